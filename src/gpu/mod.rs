@@ -1,0 +1,1 @@
+//! The device side of a replay: memory, surfaces, the texture table and the pipeline cache.

@@ -1,0 +1,1 @@
+//! Runs a program on the CPU, a whole wave at a time.

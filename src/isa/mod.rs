@@ -1,0 +1,1 @@
+//! RDNA2 instructions: their encoding, their text and their meaning.

@@ -1,0 +1,22 @@
+//! Wavelens steps through captured AMD RDNA2 frames, translating their programs to naga IR and drawing through wgpu.
+//!
+//! The public API is [`run`], which is the `wavelens` command, and the capture writer.
+
+#![deny(unsafe_code)]
+
+mod advice;
+mod analysis;
+mod capture;
+mod cli;
+mod gpu;
+mod interpret;
+mod isa;
+mod pm4;
+mod record;
+mod refusal;
+mod replay;
+mod session;
+mod translate;
+mod ui;
+
+pub use cli::run;

@@ -1,0 +1,1 @@
+//! Packets, registers, descriptors, formats and surface layout.

@@ -1,0 +1,1 @@
+//! Walks a capture's events, seeks among them, and writes the journal.
