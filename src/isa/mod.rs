@@ -9,3 +9,4 @@ pub use instruction::*;
 pub use operand::{Location, Modifiers, Operand, Select, Special, ValueType};
 pub use register::{Sgpr, Target, Vgpr, WaveSize};
 pub use table::Opcode;
+pub mod micro;
