@@ -15,6 +15,8 @@ mod memory;
 pub use arithmetic::{Binary, Ternary, Type, Unary};
 pub use memory::{AtomicOp, BufferAddress, Dimension, ImageAccess, ImageAction, Level, Place, Sampling, Unit};
 
+use super::{Sgpr, Vgpr};
+
 /// The result of an operation: its position in the [`Body`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(pub u32);
@@ -24,22 +26,6 @@ impl Value {
         self.0 as usize
     }
 }
-
-/// A scalar register by its operand encoding, 0 to 127.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Scalar(pub u8);
-
-impl Scalar {
-    pub const VCC_LO: Self = Self(106);
-    pub const VCC_HI: Self = Self(107);
-    pub const M0: Self = Self(124);
-    pub const EXEC_LO: Self = Self(126);
-    pub const EXEC_HI: Self = Self(127);
-}
-
-/// A vector register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Vector(pub u8);
 
 /// Lanes 0 to 31 of a wave, or 32 to 63.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,33 +81,33 @@ pub enum Op {
     /// One word of a load's, an atomic's or an image operation's result.
     Extract(Value, u8),
 
-    ReadScalar(Scalar),
-    WriteScalar(Scalar, Value),
+    ReadScalar(Sgpr),
+    WriteScalar(Sgpr, Value),
     ReadScc,
     WriteScc(Value),
-    ReadVector(Vector),
+    ReadVector(Vgpr),
     /// Writes active lanes; with `only`, those of them in which it is true.
     WriteVector {
-        register: Vector,
+        register: Vgpr,
         value: Value,
         only: Option<Value>,
     },
     /// Relative moves: the register `index` above `base`. Past the last register, a read gives 0 and a write is lost.
     ReadScalarAt {
-        base: Scalar,
+        base: Sgpr,
         index: Value,
     },
     WriteScalarAt {
-        base: Scalar,
+        base: Sgpr,
         index: Value,
         value: Value,
     },
     ReadVectorAt {
-        base: Vector,
+        base: Vgpr,
         index: Value,
     },
     WriteVectorAt {
-        base: Vector,
+        base: Vgpr,
         index: Value,
         value: Value,
     },
@@ -143,11 +129,11 @@ pub enum Op {
     FirstLane(Value),
     /// `lane` is the same in all lanes, and is taken modulo the wave size.
     ReadLane {
-        register: Vector,
+        register: Vgpr,
         lane: Value,
     },
     WriteLane {
-        register: Vector,
+        register: Vgpr,
         lane: Value,
         value: Value,
     },
