@@ -1,5 +1,27 @@
 //! The capture file, and guest memory as the CPU wrote it.
+//!
+//! A [`Capture`] is read and checked on a thread of its own. The records that passed can be used at once, through a
+//! [`Records`] cursor, and stay usable when a later one turns out to be damaged. `docs/capture-format.md` has the format.
 
 mod address;
+mod error;
+mod file;
+pub(crate) mod limits;
+mod loader;
+mod memory;
+mod record;
+mod scanner;
+mod span;
+mod store;
+#[cfg(test)]
+mod tests;
+mod writer;
 
 pub use address::Address;
+pub(crate) use error::{CaptureError, Damage};
+pub(crate) use file::{Capture, ContentHash, LoadState, LoadStatus};
+pub(crate) use memory::{GuestMemory, MemoryError};
+pub use record::Queue;
+pub(crate) use record::{Device, Payload, Record, Records};
+pub(crate) use span::Span;
+pub use writer::CaptureWriter;

@@ -1,0 +1,203 @@
+//! An open capture: a cheap handle that any thread may read from while the rest is still being loaded.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::record::MAGIC;
+use super::store::Store;
+use super::{CaptureError, loader};
+
+/// XXH3-128 of a capture's decompressed bytes, so compressing a capture again does not change it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ContentHash(pub u128);
+
+impl fmt::Display for ContentHash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum LoadState {
+    #[default]
+    Loading,
+    Complete(ContentHash),
+    /// The records before the damage are usable.
+    Damaged(CaptureError),
+    Cancelled,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LoadStatus {
+    pub state: LoadState,
+    /// Decompressed bytes up to the end of the last whole, sound record.
+    pub readable_bytes: u64,
+    /// Frame records among them.
+    pub frames: u32,
+    pub file_bytes_read: u64,
+    /// `None` for a stream, or a file that is still being written.
+    pub file_bytes: Option<u64>,
+}
+
+impl LoadStatus {
+    pub fn is_loading(&self) -> bool {
+        self.state == LoadState::Loading
+    }
+}
+
+pub(super) struct Control {
+    pub status: LoadStatus,
+    pub waits_for_growth: bool,
+    pub hold_at_frames: Option<u32>,
+}
+
+pub(super) struct Shared {
+    pub store: Arc<Store>,
+    pub control: Mutex<Control>,
+    pub changed: Condvar,
+    path: Option<PathBuf>,
+}
+
+impl Shared {
+    pub fn update(&self, change: impl FnOnce(&mut Control)) {
+        change(&mut self.control.lock());
+        self.changed.notify_all();
+    }
+}
+
+/// Loading stops when the last clone is dropped.
+#[derive(Clone)]
+pub struct Capture(Arc<Shared>);
+
+struct Opening {
+    reader: Box<dyn Read + Send>,
+    /// The file itself, where it is not compressed and can serve as the store.
+    raw_file: Option<File>,
+    path: Option<PathBuf>,
+    file_bytes: Option<u64>,
+    waits_for_growth: bool,
+}
+
+impl Opening {
+    fn stream(reader: impl Read + Send + 'static) -> Self {
+        Self { reader: Box::new(reader), raw_file: None, path: None, file_bytes: None, waits_for_growth: false }
+    }
+
+    fn start(self) -> io::Result<Capture> {
+        let Self { reader, raw_file, path, file_bytes, waits_for_growth } = self;
+        let spill = raw_file.is_none();
+        let store = Arc::new(Store::new(raw_file.map_or_else(tempfile::tempfile, Ok)?));
+        let status = LoadStatus { file_bytes, ..LoadStatus::default() };
+        let control = Mutex::new(Control { status, waits_for_growth, hold_at_frames: None });
+        let shared = Arc::new(Shared { store, control, changed: Condvar::new(), path });
+        let weak = Arc::downgrade(&shared);
+        std::thread::Builder::new().name("capture loader".into()).spawn(move || loader::load(reader, spill, &weak))?;
+        Ok(Capture(shared))
+    }
+}
+
+impl Capture {
+    /// Starts to load a raw or zstd file, and returns at once. Damage is reported through [`Self::status`].
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        if metadata.is_dir() {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
+        let mut opening = Opening { path: Some(path.into()), ..Opening::stream(file) };
+        if metadata.is_file() {
+            opening.file_bytes = Some(metadata.len());
+            let (mut again, mut first) = (File::open(path)?, Vec::new());
+            Read::by_ref(&mut again).take(4).read_to_end(&mut first)?;
+            opening.raw_file = (!loader::is_compressed(&first)).then_some(again);
+        }
+        opening.start()
+    }
+
+    /// Loads a file that something else is still writing, until [`Self::stop_following`].
+    pub fn follow(path: &Path) -> io::Result<Self> {
+        Opening { path: Some(path.into()), waits_for_growth: true, ..Opening::stream(File::open(path)?) }.start()
+    }
+
+    /// Loads from a pipe or any other stream, until it ends.
+    pub fn from_stream(reader: impl Read + Send + 'static) -> io::Result<Self> {
+        Opening::stream(reader).start()
+    }
+
+    pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + 'static) -> io::Result<Self> {
+        let file_bytes = Some(bytes.as_ref().len() as u64);
+        Opening { file_bytes, ..Opening::stream(io::Cursor::new(bytes)) }.start()
+    }
+
+    /// Whether a file that starts with these bytes, of which it needs 8, is meant as a capture.
+    pub fn is_signature(first: &[u8]) -> bool {
+        first.starts_with(&MAGIC[..6]) || loader::is_compressed(first)
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.0.path.as_deref()
+    }
+
+    pub fn status(&self) -> LoadStatus {
+        self.0.control.lock().status.clone()
+    }
+
+    /// Blocks until loading ends.
+    pub fn wait(&self) -> LoadStatus {
+        let mut control = self.0.control.lock();
+        self.0.changed.wait_while(&mut control, |control| control.status.is_loading());
+        control.status.clone()
+    }
+
+    /// Blocks until a record at `offset` is readable, loading ends, or `timeout` passes.
+    pub fn wait_for_record(&self, offset: u64, timeout: Duration) -> LoadStatus {
+        let mut control = self.0.control.lock();
+        let absent = |control: &mut Control| control.status.is_loading() && control.status.readable_bytes <= offset;
+        self.0.changed.wait_while_for(&mut control, absent, timeout);
+        control.status.clone()
+    }
+
+    /// Stops loading. What has been loaded stays usable.
+    pub fn cancel(&self) {
+        self.0.update(|control| {
+            control.waits_for_growth = false;
+            if control.status.is_loading() {
+                control.status.state = LoadState::Cancelled;
+            }
+        });
+    }
+
+    /// Reads what the followed file holds by now, then ends.
+    pub fn stop_following(&self) {
+        self.0.update(|control| control.waits_for_growth = false);
+    }
+
+    /// Stops reading once this many frames are loaded. A program that writes into a pipe then has to wait.
+    pub fn hold_at_frames(&self, frames: Option<u32>) {
+        self.0.update(|control| control.hold_at_frames = frames);
+    }
+
+    /// Writes the readable part as a zstd capture.
+    pub fn save(&self, out: impl Write) -> io::Result<()> {
+        const PIECE_BYTES: u64 = 1 << 20;
+        let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+        let end = self.status().readable_bytes;
+        let mut piece = Vec::new();
+        for offset in (0..end).step_by(PIECE_BYTES as usize) {
+            piece.resize(PIECE_BYTES.min(end - offset) as usize, 0);
+            self.0.store.read(offset, &mut piece)?;
+            encoder.write_all(&piece)?;
+        }
+        encoder.finish()?.flush()
+    }
+
+    pub(super) fn store(&self) -> &Arc<Store> {
+        &self.0.store
+    }
+}

@@ -1,0 +1,18 @@
+//! The most that a capture file may ask for. `docs/limits.md` lists these.
+
+/// The size of one mapping. Mappings are sparse, so a large one costs nothing until it is written.
+pub const MAPPING_BYTES: u64 = 1 << 40;
+/// Mappings alive at one time.
+pub const MAPPINGS: usize = 1 << 20;
+/// The payload of one record.
+pub const RECORD_BYTES: u64 = 4 << 30;
+/// The command buffer of one submit record.
+pub const SUBMISSION_BYTES: u64 = 64 << 20;
+/// The payload of one registers record.
+pub const REGISTERS_BYTES: u64 = 1 << 20;
+/// The part of a label, marker or producer text that is kept.
+pub const TEXT_BYTES: u64 = 1024;
+/// A capture's size once decompressed.
+pub const CAPTURE_BYTES: u64 = 256 << 30;
+/// The base-2 logarithm of the largest zstd window.
+pub const ZSTD_WINDOW_LOG: u32 = 27;

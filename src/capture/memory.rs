@@ -1,0 +1,245 @@
+//! Guest memory: mappings of sparse, copy-on-write pages.
+//!
+//! A clone is a snapshot and costs two reference counts. Unmapped memory is an error, never zeros. Zeros take no
+//! room, and the body of a large write stays in the capture's store until something changes it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::store::Store;
+use super::{Address, Payload, Span};
+use crate::refusal::{Refusal, RefusalKind};
+
+const PAGE_BYTES: usize = 4096;
+const CHUNK_PAGES: usize = 64;
+const CHUNK_BYTES: usize = PAGE_BYTES * CHUNK_PAGES;
+
+type Page = Option<Arc<[u8; PAGE_BYTES]>>;
+static ZERO_PAGE: [u8; PAGE_BYTES] = [0; PAGE_BYTES];
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum MemoryError {
+    #[error("the memory at {0} was not captured")]
+    Unmapped(Address),
+    #[error("the memory at {0} cannot be read back from the capture: {1}")]
+    Unreadable(Address, String),
+}
+
+impl From<MemoryError> for Refusal {
+    fn from(error: MemoryError) -> Self {
+        let next_step = "Have the capture's writer map and write this memory before the submission that uses it.";
+        Self::new(RefusalKind::MissingMemory, error.to_string(), next_step)
+    }
+}
+
+/// Disjoint spans, by their start.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Mappings(BTreeMap<Address, u64>);
+
+impl Mappings {
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    fn last_from(&self, address: Address) -> Option<Span> {
+        self.0.range(..=address).next_back().map(|(&start, &bytes)| Span::new(start, bytes))
+    }
+
+    /// Fails with a mapping that `new` overlaps.
+    pub fn insert(&mut self, new: Span) -> Result<(), Span> {
+        let last = new.start + new.bytes.saturating_sub(1);
+        if let Some(old) = self.last_from(last).filter(|old| old.end() > new.start.get()) {
+            return Err(old);
+        }
+        self.0.insert(new.start, new.bytes);
+        Ok(())
+    }
+
+    pub fn remove(&mut self, start: Address) -> Option<Span> {
+        self.0.remove(&start).map(|bytes| Span::new(start, bytes))
+    }
+
+    /// How many bytes from the start of `span` are mapped without a gap.
+    pub fn mapped_bytes(&self, span: Span) -> u64 {
+        let mut end = self.last_from(span.start).map_or(0, Span::end).max(span.start.get());
+        while end < span.end().min(1 << 48) {
+            match self.0.get(&Address::new(end)) {
+                Some(&bytes) if bytes > 0 => end += bytes,
+                _ => break,
+            }
+        }
+        end.min(span.end()) - span.start.get()
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Chunk {
+    Pages(Arc<[Page; CHUNK_PAGES]>),
+    Stored { store: Arc<Store>, offset: u64 },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct GuestMemory {
+    mappings: Arc<Mappings>,
+    /// By address divided by the chunk size. An absent chunk or page holds zeros.
+    chunks: Arc<BTreeMap<u64, Chunk>>,
+    copied_bytes: u64,
+}
+
+/// Splits `bytes` bytes from `start` at multiples of `unit`: each piece's unit, its offset in that unit, and its range.
+fn pieces(start: u64, bytes: usize, unit: usize) -> impl Iterator<Item = (u64, usize, Range<usize>)> {
+    let mut done = 0;
+    std::iter::from_fn(move || {
+        let at = start + done as u64;
+        let within = (at % unit as u64) as usize;
+        let range = done..bytes.min(done + unit - within);
+        done = range.end;
+        (!range.is_empty()).then_some((at / unit as u64, within, range))
+    })
+}
+
+impl GuestMemory {
+    /// Makes zeroed memory appear. Fails with a mapping that it would overlap.
+    pub fn map(&mut self, span: Span) -> Result<(), Span> {
+        Arc::make_mut(&mut self.mappings).insert(span)
+    }
+
+    /// Ends the mapping that starts at `start`, and returns what it covered.
+    pub fn unmap(&mut self, start: Address) -> Option<Span> {
+        let span = Arc::make_mut(&mut self.mappings).remove(start)?;
+        let indices = start.get() / CHUNK_BYTES as u64..span.end().div_ceil(CHUNK_BYTES as u64);
+        let touched: Vec<u64> = self.chunks.range(indices).map(|(&index, _)| index).collect();
+        for index in touched {
+            let chunk = Span::new(Address::new(index * CHUNK_BYTES as u64), CHUNK_BYTES as u64);
+            let part = chunk.intersection(span).unwrap_or_default();
+            let zeros = || vec![0; part.bytes as usize];
+            // A chunk that the store cannot give back has nothing left worth keeping.
+            if part == chunk || self.write_unchecked(part.start, &zeros()).is_err() || self.is_blank(index) {
+                Arc::make_mut(&mut self.chunks).remove(&index);
+            }
+        }
+        Some(span)
+    }
+
+    fn is_blank(&self, index: u64) -> bool {
+        matches!(self.chunks.get(&index), Some(Chunk::Pages(pages)) if pages.iter().all(Option::is_none))
+    }
+
+    pub fn mapping_at(&self, address: Address) -> Option<Span> {
+        self.mappings.last_from(address).filter(|mapping| mapping.contains(address))
+    }
+
+    pub fn mappings(&self) -> impl Iterator<Item = Span> + '_ {
+        self.mappings.0.iter().map(|(&start, &bytes)| Span::new(start, bytes))
+    }
+
+    /// How many bytes from the start of `span` are mapped without a gap.
+    pub fn mapped_bytes(&self, span: Span) -> u64 {
+        self.mappings.mapped_bytes(span)
+    }
+
+    /// Fails with the first address of `span` that is not mapped.
+    pub fn check(&self, span: Span) -> Result<(), MemoryError> {
+        let mapped = self.mapped_bytes(span);
+        if mapped == span.bytes { Ok(()) } else { Err(MemoryError::Unmapped(span.start + mapped)) }
+    }
+
+    /// The bytes of all pages that were ever made or copied. Its growth bounds what an earlier snapshot holds alone.
+    pub fn copied_bytes(&self) -> u64 {
+        self.copied_bytes
+    }
+
+    pub fn read(&self, address: Address, into: &mut [u8]) -> Result<(), MemoryError> {
+        self.check(Span::new(address, into.len() as u64))?;
+        for (index, within, range) in pieces(address.get(), into.len(), CHUNK_BYTES) {
+            let into = &mut into[range];
+            match self.chunks.get(&index) {
+                None => into.fill(0),
+                Some(Chunk::Stored { store, offset }) => read_stored(store, offset + within as u64, into, address)?,
+                Some(Chunk::Pages(pages)) => {
+                    for (page, within, range) in pieces(within as u64, into.len(), PAGE_BYTES) {
+                        let page = pages[page as usize].as_deref().unwrap_or(&ZERO_PAGE);
+                        into[range.clone()].copy_from_slice(&page[within..][..range.len()]);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The caller bounds the size: a mapping may be far larger than the host's memory.
+    pub fn read_vec(&self, span: Span) -> Result<Vec<u8>, MemoryError> {
+        self.check(span)?;
+        let mut bytes = vec![0; span.bytes as usize];
+        self.read(span.start, &mut bytes).map(|()| bytes)
+    }
+
+    pub fn read_words(&self, address: Address, into: &mut [u32]) -> Result<(), MemoryError> {
+        self.read(address, bytemuck::cast_slice_mut(into))
+    }
+
+    /// Writes all of `bytes`, or nothing.
+    pub fn write(&mut self, address: Address, bytes: &[u8]) -> Result<(), MemoryError> {
+        self.check(Span::new(address, bytes.len() as u64))?;
+        self.write_unchecked(address, bytes)
+    }
+
+    /// Carries out a write record.
+    pub fn write_payload(&mut self, address: Address, payload: Payload<'_>) -> Result<(), MemoryError> {
+        let (store, offset, bytes) = match payload {
+            Payload::Bytes(bytes) => return self.write(address, bytes),
+            Payload::Stored { store, offset, bytes } => (store, offset, bytes),
+        };
+        self.check(Span::new(address, bytes))?;
+        for (index, _, range) in pieces(address.get(), bytes as usize, CHUNK_BYTES) {
+            let offset = offset + range.start as u64;
+            if range.len() == CHUNK_BYTES {
+                Arc::make_mut(&mut self.chunks).insert(index, Chunk::Stored { store: store.clone(), offset });
+            } else {
+                let mut edge = vec![0; range.len()];
+                read_stored(store, offset, &mut edge, address)?;
+                self.write_unchecked(address + range.start as u64, &edge)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_unchecked(&mut self, address: Address, bytes: &[u8]) -> Result<(), MemoryError> {
+        let blank = || Arc::new([const { None }; CHUNK_PAGES]);
+        for (index, within, range) in pieces(address.get(), bytes.len(), CHUNK_BYTES) {
+            let chunk = Arc::make_mut(&mut self.chunks).entry(index).or_insert_with(|| Chunk::Pages(blank()));
+            if let Chunk::Stored { store, offset } = chunk {
+                let (mut pages, mut stored) = (blank(), vec![0; CHUNK_BYTES]);
+                read_stored(store, *offset, &mut stored, address)?;
+                self.copied_bytes += write_pages(Arc::make_mut(&mut pages), 0, &stored);
+                *chunk = Chunk::Pages(pages);
+            }
+            if let Chunk::Pages(pages) = chunk {
+                self.copied_bytes += write_pages(Arc::make_mut(pages), within, &bytes[range]);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn read_stored(store: &Store, offset: u64, into: &mut [u8], address: Address) -> Result<(), MemoryError> {
+    store.read(offset, into).map_err(|error| MemoryError::Unreadable(address, error.to_string()))
+}
+
+/// Returns the bytes of the pages that had to be made or copied.
+fn write_pages(pages: &mut [Page; CHUNK_PAGES], start: usize, bytes: &[u8]) -> u64 {
+    let mut copied = 0;
+    for (index, within, range) in pieces(start as u64, bytes.len(), PAGE_BYTES) {
+        let (page, bytes) = (&mut pages[index as usize], &bytes[range]);
+        if (page.is_none() || bytes.len() == PAGE_BYTES) && bytes == &ZERO_PAGE[..bytes.len()] {
+            *page = None;
+            continue;
+        }
+        if page.as_ref().is_none_or(|page| Arc::strong_count(page) > 1) {
+            copied += PAGE_BYTES as u64;
+        }
+        Arc::make_mut(page.get_or_insert_with(|| Arc::new(ZERO_PAGE)))[within..][..bytes.len()].copy_from_slice(bytes);
+    }
+    copied
+}

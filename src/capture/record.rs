@@ -1,0 +1,198 @@
+//! The records of a capture, and a cursor that reads them in order.
+
+use std::sync::Arc;
+
+use super::store::Store;
+use super::{Address, Capture, CaptureError, Damage, Span, limits};
+
+pub(super) const MAGIC: &[u8; 8] = b"PM4LOG1\n";
+pub(super) const HEADER_BYTES: usize = 20;
+
+pub(super) mod kind {
+    pub const MAP: u32 = 1;
+    pub const UNMAP: u32 = 2;
+    pub const WRITE: u32 = 3;
+    pub const SUBMIT_GRAPHICS: u32 = 4;
+    pub const SUBMIT_COMPUTE: u32 = 5;
+    pub const FRAME: u32 = 6;
+    pub const DEVICE: u32 = 16;
+    pub const REGISTERS: u32 = 17;
+    pub const LABEL: u32 = 18;
+    pub const BEGIN_MARKER: u32 = 19;
+    pub const END_MARKER: u32 = 20;
+    pub const PRODUCER: u32 = 21;
+}
+
+/// The hardware queue that runs a command buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Queue {
+    /// The graphics queue, which draws and dispatches.
+    Graphics,
+    /// An asynchronous compute queue.
+    Compute,
+}
+
+/// The chip that a capture was made for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Device {
+    /// 1030 for gfx1030, 1013 for the PlayStation 5.
+    pub chip: u32,
+    /// GB_ADDR_CONFIG, which tiled layouts depend on; 0 if unknown.
+    pub address_config: u32,
+}
+
+impl Default for Device {
+    fn default() -> Self {
+        Self { chip: 1033, address_config: 0x142 }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Header {
+    pub kind: u32,
+    pub span: Span,
+}
+
+impl Header {
+    pub fn parse(bytes: &[u8]) -> Self {
+        let number = |at: usize| u64::from_le(bytemuck::pod_read_unaligned(&bytes[at..at + 8]));
+        Self { kind: word(bytes, 0), span: Span::new(Address::new(number(4)), number(12)) }
+    }
+
+    pub fn payload_bytes(self) -> u64 {
+        if self.kind == kind::WRITE || self.kind >= kind::DEVICE { self.span.bytes } else { 0 }
+    }
+}
+
+fn word(bytes: &[u8], at: usize) -> u32 {
+    u32::from_le(bytemuck::pod_read_unaligned(&bytes[at..at + 4]))
+}
+
+/// The bytes of a write record. Large ones are left on disk until something reads them.
+#[derive(Clone, Copy)]
+pub enum Payload<'a> {
+    Bytes(&'a [u8]),
+    Stored { store: &'a Arc<Store>, offset: u64, bytes: u64 },
+}
+
+impl Payload<'_> {
+    pub fn bytes(self) -> u64 {
+        match self {
+            Self::Bytes(bytes) => bytes.len() as u64,
+            Self::Stored { bytes, .. } => bytes,
+        }
+    }
+}
+
+pub enum Record<'a> {
+    Map(Span),
+    Unmap(Address),
+    Write { address: Address, payload: Payload<'a> },
+    Submit { queue: Queue, commands: Span },
+    Frame { presented: Option<Address> },
+    Device(Device),
+    /// Byte addresses of registers, with their values.
+    Registers(Vec<(u32, u32)>),
+    Label { address: Address, text: String },
+    BeginMarker { packet: Option<Address>, text: String },
+    EndMarker { packet: Option<Address> },
+    Producer(String),
+    /// A kind that another tool, or a later version, defines.
+    Foreign,
+}
+
+/// A position among a capture's records.
+pub struct Records {
+    capture: Capture,
+    offset: u64,
+    /// How much of the capture was known to be sound when last asked.
+    readable: u64,
+    buffer: Vec<u8>,
+    buffer_offset: u64,
+}
+
+const BUFFER_BYTES: u64 = 256 << 10;
+const STORED_WRITE_BYTES: u64 = 1 << 20;
+
+impl Clone for Records {
+    fn clone(&self) -> Self {
+        Self { offset: self.offset, ..Self::new(self.capture.clone()) }
+    }
+}
+
+impl Records {
+    pub fn new(capture: Capture) -> Self {
+        Self { capture, offset: MAGIC.len() as u64, readable: 0, buffer: Vec::new(), buffer_offset: 0 }
+    }
+
+    /// The byte offset of the next record.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// The next record, or `None` past the last one that has been loaded so far.
+    pub fn read(&mut self) -> Result<Option<Record<'_>>, CaptureError> {
+        if self.offset >= self.readable {
+            self.readable = self.capture.status().readable_bytes;
+            if self.offset >= self.readable {
+                return Ok(None);
+            }
+        }
+        let header = Header::parse(self.bytes(self.offset, HEADER_BYTES as u64)?);
+        let body = self.offset + HEADER_BYTES as u64;
+        self.offset = body.saturating_add(header.payload_bytes());
+        self.decode(header, body).map(Some)
+    }
+
+    fn decode(&mut self, Header { kind, span }: Header, body: u64) -> Result<Record<'_>, CaptureError> {
+        let Span { start: address, bytes } = span;
+        let optional = (address != Address::NULL).then_some(address);
+        Ok(match kind {
+            kind::MAP => Record::Map(span),
+            kind::UNMAP => Record::Unmap(address),
+            kind::WRITE if bytes >= STORED_WRITE_BYTES => {
+                Record::Write { address, payload: Payload::Stored { store: self.capture.store(), offset: body, bytes } }
+            }
+            kind::WRITE => Record::Write { address, payload: Payload::Bytes(self.bytes(body, bytes)?) },
+            kind::SUBMIT_GRAPHICS => Record::Submit { queue: Queue::Graphics, commands: span },
+            kind::SUBMIT_COMPUTE => Record::Submit { queue: Queue::Compute, commands: span },
+            kind::FRAME => Record::Frame { presented: optional },
+            kind::DEVICE => {
+                let words = self.bytes(body, 8)?;
+                let chip = Some(word(words, 0)).filter(|&chip| chip != 0).unwrap_or(Device::default().chip);
+                Record::Device(Device { chip, address_config: word(words, 4) })
+            }
+            kind::REGISTERS => Record::Registers(
+                self.bytes(body, bytes)?.chunks_exact(8).map(|pair| (word(pair, 0), word(pair, 4))).collect(),
+            ),
+            kind::LABEL => Record::Label { address, text: self.text(body, bytes)? },
+            kind::BEGIN_MARKER => Record::BeginMarker { packet: optional, text: self.text(body, bytes)? },
+            kind::END_MARKER => Record::EndMarker { packet: optional },
+            kind::PRODUCER => Record::Producer(self.text(body, bytes)?),
+            _ => Record::Foreign,
+        })
+    }
+
+    /// C and C++ writers often count the terminating NUL.
+    fn text(&mut self, offset: u64, bytes: u64) -> Result<String, CaptureError> {
+        let bytes = self.bytes(offset, bytes.min(limits::TEXT_BYTES))?;
+        Ok(String::from_utf8_lossy(bytes).trim_end_matches('\0').to_owned())
+    }
+
+    fn bytes(&mut self, offset: u64, count: u64) -> Result<&[u8], CaptureError> {
+        let end = offset.saturating_add(count);
+        if end > self.readable {
+            return Err(Damage::Unreadable("the file changed after it was opened".into()).at(offset));
+        }
+        if offset < self.buffer_offset || end > self.buffer_offset + self.buffer.len() as u64 {
+            self.buffer.resize(count.max(BUFFER_BYTES).min(self.readable - offset) as usize, 0);
+            self.buffer_offset = offset;
+            if let Err(error) = self.capture.store().read(offset, &mut self.buffer) {
+                self.buffer.clear();
+                return Err(Damage::unreadable(error).at(offset));
+            }
+        }
+        Ok(&self.buffer[(offset - self.buffer_offset) as usize..][..count as usize])
+    }
+}

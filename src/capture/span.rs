@@ -1,0 +1,42 @@
+//! Ranges of guest memory.
+
+use std::fmt;
+
+use super::Address;
+
+/// `bytes` bytes of guest memory from `start`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    pub start: Address,
+    pub bytes: u64,
+}
+
+impl Span {
+    pub const fn new(start: Address, bytes: u64) -> Self {
+        Self { start, bytes }
+    }
+
+    /// The first address past the span. It is a number, because it need not fit in 48 bits.
+    pub const fn end(self) -> u64 {
+        self.start.get().saturating_add(self.bytes)
+    }
+
+    pub const fn contains(self, address: Address) -> bool {
+        self.start.get() <= address.get() && address.get() < self.end()
+    }
+
+    pub fn intersection(self, other: Self) -> Option<Self> {
+        let (start, end) = (self.start.max(other.start), self.end().min(other.end()));
+        (start.get() < end).then(|| Self::new(start, end - start.get()))
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.intersection(other).is_some()
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} bytes at {}", self.bytes, self.start)
+    }
+}
