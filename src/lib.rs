@@ -19,4 +19,5 @@ mod session;
 mod translate;
 mod ui;
 
+pub use capture::{Address, CaptureWriter, Queue};
 pub use cli::run;

@@ -88,15 +88,31 @@ impl Payload<'_> {
 pub enum Record<'a> {
     Map(Span),
     Unmap(Address),
-    Write { address: Address, payload: Payload<'a> },
-    Submit { queue: Queue, commands: Span },
-    Frame { presented: Option<Address> },
+    Write {
+        address: Address,
+        payload: Payload<'a>,
+    },
+    Submit {
+        queue: Queue,
+        commands: Span,
+    },
+    Frame {
+        presented: Option<Address>,
+    },
     Device(Device),
     /// Byte addresses of registers, with their values.
     Registers(Vec<(u32, u32)>),
-    Label { address: Address, text: String },
-    BeginMarker { packet: Option<Address>, text: String },
-    EndMarker { packet: Option<Address> },
+    Label {
+        address: Address,
+        text: String,
+    },
+    BeginMarker {
+        packet: Option<Address>,
+        text: String,
+    },
+    EndMarker {
+        packet: Option<Address>,
+    },
     Producer(String),
     /// A kind that another tool, or a later version, defines.
     Foreign,

@@ -20,7 +20,9 @@ pub enum Novelty {
     /// The programs had run before, with other state.
     State,
     /// The first slot whose texture had never been bound.
-    Texture { slot: u32 },
+    Texture {
+        slot: u32,
+    },
     /// The device pipeline and each texture had been bound, but never together.
     Combination,
     /// The whole key had been cached, and was released.
