@@ -1,0 +1,162 @@
+//! The image descriptor, T#.
+
+use super::Select;
+use crate::capture::Address;
+use crate::pm4::Format;
+use crate::pm4::layout::{Dimension, Surface, SwizzleMode};
+use crate::pm4::register::Bits;
+
+const FORMAT_32_FLOAT_CLAMP: u32 = 140;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ImageKind {
+    D1,
+    D2,
+    D3,
+    Cube,
+    D1Array,
+    D2Array,
+    D2Msaa,
+    D2MsaaArray,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ImageDescriptor {
+    /// As written: a tiled image keeps its pipe and bank xor in the low bits.
+    pub base: Address,
+    /// `None` if the words do not describe an image.
+    pub kind: Option<ImageKind>,
+    pub format: Option<Format>,
+    pub format_code: u32,
+    /// Of the resource's level 0, whatever `base_level` is.
+    pub width: u32,
+    pub height: u32,
+    /// 1 unless the image is 3D.
+    pub depth: u32,
+    /// The view's layers, both included. A cube has six for each of its layers.
+    pub base_layer: u32,
+    pub last_layer: u32,
+    /// The view's levels, both included.
+    pub base_level: u32,
+    pub last_level: u32,
+    /// The levels of the whole resource.
+    pub levels: u32,
+    /// The least level of detail, in 256ths, counted from the resource's level 0.
+    pub min_lod: u32,
+    pub select: [Select; 4],
+    /// For each of the format's channels, which component of a border colour stands in for it.
+    pub border_select: [Select; 4],
+    pub swizzle: SwizzleMode,
+    /// The elements in a row of a linear image, where the descriptor states it.
+    pub pitch: Option<u32>,
+    /// The DCC or HTILE buffer of a compressed image.
+    pub metadata: Option<Address>,
+}
+
+impl ImageDescriptor {
+    pub fn decode(words: [u32; 8]) -> Self {
+        use ImageKind::*;
+        let kinds = [D1, D2, D3, Cube, D1Array, D2Array, D2Msaa, D2MsaaArray];
+        let kind = words[3].bit(31).then(|| kinds[words[3].bits(28, 30) as usize]);
+        let width = (words[2].bits(0, 11) << 2 | words[1].bits(30, 31)) + 1;
+        let swizzle = SwizzleMode(words[3].bits(20, 24) as u8);
+        let (depth_field, first) = (words[4].bits(0, 12), words[4].bits(16, 28));
+        let (base_layer, last_layer) = match kind {
+            Some(D3) => (0, 0),
+            // Drivers count a cube's DEPTH in whole cubes or in faces. Either way it has at least six.
+            Some(Cube) if depth_field >= first + 5 && (depth_field - first + 1) % 6 == 0 => (first, depth_field),
+            Some(Cube) => (first, (depth_field * 6).max(first) + 5),
+            Some(D1Array | D2Array | D2MsaaArray) => (first, depth_field.max(first)),
+            _ => (first, first),
+        };
+        // On gfx10.3 an image without layers may give a pitch in place of its depth.
+        let pitch = words[4].bits(0, 13) + 1;
+        let has_pitch = matches!(kind, Some(D1 | D2)) && swizzle.is_linear() && first == 0 && pitch > width;
+        let metadata = Address::new(u64::from(words[7]) << 16 | u64::from(words[6].bits(24, 31)) << 8);
+        Self {
+            base: Address::new(u64::from(words[1].bits(0, 7)) << 40 | u64::from(words[0]) << 8),
+            kind,
+            format: Format::from_code(words[1].bits(20, 28)),
+            format_code: words[1].bits(20, 28),
+            width,
+            height: words[2].bits(14, 27) + 1,
+            depth: if kind == Some(D3) { depth_field + 1 } else { 1 },
+            base_layer,
+            last_layer,
+            base_level: words[3].bits(12, 15),
+            last_level: words[3].bits(16, 19),
+            levels: words[5].bits(4, 7) + 1,
+            min_lod: words[1].bits(8, 19),
+            select: Select::decode_all(words[3]),
+            border_select: border_select(words[3].bits(25, 27)),
+            swizzle,
+            pitch: has_pitch.then_some(pitch),
+            metadata: words[6].bit(21).then_some(metadata),
+        }
+    }
+
+    /// Whether a comparison's reference value is first clamped to 0..1.
+    pub fn clamps_reference(&self) -> bool {
+        self.format_code == FORMAT_32_FLOAT_CLAMP
+            || self.format.is_some_and(|format| format.numeric == crate::pm4::Numeric::Unorm)
+    }
+
+    /// The resource under this view, up to its last layer. `None` without a kind and a format.
+    pub fn surface(&self) -> Option<Surface> {
+        let dimension = match self.kind? {
+            ImageKind::D1 | ImageKind::D1Array => Dimension::D1,
+            ImageKind::D3 => Dimension::D3,
+            _ => Dimension::D2,
+        };
+        Some(Surface {
+            base: self.base,
+            format: self.format?,
+            dimension,
+            width: self.width,
+            height: if dimension == Dimension::D1 { 1 } else { self.height },
+            slices: if dimension == Dimension::D3 { self.depth } else { self.last_layer + 1 },
+            levels: self.levels,
+            swizzle: self.swizzle,
+            pitch: self.pitch,
+        })
+    }
+}
+
+/// Decodes BC_SWIZZLE.
+fn border_select(code: u32) -> [Select; 4] {
+    use Select::*;
+    match code {
+        1 => [X, W, Y, Z],
+        2 => [W, Z, Y, X],
+        3 => [W, X, Y, Z],
+        4 => [Z, Y, X, W],
+        5 => [Y, X, W, Z],
+        _ => Select::IDENTITY,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn image(kind: u32, depth_word: u32) -> ImageDescriptor {
+        let size = 99 << 14 | 299 >> 2;
+        ImageDescriptor::decode([0x12, 3 << 30 | 56 << 20 | 0x80, size, kind << 28 | 0xfac, depth_word, 3 << 4, 0, 0])
+    }
+
+    #[test]
+    fn the_width_spans_two_words() {
+        let image = image(9, 0);
+        assert_eq!((image.width, image.height, image.levels, image.pitch), (300, 100, 4, None));
+        assert_eq!((image.base, image.format), (Address::new(0x8000_0000_1200), Some(Format::RGBA8)));
+    }
+
+    #[test]
+    fn the_depth_field_means_something_else_for_each_kind() {
+        assert_eq!(image(9, 511).pitch, Some(512));
+        assert_eq!(image(10, 7).depth, 8);
+        assert_eq!([0, 5, 1, 11].map(|depth| image(11, depth).last_layer), [5, 5, 11, 11]);
+        assert_eq!(image(13, 2 << 16 | 4).surface().unwrap().slices, 5);
+        assert_eq!(image(0, 0).surface(), None);
+    }
+}
