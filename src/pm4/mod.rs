@@ -1,1 +1,17 @@
 //! Packets, registers, descriptors, formats and surface layout.
+
+mod descriptor;
+mod format;
+pub mod layout;
+mod register;
+mod register_table;
+mod registers;
+
+pub use descriptor::{
+    BorderColour, Bounds, BufferDescriptor, CompareFunction, Filter, ImageDescriptor, ImageKind, MipFilter, Reduction,
+    SamplerDescriptor, Select, Wrap,
+};
+pub use format::{Channel, Format, Numeric, Packing, linear_to_srgb, srgb_to_linear};
+pub use register::Register;
+pub use register_table::{FieldInfo, RegisterInfo};
+pub use registers::Registers;

@@ -2,9 +2,9 @@
 
 use super::Select;
 use crate::capture::Address;
-use crate::pm4::Format;
 use crate::pm4::layout::{Dimension, Surface, SwizzleMode};
 use crate::pm4::register::Bits;
+use crate::pm4::{Format, Numeric};
 
 const FORMAT_32_FLOAT_CLAMP: u32 = 140;
 
@@ -63,9 +63,8 @@ impl ImageDescriptor {
         let (depth_field, first) = (words[4].bits(0, 12), words[4].bits(16, 28));
         let (base_layer, last_layer) = match kind {
             Some(D3) => (0, 0),
-            // Drivers count a cube's DEPTH in whole cubes or in faces. Either way it has at least six.
-            Some(Cube) if depth_field >= first + 5 && (depth_field - first + 1) % 6 == 0 => (first, depth_field),
-            Some(Cube) => (first, (depth_field * 6).max(first) + 5),
+            // A driver may leave a lone cube's DEPTH at 0.
+            Some(Cube) => (first, depth_field.max(first + 5)),
             Some(D1Array | D2Array | D2MsaaArray) => (first, depth_field.max(first)),
             _ => (first, first),
         };
@@ -97,8 +96,7 @@ impl ImageDescriptor {
 
     /// Whether a comparison's reference value is first clamped to 0..1.
     pub fn clamps_reference(&self) -> bool {
-        self.format_code == FORMAT_32_FLOAT_CLAMP
-            || self.format.is_some_and(|format| format.numeric == crate::pm4::Numeric::Unorm)
+        self.format_code == FORMAT_32_FLOAT_CLAMP || self.format.is_some_and(|format| format.numeric == Numeric::Unorm)
     }
 
     /// The resource under this view, up to its last layer. `None` without a kind and a format.
@@ -155,7 +153,7 @@ mod tests {
     fn the_depth_field_means_something_else_for_each_kind() {
         assert_eq!(image(9, 511).pitch, Some(512));
         assert_eq!(image(10, 7).depth, 8);
-        assert_eq!([0, 5, 1, 11].map(|depth| image(11, depth).last_layer), [5, 5, 11, 11]);
+        assert_eq!([0, 5, 11].map(|depth| image(11, depth).last_layer), [5, 5, 11]);
         assert_eq!(image(13, 2 << 16 | 4).surface().unwrap().slices, 5);
         assert_eq!(image(0, 0).surface(), None);
     }

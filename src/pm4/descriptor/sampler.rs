@@ -155,10 +155,17 @@ mod tests {
     #[test]
     fn a_trilinear_sampler_with_a_negative_bias_decodes() {
         let filters = 2 << 26 | 3 << 22 | 1 << 20;
-        let sampler = SamplerDescriptor::decode([3 << 12 | 2 << 9 | 6 << 3, 0xf00 << 12, filters | 0x3e80, 3 << 30 | 7]);
+        let sampler =
+            SamplerDescriptor::decode([3 << 12 | 2 << 9 | 6 << 3, 0xf00 << 12, filters | 0x3e80, 3 << 30 | 7]);
         assert_eq!(sampler.wrap, [Wrap::Repeat, Wrap::ClampToBorder, Wrap::Repeat]);
-        assert_eq!((sampler.min_filter, sampler.mip_filter, sampler.anisotropy), (Filter::Linear, MipFilter::Linear, 4));
-        assert_eq!((SamplerDescriptor::levels(sampler.lod_bias), SamplerDescriptor::levels(sampler.max_lod)), (-1.5, 15.0));
+        assert_eq!(
+            (sampler.min_filter, sampler.mip_filter, sampler.anisotropy),
+            (Filter::Linear, MipFilter::Linear, 4)
+        );
+        assert_eq!(
+            (SamplerDescriptor::levels(sampler.lod_bias), SamplerDescriptor::levels(sampler.max_lod)),
+            (-1.5, 15.0)
+        );
         assert_eq!((sampler.compare, sampler.border), (CompareFunction::LessEqual, BorderColour::Table(7)));
     }
 }

@@ -3,9 +3,9 @@
 //! A format has up to four *channels*, X to W from the lowest bits up. Which of them is red is not the format's
 //! business: a descriptor's DST_SEL or a target's COMP_SWAP says so. AMD's names list the highest bits first.
 
-mod texel;
 #[cfg(test)]
 mod tests;
+mod texel;
 
 use std::fmt;
 

@@ -124,7 +124,8 @@ impl Channel {
     fn encode(self, value: u32) -> u32 {
         let number = f32::from_bits(value);
         let (unsigned_max, signed_max) = (self.unsigned_max(), self.signed_max());
-        let unorm = |number: f32| (f64::from(number.clamp(0.0, 1.0)) * f64::from(unsigned_max)).round_ties_even() as u32;
+        let unorm =
+            |number: f32| (f64::from(number.clamp(0.0, 1.0)) * f64::from(unsigned_max)).round_ties_even() as u32;
         let sint = |integer: i32| integer.clamp(-signed_max - 1, signed_max).cast_unsigned();
         let raw = match self.numeric {
             Numeric::Uint => value.min(unsigned_max),
