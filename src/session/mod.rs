@@ -1,1 +1,22 @@
-//! Annotations on disk.
+//! Annotations on disk: notes, bookmarks and names, with the settings and the view that they were made under.
+//!
+//! A [`Session`] is plain data, and a [`Document`] is one being edited. A session only ever names a capture to read:
+//! nothing in it can run a program or choose where a file is written. `docs/sessions.md` has the format.
+
+mod atomic;
+mod bundle;
+mod document;
+mod drafts;
+mod format;
+mod model;
+mod subject;
+#[cfg(test)]
+mod tests;
+
+pub use atomic::write_atomically;
+pub use bundle::{BUNDLE_SUFFIX, open_capture};
+pub use document::{Document, Overwrite, SaveError, SaveJob, Saved};
+pub use drafts::{Draft, Drafts};
+pub use format::{SESSION_SUFFIX, SessionError, is_session};
+pub use model::{Annotations, CaptureSource, Note, Session, Setup, Site, View};
+pub use subject::{Fingerprint, Subject};

@@ -1,0 +1,219 @@
+//! A session being edited: its history, its file, and whether the two agree.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::format::{self, SessionError};
+use super::{Annotations, CaptureSource, Fingerprint, Session, Setup, View, bundle, write_atomically};
+use crate::capture::Capture;
+
+const UNDO_STEPS: usize = 200;
+
+#[derive(Default)]
+pub struct Document {
+    session: Session,
+    /// The session as it was opened or last saved.
+    baseline: Session,
+    pub(super) home: Option<Home>,
+    undo: Vec<Annotations>,
+    redo: Vec<Annotations>,
+}
+
+/// The document's file, and what was in it when it was last read or written.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(super) struct Home {
+    pub path: PathBuf,
+    text: Fingerprint,
+}
+
+fn fingerprint(text: &str) -> Fingerprint {
+    Fingerprint(xxhash_rust::xxh3::xxh3_64(text.replace("\r\n", "\n").as_bytes()))
+}
+
+impl Document {
+    /// An empty session on `capture`.
+    pub fn new(capture: CaptureSource) -> Self {
+        Self::of(Session { capture: absolute(capture), ..Session::default() })
+    }
+
+    pub(super) fn of(session: Session) -> Self {
+        Self { baseline: session.clone(), session, ..Self::default() }
+    }
+
+    /// Work that was never saved.
+    pub(super) fn recovered(session: Session, home: Option<Home>) -> Self {
+        Self { session, home, ..Self::default() }
+    }
+
+    /// Reads a session or a bundle.
+    pub fn open(path: &Path) -> Result<Self, SessionError> {
+        let path = format::resolved(path);
+        let text = format::read_text(&path)?;
+        let mut session = Session::parse(&text, path.parent().unwrap_or(&path))?;
+        if bundle::is_bundle(&path) {
+            session.capture = CaptureSource::File(path.clone());
+        }
+        Ok(Self { home: Some(Home { path, text: fingerprint(&text) }), ..Self::of(session) })
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    pub fn annotations(&self) -> &Annotations {
+        &self.session.annotations
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.home.as_ref().map(|home| home.path.as_path())
+    }
+
+    /// Whether closing would lose work. Until there is a file, trying out a limit is not work.
+    pub fn is_unsaved(&self) -> bool {
+        let (now, then) = (&self.session, &self.baseline);
+        let relinked = now.capture != then.capture
+            || then.capture_hash.as_ref().is_some_and(|hash| Some(hash) != now.capture_hash.as_ref());
+        now.annotations != then.annotations
+            || now.setup.wgsl != then.setup.wgsl
+            || self.home.is_some() && (relinked || now.setup != then.setup)
+    }
+
+    /// Makes one step that can be undone, if `change` changes anything.
+    pub fn edit(&mut self, change: impl FnOnce(&mut Annotations)) {
+        let before = self.session.annotations.clone();
+        change(&mut self.session.annotations);
+        if before != self.session.annotations {
+            self.redo.clear();
+            self.undo.push(before);
+            if self.undo.len() > UNDO_STEPS {
+                self.undo.remove(0);
+            }
+        }
+    }
+
+    /// Adds to the last step, so that typing a note is undone at once.
+    pub fn amend(&mut self, change: impl FnOnce(&mut Annotations)) {
+        self.redo.clear();
+        change(&mut self.session.annotations);
+    }
+
+    pub fn can_undo(&self) -> bool {
+        !self.undo.is_empty()
+    }
+
+    pub fn can_redo(&self) -> bool {
+        !self.redo.is_empty()
+    }
+
+    pub fn undo(&mut self) {
+        self.redo.extend(self.undo.pop().map(|older| std::mem::replace(&mut self.session.annotations, older)));
+    }
+
+    pub fn redo(&mut self) {
+        self.undo.extend(self.redo.pop().map(|newer| std::mem::replace(&mut self.session.annotations, newer)));
+    }
+
+    pub fn set_setup(&mut self, setup: Setup) {
+        self.session.setup = setup;
+    }
+
+    pub fn set_view(&mut self, view: View) {
+        self.session.view = view;
+    }
+
+    /// Points the session at another file. [`Self::check_capture`] then tells whether it is the same capture.
+    pub fn relink(&mut self, capture: CaptureSource) {
+        self.session.capture = absolute(capture);
+    }
+
+    /// Takes in the hash of the capture that was opened. If the notes were made on another, carries them over and
+    /// returns `false`.
+    pub fn check_capture(&mut self, hash: &str) -> bool {
+        let Some(expected) = self.session.capture_hash.replace(hash.to_owned()).filter(|expected| expected != hash)
+        else {
+            return true;
+        };
+        let history = self.undo.iter_mut().chain(&mut self.redo);
+        history.chain([&mut self.session.annotations]).for_each(|annotations| annotations.carry(&expected, hash));
+        false
+    }
+
+    /// Prepares to write the session as it is now. The name of `path` decides between a session and a bundle.
+    pub fn save_job(&self, path: &Path, capture: Option<Capture>, overwrite: Overwrite) -> SaveJob {
+        let path = format::resolved(path);
+        let home = self.home.as_ref().filter(|home| home.path == path && overwrite == Overwrite::IfUnchanged);
+        SaveJob { expected: home.map(|home| home.text), path, session: self.session.clone(), capture }
+    }
+
+    /// Edits made while the job ran stay unsaved.
+    pub fn mark_saved(&mut self, saved: Saved) {
+        if bundle::is_bundle(&saved.home.path) {
+            self.session.capture = saved.session.capture.clone();
+        }
+        (self.baseline, self.home) = (saved.session, Some(saved.home));
+    }
+}
+
+fn absolute(capture: CaptureSource) -> CaptureSource {
+    match capture {
+        CaptureSource::File(path) => CaptureSource::File(format::resolved(&path)),
+        other => other,
+    }
+}
+
+/// What to do if the document's own file is no longer as it was read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Overwrite {
+    IfUnchanged,
+    Always,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SaveError {
+    #[error("the file was changed by something else after it was opened")]
+    ChangedOnDisk,
+    #[error("the capture is in no file of its own; save a bundle, which holds it")]
+    NeedsBundle,
+    #[error("a bundle holds the capture, and none is open")]
+    NeedsCapture,
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// A save that can run on another thread, as a bundle takes a while.
+pub struct SaveJob {
+    path: PathBuf,
+    session: Session,
+    capture: Option<Capture>,
+    expected: Option<Fingerprint>,
+}
+
+pub struct Saved {
+    session: Session,
+    home: Home,
+}
+
+impl SaveJob {
+    pub fn run(self) -> Result<Saved, SaveError> {
+        let Self { path, mut session, capture, expected } = self;
+        let is_as_read = |expected| format::read_text(&path).is_ok_and(|text| fingerprint(&text) == expected);
+        if path.exists() && !expected.is_none_or(is_as_read) {
+            return Err(SaveError::ChangedOnDisk);
+        }
+        let text = if bundle::is_bundle(&path) {
+            let capture = capture.ok_or(SaveError::NeedsCapture)?;
+            session.capture = CaptureSource::Enclosed;
+            let text = session.to_text(None)?;
+            write_atomically(&path, |file| bundle::write(file, &text, &capture))?;
+            session.capture = CaptureSource::File(path.clone());
+            text
+        } else if session.capture == CaptureSource::Enclosed {
+            return Err(SaveError::NeedsBundle);
+        } else {
+            let text = session.to_text(path.parent())?;
+            write_atomically(&path, |file| file.write_all(text.as_bytes()))?;
+            text
+        };
+        Ok(Saved { session, home: Home { path, text: fingerprint(&text) } })
+    }
+}

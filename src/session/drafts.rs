@@ -1,0 +1,93 @@
+//! Autosaves. Each running Wavelens keeps one draft and holds a lock beside it, so a draft whose lock is free was left
+//! by one that was killed.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use super::document::Home;
+use super::{Document, Session, write_atomically};
+
+const DRAFT: &str = "draft";
+const LOCK: &str = "lock";
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    home: Option<Home>,
+    session: String,
+}
+
+/// This process's place in the autosave folder.
+pub struct Drafts {
+    lock: NamedTempFile,
+    kept: Option<Session>,
+}
+
+/// Unsaved work that a killed Wavelens left. It stays on disk until it is discarded.
+pub struct Draft {
+    session: Session,
+    home: Option<Home>,
+    path: PathBuf,
+    /// Keeps a second Wavelens from offering it too.
+    lock: File,
+}
+
+impl Drafts {
+    pub fn open(folder: &Path) -> io::Result<Self> {
+        fs::create_dir_all(folder)?;
+        let lock = tempfile::Builder::new().prefix("").suffix(&format!(".{LOCK}")).tempfile_in(folder)?;
+        lock.as_file().lock()?;
+        Ok(Self { lock, kept: None })
+    }
+
+    /// Brings the draft up to date: a copy of unsaved work, or none.
+    pub fn keep(&mut self, document: &Document) -> io::Result<()> {
+        let unsaved = document.is_unsaved().then(|| document.session());
+        if unsaved == self.kept.as_ref() {
+            return Ok(());
+        }
+        let Some(session) = unsaved else { return self.clear() };
+        let stored = Stored { home: document.home.clone(), session: session.to_text(None)? };
+        let text = ron::to_string(&stored).map_err(io::Error::other)?;
+        write_atomically(&self.lock.path().with_extension(DRAFT), |file| file.write_all(text.as_bytes()))?;
+        self.kept = Some(session.clone());
+        Ok(())
+    }
+
+    pub fn clear(&mut self) -> io::Result<()> {
+        self.kept.take().map_or(Ok(()), |_| fs::remove_file(self.lock.path().with_extension(DRAFT)))
+    }
+
+    /// The newest draft that no running Wavelens owns.
+    pub fn abandoned(&self) -> Option<Draft> {
+        let entries = fs::read_dir(self.lock.path().parent()?).ok()?.flatten();
+        let mut drafts: Vec<_> = entries
+            .filter(|entry| entry.path().extension().is_some_and(|extension| extension == DRAFT))
+            .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
+            .collect();
+        drafts.sort();
+        drafts.into_iter().rev().find_map(|(_, path)| Draft::claim(path))
+    }
+}
+
+impl Draft {
+    fn claim(path: PathBuf) -> Option<Self> {
+        let lock = File::create(path.with_extension(LOCK)).ok()?;
+        lock.try_lock().ok()?;
+        let Stored { home, session } = ron::from_str(&fs::read_to_string(&path).ok()?).ok()?;
+        Some(Self { session: Session::parse(&session, path.parent()?).ok()?, home, path, lock })
+    }
+
+    pub fn document(&self) -> Document {
+        Document::recovered(self.session.clone(), self.home.clone())
+    }
+
+    pub fn discard(self) -> io::Result<()> {
+        fs::remove_file(&self.path)?;
+        drop(self.lock);
+        fs::remove_file(self.path.with_extension(LOCK))
+    }
+}

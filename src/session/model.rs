@@ -1,0 +1,181 @@
+//! Everything that a session keeps. These types are the file format: a change must still read every older file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Fingerprint, Subject};
+use crate::gpu::policy::Limits;
+use crate::refusal::CodeOffset;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Session {
+    pub capture: CaptureSource,
+    /// The capture's content hash. Without one, any capture is taken as the right one.
+    pub capture_hash: Option<String>,
+    pub annotations: Annotations,
+    pub setup: Setup,
+    pub view: View,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CaptureSource {
+    /// The capture inside the binary.
+    #[default]
+    Demo,
+    /// A capture, or a bundle that holds one. The path is absolute in memory, and relative to the session on disk.
+    File(PathBuf),
+    /// In no file of its own: live, or in the same bundle as the session.
+    Enclosed,
+}
+
+/// What the user wrote. This is the part that undo applies to.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Annotations {
+    pub title: String,
+    /// In reading order.
+    pub notes: Vec<Note>,
+    pub names: BTreeMap<Subject, String>,
+}
+
+/// A remark, a bookmark, or both.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Note {
+    pub on: Subject,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub bookmark: bool,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub text: String,
+    /// The hash of the capture whose frame, event or address this names, if that is not the session's capture.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub other_capture: Option<String>,
+}
+
+impl Note {
+    pub fn new(on: Subject, text: impl Into<String>) -> Self {
+        Self { on, bookmark: false, text: text.into(), other_capture: None }
+    }
+
+    fn is_on(&self, subject: Subject) -> bool {
+        self.on == subject && self.other_capture.is_none()
+    }
+}
+
+impl Annotations {
+    pub fn name(&self, subject: Subject) -> Option<&str> {
+        self.names.get(&subject).map(String::as_str)
+    }
+
+    /// A blank name removes the name.
+    pub fn set_name(&mut self, subject: Subject, name: &str) {
+        match name.trim() {
+            "" => self.names.remove(&subject),
+            name => self.names.insert(subject, name.to_owned()),
+        };
+    }
+
+    /// The notes and bookmarks on `subject`.
+    pub fn notes_on(&self, subject: Subject) -> impl Iterator<Item = &Note> {
+        self.notes.iter().filter(move |note| note.is_on(subject))
+    }
+
+    pub fn bookmarks(&self) -> impl Iterator<Item = Subject> {
+        self.notes.iter().filter(|note| note.bookmark && note.other_capture.is_none()).map(|note| note.on)
+    }
+
+    pub fn toggle_bookmark(&mut self, subject: Subject) {
+        let on_subject = || self.notes.iter().enumerate().filter(|(_, note)| note.is_on(subject));
+        match on_subject().find(|(_, note)| note.bookmark).or_else(|| on_subject().next()) {
+            Some((index, note)) if note.bookmark && note.text.is_empty() => drop(self.notes.remove(index)),
+            Some((index, _)) => self.notes[index].bookmark ^= true,
+            None => self.notes.push(Note { bookmark: true, ..Note::new(subject, "") }),
+        }
+    }
+
+    /// Says what `subject` is, using the names that the user gave.
+    pub fn describe(&self, subject: Subject) -> String {
+        let named = |resource, kind: &str, otherwise: String| match self.name(resource) {
+            Some(name) => format!("{kind} {name}"),
+            None => format!("{kind} {otherwise}"),
+        };
+        let hashed = |resource, kind, hash: Fingerprint| named(resource, kind, format!("{:08x}", hash.0 >> 32));
+        let within = |program| hashed(Subject::Program(program), "program", program);
+        match subject {
+            Subject::Frame(frame) => format!("Frame {frame}"),
+            Subject::Event(event) => format!("Event {event}"),
+            Subject::Program(hash) => hashed(subject, "Program", hash),
+            Subject::Block { program, start } => format!("Block at {start} of {}", within(program)),
+            Subject::Instruction { program, offset } => format!("Instruction at {offset} of {}", within(program)),
+            Subject::Slot { program, access } => format!("Slot first used at {access} of {}", within(program)),
+            Subject::Texture(hash) => hashed(subject, "Texture", hash),
+            Subject::Drain { event } => format!("Drain at event {event}"),
+            Subject::Pixel { event, x, y, .. } => format!("Pixel {x}, {y} after event {event}"),
+            Subject::Memory(address) => named(subject, "Memory", address.to_string()),
+        }
+    }
+
+    /// Moves to another capture. Notes on content carry over. Those on places are set aside, until their own
+    /// capture comes back.
+    pub(super) fn carry(&mut self, from: &str, to: &str) {
+        for note in self.notes.iter_mut().filter(|note| !note.on.is_content()) {
+            let home = note.other_capture.take().unwrap_or_else(|| from.to_owned());
+            note.other_capture = Some(home).filter(|home| home != to);
+        }
+    }
+}
+
+/// One instruction of one program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Site {
+    pub program: Fingerprint,
+    pub offset: CodeOffset,
+}
+
+/// What changes the replay or the debugger.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Setup {
+    pub texture_budget: u64,
+    pub pipeline_limit: u32,
+    pub keep_textures: bool,
+    pub slot_limit: u32,
+    pub share_slots: bool,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub breakpoints: BTreeSet<Site>,
+    /// Instructions turned into no-ops.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub no_ops: BTreeSet<Site>,
+    /// WGSL that replaces a program's translation.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub wgsl: BTreeMap<Fingerprint, String>,
+}
+
+impl Default for Setup {
+    fn default() -> Self {
+        let Limits { texture_budget, pipeline_limit } = Limits::default();
+        Self {
+            texture_budget,
+            pipeline_limit,
+            keep_textures: true,
+            slot_limit: 64,
+            share_slots: true,
+            breakpoints: BTreeSet::new(),
+            no_ops: BTreeSet::new(),
+            wgsl: BTreeMap::new(),
+        }
+    }
+}
+
+/// Where the user was. It is saved along with the rest, but moving around is not unsaved work.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct View {
+    /// The selected event first, then what was selected within it.
+    pub selection: Vec<Subject>,
+    /// The window's own record of its panels. One that it cannot read leaves the panels as they are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layout: Option<String>,
+}
