@@ -6,6 +6,7 @@ pub mod layout;
 mod register;
 mod register_table;
 mod registers;
+pub mod state;
 
 pub use descriptor::{
     BorderColour, Bounds, BufferDescriptor, CompareFunction, Filter, ImageDescriptor, ImageKind, MipFilter, Reduction,

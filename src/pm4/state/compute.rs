@@ -32,7 +32,8 @@ impl DispatchState {
         let size = threads.map(|word| word.bits(0, 15).max(1));
         if size.into_iter().map(u64::from).product::<u64>() > MOST_GROUP_THREADS {
             let [x, y, z] = size;
-            let message = format!("a group of {x} x {y} x {z} threads is more than the hardware's {MOST_GROUP_THREADS}");
+            let message =
+                format!("a group of {x} x {y} x {z} threads is more than the hardware's {MOST_GROUP_THREADS}");
             let next_step = "Check COMPUTE_NUM_THREAD_X, _Y and _Z in the State panel.";
             return Err(Refusal::new(RefusalKind::UnsupportedState, message, next_step).in_stage(Stage::Compute));
         }

@@ -97,7 +97,8 @@ impl StencilFace {
         use StencilOperation::*;
         let [test_value, read_mask, write_mask, operand] = values.to_le_bytes();
         let codes = [0, 4, 8].map(|low| if write_mask == 0 { 0 } else { operations.bits(low, low + 3) });
-        let replacement = |code| [None, None, Some(u8::MAX), Some(test_value), Some(operand)].get(code as usize).copied();
+        let replacement =
+            |code| [None, None, Some(u8::MAX), Some(test_value), Some(operand)].get(code as usize).copied();
         // The hardware can write another value than it tests. One reference serves where the masks keep them apart.
         let written = codes.into_iter().find_map(|code| replacement(code).flatten()).unwrap_or(test_value);
         let tested = if matches!(compare, CompareFunction::Always | CompareFunction::Never) { 0 } else { read_mask };
@@ -150,7 +151,8 @@ impl DepthStencil {
         Ok(Self {
             depth_compare: if tests_depth { CompareFunction::decode(control >> 4) } else { CompareFunction::Always },
             depth_write: tests_depth && control.bit(2) && !view.bit(24),
-            depth_bounds: (has_depth && control.bit(3)).then(|| registers.array(Register::DB_DEPTH_BOUNDS_MIN).map(Float)),
+            depth_bounds: (has_depth && control.bit(3))
+                .then(|| registers.array(Register::DB_DEPTH_BOUNDS_MIN).map(Float)),
             stencil: if tests_stencil { Some([face(false)?, face(control.bit(7))?]) } else { None },
         })
     }

@@ -85,8 +85,8 @@ impl DrawState {
         let vertex = VertexStage::decode(registers)?;
         refuse_unsupported_features(registers)?;
         let depth = DepthTarget::decode(registers);
-        let restart = registers.get(Register::GE_MULTI_PRIM_IB_RESET_EN)
-            | registers.get(Register::VGT_MULTI_PRIM_IB_RESET_EN);
+        let restart =
+            registers.get(Register::GE_MULTI_PRIM_IB_RESET_EN) | registers.get(Register::VGT_MULTI_PRIM_IB_RESET_EN);
         Ok(Self {
             vertex,
             pixel: PixelStage::decode(registers),

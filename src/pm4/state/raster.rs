@@ -92,8 +92,11 @@ impl Scissor {
     pub(super) fn decode(registers: &Registers) -> Self {
         let screen: [u32; 2] = registers.array(Register::PA_SC_SCREEN_SCISSOR_TL);
         let [mut start, mut end] = screen.map(|word| [word.signed_bits(0, 15), word.signed_bits(16, 31)]);
-        let of_viewport = registers.get(Register::PA_SC_MODE_CNTL_0).bit(1).then_some(Register::PA_SC_VPORT_SCISSOR_0_TL);
-        for first in [Register::PA_SC_WINDOW_SCISSOR_TL, Register::PA_SC_GENERIC_SCISSOR_TL].into_iter().chain(of_viewport) {
+        let of_viewport =
+            registers.get(Register::PA_SC_MODE_CNTL_0).bit(1).then_some(Register::PA_SC_VPORT_SCISSOR_0_TL);
+        for first in
+            [Register::PA_SC_WINDOW_SCISSOR_TL, Register::PA_SC_GENERIC_SCISSOR_TL].into_iter().chain(of_viewport)
+        {
             let [top_left, bottom_right] = registers.array(first);
             let offset = if top_left.bit(31) { [0; 2] } else { window_offset(registers) };
             for (axis, low) in [0, 16].into_iter().enumerate() {
@@ -102,7 +105,10 @@ impl Scissor {
             }
         }
         let start = start.map(|pixel| pixel.max(0));
-        Self { start: start.map(i32::cast_unsigned), end: [0, 1].map(|axis| end[axis].max(start[axis]).cast_unsigned()) }
+        Self {
+            start: start.map(i32::cast_unsigned),
+            end: [0, 1].map(|axis| end[axis].max(start[axis]).cast_unsigned()),
+        }
     }
 }
 

@@ -19,7 +19,8 @@ fn draw(values: &[(Register, u32)]) -> Result<DrawState, Refusal> {
 
 #[test]
 fn clear_state_resets_only_context_registers() {
-    let mut registers = registers(&[(Register::CB_TARGET_MASK, 1), (Register::COMPUTE_PGM_LO, 2), (Register(0x98f8), 3)]);
+    let mut registers =
+        registers(&[(Register::CB_TARGET_MASK, 1), (Register::COMPUTE_PGM_LO, 2), (Register(0x98f8), 3)]);
     registers.clear_state();
     let after = [Register::CB_TARGET_MASK, Register::COMPUTE_PGM_LO, Register(0x98f8), Register::VGT_SHADER_STAGES_EN];
     assert_eq!(after.map(|register| registers.get(register)), [u32::MAX, 2, 3, 0]);
@@ -86,7 +87,8 @@ fn a_stencil_operand_becomes_the_reference_only_where_the_test_allows() {
 #[test]
 fn the_restart_index_is_as_wide_as_the_indices() {
     let restart = |enable| {
-        let state = draw(&[(Register::GE_MULTI_PRIM_IB_RESET_EN, enable), (Register::VGT_MULTI_PRIM_IB_RESET_INDX, !0)]);
+        let state =
+            draw(&[(Register::GE_MULTI_PRIM_IB_RESET_EN, enable), (Register::VGT_MULTI_PRIM_IB_RESET_INDX, !0)]);
         state.unwrap().restart_index(IndexFormat::U16)
     };
     assert_eq!([0, 1, 3].map(restart), [None, Some(0xffff), None]);
@@ -110,7 +112,8 @@ fn any_register_values_decode_or_are_refused() {
             registers.set(bank.plus(random.u32(..1024)), random.u32(..));
         }
         let call = DispatchCall { dimensions: [u32::MAX; 3], initiator: random.u32(..) };
-        decoded += usize::from(DrawState::decode(&registers).is_ok() && DispatchState::decode(&registers, call).is_ok());
+        decoded +=
+            usize::from(DrawState::decode(&registers).is_ok() && DispatchState::decode(&registers, call).is_ok());
     }
     assert!(decoded > 200, "only {decoded} reached the end");
 }
