@@ -1,5 +1,7 @@
 //! The facts about a chip's memory system that the swizzle modes depend on.
 
+use std::fmt;
+
 use crate::pm4::register::Bits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,5 +30,12 @@ impl AddressConfig {
 impl Default for AddressConfig {
     fn default() -> Self {
         Self::new(1033, 0)
+    }
+}
+
+impl fmt::Display for AddressConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a chip with {} pipes", 1 << self.pipes_log2)?;
+        self.packers_log2.map_or(Ok(()), |packers| write!(f, " and {} packers", 1 << packers))
     }
 }

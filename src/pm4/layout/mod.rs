@@ -7,7 +7,11 @@
 mod addressing;
 mod config;
 mod linear;
+mod pattern;
 mod surface;
+#[cfg(test)]
+mod tests;
+mod tiled;
 
 use std::ops::Range;
 
@@ -27,12 +31,23 @@ pub struct SurfaceLayout {
 }
 
 impl SurfaceLayout {
-    pub fn new(surface: Surface, _config: AddressConfig) -> Result<Self, Refusal> {
-        if !surface.swizzle.is_linear() {
-            let message = format!("swizzle mode {} cannot be laid out", surface.swizzle);
-            return Err(Refusal::new(RefusalKind::UnsupportedState, message, "Check the surface's SW_MODE."));
+    pub fn new(surface: Surface, config: AddressConfig) -> Result<Self, Refusal> {
+        let mode = surface.swizzle;
+        if mode.is_linear() {
+            return Ok(Self { surface, start: surface.base, levels: linear::levels(&surface) });
         }
-        Ok(Self { surface, start: surface.base, levels: linear::levels(&surface) })
+        let xor = if mode.is_xor() { surface.base.get() % (1 << mode.block_bytes_log2()) } else { 0 };
+        let levels = tiled::levels(&surface, config, xor as u32).ok_or_else(|| {
+            let Surface { base, format, dimension, .. } = surface;
+            Refusal::new(
+                RefusalKind::UnsupportedState,
+                format!(
+                    "the {dimension} {format} surface at {base} has swizzle mode {mode}, which {config} lacks for it"
+                ),
+                "Check the surface's SW_MODE, and the GB_ADDR_CONFIG in the capture's device record.",
+            )
+        })?;
+        Ok(Self { surface, start: Address::new(surface.base.get() - xor), levels })
     }
 
     pub fn surface(&self) -> &Surface {

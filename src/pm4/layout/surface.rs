@@ -12,6 +12,12 @@ pub enum Dimension {
     D3,
 }
 
+impl fmt::Display for Dimension {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["1D", "2D", "3D"][*self as usize])
+    }
+}
+
 /// The order of elements within a 256-byte tile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Order {
