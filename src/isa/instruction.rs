@@ -11,9 +11,11 @@
 //! - For memory, `sources` are the data that goes out and `destinations` the data that comes back (for an atomic,
 //!   only if it returns). Addresses and descriptors are in [`Fields`].
 
+use std::fmt;
+
 use smallvec::SmallVec;
 
-use super::{Opcode, Operand, Sgpr, Vgpr};
+use super::{Opcode, Operand, Sgpr, Target, Vgpr, WaveSize};
 use crate::refusal::CodeOffset;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +25,9 @@ pub struct Instruction {
     pub length: u32,
     pub opcode: Opcode,
     pub encoding: Encoding,
+    /// What it was decoded for.
+    pub wave: WaveSize,
+    pub target: Target,
     pub destinations: SmallVec<[Operand; 2]>,
     pub sources: SmallVec<[Operand; 4]>,
     pub clamp: bool,
@@ -67,6 +72,8 @@ pub enum Encoding {
     Global,
     Scratch,
     Exp,
+    /// The first word belongs to no encoding.
+    Unknown,
 }
 
 /// Scales a float result, before the clamp.
@@ -219,6 +226,12 @@ pub struct Image {
     pub lwe: bool,
 }
 
+impl Image {
+    pub const fn resource_words(&self) -> u8 {
+        if self.r128 { 4 } else { 8 }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ImageDim {
     D1,
@@ -283,4 +296,10 @@ pub struct Interpolation {
     pub parameter: Option<u8>,
     /// The 16-bit forms read the attribute's high half.
     pub high: bool,
+}
+
+impl fmt::Display for Encoding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_uppercase())
+    }
 }

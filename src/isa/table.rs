@@ -1,6 +1,0 @@
-//! The opcodes.
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Opcode {
-    SEndpgm,
-}
