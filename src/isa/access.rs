@@ -50,6 +50,11 @@ impl RegisterSet {
         self.0[position / 128] |= 1 << (position % 128);
     }
 
+    pub fn remove(&mut self, register: Register) {
+        let position = Self::position(register);
+        self.0[position / 128] &= !(1 << (position % 128));
+    }
+
     pub fn contains(self, register: Register) -> bool {
         let position = Self::position(register);
         self.0[position / 128] >> (position % 128) & 1 != 0
@@ -98,6 +103,24 @@ impl RegisterSet {
 
     fn combine(self, other: Self, with: fn(u128, u128) -> u128) -> Self {
         Self(std::array::from_fn(|part| with(self.0[part], other.0[part])))
+    }
+}
+
+/// Consecutive registers are joined, as in `s[0:3], vcc_lo`.
+impl fmt::Display for RegisterSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let registers: Vec<_> = self.iter().collect();
+        let continues = |first: &Register, second: &Register| match (*first, *second) {
+            (Register::Scalar(first), Register::Scalar(second)) => second.is_general() && first.plus(1) == second,
+            (Register::Vector(first), Register::Vector(second)) => first.plus(1) == second,
+            _ => false,
+        };
+        let run = |run: &[Register]| match *run {
+            [Register::Scalar(first), .., Register::Scalar(last)] => format!("s[{}:{}]", first.0, last.0),
+            [Register::Vector(first), .., Register::Vector(last)] => format!("v[{}:{}]", first.0, last.0),
+            _ => run[0].to_string(),
+        };
+        f.pad(&registers.chunk_by(continues).map(run).collect::<Vec<_>>().join(", "))
     }
 }
 
@@ -237,8 +260,7 @@ impl Instruction {
 
     /// Whether some of the first destination's old value may survive in an active lane.
     fn merges(&self) -> bool {
-        let is_half =
-            |destination: &Operand| matches!(destination.value_type, ValueType::Int16 | ValueType::Float16);
+        let is_half = |destination: &Operand| matches!(destination.value_type, ValueType::Int16 | ValueType::Float16);
         self.opcode.has(Traits::MERGES)
             || match self.fields {
                 Fields::Sdwa(unused) => unused == SdwaUnused::Preserve,

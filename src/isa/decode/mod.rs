@@ -48,6 +48,7 @@ pub fn decode(words: &[u32], offset: CodeOffset, wave: WaveSize, target: Target)
     let second = words.get(1).copied().unwrap_or(0);
     let (encoding, code) = classify(first, second);
     let opcode = (encoding != Encoding::Unknown).then(|| Opcode::find(target, encoding, code)).flatten();
+    let opcode = opcode.filter(|&opcode| opcode != Opcode::VIllegal || first == 0);
     let count = word_count(encoding, opcode, first, second);
     let fail = |problem| DecodeError { problem, length: 4 * count.min(words.len()) as u32 };
     let words = words.get(..count).ok_or(fail(Problem::Truncated))?;
@@ -141,8 +142,9 @@ fn classify(first: u32, second: u32) -> (Encoding, u32) {
 fn word_count(encoding: Encoding, opcode: Option<Opcode>, first: u32, second: u32) -> usize {
     let sources = opcode.map(|opcode| opcode.row().sources);
     let always_literal = sources.is_some_and(|slots| slots.iter().any(|slot| matches!(slot, Slot::K16 | Slot::K32)));
-    let any_literal =
-        |word, width, most| (0..sources.map_or(most, <[Slot]>::len) as u32).any(|n| field(word, n * width, width) == LITERAL);
+    let any_literal = |word, width, most| {
+        (0..sources.map_or(most, <[Slot]>::len) as u32).any(|n| field(word, n * width, width) == LITERAL)
+    };
     match encoding {
         Encoding::Sop1 => 1 + usize::from(any_literal(first, 8, 1)),
         Encoding::Sop2 | Encoding::Sopc => 1 + usize::from(any_literal(first, 8, 2)),

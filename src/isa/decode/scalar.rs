@@ -31,8 +31,11 @@ impl Decoder<'_> {
 
     pub(super) fn sopp(&mut self) -> Result<(), Problem> {
         let immediate = self.field(0, 16) as u16;
-        self.out.fields =
-            if self.opcode.has(Traits::BRANCH) { Fields::Branch(immediate as i16) } else { Fields::Immediate(immediate) };
+        self.out.fields = if self.opcode.has(Traits::BRANCH) {
+            Fields::Branch(immediate as i16)
+        } else {
+            Fields::Immediate(immediate)
+        };
         Ok(())
     }
 

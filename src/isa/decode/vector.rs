@@ -233,8 +233,12 @@ impl Decoder<'_> {
         if self.opcode == Opcode::VInterpP2F32 {
             self.out.sources.push(Operand { implicit: true, ..self.out.destinations[0] });
         }
-        self.out.fields =
-            Fields::Interpolation(Interpolation { attribute: attribute as u8, channel: channel as u8, parameter, high });
+        self.out.fields = Fields::Interpolation(Interpolation {
+            attribute: attribute as u8,
+            channel: channel as u8,
+            parameter,
+            high,
+        });
         Ok(())
     }
 }

@@ -4,7 +4,8 @@ use std::fmt;
 
 use super::Printer;
 use crate::isa::{
-    Buffer, CachePolicy, Encoding, Export, ExportTarget, Fields, Flat, Image, Lds, Opcode, Operand, ScalarMemory, Traits,
+    Buffer, CachePolicy, Encoding, Export, ExportTarget, Fields, Flat, Image, Lds, Opcode, Operand, ScalarMemory,
+    Traits,
 };
 
 impl Printer<'_> {

@@ -19,7 +19,9 @@ impl Printer<'_> {
         } else {
             for (source, slot) in instruction.sources.iter().zip(instruction.opcode.row().sources) {
                 match (slot, source.location) {
-                    (Slot::K16 | Slot::K32, Location::Literal(bits)) => _ = self.next().format(format_args!("{bits:#x}")),
+                    (Slot::K16 | Slot::K32, Location::Literal(bits)) => {
+                        _ = self.next().format(format_args!("{bits:#x}"))
+                    }
                     _ => self.source(source),
                 }
             }
@@ -76,7 +78,13 @@ impl Printer<'_> {
         // A minus sign would change a constant itself, so there it is spelled out.
         let spelled = neg && !abs && !matches!(source.location, Location::Null) && source.constant().is_some();
         let bar = if abs { "|" } else { "" };
-        self.next().text(if spelled { "neg(" } else if neg { "-" } else { "" });
+        self.next().text(if spelled {
+            "neg("
+        } else if neg {
+            "-"
+        } else {
+            ""
+        });
         self.text(bar).text(if sext { "sext(" } else { "" }).location(source);
         self.text(if sext { ")" } else { "" }).text(bar).text(if spelled { ")" } else { "" });
     }

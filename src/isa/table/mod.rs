@@ -201,6 +201,12 @@ impl Opcode {
         self.row().traits.0 & wanted.0 != 0
     }
 
+    /// How many words of memory a scalar or buffer access moves, if it moves whole words.
+    pub fn data_words(self) -> u8 {
+        let row = self.row();
+        row.destinations.iter().chain(row.sources).next().map_or(1, |slot| slot.words(WaveSize::Wave32))
+    }
+
     pub fn is_on(self, target: Target) -> bool {
         !self.has(match target {
             Target::Gfx1030 => Traits::GFX1013,
@@ -223,7 +229,7 @@ impl Opcode {
 
     /// The number of the VOP3 form of an opcode that has a shorter one.
     fn promoted_code(self) -> Option<u16> {
-        if self.has(Traits::NO_SUFFIX) && !self.row().sources.is_empty() {
+        if self.has(Traits::NO_SUFFIX) && !self.row().sources.is_empty() || self == Self::VIllegal {
             return None;
         }
         let first = match self.encoding() {

@@ -384,6 +384,7 @@ opcodes! {
         104 VSwaprelB32 "v_swaprel_b32" [I32] [I32] NO_SUFFIX READS_M0 RELATIVE_DESTINATION RELATIVE_SOURCE MERGES;
     }
     Vop2 {
+        0 VIllegal "v_illegal" [] [] NO_SUFFIX ENDS;
         1 VCndmaskB32 "v_cndmask_b32" [I32] [I32 I32 Mask];
         2 VDot2cF32F16 "v_dot2c_f32_f16" [F32] [PF16 PF16] ACCUMULATES NO_SUFFIX GFX1030;
         3 VAddF32 "v_add_f32" [F32] [F32 F32];

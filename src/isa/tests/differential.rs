@@ -21,6 +21,8 @@ enum Fill {
     Rare,
     /// An operand code: a register, a constant or a literal.
     Source,
+    /// Less than this. llvm-mc crashes on a reserved SDWA select.
+    Below(u64),
     /// Always this value.
     Fixed(u64),
     /// Mostly this value.
@@ -42,9 +44,9 @@ const LAYOUTS: &[Layout] = &[
     (0x7e00_0000, (9, 7), &[(17, 8, Any), (0, 9, Source)]),
     (0x0000_0000, (25, 6), &[(17, 8, Any), (9, 8, Any), (0, 9, Source)]),
     (0x7c00_0000, (17, 8), &[(9, 8, Any), (0, 9, Source)]),
-    (0x7e00_00f9, (9, 7), &[(17, 8, Any), (32, 8, Source), (40, 5, Any), (45, 3, Rare), (48, 3, Any), (51, 1, Rare), (52, 2, Rare), (55, 1, Rare)]),
-    (0x0000_00f9, (25, 6), &[(9, 16, Any), (32, 8, Source), (40, 5, Any), (45, 3, Rare), (48, 3, Any), (51, 1, Rare), (52, 2, Rare), (55, 1, Rare), (56, 3, Any), (59, 1, Rare), (60, 2, Rare), (63, 1, Rare)]),
-    (0x7c00_00f9, (17, 8), &[(9, 8, Any), (32, 8, Source), (40, 8, Any), (48, 3, Any), (51, 1, Rare), (52, 2, Rare), (55, 1, Rare), (56, 3, Any), (59, 1, Rare), (60, 2, Rare), (63, 1, Rare)]),
+    (0x7e00_00f9, (9, 7), &[(17, 8, Any), (32, 8, Source), (40, 3, Below(7)), (43, 2, Below(3)), (45, 3, Rare), (48, 3, Below(7)), (51, 1, Rare), (52, 2, Rare), (55, 1, Rare)]),
+    (0x0000_00f9, (25, 6), &[(9, 16, Any), (32, 8, Source), (40, 3, Below(7)), (43, 2, Below(3)), (45, 3, Rare), (48, 3, Below(7)), (51, 1, Rare), (52, 2, Rare), (55, 1, Rare), (56, 3, Below(7)), (59, 1, Rare), (60, 2, Rare), (63, 1, Rare)]),
+    (0x7c00_00f9, (17, 8), &[(9, 8, Any), (32, 8, Source), (40, 8, Any), (48, 3, Below(7)), (51, 1, Rare), (52, 2, Rare), (55, 1, Rare), (56, 3, Below(7)), (59, 1, Rare), (60, 2, Rare), (63, 1, Rare)]),
     (0x7e00_00fa, (9, 7), &[(17, 8, Any), (32, 17, Any), (50, 2, Any), (52, 2, Rare), (56, 8, Any)]),
     (0x0000_00fa, (25, 6), &[(9, 16, Any), (32, 17, Any), (50, 2, Any), (52, 2, Rare), (54, 2, Rare), (56, 8, Any)]),
     (0x7e00_00e9, (9, 7), &[(17, 8, Any), (32, 32, Any)]),
@@ -65,6 +67,7 @@ const LAYOUTS: &[Layout] = &[
     (0xf800_0000, (4, 6), &[(0, 4, Any), (10, 3, Any), (32, 32, Any)]),
 ];
 
+const SDWA: u64 = 249;
 const CASES_PER_OPCODE: usize = 24;
 const LITERALS: [u32; 8] = [0x1234, 0xffff_ff00, 0x8000_0000, 0x3c00, 0x3f80_0000, 0xfffe, 0x3ff0_0000, 0x0001_0203];
 
@@ -76,15 +79,20 @@ fn random_words(layout: &Layout, code: u64, round: usize, rng: &mut Rng) -> [u32
         let any = rng.u64(..1 << width);
         let value = match fill {
             Fixed(value) => value,
+            Below(end) => rng.u64(..end),
             Mostly(value) if round == 0 || rng.u8(..3) != 0 => value,
             Rare if rng.u8(..5) != 0 => 0,
             Any | Source | Rare if round == 0 || rng.u8(..5) < if round % 2 == 0 { 3 } else { 1 } => 0,
-            Source => [any, any & !3, any | 256, 125, 255][rng.usize(..5)] & ((1 << width) - 1),
+            Source => match [any, any & !3, any | 256, 125, 255][rng.usize(..5)] & ((1 << width) - 1) {
+                SDWA => 0,
+                code => code,
+            },
             _ => any,
         };
         bits |= value << first;
     }
-    let mut extra = || if rng.bool() { LITERALS[rng.usize(..LITERALS.len())] } else { rng.u32(..) >> (8 * rng.u32(..4)) };
+    let mut extra =
+        || if rng.bool() { LITERALS[rng.usize(..LITERALS.len())] } else { rng.u32(..) >> (8 * rng.u32(..4)) };
     let is_long = fields.iter().any(|&(first, ..)| first >= 32);
     [bits as u32, if is_long { (bits >> 32) as u32 } else { extra() }, extra(), extra(), extra()]
 }
@@ -129,7 +137,8 @@ fn compare(wave: WaveSize, target: Target, seed: u64) {
     let mut rng = Rng::with_seed(seed);
     let mut cases = Vec::new();
     for layout in LAYOUTS {
-        for code in 0..1 << layout.1.1 {
+        // The last two numbers of VOP2 are the encodings VOPC and VOP1.
+        for code in 0..if layout.1 == (25, 6) { 62 } else { 1 << layout.1.1 } {
             cases.extend((0..CASES_PER_OPCODE).map(|round| random_words(layout, code, round, &mut rng)));
         }
     }

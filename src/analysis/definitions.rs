@@ -1,0 +1,190 @@
+//! Where the words in some scalar registers came from: their chain of definitions, back to user data, a constant or a
+//! lane read, with the places marked at which the tracer stopped knowing them.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::tracer::is_table_load;
+use super::{BlockId, Knowledge, Program, Trace};
+use crate::isa::{Instruction, Opcode, Register, RegisterSet, Sgpr};
+use crate::refusal::CodeOffset;
+
+/// A chain is cut after so many links.
+pub const MOST_LINKS: usize = 96;
+
+/// One link of a chain. The links that it reads from follow it, one level deeper.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Definition {
+    pub depth: usize,
+    pub registers: RegisterSet,
+    pub origin: Origin,
+    /// The instruction; None for what the program starts with.
+    pub offset: Option<CodeOffset>,
+    /// Another path brings another definition, and the tracer forgets where the two meet.
+    pub disagrees: bool,
+    /// Knowledge ends here: the result is unknown, although nothing scalar that it reads is.
+    pub ends_knowledge: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    UserData,
+    /// Set by the hardware, or never set.
+    System,
+    Constant,
+    Copy,
+    TableLoad,
+    LaneRead,
+    Spill,
+    /// A vector instruction that replaced a spilled word.
+    Overwrite,
+    Arithmetic,
+}
+
+impl Origin {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::UserData => "user data",
+            Self::System => "not user data",
+            Self::Constant => "constant",
+            Self::Copy => "copy",
+            Self::TableLoad => "table load",
+            Self::LaneRead => "lane read",
+            Self::Spill => "spill",
+            Self::Overwrite => "vector write",
+            Self::Arithmetic => "arithmetic",
+        }
+    }
+
+    fn of(instruction: &Instruction) -> Self {
+        match instruction.opcode {
+            Opcode::SMovB32 | Opcode::SMovB64 | Opcode::SMovkI32 if instruction.reads().is_empty() => Self::Constant,
+            Opcode::SMovB32 | Opcode::SMovB64 => Self::Copy,
+            Opcode::VReadlaneB32 | Opcode::VReadfirstlaneB32 => Self::LaneRead,
+            Opcode::VWritelaneB32 => Self::Spill,
+            opcode if is_table_load(opcode) => Self::TableLoad,
+            _ if !(instruction.writes() & RegisterSet::VECTORS).is_empty() => Self::Overwrite,
+            _ => Self::Arithmetic,
+        }
+    }
+}
+
+/// A search for the definitions of `registers` that reach the instruction at position `before`.
+#[derive(Clone, Copy)]
+struct Question {
+    before: usize,
+    registers: RegisterSet,
+    /// For a spilled word, its lane.
+    lane: Option<u8>,
+}
+
+/// The chain of `registers` as the instruction at `offset` reads them. Each instruction is followed once.
+pub fn definitions(program: &Program, trace: &Trace, offset: CodeOffset, registers: RegisterSet) -> Vec<Definition> {
+    let Some(before) = program.index_at(offset) else { return Vec::new() };
+    let mut pending = answer(program, trace, Question { before, registers, lane: None }, 0);
+    let (mut chain, mut followed) = (Vec::new(), FxHashSet::default());
+    while let Some((link, inputs)) = pending.pop().filter(|_| chain.len() < MOST_LINKS) {
+        if let Some(inputs) = inputs.filter(|inputs| followed.insert(inputs.before)) {
+            pending.extend(answer(program, trace, inputs, link.depth + 1));
+        }
+        chain.push(link);
+    }
+    chain
+}
+
+/// The links that answer a question, last first, each with the question that it raises.
+fn answer(program: &Program, trace: &Trace, question: Question, depth: usize) -> Vec<(Definition, Option<Question>)> {
+    let Some(known) = trace.before(program, question.before) else { return Vec::new() };
+    let reaching = reaching(program, question);
+    let (mut once, mut twice) = (RegisterSet::EMPTY, RegisterSet::EMPTY);
+    for &registers in reaching.values() {
+        twice |= once & registers;
+        once |= registers;
+    }
+    let link = |registers: RegisterSet, origin, offset, ends_knowledge| {
+        let contested = registers & twice;
+        let disagrees = !contested.is_empty() && (question.lane.is_some() || !knows(&known, contested));
+        Definition { depth, registers, origin, offset, disagrees, ends_knowledge }
+    };
+    let mut links = Vec::new();
+    for (&index, &registers) in reaching.iter().take(MOST_LINKS) {
+        let Some(index) = index else {
+            let user = RegisterSet::scalars(Sgpr(program.setup.first_user_sgpr), program.setup.user_sgprs);
+            let parts = [(registers & user, Origin::UserData), (registers - user, Origin::System)];
+            for (registers, origin) in parts.into_iter().filter(|(registers, _)| !registers.is_empty()) {
+                links.push((link(registers, origin, None, origin == Origin::System), None));
+            }
+            continue;
+        };
+        let instruction = &program.instructions[index];
+        let Some(mut state) = trace.before(program, index) else { continue };
+        let inputs = inputs(instruction, index, &state);
+        let inputs_known = inputs.is_none_or(|inputs| inputs.lane.is_none() && knows(&state, inputs.registers));
+        trace.step(&mut state, instruction);
+        let origin = Origin::of(instruction);
+        let ends_knowledge = origin == Origin::Overwrite || inputs_known && !knows(&state, registers);
+        links.push((link(registers, origin, Some(instruction.offset), ends_knowledge), inputs));
+    }
+    links.reverse();
+    links
+}
+
+fn knows(known: &Knowledge, registers: RegisterSet) -> bool {
+    registers.sgprs().all(|register| known.get(register).is_known())
+}
+
+/// What to follow from a definition.
+fn inputs(instruction: &Instruction, before: usize, known: &Knowledge) -> Option<Question> {
+    if instruction.opcode == Opcode::VReadlaneB32
+        && let Some(lane) = known.lane(instruction)
+    {
+        return Some(Question { before, registers: instruction.sources[0].into(), lane: Some(lane) });
+    }
+    let mut registers = instruction.reads() - RegisterSet::VECTORS - RegisterSet::scalars(Sgpr::EXEC_LO, 2);
+    registers.remove(Register::Scc);
+    (!registers.is_empty() && Origin::of(instruction) != Origin::Overwrite).then_some(Question {
+        before,
+        registers,
+        lane: None,
+    })
+}
+
+/// The instructions whose writes reach a point, with the registers that each brings. None is the program's start.
+fn reaching(program: &Program, question: Question) -> BTreeMap<Option<usize>, RegisterSet> {
+    let mut found: BTreeMap<_, RegisterSet> = BTreeMap::new();
+    let mut searched = vec![RegisterSet::EMPTY; program.blocks.len()];
+    let mut pending = vec![(program.block_of(question.before), question.before, question.registers)];
+    while let Some((id, end, mut wanted)) = pending.pop() {
+        let block = program.block(id);
+        for index in (block.instructions.start..end).rev() {
+            let instruction = &program.instructions[index];
+            let written = instruction.writes() & wanted;
+            if !written.is_empty() && !spills_elsewhere(instruction, question.lane) {
+                *found.entry(Some(index)).or_default() |= written;
+                wanted = wanted - written;
+            }
+            if wanted.is_empty() {
+                break;
+            }
+        }
+        if id == BlockId::ENTRY && !wanted.is_empty() {
+            *found.entry(None).or_default() |= wanted;
+        }
+        for &from in &block.predecessors {
+            let new = wanted - searched[from.index()];
+            if !new.is_empty() {
+                searched[from.index()] |= new;
+                pending.push((from, program.block(from).instructions.end, new));
+            }
+        }
+    }
+    found
+}
+
+fn spills_elsewhere(instruction: &Instruction, lane: Option<u8>) -> bool {
+    instruction.opcode == Opcode::VWritelaneB32
+        && instruction.sources[1]
+            .constant()
+            .is_some_and(|to| Some((to as u32 % instruction.wave.lanes()) as u8) != lane)
+}

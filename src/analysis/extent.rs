@@ -1,0 +1,172 @@
+//! Finds where a program ends by following its control flow: the first `s_endpgm` need not be the last.
+//!
+//! Code that nothing reaches is kept only where it lies between code that something does.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::{Setup, word_range};
+use crate::isa::{Instruction, Opcode, Problem, Traits, decode, decode_or_unknown};
+use crate::refusal::CodeOffset;
+
+/// The longest program, in words.
+pub const MOST_WORDS: usize = 1 << 19;
+/// The most branches in a program, which bounds the tracer's memory.
+pub(super) const MOST_BRANCHES: usize = 1 << 15;
+/// After so many words that do not decode, the rest is not taken for code.
+pub(super) const MOST_UNKNOWN: usize = 64;
+
+pub(super) struct Extent {
+    pub instructions: Vec<Instruction>,
+    /// One for each instruction.
+    pub reachable: Vec<bool>,
+    pub faults: Vec<(CodeOffset, Fault)>,
+}
+
+/// Something wrong with the instruction at an offset.
+#[derive(Clone, Copy)]
+pub(super) enum Fault {
+    Undecodable(Problem),
+    BranchOutside,
+    BranchInside,
+    /// There is no code after it, and it is not an end.
+    RunsOff,
+    TooLong,
+    TooManyBranches,
+    NotCode,
+}
+
+impl Extent {
+    pub fn words(&self) -> usize {
+        self.instructions.last().map_or(0, |last| word_range(last).end)
+    }
+
+    /// The position of the instruction that starts at that byte offset.
+    pub fn starting_at(&self, offset: i64) -> Option<usize> {
+        self.instructions.binary_search_by_key(&offset, |instruction| instruction.offset.0.into()).ok()
+    }
+}
+
+pub(super) fn falls_through(instruction: &Instruction) -> bool {
+    instruction.opcode != Opcode::SBranch && !instruction.opcode.has(Traits::ENDS)
+}
+
+pub(super) fn follow(words: &[u32], setup: Setup) -> Extent {
+    let mut walk = Walk { words, setup, covered: Vec::new(), found: Vec::new(), faults: Vec::new() };
+    walk.run();
+    walk.found.sort_by_key(|instruction| instruction.offset);
+    let mut extent = Extent { instructions: Vec::new(), reachable: Vec::new(), faults: walk.faults };
+    let mut straddled = Vec::new();
+    if walk.covered.iter().all(|&covered| covered) {
+        extent.reachable = vec![true; walk.found.len()];
+        extent.instructions = walk.found;
+    } else {
+        for instruction in walk.found {
+            straddled.extend(fill_gap(&mut extent, words, word_range(&instruction).start, setup));
+            extent.instructions.push(instruction);
+            extent.reachable.push(true);
+        }
+    }
+    check_branches(&mut extent, words.len(), &straddled);
+    extent
+}
+
+struct Walk<'a> {
+    words: &'a [u32],
+    setup: Setup,
+    /// Which words belong to an instruction found so far.
+    covered: Vec<bool>,
+    found: Vec<Instruction>,
+    faults: Vec<(CodeOffset, Fault)>,
+}
+
+impl Walk<'_> {
+    /// The lowest start goes first, so that straight-line code claims its words before a branch into them is seen.
+    fn run(&mut self) {
+        let mut starts = BinaryHeap::from([Reverse(0)]);
+        let (mut branches, mut unknown) = (0, 0);
+        if self.words.is_empty() {
+            return self.faults.push((CodeOffset(0), Fault::RunsOff));
+        }
+        while let Some(Reverse(mut at)) = starts.pop() {
+            while !self.is_covered(at) {
+                let instruction = self.claim(at);
+                let (offset, goes_on) = (instruction.offset, falls_through(&instruction));
+                at = word_range(&instruction).end;
+                if let Some(target) = instruction.branch_target() {
+                    branches += 1;
+                    starts.extend(usize::try_from(target / 4).ok().filter(|&to| to < self.words.len()).map(Reverse));
+                }
+                unknown += usize::from(instruction.opcode == Opcode::Unknown);
+                self.found.push(instruction);
+                let limits = [
+                    (at > MOST_WORDS, Fault::TooLong),
+                    (branches > MOST_BRANCHES, Fault::TooManyBranches),
+                    (unknown >= MOST_UNKNOWN, Fault::NotCode),
+                ];
+                if let Some(&(_, fault)) = limits.iter().find(|(passed, _)| *passed) {
+                    return self.faults.push((offset, fault));
+                }
+                if goes_on && at == self.words.len() {
+                    self.faults.push((offset, Fault::RunsOff));
+                }
+                if !goes_on || at == self.words.len() {
+                    break;
+                }
+            }
+        }
+    }
+
+    fn is_covered(&self, word: usize) -> bool {
+        self.covered.get(word).is_some_and(|&covered| covered)
+    }
+
+    /// Decodes at a free word, with no more than the free words that follow it.
+    fn claim(&mut self, at: usize) -> Instruction {
+        const LONGEST: usize = 5;
+        let end = self.words.len().min(at + LONGEST);
+        let words = &self.words[at..(at..end).find(|&word| self.is_covered(word)).unwrap_or(end)];
+        let (offset, Setup { wave, target, .. }) = (CodeOffset(4 * at as u32), self.setup);
+        let instruction = decode(words, offset, wave, target).unwrap_or_else(|error| {
+            self.faults.push((offset, Fault::Undecodable(error.problem)));
+            decode_or_unknown(words, offset, wave, target)
+        });
+        let range = word_range(&instruction);
+        self.covered.resize(self.covered.len().max(range.end), false);
+        self.covered[range].fill(true);
+        instruction
+    }
+}
+
+/// Decodes unreachable code up to word `end`. If it is sound code whose last instruction runs on over `end`, whatever
+/// branches there lands inside that instruction; the answer is then the offset of `end`.
+fn fill_gap(extent: &mut Extent, words: &[u32], end: usize, setup: Setup) -> Option<i64> {
+    let (mut sound, mut straddles) = (true, false);
+    while extent.words() < end {
+        let at = extent.words();
+        let offset = CodeOffset(4 * at as u32);
+        let instruction = decode_or_unknown(&words[at..end], offset, setup.wave, setup.target);
+        if instruction.opcode == Opcode::Unknown {
+            straddles = sound && decode(&words[at..], offset, setup.wave, setup.target).is_ok();
+            sound = false;
+        }
+        extent.instructions.push(instruction);
+        extent.reachable.push(false);
+    }
+    straddles.then_some(4 * end as i64)
+}
+
+fn check_branches(extent: &mut Extent, available_words: usize, straddled: &[i64]) {
+    let mut faults = Vec::new();
+    for (instruction, _) in extent.instructions.iter().zip(&extent.reachable).filter(|(_, reachable)| **reachable) {
+        let Some(target) = instruction.branch_target() else { continue };
+        if !(0..4 * available_words as i64).contains(&target) {
+            faults.push((instruction.offset, Fault::BranchOutside));
+        } else if straddled.binary_search(&target).is_ok()
+            || target < 4 * extent.words() as i64 && extent.starting_at(target).is_none()
+        {
+            faults.push((instruction.offset, Fault::BranchInside));
+        }
+    }
+    extent.faults.append(&mut faults);
+}
