@@ -1,0 +1,167 @@
+//! Image loads, stores, atomics, queries, samples and gathers.
+
+use std::array;
+
+use super::emit::Sign;
+use super::memory::{WRONG_FIELDS, atomic_op, compares};
+use super::operands::Words;
+use super::{Lowering, Outcome, Rule, Unsupported};
+use crate::isa::micro::{AtomicOp, Dimension, Half, ImageAccess, ImageAction, Level, Op, Sampling, Unary, Value};
+use crate::isa::{Fields, Image, ImageDim, Opcode, Traits};
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Load,
+    Store,
+    Atomic(AtomicOp),
+    QuerySize,
+    QueryLevel,
+    /// `_lz` samples level zero; with `_cl`, the word after the coordinates is a least level.
+    Sample {
+        level_zero: bool,
+        clamps: bool,
+    },
+}
+
+pub(super) fn rule(opcode: Opcode) -> Option<Rule> {
+    use Opcode::*;
+    let name = opcode.mnemonic();
+    let kind = match opcode {
+        ImageLoad | ImageLoadMip => Kind::Load,
+        ImageStore | ImageStoreMip => Kind::Store,
+        ImageGetResinfo => Kind::QuerySize,
+        ImageGetLod => Kind::QueryLevel,
+        ImageGather4h => return None,
+        _ if opcode.has(Traits::SAMPLER) => {
+            Kind::Sample { level_zero: name.contains("_lz"), clamps: name.contains("_cl") }
+        }
+        _ => Kind::Atomic(atomic_op(name.strip_prefix("image_atomic_")?)?),
+    };
+    Some(Box::new(move |l| match &l.instruction.fields {
+        Fields::Image(image) => lower(l, image, kind),
+        _ => Err(WRONG_FIELDS),
+    }))
+}
+
+/// The address registers, taken apart.
+struct Address {
+    offsets: Option<Value>,
+    bias: Option<Value>,
+    compare: Option<Value>,
+    gradients: Option<[[Value; 3]; 2]>,
+    coordinates: [Value; 3],
+    level: Option<Value>,
+}
+
+fn address(l: &Lowering, image: &Image) -> Address {
+    let opcode = l.instruction.opcode;
+    let zero = l.constant(0);
+    let mut registers = image.address.iter();
+    // Takes `count` numbers, which lie two to a register if they are `short`.
+    let mut take = |count: u8, short: bool| -> Words {
+        let mut word = zero;
+        let number = |n: u8| {
+            if !short || n.is_multiple_of(2) {
+                word = registers.next().map_or(zero, |&register| l.vgpr(register));
+            }
+            if !short {
+                return word;
+            }
+            let bits = l.field(Sign::Unsigned, word, 16 * u32::from(n % 2), 16);
+            if opcode.has(Traits::SAMPLER) { l.unary(Unary::HalfToF, bits) } else { bits }
+        };
+        (0..count).map(number).collect()
+    };
+    let padded = |words: &[Value]| array::from_fn(|n| words.get(n).copied().unwrap_or(zero));
+    let offsets = take(opcode.has(Traits::TEXEL_OFFSET).into(), false).pop();
+    let bias = take(opcode.has(Traits::BIAS).into(), image.a16).pop();
+    let compare = take(opcode.has(Traits::COMPARE).into(), false).pop();
+    let gradients = opcode
+        .has(Traits::GRADIENT)
+        .then(|| array::from_fn(|_| padded(&take(image.dim.gradients(), opcode.has(Traits::G16)))));
+    let count = if opcode.has(Traits::NO_ADDRESS) { 0 } else { image.dim.coordinates() };
+    let mut rest = take(count + u8::from(opcode.has(Traits::LEVEL)), image.a16);
+    let level = if opcode.has(Traits::LEVEL) { rest.pop() } else { None };
+    let mut coordinates: [Value; 3] = padded(&rest);
+    if image.dim == ImageDim::D1Array {
+        coordinates.swap(1, 2);
+    }
+    Address { offsets, bias, compare, gradients, coordinates, level }
+}
+
+fn dimension(dim: ImageDim) -> Result<Dimension, Unsupported> {
+    Ok(match dim {
+        ImageDim::D1 => Dimension::D1,
+        ImageDim::D2 => Dimension::D2,
+        ImageDim::D3 => Dimension::D3,
+        ImageDim::Cube => Dimension::Cube,
+        ImageDim::D1Array => Dimension::D1Array,
+        ImageDim::D2Array => Dimension::D2Array,
+        ImageDim::D2Msaa | ImageDim::D2MsaaArray => return Err(Unsupported("multisampled images are not replayed")),
+    })
+}
+
+fn lower(l: &Lowering, image: &Image, kind: Kind) -> Outcome {
+    let dimension = dimension(image.dim)?;
+    let descriptor: [Value; 8] =
+        array::from_fn(|n| if image.r128 && n >= 4 { l.constant(0) } else { l.sgpr(image.resource.plus(n as u8)) });
+    let is_integer = image.d16.then(|| l.is_integer_format(l.field(Sign::Unsigned, descriptor[1], 20, 9)));
+    let address = address(l, image);
+    let sampler = || image.sampler.map(|first| l.sgprs(first)).ok_or(WRONG_FIELDS);
+    let action = match kind {
+        Kind::Load => ImageAction::Load { level: address.level },
+        Kind::Store => ImageAction::Store { level: address.level, data: stored_channels(l, image, is_integer) },
+        Kind::QuerySize => ImageAction::QuerySize { level: address.level.ok_or(WRONG_FIELDS)? },
+        Kind::QueryLevel => ImageAction::QueryLevel { sampler: sampler()? },
+        Kind::Atomic(op) => match (&*l.source_words(0), compares(op)) {
+            (&[data], false) => ImageAction::Atomic { op, data, compare: None },
+            (&[data, compare], true) => ImageAction::Atomic { op, data, compare: Some(compare) },
+            _ => return Err(Unsupported("image atomics are modelled on 32-bit texels only")),
+        },
+        Kind::Sample { level_zero, clamps } => ImageAction::Sample(Sampling {
+            sampler: sampler()?,
+            level: if level_zero { Level::Zero } else { level(&address, clamps) },
+            least_level: address.level.filter(|_| clamps),
+            offsets: address.offsets,
+            compare: address.compare,
+            gather: l.instruction.opcode.has(Traits::GATHER).then(|| image.dmask.trailing_zeros() as u8 & 3),
+            unnormalised: image.unorm,
+        }),
+    };
+    let result =
+        l.push(Op::Image(Box::new(ImageAccess { descriptor, dimension, coordinates: address.coordinates, action })));
+    let wanted = match action {
+        _ if l.instruction.destinations.is_empty() => return Ok(()),
+        ImageAction::Atomic { .. } => 1,
+        ImageAction::Sample(Sampling { gather: Some(_), .. }) => 15,
+        _ => image.dmask,
+    };
+    let channel = |n| match action {
+        ImageAction::QueryLevel { .. } if n >= 2 => l.constant(0),
+        _ => l.push(Op::Extract(result, n)),
+    };
+    let channels: Words = (0..4).filter(|n| wanted >> n & 1 != 0).map(channel).collect();
+    match is_integer {
+        Some(is_integer) => l.write_part(&l.to_d16(&channels, is_integer), Some(Half::Low)),
+        None => l.write_loaded(&channels),
+    }
+    Ok(())
+}
+
+fn level(address: &Address, clamps: bool) -> Level {
+    match (address.gradients, address.bias, address.level) {
+        (Some([x, y]), ..) => Level::Gradient { x, y },
+        (_, Some(bias), _) => Level::Bias(bias),
+        (.., Some(level)) if !clamps => Level::Explicit(level),
+        _ => Level::Implicit,
+    }
+}
+
+fn stored_channels(l: &Lowering, image: &Image, d16_is_integer: Option<Value>) -> [Value; 4] {
+    let data = match d16_is_integer {
+        Some(is_integer) => l.d16_channels(image.dmask.count_ones() as usize, Half::Low, is_integer),
+        None => l.source_words(0),
+    };
+    let mut data = data.into_iter();
+    array::from_fn(|n| if image.dmask >> n & 1 != 0 { data.next() } else { None }.unwrap_or_else(|| l.constant(0)))
+}

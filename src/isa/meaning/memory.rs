@@ -1,0 +1,272 @@
+//! Scalar, buffer, typed-buffer, global, flat and scratch memory. A mnemonic spells out what it moves.
+
+use std::sync::LazyLock;
+
+use super::emit::Sign;
+use super::operands::Words;
+use super::{Lowering, Outcome, Rule, Unsupported, nothing};
+use crate::isa::micro::{AtomicOp, BufferAddress, Half, Op, Place, Unary, Unit, Value};
+use crate::isa::{Buffer, Encoding, Fields, Flat, Opcode};
+use crate::pm4::Format;
+
+/// The decoder gives each encoding its own fields, so no rule meets this.
+pub(super) const WRONG_FIELDS: Unsupported = Unsupported("its fields do not belong to its encoding");
+
+/// What an unformatted load or store moves, and where that is in the register.
+#[derive(Clone, Copy)]
+pub(super) struct Transfer {
+    pub unit: Unit,
+    pub sign: Sign,
+    /// A D16 access touches one half of the register.
+    pub half: Option<Half>,
+}
+
+impl Transfer {
+    /// From the end of a mnemonic, such as `sbyte_d16_hi` or `b96`.
+    pub fn parse(name: &str) -> Option<Self> {
+        let (unit, sign) = match name.split('_').next()? {
+            "byte" | "ubyte" | "b8" | "u8" => (Unit::Byte, Sign::Unsigned),
+            "sbyte" | "i8" => (Unit::Byte, Sign::Signed),
+            "short" | "ushort" | "b16" | "u16" => (Unit::Short, Sign::Unsigned),
+            "sshort" | "i16" => (Unit::Short, Sign::Signed),
+            "dword" | "b32" => (Unit::Words(1), Sign::Unsigned),
+            "b64" => (Unit::Words(2), Sign::Unsigned),
+            "b96" => (Unit::Words(3), Sign::Unsigned),
+            "b128" => (Unit::Words(4), Sign::Unsigned),
+            other => (Unit::Words(other.strip_prefix("dwordx")?.parse().ok()?), Sign::Unsigned),
+        };
+        Some(Self { unit, sign, half: d16_half(name) })
+    }
+}
+
+fn d16_half(name: &str) -> Option<Half> {
+    name.contains("d16").then(|| if name.contains("d16_hi") { Half::High } else { Half::Low })
+}
+
+/// From the end of a buffer, global or image mnemonic.
+pub(super) fn atomic_op(name: &str) -> Option<AtomicOp> {
+    Some(match name.trim_end_matches("_x2") {
+        "swap" => AtomicOp::Swap,
+        "cmpswap" => AtomicOp::CompareSwap,
+        "add" => AtomicOp::Add,
+        "sub" => AtomicOp::Sub,
+        "csub" => AtomicOp::ClampedSub,
+        "smin" => AtomicOp::MinSigned,
+        "umin" => AtomicOp::MinUnsigned,
+        "smax" => AtomicOp::MaxSigned,
+        "umax" => AtomicOp::MaxUnsigned,
+        "and" => AtomicOp::And,
+        "or" => AtomicOp::Or,
+        "xor" => AtomicOp::Xor,
+        "inc" => AtomicOp::Increment,
+        "dec" => AtomicOp::Decrement,
+        "fcmpswap" => AtomicOp::FloatCompareSwap,
+        "fmin" => AtomicOp::FloatMin,
+        "fmax" => AtomicOp::FloatMax,
+        _ => return None,
+    })
+}
+
+pub(super) fn compares(op: AtomicOp) -> bool {
+    matches!(op, AtomicOp::CompareSwap | AtomicOp::FloatCompareSwap)
+}
+
+pub(super) fn scalar_rule(opcode: Opcode) -> Option<Rule> {
+    use Opcode::*;
+    match opcode {
+        SGl1Inv | SDcacheInv | SDcacheWb | SAtcProbe | SAtcProbeBuffer | SDcacheDiscard | SDcacheDiscardX2 => {
+            Some(nothing())
+        }
+        _ => unformatted(opcode.mnemonic().trim_start_matches("s_").trim_start_matches("buffer_")),
+    }
+}
+
+pub(super) fn vector_rule(opcode: Opcode) -> Option<Rule> {
+    if matches!(opcode, Opcode::BufferGl0Inv | Opcode::BufferGl1Inv) {
+        return Some(nothing());
+    }
+    let (_, action) = opcode.mnemonic().split_once('_')?;
+    if let Some(name) = action.strip_prefix("atomic_") {
+        let op = atomic_op(name)?;
+        return Some(Box::new(move |l| {
+            let words = l.words(l.instruction.sources.first().ok_or(STORE_FROM_LDS)?);
+            let (data, compare) = words.split_at(if compares(op) { words.len() / 2 } else { words.len() });
+            l.write_loaded(&l.atomic(place(l)?, op, data, compare));
+            Ok(())
+        }));
+    }
+    let Some((verb, layout)) = action.split_once("_format_") else { return unformatted(action) };
+    let (half, channels) = (d16_half(layout), layout.rsplit('_').next()?.len());
+    let transfer = if verb == "load" { load_formatted } else { store_formatted };
+    Some(Box::new(move |l| transfer(l, channels, half)))
+}
+
+fn unformatted(action: &str) -> Option<Rule> {
+    let (verb, name) = action.split_once('_')?;
+    let transfer = Transfer::parse(name)?;
+    match verb {
+        "load" => Some(Box::new(move |l| place(l).map(|place| l.load(place, transfer)))),
+        "store" => Some(Box::new(move |l| {
+            if l.instruction.sources.is_empty() {
+                return Err(STORE_FROM_LDS);
+            }
+            place(l).map(|place| l.store(place, transfer, 0))
+        })),
+        _ => None,
+    }
+}
+
+const STORE_FROM_LDS: Unsupported = Unsupported("only loads can have the lds bit");
+
+impl Lowering<'_> {
+    pub fn extract(&self, result: Value, words: usize) -> Words {
+        (0..words as u8).map(|n| self.push(Op::Extract(result, n))).collect()
+    }
+
+    pub fn load_words(&self, place: Place, unit: Unit) -> Words {
+        self.extract(self.push(Op::Load { place, unit }), unit.words())
+    }
+
+    pub fn load(&self, place: Place, Transfer { unit, sign, half }: Transfer) {
+        let mut words = self.load_words(place, unit);
+        if sign == Sign::Signed {
+            words[0] = self.field(sign, words[0], 0, 8 * unit.bytes());
+        }
+        self.write_part(&words, half);
+    }
+
+    pub fn store(&self, place: Place, Transfer { unit, half, .. }: Transfer, source: usize) {
+        let mut data = self.source_words(source).into_vec();
+        if half == Some(Half::High) {
+            data[0] = self.shr(data[0], 16);
+        }
+        self.push(Op::Store { place, unit, data });
+    }
+
+    /// Gives the old value.
+    pub fn atomic(&self, place: Place, op: AtomicOp, data: &[Value], compare: &[Value]) -> Words {
+        self.extract(self.push(Op::Atomic { place, op, data: data.to_vec(), compare: compare.to_vec() }), data.len())
+    }
+
+    /// Writes what came back, if the instruction wants it. With `tfe` one more word follows: 0, for resident.
+    pub fn write_loaded(&self, words: &[Value]) {
+        let to_lds = match self.instruction.fields {
+            Fields::Buffer(Buffer { lds: true, offset, .. }) => Some(offset),
+            Fields::Flat(Flat { lds: true, offset, .. }) => Some(offset as u32),
+            _ => None,
+        };
+        if let Some(offset) = to_lds {
+            self.push(Op::Store { place: self.lds_by_lane(offset), unit: Unit::Words(1), data: vec![words[0]] });
+        } else if let Some(destination) = self.instruction.destinations.first() {
+            let status = (words.len()..destination.words.into()).map(|_| self.constant(0));
+            self.write(&words.iter().copied().chain(status).collect::<Words>());
+        }
+    }
+
+    /// As [`Self::write_loaded`]; with `half`, each value has 16 bits, and a half that gets none is kept.
+    pub fn write_part(&self, values: &[Value], half: Option<Half>) {
+        let Some((half, destination)) = half.zip(self.instruction.destinations.first()) else {
+            return self.write_loaded(values);
+        };
+        let packed = (0..).zip(values.chunks(2)).map(|(n, pair)| match *pair {
+            [low, high] => self.pack(low, high),
+            _ => self.insert(self.word(destination, n), pair[0], if half == Half::High { 16 } else { 0 }, 16),
+        });
+        self.write_loaded(&packed.collect::<Words>());
+    }
+
+    /// Whether the format with this code holds integers, which D16 cuts short instead of converting.
+    pub fn is_integer_format(&self, code: Value) -> Value {
+        static TABLE: LazyLock<[u32; 6]> = LazyLock::new(|| {
+            let is_integer = |code| Format::from_code(code).is_some_and(|format| format.numeric.is_integer());
+            std::array::from_fn(|word| (0..32).map(|bit| u32::from(is_integer(32 * word as u32 + bit)) << bit).sum())
+        });
+        self.bit(self.look_up(&*TABLE, self.shr(code, 5)), code)
+    }
+
+    pub fn to_d16(&self, channels: &[Value], is_integer: Value) -> Words {
+        channels.iter().map(|&channel| self.select(is_integer, channel, self.unary(Unary::FToHalf, channel))).collect()
+    }
+
+    /// The first `count` channels of a D16 store's data, counted from `first`.
+    pub fn d16_channels(&self, count: usize, first: Half, is_integer: Value) -> Words {
+        let words = self.source_words(0);
+        let channel = |n: usize| {
+            let bits = self.field(Sign::Unsigned, words[n / 2], 16 * (n as u32 % 2), 16);
+            self.select(is_integer, bits, self.unary(Unary::HalfToF, bits))
+        };
+        (usize::from(first == Half::High)..).take(count).map(channel).collect()
+    }
+}
+
+fn place(l: &Lowering) -> Result<Place, Unsupported> {
+    Ok(match &l.instruction.fields {
+        Fields::ScalarMemory(access) => {
+            let constant = access.offset as u32;
+            let offset = access.offset_register.map_or_else(|| l.constant(constant), |r| l.offset(l.sgpr(r), constant));
+            match *l.words(&access.base) {
+                [low, high] => Place::Scalar { base: [low, high], offset },
+                [a, b, c, d] => Place::ScalarBuffer { descriptor: [a, b, c, d], offset },
+                _ => return Err(WRONG_FIELDS),
+            }
+        }
+        Fields::Buffer(buffer) => Place::Buffer(buffer_address(l, buffer)),
+        Fields::Flat(flat) if l.instruction.encoding == Encoding::Scratch => {
+            let base = flat.vector_address.or(flat.scalar_address);
+            Place::Scratch(l.offset(base.map_or_else(|| l.constant(0), |base| l.word(&base, 0)), flat.offset as u32))
+        }
+        Fields::Flat(flat) => Place::Global(global_address(l, flat)),
+        _ => return Err(WRONG_FIELDS),
+    })
+}
+
+fn buffer_address(l: &Lowering, buffer: &Buffer) -> BufferAddress {
+    BufferAddress {
+        descriptor: l.sgprs(buffer.descriptor),
+        index: buffer.index.map(|index| l.vgpr(index)),
+        offset: buffer.vector_offset.map_or_else(|| l.constant(buffer.offset), |v| l.offset(l.vgpr(v), buffer.offset)),
+        scalar_offset: l.word(&buffer.scalar_offset, 0),
+    }
+}
+
+fn global_address(l: &Lowering, flat: &Flat) -> [Value; 2] {
+    let vector = match flat.vector_address {
+        Some(address) if address.words == 2 => [0, 1].map(|n| l.word(&address, n)),
+        Some(offset) => l.widen(Sign::Unsigned, l.word(&offset, 0)),
+        None => l.widen(Sign::Unsigned, l.shl(l.lane(), 2)),
+    };
+    let address = flat.scalar_address.map_or(vector, |base| l.add_wide([0, 1].map(|n| l.word(&base, n)), vector));
+    match flat.offset {
+        0 => address,
+        offset => l.add_wide(address, [offset, offset >> 31].map(|word| l.constant(word as u32))),
+    }
+}
+
+/// The address of a formatted access, and the format if the instruction names one.
+fn element(l: &Lowering) -> Result<(BufferAddress, Option<u8>), Unsupported> {
+    let Fields::Buffer(buffer) = &l.instruction.fields else { return Err(WRONG_FIELDS) };
+    Ok((buffer_address(l, buffer), buffer.format))
+}
+
+fn holds_integers(l: &Lowering, address: &BufferAddress, format: Option<u8>) -> Value {
+    let from_descriptor = || l.field(Sign::Unsigned, address.descriptor[3], 12, 7);
+    l.is_integer_format(format.map_or_else(from_descriptor, |code| l.constant(u32::from(code))))
+}
+
+fn load_formatted(l: &Lowering, channels: usize, half: Option<Half>) -> Outcome {
+    let (address, format) = element(l)?;
+    let loaded = l.extract(l.push(Op::LoadFormatted { address, format }), channels);
+    l.write_part(&if half.is_some() { l.to_d16(&loaded, holds_integers(l, &address, format)) } else { loaded }, half);
+    Ok(())
+}
+
+fn store_formatted(l: &Lowering, channels: usize, half: Option<Half>) -> Outcome {
+    let (address, format) = element(l)?;
+    let data = match half {
+        _ if l.instruction.sources.is_empty() => return Err(STORE_FROM_LDS),
+        Some(first) => l.d16_channels(channels, first, holds_integers(l, &address, format)),
+        None => l.source_words(0),
+    };
+    l.push(Op::StoreFormatted { address, format, data: data.into_vec() });
+    Ok(())
+}
