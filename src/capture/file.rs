@@ -144,6 +144,11 @@ impl Capture {
         self.0.path.as_deref()
     }
 
+    /// Whether it comes through a pipe, whose writer waits while it is not read.
+    pub fn is_stream(&self) -> bool {
+        self.0.path.is_none() && self.0.control.lock().status.file_bytes.is_none()
+    }
+
     pub fn status(&self) -> LoadStatus {
         self.0.control.lock().status.clone()
     }

@@ -84,7 +84,6 @@ pub struct GuestMemory {
     mappings: Arc<Mappings>,
     /// By address divided by the chunk size. An absent chunk or page holds zeros.
     chunks: Arc<BTreeMap<u64, Chunk>>,
-    copied_bytes: u64,
 }
 
 /// Splits `bytes` bytes from `start` at multiples of `unit`: each piece's unit, its offset in that unit, and its range.
@@ -145,9 +144,16 @@ impl GuestMemory {
         if mapped == span.bytes { Ok(()) } else { Err(MemoryError::Unmapped(span.start + mapped)) }
     }
 
-    /// The bytes of all pages that were ever made or copied. Its growth bounds what an earlier snapshot holds alone.
-    pub fn copied_bytes(&self) -> u64 {
-        self.copied_bytes
+    /// The bytes of the pages that this snapshot does not share with `other`.
+    pub fn bytes_apart_from(&self, other: &Self) -> u64 {
+        let shared = |ours: &Page, theirs: &Page| ours.as_ref().is_none_or(|ours| theirs.as_ref().is_some_and(|theirs| Arc::ptr_eq(ours, theirs)));
+        let pages = self.chunks.iter().map(|(index, chunk)| match (chunk, other.chunks.get(index)) {
+            (Chunk::Stored { .. }, _) => 0,
+            (Chunk::Pages(ours), Some(Chunk::Pages(theirs))) if Arc::ptr_eq(ours, theirs) => 0,
+            (Chunk::Pages(ours), Some(Chunk::Pages(theirs))) => ours.iter().zip(theirs.iter()).filter(|(ours, theirs)| !shared(ours, theirs)).count(),
+            (Chunk::Pages(ours), _) => ours.iter().flatten().count(),
+        });
+        (pages.sum::<usize>() * PAGE_BYTES) as u64
     }
 
     pub fn read(&self, address: Address, into: &mut [u8]) -> Result<(), MemoryError> {
@@ -212,11 +218,11 @@ impl GuestMemory {
             if let Chunk::Stored { store, offset } = chunk {
                 let (mut pages, mut stored) = (blank(), vec![0; CHUNK_BYTES]);
                 read_stored(store, *offset, &mut stored, address)?;
-                self.copied_bytes += write_pages(Arc::make_mut(&mut pages), 0, &stored);
+                write_pages(Arc::make_mut(&mut pages), 0, &stored);
                 *chunk = Chunk::Pages(pages);
             }
             if let Chunk::Pages(pages) = chunk {
-                self.copied_bytes += write_pages(Arc::make_mut(pages), within, &bytes[range]);
+                write_pages(Arc::make_mut(pages), within, &bytes[range]);
             }
         }
         Ok(())
@@ -227,19 +233,13 @@ fn read_stored(store: &Store, offset: u64, into: &mut [u8], address: Address) ->
     store.read(offset, into).map_err(|error| MemoryError::Unreadable(address, error.to_string()))
 }
 
-/// Returns the bytes of the pages that had to be made or copied.
-fn write_pages(pages: &mut [Page; CHUNK_PAGES], start: usize, bytes: &[u8]) -> u64 {
-    let mut copied = 0;
+fn write_pages(pages: &mut [Page; CHUNK_PAGES], start: usize, bytes: &[u8]) {
     for (index, within, range) in pieces(start as u64, bytes.len(), PAGE_BYTES) {
         let (page, bytes) = (&mut pages[index as usize], &bytes[range]);
         if (page.is_none() || bytes.len() == PAGE_BYTES) && bytes == &ZERO_PAGE[..bytes.len()] {
             *page = None;
             continue;
         }
-        if page.as_ref().is_none_or(|page| Arc::strong_count(page) > 1) {
-            copied += PAGE_BYTES as u64;
-        }
         Arc::make_mut(page.get_or_insert_with(|| Arc::new(ZERO_PAGE)))[within..][..bytes.len()].copy_from_slice(bytes);
     }
-    copied
 }

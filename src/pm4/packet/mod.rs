@@ -1,0 +1,43 @@
+//! PM4 packets: their headers, names and fields. What they do is in `walk`.
+
+mod fields;
+mod opcode;
+
+pub use fields::PacketField;
+pub use opcode::PacketOpcode;
+
+use crate::capture::Address;
+
+/// The first word of a packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header(pub u32);
+
+impl Header {
+    /// A NOP whose count says "no body", which drivers pad buffers with.
+    const PADDING: u32 = 0xffff_1000;
+
+    /// The opcode and the body's length in words, or `None` if this is no header that RDNA2 runs.
+    pub fn parse(self) -> Option<(PacketOpcode, usize)> {
+        match self.0 >> 30 {
+            2 => Some((PacketOpcode::NOP, 0)),
+            3 if self.0 & !0xff == Self::PADDING => Some((PacketOpcode::NOP, 0)),
+            3 => Some((PacketOpcode((self.0 >> 8) as u8), (self.0 >> 16 & 0x3fff) as usize + 1)),
+            _ => None,
+        }
+    }
+
+    pub fn is_predicated(self) -> bool {
+        self.0 & 1 != 0
+    }
+}
+
+/// One packet, as the command processor read it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Packet {
+    pub address: Address,
+    /// How many indirect buffers deep it lies.
+    pub depth: u8,
+    pub opcode: PacketOpcode,
+    pub header: Header,
+    pub body: Vec<u32>,
+}

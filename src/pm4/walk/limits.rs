@@ -1,0 +1,12 @@
+//! The most that one submission may ask of the command processor. `docs/limits.md` lists these.
+
+/// Indirect buffers inside one another. The hardware allows two.
+pub const NESTING: usize = 8;
+/// Indirect buffers entered, by call or by chain.
+pub const BUFFERS: u32 = 1 << 16;
+/// The words of all those buffers together.
+pub const WORDS: u64 = 16 << 20;
+/// Draws in one indirect packet.
+pub const INDIRECT_DRAWS: u32 = 1 << 18;
+/// The words of one event's packets that are kept for listing.
+pub const LISTED_WORDS: usize = 1 << 18;

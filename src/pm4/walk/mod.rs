@@ -1,0 +1,256 @@
+//! The command processor: it runs packets up to the next event, and says what that event asks for.
+//!
+//! The walker changes registers but never memory; the caller carries out each [`Action`]. No packet is passed over in
+//! silence: one that cannot be run is an event whose action is a refusal. A clone is a snapshot.
+
+mod calls;
+mod control;
+pub(crate) mod limits;
+mod queue;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod transfers;
+
+pub use calls::IndirectDraws;
+pub use queue::{PacketRef, QueueState, RegisterOrigin};
+
+use self::stream::Stream;
+use super::state::{DispatchCall, DrawCall};
+use super::{Header, Packet, PacketOpcode as Op, Register};
+use crate::capture::{Address, EventId, GuestMemory, MemoryError, Queue, Span};
+use crate::refusal::{Refusal, RefusalKind};
+
+/// Guest memory as the command processor sees it, with whatever earlier events wrote.
+pub trait CommandMemory {
+    fn read(&mut self, address: Address, into: &mut [u8]) -> Result<(), MemoryError>;
+
+    fn words<const N: usize>(&mut self, address: Address) -> Result<[u32; N], MemoryError> {
+        let mut words = [0; N];
+        self.read(address, bytemuck::cast_slice_mut(&mut words)).map(|()| words)
+    }
+}
+
+impl CommandMemory for GuestMemory {
+    fn read(&mut self, address: Address, into: &mut [u8]) -> Result<(), MemoryError> {
+        Self::read(self, address, into)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Draw(DrawCall),
+    /// Resolve each with [`Walker::indirect_draw`].
+    IndirectDraws(IndirectDraws),
+    Dispatch(DispatchCall),
+    Write { to: Address, bytes: Vec<u8>, note: Option<&'static str> },
+    Fill { span: Span, word: u32 },
+    Copy { to: Address, from: Span },
+    /// The packet does nothing here, for this reason.
+    Skip(&'static str),
+    Refuse(Refusal),
+}
+
+/// An event's packet, and what it asks for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub event: EventId,
+    pub packet: Address,
+    pub opcode: Op,
+    pub action: Action,
+}
+
+/// The packets of the present event, with their words end to end.
+#[derive(Clone, Default)]
+struct PacketLog {
+    sites: Vec<(Address, u8)>,
+    words: Vec<u32>,
+    /// Packets since the last event, those that did not fit included.
+    count: u32,
+}
+
+#[derive(Clone, Default)]
+pub struct Walker {
+    queues: [QueueState; 2],
+    on_compute: bool,
+    stream: Stream,
+    log: PacketLog,
+    /// The event that the packets being read belong to.
+    event: EventId,
+    /// The last call ended at an event, so the next packet starts another.
+    at_event: bool,
+}
+
+/// One packet being run.
+struct Run<'a, M> {
+    header: Header,
+    opcode: Op,
+    body: &'a [u32],
+    site: PacketRef,
+    state: &'a mut QueueState,
+    stream: &'a mut Stream,
+    memory: &'a mut M,
+}
+
+/// What running a packet gives: an action if the packet is an event.
+type Ran = Result<Option<Action>, Refusal>;
+
+impl Walker {
+    /// The registers of the queue that ran last.
+    pub fn state(&self) -> &QueueState {
+        &self.queues[usize::from(self.on_compute)]
+    }
+
+    /// The number that the next event will have.
+    pub fn next_event(&self) -> EventId {
+        if self.at_event { self.event.next() } else { self.event }
+    }
+
+    /// Sets a register on both queues, as a capture does that begins in mid-run.
+    pub fn preset(&mut self, register: Register, value: u32) {
+        self.queues.iter_mut().for_each(|queue| queue.preset(register, value));
+    }
+
+    /// Starts on a submission. Registers last from one to the next.
+    pub fn submit(&mut self, queue: Queue, commands: Span) {
+        self.on_compute = queue == Queue::Compute;
+        self.queues[usize::from(self.on_compute)].predicate = None;
+        self.stream = Stream::new(commands);
+    }
+
+    /// The packets since the previous event; the last is the present event's own.
+    pub fn packets(&self) -> Vec<Packet> {
+        let mut words = &self.log.words[..];
+        let packet = |&(address, depth)| {
+            let header = Header(*words.first()?);
+            let (opcode, length) = header.parse()?;
+            let body = words.split_off(..=length)?[1..].to_vec();
+            Some(Packet { address, depth, opcode, header, body })
+        };
+        self.log.sites.iter().map_while(packet).collect()
+    }
+
+    /// Runs to the next event, or gives `None` at the submission's end. `passing` sees each packet's address.
+    pub fn step(&mut self, memory: &mut impl CommandMemory, mut passing: impl FnMut(Address)) -> Option<Step> {
+        let mut words = Vec::new();
+        loop {
+            let (packet, depth) = self.stream.next_packet()?;
+            if std::mem::take(&mut self.at_event) {
+                self.event = self.event.next();
+                self.log.clear();
+                self.queues.iter_mut().for_each(QueueState::begin_event);
+            }
+            passing(packet);
+            let (opcode, ran) = match self.stream.read_packet(memory, &mut words) {
+                Ok(opcode) => (opcode, self.run(packet, depth, opcode, &words, memory)),
+                Err(refusal) => (Op::NOP, Err(refusal)),
+            };
+            if let Some(action) = ran.unwrap_or_else(|refusal| Some(Action::Refuse(refusal))) {
+                self.at_event = true;
+                return Some(Step { event: self.event, packet, opcode, action });
+            }
+        }
+    }
+
+    /// Reads the arguments of one draw of an indirect packet, and puts those that programs read in their registers.
+    pub fn indirect_draw(
+        &mut self,
+        draws: &IndirectDraws,
+        index: u32,
+        memory: &mut impl CommandMemory,
+    ) -> Result<DrawCall, Refusal> {
+        draws.resolve(index, &mut self.queues[usize::from(self.on_compute)], memory)
+    }
+
+    fn run(&mut self, address: Address, depth: u8, opcode: Op, words: &[u32], memory: &mut impl CommandMemory) -> Ran {
+        let site = PacketRef { event: self.event, index: self.log.count, address };
+        self.log.push(address, depth, words);
+        let (state, stream) = (&mut self.queues[usize::from(self.on_compute)], &mut self.stream);
+        Run { header: Header(words[0]), opcode, body: &words[1..], site, state, stream, memory }.packet()
+    }
+}
+
+impl PacketLog {
+    fn clear(&mut self) {
+        self.sites.clear();
+        self.words.clear();
+        self.count = 0;
+    }
+
+    fn push(&mut self, address: Address, depth: u8, words: &[u32]) {
+        self.count = self.count.saturating_add(1);
+        if self.words.len() < limits::LISTED_WORDS {
+            self.sites.push((address, depth));
+            self.words.extend_from_slice(words);
+        }
+    }
+}
+
+impl<M: CommandMemory> Run<'_, M> {
+    fn packet(&mut self) -> Ran {
+        if self.header.is_predicated() && self.state.predicate == Some(false) {
+            let counted = self.opcode.is_draw() || self.opcode.is_dispatch();
+            return Ok(counted.then_some(Action::Skip("its predicate is false")));
+        }
+        match self.opcode {
+            opcode if opcode.sets_registers() => self.set_registers(),
+            opcode if opcode.is_draw() || opcode.is_dispatch() => self.call(),
+            Op::CLEAR_STATE | Op::CONTEXT_REG_RMW | Op::CONTEXT_CONTROL => self.change_context(),
+            Op::LOAD_CONFIG_REG | Op::LOAD_SH_REG | Op::LOAD_CONTEXT_REG | Op::LOAD_UCONFIG_REG => self.load_table(),
+            Op::LOAD_SH_REG_INDEX | Op::LOAD_CONTEXT_REG_INDEX => self.load_registers(),
+            Op::SET_BASE | Op::INDEX_BASE | Op::INDEX_BUFFER_SIZE | Op::INDEX_TYPE | Op::NUM_INSTANCES => {
+                self.set_call_state()
+            }
+            Op::INDIRECT_BUFFER => self.indirect_buffer(),
+            Op::COND_EXEC => self.conditional(),
+            Op::SET_PREDICATION => self.set_predicate(),
+            Op::WAIT_REG_MEM | Op::WAIT_REG_MEM64 => self.wait(),
+            Op::DMA_DATA => self.dma(),
+            Op::WRITE_DATA => self.write_data(),
+            Op::COPY_DATA => self.copy_data(),
+            Op::COND_WRITE => self.conditional_write(),
+            Op::ATOMIC_MEM => self.atomic(),
+            Op::RELEASE_MEM | Op::EVENT_WRITE_EOP | Op::EVENT_WRITE_EOS | Op::EVENT_WRITE => self.fence(),
+            Op::PFP_SYNC_ME | Op::REWIND => {
+                self.stream.forget_prefetched();
+                Ok(None)
+            }
+            // These order work or manage caches, and a replay runs everything in order on coherent memory.
+            Op::NOP
+            | Op::ACQUIRE_MEM
+            | Op::SURFACE_SYNC
+            | Op::PREAMBLE_CNTL
+            | Op::PRIME_UTCL2
+            | Op::ME_INITIALIZE
+            | Op::FRAME_CONTROL
+            | Op::SWITCH_BUFFER
+            | Op::INCREMENT_CE_COUNTER
+            | Op::INCREMENT_DE_COUNTER
+            | Op::WAIT_ON_CE_COUNTER
+            | Op::WAIT_ON_DE_COUNTER_DIFF => Ok(None),
+            opcode if opcode.name().is_some() => Err(self.unsupported("is not replayed")),
+            opcode => Err(Refusal::new(
+                RefusalKind::UnknownPacket,
+                format!("{opcode}, with {} words of body, is not a packet that Wavelens knows", self.body.len()),
+                "The packets after it were run. If it sets state or writes memory, later events may be wrong.",
+            )),
+        }
+    }
+
+    /// The first `N` words of the body.
+    fn words<const N: usize>(&self) -> Result<[u32; N], Refusal> {
+        self.body.first_chunk().copied().ok_or_else(|| {
+            let message = format!("{} has {} words of body, and needs {N}", self.opcode, self.body.len());
+            Refusal::new(RefusalKind::UnknownPacket, message, "Check the count in the packet's header.")
+        })
+    }
+
+    fn unsupported(&self, what: &str) -> Refusal {
+        let next_step = "The packet was skipped, so later events that depend on it may be wrong.";
+        Refusal::new(RefusalKind::UnsupportedState, format!("{} {what}", self.opcode), next_step)
+    }
+
+    fn set(&mut self, register: Register, value: u32) {
+        self.state.set(register, value, self.site);
+    }
+}

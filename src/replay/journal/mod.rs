@@ -1,0 +1,174 @@
+//! What a capture holds and what replaying it did. Every panel, report and test reads this.
+//!
+//! The *outline* (frames, submissions, events, markers) needs no device, so it can run far ahead of drawing. The rest
+//! is written once for each event, the first time that it is drawn, so seeking never changes a count.
+
+mod entries;
+mod outline;
+mod residency;
+mod tally;
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+pub use entries::{Event, EventKind, Marks, Outcome, ProgramId, Work};
+pub use outline::{Frame, Label, Marker, Outline, Submission};
+pub use residency::{Build, DrainRecord, PipelineHistory, Residency, Stay, TextureHistory};
+pub(super) use residency::Bound;
+pub use tally::Tally;
+
+use crate::analysis::Program;
+use crate::capture::{Address, EventId, FrameId};
+use crate::gpu::ProgramUse;
+use crate::gpu::policy::{PipelineId, TextureId};
+use crate::refusal::{Refusal, Stage};
+
+/// A program that some event ran, or tried to.
+#[derive(Clone)]
+pub struct ProgramRecord {
+    pub program: Arc<Program>,
+    pub stage: Stage,
+    /// The hash of its bytes, as in a pipeline's key.
+    pub hash: u64,
+    /// Where it was first found.
+    pub address: Address,
+    pub first_event: EventId,
+    pub uses: u64,
+}
+
+impl ProgramRecord {
+    pub(super) fn first_use(used: &ProgramUse, event: EventId) -> Self {
+        let ProgramUse { stage, address, ref program, .. } = *used;
+        Self { program: program.clone(), stage, hash: program.hash, address, first_event: event, uses: 0 }
+    }
+}
+
+/// A refusal, and the program that it is about.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Refused {
+    pub refusal: Refusal,
+    pub program: Option<ProgramId>,
+}
+
+#[derive(Default)]
+pub struct Journal {
+    pub outline: Outline,
+    pub residency: Residency,
+    pub refusals: Tally<Refused>,
+    /// Where an event was only approximated.
+    pub notes: Tally<String>,
+    programs: Vec<ProgramRecord>,
+    program_ids: FxHashMap<(u64, Stage), ProgramId>,
+    outcomes: Vec<Outcome>,
+    frame_times: Vec<Duration>,
+    generation: u64,
+}
+
+impl Journal {
+    /// Changes whenever what was drawn is thrown away. Ids of programs, textures and pipelines do not outlive it.
+    pub fn generation(&self) -> u64 {
+        self.generation
+    }
+
+    /// How many events, from the first, have been drawn.
+    pub fn drawn_events(&self) -> u32 {
+        self.outcomes.len() as u32
+    }
+
+    /// `None` until the event has been drawn.
+    pub fn outcome(&self, event: EventId) -> Option<Outcome> {
+        self.outcomes.get(event.index()).copied()
+    }
+
+    /// The drawn events among `events`.
+    pub fn outcomes(&self, events: Range<EventId>) -> impl Iterator<Item = (EventId, Outcome)> + '_ {
+        (events.start.0..events.end.0).map(EventId).map_while(|event| Some((event, self.outcome(event)?)))
+    }
+
+    /// How long each drawn frame took on the first pass.
+    pub fn frame_times(&self) -> &[Duration] {
+        &self.frame_times
+    }
+
+    /// In order of id.
+    pub fn programs(&self) -> &[ProgramRecord] {
+        &self.programs
+    }
+
+    pub fn program(&self, id: ProgramId) -> Option<&ProgramRecord> {
+        self.programs.get(id.0 as usize)
+    }
+
+    pub fn program_with_hash(&self, hash: u64) -> Option<ProgramId> {
+        [Stage::Vertex, Stage::Pixel, Stage::Compute].iter().find_map(|&stage| self.program_ids.get(&(hash, stage))).copied()
+    }
+
+    /// The cached pipeline of every bind so far, in order.
+    pub fn binds(&self) -> impl Iterator<Item = (EventId, PipelineId)> + '_ {
+        (0..self.drawn_events()).map(EventId).flat_map(|event| self.binds_of(event).map(move |id| (event, id)))
+    }
+
+    pub fn binds_of(&self, event: EventId) -> impl Iterator<Item = PipelineId> + '_ {
+        let first = self.outcome(event).and_then(|outcome| outcome.pipeline);
+        first.into_iter().chain(self.residency.further_binds(event))
+    }
+
+    /// Reads every drawn event, so keep the answer.
+    pub fn events_with_texture(&self, texture: TextureId) -> Vec<EventId> {
+        let catalog = self.residency.catalog();
+        self.events_binding(|pipeline| catalog[pipeline].textures.contains(&texture))
+    }
+
+    /// Reads every drawn event, so keep the answer.
+    pub fn events_binding(&self, wanted: impl Fn(PipelineId) -> bool) -> Vec<EventId> {
+        let mut events: Vec<_> = self.binds().filter(|&(_, id)| wanted(id)).map(|(event, _)| event).collect();
+        events.dedup();
+        events
+    }
+
+    /// Reads every drawn event, so keep the answer.
+    pub fn events_with_program(&self, program: ProgramId) -> Vec<EventId> {
+        let using = self.outcomes(EventId::ALL).filter(|(_, outcome)| outcome.programs.contains(&Some(program)));
+        using.map(|(event, _)| event).collect()
+    }
+
+    /// Counts a use of `record`'s program, which is listed if it is new.
+    pub(super) fn use_program(&mut self, record: ProgramRecord) -> ProgramId {
+        let id = *self.program_ids.entry((record.hash, record.stage)).or_insert_with(|| {
+            self.programs.push(record);
+            ProgramId(self.programs.len() as u32 - 1)
+        });
+        self.programs[id.0 as usize].uses += 1;
+        id
+    }
+
+    pub(super) fn push_outcome(&mut self, outcome: Outcome) {
+        self.outcomes.push(outcome);
+    }
+
+    /// Adds a refusal that came to light only once the device had run the event.
+    pub(super) fn refuse_late(&mut self, event: EventId, refused: Refused) {
+        if let Some(outcome) = self.outcomes.get_mut(event.index()) {
+            outcome.marks.add_if(Marks::REFUSED, true);
+            self.refusals.add(event, refused);
+        }
+    }
+
+    pub(super) fn push_frame_time(&mut self, time: Duration) {
+        self.frame_times.push(time);
+    }
+
+    pub(super) fn set_device_time(&mut self, event: EventId, time: Duration) {
+        if let Some(outcome) = self.outcomes.get_mut(event.index()) {
+            outcome.device_time = Some(time);
+        }
+    }
+
+    /// Throws away all but the outline.
+    pub(super) fn forget_drawing(&mut self) {
+        *self = Self { outline: std::mem::take(&mut self.outline), generation: self.generation + 1, ..Self::default() };
+    }
+}

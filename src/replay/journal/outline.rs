@@ -1,0 +1,209 @@
+//! The shape of a capture: frames, submissions, events, markers and labels.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::{Event, EventId, FrameId};
+use crate::capture::{Address, Device, Queue, Span};
+use crate::replay::cursor::{Landmark, Place};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Frame {
+    pub events: Range<EventId>,
+    pub presented: Option<Address>,
+    /// False for work after the last frame record.
+    pub ended: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Submission {
+    pub frame: FrameId,
+    pub queue: Queue,
+    pub commands: Span,
+    pub events: Range<EventId>,
+}
+
+/// A named region of events. Regions nest.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Marker {
+    pub name: String,
+    /// While the region is open, it ends at the largest id.
+    pub events: Range<EventId>,
+    /// The index of the region around it.
+    pub parent: Option<usize>,
+    /// The serial numbers of the landmarks that began and ended it.
+    serials: Range<u64>,
+}
+
+/// The name that the capture gives an address, from some event on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label {
+    pub from: EventId,
+    pub name: String,
+    serial: u64,
+}
+
+#[derive(Default)]
+pub struct Outline {
+    pub producer: Option<String>,
+    pub device: Device,
+    frames: Vec<Frame>,
+    submissions: Vec<Submission>,
+    events: Vec<Event>,
+    markers: Vec<Marker>,
+    open_marker: Option<usize>,
+    labels: BTreeMap<Address, Vec<Label>>,
+    /// How many landmarks have been added.
+    landmarks: u64,
+    /// The serial numbers of those that began a submission or ended a frame.
+    boundaries: Vec<u64>,
+    corrections: u32,
+}
+
+impl Outline {
+    pub fn event_count(&self) -> u32 {
+        self.events.len() as u32
+    }
+
+    pub fn event(&self, event: EventId) -> Option<Event> {
+        self.events.get(event.index()).copied()
+    }
+
+    /// In order of id.
+    pub fn frames(&self) -> &[Frame] {
+        &self.frames
+    }
+
+    pub fn submissions(&self) -> &[Submission] {
+        &self.submissions
+    }
+
+    /// In order of their start.
+    pub fn markers(&self) -> &[Marker] {
+        &self.markers
+    }
+
+    pub fn frame_of(&self, event: EventId) -> FrameId {
+        FrameId(self.frames.partition_point(|frame| frame.events.end <= event) as u32)
+    }
+
+    /// The indices of a frame's submissions.
+    pub fn submissions_of(&self, frame: FrameId) -> Range<usize> {
+        self.submissions.partition_point(|submission| submission.frame < frame)
+            ..self.submissions.partition_point(|submission| submission.frame <= frame)
+    }
+
+    /// The regions that hold `event`, the innermost first.
+    pub fn markers_at(&self, event: EventId) -> impl Iterator<Item = &Marker> {
+        let last_begun = self.markers[..self.markers.partition_point(|marker| marker.events.start <= event)].last();
+        std::iter::successors(last_begun, |marker| self.markers.get(marker.parent?))
+            .filter(move |marker| marker.events.contains(&event))
+    }
+
+    /// The name of `address` as of `event`.
+    pub fn label(&self, address: Address, event: EventId) -> Option<&str> {
+        let label = self.labels.get(&address)?.iter().rfind(|label| label.from <= event)?;
+        Some(label.name.as_str()).filter(|name| !name.is_empty())
+    }
+
+    /// How often drawing has proved the outline wrong, and cut it short. Packets that the device writes can do that.
+    pub fn corrections(&self) -> u32 {
+        self.corrections
+    }
+
+    /// Takes a landmark from the walk that runs ahead of drawing, unless drawing got there first.
+    pub(in crate::replay) fn propose(&mut self, place: Place, landmark: Landmark) {
+        if place.serial == self.landmarks {
+            self.add(landmark);
+        }
+    }
+
+    /// Takes a landmark from the walk that draws, which is right where the two disagree.
+    pub(in crate::replay) fn confirm(&mut self, place: Place, landmark: Landmark) {
+        if place.serial < self.landmarks && !self.agrees(place, &landmark) {
+            self.truncate(place);
+        }
+        self.propose(place, landmark);
+    }
+
+    fn agrees(&self, place: Place, landmark: &Landmark) -> bool {
+        let at_boundary = self.boundaries.binary_search(&place.serial).is_ok();
+        match landmark {
+            Landmark::Submission { .. } | Landmark::FrameEnd { .. } => at_boundary,
+            Landmark::Event(event) => !at_boundary && self.event(place.event) == Some(*event),
+            _ => !at_boundary,
+        }
+    }
+
+    /// Drops the landmark at `place` and all after it.
+    pub(in crate::replay) fn truncate(&mut self, place: Place) {
+        let Place { serial, event, frame } = place;
+        if serial >= self.landmarks {
+            return;
+        }
+        self.events.truncate(event.index());
+        self.boundaries.retain(|&boundary| boundary < serial);
+        self.submissions.truncate(self.boundaries.len().saturating_sub(frame.index()));
+        self.frames.truncate(frame.index());
+        if let Some(submission) = self.submissions.last_mut().filter(|submission| submission.frame == frame) {
+            submission.events.end = event;
+            let start = self.frames.last().map(|frame| frame.events.end).unwrap_or_default();
+            self.frames.push(Frame { events: start..event, presented: None, ended: false });
+        }
+        self.markers.retain(|marker| marker.serials.start < serial);
+        self.open_marker = self.markers.iter().rposition(|marker| marker.serials.end >= serial);
+        for marker in self.markers.iter_mut().filter(|marker| marker.serials.end >= serial) {
+            (marker.events.end, marker.serials.end) = (EventId::ALL.end, u64::MAX);
+        }
+        self.labels.values_mut().for_each(|labels| labels.retain(|label| label.serial < serial));
+        self.landmarks = serial;
+        self.corrections += 1;
+    }
+
+    fn add(&mut self, landmark: Landmark) {
+        let (here, serial) = (EventId(self.event_count()), self.landmarks);
+        self.landmarks += 1;
+        if matches!(landmark, Landmark::Submission { .. } | Landmark::FrameEnd { .. }) {
+            self.boundaries.push(serial);
+        }
+        match landmark {
+            Landmark::Event(event) => {
+                self.events.push(event);
+                self.open_frame(here).events.end = here.next();
+                if let Some(submission) = self.submissions.last_mut() {
+                    submission.events.end = here.next();
+                }
+            }
+            Landmark::Submission { queue, commands } => {
+                self.open_frame(here);
+                let frame = FrameId(self.frames.len() as u32 - 1);
+                self.submissions.push(Submission { frame, queue, commands, events: here..here });
+            }
+            Landmark::FrameEnd { presented } => {
+                let frame = self.open_frame(here);
+                (frame.presented, frame.ended) = (presented, true);
+            }
+            Landmark::BeginMarker(name) => {
+                let parent = self.open_marker.replace(self.markers.len());
+                self.markers.push(Marker { name, events: here..EventId::ALL.end, parent, serials: serial..u64::MAX });
+            }
+            Landmark::EndMarker => {
+                if let Some(marker) = self.open_marker.map(|index| &mut self.markers[index]) {
+                    (marker.events.end, marker.serials.end) = (here, serial);
+                    self.open_marker = marker.parent;
+                }
+            }
+            Landmark::Label { address, name } => self.labels.entry(address).or_default().push(Label { from: here, name, serial }),
+            Landmark::Producer(name) => self.producer = Some(name),
+            Landmark::Device(device) => self.device = device,
+        }
+    }
+
+    fn open_frame(&mut self, here: EventId) -> &mut Frame {
+        if self.frames.last().is_none_or(|frame| frame.ended) {
+            self.frames.push(Frame { events: here..here, presented: None, ended: false });
+        }
+        let last = self.frames.len() - 1;
+        &mut self.frames[last]
+    }
+}

@@ -1,0 +1,336 @@
+//! Moves a renderer to any position in a capture.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{RwLock, RwLockReadGuard};
+
+use super::checkpoints::Checkpoints;
+use super::cursor::{Cursor, Stop};
+use super::journal::Refused;
+use super::{Executed, Journal, ReplayError, Settings};
+use crate::capture::{Capture, EventId, FrameId, LoadState};
+use crate::gpu::{Device, Phases, Renderer};
+use crate::pm4::{Action, Register, Step};
+
+/// Somewhere that a replay can stand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Position {
+    /// The event's packets have set their state, and memory is as the event will find it.
+    Before(EventId),
+    After(EventId),
+    FrameEnd(FrameId),
+    /// The end of the readable part, once the capture has finished loading.
+    End,
+}
+
+impl From<EventId> for Position {
+    fn from(event: EventId) -> Self {
+        Self::After(event)
+    }
+}
+
+/// How far a replay has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    pub events: u32,
+    /// The frames that have ended.
+    pub frames: u32,
+    /// The capture's decompressed bytes that have been read.
+    pub bytes: u64,
+}
+
+/// Everything about a position but the renderer's state.
+#[derive(Clone)]
+pub(super) struct Walk {
+    pub cursor: Cursor,
+    /// Where the last stop was, if nothing has been read since.
+    pub position: Option<Position>,
+    /// The event that the walk stands before or after.
+    pub step: Option<Step>,
+    pub executed: Option<Executed>,
+    pub draws: u64,
+    pub dispatches: u64,
+}
+
+impl Walk {
+    fn new(capture: &Capture) -> Self {
+        let cursor = Cursor::new(capture.clone());
+        Self { cursor, position: None, step: None, executed: None, draws: 0, dispatches: 0 }
+    }
+
+    fn is_pending(&self) -> bool {
+        matches!(self.position, Some(Position::Before(_)))
+    }
+
+    /// Rises as the walk goes on.
+    pub fn rank(&self) -> (u64, bool) {
+        (self.cursor.place().serial, !self.is_pending())
+    }
+
+    pub fn events_done(&self) -> u32 {
+        self.cursor.place().event.0 - u32::from(self.is_pending())
+    }
+
+    fn can_reach(&self, goal: Position) -> bool {
+        self.position == Some(goal)
+            || match goal {
+                Position::Before(event) | Position::After(event) => self.events_done() <= event.0,
+                Position::FrameEnd(frame) => self.cursor.place().frame <= frame,
+                Position::End => true,
+            }
+    }
+}
+
+/// Is told of progress, and answers whether to go on.
+type Watcher = Box<dyn FnMut(Progress) -> bool + Send>;
+
+pub struct Replayer {
+    pub(super) walk: Walk,
+    pub(super) renderer: Renderer,
+    capture: Capture,
+    settings: Settings,
+    journal: Arc<RwLock<Journal>>,
+    checkpoints: Checkpoints,
+    watcher: Watcher,
+    /// The rank of the furthest position so far. Only what lies beyond it is journalled.
+    frontier: (u64, bool),
+    /// Time spent on the first pass over the frame at the frontier.
+    frame_time: Duration,
+    phases: Phases,
+}
+
+impl Replayer {
+    pub fn new(capture: Capture, device: Device, settings: Settings) -> Self {
+        Self::with_journal(capture, device, settings, Arc::default())
+    }
+
+    pub(super) fn with_journal(capture: Capture, device: Device, settings: Settings, journal: Arc<RwLock<Journal>>) -> Self {
+        let walk = Walk::new(&capture);
+        Self {
+            frontier: walk.rank(),
+            walk,
+            renderer: Renderer::new(device, settings.for_renderer()),
+            capture,
+            settings,
+            journal,
+            checkpoints: Checkpoints::default(),
+            watcher: Box::new(|_| true),
+            frame_time: Duration::ZERO,
+            phases: Phases::default(),
+        }
+    }
+
+    /// Do not hold the guard across a seek.
+    pub fn journal(&self) -> RwLockReadGuard<'_, Journal> {
+        self.journal.read_recursive()
+    }
+
+    pub fn capture(&self) -> &Capture {
+        &self.capture
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Goes back to the start, and forgets what was drawn.
+    pub fn set_settings(&mut self, settings: Settings) {
+        self.settings = settings;
+        self.checkpoints = Checkpoints::default();
+        self.renderer.reset(self.settings.for_renderer());
+        self.walk = Walk::new(&self.capture);
+        (self.frontier, self.frame_time, self.phases) = (self.walk.rank(), Duration::ZERO, Phases::default());
+        self.journal.write().forget_drawing();
+    }
+
+    /// `watcher` is called between events. If it answers false, the seek under way fails as cancelled.
+    pub fn watch(&mut self, watcher: impl FnMut(Progress) -> bool + Send + 'static) {
+        self.watcher = Box::new(watcher);
+    }
+
+    /// Fails if the user has cancelled. Long work on the replay thread should ask now and then.
+    pub fn check_cancelled(&mut self) -> Result<(), ReplayError> {
+        let progress = self.progress();
+        if (self.watcher)(progress) { Ok(()) } else { Err(ReplayError::Cancelled) }
+    }
+
+    pub fn progress(&self) -> Progress {
+        let cursor = &self.walk.cursor;
+        Progress { events: self.walk.events_done(), frames: cursor.place().frame.0, bytes: cursor.offset() }
+    }
+
+    /// How many checkpoints there are, and the bytes that they hold.
+    pub fn checkpoint_use(&self) -> (usize, u64) {
+        (self.checkpoints.count(), self.checkpoints.bytes())
+    }
+
+    /// Where the renderer's time has gone since event 0 was last drawn afresh.
+    pub fn phases(&self) -> Phases {
+        self.phases
+    }
+
+    pub(super) fn is_at_frontier(&self) -> bool {
+        self.walk.rank() >= self.frontier
+    }
+
+    /// Moves to `goal`, forwards or back. After an error other than the device's, the replay can still be used.
+    pub fn seek(&mut self, goal: impl Into<Position>) -> Result<(), ReplayError> {
+        let goal = goal.into();
+        self.jump_towards(goal);
+        // A checkpoint at the start of the goal's frame makes each step back cost less than a frame.
+        let goal_frame = match goal {
+            Position::Before(event) | Position::After(event) => Some(self.journal().outline.frame_of(event)),
+            Position::FrameEnd(_) | Position::End => None,
+        };
+        while self.walk.position != Some(goal) {
+            if self.walk.position == Some(Position::End) {
+                return self.ended_short_of(goal);
+            }
+            self.check_cancelled()?;
+            self.advance()?;
+            let at_frame_end = matches!(self.walk.position, Some(Position::FrameEnd(_)));
+            let starts_goal_frame = at_frame_end && goal_frame == Some(self.walk.cursor.place().frame);
+            if starts_goal_frame || self.checkpoints.is_due(&self.walk, at_frame_end) {
+                self.save_checkpoint();
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for the device, and journals what only it can tell: loops that were cut.
+    pub fn finish(&mut self) -> Result<(), ReplayError> {
+        for (event, refusal) in self.renderer.finish()? {
+            self.journal.write().refuse_late(event, Refused { refusal, program: None });
+        }
+        Ok(())
+    }
+
+    /// Work after the last frame record counts as a frame, which the capture's end ends.
+    fn ended_short_of(&self, goal: Position) -> Result<(), ReplayError> {
+        let (events, frames) = (self.walk.events_done(), self.walk.cursor.frames_begun());
+        match (goal, self.capture.status().state) {
+            (Position::FrameEnd(frame), LoadState::Complete(_)) if frame.0 < frames => Ok(()),
+            (_, LoadState::Damaged(error)) => Err(error.into()),
+            (Position::FrameEnd(wanted), _) => Err(ReplayError::NoSuchFrame { wanted, count: frames }),
+            (Position::Before(wanted) | Position::After(wanted), _) => Err(ReplayError::NoSuchEvent { wanted, count: events }),
+            (Position::End, _) => Ok(()),
+        }
+    }
+
+    /// Takes the best start for the way to `goal`: here, a checkpoint, or the beginning.
+    fn jump_towards(&mut self, goal: Position) {
+        let from_here = self.walk.can_reach(goal);
+        if !from_here && self.is_at_frontier() && self.walk.position != Some(Position::End) {
+            self.save_checkpoint();
+        }
+        match self.checkpoints.last(|walk| walk.can_reach(goal)) {
+            Some(checkpoint) if !from_here || checkpoint.walk.rank() > self.walk.rank() => {
+                self.renderer.restore(&checkpoint.renderer);
+                self.walk = checkpoint.walk.clone();
+            }
+            None if !from_here => {
+                self.renderer.rewind();
+                self.walk = Walk::new(&self.capture);
+            }
+            _ => {}
+        }
+    }
+
+    fn save_checkpoint(&mut self) {
+        let budget = self.settings.checkpoint_budget;
+        if budget > 0 && !self.checkpoints.has(&self.walk) {
+            let renderer = self.renderer.checkpoint();
+            self.checkpoints.add(self.walk.clone(), renderer, self.renderer.memory().clone(), budget);
+        }
+    }
+
+    /// Carries out the pending event, or reads on to the next stop.
+    fn advance(&mut self) -> Result<(), ReplayError> {
+        let (started, first_pass) = (Instant::now(), self.is_at_frontier());
+        let starved = match self.walk.position {
+            Some(Position::Before(_)) => {
+                self.execute(first_pass);
+                false
+            }
+            _ => self.read_on(first_pass)?,
+        };
+        self.frontier = self.frontier.max(self.walk.rank());
+        if first_pass {
+            self.frame_time += started.elapsed();
+            if let Some(Position::FrameEnd(_)) = self.walk.position {
+                self.journal.write().push_frame_time(std::mem::take(&mut self.frame_time));
+            }
+        }
+        if starved { self.await_records() } else { Ok(()) }
+    }
+
+    /// Says whether the loaded records ran out.
+    fn read_on(&mut self, first_pass: bool) -> Result<bool, ReplayError> {
+        (self.walk.position, self.walk.step, self.walk.executed) = (None, None, None);
+        let frame = self.walk.cursor.place().frame;
+        let stop = self.walk.cursor.advance(&mut self.renderer);
+        self.confirm_landmarks();
+        match stop? {
+            Stop::Event(step) => (self.walk.position, self.walk.step) = (Some(Position::Before(step.event)), Some(step)),
+            Stop::FrameEnd => {
+                self.walk.position = Some(Position::FrameEnd(frame));
+                self.renderer.end_frame()?;
+                if first_pass {
+                    self.finish()?;
+                }
+            }
+            Stop::Starved => return Ok(true),
+            Stop::Breather => {}
+        }
+        Ok(false)
+    }
+
+    fn confirm_landmarks(&mut self) {
+        let (journal, (frontier, _)) = (&self.journal, self.frontier);
+        let mut guard = None;
+        for (place, landmark) in self.walk.cursor.take_landmarks().filter(|(place, _)| place.serial >= frontier) {
+            guard.get_or_insert_with(|| journal.write()).outline.confirm(place, landmark);
+        }
+    }
+
+    fn await_records(&mut self) -> Result<(), ReplayError> {
+        let offset = self.walk.cursor.offset();
+        let status = self.capture.wait_for_record(offset, Duration::from_millis(10));
+        if !status.is_loading() && status.readable_bytes <= offset {
+            self.finish()?;
+            self.journal.write().outline.truncate(self.walk.cursor.place());
+            self.walk.position = Some(Position::End);
+        }
+        Ok(())
+    }
+
+    fn execute(&mut self, first_pass: bool) {
+        let Some(step) = &self.walk.step else { return };
+        let executed = if self.is_hidden(step) {
+            Executed::hidden()
+        } else {
+            Executed::run(step, &mut self.walk.cursor.walker, &mut self.renderer)
+        };
+        self.walk.draws += u64::from(step.opcode.is_draw());
+        self.walk.dispatches += u64::from(step.opcode.is_dispatch());
+        executed.reports.iter().for_each(|report| self.phases += report.phases);
+        if first_pass {
+            executed.record(self.walk.cursor.place().frame, self.renderer.catalog(), &mut self.journal.write());
+        }
+        (self.walk.position, self.walk.executed) = (Some(Position::After(step.event)), Some(executed));
+    }
+
+    fn is_hidden(&self, step: &Step) -> bool {
+        const RECTANGLE_LIST: u32 = 17;
+        let is_draw = matches!(step.action, Action::Draw(_) | Action::IndirectDraws(_));
+        let beside_isolated = |isolated| {
+            let registers = &self.walk.cursor.walker.state().registers;
+            isolated != step.event
+                && registers.get(Register::VGT_PRIMITIVE_TYPE) != RECTANGLE_LIST
+                && self.journal().outline.frame_of(isolated) == self.walk.cursor.place().frame
+        };
+        self.settings.hidden.contains(&step.event) && (is_draw || step.opcode.is_dispatch())
+            || is_draw && self.settings.isolated.is_some_and(beside_isolated)
+    }
+}

@@ -1,0 +1,199 @@
+//! The engine's threads: one outlines the capture, the other draws and answers questions.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use super::engine::{Activity, Desk, Link, Question};
+use super::{Position, Progress, ReplayError, Replayer, Settings, scout};
+use crate::capture::FrameId;
+use crate::gpu::{Device, DeviceError};
+
+const WAKE_INTERVAL: Duration = Duration::from_millis(40);
+/// Going back to the first pass loses the user's place, so it waits until questions have stopped coming.
+const QUIET_TIME: Duration = Duration::from_millis(400);
+/// How far a live program may get ahead of the replay.
+const LEAD_FRAMES: u32 = 4;
+/// Drivers compile shaders on the caller's stack.
+const STACK_BYTES: usize = 64 << 20;
+
+type OpenDevice = Box<dyn Fn() -> Result<Device, DeviceError> + Send>;
+
+pub fn spawn(link: &Arc<Link>, open_device: OpenDevice) -> JoinHandle<()> {
+    let scouting = link.clone();
+    std::thread::spawn(move || scout(&scouting));
+    let worker = Worker { link: link.clone(), open_device, replayer: None, last_answer: Instant::now() };
+    let builder = std::thread::Builder::new().name("replay".into()).stack_size(STACK_BYTES);
+    builder.spawn(move || worker.serve()).expect("the system has room for a thread")
+}
+
+fn scout(link: &Link) {
+    let (mut woken, mut shown) = (Instant::now(), 0);
+    scout::outline(&link.capture, &link.journal, || {
+        let events = link.journal.read().outline.event_count();
+        if events != shown && woken.elapsed() >= WAKE_INTERVAL {
+            (woken, shown) = (Instant::now(), events);
+            (link.wake)();
+        }
+        !link.desk.lock().closed
+    });
+    (link.wake)();
+}
+
+/// The end of the last drawn frame if the replay stands there, and otherwise of the frame at the frontier.
+pub fn latest_frame_end(replayer: &Replayer) -> Position {
+    let (drawn, loaded) = (replayer.journal().frame_times().len() as u32, replayer.capture().status().frames);
+    match replayer.position() {
+        Some(here @ Position::FrameEnd(frame)) if frame.next().0 == drawn => here,
+        Some(Position::End) => Position::End,
+        _ => Position::FrameEnd(FrameId(drawn.min(loaded.saturating_sub(1)))),
+    }
+}
+
+enum Task {
+    Apply(Settings),
+    Answer(Question),
+    FirstPass(Position),
+}
+
+struct Worker {
+    link: Arc<Link>,
+    open_device: OpenDevice,
+    replayer: Option<Replayer>,
+    last_answer: Instant,
+}
+
+impl Worker {
+    fn serve(mut self) {
+        while let Some(task) = self.next_task() {
+            let result = catch_unwind(AssertUnwindSafe(|| self.perform(task))).unwrap_or_else(|panic| {
+                let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+                Err(ReplayError::Crashed(text.unwrap_or("no message").to_owned()))
+            });
+            let mut desk = self.link.desk.lock();
+            desk.current = None;
+            let superseded = desk.new_settings.is_some();
+            desk.status.complete |= !superseded && self.replayer.as_ref().and_then(Replayer::position) == Some(Position::End);
+            if let Err(error @ (ReplayError::Device(_) | ReplayError::Crashed(_))) = result {
+                (desk.status.error, self.replayer) = (Some(error), None);
+            }
+            drop(desk);
+            (self.link.wake)();
+        }
+    }
+
+    /// Blocks until there is something to do, or the engine is dropped.
+    fn next_task(&mut self) -> Option<Task> {
+        loop {
+            let goal = self.first_pass_goal();
+            let mut desk = self.link.desk.lock();
+            if desk.closed {
+                return None;
+            }
+            if let Some(settings) = desk.new_settings.take() {
+                return Some(Task::Apply(settings));
+            }
+            desk.questions.retain(|question| !question.withdrawn.load(Ordering::Relaxed));
+            if let Some(question) = desk.questions.pop_front() {
+                (desk.current, desk.status.activity) = (Some(question.withdrawn.clone()), Activity::Answering);
+                return Some(Task::Answer(question));
+            }
+            let drawing = !desk.status.paused && !desk.status.complete && self.replayer.is_some();
+            if let Some(goal) = goal.filter(|_| drawing) {
+                desk.status.activity = Activity::FirstPass;
+                return Some(Task::FirstPass(goal));
+            }
+            if std::mem::replace(&mut desk.status.activity, Activity::Idle) != Activity::Idle {
+                drop(desk);
+                (self.link.wake)();
+            } else if drawing {
+                self.link.bell.wait_for(&mut desk, Duration::from_millis(4));
+            } else {
+                self.link.capture.hold_at_frames(None);
+                self.link.bell.wait(&mut desk);
+            }
+        }
+    }
+
+    /// While a capture is loading, only whole frames are drawn, so that the newest picture is a finished one.
+    fn first_pass_goal(&self) -> Option<Position> {
+        let replayer = self.replayer.as_ref()?;
+        let (load, drawn) = (self.link.capture.status(), replayer.journal().frame_times().len() as u32);
+        pace(&self.link, drawn);
+        if !replayer.is_at_frontier() && self.last_answer.elapsed() < QUIET_TIME {
+            None
+        } else if load.is_loading() {
+            (load.frames > drawn).then(|| Position::FrameEnd(FrameId(load.frames - 1)))
+        } else {
+            Some(Position::End)
+        }
+    }
+
+    fn perform(&mut self, task: Task) -> Result<(), ReplayError> {
+        match (task, &mut self.replayer) {
+            (Task::Apply(settings), Some(replayer)) => replayer.set_settings(settings),
+            (Task::Apply(settings), None) => self.replayer = Some(self.open(settings)?),
+            (Task::Answer(question), Some(replayer)) => {
+                let result = (question.work)(Ok(replayer));
+                self.last_answer = Instant::now();
+                result?;
+            }
+            (Task::Answer(question), None) => {
+                let error = self.link.desk.lock().status.error.clone();
+                (question.work)(Err(error.unwrap_or(ReplayError::Cancelled)))?;
+            }
+            (Task::FirstPass(goal), Some(replayer)) => match replayer.seek(goal) {
+                Err(ReplayError::Capture(error)) => {
+                    let status = &mut self.link.desk.lock().status;
+                    (status.error, status.paused) = (Some(error.into()), true);
+                }
+                other => other?,
+            },
+            (Task::FirstPass(_), None) => {}
+        }
+        Ok(())
+    }
+
+    fn open(&self, settings: Settings) -> Result<Replayer, ReplayError> {
+        let link = self.link.clone();
+        let device = (self.open_device)()?;
+        link.desk.lock().status.adapter = Some(device.name());
+        if link.journal.read().drawn_events() > 0 {
+            link.journal.write().forget_drawing();
+        }
+        let mut replayer = Replayer::with_journal(link.capture.clone(), device, settings, link.journal.clone());
+        let (mut woken, mut frames) = (Instant::now(), 0);
+        replayer.watch(move |progress: Progress| {
+            if woken.elapsed() >= WAKE_INTERVAL {
+                woken = Instant::now();
+                (link.wake)();
+            }
+            if progress.frames > std::mem::replace(&mut frames, progress.frames) {
+                let drawn = link.journal.read().frame_times().len() as u32;
+                pace(&link, drawn);
+            }
+            let mut desk = link.desk.lock();
+            desk.status.progress = progress;
+            may_go_on(&desk)
+        });
+        Ok(replayer)
+    }
+}
+
+fn may_go_on(desk: &Desk) -> bool {
+    match &desk.current {
+        _ if desk.closed || desk.new_settings.is_some() => false,
+        Some(withdrawn) => !withdrawn.load(Ordering::Relaxed),
+        None => desk.questions.is_empty() && !desk.status.paused,
+    }
+}
+
+/// Holds a live program back, by leaving its pipe unread, while the replay is the slower side.
+fn pace(link: &Link, drawn_frames: u32) {
+    if link.capture.is_stream() {
+        let paused = link.desk.lock().status.paused;
+        link.capture.hold_at_frames((!paused).then_some(drawn_frames + LEAD_FRAMES));
+    }
+}
