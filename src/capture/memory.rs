@@ -146,11 +146,15 @@ impl GuestMemory {
 
     /// The bytes of the pages that this snapshot does not share with `other`.
     pub fn bytes_apart_from(&self, other: &Self) -> u64 {
-        let shared = |ours: &Page, theirs: &Page| ours.as_ref().is_none_or(|ours| theirs.as_ref().is_some_and(|theirs| Arc::ptr_eq(ours, theirs)));
+        let shared = |ours: &Page, theirs: &Page| {
+            ours.as_ref().is_none_or(|ours| theirs.as_ref().is_some_and(|theirs| Arc::ptr_eq(ours, theirs)))
+        };
         let pages = self.chunks.iter().map(|(index, chunk)| match (chunk, other.chunks.get(index)) {
             (Chunk::Stored { .. }, _) => 0,
             (Chunk::Pages(ours), Some(Chunk::Pages(theirs))) if Arc::ptr_eq(ours, theirs) => 0,
-            (Chunk::Pages(ours), Some(Chunk::Pages(theirs))) => ours.iter().zip(theirs.iter()).filter(|(ours, theirs)| !shared(ours, theirs)).count(),
+            (Chunk::Pages(ours), Some(Chunk::Pages(theirs))) => {
+                ours.iter().zip(theirs.iter()).filter(|(ours, theirs)| !shared(ours, theirs)).count()
+            }
             (Chunk::Pages(ours), _) => ours.iter().flatten().count(),
         });
         (pages.sum::<usize>() * PAGE_BYTES) as u64

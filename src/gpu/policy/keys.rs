@@ -4,9 +4,10 @@ use smallvec::SmallVec;
 
 use super::TextureId;
 use crate::capture::Address;
+use crate::pm4::SamplerDescriptor;
 
 /// What stands for a texture's texels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Content {
     /// A hash of the texels, without padding or address. Only these are kept, and count against the budget.
     Hashed(u64),
@@ -16,7 +17,7 @@ pub enum Content {
     Replacement(u64),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TextureKey {
     pub content: Content,
     pub width: u32,
@@ -28,8 +29,8 @@ pub struct TextureKey {
     pub levels: u8,
     /// The image descriptor's FORMAT field.
     pub format: u16,
-    /// The sampler descriptor's words; zeros where the image is only loaded from.
-    pub sampler: [u32; 4],
+    /// `None` where the image is only loaded from.
+    pub sampler: Option<SamplerDescriptor>,
     /// The texel bytes of all levels, faces and slices.
     pub bytes: u64,
 }

@@ -106,7 +106,9 @@ impl PacketOpcode {
     pub const fn register_base(self) -> Option<Register> {
         Some(match self {
             Self::SET_CONFIG_REG | Self::LOAD_CONFIG_REG => Register(0x8000),
-            Self::SET_SH_REG | Self::SET_SH_REG_INDEX | Self::LOAD_SH_REG | Self::LOAD_SH_REG_INDEX => Register::SH_BASE,
+            Self::SET_SH_REG | Self::SET_SH_REG_INDEX | Self::LOAD_SH_REG | Self::LOAD_SH_REG_INDEX => {
+                Register::SH_BASE
+            }
             Self::SET_CONTEXT_REG
             | Self::SET_CONTEXT_REG_INDEX
             | Self::LOAD_CONTEXT_REG

@@ -143,7 +143,8 @@ impl<M: CommandMemory> Run<'_, M> {
             }
         }
         if draws.count > limits::INDIRECT_DRAWS {
-            let message = format!("{} asks for {} draws; the limit is {}", self.opcode, draws.count, limits::INDIRECT_DRAWS);
+            let message =
+                format!("{} asks for {} draws; the limit is {}", self.opcode, draws.count, limits::INDIRECT_DRAWS);
             return Err(Refusal::new(RefusalKind::InputLimit, message, "Check the count, and what wrote it."));
         }
         Ok(Action::IndirectDraws(draws))

@@ -85,7 +85,9 @@ impl<M: CommandMemory> Run<'_, M> {
         let relation = ["", "<", "<=", "==", "!=", ">=", ">", ""][control.bits(0, 2) as usize];
         Err(Refusal::new(
             RefusalKind::LoopBound,
-            format!("the wait for [{address}] {relation} {reference:#x} never ends, as the value is {value:#x}; it was cut"),
+            format!(
+                "the wait for [{address}] {relation} {reference:#x} never ends, as the value is {value:#x}; it was cut"
+            ),
             "Submissions run in the capture's order. Put the write that ends the wait before this submission.",
         ))
     }

@@ -43,9 +43,19 @@ pub enum Action {
     /// Resolve each with [`Walker::indirect_draw`].
     IndirectDraws(IndirectDraws),
     Dispatch(DispatchCall),
-    Write { to: Address, bytes: Vec<u8>, note: Option<&'static str> },
-    Fill { span: Span, word: u32 },
-    Copy { to: Address, from: Span },
+    Write {
+        to: Address,
+        bytes: Vec<u8>,
+        note: Option<&'static str>,
+    },
+    Fill {
+        span: Span,
+        word: u32,
+    },
+    Copy {
+        to: Address,
+        from: Span,
+    },
     /// The packet does nothing here, for this reason.
     Skip(&'static str),
     Refuse(Refusal),

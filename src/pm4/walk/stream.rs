@@ -44,14 +44,23 @@ impl Stream {
     }
 
     /// Puts the next packet's header and body in `words`. If it cannot, the rest of its buffer is given up.
-    pub fn read_packet(&mut self, memory: &mut impl CommandMemory, words: &mut Vec<u32>) -> Result<PacketOpcode, Refusal> {
+    pub fn read_packet(
+        &mut self,
+        memory: &mut impl CommandMemory,
+        words: &mut Vec<u32>,
+    ) -> Result<PacketOpcode, Refusal> {
         let left = self.levels.last().map(|level| level.left).unwrap_or_default();
         let read = self.read_from(left, memory, words);
         self.skip(if read.is_ok() { words.len() as u64 } else { u64::MAX });
         read
     }
 
-    fn read_from(&mut self, left: Span, memory: &mut impl CommandMemory, words: &mut Vec<u32>) -> Result<PacketOpcode, Refusal> {
+    fn read_from(
+        &mut self,
+        left: Span,
+        memory: &mut impl CommandMemory,
+        words: &mut Vec<u32>,
+    ) -> Result<PacketOpcode, Refusal> {
         let missing = |error: MemoryError| {
             let refusal = Refusal::from(error);
             Refusal { message: format!("a command buffer cannot be read: {}", refusal.message), ..refusal }

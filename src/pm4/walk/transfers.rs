@@ -3,8 +3,8 @@
 use super::control::{register_at, wide};
 use super::{Action, CommandMemory, Ran, Run};
 use crate::capture::{Address, Span};
-use crate::pm4::register::Bits;
 use crate::pm4::PacketOpcode as Op;
+use crate::pm4::register::Bits;
 
 const CLOCK_NOTE: &str = "the GPU's clock is replayed as the event's number";
 
