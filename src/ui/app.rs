@@ -1,0 +1,267 @@
+//! One pass of the window: keys, bars, the dock, dialogs, and then what they all asked for.
+
+use egui::{Frame, Margin, ThemePreference, Ui, ViewportCommand};
+use egui_dock::{DockArea, TabViewer};
+
+use super::Start;
+use super::chrome::export::Exports;
+use super::chrome::help;
+use super::chrome::picker::{Picker, Topic};
+use super::chrome::status_bar::StatusBar;
+use super::chrome::timeline::Timeline;
+use super::chrome::top_bar::TopBar;
+use super::command::{self, Command, TABLE};
+use super::context::{Action, Context};
+use super::files::Files;
+use super::layout::Layout;
+use super::link::Link;
+use super::panels::{Panel, PanelId};
+use super::selection::{Place, Trail};
+use super::theme::{self, Palette};
+use super::workbench::{OpenDevice, Workbench};
+
+const LAYOUT_KEY: &str = "layout";
+
+/// What belongs to one opened capture, and starts afresh with the next.
+struct Views {
+    opening: u64,
+    /// In the order of [`PanelId::ALL`].
+    panels: Vec<Box<dyn Panel>>,
+    timeline: Timeline,
+    trail: Trail,
+    /// The panel that the user last clicked in, which Back returns to.
+    last_used: Option<PanelId>,
+}
+
+impl Views {
+    fn new(opening: u64) -> Self {
+        let panels = PanelId::ALL.iter().map(|panel| panel.create()).collect();
+        Self { opening, panels, timeline: Timeline::default(), trail: Trail::default(), last_used: None }
+    }
+}
+
+pub struct App {
+    pub bench: Workbench,
+    pub files: Files,
+    views: Views,
+    status_bar: StatusBar,
+    exports: Exports,
+    picker: Option<Picker>,
+    shows_help: bool,
+    window_title: String,
+}
+
+impl App {
+    pub fn new(creation: &eframe::CreationContext, start: Start, open_device: OpenDevice) -> Self {
+        let layout = creation.storage.and_then(|storage| eframe::get_value(storage, LAYOUT_KEY));
+        let mut bench = Workbench::new(creation.egui_ctx.clone(), layout.unwrap_or_default(), open_device);
+        let mut files = Files::default();
+        files.start(start, &mut bench);
+        Self {
+            views: Views::new(bench.openings),
+            bench,
+            files,
+            status_bar: StatusBar::default(),
+            exports: Exports::default(),
+            picker: None,
+            shows_help: false,
+            window_title: String::new(),
+        }
+    }
+
+    fn pass(&mut self, ui: &mut Ui) {
+        let ctx = ui.ctx().clone();
+        self.bench.tick(self.bench.outbox.is_waiting);
+        if ctx.memory(|memory| memory.top_modal_layer().is_none()) && !ctx.any_popup_open() {
+            self.bench.outbox.actions.extend(command::take_pressed(&ctx).into_iter().map(Action::Run));
+        }
+        self.carry_out_actions(&ctx);
+        self.bench.outbox.is_waiting = self.bench.is_searching();
+        self.bars(ui);
+        self.dock(ui);
+        self.dialogs(&ctx);
+        self.carry_out_actions(&ctx);
+        self.name_window(&ctx);
+    }
+
+    fn bars(&mut self, ui: &mut Ui) {
+        let frame = |top, bottom| {
+            Frame::new().fill(Palette::of(ui).backdrop).inner_margin(Margin { left: 5, right: 5, top, bottom })
+        };
+        let top = egui::Panel::top("top").frame(frame(6, 6)).show_separator_line(false);
+        let bottom = egui::Panel::bottom("status").frame(frame(2, 2)).show_separator_line(false);
+        let available: Vec<Command> = TABLE.iter().map(|entry| entry.command).filter(|&it| self.allows(it)).collect();
+        let is_live = self.bench.is_live();
+        self.bench.with_context(|cx, layout, playback| {
+            top.show(ui, |ui| {
+                let is_available = &|command| available.contains(&command);
+                let bar = TopBar { playback, workspace: layout.workspace, is_live, is_available };
+                bar.show(ui, cx, &mut |ui| self.files.menu(ui));
+                self.views.timeline.show(ui, cx);
+                self.status_bar.banners(ui, cx);
+            });
+            bottom.show(ui, |ui| self.status_bar.show(ui, cx, is_live));
+        });
+    }
+
+    fn dock(&mut self, ui: &mut Ui) {
+        let frame = Frame::new().fill(Palette::of(ui).backdrop);
+        egui::CentralPanel::no_frame().frame(frame).show(ui, |ui| {
+            self.bench.with_context(|cx, layout, _| {
+                let id = egui::Id::unique(layout.workspace.title());
+                DockArea::new(layout.dock())
+                    .id(id)
+                    .style(theme::dock_style(ui))
+                    .show_close_buttons(false)
+                    .show_leaf_close_all_buttons(false)
+                    .show_leaf_collapse_buttons(false)
+                    .show_inside(ui, &mut Tabs { views: &mut self.views, cx });
+            });
+        });
+    }
+
+    fn dialogs(&mut self, ctx: &egui::Context) {
+        self.bench.with_context(|cx, _, _| {
+            self.picker.take_if(|picker| !picker.show(ctx, cx));
+            self.exports.show(ctx, cx);
+        });
+        self.shows_help = self.shows_help && help::show(ctx);
+        self.files.show(ctx, &mut self.bench);
+    }
+
+    fn name_window(&mut self, ctx: &egui::Context) {
+        let mark = if self.bench.shared.document.is_unsaved() { "• " } else { "" };
+        let dash = if self.bench.title.is_empty() { "" } else { " – " };
+        let title = format!("{mark}{}{dash}Wavelens", self.bench.title);
+        if title != self.window_title {
+            self.window_title.clone_from(&title);
+            ctx.send_viewport_cmd(ViewportCommand::Title(title));
+        }
+    }
+
+    fn carry_out_actions(&mut self, ctx: &egui::Context) {
+        loop {
+            if self.views.opening != self.bench.openings {
+                self.views = Views::new(self.bench.openings);
+                self.status_bar = StatusBar::default();
+                ctx.request_repaint();
+            }
+            if self.bench.outbox.actions.is_empty() {
+                return;
+            }
+            match self.bench.outbox.actions.remove(0) {
+                Action::Go(link) => self.go(link),
+                Action::Select(link) => self.bench.select(link),
+                Action::Run(command) if self.allows(command) => self.run(command, ctx),
+                Action::Run(_) => {}
+                Action::RunUntil(condition) => self.bench.run_until(condition),
+                Action::Resume => self.bench.resume(),
+                Action::Error(message) => self.status_bar.add_error(message),
+                Action::Inform(message) => self.status_bar.inform(message, ctx),
+                Action::Export { file_name, fill } => self.exports.ask(&file_name, fill),
+            }
+            ctx.request_repaint();
+        }
+    }
+
+    fn go(&mut self, link: Link) {
+        self.views.trail.leave(self.place());
+        self.bench.select(link);
+        self.bench.with_context(|cx, layout, _| {
+            let panels = PanelId::ALL.iter().zip(&mut self.views.panels);
+            let willing: Vec<_> = panels.filter_map(|(&id, panel)| panel.follow(link, cx).then_some(id)).collect();
+            if let Some(&panel) = willing.iter().find(|&&panel| layout.shows(panel)).or(willing.first()) {
+                layout.reveal(panel);
+                self.views.last_used = Some(panel);
+            }
+        });
+    }
+
+    fn place(&self) -> Place {
+        let panel = self.views.last_used.filter(|&panel| self.bench.layout.shows(panel));
+        Place { selection: self.bench.selection, workspace: self.bench.layout.workspace, panel }
+    }
+
+    fn return_to(&mut self, walk: fn(&mut Trail, Place) -> Option<Place>) {
+        let here = self.place();
+        let Some(place) = walk(&mut self.views.trail, here) else { return };
+        self.bench.select(Link::Event(place.selection.event));
+        (self.bench.selection, self.bench.layout.workspace) = (place.selection, place.workspace);
+        self.views.last_used = place.panel.inspect(|&panel| self.bench.layout.reveal(panel));
+    }
+
+    fn allows(&self, command: Command) -> bool {
+        match command {
+            Command::Back => self.views.trail.can_go_back(),
+            Command::Forward => self.views.trail.can_go_forward(),
+            _ => self.bench.allows(command) && self.files.allows(command, &self.bench),
+        }
+    }
+
+    fn run(&mut self, command: Command, ctx: &egui::Context) {
+        match command {
+            Command::Quit => ctx.send_viewport_cmd(ViewportCommand::Close),
+            Command::SaveCapture => self.bench.with_context(|cx, _, _| save_capture(cx)),
+            Command::Back => self.return_to(Trail::back),
+            Command::Forward => self.return_to(Trail::forward),
+            Command::Palette => self.picker = Some(Picker::new(Topic::Commands)),
+            Command::GoTo => self.picker = Some(Picker::new(Topic::Places)),
+            Command::RunToRegister => self.picker = Some(Picker::new(Topic::Registers)),
+            Command::Help => self.shows_help = true,
+            Command::LightTheme => ctx.set_theme(ThemePreference::Light),
+            Command::DarkTheme => ctx.set_theme(ThemePreference::Dark),
+            Command::SystemTheme => ctx.set_theme(ThemePreference::System),
+            Command::ResetLayout => self.bench.layout = Layout::default(),
+            Command::ShowWorkspace(workspace) => self.bench.layout.workspace = workspace,
+            Command::ShowPanel(panel) => self.bench.layout.reveal(panel),
+            _ => {}
+        }
+        self.bench.command(command);
+        self.files.command(command, &mut self.bench);
+        self.bench.with_context(|cx, _, _| self.views.panels.iter_mut().for_each(|panel| panel.command(command, cx)));
+    }
+}
+
+fn save_capture(cx: &mut Context) {
+    if let Some(capture) = cx.engine.map(|engine| engine.capture().clone()) {
+        cx.export_with("capture.pm4log.zst", Box::new(move |file| capture.save(file)));
+    }
+}
+
+impl eframe::App for App {
+    fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
+        self.pass(ui);
+    }
+
+    fn save(&mut self, storage: &mut dyn eframe::Storage) {
+        eframe::set_value(storage, LAYOUT_KEY, &self.bench.layout);
+    }
+}
+
+struct Tabs<'a, 'c> {
+    views: &'a mut Views,
+    cx: &'a mut Context<'c>,
+}
+
+impl TabViewer for Tabs<'_, '_> {
+    type Tab = PanelId;
+
+    fn id(&mut self, panel: &mut PanelId) -> egui::Id {
+        egui::Id::unique(*panel)
+    }
+
+    fn title(&mut self, panel: &mut PanelId) -> egui::WidgetText {
+        panel.title().into()
+    }
+
+    fn ui(&mut self, ui: &mut Ui, panel: &mut PanelId) {
+        if ui.input(|input| input.pointer.any_pressed()) && ui.rect_contains_pointer(ui.max_rect()) {
+            self.views.last_used = Some(*panel);
+        }
+        self.views.panels[*panel as usize].show(ui, self.cx);
+    }
+
+    fn scroll_bars(&self, _: &PanelId) -> [bool; 2] {
+        [false, false]
+    }
+}

@@ -1,0 +1,226 @@
+//! What a panel is given on each pass. It reads the journal and the selection, and asks for everything else.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Write};
+
+use egui::{CursorIcon, Label, Response, RichText, Sense, Ui};
+
+use super::command::Command;
+use super::link::Link;
+use super::playback::Motion;
+use super::selection::Selection;
+use super::theme::{self, Palette};
+use super::widgets::Icon;
+use crate::capture::EventId;
+use crate::refusal::CodeOffset;
+use crate::replay::journal::ProgramId;
+use crate::replay::{Condition, Engine, Journal};
+use crate::session::{Document, Setup};
+
+/// State that more than one panel reads or changes.
+#[derive(Default)]
+pub struct Shared {
+    /// Notes, names, and the [`Setup`] that the replay runs under.
+    pub document: Document,
+    pub hidden_draws: BTreeSet<EventId>,
+    /// The one draw of its frame that is not hidden.
+    pub isolated_draw: Option<EventId>,
+}
+
+/// Fills a file, off the window's thread.
+pub type Fill = Box<dyn FnOnce(&mut File) -> io::Result<()> + Send>;
+
+pub enum Action {
+    Go(Link),
+    Select(Link),
+    Run(Command),
+    RunUntil(Condition),
+    Resume,
+    Error(String),
+    Inform(String),
+    Export { file_name: String, fill: Fill },
+}
+
+/// What the panels asked for during one pass. It is carried out after they have all been drawn.
+#[derive(Default)]
+pub struct Outbox {
+    pub actions: Vec<Action>,
+    /// Some panel still lacks an answer. Playing waits for it.
+    pub is_waiting: bool,
+}
+
+pub struct Context<'a> {
+    /// Empty when no capture is open.
+    pub journal: &'a Journal,
+    pub engine: Option<&'a Engine>,
+    pub selection: Selection,
+    pub shared: &'a mut Shared,
+    /// Unless it is paused, the selection is moving by itself, and costly questions should be put off.
+    pub motion: Motion,
+    /// Changes when earlier answers from the engine no longer hold.
+    pub revision: u64,
+    pub(super) outbox: &'a mut Outbox,
+}
+
+impl Context<'_> {
+    /// The selected event, if the capture has one.
+    pub fn event(&self) -> Option<EventId> {
+        Some(self.selection.event).filter(|event| event.0 < self.journal.outline.event_count())
+    }
+
+    pub fn program(&self) -> Option<ProgramId> {
+        self.selection.program(self.journal)
+    }
+
+    /// The selected instruction of [`Self::program`].
+    pub fn offset(&self) -> Option<CodeOffset> {
+        self.selection.offset(self.journal)
+    }
+
+    pub fn setup(&self) -> &Setup {
+        &self.shared.document.session().setup
+    }
+
+    /// The replay follows the change, and the session keeps it.
+    pub fn change_setup(&mut self, change: impl FnOnce(&mut Setup)) {
+        let mut setup = self.setup().clone();
+        change(&mut setup);
+        self.shared.document.set_setup(setup);
+    }
+
+    /// Selects it, brings its panel forward, and leaves a place for Back to return to.
+    pub fn go(&mut self, link: Link) {
+        self.outbox.actions.push(Action::Go(link));
+    }
+
+    /// Only selects it, as a click on a row does.
+    pub fn select(&mut self, link: Link) {
+        self.outbox.actions.push(Action::Select(link));
+    }
+
+    pub fn run(&mut self, command: Command) {
+        self.outbox.actions.push(Action::Run(command));
+    }
+
+    /// Moves to the next event that meets the condition.
+    pub fn run_until(&mut self, condition: Condition) {
+        self.outbox.actions.push(Action::RunUntil(condition));
+    }
+
+    /// Shows a banner until the user dismisses it.
+    pub fn error(&mut self, error: impl std::fmt::Display) {
+        self.outbox.actions.push(Action::Error(format!("{error:#}")));
+    }
+
+    /// Shows a line in the status bar for a few seconds.
+    pub fn inform(&mut self, message: impl Into<String>) {
+        self.outbox.actions.push(Action::Inform(message.into()));
+    }
+
+    /// Asks where to save `bytes`, and saves them.
+    pub fn export(&mut self, file_name: impl Into<String>, bytes: Vec<u8>) {
+        self.export_with(file_name, Box::new(move |file| file.write_all(&bytes)));
+    }
+
+    pub fn export_with(&mut self, file_name: impl Into<String>, fill: Fill) {
+        self.outbox.actions.push(Action::Export { file_name: file_name.into(), fill });
+    }
+
+    /// Says that this pass showed something that is not final yet.
+    pub fn still_waiting(&mut self) {
+        self.outbox.is_waiting = true;
+    }
+
+    pub fn name(&self, link: &Link) -> String {
+        link.name(self.journal, self.shared.document.annotations(), self.selection.event)
+    }
+
+    pub fn link(&mut self, ui: &mut Ui, link: Link) -> Response {
+        let name = self.name(&link);
+        let is_number = name.starts_with("0x");
+        self.link_as(ui, link, if is_number { RichText::new(name).monospace() } else { RichText::new(name) })
+    }
+
+    /// A link with text of the caller's choosing.
+    pub fn link_as(&mut self, ui: &mut Ui, link: Link, text: impl Into<RichText>) -> Response {
+        let colour = Palette::of(ui).accent;
+        let label = Label::new(text.into().color(colour)).sense(Sense::click());
+        let label = if ui.layout().main_wrap { label.extend() } else { label.truncate() };
+        let response = ui.add(label).on_hover_cursor(CursorIcon::PointingHand);
+        if response.hovered() || response.has_focus() {
+            ui.painter().hline(response.rect.x_range(), response.rect.bottom(), (1.0, colour));
+        }
+        if response.clicked() {
+            self.go(link);
+        }
+        response.context_menu(|ui| self.link_menu(ui, link));
+        self.note_mark(ui, link);
+        response
+    }
+
+    /// The first few links, and the rest in a menu.
+    pub fn links(&mut self, ui: &mut Ui, links: &[Link], in_view: usize) {
+        let (shown, rest) = links.split_at(links.len().min(in_view));
+        for &link in shown {
+            self.link(ui, link);
+        }
+        if rest.is_empty() {
+            return;
+        }
+        let more = ui.add(Label::new(RichText::new(format!("+{}", rest.len())).weak()).sense(Sense::click()));
+        egui::Popup::menu(&more.on_hover_cursor(CursorIcon::PointingHand)).show(|ui| {
+            ui.set_min_width(140.0);
+            let height = ui.text_style_height(&egui::TextStyle::Body);
+            egui::ScrollArea::vertical().max_height(300.0).show_rows(ui, height, rest.len(), |ui, rows| {
+                rest[rows].iter().for_each(|&link| _ = self.link(ui, link));
+            });
+        });
+    }
+
+    /// The icon that stands for the notes on something, if it has any.
+    pub fn note_icon(&self, link: Link) -> Option<Icon> {
+        let notes = self.shared.document.annotations().notes_on(link.subject(self.journal)?);
+        let has_text = notes.map(|note| !note.text.is_empty()).max()?;
+        Some(if has_text { Icon::StickyNote } else { Icon::Bookmark })
+    }
+
+    /// The text of the notes on something, for a tooltip.
+    pub fn note_text(&self, link: Link) -> String {
+        let annotations = self.shared.document.annotations();
+        let notes = link.subject(self.journal).into_iter().flat_map(|subject| annotations.notes_on(subject));
+        notes.map(|note| if note.text.is_empty() { "Bookmarked" } else { &note.text }).collect::<Vec<_>>().join("\n\n")
+    }
+
+    /// Marks something that has notes or a bookmark. The tooltip shows them.
+    pub fn note_mark(&self, ui: &mut Ui, link: Link) {
+        if let Some(icon) = self.note_icon(link) {
+            let mark = ui.label(theme::icon(icon).size(11.0).color(Palette::of(ui).warning));
+            mark.on_hover_ui(|ui| _ = ui.label(self.note_text(link)));
+        }
+    }
+
+    /// The entries of the right-click menu that everything linkable has.
+    pub fn link_menu(&mut self, ui: &mut Ui, link: Link) {
+        if ui.button("Copy").clicked() {
+            ui.ctx().copy_text(link.plain_name(self.journal));
+        }
+        let Some(subject) = link.subject(self.journal) else { return };
+        if ui.button("Bookmark").clicked() {
+            self.shared.document.edit(|annotations| annotations.toggle_bookmark(subject));
+        }
+        if ui.button(if subject.takes_name() { "Add a note or a name…" } else { "Add a note…" }).clicked() {
+            self.select(link);
+            self.run(Command::AddNote);
+        }
+        let run_to = match link {
+            Link::Program(_) => Command::RunToProgram,
+            Link::Texture(_) => Command::RunToTexture,
+            _ => return,
+        };
+        if ui.button("Run to its next use").clicked() {
+            self.select(link);
+            self.run(run_to);
+        }
+    }
+}

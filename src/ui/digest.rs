@@ -1,0 +1,123 @@
+//! Events in few words: a title for one, and totals for a run of them.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use super::format;
+use super::glossary::Term;
+use super::memo::Stamp;
+use super::theme::Tone;
+use super::widgets::Icon;
+use crate::capture::{EventId, FrameId};
+use crate::replay::journal::{Event, EventKind, Journal, Marks, Work};
+
+/// Device times arrive when a frame has finished on the device, so the last few frames are summed again.
+const UNSETTLED_FRAMES: usize = 3;
+
+/// How one of an event's marks is shown, and the word that the filter knows it by.
+pub struct MarkStyle {
+    pub marks: Marks,
+    pub word: &'static str,
+    pub icon: Icon,
+    pub tone: Tone,
+    pub term: Term,
+}
+
+/// The gravest first.
+pub const MARK_STYLES: [MarkStyle; 6] = {
+    const fn style(marks: Marks, word: &'static str, icon: Icon, tone: Tone, term: Term) -> MarkStyle {
+        MarkStyle { marks, word, icon, tone, term }
+    }
+    [
+        style(Marks::REFUSED, "refused", Icon::Ban, Tone::Error, Term::Refusal),
+        style(Marks::TEXTURE_DRAIN, "texture drain", Icon::Droplets, Tone::Warning, Term::TextureDrain),
+        style(Marks::PIPELINE_DRAIN, "pipeline drain", Icon::Droplet, Tone::Warning, Term::PipelineDrain),
+        style(Marks::UPLOADED, "upload", Icon::Upload, Tone::Texture, Term::Upload),
+        style(Marks::BUILT, "build", Icon::Hammer, Tone::Pipeline, Term::Build),
+        style(Marks::NOTED, "approximated", Icon::Info, Tone::Neutral, Term::Approximation),
+    ]
+};
+
+pub fn mark_styles(marks: Marks) -> impl DoubleEndedIterator<Item = &'static MarkStyle> {
+    MARK_STYLES.iter().filter(move |style| marks.has(style.marks))
+}
+
+/// `Draw 1,536 vertices`, `Dispatch 8×8×1`, `DMA_DATA 4 KiB`.
+pub fn title(event: Event) -> String {
+    let count = |number: u32| format::count(number.into());
+    match (event.kind, event.work) {
+        (_, Work::Vertices { count: vertices, instances: 1 }) => format!("Draw {}", count(vertices)),
+        (_, Work::Vertices { count: vertices, instances }) => {
+            format!("Draw {} × {}", count(vertices), count(instances))
+        }
+        (_, Work::Groups([x, y, z])) => format!("Dispatch {x}×{y}×{z}"),
+        (_, Work::Bytes(bytes)) => format!("{} {}", event.opcode, format::bytes(bytes.into())),
+        (EventKind::Draw, Work::Unstated) => "Draw, indirect".to_owned(),
+        (EventKind::Dispatch, Work::Unstated) => "Dispatch, indirect".to_owned(),
+        (_, Work::Unstated) => event.opcode.to_string(),
+    }
+}
+
+pub fn icon(kind: EventKind) -> Icon {
+    match kind {
+        EventKind::Draw => Icon::Triangle,
+        EventKind::Dispatch => Icon::Cpu,
+        EventKind::Write => Icon::PenLine,
+        EventKind::Unrunnable => Icon::CircleAlert,
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Totals {
+    pub marks: Marks,
+    /// Draws and dispatches.
+    pub draws: usize,
+    pub device_time: Duration,
+}
+
+impl Totals {
+    pub fn of(journal: &Journal, events: Range<EventId>) -> Self {
+        let of_one = |event| {
+            let outcome = journal.outcome(event).unwrap_or_default();
+            let kind = journal.outline.event(event).map(|event| event.kind);
+            let draws = usize::from(matches!(kind, Some(EventKind::Draw | EventKind::Dispatch)));
+            Self { marks: outcome.marks, draws, device_time: outcome.device_time.unwrap_or_default() }
+        };
+        let end = events.end.0.min(journal.outline.event_count());
+        (events.start.0..end).map(EventId).map(of_one).fold(Self::default(), Self::and)
+    }
+
+    pub fn and(mut self, other: Self) -> Self {
+        self.marks.add_if(other.marks, true);
+        Self { marks: self.marks, draws: self.draws + other.draws, device_time: self.device_time + other.device_time }
+    }
+}
+
+/// The totals of every frame, kept up to date without reading old frames again.
+#[derive(Default)]
+pub struct FrameTotals {
+    totals: Vec<Totals>,
+    seen: Option<(Stamp, u64, FrameId)>,
+}
+
+impl FrameTotals {
+    pub fn get(&mut self, journal: &Journal) -> &[Totals] {
+        let frames = journal.outline.frames();
+        let frontier = journal.outline.frame_of(EventId(journal.drawn_events()));
+        let changed = match self.seen.replace((Stamp::of(journal), journal.generation(), frontier)) {
+            Some((stamp, ..)) if stamp == Stamp::of(journal) => return &self.totals,
+            Some((_, generation, old_frontier)) if generation == journal.generation() => {
+                (old_frontier.0 as usize).saturating_sub(UNSETTLED_FRAMES)..frontier.0 as usize + 1
+            }
+            _ => 0..frames.len(),
+        };
+        // The last frame may have grown.
+        self.totals.pop();
+        let summed = |frame: usize| Totals::of(journal, frames[frame].events.clone());
+        for frame in changed.start..changed.end.min(self.totals.len()) {
+            self.totals[frame] = summed(frame);
+        }
+        self.totals.extend((self.totals.len()..frames.len()).map(summed));
+        &self.totals
+    }
+}

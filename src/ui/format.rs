@@ -1,0 +1,43 @@
+//! Numbers as the window prints them.
+
+use std::time::Duration;
+
+/// `12,345`.
+pub fn count(value: u64) -> String {
+    indicatif::HumanCount(value).to_string()
+}
+
+/// `1 draw`, `1,200 draws`.
+pub fn counted(value: usize, noun: &str) -> String {
+    format!("{} {noun}{}", count(value as u64), if value == 1 { "" } else { "s" })
+}
+
+/// `512 B`, `1.5 KiB`, `256 MiB`.
+pub fn bytes(value: u64) -> String {
+    const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+    let power = value.max(1).ilog(1024);
+    let number = format!("{:.1}", value as f64 / 1024f64.powi(power as i32));
+    format!("{} {}", number.trim_end_matches(".0"), UNITS[power as usize])
+}
+
+/// `85 µs`, `1.25 ms`, `3.10 s`.
+pub fn duration(value: Duration) -> String {
+    match value.as_micros() {
+        0..10 => format!("{:.1} µs", value.as_secs_f64() * 1e6),
+        micros @ 10..1_000 => format!("{micros} µs"),
+        1_000..1_000_000 => format!("{:.2} ms", value.as_secs_f64() * 1e3),
+        _ => format!("{:.2} s", value.as_secs_f64()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_and_times_take_the_largest_unit_that_fits() {
+        assert_eq!([0, 1000, 1536, 256 << 20, u64::MAX].map(bytes), ["0 B", "1000 B", "1.5 KiB", "256 MiB", "16 EiB"]);
+        let times = [2_500, 85_000, 1_250_000, 3_100_000_000].map(|nanos| duration(Duration::from_nanos(nanos)));
+        assert_eq!(times, ["2.5 µs", "85 µs", "1.25 ms", "3.10 s"]);
+    }
+}

@@ -1,0 +1,131 @@
+//! Things that can be pointed at. A link has one name everywhere, and following it moves the one selection.
+
+use crate::capture::{Address, EventId, FrameId};
+use crate::gpu::policy::{Content, PipelineId, TextureId};
+use crate::refusal::CodeOffset;
+use crate::replay::Journal;
+use crate::replay::journal::ProgramId;
+use crate::session::{Annotations, Fingerprint, Subject};
+
+/// One pixel of the surface that starts at an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Pixel {
+    pub surface: Address,
+    pub x: u32,
+    pub y: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Link {
+    Frame(FrameId),
+    Event(EventId),
+    /// The packet at this address, among those that belong to the event.
+    Packet(EventId, Address),
+    /// Why the event was refused.
+    Refusal(EventId),
+    Program(ProgramId),
+    /// The basic block that starts here.
+    Block(ProgramId, CodeOffset),
+    Instruction(ProgramId, CodeOffset),
+    /// The buffer slot of the access here.
+    Slot(ProgramId, CodeOffset),
+    Texture(TextureId),
+    Pipeline(PipelineId),
+    /// The drain that the event set off.
+    Drain(EventId),
+    Address(Address),
+    Pixel(EventId, Pixel),
+    /// Steps the wave that shaded the pixel.
+    DebugPixel(EventId, Pixel),
+    /// Steps the wave that holds the draw's vertex with this position in its index list.
+    DebugVertex(EventId, u32),
+}
+
+impl Link {
+    /// What a session's notes and names know this by.
+    pub fn subject(self, journal: &Journal) -> Option<Subject> {
+        let hash = |program| journal.program(program).map(|record| Fingerprint(record.hash));
+        Some(match self {
+            Self::Frame(frame) => Subject::Frame(frame.0),
+            Self::Event(event) => Subject::Event(event.0),
+            Self::Program(program) => Subject::Program(hash(program)?),
+            Self::Block(program, start) => Subject::Block { program: hash(program)?, start },
+            Self::Instruction(program, offset) => Subject::Instruction { program: hash(program)?, offset },
+            Self::Slot(program, access) => Subject::Slot { program: hash(program)?, access },
+            Self::Texture(texture) => {
+                texture_subject(journal.residency.catalog().textures().get(texture.0 as usize)?.content)
+            }
+            Self::Drain(event) => Subject::Drain { event: event.0 },
+            Self::Address(address) => Subject::Memory(address),
+            Self::Pixel(event, Pixel { surface, x, y }) => Subject::Pixel { event: event.0, surface, x, y },
+            Self::Packet(..) | Self::Refusal(_) | Self::Pipeline(_) | Self::DebugPixel(..) | Self::DebugVertex(..) => {
+                return None;
+            }
+        })
+    }
+
+    /// `None` if the journal does not hold the subject, or not yet.
+    pub fn to(subject: Subject, journal: &Journal) -> Option<Self> {
+        let program = |hash: Fingerprint| journal.program_with_hash(hash.0);
+        let event = |number| Some(EventId(number)).filter(|_| number < journal.outline.event_count());
+        Some(match subject {
+            Subject::Frame(frame) => {
+                journal.outline.frames().get(frame as usize).map(|_| Self::Frame(FrameId(frame)))?
+            }
+            Subject::Event(number) => Self::Event(event(number)?),
+            Subject::Program(hash) => Self::Program(program(hash)?),
+            Subject::Block { program: hash, start } => Self::Block(program(hash)?, start),
+            Subject::Instruction { program: hash, offset } => Self::Instruction(program(hash)?, offset),
+            Subject::Slot { program: hash, access } => Self::Slot(program(hash)?, access),
+            Subject::Texture(_) => {
+                let mut keys = (0..).map(TextureId).zip(journal.residency.catalog().textures());
+                Self::Texture(keys.find(|(_, key)| texture_subject(key.content) == subject)?.0)
+            }
+            Subject::Drain { event: number } => Self::Drain(event(number)?),
+            Subject::Pixel { event: number, surface, x, y } => Self::Pixel(event(number)?, Pixel { surface, x, y }),
+            Subject::Memory(address) => Self::Address(address),
+        })
+    }
+
+    /// The user's name for it, else the capture's label as of `now`, else its number.
+    pub fn name(self, journal: &Journal, annotations: &Annotations, now: EventId) -> String {
+        let given = self.subject(journal).and_then(|subject| annotations.name(subject));
+        let label = || match self {
+            Self::Program(program) => {
+                journal.program(program).and_then(|record| journal.outline.label(record.address, record.first_event))
+            }
+            Self::Texture(texture) => {
+                let history = journal.residency.texture(texture)?;
+                journal.outline.label(history.address, history.first_bound)
+            }
+            Self::Address(address) => journal.outline.label(address, now),
+            _ => None,
+        };
+        given.or_else(label).map_or_else(|| self.plain_name(journal), str::to_owned)
+    }
+
+    pub fn plain_name(self, journal: &Journal) -> String {
+        match self {
+            Self::Frame(frame) => format!("Frame {}", frame.0),
+            Self::Event(event) | Self::Refusal(event) => format!("Event {}", event.0),
+            Self::Packet(_, address) | Self::Address(address) => address.to_string(),
+            Self::Program(program) => match journal.program(program) {
+                Some(record) => format!("{} {:08x}", record.stage, record.hash >> 32),
+                None => format!("Program {}", program.0),
+            },
+            Self::Block(_, offset) | Self::Instruction(_, offset) | Self::Slot(_, offset) => offset.to_string(),
+            Self::Texture(texture) => format!("Texture {}", texture.0),
+            Self::Pipeline(pipeline) => format!("Pipeline {}", pipeline.0),
+            Self::Drain(event) => format!("Drain at {}", event.0),
+            Self::Pixel(_, pixel) | Self::DebugPixel(_, pixel) => format!("Pixel {}, {}", pixel.x, pixel.y),
+            Self::DebugVertex(_, vertex) => format!("Vertex {vertex}"),
+        }
+    }
+}
+
+fn texture_subject(content: Content) -> Subject {
+    match content {
+        Content::Hashed(hash) | Content::Replacement(hash) => Subject::Texture(Fingerprint(hash)),
+        Content::Target(address) => Subject::Memory(address),
+    }
+}

@@ -1,0 +1,120 @@
+//! The packets that belong to the selected event, and stepping among them.
+
+use egui::{Button, Label, RichText, ScrollArea, Ui, vec2};
+
+use crate::capture::EventId;
+use crate::pm4::{Packet, PacketField};
+use crate::ui::answer::{Answer, Reply};
+use crate::ui::context::Context;
+use crate::ui::format;
+use crate::ui::link::Link;
+use crate::ui::memo::Memo;
+use crate::ui::stepping::{self, Direction, Stride};
+use crate::ui::theme;
+
+const LINE_HEIGHT: f32 = 19.0;
+
+enum Line {
+    Packet(usize),
+    Field(PacketField),
+}
+
+#[derive(Clone, Copy)]
+enum Move {
+    Step(Direction),
+    /// A step forwards has left the previous event's last packet.
+    ToFirst,
+}
+
+#[derive(Default)]
+pub struct Packets {
+    packets: Answer<(Option<EventId>, Vec<Packet>)>,
+    lines: Memo<(Option<EventId>, usize), Vec<Line>>,
+    /// Made as soon as the event's packets are known.
+    moves: std::collections::VecDeque<Move>,
+}
+
+impl Packets {
+    pub fn step(&mut self, direction: Direction) {
+        self.moves.push_back(Move::Step(direction));
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+        ui.take_available_space();
+        let reply = self.packets.at_event(cx, (), |replayer| (replayer.event(), replayer.packets()));
+        let is_fresh = matches!(reply, Reply::Fresh(_));
+        let Some((Some(event), packets)) = reply.or_explain(ui) else { return };
+        let Some(last) = packets.len().checked_sub(1) else { return };
+        let selected = packets.iter().position(|packet| Some(packet.address) == cx.selection.packet).unwrap_or(last);
+        if is_fresh && let Some(wanted) = self.moves.pop_front() {
+            if let Some(then) = make_move(wanted, selected, packets, cx) {
+                self.moves.push_front(then);
+            }
+            cx.still_waiting();
+            ui.ctx().request_repaint();
+        }
+        ui.add_space(6.0);
+        ui.label(theme::bold(format!("{} of event {}", format::counted(packets.len(), "packet"), event.0)));
+        let mut area = ScrollArea::vertical().id_salt("packets").auto_shrink(false).min_scrolled_height(0.0);
+        let mut moved = false;
+        let lines = self.lines.get((Some(*event), selected), || {
+            moved = true;
+            let fields = packets[selected].fields().into_iter().map(Line::Field);
+            (0..=selected).map(Line::Packet).chain(fields).chain((selected + 1..=last).map(Line::Packet)).collect()
+        });
+        if moved {
+            area = area.vertical_scroll_offset((selected as f32 * LINE_HEIGHT - ui.available_height() / 3.0).max(0.0));
+        }
+        ui.spacing_mut().item_spacing.y = 0.0;
+        ui.spacing_mut().interact_size.y = LINE_HEIGHT;
+        area.show_rows(ui, LINE_HEIGHT, lines.len(), |ui, range| {
+            for line in &lines[range] {
+                ui.horizontal(|ui| match line {
+                    Line::Packet(index) => packet_line(ui, cx, *event, &packets[*index], *index == selected),
+                    Line::Field(field) => field_line(ui, cx, field),
+                });
+            }
+        });
+    }
+}
+
+/// Returns what is left of the move once another event's packets have arrived.
+fn make_move(wanted: Move, from: usize, packets: &[Packet], cx: &mut Context) -> Option<Move> {
+    let event = cx.selection.event;
+    let target = match wanted {
+        Move::ToFirst => Some(0),
+        Move::Step(Direction::Forwards) => Some(from + 1),
+        Move::Step(Direction::Backwards) => from.checked_sub(1),
+    };
+    if let Some(packet) = target.and_then(|index| packets.get(index)) {
+        cx.select(Link::Packet(event, packet.address));
+        return None;
+    }
+    let Move::Step(direction) = wanted else { return None };
+    cx.select(Link::Event(stepping::step(&cx.journal.outline, event, Stride::Event, direction)?));
+    (direction == Direction::Forwards).then_some(Move::ToFirst)
+}
+
+fn packet_line(ui: &mut Ui, cx: &mut Context, event: EventId, packet: &Packet, is_selected: bool) {
+    ui.add_space(f32::from(packet.depth.min(4)) * 8.0);
+    let first_register =
+        packet.opcode.sets_registers().then(|| packet.fields().into_iter().find_map(|field| field.register));
+    let detail = first_register.flatten().map(|(register, _)| register.to_string()).unwrap_or_default();
+    let name = RichText::new(packet.opcode.to_string()).monospace().size(11.0);
+    let detail = egui::AtomExt::atom_shrink(RichText::new(detail).small().weak(), true);
+    let row = Button::selectable(is_selected, (name, detail, egui::Atom::grow())).small().truncate();
+    let row = ui.add(row.min_size(vec2(ui.available_width(), LINE_HEIGHT)));
+    if row.on_hover_text(format!("At {}, {}", packet.address, format::counted(packet.body.len() + 1, "word"))).clicked()
+    {
+        cx.select(Link::Packet(event, packet.address));
+    }
+}
+
+fn field_line(ui: &mut Ui, cx: &mut Context, field: &PacketField) {
+    ui.add_space(18.0);
+    ui.add(Label::new(RichText::new(&field.name).small().weak()).truncate());
+    match field.address {
+        Some(address) => cx.link(ui, Link::Address(address)),
+        None => ui.add(Label::new(RichText::new(&field.text).monospace().size(11.0)).truncate()),
+    };
+}

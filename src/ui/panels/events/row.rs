@@ -1,0 +1,214 @@
+//! Paints one row of the event list.
+
+use egui::text::{LayoutJob, TextFormat, TextWrapping};
+use egui::{Align2, Color32, FontId, Rect, Response, Role, Sense, Ui, WidgetInfo, pos2, vec2};
+
+use super::tree::Row;
+use crate::capture::{EventId, FrameId, Queue};
+use crate::replay::journal::{EventKind, Marks};
+use crate::ui::command::Command;
+use crate::ui::context::Context;
+use crate::ui::digest::{self, Totals};
+use crate::ui::format;
+use crate::ui::glossary::Term;
+use crate::ui::link::Link;
+use crate::ui::theme::{self, Palette, RADIUS, ROW_HEIGHT};
+use crate::ui::widgets::{self, Explained, Icon};
+
+const INDENT: f32 = 10.0;
+const TIME_WIDTH: f32 = 50.0;
+/// A narrower list leaves the times to the tooltips.
+const WIDTH_FOR_TIMES: f32 = 270.0;
+
+/// Returns whether the user asked to open or close the row.
+pub fn show(ui: &mut Ui, cx: &mut Context, row: Row, depth: u8, frame_totals: &[Totals]) -> bool {
+    let (_, rect) = ui.allocate_space(vec2(ui.available_width(), ROW_HEIGHT));
+    let response = ui.interact(rect, ui.make_persistent_id(format!("{row:?}")), Sense::CLICK);
+    let palette = Palette::of(ui);
+    if row == Row::Event(cx.selection.event) {
+        ui.painter().rect_filled(rect, RADIUS, palette.selected);
+    } else if response.hovered() {
+        ui.painter().rect_filled(rect, RADIUS, palette.raised);
+    }
+    let mut line = Line { ui, palette, free: rect.shrink2(vec2(4.0, 0.0)), response, depth };
+    match row {
+        Row::Frame { frame, is_open } => return line.frame(cx, frame, is_open, frame_totals[frame.0 as usize]),
+        Row::Marker { index, is_open } => return line.marker(cx, index, is_open),
+        Row::Submission(index) => line.submission(cx, index),
+        Row::Event(event) => line.event(cx, event),
+    }
+    false
+}
+
+/// A row being filled in from both ends.
+struct Line<'a> {
+    ui: &'a Ui,
+    palette: &'static Palette,
+    free: Rect,
+    response: Response,
+    depth: u8,
+}
+
+impl Line<'_> {
+    fn frame(&mut self, cx: &mut Context, frame: FrameId, is_open: bool, totals: Totals) -> bool {
+        let link = Link::Frame(frame);
+        self.icon(if is_open { Icon::ChevronDown } else { Icon::ChevronRight }, self.palette.weak);
+        let on_chevron = self.response.interact_pointer_pos().is_some_and(|pointer| pointer.x < self.free.left());
+        self.totals(cx, Some(link), totals);
+        let is_current = cx.journal.outline.frame_of(cx.selection.event) == frame;
+        let colour = if is_current { self.palette.strong } else { self.palette.text };
+        let font = if is_current { theme::bold_font(12.5) } else { FontId::proportional(12.5) };
+        self.text(&cx.name(&link), font, colour, &format::counted(totals.draws, "draw"));
+        self.response.context_menu(|ui| cx.link_menu(ui, link));
+        let toggles = on_chevron || is_current || is_open;
+        if self.response.clicked() && !toggles {
+            cx.select(link);
+        }
+        self.response.clicked() && toggles
+    }
+
+    fn marker(&mut self, cx: &Context, index: usize, is_open: bool) -> bool {
+        const MOST_EVENTS_SUMMED: u32 = 20_000;
+        let marker = &cx.journal.outline.markers()[index];
+        self.indent(cx);
+        self.icon(if is_open { Icon::ChevronDown } else { Icon::ChevronRight }, self.palette.weak);
+        if marker.events.end.0 - marker.events.start.0 <= MOST_EVENTS_SUMMED {
+            let totals = Totals::of(cx.journal, marker.events.clone());
+            self.totals(cx, None, Totals { marks: if is_open { Marks::default() } else { totals.marks }, ..totals });
+        }
+        self.text(&marker.name, theme::bold_font(12.0), self.palette.text, "");
+        self.response.clicked()
+    }
+
+    fn submission(&mut self, cx: &mut Context, index: usize) {
+        let submission = &cx.journal.outline.submissions()[index];
+        let queue = if submission.queue == Queue::Compute { "Compute" } else { "Graphics" };
+        self.indent(cx);
+        self.icon(Icon::Send, self.palette.weak);
+        let size = format::bytes(submission.commands.bytes);
+        self.text(&format!("{queue} submission"), FontId::proportional(11.5), self.palette.weak, &size);
+        if self.response.clone().explained(Term::Submission).clicked() && !submission.events.is_empty() {
+            cx.select(Link::Event(submission.events.start));
+        }
+    }
+
+    fn event(&mut self, cx: &mut Context, id: EventId) {
+        let Some(event) = cx.journal.outline.event(id) else { return };
+        let outcome = cx.journal.outcome(id).unwrap_or_default();
+        let number = pos2(self.free.left() + gutter(cx) - 6.0, self.free.center().y);
+        self.ui.painter().text(number, Align2::RIGHT_CENTER, id.0, FontId::monospace(11.0), self.palette.weak);
+        self.indent(cx);
+        let is_skipped = outcome.marks.has(Marks::SKIPPED);
+        let colour = match event.kind {
+            _ if outcome.marks.has(Marks::REFUSED) => self.palette.error,
+            _ if id == cx.selection.event => self.palette.strong,
+            EventKind::Draw | EventKind::Dispatch if !is_skipped => self.palette.text,
+            _ => self.palette.weak,
+        };
+        self.icon(if is_skipped { Icon::EyeOff } else { digest::icon(event.kind) }, colour.gamma_multiply(0.8));
+        self.totals(cx, Some(Link::Event(id)), Totals::of(cx.journal, id..id.next()));
+        let texture = outcome.pipeline.and_then(|pipeline| cx.journal.residency.catalog()[pipeline].textures.first());
+        let links = texture
+            .copied()
+            .map(Link::Texture)
+            .into_iter()
+            .chain(outcome.programs.into_iter().flatten().rev().map(Link::Program));
+        let given_name = |link: Link| Some(cx.name(&link)).filter(|name| *name != link.plain_name(cx.journal));
+        let title = digest::title(event);
+        self.text(&title, FontId::proportional(12.5), colour, &links.filter_map(given_name).next().unwrap_or_default());
+        self.response.widget_info(|| {
+            WidgetInfo::selected(Role::Button, true, id == cx.selection.event, format!("Event {}: {title}", id.0))
+        });
+        self.response.clone().on_hover_ui(|ui| event_tooltip(ui, cx, id));
+        self.response.context_menu(|ui| event_menu(ui, cx, id));
+        if self.response.double_clicked() && outcome.marks.has(Marks::REFUSED) {
+            cx.go(Link::Refusal(id));
+        } else if self.response.clicked() || self.response.secondary_clicked() {
+            cx.select(Link::Event(id));
+        }
+    }
+
+    fn indent(&mut self, cx: &Context) {
+        self.free.min.x += gutter(cx) + INDENT * f32::from(self.depth);
+    }
+
+    fn icon(&mut self, icon: Icon, colour: Color32) {
+        widgets::paint_icon(self.ui, self.free.left_center() + vec2(7.0, 0.0), icon, 12.0, colour);
+        self.free.min.x += 19.0;
+    }
+
+    /// The device time, the marks and any note, from the right.
+    fn totals(&mut self, cx: &Context, link: Option<Link>, totals: Totals) {
+        if self.response.rect.width() >= WIDTH_FOR_TIMES {
+            if !totals.device_time.is_zero() {
+                let (text, font) = (format::duration(totals.device_time), FontId::proportional(11.0));
+                self.ui.painter().text(self.free.right_center(), Align2::RIGHT_CENTER, text, font, self.palette.weak);
+            }
+            self.free.max.x -= TIME_WIDTH;
+        }
+        let marks = digest::mark_styles(totals.marks).rev().map(|style| (style.icon, self.palette.tone(style.tone)));
+        for (icon, colour) in
+            marks.chain(link.and_then(|link| cx.note_icon(link)).map(|icon| (icon, self.palette.warning)))
+        {
+            widgets::paint_icon(self.ui, self.free.right_center() - vec2(7.0, 0.0), icon, 12.0, colour);
+            self.free.max.x -= 15.0;
+        }
+    }
+
+    fn text(&self, title: &str, font: FontId, colour: Color32, detail: &str) {
+        let mut job = LayoutJob::default();
+        job.append(title, 0.0, TextFormat { valign: egui::Align::Center, ..TextFormat::simple(font, colour) });
+        let weak = TextFormat::simple(FontId::proportional(11.5), self.palette.weak);
+        job.append(detail, 7.0, TextFormat { valign: egui::Align::Center, ..weak });
+        job.wrap = TextWrapping::truncate_at_width(self.free.width().max(0.0));
+        let galley = self.ui.painter().layout_job(job);
+        self.ui.painter().galley(self.free.left_center() - vec2(0.0, galley.size().y / 2.0), galley, colour);
+        self.response.widget_info(|| WidgetInfo::labeled(Role::Button, true, title));
+    }
+}
+
+/// The width of the column of event numbers.
+fn gutter(cx: &Context) -> f32 {
+    (cx.journal.outline.event_count().max(10).ilog10() + 1) as f32 * 6.7 + 6.0
+}
+
+fn event_tooltip(ui: &mut Ui, cx: &Context, id: EventId) {
+    let Some(event) = cx.journal.outline.event(id) else { return };
+    let outcome = cx.journal.outcome(id).unwrap_or_default();
+    let palette = Palette::of(ui);
+    ui.label(theme::bold(format!("Event {}: {} {}", id.0, event.opcode, event.work)));
+    if let Some(time) = outcome.device_time {
+        ui.label(format!("{} on the device", format::duration(time)));
+    }
+    for style in digest::mark_styles(outcome.marks) {
+        ui.colored_label(palette.tone(style.tone), style.term.name());
+        match style.marks {
+            Marks::REFUSED => cx.journal.refusals.at(id).take(3).for_each(|it| _ = ui.label(it.refusal.to_string())),
+            Marks::NOTED => cx.journal.notes.at(id).for_each(|note| _ = ui.label(note)),
+            _ => _ = ui.weak(style.term.meaning()),
+        }
+    }
+    if cx.note_icon(Link::Event(id)).is_some() {
+        ui.colored_label(palette.warning, cx.note_text(Link::Event(id)));
+    }
+}
+
+fn event_menu(ui: &mut Ui, cx: &mut Context, id: EventId) {
+    let marks = cx.journal.outcome(id).unwrap_or_default().marks;
+    for (mark, title, link) in [
+        (Marks::REFUSED, "Why was it refused?", Link::Refusal(id)),
+        (Marks::DRAINED, "Show the drain", Link::Drain(id)),
+    ] {
+        if marks.has(mark) && ui.button(title).clicked() {
+            cx.go(link);
+        }
+    }
+    let is_draw = crate::ui::stepping::draw(&cx.journal.outline, id.0).is_some();
+    for command in [Command::HideDraw, Command::IsolateDraw, Command::CompareState] {
+        if (is_draw || command == Command::CompareState) && ui.button(command.hint(ui.ctx())).clicked() {
+            cx.run(command);
+        }
+    }
+    ui.separator();
+    cx.link_menu(ui, Link::Event(id));
+}

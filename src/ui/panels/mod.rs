@@ -1,0 +1,54 @@
+//! The panels. Each is one file and one line of the table below, and only sends requests and shows answers.
+
+use egui::Ui;
+use serde::{Deserialize, Serialize};
+
+use super::command::Command;
+use super::context::Context;
+use super::layout::{Region, Workspace};
+use super::link::Link;
+
+/// A panel starts from `Default` whenever another capture is opened.
+pub trait Panel {
+    /// The panel does the scrolling itself, if it needs any.
+    fn show(&mut self, ui: &mut Ui, cx: &mut Context);
+
+    /// Every panel hears every command, in view or not.
+    fn command(&mut self, _command: Command, _cx: &mut Context) {}
+
+    /// Hears that a link was followed, after the selection has moved. The first panel to say yes comes to the front.
+    fn follow(&mut self, _link: Link, _cx: &mut Context) -> bool {
+        false
+    }
+}
+
+macro_rules! panels {
+    ($($id:ident $title:literal: $panel:ty, $($workspace:ident $region:ident),+;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        pub enum PanelId { $($id),* }
+
+        impl PanelId {
+            pub const ALL: &[Self] = &[$(Self::$id),*];
+
+            pub const fn title(self) -> &'static str {
+                match self { $(Self::$id => $title),* }
+            }
+
+            /// Where the default layout has it. The first place is its home.
+            pub const fn places(self) -> &'static [(Workspace, Region)] {
+                match self { $(Self::$id => &[$((Workspace::$workspace, Region::$region)),+]),* }
+            }
+
+            pub fn create(self) -> Box<dyn Panel> {
+                match self { $(Self::$id => Box::<$panel>::default()),* }
+            }
+        }
+    };
+}
+
+mod events;
+
+// Tabs in one region come in this order.
+panels! {
+    Events "Events": events::EventsPanel, Frame Left, Shader Left, Caches Left;
+}

@@ -1,0 +1,55 @@
+//! Moves the selection by itself: playing through a capture, or keeping up with one that is still growing.
+
+use super::stepping::{self, Direction, Stride};
+use crate::capture::EventId;
+use crate::replay::Journal;
+
+const FRAMES_A_SECOND: f64 = 60.0;
+/// Slow enough to see each draw arrive.
+const DRAWS_A_SECOND: f64 = 12.0;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Motion {
+    #[default]
+    Paused,
+    Playing(Direction),
+    /// Shows the newest whole frame of a live capture, skipping any that the window was too slow for.
+    Following,
+}
+
+#[derive(Default)]
+pub struct Playback {
+    pub motion: Motion,
+    pub stride: Stride,
+    /// On egui's clock.
+    stepped_at: f64,
+}
+
+impl Playback {
+    /// The event to move to now, if one is due. Call it only once the panels have caught up with `from`.
+    pub fn advance(&mut self, ctx: &egui::Context, journal: &Journal, from: EventId, grows: bool) -> Option<EventId> {
+        match self.motion {
+            Motion::Paused => None,
+            Motion::Following => {
+                self.motion = if grows { Motion::Following } else { Motion::Paused };
+                stepping::newest_event(journal).filter(|&newest| newest != from)
+            }
+            Motion::Playing(direction) => {
+                let rate = if self.stride == Stride::Frame { FRAMES_A_SECOND } else { DRAWS_A_SECOND };
+                // A little early counts as on time, or a display of the same rate would show every other step.
+                let remaining = self.stepped_at + 0.9 / rate - ctx.time();
+                if remaining > 0.0 {
+                    ctx.request_repaint_after_secs(remaining as f32);
+                    return None;
+                }
+                self.stepped_at = ctx.time();
+                let next = stepping::step(&journal.outline, from, self.stride, direction);
+                if next.is_none() && !(grows && direction == Direction::Forwards) {
+                    self.motion = Motion::Paused;
+                    ctx.request_repaint();
+                }
+                next
+            }
+        }
+    }
+}

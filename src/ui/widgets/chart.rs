@@ -1,0 +1,92 @@
+//! Plots in the window's style.
+
+use egui::Ui;
+use egui_plot::{GridMark, HLine, HoverPosition, LineStyle, Plot, PlotUi};
+
+use crate::ui::format;
+use crate::ui::theme::Palette;
+
+/// What an axis measures.
+#[derive(Clone, Copy)]
+pub enum Unit {
+    Bytes,
+    /// Whole things with this name: "event", "frame", "pipelines".
+    Count(&'static str),
+}
+
+impl Unit {
+    fn tick(self, value: f64) -> String {
+        match self {
+            _ if value < 0.0 || value.fract() != 0.0 => String::new(),
+            Self::Bytes => format::bytes(value as u64),
+            Self::Count(_) => format::count(value as u64),
+        }
+    }
+
+    fn reading(self, value: f64) -> String {
+        let number = self.tick(value.round().max(0.0));
+        match self {
+            Self::Bytes => number,
+            Self::Count(name) => format!("{name} {number}"),
+        }
+    }
+
+    /// Round values from 0 up, at least `spacing` apart: powers of two for bytes, and 1, 2 or 5 tens for counts.
+    fn marks(self, (low, high): (f64, f64), spacing: f64) -> Vec<GridMark> {
+        let spacing = spacing.max(1.0);
+        let step_size = match self {
+            Self::Bytes => spacing.log2().ceil().exp2(),
+            Self::Count(_) => {
+                let decade = 10f64.powf(spacing.log10().floor());
+                [1.0, 2.0, 5.0]
+                    .map(|times| times * decade)
+                    .into_iter()
+                    .find(|&step| step >= spacing)
+                    .unwrap_or(decade * 10.0)
+            }
+        };
+        let steps = (low.max(0.0) / step_size).ceil() as u64..=(high / step_size) as u64;
+        steps.map(|step| GridMark { value: step as f64 * step_size, step_size }).collect()
+    }
+}
+
+/// A plot that always shows all its data, from zero.
+pub fn chart(ui: &Ui, name: &str, x: Unit, y: Unit) -> Plot<'static> {
+    Plot::new(name)
+        .allow_zoom(false)
+        .allow_drag(false)
+        .allow_scroll(false)
+        .allow_boxed_zoom(false)
+        .allow_axis_zoom_drag(false)
+        .show_background(false)
+        .show_grid([false, true])
+        .grid_color(Palette::of(ui).weak.gamma_multiply(0.45))
+        .grid_fade(0.0)
+        .set_margin_fraction(egui::vec2(0.01, 0.08))
+        .include_x(0.0)
+        .include_y(0.0)
+        .y_axis_min_width(54.0)
+        .x_grid_spacer(move |grid| x.marks(grid.bounds, grid.base_step_size * 11.0))
+        .y_grid_spacer(move |grid| y.marks(grid.bounds, grid.base_step_size * 3.8))
+        .x_axis_formatter(move |mark, _| x.tick(mark.value))
+        .y_axis_formatter(move |mark, _| y.tick(mark.value))
+        .label_formatter(move |hover| match hover {
+            HoverPosition::NearDataPoint { plot_name, position, .. } => {
+                Some(format!("{plot_name}\n{}\n{}", x.reading(position.x), y.reading(position.y)))
+            }
+            HoverPosition::Elsewhere { position } => Some(x.reading(position.x)),
+        })
+}
+
+/// Draws a limit as a dashed line, unless it lies so far above `peak` that it would flatten the data.
+pub fn limit_line(plot: &mut PlotUi, palette: &Palette, name: &str, limit: u64, peak: u64) {
+    if peak >= limit / 4 {
+        plot.hline(HLine::new(name, limit as f64).color(palette.warning).style(LineStyle::dashed_loose()));
+    }
+}
+
+/// The place on the x axis that is being clicked or dragged over.
+pub fn pressed_x(plot: &PlotUi) -> Option<f64> {
+    let response = plot.response();
+    plot.pointer_coordinate().filter(|_| response.clicked() || response.dragged()).map(|point| point.x.max(0.0))
+}
