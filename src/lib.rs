@@ -15,6 +15,8 @@ mod pm4;
 mod record;
 mod refusal;
 mod replay;
+#[cfg(test)]
+mod scene;
 mod session;
 mod translate;
 mod ui;
