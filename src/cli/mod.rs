@@ -1,5 +1,8 @@
 //! The command line: a file per subcommand. Results go to stdout, messages to stderr.
 
+mod completions;
+mod record;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -13,7 +16,10 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Record(record::Arguments),
+    Completions(completions::Arguments),
+}
 
 /// How a command ended, when its input was usable.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,6 +43,9 @@ pub fn run() -> ExitCode {
 fn dispatch(arguments: Arguments) -> anyhow::Result<Outcome> {
     match arguments.command {
         None => anyhow::bail!("no command was given"),
-        Some(command) => match command {},
+        Some(command) => match command {
+            Command::Record(arguments) => record::run(arguments),
+            Command::Completions(arguments) => completions::run(arguments),
+        },
     }
 }

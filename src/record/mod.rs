@@ -1,1 +1,68 @@
-//! Captures a running program.
+//! Records a running Linux program on a stand-in amdgpu device, so that Mesa's own drivers build its command streams.
+//!
+//! The library in `preload/` runs inside the program and only answers the driver. Everything else happens in this
+//! process, which shares the GPU's memory and is told of each submission while the program waits. So a program that
+//! crashes cannot damage its capture, and one that outruns its reader is held back.
+//!
+//! All platform code is here. Where the stand-in cannot be built, [`Recording::start`] says so.
+
+#[cfg(has_recorder)]
+mod linux;
+#[cfg(not(has_recorder))]
+mod unsupported;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+#[cfg(has_recorder)]
+pub use linux::{Recording, catch_interrupts, drivers};
+#[cfg(not(has_recorder))]
+pub use unsupported::{Recording, catch_interrupts, drivers};
+
+use crate::capture::CaptureWriter;
+
+pub type Output = CaptureWriter<Box<dyn Write + Send>>;
+
+/// Called at the first submission, so that a program that never draws replaces no file.
+pub type OpenOutput = Box<dyn FnOnce() -> io::Result<Output> + Send>;
+
+/// How the driver lays out images in memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Surfaces {
+    /// Row by row wherever the driver allows, with no DCC or HTILE
+    #[default]
+    Linear,
+    /// Tiled, with no DCC or HTILE
+    Tiled,
+    /// As the driver would on a real card: tiled, with DCC, HTILE and fast clears
+    Stock,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+    pub surfaces: Surfaces,
+    /// Frames whose drawing is left out.
+    pub skip: u32,
+    /// Frames to record after those.
+    pub frames: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    pub skipped_frames: u32,
+    pub frames: u32,
+    pub submissions: u64,
+    /// What the CPU wrote to the GPU's memory, before compression.
+    pub written_bytes: u64,
+    /// For the user, oldest first.
+    pub warnings: Vec<String>,
+}
+
+/// A Mesa library that recording needs.
+pub struct Driver {
+    pub purpose: &'static str,
+    pub debian_packages: &'static str,
+    pub installed: bool,
+}

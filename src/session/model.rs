@@ -58,6 +58,10 @@ impl Note {
         Self { on, bookmark: false, text: text.into(), other_capture: None }
     }
 
+    pub fn is_blank(&self) -> bool {
+        !self.bookmark && self.text.trim().is_empty()
+    }
+
     fn is_on(&self, subject: Subject) -> bool {
         self.on == subject && self.other_capture.is_none()
     }

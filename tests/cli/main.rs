@@ -1,1 +1,4 @@
 //! Tests that run the `wavelens` binary.
+
+#[cfg(has_recorder)]
+mod record;

@@ -185,7 +185,7 @@ fn print_literal(out: &mut String, bits: u32, operand: &Operand) {
         _ => (bits, i64::from(bits as i32)),
     };
     let inline = INLINE_FLOATS.iter().find(|&&(_, half, float, double)| match operand.value_type {
-        ValueType::Float16 | ValueType::PackedFloat16 => bits == half.into(),
+        ValueType::Float16 | ValueType::PackedFloat16 => bits == u32::from(half),
         _ if operand.words > 1 => signed as u64 == double,
         _ => bits == float,
     });

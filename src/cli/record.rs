@@ -1,0 +1,118 @@
+//! `wavelens record`: runs a program on the stand-in GPU and writes its capture.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+use std::thread;
+use std::time::Duration;
+
+use indicatif::{HumanBytes, ProgressBar};
+
+use super::Outcome;
+use crate::capture::CaptureWriter;
+use crate::record::{self, Options, Output, Progress, Recording, Surfaces};
+
+pub(super) const POLL: Duration = Duration::from_millis(50);
+
+/// Record an EGL, SDL2 or Vulkan program as RDNA2 work, with no AMD card
+///
+/// The program runs on a stand-in GPU that draws nothing, so its window stays blank and read-backs give zeros.
+/// Recording ends when the program does, after --frames, or on Ctrl+C.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wavelens record -o game.pm4log.zst --skip 100 --frames 60 -- neverball
+  xvfb-run wavelens record -o cube.pm4log.zst --frames 10 -- vkcube")]
+pub struct Arguments {
+    /// The capture to write; compressed if its name ends in .zst
+    #[arg(short, long, value_name = "CAPTURE")]
+    output: PathBuf,
+    #[command(flatten)]
+    launch: Launch,
+}
+
+/// What `record` and `live` share.
+#[derive(clap::Args)]
+pub(super) struct Launch {
+    /// Leave out the drawing of the first N frames, and keep what later frames need from them
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    skip: u32,
+    /// End the program after N recorded frames
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    frames: Option<u32>,
+    /// How the driver lays out images
+    #[arg(long, value_enum, default_value_t)]
+    surfaces: Surfaces,
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+impl From<Launch> for Options {
+    fn from(Launch { skip, frames, surfaces, command }: Launch) -> Self {
+        let mut words = command.into_iter();
+        Self { program: words.next().unwrap_or_default(), arguments: words.collect(), surfaces, skip, frames }
+    }
+}
+
+pub fn run(Arguments { output, launch }: Arguments) -> anyhow::Result<Outcome> {
+    let interrupted = record::catch_interrupts()?;
+    let path = output.clone();
+    let recording = Recording::start(launch.into(), Box::new(move || create(&path)))?;
+    let mut status = Status::new();
+    while !recording.has_ended() && !interrupted.load(Ordering::Relaxed) {
+        status.show(&recording.progress());
+        thread::sleep(POLL);
+    }
+    let progress = status.finish(recording)?;
+    let size = fs::metadata(&output).map_or(0, |file| file.len());
+    eprintln!("Wrote {} ({}): {}", output.display(), HumanBytes(size), describe(&progress));
+    Ok(Outcome::AllRan)
+}
+
+fn create(path: &Path) -> io::Result<Output> {
+    let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
+    let file: Box<dyn Write + Send> = Box::new(BufWriter::with_capacity(1 << 20, File::create(path).map_err(named)?));
+    match path.extension() {
+        Some(extension) if extension.eq_ignore_ascii_case("zst") => CaptureWriter::compressed(file),
+        _ => CaptureWriter::new(file),
+    }
+}
+
+fn describe(progress: &Progress) -> String {
+    let Progress { frames, skipped_frames, written_bytes, .. } = *progress;
+    let noun = if frames == 1 { "frame" } else { "frames" };
+    let skipped = if skipped_frames > 0 { format!(" after {skipped_frames} skipped") } else { String::new() };
+    format!("{frames} {noun}{skipped}, {} of memory writes", HumanBytes(written_bytes))
+}
+
+/// A line of progress, on a terminal, and each warning once.
+pub(super) struct Status {
+    line: ProgressBar,
+    warnings_shown: usize,
+}
+
+impl Status {
+    pub fn new() -> Self {
+        Self { line: ProgressBar::new_spinner(), warnings_shown: 0 }
+    }
+
+    pub fn show(&mut self, progress: &Progress) {
+        self.warn(progress);
+        self.line.set_message(format!("Recording: {}", describe(progress)));
+    }
+
+    fn warn(&mut self, progress: &Progress) {
+        for warning in progress.warnings.iter().skip(self.warnings_shown) {
+            self.line.suspend(|| eprintln!("wavelens: warning: {warning}"));
+        }
+        self.warnings_shown = progress.warnings.len();
+    }
+
+    pub fn finish(mut self, recording: Recording) -> anyhow::Result<Progress> {
+        self.line.finish_and_clear();
+        recording.finish().inspect(|progress| self.warn(progress))
+    }
+}

@@ -1,0 +1,85 @@
+//! Tells the user why a program could not be recorded, or was recorded only in part.
+
+use std::collections::BTreeSet;
+use std::process::ExitStatus;
+
+use anyhow::bail;
+
+use super::protocol::Problem;
+use super::system;
+use crate::record::{Driver, Options, Progress};
+
+pub fn drivers() -> Vec<Driver> {
+    let driver =
+        |purpose, debian_packages, library| Driver { purpose, debian_packages, installed: system::can_load(library) };
+    vec![
+        driver("OpenGL programs", "libegl1 libegl-mesa0 libgl1-mesa-dri", c"libEGL_mesa.so.0"),
+        driver("Vulkan programs", "libvulkan1 mesa-vulkan-drivers", c"libvulkan_radeon.so"),
+    ]
+}
+
+/// Such a problem matters only if nothing gets drawn: programs try one API after another.
+pub fn prevents_drawing(problem: Problem) -> bool {
+    !matches!(problem, Problem::SecondProcess | Problem::OtherQueue | Problem::SparseMemory)
+}
+
+pub fn explain(problem: Problem) -> &'static str {
+    match problem {
+        Problem::Glx => {
+            "the program uses GLX, which draws through the X server and cannot be recorded; switch it to EGL or Vulkan"
+        }
+        Problem::NoMesaEgl => "Mesa's EGL (libEGL_mesa.so.0) is missing; on Debian or Ubuntu, install libegl-mesa0",
+        Problem::NoRadeonsi => {
+            "Mesa fell back to software, because its radeonsi driver is missing or did not start; on Debian or \
+             Ubuntu, install libgl1-mesa-dri"
+        }
+        Problem::NoRadv => {
+            "Mesa's RADV driver (libvulkan_radeon.so) is missing; on Debian or Ubuntu, install mesa-vulkan-drivers"
+        }
+        Problem::ForeignWindow => {
+            "the program wants an EGL window that is not Xlib's; run it on X11, with WAYLAND_DISPLAY unset"
+        }
+        Problem::SecondProcess => "a second process asked for the GPU and was refused; one is recorded at a time",
+        Problem::OtherQueue => "work for a copy or video queue is left out; only graphics and compute are recorded",
+        Problem::SparseMemory => "sparse memory bindings are left out; draws that use them will lack that memory",
+    }
+}
+
+pub fn still_waiting(options: &Options) -> String {
+    format!("{} has sent nothing to the GPU so far; press Ctrl+C to give up", options.program.display())
+}
+
+/// Fails if there is no capture. Otherwise adds warnings for what is odd about it.
+pub fn conclude(
+    options: &Options,
+    problems: &BTreeSet<Problem>,
+    own_status: Option<ExitStatus>,
+    progress: &mut Progress,
+) -> anyhow::Result<()> {
+    let program = options.program.display();
+    let obstacle = problems.iter().copied().find(|&problem| prevents_drawing(problem)).map(explain);
+    if progress.submissions == 0 {
+        let ending = own_status.map_or("was stopped".to_owned(), |status| format!("ended ({status})"));
+        match obstacle {
+            Some(obstacle) => bail!("nothing was recorded: {obstacle}"),
+            None => bail!(
+                "nothing was recorded: {program} {ending} without submitting work to the GPU. It has to draw through \
+                 EGL, SDL2 or Vulkan, not GLX, and a window of its own needs an X server (try xvfb-run)"
+            ),
+        }
+    }
+    if let Some(status) = own_status.filter(|status| !status.success()) {
+        progress.warnings.push(format!("{program} failed ({status}); the capture ends at its last whole submission"));
+    }
+    match progress.skipped_frames {
+        _ if progress.frames > 0 => {}
+        0 => {
+            let cause = obstacle.unwrap_or("the program never swapped or presented");
+            progress.warnings.push(format!("no frame is marked: {cause}"));
+        }
+        skipped => {
+            progress.warnings.push(format!("{program} drew only {skipped} frames, and --skip left them all out"))
+        }
+    }
+    Ok(())
+}
