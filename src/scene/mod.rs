@@ -12,6 +12,7 @@
 //! let capture: Vec<u8> = scene.finish();
 //! ```
 
+mod demo;
 pub mod descriptors;
 mod packets;
 pub mod programs;
@@ -42,6 +43,7 @@ pub struct Scene {
     /// What the packets so far have set, so that a repeated value costs nothing.
     registers: Registers,
     programs: HashMap<(String, WaveSize), Address>,
+    labels: HashMap<Address, String>,
     compute_wave: WaveSize,
 }
 
@@ -60,6 +62,7 @@ impl Scene {
             commands: Vec::new(),
             registers: Registers::default(),
             programs: HashMap::new(),
+            labels: HashMap::new(),
             compute_wave: WaveSize::Wave32,
         };
         scene.writer.device(chip, gb_addr_config).unwrap();
@@ -95,7 +98,9 @@ impl Scene {
     }
 
     pub fn label(&mut self, address: Address, name: &str) {
-        self.writer.label(address, name).unwrap();
+        if self.labels.insert(address, name.to_owned()).as_deref() != Some(name) {
+            self.writer.label(address, name).unwrap();
+        }
     }
 
     /// Puts the packets that `record` adds under a marker. It must not submit.

@@ -84,7 +84,9 @@ impl Scene {
         if let Some(&address) = self.programs.get(&key) {
             return address;
         }
-        let mut words = assemble(&format!("{text}\ns_endpgm"), wave);
+        // A "; " in a comment must not start a statement.
+        let statements = text.lines().filter(|line| !line.starts_with("//")).chain(["s_endpgm"]);
+        let mut words = assemble(&statements.collect::<Vec<_>>().join("\n"), wave);
         words.extend([CODE_END; 5]);
         let address = self.upload(&words);
         self.programs.insert(key, address);

@@ -1,0 +1,1 @@
+.set BRIGHT_ONLY, 1
