@@ -197,6 +197,11 @@ impl Program {
         }
         code
     }
+
+    /// The program with those instructions turned into no-ops. It keeps its hash, by which notes and edits know it.
+    pub fn with_no_ops(&self, offsets: impl IntoIterator<Item = CodeOffset>) -> Self {
+        Self { hash: self.hash, ..Self::analyse(&self.code_without(offsets), self.setup, self.settings) }
+    }
 }
 
 fn word_range(instruction: &Instruction) -> Range<usize> {

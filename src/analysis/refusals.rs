@@ -2,11 +2,13 @@
 
 use super::extent::{Fault, MOST_BRANCHES, MOST_UNKNOWN};
 use super::{MOST_WORDS, Program, Sharing, word_range};
-use crate::isa::{Instruction, Problem, Target, decode};
+use crate::isa::micro::Body;
+use crate::isa::{Instruction, Opcode, Problem, Target, decode, meaning};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
 pub(super) fn all(program: &Program, faults: &[(CodeOffset, Fault)]) -> Vec<Refusal> {
     let mut refusals: Vec<_> = faults.iter().map(|&(offset, fault)| of_fault(program, offset, fault)).collect();
+    refusals.extend(unsupported(program));
     refusals.extend(too_many_slots(program));
     refusals.sort_by_key(|refusal| refusal.offset);
     refusals.into_iter().map(|refusal| refusal.in_stage(program.setup.stage)).collect()
@@ -74,6 +76,20 @@ fn undecodable(program: &Program, instruction: &Instruction, problem: Problem) -
     };
     let message = format!("the words at {offset} ({}) do not decode: {problem}", program.raw_words(instruction));
     Refusal::new(RefusalKind::InvalidInstruction, message, next_step)
+}
+
+fn unsupported(program: &Program) -> impl Iterator<Item = Refusal> {
+    let mut body = Body::default();
+    program.reachable().filter(|instruction| instruction.opcode != Opcode::Unknown).filter_map(move |instruction| {
+        body.clear();
+        let why = meaning::lower(instruction, program.setup.wave, &mut body).err()?;
+        let refusal = Refusal::new(
+            RefusalKind::UnsupportedInstruction,
+            format!("{} is not supported: {why}", program.cite(instruction)),
+            "Turn it into a no-op in the Shader panel to see the rest run.",
+        );
+        Some(refusal.at(instruction.offset))
+    })
 }
 
 fn too_many_slots(program: &Program) -> Option<Refusal> {

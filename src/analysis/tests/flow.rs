@@ -102,3 +102,36 @@ fn registers_are_live_from_write_to_last_read_and_round_loops() {
     let counts: Vec<_> = Liveness::of(&program).before.iter().map(|count| (count.scalar, count.vector)).collect();
     assert_eq!(counts, [(1, 1), (0, 2), (0, 3), (0, 1), (0, 0)]);
 }
+
+#[test]
+fn each_unsupported_instruction_is_named_in_one_report() {
+    let words = [
+        0xf198_9f07,
+        0x0004_0505,
+        0x4442_413d,
+        0x4543_403e,
+        0x0000_4746,
+        0xf07c_0108,
+        0x0001_0508,
+        0xd4f5_007e,
+        0x0002_0080,
+        0xbeea_407e,
+        0xbf92_0002,
+        0xbf81_0000,
+    ];
+    let program = Program::analyse(&words, SETUP, Settings::default());
+    let mnemonics: Vec<_> = program.instructions.iter().map(|instruction| instruction.opcode.mnemonic()).collect();
+    assert_eq!(
+        mnemonics[..4],
+        ["image_bvh_intersect_ray", "image_atomic_fmax", "v_cmpx_ne_u64", "s_orn2_saveexec_b32"]
+    );
+    assert_eq!(
+        messages(&program),
+        [
+            "unsupported_instruction: image_bvh_intersect_ray at 0x0000 (f1989f07 00040505 4442413d 4543403e 00004746) \
+             is not supported: ray tracing is not replayed. Turn it into a no-op in the Shader panel to see the rest run.",
+            "unsupported_instruction: s_trap at 0x0028 (bf920002) is not supported: traps and halts are not modelled. \
+             Turn it into a no-op in the Shader panel to see the rest run.",
+        ]
+    );
+}

@@ -151,8 +151,7 @@ fn word_count(encoding: Encoding, opcode: Option<Opcode>, first: u32, second: u3
         Encoding::Sopk => 1 + usize::from(always_literal),
         Encoding::Sopp | Encoding::Vintrp | Encoding::Unknown => 1,
         Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc => {
-            let has_source = sources.is_none_or(|slots| !slots.is_empty());
-            1 + usize::from(always_literal || has_source && vector::takes_second_word(field(first, 0, 9)))
+            1 + usize::from(always_literal || vector::takes_second_word(field(first, 0, 9)))
         }
         Encoding::Vop3 if opcode.is_some_and(Opcode::interpolates) => 2,
         Encoding::Vop3 | Encoding::Vop3p => 2 + usize::from(any_literal(second, 9, 3)),
@@ -216,10 +215,11 @@ impl Decoder<'_> {
 
     /// A destination in a field that is wide enough to name a constant too.
     fn scalar_destination(&self, code: u32, slot: Slot) -> Result<Operand, Problem> {
-        if code as usize >= Sgpr::COUNT {
-            return Err(self.reserved("destination"));
+        let operand = self.operand(code, slot)?;
+        match operand.location {
+            Location::Scalar(_) | Location::Null | Location::Special(_) => Ok(operand),
+            _ => Err(self.reserved("destination")),
         }
-        self.operand(code, slot)
     }
 
     fn location(&self, code: u32, words: u8) -> Result<Location, Problem> {

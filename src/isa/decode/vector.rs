@@ -28,9 +28,6 @@ fn half(high: bool) -> Select {
 impl Decoder<'_> {
     pub(super) fn short_vector(&mut self) -> Result<(), Problem> {
         let row = self.opcode.row();
-        if row.sources.is_empty() {
-            return Ok(());
-        }
         let form = self.field(0, 9);
         let is_compare = self.out.encoding == Encoding::Vopc;
         let bank = |scalar_bit| if form == SDWA && self.flag(scalar_bit) { 0 } else { FIRST_VGPR };
@@ -53,7 +50,7 @@ impl Decoder<'_> {
             self.out.sources.push(self.operand(code, slot)?);
         }
         match form {
-            SDWA => self.sdwa(is_compare)?,
+            SDWA if !row.sources.is_empty() => self.sdwa(is_compare)?,
             DPP16 => self.dpp16()?,
             DPP8 | DPP8_FETCH_INACTIVE => self.dpp8(form == DPP8_FETCH_INACTIVE),
             _ => {}

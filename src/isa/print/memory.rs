@@ -167,6 +167,8 @@ impl Printer<'_> {
     }
 
     fn image(&mut self, image: &Image) {
+        // LLVM has a second space here.
+        self.flag(image.non_sequential && image.sampler.is_some(), "");
         self.data();
         self.next();
         if image.non_sequential {
@@ -178,11 +180,12 @@ impl Printer<'_> {
             // The syntax has no range of 13 to 15 registers.
             self.vgprs(image.address[0], if image.address.len() > 12 { 16 } else { image.address.len() as u8 });
         }
-        self.next().sgprs(image.resource, image.resource_words());
+        let is_ray = self.instruction.opcode.has(Traits::RAY);
+        self.next().sgprs(image.resource, if is_ray { 4 } else { 8 });
         if let Some(sampler) = image.sampler {
             self.next().sgprs(sampler, 4);
         }
-        if self.instruction.opcode.has(Traits::RAY) {
+        if is_ray {
             self.flag(image.a16, "a16");
             return;
         }

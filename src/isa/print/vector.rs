@@ -3,8 +3,8 @@
 use super::Printer;
 use crate::isa::table::Slot;
 use crate::isa::{
-    Dpp, DppControl, Encoding, Fields, Interpolation, Location, Modifiers, Operand, OutputModifier, SdwaUnused, Select,
-    Traits, ValueType,
+    Dpp, DppControl, Encoding, Fields, Interpolation, Location, Modifiers, Opcode, Operand, OutputModifier, SdwaUnused,
+    Select, Traits, ValueType,
 };
 
 impl Printer<'_> {
@@ -21,6 +21,9 @@ impl Printer<'_> {
                 match (slot, source.location) {
                     (Slot::K16 | Slot::K32, Location::Literal(bits)) => {
                         _ = self.next().format(format_args!("{bits:#x}"))
+                    }
+                    (Slot::I16, _) if instruction.opcode == Opcode::VLdexpF16 => {
+                        self.source(&Operand { value_type: ValueType::Int32, ..*source });
                     }
                     _ => self.source(source),
                 }
@@ -54,6 +57,7 @@ impl Printer<'_> {
     fn suffix(&self) -> &'static str {
         let opcode = self.instruction.opcode;
         match self.instruction.fields {
+            _ if opcode.row().destinations.is_empty() => "",
             Fields::Sdwa(_) => "_sdwa",
             Fields::Dpp(_) => "_dpp",
             _ if opcode.has(Traits::NO_SUFFIX) || matches!(opcode.encoding(), Encoding::Vop3 | Encoding::Vop3p) => "",

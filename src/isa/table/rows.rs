@@ -1121,14 +1121,14 @@ opcodes! {
         95 ImageGather4CLzO "image_gather4_c_lz_o" [] [] SAMPLER GATHER TEXEL_OFFSET COMPARE;
         96 ImageGetLod "image_get_lod" [] [] SAMPLER;
         97 ImageGather4h "image_gather4h" [] [] SAMPLER GATHER;
-        104 ImageSampleCd "image_sample_cd" [] [] SAMPLER;
-        105 ImageSampleCdCl "image_sample_cd_cl" [] [] SAMPLER LEVEL;
-        106 ImageSampleCCd "image_sample_c_cd" [] [] SAMPLER COMPARE;
-        107 ImageSampleCCdCl "image_sample_c_cd_cl" [] [] SAMPLER COMPARE LEVEL;
-        108 ImageSampleCdO "image_sample_cd_o" [] [] SAMPLER TEXEL_OFFSET;
-        109 ImageSampleCdClO "image_sample_cd_cl_o" [] [] SAMPLER TEXEL_OFFSET LEVEL;
-        110 ImageSampleCCdO "image_sample_c_cd_o" [] [] SAMPLER TEXEL_OFFSET COMPARE;
-        111 ImageSampleCCdClO "image_sample_c_cd_cl_o" [] [] SAMPLER TEXEL_OFFSET COMPARE LEVEL;
+        104 ImageSampleCd "image_sample_cd" [] [] SAMPLER GRADIENT;
+        105 ImageSampleCdCl "image_sample_cd_cl" [] [] SAMPLER GRADIENT LEVEL;
+        106 ImageSampleCCd "image_sample_c_cd" [] [] SAMPLER COMPARE GRADIENT;
+        107 ImageSampleCCdCl "image_sample_c_cd_cl" [] [] SAMPLER COMPARE GRADIENT LEVEL;
+        108 ImageSampleCdO "image_sample_cd_o" [] [] SAMPLER TEXEL_OFFSET GRADIENT;
+        109 ImageSampleCdClO "image_sample_cd_cl_o" [] [] SAMPLER TEXEL_OFFSET GRADIENT LEVEL;
+        110 ImageSampleCCdO "image_sample_c_cd_o" [] [] SAMPLER TEXEL_OFFSET COMPARE GRADIENT;
+        111 ImageSampleCCdClO "image_sample_c_cd_cl_o" [] [] SAMPLER TEXEL_OFFSET COMPARE GRADIENT LEVEL;
         128 ImageMsaaLoad "image_msaa_load" [] [];
         162 ImageSampleDG16 "image_sample_d_g16" [] [] SAMPLER GRADIENT G16;
         163 ImageSampleDClG16 "image_sample_d_cl_g16" [] [] SAMPLER GRADIENT G16 LEVEL;
@@ -1140,14 +1140,14 @@ opcodes! {
         187 ImageSampleCDClOG16 "image_sample_c_d_cl_o_g16" [] [] SAMPLER TEXEL_OFFSET COMPARE GRADIENT G16 LEVEL;
         230 ImageBvhIntersectRay "image_bvh_intersect_ray" [] [] RAY;
         231 ImageBvh64IntersectRay "image_bvh64_intersect_ray" [] [] RAY;
-        232 ImageSampleCdG16 "image_sample_cd_g16" [] [] SAMPLER G16;
-        233 ImageSampleCdClG16 "image_sample_cd_cl_g16" [] [] SAMPLER G16 LEVEL;
-        234 ImageSampleCCdG16 "image_sample_c_cd_g16" [] [] SAMPLER COMPARE G16;
-        235 ImageSampleCCdClG16 "image_sample_c_cd_cl_g16" [] [] SAMPLER COMPARE G16 LEVEL;
-        236 ImageSampleCdOG16 "image_sample_cd_o_g16" [] [] SAMPLER TEXEL_OFFSET G16;
-        237 ImageSampleCdClOG16 "image_sample_cd_cl_o_g16" [] [] SAMPLER TEXEL_OFFSET G16 LEVEL;
-        238 ImageSampleCCdOG16 "image_sample_c_cd_o_g16" [] [] SAMPLER TEXEL_OFFSET COMPARE G16;
-        239 ImageSampleCCdClOG16 "image_sample_c_cd_cl_o_g16" [] [] SAMPLER TEXEL_OFFSET COMPARE G16 LEVEL;
+        232 ImageSampleCdG16 "image_sample_cd_g16" [] [] SAMPLER GRADIENT G16;
+        233 ImageSampleCdClG16 "image_sample_cd_cl_g16" [] [] SAMPLER GRADIENT G16 LEVEL;
+        234 ImageSampleCCdG16 "image_sample_c_cd_g16" [] [] SAMPLER COMPARE GRADIENT G16;
+        235 ImageSampleCCdClG16 "image_sample_c_cd_cl_g16" [] [] SAMPLER COMPARE GRADIENT G16 LEVEL;
+        236 ImageSampleCdOG16 "image_sample_cd_o_g16" [] [] SAMPLER TEXEL_OFFSET GRADIENT G16;
+        237 ImageSampleCdClOG16 "image_sample_cd_cl_o_g16" [] [] SAMPLER TEXEL_OFFSET GRADIENT G16 LEVEL;
+        238 ImageSampleCCdOG16 "image_sample_c_cd_o_g16" [] [] SAMPLER TEXEL_OFFSET COMPARE GRADIENT G16;
+        239 ImageSampleCCdClOG16 "image_sample_c_cd_cl_o_g16" [] [] SAMPLER TEXEL_OFFSET COMPARE GRADIENT G16 LEVEL;
     }
     Flat {
         8 FlatLoadUbyte "flat_load_ubyte" [X1] [];

@@ -54,6 +54,9 @@ const LAYOUTS: &[Layout] = &[
     (0xd400_0000, (16, 10), &[(0, 8, Source), (8, 2, Rare), (11, 4, Rare), (15, 1, Rare), (32, 9, Source), (41, 9, Source), (50, 9, Source), (59, 2, Rare), (61, 3, Rare)]),
     (0xd400_0000, (16, 10), &[(0, 8, Mostly(126)), (8, 3, Rare), (15, 1, Rare), (32, 9, Source), (41, 9, Source), (61, 2, Rare)]),
     (0xcc00_0000, (16, 6), &[(0, 8, Any), (8, 3, Rare), (11, 3, Rare), (14, 1, Mostly(1)), (15, 1, Rare), (32, 9, Source), (41, 9, Source), (50, 9, Source), (59, 2, Mostly(3)), (61, 3, Rare)]),
+    (0xd740_0000, (16, 5), &[(0, 8, Any), (9, 2, Rare), (15, 1, Rare), (32, 9, Any), (41, 9, Mostly(300)), (50, 9, Mostly(400)), (62, 2, Rare)]),
+    (0xd802_0000, (18, 6), &[(0, 16, Any), (32, 8, Any)]),
+    (0xf400_0000, (18, 6), &[(6, 7, Source), (32, 32, Fixed(0))]),
     (0xc800_0000, (16, 2), &[(18, 8, Any), (8, 8, Any), (0, 8, Any)]),
     (0xd800_0000, (18, 8), &[(0, 16, Any), (17, 1, Any), (32, 8, Any), (40, 8, Any), (48, 8, Any), (56, 8, Any)]),
     (0xe000_0000, (18, 8), &[(0, 14, Any), (14, 2, Any), (16, 1, Rare), (32, 8, Any), (40, 8, Any), (48, 5, Any), (54, 1, Rare), (55, 1, Rare), (56, 8, Source)]),
@@ -68,7 +71,7 @@ const LAYOUTS: &[Layout] = &[
 ];
 
 const SDWA: u64 = 249;
-const CASES_PER_OPCODE: usize = 24;
+const CASES_PER_OPCODE: usize = 32;
 const LITERALS: [u32; 8] = [0x1234, 0xffff_ff00, 0x8000_0000, 0x3c00, 0x3f80_0000, 0xfffe, 0x3ff0_0000, 0x0001_0203];
 
 /// The later fields are left zero in some cases, since an opcode that does not use a field wants it so.
@@ -91,8 +94,12 @@ fn random_words(layout: &Layout, code: u64, round: usize, rng: &mut Rng) -> [u32
         };
         bits |= value << first;
     }
+    // Spare words are disassembled too, so none may look like SDWA.
     let mut extra =
-        || if rng.bool() { LITERALS[rng.usize(..LITERALS.len())] } else { rng.u32(..) >> (8 * rng.u32(..4)) };
+        || match if rng.bool() { LITERALS[rng.usize(..LITERALS.len())] } else { rng.u32(..) >> (8 * rng.u32(..4)) } {
+            word if u64::from(word & 511) == SDWA => 0,
+            word => word,
+        };
     let is_long = fields.iter().any(|&(first, ..)| first >= 32);
     [bits as u32, if is_long { (bits >> 32) as u32 } else { extra() }, extra(), extra(), extra()]
 }
