@@ -1,0 +1,356 @@
+//! The commands recorded since the last submission.
+//!
+//! A pass stays open for as long as its attachments stay the same. Uniform words and index lists are gathered on the
+//! CPU and uploaded once per submission. Every wait on the device goes through here, so all are counted. An error is
+//! kept until [`Batch::check`] reports it, since it surfaces long after the command that caused it.
+
+use std::cell::OnceCell;
+use std::time::Instant;
+
+use smallvec::SmallVec;
+use wgpu::BufferUsages;
+
+use super::device::{Device, DeviceError};
+use super::report::Waits;
+use super::timer::Timer;
+use crate::capture::{EventId, MemoryError};
+
+/// The uniform words of one submission.
+const UNIFORM_BYTES: u64 = 4 << 20;
+const FIRST_INDEX_BYTES: u64 = 4 << 20;
+const LIST_USAGE: BufferUsages = BufferUsages::INDEX.union(BufferUsages::VERTEX);
+/// Uploads are staged until the next submission has run; past this much, it is made and waited for.
+const MOST_STAGED_BYTES: u64 = 128 << 20;
+
+/// What a render pass draws to.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Attachments {
+    /// Each view, with its slice if it is of a volume.
+    pub colour: SmallVec<[Option<(wgpu::TextureView, Option<u32>)>; 4]>,
+    pub depth: Option<wgpu::TextureView>,
+}
+
+impl Attachments {
+    pub fn one_colour(target: (wgpu::TextureView, Option<u32>)) -> Self {
+        Self { colour: smallvec::smallvec![Some(target)], depth: None }
+    }
+
+    pub fn only_depth(view: wgpu::TextureView) -> Self {
+        Self { colour: SmallVec::new(), depth: Some(view) }
+    }
+}
+
+/// A buffer that is filled from the start by each submission.
+struct Stream {
+    buffer: wgpu::Buffer,
+    bytes: Vec<u8>,
+}
+
+impl Stream {
+    fn new(device: &Device, size: u64, usage: BufferUsages) -> Self {
+        Self { buffer: device.buffer("stream", size, usage | BufferUsages::COPY_DST), bytes: Vec::new() }
+    }
+
+    fn room(&self) -> u64 {
+        self.buffer.size().saturating_sub(self.bytes.len() as u64)
+    }
+
+    fn push(&mut self, bytes: &[u8], alignment: u32) -> u32 {
+        let offset = self.bytes.len();
+        self.bytes.extend_from_slice(bytes);
+        self.bytes.resize(self.bytes.len().next_multiple_of(alignment as usize), 0);
+        offset as u32
+    }
+
+    fn upload(&mut self, queue: &wgpu::Queue) {
+        if !self.bytes.is_empty() {
+            queue.write_buffer(&self.buffer, 0, &self.bytes);
+            self.bytes.clear();
+        }
+    }
+}
+
+pub struct OpenPass {
+    pub pass: wgpu::RenderPass<'static>,
+    attachments: Attachments,
+    /// Whether the pass binds the arena for writing; wgpu allows one use of a buffer in a pass.
+    writes_arena: bool,
+    /// What has been set already.
+    pub dynamic: DynamicState,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct DynamicState {
+    pub scissor: Option<[u32; 4]>,
+    pub viewport: Option<[f32; 6]>,
+    pub blend_constant: Option<[f32; 4]>,
+    pub stencil_reference: Option<u32>,
+    pub index_format: Option<wgpu::IndexFormat>,
+}
+
+pub struct Batch {
+    pub device: Device,
+    open: Option<OpenPass>,
+    encoder: Option<wgpu::CommandEncoder>,
+    uniforms: Stream,
+    indices: Stream,
+    staged_bytes: u64,
+    submissions: u64,
+    passes: u64,
+    latest: Option<wgpu::SubmissionIndex>,
+    previous_frame: Option<wgpu::SubmissionIndex>,
+    failure: OnceCell<DeviceError>,
+    pub timer: Timer,
+    pub waits: Waits,
+}
+
+impl Batch {
+    pub fn new(device: Device) -> Self {
+        Self {
+            uniforms: Stream::new(&device, UNIFORM_BYTES, BufferUsages::UNIFORM),
+            indices: Stream::new(&device, FIRST_INDEX_BYTES, LIST_USAGE),
+            timer: Timer::default(),
+            device,
+            open: None,
+            encoder: None,
+            staged_bytes: 0,
+            submissions: 0,
+            passes: 0,
+            latest: None,
+            previous_frame: None,
+            failure: OnceCell::new(),
+            waits: Waits::default(),
+        }
+    }
+
+    /// Names the submission being recorded.
+    pub fn serial(&self) -> u64 {
+        self.submissions + 1
+    }
+
+    /// Names the latest pass.
+    pub fn pass_serial(&self) -> u64 {
+        self.passes
+    }
+
+    pub fn check(&mut self) -> Result<(), DeviceError> {
+        self.device.failure().cloned().or_else(|| self.failure.take()).map_or(Ok(()), Err)
+    }
+
+    /// The encoder, outside any pass.
+    pub fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
+        self.open = None;
+        self.encoder.get_or_insert_with(|| self.device.wgpu.create_command_encoder(&Default::default()))
+    }
+
+    pub fn compute_pass(&mut self) -> wgpu::ComputePass<'static> {
+        self.passes += 1;
+        self.encoder().begin_compute_pass(&Default::default()).forget_lifetime()
+    }
+
+    /// A pass on `attachments`: the open one if it will do. With timing on, also the first query for `event`.
+    pub fn render_pass(
+        &mut self,
+        attachments: &Attachments,
+        writes_arena: bool,
+        event: Option<EventId>,
+    ) -> (&mut OpenPass, Option<(wgpu::QuerySet, u32)>) {
+        // A draw that writes memory has a pass to itself, as only the end of a pass makes its writes visible.
+        let open =
+            self.open.take().filter(|open| open.attachments == *attachments && !open.writes_arena && !writes_arena);
+        let open = open.unwrap_or_else(|| OpenPass {
+            pass: self.begin(attachments, Clear::default()),
+            attachments: attachments.clone(),
+            writes_arena,
+            dynamic: DynamicState::default(),
+        });
+        (self.open.insert(open), event.and_then(|event| self.timer.start(event, self.passes)))
+    }
+
+    /// Begins a pass that the caller ends by dropping it.
+    pub fn begin(&mut self, attachments: &Attachments, clear: Clear) -> wgpu::RenderPass<'static> {
+        fn operations<T>(clear: Option<T>) -> wgpu::Operations<T> {
+            wgpu::Operations {
+                load: clear.map_or(wgpu::LoadOp::Load, wgpu::LoadOp::Clear),
+                store: wgpu::StoreOp::Store,
+            }
+        }
+        let colour = attachments.colour.iter().map(|attachment| {
+            attachment.as_ref().map(|(view, depth_slice)| wgpu::RenderPassColorAttachment {
+                view,
+                depth_slice: *depth_slice,
+                resolve_target: None,
+                ops: operations(clear.colour),
+            })
+        });
+        let depth = attachments.depth.as_ref().map(|view| wgpu::RenderPassDepthStencilAttachment {
+            view,
+            depth_ops: Some(operations(clear.depth)),
+            stencil_ops: view.texture().format().has_stencil_aspect().then(|| operations(clear.stencil)),
+        });
+        let descriptor = wgpu::RenderPassDescriptor {
+            color_attachments: &colour.collect::<Vec<_>>(),
+            depth_stencil_attachment: depth,
+            ..Default::default()
+        };
+        self.passes += 1;
+        self.encoder().begin_render_pass(&descriptor).forget_lifetime()
+    }
+
+    pub fn uniform_buffer(&self) -> &wgpu::Buffer {
+        &self.uniforms.buffer
+    }
+
+    /// Makes room for one event's pushes, which must all land in one submission.
+    pub fn reserve(&mut self, uniform_bytes: u64, index_bytes: u64) {
+        if self.uniforms.room() < uniform_bytes || self.indices.room() < index_bytes || self.timer.is_full() {
+            self.encoder();
+            self.submit();
+        }
+        if self.indices.room() < index_bytes {
+            self.indices = Stream::new(&self.device, index_bytes.next_power_of_two(), LIST_USAGE);
+        }
+    }
+
+    /// Returns the words' offset in the uniform buffer.
+    pub fn push_uniforms(&mut self, words: &[u32]) -> u32 {
+        self.uniforms.push(bytemuck::cast_slice(words), self.device.limits().min_uniform_buffer_offset_alignment)
+    }
+
+    /// Returns the buffer that will hold the list, and its byte offset there.
+    pub fn push_indices(&mut self, list: &[u8]) -> (wgpu::Buffer, u32) {
+        (self.indices.buffer.clone(), self.indices.push(list, 4))
+    }
+
+    /// Writes to `buffer` before any command of this batch runs.
+    pub fn write_buffer(&mut self, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) {
+        self.stage(bytes);
+        self.device.queue.write_buffer(buffer, offset, bytes);
+    }
+
+    /// Writes tightly packed rows to a texture before any command of this batch runs.
+    pub fn write_texture(&mut self, to: wgpu::TexelCopyTextureInfo<'_>, size: wgpu::Extent3d, bytes: &[u8]) {
+        let format = to.texture.format();
+        let size = size.physical_size(format);
+        let rows = size.height / format.block_dimensions().1;
+        let bytes_per_row = (bytes.len() / (rows * size.depth_or_array_layers) as usize) as u32;
+        let layout =
+            wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(bytes_per_row), rows_per_image: Some(rows) };
+        self.stage(bytes);
+        self.device.queue.write_texture(to, bytes, layout, size);
+    }
+
+    /// Writes tightly packed rows to a texture after the commands recorded so far.
+    pub fn copy_to_texture(&mut self, to: wgpu::TexelCopyTextureInfo<'_>, size: wgpu::Extent3d, bytes: &[u8]) {
+        self.submit();
+        self.write_texture(to, size, bytes);
+    }
+
+    fn stage(&mut self, bytes: &[u8]) {
+        if self.staged_bytes > MOST_STAGED_BYTES {
+            self.wait();
+        }
+        self.staged_bytes += bytes.len() as u64;
+        self.encoder.get_or_insert_with(|| self.device.wgpu.create_command_encoder(&Default::default()));
+    }
+
+    pub fn submit(&mut self) {
+        self.open = None;
+        let Some(mut encoder) = self.encoder.take() else { return };
+        self.timer.resolve(&self.device, &mut encoder);
+        let submitted = self.device.checked(|_| {
+            self.uniforms.upload(&self.device.queue);
+            self.indices.upload(&self.device.queue);
+            self.device.queue.submit([encoder.finish()])
+        });
+        self.latest = self.keep_failure(submitted);
+        self.submissions += 1;
+    }
+
+    /// Lets everything recorded so far run.
+    pub fn wait(&mut self) {
+        self.submit();
+        self.staged_bytes = 0;
+        if let Some(latest) = self.latest.take() {
+            let started = Instant::now();
+            self.keep_failure(self.device.wait(Some(latest)));
+            self.waits.count += 1;
+            self.waits.time += started.elapsed();
+        }
+    }
+
+    /// Submits the frame, and waits for the one before it, so that at most two are in flight.
+    pub fn end_frame(&mut self) {
+        self.submit();
+        self.staged_bytes = 0;
+        if let Some(previous) = std::mem::replace(&mut self.previous_frame, self.latest.clone()) {
+            self.keep_failure(self.device.wait(Some(previous)));
+        }
+    }
+
+    /// A buffer to copy into and then [`read`](Self::read).
+    pub fn readable_buffer(&self, size: u64) -> wgpu::Buffer {
+        self.device.buffer("read-back", size, BufferUsages::MAP_READ | BufferUsages::COPY_DST)
+    }
+
+    /// Waits for the copies into `buffer`. If the device failed, this gives zeros and [`check`](Self::check) says why.
+    pub fn read(&mut self, buffer: &wgpu::Buffer) -> Vec<u8> {
+        self.wait();
+        buffer.map_async(wgpu::MapMode::Read, .., |_| {});
+        self.keep_failure(self.device.wait(None));
+        let mapped = buffer.get_mapped_range(..).map_err(|error| DeviceError::Rejected(error.to_string()));
+        self.keep_failure(mapped).map_or_else(|| vec![0; buffer.size() as usize], |view| view.to_vec())
+    }
+
+    /// Starts a copy of one slice of a texture's level; [`Download::finish`] gives its rows.
+    pub fn download(&mut self, from: wgpu::TexelCopyTextureInfo<'_>, width: u32, height: u32) -> Download {
+        let row_bytes = width * from.texture.format().block_copy_size(Some(from.aspect)).unwrap_or(4);
+        let pitch = row_bytes.next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
+        let buffer = self.readable_buffer(u64::from(pitch) * u64::from(height));
+        let layout = wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(pitch), rows_per_image: None };
+        let size = wgpu::Extent3d { width, height, depth_or_array_layers: 1 };
+        self.encoder().copy_texture_to_buffer(from, wgpu::TexelCopyBufferInfo { buffer: &buffer, layout }, size);
+        Download { buffer, pitch: pitch as usize, row_bytes: row_bytes as usize }
+    }
+
+    /// Keeps an error from moving bytes that are known to be mapped, which only the capture's file can cause.
+    pub fn keep_memory_failure(&self, result: Result<(), MemoryError>) {
+        self.keep_failure(result.map_err(DeviceError::Memory));
+    }
+
+    pub fn keep_failure<T>(&self, result: Result<T, DeviceError>) -> Option<T> {
+        result.map_err(|error| self.failure.set(error)).ok()
+    }
+}
+
+/// The values that a pass starts with, in place of its attachments' contents.
+#[derive(Clone, Copy, Default)]
+pub struct Clear {
+    pub colour: Option<wgpu::Color>,
+    pub depth: Option<f32>,
+    pub stencil: Option<u32>,
+}
+
+impl Clear {
+    pub fn zeros(aspect: wgpu::TextureAspect) -> Self {
+        match aspect {
+            wgpu::TextureAspect::DepthOnly => Self { depth: Some(0.0), ..Self::default() },
+            wgpu::TextureAspect::StencilOnly => Self { stencil: Some(0), ..Self::default() },
+            _ => Self { colour: Some(wgpu::Color::TRANSPARENT), ..Self::default() },
+        }
+    }
+}
+
+pub struct Download {
+    buffer: wgpu::Buffer,
+    pitch: usize,
+    row_bytes: usize,
+}
+
+impl Download {
+    /// The tightly packed rows.
+    pub fn finish(self, batch: &mut Batch) -> Vec<u8> {
+        let padded = batch.read(&self.buffer);
+        padded.chunks(self.pitch).map(|row| &row[..self.row_bytes]).collect::<Vec<_>>().concat()
+    }
+}

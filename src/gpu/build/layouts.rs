@@ -1,0 +1,77 @@
+//! Bind group layouts, as `translate::binding` describes them.
+
+use wgpu::{BindGroupLayoutEntry, BindingType, BufferBindingType, ShaderStages};
+
+use crate::gpu::device::Device;
+use crate::translate::{NumberKind, ViewDimension, binding};
+
+/// The kinds of the group that all pipelines share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SharedLayout {
+    Draw,
+    WritingDraw,
+    Dispatch,
+}
+
+/// What one stage's group of textures holds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TextureLayout {
+    pub stage: ShaderStages,
+    pub textures: Vec<(ViewDimension, NumberKind)>,
+    pub samplers: usize,
+}
+
+impl SharedLayout {
+    pub fn create(self, device: &Device) -> wgpu::BindGroupLayout {
+        let vertex_writes = device.features().contains(wgpu::Features::VERTEX_WRITABLE_STORAGE);
+        let (first, second) = match self {
+            Self::Dispatch => (ShaderStages::COMPUTE, ShaderStages::COMPUTE),
+            _ => (ShaderStages::VERTEX, ShaderStages::FRAGMENT),
+        };
+        let writers = if self == Self::WritingDraw && vertex_writes { first | second } else { second };
+        let uniform =
+            BindingType::Buffer { ty: BufferBindingType::Uniform, has_dynamic_offset: true, min_binding_size: None };
+        let storage = |read_only| BindingType::Buffer {
+            ty: BufferBindingType::Storage { read_only },
+            has_dynamic_offset: false,
+            min_binding_size: None,
+        };
+        let entries = [
+            entry(binding::CONSTANTS, first, uniform),
+            entry(binding::PIXEL_CONSTANTS, second, uniform),
+            entry(
+                binding::ARENA,
+                if self == Self::Draw { first | second } else { writers },
+                storage(self == Self::Draw),
+            ),
+            entry(binding::OBSERVATION, writers, storage(false)),
+        ];
+        device.wgpu.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
+    }
+}
+
+impl TextureLayout {
+    pub fn is_empty(&self) -> bool {
+        self.textures.is_empty() && self.samplers == 0
+    }
+
+    pub fn create(&self, device: &wgpu::Device) -> wgpu::BindGroupLayout {
+        let textures = (0..).zip(&self.textures).map(|(index, &(dimension, kind))| {
+            let sample_type = match kind {
+                NumberKind::Float => wgpu::TextureSampleType::Float { filterable: true },
+                NumberKind::Unsigned => wgpu::TextureSampleType::Uint,
+                NumberKind::Signed => wgpu::TextureSampleType::Sint,
+            };
+            let view_dimension = crate::gpu::formats::view_dimension(dimension);
+            entry(index, self.stage, BindingType::Texture { sample_type, view_dimension, multisampled: false })
+        });
+        let sampler = BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
+        let samplers = (binding::FIRST_SAMPLER..).take(self.samplers).map(|index| entry(index, self.stage, sampler));
+        let entries: Vec<_> = textures.chain(samplers).collect();
+        device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
+    }
+}
+
+fn entry(binding: u32, visibility: ShaderStages, ty: BindingType) -> BindGroupLayoutEntry {
+    BindGroupLayoutEntry { binding, visibility, ty, count: None }
+}

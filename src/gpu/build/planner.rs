@@ -1,0 +1,309 @@
+//! Finds an event's programs, runs their draw-uniform code, and gets its device pipeline.
+//!
+//! It only reads memory and records nothing, so a clone can do the same for later events on another thread.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Edits;
+use super::layouts::{SharedLayout, TextureLayout};
+use super::library::{Built, DevicePipeline, Library, Recipe, Shape, stable_hash};
+use crate::analysis::{self, Program, ProgramHash, Setup};
+use crate::capture::{self, Address, GuestMemory, Span};
+use crate::gpu::draw::FixedState;
+use crate::gpu::formats::number_kind;
+use crate::gpu::report::{BoundRange, ProgramUse, Report, TranslationId};
+use crate::isa::{Target, WaveSize};
+use crate::pm4::Select;
+use crate::pm4::state::StageProgram;
+use crate::refusal::{Refusal, RefusalKind, Stage};
+use crate::translate::{
+    Bindings, DrawLink, Entry, Expansion, HostTexture, Inputs, Invocation, Lifted, Link, NumberKind, ScalarMemory,
+    TextureUse, Variant, VertexKind,
+};
+
+/// Nearly every program ends within this many words, so more are read only if it does not.
+const USUAL_WORDS: usize = 4096;
+const MOST_REMEMBERED_ADDRESSES: usize = 1 << 16;
+const S_ENDPGM: u32 = 0xbf81_0000;
+
+/// Where programs and the tables that they read are found.
+pub trait ProgramMemory: ScalarMemory {
+    fn mappings(&self) -> &GuestMemory;
+}
+
+/// One stage of one event, bound to its user data.
+pub struct PlannedStage {
+    pub stage: Stage,
+    pub hash: ProgramHash,
+    pub lifted: Arc<Lifted>,
+    pub bindings: Bindings,
+    entry: Entry,
+    variant: Variant,
+}
+
+/// What decides a device pipeline, in the form that is quickest to look up.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Request {
+    /// The library keeps each lifted program for ever, so its address names it.
+    stages: SmallVec<[(usize, Variant); 2]>,
+    draw: Option<(DrawLink, FixedState)>,
+}
+
+#[derive(Clone)]
+pub struct Planner {
+    pub library: Arc<Library>,
+    pub chip: capture::Device,
+    settings: analysis::Settings,
+    edits: Arc<Edits>,
+    /// The program last seen at each address. Its words are compared at each use.
+    programs: FxHashMap<(Address, Setup), Arc<Program>>,
+    lifted: FxHashMap<(ProgramHash, Setup, Entry), Built<Lifted>>,
+    pipelines: FxHashMap<Request, (SmallVec<[TranslationId; 2]>, Built<DevicePipeline>)>,
+    words: Vec<u32>,
+}
+
+impl Planner {
+    pub fn new(library: Arc<Library>, settings: analysis::Settings, edits: Arc<Edits>) -> Self {
+        let (programs, lifted, pipelines, words) = Default::default();
+        Self { library, chip: capture::Device::default(), settings, edits, programs, lifted, pipelines, words }
+    }
+
+    pub fn edits(&self) -> &Arc<Edits> {
+        &self.edits
+    }
+
+    /// Without a `program`, the stage does nothing.
+    pub fn stage(
+        &mut self,
+        memory: &mut impl ProgramMemory,
+        program: Option<&StageProgram>,
+        inputs: Inputs,
+        border_colours: Address,
+        report: &mut Report,
+    ) -> Result<PlannedStage, Vec<Refusal>> {
+        let absent;
+        let guest = match program {
+            Some(program) => program,
+            None => {
+                let (address, user_data) = (Address::NULL, SmallVec::new());
+                absent = StageProgram { address, wave32: true, user_data, scratch_bytes: 0, first_shared_vgpr: None };
+                &absent
+            }
+        };
+        let setup = self.setup(guest, inputs);
+        let in_stage = |refusal: Refusal| vec![refusal.in_stage(setup.stage)];
+        let entry = Entry { inputs, scratch_bytes: guest.scratch_bytes, first_shared_vgpr: guest.first_shared_vgpr };
+        let analysed = match program {
+            Some(_) => self.program(memory, guest.address, setup, report).map_err(in_stage)?,
+            None => self.library.intern(Program::analyse(&[S_ENDPGM], setup, self.settings)),
+        };
+        if program.is_some() {
+            let (stage, address, program) = (setup.stage, guest.address, Arc::clone(&analysed));
+            report.programs.push(ProgramUse { stage, address, program, entry, translation: None });
+        }
+
+        let invocation = Invocation {
+            user_data: &guest.user_data,
+            code: guest.address,
+            address_config: self.chip.address_config,
+            border_colours,
+        };
+        let lifted = self.lift(&analysed, entry, report).inspect_err(|refusals| {
+            if refusals.iter().all(|refusal| refusal.kind == RefusalKind::BufferSlots) {
+                report
+                    .ranges
+                    .extend(self.ranges_without_limit(memory, &analysed, entry, &invocation).unwrap_or_default());
+            }
+        })?;
+        let bindings = lifted.bind(&invocation, memory).map_err(in_stage)?;
+        report.ranges.extend(bound_ranges(setup.stage, &bindings));
+        let textures: SmallVec<[_; 8]> = bindings.resources.textures.iter().map(host_texture).collect();
+        let variant = lifted.variant(&bindings, &textures);
+        Ok(PlannedStage { stage: setup.stage, hash: analysed.hash, lifted, bindings, entry, variant })
+    }
+
+    /// `stages` are the vertex and pixel stages of a `draw`, or the one of a dispatch.
+    pub fn pipeline(
+        &mut self,
+        stages: &[PlannedStage],
+        draw: Option<(DrawLink, FixedState)>,
+        report: &mut Report,
+    ) -> Built<DevicePipeline> {
+        let named = stages.iter().map(|stage| (Arc::as_ptr(&stage.lifted).addr(), stage.variant.clone()));
+        let request = Request { stages: named.collect(), draw };
+        let (translations, pipeline) = match self.pipelines.get(&request) {
+            Some(known) => known.clone(),
+            None => {
+                let built = self.build(stages, request.draw.clone(), report);
+                self.pipelines.entry(request).or_insert(built).clone()
+            }
+        };
+        for (used, translation) in report.programs.iter_mut().zip(translations) {
+            used.translation = Some(translation);
+        }
+        let pipeline = pipeline?;
+        report.notes.extend(pipeline.modules.iter().flat_map(|module| &module.notes).cloned());
+        Ok(pipeline)
+    }
+
+    fn build(
+        &self,
+        stages: &[PlannedStage],
+        draw: Option<(DrawLink, FixedState)>,
+        report: &mut Report,
+    ) -> (SmallVec<[TranslationId; 2]>, Built<DevicePipeline>) {
+        let (links, shared) = match &draw {
+            Some((link, _)) => {
+                let shared = if link.writes_memory { SharedLayout::WritingDraw } else { SharedLayout::Draw };
+                (Link::draw(&stages[1].lifted, link).into(), shared)
+            }
+            None => (vec![Link::Compute], SharedLayout::Dispatch),
+        };
+        let (mut translations, mut modules, mut refusals) = (SmallVec::new(), Vec::new(), Vec::new());
+        for (stage, link) in stages.iter().zip(links) {
+            let program = stage.lifted.program();
+            let id = TranslationId(stable_hash(&(
+                program.hash,
+                program.setup,
+                program.settings.sharing,
+                stage.entry,
+                &stage.variant,
+                &link,
+            )));
+            let recipe = Recipe { id, lifted: Arc::clone(&stage.lifted), variant: stage.variant.clone(), link };
+            translations.push(id);
+            match self.library.module(recipe, self.edits.wgsl.get(&stage.hash).map(String::as_str), &mut report.phases)
+            {
+                Ok(module) => modules.push(module),
+                Err(more) => refusals.extend(more),
+            }
+        }
+        if !refusals.is_empty() {
+            return (translations, Err(refusals));
+        }
+        let shape = Shape {
+            shared,
+            textures: stages.iter().map(texture_layout).collect(),
+            triangle_buffer: draw.as_ref().is_some_and(|(link, _)| link.expansion == Expansion::Triangles),
+            fixed: draw.map(|(_, fixed)| fixed),
+        };
+        (translations, self.library.pipeline(modules, shape, &mut report.phases))
+    }
+
+    /// What a program with too many slots would bind, which shows the slots that could have shared.
+    fn ranges_without_limit(
+        &self,
+        memory: &mut impl ProgramMemory,
+        program: &Program,
+        entry: Entry,
+        invocation: &Invocation,
+    ) -> Option<Vec<BoundRange>> {
+        let settings = analysis::Settings { slot_limit: u32::MAX, ..program.settings };
+        let unlimited = self.library.intern(Program::analyse(&program.code, program.setup, settings));
+        let bindings = self.library.lifted(&unlimited, entry).ok()?.bind(invocation, memory).ok()?;
+        Some(bound_ranges(program.setup.stage, &bindings).collect())
+    }
+
+    fn setup(&self, program: &StageProgram, inputs: Inputs) -> Setup {
+        let stage = match inputs {
+            Inputs::Vertex(_) => Stage::Vertex,
+            Inputs::Pixel { .. } => Stage::Pixel,
+            Inputs::Compute { .. } => Stage::Compute,
+        };
+        let wave = if program.wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
+        let target = if (1010..1030).contains(&self.chip.chip) { Target::Gfx1013 } else { Target::Gfx1030 };
+        let setup = Setup::new(stage, wave, program.user_data.len() as u8, target);
+        if inputs == Inputs::Vertex(VertexKind::Legacy) { Setup { first_user_sgpr: 0, ..setup } } else { setup }
+    }
+
+    fn program(
+        &mut self,
+        memory: &mut impl ProgramMemory,
+        address: Address,
+        setup: Setup,
+        report: &mut Report,
+    ) -> Result<Arc<Program>, Refusal> {
+        if let Some(known) = self.programs.get(&(address, setup)) {
+            self.words.resize(known.code.len(), 0);
+            if memory.read_words(address, &mut self.words) && self.words == known.code {
+                return Ok(Arc::clone(known));
+            }
+        }
+        let started = Instant::now();
+        let mapped =
+            (memory.mappings().mapped_bytes(Span::new(address, 4 * (analysis::MOST_WORDS as u64 + 1))) / 4) as usize;
+        let mut analyse = |words: usize| {
+            self.words.resize(words, 0);
+            let readable = words > 0 && memory.read_words(address, &mut self.words);
+            readable.then(|| Program::analyse(&self.words, setup, self.settings))
+        };
+        let short = analyse(mapped.min(USUAL_WORDS)).filter(|program| program.refusals.is_empty());
+        let program = short.or_else(|| analyse(mapped)).ok_or_else(|| {
+            let message = format!("the {} program at {address} was not captured", setup.stage);
+            Refusal::new(RefusalKind::MissingMemory, message, "Have the capture's writer include the program's code.")
+        })?;
+        let program = self.library.intern(program);
+        if self.programs.len() >= MOST_REMEMBERED_ADDRESSES {
+            self.programs.clear();
+        }
+        self.programs.insert((address, setup), Arc::clone(&program));
+        report.phases.translate += started.elapsed();
+        Ok(program)
+    }
+
+    fn lift(&mut self, program: &Arc<Program>, entry: Entry, report: &mut Report) -> Built<Lifted> {
+        let no_ops = self.edits.no_ops.get(&program.hash).filter(|offsets| !offsets.is_empty());
+        if let Some(offsets) = no_ops {
+            report.notes.push(format!(
+                "instructions of the {} program that run as no-ops: {}",
+                program.setup.stage,
+                offsets.len()
+            ));
+        }
+        let lifted = self.lifted.entry((program.hash, program.setup, entry)).or_insert_with(|| {
+            let started = Instant::now();
+            let edited = no_ops.map(|offsets| {
+                let code = program.code_without(offsets.iter().copied());
+                self.library.intern(Program::analyse(&code, program.setup, program.settings))
+            });
+            let lifted = self.library.lifted(edited.as_ref().unwrap_or(program), entry);
+            report.phases.translate += started.elapsed();
+            lifted
+        });
+        lifted.clone()
+    }
+}
+
+fn bound_ranges(stage: Stage, bindings: &Bindings) -> impl Iterator<Item = BoundRange> {
+    bindings.resources.ranges.iter().map(move |range| BoundRange {
+        stage,
+        slot: range.slot,
+        span: Span::new(range.address, range.bytes),
+        usage: range.usage,
+    })
+}
+
+/// Host textures keep the guest's channel order, so DST_SEL is the whole swizzle.
+fn host_texture(texture: &TextureUse) -> HostTexture {
+    HostTexture {
+        kind: texture.image.and_then(|image| image.format).map_or(NumberKind::Float, number_kind),
+        swizzle: texture.image.map_or(Select::IDENTITY, |image| image.select),
+    }
+}
+
+fn texture_layout(stage: &PlannedStage) -> TextureLayout {
+    let resources = &stage.bindings.resources;
+    TextureLayout {
+        stage: match stage.stage {
+            Stage::Vertex => wgpu::ShaderStages::VERTEX,
+            Stage::Pixel => wgpu::ShaderStages::FRAGMENT,
+            Stage::Compute => wgpu::ShaderStages::COMPUTE,
+        },
+        textures: resources.textures.iter().map(|texture| (texture.dimension, host_texture(texture).kind)).collect(),
+        samplers: resources.samplers.len(),
+    }
+}

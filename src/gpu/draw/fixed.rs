@@ -1,0 +1,202 @@
+//! The fixed-function state of a device pipeline, and notes on what wgpu cannot do as the guest asked.
+
+use smallvec::SmallVec;
+use wgpu::Features;
+
+use super::targets::Targets;
+use super::{blend, viewport};
+use crate::gpu::device::Device;
+use crate::pm4::CompareFunction;
+use crate::pm4::state::{DrawState, PolygonMode, Primitive, StencilFace, StencilOperation};
+use crate::refusal::Refusal;
+use crate::translate::ENTRY_POINT;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FixedState {
+    pub primitive: wgpu::PrimitiveState,
+    pub colour: SmallVec<[Option<wgpu::ColorTargetState>; 2]>,
+    pub depth_stencil: Option<wgpu::DepthStencilState>,
+}
+
+impl FixedState {
+    pub fn new(
+        device: &Device,
+        state: &DrawState,
+        targets: &Targets,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, Refusal> {
+        note_approximations(state, notes);
+        let mut colour = SmallVec::new();
+        for target in &targets.colour {
+            colour.resize(usize::from(target.index), None);
+            let guest = state.colour[usize::from(target.index)].as_ref();
+            colour.push(guest.map(|guest| blend::target_state(device, guest, target.format)).transpose()?);
+        }
+        if targets.is_empty() {
+            let unwritten =
+                wgpu::ColorTargetState { write_mask: wgpu::ColorWrites::empty(), ..Targets::STAND_IN.into() };
+            colour.push(Some(unwritten));
+        }
+        let depth_stencil = targets.depth.as_ref().map(|target| depth_stencil(state, target.format, notes));
+        Ok(Self { primitive: primitive(device, state, notes), colour, depth_stencil })
+    }
+
+    /// With `triangle_buffer`, the vertex module's one attribute is its triangle's guest indices.
+    pub fn create_pipeline(
+        &self,
+        device: &wgpu::Device,
+        layout: &wgpu::PipelineLayout,
+        [vertex, pixel]: [&wgpu::ShaderModule; 2],
+        triangle_buffer: bool,
+    ) -> wgpu::RenderPipeline {
+        let triangles = [Some(wgpu::VertexBufferLayout {
+            array_stride: wgpu::VertexFormat::Uint32x3.size(),
+            step_mode: wgpu::VertexStepMode::Vertex,
+            attributes: &wgpu::vertex_attr_array![0 => Uint32x3],
+        })];
+        device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+            label: None,
+            layout: Some(layout),
+            vertex: wgpu::VertexState {
+                module: vertex,
+                entry_point: Some(ENTRY_POINT),
+                compilation_options: Default::default(),
+                buffers: if triangle_buffer { &triangles } else { &[] },
+            },
+            primitive: self.primitive,
+            depth_stencil: self.depth_stencil.clone(),
+            multisample: Default::default(),
+            fragment: Some(wgpu::FragmentState {
+                module: pixel,
+                entry_point: Some(ENTRY_POINT),
+                compilation_options: Default::default(),
+                targets: &self.colour,
+            }),
+            multiview_mask: None,
+            cache: None,
+        })
+    }
+}
+
+/// Whether the primitives have faces, to which culling, polygon modes and polygon offset apply.
+pub fn has_faces(state: &DrawState) -> bool {
+    !state.primitive.is_lines() && !matches!(state.primitive, Primitive::Points | Primitive::Rectangles)
+}
+
+fn primitive(device: &Device, state: &DrawState, notes: &mut Vec<String>) -> wgpu::PrimitiveState {
+    let (raster, faces) = (&state.raster, has_faces(state));
+    let mut has = |feature: Features, lack: &str| {
+        let present = device.features().contains(feature);
+        notes.extend((!present).then(|| format!("the adapter cannot {lack}")));
+        present
+    };
+    wgpu::PrimitiveState {
+        topology: match state.primitive.is_lines() {
+            true => wgpu::PrimitiveTopology::LineList,
+            false => wgpu::PrimitiveTopology::TriangleList,
+        },
+        front_face: if raster.front_is_clockwise || !faces { wgpu::FrontFace::Cw } else { wgpu::FrontFace::Ccw },
+        cull_mode: match (raster.cull_front, raster.cull_back) {
+            (true, _) if faces => Some(wgpu::Face::Front),
+            (_, true) if faces => Some(wgpu::Face::Back),
+            _ => None,
+        },
+        unclipped_depth: !viewport::clips_depth(state)
+            && has(Features::DEPTH_CLIP_CONTROL, "switch depth clipping off"),
+        polygon_mode: match raster.polygon_mode {
+            PolygonMode::Lines if faces && has(Features::POLYGON_MODE_LINE, "outline polygons") => {
+                wgpu::PolygonMode::Line
+            }
+            PolygonMode::Points if faces && has(Features::POLYGON_MODE_POINT, "draw polygons as points") => {
+                wgpu::PolygonMode::Point
+            }
+            _ => wgpu::PolygonMode::Fill,
+        },
+        ..Default::default()
+    }
+}
+
+/// The stencil state of front and back faces. wgpu has one reference and one pair of masks: those of the first.
+pub fn stencil_faces(state: &DrawState) -> Option<[StencilFace; 2]> {
+    if let Some(target) = state.depth.filter(|target| target.draw_clears_stencil) {
+        let (keep, pass) = (StencilOperation::Keep, StencilOperation::Replace);
+        let (compare, reference) = (CompareFunction::Always, target.clear_stencil);
+        return Some(
+            [StencilFace { compare, fail: keep, depth_fail: pass, pass, reference, read_mask: 0, write_mask: 0xff }; 2],
+        );
+    }
+    state.depth_stencil.stencil.map(|[front, back]| {
+        match (has_faces(state), state.raster.cull_front, state.raster.cull_back) {
+            (false, ..) | (_, _, true) => [front; 2],
+            (_, true, _) => [back; 2],
+            _ => [front, back],
+        }
+    })
+}
+
+fn depth_stencil(state: &DrawState, format: wgpu::TextureFormat, notes: &mut Vec<String>) -> wgpu::DepthStencilState {
+    let clears = state.depth.is_some_and(|target| target.draw_clears_depth);
+    let stencil = stencil_faces(state).map(|[front, back]| {
+        let values = |face: StencilFace| (face.reference, face.read_mask, face.write_mask);
+        if values(front) != values(back) {
+            notes.push("back faces have their own stencil reference or masks, but take those of front faces".into());
+        }
+        let (read_mask, write_mask) = (front.read_mask.into(), front.write_mask.into());
+        wgpu::StencilState { front: stencil_face(front), back: stencil_face(back), read_mask, write_mask }
+    });
+    let bias = state.raster.polygon_offset.filter(|_| has_faces(state)).map(|offset| {
+        let host_unit_log2 = match format {
+            wgpu::TextureFormat::Depth16Unorm => -16,
+            wgpu::TextureFormat::Depth24PlusStencil8 => -24,
+            _ => -23,
+        };
+        let constant = (offset.constant.get() * 2f32.powi(offset.unit_log2 - host_unit_log2)).round() as i32;
+        let finite = |value: f32| if value.is_finite() { value } else { 0.0 };
+        wgpu::DepthBiasState { constant, slope_scale: finite(offset.slope.get()), clamp: finite(offset.clamp.get()) }
+    });
+    wgpu::DepthStencilState {
+        format,
+        depth_write_enabled: Some(state.depth_stencil.depth_write || clears),
+        depth_compare: Some(compare(if clears { CompareFunction::Always } else { state.depth_stencil.depth_compare })),
+        stencil: stencil.unwrap_or_default(),
+        bias: bias.unwrap_or_default(),
+    }
+}
+
+fn stencil_face(face: StencilFace) -> wgpu::StencilFaceState {
+    let [fail_op, depth_fail_op, pass_op] = [face.fail, face.depth_fail, face.pass].map(|operation| match operation {
+        StencilOperation::Keep => wgpu::StencilOperation::Keep,
+        StencilOperation::Zero => wgpu::StencilOperation::Zero,
+        StencilOperation::Replace => wgpu::StencilOperation::Replace,
+        StencilOperation::IncrementClamp => wgpu::StencilOperation::IncrementClamp,
+        StencilOperation::DecrementClamp => wgpu::StencilOperation::DecrementClamp,
+        StencilOperation::Invert => wgpu::StencilOperation::Invert,
+        StencilOperation::IncrementWrap => wgpu::StencilOperation::IncrementWrap,
+        StencilOperation::DecrementWrap => wgpu::StencilOperation::DecrementWrap,
+    });
+    wgpu::StencilFaceState { compare: compare(face.compare), fail_op, depth_fail_op, pass_op }
+}
+
+fn compare(function: CompareFunction) -> wgpu::CompareFunction {
+    use wgpu::CompareFunction::*;
+    [Never, Less, Equal, LessEqual, Greater, NotEqual, GreaterEqual, Always][function as usize]
+}
+
+fn note_approximations(state: &DrawState, notes: &mut Vec<String>) {
+    let (raster, pixel) = (&state.raster, state.pixel.as_ref());
+    let lines = state.primitive.is_lines() || (has_faces(state) && raster.polygon_mode == PolygonMode::Lines);
+    let colour_layers = state.colour.iter().flatten().any(|target| target.first_slice != target.last_slice);
+    let layers = colour_layers || state.depth.is_some_and(|target| target.first_slice != target.last_slice);
+    let approximations = [
+        (lines && raster.line_width.get() != 1.0, "lines are drawn one pixel wide"),
+        (lines && raster.line_stipple, "lines are drawn without their stipple"),
+        (raster.smooth, "edges are drawn without smoothing"),
+        (has_faces(state) && raster.back_faces_differ, "back faces take the polygon mode and offset of front faces"),
+        (state.depth_stencil.depth_bounds.is_some(), "the depth bounds test is left out"),
+        (state.vertex.exports_layer && layers, "the exported layer is ignored: all is drawn to the view's first slice"),
+        (state.vertex.exports_viewport_index, "the exported viewport index is ignored: all is drawn to viewport 0"),
+        (pixel.is_some_and(|pixel| pixel.exports_stencil), "the exported stencil value is ignored"),
+        (pixel.is_some_and(|pixel| pixel.alpha_to_coverage), "alpha to coverage is left out"),
+    ];
+    notes.extend(approximations.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()));
+}

@@ -1,0 +1,182 @@
+//! Turns a draw's vertices into a list of separate triangles or lines, in which the provoking vertex comes first.
+
+use crate::capture::Span;
+use crate::gpu::memory::Memory;
+use crate::pm4::state::{DrawCall, DrawState, IndexBuffer, IndexFormat, Primitive};
+use crate::refusal::{Refusal, RefusalKind};
+use crate::translate::Expansion;
+
+const MOST_INDICES: u32 = 1 << 24;
+/// Over all instances.
+const MOST_VERTICES: u64 = 1 << 30;
+/// The two triangles of a point or a rectangle, by corner.
+const CORNERS: [u32; 6] = [0, 1, 2, 2, 1, 3];
+
+/// What the host draws.
+pub enum Geometry {
+    Vertices(u32),
+    Indices(wgpu::IndexFormat, Vec<u8>),
+    /// For each host vertex, the three guest indices of its triangle.
+    Triangles(Vec<u8>),
+}
+
+impl Geometry {
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Vertices(_) => &[],
+            Self::Indices(_, bytes) | Self::Triangles(bytes) => bytes,
+        }
+    }
+
+    pub fn count(&self) -> u32 {
+        match self {
+            Self::Vertices(count) => *count,
+            Self::Indices(format, bytes) => (bytes.len() / format.byte_size() as usize) as u32,
+            Self::Triangles(bytes) => (bytes.len() / size_of::<[u32; 3]>()) as u32,
+        }
+    }
+}
+
+pub fn check_size(call: &DrawCall) -> Result<(), Refusal> {
+    if call.count <= MOST_INDICES && u64::from(call.count) * u64::from(call.instances) <= MOST_VERTICES {
+        return Ok(());
+    }
+    let message = format!(
+        "the draw has {} instances of {} vertices; the limits are {MOST_INDICES} in one and {MOST_VERTICES} in all",
+        call.instances, call.count
+    );
+    Err(Refusal::new(RefusalKind::InputLimit, message, "Check the draw packet's counts, or its indirect arguments."))
+}
+
+/// `last_provokes` need be set only if the pixel program has a flat attribute.
+pub fn geometry(
+    memory: &mut Memory,
+    state: &DrawState,
+    call: &DrawCall,
+    expansion: Expansion,
+    last_provokes: bool,
+) -> Result<Geometry, Refusal> {
+    let as_given = state.primitive == Primitive::Triangles
+        && expansion == Expansion::None
+        && !last_provokes
+        && state.index_offset == 0;
+    let restart = call.indices.and_then(|buffer| state.restart_index(buffer.format));
+    let indices: Vec<u32> = match call.indices {
+        None if as_given => return Ok(Geometry::Vertices(call.count)),
+        None => (0..call.count).collect(),
+        Some(buffer) => match (read_indices(memory, buffer, call.count)?, buffer.format, as_given && restart.is_none())
+        {
+            (bytes, IndexFormat::U16, true) => return Ok(Geometry::Indices(wgpu::IndexFormat::Uint16, bytes)),
+            (bytes, IndexFormat::U32, true) => return Ok(Geometry::Indices(wgpu::IndexFormat::Uint32, bytes)),
+            (bytes, format, _) => widen(&bytes, format),
+        },
+    };
+    let mut list = Vec::with_capacity(indices.len() * 3);
+    for run in indices.split(|&index| Some(index) == restart) {
+        assemble(state.primitive, run, last_provokes, &mut list);
+    }
+    list.iter_mut().for_each(|index| *index = index.wrapping_add(state.index_offset));
+    expand(list, expansion)
+}
+
+fn read_indices(memory: &mut Memory, buffer: IndexBuffer, count: u32) -> Result<Vec<u8>, Refusal> {
+    let size = u64::from(buffer.format.bytes());
+    let mut bytes = memory.read_vec(Span::new(buffer.address, u64::from(count.min(buffer.capacity)) * size))?;
+    bytes.resize(count as usize * size as usize, 0);
+    Ok(bytes)
+}
+
+fn widen(bytes: &[u8], format: IndexFormat) -> Vec<u32> {
+    match format {
+        IndexFormat::U8 => bytes.iter().map(|&index| index.into()).collect(),
+        IndexFormat::U16 => bytes.as_chunks().0.iter().map(|&index| u16::from_le_bytes(index).into()).collect(),
+        IndexFormat::U32 => bytes.as_chunks().0.iter().map(|&index| u32::from_le_bytes(index)).collect(),
+    }
+}
+
+/// Appends the primitives of one run between restarts. Triangles are only rotated, so they keep their facing.
+fn assemble(primitive: Primitive, run: &[u32], last_provokes: bool, list: &mut Vec<u32>) {
+    // A primitive of `size` vertices starts at every `step`th. `first` and `last` order them for each convention.
+    let mut take = |size: usize, step: usize, first: [&[usize]; 2], last: [&[usize]; 2]| {
+        for (number, vertices) in run.windows(size).step_by(step).enumerate() {
+            let order = if last_provokes { last } else { first }[number % 2];
+            list.extend(order.iter().map(|&vertex| vertices[vertex]));
+        }
+    };
+    match primitive {
+        Primitive::Points => list.extend(run),
+        Primitive::Rectangles => take(3, 3, [&[0, 1, 2]; 2], [&[0, 1, 2]; 2]),
+        Primitive::Lines => take(2, 2, [&[0, 1]; 2], [&[1, 0]; 2]),
+        Primitive::LineStrip => take(2, 1, [&[0, 1]; 2], [&[1, 0]; 2]),
+        Primitive::LinesAdjacency => take(4, 4, [&[1, 2]; 2], [&[2, 1]; 2]),
+        Primitive::LineStripAdjacency => take(4, 1, [&[1, 2]; 2], [&[2, 1]; 2]),
+        Primitive::LineLoop => {
+            take(2, 1, [&[0, 1]; 2], [&[1, 0]; 2]);
+            if let [start, .., end] = *run {
+                list.extend(if last_provokes { [start, end] } else { [end, start] });
+            }
+        }
+        Primitive::Triangles => take(3, 3, [&[0, 1, 2]; 2], [&[2, 0, 1]; 2]),
+        Primitive::TriangleStrip => take(3, 1, [&[0, 1, 2], &[0, 2, 1]], [&[2, 0, 1], &[2, 1, 0]]),
+        Primitive::TrianglesAdjacency => take(6, 6, [&[0, 2, 4]; 2], [&[4, 0, 2]; 2]),
+        Primitive::TriangleStripAdjacency => take(6, 2, [&[0, 2, 4], &[0, 4, 2]], [&[4, 0, 2], &[4, 2, 0]]),
+        Primitive::Quads => take(4, 4, [&[0, 1, 2, 0, 2, 3]; 2], [&[3, 0, 1, 3, 1, 2]; 2]),
+        Primitive::QuadStrip => take(4, 2, [&[0, 1, 3, 0, 3, 2]; 2], [&[3, 2, 0, 3, 0, 1]; 2]),
+        Primitive::TriangleFan | Primitive::Polygon => {
+            let Some((&centre, rim)) = run.split_first() else { return };
+            list.extend(rim.windows(2).flat_map(|edge| match (primitive, last_provokes) {
+                (Primitive::Polygon, _) => [centre, edge[0], edge[1]],
+                (_, false) => [edge[0], edge[1], centre],
+                (_, true) => [edge[1], centre, edge[0]],
+            }));
+        }
+    }
+}
+
+fn expand(list: Vec<u32>, expansion: Expansion) -> Result<Geometry, Refusal> {
+    let corners = |index: u32| CORNERS.map(|corner| index << 2 | corner);
+    let threes = list.as_chunks::<3>().0;
+    let indices = match expansion {
+        Expansion::None => list,
+        Expansion::Points => list.into_iter().flat_map(corners).collect(),
+        Expansion::Rectangles if threes.iter().all(|&[a, b, c]| [b, c] == [1, 2].map(|step| a.wrapping_add(step))) => {
+            threes.iter().flat_map(|rectangle| corners(rectangle[0])).collect()
+        }
+        Expansion::Rectangles => {
+            let message = "the draw has rectangles whose three indices do not follow each other, which is not replayed";
+            return Err(Refusal::new(RefusalKind::UnsupportedState, message, "Draw the rectangles without indices."));
+        }
+        Expansion::Triangles => {
+            let repeated: Vec<_> = threes.iter().map(|&triangle| [triangle; 3]).collect();
+            return Ok(Geometry::Triangles(bytemuck::cast_slice(&repeated).to_vec()));
+        }
+    };
+    Ok(Geometry::Indices(wgpu::IndexFormat::Uint32, bytemuck::cast_slice(&indices).to_vec()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn list(primitive: Primitive, count: u32, last_provokes: bool) -> Vec<u32> {
+        let mut list = Vec::new();
+        assemble(primitive, &(0..count).collect::<Vec<_>>(), last_provokes, &mut list);
+        list
+    }
+
+    #[test]
+    fn strips_and_fans_keep_their_facing_under_both_conventions() {
+        assert_eq!(list(Primitive::TriangleStrip, 5, false), [0, 1, 2, 1, 3, 2, 2, 3, 4]);
+        assert_eq!(list(Primitive::TriangleStrip, 5, true), [2, 0, 1, 3, 2, 1, 4, 2, 3]);
+        assert_eq!(list(Primitive::TriangleFan, 4, false), [1, 2, 0, 2, 3, 0]);
+        assert_eq!(list(Primitive::TriangleFan, 4, true), [2, 0, 1, 3, 0, 2]);
+    }
+
+    #[test]
+    fn vertices_that_complete_no_primitive_are_dropped() {
+        assert_eq!(list(Primitive::Quads, 7, true), [3, 0, 1, 3, 1, 2]);
+        assert_eq!(list(Primitive::LineLoop, 3, false), [0, 1, 1, 2, 2, 0]);
+        assert!(list(Primitive::LineLoop, 1, false).is_empty());
+        assert!(list(Primitive::Polygon, 0, false).is_empty());
+    }
+}

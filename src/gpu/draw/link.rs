@@ -1,0 +1,99 @@
+//! Gathers the draw state that changes a translation.
+
+use super::blend;
+use super::targets::Targets;
+use crate::gpu::formats::number_kind;
+use crate::pm4::Select;
+use crate::pm4::state::{ColourTarget, DrawState, ExportFormat, PixelStage, Primitive, SpriteSelect, VertexMode};
+use crate::refusal::{Refusal, RefusalKind, Stage};
+use crate::translate::{
+    AttributeSource, ColourOutput, DrawLink, Expansion, Form, Inputs, Lifted, Packing, SpriteChannel, VertexKind,
+};
+
+pub fn vertex_inputs(state: &DrawState) -> Inputs {
+    Inputs::Vertex(match state.vertex.mode {
+        VertexMode::Legacy => VertexKind::Legacy,
+        VertexMode::Passthrough => VertexKind::Passthrough,
+        VertexMode::General => VertexKind::General,
+    })
+}
+
+pub fn pixel_inputs(pixel: Option<&PixelStage>) -> Inputs {
+    let (layout, float_facing) = pixel.map_or((0, true), |pixel| (pixel.input_layout, pixel.front_face_is_float));
+    Inputs::Pixel { layout, integer_facing: !float_facing }
+}
+
+pub fn draw_link(state: &DrawState, targets: &Targets, vertex: &Lifted, pixel: &Lifted) -> Result<DrawLink, Refusal> {
+    let expansion = expansion(state.primitive, vertex)?;
+    let mut colour = [None; 8];
+    for index in targets.colour.iter().map(|target| usize::from(target.index)) {
+        colour[index] = state.colour[index].as_ref().map(colour_output);
+    }
+    let has_depth = targets.depth.is_some() && state.depth.is_some_and(|target| !target.draw_clears_depth);
+    Ok(DrawLink {
+        expansion,
+        undivided: state.viewport.undivided,
+        misc_vector: state.vertex.misc_vector,
+        point_size: state.vertex.exports_point_size && expansion == Expansion::Points,
+        user_planes: state.clip.user_planes,
+        clip_distances: state.clip.clip_distances,
+        cull_distances: state.clip.cull_distances,
+        distance_vectors: state.vertex.distance_vectors,
+        attributes: state.pixel.as_ref().map(|pixel| attributes(pixel, expansion)).unwrap_or_default(),
+        colour,
+        dual_source: state.is_dual_source(),
+        depth_export: has_depth && state.pixel.as_ref().is_some_and(|pixel| pixel.exports_depth),
+        writes_memory: vertex.writes_memory() || pixel.writes_memory(),
+    })
+}
+
+fn expansion(primitive: Primitive, vertex: &Lifted) -> Result<Expansion, Refusal> {
+    let expansion = match primitive {
+        Primitive::Points => Expansion::Points,
+        Primitive::Rectangles => Expansion::Rectangles,
+        _ => Expansion::None,
+    };
+    if vertex.form() != Form::Primitive {
+        Ok(expansion)
+    } else if expansion == Expansion::None && !primitive.is_lines() {
+        Ok(Expansion::Triangles)
+    } else {
+        let message =
+            format!("the program works on whole primitives, which is replayed for triangles, not {primitive:?}");
+        let next_step = "Capture the draw with a vertex program whose lanes are independent.";
+        Err(Refusal::new(RefusalKind::UnsupportedState, message, next_step).in_stage(Stage::Vertex))
+    }
+}
+
+fn attributes(pixel: &PixelStage, expansion: Expansion) -> Vec<AttributeSource> {
+    let sprite = pixel.sprite.map(|select| match select {
+        SpriteSelect::Zero => SpriteChannel::Zero,
+        SpriteSelect::One => SpriteChannel::One,
+        SpriteSelect::S => SpriteChannel::S,
+        SpriteSelect::T => SpriteChannel::T,
+        SpriteSelect::OneMinusT => SpriteChannel::OneMinusT,
+    });
+    let sources = pixel.attributes.iter().map(|attribute| match attribute.parameter {
+        _ if attribute.sprite && expansion == Expansion::Points => AttributeSource::Sprite(sprite),
+        Some(index) => AttributeSource::Parameter { index, flat: attribute.flat },
+        None => AttributeSource::Constant(attribute.default),
+    });
+    sources.collect()
+}
+
+fn colour_output(target: &ColourTarget) -> ColourOutput {
+    ColourOutput {
+        export: target.export,
+        packing: match target.export_format {
+            ExportFormat::Unorm16 => Packing::Unorm,
+            ExportFormat::Snorm16 => Packing::Snorm,
+            ExportFormat::Uint16 => Packing::Unsigned,
+            ExportFormat::Sint16 => Packing::Signed,
+            _ => Packing::Half,
+        },
+        alpha_in_green: target.export_format == ExportFormat::RedAlpha32,
+        kind: number_kind(target.surface.format),
+        swizzle: blend::components(target)
+            .map(|component| component.map_or(Select::Zero, |index| Select::IDENTITY[index])),
+    }
+}

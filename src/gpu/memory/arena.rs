@@ -1,0 +1,148 @@
+//! The one storage buffer in which programs find guest memory.
+//!
+//! A guest byte has at most one place here, so aliased descriptors see each other's writes. Places are uploaded
+//! lazily: only the stale bytes that an event binds are sent.
+
+use std::collections::BTreeMap;
+
+use wgpu::BufferUsages;
+
+use super::range_map::RangeMap;
+use crate::capture::{Address, Span};
+use crate::gpu::batch::Batch;
+use crate::gpu::device::{Device, DeviceError};
+
+/// A byte's offset equals its address modulo this, which is what copies to and from textures need.
+pub const ALIGNMENT: u64 = 256;
+const FIRST_BYTES: u64 = 8 << 20;
+const MOST_BYTES: u64 = 1 << 30;
+
+#[derive(Clone, Copy)]
+struct Place {
+    span: Span,
+    offset: u64,
+}
+
+pub struct Arena {
+    pub buffer: wgpu::Buffer,
+    /// The size that the buffer may grow to.
+    pub limit: u64,
+    places: BTreeMap<Address, Place>,
+    /// The placed bytes that are up to date.
+    valid: RangeMap<()>,
+    /// The submission in which valid bytes last went stale. Its commands may still need their old values.
+    overwritten_in: u64,
+}
+
+impl Arena {
+    pub fn new(device: &Device) -> Self {
+        let limits = device.limits();
+        let limit = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(MOST_BYTES);
+        Self {
+            buffer: new_buffer(device, FIRST_BYTES),
+            limit: limit / ALIGNMENT * ALIGNMENT,
+            places: BTreeMap::new(),
+            valid: RangeMap::default(),
+            overwritten_in: 0,
+        }
+    }
+
+    /// Where `span` lies, if one place covers it.
+    pub fn offset(&self, span: Span) -> Option<u64> {
+        let (_, place) = self.places.range(..=span.start).next_back()?;
+        place.span.covers(span).then(|| place.offset + (span.start.get() - place.span.start.get()))
+    }
+
+    /// The places that overlap `span`, last first.
+    pub fn places_in(&self, span: Span) -> impl Iterator<Item = Span> {
+        let last = span.start + span.bytes.saturating_sub(1);
+        self.places.range(..=last).rev().map(|(_, place)| place.span).take_while(move |place| place.overlaps(span))
+    }
+
+    /// Finds room for an aligned span that overlaps no place. Returns false if there is none.
+    pub fn add(&mut self, batch: &mut Batch, span: Span) -> Result<bool, DeviceError> {
+        let mut taken: Vec<_> = self.places.values().map(|place| (place.offset, place.span.bytes)).collect();
+        taken.sort_unstable();
+        let mut offset = 0;
+        for (start, bytes) in taken {
+            if offset + span.bytes <= start {
+                break;
+            }
+            offset = start + bytes;
+        }
+        let end = offset + span.bytes;
+        if end > self.limit {
+            return Ok(false);
+        }
+        if end > self.buffer.size() {
+            self.grow(batch, end.next_power_of_two().min(self.limit))?;
+        }
+        self.places.insert(span.start, Place { span, offset });
+        Ok(true)
+    }
+
+    fn grow(&mut self, batch: &mut Batch, size: u64) -> Result<(), DeviceError> {
+        let larger = batch.device.checked(|_| new_buffer(&batch.device, size))?;
+        batch.encoder().copy_buffer_to_buffer(&self.buffer, 0, &larger, 0, self.buffer.size());
+        // Uploads run before the commands of their submission, so this copy would undo the next ones.
+        batch.submit();
+        self.buffer = larger;
+        Ok(())
+    }
+
+    /// Frees the places for which `unwanted` holds.
+    pub fn release(&mut self, batch: &Batch, unwanted: impl Fn(Span) -> bool) {
+        let released: Vec<_> = self.places.extract_if(.., |_, place| unwanted(place.span)).collect();
+        for (_, place) in released {
+            self.invalidate(batch, place.span);
+        }
+    }
+
+    pub fn invalidate(&mut self, batch: &Batch, span: Span) {
+        if self.valid.touches(span) {
+            self.valid.remove(span.aligned(4));
+            self.overwritten_in = batch.serial();
+        }
+    }
+
+    /// The words of `span` that are not up to date.
+    pub fn stale_parts(&self, span: Span) -> Vec<Span> {
+        let span = span.aligned(4);
+        let (mut parts, mut next) = (Vec::new(), span.start.get());
+        let valid = self.valid.within(span).map(|(valid, ())| (valid.start.get(), valid.end()));
+        for (start, end) in valid.chain([(span.end(), span.end())]) {
+            if next < start {
+                parts.push(Span::between(next, start));
+            }
+            next = end;
+        }
+        parts
+    }
+
+    /// Sends whole words to their place.
+    pub fn upload(&mut self, batch: &mut Batch, span: Span, bytes: &[u8]) {
+        let Some(offset) = self.offset(span) else { return };
+        if self.overwritten_in == batch.serial() {
+            batch.submit();
+        }
+        batch.write_buffer(&self.buffer, offset, bytes);
+        self.valid.insert(span, ());
+    }
+
+    /// Waits for the device, and returns the words of each span, which must lie in one place, one after another.
+    pub fn download(&self, batch: &mut Batch, spans: &[Span]) -> Vec<u8> {
+        let buffer = batch.readable_buffer(spans.iter().map(|span| span.bytes).sum());
+        let mut at = 0;
+        for &span in spans {
+            if let Some(offset) = self.offset(span) {
+                batch.encoder().copy_buffer_to_buffer(&self.buffer, offset, &buffer, at, span.bytes);
+            }
+            at += span.bytes;
+        }
+        batch.read(&buffer)
+    }
+}
+
+fn new_buffer(device: &Device, size: u64) -> wgpu::Buffer {
+    device.buffer("arena", size, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)
+}

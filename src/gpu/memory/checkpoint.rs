@@ -1,0 +1,100 @@
+//! Saves and restores all of guest memory. Pages and ledger chunks are shared until written; targets are copied on the
+//! device, once for as long as nothing draws to them.
+
+use super::mirror::{Mirror, MirrorKey, Part};
+use super::{EVERYTHING, Ledger, Memory, Owner, RangeMap};
+use crate::capture::{FrameId, GuestMemory};
+use crate::gpu::batch::Batch;
+use crate::gpu::device::DeviceError;
+
+#[derive(Clone)]
+struct SavedMirror {
+    key: MirrorKey,
+    texture: wgpu::Texture,
+    parts: Vec<Part>,
+}
+
+#[derive(Clone, Default)]
+pub struct SavedMemory {
+    guest: GuestMemory,
+    ledger: Ledger,
+    frame: FrameId,
+    mirrors: Vec<SavedMirror>,
+    /// The size of the textures that were made for this checkpoint.
+    pub device_bytes: u64,
+}
+
+impl Memory {
+    pub fn save(&mut self) -> SavedMemory {
+        self.hand_back_arena(EVERYTHING);
+        let (mut mirrors, mut device_bytes) = (Vec::new(), 0);
+        for id in self.mirrors.ids() {
+            let mirror = &self.mirrors[id];
+            let owned: Vec<_> = mirror.owned_planes().collect();
+            if mirror.is_replaceable() && (owned.is_empty() || mirror.is_idle(self.frame)) {
+                self.hand_back_planes(id, &owned);
+                continue;
+            }
+            let texture = match mirror.saved.clone() {
+                Some(texture) => texture,
+                None => {
+                    device_bytes += mirror.parts.iter().map(|part| part.layout.bytes()).sum::<u64>();
+                    let copy = duplicate(&mut self.batch, mirror);
+                    let Some(copy) = self.batch.keep_failure(copy) else { continue };
+                    copy
+                }
+            };
+            mirrors.push(SavedMirror { key: mirror.key, texture: texture.clone(), parts: mirror.parts.clone() });
+            self.mirrors[id].saved = Some(texture);
+        }
+        self.batch.submit();
+        self.ledger.settle();
+        SavedMemory { guest: self.guest.clone(), ledger: self.ledger.clone(), frame: self.frame, mirrors, device_bytes }
+    }
+
+    pub fn restore(&mut self, saved: &SavedMemory) {
+        self.batch.submit();
+        self.ledger.settle();
+        for span in self.ledger.differences(&saved.ledger).chain(self.owners.iter().map(|(span, _)| span)) {
+            self.arena.invalidate(&self.batch, span);
+        }
+        self.ledger.restore(&saved.ledger);
+        (self.guest, self.frame, self.owners) = (saved.guest.clone(), saved.frame, RangeMap::default());
+        for id in self.mirrors.ids() {
+            self.mirrors[id].parts.iter_mut().for_each(Part::unload);
+            self.mirrors[id].drawn = false;
+        }
+        for SavedMirror { key, texture, parts } in &saved.mirrors {
+            let mirror = self.mirror_of_parts(*key, |_| Ok(parts.clone()));
+            let Some(id) = self.batch.keep_failure(mirror) else { continue };
+            let mirror = &mut self.mirrors[id];
+            if mirror.saved.as_ref() != Some(texture) {
+                copy_all_levels(&mut self.batch, texture, &mirror.texture);
+            }
+            (mirror.saved, mirror.parts, mirror.drawn) = (Some(texture.clone()), parts.clone(), true);
+            for plane in mirror.owned_planes() {
+                self.owners.insert(mirror.part(plane).span(plane), Owner::Mirror(id));
+            }
+        }
+    }
+}
+
+fn duplicate(batch: &mut Batch, mirror: &Mirror) -> Result<wgpu::Texture, DeviceError> {
+    let (device, texture) = (&batch.device, &mirror.texture);
+    let copy =
+        device.checked(|_| super::new_texture(device, mirror.parts[0].surface(), texture.format(), texture.usage()))?;
+    copy_all_levels(batch, texture, &copy);
+    Ok(copy)
+}
+
+fn copy_all_levels(batch: &mut Batch, from: &wgpu::Texture, to: &wgpu::Texture) {
+    for mip_level in 0..from.mip_level_count() {
+        let [source, target] =
+            [from, to].map(|texture| wgpu::TexelCopyTextureInfo { mip_level, ..texture.as_image_copy() });
+        batch.encoder().copy_texture_to_texture(
+            source,
+            target,
+            from.size().mip_level_size(mip_level, from.dimension()),
+        );
+    }
+}

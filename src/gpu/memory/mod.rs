@@ -1,0 +1,203 @@
+//! Coherent guest memory. Each byte is owned by the CPU's copy, the arena or a mirror, and moves when another needs it.
+//!
+//! `owners` says where the newest bytes are, and changes whenever they move; the [`Ledger`] says who wrote them, and
+//! changes only when the guest writes. Everything but the owner is a cache, checked against the ledger's versions.
+
+mod arena;
+mod buffers;
+mod checkpoint;
+mod depth_blit;
+mod ledger;
+mod mirror;
+mod range_map;
+mod surfaces;
+mod transfer;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+pub use checkpoint::SavedMemory;
+pub use ledger::{Ledger, Version};
+pub use mirror::{MirrorKey, PlaneIndex, ViewKey, host_levels, new_texture};
+pub use surfaces::{MirrorId, check_plane_exists};
+pub use transfer::level_span;
+
+use self::arena::Arena;
+use self::depth_blit::DepthBlits;
+use self::range_map::RangeMap;
+use self::surfaces::Mirrors;
+use super::batch::Batch;
+use super::device::Device;
+use super::report::{LastWrite, Writer};
+use crate::capture::{Address, FrameId, GuestMemory, MemoryError, Payload, Span};
+use crate::pm4::layout::{AddressConfig, Surface, SurfaceLayout};
+use crate::refusal::{Refusal, RefusalKind};
+
+/// The largest surface, padding included.
+const MOST_SURFACE_BYTES: u64 = 2 << 30;
+const MOST_REMEMBERED_LAYOUTS: usize = 4096;
+
+/// Who has newer bytes than the CPU's copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Owner {
+    Arena,
+    Mirror(MirrorId),
+}
+
+pub struct Memory {
+    pub batch: Batch,
+    pub ledger: Ledger,
+    pub frame: FrameId,
+    guest: GuestMemory,
+    owners: RangeMap<Owner>,
+    arena: Arena,
+    mirrors: Mirrors,
+    blits: DepthBlits,
+    config: AddressConfig,
+    layouts: FxHashMap<Surface, Arc<SurfaceLayout>>,
+}
+
+impl Memory {
+    pub fn new(device: Device) -> Self {
+        Self {
+            arena: Arena::new(&device),
+            batch: Batch::new(device),
+            ledger: Ledger::default(),
+            frame: FrameId(0),
+            guest: GuestMemory::default(),
+            owners: RangeMap::default(),
+            mirrors: Mirrors::default(),
+            blits: DepthBlits::default(),
+            config: AddressConfig::default(),
+            layouts: FxHashMap::default(),
+        }
+    }
+
+    /// The CPU's copy. Its mappings are true; its bytes are out of date wherever the device owns them.
+    pub fn guest(&self) -> &GuestMemory {
+        &self.guest
+    }
+
+    pub fn set_address_config(&mut self, config: AddressConfig) {
+        if self.config != config {
+            self.hand_back(EVERYTHING);
+            self.config = config;
+            self.layouts.clear();
+            self.mirrors = Mirrors::default();
+        }
+    }
+
+    pub fn layout(&mut self, surface: &Surface) -> Result<Arc<SurfaceLayout>, Refusal> {
+        if let Some(layout) = self.layouts.get(surface) {
+            return Ok(Arc::clone(layout));
+        }
+        let layout = Arc::new(SurfaceLayout::new(*surface, self.config)?);
+        if layout.bytes() > MOST_SURFACE_BYTES {
+            let message =
+                format!("the surface at {} takes {} bytes, and the limit is 2 GiB", surface.base, layout.bytes());
+            return Err(Refusal::new(RefusalKind::InputLimit, message, "Check the surface's extent and format."));
+        }
+        if self.layouts.len() >= MOST_REMEMBERED_LAYOUTS {
+            self.layouts.clear();
+        }
+        self.layouts.insert(*surface, Arc::clone(&layout));
+        Ok(layout)
+    }
+
+    /// Fails with a mapping that `span` overlaps.
+    pub fn map(&mut self, span: Span) -> Result<(), Span> {
+        self.guest.map(span)
+    }
+
+    pub fn unmap(&mut self, start: Address) -> Option<Span> {
+        let span = self.guest.mapping_at(start).filter(|mapping| mapping.start == start)?;
+        self.drop_mirrors_in(span);
+        self.owners.remove(span);
+        self.arena.invalidate(&self.batch, span);
+        self.arena.release(&self.batch, |place| span.covers(place));
+        self.ledger.forget(span);
+        self.guest.unmap(start)
+    }
+
+    /// Reads the newest bytes, waiting for the device if it owns any.
+    pub fn read(&mut self, address: Address, into: &mut [u8]) -> Result<(), MemoryError> {
+        self.hand_back(Span::new(address, into.len() as u64));
+        self.guest.read(address, into)
+    }
+
+    pub fn read_vec(&mut self, span: Span) -> Result<Vec<u8>, MemoryError> {
+        self.hand_back(span);
+        self.guest.read_vec(span)
+    }
+
+    /// Writes over whoever owns the bytes. What the device wrote around them is kept.
+    pub fn write(&mut self, writer: Writer, address: Address, payload: Payload<'_>) -> Result<(), MemoryError> {
+        let span = Span::new(address, payload.bytes());
+        self.guest.check(span)?;
+        self.hand_back_mirrors(span);
+        if span.aligned(4) != span {
+            self.hand_back_arena(span);
+        }
+        self.guest.write_payload(address, payload)?;
+        self.owners.remove(span);
+        self.arena.invalidate(&self.batch, span);
+        self.ledger.record(span, self.written_by(writer));
+        Ok(())
+    }
+
+    pub fn end_frame(&mut self) {
+        self.batch.end_frame();
+        self.frame = self.frame.next();
+        self.drop_idle_mirrors();
+    }
+
+    /// Whether reading `span` would wait for the device.
+    pub fn is_on_device(&self, span: Span) -> bool {
+        self.owners.touches(span)
+    }
+
+    /// Brings the CPU's copy of `span` up to date.
+    pub fn hand_back(&mut self, span: Span) {
+        if self.is_on_device(span) {
+            self.hand_back_mirrors(span);
+            self.hand_back_arena(span);
+        }
+    }
+
+    fn written_by(&self, writer: Writer) -> LastWrite {
+        LastWrite { writer, frame: self.frame }
+    }
+
+    /// The CPU's copy of `span`, with zeros where nothing is mapped. Alignment and padding reach past mappings.
+    fn read_padded(&self, span: Span) -> Vec<u8> {
+        let mut bytes = vec![0; span.bytes as usize];
+        for (address, range) in self.mapped_parts(span) {
+            let read = self.guest.read(address, &mut bytes[range]);
+            self.batch.keep_memory_failure(read);
+        }
+        bytes
+    }
+
+    /// Updates the CPU's copy with bytes that the device wrote, wherever something is mapped.
+    fn store_padded(&mut self, span: Span, bytes: &[u8]) {
+        for (address, range) in self.mapped_parts(span) {
+            let written = self.guest.write(address, &bytes[range]);
+            self.batch.keep_memory_failure(written);
+        }
+    }
+
+    /// The mapped parts of `span`, with their ranges in it.
+    fn mapped_parts(&self, span: Span) -> Vec<(Address, std::ops::Range<usize>)> {
+        let place = |part: Span| {
+            let start = (part.start.get() - span.start.get()) as usize;
+            (part.start, start..start + part.bytes as usize)
+        };
+        if self.guest.check(span).is_ok() {
+            return vec![place(span)];
+        }
+        self.guest.mappings().filter_map(|mapping| mapping.intersection(span)).map(place).collect()
+    }
+}
+
+const EVERYTHING: Span = Span::new(Address::NULL, 1 << 48);

@@ -1,0 +1,213 @@
+//! Finds the mirror of a surface, and keeps track of which planes each mirror owns.
+
+use std::ops::{Index, IndexMut};
+
+use rustc_hash::FxHashMap;
+use wgpu::TextureAspect;
+
+use super::mirror::{Mirror, MirrorKey, Part, PlaneIndex, PlaneState, ViewKey, host_levels};
+use super::{Memory, Owner};
+use crate::capture::{EventId, Span};
+use crate::gpu::batch::{Attachments, Clear};
+use crate::gpu::device::DeviceError;
+use crate::gpu::report::Writer;
+use crate::pm4::layout::{LevelAddressing, Surface};
+use crate::refusal::{Refusal, RefusalKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct MirrorId(usize);
+
+#[derive(Default)]
+pub(super) struct Mirrors {
+    slots: Vec<Option<Mirror>>,
+    ids: FxHashMap<MirrorKey, MirrorId>,
+}
+
+impl Mirrors {
+    pub fn ids(&self) -> Vec<MirrorId> {
+        (0..self.slots.len()).filter(|&slot| self.slots[slot].is_some()).map(MirrorId).collect()
+    }
+
+    fn insert(&mut self, mirror: Mirror) -> MirrorId {
+        let id = MirrorId(self.slots.iter().position(Option::is_none).unwrap_or(self.slots.len()));
+        self.slots.resize_with(self.slots.len().max(id.0 + 1), || None);
+        self.ids.insert(mirror.key, id);
+        self.slots[id.0] = Some(mirror);
+        id
+    }
+
+    pub fn remove(&mut self, id: MirrorId) {
+        if let Some(mirror) = self.slots[id.0].take() {
+            self.ids.remove(&mirror.key);
+        }
+    }
+}
+
+impl Index<MirrorId> for Mirrors {
+    type Output = Mirror;
+
+    fn index(&self, id: MirrorId) -> &Mirror {
+        self.slots[id.0].as_ref().expect("a mirror is dropped only when nothing refers to it")
+    }
+}
+
+impl IndexMut<MirrorId> for Mirrors {
+    fn index_mut(&mut self, id: MirrorId) -> &mut Mirror {
+        self.slots[id.0].as_mut().expect("a mirror is dropped only when nothing refers to it")
+    }
+}
+
+impl Memory {
+    /// Finds or makes a mirror. The id is good until the next unmap, end of frame or restore.
+    pub fn mirror(&mut self, key: MirrorKey) -> Result<MirrorId, Refusal> {
+        self.mirror_of_parts(key, |memory| {
+            key.parts()
+                .map(|(surface, format, aspect)| Ok(Part::new(memory.layout(&surface)?, format, aspect)))
+                .collect()
+        })
+    }
+
+    pub(super) fn mirror_of_parts<E: From<DeviceError>>(
+        &mut self,
+        key: MirrorKey,
+        parts: impl FnOnce(&mut Self) -> Result<Vec<Part>, E>,
+    ) -> Result<MirrorId, E> {
+        let id = match self.mirrors.ids.get(&key) {
+            Some(&id) => id,
+            None => {
+                let parts = parts(self)?;
+                let device = &self.batch.device;
+                self.mirrors.insert(device.checked(|_| Mirror::new(device, key, parts))?)
+            }
+        };
+        self.mirrors[id].last_frame = self.frame;
+        Ok(id)
+    }
+
+    /// Brings a plane up to date, and returns the view to draw to it through.
+    pub fn attach(&mut self, id: MirrorId, plane: PlaneIndex) -> Result<(wgpu::TextureView, Option<u32>), Refusal> {
+        self.check_plane(id, plane)?;
+        self.refresh(id, plane);
+        Ok(self.mirrors[id].attachment(plane))
+    }
+
+    pub fn is_attached(&self, id: MirrorId, view: &ViewKey, attachments: &Attachments) -> bool {
+        self.mirrors[id].is_attached(view, attachments)
+    }
+
+    /// Brings the planes of a view up to date, and returns it.
+    pub fn sample(&mut self, id: MirrorId, view: &ViewKey) -> Result<wgpu::TextureView, Refusal> {
+        for level in view.levels.clone() {
+            let depth = self.mirrors[id].parts[0].surface().level_extent(level)[2];
+            let slices = if view.dimension == wgpu::TextureViewDimension::D3 { 0..depth } else { view.layers.clone() };
+            for slice in slices {
+                let plane = PlaneIndex { aspect: TextureAspect::All, level, slice };
+                self.check_plane(id, plane)?;
+                self.refresh(id, plane);
+            }
+        }
+        Ok(self.mirrors[id].view(&self.batch.device, view)?)
+    }
+
+    /// Makes an attached plane the owner of its memory, before it is drawn to. This may end the open pass.
+    pub fn own(&mut self, id: MirrorId, plane: PlaneIndex) {
+        let part = self.mirrors[id].part(plane);
+        if part.state(plane) != PlaneState::Owned {
+            let (span, linear) = (part.span(plane), part.surface().swizzle.is_linear());
+            if let Some((twin_id, twin)) = self.owning_twin(id, plane) {
+                self.mirrors[twin_id].part_mut(twin).set_state(twin, PlaneState::Unloaded);
+            }
+            self.hand_back_mirrors_except(span, Some(id));
+            // The blocks of a tiled plane may hold other planes too.
+            if !linear {
+                self.hand_back_arena(span);
+            }
+            self.owners.insert(span, Owner::Mirror(id));
+            self.mirrors[id].part_mut(plane).set_state(plane, PlaneState::Owned);
+        }
+        self.mirrors[id].drawn = true;
+        self.mirrors[id].saved = None;
+    }
+
+    /// Records that `event`, in the latest pass, drew to a plane that it [owns](Self::own).
+    pub fn drawn(&mut self, event: EventId, id: MirrorId, plane: PlaneIndex) {
+        let write = self.written_by(Writer::Event(event));
+        self.ledger.record_draw(self.mirrors[id].part(plane).span(plane), write, self.batch.pass_serial());
+    }
+
+    /// Fills a plane with the value that `clear` has for its aspect, on behalf of `writer`.
+    pub fn clear(&mut self, writer: Writer, id: MirrorId, plane: PlaneIndex, clear: Clear) -> Result<(), Refusal> {
+        self.check_plane(id, plane)?;
+        self.own(id, plane);
+        self.fill_plane(id, plane, clear);
+        self.ledger.record(self.mirrors[id].part(plane).span(plane), self.written_by(writer));
+        Ok(())
+    }
+
+    pub(super) fn fill_plane(&mut self, id: MirrorId, plane: PlaneIndex, clear: Clear) {
+        let (view, slice) = self.mirrors[id].attachment(plane);
+        let attachments = match plane.aspect {
+            TextureAspect::All => Attachments::one_colour((view, slice)),
+            _ => Attachments::only_depth(view),
+        };
+        self.batch.begin(&attachments, clear);
+    }
+
+    fn check_plane(&self, id: MirrorId, plane: PlaneIndex) -> Result<(), Refusal> {
+        let part = self.mirrors[id].part(plane);
+        check_plane_exists(part.surface(), plane.level, plane.slice)?;
+        match part.state(plane) {
+            PlaneState::Unloaded => {
+                Ok(self.check_texels_mapped(&part.layout, plane.level, plane.slice..plane.slice + 1)?)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The plane of another mirror that owns the very same elements.
+    pub(super) fn owning_twin(&self, id: MirrorId, plane: PlaneIndex) -> Option<(MirrorId, PlaneIndex)> {
+        let part = self.mirrors[id].part(plane);
+        let span = part.span(plane);
+        let Some((_, Owner::Mirror(other))) = self.owners.within(span).next() else { return None };
+        let same_elements = |twin: &PlaneIndex| {
+            let theirs = self.mirrors[other].part(*twin);
+            let place = |part: &Part, plane| LevelAddressing { offset: 0, slice_bytes: 0, ..*part.addressing(plane) };
+            let (ours, mut their_place) = (place(part, plane), place(theirs, *twin));
+            their_place.extent[2] = ours.extent[2];
+            let same_slice = twin.slice == plane.slice || part.surface().swizzle.is_linear();
+            theirs.span(*twin) == span && their_place == ours && same_slice
+        };
+        let twin = self.mirrors[other].owned_planes().find(same_elements);
+        twin.filter(|_| other != id).map(|twin| (other, twin))
+    }
+
+    /// Drops the mirrors of memory that is going away. What they own outside it is handed back first.
+    pub(super) fn drop_mirrors_in(&mut self, span: Span) {
+        for id in self.mirrors.ids() {
+            let mirror = &self.mirrors[id];
+            if mirror.parts.iter().any(|part| part.whole_span().overlaps(span)) {
+                let outlives = |plane: &PlaneIndex| !span.covers(mirror.part(*plane).span(*plane));
+                let planes: Vec<_> = mirror.owned_planes().filter(outlives).collect();
+                self.hand_back_planes(id, &planes);
+                self.mirrors.remove(id);
+            }
+        }
+    }
+
+    pub(super) fn drop_idle_mirrors(&mut self) {
+        for id in self.mirrors.ids() {
+            let mirror = &self.mirrors[id];
+            if mirror.is_idle(self.frame) && mirror.is_replaceable() && mirror.owned_planes().next().is_none() {
+                self.mirrors.remove(id);
+            }
+        }
+    }
+}
+
+pub fn check_plane_exists(surface: &Surface, level: u32, slice: u32) -> Result<(), Refusal> {
+    if level < host_levels(surface) && slice < surface.level_extent(level)[2] {
+        return Ok(());
+    }
+    let message = format!("the surface at {} has no slice {slice} in level {level}", surface.base);
+    Err(Refusal::new(RefusalKind::UnsupportedState, message, "Check the view against the surface's extent and levels."))
+}

@@ -1,0 +1,333 @@
+//! The renderer: guest memory and the device, as the replay sees them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::batch::Attachments;
+use super::buffers::SharedGroups;
+use super::build::{DevicePipeline, Edits, Library, PlannedStage, Planner, ProgramMemory, Translated};
+use super::device::{Device, DeviceError};
+use super::fast_clear;
+use super::memory::{Memory, SavedMemory, check_plane_exists};
+use super::observation::Observation;
+use super::policy::{Catalog, Limits, Policy, Tables};
+use super::report::{EventTime, LastWrite, Pixels, Plane, Report, TargetRole, TranslationId, Waits, Writer};
+use super::scout::Scout;
+use super::textures::{self, Identities, Residency, TextureGroups};
+use super::timer::Timer;
+use crate::analysis;
+use crate::capture::{self, Address, EventId, GuestMemory, MemoryError, Payload, Span};
+use crate::pm4::Registers;
+use crate::pm4::layout::AddressConfig;
+use crate::pm4::state::{DispatchCall, DispatchState, DrawCall, DrawState};
+use crate::refusal::{Refusal, RefusalKind};
+use crate::translate::ScalarMemory;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    pub limits: Limits,
+    pub policy: Policy,
+    pub slot_limit: u32,
+    pub sharing: bool,
+    pub edits: Arc<Edits>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let analysis::Settings { slot_limit, sharing } = analysis::Settings::default();
+        Self { limits: Limits::default(), policy: Policy::Keep, slot_limit, sharing, edits: Arc::default() }
+    }
+}
+
+/// What the events so far have left behind, apart from memory and the tables.
+#[derive(Clone, Default)]
+struct History {
+    chip: capture::Device,
+    /// The plane last drawn to at each base address, and the very last.
+    colour_planes: Arc<BTreeMap<Address, Plane>>,
+    last_colour_plane: Option<Plane>,
+    translations: Arc<FxHashSet<TranslationId>>,
+}
+
+/// The renderer's state between two events.
+#[derive(Clone)]
+pub struct Checkpoint {
+    memory: SavedMemory,
+    tables: Tables,
+    identities: Identities,
+    history: History,
+}
+
+impl Checkpoint {
+    /// The size of the copies of targets that were made for it. Guest memory shares its pages.
+    pub fn bytes(&self) -> u64 {
+        self.memory.device_bytes
+    }
+}
+
+pub struct Renderer {
+    pub(super) memory: Memory,
+    pub(super) planner: Planner,
+    pub(super) residency: Residency,
+    pub(super) shared: SharedGroups,
+    pub(super) observation: Observation,
+    settings: Settings,
+    history: History,
+}
+
+impl ScalarMemory for Memory {
+    fn read_words(&mut self, address: Address, words: &mut [u32]) -> bool {
+        self.read(address, bytemuck::cast_slice_mut(words)).is_ok()
+    }
+}
+
+impl ProgramMemory for Memory {
+    fn mappings(&self) -> &GuestMemory {
+        self.guest()
+    }
+}
+
+impl Renderer {
+    pub fn new(device: Device, settings: Settings) -> Self {
+        Self::with_library(Arc::new(Library::new(device)), settings)
+    }
+
+    fn with_library(library: Arc<Library>, settings: Settings) -> Self {
+        let slots = analysis::Settings { slot_limit: settings.slot_limit, sharing: settings.sharing };
+        Self {
+            memory: Memory::new(library.device.clone()),
+            observation: Observation::new(&library.device),
+            planner: Planner::new(library, slots, Arc::clone(&settings.edits)),
+            residency: Residency::new(Tables::new(settings.policy, settings.limits)),
+            shared: SharedGroups::default(),
+            settings,
+            history: History::default(),
+        }
+    }
+
+    /// Starts afresh from event 0, with a new catalog. Modules and device pipelines are kept.
+    pub fn reset(&mut self, settings: Settings) {
+        *self = Self::with_library(Arc::clone(&self.planner.library), settings);
+    }
+
+    /// Goes back to event 0, and keeps the catalog's numbers.
+    pub fn rewind(&mut self) {
+        let tables = Tables::new(self.settings.policy, self.settings.limits);
+        let (memory, identities, history) = Default::default();
+        self.restore(&Checkpoint { memory, tables, identities, history });
+    }
+
+    /// If the device cannot hold the checkpoint, the next call that can fail says so.
+    pub fn checkpoint(&mut self) -> Checkpoint {
+        let (tables, identities) = (self.residency.tables.clone(), self.residency.identities.clone());
+        Checkpoint { memory: self.memory.save(), tables, identities, history: self.history.clone() }
+    }
+
+    pub fn restore(&mut self, checkpoint: &Checkpoint) {
+        self.set_chip(checkpoint.history.chip);
+        self.memory.restore(&checkpoint.memory);
+        self.residency.restore(&checkpoint.tables, &checkpoint.identities);
+        self.history = checkpoint.history.clone();
+    }
+
+    pub fn set_chip(&mut self, chip: capture::Device) {
+        (self.history.chip, self.planner.chip) = (chip, chip);
+        self.memory.set_address_config(AddressConfig::new(chip.chip, chip.address_config));
+    }
+
+    /// Fails with a mapping that `span` overlaps.
+    pub fn map(&mut self, span: Span) -> Result<(), Span> {
+        self.memory.map(span)
+    }
+
+    pub fn unmap(&mut self, start: Address) {
+        let Some(span) = self.memory.unmap(start) else { return };
+        self.residency.identities.forget(span);
+        if self.history.colour_planes.range(start..).next().is_some_and(|(&base, _)| span.contains(base)) {
+            Arc::make_mut(&mut self.history.colour_planes).retain(|&base, _| !span.contains(base));
+        }
+        self.history.last_colour_plane.take_if(|plane| span.contains(plane.surface.base));
+    }
+
+    pub fn cpu_write(&mut self, address: Address, payload: Payload<'_>) -> Result<(), MemoryError> {
+        self.memory.write(Writer::Cpu, address, payload)
+    }
+
+    /// Reads the newest bytes, whoever wrote them. It waits for the device only if that has them.
+    pub fn read(&mut self, address: Address, into: &mut [u8]) -> Result<(), MemoryError> {
+        self.memory.read(address, into)
+    }
+
+    /// A packet's write.
+    pub fn write(&mut self, event: EventId, address: Address, bytes: &[u8]) -> Result<(), MemoryError> {
+        self.memory.write(Writer::Event(event), address, Payload::Bytes(bytes))
+    }
+
+    /// The caller bounds the size, as for [`Self::copy`].
+    pub fn fill(&mut self, event: EventId, span: Span, word: u32) -> Result<(), MemoryError> {
+        self.memory.guest().check(span)?;
+        self.write(
+            event,
+            span.start,
+            &word.to_le_bytes().repeat(span.bytes.div_ceil(4) as usize)[..span.bytes as usize],
+        )
+    }
+
+    pub fn copy(&mut self, event: EventId, to: Address, from: Span) -> Result<(), MemoryError> {
+        let bytes = self.memory.read_vec(from)?;
+        self.write(event, to, &bytes)
+    }
+
+    pub fn draw(&mut self, event: EventId, registers: &Registers, call: &DrawCall) -> Report {
+        let report =
+            self.reported(|renderer, report| renderer.run_draw(event, &DrawState::decode(registers)?, call, report));
+        let drawn =
+            report.targets.iter().rev().filter(|target| target.written && matches!(target.role, TargetRole::Colour(_)));
+        for plane in drawn.map(|target| target.plane) {
+            if self.history.last_colour_plane.replace(plane) != Some(plane)
+                && self.colour_plane(Some(plane.surface.base)) != Some(plane)
+            {
+                Arc::make_mut(&mut self.history.colour_planes).insert(plane.surface.base, plane);
+            }
+        }
+        report
+    }
+
+    pub fn dispatch(&mut self, event: EventId, registers: &Registers, call: &DispatchCall) -> Report {
+        self.reported(|renderer, report| {
+            renderer.run_dispatch(event, &DispatchState::decode(registers, *call)?, report)
+        })
+    }
+
+    fn reported(&mut self, run: impl FnOnce(&mut Self, &mut Report) -> Result<(), Vec<Refusal>>) -> Report {
+        let (mut report, before) = (Report::default(), self.waits());
+        // Each event's writes get versions of their own.
+        self.memory.ledger.mark();
+        report.refusals = run(self, &mut report).err().unwrap_or_default();
+        report.waits = Waits { count: self.waits().count - before.count, time: self.waits().time - before.time };
+        for translation in report.programs.iter().filter_map(|used| used.translation) {
+            if !self.history.translations.contains(&translation) {
+                Arc::make_mut(&mut self.history.translations).insert(translation);
+            }
+        }
+        report
+    }
+
+    pub(super) fn resolve_image_clears(&mut self, event: EventId, stages: &[PlannedStage]) -> Result<(), Refusal> {
+        let mut images = textures::uses(stages).filter_map(|(_, texture)| texture.image.as_ref());
+        images.try_for_each(|image| fast_clear::resolve_image(&mut self.memory, event, image))
+    }
+
+    pub(super) fn bind_textures(
+        &mut self,
+        stages: &[PlannedStage],
+        pipeline: &DevicePipeline,
+        attachments: &Attachments,
+        report: &mut Report,
+    ) -> Result<TextureGroups, Refusal> {
+        let (memory, edits) = (&mut self.memory, self.planner.edits());
+        let slots = self.residency.identify(memory, stages, attachments, edits, report)?;
+        self.residency.bind(memory, (stages, pipeline), slots, edits, report)
+    }
+
+    /// Submits the frame's work, and does not wait for it.
+    pub fn end_frame(&mut self) -> Result<(), DeviceError> {
+        self.observation.log(&mut self.memory.batch);
+        self.memory.end_frame();
+        self.memory.batch.check()
+    }
+
+    /// The events since the last call in which a loop hit its bound. It waits only if a program with a loop has run.
+    pub fn cut_loops(&mut self) -> Result<Vec<(EventId, Refusal)>, DeviceError> {
+        let events = self.observation.take_cut_loops(&mut self.memory.batch);
+        let trips = self.planner.library.capabilities().loop_trips;
+        let message = format!("a loop was cut after {trips} trips, so the results are incomplete");
+        let refusal = Refusal::new(RefusalKind::LoopBound, message, "Step a wave to see why the loop does not end.");
+        self.memory.batch.check().map(|()| events.into_iter().map(|event| (event, refusal.clone())).collect())
+    }
+
+    /// Waits for all recorded work, then does as [`Self::cut_loops`].
+    pub fn finish(&mut self) -> Result<Vec<(EventId, Refusal)>, DeviceError> {
+        self.observation.log(&mut self.memory.batch);
+        self.memory.batch.wait();
+        self.cut_loops()
+    }
+
+    /// The colour plane last drawn to at `address`, or at any.
+    pub fn colour_plane(&self, address: Option<Address>) -> Option<Plane> {
+        let Some(address) = address else { return self.history.last_colour_plane };
+        // A tiled surface's base has its pipe and bank xor in the low bits, which the address may lack.
+        let (&base, plane) = self.history.colour_planes.range(address..).next()?;
+        let without_xor = !plane.surface.swizzle.is_linear() && base.get() & !0xffff == address.get();
+        (base == address || without_xor).then_some(*plane)
+    }
+
+    /// The plane last drawn to in each colour surface that is still mapped, by rising address.
+    pub fn colour_planes(&self) -> impl Iterator<Item = &Plane> {
+        self.history.colour_planes.values()
+    }
+
+    /// The newest texels of a target or a texture.
+    pub fn pixels(&mut self, plane: &Plane) -> Result<Pixels, Refusal> {
+        let &Plane { surface, level, slice, select } = plane;
+        check_plane_exists(&surface, level, slice)?;
+        let layout = self.memory.layout(&surface)?;
+        let elements = self.memory.read_texels(&layout, level, slice..slice + 1)?;
+        self.memory.batch.check()?;
+        let [width, height, _] = surface.level_extent(level);
+        Ok(Pixels { width, height, format: surface.format, select, elements })
+    }
+
+    /// The mappings. Their bytes are out of date where the device has written; [`Self::read`] is not.
+    pub fn memory(&self) -> &GuestMemory {
+        self.memory.guest()
+    }
+
+    pub fn last_write(&self, address: Address) -> Option<LastWrite> {
+        self.memory.ledger.last_write(address).map(|stamp| stamp.write)
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.memory.batch.device
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.residency.catalog
+    }
+
+    pub fn tables(&self) -> &Tables {
+        &self.residency.tables
+    }
+
+    /// How many distinct modules the events so far have used.
+    pub fn translations(&self) -> usize {
+        self.history.translations.len()
+    }
+
+    /// A translation that an event has reported.
+    pub fn translation(&self, id: TranslationId) -> Option<Translated> {
+        self.planner.library.translation(id)
+    }
+
+    /// All waits since the last reset. Holding a frame back until the one before it has run is not counted.
+    pub fn waits(&self) -> Waits {
+        self.memory.batch.waits
+    }
+
+    /// Switches timestamps around each event on or off. Returns false if the adapter has none.
+    pub fn set_timing(&mut self, on: bool) -> bool {
+        Timer::switch(&mut self.memory.batch, on)
+    }
+
+    /// Waits for the events timed since the last call.
+    pub fn take_timings(&mut self) -> Vec<EventTime> {
+        Timer::take(&mut self.memory.batch)
+    }
+
+    /// A builder for another thread. It serves until the next reset.
+    pub fn scout(&self) -> Scout {
+        Scout(self.planner.clone())
+    }
+}

@@ -1,0 +1,204 @@
+//! What the renderer says about its work. A report's `waits` and `phases` are measurements; all else is the same
+//! however the event was reached.
+
+use std::ops::AddAssign;
+use std::sync::Arc;
+use std::time::Duration;
+
+use smallvec::SmallVec;
+
+use super::policy::{Decision, TextureId};
+use crate::analysis::{Program, SlotId};
+use crate::capture::{Address, EventId, FrameId, Span};
+use crate::pm4::layout::Surface;
+use crate::pm4::{Format, ImageDescriptor, SamplerDescriptor, Select};
+use crate::refusal::{CodeOffset, Refusal, Stage};
+use crate::translate::{Entry, Usage};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writer {
+    Cpu,
+    Event(EventId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LastWrite {
+    pub writer: Writer,
+    pub frame: FrameId,
+}
+
+/// Times that the replay stood still for the device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Waits {
+    pub count: u32,
+    pub time: Duration,
+}
+
+/// Where the replay thread's time went.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Phases {
+    /// Decoding, analysing and translating programs.
+    pub translate: Duration,
+    /// Making shader modules and device pipelines.
+    pub build: Duration,
+    /// Reading, hashing and uploading texels.
+    pub textures: Duration,
+}
+
+impl AddAssign for Phases {
+    fn add_assign(&mut self, other: Self) {
+        self.translate += other.translate;
+        self.build += other.build;
+        self.textures += other.textures;
+    }
+}
+
+/// Names one module: a program's bytes and the state that changes its translation. It is the same in every run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(transparent)]
+pub struct TranslationId(pub u64);
+
+#[derive(Clone, Debug)]
+pub struct ProgramUse {
+    pub stage: Stage,
+    pub address: Address,
+    pub program: Arc<Program>,
+    pub entry: Entry,
+    /// `None` if the event was refused before translation.
+    pub translation: Option<TranslationId>,
+}
+
+/// The guest range that one slot, an image that the program stores to, or a mapping that it looks addresses up in was
+/// bound to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BoundRange {
+    pub stage: Stage,
+    pub slot: Option<SlotId>,
+    pub span: Span,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BoundTexture {
+    pub stage: Stage,
+    pub first_use: CodeOffset,
+    pub image: ImageDescriptor,
+    pub sampler: Option<SamplerDescriptor>,
+    pub texture: TextureId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TargetRole {
+    Colour(u8),
+    Depth,
+    Stencil,
+}
+
+/// One slice of one level of a surface.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Plane {
+    pub surface: Surface,
+    pub level: u32,
+    pub slice: u32,
+    /// Which of the format's channels holds red, green, blue and alpha.
+    pub select: [Select; 4],
+}
+
+impl Plane {
+    /// A plane of an image's view, whose first level and layer are 0. `None` if the descriptor names no image.
+    pub fn of_image(image: &ImageDescriptor, level: u32, slice: u32) -> Option<Self> {
+        let (level, slice) = (image.base_level + level, image.base_layer + slice);
+        Some(Self { surface: image.surface()?, level, slice, select: image.select })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BoundTarget {
+    pub role: TargetRole,
+    pub plane: Plane,
+    pub written: bool,
+}
+
+/// What one draw or dispatch did. If it has refusals it was skipped, and the rest is what was found before that.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub programs: SmallVec<[ProgramUse; 2]>,
+    pub ranges: Vec<BoundRange>,
+    pub textures: Vec<BoundTexture>,
+    pub targets: Vec<BoundTarget>,
+    pub decision: Option<Decision>,
+    /// How long the decision's drains waited.
+    pub drain_wait: Duration,
+    /// Where the replay only approximates the hardware.
+    pub notes: Vec<String>,
+    pub refusals: Vec<Refusal>,
+    pub waits: Waits,
+    pub phases: Phases,
+}
+
+/// An event's time on the device. A packet of several draws, or a very large dispatch, has several.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EventTime {
+    pub event: EventId,
+    /// Events with the same number ran in one pass.
+    pub pass: u64,
+    pub time: Duration,
+}
+
+/// The pixels that a draw's primitives cover, row by row.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Coverage {
+    pub width: u32,
+    pub height: u32,
+    pub covered: Vec<bool>,
+}
+
+/// The texels of a [`Plane`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pixels {
+    pub width: u32,
+    pub height: u32,
+    pub format: Format,
+    pub select: [Select; 4],
+    /// Tightly packed rows of elements, the top row first.
+    pub elements: Vec<u8>,
+}
+
+impl Pixels {
+    /// Red, green, blue and alpha as a program would read them: integers stay whole and sRGB is made linear.
+    pub fn texel(&self, x: u32, y: u32) -> [f64; 4] {
+        self.decode(self.format, x, y)
+    }
+
+    /// The picture as stored, so sRGB keeps its curve; values are clamped to 0..1.
+    pub fn to_rgba8(&self) -> Vec<u8> {
+        use crate::pm4::Numeric::{Srgb, Unorm};
+        let stored =
+            Format { numeric: if self.format.numeric == Srgb { Unorm } else { self.format.numeric }, ..self.format };
+        if stored == Format::RGBA8 {
+            let texels = self.elements.as_chunks::<4>().0.iter();
+            return texels
+                .flat_map(|texel| self.select.map(|select| select.pick(texel.map(u32::from), 255) as u8))
+                .collect();
+        }
+        let scale = if stored.numeric.is_integer() { 1.0 } else { 255.0 };
+        let texels = (0..self.height).flat_map(|y| (0..self.width).map(move |x| self.decode(stored, x, y)));
+        texels.flat_map(|texel| texel.map(|value| (value * scale).round() as u8)).collect()
+    }
+
+    fn decode(&self, format: Format, x: u32, y: u32) -> [f64; 4] {
+        let side = format.block_side();
+        let index = (y / side) as usize * self.width.div_ceil(side) as usize + (x / side) as usize;
+        let bytes = format.bytes() as usize;
+        let element = self.elements.get(index * bytes..(index + 1) * bytes).unwrap_or_default();
+        let channels = format.decode_texel(element, x, y);
+        self.select.map(|select| format.number(select.pick(channels, format.one())))
+    }
+}
+
+/// Lets `?` put one refusal where all of an event's are expected.
+impl From<Refusal> for Vec<Refusal> {
+    fn from(refusal: Refusal) -> Self {
+        vec![refusal]
+    }
+}

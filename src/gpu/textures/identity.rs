@@ -1,0 +1,196 @@
+//! What a bound image is: texels to keep under their hash, or a target to sample where it lives.
+//!
+//! Texels are hashed once, and again only after a write. Those that the device wrote in this frame are a target. The
+//! first bind in a later frame reads them back and hashes them; if the device writes them again after that, they stay a
+//! target until they are unmapped or the CPU writes them.
+
+use std::ops::Range;
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+
+use crate::capture::{FrameId, Span};
+use crate::gpu::formats::view_dimension;
+use crate::gpu::memory::{Memory, Version, ViewKey, host_levels, level_span};
+use crate::gpu::policy::{Content, TextureKey};
+use crate::gpu::report::Phases;
+use crate::pm4::layout::{Dimension, Surface};
+use crate::pm4::{ImageDescriptor, ImageKind, Numeric, SamplerDescriptor};
+use crate::refusal::{Refusal, RefusalKind};
+use crate::translate::ViewDimension;
+
+/// The texels that a program can reach through an image descriptor.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ImageView {
+    pub surface: Surface,
+    pub levels: Range<u32>,
+    /// `0..1` for a volume.
+    layers: Range<u32>,
+    cube: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Hashed { hash: u64, read_back: bool },
+    WrittenIn(FrameId),
+    Rewritten,
+}
+
+#[derive(Clone, Copy)]
+struct Identity {
+    span: Span,
+    bytes: u64,
+    /// No write since this version has touched the span.
+    checked: Version,
+    state: State,
+}
+
+#[derive(Clone, Default)]
+pub struct Identities(FxHashMap<ImageView, Identity>);
+
+impl ImageView {
+    pub fn new(
+        image: &ImageDescriptor,
+        sampler: Option<&SamplerDescriptor>,
+        dimension: ViewDimension,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, Refusal> {
+        let unsupported = |what: String| {
+            let message = format!("the image at {} {what}, which is not replayed", image.base);
+            Refusal::new(RefusalKind::UnsupportedState, message, "The State panel shows the image's descriptor.")
+        };
+        if matches!(image.kind, Some(ImageKind::D2Msaa | ImageKind::D2MsaaArray)) {
+            return Err(unsupported("uses MSAA".into()));
+        }
+        let mut surface = image.surface().ok_or_else(|| unsupported(format!("has format {}", image.format_code)))?;
+        if (surface.dimension == Dimension::D3) != (dimension == ViewDimension::D3) {
+            return Err(unsupported("is read with the coordinates of another kind of image".into()));
+        }
+        if surface.format.numeric == Numeric::Srgb && sampler.is_some_and(|sampler| sampler.skip_degamma) {
+            surface.format.numeric = Numeric::Unorm;
+        }
+        if image.min_lod > image.base_level << 8 {
+            notes.push(format!("the image at {} is sampled without its MIN_LOD", image.base));
+        }
+        let last_level = image.last_level.max(image.base_level).min(host_levels(&surface) - 1);
+        let count = image.last_layer - image.base_layer + 1;
+        let count = match dimension {
+            ViewDimension::D2 | ViewDimension::D3 => 1,
+            ViewDimension::D2Array => count,
+            ViewDimension::Cube => 6.min(count),
+            ViewDimension::CubeArray => (count / 6 * 6).max(1),
+        };
+        Ok(Self {
+            surface,
+            levels: image.base_level.min(last_level)..last_level + 1,
+            layers: image.base_layer..image.base_layer + count,
+            cube: matches!(dimension, ViewDimension::Cube | ViewDimension::CubeArray),
+        })
+    }
+
+    pub fn key(&self, dimension: ViewDimension) -> ViewKey {
+        ViewKey { dimension: view_dimension(dimension), levels: self.levels.clone(), layers: self.layers.clone() }
+    }
+
+    /// The view's layers, or all of a volume's slices.
+    pub fn slices(&self, level: u32) -> Range<u32> {
+        if self.surface.dimension == Dimension::D3 {
+            0..self.surface.level_extent(level)[2]
+        } else {
+            self.layers.clone()
+        }
+    }
+
+    /// A surface that has only the view's levels and layers.
+    pub fn cropped(&self) -> Surface {
+        let [width, height, _] = self.surface.level_extent(self.levels.start);
+        let (slices, levels) = (self.slices(self.levels.start).len() as u32, self.levels.len() as u32);
+        Surface { width, height, slices, levels, ..self.surface }
+    }
+
+    /// The packed elements of each level.
+    pub fn read(&self, memory: &mut Memory) -> Result<Vec<Vec<u8>>, Refusal> {
+        let layout = memory.layout(&self.surface)?;
+        self.levels.clone().map(|level| Ok(memory.read_texels(&layout, level, self.slices(level))?)).collect()
+    }
+}
+
+impl Identities {
+    pub fn forget(&mut self, unmapped: Span) {
+        self.0.retain(|_, identity| !identity.span.overlaps(unmapped));
+    }
+
+    /// The view's key, less the sampler, and its texels if they had to be read.
+    pub fn identify(
+        &mut self,
+        memory: &mut Memory,
+        view: &ImageView,
+        phases: &mut Phases,
+    ) -> Result<(TextureKey, Option<Vec<Vec<u8>>>), Refusal> {
+        let mut known = self.0.get_mut(view);
+        if let Some(known) = &mut known
+            && !matches!(known.state, State::WrittenIn(frame) if frame != memory.frame)
+            && !memory.ledger.written(known.span, Some(known.checked))
+        {
+            known.checked = memory.ledger.mark();
+            return Ok((known.key(view), None));
+        }
+        let started = Instant::now();
+        let (identity, texels) = examine(memory, view, known.copied())?;
+        self.0.insert(view.clone(), identity);
+        phases.textures += started.elapsed();
+        Ok((identity.key(view), texels))
+    }
+}
+
+impl Identity {
+    fn key(&self, view: &ImageView) -> TextureKey {
+        let (cropped, faces) = (view.cropped(), if view.cube { 6 } else { 1 });
+        TextureKey {
+            content: match self.state {
+                State::Hashed { hash, .. } => Content::Hashed(hash),
+                _ => Content::Target(self.span.start),
+            },
+            width: cropped.width,
+            height: cropped.height,
+            slices: cropped.slices / u32::from(faces),
+            faces,
+            levels: cropped.levels as u8,
+            format: cropped.format.code().unwrap_or(0) as u16,
+            sampler: None,
+            bytes: self.bytes,
+        }
+    }
+}
+
+/// Decides about a view that is new, was written since `known`, or was a target in an earlier frame.
+fn examine(
+    memory: &mut Memory,
+    view: &ImageView,
+    known: Option<Identity>,
+) -> Result<(Identity, Option<Vec<Vec<u8>>>), Refusal> {
+    let layout = memory.layout(&view.surface)?;
+    let spans = view.levels.clone().map(|level| level_span(&layout, level, view.slices(level)));
+    let span = spans.reduce(Span::joined).unwrap_or_default();
+    let level_bytes = |level| layout.level_addressing(level).packed_bytes(view.slices(level).len()) as u64;
+    let rewritten = known.is_some_and(|known| {
+        matches!(known.state, State::Hashed { read_back: true, .. } | State::Rewritten)
+            && !memory.ledger.written_by_cpu(span, known.checked)
+    });
+    let (state, texels) = match memory.ledger.last_device_frame(span) {
+        _ if rewritten => (State::Rewritten, None),
+        Some(frame) if frame == memory.frame => (State::WrittenIn(frame), None),
+        earlier => {
+            // All levels come back after one wait.
+            memory.hand_back(span);
+            let texels = view.read(memory)?;
+            let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+            // A volume and an array can have the same texels and extent, but not the same host texture.
+            hasher.update(&[u8::from(view.surface.dimension == Dimension::D3)]);
+            texels.iter().for_each(|level| hasher.update(level));
+            (State::Hashed { hash: hasher.digest(), read_back: earlier.is_some() }, Some(texels))
+        }
+    };
+    let bytes = view.levels.clone().map(level_bytes).sum();
+    Ok((Identity { span, bytes, checked: memory.ledger.mark(), state }, texels))
+}

@@ -1,0 +1,247 @@
+//! The device's side of the texture table and the pipeline cache. `policy` decides; this obeys.
+//!
+//! What is held here is only a cache of what the policy says is held: after a seek, whatever is missing is made again
+//! from guest memory without being counted.
+
+mod identity;
+mod samplers;
+mod upload;
+
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub use identity::{Identities, ImageView};
+
+use self::samplers::Samplers;
+use super::batch::Attachments;
+use super::build::{DevicePipeline, Edits, PlannedStage};
+use super::formats::{HostFormat, Purpose, view_dimension};
+use super::memory::{Memory, MirrorKey};
+use super::policy::{Catalog, Content, Decision, PipelineId, PipelineKey, Tables, TextureId};
+use super::report::{BoundTexture, Report};
+use crate::refusal::Refusal;
+use crate::translate::{TextureUse, binding};
+
+/// The bind group of each stage that has textures.
+pub type TextureGroups = SmallVec<[Option<wgpu::BindGroup>; 2]>;
+
+/// What one of an event's texture slots holds.
+pub enum Slot {
+    Null,
+    Target(wgpu::TextureView),
+    /// `texels` are those of each level, if they have just been read to be hashed.
+    Table {
+        id: TextureId,
+        view: ImageView,
+        texels: Option<Vec<Vec<u8>>>,
+    },
+}
+
+struct CachedPipeline {
+    groups: TextureGroups,
+    /// The views of targets in the groups. A mirror that is made anew has other views under the same key.
+    targets: Vec<wgpu::TextureView>,
+    /// The textures that nothing hashed, which go with the pipeline.
+    own: FxHashMap<TextureId, wgpu::Texture>,
+}
+
+pub struct Residency {
+    pub catalog: Catalog,
+    pub tables: Tables,
+    pub identities: Identities,
+    kept: FxHashMap<TextureId, wgpu::Texture>,
+    cached: FxHashMap<PipelineId, CachedPipeline>,
+    samplers: Samplers,
+}
+
+impl Residency {
+    pub fn new(tables: Tables) -> Self {
+        let (catalog, identities, kept, cached, samplers) = Default::default();
+        Self { catalog, tables, identities, kept, cached, samplers }
+    }
+
+    pub fn restore(&mut self, tables: &Tables, identities: &Identities) {
+        (self.tables, self.identities) = (tables.clone(), identities.clone());
+        self.kept.retain(|&texture, _| tables.is_kept(texture));
+        self.cached.retain(|&pipeline, _| tables.is_cached(pipeline));
+    }
+
+    /// Finds what each slot holds, and adds it to the report. Targets are brought up to date.
+    pub fn identify(
+        &mut self,
+        memory: &mut Memory,
+        stages: &[PlannedStage],
+        attachments: &Attachments,
+        edits: &Edits,
+        report: &mut Report,
+    ) -> Result<Vec<Slot>, Refusal> {
+        let mut slots = Vec::new();
+        for (stage, texture) in uses(stages) {
+            let located = |refusal: Refusal| refusal.in_stage(stage.stage).at(texture.first_use);
+            let Some(image) = texture.image else {
+                slots.push(Slot::Null);
+                continue;
+            };
+            let sampler = texture.sampler.map(|index| stage.bindings.resources.samplers[index]);
+            let view =
+                ImageView::new(&image, sampler.as_ref(), texture.dimension, &mut report.notes).map_err(located)?;
+            let (mut key, texels) = self.identities.identify(memory, &view, &mut report.phases).map_err(located)?;
+            key.sampler = sampler;
+            if let Content::Hashed(hash) = key.content
+                && edits.textures.contains_key(&hash)
+            {
+                key.content = Content::Replacement(hash);
+            }
+            let id = self.catalog.texture_id(key);
+            report.textures.push(BoundTexture {
+                stage: stage.stage,
+                first_use: texture.first_use,
+                image,
+                sampler,
+                texture: id,
+            });
+            slots.push(match key.content {
+                Content::Target(_) => {
+                    Slot::Target(sample_in_place(memory, &view, texture, attachments).map_err(located)?)
+                }
+                _ => Slot::Table { id, view, texels },
+            });
+        }
+        Ok(slots)
+    }
+
+    /// Asks the policy about the event whose `slots` are in the report, and does what it says.
+    pub fn bind(
+        &mut self,
+        memory: &mut Memory,
+        (stages, pipeline): (&[PlannedStage], &DevicePipeline),
+        slots: Vec<Slot>,
+        edits: &Edits,
+        report: &mut Report,
+    ) -> Result<TextureGroups, Refusal> {
+        let key = PipelineKey {
+            programs: [0, 1].map(|index| stages.get(index).map_or(0, |stage| stage.hash.0)),
+            state: pipeline.identity,
+            textures: report.textures.iter().map(|bound| bound.texture).collect(),
+        };
+        let id = self.catalog.pipeline_id(&key);
+        let decision = report.decision.insert(self.tables.bind(&self.catalog, id));
+        if !decision.drains.is_empty() {
+            let started = Instant::now();
+            self.drain(memory, decision);
+            report.drain_wait = started.elapsed();
+        }
+        let targets = || slots.iter().filter_map(|slot| if let Slot::Target(view) = slot { Some(view) } else { None });
+        if let Some(cached) = self.cached.get(&id).filter(|cached| targets().eq(&cached.targets)) {
+            return Ok(cached.groups.clone());
+        }
+        let (started, targets) = (Instant::now(), targets().cloned().collect());
+        let mut own = self.cached.remove(&id).map(|stale| stale.own).unwrap_or_default();
+        let mut views = Vec::new();
+        for (slot, (_, texture)) in slots.into_iter().zip(uses(stages)) {
+            views.push(self.view(memory, slot, texture, &mut own, edits)?);
+        }
+        let groups = self.groups(memory, stages, pipeline, &views)?;
+        self.cached.insert(id, CachedPipeline { groups: groups.clone(), targets, own });
+        report.phases.textures += started.elapsed();
+        Ok(groups)
+    }
+
+    /// Binds every texture where it lives, and leaves the tables alone.
+    pub fn bind_aside(
+        &mut self,
+        memory: &mut Memory,
+        stages: &[PlannedStage],
+        pipeline: &DevicePipeline,
+    ) -> Result<TextureGroups, Refusal> {
+        let views = uses(stages).map(|(stage, texture)| {
+            let Some(image) = texture.image else {
+                return Ok(upload::placeholder(&memory.batch.device, texture.dimension));
+            };
+            let sampler = texture.sampler.map(|index| &stage.bindings.resources.samplers[index]);
+            let view = ImageView::new(&image, sampler, texture.dimension, &mut Vec::new())?;
+            sample_in_place(memory, &view, texture, &Attachments::default())
+        });
+        let views = views.collect::<Result<Vec<_>, Refusal>>()?;
+        self.groups(memory, stages, pipeline, &views)
+    }
+
+    fn drain(&mut self, memory: &mut Memory, decision: &Decision) {
+        memory.batch.wait();
+        for drain in &decision.drains {
+            drain.pipelines.iter().for_each(|pipeline| _ = self.cached.remove(pipeline));
+            drain.textures.iter().for_each(|texture| _ = self.kept.remove(texture));
+        }
+    }
+
+    fn view(
+        &mut self,
+        memory: &mut Memory,
+        slot: Slot,
+        texture: &TextureUse,
+        own: &mut FxHashMap<TextureId, wgpu::Texture>,
+        edits: &Edits,
+    ) -> Result<wgpu::TextureView, Refusal> {
+        let (id, view, texels) = match slot {
+            Slot::Null => return Ok(upload::placeholder(&memory.batch.device, texture.dimension)),
+            Slot::Target(view) => return Ok(view),
+            Slot::Table { id, view, texels } => (id, view, texels),
+        };
+        let home = if self.tables.is_kept(id) { &mut self.kept } else { own };
+        let made = match (home.get(&id), self.catalog[id].content) {
+            (Some(made), _) => made.clone(),
+            (None, Content::Replacement(hash)) => upload::replacement(memory, &view, &edits.textures[&hash])?,
+            (None, _) => upload::texture(memory, &view, texels)?,
+        };
+        let descriptor =
+            wgpu::TextureViewDescriptor { dimension: Some(view_dimension(texture.dimension)), ..Default::default() };
+        Ok(memory.batch.device.checked(|_| home.entry(id).or_insert(made).create_view(&descriptor))?)
+    }
+
+    /// `views` are those of all stages, in order.
+    fn groups(
+        &mut self,
+        memory: &Memory,
+        stages: &[PlannedStage],
+        pipeline: &DevicePipeline,
+        mut views: &[wgpu::TextureView],
+    ) -> Result<TextureGroups, Refusal> {
+        let device = &memory.batch.device;
+        let groups = stages.iter().zip(&pipeline.texture_layouts).map(|(stage, layout)| {
+            let (resources, layout) = (&stage.bindings.resources, layout.as_ref()?);
+            let samplers: Vec<_> =
+                resources.samplers.iter().map(|sampler| self.samplers.get(device, sampler)).collect();
+            let own = views.split_off(..resources.textures.len())?;
+            let textures = (0..).zip(own.iter().map(wgpu::BindingResource::TextureView));
+            let samplers = (binding::FIRST_SAMPLER..).zip(samplers.iter().map(wgpu::BindingResource::Sampler));
+            let entries: Vec<_> = textures
+                .chain(samplers)
+                .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
+                .collect();
+            Some(device.wgpu.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries }))
+        });
+        Ok(device.checked(|_| groups.collect())?)
+    }
+}
+
+pub fn uses(stages: &[PlannedStage]) -> impl Iterator<Item = (&PlannedStage, &TextureUse)> {
+    stages.iter().flat_map(|stage| stage.bindings.resources.textures.iter().map(move |texture| (stage, texture)))
+}
+
+/// A view of the surface's mirror, or of a spare one if the draw has that part of the mirror attached.
+fn sample_in_place(
+    memory: &mut Memory,
+    view: &ImageView,
+    texture: &TextureUse,
+    attachments: &Attachments,
+) -> Result<wgpu::TextureView, Refusal> {
+    let (surface, key) = (view.surface, view.key(texture.dimension));
+    let format = HostFormat::choose(&memory.batch.device, &surface, Purpose::Sampling);
+    let mut id = memory.mirror(MirrorKey::Colour { surface, format, spare: false })?;
+    if memory.is_attached(id, &key, attachments) {
+        id = memory.mirror(MirrorKey::Colour { surface, format, spare: true })?;
+    }
+    memory.sample(id, &key)
+}

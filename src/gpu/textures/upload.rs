@@ -1,0 +1,73 @@
+//! Makes the host textures of the table.
+
+use image::imageops::{self, FilterType};
+
+use super::ImageView;
+use crate::gpu::device::Device;
+use crate::gpu::formats::{HostFormat, Purpose, view_dimension};
+use crate::gpu::memory::{Memory, host_levels, new_texture};
+use crate::pm4::layout::{Dimension, Surface};
+use crate::pm4::{Format, Numeric, Packing};
+use crate::refusal::Refusal;
+use crate::translate::ViewDimension;
+
+/// A texture of the view's texels, which are read from memory unless they are given.
+pub fn texture(memory: &mut Memory, view: &ImageView, texels: Option<Vec<Vec<u8>>>) -> Result<wgpu::Texture, Refusal> {
+    let texels = texels.map_or_else(|| view.read(memory), Ok)?;
+    filled(memory, &view.cropped(), texels)
+}
+
+/// A texture of the view's shape with `picture` in every slice. Its red goes to the format's first channel, and so on.
+pub fn replacement(
+    memory: &mut Memory,
+    view: &ImageView,
+    picture: &image::RgbaImage,
+) -> Result<wgpu::Texture, Refusal> {
+    let original = view.cropped();
+    let numeric = match original.format.numeric {
+        kept @ (Numeric::Srgb | Numeric::Uint | Numeric::Sint) => kept,
+        _ => Numeric::Unorm,
+    };
+    let mut surface = Surface { format: Format::new(Packing::P8_8_8_8, numeric), ..original };
+    if original.slices == 1 {
+        (surface.width, surface.height) = picture.dimensions();
+        surface.levels = host_levels(&Surface { levels: if original.levels > 1 { u32::MAX } else { 1 }, ..surface });
+    }
+    let levels = (0..surface.levels).map(|level| {
+        let [width, height, slices] = surface.level_extent(level);
+        imageops::resize(picture, width, height, FilterType::Triangle).into_raw().repeat(slices as usize)
+    });
+    filled(memory, &surface, levels.collect())
+}
+
+/// What a null descriptor binds. The module never uses its texels.
+pub fn placeholder(device: &Device, dimension: ViewDimension) -> wgpu::TextureView {
+    let surface = Surface {
+        base: Default::default(),
+        format: Format::RGBA8,
+        dimension: if dimension == ViewDimension::D3 { Dimension::D3 } else { Dimension::D2 },
+        width: 1,
+        height: 1,
+        slices: if matches!(dimension, ViewDimension::Cube | ViewDimension::CubeArray) { 6 } else { 1 },
+        levels: 1,
+        swizzle: crate::pm4::layout::SwizzleMode::LINEAR,
+        pitch: None,
+    };
+    let texture = new_texture(device, &surface, wgpu::TextureFormat::Rgba8Unorm, wgpu::TextureUsages::empty());
+    texture
+        .create_view(&wgpu::TextureViewDescriptor { dimension: Some(view_dimension(dimension)), ..Default::default() })
+}
+
+fn filled(memory: &mut Memory, surface: &Surface, levels: Vec<Vec<u8>>) -> Result<wgpu::Texture, Refusal> {
+    let batch = &mut memory.batch;
+    let format = HostFormat::choose(&batch.device, surface, Purpose::Sampling);
+    let texture =
+        batch.device.checked(|_| new_texture(&batch.device, surface, format.wgpu, wgpu::TextureUsages::empty()))?;
+    for (mip_level, elements) in (0..).zip(levels) {
+        let [width, height, depth_or_array_layers] = surface.level_extent(mip_level);
+        let size = wgpu::Extent3d { width, height, depth_or_array_layers };
+        let target = wgpu::TexelCopyTextureInfo { mip_level, ..texture.as_image_copy() };
+        batch.write_texture(target, size, &format.pack_for_host(elements, width, height));
+    }
+    Ok(texture)
+}

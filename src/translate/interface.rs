@@ -1,0 +1,298 @@
+//! What the device side and the translator tell each other.
+//!
+//! Once for each program and [`Entry`]: `Lifted::new(Arc<Program>, &Entry) -> Result<Lifted, Vec<Refusal>>`.
+//!
+//! For each draw or dispatch:
+//! 1. `lifted.bind(&Invocation, &mut dyn ScalarMemory) -> Result<Bindings, Refusal>` runs the draw-uniform code.
+//! 2. The device side places `bindings.ranges` in the arena, and finds `bindings.textures` and `bindings.samplers`.
+//! 3. `lifted.variant(&bindings, &[HostTexture]) -> Variant`, and `Link::draw(&pixel_lifted, &DrawLink) -> [Link; 2]`
+//!    (vertex, pixel) or `Link::Compute`. With the program and the entry, these two are a translation's key.
+//! 4. If the key is new: `lifted.translate(&Variant, &Link, &Capabilities) -> Result<Translation, Vec<Refusal>>`.
+//! 5. `bindings.write_constants(&Placements, &Frame, &mut Vec<u32>)` appends the stage's uniform block.
+//!
+//! Every module's entry point is [`ENTRY_POINT`], and its bindings are those of [`binding`].
+
+use std::ops::Range;
+
+use crate::analysis::SlotId;
+use crate::capture::Address;
+use crate::pm4::{ImageDescriptor, SamplerDescriptor, Select};
+use crate::refusal::CodeOffset;
+
+pub const ENTRY_POINT: &str = "main";
+
+pub mod binding {
+    /// The group that all pipelines share.
+    pub const SHARED_GROUP: u32 = 0;
+    /// The vertex or compute program's uniform block, and the pixel program's: [`CONSTANTS_BYTES`] each.
+    pub const CONSTANTS: u32 = 0;
+    pub const PIXEL_CONSTANTS: u32 = 1;
+    /// A storage buffer, read-write if the link says that the draw writes memory, and always in a dispatch.
+    pub const ARENA: u32 = 2;
+    /// A read-write storage buffer of [`OBSERVATION_BYTES`], zeroed once. Vertex modules use it only in a draw
+    /// that writes memory.
+    pub const OBSERVATION: u32 = 3;
+    /// The groups of the vertex or compute program's textures and samplers, and of the pixel program's.
+    pub const TEXTURE_GROUP: u32 = 1;
+    pub const PIXEL_TEXTURE_GROUP: u32 = 2;
+    /// Texture n is at binding n, and sampler n at this plus n. No sampler compares.
+    pub const FIRST_SAMPLER: u32 = 256;
+
+    pub const CONSTANTS_BYTES: u32 = 16 << 10;
+    pub const OBSERVATION_BYTES: u32 = 256;
+    /// The observation word in which a loop that hits its bound leaves the [`super::Frame`]'s `tag`.
+    pub const CUT_LOOP_WORD: u32 = 0;
+    /// The observation word that 64-bit atomics take as their lock.
+    pub const LOCK_WORD: u32 = 1;
+}
+
+/// The state that decides what a program finds in its registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Entry {
+    pub inputs: Inputs,
+    /// For each lane.
+    pub scratch_bytes: u32,
+    /// In wave64 with shared VGPRs, the number of the first.
+    pub first_shared_vgpr: Option<u16>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Inputs {
+    Vertex(VertexKind),
+    /// SPI_PS_INPUT_ADDR.
+    /// With SPI_BARYC_CNTL.FRONT_FACE_ALL_BITS, the facing is 1 or 0, and not 1.0 or -1.0.
+    Pixel { layout: u16, integer_facing: bool },
+    Compute { group_size: [u16; 3], group_id: [bool; 3], group_info: bool, lds_bytes: u32 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum VertexKind {
+    Legacy,
+    Passthrough,
+    General,
+}
+
+/// What one draw or dispatch gives a program.
+#[derive(Clone, Copy)]
+pub struct Invocation<'a> {
+    pub user_data: &'a [u32],
+    pub code: Address,
+    /// GB_ADDR_CONFIG, which the layout of an image that the program stores to depends on.
+    pub address_config: u32,
+    /// TA_BC_BASE_ADDR, or TA_CS_BC_BASE_ADDR in a dispatch, as a byte address.
+    pub border_colours: Address,
+}
+
+/// Guest memory as the draw will see it.
+pub trait ScalarMemory {
+    /// Fills `words`, or answers false if any of them is not mapped. A load may lie in a branch that the draw
+    /// does not take, so that is no error by itself.
+    fn read_words(&mut self, address: Address, words: &mut [u32]) -> bool;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Usage {
+    /// Already read through [`ScalarMemory`]; the range needs no place in the arena.
+    Preloaded,
+    Read,
+    Written,
+}
+
+/// A range of guest memory that the program may reach. It may run past its mapping: place the part inside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GuestRange {
+    /// None for an image that the program stores to.
+    pub slot: Option<SlotId>,
+    pub address: Address,
+    pub bytes: u64,
+    pub usage: Usage,
+}
+
+/// How a module declares a texture. A 1D image is a 2D one of height 1; the view starts at BASE_LEVEL and BASE_ARRAY.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ViewDimension {
+    D2,
+    D2Array,
+    D3,
+    Cube,
+    CubeArray,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TextureUse {
+    /// None for a null descriptor: bind any float texture of `dimension`; the module gives zeros.
+    pub image: Option<ImageDescriptor>,
+    pub dimension: ViewDimension,
+    /// An index into `Bindings::samplers`; None if the program only loads or queries.
+    pub sampler: Option<usize>,
+    pub first_use: CodeOffset,
+}
+
+/// What the draw-uniform code found.
+#[derive(Clone, Debug, Default)]
+pub struct Resources {
+    pub ranges: Vec<GuestRange>,
+    pub textures: Vec<TextureUse>,
+    pub samplers: Vec<SamplerDescriptor>,
+    /// Set if the program looks addresses up on the device, in [`Placements::mappings`].
+    pub lookups: Option<Usage>,
+    /// The first scalar load that found no memory, and so gave zeros.
+    pub missing: Option<(CodeOffset, Address)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum NumberKind {
+    Float,
+    Unsigned,
+    Signed,
+}
+
+/// The texture that the device side chose for a [`TextureUse`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct HostTexture {
+    pub kind: NumberKind,
+    /// Where each of the program's channels is in the host's texel: DST_SEL, composed with any reordering.
+    pub swizzle: [Select; 4],
+}
+
+/// Where a range lies in the arena. `offset` equals the guest address modulo 16; `bytes` is 0 if it is unmapped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Placement {
+    pub offset: u32,
+    pub bytes: u32,
+}
+
+pub const MOST_LOOKUP_MAPPINGS: usize = 512;
+
+#[derive(Clone, Copy)]
+pub struct Placements<'a> {
+    /// One for each of `Resources::ranges`.
+    pub ranges: &'a [Placement],
+    /// For lookups: by rising address, at most [`MOST_LOOKUP_MAPPINGS`]. Any other address reads as 0.
+    pub mappings: &'a [(Address, Placement)],
+}
+
+/// The fixed-function values that a module reads from its uniform block.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Frame {
+    /// Not zero; names the event when a loop is cut.
+    pub tag: u32,
+    /// The host's clip position is the program's times `position_scale`, plus w times `position_offset`.
+    pub position_scale: [f32; 3],
+    pub position_offset: [f32; 3],
+    /// A step of one pixel to the right and one row down, in the host's normalised device coordinates.
+    pub pixel_step: [f32; 2],
+    /// Full widths in pixels: the one used when none is exported, the least and the most.
+    pub point_size: [f32; 3],
+    pub user_planes: [[f32; 4]; 6],
+    /// Added to the host's workgroup id.
+    pub first_group: [u32; 3],
+    /// Threads at or past this, counted from group 0, start inactive.
+    pub thread_limit: [u32; 3],
+}
+
+/// How the host's vertex index maps to the guest's. The host draws with base vertex and first instance 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Expansion {
+    /// They are equal.
+    None,
+    /// Guest index times 4 plus a corner: bit 0 is right and bit 1 is down. Two triangles make a point.
+    Points,
+    /// The rectangle's first guest index times 4 plus a corner: 0 to 2 are its vertices, and 3 lies opposite 0.
+    Rectangles,
+    /// For a program in [`super::Form::Primitive`], and triangles only: the host draws three vertices a triangle,
+    /// not indexed, and vertex attribute 0 (`Uint32x3`) holds the triangle's three guest indices.
+    Triangles,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SpriteChannel {
+    Zero,
+    One,
+    S,
+    T,
+    OneMinusT,
+}
+
+/// What a pixel program's attribute reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AttributeSource {
+    /// A flat value comes from the host primitive's first vertex.
+    Parameter { index: u8, flat: bool },
+    /// Each channel is 1 or 0.
+    Constant([bool; 4]),
+    Sprite([SpriteChannel; 4]),
+}
+
+/// How a compressed export packs its 16-bit channels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Packing {
+    Half,
+    Unorm,
+    Snorm,
+    Unsigned,
+    Signed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ColourOutput {
+    /// The n of the `mrtn` that feeds this attachment.
+    pub export: u8,
+    pub packing: Packing,
+    /// The export format is 32_AR: the second exported channel is alpha.
+    pub alpha_in_green: bool,
+    pub kind: NumberKind,
+    /// Which exported channel goes to each of the host's.
+    pub swizzle: [Select; 4],
+}
+
+/// The draw state that changes a vertex or pixel module.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct DrawLink {
+    pub expansion: Expansion,
+    /// The exported x, y and z are not to be divided by w.
+    pub undivided: bool,
+    /// The second position export is the vector that holds the point size; `point_size` says that it is used.
+    pub misc_vector: bool,
+    pub point_size: bool,
+    /// Bit n enables user plane n, exported clip distance n, exported cull distance n.
+    pub user_planes: u8,
+    pub clip_distances: u8,
+    pub cull_distances: u8,
+    /// Whether distances 0 to 3, and 4 to 7, are exported.
+    pub distance_vectors: [bool; 2],
+    pub attributes: Vec<AttributeSource>,
+    /// By host attachment.
+    pub colour: [Option<ColourOutput>; 8],
+    /// `mrt1` is the first attachment's second blend source.
+    pub dual_source: bool,
+    /// There is a depth attachment, and Z_EXPORT_ENABLE is set.
+    pub depth_export: bool,
+    /// Either program's `Lifted::writes_memory`.
+    pub writes_memory: bool,
+}
+
+/// What the adapter allows a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Capabilities {
+    pub doubles: bool,
+    pub workgroup_bytes: u32,
+    pub varyings: u32,
+    /// The trips that an invocation's loops may make in all.
+    pub loop_trips: u32,
+}
+
+pub struct Translation {
+    pub module: naga::Module,
+    /// Where the module only approximates the program.
+    pub notes: Vec<String>,
+    /// The program has a loop, so the observation buffer is worth reading.
+    pub loops: bool,
+}
+
+/// A module's WGSL, and the lines that each instruction became.
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    pub wgsl: String,
+    pub lines: Vec<(CodeOffset, Range<usize>)>,
+}
