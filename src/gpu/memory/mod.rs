@@ -11,6 +11,8 @@ mod ledger;
 mod mirror;
 mod range_map;
 mod surfaces;
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 use std::sync::Arc;

@@ -212,7 +212,7 @@ impl Memory {
         }
     }
 
-    fn download(&mut self, id: MirrorId, plane: PlaneIndex) -> Download {
+    pub(super) fn download(&mut self, id: MirrorId, plane: PlaneIndex) -> Download {
         let mirror = &self.mirrors[id];
         let size = mirror.plane_size(plane);
         if plane.aspect == TextureAspect::DepthOnly {
