@@ -2,6 +2,13 @@
 
 mod completions;
 mod record;
+mod bench;
+mod events;
+mod export;
+mod replay;
+mod residency;
+mod source;
+mod values;
 
 use std::process::ExitCode;
 
@@ -19,6 +26,11 @@ struct Arguments {
 enum Command {
     Record(record::Arguments),
     Completions(completions::Arguments),
+    Replay(replay::Arguments),
+    Events(events::Arguments),
+    Residency(residency::Arguments),
+    Export(export::Arguments),
+    Bench(bench::Arguments),
 }
 
 /// How a command ended, when its input was usable.
@@ -46,6 +58,11 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<Outcome> {
         Some(command) => match command {
             Command::Record(arguments) => record::run(arguments),
             Command::Completions(arguments) => completions::run(arguments),
+            Command::Replay(arguments) => replay::run(&arguments),
+            Command::Events(arguments) => events::run(&arguments),
+            Command::Residency(arguments) => residency::run(&arguments),
+            Command::Export(arguments) => export::run(&arguments),
+            Command::Bench(arguments) => bench::run(&arguments),
         },
     }
 }

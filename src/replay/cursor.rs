@@ -5,7 +5,9 @@
 use std::collections::VecDeque;
 
 use super::journal::{Event, EventKind, Work};
-use crate::capture::{self, Address, Capture, CaptureError, Damage, EventId, FrameId, MemoryError, Payload, Queue, Record, Records, Span};
+use crate::capture::{
+    self, Address, Capture, CaptureError, Damage, EventId, FrameId, MemoryError, Payload, Queue, Record, Records, Span,
+};
 use crate::pm4::{Action, CommandMemory, Register, Step, Walker};
 
 /// The guest's memory, as records change it.
@@ -157,7 +159,8 @@ impl Cursor {
             Record::Map(span) => machine.map(span),
             Record::Unmap(address) => machine.unmap(address),
             Record::Write { address, payload } => {
-                let unreadable = |error: MemoryError| CaptureError { offset, damage: Damage::Unreadable(error.to_string()) };
+                let unreadable =
+                    |error: MemoryError| CaptureError { offset, damage: Damage::Unreadable(error.to_string()) };
                 machine.cpu_write(address, payload).map_err(unreadable)?;
             }
             Record::Submit { queue, commands } => {
@@ -198,7 +201,9 @@ pub fn describe(step: &Step) -> Event {
     };
     let work = match &step.action {
         Action::Draw(call) => Work::Vertices { count: call.count, instances: call.instances },
-        Action::Dispatch(call) if step.opcode == crate::pm4::PacketOpcode::DISPATCH_DIRECT => Work::Groups(call.dimensions),
+        Action::Dispatch(call) if step.opcode == crate::pm4::PacketOpcode::DISPATCH_DIRECT => {
+            Work::Groups(call.dimensions)
+        }
         Action::Write { bytes, .. } => Work::Bytes(bytes.len() as u32),
         Action::Fill { span, .. } | Action::Copy { from: span, .. } => Work::Bytes(span.bytes as u32),
         _ => Work::Unstated,

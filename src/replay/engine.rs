@@ -108,7 +108,8 @@ impl Engine {
         wake: impl Fn() + Send + Sync + 'static,
     ) -> Self {
         let desk = Mutex::new(Desk { new_settings: Some(settings.clone()), ..Desk::default() });
-        let link = Arc::new(Link { capture, journal: Arc::default(), desk, bell: Condvar::new(), wake: Box::new(wake) });
+        let link =
+            Arc::new(Link { capture, journal: Arc::default(), desk, bell: Condvar::new(), wake: Box::new(wake) });
         let worker = Some(worker::spawn(&link, Box::new(open_device)));
         Self { link, settings, worker }
     }
@@ -169,7 +170,10 @@ impl Engine {
     }
 
     /// Runs `question` at the end of the newest drawn frame, without making the first pass go back for it.
-    pub fn ask_latest<T: Send + 'static>(&self, question: impl FnOnce(&mut Replayer) -> T + Send + 'static) -> Pending<T> {
+    pub fn ask_latest<T: Send + 'static>(
+        &self,
+        question: impl FnOnce(&mut Replayer) -> T + Send + 'static,
+    ) -> Pending<T> {
         self.run(move |replayer| replayer.seek(worker::latest_frame_end(replayer)).map(|()| question(replayer)))
     }
 

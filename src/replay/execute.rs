@@ -92,7 +92,7 @@ impl Executed {
                 renderer.copy(event, *to, *from)?;
                 self.written = Some(Span::new(*to, from.bytes));
             }
-            Action::Skip(reason) => (self.skipped, self.note) = (true, Some(reason)),
+            Action::Skip(reason) => (self.skipped, self.note) = (true, Some(*reason)),
             Action::Refuse(refusal) => return Err(refusal.clone()),
         }
         Ok(())
@@ -118,7 +118,7 @@ impl Executed {
                 journal.refusals.add(event, Refused { refusal: refusal.clone(), program });
             }
             report.notes.iter().for_each(|note| journal.notes.add(event, note.clone()));
-            outcome.target = outcome.target.or(report.targets.first().map(|target| target.plane.surface.address));
+            outcome.target = outcome.target.or(report.targets.first().map(|target| target.plane.surface.base));
             if let Some(decision) = &report.decision {
                 let (textures, waited) = (&report.textures[..], report.drain_wait);
                 journal.residency.record(catalog, &Bound { event, frame, decision, textures, waited, counts });

@@ -89,13 +89,16 @@ impl Replayer {
         }
         let between_frames = self.walk.cursor.frames_begun() == self.walk.cursor.place().frame.0;
         let presented = self.walk.cursor.presented.filter(|_| between_frames);
-        presented.and_then(|address| self.renderer.colour_plane(Some(address))).or_else(|| self.renderer.colour_plane(None))
+        presented
+            .and_then(|address| self.renderer.colour_plane(Some(address)))
+            .or_else(|| self.renderer.colour_plane(None))
     }
 
     /// Each byte of `span`, or `None` where memory was not captured.
     pub fn captured_bytes(&mut self, span: Span) -> Vec<Option<u8>> {
         let mut bytes = vec![None; span.bytes as usize];
-        let parts: Vec<_> = self.renderer.memory().mappings().filter_map(|mapping| mapping.intersection(span)).collect();
+        let parts: Vec<_> =
+            self.renderer.memory().mappings().filter_map(|mapping| mapping.intersection(span)).collect();
         for part in parts {
             let mut read = vec![0; part.bytes as usize];
             if self.renderer.read(part.start, &mut read).is_ok() {

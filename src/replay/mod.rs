@@ -1,1 +1,37 @@
 //! Walks a capture's events, seeks among them, and writes the journal.
+//!
+//! A [`Replayer`] does the work, on the caller's thread. An [`Engine`] runs one on a thread of its own and answers
+//! questions about any event. Event N is the same whether it is reached by stepping, by jumping or by going back.
+
+mod ahead;
+mod checkpoints;
+mod cursor;
+mod engine;
+mod error;
+mod execute;
+mod export;
+mod history;
+mod inspect;
+pub mod journal;
+pub mod measure;
+mod replayer;
+mod scout;
+mod search;
+mod settings;
+pub mod whatif;
+mod worker;
+
+pub(crate) use crate::capture::{EventId, FrameId};
+pub use engine::{Activity, Engine, Pending, Status};
+pub use error::ReplayError;
+pub use execute::{Call, Executed};
+pub use export::ExportError;
+pub use history::Touch;
+pub use inspect::Totals;
+pub use journal::Journal;
+pub use replayer::{Position, Progress, Replayer};
+pub use search::Condition;
+pub use settings::Settings;
+
+/// The stack of a thread that builds pipelines. Drivers compile shaders on their caller's.
+const STACK_BYTES: usize = 64 << 20;

@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{RwLock, RwLockReadGuard};
 
+use super::ahead::Ahead;
 use super::checkpoints::Checkpoints;
 use super::cursor::{Cursor, Stop};
 use super::journal::Refused;
 use super::{Executed, Journal, ReplayError, Settings};
 use crate::capture::{Capture, EventId, FrameId, LoadState};
-use crate::gpu::{Device, Phases, Renderer};
+use crate::gpu::{Device, Phases, Renderer, Waits};
 use crate::pm4::{Action, Register, Step};
 
 /// Somewhere that a replay can stand.
@@ -38,6 +39,20 @@ pub struct Progress {
     pub frames: u32,
     /// The capture's decompressed bytes that have been read.
     pub bytes: u64,
+}
+
+/// The replay thread's time, by what it was doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Spent {
+    /// Applying records and walking packets.
+    pub reading: Duration,
+    /// Carrying out events. `phases` and `waits` are parts of this.
+    pub events: Duration,
+    pub phases: Phases,
+    pub waits: Waits,
+    /// Submitting, and waiting for the device to finish.
+    pub frame_ends: Duration,
+    pub checkpoints: Duration,
 }
 
 /// Everything about a position but the renderer's state.
@@ -97,7 +112,10 @@ pub struct Replayer {
     frontier: (u64, bool),
     /// Time spent on the first pass over the frame at the frontier.
     frame_time: Duration,
-    phases: Phases,
+    spent: Spent,
+    /// Whether the renderer is taking timestamps.
+    timing: bool,
+    ahead: Option<Ahead>,
 }
 
 impl Replayer {
@@ -105,7 +123,12 @@ impl Replayer {
         Self::with_journal(capture, device, settings, Arc::default())
     }
 
-    pub(super) fn with_journal(capture: Capture, device: Device, settings: Settings, journal: Arc<RwLock<Journal>>) -> Self {
+    pub(super) fn with_journal(
+        capture: Capture,
+        device: Device,
+        settings: Settings,
+        journal: Arc<RwLock<Journal>>,
+    ) -> Self {
         let walk = Walk::new(&capture);
         Self {
             frontier: walk.rank(),
@@ -117,7 +140,9 @@ impl Replayer {
             checkpoints: Checkpoints::default(),
             watcher: Box::new(|_| true),
             frame_time: Duration::ZERO,
-            phases: Phases::default(),
+            spent: Spent::default(),
+            timing: false,
+            ahead: None,
         }
     }
 
@@ -136,11 +161,11 @@ impl Replayer {
 
     /// Goes back to the start, and forgets what was drawn.
     pub fn set_settings(&mut self, settings: Settings) {
-        self.settings = settings;
+        (self.settings, self.ahead, self.timing) = (settings, None, false);
         self.checkpoints = Checkpoints::default();
         self.renderer.reset(self.settings.for_renderer());
         self.walk = Walk::new(&self.capture);
-        (self.frontier, self.frame_time, self.phases) = (self.walk.rank(), Duration::ZERO, Phases::default());
+        (self.frontier, self.frame_time, self.spent) = (self.walk.rank(), Duration::ZERO, Spent::default());
         self.journal.write().forget_drawing();
     }
 
@@ -165,9 +190,22 @@ impl Replayer {
         (self.checkpoints.count(), self.checkpoints.bytes())
     }
 
-    /// Where the renderer's time has gone since event 0 was last drawn afresh.
-    pub fn phases(&self) -> Phases {
-        self.phases
+    /// Where the time has gone since the settings were last set.
+    pub fn spent(&self) -> Spent {
+        self.spent
+    }
+
+    /// Lends `work` a fresh replayer of the same capture, which this one's watcher watches.
+    pub fn with_twin<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let mut twin = Self::new(
+            self.capture.clone(),
+            self.renderer.device().clone(),
+            self.settings.clone().without_checkpoints(),
+        );
+        std::mem::swap(&mut self.watcher, &mut twin.watcher);
+        let result = work(&mut twin);
+        self.watcher = twin.watcher;
+        result
     }
 
     pub(super) fn is_at_frontier(&self) -> bool {
@@ -177,7 +215,8 @@ impl Replayer {
     /// Moves to `goal`, forwards or back. After an error other than the device's, the replay can still be used.
     pub fn seek(&mut self, goal: impl Into<Position>) -> Result<(), ReplayError> {
         let goal = goal.into();
-        self.jump_towards(goal);
+        self.ahead.get_or_insert_with(|| Ahead::start(&self.capture, self.renderer.scout()));
+        self.jump_towards(goal)?;
         // A checkpoint at the start of the goal's frame makes each step back cost less than a frame.
         let goal_frame = match goal {
             Position::Before(event) | Position::After(event) => Some(self.journal().outline.frame_of(event)),
@@ -198,10 +237,24 @@ impl Replayer {
         Ok(())
     }
 
-    /// Waits for the device, and journals what only it can tell: loops that were cut.
+    /// Goes on to the next position.
+    pub fn step(&mut self) -> Result<Position, ReplayError> {
+        loop {
+            self.check_cancelled()?;
+            self.advance()?;
+            if let Some(position) = self.walk.position {
+                return Ok(position);
+            }
+        }
+    }
+
+    /// Waits for the device, and journals what only it can tell: times, and loops that were cut.
     pub fn finish(&mut self) -> Result<(), ReplayError> {
-        for (event, refusal) in self.renderer.finish()? {
-            self.journal.write().refuse_late(event, Refused { refusal, program: None });
+        let (cut_loops, times) = (self.renderer.finish()?, self.renderer.take_timings());
+        let mut journal = self.journal.write();
+        journal.add_device_times(&times);
+        for (event, refusal) in cut_loops {
+            journal.refuse_late(event, Refused { refusal, program: None });
         }
         Ok(())
     }
@@ -213,15 +266,18 @@ impl Replayer {
             (Position::FrameEnd(frame), LoadState::Complete(_)) if frame.0 < frames => Ok(()),
             (_, LoadState::Damaged(error)) => Err(error.into()),
             (Position::FrameEnd(wanted), _) => Err(ReplayError::NoSuchFrame { wanted, count: frames }),
-            (Position::Before(wanted) | Position::After(wanted), _) => Err(ReplayError::NoSuchEvent { wanted, count: events }),
+            (Position::Before(wanted) | Position::After(wanted), _) => {
+                Err(ReplayError::NoSuchEvent { wanted, count: events })
+            }
             (Position::End, _) => Ok(()),
         }
     }
 
     /// Takes the best start for the way to `goal`: here, a checkpoint, or the beginning.
-    fn jump_towards(&mut self, goal: Position) {
+    fn jump_towards(&mut self, goal: Position) -> Result<(), ReplayError> {
         let from_here = self.walk.can_reach(goal);
         if !from_here && self.is_at_frontier() && self.walk.position != Some(Position::End) {
+            self.finish()?;
             self.save_checkpoint();
         }
         match self.checkpoints.last(|walk| walk.can_reach(goal)) {
@@ -235,13 +291,16 @@ impl Replayer {
             }
             _ => {}
         }
+        Ok(())
     }
 
     fn save_checkpoint(&mut self) {
         let budget = self.settings.checkpoint_budget;
         if budget > 0 && !self.checkpoints.has(&self.walk) {
+            let started = Instant::now();
             let renderer = self.renderer.checkpoint();
             self.checkpoints.add(self.walk.clone(), renderer, self.renderer.memory().clone(), budget);
+            self.spent.checkpoints += started.elapsed();
         }
     }
 
@@ -251,6 +310,7 @@ impl Replayer {
         let starved = match self.walk.position {
             Some(Position::Before(_)) => {
                 self.execute(first_pass);
+                self.spent.events += started.elapsed();
                 false
             }
             _ => self.read_on(first_pass)?,
@@ -268,17 +328,22 @@ impl Replayer {
     /// Says whether the loaded records ran out.
     fn read_on(&mut self, first_pass: bool) -> Result<bool, ReplayError> {
         (self.walk.position, self.walk.step, self.walk.executed) = (None, None, None);
-        let frame = self.walk.cursor.place().frame;
+        let (frame, started) = (self.walk.cursor.place().frame, Instant::now());
         let stop = self.walk.cursor.advance(&mut self.renderer);
         self.confirm_landmarks();
+        let reading = started.elapsed();
+        self.spent.reading += reading;
         match stop? {
-            Stop::Event(step) => (self.walk.position, self.walk.step) = (Some(Position::Before(step.event)), Some(step)),
+            Stop::Event(step) => {
+                (self.walk.position, self.walk.step) = (Some(Position::Before(step.event)), Some(step))
+            }
             Stop::FrameEnd => {
                 self.walk.position = Some(Position::FrameEnd(frame));
                 self.renderer.end_frame()?;
                 if first_pass {
                     self.finish()?;
                 }
+                self.spent.frame_ends += started.elapsed() - reading;
             }
             Stop::Starved => return Ok(true),
             Stop::Breather => {}
@@ -307,6 +372,10 @@ impl Replayer {
 
     fn execute(&mut self, first_pass: bool) {
         let Some(step) = &self.walk.step else { return };
+        let timing = first_pass && self.settings.device_timing;
+        if std::mem::replace(&mut self.timing, timing) != timing {
+            self.renderer.set_timing(timing);
+        }
         let executed = if self.is_hidden(step) {
             Executed::hidden()
         } else {
@@ -314,7 +383,11 @@ impl Replayer {
         };
         self.walk.draws += u64::from(step.opcode.is_draw());
         self.walk.dispatches += u64::from(step.opcode.is_dispatch());
-        executed.reports.iter().for_each(|report| self.phases += report.phases);
+        for report in &executed.reports {
+            self.spent.phases += report.phases;
+            self.spent.waits.count += report.waits.count;
+            self.spent.waits.time += report.waits.time;
+        }
         if first_pass {
             executed.record(self.walk.cursor.place().frame, self.renderer.catalog(), &mut self.journal.write());
         }

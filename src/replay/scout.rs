@@ -1,4 +1,5 @@
-//! Outlines a capture without a device, so that its events can be browsed long before they are drawn.
+//! Walks a capture without a device, seeing only what the CPU and packets wrote. That is enough to outline it, so that
+//! its events can be browsed long before they are drawn.
 
 use std::time::Duration;
 
@@ -30,36 +31,51 @@ impl Machine for GuestMemory {
     fn set_chip(&mut self, _: capture::Device) {}
 }
 
+pub struct Scout {
+    pub cursor: Cursor,
+    pub memory: GuestMemory,
+    capture: Capture,
+}
+
+impl Scout {
+    pub fn new(capture: &Capture) -> Self {
+        Self { cursor: Cursor::new(capture.clone()), memory: GuestMemory::default(), capture: capture.clone() }
+    }
+
+    /// The next stop, or `None` at the end. While the capture is loading, it waits a little for more.
+    pub fn advance(&mut self) -> Option<Stop> {
+        let stop = self.cursor.advance(&mut self.memory).ok()?;
+        match &stop {
+            // The replay reports a transfer that fails.
+            Stop::Event(step) => _ = transfer(&step.action, &mut self.memory),
+            Stop::Starved => {
+                let status = self.capture.wait_for_record(self.cursor.offset(), Duration::from_millis(20));
+                if !status.is_loading() && status.readable_bytes <= self.cursor.offset() {
+                    return None;
+                }
+            }
+            Stop::FrameEnd | Stop::Breather => {}
+        }
+        Some(stop)
+    }
+}
+
 /// Writes the outline to the capture's end, unless `go_on` says no or drawing proves the outline wrong.
 pub fn outline(capture: &Capture, journal: &RwLock<Journal>, mut go_on: impl FnMut() -> bool) {
-    let (mut cursor, mut memory) = (Cursor::new(capture.clone()), GuestMemory::default());
-    let mut published = 0;
+    let (mut scout, mut published) = (Scout::new(capture), 0);
     loop {
-        let ended = match cursor.advance(&mut memory) {
-            Ok(Stop::Event(step)) => {
-                // The replay reports a transfer that fails.
-                _ = transfer(&step.action, &mut memory);
-                if cursor.place().serial < published + LANDMARKS_A_BATCH {
-                    continue;
-                }
-                false
-            }
-            Ok(Stop::Starved) => {
-                let status = capture.wait_for_record(cursor.offset(), Duration::from_millis(50));
-                !status.is_loading() && status.readable_bytes <= cursor.offset()
-            }
-            Ok(Stop::FrameEnd | Stop::Breather) => false,
-            Err(_) => true,
-        };
-        if published < cursor.place().serial {
-            published = cursor.place().serial;
+        let (stop, serial) = (scout.advance(), scout.cursor.place().serial);
+        if matches!(stop, Some(Stop::Event(_))) && serial < published + LANDMARKS_A_BATCH {
+            continue;
+        }
+        if std::mem::replace(&mut published, serial) < serial {
             let outline = &mut journal.write().outline;
             if outline.corrections() > 0 {
                 return;
             }
-            cursor.take_landmarks().for_each(|(place, landmark)| outline.propose(place, landmark));
+            scout.cursor.take_landmarks().for_each(|(place, landmark)| outline.propose(place, landmark));
         }
-        if ended || !go_on() {
+        if stop.is_none() || !go_on() {
             return;
         }
     }

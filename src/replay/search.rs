@@ -23,9 +23,9 @@ impl Condition {
         Some(match self {
             Self::Marked(wanted) => marks.has(wanted),
             Self::Program(program) => programs.contains(&Some(program)),
-            Self::Texture(texture) => {
-                journal.binds_of(event).any(|pipeline| journal.residency.catalog()[pipeline].textures.contains(&texture))
-            }
+            Self::Texture(texture) => journal
+                .binds_of(event)
+                .any(|pipeline| journal.residency.catalog()[pipeline].textures.contains(&texture)),
             Self::RegisterWrite(_) => return None,
         })
     }
@@ -43,7 +43,9 @@ impl Replayer {
                 }
             }
             let holds = match condition {
-                Condition::RegisterWrite(register) => self.state().origin(register).map(|origin| origin.packet.event == event),
+                Condition::RegisterWrite(register) => {
+                    self.state().origin(register).map(|origin| origin.packet.event == event)
+                }
                 _ => known.or_else(|| condition.holds_in(&self.journal(), event)),
             };
             if holds == Some(true) {

@@ -1,6 +1,7 @@
 //! What the user may change about a replay. A change recomputes everything from event 0.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::capture::EventId;
 use crate::gpu;
@@ -18,6 +19,10 @@ pub struct Settings {
     pub hidden: BTreeSet<EventId>,
     /// The other draws of this event's frame are left out, but for rectangles, which clear and copy.
     pub isolated: Option<EventId>,
+    /// Edited programs and replaced textures.
+    pub edits: Arc<gpu::Edits>,
+    /// Whether the first pass measures each event's time on the device.
+    pub device_timing: bool,
     /// The bytes that checkpoints may hold. With 0 none are taken, and going back starts from event 0.
     pub checkpoint_budget: u64,
 }
@@ -31,6 +36,8 @@ impl Default for Settings {
             sharing: true,
             hidden: BTreeSet::new(),
             isolated: None,
+            edits: Arc::default(),
+            device_timing: true,
             checkpoint_budget: 384 << 20,
         }
     }
@@ -47,6 +54,12 @@ impl Settings {
     }
 
     pub(super) fn for_renderer(&self) -> gpu::Settings {
-        gpu::Settings { limits: self.limits, policy: self.policy(), slot_limit: self.slot_limit, sharing: self.sharing }
+        gpu::Settings {
+            limits: self.limits,
+            policy: self.policy(),
+            slot_limit: self.slot_limit,
+            sharing: self.sharing,
+            edits: self.edits.clone(),
+        }
     }
 }

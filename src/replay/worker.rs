@@ -16,8 +16,6 @@ const WAKE_INTERVAL: Duration = Duration::from_millis(40);
 const QUIET_TIME: Duration = Duration::from_millis(400);
 /// How far a live program may get ahead of the replay.
 const LEAD_FRAMES: u32 = 4;
-/// Drivers compile shaders on the caller's stack.
-const STACK_BYTES: usize = 64 << 20;
 
 type OpenDevice = Box<dyn Fn() -> Result<Device, DeviceError> + Send>;
 
@@ -25,7 +23,7 @@ pub fn spawn(link: &Arc<Link>, open_device: OpenDevice) -> JoinHandle<()> {
     let scouting = link.clone();
     std::thread::spawn(move || scout(&scouting));
     let worker = Worker { link: link.clone(), open_device, replayer: None, last_answer: Instant::now() };
-    let builder = std::thread::Builder::new().name("replay".into()).stack_size(STACK_BYTES);
+    let builder = std::thread::Builder::new().name("replay".into()).stack_size(super::STACK_BYTES);
     builder.spawn(move || worker.serve()).expect("the system has room for a thread")
 }
 
@@ -75,7 +73,8 @@ impl Worker {
             let mut desk = self.link.desk.lock();
             desk.current = None;
             let superseded = desk.new_settings.is_some();
-            desk.status.complete |= !superseded && self.replayer.as_ref().and_then(Replayer::position) == Some(Position::End);
+            desk.status.complete |=
+                !superseded && self.replayer.as_ref().and_then(Replayer::position) == Some(Position::End);
             if let Err(error @ (ReplayError::Device(_) | ReplayError::Crashed(_))) = result {
                 (desk.status.error, self.replayer) = (Some(error), None);
             }

@@ -36,6 +36,22 @@ pub enum Policy {
     UploadOnce,
 }
 
+impl Policy {
+    pub const ALL: [Self; 5] =
+        [Self::Keep, Self::PerPipeline, Self::LeastRecentlyUsed, Self::TexturesOutOfKey, Self::UploadOnce];
+
+    /// Scripts rely on these names.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Keep => "keep",
+            Self::PerPipeline => "per_pipeline",
+            Self::LeastRecentlyUsed => "lru",
+            Self::TexturesOutOfKey => "textures_out_of_key",
+            Self::UploadOnce => "upload_once",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DrainCause {
     TextureBudget,

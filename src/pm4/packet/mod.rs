@@ -16,6 +16,11 @@ impl Header {
     /// A NOP whose count says "no body", which drivers pad buffers with.
     const PADDING: u32 = 0xffff_1000;
 
+    /// A type-3 header for a body of at least one word.
+    pub fn new(opcode: PacketOpcode, body_words: usize) -> Self {
+        Self(3 << 30 | (body_words as u32 - 1) << 16 | u32::from(opcode.0) << 8)
+    }
+
     /// The opcode and the body's length in words, or `None` if this is no header that RDNA2 runs.
     pub fn parse(self) -> Option<(PacketOpcode, usize)> {
         match self.0 >> 30 {

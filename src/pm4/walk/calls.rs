@@ -20,6 +20,11 @@ pub struct IndirectDraws {
 }
 
 impl IndirectDraws {
+    /// The registers that each draw's arguments are put in.
+    pub fn argument_registers(&self) -> impl Iterator<Item = Register> {
+        self.registers.into_iter().flatten()
+    }
+
     pub(super) fn resolve(
         &self,
         index: u32,

@@ -53,10 +53,12 @@ impl QueueState {
         Some(RegisterOrigin { packet: set.packet, changed_from: changed.then_some(set.earlier) })
     }
 
-    /// Every register that a packet has set or that is not 0, with its value, in order of address.
+    /// Every register that a packet has set or that is not 0 now or by default, with its value, in order of address.
     pub fn written(&self) -> Vec<(Register, u32)> {
-        let set = self.last_sets.keys().map(|&register| (register, self.registers.get(register)));
-        let mut all: Vec<_> = set.chain(self.registers.nonzero()).collect();
+        let defaults = Registers::default();
+        let nonzero = self.registers.nonzero().chain(defaults.nonzero()).map(|(register, _)| register);
+        let registers = self.last_sets.keys().copied().chain(nonzero);
+        let mut all: Vec<_> = registers.map(|register| (register, self.registers.get(register))).collect();
         all.sort_unstable();
         all.dedup();
         all

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::capture::Address;
+use crate::capture::{Address, EventId};
 use crate::gpu::policy::PipelineId;
 use crate::pm4::PacketOpcode;
 
@@ -23,7 +23,10 @@ pub enum EventKind {
 /// How much an event does, as far as its packet says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
-    Vertices { count: u32, instances: u32 },
+    Vertices {
+        count: u32,
+        instances: u32,
+    },
     Groups([u32; 3]),
     Bytes(u32),
     /// The counts are in memory, or there are none.
@@ -88,4 +91,6 @@ pub struct Outcome {
     /// A draw's first colour target, else its depth target; or where a packet wrote.
     pub target: Option<Address>,
     pub device_time: Option<Duration>,
+    /// The first event of the pass that it was timed in.
+    pub pass: Option<EventId>,
 }

@@ -5,7 +5,9 @@
 
 mod entries;
 mod outline;
+mod paged;
 mod residency;
+mod rows;
 mod tally;
 
 use std::ops::Range;
@@ -16,14 +18,14 @@ use rustc_hash::FxHashMap;
 
 pub use entries::{Event, EventKind, Marks, Outcome, ProgramId, Work};
 pub use outline::{Frame, Label, Marker, Outline, Submission};
-pub use residency::{Build, DrainRecord, PipelineHistory, Residency, Stay, TextureHistory};
 pub(super) use residency::Bound;
+pub use residency::{Build, DrainRecord, PipelineHistory, Residency, Stay, TextureHistory};
 pub use tally::Tally;
 
-use crate::analysis::Program;
+use crate::analysis::{Program, ProgramHash};
 use crate::capture::{Address, EventId, FrameId};
-use crate::gpu::ProgramUse;
 use crate::gpu::policy::{PipelineId, TextureId};
+use crate::gpu::{EventTime, ProgramUse};
 use crate::refusal::{Refusal, Stage};
 
 /// A program that some event ran, or tried to.
@@ -31,8 +33,6 @@ use crate::refusal::{Refusal, Stage};
 pub struct ProgramRecord {
     pub program: Arc<Program>,
     pub stage: Stage,
-    /// The hash of its bytes, as in a pipeline's key.
-    pub hash: u64,
     /// Where it was first found.
     pub address: Address,
     pub first_event: EventId,
@@ -42,7 +42,7 @@ pub struct ProgramRecord {
 impl ProgramRecord {
     pub(super) fn first_use(used: &ProgramUse, event: EventId) -> Self {
         let ProgramUse { stage, address, ref program, .. } = *used;
-        Self { program: program.clone(), stage, hash: program.hash, address, first_event: event, uses: 0 }
+        Self { program: program.clone(), stage, address, first_event: event, uses: 0 }
     }
 }
 
@@ -61,8 +61,8 @@ pub struct Journal {
     /// Where an event was only approximated.
     pub notes: Tally<String>,
     programs: Vec<ProgramRecord>,
-    program_ids: FxHashMap<(u64, Stage), ProgramId>,
-    outcomes: Vec<Outcome>,
+    program_ids: FxHashMap<(ProgramHash, Stage), ProgramId>,
+    outcomes: paged::Paged<rows::OutcomeRow>,
     frame_times: Vec<Duration>,
     generation: u64,
 }
@@ -75,17 +75,25 @@ impl Journal {
 
     /// How many events, from the first, have been drawn.
     pub fn drawn_events(&self) -> u32 {
-        self.outcomes.len() as u32
+        self.outcomes.count() as u32
     }
 
     /// `None` until the event has been drawn.
     pub fn outcome(&self, event: EventId) -> Option<Outcome> {
-        self.outcomes.get(event.index()).copied()
+        self.outcomes.get(event.index()).map(Outcome::from)
     }
 
     /// The drawn events among `events`.
     pub fn outcomes(&self, events: Range<EventId>) -> impl Iterator<Item = (EventId, Outcome)> + '_ {
         (events.start.0..events.end.0).map(EventId).map_while(|event| Some((event, self.outcome(event)?)))
+    }
+
+    /// The device time of the whole pass that `event` was timed in.
+    pub fn pass_time(&self, event: EventId) -> Option<Duration> {
+        let first = self.outcome(event)?.pass?;
+        let frame_end = self.outline.frames().get(self.outline.frame_of(event).index())?.events.end;
+        let timed = self.outcomes(first..frame_end).filter_map(|(_, outcome)| outcome.pass.zip(outcome.device_time));
+        Some(timed.take_while(|&(pass, _)| pass == first).map(|(_, time)| time).sum())
     }
 
     /// How long each drawn frame took on the first pass.
@@ -102,8 +110,11 @@ impl Journal {
         self.programs.get(id.0 as usize)
     }
 
-    pub fn program_with_hash(&self, hash: u64) -> Option<ProgramId> {
-        [Stage::Vertex, Stage::Pixel, Stage::Compute].iter().find_map(|&stage| self.program_ids.get(&(hash, stage))).copied()
+    pub fn program_with_hash(&self, hash: ProgramHash) -> Option<ProgramId> {
+        [Stage::Vertex, Stage::Pixel, Stage::Compute]
+            .iter()
+            .find_map(|&stage| self.program_ids.get(&(hash, stage)))
+            .copied()
     }
 
     /// The cached pipeline of every bind so far, in order.
@@ -137,7 +148,7 @@ impl Journal {
 
     /// Counts a use of `record`'s program, which is listed if it is new.
     pub(super) fn use_program(&mut self, record: ProgramRecord) -> ProgramId {
-        let id = *self.program_ids.entry((record.hash, record.stage)).or_insert_with(|| {
+        let id = *self.program_ids.entry((record.program.hash, record.stage)).or_insert_with(|| {
             self.programs.push(record);
             ProgramId(self.programs.len() as u32 - 1)
         });
@@ -146,24 +157,35 @@ impl Journal {
     }
 
     pub(super) fn push_outcome(&mut self, outcome: Outcome) {
-        self.outcomes.push(outcome);
+        self.outcomes.push(outcome.into());
     }
 
     /// Adds a refusal that came to light only once the device had run the event.
     pub(super) fn refuse_late(&mut self, event: EventId, refused: Refused) {
-        if let Some(outcome) = self.outcomes.get_mut(event.index()) {
-            outcome.marks.add_if(Marks::REFUSED, true);
-            self.refusals.add(event, refused);
-        }
+        self.amend(event, |outcome| outcome.marks.add_if(Marks::REFUSED, true));
+        self.refusals.add(event, refused);
     }
 
     pub(super) fn push_frame_time(&mut self, time: Duration) {
         self.frame_times.push(time);
     }
 
-    pub(super) fn set_device_time(&mut self, event: EventId, time: Duration) {
-        if let Some(outcome) = self.outcomes.get_mut(event.index()) {
-            outcome.device_time = Some(time);
+    pub(super) fn add_device_times(&mut self, times: &[EventTime]) {
+        for pass in times.chunk_by(|one, next| one.pass == next.pass) {
+            for timed in pass {
+                self.amend(timed.event, |outcome| {
+                    *outcome.device_time.get_or_insert_default() += timed.time;
+                    outcome.pass.get_or_insert(pass[0].event);
+                });
+            }
+        }
+    }
+
+    fn amend(&mut self, event: EventId, change: impl FnOnce(&mut Outcome)) {
+        if let Some(row) = self.outcomes.recent_mut(event.index()) {
+            let mut outcome = Outcome::from(*row);
+            change(&mut outcome);
+            *row = outcome.into();
         }
     }
 

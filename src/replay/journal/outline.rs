@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::paged::Paged;
+use super::rows::EventRow;
 use super::{Event, EventId, FrameId};
 use crate::capture::{Address, Device, Queue, Span};
 use crate::replay::cursor::{Landmark, Place};
@@ -49,7 +51,7 @@ pub struct Outline {
     pub device: Device,
     frames: Vec<Frame>,
     submissions: Vec<Submission>,
-    events: Vec<Event>,
+    events: Paged<EventRow>,
     markers: Vec<Marker>,
     open_marker: Option<usize>,
     labels: BTreeMap<Address, Vec<Label>>,
@@ -62,11 +64,11 @@ pub struct Outline {
 
 impl Outline {
     pub fn event_count(&self) -> u32 {
-        self.events.len() as u32
+        self.events.count() as u32
     }
 
     pub fn event(&self, event: EventId) -> Option<Event> {
-        self.events.get(event.index()).copied()
+        self.events.get(event.index()).map(Event::from)
     }
 
     /// In order of id.
@@ -168,7 +170,7 @@ impl Outline {
         }
         match landmark {
             Landmark::Event(event) => {
-                self.events.push(event);
+                self.events.push(event.into());
                 self.open_frame(here).events.end = here.next();
                 if let Some(submission) = self.submissions.last_mut() {
                     submission.events.end = here.next();
@@ -193,7 +195,9 @@ impl Outline {
                     self.open_marker = marker.parent;
                 }
             }
-            Landmark::Label { address, name } => self.labels.entry(address).or_default().push(Label { from: here, name, serial }),
+            Landmark::Label { address, name } => {
+                self.labels.entry(address).or_default().push(Label { from: here, name, serial })
+            }
             Landmark::Producer(name) => self.producer = Some(name),
             Landmark::Device(device) => self.device = device,
         }

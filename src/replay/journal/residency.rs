@@ -206,7 +206,15 @@ impl Residency {
         }
         let (rebuilt_pipelines, reuploaded_textures, reuploaded_bytes) = (0, 0, 0);
         let drain = drain.clone();
-        self.drains.push(DrainRecord { event, trigger, drain, waited, rebuilt_pipelines, reuploaded_textures, reuploaded_bytes });
+        self.drains.push(DrainRecord {
+            event,
+            trigger,
+            drain,
+            waited,
+            rebuilt_pipelines,
+            reuploaded_textures,
+            reuploaded_bytes,
+        });
     }
 
     fn build(&mut self, event: EventId, decision: &Decision, novelty: Novelty) {

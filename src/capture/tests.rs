@@ -1,1 +1,0 @@
-//! Tests of the reader, the writer and guest memory.

@@ -1,0 +1,122 @@
+//! `wavelens events`: lists a capture's events, and on demand their packets and registers.
+
+use std::io::{self, BufWriter, Write};
+
+use super::source::{self, Source};
+use super::{Outcome, values};
+use crate::capture::{EventId, FrameId};
+use crate::pm4::{Packet, Register};
+use crate::replay::journal::Marks;
+use crate::replay::{Position, ReplayError, Replayer};
+
+/// List the events of a capture or a bare PM4 stream
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wavelens events game.pm4log.zst --frame 59
+  wavelens events game.pm4log.zst --event 4711 --packets --registers
+  wavelens events commands.pm4 --packets")]
+pub struct Arguments {
+    /// List only this frame, counted from 0
+    #[arg(long, value_name = "N", value_parser = values::number::<u32>, conflicts_with = "event")]
+    frame: Option<u32>,
+    /// List only this event, counted from 0
+    #[arg(long, value_name = "N", value_parser = values::number::<u32>)]
+    event: Option<u32>,
+    /// List each event's packets, with their fields
+    #[arg(long)]
+    packets: bool,
+    /// List the registers as the last listed event leaves them
+    #[arg(long)]
+    registers: bool,
+    #[command(flatten)]
+    source: Source,
+}
+
+const MARK_NAMES: [(Marks, &str); 6] = [
+    (Marks::REFUSED, "refused"),
+    (Marks::SKIPPED, "skipped"),
+    (Marks::TEXTURE_DRAIN, "texture drain"),
+    (Marks::PIPELINE_DRAIN, "pipeline drain"),
+    (Marks::UPLOADED, "upload"),
+    (Marks::BUILT, "build"),
+];
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
+    let mut replayer = arguments.source.replayer()?;
+    let mut out = BufWriter::new(io::stdout().lock());
+    if let Some(event) = arguments.event {
+        replayer.seek(EventId(event))?;
+        source::hide_progress(&mut replayer);
+        write_event(&replayer, EventId(event), arguments.packets, &mut out)?;
+    } else {
+        if let Some(before) = arguments.frame.and_then(|frame| frame.checked_sub(1)) {
+            replayer.seek(Position::FrameEnd(FrameId(before)))?;
+        }
+        source::hide_progress(&mut replayer);
+        write_events(&mut replayer, arguments.frame.map(FrameId), arguments.packets, &mut out)?;
+    }
+    if arguments.registers {
+        replayer
+            .state()
+            .written()
+            .into_iter()
+            .try_for_each(|(register, value)| write_register(register, value, &mut out))?;
+    }
+    out.flush()?;
+    replayer.finish()?;
+    source::conclude(&replayer)
+}
+
+fn write_events(
+    replayer: &mut Replayer,
+    frame: Option<FrameId>,
+    packets: bool,
+    out: &mut impl Write,
+) -> anyhow::Result<()> {
+    let last = frame.map_or(Position::End, Position::FrameEnd);
+    loop {
+        match replayer.step()? {
+            Position::After(event) => write_event(replayer, event, packets, out)?,
+            reached if reached == last => return Ok(()),
+            Position::End => {
+                return match replayer.seek(last) {
+                    Err(ReplayError::Capture(_)) => Ok(()),
+                    other => Ok(other?),
+                };
+            }
+            Position::Before(_) | Position::FrameEnd(_) => {}
+        }
+    }
+}
+
+fn write_event(replayer: &Replayer, id: EventId, packets: bool, out: &mut impl Write) -> io::Result<()> {
+    let journal = replayer.journal();
+    let (Some(event), Some(outcome)) = (journal.outline.event(id), journal.outcome(id)) else { return Ok(()) };
+    let target = outcome.target.map(|target| match journal.outline.label(target, id) {
+        Some(label) => format!("to {target} {label:?}"),
+        None => format!("to {target}"),
+    });
+    let marker = journal.outline.markers_at(id).next().map(|marker| format!("in {:?}", marker.name));
+    let marks = MARK_NAMES.iter().filter(|(mark, _)| outcome.marks.has(*mark)).map(|(_, name)| format!("[{name}]"));
+    let details: Vec<_> = target.into_iter().chain(marker).chain(marks).collect();
+    let (frame, work) = (journal.outline.frame_of(id), event.work.to_string());
+    let line = format!("frame {frame:<4} event {id:<7} {:<20} {work:<20} {}", event.opcode, details.join(" "));
+    writeln!(out, "{}", line.trim_end())?;
+    if packets { replayer.packets().iter().try_for_each(|packet| write_packet(packet, out)) } else { Ok(()) }
+}
+
+fn write_packet(packet: &Packet, out: &mut impl Write) -> io::Result<()> {
+    let (registers, others): (Vec<_>, Vec<_>) = packet.fields().into_iter().partition(|field| field.register.is_some());
+    let others: String = others.iter().map(|field| format!("  {}: {}", field.name, field.text)).collect();
+    writeln!(out, "  {} {}{others}", packet.address, packet.opcode)?;
+    registers
+        .iter()
+        .filter_map(|field| field.register)
+        .try_for_each(|(register, value)| write_register(register, value, out))
+}
+
+fn write_register(register: Register, value: u32, out: &mut impl Write) -> io::Result<()> {
+    let fields = register.info().into_iter().flat_map(|info| &info.fields).filter(|field| field.value(value) != 0);
+    let fields: String = fields.map(|field| format!(" {}={}", field.name, field.text(value))).collect();
+    writeln!(out, "      {register} = {value:#010x}{fields}")
+}

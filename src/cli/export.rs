@@ -1,0 +1,32 @@
+//! `wavelens export`: writes one draw or dispatch as a capture of its own.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use super::source::Source;
+use super::{Outcome, values};
+use crate::capture::EventId;
+
+/// Write a small capture that reproduces one draw or dispatch
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  wavelens export game.pm4log.zst --event 4711 -o draw.pm4log.zst")]
+pub struct Arguments {
+    /// The draw or dispatch, counted from 0 among all events
+    #[arg(long, value_name = "N", value_parser = values::number::<u32>)]
+    event: u32,
+    /// The zstd capture to write
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    #[command(flatten)]
+    source: Source,
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
+    let (mut replayer, mut capture) = (arguments.source.replayer()?, Vec::new());
+    replayer.export(EventId(arguments.event), &mut capture)?;
+    let output = &arguments.output;
+    std::fs::write(output, capture).with_context(|| format!("{} cannot be written", output.display()))?;
+    Ok(Outcome::AllRan)
+}

@@ -1,0 +1,195 @@
+//! `wavelens replay`: runs a capture without a window, and saves pictures, memory and counts.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use indicatif::BinaryBytes;
+use serde::Serialize;
+
+use super::source::{self, Source};
+use super::{Outcome, values};
+use crate::capture::{Address, EventId, FrameId, Span};
+use crate::gpu::policy::Counts;
+use crate::refusal::Refusal;
+use crate::replay::{Journal, Position, ReplayError, Replayer};
+
+/// Replay a capture, and save a picture or guest memory
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wavelens replay game.pm4log.zst --frame 59 --png frame.png
+  wavelens replay kernel.pm4log --dump 0x800100000000:4096=result.bin
+  wavelens replay game.pm4log.zst --texture-budget 16MiB --json")]
+pub struct Arguments {
+    /// Stop at the end of this frame, counted from 0
+    #[arg(long, value_name = "N", value_parser = values::number::<u32>, conflicts_with = "event")]
+    frame: Option<u32>,
+    /// Stop after this event, counted from 0
+    #[arg(long, value_name = "N", value_parser = values::number::<u32>)]
+    event: Option<u32>,
+    /// Save a colour surface: the presented one, else the last drawn
+    #[arg(long, value_name = "OUT")]
+    png: Option<PathBuf>,
+    /// The base of the surface to save
+    #[arg(long, value_name = "A", value_parser = values::address, requires = "png")]
+    address: Option<Address>,
+    /// Save the picture upside down
+    #[arg(long, requires = "png")]
+    flip_y: bool,
+    /// Save guest memory; may be repeated
+    #[arg(long, value_name = "ADDRESS:BYTES=OUT", value_parser = dump)]
+    dump: Vec<(Span, PathBuf)>,
+    /// Print the counts and refusals as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    source: Source,
+}
+
+fn dump(text: &str) -> Result<(Span, PathBuf), String> {
+    let parts = text.split_once('=').and_then(|(span, path)| Some((span.split_once(':')?, path)));
+    let ((address, bytes), path) = parts.ok_or("it must look like 0x1000:256=out.bin")?;
+    Ok((Span::new(values::address(address)?, values::size(bytes)?), path.into()))
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    frames: u32,
+    events: u32,
+    draws: u64,
+    dispatches: u64,
+    translations: usize,
+    #[serde(flatten)]
+    tables: Counts,
+    refusals: Vec<RefusalEntry<'a>>,
+    notes: Vec<NoteEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct RefusalEntry<'a> {
+    event: EventId,
+    #[serde(flatten)]
+    refusal: &'a Refusal,
+}
+
+#[derive(Serialize)]
+struct NoteEntry<'a> {
+    first_event: EventId,
+    events: usize,
+    message: &'a str,
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
+    let mut replayer = arguments.source.replayer()?;
+    let frame_end = arguments.frame.map(|frame| Position::FrameEnd(FrameId(frame)));
+    let goal = frame_end.or(arguments.event.map(|event| Position::After(EventId(event)))).unwrap_or(Position::End);
+    match replayer.seek(goal) {
+        // The readable part is still saved and summarised; the damage is reported last.
+        Err(ReplayError::Capture(_)) if source::require_sound(replayer.capture()).is_err() => {}
+        other => other?,
+    }
+    replayer.finish()?;
+    source::hide_progress(&mut replayer);
+
+    let saved = save(arguments, &mut replayer);
+    print_summary(&mut replayer, arguments.json)?;
+    let outcome = source::list_refusals(&replayer);
+    if replayer.position() == Some(Position::End) {
+        source::require_sound(replayer.capture())?;
+    }
+    match saved {
+        // A surface that only refused draws would have made is missing for a reason that has been given.
+        Err(error) if outcome == Outcome::SomethingRefused && error.is::<NoSurface>() => eprintln!("wavelens: {error}"),
+        saved => saved?,
+    }
+    Ok(outcome)
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("no picture was saved: no colour surface has been drawn{}", .0.map(|at| format!(" at {at}")).unwrap_or_default())]
+struct NoSurface(Option<Address>);
+
+fn save(arguments: &Arguments, replayer: &mut Replayer) -> anyhow::Result<()> {
+    for (span, path) in &arguments.dump {
+        save_memory(replayer, *span, path).with_context(|| format!("{span} cannot be saved to {}", path.display()))?;
+    }
+    arguments.png.as_ref().map_or(Ok(()), |path| save_picture(replayer, arguments.address, arguments.flip_y, path))
+}
+
+/// Saves the colour surface at `address`, or else the presented or last drawn one, as an opaque PNG.
+pub fn save_picture(replayer: &mut Replayer, address: Option<Address>, flip: bool, path: &Path) -> anyhow::Result<()> {
+    let plane = replayer.colour_plane(address).ok_or(NoSurface(address))?;
+    let pixels = replayer.renderer().pixels(&plane)?;
+    let picture = image::RgbaImage::from_raw(pixels.width, pixels.height, pixels.to_rgba8());
+    let picture = image::DynamicImage::from(picture.context("the surface's texels do not fill it")?);
+    // Programs leave anything in the alpha of a surface that is shown opaque.
+    let picture = if flip { picture.flipv() } else { picture }.into_rgb8();
+    picture
+        .save_with_format(path, image::ImageFormat::Png)
+        .with_context(|| format!("{} cannot be written", path.display()))
+}
+
+fn save_memory(replayer: &mut Replayer, span: Span, path: &Path) -> anyhow::Result<()> {
+    const PIECE_BYTES: u64 = 16 << 20;
+    replayer.renderer().memory().check(span)?;
+    let mut out = File::create(path)?;
+    for offset in (0..span.bytes).step_by(PIECE_BYTES as usize) {
+        let mut piece = vec![0; PIECE_BYTES.min(span.bytes - offset) as usize];
+        replayer.renderer().read(span.start + offset, &mut piece)?;
+        out.write_all(&piece)?;
+    }
+    Ok(())
+}
+
+/// Prints on stdout what has been run so far.
+pub fn print_summary(replayer: &mut Replayer, json: bool) -> anyhow::Result<()> {
+    let (totals, translations) = (replayer.totals(), replayer.renderer().translations());
+    let journal: &Journal = &replayer.journal();
+    let note = |(message, events): (_, &[EventId])| NoteEntry { first_event: events[0], events: events.len(), message };
+    let summary = Summary {
+        frames: totals.frames,
+        events: totals.events,
+        draws: totals.draws,
+        dispatches: totals.dispatches,
+        translations,
+        tables: totals.tables,
+        refusals: journal
+            .refusals
+            .all()
+            .map(|(event, entry)| RefusalEntry { event, refusal: &entry.refusal })
+            .collect(),
+        notes: journal.notes.groups().map(|(message, events)| note((message.as_str(), events))).collect(),
+    };
+    let mut out = BufWriter::new(io::stdout().lock());
+    if json {
+        serde_json::to_writer(&mut out, &summary)?;
+        writeln!(out)?;
+    } else {
+        summary.write_text(&mut out)?;
+    }
+    Ok(out.flush()?)
+}
+
+impl Summary<'_> {
+    fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
+        let tables = &self.tables;
+        let rows = [
+            ("frames", self.frames.to_string()),
+            ("events", self.events.to_string()),
+            ("draws", self.draws.to_string()),
+            ("dispatches", self.dispatches.to_string()),
+            ("translations", self.translations.to_string()),
+            ("pipeline builds", tables.pipeline_builds.to_string()),
+            ("pipeline drains", tables.pipeline_drains.to_string()),
+            ("texture uploads", tables.texture_uploads.to_string()),
+            ("texture drains", tables.texture_drains.to_string()),
+            ("kept", BinaryBytes(tables.kept_bytes).to_string()),
+            ("refusals", self.refusals.len().to_string()),
+        ];
+        write!(out, "{}", values::table(&rows.map(|(name, value)| vec![name.to_owned(), value])))?;
+        self.notes.iter().try_for_each(|NoteEntry { first_event, events, message }| {
+            writeln!(out, "note: {message} ({events} events, from {first_event})")
+        })
+    }
+}

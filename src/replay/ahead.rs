@@ -1,0 +1,69 @@
+//! Translates programs and builds pipelines ahead of the playhead, on another thread. It changes no count.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::JoinHandle;
+
+use rustc_hash::FxHashSet;
+
+use super::cursor::Stop;
+use super::scout::Scout;
+use crate::capture::Capture;
+use crate::gpu;
+use crate::pm4::{Action, Register};
+
+/// The registers that most often lead to another pipeline. An event that repeats an earlier one's is not planned again.
+const TELLTALES: [Register; 10] = [
+    Register::SPI_SHADER_PGM_LO_ES,
+    Register::SPI_SHADER_PGM_LO_VS,
+    Register::SPI_SHADER_PGM_LO_PS,
+    Register::VGT_PRIMITIVE_TYPE,
+    Register::PA_SU_SC_MODE_CNTL,
+    Register::PA_CL_CLIP_CNTL,
+    Register::DB_DEPTH_CONTROL,
+    Register::CB_TARGET_MASK,
+    Register::CB_COLOR0_INFO,
+    Register::CB_BLEND0_CONTROL,
+];
+
+/// The thread stops when this is dropped.
+pub struct Ahead {
+    stop: Arc<AtomicBool>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Ahead {
+    pub fn start(capture: &Capture, builder: gpu::Scout) -> Self {
+        let stop = Arc::new(AtomicBool::new(false));
+        let (scout, stopped) = (Scout::new(capture), stop.clone());
+        let spawner = std::thread::Builder::new().name("build ahead".into()).stack_size(super::STACK_BYTES);
+        // Without the thread, the replay builds each pipeline when it gets there.
+        Self { stop, thread: spawner.spawn(move || build(scout, builder, &stopped)).ok() }
+    }
+}
+
+impl Drop for Ahead {
+    fn drop(&mut self) {
+        self.stop.store(true, Ordering::Relaxed);
+        self.thread.take().map(JoinHandle::join);
+    }
+}
+
+fn build(mut scout: Scout, mut builder: gpu::Scout, stop: &AtomicBool) {
+    let (mut draws, mut dispatches) = (FxHashSet::default(), FxHashSet::default());
+    while let Some(reached) = scout.advance().filter(|_| !stop.load(Ordering::Relaxed)) {
+        scout.cursor.take_landmarks().for_each(drop);
+        let Stop::Event(step) = reached else { continue };
+        let registers = &scout.cursor.walker.state().registers;
+        builder.set_chip(scout.cursor.device);
+        match step.action {
+            Action::Draw(_) | Action::IndirectDraws(_) if draws.insert(TELLTALES.map(|name| registers.get(name))) => {
+                builder.draw(&scout.memory, registers);
+            }
+            Action::Dispatch(call) if dispatches.insert(registers.get(Register::COMPUTE_PGM_LO)) => {
+                builder.dispatch(&scout.memory, registers, &call);
+            }
+            _ => {}
+        }
+    }
+}

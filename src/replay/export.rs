@@ -1,0 +1,169 @@
+//! Writes a small capture that reproduces one draw or dispatch by itself.
+//!
+//! It holds the registers, and the memory that the event reads or draws over as the event found it, at the same
+//! addresses. An indirect packet becomes a direct one for each of its draws.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use super::{Call, Position, ReplayError, Replayer};
+use crate::capture::{Address, CaptureWriter, EventId, MemoryError, Queue, Span};
+use crate::gpu::Report;
+use crate::pm4::layout::{AddressConfig, Surface, SurfaceLayout};
+use crate::pm4::{Action, Header, PacketOpcode as Op, Register, Registers};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ExportError {
+    #[error("event {0} is not a draw or dispatch whose arguments can be read, so it cannot be exported")]
+    NotACall(EventId),
+    #[error(transparent)]
+    Replay(#[from] ReplayError),
+    #[error(transparent)]
+    Memory(#[from] MemoryError),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+const PIECE_BYTES: u64 = 1 << 20;
+/// What follows a program's last instruction: padding that marks its end, and often constants.
+const BYTES_AFTER_CODE: u64 = 1024;
+
+impl Replayer {
+    /// Writes `event` as a zstd capture. The replay is left before the event.
+    pub fn export(&mut self, event: EventId, out: impl Write) -> Result<(), ExportError> {
+        self.seek(event)?;
+        let reports = self.executed().map(|executed| executed.reports.clone()).unwrap_or_default();
+        self.seek(Position::Before(event))?;
+        let (registers, chip) = (self.state().written(), self.chip());
+        let (commands, mut spans) = self.direct_commands().ok_or(ExportError::NotACall(event))?;
+        let config = AddressConfig::new(chip.chip, chip.address_config);
+        spans.extend(reports.iter().flat_map(|report| reached(report, config)));
+        spans.push(border_colours(self.registers()));
+
+        let mut capture = CaptureWriter::compressed(out)?;
+        capture.producer(&format!("Wavelens {}, event {event} of another capture", env!("CARGO_PKG_VERSION")))?;
+        capture.device(chip.chip, chip.address_config)?;
+        capture.registers(&registers.iter().map(|&(register, value)| (register.0, value)).collect::<Vec<_>>())?;
+        self.copy_memory(&merged(spans), &mut capture)?;
+
+        let bytes: &[u8] = bytemuck::cast_slice(&commands);
+        let address = self.free_address(bytes.len() as u64);
+        capture.map(address, bytes.len() as u64)?;
+        capture.write(address, bytes)?;
+        capture.submit(Queue::Graphics, address, bytes.len() as u64)?;
+        capture.end_frame(None)?;
+        capture.finish()?;
+        Ok(())
+    }
+
+    /// The pending event as packets that need no arguments from memory, and the indices that they read.
+    fn direct_commands(&mut self) -> Option<(Vec<u32>, Vec<Span>)> {
+        let (mut commands, mut spans) = (Vec::new(), Vec::new());
+        let Action::IndirectDraws(draws) = self.walk.step.as_ref()?.action.clone() else {
+            spans.extend(encode(self.call()?, &mut commands));
+            return Some((commands, spans));
+        };
+        let mut walker = self.walk.cursor.walker.clone();
+        for index in 0..draws.count {
+            let call = walker.indirect_draw(&draws, index, &mut self.renderer).ok()?;
+            for register in draws.argument_registers() {
+                let offset = (register.0 - Register::SH_BASE.0) / 4;
+                packet(Op::SET_SH_REG, &[offset, walker.state().registers.get(register)], &mut commands);
+            }
+            if call.instances > 0 {
+                spans.extend(encode(Call::Draw(call), &mut commands));
+            }
+        }
+        (!commands.is_empty()).then_some((commands, spans))
+    }
+
+    /// Maps each mapping that `spans` touch in full, as bounds depend on it, and writes only their parts of it.
+    fn copy_memory(&mut self, spans: &[Span], capture: &mut CaptureWriter<impl Write>) -> Result<(), ExportError> {
+        let mappings: Vec<_> = self.renderer.memory().mappings().collect();
+        let mut mapped = BTreeSet::new();
+        for (mapping, part) in spans
+            .iter()
+            .flat_map(|&span| mappings.iter().filter_map(move |&mapping| Some((mapping, mapping.intersection(span)?))))
+        {
+            if mapped.insert(mapping) {
+                capture.map(mapping.start, mapping.bytes)?;
+            }
+            for offset in (0..part.bytes).step_by(PIECE_BYTES as usize) {
+                self.check_cancelled()?;
+                let mut piece = vec![0; PIECE_BYTES.min(part.bytes - offset) as usize];
+                self.renderer.read(part.start + offset, &mut piece)?;
+                if piece.iter().any(|&byte| byte != 0) {
+                    capture.write(part.start + offset, &piece)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The lowest place for `bytes` bytes that no mapping covers.
+    fn free_address(&self, bytes: u64) -> Address {
+        const ALIGNMENT: u64 = 1 << 16;
+        self.renderer.memory().mappings().fold(Address::new(ALIGNMENT), |free, mapping| {
+            let taken = mapping.overlaps(Span::new(free, bytes));
+            if taken { Address::new(mapping.end().next_multiple_of(ALIGNMENT)) } else { free }
+        })
+    }
+}
+
+fn packet(opcode: Op, body: &[u32], commands: &mut Vec<u32>) {
+    commands.push(Header::new(opcode, body.len()).0);
+    commands.extend(body);
+}
+
+/// Appends the packets of `call`, and gives the indices that it reads.
+fn encode(call: Call, commands: &mut Vec<u32>) -> Option<Span> {
+    const AUTO_INDEX: u32 = 2;
+    let draw = match call {
+        Call::Draw(draw) => draw,
+        Call::Dispatch(dispatch) => {
+            let [x, y, z] = dispatch.dimensions;
+            packet(Op::DISPATCH_DIRECT, &[x, y, z, dispatch.initiator], commands);
+            return None;
+        }
+    };
+    packet(Op::NUM_INSTANCES, &[draw.instances], commands);
+    let Some(indices) = draw.indices else {
+        packet(Op::DRAW_INDEX_AUTO, &[draw.count, AUTO_INDEX], commands);
+        return None;
+    };
+    let address = indices.address.get();
+    packet(Op::DRAW_INDEX_2, &[indices.capacity, address as u32, (address >> 32) as u32, draw.count, 0], commands);
+    Some(Span::new(indices.address, u64::from(draw.count.min(indices.capacity)) * u64::from(indices.format.bytes())))
+}
+
+/// The memory that one draw or dispatch reads or draws over.
+fn reached(report: &Report, config: AddressConfig) -> Vec<Span> {
+    let surface = |surface: Surface| {
+        SurfaceLayout::new(surface, config).ok().map(|layout| Span::new(layout.start(), layout.bytes()))
+    };
+    let code = report
+        .programs
+        .iter()
+        .map(|used| Span::new(used.address, 4 * used.program.code.len() as u64 + BYTES_AFTER_CODE));
+    let textures = report.textures.iter().filter_map(|texture| surface(texture.image.surface()?));
+    let targets = report.targets.iter().filter_map(|target| surface(target.plane.surface));
+    code.chain(report.ranges.iter().map(|range| range.span)).chain(textures).chain(targets).collect()
+}
+
+/// The table of 4096 colours that samplers index.
+fn border_colours(registers: &Registers) -> Span {
+    let [low, high] = registers.array(Register::TA_BC_BASE_ADDR);
+    Span::new(Address::new(Address::from_words(low, high).get() << 8), 4096 * 16)
+}
+
+fn merged(mut spans: Vec<Span>) -> Vec<Span> {
+    spans.sort_unstable();
+    spans.dedup_by(|next, kept| {
+        let touches = next.start.get() <= kept.end();
+        if touches {
+            kept.bytes = kept.end().max(next.end()) - kept.start.get();
+        }
+        touches
+    });
+    spans
+}

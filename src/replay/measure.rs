@@ -1,0 +1,50 @@
+//! Times opening, replaying and seeking, on the same code that the window runs.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use parking_lot::RwLock;
+
+use super::whatif::Spread;
+use super::{Journal, Position, ReplayError, Replayer, scout};
+use crate::capture::{Capture, EventId, FrameId};
+
+const STEPS_BACK: usize = 40;
+const JUMPS: usize = 16;
+
+/// Opens a capture, and gives the time until all its events can be browsed.
+pub fn opening(path: &Path) -> std::io::Result<(Capture, Duration)> {
+    let (started, journal) = (Instant::now(), RwLock::<Journal>::default());
+    let capture = Capture::open(path)?;
+    scout::outline(&capture, &journal, || true);
+    Ok((capture, started.elapsed()))
+}
+
+impl Replayer {
+    /// The time of each step back by one draw, from the capture's end.
+    pub fn time_steps_back(&mut self) -> Result<Spread, ReplayError> {
+        let draws: Vec<_> = {
+            let journal = self.journal();
+            let is_call = |&event: &EventId| journal.outcome(event).is_some_and(|outcome| outcome.pipeline.is_some());
+            (0..journal.drawn_events()).rev().map(EventId).filter(is_call).take(1 + STEPS_BACK).collect()
+        };
+        // The first is a jump to the last draw.
+        let times = self.time_seeks(draws.into_iter().map(Position::After))?;
+        Ok(Spread::of(times.get(1..).unwrap_or_default()))
+    }
+
+    /// The time of each jump to the end of a frame, drawn at random from those already visited.
+    pub fn time_jumps(&mut self) -> Result<Spread, ReplayError> {
+        let (frames, mut random) = (self.journal().frame_times().len() as u32, fastrand::Rng::with_seed(0));
+        let goals = std::iter::from_fn(|| random.choice(0..frames)).map(|frame| Position::FrameEnd(FrameId(frame)));
+        Ok(Spread::of(&self.time_seeks(goals.take(JUMPS))?))
+    }
+
+    fn time_seeks(&mut self, goals: impl Iterator<Item = Position>) -> Result<Vec<Duration>, ReplayError> {
+        let time = |goal| {
+            let started = Instant::now();
+            self.seek(goal).and_then(|()| self.finish()).map(|()| started.elapsed())
+        };
+        goals.map(time).collect()
+    }
+}
