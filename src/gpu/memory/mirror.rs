@@ -104,6 +104,12 @@ impl Part {
         super::level_span(&self.layout, plane.level, plane.slice..plane.slice + 1)
     }
 
+    pub fn shares_blocks(&self, plane: PlaneIndex) -> bool {
+        let mut other_levels = (0..self.surface().levels).filter(|&level| level != plane.level);
+        self.addressing(plane).block_log2[2] > 0
+            || other_levels.any(|level| self.span(PlaneIndex { level, ..plane }) == self.span(plane))
+    }
+
     pub fn addressing(&self, plane: PlaneIndex) -> &LevelAddressing {
         self.layout.level_addressing(plane.level)
     }

@@ -13,6 +13,7 @@ mod range_map;
 mod surfaces;
 #[cfg(test)]
 mod tests;
+mod tiler;
 mod transfer;
 
 use std::sync::Arc;
@@ -29,6 +30,7 @@ use self::arena::Arena;
 use self::depth_blit::DepthBlits;
 use self::range_map::RangeMap;
 use self::surfaces::Mirrors;
+use self::tiler::Tiler;
 use super::batch::Batch;
 use super::device::Device;
 use super::report::{LastWrite, Writer};
@@ -56,6 +58,7 @@ pub struct Memory {
     arena: Arena,
     mirrors: Mirrors,
     blits: DepthBlits,
+    tiler: Tiler,
     config: AddressConfig,
     layouts: FxHashMap<Surface, Arc<SurfaceLayout>>,
 }
@@ -71,6 +74,7 @@ impl Memory {
             owners: RangeMap::default(),
             mirrors: Mirrors::default(),
             blits: DepthBlits::default(),
+            tiler: Tiler::default(),
             config: AddressConfig::default(),
             layouts: FxHashMap::default(),
         }

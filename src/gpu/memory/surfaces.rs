@@ -113,13 +113,13 @@ impl Memory {
     pub fn own(&mut self, id: MirrorId, plane: PlaneIndex) {
         let part = self.mirrors[id].part(plane);
         if part.state(plane) != PlaneState::Owned {
-            let (span, linear) = (part.span(plane), part.surface().swizzle.is_linear());
+            let (span, shares_blocks) = (part.span(plane), part.shares_blocks(plane));
             if let Some((twin_id, twin)) = self.owning_twin(id, plane) {
                 self.mirrors[twin_id].part_mut(twin).set_state(twin, PlaneState::Unloaded);
             }
             self.hand_back_mirrors_except(span, Some(id));
-            // The blocks of a tiled plane may hold other planes too.
-            if !linear {
+            // Otherwise only padding is left behind, which stays in the arena.
+            if shares_blocks {
                 self.hand_back_arena(span);
             }
             self.owners.insert(span, Owner::Mirror(id));

@@ -39,8 +39,8 @@ fn aliases() -> Vec<MirrorKey> {
     };
     let [words, halves] =
         [(Packing::P32, Numeric::Uint), (Packing::P16, Numeric::Unorm)].map(|(p, n)| Format::new(p, n));
-    let depth = surface(128 << 10, halves, 24, [40, 24, 1, 1]);
-    let stencil = surface(192 << 10, Format::STENCIL, 24, [40, 24, 1, 1]);
+    let depth = surface(128 << 10, halves, 24, [40, 24, 1, 2]);
+    let stencil = surface(192 << 10, Format::STENCIL, 24, [40, 24, 1, 2]);
     vec![
         colour(surface(0, Format::RGBA8, 0, [64, 16, 2, 1])),
         colour(surface(0, words, 0, [64, 16, 1, 1])),
@@ -48,6 +48,7 @@ fn aliases() -> Vec<MirrorKey> {
         colour(surface(0, Format::RGBA8, 27, [32, 32, 2, 4])),
         colour(surface(0, words, 27, [32, 32, 1, 4])),
         colour(surface(128 << 10, Format::new(Packing::P5_6_5, Numeric::Unorm), 0, [128, 4, 1, 1])),
+        colour(surface(64 << 10, words, 25, [128, 128, 1, 1])),
         colour(depth),
         colour(stencil),
         MirrorKey::DepthStencil { depth: Some(depth), stencil: Some(stencil) },

@@ -6,6 +6,7 @@ use std::ops::Range;
 use wgpu::TextureAspect;
 
 use super::mirror::{PlaneIndex, PlaneState};
+use super::tiler::{Direction, Rows};
 use super::{Memory, MirrorId, Owner};
 use crate::capture::{MemoryError, Span};
 use crate::gpu::batch::{Clear, Download};
@@ -103,10 +104,7 @@ impl Memory {
                 if !source.is_converted() && !target.is_converted() =>
             {
                 // The same bits under another format.
-                let [width, height, _] = to.part(plane).addressing(plane).extent;
-                let pitch = (width * target.guest.bytes()).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
-                let usage = wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
-                let buffer = self.batch.device.buffer("alias", u64::from(pitch) * u64::from(height), usage);
+                let Rows { buffer, pitch } = Rows::new(&self.batch.device, to.part(plane).addressing(plane));
                 let encoder = self.batch.encoder();
                 encoder.copy_texture_to_buffer(from.location(twin), rows(&buffer, 0, pitch), from.plane_size(twin));
                 encoder.copy_buffer_to_texture(rows(&buffer, 0, pitch), to.location(plane), size);
@@ -119,12 +117,7 @@ impl Memory {
     fn load_from_arena(&mut self, id: MirrorId, plane: PlaneIndex) -> bool {
         let span = self.mirrors[id].part(plane).span(plane);
         let only_arena = self.owners.touches(span) && self.owners.within(span).all(|(_, owner)| owner == Owner::Arena);
-        let Some((offset, pitch)) = self.rows_in_arena(id, plane).filter(|_| only_arena) else { return false };
-        self.upload_stale(span);
-        let mirror = &self.mirrors[id];
-        let source = rows(&self.arena.buffer, offset, pitch);
-        self.batch.encoder().copy_buffer_to_texture(source, mirror.location(plane), mirror.plane_size(plane));
-        true
+        only_arena && self.exchange_with_arena(id, plane, Direction::Detile)
     }
 
     fn load_from_cpu(&mut self, id: MirrorId, plane: PlaneIndex) {
@@ -145,25 +138,42 @@ impl Memory {
         }
     }
 
-    /// The offset and pitch of a plane that is placed, and whose rows the device can copy as they are.
-    fn rows_in_arena(&self, id: MirrorId, plane: PlaneIndex) -> Option<(u64, u32)> {
+    /// Copies a plane to or from its place in the arena. Returns false if it has none, or its format needs the CPU.
+    fn exchange_with_arena(&mut self, id: MirrorId, plane: PlaneIndex, direction: Direction) -> bool {
         let part = self.mirrors[id].part(plane);
-        let pitch = part.addressing(plane).pitch * part.addressing(plane).element_bytes;
+        let (span, addressing, linear) =
+            (part.span(plane), *part.addressing(plane), part.surface().swizzle.is_linear());
+        let same_bits = plane.aspect != TextureAspect::DepthOnly && !part.format.is_converted();
+        // Padded to a copy's pitch, the rows must still fit in a binding.
+        let fits = span.bytes <= self.arena.limit / 2;
+        let Some(origin) = self.arena.offset(span).filter(|_| same_bits && fits) else { return false };
+        self.upload_stale(span);
+        let (mirror, arena, pitch) =
+            (&self.mirrors[id], &self.arena.buffer, addressing.pitch * addressing.element_bytes);
+        let in_place = linear && pitch.is_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
+        let between = (!in_place).then(|| Rows::new(&self.batch.device, &addressing));
         let plain =
-            part.surface().swizzle.is_linear() && plane.aspect == TextureAspect::All && !part.format.is_converted();
-        let copyable = plain && pitch.is_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
-        self.arena.offset(part.span(plane)).filter(|_| copyable).map(|offset| (offset, pitch))
+            between.as_ref().map_or(rows(arena, origin, pitch), |between| rows(&between.buffer, 0, between.pitch));
+        if direction == Direction::Tile {
+            self.batch.encoder().copy_texture_to_buffer(mirror.location(plane), plain, mirror.plane_size(plane));
+        }
+        if let Some(between) = &between {
+            self.tiler.run(&mut self.batch, direction, (&addressing, plane.slice), (arena, origin), between);
+        }
+        if direction == Direction::Detile {
+            self.batch.encoder().copy_buffer_to_texture(plain, mirror.location(plane), mirror.plane_size(plane));
+        }
+        true
     }
 
     /// Takes what mirrors own in a placed span to the arena, or else to the CPU.
     pub(super) fn move_mirrors_to_arena(&mut self, span: Span) {
         for (id, planes) in self.owning_planes(span, None) {
             for &plane in &planes {
-                let Some((offset, pitch)) = self.rows_in_arena(id, plane) else { continue };
+                if !self.exchange_with_arena(id, plane, Direction::Tile) {
+                    continue;
+                }
                 let span = self.mirrors[id].part(plane).span(plane);
-                self.upload_stale(span);
-                let (mirror, target) = (&self.mirrors[id], rows(&self.arena.buffer, offset, pitch));
-                self.batch.encoder().copy_texture_to_buffer(mirror.location(plane), target, mirror.plane_size(plane));
                 self.owners.insert(span, Owner::Arena);
                 let copied = PlaneState::Copied(self.ledger.mark());
                 self.mirrors[id].part_mut(plane).set_state(plane, copied);

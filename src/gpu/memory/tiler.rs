@@ -1,0 +1,84 @@
+//! Tiles and detiles on the device, so that a surface can pass between draws and image stores without a wait.
+
+use rustc_hash::FxHashMap;
+use wgpu::util::DeviceExt;
+
+use crate::gpu::batch::Batch;
+use crate::gpu::device::Device;
+use crate::pm4::layout::LevelAddressing;
+
+/// The shader's workgroup, in words and rows.
+const GROUP: [u32; 2] = [16, 4];
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Direction {
+    Tile,
+    Detile,
+}
+
+/// A buffer that holds one plane's elements row by row, as copies to and from textures want them.
+pub struct Rows {
+    pub buffer: wgpu::Buffer,
+    pub pitch: u32,
+}
+
+impl Rows {
+    pub fn new(device: &Device, addressing: &LevelAddressing) -> Self {
+        use wgpu::BufferUsages as Usage;
+        let [width, height, _] = addressing.extent;
+        let pitch = (width * addressing.element_bytes).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
+        let usage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST;
+        Self { buffer: device.buffer("rows", u64::from(pitch) * u64::from(height), usage), pitch }
+    }
+}
+
+#[derive(Default)]
+pub struct Tiler(FxHashMap<Direction, wgpu::ComputePipeline>);
+
+impl Tiler {
+    /// Moves one slice of a level, whose first block lies at `origin` in the arena.
+    pub fn run(
+        &mut self,
+        batch: &mut Batch,
+        direction: Direction,
+        (addressing, slice): (&LevelAddressing, u32),
+        (arena, origin): (&wgpu::Buffer, u64),
+        rows: &Rows,
+    ) {
+        let device = &batch.device.wgpu;
+        let pipeline = self.0.entry(direction).or_insert_with(|| new_pipeline(device, direction));
+        let &LevelAddressing { extent: [width, height, _], element_bytes, block_bytes, block_log2, pitch, .. } =
+            addressing;
+        let flipped = addressing.element_offset([0, 0, slice]) - addressing.range(slice..slice + 1).start;
+        let header = [
+            [origin as u32, flipped as u32, element_bytes, block_bytes],
+            [block_log2[0], block_log2[1], width, height],
+            [pitch, rows.pitch / 4, 0, 0],
+        ];
+        let toggles = addressing.toggles[..2].as_flattened().iter().map(|&mask| u32::from(mask));
+        let words: Vec<u32> = header.into_iter().flatten().chain(toggles).collect();
+        let (contents, usage) = (bytemuck::cast_slice(&words), wgpu::BufferUsages::UNIFORM);
+        let plane = device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage });
+        let entries: Vec<_> = (0..)
+            .zip([&plane, arena, &rows.buffer])
+            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
+            .collect();
+        let layout = &pipeline.get_bind_group_layout(0);
+        let group = device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
+        let mut pass = batch.compute_pass();
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(0, &group, &[]);
+        pass.dispatch_workgroups((width * element_bytes).div_ceil(4 * GROUP[0]), height.div_ceil(GROUP[1]), 1);
+    }
+}
+
+fn new_pipeline(device: &wgpu::Device, direction: Direction) -> wgpu::ComputePipeline {
+    device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: Some("tiler"),
+        layout: None,
+        module: &device.create_shader_module(wgpu::include_wgsl!("tiler.wgsl")),
+        entry_point: Some(if direction == Direction::Tile { "tile" } else { "detile" }),
+        compilation_options: Default::default(),
+        cache: None,
+    })
+}
