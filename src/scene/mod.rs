@@ -16,12 +16,14 @@ mod demo;
 pub mod descriptors;
 mod packets;
 pub mod programs;
+mod replayed;
 mod surfaces;
 mod tests;
 
 use std::collections::HashMap;
 
 pub use packets::Vertex;
+pub use replayed::Replayed;
 pub use surfaces::shape;
 
 use crate::capture::{Address, CaptureWriter, Queue};

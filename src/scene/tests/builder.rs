@@ -1,6 +1,8 @@
+//! The builder itself.
+
 use super::*;
+use crate::pm4::ImageDescriptor;
 use crate::pm4::state::DrawState;
-use crate::pm4::{Filter, Format, ImageDescriptor, ImageKind, MipFilter, Wrap};
 
 #[test]
 fn the_registers_and_descriptors_describe_the_surfaces_that_were_bound() {

@@ -1,0 +1,82 @@
+//! LDS, and accesses that fall out of range.
+
+use super::*;
+
+#[test]
+fn a_blur_through_lds_sees_the_other_waves_values() {
+    // Each of two groups loads 128 values, and adds each one's neighbours, which wrap round within the group.
+    let program = "
+        v_lshl_add_u32 v3, s8, 7, v0
+        buffer_load_dword v4, v3, s[0:3], 0 idxen
+        v_lshlrev_b32 v0, 2, v0
+        s_waitcnt vmcnt(0)
+        ds_write_b32 v0, v4
+        s_waitcnt lgkmcnt(0)
+        s_barrier
+        v_add_nc_u32 v5, 4, v0; v_and_b32 v5, 511, v5; ds_read_b32 v5, v5
+        v_add_nc_u32 v6, -4, v0; v_and_b32 v6, 511, v6; ds_read_b32 v6, v6
+        s_waitcnt lgkmcnt(0)
+        v_lshl_add_u32 v4, v4, 1, v5
+        v_add_nc_u32 v4, v4, v6
+        buffer_store_dword v4, v3, s[4:7], 0 idxen";
+    let mut random = fastrand::Rng::with_seed(5);
+    let values: Vec<_> = (0..256).map(|_| random.u32(..1000)).collect();
+    let near = |index: usize, step: usize| values[index & 128 | (index + step) & 127];
+    let expected: Vec<_> = (0..256).map(|index| near(index, 127) + 2 * values[index] + near(index, 1)).collect();
+    for wave in [WaveSize::Wave32, WaveSize::Wave64] {
+        let mut scene = Scene::new();
+        let buffers = [scene.upload(&values), scene.allocate(1024)];
+        scene.compute_program(
+            program,
+            wave,
+            [128, 1, 1],
+            buffers.map(|at| descriptors::records(at, 4, 256)).as_flattened(),
+        );
+        scene.dispatch([2, 1, 1]);
+        assert_eq!(scene.replay().memory::<u32>(buffers[1], 256), expected, "{wave:?}");
+    }
+}
+
+/// What 8 threads load from the words 1 to 64 with this instruction. v0 is the thread, and v3 four times that.
+fn loaded(instruction: &str, descriptor: impl FnOnce(Address) -> Vec<u32>) -> Vec<u32> {
+    let mut scene = Scene::new();
+    let (source, results) = (scene.upload(&Vec::from_iter(1..=64u32)), scene.allocate(32));
+    let user_data = [descriptors::records(results, 4, 8).to_vec(), descriptor(source)].concat();
+    let program =
+        format!("v_lshlrev_b32 v3, 2, v0; {instruction}; s_waitcnt 0; buffer_store_dword v4, v0, s[0:3], 0 idxen");
+    scene.compute_program(&program, WaveSize::Wave32, [8, 1, 1], &user_data);
+    scene.dispatch([1; 3]);
+    scene.replay().memory(results, 8)
+}
+
+#[test]
+fn loads_past_a_descriptors_bounds_give_zero() {
+    let raw = |at| descriptors::raw(at, 20).to_vec();
+    let records = |at| descriptors::records(at, 8, 3).to_vec();
+    assert_eq!(loaded("buffer_load_dword v4, v3, s[4:7], 0 offen offset:4", raw), [2, 3, 4, 5, 0, 0, 0, 0]);
+    assert_eq!(loaded("buffer_load_dword v4, v0, s[4:7], 0 idxen offset:4", records), [2, 4, 6, 0, 0, 0, 0, 0]);
+    assert_eq!(loaded("buffer_load_dword v4, v0, s[4:7], 0 idxen", |_| vec![0; 4]), [0; 8]);
+    let scalar = "s_buffer_load_dwordx2 s[20:21], s[4:7], 16; s_waitcnt 0; v_lshl_or_b32 v4, s21, 8, s20";
+    assert_eq!(loaded(scalar, raw), [5; 8]);
+}
+
+#[test]
+fn loads_outside_an_image_give_zero() {
+    let image = |base| descriptors::image(&Surface { base, ..shape(WORD, 5, 1) }, ImageKind::D2).to_vec();
+    let load = "v_add_nc_u32 v6, -1, v0; v_mov_b32 v7, 0; image_load v4, v[6:7], s[4:11] dmask:1 dim:SQ_RSRC_IMG_2D";
+    assert_eq!(loaded(load, image), [0, 1, 2, 3, 4, 5, 0, 0]);
+}
+
+#[test]
+fn stores_and_atomics_past_the_bounds_are_dropped() {
+    let mut scene = Scene::new();
+    let memory = scene.upload(&[100u32; 8]);
+    let program = "
+        v_lshlrev_b32 v3, 2, v0
+        buffer_store_dword v0, v3, s[0:3], 0 offen
+        buffer_atomic_add v0, v0, s[4:7], 0 idxen";
+    let user_data = [descriptors::raw(memory, 12), descriptors::records(memory + 16, 4, 3)];
+    scene.compute_program(program, WaveSize::Wave32, [32, 1, 1], user_data.as_flattened());
+    scene.dispatch([1; 3]);
+    assert_eq!(scene.replay().memory::<u32>(memory, 8), [0, 1, 2, 100, 100, 101, 102, 100]);
+}

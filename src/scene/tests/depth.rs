@@ -1,0 +1,96 @@
+//! Depth, polygon offset and stencil.
+
+use super::*;
+
+/// A quad whose depth runs from `left` to `right`.
+fn draw_slope(scene: &mut Scene, left: f32, right: f32) {
+    let corners = [[-1.0, -1.0, left], [1.0, -1.0, right], [-1.0, 1.0, left], [1.0, 1.0, right]];
+    scene.draw_vertices(Primitive::TriangleStrip, &corners.map(|corner| Vertex::new(corner, [0.0; 4])));
+}
+
+/// The depths along a row of 4 pixels, whose own depths rise by 1/16 from 17/32.
+fn offset_depths(format: u32, unit_bits: u32, [slope, constant, clamp]: [f32; 3]) -> Vec<f32> {
+    let mut scene = Scene::new();
+    scene.target(FLOAT, 4, 1);
+    let depth = Surface { format: Format::from_depth_info(format).unwrap(), ..scene.depth_surface(4, 1) };
+    scene.bind_depth(Some(&depth));
+    scene.depth_test(CompareFunction::Always, true);
+    scene.set(Register::PA_SU_POLY_OFFSET_DB_FMT_CNTL, unit_bits);
+    scene.set_floats(Register::PA_SU_POLY_OFFSET_CLAMP, &[clamp, slope * 16.0, constant, slope * 16.0, constant]);
+    scene.set_bits(Register::PA_SU_SC_MODE_CNTL, 3 << 11, 3 << 11);
+    scene.pixel_program(programs::USER_COLOUR, &[0; 4]);
+    draw_slope(&mut scene, 0.5, 0.75);
+    scene.replay().reds(&depth)
+}
+
+#[test]
+fn polygon_offset_adds_slope_and_units() {
+    let raised = |by: f32| [17.0, 19.0, 21.0, 23.0].map(|depth| depth / 32.0 + by);
+    let (float_units, units_of_24_bits) = (0x1e9, 0xe8);
+    assert_near(&offset_depths(3, float_units, [0.0; 3]), &raised(0.0), 1e-6);
+    assert_near(&offset_depths(3, float_units, [-2.0, 0.0, 0.0]), &raised(-0.125), 1e-6);
+    assert_near(&offset_depths(3, float_units, [2.0, 0.0, 0.01]), &raised(0.01), 1e-6);
+    // A host may take a unit to be one or two of the format's smallest steps.
+    assert_near(&offset_depths(2, units_of_24_bits, [0.0, 16384.0, 0.0]), &raised(1.5 / 1024.0), 0.51 / 1024.0);
+}
+
+#[test]
+fn each_comparison_passes_the_right_pixels() {
+    let mut scene = Scene::new();
+    let (target, depth) = (scene.target(FLOAT, 3, 8), scene.depth_surface(3, 8));
+    scene.bind_depth(Some(&depth));
+    scene.depth_test(CompareFunction::Always, true);
+    fill(&mut scene, [0.0; 4]);
+    scene.pixel_program(programs::USER_COLOUR, &[1.0f32.to_bits(); 4]);
+    for function in 0..8 {
+        scene.depth_test(CompareFunction::decode(function), false);
+        for (column, depth) in (0..).zip([0.25, 0.5, 0.75]) {
+            scene.viewport([column, function, 1, 1]);
+            draw_slope(&mut scene, depth, depth);
+        }
+    }
+    let bits: Vec<_> = (0..8).flat_map(|function| (0..3).map(move |bit| (function >> bit & 1) as f32)).collect();
+    assert_eq!(scene.replay().reds(&target), bits);
+}
+
+#[test]
+fn depth_that_the_cpu_tiled_is_tested_and_an_exported_depth_is_sampled() {
+    let mut scene = Scene::new();
+    let target = scene.target(FLOAT, 2, 1);
+    let depth = scene.texture(Surface { swizzle: SwizzleMode(24), ..shape(FLOAT, 2, 1) }, &[bytes(&[0.25f32, 0.75])]);
+    scene.bind_depth(Some(&depth));
+    scene.depth_test(CompareFunction::Less, true);
+    scene.set(Register::DB_SHADER_CONTROL, 1);
+    scene.set(Register::SPI_SHADER_Z_FORMAT, 1);
+    scene.pixel_program("v_mov_b32 v8, 0.625; exp mrtz v8, off, off, off; exp mrt0 v8, v8, v8, v8 done vm", &[]);
+    scene.draw_quad();
+    scene.set(Register::DB_SHADER_CONTROL, 0);
+    scene.bind_depth(None);
+    let sampled = sample_into(&mut scene, &depth, nearest(), [2, 1]);
+    let mut replayed = scene.replay();
+    assert_eq!((replayed.reds(&target), replayed.reds(&sampled)), (vec![0.0, 0.625], vec![0.25, 0.625]));
+}
+
+#[test]
+fn stencil_counts_draws_and_then_masks_one() {
+    let (enable, increment_on_pass, masks_and_step) = (1, 5 << 4, 0x01ff_ff00);
+    let mut scene = Scene::new();
+    let (target, depth) = (scene.target(FLOAT, 3, 1), scene.depth_surface(3, 1));
+    let stencil = scene.surface(Surface { swizzle: depth.swizzle, ..shape(Format::STENCIL, 3, 1) });
+    let [low, high] = base_words(stencil.base);
+    scene.bind_depth(Some(&depth));
+    scene.set(Register::DB_STENCIL_INFO, u32::from(stencil.swizzle.0) << 4 | 1);
+    scene.set(Register::DB_STENCIL_READ_BASE, low);
+    scene.set(Register::DB_STENCIL_READ_BASE_HI, high);
+    scene.set(Register::DB_DEPTH_CONTROL, (CompareFunction::Always as u32) << 8 | enable);
+    scene.set_all(Register::DB_STENCIL_CONTROL, &[increment_on_pass, masks_and_step]);
+    for width in 1..=3 {
+        scene.viewport([0, 0, width, 1]);
+        fill(&mut scene, [0.0; 4]);
+    }
+    scene.set(Register::DB_DEPTH_CONTROL, (CompareFunction::Equal as u32) << 8 | enable);
+    scene.set_all(Register::DB_STENCIL_CONTROL, &[0, masks_and_step | 2]);
+    fill(&mut scene, [1.0; 4]);
+    let mut replayed = scene.replay();
+    assert_eq!((replayed.reds(&stencil), replayed.reds(&target)), (vec![3.0, 2.0, 1.0], vec![0.0, 1.0, 0.0]));
+}

@@ -1,0 +1,153 @@
+//! Primitive types, restart, the provoking vertex, culling and the vertex stages.
+
+use super::*;
+
+const FLAT: u32 = 1 << 10;
+const PROVOKING_LAST: u32 = 1 << 19;
+
+/// Draws flat into an 8 x 8 target, and gives each pixel's value as a digit, or a dot for 0.
+fn picture(draw: impl FnOnce(&mut Scene)) -> Vec<String> {
+    let mut scene = Scene::new();
+    let target = scene.target(FLOAT, 8, 8);
+    scene.pixel_program(programs::PARAMETER_COLOUR, &[]);
+    scene.set(Register::SPI_PS_INPUT_CNTL_0, FLAT);
+    draw(&mut scene);
+    let digit = |value: &f32| char::from_digit(value.round() as u32, 16).filter(|&digit| digit != '0').unwrap_or('.');
+    scene.replay().reds(&target).chunks(8).map(|row| row.iter().map(digit).collect()).collect()
+}
+
+/// The vertices at these places, numbered from 1.
+fn numbered(places: &[[f32; 2]]) -> Vec<Vertex> {
+    (1..).zip(places).map(|(number, &place)| at(place, number as f32)).collect()
+}
+
+/// The top row and the bottom row, with the first vertex provoking and then with the last.
+fn provoked(primitive: Primitive, places: &[[f32; 2]]) -> [String; 2] {
+    [0, PROVOKING_LAST].map(|provoking| {
+        let rows = picture(|scene| {
+            scene.set_bits(Register::PA_SU_SC_MODE_CNTL, PROVOKING_LAST, provoking);
+            scene.draw_vertices(primitive, &numbered(places));
+        });
+        format!("{} {}", rows[0], rows[7])
+    })
+}
+
+const ZIGZAG: [[f32; 2]; 6] = [[0.0, 0.0], [0.0, 8.0], [4.0, 0.0], [4.0, 8.0], [8.0, 0.0], [8.0, 8.0]];
+
+#[test]
+fn triangles_take_flat_values_from_the_provoking_vertex() {
+    let two = [[0.0, 0.0], [4.0, 0.0], [0.0, 8.0], [8.0, 8.0], [4.0, 8.0], [8.0, 0.0]];
+    assert_eq!(provoked(Primitive::Triangles, &two), ["1111.... ....4444", "3333.... ....6666"]);
+    assert_eq!(provoked(Primitive::TriangleStrip, &ZIGZAG), ["11113333 22224444", "33335555 44446666"]);
+}
+
+#[test]
+fn fans_quads_and_polygons_provoke_as_opengl_says() {
+    let round = [[0.0, 8.0], [0.0, 0.0], [4.0, 0.0], [8.0, 0.0], [8.0, 8.0]];
+    let tops = |primitive| provoked(primitive, &round).map(|rows| rows[..7].to_owned());
+    assert_eq!(tops(Primitive::TriangleFan), ["2222333", "3333444"]);
+    assert_eq!(tops(Primitive::Polygon), ["1111111", "1111111"]);
+    let quads = [0, 1, 3, 2, 2, 3, 5, 4].map(|index| ZIGZAG[index]);
+    assert_eq!(provoked(Primitive::Quads, &quads), ["11115555 11115555", "44448888 44448888"]);
+    assert_eq!(provoked(Primitive::QuadStrip, &ZIGZAG), ["11113333 11113333", "44446666 44446666"]);
+}
+
+#[test]
+fn lines_join_as_their_type_says() {
+    // Only the middle of each side is looked at, as rasterisers differ at the ends of a line.
+    let sides = |primitive, provoking| {
+        let rows = picture(|scene| {
+            scene.set_bits(Register::PA_SU_SC_MODE_CNTL, PROVOKING_LAST, provoking);
+            scene.draw_vertices(primitive, &numbered(&[[0.5, 0.5], [7.5, 0.5], [7.5, 7.5], [0.5, 7.5]]));
+        });
+        [&rows[0][4..5], &rows[4][7..], &rows[7][4..5], &rows[4][..1]].concat()
+    };
+    assert_eq!(sides(Primitive::Lines, 0), "1.3.");
+    assert_eq!(sides(Primitive::LineStrip, 0), "123.");
+    assert_eq!(sides(Primitive::LineLoop, 0), "1234");
+    assert_eq!(sides(Primitive::LineLoop, PROVOKING_LAST), "2341");
+    assert_eq!(sides(Primitive::LinesAdjacency, 0), ".2..");
+    assert_eq!(sides(Primitive::LineStripAdjacency, PROVOKING_LAST), ".3..");
+}
+
+#[test]
+fn adjacent_vertices_are_skipped() {
+    let padded: Vec<_> = ZIGZAG.into_iter().flat_map(|place| [place, [99.0, 99.0]]).collect();
+    assert_eq!(provoked(Primitive::TrianglesAdjacency, &padded[..6])[0], "1111.... ........");
+    assert_eq!(provoked(Primitive::TriangleStripAdjacency, &padded)[0], "11115555 33337777");
+}
+
+#[test]
+fn points_are_squares_and_rectangles_get_a_fourth_corner() {
+    let rows = picture(|scene| {
+        scene.set(Register::PA_SU_POINT_SIZE, 16 << 16 | 16);
+        scene.draw_vertices(Primitive::Points, &[at([1.0, 1.0], 1.0), at([4.0, 2.0], 2.0)]);
+        scene.set(Register::SPI_PS_INPUT_CNTL_0, 0);
+        scene.draw_vertices(Primitive::Rectangles, &[at([2.0, 4.0], 0.0), at([2.0, 7.0], 3.0), at([7.0, 4.0], 5.0)]);
+    });
+    assert_eq!(rows, ["11......", "11.22...", "...22...", "........", "..12345.", "..23456.", "..34567.", "........"]);
+}
+
+#[test]
+fn restart_ends_a_strip_for_each_index_size() {
+    let places = [[0.0, 0.0], [0.0, 8.0], [2.0, 0.0], [2.0, 8.0], [6.0, 0.0], [6.0, 8.0], [8.0, 0.0], [8.0, 8.0]];
+    for (format, restart) in
+        [(IndexFormat::U8, 0xff), (IndexFormat::U16, 0xffff), (IndexFormat::U16, 77), (IndexFormat::U32, !0)]
+    {
+        let rows = picture(|scene| {
+            let indices = [0, 1, 2, 3, restart, 4, 5, 6, 7u32].map(u32::to_le_bytes);
+            let packed: Vec<_> = indices.iter().flat_map(|index| &index[..format.bytes() as usize]).copied().collect();
+            let address = scene.upload(&packed);
+            scene.set(Register::GE_MULTI_PRIM_IB_RESET_EN, 1);
+            scene.set(Register::VGT_MULTI_PRIM_IB_RESET_INDX, restart);
+            scene.vertices(&numbered(&places));
+            scene.draw_indexed(Primitive::TriangleStrip, address, format, 9);
+        });
+        assert_eq!([&rows[0], &rows[7]], ["11....55", "22....66"], "{format:?} {restart:#x}");
+    }
+}
+
+#[test]
+fn every_triangle_of_a_strip_faces_the_same_way() {
+    let undrawn = |mode| {
+        let rows = picture(|scene| {
+            scene.set(Register::PA_SU_SC_MODE_CNTL, mode);
+            scene.draw_vertices(Primitive::TriangleStrip, &numbered(&ZIGZAG));
+        });
+        rows.concat().matches('.').count()
+    };
+    let (cull_front, cull_back, clockwise) = (1, 2, 4);
+    let modes = [cull_back, cull_back | PROVOKING_LAST, cull_front, cull_back | clockwise, cull_front | cull_back];
+    assert_eq!(modes.map(undrawn), [0, 0, 64, 64, 64]);
+}
+
+#[test]
+fn a_legacy_vertex_program_gets_its_index_and_instance() {
+    let rows = picture(|scene| {
+        let vertices = scene.upload(&[at([0.5, 0.5], 1.0), at([2.5, 0.5], 5.0)]);
+        let program = "
+            buffer_load_dwordx4 v[4:7], v0, s[0:3], 0 idxen
+            buffer_load_dword v8, v0, s[0:3], 0 idxen offset:16
+            v_cvt_f32_u32 v3, v3
+            s_waitcnt vmcnt(0)
+            v_fmac_f32 v5, 0.25, v3
+            v_add_f32 v8, v8, v3
+            exp pos0 v4, v5, v6, v7 done
+            exp param0 v8, v8, v8, v8";
+        scene.legacy_vertex_program(program, &descriptors::records(vertices, 32, 2));
+        scene.instances(3);
+        scene.draw(Primitive::Points, 2);
+    });
+    assert_eq!(rows[..4], ["1.5.....", "2.6.....", "3.7.....", "........"]);
+}
+
+#[test]
+fn a_user_plane_and_the_scissor_cut_a_draw() {
+    let rows = picture(|scene| {
+        scene.set_floats(Register::PA_CL_UCP_0_X.plus(4), &[-1.0, 0.0, 0.0, 0.25]);
+        scene.set_bits(Register::PA_CL_CLIP_CNTL, 2, 2);
+        scene.set_all(Register::PA_SC_GENERIC_SCISSOR_TL, &[1 << 16 | 2, 2 << 16 | 8]);
+        fill(scene, [1.0; 4]);
+    });
+    assert_eq!(rows[..3], ["........", "..111...", "........"]);
+}
