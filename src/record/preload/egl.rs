@@ -109,7 +109,8 @@ unsafe extern "C" fn make_current(display: Pointer, draw: Pointer, read: Pointer
     unsafe {
         let made = mesa!(c"eglMakeCurrent"(display, draw, read, context) -> Boolean);
         if made == Some(1) && !context.is_null() {
-            let name = mesa!(c"glGetString"(VENDOR) -> *const c_char).filter(|name| !name.is_null());
+            let query = VENDOR;
+            let name = mesa!(c"glGetString"(query) -> *const c_char).filter(|name| !name.is_null());
             if name.is_some_and(|name| CStr::from_ptr(name) != c"AMD") {
                 link::report(Problem::NoRadeonsi);
             }
