@@ -1,21 +1,10 @@
 //! What the device side and the translator tell each other.
-//!
-//! Once for each program and [`Entry`]: `Lifted::new(Arc<Program>, &Entry) -> Result<Lifted, Vec<Refusal>>`.
-//!
-//! For each draw or dispatch:
-//! 1. `lifted.bind(&Invocation, &mut dyn ScalarMemory) -> Result<Bindings, Refusal>` runs the draw-uniform code.
-//! 2. The device side places `bindings.ranges` in the arena, and finds `bindings.textures` and `bindings.samplers`.
-//! 3. `lifted.variant(&bindings, &[HostTexture]) -> Variant`, and `Link::draw(&pixel_lifted, &DrawLink) -> [Link; 2]`
-//!    (vertex, pixel) or `Link::Compute`. With the program and the entry, these two are a translation's key.
-//! 4. If the key is new: `lifted.translate(&Variant, &Link, &Capabilities) -> Result<Translation, Vec<Refusal>>`.
-//! 5. `bindings.write_constants(&Placements, &Frame, &mut Vec<u32>)` appends the stage's uniform block.
-//!
-//! Every module's entry point is [`ENTRY_POINT`], and its bindings are those of [`binding`].
 
 use std::ops::Range;
 
 use crate::analysis::SlotId;
 use crate::capture::Address;
+use crate::pm4::layout::AddressConfig;
 use crate::pm4::{ImageDescriptor, SamplerDescriptor, Select};
 use crate::refusal::CodeOffset;
 
@@ -59,10 +48,30 @@ pub struct Entry {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Inputs {
     Vertex(VertexKind),
-    /// SPI_PS_INPUT_ADDR.
+    /// `layout` is SPI_PS_INPUT_ADDR.
     /// With SPI_BARYC_CNTL.FRONT_FACE_ALL_BITS, the facing is 1 or 0, and not 1.0 or -1.0.
-    Pixel { layout: u16, integer_facing: bool },
-    Compute { group_size: [u16; 3], group_id: [bool; 3], group_info: bool, lds_bytes: u32 },
+    Pixel {
+        layout: u16,
+        integer_facing: bool,
+    },
+    Compute {
+        group_size: [u16; 3],
+        group_id: [bool; 3],
+        group_info: bool,
+        lds_bytes: u32,
+    },
+}
+
+impl Inputs {
+    /// In a workgroup.
+    pub(super) fn threads(self) -> u32 {
+        match self {
+            Self::Compute { group_size, .. } => {
+                group_size.into_iter().fold(1u32, |threads, side| threads.saturating_mul(side.into()))
+            }
+            _ => 1,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -77,8 +86,8 @@ pub enum VertexKind {
 pub struct Invocation<'a> {
     pub user_data: &'a [u32],
     pub code: Address,
-    /// GB_ADDR_CONFIG, which the layout of an image that the program stores to depends on.
-    pub address_config: u32,
+    /// The layout of an image that the program stores to depends on this.
+    pub address_config: AddressConfig,
     /// TA_BC_BASE_ADDR, or TA_CS_BC_BASE_ADDR in a dispatch, as a byte address.
     pub border_colours: Address,
 }
@@ -218,7 +227,10 @@ pub enum SpriteChannel {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AttributeSource {
     /// A flat value comes from the host primitive's first vertex.
-    Parameter { index: u8, flat: bool },
+    Parameter {
+        index: u8,
+        flat: bool,
+    },
     /// Each channel is 1 or 0.
     Constant([bool; 4]),
     Sprite([SpriteChannel; 4]),
@@ -275,6 +287,7 @@ pub struct DrawLink {
 /// What the adapter allows a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Capabilities {
+    /// 64-bit floats, and the 64-bit integers that naga takes them apart with.
     pub doubles: bool,
     pub workgroup_bytes: u32,
     pub varyings: u32,

@@ -1,31 +1,161 @@
-//! Turns a program into a naga module.
+//! Turns a program into a naga module. `docs/translator.md` walks through the passes; [`Lifted::new`] runs them.
+//!
+//! A program is lifted once. Then, for each draw or dispatch:
+//! 1. [`Lifted::bind`] runs its draw-uniform code, and names the memory, textures and samplers that it needs.
+//! 2. The device side places those, and gets the [`Variant`] and the [`Link`], which with the program and its
+//!    [`Entry`] are a translation's key.
+//! 3. If the key is new, [`Lifted::translate`] writes the module.
+//! 4. [`Bindings::write_constants`] fills the stage's uniform block.
 
+mod alignment;
+mod bare;
+mod bind;
+mod emit;
+mod flow;
+mod form;
+mod graph;
 mod interface;
+mod lift;
+mod link;
+mod listing;
+mod scopes;
+mod simplify;
+mod source;
+mod structure;
+mod support;
+mod talk;
 
 use std::sync::Arc;
 
-pub use interface::*;
-
+use self::alignment::Alignment;
+use self::bind::Binder;
+pub use self::bind::Bindings;
+use self::bind::sites::Sites;
+pub use self::bind::variant::Variant;
+use self::flow::Flow;
+pub use self::form::Form;
+use self::graph::{Graph, Marks, Node};
+pub use self::interface::*;
+use self::link::Attributes;
+pub use self::link::Link;
+pub use self::listing::validate;
+use self::scopes::Scopes;
+use self::source::Source;
+use self::structure::Structure;
 use crate::analysis::Program;
-use crate::refusal::{Refusal, RefusalKind};
+use crate::isa::micro::{Export, Op};
+use crate::refusal::Refusal;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Form { Lane, Wave, Primitive }
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Variant;
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Link { Compute }
-impl Link { pub fn draw(_: &Lifted, _: &DrawLink) -> [Self; 2] { [Self::Compute, Self::Compute] } }
-pub struct Bindings { pub resources: Resources }
-impl Bindings { pub fn write_constants(&self, _: &Placements, _: &Frame, _: &mut Vec<u32>) {} }
-pub struct Lifted(Arc<Program>);
-fn missing() -> Refusal { Refusal::new(RefusalKind::UnsupportedStage, "the translator is not built in", "") }
+/// A program with everything worked out that does not depend on a draw.
+pub struct Lifted {
+    program: Arc<Program>,
+    entry: Entry,
+    form: Form,
+    reason: String,
+    graph: Graph,
+    /// What the module computes, and the draw-uniform values that it reads.
+    on_device: Marks,
+    binder: Binder,
+    attributes: Attributes,
+    alignment: Alignment,
+    flow: Flow,
+    structure: Structure,
+    scopes: Scopes,
+}
+
 impl Lifted {
-    pub fn new(_: Arc<Program>, _: &Entry) -> Result<Self, Vec<Refusal>> { Err(vec![missing()]) }
-    pub fn program(&self) -> &Arc<Program> { &self.0 }
-    pub fn form(&self) -> Form { Form::Lane }
-    pub fn writes_memory(&self) -> bool { false }
-    pub fn bind(&self, _: &Invocation, _: &mut dyn ScalarMemory) -> Result<Bindings, Refusal> { Err(missing()) }
-    pub fn variant(&self, _: &Bindings, _: &[HostTexture]) -> Variant { Variant }
-    pub fn translate(&self, _: &Variant, _: &Link, _: &Capabilities) -> Result<Translation, Vec<Refusal>> { Err(vec![missing()]) }
+    pub fn new(program: Arc<Program>, entry: &Entry) -> Result<Self, Vec<Refusal>> {
+        if !program.refusals.is_empty() {
+            return Err(program.refusals.clone());
+        }
+        let stage = program.setup.stage;
+        Self::run_passes(program, entry)
+            .map_err(|refusals| refusals.into_iter().map(|refusal| refusal.in_stage(stage)).collect())
+    }
+
+    fn run_passes(program: Arc<Program>, entry: &Entry) -> Result<Self, Vec<Refusal>> {
+        let source = Source::new(&program).map_err(|refusal| vec![refusal])?;
+        let form::Choice { form, reason, mut graph } = form::choose(&source, entry).map_err(|refusal| vec![refusal])?;
+        let live = graph.live();
+        let sites = match (support::refusals(&graph, &live, &program), Sites::extract(&mut graph, &live, &program)) {
+            (refusals, Ok(sites)) if refusals.is_empty() => sites,
+            (refusals, sites) => return Err([refusals, sites.err().unwrap_or_default()].concat()),
+        };
+        let on_device = graph.reach(graph.roots(), |value| !graph.is_draw_uniform(value));
+        let binder = Binder::new(&graph, &on_device, sites, entry.inputs).map_err(|refusal| vec![refusal])?;
+        let (attributes, alignment) = (Attributes::find(&graph, &on_device), Alignment::new(&graph));
+        let flow = Flow::new(&graph.exits);
+        let lanes = program.setup.wave.lanes();
+        let is_one_wave = entry.inputs.threads() <= lanes;
+        let structure = match (form, flow.irreducible) {
+            (Form::Wave, irreducible) if irreducible || !is_one_wave => structure::flat(&flow, &graph.exits, true),
+            (_, true) => structure::flat(&flow, &graph.exits, false),
+            _ => structure::nested(&flow, &graph.exits),
+        };
+        let scopes = Scopes::new(&graph, &on_device, &structure.items);
+        Ok(Self {
+            program,
+            entry: *entry,
+            form,
+            reason,
+            graph,
+            on_device,
+            binder,
+            attributes,
+            alignment,
+            flow,
+            structure,
+            scopes,
+        })
+    }
+
+    pub fn program(&self) -> &Arc<Program> {
+        &self.program
+    }
+
+    pub fn form(&self) -> Form {
+        self.form
+    }
+
+    /// Why the program has its form.
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+
+    pub fn writes_memory(&self) -> bool {
+        let sites = &self.binder.sites;
+        let mut usages = sites.buffers.iter().map(|buffer| buffer.usage).chain(sites.lookups);
+        !sites.stored.is_empty() || usages.any(|usage| usage == Usage::Written)
+    }
+
+    fn has_loops(&self) -> bool {
+        self.flow.order.iter().any(|&block| self.flow.is_header(block))
+    }
+
+    fn exports(&self) -> impl Iterator<Item = &Export> {
+        self.graph.nodes.iter().filter_map(|node| match node {
+            Node::Ordered { op: Op::Export(export), .. } => Some(export),
+            _ => None,
+        })
+    }
+
+    pub fn bind(&self, invocation: &Invocation, memory: &mut dyn ScalarMemory) -> Result<Bindings, Refusal> {
+        self.binder.bind(invocation, memory).map_err(|refusal| refusal.in_stage(self.program.setup.stage))
+    }
+
+    pub fn translate(
+        &self,
+        variant: &Variant,
+        link: &Link,
+        adapter: &Capabilities,
+    ) -> Result<Translation, Vec<Refusal>> {
+        emit::emit(self, variant, link, adapter).map_err(|refusal| vec![refusal.in_stage(self.program.setup.stage)])
+    }
+}
+
+impl Link {
+    /// The links of the vertex module and of the pixel module, for a draw with this pixel program.
+    pub fn draw(pixel: &Lifted, state: &DrawLink) -> [Self; 2] {
+        link::draw(&pixel.attributes, state)
+    }
 }

@@ -109,7 +109,7 @@ impl Planner {
         let invocation = Invocation {
             user_data: &guest.user_data,
             code: guest.address,
-            address_config: self.chip.address_config,
+            address_config: crate::pm4::layout::AddressConfig::new(self.chip.chip, self.chip.address_config),
             border_colours,
         };
         let lifted = self.lift(&analysed, entry, report).inspect_err(|refusals| {
@@ -122,7 +122,7 @@ impl Planner {
         let bindings = lifted.bind(&invocation, memory).map_err(in_stage)?;
         report.ranges.extend(bound_ranges(setup.stage, &bindings));
         let textures: SmallVec<[_; 8]> = bindings.resources.textures.iter().map(host_texture).collect();
-        let variant = lifted.variant(&bindings, &textures);
+        let variant = bindings.variant(&textures);
         Ok(PlannedStage { stage: setup.stage, hash: analysed.hash, lifted, bindings, entry, variant })
     }
 

@@ -1,0 +1,41 @@
+//! Finds the offsets that are surely multiples of 4. An access through any other pays for straddling two words.
+
+use super::graph::{Graph, Marks, Node};
+use crate::isa::micro::{Binary, Op, Value};
+
+pub struct Alignment {
+    maybe_partial: Marks,
+}
+
+impl Alignment {
+    pub fn new(graph: &Graph) -> Self {
+        let maybe_odd = graph.spread(|node, odd| may_leave_remainder(graph, node, 1, odd, None));
+        Self {
+            maybe_partial: graph.spread(|node, partial| may_leave_remainder(graph, node, 2, partial, Some(&maybe_odd))),
+        }
+    }
+
+    pub fn is_whole_words(&self, offset: Value) -> bool {
+        !self.maybe_partial.contains(offset)
+    }
+}
+
+/// Whether any of the node's low `bits` may be set. `may` says the same of its operands, and `halved` says it for
+/// one bit fewer.
+fn may_leave_remainder(graph: &Graph, node: &Node, bits: u32, may: &Marks, halved: Option<&Marks>) -> bool {
+    match *node {
+        Node::Undefined => false,
+        Node::Pure(Op::Word(word)) => word.trailing_zeros() < bits,
+        Node::Pure(Op::Binary(Binary::ShiftLeft, a, by)) => match graph.constant(by).map(|by| by & 31) {
+            Some(by) if by >= bits => false,
+            Some(1) => halved.unwrap_or(may).contains(a),
+            _ => may.contains(a),
+        },
+        Node::Pure(Op::Binary(Binary::Mul | Binary::And, a, b)) => may.contains(a) && may.contains(b),
+        Node::Pure(Op::Binary(Binary::Add | Binary::Sub | Binary::Or | Binary::Xor | Binary::MinUnsigned, a, b))
+        | Node::Pure(Op::Select(_, a, b)) => may.contains(a) || may.contains(b),
+        Node::FirstLane { value, .. } => may.contains(value),
+        Node::Phi(ref incoming) => incoming.iter().any(|&(_, value)| may.contains(value)),
+        _ => true,
+    }
+}

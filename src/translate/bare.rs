@@ -1,0 +1,122 @@
+//! Translates a program that comes with no draw, by assuming the plainest state.
+
+use std::sync::Arc;
+
+use super::Lifted;
+use super::bind::variant::{BufferShape, Filtering, StoredShape, TexelFilter, TextureShape, Variant};
+use super::interface::*;
+use super::link::{Link, Varying, Weighting};
+use crate::analysis::Program;
+use crate::isa::micro::{Dimension, ExportTarget};
+use crate::pm4::{Format, Numeric, SamplerDescriptor, Select};
+use crate::refusal::{Refusal, Stage};
+
+const ASSUMED: &str = "with no draw state, this assumes float textures, buffers of four floats, linear RGBA8 images to \
+                       store to, pixel inputs as Mesa lays them out, and workgroups of 64";
+const ANY_ADAPTER: Capabilities =
+    Capabilities { doubles: true, workgroup_bytes: u32::MAX, varyings: 32, loop_trips: 1 << 22 };
+/// The barycentrics, the position, the facing and the rest, as radeonsi enables them.
+const PIXEL_LAYOUT: u16 = 0xff77;
+
+impl Lifted {
+    pub fn bare(program: Arc<Program>) -> Result<Self, Vec<Refusal>> {
+        let inputs = match program.setup.stage {
+            Stage::Vertex if program.setup.first_user_sgpr == 0 => Inputs::Vertex(VertexKind::Legacy),
+            Stage::Vertex => Inputs::Vertex(VertexKind::Passthrough),
+            Stage::Pixel => Inputs::Pixel { layout: PIXEL_LAYOUT, integer_facing: true },
+            Stage::Compute => {
+                Inputs::Compute { group_size: [64, 1, 1], group_id: [true; 3], group_info: true, lds_bytes: 16 << 10 }
+            }
+        };
+        Self::new(program, &Entry { inputs, scratch_bytes: 1 << 10, first_shared_vgpr: None })
+    }
+
+    /// Whether the module depends on descriptors, which only a draw has.
+    pub fn needs_draw_state(&self) -> bool {
+        let sites = &self.binder.sites;
+        !sites.textures.is_empty() || !sites.stored.is_empty() || sites.buffers.iter().any(|buffer| buffer.formatted)
+    }
+
+    pub fn translate_bare(&self) -> Result<Translation, Vec<Refusal>> {
+        let mut translation = self.translate(&self.plain_variant(), &self.plain_link(), &ANY_ADAPTER)?;
+        translation.notes.insert(0, ASSUMED.into());
+        Ok(translation)
+    }
+
+    fn plain_variant(&self) -> Variant {
+        let sites = &self.binder.sites;
+        let format = Some((Format::new(crate::pm4::Packing::P32_32_32_32, Numeric::Float), Select::IDENTITY));
+        let textures = sites.textures.iter().zip(&self.binder.by_texel).map(|(site, &by_texel)| TextureShape {
+            dimension: match site.dimension {
+                Dimension::D1 | Dimension::D2 => ViewDimension::D2,
+                Dimension::D3 => ViewDimension::D3,
+                Dimension::Cube if !by_texel => ViewDimension::Cube,
+                _ => ViewDimension::D2Array,
+            },
+            host: Some(HostTexture { kind: NumberKind::Float, swizzle: Select::IDENTITY }),
+            sampler: site.sampler.unwrap_or(0),
+            filtering: Filtering {
+                biased: false,
+                unnormalised: false,
+                by_texel: by_texel.then(|| TexelFilter::new(&SamplerDescriptor::decode([3 << 12, 0, 0, 0]), false)),
+            },
+        });
+        let stored = StoredShape {
+            format: Format::RGBA8,
+            select: Select::IDENTITY,
+            layered: true,
+            block_log2: [0; 3],
+            block_bytes: 4,
+            toggles: Default::default(),
+        };
+        Variant {
+            buffers: vec![BufferShape { format, ..BufferShape::default() }; sites.buffers.len()],
+            textures: textures.collect(),
+            stored: vec![Some(stored); sites.stored.len()],
+        }
+    }
+
+    fn plain_link(&self) -> Link {
+        let mut targets: Vec<_> = self.exports().map(|export| export.target).collect();
+        targets.sort_unstable();
+        targets.dedup();
+        let colour = |export| ColourOutput {
+            export,
+            packing: Packing::Half,
+            alpha_in_green: false,
+            kind: NumberKind::Float,
+            swizzle: Select::IDENTITY,
+        };
+        let [mut vertex, pixel] = Link::draw(
+            self,
+            &DrawLink {
+                expansion: Expansion::None,
+                undivided: false,
+                misc_vector: false,
+                point_size: false,
+                user_planes: 0,
+                clip_distances: 0,
+                cull_distances: 0,
+                distance_vectors: [false; 2],
+                attributes: (0..32).map(|index| AttributeSource::Parameter { index, flat: false }).collect(),
+                colour: std::array::from_fn(|index| {
+                    targets.contains(&ExportTarget::Colour(index as u8)).then(|| colour(index as u8))
+                }),
+                dual_source: false,
+                depth_export: targets.contains(&ExportTarget::Depth),
+                writes_memory: false,
+            },
+        );
+        if let Link::Vertex(link) = &mut vertex {
+            link.varyings.extend(targets.iter().filter_map(|target| match *target {
+                ExportTarget::Parameter(index) => Some(Varying::Parameter(index, Weighting::Perspective)),
+                _ => None,
+            }));
+        }
+        match self.program.setup.stage {
+            Stage::Vertex => vertex,
+            Stage::Pixel => pixel,
+            Stage::Compute => Link::Compute,
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! A stage's uniform block: where each word lies, for the module to read and for the host to write.
+//!
+//! In order: a header, a record for each buffer, texture and stored image, the prelude's results, and the mappings
+//! that lookups search.
+
+use super::sites::Sites;
+use crate::translate::interface::{Frame, Inputs, MOST_LOOKUP_MAPPINGS};
+
+/// The positions of the header's words.
+pub mod header {
+    pub const TAG: u32 = 0;
+    pub const MAPPING_COUNT: u32 = 1;
+
+    pub const POSITION_SCALE: u32 = 4;
+    pub const POSITION_OFFSET: u32 = 7;
+    pub const PIXEL_STEP: u32 = 10;
+    pub const POINT_SIZE: u32 = 12;
+    pub const USER_PLANES: u32 = 16;
+
+    pub const FIRST_GROUP: u32 = 4;
+    pub const THREAD_LIMIT: u32 = 8;
+}
+
+/// A record of words: the host fills it with numbers, and the module reads it as expressions.
+pub trait Record<T>: Sized {
+    const WORDS: u32;
+
+    fn read(next: impl FnMut() -> T) -> Self;
+    fn write(self, out: &mut Vec<T>);
+}
+
+macro_rules! record {
+    ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident),* $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Default)]
+        pub struct $name<T> { $($(#[$field_doc])* pub $field: T),* }
+
+        impl<T> Record<T> for $name<T> {
+            const WORDS: u32 = [$(stringify!($field)),*].len() as u32;
+
+            fn read(mut next: impl FnMut() -> T) -> Self {
+                Self { $($field: next()),* }
+            }
+
+            fn write(self, out: &mut Vec<T>) {
+                out.extend([$(self.$field),*]);
+            }
+        }
+    };
+}
+
+record!(BufferRecord {
+    /// In the arena.
+    start,
+    bytes,
+    stride,
+    /// The first index that is out of range.
+    records,
+});
+
+record!(
+    /// The view's size, then floats, then the border colour after DST_SEL.
+    TextureRecord { width, height, slices, levels, bias, least_level, most_level, red, green, blue, alpha }
+);
+
+record!(
+    /// See [`crate::pm4::layout::LevelAddressing`]. `start` is the block that holds `first_slice`.
+    StoredRecord { start, bytes, width, height, slices, first_slice, pitch, slice_bytes, xor }
+);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    pub buffers: u32,
+    pub textures: u32,
+    pub stored: u32,
+    pub hoisted: u32,
+    /// A multiple of 4. Each mapping is its address's low and high words, its size, and its start in the arena.
+    pub mappings: u32,
+    pub words: u32,
+}
+
+impl Layout {
+    pub fn new(inputs: Inputs, sites: &Sites, hoisted_words: usize) -> Self {
+        let buffers = match inputs {
+            Inputs::Vertex(_) => header::USER_PLANES + 24,
+            Inputs::Pixel { .. } => 4,
+            Inputs::Compute { .. } => header::THREAD_LIMIT + 4,
+        };
+        let textures = buffers + sites.buffers.len() as u32 * BufferRecord::<u32>::WORDS;
+        let stored = textures + sites.textures.len() as u32 * TextureRecord::<u32>::WORDS;
+        let hoisted = stored + sites.stored.len() as u32 * StoredRecord::<u32>::WORDS;
+        let mappings = (hoisted + hoisted_words as u32).next_multiple_of(4);
+        let words = mappings + sites.lookups.map_or(0, |_| 4 * MOST_LOOKUP_MAPPINGS as u32);
+        Self { buffers, textures, stored, hoisted, mappings, words }
+    }
+}
+
+/// Fills `words`, which has [`Layout::buffers`] of them.
+pub fn write_header(words: &mut [u32], inputs: Inputs, frame: &Frame, mappings: usize) {
+    let mut put = |at: u32, values: &[u32]| words[at as usize..][..values.len()].copy_from_slice(values);
+    put(header::TAG, &[frame.tag]);
+    put(header::MAPPING_COUNT, &[mappings as u32]);
+    match inputs {
+        Inputs::Vertex(_) => {
+            put(header::POSITION_SCALE, bytemuck::cast_slice(&frame.position_scale));
+            put(header::POSITION_OFFSET, bytemuck::cast_slice(&frame.position_offset));
+            put(header::PIXEL_STEP, bytemuck::cast_slice(&frame.pixel_step));
+            put(header::POINT_SIZE, bytemuck::cast_slice(&frame.point_size));
+            put(header::USER_PLANES, bytemuck::cast_slice(&frame.user_planes));
+        }
+        Inputs::Pixel { .. } => {}
+        Inputs::Compute { .. } => {
+            put(header::FIRST_GROUP, &frame.first_group);
+            put(header::THREAD_LIMIT, &frame.thread_limit);
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! Reads a draw's image and sampler descriptors.
+
+use super::constants::{StoredRecord, TextureRecord};
+use super::prelude::Outcome;
+use super::sites::{Site, Sites, StoredSite, TextureSite};
+use super::variant::{Filtering, StoredShape, TexelFilter, TextureShape};
+use super::{Binder, Bindings};
+use crate::capture::Address;
+use crate::isa::micro::{Dimension, ImageAction, Level, Op};
+use crate::pm4::layout::SurfaceLayout;
+use crate::pm4::{
+    BorderColour, Format, ImageDescriptor, ImageKind, Packing, Reduction, SamplerDescriptor, Select, Wrap,
+};
+use crate::refusal::{Refusal, RefusalKind};
+use crate::translate::graph::Graph;
+use crate::translate::interface::{
+    GuestRange, HostTexture, Invocation, NumberKind, ScalarMemory, TextureUse, Usage, ViewDimension,
+};
+
+/// Every adapter has this many samplers in a stage. Past it, equal ones are merged.
+const PLENTIFUL_SAMPLERS: usize = 16;
+
+/// For each texture, whether the program asks of it what the host's float samplers cannot do.
+pub fn needing_texels(graph: &Graph, sites: &Sites) -> Vec<bool> {
+    let mut needing = vec![false; sites.textures.len()];
+    for (&value, &site) in &sites.of {
+        if let (Site::Texture(texture), Some(Op::Image(access))) = (site, graph.node(value).op()) {
+            needing[texture] |= matches!(access.action, ImageAction::Sample(sampling)
+                if sampling.compare.is_some() || (sampling.gather.is_some() && sampling.level != Level::Zero));
+        }
+    }
+    needing
+}
+
+impl Binder {
+    pub(super) fn bind_textures(
+        &self,
+        outcome: &Outcome,
+        invocation: &Invocation,
+        memory: &mut dyn ScalarMemory,
+        bindings: &mut Bindings,
+    ) -> Result<(), Refusal> {
+        let samplers = &mut bindings.resources.samplers;
+        let mut merged = Vec::with_capacity(self.sites.samplers.len());
+        for &words in &self.sites.samplers {
+            let sampler = SamplerDescriptor::decode(self.words(words, outcome));
+            let earlier =
+                samplers.iter().position(|other| self.sites.samplers.len() > PLENTIFUL_SAMPLERS && *other == sampler);
+            merged.push(earlier.unwrap_or(samplers.len()));
+            samplers.extend(earlier.is_none().then_some(sampler));
+        }
+        for (site, &by_texel) in self.sites.textures.iter().zip(&self.by_texel) {
+            let image = valid(ImageDescriptor::decode(self.words(site.descriptor, outcome)))
+                .map_err(|refusal| refusal.at(site.first_use))?;
+            let index = site.sampler.map(|sampler| merged[sampler]);
+            let sampler = index.map(|index| &bindings.resources.samplers[index]);
+            let shape = texture_shape(site, image.as_ref(), sampler, by_texel, index.unwrap_or(0));
+            let border = sampler.filter(|_| shape.filtering.by_texel.is_some()).map(|sampler| sampler.border);
+            let border =
+                image.as_ref().zip(border).map(|(image, border)| border_colour(image, border, invocation, memory));
+            let record = image.as_ref().map(|image| texture_record(image, sampler, border.unwrap_or_default()));
+            bindings.textures.push(record.unwrap_or_default());
+            bindings.variant.textures.push(shape);
+            let (dimension, first_use) = (shape.dimension, site.first_use);
+            bindings.resources.textures.push(TextureUse { image, dimension, sampler: index, first_use });
+        }
+        Ok(())
+    }
+
+    pub(super) fn bind_stored(
+        &self,
+        site: &StoredSite,
+        outcome: &Outcome,
+        invocation: &Invocation,
+        bindings: &mut Bindings,
+    ) -> Result<(), Refusal> {
+        let image = valid(ImageDescriptor::decode(self.words(site.descriptor, outcome)))?;
+        let level = image.map_or(0, |image| image.base_level.saturating_add(self.words([site.level], outcome)[0]));
+        let Some((image, surface)) =
+            image.filter(|image| level < image.levels).and_then(|image| Some((image, image.surface()?)))
+        else {
+            bindings.resources.ranges.push(GuestRange {
+                slot: None,
+                address: Address::NULL,
+                bytes: 0,
+                usage: Usage::Preloaded,
+            });
+            bindings.stored.push(StoredRecord::default());
+            bindings.variant.stored.push(None);
+            return Ok(());
+        };
+        let format = surface.format;
+        if format.is_compressed() || format.packing == Packing::P5_9_9_9 {
+            let message = format!("the program stores to the image at {}, whose format is {format}", image.base);
+            return Err(Refusal::new(RefusalKind::UnsupportedState, message, "Store through an integer view of it."));
+        }
+        let layout = SurfaceLayout::new(surface, invocation.address_config)?;
+        let addressing = layout.level_addressing(level);
+        let [width, height, depth] = addressing.extent;
+        let slices = if image.kind == Some(ImageKind::D3) { 0..depth } else { image.base_layer..image.last_layer + 1 };
+        let range = addressing.range(slices.clone());
+        let (address, bytes) = (layout.start() + range.start, range.end - range.start);
+        bindings.resources.ranges.push(GuestRange { slot: None, address, bytes, usage: Usage::Written });
+        bindings.stored.push(StoredRecord {
+            width,
+            height,
+            slices: slices.len() as u32,
+            first_slice: slices.start,
+            pitch: addressing.pitch,
+            slice_bytes: addressing.slice_bytes as u32,
+            xor: addressing.xor,
+            ..StoredRecord::default()
+        });
+        bindings.variant.stored.push(Some(StoredShape {
+            format,
+            select: image.select,
+            layered: !matches!(image.kind, Some(ImageKind::D1 | ImageKind::D2)),
+            block_log2: addressing.block_log2,
+            block_bytes: addressing.block_bytes,
+            toggles: addressing.toggles,
+        }));
+        Ok(())
+    }
+}
+
+/// None for a null descriptor.
+fn valid(image: ImageDescriptor) -> Result<Option<ImageDescriptor>, Refusal> {
+    let refuse = |what: String| {
+        let message = format!("the image at {} {what}", image.base);
+        Err(Refusal::new(RefusalKind::UnsupportedState, message, "Check its descriptor in the State panel."))
+    };
+    match (image.kind, image.format) {
+        (Some(ImageKind::D2Msaa | ImageKind::D2MsaaArray), _) => refuse("is multisampled (MSAA)".into()),
+        (None, _) => Ok(None),
+        (_, None) if image.format_code == 0 => Ok(None),
+        (_, None) => refuse(format!("has format {}, which is not replayed", image.format_code)),
+        _ => Ok(Some(image)),
+    }
+}
+
+fn texture_shape(
+    site: &TextureSite,
+    image: Option<&ImageDescriptor>,
+    sampler: Option<&SamplerDescriptor>,
+    program_needs_texels: bool,
+    sampler_index: usize,
+) -> TextureShape {
+    let kind = image.and_then(|image| image.kind);
+    let layers = image.map_or(1, |image| image.last_layer - image.base_layer + 1);
+    let is_integer = image.and_then(|image| image.format).is_some_and(|format| format.numeric.is_integer());
+    let wrapped_axes = match (kind, site.dimension) {
+        (Some(ImageKind::D3), _) => 3,
+        (_, Dimension::Cube) => 0,
+        (_, Dimension::D1 | Dimension::D1Array) => 1,
+        _ => 2,
+    };
+    let beyond_host = |sampler: &&SamplerDescriptor| {
+        let odd_wrap =
+            sampler.wrap[..wrapped_axes].iter().any(|&wrap| wrap.uses_border() || wrap == Wrap::MirrorOnceToEdge);
+        program_needs_texels || is_integer || odd_wrap || sampler.reduction != Reduction::Blend
+    };
+    let clamps_reference = image.is_some_and(ImageDescriptor::clamps_reference);
+    let by_texel = sampler.filter(beyond_host).map(|sampler| TexelFilter::new(sampler, clamps_reference));
+    let dimension = match (kind, site.dimension) {
+        (Some(ImageKind::D3), _) => ViewDimension::D3,
+        (_, Dimension::Cube) if by_texel.is_none() && layers == 6 => ViewDimension::Cube,
+        (_, Dimension::Cube) if by_texel.is_none() && layers % 6 == 0 => ViewDimension::CubeArray,
+        (None | Some(ImageKind::D1 | ImageKind::D2), _) | (_, Dimension::D1 | Dimension::D2) => ViewDimension::D2,
+        _ => ViewDimension::D2Array,
+    };
+    let filtering = Filtering {
+        biased: sampler.is_some_and(|sampler| sampler.lod_bias != 0),
+        unnormalised: sampler.is_some_and(|sampler| sampler.unnormalized),
+        by_texel,
+    };
+    let host = image.map(|image| HostTexture { kind: NumberKind::Float, swizzle: image.select });
+    TextureShape { dimension, host, sampler: sampler_index, filtering }
+}
+
+fn texture_record(
+    image: &ImageDescriptor,
+    sampler: Option<&SamplerDescriptor>,
+    border: [u32; 4],
+) -> TextureRecord<u32> {
+    let shrunk = |size: u32| (size >> image.base_level).max(1);
+    let levels = |of: fn(&SamplerDescriptor) -> i32| {
+        sampler.map_or(0.0, |sampler| SamplerDescriptor::levels(of(sampler))).to_bits()
+    };
+    let [red, green, blue, alpha] = border;
+    TextureRecord {
+        width: shrunk(image.width),
+        height: shrunk(image.height),
+        slices: if image.kind == Some(ImageKind::D3) {
+            shrunk(image.depth)
+        } else {
+            image.last_layer - image.base_layer + 1
+        },
+        levels: image.last_level.min(image.levels - 1).saturating_sub(image.base_level) + 1,
+        bias: levels(|sampler| sampler.lod_bias),
+        least_level: levels(|sampler| sampler.min_lod as i32),
+        most_level: levels(|sampler| sampler.max_lod as i32),
+        red,
+        green,
+        blue,
+        alpha,
+    }
+}
+
+fn border_colour(
+    image: &ImageDescriptor,
+    border: BorderColour,
+    invocation: &Invocation,
+    memory: &mut dyn ScalarMemory,
+) -> [u32; 4] {
+    let one = image.format.unwrap_or(Format::RGBA8).one();
+    let colour = match border {
+        BorderColour::TransparentBlack => [0; 4],
+        BorderColour::OpaqueBlack => [0, 0, 0, one],
+        BorderColour::OpaqueWhite => [one; 4],
+        BorderColour::Table(entry) => {
+            let mut words = [0; 4];
+            let is_mapped = memory.read_words(invocation.border_colours + u64::from(entry) * 16, &mut words);
+            if is_mapped { words } else { [0; 4] }
+        }
+    };
+    let channels = image.border_select.map(|select: Select| select.pick(colour, one));
+    image.select.map(|select| select.pick(channels, one))
+}

@@ -1,0 +1,201 @@
+//! The host's share of a program: for each draw it runs the draw-uniform code, and from its results names the
+//! memory, textures and samplers that the module needs.
+
+pub mod constants;
+mod images;
+mod prelude;
+pub mod sites;
+pub mod variant;
+
+use rustc_hash::FxHashMap;
+
+use self::constants::{BufferRecord, Layout, Record, StoredRecord, TextureRecord};
+use self::prelude::{Outcome, Prelude, Word};
+use self::sites::{BufferSite, Origin, Sites};
+use self::variant::{BufferShape, Variant};
+use super::graph::{Graph, Marks};
+use super::interface::{
+    Frame, GuestRange, HostTexture, Inputs, Invocation, MOST_LOOKUP_MAPPINGS, Placements, Resources, ScalarMemory,
+    Usage, binding,
+};
+use crate::capture::Address;
+use crate::isa::micro::Value;
+use crate::pm4::{Bounds, BufferDescriptor};
+use crate::refusal::{Refusal, RefusalKind};
+
+/// An indexed read may add an immediate of 12 bits to its record's start, and take 16 bytes there.
+const RECORD_REACH: u64 = 4096 + 16;
+
+pub struct Binder {
+    pub sites: Sites,
+    pub layout: Layout,
+    /// Where each draw-uniform value that the device uses lies in the uniform block.
+    pub hoisted: FxHashMap<Value, u32>,
+    hoisted_words: Vec<Word>,
+    /// For each texture, whether the program itself needs it filtered texel by texel.
+    pub by_texel: Vec<bool>,
+    prelude: Prelude,
+    inputs: Inputs,
+}
+
+/// What a program needs for one draw.
+pub struct Bindings {
+    pub resources: Resources,
+    variant: Variant,
+    buffers: Vec<BufferRecord<u32>>,
+    textures: Vec<TextureRecord<u32>>,
+    stored: Vec<StoredRecord<u32>>,
+    hoisted: Vec<u32>,
+    layout: Layout,
+    inputs: Inputs,
+}
+
+impl Binder {
+    /// `on_device` is what the module computes, and the draw-uniform values at its edge.
+    pub fn new(graph: &Graph, on_device: &Marks, sites: Sites, inputs: Inputs) -> Result<Self, Refusal> {
+        let is_hoisted = |&value: &Value| graph.is_draw_uniform(value) && graph.constant(value).is_none();
+        let values: Vec<Value> = on_device.iter().filter(is_hoisted).collect();
+        let layout = Layout::new(inputs, &sites, values.len());
+        if layout.words * 4 > binding::CONSTANTS_BYTES {
+            let (bytes, limit) = (layout.words * 4, binding::CONSTANTS_BYTES);
+            let message = format!("the program needs {bytes} bytes of per-draw constants, and the limit is {limit}");
+            return Err(Refusal::new(RefusalKind::InputLimit, message, "Step through it in the debugger."));
+        }
+        let prelude = Prelude::new(graph, values.iter().copied().chain(sites.words()));
+        Ok(Self {
+            hoisted_words: values.iter().map(|&value| prelude.place(value)).collect(),
+            hoisted: values.into_iter().zip(layout.hoisted..).collect(),
+            by_texel: images::needing_texels(graph, &sites),
+            sites,
+            layout,
+            prelude,
+            inputs,
+        })
+    }
+
+    pub fn bind(&self, invocation: &Invocation, memory: &mut dyn ScalarMemory) -> Result<Bindings, Refusal> {
+        let outcome = self.prelude.run(invocation, memory);
+        let mut bindings = Bindings {
+            resources: Resources { lookups: self.sites.lookups, missing: outcome.missing, ..Resources::default() },
+            variant: Variant::default(),
+            buffers: Vec::with_capacity(self.sites.buffers.len()),
+            textures: Vec::new(),
+            stored: Vec::new(),
+            hoisted: self.hoisted_words.iter().map(|&word| outcome.word(word)).collect(),
+            layout: self.layout,
+            inputs: self.inputs,
+        };
+        for site in &self.sites.buffers {
+            self.bind_buffer(site, &outcome, &mut bindings).map_err(|refusal| refusal.at(site.first_use))?;
+        }
+        for site in &self.sites.stored {
+            self.bind_stored(site, &outcome, invocation, &mut bindings)
+                .map_err(|refusal| refusal.at(site.first_use))?;
+        }
+        self.bind_textures(&outcome, invocation, memory, &mut bindings)?;
+        Ok(bindings)
+    }
+
+    fn words<const N: usize>(&self, values: [Value; N], outcome: &Outcome) -> [u32; N] {
+        values.map(|value| outcome.word(self.prelude.place(value)))
+    }
+
+    fn bind_buffer(&self, site: &BufferSite, outcome: &Outcome, bindings: &mut Bindings) -> Result<(), Refusal> {
+        let mut range = GuestRange { slot: None, address: Address::NULL, bytes: 0, usage: Usage::Preloaded };
+        let (mut record, mut shape) = (BufferRecord::default(), BufferShape::default());
+        match site.origin {
+            Origin::Table(base) => {
+                let [low, high] = self.words(base, outcome);
+                let bytes = site.reach.filter(|_| site.usage == Usage::Preloaded).unwrap_or(u32::MAX).into();
+                range = GuestRange {
+                    slot: site.slot,
+                    address: Address::from_words(low & !3, high),
+                    bytes,
+                    usage: site.usage,
+                };
+            }
+            Origin::FormatOnly(word) => {
+                let buffer = BufferDescriptor::decode([0, 0, 0, self.words([word], outcome)[0]]);
+                (shape.format, shape.unaligned) = (buffer.format.map(|format| (format, buffer.select)), true);
+            }
+            Origin::Descriptor(words) => {
+                let buffer = BufferDescriptor::decode(self.words(words, outcome));
+                if site.usage != Usage::Preloaded {
+                    shape = buffer_shape(&buffer, site.formatted)?;
+                }
+                if !shape.per_lane {
+                    let bytes = reachable_bytes(&buffer, site.usage);
+                    range = GuestRange { slot: site.slot, address: buffer.base, bytes, usage: site.usage };
+                }
+                let counts_records = matches!(buffer.bounds, Bounds::Index | Bounds::IndexAndOffset);
+                (record.stride, record.records) =
+                    (buffer.stride, if counts_records { buffer.records } else { u32::MAX });
+            }
+        }
+        bindings.resources.ranges.push(range);
+        bindings.buffers.push(record);
+        bindings.variant.buffers.push(shape);
+        Ok(())
+    }
+}
+
+fn buffer_shape(buffer: &BufferDescriptor, formatted: bool) -> Result<BufferShape, Refusal> {
+    if buffer.swizzled && !buffer.add_lane && buffer.stride != 0 {
+        let message = format!("the buffer at {} is swizzled, and is not scratch memory", buffer.base);
+        return Err(Refusal::new(
+            RefusalKind::UnsupportedState,
+            message,
+            "Swizzled rings serve stages that are not replayed.",
+        ));
+    }
+    Ok(BufferShape {
+        format: buffer.format.filter(|_| formatted).map(|format| (format, buffer.select)),
+        unaligned: (buffer.base.get() | u64::from(buffer.stride)) % 4 != 0,
+        bounds_offset: buffer.bounds == Bounds::IndexAndOffset && buffer.records != 0,
+        per_lane: buffer.add_lane,
+    })
+}
+
+fn reachable_bytes(buffer: &BufferDescriptor, usage: Usage) -> u64 {
+    match buffer.bounds {
+        _ if buffer.records == 0 => 0,
+        Bounds::Unchecked => u32::MAX.into(),
+        // Vertex attributes may be wider than their stride.
+        Bounds::Index if usage == Usage::Read => {
+            buffer.bytes().max(u64::from(buffer.records - 1) * u64::from(buffer.stride) + RECORD_REACH)
+        }
+        _ => buffer.bytes(),
+    }
+}
+
+impl Bindings {
+    /// `textures` answers `resources.textures`, one for one.
+    pub fn variant(&self, textures: &[HostTexture]) -> Variant {
+        let mut variant = self.variant.clone();
+        for (shape, &host) in variant.textures.iter_mut().zip(textures) {
+            shape.host = shape.host.and(Some(host));
+        }
+        variant
+    }
+
+    /// Appends the stage's uniform block.
+    pub fn write_constants(&self, placements: &Placements, frame: &Frame, out: &mut Vec<u32>) {
+        let start = out.len();
+        let count = self.resources.lookups.map_or(0, |_| placements.mappings.len().min(MOST_LOOKUP_MAPPINGS));
+        out.resize(start + self.layout.buffers as usize, 0);
+        constants::write_header(&mut out[start..], self.inputs, frame, count);
+        let placed = |index: usize| placements.ranges.get(index).copied().unwrap_or_default();
+        for (index, &record) in self.buffers.iter().enumerate() {
+            BufferRecord { start: placed(index).offset, bytes: placed(index).bytes, ..record }.write(out);
+        }
+        self.textures.iter().for_each(|record| record.write(out));
+        for (&record, index) in self.stored.iter().zip(self.buffers.len()..) {
+            StoredRecord { start: placed(index).offset, bytes: placed(index).bytes, ..record }.write(out);
+        }
+        out.extend(&self.hoisted);
+        out.resize(start + self.layout.mappings as usize, 0);
+        for (address, placement) in &placements.mappings[..count] {
+            out.extend([address.get() as u32, (address.get() >> 32) as u32, placement.bytes, placement.offset]);
+        }
+    }
+}

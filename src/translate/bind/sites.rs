@@ -1,0 +1,228 @@
+//! Finds the buffers and images that a program uses, and takes their draw-uniform descriptors out of its graph.
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::{Program, SlotId};
+use crate::isa::micro::{BufferAddress, Dimension, ImageAccess, ImageAction, Level, Op, Place, Value};
+use crate::refusal::{CodeOffset, Refusal, RefusalKind};
+use crate::translate::graph::{Graph, Marks, Node, has_side_effect};
+use crate::translate::interface::Usage;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    Descriptor([Value; 4]),
+    /// The base of scalar loads.
+    Table([Value; 2]),
+    /// The fourth word of a descriptor whose range the device looks up.
+    FormatOnly(Value),
+}
+
+pub struct BufferSite {
+    pub origin: Origin,
+    pub slot: Option<SlotId>,
+    pub reach: Option<u32>,
+    pub usage: Usage,
+    /// Some access takes its format from the descriptor.
+    pub formatted: bool,
+    pub first_use: CodeOffset,
+}
+
+pub struct TextureSite {
+    pub descriptor: [Value; 8],
+    pub sampler: Option<usize>,
+    pub dimension: Dimension,
+    pub first_use: CodeOffset,
+}
+
+/// One level of an image that the program stores to, which it reaches as plain memory.
+pub struct StoredSite {
+    pub descriptor: [Value; 8],
+    pub level: Value,
+    pub first_use: CodeOffset,
+}
+
+/// What a node of the graph reaches. One with no site looks its address up on the device, or needs none.
+#[derive(Clone, Copy, Debug)]
+pub enum Site {
+    Buffer(usize),
+    Texture(usize),
+    Stored(usize),
+}
+
+#[derive(Default)]
+pub struct Sites {
+    pub buffers: Vec<BufferSite>,
+    pub textures: Vec<TextureSite>,
+    pub samplers: Vec<[Value; 4]>,
+    pub stored: Vec<StoredSite>,
+    pub lookups: Option<Usage>,
+    pub of: FxHashMap<Value, Site>,
+    buffer_index: FxHashMap<(Origin, Option<SlotId>), usize>,
+}
+
+impl Sites {
+    pub fn extract(graph: &mut Graph, live: &Marks, program: &Program) -> Result<Self, Vec<Refusal>> {
+        let stored_to: Vec<[Value; 8]> = (live.iter())
+            .filter_map(|value| match graph.node(value).op() {
+                Some(op @ Op::Image(access)) if has_side_effect(op) => Some(access.descriptor),
+                _ => None,
+            })
+            .collect();
+        let (mut sites, mut refusals) = (Self::default(), Vec::new());
+        for value in live.iter() {
+            let Some(op) = graph.node(value).op().filter(|op| reaches_memory(op)) else { continue };
+            let (mut op, offset) = (op.clone(), graph.facts(value).origin);
+            let usage = match has_side_effect(&op) {
+                true => Usage::Written,
+                false if graph.is_draw_uniform(value) => Usage::Preloaded,
+                false => Usage::Read,
+            };
+            let mut finder = Finder { sites: &mut sites, graph, program, offset, usage };
+            match finder.site(&mut op, &stored_to) {
+                Ok(site) => sites.of.extend(site.map(|site| (value, site))),
+                Err(refusal) => refusals.push(refusal.at(offset)),
+            }
+            if let Node::Ordered { op: place, .. } = &mut graph.nodes[value.index()] {
+                *place = op;
+            }
+        }
+        refusals.dedup();
+        if refusals.is_empty() { Ok(sites) } else { Err(refusals) }
+    }
+
+    /// The values that the host needs for each draw.
+    pub fn words(&self) -> impl Iterator<Item = Value> {
+        let buffers = self.buffers.iter().flat_map(|site| match &site.origin {
+            Origin::Descriptor(words) => words.as_slice(),
+            Origin::Table(words) => words.as_slice(),
+            Origin::FormatOnly(word) => std::slice::from_ref(word),
+        });
+        let textures = self.textures.iter().flat_map(|site| &site.descriptor);
+        let stored = self.stored.iter().flat_map(|site| site.descriptor.iter().chain([&site.level]));
+        buffers.chain(textures).chain(self.samplers.as_flattened()).chain(stored).copied()
+    }
+}
+
+fn reaches_memory(op: &Op) -> bool {
+    matches!(op, Op::Load { .. } | Op::Store { .. } | Op::Atomic { .. } | Op::Image(_))
+        || matches!(op, Op::LoadFormatted { .. } | Op::StoreFormatted { .. })
+}
+
+fn position_or_push<T>(list: &mut Vec<T>, is_same: impl Fn(&T) -> bool, new: T) -> usize {
+    list.iter().position(is_same).unwrap_or_else(|| {
+        list.push(new);
+        list.len() - 1
+    })
+}
+
+struct Finder<'a> {
+    sites: &'a mut Sites,
+    graph: &'a Graph,
+    program: &'a Program,
+    offset: CodeOffset,
+    usage: Usage,
+}
+
+impl Finder<'_> {
+    fn site(&mut self, op: &mut Op, stored_to: &[[Value; 8]]) -> Result<Option<Site>, Refusal> {
+        match op {
+            Op::Load { place, .. } | Op::Store { place, .. } | Op::Atomic { place, .. } => Ok(match place {
+                Place::Scalar { base, .. } => self.take(base).map(Origin::Table),
+                Place::ScalarBuffer { descriptor, .. } | Place::Buffer(BufferAddress { descriptor, .. }) => {
+                    self.take(descriptor).map(Origin::Descriptor)
+                }
+                Place::Global(_) => None,
+                Place::Scratch(_) | Place::Lds(_) => return Ok(None),
+            })
+            .map(|origin| self.buffer(origin, false)),
+            Op::LoadFormatted { address, format } | Op::StoreFormatted { address, format, .. } => {
+                self.formatted(address, format.is_none())
+            }
+            Op::Image(access) => self.image(access, stored_to).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// Takes the words if the host can compute them.
+    fn take<const N: usize>(&self, words: &mut [Value; N]) -> Option<[Value; N]> {
+        let on_host = words.iter().all(|&word| self.graph.is_draw_uniform(word));
+        on_host.then(|| std::mem::replace(words, [Graph::UNDEFINED; N]))
+    }
+
+    fn formatted(&mut self, address: &mut BufferAddress, needs_format: bool) -> Result<Option<Site>, Refusal> {
+        let origin = match self.take(&mut address.descriptor) {
+            None if needs_format && self.graph.is_draw_uniform(address.descriptor[3]) => {
+                Some(Origin::FormatOnly(address.descriptor[3]))
+            }
+            None if needs_format => return Err(self.varying("the format of the buffer descriptor")),
+            words => words.map(Origin::Descriptor),
+        };
+        Ok(self.buffer(origin, needs_format))
+    }
+
+    fn buffer(&mut self, origin: Option<Origin>, formatted: bool) -> Option<Site> {
+        if matches!(origin, None | Some(Origin::FormatOnly(_))) {
+            self.sites.lookups = self.sites.lookups.max(Some(self.usage));
+        }
+        let (origin, slot, buffers) = (origin?, self.program.slot_of(self.offset), &mut self.sites.buffers);
+        let index = *self.sites.buffer_index.entry((origin, slot)).or_insert_with(|| {
+            let reach = slot.and_then(|slot| self.program.slots.get(slot)?.reach);
+            buffers.push(BufferSite { origin, slot, reach, usage: self.usage, formatted, first_use: self.offset });
+            buffers.len() - 1
+        });
+        buffers[index].usage = buffers[index].usage.max(self.usage);
+        buffers[index].formatted |= formatted;
+        Some(Site::Buffer(index))
+    }
+
+    fn image(&mut self, access: &mut ImageAccess, stored_to: &[[Value; 8]]) -> Result<Site, Refusal> {
+        let descriptor = self.take(&mut access.descriptor).ok_or_else(|| self.varying("the image descriptor"))?;
+        let (first_use, mut dimension) = (self.offset, access.dimension);
+        let sampler = match &mut access.action {
+            ImageAction::Sample(sampling) => {
+                // A host's cube has no texel coordinates to compare at, or to gather from at another level.
+                let by_texel =
+                    sampling.compare.is_some() || (sampling.gather.is_some() && sampling.level != Level::Zero);
+                dimension = if by_texel { as_layers(dimension) } else { dimension };
+                Some(&mut sampling.sampler)
+            }
+            ImageAction::QueryLevel { sampler } => Some(sampler),
+            ImageAction::Load { level } | ImageAction::Store { level, .. } if stored_to.contains(&descriptor) => {
+                let [level] =
+                    self.take(&mut [level.unwrap_or(Graph::ZERO)]).ok_or_else(|| self.varying("the mip level"))?;
+                return Ok(self.stored(descriptor, level));
+            }
+            ImageAction::Atomic { .. } => return Ok(self.stored(descriptor, Graph::ZERO)),
+            _ => {
+                dimension = as_layers(dimension);
+                None
+            }
+        };
+        let sampler = sampler.map(|words| self.take(words).ok_or_else(|| self.varying("the sampler"))).transpose()?;
+        let sampler = sampler.map(|words| position_or_push(&mut self.sites.samplers, |other| *other == words, words));
+        let is_same = |other: &TextureSite| {
+            (other.descriptor, other.sampler, other.dimension) == (descriptor, sampler, dimension)
+        };
+        let site = TextureSite { descriptor, sampler, dimension, first_use };
+        Ok(Site::Texture(position_or_push(&mut self.sites.textures, is_same, site)))
+    }
+
+    fn stored(&mut self, descriptor: [Value; 8], level: Value) -> Site {
+        let is_same = |other: &StoredSite| (other.descriptor, other.level) == (descriptor, level);
+        let site = StoredSite { descriptor, level, first_use: self.offset };
+        Site::Stored(position_or_push(&mut self.sites.stored, is_same, site))
+    }
+
+    fn varying(&self, what: &str) -> Refusal {
+        let text = self.program.instruction_at(self.offset).map(ToString::to_string).unwrap_or_default();
+        Refusal::new(
+            RefusalKind::VaryingImageDescriptor,
+            format!("{what} of `{text}` at {} may differ between loop trips, waves or lanes", self.offset),
+            "Follow the descriptor's definitions to the value that varies. The debugger can still step this program.",
+        )
+    }
+}
+
+fn as_layers(dimension: Dimension) -> Dimension {
+    if dimension == Dimension::Cube { Dimension::D2Array } else { dimension }
+}

@@ -1,0 +1,70 @@
+//! The facts about a draw's descriptors that a module is built for. Addresses and sizes are not among them.
+
+use crate::pm4::{CompareFunction, Filter, Format, MipFilter, Reduction, SamplerDescriptor, Select, Wrap};
+use crate::translate::interface::{HostTexture, ViewDimension};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Variant {
+    pub(in crate::translate) buffers: Vec<BufferShape>,
+    pub(in crate::translate) textures: Vec<TextureShape>,
+    /// None for a null descriptor.
+    pub(in crate::translate) stored: Vec<Option<StoredShape>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct BufferShape {
+    /// Only if an access uses them. A descriptor with no format gives zeros.
+    pub format: Option<(Format, [Select; 4])>,
+    /// The base or the stride is not a multiple of 4.
+    pub unaligned: bool,
+    /// An offset past the stride is out of range.
+    pub bounds_offset: bool,
+    /// Each lane has its own part: this is scratch memory.
+    pub per_lane: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TextureShape {
+    pub dimension: ViewDimension,
+    /// None for a null descriptor.
+    pub host: Option<HostTexture>,
+    /// Which of the host's samplers.
+    pub sampler: usize,
+    pub filtering: Filtering,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Filtering {
+    pub biased: bool,
+    pub unnormalised: bool,
+    /// Set where the host's sampler cannot do the work, or the program compares or gathers at another level.
+    pub by_texel: Option<TexelFilter>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TexelFilter {
+    pub wrap: [Wrap; 3],
+    pub magnify: Filter,
+    pub minify: Filter,
+    pub mip: MipFilter,
+    pub reduction: Reduction,
+    pub compare: CompareFunction,
+    pub clamps_reference: bool,
+}
+
+impl TexelFilter {
+    pub fn new(sampler: &SamplerDescriptor, clamps_reference: bool) -> Self {
+        let &SamplerDescriptor { wrap, mag_filter, min_filter, mip_filter, reduction, compare, .. } = sampler;
+        Self { wrap, magnify: mag_filter, minify: min_filter, mip: mip_filter, reduction, compare, clamps_reference }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StoredShape {
+    pub format: Format,
+    pub select: [Select; 4],
+    pub layered: bool,
+    pub block_log2: [u32; 3],
+    pub block_bytes: u32,
+    pub toggles: [[u16; 16]; 3],
+}

@@ -1,0 +1,164 @@
+//! The pure primitives as naga expressions. Where the host's own operation rounds or saturates as it likes, the
+//! result is built from integers.
+
+use naga::MathFunction;
+
+use super::expr::{Expr, Kind};
+use crate::isa::micro::{Binary, Ternary, Unary};
+
+const SIGN: u32 = 0x8000_0000;
+const INFINITY: u32 = 0x7f80_0000;
+
+pub fn unary(op: Unary, a: Expr) -> Expr {
+    use MathFunction as M;
+    let of_float = |function| a.float().math(function, &[]);
+    let of_word = |function| a.word().math(function, &[]);
+    match op {
+        Unary::Not if a.kind == Kind::Bool => !a,
+        Unary::Not => !a.word(),
+        Unary::CountOnes => of_word(M::CountOneBits),
+        Unary::ReverseBits => of_word(M::ReverseBits),
+        Unary::LeadingZeros => of_word(M::CountLeadingZeros),
+        Unary::TrailingZeros => of_word(M::CountTrailingZeros),
+        Unary::FNeg if a.kind == Kind::Float => -a,
+        Unary::FNeg => a.word() ^ SIGN,
+        Unary::FAbs if a.kind == Kind::Float => a.abs(),
+        Unary::FAbs => a.word() & !SIGN,
+        Unary::FFloor => of_float(M::Floor),
+        Unary::FCeil => of_float(M::Ceil),
+        Unary::FTrunc => of_float(M::Trunc),
+        Unary::FRoundEven => of_float(M::Round),
+        Unary::FSaturate => a.float().clamp(0.0, 1.0),
+        Unary::FRcp => a.code.float(1.0) / a,
+        Unary::FSqrt => of_float(M::Sqrt),
+        Unary::FRsq => of_float(M::InverseSqrt),
+        Unary::FExp2 => of_float(M::Exp2),
+        Unary::FLog2 => of_float(M::Log2),
+        Unary::FSin => of_float(M::Sin),
+        Unary::FCos => of_float(M::Cos),
+        Unary::FIsNan => is_nan(a),
+        Unary::SignedToF => a.signed().convert(Kind::Float),
+        Unary::UnsignedToF => a.word().convert(Kind::Float),
+        Unary::FToSigned => to_integer(a.float(), Kind::Signed),
+        Unary::FToUnsigned => to_integer(a.float(), Kind::Unsigned),
+        Unary::HalfToF => from_half(a),
+        Unary::FToHalf => to_half(a, true),
+        Unary::FToD => a.float().convert(Kind::Double),
+        Unary::DToF => a.convert(Kind::Float),
+        Unary::SignedToD => a.signed().convert(Kind::Double),
+        Unary::UnsignedToD => a.word().convert(Kind::Double),
+        Unary::DToSigned => a.equals(a).pick(a.convert(Kind::Signed), 0),
+        Unary::DToUnsigned => a.equals(a).pick(a.convert(Kind::Unsigned), 0),
+        Unary::DLow => double_bits(a).convert(Kind::Unsigned),
+        Unary::DHigh => (double_bits(a) >> 32).convert(Kind::Unsigned),
+        Unary::DFloor => a.floor(),
+        Unary::DCeil => a.math(M::Ceil, &[]),
+        Unary::DTrunc => a.math(M::Trunc, &[]),
+        Unary::DRoundEven => a.math(M::Round, &[]),
+        Unary::DSqrt => a.math(M::Sqrt, &[]),
+    }
+}
+
+pub fn binary<'a>(op: Binary, a: Expr<'a>, b: Expr<'a>) -> Expr<'a> {
+    let bits = || if a.kind == Kind::Bool { a } else { a.word() };
+    let count = || b.constant().map_or_else(|| b.word() & 31, |count| a.code.word(count & 31));
+    match op {
+        Binary::Add => a.word() + b,
+        Binary::Sub => a.word() - b,
+        Binary::Mul => a.word() * b,
+        Binary::MulHighUnsigned => mul_high(a.word(), b.word()),
+        Binary::MulHighSigned => {
+            let (a, b) = (a.word(), b.word());
+            mul_high(a, b) - (a & (b.signed() >> 31)) - (b & (a.signed() >> 31))
+        }
+        Binary::And => bits() & b,
+        Binary::Or => bits() | b,
+        Binary::Xor => bits() ^ b,
+        Binary::ShiftLeft => a.word() << count(),
+        Binary::ShiftRight => a.word() >> count(),
+        Binary::ShiftRightSigned => a.signed() >> count(),
+        Binary::MinUnsigned => a.word().min(b),
+        Binary::MinSigned => a.signed().min(b),
+        Binary::MaxUnsigned => a.word().max(b),
+        Binary::MaxSigned => a.signed().max(b),
+        Binary::Equal => bits().equals(b),
+        Binary::LessUnsigned => a.word().below(b),
+        Binary::LessSigned => a.signed().below(b),
+        Binary::FAdd => a.float() + b,
+        Binary::FSub => a.float() - b,
+        Binary::FMul => a.float() * b,
+        Binary::FDiv => a.float() / b,
+        Binary::FMin => a.float().min(b),
+        Binary::FMax => a.float().max(b),
+        Binary::FEqual => a.float().equals(b),
+        Binary::FLess => a.float().below(b),
+        Binary::FLessEqual => a.float().at_most(b),
+        Binary::PackHalvesTowardZero => to_half(a, false) | (to_half(b, false) << 16),
+        Binary::DFromWords => {
+            let [low, high] = [a, b].map(|word| word.word().convert(Kind::Long));
+            (low | (high << 32)).bits_as(Kind::Double)
+        }
+        Binary::DAdd => a + b,
+        Binary::DMul => a * b,
+        Binary::DDiv => a / b,
+        Binary::DEqual => a.equals(b),
+        Binary::DLess => a.below(b),
+        Binary::DLessEqual => a.at_most(b),
+    }
+}
+
+pub fn ternary<'a>(op: Ternary, a: Expr<'a>, b: Expr<'a>, c: Expr<'a>) -> Expr<'a> {
+    match op {
+        Ternary::FFma => a.float().math(MathFunction::Fma, &[b.float(), c.float()]),
+        Ternary::DFma => a.math(MathFunction::Fma, &[b, c]),
+    }
+}
+
+fn double_bits(value: Expr) -> Expr {
+    value.bits_as(Kind::Long)
+}
+
+/// By its bits: a host may assume that floats are never NaN.
+fn is_nan(value: Expr) -> Expr {
+    (value.word() & !SIGN).above(INFINITY)
+}
+
+/// naga clamps to the largest float that fits, which is short of the largest integer.
+fn to_integer(value: Expr, kind: Kind) -> Expr {
+    let (limit, most) = if kind == Kind::Signed { (2f32.powi(31), !SIGN) } else { (2f32.powi(32), u32::MAX) };
+    is_nan(value).pick(0, value.at_least(limit).pick(most, value.convert(kind)))
+}
+
+fn mul_high<'a>(a: Expr<'a>, b: Expr<'a>) -> Expr<'a> {
+    let (a_low, a_high, b_low, b_high) = (a & 0xffff, a >> 16, b & 0xffff, b >> 16);
+    let middle = a_high * b_low + ((a_low * b_low) >> 16);
+    let other_middle = a_low * b_high + (middle & 0xffff);
+    a_high * b_high + (middle >> 16) + (other_middle >> 16)
+}
+
+pub fn from_half(word: Expr) -> Expr {
+    word.word().math(MathFunction::Unpack2x16float, &[]).with_kind(Kind::Float).at(0)
+}
+
+pub fn to_half(value: Expr, to_nearest: bool) -> Expr {
+    ((value.word() >> 16) & 0x8000) | to_small_float(value.word() & !SIGN, 10, to_nearest)
+}
+
+/// A float's magnitude with a five-bit exponent and `mantissa` bits. If not `to_nearest`, it rounds toward zero.
+pub fn to_small_float(magnitude: Expr, mantissa: u32, to_nearest: bool) -> Expr {
+    const LEAST_NORMAL_EXPONENT: u32 = 127 - 14;
+    let infinity = 0x1f << mantissa;
+    let exponent = magnitude >> 23;
+    let is_subnormal = exponent.below(LEAST_NORMAL_EXPONENT);
+    let bits = is_subnormal.pick((magnitude & 0x7f_ffff) | 0x80_0000, magnitude - ((LEAST_NORMAL_EXPONENT - 1) << 23));
+    let deficit = magnitude.code.word(LEAST_NORMAL_EXPONENT) - exponent.min(LEAST_NORMAL_EXPONENT);
+    let dropped = (deficit + (23 - mantissa)).min(31);
+    let finite = if to_nearest {
+        let nearly_half = (magnitude.code.word(1) << (dropped - 1)) - 1;
+        ((bits + nearly_half + ((bits >> dropped) & 1)) >> dropped).min(infinity)
+    } else {
+        (bits >> dropped).min(infinity - 1)
+    };
+    let quiet_nan = (magnitude >> (23 - mantissa)) & ((1 << mantissa) - 1) | (infinity | 1 << (mantissa - 1));
+    magnitude.below(INFINITY).pick(finite, magnitude.equals(INFINITY).pick(infinity, quiet_nan))
+}

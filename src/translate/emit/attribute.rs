@@ -1,0 +1,103 @@
+//! A pixel program's attributes, its reads of its quad, and the unpacking of what it exports.
+
+use naga::DerivativeControl;
+
+use super::body::Emitter;
+use super::expr::{Expr, Kind};
+use super::format;
+use super::globals::Global;
+use crate::isa::micro::{Attribute, Export, ExportTarget, Value};
+use crate::pm4::{Channel, Numeric};
+use crate::translate::graph::{Input, Node};
+use crate::translate::interface::{AttributeSource, Packing, SpriteChannel};
+use crate::translate::link::{Link, Weighting};
+
+impl<'a> Emitter<'a> {
+    fn pixel_position(&self) -> [Expr<'a>; 2] {
+        [0, 1].map(|axis| self.global(Global::Input(Input::Position(axis))).load())
+    }
+
+    fn source(&self, attribute: Attribute) -> Option<AttributeSource> {
+        let Link::Pixel(link) = self.link else { return None };
+        link.attributes.iter().find(|&&(index, _)| index == attribute.index).map(|&(_, source)| source)
+    }
+
+    /// At the pixel's centre, for the node `read`.
+    pub fn attribute(&self, read: Value, attribute: Attribute) -> Expr<'a> {
+        let (code, channel) = (self.code, usize::from(attribute.channel));
+        let weighting = self.lifted.attributes.weighting.get(&read).copied().unwrap_or(Weighting::Flat);
+        let Some(source) = self.source(attribute) else { return code.float(0.0) };
+        let part = |part| {
+            source
+                .varying(weighting)
+                .map_or(code.float(0.0), |varying| self.global(Global::Varying(varying)).at(part).load())
+        };
+        match source {
+            AttributeSource::Parameter { .. } => part(attribute.channel.into()),
+            AttributeSource::Constant(ones) => code.float(f32::from(u8::from(ones[channel]))),
+            AttributeSource::Sprite(channels) => match channels[channel] {
+                SpriteChannel::Zero => code.float(0.0),
+                SpriteChannel::One => code.float(1.0),
+                SpriteChannel::S => part(0),
+                SpriteChannel::T => part(1),
+                SpriteChannel::OneMinusT => code.float(1.0) - part(1),
+            },
+        }
+    }
+
+    /// The weights stand for a position on the screen. A program moves them along their derivatives to interpolate
+    /// at an offset, and the attribute, which is linear in them, moves along its own.
+    pub fn interpolate(&self, read: Value, attribute: Attribute, weights: [Value; 2]) -> Expr<'a> {
+        let mut value = self.attribute(read, attribute);
+        let is_flat = matches!(self.source(attribute), Some(AttributeSource::Parameter { flat: true, .. }));
+        if is_flat || value.constant().is_some() {
+            return value;
+        }
+        let centre = value;
+        for (weight, axis) in weights.into_iter().zip(0..) {
+            if !matches!(self.graph.node(weight), Node::Input(Input::Barycentric { .. })) {
+                let moved = self.float(weight) - self.pixel_position()[axis];
+                value = value + centre.derivative(axis == 1, DerivativeControl::Coarse) * moved;
+            }
+        }
+        value
+    }
+
+    /// Rebuilds the quad's four values from derivatives, which is exact only up to rounding.
+    pub fn quad_shuffle(&self, value: Expr<'a>, lanes: [u8; 4]) -> Expr<'a> {
+        self.note("a read of another pixel of the quad is rebuilt from float derivatives");
+        let [x, y] = self.pixel_position().map(|position| position.floor().convert(Kind::Unsigned) & 1);
+        let table = lanes.iter().rev().fold(0, |table, &from| table << 2 | u32::from(from));
+        let from = self.code.word(table) >> ((x + y + y) << 1);
+        let steps = |to: Expr<'a>, own: Expr<'a>| ((to & 1) - own).signed().convert(Kind::Float);
+        let (across, down) = (steps(from, x), steps(from >> 1, y));
+        let [along_x, along_y] = [false, true].map(|vertical| value.derivative(vertical, DerivativeControl::Fine));
+        let twist = along_x.derivative(true, DerivativeControl::Fine);
+        value + along_x * across + along_y * down + twist * across * down
+    }
+
+    pub fn exported_channels(&self, export: &Export) -> [Option<Expr<'a>>; 4] {
+        let words = export.channels.map(|channel| channel.map(|value| self.get(value)));
+        if !export.compressed {
+            return words;
+        }
+        let output = match (self.link, export.target) {
+            (Link::Pixel(link), ExportTarget::Colour(index)) => {
+                let index = if link.dual_source { 0 } else { index };
+                link.colour.iter().flatten().find(|output| output.export == index)
+            }
+            _ => None,
+        };
+        let numeric = match output.map_or(Packing::Half, |output| output.packing) {
+            Packing::Half => Numeric::Float,
+            Packing::Unorm => Numeric::Unorm,
+            Packing::Snorm => Numeric::Snorm,
+            Packing::Unsigned => Numeric::Uint,
+            Packing::Signed => Numeric::Sint,
+        };
+        [0, 1, 2, 3].map(|channel| {
+            let bits = words[channel / 2]?.word().field(16 * (channel as u32 % 2), 16);
+            Some(format::decode(Channel { offset: 0, bits: 16, numeric }, bits))
+        })
+    }
+}

@@ -1,0 +1,251 @@
+//! Writes a block's nodes, and finds each value wherever it is used.
+
+use std::cell::{Cell, RefCell};
+
+use naga::{DerivativeControl, Handle, Span};
+use rustc_hash::FxHashMap;
+
+use super::arithmetic;
+use super::code::Code;
+use super::expr::{Expr, Kind};
+use super::globals::{Global, Globals};
+use crate::isa::micro::{Export, Op, Type, Value};
+use crate::translate::Lifted;
+use crate::translate::bind::sites::Site;
+use crate::translate::bind::variant::Variant;
+use crate::translate::flow::Block;
+use crate::translate::graph::{Graph, Input, Node};
+use crate::translate::interface::Capabilities;
+use crate::translate::link::Link;
+
+/// The words of a result. Those that nothing uses may be left out.
+pub type Words<'a> = Vec<Option<Expr<'a>>>;
+
+/// Which words of a result are used, as a bit each.
+#[derive(Clone, Copy)]
+pub struct Wanted(u16);
+
+impl Wanted {
+    pub fn words<'a>(self, count: usize, mut word: impl FnMut(usize) -> Expr<'a>) -> Words<'a> {
+        (0..count).map(|index| (self.0 >> index & 1 != 0).then(|| word(index))).collect()
+    }
+}
+
+pub struct Emitter<'a> {
+    pub code: &'a Code<'a>,
+    pub globals: &'a Globals<'a>,
+    pub lifted: &'a Lifted,
+    pub graph: &'a Graph,
+    pub variant: &'a Variant,
+    pub link: &'a Link,
+    pub adapter: &'a Capabilities,
+    pub find_mapping: Option<Handle<naga::Function>>,
+    pub notes: RefCell<Vec<String>>,
+    /// The block being written.
+    pub block: Cell<Block>,
+    /// Where waves keep step: whether this one is really in the block.
+    pub in_block: Cell<Option<Expr<'a>>>,
+    pub next: Expr<'a>,
+    pub trips: Expr<'a>,
+    values: Vec<Cell<Option<Expr<'a>>>>,
+    results: RefCell<FxHashMap<Value, Words<'a>>>,
+    /// For the values that are used outside the scope that made them.
+    saved: RefCell<FxHashMap<Value, Expr<'a>>>,
+    phis: RefCell<FxHashMap<Value, Expr<'a>>>,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(
+        code: &'a Code<'a>,
+        globals: &'a Globals<'a>,
+        lifted: &'a Lifted,
+        variant: &'a Variant,
+        link: &'a Link,
+        adapter: &'a Capabilities,
+        find_mapping: Option<Handle<naga::Function>>,
+    ) -> Self {
+        Self {
+            code,
+            globals,
+            lifted,
+            graph: &lifted.graph,
+            variant,
+            link,
+            adapter,
+            find_mapping,
+            notes: RefCell::default(),
+            block: Cell::new(Block::ENTRY),
+            in_block: Cell::new(None),
+            next: code.variable("next", Kind::Unsigned),
+            trips: code.variable("trips", Kind::Unsigned),
+            values: vec![Cell::new(None); lifted.graph.nodes.len()],
+            results: RefCell::default(),
+            saved: RefCell::default(),
+            phis: RefCell::default(),
+        }
+    }
+
+    pub fn global(&self, global: Global) -> Expr<'a> {
+        self.globals.get(self.code, global)
+    }
+
+    pub fn constant(&self, position: u32) -> Expr<'a> {
+        self.globals.constant(self.code, position)
+    }
+
+    pub fn note(&self, note: &str) {
+        let mut notes = self.notes.borrow_mut();
+        if !notes.iter().any(|other| other == note) {
+            notes.push(note.into());
+        }
+    }
+
+    pub fn get(&self, value: Value) -> Expr<'a> {
+        let facts = self.graph.facts(value);
+        if let Some(bits) = self.graph.constant(value) {
+            return if facts.ty == Type::Bool { self.code.truth(bits != 0) } else { self.code.word(bits) };
+        }
+        if facts.draw_uniform {
+            let word = self.constant(self.lifted.binder.hoisted[&value]);
+            return if facts.ty == Type::Bool { word.differs(0) } else { word };
+        }
+        match self.values[value.index()].get().filter(|_| self.lifted.scopes.sees(self.block.get(), facts.block)) {
+            Some(expr) => expr,
+            None => self.variable(&self.saved, value, Kind::Unsigned).load(),
+        }
+    }
+
+    pub fn word(&self, value: Value) -> Expr<'a> {
+        self.get(value).word()
+    }
+
+    pub fn float(&self, value: Value) -> Expr<'a> {
+        self.get(value).float()
+    }
+
+    pub fn all(&self, values: &[Value]) -> Vec<Expr<'a>> {
+        values.iter().map(|&value| self.get(value)).collect()
+    }
+
+    /// A word's variable takes the kind of its first use.
+    fn variable(&self, of: &RefCell<FxHashMap<Value, Expr<'a>>>, value: Value, word_kind: Kind) -> Expr<'a> {
+        let facts = self.graph.facts(value);
+        let kind = match facts.ty {
+            Type::Bool => Kind::Bool,
+            Type::Double => Kind::Double,
+            Type::Word => word_kind,
+        };
+        *of.borrow_mut()
+            .entry(value)
+            .or_insert_with(|| self.code.variable(&format!("from_{:04x}", facts.origin.0), kind))
+    }
+
+    /// A wave that only keeps step must keep its variables as they are.
+    pub fn assign(&self, variable: Expr<'a>, value: Expr<'a>) {
+        variable.store(self.in_block.get().map_or(value, |in_block| in_block.pick(value, variable.load())));
+    }
+
+    /// All operands are read before any phi is set.
+    pub fn set_phis(&self, from: Block, to: Block) {
+        let operand = |phi: Value| match self.graph.node(phi) {
+            Node::Phi(incoming) => incoming.iter().find(|&&(block, value)| block == from && value != Graph::UNDEFINED),
+            _ => None,
+        };
+        let moves: Vec<_> = self.nodes_of(to).filter_map(|phi| Some((phi, self.get(operand(phi)?.1)))).collect();
+        for (phi, value) in moves {
+            self.assign(self.variable(&self.phis, phi, value.kind), value);
+        }
+    }
+
+    fn nodes_of(&self, block: Block) -> impl Iterator<Item = Value> {
+        let is_written = |&value: &Value| self.lifted.on_device.contains(value) && !self.graph.is_draw_uniform(value);
+        self.graph.blocks[block].clone().map(Value).filter(is_written)
+    }
+
+    pub fn nodes(&self, block: Block) {
+        self.block.set(block);
+        for value in self.nodes_of(block) {
+            let origin = self.graph.facts(value).origin.0;
+            self.code.span.set(Span::new(origin, origin + 4));
+            let Some(expr) = self.node(value) else { continue };
+            self.values[value.index()].set(Some(expr));
+            if self.lifted.scopes.escapes(value) {
+                self.assign(self.variable(&self.saved, value, expr.kind), expr);
+            }
+        }
+        self.code.span.set(Span::UNDEFINED);
+    }
+
+    fn node(&self, value: Value) -> Option<Expr<'a>> {
+        Some(match *self.graph.node(value) {
+            Node::Pure(ref op) => self.pure(value, op),
+            Node::Ordered { ref op, guard, lane } => {
+                let words = self.ordered(value, op, guard, lane);
+                self.results.borrow_mut().insert(value, words);
+                return None;
+            }
+            Node::Mask(bit) => self.get(bit).pick(1, 0),
+            Node::FirstLane { value, exec } => self.first_lane(self.get(value), exec.map(|word| self.word(word))),
+            Node::Derivative { value, vertical, fine } => self
+                .get(value)
+                .derivative(vertical, if fine { DerivativeControl::Fine } else { DerivativeControl::Coarse }),
+            Node::Input(Input::Barycentric { axis, .. }) => self.global(Global::Input(Input::Position(axis))).load(),
+            Node::Input(input) => self.global(Global::Input(input)).load(),
+            Node::Phi(_) => self.variable(&self.phis, value, Kind::Unsigned).load(),
+            Node::Undefined | Node::Foreign => self.code.word(0),
+        })
+    }
+
+    fn pure(&self, value: Value, op: &Op) -> Expr<'a> {
+        match *op {
+            Op::Unary(op, a) => arithmetic::unary(op, self.get(a)),
+            Op::Binary(op, a, b) => arithmetic::binary(op, self.get(a), self.get(b)),
+            Op::Ternary(op, a, b, c) => arithmetic::ternary(op, self.get(a), self.get(b), self.get(c)),
+            Op::Select(condition, yes, no) => self.get(condition).pick(self.get(yes), self.get(no)),
+            Op::Extract(result, word) => {
+                let word = self.results.borrow().get(&result).and_then(|words| *words.get(usize::from(word))?);
+                word.unwrap_or_else(|| self.code.word(0))
+            }
+            Op::Lane => self.lane(),
+            Op::LaneBit(low, high) => self.lane_bit(self.word(low), self.word(high)),
+            Op::Ballot(condition, half) => self.ballot(self.get(condition), half),
+            Op::Shuffle { value, lane } => self.shuffle(self.get(value), self.word(lane)),
+            Op::QuadShuffle { value, lanes } => self.quad_shuffle(self.float(value), lanes),
+            Op::Interpolate { attribute, i, j } => self.interpolate(value, attribute, [i, j]),
+            Op::Parameter { attribute, .. } => self.attribute(value, attribute),
+            _ => self.code.word(0),
+        }
+    }
+
+    fn ordered(&self, value: Value, op: &Op, guard: Value, lane: u8) -> Words<'a> {
+        let guard = || self.in_block.get().unwrap_or_else(|| self.code.truth(true)) & self.get(guard);
+        let wanted = Wanted(self.lifted.scopes.wanted_words(value));
+        match (op, self.lifted.binder.sites.of.get(&value).copied()) {
+            (Op::Barrier, _) => {
+                self.code
+                    .statement(naga::Statement::ControlBarrier(naga::Barrier::WORK_GROUP | naga::Barrier::STORAGE));
+                Words::new()
+            }
+            (Op::Export(export), _) => {
+                self.export(export, guard(), lane);
+                Words::new()
+            }
+            (Op::Image(access), Some(Site::Texture(texture))) => self.read_texture(texture, access),
+            (Op::Image(access), Some(Site::Stored(image))) => self.stored_image(image, access, guard, wanted),
+            (_, Some(Site::Buffer(buffer))) => self.memory(op, Some(buffer), guard, wanted),
+            _ => self.memory(op, None, guard, wanted),
+        }
+    }
+
+    fn export(&self, export: &Export, guard: Expr<'a>, lane: u8) {
+        if export.valid_mask && guard.constant() != Some(1) {
+            self.global(Global::Discarded).store(!guard);
+        }
+        let channels = self.exported_channels(export);
+        self.code.when(guard, || {
+            for (channel, value) in (0..).zip(channels).filter_map(|(channel, value)| Some((channel, value?))) {
+                self.global(Global::Export(export.target, lane)).at(channel).store(value);
+            }
+        });
+    }
+}

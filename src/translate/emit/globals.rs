@@ -1,0 +1,173 @@
+//! A module's global variables, each declared when it is first used.
+
+use std::cell::RefCell;
+use std::num::NonZeroU32;
+
+use naga::{AddressSpace, ArraySize, GlobalVariable, Handle, ResourceBinding, Span, StorageAccess, TypeInner};
+use rustc_hash::FxHashMap;
+
+use super::code::Code;
+use super::expr::{Expr, Kind};
+use crate::isa::micro::ExportTarget;
+use crate::translate::graph::Input;
+use crate::translate::interface::{ViewDimension, binding};
+use crate::translate::link::{Varying, Weighting};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Global {
+    Constants,
+    Arena,
+    Observation,
+    Lds,
+    Scratch,
+    /// A word for each lane of the workgroup, through which lanes read each other.
+    Exchange,
+    /// A word for each 32 lanes of the workgroup.
+    Ballots,
+    Texture(u32, ViewDimension, Kind),
+    Sampler(u32),
+    /// The rest carry values between the entry point and the program.
+    Input(Input),
+    ThreadIndex,
+    Varying(Varying),
+    Export(ExportTarget, u8),
+    Discarded,
+}
+
+/// What the sizes and types of the globals depend on.
+#[derive(Clone, Copy)]
+pub struct Needs {
+    pub is_pixel: bool,
+    pub is_compute: bool,
+    pub constant_words: u32,
+    pub arena_is_writable: bool,
+    pub arena_is_atomic: bool,
+    pub lds_words: u32,
+    pub scratch_words: u32,
+    pub threads: u32,
+}
+
+pub struct Globals<'m> {
+    pub module: &'m RefCell<naga::Module>,
+    pub needs: Needs,
+    declared: RefCell<FxHashMap<Global, Handle<GlobalVariable>>>,
+}
+
+impl Global {
+    fn kind(self) -> Kind {
+        match self {
+            Self::Texture(_, _, kind) => kind,
+            Self::Input(Input::FrontFacing | Input::InRange) | Self::Discarded => Kind::Bool,
+            Self::Varying(Varying::Parameter(_, Weighting::Flat)) | Self::Export(ExportTarget::Primitive, _) => {
+                Kind::Unsigned
+            }
+            Self::Input(Input::Position(_)) | Self::Varying(_) | Self::Export(..) => Kind::Float,
+            _ => Kind::Unsigned,
+        }
+    }
+
+    /// `Export(Position(0), 0)` becomes `export_position_0_0`.
+    fn name(self) -> String {
+        let spelled = match self {
+            Self::Texture(index, ..) => format!("Texture {index}"),
+            Self::Input(input) => format!("{input:?}"),
+            Self::Export(target, 0) => format!("Export {target:?}"),
+            other => format!("{other:?}"),
+        };
+        let mut name = String::new();
+        for (index, letter) in spelled.char_indices().filter(|(_, letter)| letter.is_alphanumeric()) {
+            if index > 0 && (letter.is_uppercase() || spelled[..index].ends_with([' ', '('])) {
+                name.push('_');
+            }
+            name.push(letter.to_ascii_lowercase());
+        }
+        name
+    }
+}
+
+impl<'m> Globals<'m> {
+    pub fn new(module: &'m RefCell<naga::Module>, needs: Needs) -> Self {
+        Self { module, needs, declared: RefCell::default() }
+    }
+
+    pub fn is_declared(&self, global: Global) -> bool {
+        self.declared.borrow().contains_key(&global)
+    }
+
+    /// A pointer to it, or the texture or sampler itself.
+    pub fn get<'a>(&self, code: &'a Code<'a>, global: Global) -> Expr<'a> {
+        let handle = *self.declared.borrow_mut().entry(global).or_insert_with(|| self.declare(code, global));
+        code.global(handle, global.kind())
+    }
+
+    /// A word of the uniform block.
+    pub fn constant<'a>(&self, code: &'a Code<'a>, position: u32) -> Expr<'a> {
+        self.get(code, Global::Constants).at(position / 4).at(position % 4).load()
+    }
+
+    fn declare(&self, code: &Code, global: Global) -> Handle<GlobalVariable> {
+        let needs = self.needs;
+        let word = |atomic| {
+            if atomic { code.ty(TypeInner::Atomic(naga::Scalar::U32)) } else { code.numbers(Kind::Unsigned, 1) }
+        };
+        let array = |base, stride, count: Option<u32>| {
+            let size = count.map(|count| ArraySize::Constant(NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN)));
+            code.ty(TypeInner::Array { base, size: size.unwrap_or(ArraySize::Dynamic), stride })
+        };
+        let storage = |writable| AddressSpace::Storage {
+            access: if writable { StorageAccess::LOAD | StorageAccess::STORE } else { StorageAccess::LOAD },
+        };
+        let shared = |binding| Some(ResourceBinding { group: binding::SHARED_GROUP, binding });
+        let group = if needs.is_pixel { binding::PIXEL_TEXTURE_GROUP } else { binding::TEXTURE_GROUP };
+        let (space, binding, ty) = match global {
+            Global::Constants => {
+                let binding = shared(if needs.is_pixel { binding::PIXEL_CONSTANTS } else { binding::CONSTANTS });
+                (
+                    AddressSpace::Uniform,
+                    binding,
+                    array(code.numbers(Kind::Unsigned, 4), 16, Some(needs.constant_words / 4)),
+                )
+            }
+            Global::Arena => {
+                (storage(needs.arena_is_writable), shared(binding::ARENA), array(word(needs.arena_is_atomic), 4, None))
+            }
+            Global::Observation => (
+                storage(true),
+                shared(binding::OBSERVATION),
+                array(word(true), 4, Some(binding::OBSERVATION_BYTES / 4)),
+            ),
+            Global::Lds if needs.is_compute => {
+                (AddressSpace::WorkGroup, None, array(word(true), 4, Some(needs.lds_words)))
+            }
+            Global::Lds => (AddressSpace::Private, None, array(word(false), 4, Some(needs.lds_words))),
+            Global::Scratch => (AddressSpace::Private, None, array(word(false), 4, Some(needs.scratch_words))),
+            Global::Exchange => (AddressSpace::WorkGroup, None, array(word(false), 4, Some(needs.threads))),
+            Global::Ballots => (AddressSpace::WorkGroup, None, array(word(true), 4, Some(needs.threads / 32))),
+            Global::Texture(binding, dimension, kind) => {
+                (AddressSpace::Handle, Some(ResourceBinding { group, binding }), code.ty(texture_type(dimension, kind)))
+            }
+            Global::Sampler(index) => {
+                let binding = Some(ResourceBinding { group, binding: binding::FIRST_SAMPLER + index });
+                (AddressSpace::Handle, binding, code.ty(TypeInner::Sampler { comparison: false }))
+            }
+            Global::Input(_) | Global::ThreadIndex | Global::Discarded => {
+                (AddressSpace::Private, None, code.numbers(global.kind(), 1))
+            }
+            Global::Varying(_) | Global::Export(..) => (AddressSpace::Private, None, code.numbers(global.kind(), 4)),
+        };
+        let memory_decorations = naga::MemoryDecorations::empty();
+        let variable = GlobalVariable { name: Some(global.name()), space, binding, ty, init: None, memory_decorations };
+        self.module.borrow_mut().global_variables.append(variable, Span::UNDEFINED)
+    }
+}
+
+fn texture_type(dimension: ViewDimension, kind: Kind) -> TypeInner {
+    let (dim, arrayed) = match dimension {
+        ViewDimension::D2 => (naga::ImageDimension::D2, false),
+        ViewDimension::D2Array => (naga::ImageDimension::D2, true),
+        ViewDimension::D3 => (naga::ImageDimension::D3, false),
+        ViewDimension::Cube => (naga::ImageDimension::Cube, false),
+        ViewDimension::CubeArray => (naga::ImageDimension::Cube, true),
+    };
+    TypeInner::Image { dim, arrayed, class: naga::ImageClass::Sampled { kind: kind.scalar().kind, multi: false } }
+}

@@ -1,0 +1,169 @@
+//! Turns a buffer, global, scratch or LDS access into a [`Window`], by the descriptor's rules for what is in range.
+
+use super::body::{Emitter, Wanted, Words};
+use super::expr::{Expr, Kind};
+use super::globals::Global;
+use super::window::Window;
+use crate::isa::micro::{BufferAddress, Op, Place, Unit, Value};
+use crate::pm4::{Format, Select};
+use crate::translate::Form;
+use crate::translate::bind::constants::{BufferRecord, Record};
+use crate::translate::bind::sites::Origin;
+use crate::translate::bind::variant::BufferShape;
+
+/// The values of OOB_SELECT from which NUM_RECORDS no longer bounds the index.
+const UNCHECKED: u32 = 2;
+const RAW: u32 = 3;
+
+impl<'a> Emitter<'a> {
+    /// `site` is the access's buffer, if the host binds one.
+    pub fn memory(&self, op: &Op, site: Option<usize>, guard: impl FnOnce() -> Expr<'a>, wanted: Wanted) -> Words<'a> {
+        let mut result = Words::new();
+        match *op {
+            Op::Load { place, unit } => {
+                let window = self.window(place, site);
+                result = wanted.words(unit.words(), |word| match unit {
+                    Unit::Words(_) => window.load_word(word as u32),
+                    _ => window.load_part(unit.bytes()),
+                });
+            }
+            Op::Store { place, unit, ref data } => {
+                let (window, data) = (self.window(place, site), self.all(data));
+                self.code.when(guard(), || window.store(&data, unit.bytes()));
+            }
+            Op::Atomic { place, op, ref data, ref compare } => {
+                result = self.atomic(self.window(place, site), guard(), op, &self.all(data), &self.all(compare));
+            }
+            Op::LoadFormatted { address, format } => {
+                if let Some((format, selects)) = self.format(format, site) {
+                    result = self.buffer(address, site).load_element(format, selects, wanted);
+                }
+            }
+            Op::StoreFormatted { address, format, ref data } => {
+                if let Some((format, selects)) = self.format(format, site) {
+                    let (window, data) = (self.buffer(address, site), self.all(data));
+                    self.code.when(guard(), || window.store_element(format, selects, &data));
+                }
+            }
+            _ => {}
+        }
+        // The lanes of a wave see each other's LDS accesses in program order.
+        let is_lds = matches!(op, Op::Load { place, .. } | Op::Store { place, .. } | Op::Atomic { place, .. } if matches!(place, Place::Lds(_)));
+        if is_lds && self.lifted.form == Form::Wave {
+            self.meet();
+        }
+        result
+    }
+
+    fn format(&self, in_instruction: Option<u8>, site: Option<usize>) -> Option<(Format, [Select; 4])> {
+        let format = match in_instruction {
+            Some(code) => Some((Format::from_code(code.into())?, Select::IDENTITY)),
+            None => self.variant.buffers[site?].format,
+        };
+        format.filter(|(format, _)| !format.is_compressed())
+    }
+
+    pub fn arena(&self, start: Expr<'a>, room: Expr<'a>, aligned: bool) -> Window<'a> {
+        Window {
+            words: self.global(Global::Arena),
+            is_atomic: self.globals.needs.arena_is_atomic,
+            start,
+            room,
+            aligned,
+        }
+    }
+
+    fn own_memory(&self, global: Global, words: u32, is_atomic: bool) -> Window<'a> {
+        let (start, room) = (self.code.word(0), self.code.word(4 * words));
+        Window { words: self.global(global), is_atomic, start, room, aligned: true }
+    }
+
+    fn scratch(&self) -> Window<'a> {
+        self.own_memory(Global::Scratch, self.globals.needs.scratch_words, false)
+    }
+
+    fn skip(&self, window: Window<'a>, offset: Value) -> Window<'a> {
+        window.skip(self.word(offset), self.lifted.alignment.is_whole_words(offset))
+    }
+
+    fn window(&self, place: Place, site: Option<usize>) -> Window<'a> {
+        let needs = self.globals.needs;
+        match place {
+            Place::Scalar { base, offset } => match site {
+                Some(site) => {
+                    let record = self.buffer_record(site);
+                    self.arena(record.start, record.bytes, true).skip(self.word(offset) & !3, true)
+                }
+                None => {
+                    let ([low, high], offset) = (base.map(|word| self.word(word)), self.word(offset));
+                    let sum = low + offset;
+                    self.look_up(sum & !3, high + (offset.signed() >> 31) + sum.below(low).pick(1, 0), true)
+                }
+            },
+            Place::ScalarBuffer { descriptor, offset } => {
+                let record = self.describe(descriptor, site).0;
+                self.arena(record.start, record.bytes, true).skip(self.word(offset) & !3, true)
+            }
+            Place::Buffer(address) => self.buffer(address, site),
+            Place::Global([low, high]) => self.look_up(self.word(low), self.word(high), false),
+            Place::Scratch(offset) => self.skip(self.scratch(), offset),
+            Place::Lds(offset) => self.skip(self.own_memory(Global::Lds, needs.lds_words, needs.is_compute), offset),
+        }
+    }
+
+    fn look_up(&self, low: Expr<'a>, high: Expr<'a>, aligned: bool) -> Window<'a> {
+        let found = self.find_mapping.and_then(|finder| self.code.call(finder, &[low, high], Some(Kind::Unsigned)));
+        let [start, room] = found.map_or([self.code.word(0); 2], Expr::parts);
+        self.arena(start, room, aligned)
+    }
+
+    pub fn record<R: Record<Expr<'a>>>(&self, first: u32, index: usize) -> R {
+        let mut position = first + index as u32 * R::WORDS;
+        R::read(|| {
+            position += 1;
+            self.constant(position - 1)
+        })
+    }
+
+    fn buffer_record(&self, site: usize) -> BufferRecord<Expr<'a>> {
+        self.record(self.lifted.binder.layout.buffers, site)
+    }
+
+    /// The host's record of a buffer, or the same made on the device from the descriptor's words.
+    fn describe(&self, descriptor: [Value; 4], site: Option<usize>) -> (BufferRecord<Expr<'a>>, BufferShape) {
+        if let Some(site) =
+            site.filter(|&site| matches!(self.lifted.binder.sites.buffers[site].origin, Origin::Descriptor(_)))
+        {
+            return (self.buffer_record(site), self.variant.buffers[site]);
+        }
+        let [low, high, records, flags] = descriptor.map(|word| self.word(word));
+        let (mapping, stride, bounds) = (self.look_up(low, high, false), high.field(16, 14), flags.field(28, 2));
+        let covered = (stride.equals(0) | bounds.equals(RAW)).pick(records, records * stride);
+        let bytes = (bounds.equals(UNCHECKED) & records.differs(0)).pick(mapping.room, covered.min(mapping.room));
+        let records = bounds.below(UNCHECKED).pick(records, u32::MAX);
+        (
+            BufferRecord { start: mapping.start, bytes, stride, records },
+            BufferShape { unaligned: true, ..BufferShape::default() },
+        )
+    }
+
+    fn buffer(&self, address: BufferAddress, site: Option<usize>) -> Window<'a> {
+        let (record, shape) = self.describe(address.descriptor, site);
+        if shape.per_lane {
+            // The scalar offset counts the bytes of a whole wave.
+            let frame = self.word(address.scalar_offset) / self.lifted.program.setup.wave.lanes();
+            return self.skip(self.scratch().skip(frame, true), address.offset);
+        }
+        let mut window = self.arena(record.start, record.bytes, !shape.unaligned);
+        if let Some(index) = address.index.map(|index| self.word(index)) {
+            window = window.only_if(index.below(record.records)).skip(index * record.stride, true);
+        }
+        if shape.bounds_offset {
+            window = window.only_if(self.word(address.offset).below(record.stride));
+        }
+        let offsets = [address.offset, address.scalar_offset].into_iter();
+        offsets
+            .filter(|&offset| self.graph.constant(offset) != Some(0))
+            .fold(window, |window, offset| self.skip(window, offset))
+    }
+}

@@ -1,0 +1,132 @@
+//! Writes a lifted program as a naga module: a function, `program`, and an entry point that sets its inputs, calls
+//! it, and hands its exports to the host's pipeline.
+
+mod arithmetic;
+mod atomic;
+mod attribute;
+mod body;
+mod code;
+mod control;
+mod entry;
+mod expr;
+mod format;
+mod globals;
+mod lookup;
+mod memory;
+mod stored;
+mod texels;
+mod texture;
+mod vertex;
+mod wave;
+mod window;
+
+use std::cell::RefCell;
+
+use naga::Span;
+
+use self::body::Emitter;
+use self::code::Code;
+use self::globals::{Globals, Needs};
+use super::bind::variant::Variant;
+use super::interface::{Capabilities, ENTRY_POINT, Inputs, Translation};
+use super::link::Link;
+use super::{Form, Lifted};
+use crate::isa::micro::{Op, Type};
+use crate::refusal::{Refusal, RefusalKind};
+
+/// The LDS of an NGG group that holds one triangle.
+const PRIMITIVE_LDS_BYTES: u32 = 16 << 10;
+const MOST_SCRATCH_BYTES: u32 = 64 << 10;
+
+pub fn emit(lifted: &Lifted, variant: &Variant, link: &Link, adapter: &Capabilities) -> Result<Translation, Refusal> {
+    let needs = needs(lifted, link);
+    check_limits(lifted, link, needs, adapter)?;
+    let module = RefCell::new(naga::Module::default());
+    let globals = Globals::new(&module, needs);
+    let finder = lifted.binder.sites.lookups.map(|_| lookup::function(&globals, lifted.binder.layout));
+
+    let code = Code::new(&module, "program");
+    let emitter = Emitter::new(&code, &globals, lifted, variant, link, adapter, finder);
+    emitter.items(&lifted.structure.items);
+    let notes = emitter.notes.take();
+    let program = code.finish(None);
+    let program = module.borrow_mut().functions.append(program, Span::UNDEFINED);
+
+    let code = Code::new(&module, ENTRY_POINT);
+    let entry = entry::Entry { code: &code, globals: &globals, lifted, program };
+    let (stage, workgroup_size, result) = match link {
+        Link::Vertex(link) => (naga::ShaderStage::Vertex, [0; 3], entry.vertex(link)),
+        Link::Pixel(link) => (naga::ShaderStage::Fragment, [0; 3], entry.pixel(link)),
+        Link::Compute => (naga::ShaderStage::Compute, entry.compute(), None),
+    };
+    let function = code.finish(result);
+    module.borrow_mut().entry_points.push(naga::EntryPoint {
+        name: ENTRY_POINT.into(),
+        stage,
+        early_depth_test: None,
+        workgroup_size,
+        workgroup_size_overrides: None,
+        function,
+        mesh_info: None,
+        task_payload: None,
+        incoming_ray_payload: None,
+    });
+    Ok(Translation { module: module.take(), notes, loops: lifted.has_loops() })
+}
+
+fn needs(lifted: &Lifted, link: &Link) -> Needs {
+    let lds_bytes =
+        if let Inputs::Compute { lds_bytes, .. } = lifted.entry.inputs { lds_bytes } else { PRIMITIVE_LDS_BYTES };
+    let lanes = if lifted.form == Form::Wave { lifted.program.setup.wave.lanes() } else { 1 };
+    Needs {
+        is_pixel: matches!(link, Link::Pixel(_)),
+        is_compute: *link == Link::Compute,
+        constant_words: lifted.binder.layout.words,
+        arena_is_writable: lifted.writes_memory()
+            || match link {
+                Link::Vertex(link) => link.writes_memory,
+                Link::Pixel(link) => link.writes_memory,
+                Link::Compute => true,
+            },
+        arena_is_atomic: lifted.writes_memory(),
+        lds_words: lds_bytes / 4,
+        scratch_words: lifted.entry.scratch_bytes / 4,
+        threads: lifted.entry.inputs.threads().next_multiple_of(lanes),
+    }
+}
+
+fn check_limits(lifted: &Lifted, link: &Link, needs: Needs, adapter: &Capabilities) -> Result<(), Refusal> {
+    let beyond_adapter =
+        |message| Refusal::new(RefusalKind::AdapterLimit, message, "Replay on an adapter that has more.");
+    let graph = &lifted.graph;
+    if let Some(double) = lifted.on_device.iter().map(|value| graph.facts(value)).find(|facts| facts.ty == Type::Double)
+        && !adapter.doubles
+    {
+        let message = format!("the instruction at {} needs 64-bit floats, which this adapter lacks", double.origin);
+        return Err(beyond_adapter(message).at(double.origin));
+    }
+    let exchange = if lifted.form == Form::Wave { needs.threads + needs.threads / 32 } else { 0 };
+    let (bytes, most) = (4 * (needs.lds_words + exchange), adapter.workgroup_bytes);
+    if needs.is_compute && bytes > most {
+        return Err(beyond_adapter(format!(
+            "the program needs {bytes} bytes of workgroup memory, and this adapter has {most}"
+        )));
+    }
+    if let Link::Vertex(link) = link
+        && link.varyings.len() > adapter.varyings as usize
+    {
+        let (count, most) = (link.varyings.len(), adapter.varyings);
+        return Err(beyond_adapter(format!(
+            "the draw passes {count} vectors to its pixels, and this adapter passes {most}"
+        )));
+    }
+    let uses_memory = || lifted.on_device.iter().any(|value| matches!(graph.node(value).op(), Some(Op::Store { .. })));
+    if needs.scratch_words * 4 > MOST_SCRATCH_BYTES && uses_memory() {
+        let message = format!(
+            "each lane has {} bytes of scratch, and the limit is {MOST_SCRATCH_BYTES}",
+            needs.scratch_words * 4
+        );
+        return Err(Refusal::new(RefusalKind::InputLimit, message, "Step through the program in the debugger."));
+    }
+    Ok(())
+}

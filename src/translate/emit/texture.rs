@@ -1,0 +1,257 @@
+//! Samples, gathers, loads and level queries, through the host's samplers where they can do the work.
+
+use naga::{DerivativeControl, Expression, MathFunction, SampleLevel, SwizzleComponent};
+
+use super::body::{Emitter, Words};
+use super::expr::{Expr, Kind};
+use super::format;
+use super::globals::Global;
+use crate::isa::micro::{Dimension, ImageAccess, ImageAction, Level, Sampling};
+use crate::translate::bind::constants::TextureRecord;
+use crate::translate::bind::variant::TextureShape;
+use crate::translate::interface::{HostTexture, ViewDimension};
+
+/// A bound texture, as one instruction sees it.
+pub struct Texture<'a> {
+    pub image: Expr<'a>,
+    pub shape: TextureShape,
+    pub host: HostTexture,
+    pub record: TextureRecord<Expr<'a>>,
+    pub dimension: Dimension,
+}
+
+/// Where a sample is taken.
+pub struct Spot<'a> {
+    /// From 0 to 1 across the texture, or across the cube's face: two of them, or three in a 3D texture.
+    pub axes: Vec<Expr<'a>>,
+    pub layer: Option<Expr<'a>>,
+    /// In a cube: the face, and the cube.
+    pub face: Option<[Expr<'a>; 2]>,
+}
+
+impl<'a> Texture<'a> {
+    pub fn axis_count(&self) -> usize {
+        if self.shape.dimension == ViewDimension::D3 { 3 } else { 2 }
+    }
+
+    pub fn is_one_dimensional(&self) -> bool {
+        matches!(self.dimension, Dimension::D1 | Dimension::D1Array)
+    }
+
+    pub fn size(&self, axis: usize, level: Expr<'a>) -> Expr<'a> {
+        let size = [self.record.width, self.record.height, self.record.slices][axis];
+        if level.constant() == Some(0) { size } else { (size >> level).max(1) }
+    }
+
+    fn base_size(&self, axis: usize) -> Expr<'a> {
+        self.size(axis, self.image.code.word(0)).convert(Kind::Float)
+    }
+
+    /// A texel of the host's, after DST_SEL.
+    pub fn swizzled(&self, texel: Expr<'a>) -> [Expr<'a>; 4] {
+        let kind = self.image.kind;
+        let part = |select| format::select(texel.code, select, kind.one(), |channel| Some(texel.at(channel as u32)));
+        self.host.swizzle.map(|select| part(select).bits_as(kind))
+    }
+
+    pub fn fetch(&self, axes: &[Expr<'a>], layer: Option<Expr<'a>>, level: Expr<'a>) -> [Expr<'a>; 4] {
+        let code = self.image.code;
+        let load = Expression::ImageLoad {
+            image: self.image.handle,
+            coordinate: code.vector(axes).handle,
+            array_index: layer.map(|layer| layer.bits_as(axes[0].kind).handle),
+            sample: None,
+            level: Some(level.bits_as(axes[0].kind).handle),
+        };
+        self.swizzled(code.add(load, self.image.kind))
+    }
+}
+
+impl<'a> Emitter<'a> {
+    pub fn read_texture(&self, site: usize, access: &ImageAccess) -> Words<'a> {
+        let shape = self.variant.textures[site];
+        let Some(host) = shape.host else { return Words::new() };
+        let texture = Texture {
+            image: self.global(Global::Texture(site as u32, shape.dimension, host.kind.into())),
+            record: self.record(self.lifted.binder.layout.textures, site),
+            dimension: access.dimension,
+            shape,
+            host,
+        };
+        let result = match access.action {
+            ImageAction::Sample(sampling) => {
+                let spot = self.spot(&texture, access, sampling.unnormalised);
+                match shape.filtering.by_texel {
+                    Some(filter) => self.filter_texels(&texture, filter, &spot, &sampling),
+                    None => self.sample(&texture, spot, &sampling),
+                }
+            }
+            ImageAction::QueryLevel { .. } => {
+                let level = self.unclamped_level(&texture, &self.spot(&texture, access, false), Level::Implicit);
+                [self.clamp_level(&texture, level), level, self.code.float(0.0), self.code.float(0.0)]
+            }
+            ImageAction::Load { level } => {
+                self.load_texel(&texture, access, level.map_or(self.code.word(0), |level| self.word(level)))
+            }
+            _ => return Words::new(),
+        };
+        result.map(Some).into()
+    }
+
+    fn load_texel(&self, texture: &Texture<'a>, access: &ImageAccess, level: Expr<'a>) -> [Expr<'a>; 4] {
+        let coordinates = access.coordinates.map(|coordinate| self.word(coordinate));
+        let axes = &coordinates[..texture.axis_count()];
+        let layer = (texture.shape.dimension == ViewDimension::D2Array).then_some(coordinates[2]);
+        let mut inside = level.below(texture.record.levels);
+        let level = if level.constant() == Some(0) { level } else { level.min(texture.record.levels - 1) };
+        let sizes = (0..axes.len()).map(|axis| texture.size(axis, level)).chain([texture.record.slices]);
+        for (&coordinate, size) in axes.iter().chain(&layer).zip(sizes) {
+            inside = inside & coordinate.below(size);
+        }
+        let kind = texture.image.kind;
+        let mut outside = texture.host.swizzle.into_iter().map(|select| select.pick([0; 4], kind.one()));
+        texture.fetch(axes, layer, level).map(|channel| inside.pick(channel, outside.next().unwrap_or(0)))
+    }
+
+    fn spot(&self, texture: &Texture<'a>, access: &ImageAccess, unnormalised: bool) -> Spot<'a> {
+        let coordinates = access.coordinates.map(|coordinate| self.float(coordinate));
+        let mut axes = coordinates[..texture.axis_count()].to_vec();
+        for (axis, coordinate) in axes.iter_mut().enumerate() {
+            if axis > 0 && texture.is_one_dimensional() {
+                *coordinate = self.code.float(0.5);
+            } else if access.dimension == Dimension::Cube {
+                *coordinate = *coordinate - 1.0;
+            } else if unnormalised || texture.shape.filtering.unnormalised {
+                *coordinate = *coordinate / texture.base_size(axis);
+            }
+        }
+        let third = || (coordinates[2] + 0.5).max(0.0).convert(Kind::Unsigned);
+        let face = (access.dimension == Dimension::Cube).then(third).map(|index| [index & 7, index >> 3]);
+        let layer = (texture.shape.dimension == ViewDimension::D2Array)
+            .then(|| face.map_or_else(third, |[face, cube]| cube * 6 + face).min(texture.record.slices - 1));
+        Spot { axes, layer, face }
+    }
+
+    /// The level of detail before any clamp. Outside a pixel program there are no derivatives, and it is 0.
+    pub fn unclamped_level(&self, texture: &Texture<'a>, spot: &Spot<'a>, level: Level) -> Expr<'a> {
+        let code = self.code;
+        let from_steps = |steps: [Vec<Expr<'a>>; 2]| {
+            let [x, y] = steps.map(|step| {
+                let texels = step.into_iter().enumerate().map(|(axis, step)| step * texture.base_size(axis));
+                texels.fold(code.float(0.0), |sum, texels| sum + texels * texels)
+            });
+            x.max(y).max(f32::MIN_POSITIVE).math(MathFunction::Log2, &[]) * 0.5
+        };
+        let implicit = || {
+            let step =
+                |vertical| spot.axes.iter().map(|axis| axis.derivative(vertical, DerivativeControl::Coarse)).collect();
+            if self.globals.needs.is_pixel { from_steps([false, true].map(step)) } else { code.float(0.0) }
+        };
+        let level = match level {
+            Level::Implicit => implicit(),
+            Level::Bias(bias) => implicit() + self.get(bias),
+            Level::Zero => code.float(0.0),
+            Level::Explicit(level) => self.float(level),
+            Level::Gradient { x, y } => {
+                from_steps([x, y].map(|step| step[..spot.axes.len()].iter().map(|&part| self.float(part)).collect()))
+            }
+        };
+        if texture.shape.filtering.biased { level + texture.record.bias } else { level }
+    }
+
+    /// By the sampler's limits and the view's.
+    pub fn clamp_level(&self, texture: &Texture<'a>, level: Expr<'a>) -> Expr<'a> {
+        let record = texture.record;
+        level.clamp(record.least_level, record.most_level).clamp(0.0, (record.levels - 1).convert(Kind::Float))
+    }
+
+    pub fn offset(&self, sampling: &Sampling, axis: usize) -> Option<Expr<'a>> {
+        sampling.offsets.map(|offsets| self.get(offsets).signed().field(8 * axis as u32, 6))
+    }
+
+    fn sample(&self, texture: &Texture<'a>, mut spot: Spot<'a>, sampling: &Sampling) -> [Expr<'a>; 4] {
+        let code = self.code;
+        let level = self.host_level(texture, &spot, sampling);
+        let offset = self.host_offset(texture, sampling);
+        if offset.is_none() && sampling.offsets.is_some() {
+            let level = self.clamp_level(texture, self.unclamped_level(texture, &spot, sampling.level));
+            let level = if sampling.gather.is_some() { code.word(0) } else { (level + 0.5).convert(Kind::Unsigned) };
+            for (axis, coordinate) in spot.axes.iter_mut().enumerate() {
+                let texels = self.offset(sampling, axis).map_or(code.float(0.0), |texels| texels.convert(Kind::Float));
+                *coordinate = *coordinate + texels / texture.size(axis, level).convert(Kind::Float);
+            }
+        }
+        let (coordinate, array_index) = match (texture.shape.dimension, spot.face) {
+            (ViewDimension::Cube | ViewDimension::CubeArray, Some([face, cube])) => {
+                let [s, t] = [0, 1].map(|axis| spot.axes[axis] * 2.0 - 1.0);
+                (direction(face, s, t), (texture.shape.dimension == ViewDimension::CubeArray).then_some(cube))
+            }
+            _ => (code.vector(&spot.axes), spot.layer),
+        };
+        let sample = |gather| {
+            let sample = Expression::ImageSample {
+                image: texture.image.handle,
+                sampler: self.global(Global::Sampler(texture.shape.sampler as u32)).handle,
+                gather,
+                coordinate: coordinate.handle,
+                array_index: array_index.map(|index| index.handle),
+                offset: offset.map(|offset| offset.handle),
+                level,
+                depth_ref: None,
+                clamp_to_edge: false,
+            };
+            code.add(sample, Kind::Float)
+        };
+        let Some(gathered) = sampling.gather.filter(|_| texture.axis_count() == 2) else {
+            return texture.swizzled(sample(None));
+        };
+        let select = texture.host.swizzle[usize::from(gathered)];
+        match select.channel() {
+            Some(channel) => sample(Some(SwizzleComponent::XYZW[channel])).parts(),
+            None => [code.word(select.pick([0; 4], Kind::Float.one())); 4],
+        }
+    }
+
+    /// The host takes only small constant offsets.
+    fn host_offset(&self, texture: &Texture<'a>, sampling: &Sampling) -> Option<Expr<'a>> {
+        let word = self.graph.constant(sampling.offsets?).filter(|_| texture.dimension != Dimension::Cube)?;
+        let offsets = (0..texture.axis_count()).map(|axis| (word as i32) << (26 - 8 * axis) >> 26);
+        let offsets: Option<Vec<_>> =
+            offsets.map(|by| (-8..8).contains(&by).then(|| self.code.word(by as u32).signed())).collect();
+        Some(self.code.vector(&offsets?))
+    }
+
+    fn host_level(&self, texture: &Texture<'a>, spot: &Spot<'a>, sampling: &Sampling) -> SampleLevel {
+        let (code, biased) = (self.code, texture.shape.filtering.biased);
+        let exact = || self.unclamped_level(texture, spot, sampling.level);
+        let bias = |bias: Expr<'a>| SampleLevel::Bias(if biased { bias + texture.record.bias } else { bias }.handle);
+        if let Some(least) = sampling.least_level {
+            return SampleLevel::Exact(exact().max(self.get(least)).handle);
+        }
+        match sampling.level {
+            _ if sampling.gather.is_some() => SampleLevel::Zero,
+            Level::Zero if !biased => SampleLevel::Zero,
+            Level::Implicit if self.globals.needs.is_pixel && !biased => SampleLevel::Auto,
+            Level::Implicit if self.globals.needs.is_pixel => bias(code.float(0.0)),
+            Level::Bias(value) if self.globals.needs.is_pixel => bias(self.float(value)),
+            Level::Gradient { x, y } if !biased && spot.face.is_none() => {
+                let [x, y] =
+                    [x, y].map(|step| code.vector(&step.map(|part| self.float(part))[..spot.axes.len()]).handle);
+                SampleLevel::Gradient { x, y }
+            }
+            _ => SampleLevel::Exact(exact().handle),
+        }
+    }
+}
+
+/// The inverse of the `v_cube*` instructions: the point at `s` and `t`, from -1 to 1, on a face of the unit cube.
+fn direction<'a>(face: Expr<'a>, s: Expr<'a>, t: Expr<'a>) -> Expr<'a> {
+    let major = face.code.float(1.0);
+    let is_negative = (face & 1).differs(0);
+    let signed = |value: Expr<'a>| is_negative.pick(-value, value);
+    let (on_x, on_y) = (face.below(2), (face >> 1).equals(1));
+    let x = on_x.pick(signed(major), on_y.pick(s, signed(s)));
+    let y = on_y.pick(signed(major), -t);
+    let z = on_x.pick(-signed(s), on_y.pick(signed(t), signed(major)));
+    face.code.vector(&[x, y, z])
+}

@@ -1,0 +1,76 @@
+//! How the lanes of a wave talk in wave form: through workgroup memory, so that the host's subgroup size plays no
+//! part. Every invocation of the workgroup must reach each of these together.
+
+use naga::{AtomicFunction, Barrier, MathFunction, Statement};
+
+use super::body::Emitter;
+use super::expr::{Expr, Kind};
+use super::globals::Global;
+use crate::isa::micro::Half;
+
+impl<'a> Emitter<'a> {
+    fn thread(&self) -> Expr<'a> {
+        self.global(Global::ThreadIndex).load()
+    }
+
+    fn lanes(&self) -> u32 {
+        self.lifted.program.setup.wave.lanes()
+    }
+
+    fn first_thread_of_wave(&self) -> Expr<'a> {
+        self.thread() & !(self.lanes() - 1)
+    }
+
+    pub fn meet(&self) {
+        self.code.statement(Statement::ControlBarrier(Barrier::WORK_GROUP));
+    }
+
+    pub fn lane(&self) -> Expr<'a> {
+        self.thread() & (self.lanes() - 1)
+    }
+
+    pub fn lane_bit(&self, low: Expr<'a>, high: Expr<'a>) -> Expr<'a> {
+        let lane = self.lane();
+        ((lane.below(32).pick(low, high) >> (lane & 31)) & 1).differs(0)
+    }
+
+    /// Every lane sets its own bit, then `read` looks at the words.
+    fn poll(&self, condition: Expr<'a>, read: impl FnOnce(Expr<'a>) -> Expr<'a>) -> Expr<'a> {
+        let (ballots, thread) = (self.global(Global::Ballots), self.thread());
+        let (word, bit) = (ballots.element(thread >> 5), self.code.word(1) << (thread & 31));
+        word.atomic(AtomicFunction::And, !bit);
+        word.atomic(AtomicFunction::InclusiveOr, condition.pick(bit, 0));
+        self.meet();
+        let result = read(ballots);
+        self.meet();
+        result
+    }
+
+    pub fn ballot(&self, condition: Expr<'a>, half: Half) -> Expr<'a> {
+        self.poll(condition, |ballots| ballots.element((self.first_thread_of_wave() >> 5) + half as u32).load())
+    }
+
+    pub fn any_in_group(&self, condition: Expr<'a>) -> Expr<'a> {
+        let words = 0..self.globals.needs.threads / 32;
+        self.poll(condition, |ballots| words.fold(self.code.word(0), |any, word| any | ballots.at(word).load()))
+            .differs(0)
+    }
+
+    pub fn shuffle(&self, value: Expr<'a>, lane: Expr<'a>) -> Expr<'a> {
+        if value.kind == Kind::Bool {
+            return self.shuffle(value.pick(1, 0), lane).differs(0);
+        }
+        let exchange = self.global(Global::Exchange);
+        exchange.element(self.thread()).store(value);
+        self.meet();
+        let result = exchange.element(self.first_thread_of_wave() + lane).load();
+        self.meet();
+        result
+    }
+
+    pub fn first_lane(&self, value: Expr<'a>, exec: [Expr<'a>; 2]) -> Expr<'a> {
+        let [low, high] = exec.map(|word| word.math(MathFunction::CountTrailingZeros, &[]));
+        // With no lane active the count is 64, which wraps to lane 0.
+        self.shuffle(value, low.below(32).pick(low, high + 32) & (self.lanes() - 1))
+    }
+}

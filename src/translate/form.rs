@@ -1,0 +1,103 @@
+//! Chooses how a program's waves are laid over the host's invocations, and lifts it in that form.
+
+use std::fmt;
+
+use super::graph::{Graph, Node};
+use super::interface::{Entry, Inputs, VertexKind};
+use super::lift::{FIRST_TRIANGLE, Model, lift};
+use super::source::Source;
+use super::talk;
+use crate::isa::Sgpr;
+use crate::isa::micro::{Export, ExportTarget, Op, Place};
+use crate::refusal::{CodeOffset, Refusal, RefusalKind};
+
+/// The most primitives in a program whose lanes are written out one by one.
+const MOST_UNROLLED_OPS: usize = 100_000;
+/// A primitive export's three edge flags, which only matter to wireframes.
+const EDGE_FLAGS: u32 = 1 << 9 | 1 << 19 | 1 << 29;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Form {
+    /// Each invocation is a wave in which only its own lane is live.
+    Lane,
+    /// Each invocation is one lane of a real wave, and lanes talk through workgroup memory.
+    Wave,
+    /// Each invocation runs a whole NGG group that holds just its own triangle.
+    Primitive,
+}
+
+impl fmt::Display for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Lane => "lane form",
+            Self::Wave => "wave form",
+            Self::Primitive => "primitive form",
+        })
+    }
+}
+
+pub struct Choice {
+    pub form: Form,
+    pub reason: String,
+    pub graph: Graph,
+}
+
+pub fn choose(source: &Source, entry: &Entry) -> Result<Choice, Refusal> {
+    let because = |(offset, how): (CodeOffset, &str)| format!("the program {how} at {offset}");
+    let alone = |graph| Choice { form: Form::Lane, reason: "no lane needs another".into(), graph };
+    if let Inputs::Compute { .. } = entry.inputs {
+        let graph = lift(source, entry, Model::Shared);
+        let is_one_wave = entry.inputs.threads() <= source.setup.wave.lanes();
+        let unfenced = first_lds(source).filter(|_| is_one_wave || !source.has_barrier());
+        let unfenced = unfenced.map(|offset| (offset, "counts on its wave's lanes keeping step in LDS"));
+        return Ok(match unfenced.or_else(|| talk::find(&graph)) {
+            Some(cause) => Choice { form: Form::Wave, reason: because(cause), graph },
+            None => alone(lift(source, entry, Model::Alone)),
+        });
+    }
+    let graph = lift(source, entry, Model::Alone);
+    let (form, live, cause) = match (own_primitive(source, entry, &graph), first_foreign(&graph)) {
+        (Some(cause), _) => (Form::Primitive, 3, cause),
+        (None, Some(offset)) => (Form::Lane, 1, (offset, "passes values through its idle lanes")),
+        (None, None) => return Ok(alone(graph)),
+    };
+    if source.body.ops().len() > MOST_UNROLLED_OPS {
+        let message = format!("{}, and is too long to be written out once for each lane", because(cause));
+        let next_step = "Step through it in the debugger, which runs whole waves.";
+        return Err(Refusal::new(RefusalKind::InputLimit, message, next_step).at(cause.0));
+    }
+    Ok(Choice { form, reason: because(cause), graph: lift(source, entry, Model::Unrolled { live }) })
+}
+
+fn first_lds(source: &Source) -> Option<CodeOffset> {
+    source.find(|op| {
+        matches!(op, Op::Load { place, .. } | Op::Store { place, .. } | Op::Atomic { place, .. } if matches!(place, Place::Lds(_)))
+    })
+}
+
+fn first_foreign(graph: &Graph) -> Option<CodeOffset> {
+    if !graph.nodes.contains(&Node::Foreign) {
+        return None;
+    }
+    graph.live().iter().find(|&value| *graph.node(value) == Node::Foreign).map(|value| graph.facts(value).origin)
+}
+
+/// Why the host cannot assemble this vertex program's primitives for it.
+fn own_primitive(source: &Source, entry: &Entry, graph: &Graph) -> Option<(CodeOffset, &'static str)> {
+    let Inputs::Vertex(kind @ (VertexKind::Passthrough | VertexKind::General)) = entry.inputs else { return None };
+    let ops = source.body.ops();
+    let picks_lanes = source.find(|op| match *op {
+        Op::WriteScalar(Sgpr::EXEC_LO, value) => matches!(ops[value.index()], Op::Word(1..u32::MAX)),
+        _ => false,
+    });
+    let rebuilds = graph.values().find(|&value| match graph.node(value).op() {
+        Some(&Op::Export(Export { target: ExportTarget::Primitive, channels: [Some(word), ..], .. })) => {
+            let vertices = graph.constant(word).map(|word| word & !EDGE_FLAGS);
+            kind == VertexKind::General && !matches!(vertices, Some(0 | 0x400 | FIRST_TRIANGLE))
+        }
+        _ => false,
+    });
+    let picks_lanes = picks_lanes.map(|offset| (offset, "picks lanes by number"));
+    let shares = first_lds(source).map(|offset| (offset, "shares vertices through LDS"));
+    picks_lanes.or(shares).or(rebuilds.map(|value| (graph.facts(value).origin, "builds its own primitive")))
+}

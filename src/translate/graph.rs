@@ -1,0 +1,283 @@
+//! A program in SSA form. Its nodes are the primitives of [`crate::isa::micro`], with no registers left.
+//!
+//! - A node's operands come before it, except a phi's.
+//! - Equal pure nodes are one node wherever the first dominates the second.
+//! - A *draw-uniform* node depends only on user data, constants and scalar loads. The host computes it, so it
+//!   belongs to no block.
+
+use rustc_hash::FxHashMap;
+
+use super::flow::{Block, ByBlock, Exit, Flow};
+use crate::isa::micro::{ImageAction, Op, Type, Value};
+use crate::refusal::CodeOffset;
+
+/// What the hardware puts in a register before the program starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Input {
+    UserData(u8),
+    /// Of the vertex in this lane.
+    VertexIndex(u8),
+    Instance,
+    /// i or j. The host has no barycentrics, so they stand for the pixel's x and y.
+    Barycentric {
+        perspective: bool,
+        axis: u8,
+    },
+    Position(u8),
+    FrontFacing,
+    GroupId(u8),
+    ThreadId(u8),
+    WaveInGroup,
+    /// The thread is part of the dispatch.
+    InRange,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Node {
+    Pure(Op),
+    /// Stays in its place. Its side effect, if it has one, happens where `guard` holds.
+    Ordered {
+        op: Op,
+        guard: Value,
+        lane: u8,
+    },
+    /// 1 or 0: a lane mask in which only lane 0 can be set.
+    Mask(Value),
+    FirstLane {
+        value: Value,
+        exec: [Value; 2],
+    },
+    Derivative {
+        value: Value,
+        vertical: bool,
+        fine: bool,
+    },
+    Input(Input),
+    Phi(Vec<(Block, Value)>),
+    Undefined,
+    /// Another lane's word, in a form that has no other lanes.
+    Foreign,
+}
+
+impl Node {
+    pub fn for_each_operand(&self, mut visit: impl FnMut(Value)) {
+        match self {
+            Self::Pure(Op::Binary(_, a, b)) => [*a, *b].into_iter().for_each(visit),
+            Self::Pure(op) => op.clone().for_each_operand(|value| visit(*value)),
+            Self::Ordered { op, guard, .. } => {
+                op.clone().for_each_operand(|value| visit(*value));
+                if has_side_effect(op) {
+                    visit(*guard);
+                }
+            }
+            Self::Mask(value) | Self::Derivative { value, .. } => visit(*value),
+            Self::FirstLane { value, exec } => [*value, exec[0], exec[1]].into_iter().for_each(visit),
+            Self::Phi(incoming) => incoming.iter().for_each(|&(_, value)| visit(value)),
+            Self::Input(_) | Self::Undefined | Self::Foreign => {}
+        }
+    }
+
+    pub const fn op(&self) -> Option<&Op> {
+        match self {
+            Self::Pure(op) | Self::Ordered { op, .. } => Some(op),
+            _ => None,
+        }
+    }
+}
+
+pub fn has_side_effect(op: &Op) -> bool {
+    match op {
+        Op::Store { .. } | Op::StoreFormatted { .. } | Op::Atomic { .. } | Op::Barrier | Op::Export(_) => true,
+        Op::Image(access) => matches!(access.action, ImageAction::Store { .. } | ImageAction::Atomic { .. }),
+        _ => false,
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Facts {
+    pub ty: Type,
+    pub block: Block,
+    pub origin: CodeOffset,
+    pub draw_uniform: bool,
+}
+
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    pub facts: Vec<Facts>,
+    /// Each block's nodes, which follow each other.
+    pub blocks: ByBlock<std::ops::Range<u32>>,
+    /// With the branches that cannot be taken left out.
+    pub exits: ByBlock<Exit>,
+    pub conditions: ByBlock<Value>,
+    /// Each word that was written to EXEC.
+    pub exec_words: Vec<Value>,
+}
+
+impl Graph {
+    pub const UNDEFINED: Value = Value(0);
+    pub const FALSE: Value = Value(1);
+    pub const TRUE: Value = Value(2);
+    pub const ZERO: Value = Value(3);
+
+    pub fn node(&self, value: Value) -> &Node {
+        &self.nodes[value.index()]
+    }
+
+    pub fn facts(&self, value: Value) -> Facts {
+        self.facts[value.index()]
+    }
+
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
+        (0..self.nodes.len() as u32).map(Value)
+    }
+
+    pub fn constant(&self, value: Value) -> Option<u32> {
+        match *self.node(value) {
+            Node::Pure(Op::Word(word)) => Some(word),
+            Node::Pure(Op::Bool(truth)) => Some(truth.into()),
+            Node::Undefined => Some(0),
+            _ => None,
+        }
+    }
+
+    pub fn is_draw_uniform(&self, value: Value) -> bool {
+        self.facts(value).draw_uniform
+    }
+
+    /// The side effects and branch conditions.
+    pub fn roots(&self) -> impl Iterator<Item = Value> {
+        let acts = |value: &Value| matches!(self.node(*value), Node::Ordered { op, .. } if has_side_effect(op));
+        self.values().filter(acts).chain(self.conditions.0.iter().copied())
+    }
+
+    /// Marks `roots` and what they need, looking through only the nodes that `enter` accepts.
+    pub fn reach(&self, roots: impl Iterator<Item = Value>, enter: impl Fn(Value) -> bool) -> Marks {
+        let mut marks = Marks::none(self);
+        let mut work: Vec<Value> = roots.collect();
+        while let Some(value) = work.pop() {
+            if marks.insert(value) && enter(value) {
+                self.node(value).for_each_operand(|operand| work.push(operand));
+            }
+        }
+        marks
+    }
+
+    /// The least set that holds each node that `belongs` says should be in it.
+    pub fn spread(&self, belongs: impl Fn(&Node, &Marks) -> bool) -> Marks {
+        let mut marks = Marks::none(self);
+        let phis: Vec<Value> = self.values().filter(|&value| matches!(self.node(value), Node::Phi(_))).collect();
+        loop {
+            for value in self.values() {
+                if belongs(self.node(value), &marks) {
+                    marks.insert(value);
+                }
+            }
+            // Only a phi looks at later nodes.
+            if !phis.iter().any(|&phi| !marks.contains(phi) && belongs(self.node(phi), &marks)) {
+                return marks;
+            }
+        }
+    }
+
+    pub fn live(&self) -> Marks {
+        self.reach(self.roots(), |_| true)
+    }
+}
+
+/// A set of a graph's values.
+#[derive(Clone)]
+pub struct Marks(Vec<bool>);
+
+impl Marks {
+    pub fn none(graph: &Graph) -> Self {
+        Self(vec![false; graph.nodes.len()])
+    }
+
+    pub fn contains(&self, value: Value) -> bool {
+        self.0[value.index()]
+    }
+
+    /// Whether it is new.
+    pub fn insert(&mut self, value: Value) -> bool {
+        !std::mem::replace(&mut self.0[value.index()], true)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Value> {
+        (0..self.0.len() as u32).map(Value).filter(|&value| self.contains(value))
+    }
+}
+
+/// Adds nodes to the end of a graph. [`super::simplify`] has the constructors that fold.
+pub struct Builder<'a> {
+    pub graph: Graph,
+    pub flow: &'a Flow,
+    pub block: Block,
+    pub origin: CodeOffset,
+    known: FxHashMap<Node, Value>,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(flow: &'a Flow, expected_nodes: usize) -> Self {
+        let blocks = flow.position.0.len();
+        let graph = Graph {
+            nodes: Vec::with_capacity(expected_nodes),
+            facts: Vec::with_capacity(expected_nodes),
+            blocks: ByBlock::filled(0..0, blocks),
+            exits: ByBlock::filled(Exit::End, blocks),
+            conditions: ByBlock::filled(Graph::FALSE, blocks),
+            exec_words: Vec::new(),
+        };
+        let known = FxHashMap::with_capacity_and_hasher(expected_nodes, Default::default());
+        let mut builder = Self { graph, flow, block: Block::ENTRY, origin: CodeOffset(0), known };
+        builder.intern(Node::Undefined, Type::Word);
+        builder.intern(Node::Pure(Op::Bool(false)), Type::Bool);
+        builder.intern(Node::Pure(Op::Bool(true)), Type::Bool);
+        builder.intern(Node::Pure(Op::Word(0)), Type::Word);
+        builder
+    }
+
+    /// Whether the current block may use `value`.
+    pub fn is_available(&self, value: Value) -> bool {
+        let facts = self.graph.facts(value);
+        facts.draw_uniform || self.flow.dominates(facts.block, self.block)
+    }
+
+    /// The value of a pure node, which is added unless it is there.
+    pub fn intern(&mut self, node: Node, ty: Type) -> Value {
+        if let Some(&value) = self.known.get(&node).filter(|&&value| self.is_available(value)) {
+            return value;
+        }
+        let value = self.append(node.clone(), ty);
+        self.known.insert(node, value);
+        value
+    }
+
+    pub fn append(&mut self, node: Node, ty: Type) -> Value {
+        let mut draw_uniform = ty != Type::Double && host_can_compute(&node);
+        if draw_uniform {
+            node.for_each_operand(|operand| draw_uniform &= self.graph.is_draw_uniform(operand));
+        }
+        self.graph.facts.push(Facts { ty, block: self.block, origin: self.origin, draw_uniform });
+        self.graph.nodes.push(node);
+        Value(self.graph.nodes.len() as u32 - 1)
+    }
+}
+
+fn host_can_compute(node: &Node) -> bool {
+    match node {
+        Node::Pure(op) => matches!(
+            op,
+            Op::Word(_)
+                | Op::Bool(_)
+                | Op::Unary(..)
+                | Op::Binary(..)
+                | Op::Ternary(..)
+                | Op::Select(..)
+                | Op::Extract(..)
+                | Op::CodeAddress { .. }
+                | Op::Load { .. }
+        ),
+        Node::Mask(_) | Node::Input(Input::UserData(_)) | Node::Undefined => true,
+        _ => false,
+    }
+}

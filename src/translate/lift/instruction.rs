@@ -1,0 +1,228 @@
+//! Runs one instruction's primitives on the symbolic registers.
+
+use super::registers::Cell;
+use super::{Lifter, Model};
+use crate::isa::micro::{Binary, Export, ExportTarget, ImageAction, Op, Type, Value};
+use crate::isa::{Sgpr, Vgpr};
+use crate::translate::graph::{Builder, Graph, Node};
+use crate::translate::source::Lowered;
+
+/// The largest finite half float.
+const HALF_MAX: f32 = 65504.0;
+
+impl Lifter<'_> {
+    pub(super) fn instruction(&mut self, instruction: &Lowered) {
+        self.build.origin = instruction.offset;
+        self.results.clear();
+        let ops = &self.source.body.ops()[instruction.ops.clone()];
+        let sees_inactive = ops.iter().any(sees_inactive_lanes);
+        for op in ops {
+            for lane in 0..self.cells.lanes {
+                let result = self.operation(op, Site { first_op: instruction.ops.start, lane, sees_inactive });
+                self.results.push(result);
+            }
+        }
+    }
+
+    pub(super) fn result(&self, value: Value, site: Site) -> Value {
+        self.results[(value.index() - site.first_op) * self.cells.lanes + site.lane]
+    }
+
+    fn operation(&mut self, op: &Op, site: Site) -> Value {
+        match *op {
+            Op::Ballot(condition, half) => return self.ballot(condition, half, site),
+            Op::FirstLane(value) => return self.first_lane(value, site),
+            Op::Shuffle { value, lane } => return self.shuffle(value, self.result(lane, site), site),
+            Op::QuadShuffle { value, lanes } => return self.quad_shuffle(value, lanes, site),
+            _ => {}
+        }
+        let mut op = op.clone();
+        op.for_each_operand(|value| *value = self.result(*value, site));
+        match op {
+            Op::Word(word) => self.build.word(word),
+            Op::Bool(truth) => Builder::truth(truth),
+            Op::Unary(op, a) => self.build.unary(op, a),
+            Op::Binary(op, a, b) => self.build.binary(op, a, b),
+            Op::Ternary(op, a, b, c) => self.build.ternary(op, a, b, c),
+            Op::Select(condition, yes, no) => self.build.select(condition, yes, no),
+            Op::Extract(result, word) => self.extract(result, word),
+            Op::ReadScalar(register) => self.state[Cell::scalar(register)],
+            Op::ReadScc => self.state[Cell::SCC],
+            Op::ReadVector(register) => self.read_vector(register, site),
+            Op::ReadScalarAt { base, index } => self.pick(index, scalars_from(base).map(Cell::scalar)),
+            Op::ReadVectorAt { base, index } => {
+                let cells = self.cells;
+                self.pick(index, cells.vectors_from(base).map(|register| cells.vector(register, site.lane)))
+            }
+            Op::Lane => self.lane_number(site.lane),
+            Op::Active => self.is_active(site.lane),
+            Op::LaneBit(low, high) => self.lane_bit([low, high], site.lane),
+            Op::ReadLane { register, lane } => self.read_lane(register, lane),
+            Op::CodeAddress { .. } | Op::Interpolate { .. } | Op::Parameter { .. } => {
+                self.build.intern(Node::Pure(op), Type::Word)
+            }
+            Op::Load { .. } | Op::Store { .. } | Op::LoadFormatted { .. } | Op::StoreFormatted { .. } => {
+                self.access(op, site.lane)
+            }
+            Op::Atomic { .. } | Op::Image(_) => self.access(op, site.lane),
+            Op::Export(export) => {
+                let export = self.unpacked(export);
+                self.access(Op::Export(export), site.lane)
+            }
+            _ => {
+                self.write(op, site.lane);
+                Graph::UNDEFINED
+            }
+        }
+    }
+
+    fn write(&mut self, op: Op, lane: usize) {
+        match op {
+            Op::WriteVector { register, value, only } => self.write_vector(register, lane, value, only),
+            Op::WriteVectorAt { base, index, value } => {
+                for (register, distance) in self.cells.vectors_from(base).zip(0..) {
+                    let chosen = self.build.with(Binary::Equal, index, distance);
+                    self.write_vector(register, lane, value, Some(chosen));
+                }
+            }
+            Op::WriteLane { register, lane: chosen, value } => self.write_lane(register, chosen, value, lane),
+            // The rest happen once for the wave.
+            _ if lane > 0 => {}
+            Op::WriteScalar(register, value) => self.write_scalar(register, value),
+            Op::WriteScalarAt { base, index, value } => {
+                for (register, distance) in scalars_from(base).zip(0..) {
+                    let chosen = self.build.with(Binary::Equal, index, distance);
+                    let value = self.build.select(chosen, value, self.state[Cell::scalar(register)]);
+                    self.write_scalar(register, value);
+                }
+            }
+            Op::WriteScc(value) => self.state[Cell::SCC] = value,
+            Op::Branch(condition) => self.build.graph.conditions[self.build.block] = condition,
+            Op::Barrier if self.is_compute() => {
+                self.build.append(Node::Ordered { op, guard: Graph::TRUE, lane: 0 }, Type::Word);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn write_scalar(&mut self, register: Sgpr, mut value: Value) {
+        if matches!(register, Sgpr::EXEC_LO | Sgpr::EXEC_HI) {
+            if self.model == Model::Alone {
+                let bit = if register == Sgpr::EXEC_LO { self.build.bit(value, 0) } else { Graph::FALSE };
+                value = self.build.mask(bit);
+            }
+            self.build.graph.exec_words.push(value);
+        }
+        self.state[Cell::scalar(register)] = value;
+    }
+
+    /// What an inactive lane held cannot matter to most instructions, so they look past the select that kept it.
+    fn read_vector(&mut self, register: Vgpr, site: Site) -> Value {
+        let value = self.state[self.cells.vector(register, site.lane)];
+        if site.sees_inactive {
+            return value;
+        }
+        let active = self.is_active(site.lane);
+        self.build.assuming(active, true, value)
+    }
+
+    fn write_vector(&mut self, register: Vgpr, lane: usize, value: Value, only: Option<Value>) {
+        let active = self.is_active(lane);
+        let written = self.build.binary(Binary::And, active, only.unwrap_or(Graph::TRUE));
+        let cell = self.cells.vector(register, lane);
+        self.state[cell] = if self.entry.first_shared_vgpr.is_some_and(|first| u16::from(register.0) >= first) {
+            self.write_shared(written, value, self.state[cell])
+        } else {
+            self.build.select(written, value, self.state[cell])
+        };
+        if written != Graph::FALSE {
+            self.forget_spills(register);
+        }
+    }
+
+    /// The cell that `index` counts to.
+    pub(super) fn pick(&mut self, index: Value, cells: impl Iterator<Item = Cell>) -> Value {
+        cells.zip(0..).fold(Graph::ZERO, |others, (cell, distance)| {
+            let chosen = self.build.with(Binary::Equal, index, distance);
+            self.build.select(chosen, self.state[cell], others)
+        })
+    }
+
+    fn extract(&mut self, result: Value, word: u8) -> Value {
+        match self.build.graph.node(result) {
+            Node::Pure(Op::Image(access)) => self.image_size(**access, word),
+            _ => self.build.extract(result, word),
+        }
+    }
+
+    fn access(&mut self, op: Op, lane: usize) -> Value {
+        match &op {
+            Op::Image(access) if matches!(access.action, ImageAction::QuerySize { .. }) => {
+                return self.build.intern(Node::Pure(op), Type::Word);
+            }
+            Op::Load { place, .. } | Op::Store { place, .. } | Op::Atomic { place, .. } if place.is_scalar() => {
+                return self.scalar_access(op, lane);
+            }
+            _ => {}
+        }
+        let guard = self.is_active(lane);
+        let kills = matches!(op, Op::Export(Export { valid_mask: true, .. }));
+        let has_work = !matches!(self.model, Model::Unrolled { live } if lane >= usize::from(live));
+        if !has_work || (guard == Graph::FALSE && !kills) {
+            return Graph::UNDEFINED;
+        }
+        self.build.append(Node::Ordered { op, guard, lane: lane as u8 }, Type::Word)
+    }
+
+    fn scalar_access(&mut self, mut op: Op, lane: usize) -> Value {
+        let mut on_host = matches!(op, Op::Load { .. });
+        op.for_each_operand(|value| on_host &= self.build.graph.is_draw_uniform(*value));
+        match self.results.last() {
+            Some(&first_lanes) if lane > 0 => first_lanes,
+            _ if on_host => self.build.intern(Node::Pure(op), Type::Word),
+            _ => self.build.append(Node::Ordered { op, guard: Graph::TRUE, lane: 0 }, Type::Word),
+        }
+    }
+
+    /// Floats that were packed only to be exported go to the host's blender as they were, in range.
+    fn unpacked(&mut self, export: Export) -> Export {
+        let unpack = |packed: Option<Value>| match packed.map(|value| self.build.graph.node(value)) {
+            Some(&Node::Pure(Op::Binary(Binary::PackHalvesTowardZero, low, high))) => Some([Some(low), Some(high)]),
+            Some(_) => None,
+            None => Some([None; 2]),
+        };
+        let (true, ExportTarget::Colour(_), Some([r, g]), Some([b, a])) =
+            (export.compressed, export.target, unpack(export.channels[0]), unpack(export.channels[1]))
+        else {
+            return export;
+        };
+        let channels = [r, g, b, a].map(|channel| {
+            let floored = self.build.with(Binary::FMax, channel?, (-HALF_MAX).to_bits());
+            Some(self.build.with(Binary::FMin, floored, HALF_MAX.to_bits()))
+        });
+        Export { channels, compressed: false, ..export }
+    }
+}
+
+/// Where in an instruction an operation is.
+#[derive(Clone, Copy)]
+pub(super) struct Site {
+    first_op: usize,
+    pub lane: usize,
+    sees_inactive: bool,
+}
+
+fn sees_inactive_lanes(op: &Op) -> bool {
+    matches!(op, Op::Shuffle { .. } | Op::QuadShuffle { .. })
+        || matches!(op, Op::Image(access) if matches!(access.action, ImageAction::Sample(_)))
+}
+
+fn scalars_from(base: Sgpr) -> impl Iterator<Item = Sgpr> {
+    (base.0..=Sgpr::VCC_HI.0).map(Sgpr)
+}
+
+impl Site {
+    pub fn in_lane(self, lane: usize) -> Self {
+        Self { lane, ..self }
+    }
+}

@@ -1,0 +1,114 @@
+//! Carries register states along edges, and joins them where edges meet.
+
+use super::registers::{Cell, State};
+use super::{Lifter, Model};
+use crate::isa::Sgpr;
+use crate::isa::micro::{Type, Value};
+use crate::translate::flow::{Block, Exit};
+use crate::translate::graph::{Graph, Node};
+
+const EXEC_LO: Cell = Cell::scalar(Sgpr::EXEC_LO);
+const EXEC_HI: Cell = Cell::scalar(Sgpr::EXEC_HI);
+
+impl Lifter<'_> {
+    /// A lone lane that gets past a branch on EXEC knows whether it is active.
+    pub(super) fn learn(&mut self, state: &mut State, condition: Value, truth: bool) {
+        if let Some(active) = self.build.as_mask(state[EXEC_LO]).filter(|_| self.model == Model::Alone) {
+            let active = self.build.assuming(condition, truth, active);
+            state[EXEC_LO] = self.build.mask(active);
+        }
+    }
+
+    pub(super) fn send(&mut self, from: Block, to: Block, state: State) {
+        if self.source.flow.position[to] > self.source.flow.position[from] {
+            self.arriving[to].push((from, state));
+            return;
+        }
+        for index in 0..self.loop_phis[to].len() {
+            let (cell, phi) = self.loop_phis[to][index];
+            let value = self.phi_operand(cell, state[cell]);
+            if let Node::Phi(incoming) = &mut self.build.graph.nodes[phi.index()] {
+                incoming.push((from, value));
+            }
+        }
+    }
+
+    /// False if nothing reaches the block.
+    pub(super) fn enter_block(&mut self, block: Block) -> bool {
+        let arriving = std::mem::take(&mut self.arriving[block]);
+        let Some((_, first)) = arriving.first() else { return false };
+        self.state = first.clone();
+        let diamond = self.diamond(block, &arriving);
+        for cell in (0..self.cells.count()).map(Cell) {
+            let incoming = || arriving.iter().map(|(from, state)| (*from, state[cell]));
+            if self.changes_in_loop(block, cell) {
+                self.start_loop_phi(block, cell, incoming().collect());
+            } else if incoming().any(|(_, value)| value != first[cell]) {
+                self.state[cell] = self.join(incoming().collect(), diamond);
+            }
+        }
+        true
+    }
+
+    fn changes_in_loop(&self, block: Block, cell: Cell) -> bool {
+        self.written[block].get(cell.0) == Some(&true)
+            && !self.invariant.contains(&(block, cell))
+            && (cell != EXEC_HI || self.model != Model::Alone)
+    }
+
+    /// A lone lane's EXEC goes round a loop as a bool.
+    fn phi_operand(&self, cell: Cell, value: Value) -> Value {
+        self.build.as_mask(value).filter(|_| cell == EXEC_LO && self.model == Model::Alone).unwrap_or(value)
+    }
+
+    fn start_loop_phi(&mut self, block: Block, cell: Cell, mut incoming: Vec<(Block, Value)>) {
+        incoming.iter_mut().for_each(|(_, value)| *value = self.phi_operand(cell, *value));
+        let ty = self.build.graph.facts(incoming[0].1).ty;
+        let phi = self.build.append(Node::Phi(incoming), ty);
+        self.loop_phis[block].push((cell, phi));
+        self.state[cell] = if cell == EXEC_LO && ty == Type::Bool { self.build.mask(phi) } else { phi };
+    }
+
+    /// If one branch decides which of two edges arrives: the condition under which it is the first.
+    fn diamond(&mut self, block: Block, arriving: &[(Block, State)]) -> Option<Value> {
+        let flow = &self.source.flow;
+        let fork = flow.dominator[block];
+        let (Exit::Branch { taken, not_taken }, [(first, _), (second, _)]) = (self.build.graph.exits[fork], arriving)
+        else {
+            return None;
+        };
+        let comes_by = |from: Block, arm: Block| {
+            if from == fork { arm == block } else { flow.predecessors[arm] == [fork] && flow.dominates(arm, from) }
+        };
+        let condition = self.build.graph.conditions[fork];
+        if flow.is_header(block) {
+            None
+        } else if comes_by(*first, taken) && comes_by(*second, not_taken) {
+            Some(condition)
+        } else if comes_by(*first, not_taken) && comes_by(*second, taken) {
+            Some(self.build.not(condition))
+        } else {
+            None
+        }
+    }
+
+    fn join(&mut self, incoming: Vec<(Block, Value)>, diamond: Option<Value>) -> Value {
+        let bits: Option<Vec<_>> =
+            incoming.iter().map(|&(from, word)| Some((from, self.build.as_mask(word)?))).collect();
+        if let Some(bits) = bits.filter(|_| self.model == Model::Alone) {
+            let bit = self.join(bits, diamond);
+            return self.build.mask(bit);
+        }
+        // A select keeps a descriptor draw-uniform, and EXEC known, where a phi would not.
+        if let Some(first) = diamond.filter(|_| incoming.iter().all(|&(_, value)| self.build.is_available(value))) {
+            return self.build.select(first, incoming[0].1, incoming[1].1);
+        }
+        let mut defined = incoming.iter().map(|&(_, value)| value).filter(|&value| value != Graph::UNDEFINED);
+        let some = defined.next().unwrap_or(Graph::UNDEFINED);
+        if defined.all(|value| value == some) && self.build.is_available(some) {
+            return some;
+        }
+        let ty = self.build.graph.facts(some).ty;
+        self.build.append(Node::Phi(incoming), ty)
+    }
+}

@@ -1,0 +1,138 @@
+//! Turns registers into SSA values, by running each block once on symbols.
+
+mod entry;
+mod image_size;
+mod instruction;
+mod lanes;
+mod merge;
+mod registers;
+
+use rustc_hash::FxHashSet;
+
+pub use self::entry::FIRST_TRIANGLE;
+use self::registers::{Cell, Cells, State};
+use super::flow::{Block, ByBlock, Exit};
+use super::graph::{Builder, Graph, Node};
+use super::interface::Entry;
+use super::source::Source;
+use crate::isa::micro::Value;
+
+/// Each round can free one more level of nested loops of the phis that they do not need.
+const MOST_ROUNDS: usize = 4;
+
+/// Which of a wave's lanes one invocation of the host's shader stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Model {
+    /// The only lane of its wave, which masks hold in bit 0.
+    Alone,
+    /// All of them, written out one by one. The first `live` have work; the others start inactive, and exist for
+    /// the code that turns them on to pass values along.
+    Unrolled { live: u8 },
+    /// One lane among others, which are other invocations.
+    Shared,
+}
+
+pub fn lift(source: &Source, entry: &Entry, model: Model) -> Graph {
+    let cells = Cells::new(source, model);
+    let written = cells.written_in_loops(source);
+    let mut invariant = FxHashSet::default();
+    let mut rounds = 1;
+    loop {
+        let mut lifter = Lifter {
+            build: Builder::new(&source.flow, source.body.ops().len() / 2),
+            source,
+            entry,
+            model,
+            cells: &cells,
+            written: &written,
+            invariant: &invariant,
+            state: State::new(&cells),
+            arriving: ByBlock::filled(Vec::new(), source.exits.0.len()),
+            loop_phis: ByBlock::filled(Vec::new(), source.exits.0.len()),
+            active: None,
+            results: Vec::new(),
+        };
+        lifter.run();
+        let idle = lifter.idle_phis();
+        if idle.is_empty() || rounds == MOST_ROUNDS {
+            return lifter.build.graph;
+        }
+        invariant.extend(idle);
+        rounds += 1;
+    }
+}
+
+struct Lifter<'a> {
+    build: Builder<'a>,
+    source: &'a Source,
+    entry: &'a Entry,
+    model: Model,
+    cells: &'a Cells,
+    /// For each loop header, whether its loop may write each cell.
+    written: &'a ByBlock<Vec<bool>>,
+    /// The cells that an earlier round found each loop to leave as it found them.
+    invariant: &'a FxHashSet<(Block, Cell)>,
+    state: State,
+    arriving: ByBlock<Vec<(Block, State)>>,
+    loop_phis: ByBlock<Vec<(Cell, Value)>>,
+    /// EXEC, and each modelled lane's bit of it.
+    active: Option<([Value; 2], Vec<Value>)>,
+    /// The values of the current instruction's operations, lane by lane.
+    results: Vec<Value>,
+}
+
+impl Lifter<'_> {
+    fn run(&mut self) {
+        for &block in &self.source.flow.order {
+            let start = self.build.graph.nodes.len() as u32;
+            self.build.block = block;
+            self.active = None;
+            let instructions = &self.source.instructions[self.source.blocks[block].clone()];
+            self.build.origin = instructions.first().map_or(self.build.origin, |first| first.offset);
+            if block == Block::ENTRY {
+                self.enter_program();
+            } else if !self.enter_block(block) {
+                continue;
+            }
+            instructions.iter().for_each(|instruction| self.instruction(instruction));
+            self.leave_block(block);
+            self.build.graph.blocks[block] = start..self.build.graph.nodes.len() as u32;
+        }
+    }
+
+    fn leave_block(&mut self, block: Block) {
+        let condition = self.build.graph.conditions[block];
+        let exit = match (self.source.exits[block], self.build.graph.constant(condition)) {
+            // In a cycle with two entries, a dropped edge may be the one that brings a block its first state.
+            (Exit::Branch { taken, not_taken }, Some(truth)) if !self.source.flow.irreducible => {
+                Exit::Jump(if truth != 0 { taken } else { not_taken })
+            }
+            (exit, _) => exit,
+        };
+        self.build.graph.exits[block] = exit;
+        for target in exit.targets() {
+            let mut state = self.state.clone();
+            if let Exit::Branch { taken, .. } = exit {
+                self.learn(&mut state, condition, target == taken);
+            }
+            self.send(block, target, state);
+        }
+    }
+
+    /// The loop phis that only ever get one value. Worth another round only if one of them is used.
+    fn idle_phis(&self) -> Vec<(Block, Cell)> {
+        let graph = &self.build.graph;
+        let is_idle = |phi: Value| match graph.node(phi) {
+            Node::Phi(incoming) => incoming.iter().all(|&(_, value)| value == phi || value == incoming[0].1),
+            _ => false,
+        };
+        let phis = self.source.flow.order.iter().flat_map(|&b| self.loop_phis[b].iter().map(move |&phi| (b, phi)));
+        let idle: Vec<_> = phis.filter(|&(_, (_, phi))| is_idle(phi)).collect();
+        if idle.is_empty() || self.source.flow.irreducible {
+            return Vec::new();
+        }
+        let live = graph.live();
+        let matters = idle.iter().any(|&(_, (_, phi))| live.contains(phi));
+        idle.into_iter().filter(|_| matters).map(|(block, (cell, _))| (block, cell)).collect()
+    }
+}

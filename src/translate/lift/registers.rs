@@ -1,0 +1,148 @@
+//! The register file as a row of cells, each of which holds an SSA value.
+
+use std::ops::{Index, IndexMut, Range};
+
+use super::Model;
+use crate::isa::micro::{Op, Value};
+use crate::isa::{Sgpr, Vgpr};
+use crate::translate::flow::ByBlock;
+use crate::translate::graph::Graph;
+use crate::translate::source::Source;
+
+/// The VGPRs that the hardware may fill before a program starts.
+const INPUT_VGPRS: usize = 26;
+/// How far past the last named VGPR a relative move may reach: the largest register tuple.
+const RELATIVE_REACH: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Cell(pub usize);
+
+impl Cell {
+    pub const SCC: Self = Self(Sgpr::COUNT);
+
+    pub const fn scalar(register: Sgpr) -> Self {
+        Self(register.index())
+    }
+}
+
+/// The order of the cells: scalar registers, SCC, each VGPR's modelled lanes, spills.
+pub struct Cells {
+    pub lanes: usize,
+    pub vgprs: usize,
+    /// The VGPR lanes that scalars are parked in. Each has a cell, so that it survives with no other lanes.
+    spills: Vec<(Vgpr, u32)>,
+}
+
+impl Cells {
+    pub fn new(source: &Source, model: Model) -> Self {
+        let ops = source.body.ops();
+        let unrolled = matches!(model, Model::Unrolled { .. });
+        let (mut vgprs, mut beyond, mut spills) = (INPUT_VGPRS, 0, Vec::new());
+        for op in ops {
+            let register = match *op {
+                Op::ReadVector(register) | Op::WriteVector { register, .. } | Op::ReadLane { register, .. } => register,
+                Op::ReadVectorAt { base, .. } | Op::WriteVectorAt { base, .. } => {
+                    beyond = RELATIVE_REACH;
+                    base
+                }
+                Op::WriteLane { register, lane, .. } => {
+                    if let (&Op::Word(lane), false) = (&ops[lane.index()], unrolled) {
+                        spills.push((register, lane % source.setup.wave.lanes()));
+                    }
+                    register
+                }
+                _ => continue,
+            };
+            vgprs = vgprs.max(register.index() + 1);
+        }
+        spills.sort_unstable();
+        spills.dedup();
+        let lanes = if unrolled { source.setup.wave.lanes() as usize } else { 1 };
+        Self { lanes, vgprs: (vgprs + beyond).min(Vgpr::COUNT), spills }
+    }
+
+    pub fn count(&self) -> usize {
+        self.first_spill() + self.spills.len()
+    }
+
+    fn first_spill(&self) -> usize {
+        Cell::SCC.0 + 1 + self.vgprs * self.lanes
+    }
+
+    pub fn vector(&self, register: Vgpr, lane: usize) -> Cell {
+        Cell(Cell::SCC.0 + 1 + register.index() * self.lanes + lane)
+    }
+
+    pub fn spill(&self, register: Vgpr, lane: u32) -> Option<Cell> {
+        Some(Cell(self.first_spill() + self.spills.binary_search(&(register, lane)).ok()?))
+    }
+
+    pub fn spills_in(&self, register: Vgpr) -> impl Iterator<Item = (Cell, u32)> {
+        let first = self.spills.partition_point(|&(other, _)| other < register);
+        let spills = self.spills[first..].iter().take_while(move |&&(other, _)| other == register);
+        spills.zip(self.first_spill() + first..).map(|(&(_, lane), cell)| (Cell(cell), lane))
+    }
+
+    pub fn vectors_from(&self, base: Vgpr) -> impl Iterator<Item = Vgpr> + use<> {
+        (base.index()..self.vgprs).map(|index| Vgpr(index as u8))
+    }
+
+    pub fn written_in_loops(&self, source: &Source) -> ByBlock<Vec<bool>> {
+        let flow = &source.flow;
+        let mut written = ByBlock::filled(Vec::new(), source.exits.0.len());
+        for &header in flow.order.iter().filter(|&&block| flow.is_header(block)) {
+            written[header] = vec![flow.irreducible; self.count()];
+        }
+        for &block in &flow.order {
+            for header in flow.loops_around(block) {
+                for op in source.ops_of(block) {
+                    self.for_each_write(op, |cells| written[header][cells].fill(true));
+                }
+            }
+        }
+        written
+    }
+
+    fn for_each_write(&self, op: &Op, mut visit: impl FnMut(Range<usize>)) {
+        match *op {
+            Op::WriteScalar(register, _) => visit(register.index()..register.index() + 1),
+            Op::WriteScalarAt { base, .. } => visit(base.index()..Sgpr::COUNT),
+            Op::WriteScc(_) => visit(Cell::SCC.0..Cell::SCC.0 + 1),
+            Op::WriteVectorAt { base, .. } => visit(self.vector(base, 0).0..self.count()),
+            Op::WriteVector { register, .. } | Op::WriteLane { register, .. } => {
+                visit(self.vector(register, 0).0..self.vector(register, self.lanes).0);
+                self.spills_in(register).for_each(|(cell, _)| visit(cell.0..cell.0 + 1));
+            }
+            _ => {}
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct State(Vec<Value>);
+
+impl State {
+    pub fn new(cells: &Cells) -> Self {
+        let mut state = Self(vec![Graph::UNDEFINED; cells.count()]);
+        state[Cell::SCC] = Graph::FALSE;
+        state
+    }
+
+    pub fn exec(&self) -> [Value; 2] {
+        [Sgpr::EXEC_LO, Sgpr::EXEC_HI].map(|register| self[Cell::scalar(register)])
+    }
+}
+
+impl Index<Cell> for State {
+    type Output = Value;
+
+    fn index(&self, cell: Cell) -> &Value {
+        &self.0[cell.0]
+    }
+}
+
+impl IndexMut<Cell> for State {
+    fn index_mut(&mut self, cell: Cell) -> &mut Value {
+        &mut self.0[cell.0]
+    }
+}

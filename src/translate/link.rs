@@ -1,0 +1,155 @@
+//! Agrees the values that pass from a draw's vertex module to its pixel module.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::graph::{Graph, Input, Marks, Node};
+use super::interface::{AttributeSource, ColourOutput, DrawLink, Expansion};
+use crate::isa::micro::{Op, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Weighting {
+    Perspective,
+    Linear,
+    Flat,
+}
+
+/// Four words that the rasteriser carries. Its position in a list is its location.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Varying {
+    Parameter(u8, Weighting),
+    /// A point's s and t.
+    Sprite,
+    /// The nth four of the draw's clip and cull distances, each made so that a negative value discards the pixel.
+    Distances(u8),
+}
+
+/// What a module is built for, besides its descriptors.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Link {
+    Vertex(VertexLink),
+    Pixel(PixelLink),
+    Compute,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct VertexLink {
+    pub varyings: Vec<Varying>,
+    pub expansion: Expansion,
+    pub undivided: bool,
+    /// The position export that holds the point size, if it is used.
+    pub point_size: Option<u8>,
+    pub distances: Vec<Distance>,
+    pub writes_memory: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Distance {
+    UserPlane(u8),
+    Exported { position: u8, channel: u8, culls: bool },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PixelLink {
+    pub varyings: Vec<Varying>,
+    /// Of the attributes that the program reads.
+    pub attributes: Vec<(u8, AttributeSource)>,
+    pub colour: [Option<ColourOutput>; 8],
+    pub dual_source: bool,
+    pub depth_export: bool,
+    pub writes_memory: bool,
+}
+
+/// How a pixel program reads its attributes.
+#[derive(Default)]
+pub struct Attributes {
+    pub used: Vec<(u8, Weighting)>,
+    pub weighting: FxHashMap<Value, Weighting>,
+}
+
+impl Attributes {
+    pub fn find(graph: &Graph, live: &Marks) -> Self {
+        let mut found = Self::default();
+        for value in live.iter() {
+            let (attribute, weighting) = match *graph.node(value) {
+                Node::Pure(Op::Interpolate { attribute, j, .. }) => (attribute, weighting_of(graph, j)),
+                Node::Pure(Op::Parameter { attribute, .. }) => (attribute, Weighting::Flat),
+                _ => continue,
+            };
+            found.used.push((attribute.index, weighting));
+            found.weighting.insert(value, weighting);
+        }
+        found.used.sort_unstable();
+        found.used.dedup();
+        found
+    }
+}
+
+/// By the barycentric that a weight was made from.
+fn weighting_of(graph: &Graph, weight: Value) -> Weighting {
+    let (mut work, mut seen) = (vec![weight], FxHashSet::default());
+    while let Some(value) = work.pop() {
+        match graph.node(value) {
+            Node::Input(Input::Barycentric { perspective: false, .. }) => return Weighting::Linear,
+            Node::Input(Input::Barycentric { .. }) => break,
+            Node::Pure(Op::Interpolate { .. }) | Node::Ordered { .. } => {}
+            node => node.for_each_operand(|operand| work.extend(seen.insert(operand).then_some(operand))),
+        }
+    }
+    Weighting::Perspective
+}
+
+impl AttributeSource {
+    /// The varying that serves a read with this weighting, if it needs one.
+    pub(super) fn varying(self, weighting: Weighting) -> Option<Varying> {
+        match self {
+            Self::Parameter { index, flat } => {
+                Some(Varying::Parameter(index, if flat { Weighting::Flat } else { weighting }))
+            }
+            Self::Sprite(_) => Some(Varying::Sprite),
+            Self::Constant(_) => None,
+        }
+    }
+}
+
+/// The links of the vertex and the pixel module.
+pub fn draw(used: &Attributes, state: &DrawLink) -> [Link; 2] {
+    let source =
+        |index: u8| state.attributes.get(usize::from(index)).copied().unwrap_or(AttributeSource::Constant([false; 4]));
+    let mut attributes: Vec<_> = used.used.iter().map(|&(index, _)| (index, source(index))).collect();
+    attributes.dedup();
+    let distances = distances(state);
+    let mut varyings: Vec<_> =
+        used.used.iter().filter_map(|&(index, weighting)| source(index).varying(weighting)).collect();
+    varyings.extend((0..distances.len().div_ceil(4) as u8).map(Varying::Distances));
+    varyings.sort_unstable();
+    varyings.dedup();
+    let &DrawLink { expansion, undivided, colour, dual_source, depth_export, writes_memory, .. } = state;
+    let point_size = (state.misc_vector && state.point_size && expansion == Expansion::Points).then_some(1);
+    [
+        Link::Vertex(VertexLink {
+            varyings: varyings.clone(),
+            expansion,
+            undivided,
+            point_size,
+            distances,
+            writes_memory,
+        }),
+        Link::Pixel(PixelLink { varyings, attributes, colour, dual_source, depth_export, writes_memory }),
+    ]
+}
+
+/// Position exports are numbered without holes.
+fn distances(state: &DrawLink) -> Vec<Distance> {
+    let bits = |mask: u8| (0..8u8).filter(move |bit| mask >> bit & 1 != 0);
+    let exported = |culls| {
+        move |distance: u8| {
+            let position = 1 + u8::from(state.misc_vector) + u8::from(distance >= 4 && state.distance_vectors[0]);
+            let channel = distance % 4;
+            state.distance_vectors[usize::from(distance / 4)].then_some(Distance::Exported { position, channel, culls })
+        }
+    };
+    let planes = bits(state.user_planes & 0x3f).map(Distance::UserPlane);
+    // A distance that clips needs no culling as well.
+    let culls = bits(state.cull_distances & !state.clip_distances).filter_map(exported(true));
+    planes.chain(bits(state.clip_distances).filter_map(exported(false))).chain(culls).collect()
+}

@@ -1,0 +1,272 @@
+//! Constructors of pure nodes that fold as they go. Most rules serve to turn lane masks back into the bools that
+//! they were made from, so that EXEC is known and a vector write needs no select.
+
+use super::graph::{Builder, Graph, Input, Node};
+use crate::isa::WaveSize;
+use crate::isa::micro::{Binary, Half, Op, Ternary, Type, Unary, Value};
+
+/// How many nodes one question about a mask's bit may look at.
+const BIT_SEARCH: u32 = 160;
+
+impl Builder<'_> {
+    pub fn word(&mut self, word: u32) -> Value {
+        self.intern(Node::Pure(Op::Word(word)), Type::Word)
+    }
+
+    pub const fn truth(truth: bool) -> Value {
+        if truth { Graph::TRUE } else { Graph::FALSE }
+    }
+
+    pub fn input(&mut self, input: Input) -> Value {
+        let is_bool = matches!(input, Input::FrontFacing | Input::InRange);
+        self.intern(Node::Input(input), if is_bool { Type::Bool } else { Type::Word })
+    }
+
+    fn literal(&mut self, ty: Type, bits: u64) -> Value {
+        if ty == Type::Bool { Self::truth(bits != 0) } else { self.word(bits as u32) }
+    }
+
+    fn pure(&self, value: Value) -> Option<&Op> {
+        match self.graph.node(value) {
+            Node::Pure(op) => Some(op),
+            _ => None,
+        }
+    }
+
+    pub fn not(&mut self, value: Value) -> Value {
+        self.unary(Unary::Not, value)
+    }
+
+    pub fn unary(&mut self, op: Unary, value: Value) -> Value {
+        let operand = self.graph.facts(value).ty;
+        let ty = op.result(operand);
+        if let Some(bits) = self.graph.constant(value).filter(|_| ty != Type::Double) {
+            return self.literal(ty, op.apply(operand, bits.into()));
+        }
+        match (op, self.pure(value)) {
+            (Unary::Not, Some(&Op::Unary(Unary::Not, inner))) => inner,
+            (Unary::FNeg, Some(&Op::Unary(Unary::FNeg, inner))) => inner,
+            (Unary::DLow, Some(&Op::Binary(Binary::DFromWords, low, _))) => low,
+            (Unary::DHigh, Some(&Op::Binary(Binary::DFromWords, _, high))) => high,
+            _ => self.intern(Node::Pure(Op::Unary(op, value)), ty),
+        }
+    }
+
+    /// `value` against a constant.
+    pub fn with(&mut self, op: Binary, value: Value, word: u32) -> Value {
+        let word = self.word(word);
+        self.binary(op, value, word)
+    }
+
+    pub fn binary(&mut self, op: Binary, mut a: Value, mut b: Value) -> Value {
+        use Binary::*;
+        let ty = op.result(self.graph.facts(a).ty);
+        match (self.graph.constant(a), self.graph.constant(b)) {
+            (Some(a), Some(b)) if ty != Type::Double => return self.literal(ty, op.apply(a.into(), b.into())),
+            (Some(_), None) if matches!(op, Add | Mul | And | Or | Xor | Equal) => (a, b) = (b, a),
+            _ => {}
+        }
+        let folded = self.identity(op, ty, a, b).or_else(|| self.through_masks(op, a, b));
+        folded.or_else(|| self.recognise(op, a, b)).unwrap_or_else(|| self.intern(Node::Pure(Op::Binary(op, a, b)), ty))
+    }
+
+    fn identity(&mut self, op: Binary, ty: Type, a: Value, b: Value) -> Option<Value> {
+        use Binary::*;
+        let ones = if ty == Type::Bool { 1 } else { u32::MAX };
+        let inverts = |x, y| self.pure(x) == Some(&Op::Unary(Unary::Not, y));
+        let contains = |x, y| matches!(self.pure(x), Some(&Op::Binary(o, p, q)) if o == op && (p == y || q == y));
+        Some(match (op, self.graph.constant(b)) {
+            (Add | Sub | Or | Xor | ShiftLeft | ShiftRight | ShiftRightSigned, Some(0)) | (Mul, Some(1)) => a,
+            (And | Mul, Some(0)) => self.literal(ty, 0),
+            (LessUnsigned, Some(0)) => Graph::FALSE,
+            (And, Some(bits)) if bits == ones => a,
+            (Or, Some(bits)) if bits == ones => b,
+            (Xor, Some(bits)) if bits == ones => self.not(a),
+            (ShiftLeft | ShiftRight, _) if a == Graph::ZERO => a,
+            (And | Or, _) if a == b || contains(a, b) => a,
+            (And | Or, _) if contains(b, a) => b,
+            (Xor | Sub, _) if a == b => self.literal(ty, 0),
+            (Equal, _) if a == b => Graph::TRUE,
+            (And, _) if inverts(a, b) || inverts(b, a) => self.literal(ty, 0),
+            (Or, _) if inverts(a, b) || inverts(b, a) => self.literal(ty, ones.into()),
+            _ => return None,
+        })
+    }
+
+    fn through_masks(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
+        let is_mask = |value| matches!(self.graph.node(value), Node::Mask(_));
+        if !is_mask(a) && !is_mask(b) {
+            return None;
+        }
+        let both = self.as_mask(a).zip(self.as_mask(b));
+        match (op, both) {
+            (Binary::And, _) | (Binary::Or | Binary::Xor, Some(_)) => {
+                let (a, b) = (self.bit(a, 0), self.bit(b, 0));
+                let bit = self.binary(op, a, b);
+                Some(self.mask(bit))
+            }
+            (Binary::Equal, Some((a, b))) => {
+                let differ = self.binary(Binary::Xor, a, b);
+                Some(self.not(differ))
+            }
+            (Binary::LessUnsigned, Some((Graph::FALSE, b))) => Some(b),
+            _ => None,
+        }
+    }
+
+    /// Pairs of operations that undo each other, or that the host has one operation for.
+    fn recognise(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
+        match (op, self.pure(a)?, self.pure(b)?) {
+            (Binary::DFromWords, &Op::Unary(Unary::DLow, low), &Op::Unary(Unary::DHigh, high)) if low == high => {
+                Some(low)
+            }
+            (Binary::FSub, &Op::QuadShuffle { value, lanes: to }, &Op::QuadShuffle { value: same, lanes: from })
+                if value == same =>
+            {
+                let (vertical, fine) = match (to, from) {
+                    ([1, 1, 1, 1], [0, 0, 0, 0]) => (false, false),
+                    ([2, 2, 2, 2], [0, 0, 0, 0]) => (true, false),
+                    ([1, 1, 3, 3], [0, 0, 2, 2]) => (false, true),
+                    ([2, 3, 2, 3], [0, 1, 0, 1]) => (true, true),
+                    _ => return None,
+                };
+                Some(self.intern(Node::Derivative { value, vertical, fine }, Type::Word))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn ternary(&mut self, op: Ternary, a: Value, b: Value, c: Value) -> Value {
+        self.intern(Node::Pure(Op::Ternary(op, a, b, c)), op.result())
+    }
+
+    pub fn select(&mut self, condition: Value, mut yes: Value, mut no: Value) -> Value {
+        if let Some(truth) = self.graph.constant(condition) {
+            return if truth != 0 { yes } else { no };
+        }
+        if let Some(&Op::Unary(Unary::Not, inner)) = self.pure(condition) {
+            return self.select(inner, no, yes);
+        }
+        (yes, no) = (self.assuming(condition, true, yes), self.assuming(condition, false, no));
+        match (yes, no) {
+            _ if yes == no => yes,
+            (only, Graph::UNDEFINED) | (Graph::UNDEFINED, only) => only,
+            (_, Graph::FALSE) => self.binary(Binary::And, condition, yes),
+            (Graph::TRUE, _) => self.binary(Binary::Or, condition, no),
+            (Graph::FALSE, Graph::TRUE) => self.not(condition),
+            _ => self.intern(Node::Pure(Op::Select(condition, yes, no)), self.graph.facts(yes).ty),
+        }
+    }
+
+    /// What `value` is wherever `condition` is known to be `truth`.
+    pub fn assuming(&self, condition: Value, truth: bool, value: Value) -> Value {
+        match (self.pure(condition), self.pure(value)) {
+            (Some(&Op::Unary(Unary::Not, inner)), _) => self.assuming(inner, !truth, value),
+            (_, Some(&Op::Select(on, yes, no))) if on == condition => {
+                if truth {
+                    yes
+                } else {
+                    no
+                }
+            }
+            (_, Some(&Op::Unary(Unary::Not, inner))) if inner == condition => Self::truth(!truth),
+            _ if value == condition => Self::truth(truth),
+            _ => value,
+        }
+    }
+
+    pub fn extract(&mut self, result: Value, word: u8) -> Value {
+        if result == Graph::UNDEFINED { result } else { self.intern(Node::Pure(Op::Extract(result, word)), Type::Word) }
+    }
+
+    /// Bits `low..low + count` of a word.
+    pub fn field(&mut self, word: Value, low: u32, count: u32) -> Value {
+        let shifted = self.with(Binary::ShiftRight, word, low);
+        self.with(Binary::And, shifted, (1 << count) - 1)
+    }
+
+    pub fn mask(&mut self, bit: Value) -> Value {
+        match self.graph.constant(bit) {
+            Some(word) => self.word(word),
+            None => self.intern(Node::Mask(bit), Type::Word),
+        }
+    }
+
+    /// The bool that a word stands for, if it can only be 1 or 0.
+    pub fn as_mask(&self, word: Value) -> Option<Value> {
+        match *self.graph.node(word) {
+            Node::Mask(bit) => Some(bit),
+            Node::Pure(Op::Word(word @ (0 | 1))) => Some(Self::truth(word == 1)),
+            _ => None,
+        }
+    }
+
+    /// One bit of a word, as a bool.
+    pub fn bit(&mut self, word: Value, bit: u32) -> Value {
+        self.find_bit(word, bit, &mut { BIT_SEARCH })
+    }
+
+    fn find_bit(&mut self, word: Value, bit: u32, fuel: &mut u32) -> Value {
+        if let Some(bits) = self.graph.constant(word) {
+            return Self::truth(bits >> bit & 1 != 0);
+        }
+        *fuel = fuel.saturating_sub(1);
+        match *self.graph.node(word) {
+            Node::Mask(value) => return if bit == 0 { value } else { Graph::FALSE },
+            _ if *fuel == 0 => {}
+            Node::Pure(Op::Unary(Unary::Not, inner)) => {
+                let inner = self.find_bit(inner, bit, fuel);
+                return self.not(inner);
+            }
+            Node::Pure(Op::Binary(op @ (Binary::And | Binary::Or | Binary::Xor), a, b)) => {
+                let (b, a) = (self.find_bit(b, bit, fuel), self.find_bit(a, bit, fuel));
+                return self.binary(op, a, b);
+            }
+            Node::Pure(Op::Binary(Binary::ShiftLeft, inner, by)) => {
+                if let Some(by) = self.graph.constant(by) {
+                    return bit.checked_sub(by & 31).map_or(Graph::FALSE, |bit| self.find_bit(inner, bit, fuel));
+                }
+            }
+            Node::Pure(Op::Select(condition, yes, no)) => {
+                let (yes, no) = (self.find_bit(yes, bit, fuel), self.find_bit(no, bit, fuel));
+                return self.select(condition, yes, no);
+            }
+            _ => {}
+        }
+        let wanted = self.word(1 << bit);
+        let alone = self.intern(Node::Pure(Op::Binary(Binary::And, word, wanted)), Type::Word);
+        self.binary(Binary::Equal, alone, wanted)
+    }
+
+    /// The invocation's own bit of a mask, where each invocation is a lane of a real wave.
+    pub fn own_bit(&mut self, mask: [Value; 2], wave: WaveSize) -> Value {
+        self.find_own_bit(if wave == WaveSize::Wave32 { [mask[0]; 2] } else { mask }, wave, &mut { BIT_SEARCH })
+    }
+
+    fn find_own_bit(&mut self, [low, high]: [Value; 2], wave: WaveSize, fuel: &mut u32) -> Value {
+        *fuel = fuel.saturating_sub(1);
+        match (self.pure(low).filter(|_| *fuel > 0), self.pure(high)) {
+            (Some(&Op::Word(a)), Some(&Op::Word(b))) if a == b && (a == 0 || a == u32::MAX) => Self::truth(a != 0),
+            (Some(&Op::Ballot(a, Half::Low)), Some(&Op::Ballot(b, half)))
+                if a == b && (half == Half::High || wave == WaveSize::Wave32) =>
+            {
+                a
+            }
+            (Some(&Op::Unary(Unary::Not, a)), Some(&Op::Unary(Unary::Not, b))) => {
+                let inner = self.find_own_bit([a, b], wave, fuel);
+                self.not(inner)
+            }
+            (Some(&Op::Binary(op @ (Binary::And | Binary::Or | Binary::Xor), a, b)), Some(&Op::Binary(same, c, d)))
+                if op == same =>
+            {
+                let (left, right) = (self.find_own_bit([a, c], wave, fuel), self.find_own_bit([b, d], wave, fuel));
+                self.binary(op, left, right)
+            }
+            (Some(&Op::Select(on, a, b)), Some(&Op::Select(same, c, d))) if on == same => {
+                let (yes, no) = (self.find_own_bit([a, c], wave, fuel), self.find_own_bit([b, d], wave, fuel));
+                self.select(on, yes, no)
+            }
+            _ => self.intern(Node::Pure(Op::LaneBit(low, high)), Type::Bool),
+        }
+    }
+}

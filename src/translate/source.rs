@@ -1,0 +1,86 @@
+//! A program lowered to primitives, block by block: what [`super::lift`] reads.
+
+use std::ops::Range;
+
+use super::flow::{Block, ByBlock, Exit, Flow};
+use super::structure::MOST_NESTED_LOOPS;
+use crate::analysis::{BlockId, Program, Setup, Terminator};
+use crate::isa::meaning;
+use crate::isa::micro::{Body, Op};
+use crate::refusal::{CodeOffset, Refusal, RefusalKind};
+
+pub struct Lowered {
+    pub offset: CodeOffset,
+    pub ops: Range<usize>,
+}
+
+pub struct Source {
+    pub setup: Setup,
+    pub body: Body,
+    pub instructions: Vec<Lowered>,
+    /// Positions in `instructions`.
+    pub blocks: ByBlock<Range<usize>>,
+    pub exits: ByBlock<Exit>,
+    pub flow: Flow,
+}
+
+impl Source {
+    pub fn new(program: &Program) -> Result<Self, Refusal> {
+        let renumbered = |id: BlockId| Block(id.0 + 1);
+        let (mut body, mut instructions) = (Body::default(), Vec::with_capacity(program.instructions.len()));
+        let mut blocks = vec![Range::default()];
+        let mut exits =
+            vec![if program.blocks.is_empty() { Exit::End } else { Exit::Jump(renumbered(BlockId::ENTRY)) }];
+        for id in program.block_ids() {
+            let first = instructions.len();
+            for instruction in program.instructions_of(id).iter().filter(|_| program.block(id).reachable) {
+                let start = body.ops().len();
+                meaning::lower(instruction, program.setup.wave, &mut body).map_err(|why| {
+                    let message = format!("`{instruction}` at {} has no translation: {why}", instruction.offset);
+                    Refusal::new(
+                        RefusalKind::UnsupportedInstruction,
+                        message,
+                        "Turn it into a no-op to see the rest run.",
+                    )
+                    .at(instruction.offset)
+                })?;
+                instructions.push(Lowered { offset: instruction.offset, ops: start..body.ops().len() });
+            }
+            blocks.push(first..instructions.len());
+            exits.push(match program.block(id).terminator {
+                Terminator::End => Exit::End,
+                Terminator::Branch { taken, not_taken } if taken != not_taken => {
+                    Exit::Branch { taken: renumbered(taken), not_taken: renumbered(not_taken) }
+                }
+                Terminator::Jump(to) | Terminator::Branch { taken: to, .. } => Exit::Jump(renumbered(to)),
+            });
+        }
+        let exits = ByBlock(exits);
+        let source =
+            Self { setup: program.setup, flow: Flow::new(&exits), body, instructions, blocks: ByBlock(blocks), exits };
+        source.check_nesting()?;
+        Ok(source)
+    }
+
+    fn check_nesting(&self) -> Result<(), Refusal> {
+        let too_deep = |&&block: &&Block| self.flow.loops_around(block).nth(MOST_NESTED_LOOPS).is_some();
+        let Some(&block) = self.flow.order.iter().find(too_deep) else { return Ok(()) };
+        let offset = self.instructions[self.blocks[block].start].offset;
+        let message = format!("loops nest more than {MOST_NESTED_LOOPS} deep at {offset}");
+        Err(Refusal::new(RefusalKind::InputLimit, message, "Check that these bytes are really a program.").at(offset))
+    }
+
+    pub fn ops_of(&self, block: Block) -> impl Iterator<Item = &Op> {
+        self.instructions[self.blocks[block].clone()].iter().flat_map(|lowered| &self.body.ops()[lowered.ops.clone()])
+    }
+
+    /// The first instruction with such an operation.
+    pub fn find(&self, wanted: impl Fn(&Op) -> bool) -> Option<CodeOffset> {
+        let index = self.body.ops().iter().position(wanted)?;
+        Some(self.instructions[self.instructions.partition_point(|lowered| lowered.ops.end <= index)].offset)
+    }
+
+    pub fn has_barrier(&self) -> bool {
+        self.body.ops().contains(&Op::Barrier)
+    }
+}

@@ -1,0 +1,258 @@
+//! Arranges blocks as nested `if`s and `loop`s, the only control flow that naga has.
+//!
+//! A block with one way in nests in the arm that leads to it. Any other follows its dominator, or the loop that it
+//! leaves. Where control can fall to several blocks, a variable, `next`, says which, and each tests it.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::flow::{Block, ByBlock, Exit, Flow};
+
+/// Arms nest no deeper than this; past it they follow each other and test `next`.
+const MOST_NESTED_ARMS: u32 = 24;
+pub const MOST_NESTED_LOOPS: usize = 24;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Item {
+    Code(Block),
+    /// On the condition that ends the block.
+    Branch {
+        block: Block,
+        taken: Vec<Item>,
+        not_taken: Vec<Item>,
+    },
+    /// Sets the target's phis, and `next` if anything tests for the target.
+    Edge {
+        from: Block,
+        to: Block,
+    },
+    End,
+    Loop(Vec<Item>),
+    Break,
+    Continue,
+    /// Runs if `next` is one of these.
+    When {
+        targets: Vec<Block>,
+        body: Vec<Item>,
+    },
+    /// Runs in every wave of the workgroup, but acts only in those whose `next` is this block.
+    InStep {
+        block: Block,
+        body: Vec<Item>,
+    },
+    /// Repeats while `next` is at one of these positions, in any wave that keeps step.
+    Repeat {
+        positions: Range<u32>,
+        body: Vec<Item>,
+    },
+}
+
+pub struct Structure {
+    pub items: Vec<Item>,
+    /// The blocks that something compares `next` with.
+    pub tested: ByBlock<bool>,
+}
+
+/// For reducible flow.
+pub fn nested(flow: &Flow, exits: &ByBlock<Exit>) -> Structure {
+    let blocks = exits.0.len();
+    let mut nester = Nester {
+        flow,
+        exits,
+        after_block: ByBlock::filled(Vec::new(), blocks),
+        after_loop: ByBlock::filled(Vec::new(), blocks),
+        nests: ByBlock::filled(false, blocks),
+        tested: ByBlock::filled(false, blocks),
+    };
+    flow.order[1..].iter().for_each(|&block| nester.place(block));
+    let mut scope = Scope::default();
+    scope.queue.insert(0);
+    scope.pending.insert(Block::ENTRY);
+    nester.drain(&mut scope, Context { header: None, depth: 0 }, &mut BTreeSet::new());
+    Structure { items: scope.items, tested: nester.tested }
+}
+
+/// For any flow: the blocks in a row, each testing `next`, with a loop round each stretch that has a backward edge.
+/// With `in_step`, all waves of a workgroup pass through all of it together, so that barriers may stand anywhere.
+pub fn flat(flow: &Flow, exits: &ByBlock<Exit>, in_step: bool) -> Structure {
+    let mut ends: Vec<Option<u32>> = vec![None; flow.order.len()];
+    for (start, &block) in flow.order.iter().enumerate().rev() {
+        // A stretch grows to hold any that starts inside it.
+        let mut end = flow.latches(block).map(|latch| flow.position[latch] + 1).max();
+        let mut inner = start + 1;
+        while let Some(end) = end.as_mut().filter(|end| inner < **end as usize) {
+            *end = (*end).max(ends[inner].unwrap_or(0));
+            inner = ends[inner].map_or(inner + 1, |end| end as usize);
+        }
+        ends[start] = end;
+    }
+    let mut open: Vec<(Range<u32>, Vec<Item>)> = Vec::new();
+    let mut items = Vec::new();
+    for (&block, position) in flow.order.iter().zip(0..) {
+        if let Some(end) = ends[position as usize].filter(|_| open.len() < MOST_NESTED_LOOPS) {
+            open.push((position..end, std::mem::take(&mut items)));
+        }
+        let edge = |to| Item::Edge { from: block, to };
+        let exit = match exits[block] {
+            Exit::End => Item::End,
+            Exit::Jump(to) => edge(to),
+            Exit::Branch { taken, not_taken } => {
+                Item::Branch { block, taken: vec![edge(taken)], not_taken: vec![edge(not_taken)] }
+            }
+        };
+        let body = vec![Item::Code(block), exit];
+        items.push(if in_step { Item::InStep { block, body } } else { Item::When { targets: vec![block], body } });
+        while let Some((positions, outer)) = open.pop_if(|(positions, _)| positions.end == position + 1) {
+            let body = std::mem::replace(&mut items, outer);
+            items.push(Item::Repeat { positions, body });
+        }
+    }
+    Structure { items, tested: ByBlock::filled(true, exits.0.len()) }
+}
+
+#[derive(Default)]
+struct Scope {
+    items: Vec<Item>,
+    /// The positions of the blocks still to be written in this scope.
+    queue: BTreeSet<u32>,
+    /// The blocks that control may be on its way to at the end of `items`.
+    pending: BTreeSet<Block>,
+}
+
+#[derive(Clone, Copy)]
+struct Context {
+    header: Option<Block>,
+    depth: u32,
+}
+
+struct Nester<'a> {
+    flow: &'a Flow,
+    exits: &'a ByBlock<Exit>,
+    after_block: ByBlock<Vec<Block>>,
+    after_loop: ByBlock<Vec<Block>>,
+    nests: ByBlock<bool>,
+    tested: ByBlock<bool>,
+}
+
+impl Nester<'_> {
+    fn is_in_loop(&self, block: Block, header: Option<Block>) -> bool {
+        header.is_none_or(|header| self.flow.loops_around(block).any(|around| around == header))
+    }
+
+    fn place(&mut self, block: Block) {
+        let (flow, above) = (self.flow, self.flow.dominator[block]);
+        match flow.loops_around(above).take_while(|&header| !self.is_in_loop(block, Some(header))).last() {
+            Some(left) => self.after_loop[left].push(block),
+            None if flow.predecessors[block].len() - flow.latches(block).count() == 1 => self.nests[block] = true,
+            None => self.after_block[above].push(block),
+        }
+    }
+
+    /// Writes the scope's queue. `broken` collects the blocks that a `break` of the current loop is heading for.
+    fn drain(&mut self, scope: &mut Scope, context: Context, broken: &mut BTreeSet<Block>) {
+        while let Some(position) = scope.queue.pop_first() {
+            let block = self.flow.order[position as usize];
+            scope.pending.remove(&block);
+            if scope.pending.is_empty() {
+                self.block(block, scope, context, broken);
+                continue;
+            }
+            self.test(&[block], &scope.pending);
+            let before = std::mem::take(&mut scope.items);
+            self.block(block, scope, context, broken);
+            let body = std::mem::replace(&mut scope.items, before);
+            scope.items.push(Item::When { targets: vec![block], body });
+        }
+    }
+
+    /// `next` must be set on the way to any of these, or it could be left over from an earlier edge.
+    fn test(&mut self, targets: &[Block], others: &BTreeSet<Block>) {
+        targets.iter().chain(others).for_each(|&block| self.tested[block] = true);
+    }
+
+    fn block(&mut self, block: Block, scope: &mut Scope, context: Context, broken: &mut BTreeSet<Block>) {
+        if !self.flow.is_header(block) {
+            return self.code(block, scope, context, broken);
+        }
+        let (mut body, mut leaving) = (Scope::default(), BTreeSet::new());
+        let inside = Context { header: Some(block), depth: context.depth + 1 };
+        self.code(block, &mut body, inside, &mut leaving);
+        self.drain(&mut body, inside, &mut leaving);
+        scope.items.push(Item::Loop(body.items));
+        scope.queue.extend(self.after_loop[block].iter().map(|&after| self.flow.position[after]));
+
+        let further: Vec<_> = leaving.iter().copied().filter(|&to| !self.is_in_loop(to, context.header)).collect();
+        let again: Vec<_> = leaving.iter().copied().filter(|&to| Some(to) == context.header).collect();
+        broken.extend(&further);
+        for (targets, jump) in [(further, Item::Break), (again, Item::Continue)] {
+            if targets.is_empty() {
+                continue;
+            }
+            leaving.retain(|to| !targets.contains(to));
+            if leaving.is_empty() {
+                scope.items.push(jump);
+            } else {
+                self.test(&targets, &leaving);
+                scope.items.push(Item::When { targets, body: vec![jump] });
+            }
+        }
+        scope.pending.extend(leaving);
+    }
+
+    fn code(&mut self, block: Block, scope: &mut Scope, context: Context, broken: &mut BTreeSet<Block>) {
+        scope.items.push(Item::Code(block));
+        scope.queue.extend(self.after_block[block].iter().map(|&after| self.flow.position[after]));
+        let (taken, not_taken) = match self.exits[block] {
+            Exit::End => return scope.items.push(Item::End),
+            Exit::Jump(to) => return self.edge(block, to, scope, context, broken),
+            Exit::Branch { taken, not_taken } => (taken, not_taken),
+        };
+        let weight = |to: Block| match self.nests[to] && self.flow.dominator[to] == block {
+            true => self.flow.dominated_count(to),
+            false => usize::from(self.is_in_loop(to, context.header) && Some(to) != context.header),
+        };
+        let taken_first = weight(taken) <= weight(not_taken);
+        let (light, heavy) = if taken_first { (taken, not_taken) } else { (not_taken, taken) };
+        let (light, falls_through) = self.arm(block, light, scope, context, broken);
+        // After an arm that never comes back, the other needs no `else`.
+        let nested = if falls_through { self.arm(block, heavy, scope, context, broken).0 } else { Vec::new() };
+        let (taken, not_taken) = if taken_first { (light, nested) } else { (nested, light) };
+        scope.items.push(Item::Branch { block, taken, not_taken });
+        if !falls_through {
+            self.edge(block, heavy, scope, context, broken);
+        }
+    }
+
+    /// An arm's items, and whether control can reach their end.
+    fn arm(
+        &mut self,
+        from: Block,
+        to: Block,
+        outer: &mut Scope,
+        context: Context,
+        broken: &mut BTreeSet<Block>,
+    ) -> (Vec<Item>, bool) {
+        let mut arm = Scope::default();
+        self.edge(from, to, &mut arm, context, broken);
+        if context.depth < MOST_NESTED_ARMS {
+            self.drain(&mut arm, Context { depth: context.depth + 1, ..context }, broken);
+        }
+        let falls_through = !arm.pending.is_empty();
+        outer.queue.append(&mut arm.queue);
+        outer.pending.extend(arm.pending);
+        (arm.items, falls_through)
+    }
+
+    fn edge(&mut self, from: Block, to: Block, scope: &mut Scope, context: Context, broken: &mut BTreeSet<Block>) {
+        scope.items.push(Item::Edge { from, to });
+        if Some(to) == context.header {
+            scope.items.push(Item::Continue);
+        } else if self.is_in_loop(to, context.header) {
+            scope.pending.insert(to);
+            scope.queue.extend(self.nests[to].then(|| self.flow.position[to]));
+        } else {
+            broken.insert(to);
+            scope.items.push(Item::Break);
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! What a stage cannot do on the host, whatever the draw.
+
+use super::graph::{Graph, Marks, Node};
+use crate::analysis::Program;
+use crate::isa::micro::{ExportTarget, Op, Parameter, Place};
+use crate::refusal::{Refusal, RefusalKind, Stage};
+
+pub fn refusals(graph: &Graph, live: &Marks, program: &Program) -> Vec<Refusal> {
+    let mut refusals: Vec<_> = (live.iter())
+        .filter_map(|value| {
+            let (why, offset) = (obstacle(graph.node(value), program.setup.stage)?, graph.facts(value).origin);
+            let message = format!("`{}` at {offset} {why}", program.instruction_at(offset)?);
+            let next_step = "Turn it into a no-op to see the rest run, or step through it in the debugger.";
+            Some(Refusal::new(RefusalKind::UnsupportedInstruction, message, next_step).at(offset))
+        })
+        .collect();
+    refusals.dedup();
+    refusals
+}
+
+fn obstacle(node: &Node, stage: Stage) -> Option<&'static str> {
+    Some(match *node.op()? {
+        Op::Interpolate { .. } | Op::Parameter { .. } if stage != Stage::Pixel => {
+            "reads an attribute outside a pixel program"
+        }
+        Op::Parameter { which: Parameter::P10 | Parameter::P20, .. } => {
+            "reads a single vertex's attribute, which wgpu does not give a pixel"
+        }
+        Op::Export(_) if stage == Stage::Compute => "exports from a compute program",
+        Op::Export(export) if export.target == ExportTarget::Depth && export.channels[1].is_some() => {
+            "exports a stencil reference, which wgpu cannot take from a pixel"
+        }
+        Op::Load { place: Place::Lds(_), .. }
+        | Op::Store { place: Place::Lds(_), .. }
+        | Op::Atomic { place: Place::Lds(_), .. }
+            if stage == Stage::Pixel =>
+        {
+            "uses LDS in a pixel program"
+        }
+        _ => return None,
+    })
+}
