@@ -3,9 +3,11 @@
 mod completions;
 mod record;
 mod bench;
+mod doctor;
 mod events;
 mod export;
 mod replay;
+mod report;
 mod residency;
 mod source;
 mod values;
@@ -17,6 +19,14 @@ use clap::{Parser, Subcommand};
 /// A GPU-state debugger for captured AMD RDNA2 frames.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true)]
+#[command(after_help = "Examples:
+  wavelens                                            open the demo
+  wavelens game.pm4log.zst                            open a capture, a session or a shader
+  wavelens record -o game.pm4log.zst -- neverball     record a program, with no AMD card
+  wavelens replay game.pm4log.zst --png frame.png     draw a capture without a window
+  wavelens shader dump.bin --stage ps                 see whether a shader translates, and if not, why
+
+Exit status: 0 all ran, 1 something was refused, 2 the input or the call is unusable.")]
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
@@ -25,12 +35,14 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Record(record::Arguments),
-    Completions(completions::Arguments),
     Replay(replay::Arguments),
     Events(events::Arguments),
     Residency(residency::Arguments),
     Export(export::Arguments),
     Bench(bench::Arguments),
+    Report(report::Arguments),
+    Doctor(doctor::Arguments),
+    Completions(completions::Arguments),
 }
 
 /// How a command ended, when its input was usable.
@@ -57,6 +69,8 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<Outcome> {
         None => anyhow::bail!("no command was given"),
         Some(command) => match command {
             Command::Record(arguments) => record::run(arguments),
+            Command::Report(arguments) => report::run(arguments),
+            Command::Doctor(arguments) => doctor::run(arguments),
             Command::Completions(arguments) => completions::run(arguments),
             Command::Replay(arguments) => replay::run(&arguments),
             Command::Events(arguments) => events::run(&arguments),

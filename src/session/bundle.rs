@@ -33,11 +33,7 @@ pub(super) fn read_session(path: &Path) -> Result<String, SessionError> {
     format::decode(ZipArchive::new(File::open(path)?)?.by_name(SESSION_ENTRY)?)
 }
 
-/// Starts to load the capture at `path`, or the one inside the bundle there.
-pub fn open_capture(path: &Path) -> io::Result<Capture> {
-    if !is_bundle(path) {
-        return Capture::open(path);
-    }
+pub(super) fn open_capture(path: &Path) -> io::Result<Capture> {
     let mut zip = ZipArchive::new(File::open(path)?)?;
     let (start, bytes) = zip.by_name(CAPTURE_ENTRY).map(|entry| (entry.data_start(), entry.compressed_size()))?;
     let mut file = zip.into_inner();

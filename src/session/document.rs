@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::format::{self, SessionError};
-use super::{Annotations, CaptureSource, Fingerprint, Session, Setup, View, bundle, write_atomically};
-use crate::capture::Capture;
+use super::{Annotations, CaptureSource, Fingerprint, Session, Setup, View, bundle, identity, write_atomically};
+use crate::capture::{Capture, LoadState};
 
 const UNDO_STEPS: usize = 200;
 
@@ -62,6 +62,15 @@ impl Document {
 
     pub fn annotations(&self) -> &Annotations {
         &self.session.annotations
+    }
+
+    pub fn has_annotations(&self) -> bool {
+        self.session.annotations != Annotations::default()
+    }
+
+    /// Whether the capture last checked is the one that the session was opened or last saved with.
+    pub fn is_on_its_own_capture(&self) -> bool {
+        self.session.capture_hash == self.baseline.capture_hash
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -176,6 +185,8 @@ pub enum SaveError {
     NeedsBundle,
     #[error("a bundle holds the capture, and none is open")]
     NeedsCapture,
+    #[error("loading the capture was cancelled, so a bundle would hold only part of it")]
+    PartOfCapture,
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -194,6 +205,17 @@ pub struct Saved {
 }
 
 impl SaveJob {
+    /// Waits until the capture has loaded, so that the session gets its hash and a bundle gets all of it.
+    pub fn with_whole_capture(mut self) -> Result<Self, SaveError> {
+        if let Some(capture) = &self.capture {
+            if capture.wait().state == LoadState::Cancelled && bundle::is_bundle(&self.path) {
+                return Err(SaveError::PartOfCapture);
+            }
+            self.session.capture_hash = self.session.capture_hash.or_else(|| identity(capture));
+        }
+        Ok(self)
+    }
+
     pub fn run(self) -> Result<Saved, SaveError> {
         let Self { path, mut session, capture, expected } = self;
         let is_as_read = |expected| format::read_text(&path).is_ok_and(|text| fingerprint(&text) == expected);
@@ -203,6 +225,8 @@ impl SaveJob {
         let text = if bundle::is_bundle(&path) {
             let capture = capture.ok_or(SaveError::NeedsCapture)?;
             session.capture = CaptureSource::Enclosed;
+            // Of a damaged or growing capture the bundle gets the readable part, which is another capture.
+            session.capture_hash.take_if(|_| !matches!(capture.status().state, LoadState::Complete(_)));
             let text = session.to_text(None)?;
             write_atomically(&path, |file| bundle::write(file, &text, &capture))?;
             session.capture = CaptureSource::File(path.clone());

@@ -38,18 +38,28 @@ pub struct Draft {
 impl Drafts {
     pub fn open(folder: &Path) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
+        for path in fs::read_dir(folder)?.flatten().map(|entry| entry.path()) {
+            let is_bare_lock = path == path.with_extension(LOCK) && !path.with_extension(DRAFT).exists();
+            if is_bare_lock && File::open(&path).is_ok_and(|lock| lock.try_lock().is_ok()) {
+                // Another Wavelens may be tidying up too.
+                _ = fs::remove_file(path);
+            }
+        }
         let lock = tempfile::Builder::new().prefix("").suffix(&format!(".{LOCK}")).tempfile_in(folder)?;
         lock.as_file().lock()?;
         Ok(Self { lock, kept: None })
     }
 
+    pub fn is_current(&self, document: &Document) -> bool {
+        document.is_unsaved().then(|| document.session()) == self.kept.as_ref()
+    }
+
     /// Brings the draft up to date: a copy of unsaved work, or none.
     pub fn keep(&mut self, document: &Document) -> io::Result<()> {
-        let unsaved = document.is_unsaved().then(|| document.session());
-        if unsaved == self.kept.as_ref() {
-            return Ok(());
+        if !document.is_unsaved() {
+            return self.clear();
         }
-        let Some(session) = unsaved else { return self.clear() };
+        let session = document.session();
         let stored = Stored { home: document.home.clone(), session: session.to_text(None)? };
         let text = ron::to_string(&stored).map_err(io::Error::other)?;
         write_atomically(&self.lock.path().with_extension(DRAFT), |file| file.write_all(text.as_bytes()))?;

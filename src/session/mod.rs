@@ -8,15 +8,22 @@ mod bundle;
 mod document;
 mod drafts;
 mod format;
+mod matching;
 mod model;
+pub mod report;
+mod source;
 mod subject;
 #[cfg(test)]
 mod tests;
+mod walks;
 
 pub use atomic::write_atomically;
-pub use bundle::{BUNDLE_SUFFIX, open_capture};
-pub use document::{Document, Overwrite, SaveError, SaveJob, Saved};
+pub use bundle::BUNDLE_SUFFIX;
+pub use document::{Document, Overwrite, SaveError, Saved};
 pub use drafts::{Draft, Drafts};
 pub use format::{SESSION_SUFFIX, SessionError, is_session};
+pub use matching::Match;
 pub use model::{Annotations, CaptureSource, Note, Session, Setup, Site, View};
+pub use source::identity;
 pub use subject::{Fingerprint, Subject};
+pub use walks::{WALKS, Walk};

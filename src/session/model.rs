@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Fingerprint, Subject};
 use crate::gpu::policy::Limits;
 use crate::refusal::CodeOffset;
+use crate::replay::Settings;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Session {
@@ -157,15 +158,28 @@ pub struct Setup {
     pub wgsl: BTreeMap<Fingerprint, String>,
 }
 
+impl Setup {
+    /// The replay's settings under this setup.
+    pub fn settings(&self) -> Settings {
+        Settings {
+            limits: Limits { texture_budget: self.texture_budget, pipeline_limit: self.pipeline_limit },
+            keep_textures: self.keep_textures,
+            slot_limit: self.slot_limit,
+            sharing: self.share_slots,
+            ..Settings::default()
+        }
+    }
+}
+
 impl Default for Setup {
     fn default() -> Self {
-        let Limits { texture_budget, pipeline_limit } = Limits::default();
+        let Settings { limits, keep_textures, slot_limit, sharing, .. } = Settings::default();
         Self {
-            texture_budget,
-            pipeline_limit,
-            keep_textures: true,
-            slot_limit: 64,
-            share_slots: true,
+            texture_budget: limits.texture_budget,
+            pipeline_limit: limits.pipeline_limit,
+            keep_textures,
+            slot_limit,
+            share_slots: sharing,
             breakpoints: BTreeSet::new(),
             no_ops: BTreeSet::new(),
             wgsl: BTreeMap::new(),

@@ -64,7 +64,9 @@ fn the_frozen_bundle_opens_with_its_capture() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sessions/v1.session.zip");
     let mut document = Document::open(&path).unwrap();
     assert_eq!(document.annotations().notes, [Note::new(Subject::Frame(0), "bundled")]);
-    let LoadState::Complete(hash) = open_capture(&path).unwrap().wait().state else { panic!("the capture is damaged") };
+    let LoadState::Complete(hash) = document.session().capture.open().unwrap().wait().state else {
+        panic!("the capture is damaged")
+    };
     assert!(document.session().capture_hash.is_some() && document.check_capture(&hash.to_string()));
 }
 
@@ -227,7 +229,7 @@ fn a_capture_with_no_file_is_saved_in_a_bundle() {
     document.mark_saved(document.save_job(&path, Some(capture.clone()), Overwrite::IfUnchanged).run().unwrap());
     assert!(!document.is_unsaved());
     assert_eq!(Document::open(&path).unwrap().session(), document.session());
-    assert_eq!(open_capture(&path).unwrap().wait().state, capture.status().state);
+    assert_eq!(document.session().capture.open().unwrap().wait().state, capture.status().state);
 }
 
 #[test]

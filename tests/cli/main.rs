@@ -2,3 +2,5 @@
 
 #[cfg(has_recorder)]
 mod record;
+mod install;
+mod report;

@@ -1,0 +1,59 @@
+//! `wavelens report`: a session as one page.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use super::{Outcome, source};
+use crate::gpu::Device;
+use crate::replay::{Position, Replayer};
+use crate::session::report::{Format, Report};
+use crate::session::{self, CaptureSource, Document};
+
+/// Write a session's notes, with pictures, listings and plots, as one page
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wavelens report bug.session.ron -o bug.html
+  wavelens report bug.session.ron --capture moved/game.pm4log.zst -o bug.md")]
+pub struct Arguments {
+    /// A .session.ron file, or a .session.zip bundle
+    session: PathBuf,
+    /// The page to write: .html or .md
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// Use this capture instead of the one that the session names
+    #[arg(long)]
+    capture: Option<PathBuf>,
+    /// Use the adapter whose name contains this; `wavelens doctor` lists them
+    #[arg(long, value_name = "NAME")]
+    adapter: Option<String>,
+}
+
+/// Refusals are part of what is reported, so they do not change the exit status.
+pub fn run(Arguments { session, output, capture, adapter }: Arguments) -> anyhow::Result<Outcome> {
+    let format = Format::of(&output).with_context(|| format!("{} must end in .html or .md", output.display()))?;
+    let mut document = Document::open(&session).with_context(|| format!("{} cannot be opened", session.display()))?;
+    if let Some(path) = capture {
+        document.relink(CaptureSource::File(path));
+    }
+    let from = document.session().capture.clone();
+    let capture =
+        from.open().with_context(|| format!("the capture, {from}, cannot be opened (--capture names another)"))?;
+    source::require_sound(&capture)?;
+    if session::identity(&capture).is_some_and(|hash| !document.check_capture(&hash)) {
+        eprintln!(
+            "wavelens: warning: {from} is not the session's capture; only notes on programs and textures carry over"
+        );
+    }
+
+    let mut replayer = Replayer::new(capture, Device::open(adapter.as_deref())?, document.session().setup.settings());
+    source::show_progress(&mut replayer);
+    replayer.seek(Position::End)?;
+    replayer.finish()?;
+    let name = session.file_name().unwrap_or_default().to_string_lossy();
+    let page = Report::gather(document.session(), &name, &mut replayer)?.render(format);
+    session::write_atomically(&output, |file| file.write_all(page.as_bytes()))
+        .with_context(|| format!("{} cannot be written", output.display()))?;
+    Ok(Outcome::AllRan)
+}

@@ -1,0 +1,255 @@
+//! Fills a report from the journal, and seeks to each note's subject for its picture.
+
+use std::io::Cursor;
+
+use image::{DynamicImage, ImageFormat, RgbaImage};
+use indicatif::BinaryBytes;
+
+use super::plot::Plot;
+use super::{Block, Figure, Report, Section};
+use crate::analysis::{Program, ProgramHash};
+use crate::capture::{Address, EventId, FrameId};
+use crate::gpu::policy::{Counts, DrainCause, TextureId};
+use crate::gpu::{Pixels, Plane};
+use crate::refusal::{CodeOffset, Refusal};
+use crate::replay::{Journal, Position, ReplayError, Replayer};
+use crate::session::{Fingerprint, Match, Note, Session, Subject};
+
+const LARGEST_PICTURE: u32 = 1024;
+const LONGEST_LISTING: usize = 120;
+/// Instructions shown on each side of those that a note is about.
+const CONTEXT: usize = 4;
+
+impl Report {
+    /// Reports on what `replayer` has drawn so far. `name` is the title of a session that has none.
+    pub fn gather(session: &Session, name: &str, replayer: &mut Replayer) -> Result<Self, ReplayError> {
+        let annotations = &session.annotations;
+        let mut sections = vec![overview(session, &replayer.journal())];
+        for note in &annotations.notes {
+            let heading = annotations.describe(note.on) + if note.bookmark { " (bookmark)" } else { "" };
+            let mut blocks = Vec::from_iter((!note.text.trim().is_empty()).then(|| Block::Note(note.text.clone())));
+            blocks.extend(evidence(note, session, replayer)?);
+            sections.push(Section { heading, blocks });
+        }
+        let title = if annotations.title.is_empty() { name } else { &annotations.title };
+        Ok(Self { title: title.to_owned(), sections })
+    }
+}
+
+fn overview(session: &Session, journal: &Journal) -> Section {
+    let (setup, counts) = (&session.setup, journal.residency.counts_at(EventId::ALL.end));
+    let mut facts = vec![
+        ("Frames", journal.outline.frames().len().to_string()),
+        ("Events", journal.outline.event_count().to_string()),
+        ("Programs", journal.programs().len().to_string()),
+        ("Refusals", journal.refusals.all().len().to_string()),
+        ("Texture uploads", format!("{} ({})", counts.texture_uploads, BinaryBytes(counts.uploaded_bytes))),
+        ("Texture drains", counts.texture_drains.to_string()),
+        ("Pipeline builds", counts.pipeline_builds.to_string()),
+        ("Pipeline drains", counts.pipeline_drains.to_string()),
+        (
+            "Buffer slots",
+            format!("{} a stage, sharing {}", setup.slot_limit, if setup.share_slots { "on" } else { "off" }),
+        ),
+    ];
+    let edits = setup.no_ops.len() + setup.wgsl.len();
+    facts.extend((edits > 0).then(|| ("Shader edits", edits.to_string())));
+    facts.extend(session.capture_hash.clone().map(|hash| ("Capture hash", hash)));
+    let plots = [DrainCause::TextureBudget, DrainCause::PipelineLimit].map(|table| plot(table, None, session, journal));
+    Section { heading: "The capture".to_owned(), blocks: [Block::Facts(facts)].into_iter().chain(plots).collect() }
+}
+
+fn plot(table: DrainCause, marked_event: Option<u32>, session: &Session, journal: &Journal) -> Block {
+    let (budget, pipelines) = (session.setup.texture_budget, session.setup.pipeline_limit);
+    let (caption, limit, limit_text, size): (_, _, _, fn(&Counts) -> u64) = match table {
+        DrainCause::TextureBudget => {
+            ("Bytes of kept textures", budget, format!("budget {}", BinaryBytes(budget)), |counts| counts.kept_bytes)
+        }
+        DrainCause::PipelineLimit => ("Cached pipelines", pipelines.into(), format!("limit {pipelines}"), |counts| {
+            counts.cached_pipelines.into()
+        }),
+    };
+    let steps = journal.residency.samples().iter().map(|(event, counts)| (event.0, size(counts))).collect();
+    let events = journal.outline.event_count();
+    Block::Figure(Plot { caption, steps, events, limit, limit_text, marked_event }.figure())
+}
+
+fn evidence(note: &Note, session: &Session, replayer: &mut Replayer) -> Result<Vec<Block>, ReplayError> {
+    let found = note.match_in(&replayer.journal());
+    if found != Match::Found {
+        return Ok(vec![Block::Warning(format!("This note {}.", found.describe()))]);
+    }
+    let texture = note.on.texture_in(&replayer.journal());
+    match note.on {
+        Subject::Frame(frame) => target(replayer, Position::FrameEnd(FrameId(frame)), "The finished frame"),
+        Subject::Event(event) => {
+            let mut blocks = event_facts(EventId(event), session, &replayer.journal());
+            blocks.extend(target(replayer, EventId(event).into(), "The colour target after the event")?);
+            Ok(blocks)
+        }
+        Subject::Pixel { event, surface, x, y } => pixel(replayer, EventId(event), surface, [x, y]),
+        Subject::Texture(_) => texture.map_or(Ok(Vec::new()), |texture| texture_facts(replayer, texture)),
+        Subject::Drain { event } => Ok(drains(EventId(event), session, &replayer.journal())),
+        Subject::Memory(_) => Ok(Vec::new()),
+        Subject::Program(program)
+        | Subject::Block { program, .. }
+        | Subject::Instruction { program, .. }
+        | Subject::Slot { program, .. } => Ok(code(note.on, program, &replayer.journal())),
+    }
+}
+
+fn refusal(refusal: &Refusal) -> Block {
+    Block::Warning(format!("Refused ({}): {}. {}", refusal.kind, refusal.message, refusal.next_step))
+}
+
+fn event_facts(event: EventId, session: &Session, journal: &Journal) -> Vec<Block> {
+    let mut facts = vec![("Frame", journal.outline.frame_of(event).to_string())];
+    facts.extend(journal.outline.event(event).map(|it| ("Packet", format!("{} {}", it.opcode, it.work))));
+    facts.extend(journal.outline.markers_at(event).map(|marker| ("Within", marker.name.to_string())));
+    let programs = journal.outcome(event).into_iter().flat_map(|outcome| outcome.programs).flatten();
+    for record in programs.filter_map(|program| journal.program(program)) {
+        let name = session.annotations.describe(Subject::Program(Fingerprint(record.program.hash.0)));
+        facts.push(("Runs", format!("{name} ({})", record.stage)));
+    }
+    [Block::Facts(facts)].into_iter().chain(journal.refusals.at(event).map(|it| refusal(&it.refusal))).collect()
+}
+
+fn drains(event: EventId, session: &Session, journal: &Journal) -> Vec<Block> {
+    let records = journal.residency.drains().iter().filter(|record| record.event == event);
+    let blocks = records.flat_map(|record| {
+        let drain = &record.drain;
+        let cause = match drain.cause {
+            DrainCause::TextureBudget => "the kept textures had reached the budget",
+            DrainCause::PipelineLimit => "the pipeline cache was full",
+        };
+        let amounts =
+            |pipelines, textures, bytes| format!("{pipelines} pipelines, {textures} textures ({})", BinaryBytes(bytes));
+        let again =
+            amounts(record.rebuilt_pipelines as usize, record.reuploaded_textures as usize, record.reuploaded_bytes);
+        let facts = vec![
+            ("Cause", cause.to_owned()),
+            ("Released", amounts(drain.pipelines.len(), drain.textures.len(), drain.bytes)),
+            ("Made again later", again),
+        ];
+        [Block::Facts(facts), plot(drain.cause, Some(event.0), session, journal)]
+    });
+    blocks.collect()
+}
+
+fn code(subject: Subject, hash: Fingerprint, journal: &Journal) -> Vec<Block> {
+    let Some(record) = journal.program_with_hash(ProgramHash(hash.0)).and_then(|id| journal.program(id)) else {
+        return Vec::new();
+    };
+    let program = &*record.program;
+    let mut facts = vec![
+        ("Program", format!("{} {hash}, first run by event {}", record.stage, record.first_event)),
+        ("Size", format!("{} instructions, {} buffer slots", program.instructions.len(), program.slots.all.len())),
+    ];
+    let marked: Vec<CodeOffset> = match subject {
+        Subject::Instruction { offset, .. } => vec![offset],
+        Subject::Block { start, .. } => {
+            let block = program.block_at(start).map_or(&[][..], |block| program.instructions_of(block));
+            block.iter().map(|instruction| instruction.offset).collect()
+        }
+        Subject::Slot { access, .. } => {
+            let slot = program.slot_of(access).map(|slot| &program.slots.all[slot.index()]);
+            facts.extend(slot.map(|slot| ("Slot", slot.description.clone())));
+            slot.map(|slot| slot.accesses.clone()).unwrap_or_default()
+        }
+        _ => Vec::new(),
+    };
+    let is_whole = matches!(subject, Subject::Program(_));
+    let refusals = program.refusals.iter().filter(|it| is_whole || it.offset.is_some_and(|at| marked.contains(&at)));
+    let refusals = refusals.take(LONGEST_LISTING).map(refusal);
+    [Block::Facts(facts)].into_iter().chain(refusals).chain([listing(program, &marked)]).collect()
+}
+
+/// The instructions at `marked` with their neighbours, or else the program from its start.
+fn listing(program: &Program, marked: &[CodeOffset]) -> Block {
+    let marked: Vec<usize> =
+        marked.iter().filter_map(|&offset| program.index_at(offset)).take(LONGEST_LISTING).collect();
+    let is_shown = |index: &usize| marked.is_empty() || marked.iter().any(|other| other.abs_diff(*index) <= CONTEXT);
+    let (mut lines, mut next) = (Vec::new(), 0);
+    let gap = |count: usize| (count > 0).then(|| (false, format!("        ; {count} more")));
+    for index in (0..program.instructions.len()).filter(is_shown).take(LONGEST_LISTING) {
+        let instruction = &program.instructions[index];
+        lines.extend(gap(index - next));
+        lines.push((marked.contains(&index), format!("{}  {instruction}", instruction.offset)));
+        next = index + 1;
+    }
+    lines.extend(gap(program.instructions.len() - next));
+    Block::Listing(lines)
+}
+
+fn texture_facts(replayer: &mut Replayer, texture: TextureId) -> Result<Vec<Block>, ReplayError> {
+    let journal = replayer.journal();
+    let key = journal.residency.catalog()[texture];
+    let Some(history) = journal.residency.texture(texture) else { return Ok(Vec::new()) };
+    let first_bound = history.first_bound;
+    let facts = Block::Facts(vec![
+        ("Size", format!("{} × {}, {} levels, {}", key.width, key.height, key.levels, BinaryBytes(key.bytes))),
+        ("Binds", format!("{}, from event {first_bound} to {}", history.binds, history.last_bound)),
+        ("Uploads", history.uploads.to_string()),
+    ]);
+    drop(journal);
+    replayer.seek(first_bound)?;
+    let bound = replayer.report().and_then(|report| report.textures.iter().find(|bound| bound.texture == texture));
+    let plane = bound.and_then(|bound| Plane::of_image(&bound.image, 0, 0));
+    let picture =
+        with_pixels(replayer, plane, |pixels| Vec::from_iter(picture(pixels, "Its first level, without alpha", None)));
+    Ok([facts].into_iter().chain(picture).collect())
+}
+
+fn target(replayer: &mut Replayer, position: Position, caption: &str) -> Result<Vec<Block>, ReplayError> {
+    replayer.seek(position)?;
+    let plane = replayer.colour_plane(None);
+    Ok(with_pixels(replayer, plane, |pixels| Vec::from_iter(picture(pixels, caption, None))))
+}
+
+fn pixel(
+    replayer: &mut Replayer,
+    event: EventId,
+    surface: Address,
+    [x, y]: [u32; 2],
+) -> Result<Vec<Block>, ReplayError> {
+    replayer.seek(event)?;
+    let plane = replayer.colour_plane(Some(surface));
+    Ok(with_pixels(replayer, plane, |pixels| {
+        if x >= pixels.width || y >= pixels.height {
+            return vec![Block::Warning(format!("The target at {surface} has no such pixel."))];
+        }
+        let value = pixels.texel(x, y).map(|channel| format!("{channel:.4}")).join(", ");
+        let picture = picture(pixels, "The target after the event, with the pixel boxed", Some([x, y]));
+        [Block::Facts(vec![("RGBA", value)])].into_iter().chain(picture).collect()
+    }))
+}
+
+/// Reads the plane, if there is one. One that cannot be read is explained instead.
+fn with_pixels(replayer: &mut Replayer, plane: Option<Plane>, show: impl FnOnce(&Pixels) -> Vec<Block>) -> Vec<Block> {
+    match plane.map(|plane| replayer.renderer().pixels(&plane)) {
+        Some(Ok(pixels)) => show(&pixels),
+        Some(Err(problem)) => vec![Block::Warning(format!("There is no picture: {}.", problem.message))],
+        None => Vec::new(),
+    }
+}
+
+fn picture(pixels: &Pixels, caption: &str, boxed: Option<[u32; 2]>) -> Option<Block> {
+    let mut opaque =
+        DynamicImage::from(RgbaImage::from_raw(pixels.width, pixels.height, pixels.to_rgba8())?).into_rgb8();
+    if let Some([at_x, at_y]) = boxed {
+        for (x, y, colour) in opaque.enumerate_pixels_mut() {
+            match x.abs_diff(at_x).max(y.abs_diff(at_y)) {
+                5 | 8 => colour.0 = [0; 3],
+                6 | 7 => colour.0 = [255, 0, 255],
+                _ => {}
+            }
+        }
+    }
+    let mut picture = DynamicImage::from(opaque);
+    if pixels.width.max(pixels.height) > LARGEST_PICTURE {
+        picture = picture.thumbnail(LARGEST_PICTURE, LARGEST_PICTURE);
+    }
+    let mut bytes = Vec::new();
+    picture.write_to(&mut Cursor::new(&mut bytes), ImageFormat::Png).ok()?;
+    Some(Block::Figure(Figure { caption: caption.to_owned(), media_type: "image/png", bytes }))
+}

@@ -1,0 +1,73 @@
+//! A session as one page, for someone without Wavelens.
+//!
+//! `gather` replays the capture and fills a [`Report`] with plain text, pictures and plots. Only the two renderers
+//! know any markup, and they escape every piece of text, whether the user, the capture or Wavelens wrote it.
+
+mod gather;
+mod html;
+mod markdown;
+mod plot;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Html,
+    Markdown,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "html" | "htm" => Some(Self::Html),
+            "md" | "markdown" => Some(Self::Markdown),
+            _ => None,
+        }
+    }
+}
+
+pub struct Report {
+    title: String,
+    sections: Vec<Section>,
+}
+
+struct Section {
+    heading: String,
+    blocks: Vec<Block>,
+}
+
+enum Block {
+    /// What the user wrote.
+    Note(String),
+    Warning(String),
+    Facts(Vec<(&'static str, String)>),
+    /// Lines of code, and whether the note is about each.
+    Listing(Vec<(bool, String)>),
+    Figure(Figure),
+}
+
+struct Figure {
+    caption: String,
+    media_type: &'static str,
+    bytes: Vec<u8>,
+}
+
+impl Figure {
+    fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, STANDARD.encode(&self.bytes))
+    }
+}
+
+impl Report {
+    pub fn render(&self, format: Format) -> String {
+        match format {
+            Format::Html => html::render(self),
+            Format::Markdown => markdown::render(self),
+        }
+    }
+}

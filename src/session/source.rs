@@ -1,0 +1,43 @@
+//! Where a session's capture is, and what tells it from another.
+
+use std::fmt;
+use std::io;
+
+use super::{CaptureSource, bundle};
+use crate::capture::{Capture, LoadState};
+
+const DEMO: &[u8] = include_bytes!("../../resources/demo.pm4log.zst");
+
+impl CaptureSource {
+    /// Starts to load the capture.
+    pub fn open(&self) -> io::Result<Capture> {
+        match self {
+            Self::Demo => Capture::from_bytes(DEMO),
+            // A session may name any path, and opening a pipe or a device could wait for ever.
+            Self::File(path) if !path.metadata()?.is_file() => Err(io::Error::other("it is not a regular file")),
+            Self::File(path) if bundle::is_bundle(path) => bundle::open_capture(path),
+            Self::File(path) => Capture::open(path),
+            Self::Enclosed => Err(io::Error::other("it was never saved to a file")),
+        }
+    }
+}
+
+impl fmt::Display for CaptureSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Demo => f.write_str("the demo"),
+            Self::File(path) => path.display().fmt(f),
+            Self::Enclosed => f.write_str("the live recording"),
+        }
+    }
+}
+
+/// What a session knows a capture by, once it has loaded: its hash, or where a damaged one ends.
+pub fn identity(capture: &Capture) -> Option<String> {
+    let status = capture.status();
+    match status.state {
+        LoadState::Complete(hash) => Some(hash.to_string()),
+        LoadState::Damaged(_) => Some(format!("damaged after {} bytes", status.readable_bytes)),
+        LoadState::Loading | LoadState::Cancelled => None,
+    }
+}
