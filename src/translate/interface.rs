@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::analysis::SlotId;
 use crate::capture::Address;
 use crate::pm4::layout::AddressConfig;
-use crate::pm4::{ImageDescriptor, SamplerDescriptor, Select};
+use crate::pm4::{BufferDescriptor, ImageDescriptor, SamplerDescriptor, Select};
 use crate::refusal::CodeOffset;
 
 pub const ENTRY_POINT: &str = "main";
@@ -112,9 +112,17 @@ pub enum Usage {
 pub struct GuestRange {
     /// None for an image that the program stores to.
     pub slot: Option<SlotId>,
+    /// None for a table of scalar loads too.
+    pub descriptor: Option<BufferDescriptor>,
     pub address: Address,
     pub bytes: u64,
     pub usage: Usage,
+}
+
+impl GuestRange {
+    /// Keeps the place of a buffer or image that reaches no memory.
+    pub(super) const NONE: Self =
+        Self { slot: None, descriptor: None, address: Address::NULL, bytes: 0, usage: Usage::Preloaded };
 }
 
 /// How a module declares a texture. A 1D image is a 2D one of height 1; the view starts at BASE_LEVEL and BASE_ARRAY.

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::flow::{Block, ByBlock, Exit, Flow};
 use super::structure::MOST_NESTED_LOOPS;
 use crate::analysis::{BlockId, Program, Setup, Terminator};
-use crate::isa::meaning;
 use crate::isa::micro::{Body, Op};
+use crate::isa::{Sgpr, meaning};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
 pub struct Lowered {
@@ -56,9 +56,10 @@ impl Source {
             });
         }
         let exits = ByBlock(exits);
-        let source =
+        let mut source =
             Self { setup: program.setup, flow: Flow::new(&exits), body, instructions, blocks: ByBlock(blocks), exits };
         source.check_nesting()?;
+        source.drop_early_exits();
         Ok(source)
     }
 
@@ -68,6 +69,27 @@ impl Source {
         let offset = self.instructions[self.blocks[block].start].offset;
         let message = format!("loops nest more than {MOST_NESTED_LOOPS} deep at {offset}");
         Err(Refusal::new(RefusalKind::InputLimit, message, "Check that these bytes are really a program.").at(offset))
+    }
+
+    /// A pixel program leaves early once its whole wave is discarded. A pixel that is its own wave would leave while
+    /// its neighbours still need it for derivatives, so it runs on, inactive, unless a loop lies ahead.
+    fn drop_early_exits(&mut self) {
+        let only_discards = |block: Block| {
+            let clears_exec = |op: &Op| matches!(*op, Op::WriteScalar(Sgpr::EXEC_LO, to) if self.body.ops()[to.index()] == Op::Word(0));
+            let exports = |op: &Op| matches!(op, Op::Export(export) if export.valid_mask);
+            self.exits[block] == Exit::End && self.ops_of(block).any(clears_exec) && self.ops_of(block).any(exports)
+        };
+        let is_looping = |block: Block| self.flow.irreducible || self.flow.innermost[block].is_some();
+        let early: Vec<_> = (self.flow.order.iter().rev().take_while(|&&block| !is_looping(block)))
+            .filter_map(|&block| match self.exits[block] {
+                Exit::Branch { taken, not_taken } if only_discards(taken) => Some((block, not_taken)),
+                _ => None,
+            })
+            .collect();
+        if !early.is_empty() {
+            early.into_iter().for_each(|(block, onward)| self.exits[block] = Exit::Jump(onward));
+            self.flow = Flow::new(&self.exits);
+        }
     }
 
     pub fn ops_of(&self, block: Block) -> impl Iterator<Item = &Op> {

@@ -59,8 +59,8 @@ record!(BufferRecord {
 });
 
 record!(
-    /// The view's size, then floats, then the border colour after DST_SEL.
-    TextureRecord { width, height, slices, levels, bias, least_level, most_level, red, green, blue, alpha }
+    /// The view's size and the sampler's `MipFilter`, then floats, then the border colour after DST_SEL.
+    TextureRecord { width, height, slices, levels, mip_filter, bias, least_level, most_level, red, green, blue, alpha }
 );
 
 record!(

@@ -5,7 +5,6 @@ use super::prelude::Outcome;
 use super::sites::{Site, Sites, StoredSite, TextureSite};
 use super::variant::{Filtering, StoredShape, TexelFilter, TextureShape};
 use super::{Binder, Bindings};
-use crate::capture::Address;
 use crate::isa::micro::{Dimension, ImageAction, Level, Op};
 use crate::pm4::layout::SurfaceLayout;
 use crate::pm4::{
@@ -79,12 +78,7 @@ impl Binder {
         let Some((image, surface)) =
             image.filter(|image| level < image.levels).and_then(|image| Some((image, image.surface()?)))
         else {
-            bindings.resources.ranges.push(GuestRange {
-                slot: None,
-                address: Address::NULL,
-                bytes: 0,
-                usage: Usage::Preloaded,
-            });
+            bindings.resources.ranges.push(GuestRange::NONE);
             bindings.stored.push(StoredRecord::default());
             bindings.variant.stored.push(None);
             return Ok(());
@@ -100,7 +94,13 @@ impl Binder {
         let slices = if image.kind == Some(ImageKind::D3) { 0..depth } else { image.base_layer..image.last_layer + 1 };
         let range = addressing.range(slices.clone());
         let (address, bytes) = (layout.start() + range.start, range.end - range.start);
-        bindings.resources.ranges.push(GuestRange { slot: None, address, bytes, usage: Usage::Written });
+        bindings.resources.ranges.push(GuestRange {
+            descriptor: None,
+            slot: None,
+            address,
+            bytes,
+            usage: Usage::Written,
+        });
         bindings.stored.push(StoredRecord {
             width,
             height,
@@ -196,6 +196,7 @@ fn texture_record(
             image.last_layer - image.base_layer + 1
         },
         levels: image.last_level.min(image.levels - 1).saturating_sub(image.base_level) + 1,
+        mip_filter: sampler.map_or(0, |sampler| sampler.mip_filter as u32),
         bias: levels(|sampler| sampler.lod_bias),
         least_level: levels(|sampler| sampler.min_lod as i32),
         most_level: levels(|sampler| sampler.max_lod as i32),

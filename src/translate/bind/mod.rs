@@ -101,13 +101,14 @@ impl Binder {
     }
 
     fn bind_buffer(&self, site: &BufferSite, outcome: &Outcome, bindings: &mut Bindings) -> Result<(), Refusal> {
-        let mut range = GuestRange { slot: None, address: Address::NULL, bytes: 0, usage: Usage::Preloaded };
+        let mut range = GuestRange::NONE;
         let (mut record, mut shape) = (BufferRecord::default(), BufferShape::default());
         match site.origin {
             Origin::Table(base) => {
                 let [low, high] = self.words(base, outcome);
                 let bytes = site.reach.filter(|_| site.usage == Usage::Preloaded).unwrap_or(u32::MAX).into();
                 range = GuestRange {
+                    descriptor: None,
                     slot: site.slot,
                     address: Address::from_words(low & !3, high),
                     bytes,
@@ -125,7 +126,13 @@ impl Binder {
                 }
                 if !shape.per_lane {
                     let bytes = reachable_bytes(&buffer, site.usage);
-                    range = GuestRange { slot: site.slot, address: buffer.base, bytes, usage: site.usage };
+                    range = GuestRange {
+                        descriptor: Some(buffer),
+                        slot: site.slot,
+                        address: buffer.base,
+                        bytes,
+                        usage: site.usage,
+                    };
                 }
                 let counts_records = matches!(buffer.bounds, Bounds::Index | Bounds::IndexAndOffset);
                 (record.stride, record.records) =

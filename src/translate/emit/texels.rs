@@ -3,7 +3,7 @@
 
 use super::body::Emitter;
 use super::expr::{Expr, Kind};
-use super::texture::{Spot, Texture};
+use super::texture::{JUST_UNDER_HALF, Spot, Texture};
 use crate::isa::micro::Sampling;
 use crate::pm4::{Filter, MipFilter, Reduction, Wrap};
 use crate::translate::bind::variant::TexelFilter;
@@ -48,7 +48,7 @@ impl<'a> Emitter<'a> {
         let level = self.clamp_level(texture, detail);
         let nearest = match filter.mip {
             MipFilter::BaseLevel => self.code.word(0),
-            _ => (level + 0.499).convert(Kind::Unsigned),
+            _ => (level + JUST_UNDER_HALF).convert(Kind::Unsigned),
         };
         if let Some(channel) = sampling.gather {
             let pairs = sampler.pairs(nearest, self.code.truth(true));

@@ -7,9 +7,13 @@ use super::expr::{Expr, Kind};
 use super::format;
 use super::globals::Global;
 use crate::isa::micro::{Dimension, ImageAccess, ImageAction, Level, Sampling};
+use crate::pm4::MipFilter;
 use crate::translate::bind::constants::TextureRecord;
 use crate::translate::bind::variant::TextureShape;
 use crate::translate::interface::{HostTexture, ViewDimension};
+
+/// Rounds a level of detail to the nearest level, a half going down.
+pub const JUST_UNDER_HALF: f32 = 0.499;
 
 /// A bound texture, as one instruction sees it.
 pub struct Texture<'a> {
@@ -88,7 +92,7 @@ impl<'a> Emitter<'a> {
             }
             ImageAction::QueryLevel { .. } => {
                 let level = self.unclamped_level(&texture, &self.spot(&texture, access, false), Level::Implicit);
-                [self.clamp_level(&texture, level), level, self.code.float(0.0), self.code.float(0.0)]
+                [self.level_used(&texture, level), level, self.code.float(0.0), self.code.float(0.0)]
             }
             ImageAction::Load { level } => {
                 self.load_texel(&texture, access, level.map_or(self.code.word(0), |level| self.word(level)))
@@ -163,6 +167,13 @@ impl<'a> Emitter<'a> {
     pub fn clamp_level(&self, texture: &Texture<'a>, level: Expr<'a>) -> Expr<'a> {
         let record = texture.record;
         level.clamp(record.least_level, record.most_level).clamp(0.0, (record.levels - 1).convert(Kind::Float))
+    }
+
+    /// The level that a sample would read, with its fraction only if levels are blended.
+    fn level_used(&self, texture: &Texture<'a>, level: Expr<'a>) -> Expr<'a> {
+        let (level, is) =
+            (self.clamp_level(texture, level), |mip: MipFilter| texture.record.mip_filter.equals(mip as u32));
+        is(MipFilter::Linear).pick(level, is(MipFilter::Nearest).pick((level + JUST_UNDER_HALF).floor(), 0.0))
     }
 
     pub fn offset(&self, sampling: &Sampling, axis: usize) -> Option<Expr<'a>> {

@@ -110,6 +110,9 @@ impl Lifter<'_> {
             (exit, _) => exit,
         };
         self.build.graph.exits[block] = exit;
+        if !matches!(exit, Exit::Branch { .. }) {
+            self.build.graph.conditions[block] = Graph::FALSE;
+        }
         for target in exit.targets() {
             let mut state = self.state.clone();
             if let Exit::Branch { taken, .. } = exit {
