@@ -24,6 +24,8 @@ mod source;
 mod structure;
 mod support;
 mod talk;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
