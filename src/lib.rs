@@ -18,6 +18,7 @@ mod replay;
 #[cfg(test)]
 mod scene;
 mod session;
+mod shader;
 mod translate;
 mod ui;
 

@@ -1,7 +1,7 @@
 //! Everything that is wrong with a program, at once and in the order of its code.
 
 use super::extent::{Fault, MOST_BRANCHES, MOST_UNKNOWN};
-use super::{MOST_WORDS, Program, Sharing, word_range};
+use super::{MOST_WORDS, Program, word_range};
 use crate::isa::micro::Body;
 use crate::isa::{Instruction, Opcode, Problem, Target, decode, meaning};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
@@ -102,7 +102,7 @@ fn too_many_slots(program: &Program) -> Option<Refusal> {
             format!("Turn sharing on, which leaves {}, or raise the slot limit to {total}.", slots.total_with_sharing())
         }
         Some((cause, group)) => {
-            let example = group.iter().map(|access| access.sharing).find_map(Sharing::evidence);
+            let example = group.iter().find_map(|access| access.sharing.mentions().pop());
             let example = example.map(|offset| format!(", first at {offset}")).unwrap_or_default();
             format!("Raise the slot limit to {total}. Kept apart by {cause}: {} slots{example}.", group.len())
         }

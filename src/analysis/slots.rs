@@ -130,15 +130,14 @@ impl Obstacle {
 }
 
 impl Sharing {
-    /// The instruction that explains it best.
-    pub const fn evidence(self) -> Option<CodeOffset> {
+    /// The instructions that its sentence names, in order. The last explains it best.
+    pub fn mentions(self) -> Vec<CodeOffset> {
         use Obstacle::*;
         match self {
-            Self::FirstTraced | Self::Apart(FirstUse | Untracked) => None,
-            Self::SameWords(offset) | Self::SameRegisters(offset) | Self::Apart(Write { by: offset, .. }) => {
-                Some(offset)
-            }
-            Self::Apart(BlockEdge { earlier } | OffsetRegister { earlier } | SharingOff { earlier }) => Some(earlier),
+            Self::FirstTraced | Self::Apart(FirstUse | Untracked) => vec![],
+            Self::SameWords(with) | Self::SameRegisters(with) => vec![with],
+            Self::Apart(Write { earlier, by, .. }) => vec![earlier, by],
+            Self::Apart(BlockEdge { earlier } | OffsetRegister { earlier } | SharingOff { earlier }) => vec![earlier],
         }
     }
 }

@@ -9,6 +9,8 @@ mod export;
 mod replay;
 mod report;
 mod residency;
+mod opcodes;
+mod shader;
 mod source;
 mod values;
 
@@ -36,6 +38,8 @@ struct Arguments {
 enum Command {
     Record(record::Arguments),
     Replay(replay::Arguments),
+    Shader(shader::Arguments),
+    Opcodes(opcodes::Arguments),
     Events(events::Arguments),
     Residency(residency::Arguments),
     Export(export::Arguments),
@@ -73,6 +77,8 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<Outcome> {
             Command::Doctor(arguments) => doctor::run(arguments),
             Command::Completions(arguments) => completions::run(arguments),
             Command::Replay(arguments) => replay::run(&arguments),
+            Command::Shader(arguments) => shader::run(&arguments),
+            Command::Opcodes(arguments) => opcodes::run(&arguments),
             Command::Events(arguments) => events::run(&arguments),
             Command::Residency(arguments) => residency::run(&arguments),
             Command::Export(arguments) => export::run(&arguments),

@@ -13,11 +13,17 @@ pub fn assemble(text: &str, wave: WaveSize) -> Vec<u32> {
 }
 
 pub fn assemble_for(text: &str, wave: WaveSize, target: Target) -> Vec<u32> {
-    let output = llvm_mc(&text.replace("; ", "\n"), wave, target, &["-filetype=obj"]);
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let file = object::File::parse(&*output.stdout).expect("llvm-mc writes ELF");
+    let object = object_for(text, wave, target);
+    let file = object::File::parse(&*object).expect("llvm-mc writes ELF");
     let code = file.section_by_name(".text").and_then(|section| section.data().ok()).unwrap_or_default();
     bytemuck::pod_collect_to_vec(code)
+}
+
+/// The whole ELF object.
+pub fn object_for(text: &str, wave: WaveSize, target: Target) -> Vec<u8> {
+    let output = llvm_mc(&text.replace("; ", "\n"), wave, target, &["-filetype=obj"]);
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
 }
 
 pub(super) fn llvm_mc(input: &str, wave: WaveSize, target: Target, arguments: &[&str]) -> Output {

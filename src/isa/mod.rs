@@ -16,7 +16,7 @@ mod tests;
 
 pub use access::{Register, RegisterSet};
 #[cfg(test)]
-pub use assemble::{assemble, assemble_for};
+pub use assemble::{assemble, assemble_for, object_for};
 pub use decode::{DecodeError, Problem, decode, decode_all, decode_or_unknown};
 pub use instruction::*;
 pub use meaning::describe;

@@ -87,7 +87,7 @@ fn find_rule(opcode: Opcode) -> Option<Rule> {
 }
 
 /// The cause for an opcode that has no rule.
-fn why_not(opcode: Opcode) -> Unsupported {
+pub fn why_not(opcode: Opcode) -> Unsupported {
     const CAUSES: &[(&[&str], &str)] = &[
         (&["bvh"], "ray tracing is not replayed"),
         (&["gws", "ordered_count", "ds_append", "ds_consume"], "GDS and its counters are not modelled"),

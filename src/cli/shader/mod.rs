@@ -1,0 +1,258 @@
+//! `wavelens shader`: analyses and translates programs from dumps, folders and captures.
+
+mod captured;
+mod output;
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use indicatif::{ProgressBar, ProgressFinish};
+
+use super::{Outcome, values};
+use crate::analysis::{Settings, Setup};
+use crate::isa::{Target, WaveSize};
+use crate::refusal::Stage;
+use crate::shader::Bare;
+use crate::shader::{self, Assessment, Choices, Contents, Dump, OpcodeList, Verdict, listing};
+
+/// Explain, disassemble or translate shader dumps, or take a census of a folder or a capture
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wavelens shader exec_cs_800123400.bin
+  wavelens shader pasted.hex --stage ps --wave 64 --wgsl
+  wavelens shader dumps/ --supported my-opcodes.txt
+  wavelens shader game.pm4log.zst --program 0x800100002000 --listing")]
+#[command(group(clap::ArgGroup::new("code").args(["disassemble", "listing", "markdown", "wgsl", "spirv"])
+    .conflicts_with_all(["json", "census", "supported"])))]
+pub struct Arguments {
+    /// Raw words, AMDGPU ELF objects, hex text, folders of those, or captures
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Default: from the file's name, else from its exports
+    #[arg(long, value_name = "vs|ps|cs", value_parser = stage)]
+    stage: Option<Stage>,
+    /// Default: from the program's masks
+    #[arg(long, value_name = "32|64", value_parser = wave)]
+    wave: Option<WaveSize>,
+    /// Words of user data. Default: 16 for cs, else 32
+    #[arg(long, value_name = "N", value_parser = user_sgprs)]
+    user_sgprs: Option<u8>,
+    /// Default: from an ELF header, else gfx1030
+    #[arg(long, value_name = "gfx1030|gfx1013", value_parser = target)]
+    target: Option<Target>,
+    /// Buffer slots that a stage may have
+    #[arg(long, value_name = "N", default_value = "64", value_parser = values::number::<u32>)]
+    slot_limit: u32,
+    /// Give every computed buffer access a slot of its own
+    #[arg(long)]
+    no_sharing: bool,
+    /// Only the programs with this guest address, start of a hash, or part of a label or name
+    #[arg(long, value_name = "TEXT")]
+    program: Option<String>,
+    /// Replay captures on the adapter whose name contains this
+    #[arg(long, value_name = "NAME")]
+    adapter: Option<String>,
+    /// Print a JSON object for each program, or one for the census
+    #[arg(long)]
+    json: bool,
+    /// Print every word of the file as LLVM would, an instruction a line
+    #[arg(long)]
+    disassemble: bool,
+    /// Print the program by block, with offsets, words, slots and refusals
+    #[arg(long)]
+    listing: bool,
+    /// Print a short report for a bug tracker
+    #[arg(long)]
+    markdown: bool,
+    /// Print the translation
+    #[arg(long)]
+    wgsl: bool,
+    /// Save the translation of one program
+    #[arg(long, value_name = "OUT")]
+    spirv: Option<PathBuf>,
+    /// Rank what blocks the most programs; the default for a folder or a capture
+    #[arg(long)]
+    census: bool,
+    /// Take the census for a translator that supports the mnemonics in this file
+    #[arg(long, value_name = "LIST")]
+    supported: Option<PathBuf>,
+}
+
+fn stage(text: &str) -> Result<Stage, &'static str> {
+    let mut stages = [Stage::Vertex, Stage::Pixel, Stage::Compute].into_iter();
+    stages.find(|stage| stage.to_string().eq_ignore_ascii_case(text)).ok_or("it must be vs, ps or cs")
+}
+
+fn wave(text: &str) -> Result<WaveSize, &'static str> {
+    let mut sizes = [WaveSize::Wave32, WaveSize::Wave64].into_iter();
+    sizes.find(|size| values::number(text) == Ok(size.lanes())).ok_or("it must be 32 or 64")
+}
+
+fn user_sgprs(text: &str) -> Result<u8, String> {
+    let count = Some(values::number(text)?).filter(|&count| count <= Setup::MOST_USER_SGPRS);
+    count.ok_or_else(|| format!("a stage has at most {}", Setup::MOST_USER_SGPRS))
+}
+
+pub(super) fn target(text: &str) -> Result<Target, &'static str> {
+    let mut targets = [Target::Gfx1030, Target::Gfx1013].into_iter();
+    targets.find(|target| target.to_string().eq_ignore_ascii_case(text)).ok_or("it must be gfx1030 or gfx1013")
+}
+
+/// A program to report on.
+enum Input {
+    Dump(Dump),
+    Captured(captured::Captured),
+}
+
+/// A program that has been assessed.
+struct Subject {
+    file: PathBuf,
+    assessment: Assessment,
+    /// Where a capture has it, and how many events use it.
+    placement: Option<captured::Placement>,
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
+    let supported = arguments.supported.as_deref().map(read_opcode_list).transpose()?;
+    let (mut inputs, mut has_collection, mut failures) = (Vec::new(), false, Vec::new());
+    for path in &arguments.files {
+        match arguments.read(path, &mut inputs).with_context(|| path.display().to_string()) {
+            Ok(is_collection) => has_collection |= is_collection,
+            Err(error) => failures.push(error),
+        }
+    }
+    let last_failure = failures.pop();
+    failures.iter().for_each(|error| eprintln!("wavelens: {error:#}"));
+    let by_default = has_collection && arguments.program.is_none() && !arguments.prints_each();
+    let mut out = BufWriter::new(io::stdout().lock());
+    let outcome = match () {
+        () if inputs.is_empty() && last_failure.is_some() => Outcome::AllRan,
+        () if inputs.is_empty() && arguments.program.is_some() => bail!("no program matches --program"),
+        () if arguments.disassemble => arguments.disassemble(&inputs, &mut out)?,
+        () if arguments.census || supported.is_some() || by_default => {
+            let bar = ProgressBar::new(inputs.len() as u64).with_finish(ProgressFinish::AndClear);
+            let subjects: Vec<_> = bar.wrap_iter(inputs.into_iter()).map(|input| arguments.assess(input).0).collect();
+            output::census(&subjects, supported.as_ref(), arguments.json, &mut out)?
+        }
+        () => arguments.report_each(inputs, &mut out)?,
+    };
+    out.flush()?;
+    last_failure.map_or(Ok(outcome), Err)
+}
+
+fn read_opcode_list(path: &Path) -> anyhow::Result<OpcodeList> {
+    let list = OpcodeList::read(path).with_context(|| path.display().to_string())?;
+    if !list.unknown.is_empty() {
+        eprintln!("warning: {}: not RDNA2 opcodes, so ignored: {}", path.display(), list.unknown.join(", "));
+    }
+    Ok(list)
+}
+
+impl Arguments {
+    fn choices(&self) -> Choices {
+        Choices { stage: self.stage, wave: self.wave, user_sgprs: self.user_sgprs, target: self.target }
+    }
+
+    fn settings(&self) -> Settings {
+        Settings { slot_limit: self.slot_limit, sharing: !self.no_sharing }
+    }
+
+    fn prints_each(&self) -> bool {
+        self.json || self.listing || self.markdown || self.wgsl || self.spirv.is_some()
+    }
+
+    /// Adds the wanted programs at `path`, and answers whether that is a folder or a capture.
+    fn read(&self, path: &Path, inputs: &mut Vec<Input>) -> anyhow::Result<bool> {
+        let (dumps, is_collection) = match shader::read(path)? {
+            Contents::Programs(dumps) => (dumps, false),
+            Contents::Folder(folder) => {
+                folder.skipped.iter().for_each(|(path, why)| eprintln!("skipped: {}: {why}", path.display()));
+                (folder.dumps, true)
+            }
+            Contents::Packets(_) => {
+                bail!("this is a PM4 stream, not a shader; `wavelens FILE` shows its packets and state")
+            }
+            Contents::Capture if self.choices() != Choices::default() => {
+                bail!(
+                    "a capture states each program's stage, wave size, user data and target, so leave those flags out"
+                )
+            }
+            Contents::Capture => {
+                inputs.extend(captured::programs(path, self)?.into_iter().map(Input::Captured));
+                return Ok(true);
+            }
+        };
+        let is_wanted = |dump: &Dump| {
+            self.program
+                .as_deref()
+                .is_none_or(|query| shader::matches(query, &dump.name(), dump.hash(self.choices()), None))
+        };
+        inputs.extend(dumps.into_iter().filter(is_wanted).map(Input::Dump));
+        Ok(is_collection)
+    }
+
+    fn assess(&self, input: Input) -> (Subject, Option<Bare>) {
+        match input {
+            Input::Dump(dump) => {
+                let (assessment, translated) = Assessment::of(&dump, self.choices(), self.settings(), &[]);
+                (Subject { file: dump.path, assessment, placement: None }, translated)
+            }
+            Input::Captured(captured) => captured.assess(self.wgsl || self.spirv.is_some()),
+        }
+    }
+
+    fn disassemble(&self, inputs: &[Input], out: &mut impl Write) -> io::Result<Outcome> {
+        let mut all_decoded = true;
+        for input in inputs {
+            let (name, words, wave, target) = match input {
+                Input::Dump(dump) => {
+                    let (wave, target) = dump.decoding(self.choices());
+                    dump.refusal_by_name(self.choices())
+                        .inspect(|it| eprintln!("warning: {}: {}", dump.name(), it.message));
+                    (dump.name(), &dump.words, wave, target)
+                }
+                Input::Captured(captured) => {
+                    let program = &captured.program;
+                    (captured.name.clone(), &program.code, program.setup.wave, program.setup.target)
+                }
+            };
+            if inputs.len() > 1 {
+                writeln!(out, "; {}", name.escape_debug())?;
+            }
+            let has_unknown = output::disassembly(words, wave, target, out)?;
+            // Data may follow a program's end, so only the analysis can tell whether that matters.
+            all_decoded &= !has_unknown || shader::decodes(words, wave, target);
+        }
+        Ok(if all_decoded { Outcome::AllRan } else { Outcome::SomethingRefused })
+    }
+
+    fn report_each(&self, inputs: Vec<Input>, out: &mut impl Write) -> anyhow::Result<Outcome> {
+        let count = inputs.len();
+        if self.spirv.is_some() && count != 1 {
+            bail!("--spirv saves one program, and there are {count}; choose one with --program");
+        }
+        let mut outcome = Outcome::AllRan;
+        for input in inputs {
+            let (subject, translated) = self.assess(input);
+            let Assessment { name, program, refusals, verdict, .. } = &subject.assessment;
+            if *verdict == Verdict::Refused {
+                outcome = Outcome::SomethingRefused;
+            }
+            match (&translated, &self.spirv) {
+                _ if self.json => output::json(&subject, translated.as_ref(), out)?,
+                _ if self.listing => write!(out, "; {name}\n{}", listing::annotated(program, refusals))?,
+                _ if self.markdown => {
+                    write!(out, "{}", listing::markdown(name, Some(program), &refusals.iter().collect::<Vec<_>>()))?;
+                }
+                (_, None) if !self.wgsl => output::explanation(&subject, translated.as_ref(), out)?,
+                (None, _) => output::explanation(&subject, None, &mut io::stderr())?,
+                (Some(bare), path) => {
+                    output::assumptions(&subject, Some(bare), &mut io::stderr())?;
+                    output::module(bare, path.as_deref(), (count > 1).then_some(name), out)?;
+                }
+            }
+        }
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,164 @@
+//! How to read a dump that comes without its draw: what the user chose, else what the file states, else what its name
+//! or its code shows, else a default. All but the first are reported.
+
+use serde::Serialize;
+
+use super::Dump;
+use crate::analysis::{Program, ProgramHash, Settings, Setup};
+use crate::isa::{ExportTarget, Fields, Instruction, Opcode, Operand, Sgpr, Target, Traits, ValueType, WaveSize};
+use crate::refusal::{Refusal, RefusalKind, Stage};
+
+/// The parts of a [`Setup`] that are given.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Choices {
+    pub stage: Option<Stage>,
+    pub wave: Option<WaveSize>,
+    pub user_sgprs: Option<u8>,
+    pub target: Option<Target>,
+}
+
+/// A part of the setup that the user did not choose.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Assumption {
+    /// The flag that would set it, without its dashes.
+    pub setting: &'static str,
+    pub value: String,
+    pub reason: &'static str,
+}
+
+const STATED: &str = "stated by the file";
+const DEFAULT: &str = "the default";
+
+pub(super) fn setup(dump: &Dump, chosen: Choices) -> (Setup, Vec<Assumption>) {
+    let mut assumptions = Vec::new();
+    let stated = dump.stated;
+    let target = pick(&mut assumptions, "target", chosen.target, stated.target, || (Target::Gfx1030, DEFAULT));
+    // Wave32 accepts every mask register, so it is the one to look at the code in.
+    let first_look = std::cell::LazyCell::new(|| {
+        Program::analyse(&dump.words, Setup::new(Stage::Compute, WaveSize::Wave32, 0, target), Settings::default())
+    });
+    let stage = pick(&mut assumptions, "stage", chosen.stage, stated.stage, || {
+        let from_name = stage_from_name(dump).map(|stage| (stage, "from the name"));
+        from_name.unwrap_or_else(|| stage_from_code(&first_look))
+    });
+    let wave = pick(&mut assumptions, "wave", chosen.wave, stated.wave, || match wave_from_masks(&first_look) {
+        Some(wave) => (wave, "from its masks"),
+        None if stage == Stage::Pixel => (WaveSize::Wave64, "the default, as its masks do not tell"),
+        None => (WaveSize::Wave32, "the default, as its masks do not tell"),
+    });
+    let user_sgprs = pick(&mut assumptions, "user-sgprs", chosen.user_sgprs, stated.user_sgprs, || {
+        (if stage == Stage::Compute { 16 } else { Setup::MOST_USER_SGPRS }, "the most that the stage can have")
+    });
+    (Setup::new(stage, wave, user_sgprs, target), assumptions)
+}
+
+fn pick<T: ToString>(
+    assumptions: &mut Vec<Assumption>,
+    setting: &'static str,
+    chosen: Option<T>,
+    stated: Option<T>,
+    infer: impl FnOnce() -> (T, &'static str),
+) -> T {
+    chosen.unwrap_or_else(|| {
+        let (value, reason) = stated.map_or_else(infer, |value| (value, STATED));
+        assumptions.push(Assumption { setting, value: value.to_string().replace("wave", ""), reason });
+        value
+    })
+}
+
+fn name_parts(dump: &Dump) -> Vec<String> {
+    dump.name().split(|letter: char| !letter.is_ascii_alphanumeric()).map(str::to_ascii_lowercase).collect()
+}
+
+fn stage_from_name(dump: &Dump) -> Option<Stage> {
+    name_parts(dump).iter().rev().find_map(|part| match part.as_str() {
+        // An NGG vertex program runs in the hardware's ES and GS stages.
+        "vs" | "vert" | "vertex" | "es" | "gs" => Some(Stage::Vertex),
+        "ps" | "fs" | "frag" | "fragment" | "pixel" => Some(Stage::Pixel),
+        "cs" | "comp" | "compute" => Some(Stage::Compute),
+        _ => None,
+    })
+}
+
+fn stage_from_code(program: &Program) -> (Stage, &'static str) {
+    use ExportTarget::*;
+    let shown = program.reachable().find_map(|instruction| match instruction.fields {
+        Fields::Interpolation(_) => Some((Stage::Pixel, "it interpolates")),
+        Fields::Export(export) if matches!(export.target, Color(_) | Depth | Null) => {
+            Some((Stage::Pixel, "from its exports"))
+        }
+        Fields::Export(_) => Some((Stage::Vertex, "from its exports")),
+        _ => None,
+    });
+    shown.unwrap_or((Stage::Compute, "it exports nothing"))
+}
+
+/// The wave size, if every instruction that shows one shows the same.
+fn wave_from_masks(program: &Program) -> Option<WaveSize> {
+    let operands = |instruction: &Instruction| -> Vec<Operand> {
+        instruction.destinations.iter().chain(&instruction.sources).copied().filter(|it| !it.implicit).collect()
+    };
+    // Code for wave64 sometimes sets the halves of exec one by one.
+    let splits_exec = program.reachable().flat_map(operands).any(|operand| operand.sgpr() == Some(Sgpr::EXEC_HI));
+    let shown = |instruction: &Instruction| {
+        let is_constant_move =
+            matches!(instruction.opcode, Opcode::SMovB32 | Opcode::SMovB64) && instruction.reads().is_empty();
+        let implies_exec = instruction.opcode.has(Traits::READS_EXEC) && !instruction.opcode.has(Traits::BRANCH);
+        operands(instruction).into_iter().find_map(|operand| match (operand.sgpr()?, operand.words) {
+            (Sgpr(number), _) if operand.value_type == ValueType::Mask => (number % 2 == 1).then_some(WaveSize::Wave32),
+            (_, 1) if implies_exec => Some(WaveSize::Wave32),
+            (_, 2) if implies_exec => Some(WaveSize::Wave64),
+            (Sgpr::EXEC_LO, 1) if !splits_exec => Some(WaveSize::Wave32),
+            // Code for wave32 may fill or clear all 64 bits.
+            (Sgpr::EXEC_LO | Sgpr::VCC_LO, 2) if is_mask_logic(instruction) && !is_constant_move => {
+                Some(WaveSize::Wave64)
+            }
+            _ => None,
+        })
+    };
+    let mut sizes = program.reachable().filter_map(shown);
+    let first = sizes.next().or(splits_exec.then_some(WaveSize::Wave64))?;
+    sizes.all(|size| size == first).then_some(first)
+}
+
+fn is_mask_logic(instruction: &Instruction) -> bool {
+    use Opcode::*;
+    matches!(instruction.opcode, SAndB64 | SOrB64 | SXorB64 | SAndn2B64 | SOrn2B64 | SNotB64 | SWqmB64 | SMovB64)
+}
+
+impl Dump {
+    /// The wave size and the target, which are all that decoding depends on.
+    pub fn decoding(&self, chosen: Choices) -> (WaveSize, Target) {
+        // Any stage will do once the wave size is given, and then the code need not be looked at.
+        let (setup, _) = setup(self, Choices { stage: chosen.stage.or(chosen.wave.map(|_| Stage::Compute)), ..chosen });
+        (setup.wave, setup.target)
+    }
+
+    /// The hash of the program, without what follows its end.
+    pub fn hash(&self, chosen: Choices) -> ProgramHash {
+        Program::analyse(&self.words, setup(self, chosen).0, Settings::default()).hash
+    }
+
+    /// What the file's name alone rules out, unless the user has chosen otherwise.
+    pub fn refusal_by_name(&self, chosen: Choices) -> Option<Refusal> {
+        let parts = name_parts(self);
+        let is_hash = |part: &str| part.strip_prefix("0x").is_some_and(|hash| u64::from_str_radix(hash, 16).is_ok());
+        let is_ps4 = matches!(&parts[..], [stage, hash, permutation, _]
+        if ["vs", "fs", "cs", "gs", "es", "hs", "ls"].contains(&stage.as_str()) && is_hash(hash) && permutation.parse::<u32>().is_ok());
+        if is_ps4 && chosen.target.or(self.stated.target).is_none() {
+            return Some(Refusal::new(
+                RefusalKind::InvalidInstruction,
+                "the name is that of a PS4 dump, whose GCN code can decode as valid but wrong RDNA2",
+                "Use a GCN disassembler. If this is RDNA2 code after all, set the target.",
+            ));
+        }
+        let stage = parts.iter().find(|part| ["hs", "ls"].contains(&part.as_str()))?;
+        chosen.stage.or(stage_from_name(self)).is_none().then(|| {
+            Refusal::new(
+                RefusalKind::UnsupportedStage,
+                format!("the name says `{stage}`, a tessellation stage, which is not translated"),
+                "If the name misleads, set the stage.",
+            )
+        })
+    }
+}
