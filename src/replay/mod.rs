@@ -12,6 +12,7 @@ mod execute;
 mod export;
 mod history;
 mod inspect;
+mod interpreted;
 pub mod journal;
 pub mod measure;
 mod replayer;

@@ -146,6 +146,7 @@ const SENTENCES: &[(&str, &str)] = &[
     ("s_setpc", "Jumps to the address in a register pair."),
     ("s_swappc s_call", "Calls a function, and saves the address to return to."),
     ("s_trap s_rfe s_sethalt s_setkill", "Enters or leaves the trap handler, or stops the wave."),
+    ("v_illegal", "Raises an illegal-instruction fault; a word of zeros decodes as this."),
     ("s_code_end", "Pads the end of a program; it is never run."),
     ("s_subvector", "Runs a loop body once for each half of a 64-lane wave."),
     ("s_bitcmp0", "Sets scc if bit b of a is clear."),

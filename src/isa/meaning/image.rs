@@ -83,26 +83,28 @@ fn address(l: &Lowering, image: &Image) -> Address {
     let mut rest = take(count + u8::from(opcode.has(Traits::LEVEL)), image.a16);
     let level = if opcode.has(Traits::LEVEL) { rest.pop() } else { None };
     let mut coordinates: [Value; 3] = padded(&rest);
-    if image.dim == ImageDim::D1Array {
-        coordinates.swap(1, 2);
+    match image.dim {
+        ImageDim::D1Array => coordinates.swap(1, 2),
+        ImageDim::D2Msaa => coordinates[2] = zero,
+        _ => {}
     }
     Address { offsets, bias, compare, gradients, coordinates, level }
 }
 
-fn dimension(dim: ImageDim) -> Result<Dimension, Unsupported> {
-    Ok(match dim {
+/// A multisampled image is refused for its descriptor, so the sample's number is never needed.
+fn dimension(dim: ImageDim) -> Dimension {
+    match dim {
         ImageDim::D1 => Dimension::D1,
-        ImageDim::D2 => Dimension::D2,
+        ImageDim::D2 | ImageDim::D2Msaa => Dimension::D2,
         ImageDim::D3 => Dimension::D3,
         ImageDim::Cube => Dimension::Cube,
         ImageDim::D1Array => Dimension::D1Array,
-        ImageDim::D2Array => Dimension::D2Array,
-        ImageDim::D2Msaa | ImageDim::D2MsaaArray => return Err(Unsupported("multisampled images are not replayed")),
-    })
+        ImageDim::D2Array | ImageDim::D2MsaaArray => Dimension::D2Array,
+    }
 }
 
 fn lower(l: &Lowering, image: &Image, kind: Kind) -> Outcome {
-    let dimension = dimension(image.dim)?;
+    let dimension = dimension(image.dim);
     let descriptor: [Value; 8] =
         array::from_fn(|n| if image.r128 && n >= 4 { l.constant(0) } else { l.sgpr(image.resource.plus(n as u8)) });
     let is_integer = image.d16.then(|| l.is_integer_format(l.field(Sign::Unsigned, descriptor[1], 20, 9)));

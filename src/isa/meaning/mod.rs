@@ -92,7 +92,7 @@ pub fn why_not(opcode: Opcode) -> Unsupported {
         (&["bvh"], "ray tracing is not replayed"),
         (&["gws", "ordered_count", "ds_append", "ds_consume"], "GDS and its counters are not modelled"),
         (&["s_call", "s_setpc", "s_swappc"], "calls and computed jumps are not followed"),
-        (&["s_trap", "s_rfe", "halt", "s_setkill", "s_code_end"], "traps and halts are not modelled"),
+        (&["s_trap", "s_rfe", "halt", "s_setkill", "s_code_end", "v_illegal"], "traps and halts are not modelled"),
         (&["s_mem", "s_getreg", "s_get_waveid"], "clocks and hardware registers are not in a capture"),
         (&["subvector"], "subvector loops are not followed"),
         (&["msaa"], "multisampled images are not replayed"),

@@ -1,0 +1,310 @@
+//! Steps one wave of a draw or dispatch, forwards and backwards.
+//!
+//! The whole group runs once, at the start. That leaves the order of its instructions, some snapshots, and every
+//! page that it read, so any moment can be rebuilt later without the replay.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use half::f16;
+
+use super::assembly::Batch;
+use super::memory::Pages;
+use super::{Dispatch, Draw, Group, Memory, Quad, Shape, Source, Step, Wave, Work};
+use crate::isa::micro::ExportTarget;
+use crate::isa::{Instruction, RegisterSet};
+use crate::pm4::CompareFunction;
+use crate::pm4::state::{ColourTarget, ExportFormat};
+use crate::refusal::{CodeOffset, Refusal, RefusalKind};
+
+const MOST_SNAPSHOTS: usize = 128;
+/// The primitives under a pixel that are offered.
+const MOST_COVERING: usize = 256;
+
+/// What to step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    Workgroup([u32; 3]),
+    /// `number` counts the draw's vertices or indices.
+    Vertex {
+        number: u32,
+        instance: u32,
+    },
+    /// `layer` counts the primitives that cover the pixel, in the order of drawing. Without one, the depth test
+    /// among them decides.
+    Pixel {
+        at: [u32; 2],
+        layer: Option<usize>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Forwards,
+    Backwards,
+}
+
+/// One instruction of the run.
+#[derive(Clone, Copy)]
+struct Moment {
+    wave: u8,
+    instruction: u32,
+}
+
+struct Recording {
+    moments: Vec<Moment>,
+    /// By rising step, from step 0.
+    snapshots: Vec<Group>,
+    pages: Pages,
+    last: Group,
+    stop: Option<Refusal>,
+}
+
+impl Recording {
+    fn of(mut group: Group, mut memory: Memory) -> Self {
+        let (mut moments, mut snapshots, mut interval) = (Vec::new(), vec![group.clone()], 64);
+        let outcome = group.run(&mut memory, |group, step| {
+            moments.push(Moment { wave: step.wave as u8, instruction: step.instruction as u32 });
+            if group.steps().is_multiple_of(interval) {
+                snapshots.push(group.clone());
+            }
+            if snapshots.len() > MOST_SNAPSHOTS {
+                interval *= 2;
+                snapshots.retain(|snapshot| snapshot.steps().is_multiple_of(interval));
+            }
+        });
+        Self { moments, snapshots, pages: memory.into_fetched(), last: group, stop: outcome.err() }
+    }
+
+    /// The group after that many steps. `near` saves work if it is not past them.
+    fn after(&mut self, steps: usize, near: &Group) -> Group {
+        let earlier = self.snapshots.iter().chain([near]).filter(|group| group.steps() <= steps);
+        let mut group = earlier.max_by_key(|group| group.steps()).unwrap_or(&self.snapshots[0]).clone();
+        let mut memory = Memory::new(&mut self.pages);
+        while group.steps() < steps && matches!(group.step(&mut memory), Ok(Some(_))) {}
+        group
+    }
+}
+
+/// The primitives that cover a stepped pixel.
+pub struct Covering {
+    pub shapes: Vec<Arc<Shape>>,
+    pub chosen: usize,
+}
+
+pub struct Debugger {
+    recording: Recording,
+    /// The lane that runs the vertex or pixel; 0 in a workgroup.
+    pub lane: usize,
+    pub covering: Option<Covering>,
+    targets: Vec<ColourTarget>,
+    wave: usize,
+    /// The steps of the whole run that the chosen wave made.
+    own_steps: Vec<usize>,
+    /// How many of them are done.
+    position: usize,
+    now: Group,
+    /// The group before the wave's last instruction, and what that did.
+    previous: Option<(Group, Step)>,
+}
+
+fn out_of_range(message: String) -> Refusal {
+    Refusal::new(RefusalKind::InputLimit, message, "Choose another one.")
+}
+
+impl Debugger {
+    /// A refusal that is met on the way is no error: see [`Self::stop`].
+    pub fn start(work: &Work, subject: Subject, source: &mut dyn Source) -> Result<Self, Refusal> {
+        let mut memory = Memory::new(source);
+        let (group, lane, covering) = match (work, subject) {
+            (Work::Dispatch(dispatch), Subject::Workgroup(id)) => (workgroup(dispatch, id)?, 0, None),
+            (Work::Draw(draw), Subject::Vertex { number, instance }) => {
+                vertex(draw, number, instance, &mut memory).map(|(group, lane)| (group, lane, None))?
+            }
+            (Work::Draw(draw), Subject::Pixel { at, layer }) => {
+                let covering = covering(draw, at, layer, &mut memory)?;
+                let group = draw.pixel_group(&[Quad::around(&covering.shapes[covering.chosen], at)])?;
+                (group, (at[0] % 2 + at[1] % 2 * 2) as usize, Some(covering))
+            }
+            (Work::Dispatch(_), _) => return Err(out_of_range("a dispatch has only workgroups".into())),
+            (Work::Draw(_), _) => return Err(out_of_range("a draw has no workgroups".into())),
+        };
+        let targets = match work {
+            Work::Draw(draw) => draw.state.colour.iter().flatten().copied().collect(),
+            Work::Dispatch(_) => Vec::new(),
+        };
+        let (now, recording) = (group.clone(), Recording::of(group, memory));
+        let mut debugger = Self {
+            recording,
+            lane,
+            covering,
+            targets,
+            wave: 0,
+            own_steps: Vec::new(),
+            position: 0,
+            now,
+            previous: None,
+        };
+        debugger.choose_wave(0);
+        Ok(debugger)
+    }
+
+    /// Follows another wave of the group, from its start.
+    pub fn choose_wave(&mut self, wave: usize) {
+        self.wave = wave.min(self.now.waves().len() - 1);
+        let steps = self.recording.moments.iter().enumerate();
+        self.own_steps =
+            steps.filter(|(_, moment)| usize::from(moment.wave) == self.wave).map(|(step, _)| step).collect();
+        self.seek(0);
+    }
+
+    pub fn wave_number(&self) -> usize {
+        self.wave
+    }
+
+    /// How many instructions the wave has run.
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// How many it runs in all.
+    pub fn length(&self) -> usize {
+        self.own_steps.len()
+    }
+
+    /// The group as the wave's next instruction finds it: past a barrier, the other waves have caught up.
+    pub fn group(&self) -> &Group {
+        &self.now
+    }
+
+    pub fn wave(&self) -> &Wave {
+        &self.now.waves()[self.wave]
+    }
+
+    /// The group before the wave's last instruction, and that instruction's accesses.
+    pub fn previous(&self) -> Option<&(Group, Step)> {
+        self.previous.as_ref()
+    }
+
+    /// What runs next, unless the wave has ended.
+    pub fn next(&self) -> Option<&Instruction> {
+        self.now.program().instructions.get(self.now.next_of(self.wave)?)
+    }
+
+    /// Why the run ended early.
+    pub fn stop(&self) -> Option<&Refusal> {
+        self.recording.stop.as_ref()
+    }
+
+    /// The registers that the program names. A relative move does not add its whole file.
+    pub fn registers(&self) -> RegisterSet {
+        let mut named = RegisterSet::EMPTY;
+        for instruction in self.now.program().reachable() {
+            for used in [instruction.reads(), instruction.writes()].into_iter().filter(|used| used.len() < 64) {
+                named |= used;
+            }
+        }
+        named
+    }
+
+    pub fn seek(&mut self, position: usize) {
+        self.position = position.min(self.length());
+        self.previous = self.position.checked_sub(1).and_then(|last| {
+            let before = self.recording.after(self.own_steps[last], &self.now);
+            self.now = before.clone();
+            Some((before, self.now.step(&mut Memory::new(&mut self.recording.pages)).ok()??))
+        });
+        let steps = self.own_steps.get(self.position).copied().unwrap_or(self.recording.moments.len());
+        self.now = self.recording.after(steps, &self.now);
+    }
+
+    pub fn step(&mut self, direction: Direction) {
+        self.run(direction, |_| true);
+    }
+
+    /// Runs until the next instruction is one at which `stops`, or to the start or the end.
+    pub fn run(&mut self, direction: Direction, stops: impl Fn(CodeOffset) -> bool) {
+        let instructions = &self.now.program().instructions;
+        let stops_at = |&position: &usize| {
+            stops(instructions[self.recording.moments[self.own_steps[position]].instruction as usize].offset)
+        };
+        self.seek(match direction {
+            Direction::Forwards => (self.position + 1..self.length()).find(stops_at).unwrap_or(self.length()),
+            Direction::Backwards => (0..self.position).rfind(stops_at).unwrap_or(0),
+        });
+    }
+
+    /// The wave as the run leaves it.
+    pub fn finished_wave(&self) -> &Wave {
+        &self.recording.last.waves()[self.wave]
+    }
+
+    /// A lane's export as numbers, a compressed colour unpacked as its target takes it.
+    pub fn exported(&self, wave: &Wave, lane: usize, target: ExportTarget) -> Option<[Option<f64>; 4]> {
+        let (_, exported) = wave.exports(lane).find(|(exported, _)| *exported == target)?;
+        let colour = self.targets.iter().find(|colour| ExportTarget::Colour(colour.export) == target);
+        Some(std::array::from_fn(|n| {
+            if !exported.compressed {
+                let word = exported.channels[n]?;
+                let format = colour.map(|colour| colour.surface.format);
+                return Some(format.map_or(f32::from_bits(word).into(), |format| format.number(word)));
+            }
+            let bits = (exported.channels[n / 2]? >> (16 * (n % 2))) as u16;
+            Some(match colour.map(|colour| colour.export_format) {
+                Some(ExportFormat::Unorm16) => f64::from(bits) / 65535.0,
+                Some(ExportFormat::Snorm16) => (f64::from(bits as i16) / 32767.0).max(-1.0),
+                Some(ExportFormat::Uint16) => bits.into(),
+                Some(ExportFormat::Sint16) => (bits as i16).into(),
+                _ => f16::from_bits(bits).into(),
+            })
+        }))
+    }
+}
+
+fn workgroup(dispatch: &Dispatch, id: [u32; 3]) -> Result<Group, Refusal> {
+    let (first, counts) = (dispatch.state.first_group, dispatch.state.groups);
+    if (0..3).any(|axis| id[axis].wrapping_sub(first[axis]) >= counts[axis]) {
+        let [x, y, z] = counts;
+        return Err(out_of_range(format!(
+            "there is no workgroup {id:?}: the dispatch has {x} x {y} x {z}, from {first:?}"
+        )));
+    }
+    Ok(dispatch.group(id))
+}
+
+/// The wave that runs a vertex, and its lane.
+fn vertex(draw: &Draw, number: u32, instance: u32, memory: &mut Memory) -> Result<(Group, usize), Refusal> {
+    let (count, instances) = (draw.call.count, draw.call.instances);
+    let indices = draw.indices(memory)?;
+    let index = indices.get(number as usize).filter(|_| instance < instances).ok_or_else(|| {
+        out_of_range(format!(
+            "there is no vertex {number} of instance {instance}: the draw has {count}, {instances} times"
+        ))
+    })?;
+    let primitives = draw.assemble(&indices);
+    let found = Batch::split(&primitives, draw.vertex.setup.wave.lanes() as usize).find_map(|batch| {
+        let lane = batch.vertices.iter().position(|vertex| vertex == index)?;
+        Some((draw.vertex_group(&batch, instance), lane))
+    });
+    found.ok_or_else(|| out_of_range(format!("vertex {number} belongs to no primitive")))
+}
+
+fn covering(draw: &Draw, at: [u32; 2], layer: Option<usize>, memory: &mut Memory) -> Result<Covering, Refusal> {
+    draw.pixel_stage()?;
+    let mut shapes = Vec::new();
+    draw.shapes(memory, |shape| {
+        shapes.extend(shape.covers(at).then(|| Arc::new(shape)));
+        if shapes.len() < MOST_COVERING { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    let replaces = |new: usize, old: usize| {
+        let test = draw.state.depth_stencil;
+        let function = if test.depth_write { test.depth_compare } else { CompareFunction::Always };
+        let order = shapes[new].depth_at(at).total_cmp(&shapes[old].depth_at(at));
+        function as u8 >> (order as i8 + 1) & 1 != 0
+    };
+    let visible = (0..shapes.len()).reduce(|old, new| if replaces(new, old) { new } else { old }).ok_or_else(|| {
+        let message = format!("no primitive of this draw covers the pixel {}, {}", at[0], at[1]);
+        Refusal::new(RefusalKind::InputLimit, message, "Choose a draw from the pixel's history, or another pixel.")
+    })?;
+    Ok(Covering { chosen: layer.filter(|&layer| layer < shapes.len()).unwrap_or(visible), shapes })
+}

@@ -1,0 +1,256 @@
+//! Which pixels one primitive covers, and its weights there: enough to start a pixel wave, not to draw.
+//!
+//! Weights come from inverting the matrix of the corners' homogeneous window positions, so nothing has to be clipped.
+
+use std::array;
+use std::ops::Range;
+use std::sync::Arc;
+
+use glam::{DMat3, DVec2, DVec3, DVec4, Vec4Swizzles};
+
+use super::Wave;
+use crate::isa::micro::{Attribute, ExportTarget};
+use crate::pm4::state::{DrawState, Float, Primitive, SpriteSelect};
+
+const SUBPIXELS: f64 = 256.0;
+
+/// What a lane of a vertex wave exported.
+pub(super) struct Vertex {
+    /// In the order of their targets.
+    positions: Vec<DVec4>,
+    parameters: Vec<(u8, [f32; 4])>,
+}
+
+impl Vertex {
+    pub fn exported(wave: &Wave, lane: usize) -> Self {
+        let mut vertex = Self { positions: Vec::new(), parameters: Vec::new() };
+        for (target, exported) in wave.exports(lane) {
+            let channels = exported.floats();
+            match target {
+                ExportTarget::Position(_) => vertex.positions.push(DVec4::from_array(channels.map(f64::from))),
+                ExportTarget::Parameter(number) => vertex.parameters.push((number, channels)),
+                _ => {}
+            }
+        }
+        vertex
+    }
+
+    fn position(&self, number: usize) -> DVec4 {
+        self.positions.get(number).copied().unwrap_or_default()
+    }
+
+    fn parameter(&self, wanted: u8) -> [f32; 4] {
+        self.parameters.iter().find(|(number, _)| *number == wanted).map_or([0.0; 4], |(_, channels)| *channels)
+    }
+
+    fn distance(&self, state: &DrawState, number: usize) -> f64 {
+        let earlier =
+            usize::from(state.vertex.misc_vector) + usize::from(number >= 4 && state.vertex.distance_vectors[0]);
+        self.position(1 + earlier)[number % 4]
+    }
+
+    /// The window position times w, and w. One in front of the eye snaps to the subpixel grid.
+    fn window(&self, state: &DrawState) -> DVec4 {
+        let [scale, offset] =
+            [state.viewport.scale, state.viewport.offset].map(|v| DVec3::from_array(v.map(|x| x.get().into())));
+        let position = self.position(0);
+        let w = if position.w == 0.0 && state.viewport.undivided { 1.0 } else { position.w };
+        let window = position.xyz() * scale * if state.viewport.undivided { w } else { 1.0 } + offset * w;
+        let snap = |along: f64| if w > 0.0 { (along / w * SUBPIXELS).round() / SUBPIXELS * w } else { along };
+        DVec4::new(snap(window.x), snap(window.y), window.z, w)
+    }
+}
+
+/// A primitive on the screen.
+#[derive(Debug)]
+pub struct Shape {
+    pub instance: u32,
+    /// Its place among the instance's primitives.
+    pub number: u32,
+    pub(super) is_front: bool,
+    /// Points, lines and rectangles have a fourth corner, opposite the first.
+    is_parallelogram: bool,
+    /// From a window position to each corner's weight over w.
+    inverse: DMat3,
+    corners: [DVec4; 3],
+    /// Each plane's distance at the corners. What is negative is clipped.
+    distances: Vec<DVec3>,
+    /// P0, P10 and P20 of each channel of each attribute.
+    attributes: Vec<[[f32; 3]; 4]>,
+    bounds: [Range<u32>; 2],
+}
+
+/// A shape's values at a pixel's centre.
+pub(super) struct Point {
+    pub perspective: [f32; 2],
+    pub linear: [f32; 2],
+    pub depth: f32,
+    pub w: f32,
+}
+
+/// Two by two pixels of one shape.
+#[derive(Clone, Debug)]
+pub struct Quad {
+    pub shape: Arc<Shape>,
+    /// The upper left pixel, which is even on both axes.
+    pub origin: [u32; 2],
+    /// A bit a pixel, in the order of the lanes.
+    pub covered: u8,
+}
+
+impl Quad {
+    /// The quad that a pixel lies in.
+    pub fn around(shape: &Arc<Shape>, pixel: [u32; 2]) -> Self {
+        let mut quad = Self { shape: shape.clone(), origin: pixel.map(|along| along & !1), covered: 0 };
+        quad.covered = (0..4).map(|corner| u8::from(shape.covers(quad.pixel(corner))) << corner).sum();
+        quad
+    }
+
+    pub(super) fn pixel(&self, corner: usize) -> [u32; 2] {
+        [self.origin[0] | corner as u32 & 1, self.origin[1] | corner as u32 >> 1]
+    }
+}
+
+impl Shape {
+    /// `None` if the primitive is culled or has no area. `name` is its instance and its number.
+    pub(super) fn new(state: &DrawState, vertices: [&Vertex; 3], provoking: usize, name: (u32, u32)) -> Option<Self> {
+        let (corners, sources) = outline(state, vertices);
+        let matrix = DMat3::from_cols(corners[0].xyw(), corners[1].xyw(), corners[2].xyw());
+        let is_parallelogram =
+            matches!(state.primitive, Primitive::Points | Primitive::Rectangles) || state.primitive.is_lines();
+        let is_front = is_parallelogram || (matrix.determinant() > 0.0) == state.raster.front_is_clockwise;
+        let outside = |number| {
+            state.clip.cull_distances >> number & 1 != 0 && sources.iter().all(|v| v.distance(state, number) < 0.0)
+        };
+        let culled = !is_parallelogram && if is_front { state.raster.cull_front } else { state.raster.cull_back };
+        if culled || state.raster.discard || !matrix.determinant().is_normal() || (0..8).any(outside) {
+            return None;
+        }
+        Some(Self {
+            instance: name.0,
+            number: name.1,
+            is_front,
+            is_parallelogram,
+            inverse: matrix.inverse(),
+            corners,
+            distances: clip_distances(state, sources),
+            attributes: attributes(
+                state,
+                sources,
+                sources[provoking.min(if state.primitive.is_lines() { 1 } else { 2 })],
+            ),
+            bounds: bounds(state, corners, is_parallelogram),
+        })
+    }
+
+    /// The columns and rows outside which it covers nothing.
+    pub fn bounds(&self) -> [Range<u32>; 2] {
+        self.bounds.clone()
+    }
+
+    fn weights_over_w(&self, [x, y]: [u32; 2]) -> DVec3 {
+        self.inverse * DVec3::new(f64::from(x) + 0.5, f64::from(y) + 0.5, 1.0)
+    }
+
+    fn across_corners(&self, axis: usize) -> DVec3 {
+        DVec3::from_array(self.corners.map(|corner| corner[axis]))
+    }
+
+    pub fn covers(&self, pixel: [u32; 2]) -> bool {
+        if !(self.bounds[0].contains(&pixel[0]) && self.bounds[1].contains(&pixel[1])) {
+            return false;
+        }
+        // A nudge to the right, and a far smaller one down, gives a pixel on an edge to the top or left one.
+        let weights = self.weights_over_w(pixel) + self.inverse * DVec3::new(1e-7, 1e-10, 0.0);
+        let inside = match (weights * self.across_corners(3)).to_array() {
+            [_, i, j] if self.is_parallelogram => (0.0..1.0).contains(&i) && (0.0..1.0).contains(&j),
+            _ => weights.min_element() >= 0.0,
+        };
+        inside && self.distances.iter().all(|distance| distance.dot(weights) >= -1e-12)
+    }
+
+    pub(super) fn at(&self, pixel: [u32; 2]) -> Point {
+        let weights = self.weights_over_w(pixel);
+        let w = weights.element_sum().recip();
+        let last_two = |weights: DVec3| [weights.y as f32, weights.z as f32];
+        Point {
+            perspective: last_two(weights * w),
+            linear: last_two(weights * self.across_corners(3)),
+            depth: weights.dot(self.across_corners(2)) as f32,
+            w: w as f32,
+        }
+    }
+
+    pub fn depth_at(&self, pixel: [u32; 2]) -> f32 {
+        self.at(pixel).depth
+    }
+
+    pub(super) fn parameters(&self, Attribute { index, channel }: Attribute) -> [f32; 3] {
+        self.attributes.get(usize::from(index)).map_or([0.0; 3], |channels| channels[usize::from(channel)])
+    }
+}
+
+/// The three corners in window space, and the vertex whose values each has.
+fn outline<'a>(state: &DrawState, [a, b, c]: [&'a Vertex; 3]) -> ([DVec4; 3], [&'a Vertex; 3]) {
+    let moved = |corner: DVec4, by: DVec2| corner + (by * corner.w).extend(0.0).extend(0.0);
+    let (first, second) = (a.window(state), b.window(state));
+    if state.primitive == Primitive::Points {
+        let [fixed, least, most] = state.raster.point_size.map(|size| f64::from(size.get()));
+        let size = if state.vertex.exports_point_size { a.position(1).x.max(least).min(most) } else { fixed };
+        let corners = [[-0.5, -0.5], [0.5, -0.5], [-0.5, 0.5]].map(|by| moved(first, DVec2::from_array(by) * size));
+        (corners, [a; 3])
+    } else if state.primitive.is_lines() {
+        let along = (second.xy() / second.w - first.xy() / first.w).normalize_or_zero();
+        let across = along.perp() * f64::from(state.raster.line_width.get()) / 2.0;
+        ([moved(first, -across), moved(second, -across), moved(first, across)], [a, b, a])
+    } else {
+        ([first, second, c.window(state)], [a, b, c])
+    }
+}
+
+fn clip_distances(state: &DrawState, vertices: [&Vertex; 3]) -> Vec<DVec3> {
+    let clip = &state.clip;
+    let near = clip.near.then_some(DVec4::new(0.0, 0.0, 1.0, if clip.zero_to_one { 0.0 } else { 1.0 }));
+    let far = clip.far.then_some(DVec4::new(0.0, 0.0, -1.0, 1.0));
+    let user = clip.planes.iter().enumerate().filter(|(n, _)| (clip.user_planes & !clip.clip_distances) >> n & 1 != 0);
+    let user = user.map(|(_, plane)| DVec4::from_array(plane.map(|factor| Float::get(factor).into())));
+    let planes =
+        near.into_iter().chain(far).chain(user).map(|plane| vertices.map(|vertex| plane.dot(vertex.position(0))));
+    let exported =
+        (0..8).filter(|n| clip.clip_distances >> n & 1 != 0).map(|n| vertices.map(|vertex| vertex.distance(state, n)));
+    planes.chain(exported).map(DVec3::from_array).collect()
+}
+
+fn attributes(state: &DrawState, vertices: [&Vertex; 3], provoking: &Vertex) -> Vec<[[f32; 3]; 4]> {
+    let Some(stage) = &state.pixel else { return Vec::new() };
+    let sprite = stage.sprite.map(|select| match select {
+        SpriteSelect::Zero => [0.0; 3],
+        SpriteSelect::One => [1.0, 0.0, 0.0],
+        SpriteSelect::S => [0.0, 1.0, 0.0],
+        SpriteSelect::T => [0.0, 0.0, 1.0],
+        SpriteSelect::OneMinusT => [1.0, 0.0, -1.0],
+    });
+    let planes = stage.attributes.iter().map(|attribute| match attribute.parameter {
+        _ if attribute.sprite && state.primitive == Primitive::Points => sprite,
+        None => attribute.default.map(|one| [one.into(), 0.0, 0.0]),
+        Some(number) if attribute.flat => provoking.parameter(number).map(|value| [value, 0.0, 0.0]),
+        Some(number) => {
+            let [a, b, c] = vertices.map(|vertex| vertex.parameter(number));
+            array::from_fn(|channel| [a[channel], b[channel] - a[channel], c[channel] - a[channel]])
+        }
+    });
+    planes.collect()
+}
+
+fn bounds(state: &DrawState, corners: [DVec4; 3], is_parallelogram: bool) -> [Range<u32>; 2] {
+    let [a, b, c] = corners.map(|corner| corner.xy() / corner.w);
+    let fourth = if is_parallelogram { b + c - a } else { a };
+    let (least, most) = match corners.iter().filter(|corner| corner.w > 0.0).count() {
+        0 => (DVec2::ZERO, DVec2::ZERO),
+        3 => (a.min(b).min(c).min(fourth).floor(), a.max(b).max(c).max(fourth).ceil()),
+        _ => (DVec2::ZERO, DVec2::MAX),
+    };
+    array::from_fn(|axis| {
+        state.scissor.start[axis].max(least[axis] as u32)..state.scissor.end[axis].min(most[axis] as u32)
+    })
+}

@@ -1,0 +1,119 @@
+//! A stepped pixel against what the device drew there.
+
+use crate::capture::{Capture, EventId};
+use crate::gpu::Device;
+use crate::interpret::{Debugger, Subject, Work};
+use crate::isa::micro::ExportTarget;
+use crate::pm4::layout::Surface;
+use crate::pm4::state::Primitive;
+use crate::pm4::{CompareFunction, Filter, Format, MipFilter, Numeric, Packing, Register, Wrap};
+use crate::replay::{Replayer, Settings};
+use crate::scene::{Replayed, Scene, Vertex, descriptors, programs, shape};
+
+const FLOATS: Format = Format::new(Packing::P32_32_32_32, Numeric::Float);
+const SIDE: u32 = 12;
+/// As `docs/debugger.md` states it, for values that are interpolated and for those that are filtered.
+const INTERPOLATED: f32 = 1.0 / 255.0;
+const FILTERED: f32 = 4.0 / 255.0;
+
+fn stepped(replayer: &mut Replayer, at: [u32; 2]) -> Option<[f32; 4]> {
+    let start = |work: &Work, memory: &mut Replayer| Debugger::start(work, Subject::Pixel { at, layer: None }, memory);
+    let debugger = replayer.interpret(EventId(0), start).unwrap().ok()?;
+    assert_eq!(debugger.stop(), None);
+    let colour = debugger.exported(debugger.finished_wave(), debugger.lane, ExportTarget::Colour(0))?;
+    Some(colour.map(|channel| channel.unwrap() as f32))
+}
+
+/// Steps every pixel of the scene's one draw. A pixel that the device left alone must have no wave.
+fn assert_agree(scene: Scene, target: &Surface, tolerance: f32) {
+    let mut replayed: Replayed = scene.replay();
+    let drawn = replayed.texels(target);
+    assert!(drawn.iter().filter(|texel| texel[3] != 0.0).count() >= 16, "the draw covers too little");
+    for (index, drawn) in (0..).zip(drawn) {
+        let at = [index % SIDE, index / SIDE];
+        let stepped = stepped(&mut replayed.0, at).unwrap_or_default();
+        let agree = stepped.iter().zip(drawn).all(|(stepped, drawn)| (stepped - drawn).abs() <= tolerance);
+        assert!(agree, "at {at:?} the debugger has {stepped:?} and the device {drawn:?}");
+    }
+}
+
+fn in_perspective([x, y, w]: [f32; 3], [u, v]: [f32; 2]) -> Vertex {
+    Vertex { position: [x * w, y * w, 0.5 * w, w], parameter: [u, v, 0.25, 1.0] }
+}
+
+fn scene_with(program: &str) -> (Scene, Surface) {
+    let mut scene = Scene::new();
+    let target = scene.target(FLOATS, SIDE, SIDE);
+    scene.pixel_program(program, &[]);
+    (scene, target)
+}
+
+#[test]
+fn a_triangle_that_passes_behind_the_eye_agrees() {
+    let (mut scene, target) = scene_with(programs::PARAMETER_COLOUR);
+    let behind = Vertex { position: [0.3, 2.0, -0.5, -1.0], parameter: [0.0, 1.0, 0.0, 1.0] };
+    let corners = [in_perspective([-0.9, -0.8, 3.0], [0.0, 0.0]), in_perspective([0.7, -0.6, 2.0], [1.0, 0.0]), behind];
+    scene.draw_vertices(Primitive::Triangles, &corners);
+    assert_agree(scene, &target, INTERPOLATED);
+}
+
+#[test]
+fn flat_fans_and_rectangles_agree() {
+    let corners =
+        [[-0.9, -0.9], [-0.9, 0.7], [0.8, -0.9], [0.9, -1.0]].map(|[x, y]| in_perspective([x, y, 1.0], [x, y]));
+    for (primitive, flat) in [(Primitive::TriangleFan, 1), (Primitive::TriangleStrip, 1), (Primitive::Rectangles, 0)] {
+        let (mut scene, target) = scene_with(programs::PARAMETER_COLOUR);
+        scene.set(Register::SPI_PS_INPUT_CNTL_0, flat << 10);
+        scene.draw_vertices(primitive, &corners);
+        assert_agree(scene, &target, INTERPOLATED);
+    }
+}
+
+#[test]
+fn the_depth_test_chooses_among_overlapping_primitives() {
+    let (mut scene, target) = scene_with(programs::PARAMETER_COLOUR);
+    let depth = scene.depth_surface(SIDE, SIDE);
+    scene.bind_depth(Some(&depth));
+    scene.depth_test(CompareFunction::Greater, true);
+    let triangle =
+        |z: f32| [[-1.0, -1.0], [0.9, -z], [-z, 0.9]].map(|[x, y]| Vertex::new([x, y, z], [z, 0.0, 0.0, 1.0]));
+    scene.draw_vertices(Primitive::Triangles, &[0.3, 0.8, 0.5].map(triangle).concat());
+    assert_agree(scene, &target, INTERPOLATED);
+}
+
+#[test]
+fn a_trilinear_sample_in_perspective_agrees() {
+    let mut scene = Scene::new();
+    let target = scene.target(FLOATS, SIDE, SIDE);
+    let level = |level: u32| -> Vec<u8> {
+        let side = 32 >> level;
+        let texel =
+            |n: u32| [n % side * 255 / side, n / side * 255 / side, 20 * level, 255].map(|channel| channel as u8);
+        (0..side * side).flat_map(texel).collect()
+    };
+    let texture = scene.texture(Surface { levels: 6, ..shape(Format::RGBA8, 32, 32) }, &[0, 1, 2, 3, 4, 5].map(level));
+    let sampler = descriptors::sampler(Wrap::ClampToEdge, Filter::Linear, MipFilter::Linear);
+    scene.pixel_program(programs::SAMPLE_2D, &descriptors::sampled(&texture, sampler));
+    let corners = [([-1.0, -1.0, 1.0], [0.0, 0.0]), ([3.0, -1.0, 1.2], [2.0, 0.0]), ([-1.0, 3.0, 1.3], [0.0, 2.0])];
+    scene.draw_vertices(Primitive::Triangles, &corners.map(|(position, at)| in_perspective(position, at)));
+    assert_agree(scene, &target, FILTERED);
+}
+
+#[test]
+fn a_vertex_is_stepped_in_its_own_lane() {
+    let (mut scene, _) = scene_with(programs::PARAMETER_COLOUR);
+    scene.draw_quad();
+    let mut replayer =
+        Replayer::new(Capture::from_bytes(scene.finish()).unwrap(), Device::shared(), Settings::default());
+    let both = |work: &Work, memory: &mut Replayer| {
+        let Work::Draw(draw) = work else { unreachable!() };
+        Ok((
+            Debugger::start(work, Subject::Vertex { number: 2, instance: 0 }, memory)?,
+            draw.vertices(memory, 2..9, 0)?,
+        ))
+    };
+    let (debugger, listed) = replayer.interpret(EventId(0), both).unwrap().unwrap();
+    let position = debugger.exported(debugger.finished_wave(), debugger.lane, ExportTarget::Position(0));
+    assert_eq!(position, Some([-1.0, 1.0, 0.5, 1.0].map(Some)));
+    assert_eq!((listed.len(), listed[0].exports[0].1), (2, [-1.0, 1.0, 0.5, 1.0]));
+}

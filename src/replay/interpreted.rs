@@ -1,0 +1,73 @@
+//! Hands an event, and memory as the event finds it, to the interpreter.
+
+use std::sync::Arc;
+
+use super::{Call, Position, ReplayError, Replayer};
+use crate::analysis::Program;
+use crate::capture::{Address, EventId, Span};
+use crate::interpret::{Dispatch, Draw, PAGE_BYTES, Page, Source, Work};
+use crate::pm4::layout::AddressConfig;
+use crate::pm4::state::{DispatchState, DrawState};
+use crate::refusal::{Refusal, RefusalKind, Stage};
+
+impl Source for Replayer {
+    fn page(&mut self, start: Address) -> Page {
+        self.captured_bytes(Span::new(start, PAGE_BYTES)).into()
+    }
+
+    fn is_cancelled(&mut self) -> bool {
+        self.check_cancelled().is_err()
+    }
+}
+
+impl Replayer {
+    /// Moves to just before a draw or dispatch, and gives it to `interpret` with this replay as its memory. Programs
+    /// have the user's no-ops. Of a packet of several draws it is the last.
+    pub fn interpret<T>(
+        &mut self,
+        event: EventId,
+        interpret: impl FnOnce(&Work, &mut Self) -> Result<T, Refusal>,
+    ) -> Result<Result<T, Refusal>, ReplayError> {
+        if self.journal().outcome(event).is_none() {
+            self.seek(event)?;
+        }
+        self.seek(Position::Before(event))?;
+        let result = self.work(event).and_then(|work| interpret(&work, self));
+        self.check_cancelled().map(|()| result)
+    }
+
+    fn work(&mut self, event: EventId) -> Result<Work, Refusal> {
+        let config = AddressConfig::new(self.chip().chip, self.chip().address_config);
+        let absent = |this: &Self, message: &str| {
+            let refused = this.journal().refusals.at(event).next().map(|refused| refused.refusal.clone());
+            refused
+                .unwrap_or_else(|| Refusal::new(RefusalKind::UnsupportedState, message, "Choose a draw or a dispatch."))
+        };
+        let call = self.call().ok_or_else(|| absent(self, "the event runs no program"))?;
+        let program = |stage| self.edited_program(event, stage).ok_or_else(|| absent(self, "the event was left out"));
+        Ok(match call {
+            Call::Dispatch(call) => {
+                let state = DispatchState::decode(self.registers(), call)?;
+                Work::Dispatch(Box::new(Dispatch { state, program: program(Stage::Compute)?, config }))
+            }
+            Call::Draw(call) => {
+                let (state, pixel) = (DrawState::decode(self.registers())?, program(Stage::Pixel).ok());
+                Work::Draw(Box::new(Draw { state, call, vertex: program(Stage::Vertex)?, pixel, config }))
+            }
+        })
+    }
+
+    fn edited_program(&self, event: EventId, stage: Stage) -> Option<Arc<Program>> {
+        let journal = self.journal();
+        let mut records = journal.outcome(event)?.programs.into_iter().filter_map(|id| journal.program(id?));
+        let program = &records.find(|record| record.stage == stage)?.program;
+        Some(match self.settings().edits.no_ops.get(&program.hash) {
+            Some(offsets) => Arc::new(Program::analyse(
+                &program.code_without(offsets.iter().copied()),
+                program.setup,
+                program.settings,
+            )),
+            None => program.clone(),
+        })
+    }
+}
