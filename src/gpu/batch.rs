@@ -22,16 +22,18 @@ const LIST_USAGE: BufferUsages = BufferUsages::INDEX.union(BufferUsages::VERTEX)
 /// Uploads are staged until the next submission has run; past this much, it is made and waited for.
 const MOST_STAGED_BYTES: u64 = 128 << 20;
 
+/// A view, with its slice if it is of a volume.
+pub type ColourAttachment = (wgpu::TextureView, Option<u32>);
+
 /// What a render pass draws to.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Attachments {
-    /// Each view, with its slice if it is of a volume.
-    pub colour: SmallVec<[Option<(wgpu::TextureView, Option<u32>)>; 4]>,
+    pub colour: SmallVec<[Option<ColourAttachment>; 4]>,
     pub depth: Option<wgpu::TextureView>,
 }
 
 impl Attachments {
-    pub fn one_colour(target: (wgpu::TextureView, Option<u32>)) -> Self {
+    pub fn one_colour(target: ColourAttachment) -> Self {
         Self { colour: smallvec::smallvec![Some(target)], depth: None }
     }
 

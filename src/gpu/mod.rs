@@ -18,6 +18,8 @@ pub(crate) mod policy;
 mod renderer;
 mod report;
 mod scout;
+#[cfg(test)]
+mod tests;
 mod textures;
 mod timer;
 

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use wgpu::{TextureFormat, TextureUsages};
 
 use super::mirror::{PlaneIndex, ViewKey};
-use crate::gpu::batch::{Attachments, Batch, Clear};
+use crate::gpu::batch::{Attachments, Batch, Clear, ColourAttachment};
 use crate::gpu::device::Device;
 
 /// A pipeline for each target format.
@@ -17,7 +17,7 @@ impl DepthBlits {
         batch: &mut Batch,
         depth: &wgpu::Texture,
         plane: PlaneIndex,
-        target: (wgpu::TextureView, Option<u32>),
+        target: ColourAttachment,
     ) {
         let (levels, layers) = (plane.level..plane.level + 1, plane.slice..plane.slice + 1);
         let view = ViewKey { dimension: wgpu::TextureViewDimension::D2, levels, layers }.descriptor();

@@ -7,7 +7,7 @@ use wgpu::{TextureAspect, TextureFormat, TextureUsages};
 
 use super::ledger::Version;
 use crate::capture::{FrameId, Span};
-use crate::gpu::batch::Attachments;
+use crate::gpu::batch::{Attachments, ColourAttachment};
 use crate::gpu::device::{Device, DeviceError};
 use crate::gpu::formats::HostFormat;
 use crate::pm4::Packing;
@@ -200,7 +200,7 @@ impl Mirror {
     }
 
     /// The view to draw to a plane through, with its slice if it is of a volume.
-    pub fn attachment(&mut self, plane: PlaneIndex) -> (wgpu::TextureView, Option<u32>) {
+    pub fn attachment(&mut self, plane: PlaneIndex) -> ColourAttachment {
         let volume = self.texture.dimension() == wgpu::TextureDimension::D3;
         let layer = if volume { 0 } else { plane.slice };
         let view = self.attachments.entry((plane.level, layer)).or_insert_with(|| {

@@ -8,7 +8,7 @@ use wgpu::TextureAspect;
 use super::mirror::{Mirror, MirrorKey, Part, PlaneIndex, PlaneState, ViewKey, host_levels};
 use super::{Memory, Owner};
 use crate::capture::{EventId, Span};
-use crate::gpu::batch::{Attachments, Clear};
+use crate::gpu::batch::{Attachments, Clear, ColourAttachment};
 use crate::gpu::device::DeviceError;
 use crate::gpu::report::Writer;
 use crate::pm4::layout::{LevelAddressing, Surface};
@@ -85,7 +85,7 @@ impl Memory {
     }
 
     /// Brings a plane up to date, and returns the view to draw to it through.
-    pub fn attach(&mut self, id: MirrorId, plane: PlaneIndex) -> Result<(wgpu::TextureView, Option<u32>), Refusal> {
+    pub fn attach(&mut self, id: MirrorId, plane: PlaneIndex) -> Result<ColourAttachment, Refusal> {
         self.check_plane(id, plane)?;
         self.refresh(id, plane);
         Ok(self.mirrors[id].attachment(plane))

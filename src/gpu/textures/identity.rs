@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
+use super::Levels;
 use crate::capture::{FrameId, Span};
 use crate::gpu::formats::view_dimension;
 use crate::gpu::memory::{Memory, Version, ViewKey, host_levels, level_span};
@@ -108,8 +109,7 @@ impl ImageView {
         Surface { width, height, slices, levels, ..self.surface }
     }
 
-    /// The packed elements of each level.
-    pub fn read(&self, memory: &mut Memory) -> Result<Vec<Vec<u8>>, Refusal> {
+    pub fn read(&self, memory: &mut Memory) -> Result<Levels, Refusal> {
         let layout = memory.layout(&self.surface)?;
         self.levels.clone().map(|level| Ok(memory.read_texels(&layout, level, self.slices(level))?)).collect()
     }
@@ -126,7 +126,7 @@ impl Identities {
         memory: &mut Memory,
         view: &ImageView,
         phases: &mut Phases,
-    ) -> Result<(TextureKey, Option<Vec<Vec<u8>>>), Refusal> {
+    ) -> Result<(TextureKey, Option<Levels>), Refusal> {
         let mut known = self.0.get_mut(view);
         if let Some(known) = &mut known
             && !matches!(known.state, State::WrittenIn(frame) if frame != memory.frame)
@@ -168,7 +168,7 @@ fn examine(
     memory: &mut Memory,
     view: &ImageView,
     known: Option<Identity>,
-) -> Result<(Identity, Option<Vec<Vec<u8>>>), Refusal> {
+) -> Result<(Identity, Option<Levels>), Refusal> {
     let layout = memory.layout(&view.surface)?;
     let spans = view.levels.clone().map(|level| level_span(&layout, level, view.slices(level)));
     let span = spans.reduce(Span::joined).unwrap_or_default();

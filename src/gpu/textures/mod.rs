@@ -27,15 +27,18 @@ use crate::translate::{TextureUse, binding};
 /// The bind group of each stage that has textures.
 pub type TextureGroups = SmallVec<[Option<wgpu::BindGroup>; 2]>;
 
+/// The packed elements of each level of a view.
+type Levels = Vec<Vec<u8>>;
+
 /// What one of an event's texture slots holds.
 pub enum Slot {
     Null,
     Target(wgpu::TextureView),
-    /// `texels` are those of each level, if they have just been read to be hashed.
+    /// `texels` are there if they have just been read to be hashed.
     Table {
         id: TextureId,
         view: ImageView,
-        texels: Option<Vec<Vec<u8>>>,
+        texels: Option<Levels>,
     },
 }
 

@@ -2,7 +2,7 @@
 
 use image::imageops::{self, FilterType};
 
-use super::ImageView;
+use super::{ImageView, Levels};
 use crate::gpu::device::Device;
 use crate::gpu::formats::{HostFormat, Purpose, view_dimension};
 use crate::gpu::memory::{Memory, host_levels, new_texture};
@@ -12,7 +12,7 @@ use crate::refusal::Refusal;
 use crate::translate::ViewDimension;
 
 /// A texture of the view's texels, which are read from memory unless they are given.
-pub fn texture(memory: &mut Memory, view: &ImageView, texels: Option<Vec<Vec<u8>>>) -> Result<wgpu::Texture, Refusal> {
+pub fn texture(memory: &mut Memory, view: &ImageView, texels: Option<Levels>) -> Result<wgpu::Texture, Refusal> {
     let texels = texels.map_or_else(|| view.read(memory), Ok)?;
     filled(memory, &view.cropped(), texels)
 }
@@ -58,7 +58,7 @@ pub fn placeholder(device: &Device, dimension: ViewDimension) -> wgpu::TextureVi
         .create_view(&wgpu::TextureViewDescriptor { dimension: Some(view_dimension(dimension)), ..Default::default() })
 }
 
-fn filled(memory: &mut Memory, surface: &Surface, levels: Vec<Vec<u8>>) -> Result<wgpu::Texture, Refusal> {
+fn filled(memory: &mut Memory, surface: &Surface, levels: Levels) -> Result<wgpu::Texture, Refusal> {
     let batch = &mut memory.batch;
     let format = HostFormat::choose(&batch.device, surface, Purpose::Sampling);
     let texture =

@@ -1,0 +1,204 @@
+//! The renderer's own rules, on scenes built from assembly text. What draws look like is tested in `scene`.
+
+use std::sync::Arc;
+
+use super::policy::Content;
+use super::{Device, Edits, Plane, Report, Writer};
+use crate::capture::{Address, Capture, EventId};
+use crate::isa::WaveSize;
+use crate::pm4::layout::Surface;
+use crate::pm4::state::Primitive;
+use crate::pm4::{Filter, Format, MipFilter, Select, Wrap};
+use crate::refusal::{CodeOffset, RefusalKind};
+use crate::replay::{Call, Position, Replayer, Settings};
+use crate::scene::{Scene, Vertex, descriptors, programs, shape};
+
+const RED: [u8; 4] = [255, 0, 0, 255];
+const GREEN: [u8; 4] = [0, 255, 0, 255];
+
+fn replayer(capture: &[u8], edits: Edits) -> Replayer {
+    let settings = Settings { edits: Arc::new(edits), ..Settings::default() };
+    Replayer::new(Capture::from_bytes(capture.to_vec()).unwrap(), Device::shared(), settings)
+}
+
+fn report(replayer: &mut Replayer, event: u32) -> Report {
+    replayer.seek(EventId(event)).unwrap();
+    replayer.report().unwrap().clone()
+}
+
+fn first_texel(replayer: &mut Replayer, surface: &Surface) -> Vec<u8> {
+    let plane = Plane { surface: *surface, level: 0, slice: 0, select: Select::IDENTITY };
+    replayer.renderer().pixels(&plane).unwrap().elements[..4].to_vec()
+}
+
+fn fill(scene: &mut Scene, target: &Surface, colour: [u8; 4]) {
+    scene.bind_colour(0, target, 0, 0);
+    scene.pixel_program(programs::USER_COLOUR, &colour.map(|channel| (f32::from(channel) / 255.0).to_bits()));
+    scene.draw_quad();
+}
+
+fn sample(scene: &mut Scene, program: &str, texture: &Surface, target: &Surface) {
+    let sampler = descriptors::sampler(Wrap::ClampToEdge, Filter::Nearest, MipFilter::BaseLevel);
+    scene.bind_colour(0, target, 0, 0);
+    scene.pixel_program(program, &descriptors::sampled(texture, sampler));
+    scene.draw_quad();
+}
+
+fn two_surfaces(scene: &mut Scene) -> [Surface; 2] {
+    [(); 2].map(|()| scene.surface(shape(Format::RGBA8, 4, 4)))
+}
+
+#[test]
+fn drawn_texels_are_a_target_then_kept_then_a_target_until_the_cpu_writes() {
+    let mut scene = Scene::new();
+    let [texture, target] = two_surfaces(&mut scene);
+    let frame = |scene: &mut Scene| {
+        sample(scene, programs::SAMPLE_2D, &texture, &target);
+        scene.end_frame(Some(&target));
+    };
+    fill(&mut scene, &texture, RED);
+    (0..3).for_each(|_| frame(&mut scene));
+    fill(&mut scene, &texture, GREEN);
+    (0..2).for_each(|_| frame(&mut scene));
+    scene.write(texture.base, &RED);
+    frame(&mut scene);
+
+    let mut replayer = replayer(&scene.finish(), Edits::default());
+    let found = [1, 2, 3, 5, 6, 7].map(|event| {
+        let report = report(&mut replayer, event);
+        let is_target = matches!(replayer.renderer().catalog()[report.textures[0].texture].content, Content::Target(_));
+        (is_target, report.decision.unwrap().uploads.len(), first_texel(&mut replayer, &target))
+    });
+    let wanted =
+        [(true, 0, RED), (false, 1, RED), (false, 0, RED), (true, 0, GREEN), (true, 0, GREEN), (false, 1, RED)];
+    assert_eq!(found, wanted.map(|(is_target, uploads, texel)| (is_target, uploads, texel.to_vec())));
+}
+
+#[test]
+fn a_frame_whose_textures_are_kept_or_targets_never_waits() {
+    let mut scene = Scene::new();
+    let [between, target] = two_surfaces(&mut scene);
+    let texture = scene.texture(shape(Format::RGBA8, 1, 1), &[GREEN]);
+    for _ in 0..4 {
+        sample(&mut scene, programs::SAMPLE_2D, &texture, &between);
+        sample(&mut scene, programs::SAMPLE_2D, &between, &target);
+        scene.end_frame(Some(&target));
+    }
+    let mut replayer = replayer(&scene.finish(), Edits::default());
+    assert!((0..8).all(|event| report(&mut replayer, event).waits.count == 0));
+    let before = replayer.renderer().waits().count;
+    assert_eq!(first_texel(&mut replayer, &target), GREEN);
+    assert_eq!(replayer.renderer().waits().count, before + 1);
+}
+
+#[test]
+fn a_draw_that_samples_its_own_target_reads_it_as_it_was() {
+    let mut scene = Scene::new();
+    let [target, _] = two_surfaces(&mut scene);
+    fill(&mut scene, &target, RED);
+    let rotate = programs::SAMPLE_2D.replace("v0, v1, v2, v3", "v2, v0, v1, v3");
+    (0..2).for_each(|_| sample(&mut scene, &rotate, &target, &target));
+
+    let mut replayer = replayer(&scene.finish(), Edits::default());
+    replayer.seek(Position::End).unwrap();
+    assert_eq!(first_texel(&mut replayer, &target), [0, 0, 255, 255]);
+    assert_eq!(replayer.renderer().last_write(target.base).unwrap().writer, Writer::Event(EventId(2)));
+}
+
+#[test]
+fn edits_replace_an_instruction_a_module_and_a_texture() {
+    let mut scene = Scene::new();
+    let [filled, sampled] = two_surfaces(&mut scene);
+    fill(&mut scene, &filled, [255; 4]);
+    let texture = scene.texture(shape(Format::RGBA8, 1, 1), &[RED]);
+    sample(&mut scene, programs::SAMPLE_2D, &texture, &sampled);
+    let capture = scene.finish();
+    let mut plain = replayer(&capture, Edits::default());
+    let program = report(&mut plain, 0).programs[1].program.hash;
+    let id = report(&mut plain, 1).textures[0].texture;
+    let Content::Hashed(texels) = plain.renderer().catalog()[id].content else { panic!("the texture is not hashed") };
+    let with_wgsl = |body: &str| {
+        let source = format!("@fragment fn main() -> @location(0) vec4f {{ return {body}; }}");
+        replayer(&capture, Edits { wgsl: [(program, source)].into(), ..Edits::default() })
+    };
+
+    // The fourth move fills v3, and without it the register holds the pixel's y.
+    let mut edited =
+        replayer(&capture, Edits { no_ops: [(program, [CodeOffset(16)].into())].into(), ..Edits::default() });
+    assert_eq!(report(&mut edited, 0).notes, ["instructions of the ps program that run as no-ops: 1"]);
+    assert!(matches!(first_texel(&mut edited, &filled)[..], [255, 255, 255, 127 | 128]));
+
+    let mut edited = with_wgsl("vec4f(0.0, 1.0, 0.0, 1.0)");
+    edited.seek(Position::End).unwrap();
+    assert_eq!(first_texel(&mut edited, &filled), GREEN);
+    for broken in ["nonsense", "1.0"] {
+        assert_eq!(report(&mut with_wgsl(broken), 0).refusals[0].kind, RefusalKind::InvalidModule);
+    }
+
+    let picture = Arc::new(image::RgbaImage::from_pixel(3, 5, GREEN.into()));
+    let mut edited = replayer(&capture, Edits { textures: [(texels, picture)].into(), ..Edits::default() });
+    edited.seek(Position::End).unwrap();
+    assert_eq!((first_texel(&mut edited, &sampled), edited.totals().tables.kept_bytes), (GREEN.to_vec(), 0));
+}
+
+#[test]
+fn coverage_shows_a_draws_pixels_and_changes_nothing() {
+    let mut scene = Scene::new();
+    let target = scene.target(Format::RGBA8, 4, 2);
+    scene.pixel_program(programs::PARAMETER_COLOUR, &[]);
+    let corners = [[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0]].map(|[x, y]| Vertex::new([x, y, 0.5], [1.0, 0.0, 0.0, 1.0]));
+    scene.draw_vertices(Primitive::Triangles, &corners);
+
+    let mut replayer = replayer(&scene.finish(), Edits::default());
+    replayer.seek(EventId(0)).unwrap();
+    let (before, registers) = (replayer.totals(), replayer.registers().clone());
+    let Some(Call::Draw(call)) = replayer.call() else { panic!("the event is no draw") };
+    let coverage = replayer.renderer().coverage(&registers, &call).unwrap();
+    assert_eq!(coverage.covered, [true, true, true, false, true, false, false, false]);
+    assert_eq!((replayer.totals(), first_texel(&mut replayer, &target)), (before, RED.to_vec()));
+}
+
+#[test]
+fn an_endless_loop_is_cut_and_named() {
+    let mut scene = Scene::new();
+    let buffer = descriptors::raw(scene.allocate(4), 4);
+    let count_to = |end: u32| {
+        format!(
+            "v_mov_b32 v1, 0\nagain:\nv_add_nc_u32 v1, 2, v1\nv_cmp_ne_u32 vcc_lo, {end}, v1\ns_cbranch_vccnz again
+            buffer_store_dword v1, off, s[0:3], 0"
+        )
+    };
+    for end in [8, 7, 8, 7] {
+        scene.compute_program(&count_to(end), WaveSize::Wave32, [1; 3], &buffer);
+        scene.dispatch([1; 3]);
+    }
+    let mut replayer = replayer(&scene.finish(), Edits::default());
+    replayer.seek(Position::End).unwrap();
+    let refused: Vec<_> =
+        replayer.journal().refusals.all().map(|(event, refused)| (event.0, refused.refusal.kind)).collect();
+    assert_eq!(refused, [(1, RefusalKind::LoopBound), (3, RefusalKind::LoopBound)]);
+}
+
+#[test]
+fn missing_memory_and_huge_counts_refuse_only_their_event() {
+    let mut scene = Scene::new();
+    let [target, _] = two_surfaces(&mut scene);
+    let missing = Surface { base: Address::new(0x7000_0000), ..target };
+    sample(&mut scene, programs::SAMPLE_2D, &missing, &target);
+    fill(&mut scene, &missing, RED);
+    fill(&mut scene, &target, GREEN);
+    scene.draw(Primitive::Triangles, u32::MAX);
+    scene.compute_program("s_nop 0", WaveSize::Wave32, [1; 3], &[]);
+    scene.dispatch([65535; 3]);
+
+    let mut replayer = replayer(&scene.finish(), Edits::default());
+    let messages = [0, 1, 3, 4].map(|event| report(&mut replayer, event).refusals[0].to_string());
+    let wanted = [
+        "missing_memory: the memory at 0x70000000 was not captured",
+        "missing_memory: the memory at 0x70000000 was not captured",
+        "input_limit: the draw has 1 instances of 4294967295 vertices; the limits are 16777216 in one and 1073741824 in all",
+        "input_limit: the dispatch has 65535 x 65535 x 65535 groups of 1 threads; the limit is 1073741824 threads",
+    ];
+    assert_eq!(messages, wanted);
+    assert_eq!(first_texel(&mut replayer, &target), GREEN);
+}
