@@ -1,8 +1,9 @@
 //! What a panel is given on each pass. It reads the journal and the selection, and asks for everything else.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use egui::{CursorIcon, Label, Response, RichText, Sense, Ui};
 
@@ -26,6 +27,8 @@ pub struct Shared {
     pub hidden_draws: BTreeSet<EventId>,
     /// The one draw of its frame that is not hidden.
     pub isolated_draw: Option<EventId>,
+    /// Pictures that are sampled in place of the texels with each hash.
+    pub replacements: BTreeMap<u64, Arc<image::RgbaImage>>,
 }
 
 /// Fills a file, off the window's thread.

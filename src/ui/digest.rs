@@ -97,22 +97,23 @@ impl Totals {
 #[derive(Default)]
 pub struct FrameTotals {
     totals: Vec<Totals>,
-    seen: Option<(Stamp, u64, FrameId)>,
+    seen: Option<(Stamp, (u64, u32), FrameId)>,
 }
 
 impl FrameTotals {
     pub fn get(&mut self, journal: &Journal) -> &[Totals] {
         let frames = journal.outline.frames();
         let frontier = journal.outline.frame_of(EventId(journal.drawn_events()));
-        let changed = match self.seen.replace((Stamp::of(journal), journal.generation(), frontier)) {
+        let era = (journal.generation(), journal.outline.corrections());
+        let changed = match self.seen.replace((Stamp::of(journal), era, frontier)) {
             Some((stamp, ..)) if stamp == Stamp::of(journal) => return &self.totals,
-            Some((_, generation, old_frontier)) if generation == journal.generation() => {
+            Some((_, old_era, old_frontier)) if old_era == era => {
                 (old_frontier.0 as usize).saturating_sub(UNSETTLED_FRAMES)..frontier.0 as usize + 1
             }
             _ => 0..frames.len(),
         };
         // The last frame may have grown.
-        self.totals.pop();
+        self.totals.truncate(self.totals.len().min(frames.len()).saturating_sub(1));
         let summed = |frame: usize| Totals::of(journal, frames[frame].events.clone());
         for frame in changed.start..changed.end.min(self.totals.len()) {
             self.totals[frame] = summed(frame);

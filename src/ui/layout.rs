@@ -87,7 +87,7 @@ fn default_dock(workspace: Workspace) -> DockState<PanelId> {
     let (left_width, main_height) = match workspace {
         Workspace::Frame => (0.26, 0.7),
         Workspace::Shader => (0.22, 0.62),
-        Workspace::Caches => (0.24, 0.66),
+        Workspace::Caches => (0.23, 0.66),
     };
     let mut dock = DockState::new(panels_at(workspace, Region::Main));
     let tree = dock.main_surface_mut();

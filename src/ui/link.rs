@@ -96,7 +96,7 @@ impl Link {
             }
             Self::Texture(texture) => {
                 let history = journal.residency.texture(texture)?;
-                journal.outline.label(history.address, history.first_bound)
+                journal.outline.label(history.first_use?.image.base, history.first_bound)
             }
             Self::Address(address) => journal.outline.label(address, now),
             _ => None,

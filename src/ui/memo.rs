@@ -22,6 +22,7 @@ impl<K: PartialEq, T> Memo<K, T> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stamp {
     generation: u64,
+    corrections: u32,
     events: u32,
     drawn_events: u32,
     frames: usize,
@@ -32,6 +33,7 @@ impl Stamp {
     pub fn of(journal: &Journal) -> Self {
         Self {
             generation: journal.generation(),
+            corrections: journal.outline.corrections(),
             events: journal.outline.event_count(),
             drawn_events: journal.drawn_events(),
             frames: journal.outline.frames().len(),

@@ -1,1 +1,66 @@
-//! The window.
+//! The window. Panels read the journal, ask the replay thread for the rest, and never wait for it.
+//!
+//! On each pass the [`app::App`] gives every visible panel a [`context::Context`]. What the panels ask for is carried
+//! out afterwards by the [`workbench::Workbench`], which holds the open capture and the one selection.
+
+mod answer;
+mod app;
+mod chrome;
+mod command;
+mod context;
+mod describe;
+mod digest;
+mod files;
+mod format;
+mod glossary;
+#[cfg(test)]
+mod harness;
+mod layout;
+mod link;
+mod memo;
+mod panels;
+mod picture;
+mod playback;
+mod selection;
+mod stepping;
+#[cfg(test)]
+mod tests;
+mod theme;
+mod widgets;
+mod workbench;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::anyhow;
+
+use crate::capture::Capture;
+use crate::gpu::Device;
+
+/// What the window opens first.
+pub enum Start {
+    Demo,
+    /// A capture, a session, a shader or a folder of shaders.
+    Path(PathBuf),
+    /// A capture that is still growing. The window keeps up with it.
+    Live {
+        capture: Capture,
+        title: String,
+    },
+}
+
+/// Opens the window and returns when it is closed. `adapter` names the adapter that replays.
+pub fn run(start: Start, adapter: Option<String>) -> anyhow::Result<()> {
+    let viewport = egui::ViewportBuilder::default()
+        .with_app_id("wavelens")
+        .with_icon(theme::window_icon())
+        .with_inner_size([1280.0, 800.0])
+        .with_min_inner_size([960.0, 560.0]);
+    let open_device = Arc::new(move || Device::open(adapter.as_deref()));
+    let create = |creation: &eframe::CreationContext| {
+        theme::install(&creation.egui_ctx);
+        Ok(Box::new(app::App::new(creation, start, open_device)) as Box<dyn eframe::App>)
+    };
+    eframe::run_native("Wavelens", eframe::NativeOptions { viewport, ..Default::default() }, Box::new(create))
+        .map_err(|error| anyhow!("the window could not open: {error}\n`wavelens replay` needs no window."))
+}

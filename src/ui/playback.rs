@@ -12,9 +12,16 @@ const DRAWS_A_SECOND: f64 = 12.0;
 pub enum Motion {
     #[default]
     Paused,
-    Playing(Direction),
+    Playing(Direction, Stride),
     /// Shows the newest whole frame of a live capture, skipping any that the window was too slow for.
     Following,
+}
+
+impl Motion {
+    /// Whether the selected draw is of interest, and not merely the last of its frame.
+    pub fn shows_single_draws(self) -> bool {
+        !matches!(self, Self::Following | Self::Playing(_, Stride::Frame))
+    }
 }
 
 #[derive(Default)]
@@ -34,7 +41,8 @@ impl Playback {
                 self.motion = if grows { Motion::Following } else { Motion::Paused };
                 stepping::newest_event(journal).filter(|&newest| newest != from)
             }
-            Motion::Playing(direction) => {
+            Motion::Playing(direction, _) => {
+                self.motion = Motion::Playing(direction, self.stride);
                 let rate = if self.stride == Stride::Frame { FRAMES_A_SECOND } else { DRAWS_A_SECOND };
                 // A little early counts as on time, or a display of the same rate would show every other step.
                 let remaining = self.stepped_at + 0.9 / rate - ctx.time();

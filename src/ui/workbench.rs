@@ -253,7 +253,7 @@ impl Workbench {
         if next.is_none() && !self.is_live() {
             self.select(Link::Event(start));
         }
-        (self.is_placed, self.playback.motion) = (true, Motion::Playing(direction));
+        (self.is_placed, self.playback.motion) = (true, Motion::Playing(direction, self.playback.stride));
     }
 
     fn settings(&self) -> Settings {

@@ -157,7 +157,7 @@ fn named_places(cx: &Context) -> Vec<Candidate> {
     let textures = journal
         .residency
         .textures()
-        .map(|(id, history)| place(Link::Texture(id), format!("texture {} at {}", id.0, history.address), cx));
+        .map(|(id, history)| place(Link::Texture(id), format!("texture {} at {}", id.0, history.first_use.map(|used| used.image.base).unwrap_or_default()), cx));
     let markers = journal.outline.markers().iter().map(|marker| Candidate {
         title: marker.name.clone(),
         detail: format!("marker at event {}", marker.events.start.0),

@@ -46,9 +46,23 @@ macro_rules! panels {
     };
 }
 
+mod caches;
 mod events;
+mod memory;
+mod output;
+mod pixel_history;
+mod state;
 
 // Tabs in one region come in this order.
 panels! {
     Events "Events": events::EventsPanel, Frame Left, Shader Left, Caches Left;
+    Output "Output": output::OutputPanel, Frame Main, Caches BelowLeft;
+    State "State": state::StatePanel, Frame Right;
+    Textures "Textures": caches::TexturesPanel, Caches Main;
+    Texture "Texture viewer": caches::TextureViewerPanel, Caches Main, Frame Main;
+    Pipelines "Pipelines": caches::PipelinesPanel, Caches Main;
+    Residency "Residency": caches::ResidencyPanel, Caches Main;
+    WhatIf "What if": caches::WhatIfPanel, Caches Main;
+    Memory "Memory": memory::MemoryPanel, Frame Main;
+    PixelHistory "Pixel history": pixel_history::PixelHistoryPanel, Frame Below;
 }

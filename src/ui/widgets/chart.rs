@@ -10,6 +10,8 @@ use crate::ui::theme::Palette;
 #[derive(Clone, Copy)]
 pub enum Unit {
     Bytes,
+    /// The base-2 logarithm of a number of bytes.
+    LogBytes,
     /// Whole things with this name: "event", "frame", "pipelines".
     Count(&'static str),
 }
@@ -19,6 +21,7 @@ impl Unit {
         match self {
             _ if value < 0.0 || value.fract() != 0.0 => String::new(),
             Self::Bytes => format::bytes(value as u64),
+            Self::LogBytes => format::bytes(value.exp2() as u64),
             Self::Count(_) => format::count(value as u64),
         }
     }
@@ -27,6 +30,7 @@ impl Unit {
         let number = self.tick(value.round().max(0.0));
         match self {
             Self::Bytes => number,
+            Self::LogBytes => format!("budget {}", format::bytes(value.exp2() as u64)),
             Self::Count(name) => format!("{name} {number}"),
         }
     }
@@ -35,6 +39,7 @@ impl Unit {
     fn marks(self, (low, high): (f64, f64), spacing: f64) -> Vec<GridMark> {
         let spacing = spacing.max(1.0);
         let step_size = match self {
+            Self::LogBytes => spacing.ceil(),
             Self::Bytes => spacing.log2().ceil().exp2(),
             Self::Count(_) => {
                 let decade = 10f64.powf(spacing.log10().floor());
@@ -50,7 +55,7 @@ impl Unit {
     }
 }
 
-/// A plot that always shows all its data, from zero.
+/// A plot that always shows all its data, with the y axis from zero.
 pub fn chart(ui: &Ui, name: &str, x: Unit, y: Unit) -> Plot<'static> {
     Plot::new(name)
         .allow_zoom(false)
@@ -63,7 +68,6 @@ pub fn chart(ui: &Ui, name: &str, x: Unit, y: Unit) -> Plot<'static> {
         .grid_color(Palette::of(ui).weak.gamma_multiply(0.45))
         .grid_fade(0.0)
         .set_margin_fraction(egui::vec2(0.01, 0.08))
-        .include_x(0.0)
         .include_y(0.0)
         .y_axis_min_width(54.0)
         .x_grid_spacer(move |grid| x.marks(grid.bounds, grid.base_step_size * 11.0))

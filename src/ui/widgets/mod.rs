@@ -4,6 +4,7 @@ pub mod chart;
 mod file_prompt;
 mod table;
 mod treemap;
+pub mod viewer;
 
 use egui::{
     Align, Align2, Button, Color32, Frame, Label, Layout, Margin, Rect, Response, RichText, Role, Sense, Stroke,
@@ -96,6 +97,15 @@ pub fn figure(ui: &mut Ui, caption: &str, value: impl Into<String>) -> Response 
     theme::bold(value).color(palette.strong).append_to(&mut text, ui.style(), Default::default(), Align::Center);
     ui.add_space(6.0);
     ui.add(Label::new(text).extend())
+}
+
+/// What a colour stands for.
+pub fn legend_entry(ui: &mut Ui, colour: Color32, name: &str) {
+    let swatch = RichText::new("■").color(colour).small();
+    ui.label(swatch);
+    ui.add_space(-2.0);
+    ui.add(Label::new(RichText::new(name).small().weak()).extend());
+    ui.add_space(4.0);
 }
 
 /// Fills a panel that has nothing to show, and says what would fill it.

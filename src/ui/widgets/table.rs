@@ -29,6 +29,8 @@ pub enum Cell {
     Link(Link),
     Links(Vec<Link>),
     Picture(TextureHandle),
+    /// A colour, and the values that it stands for.
+    Swatch(egui::Color32, String),
 }
 
 impl Cell {
@@ -53,7 +55,7 @@ impl Cell {
     fn shown(&self, cx: &Context) -> String {
         match self {
             Self::Empty | Self::Picture(_) => String::new(),
-            Self::Text(text) | Self::Code(text) | Self::Badge(_, text) => text.clone(),
+            Self::Text(text) | Self::Code(text) | Self::Badge(_, text) | Self::Swatch(_, text) => text.clone(),
             Self::Count(number) => format::count(*number),
             Self::Real(number) => format!("{number:.4}"),
             Self::Bytes(number) => format::bytes(*number),
@@ -89,7 +91,7 @@ impl Cell {
             Self::Badge(..) => 7,
             Self::Link(_) => 8,
             Self::Links(_) => 9,
-            Self::Picture(_) => 10,
+            Self::Picture(_) | Self::Swatch(..) => 10,
         }
     }
 
@@ -104,6 +106,10 @@ impl Cell {
             Self::Badge(tone, text) => _ = badge(ui, tone, text),
             Self::Link(link) => _ = cx.link(ui, link),
             Self::Links(links) => cx.links(ui, &links, LINKS_IN_VIEW),
+            Self::Swatch(colour, text) => {
+                super::viewer::swatch(ui, colour);
+                ui.add(Label::new(RichText::new(text).monospace().size(11.0)).truncate());
+            }
             Self::Picture(picture) => {
                 let side = ui.available_height() - 4.0;
                 ui.add(egui::Image::new(&picture).fit_to_exact_size(egui::Vec2::splat(side)).corner_radius(2));

@@ -30,13 +30,13 @@ pub struct Tree {
     revealed: Option<FrameId>,
     closed_markers: BTreeSet<usize>,
     changes: u64,
-    rows: Memo<(u64, u32, usize), Vec<(Row, u8)>>,
+    rows: Memo<(u64, u32, u32, usize), Vec<(Row, u8)>>,
 }
 
 impl Tree {
     pub fn reveal(&mut self, outline: &Outline, event: EventId) {
         let closed = self.closed_markers.len();
-        self.closed_markers.retain(|&index| !outline.markers()[index].events.contains(&event));
+        self.closed_markers.retain(|&index| outline.markers().get(index).is_some_and(|it| !it.events.contains(&event)));
         let frame = outline.frame_of(event);
         self.changes += u64::from(self.revealed.replace(frame) != Some(frame) || closed != self.closed_markers.len());
     }
@@ -57,7 +57,7 @@ impl Tree {
 
     /// Each row with its depth.
     pub fn rows(&mut self, outline: &Outline) -> &[(Row, u8)] {
-        self.rows.get((self.changes, outline.event_count(), outline.frames().len()), || {
+        self.rows.get((self.changes, outline.corrections(), outline.event_count(), outline.frames().len()), || {
             let mut rows = Vec::new();
             for frame in (0..outline.frames().len() as u32).map(FrameId) {
                 let is_open = self.revealed == Some(frame) || self.opened.contains(&frame);

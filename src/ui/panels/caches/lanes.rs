@@ -1,0 +1,143 @@
+//! A row for each texture across the capture's frames: uploaded, bound, idle, drained, uploaded again.
+
+use egui::{Align2, Color32, FontId, Mesh, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, pos2, vec2};
+
+use crate::capture::{EventId, FrameId};
+use crate::gpu::policy::{Content, TextureId};
+use crate::replay::journal::{Outline, TextureHistory};
+use crate::ui::context::Context;
+use crate::ui::format;
+use crate::ui::link::Link;
+use crate::ui::theme::{Palette, RADIUS};
+use crate::ui::widgets;
+
+const LANE_HEIGHT: f32 = 17.0;
+const NAME_WIDTH: f32 = 176.0;
+
+struct Inks {
+    bound: Color32,
+    idle: Color32,
+    unkept: Color32,
+    uploaded: Color32,
+    again: Color32,
+    drained: Color32,
+}
+
+impl Inks {
+    fn of(ui: &Ui) -> Self {
+        let palette = Palette::of(ui);
+        let faded = |colour, strength| palette.panel.lerp_to_gamma(colour, strength);
+        Self {
+            bound: faded(palette.texture, 0.72),
+            idle: faded(palette.texture, 0.2),
+            unkept: faded(palette.pipeline, 0.6),
+            uploaded: palette.strong,
+            again: palette.error,
+            drained: palette.warning,
+        }
+    }
+}
+
+/// Places events on a track on which every frame has the same width.
+struct Track<'a> {
+    outline: &'a Outline,
+    rect: Rect,
+}
+
+impl Track<'_> {
+    fn frame_x(&self, frame: f32) -> f32 {
+        self.rect.left() + self.rect.width() * frame / self.outline.frames().len() as f32
+    }
+
+    fn event_x(&self, event: EventId) -> f32 {
+        let frame = self.outline.frame_of(event);
+        let events = self.outline.frames().get(frame.0 as usize).map(|frame| &frame.events);
+        let passed = events.map_or(0.0, |events| (event.0 - events.start.0) as f32 / (events.end.0 - events.start.0) as f32);
+        self.frame_x(frame.0 as f32 + passed)
+    }
+
+    fn frame_at(&self, x: f32) -> FrameId {
+        let frames = self.outline.frames().len() as u32;
+        FrameId((((x - self.rect.left()) / self.rect.width() * frames as f32) as u32).min(frames - 1))
+    }
+}
+
+pub fn legend(ui: &mut Ui) {
+    let inks = Inks::of(ui);
+    for (colour, name) in [
+        (inks.uploaded, "uploaded"),
+        (inks.bound, "bound"),
+        (inks.idle, "idle"),
+        (inks.drained, "drained"),
+        (inks.again, "uploaded again"),
+        (inks.unkept, "bound, outside the budget"),
+    ] {
+        widgets::legend_entry(ui, colour, name);
+    }
+}
+
+pub fn show(ui: &mut Ui, cx: &mut Context, textures: &[TextureId]) {
+    ui.spacing_mut().item_spacing.y = 0.0;
+    let area = ScrollArea::vertical().id_salt("lanes").auto_shrink(false).min_scrolled_height(0.0);
+    area.show_rows(ui, LANE_HEIGHT, textures.len(), |ui, rows| textures[rows].iter().for_each(|&id| lane(ui, cx, id)));
+}
+
+fn lane(ui: &mut Ui, cx: &mut Context, id: TextureId) {
+    let (journal, palette) = (cx.journal, Palette::of(ui));
+    let Some(history) = journal.residency.texture(id) else { return };
+    let key = &journal.residency.catalog()[id];
+    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), LANE_HEIGHT), Sense::CLICK);
+    let name = cx.name(&Link::Texture(id));
+    response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Lane of {name}")));
+    if cx.selection.texture == Some(id) || response.hovered() {
+        ui.painter().rect_filled(rect, RADIUS, if response.hovered() { palette.raised } else { palette.selected });
+    }
+    let (caption, track) = rect.split_left_right_at_x(rect.left() + NAME_WIDTH);
+    let font = FontId::proportional(11.5);
+    let at = caption.right_center() - vec2(8.0, 0.0);
+    let size = ui.painter().text(at, Align2::RIGHT_CENTER, format::bytes(key.bytes), font.clone(), palette.weak);
+    let for_name = ui.painter_at(caption.with_max_x(size.left() - 4.0));
+    for_name.text(caption.left_center() + vec2(4.0, 0.0), Align2::LEFT_CENTER, &name, font, palette.accent);
+    let track = Track { outline: &journal.outline, rect: track.shrink2(vec2(2.0, 3.0)) };
+    let is_keepable = matches!(key.content, Content::Hashed(_)) && !history.stays.is_empty();
+    ui.painter().add(bars(&track, history, is_keepable, EventId(journal.drawn_events()), &Inks::of(ui)));
+    ui.painter().vline(track.event_x(cx.selection.event), rect.y_range(), (1.0, palette.accent));
+    response.context_menu(|ui| cx.link_menu(ui, Link::Texture(id)));
+    let Some(pointer) = response.hover_pos() else { return };
+    let frame = track.frame_at(pointer.x);
+    if response.clicked() && caption.contains(pointer) {
+        cx.go(Link::Texture(id));
+    } else if response.clicked() {
+        cx.select(Link::Frame(frame));
+        cx.select(Link::Texture(id));
+    }
+    let uploads = format::counted(history.uploads as usize, "upload");
+    let bound = if history.last_frame_bound(frame) == Some(frame) { "Bound" } else { "Not bound" };
+    response.on_hover_text_at_pointer(format!("{name}: {uploads}\n{bound} in frame {}", frame.0));
+}
+
+fn bars(track: &Track, history: &TextureHistory, is_keepable: bool, drawn: EventId, inks: &Inks) -> Mesh {
+    let mut mesh = Mesh::default();
+    let mut bar = |from: f32, to: f32, grow: f32, colour| {
+        let rect = Rect::from_min_max(pos2(from, track.rect.top() - grow), pos2(to.max(from + 1.5), track.rect.bottom() + grow));
+        mesh.add_colored_rect(rect, colour);
+    };
+    // Beyond one a point, more shapes would show nothing more.
+    let thinned = |count: usize| count.div_ceil(track.rect.width().max(1.0) as usize).max(1);
+    let run_span = |run: &std::ops::Range<FrameId>| (track.frame_x(run.start.0 as f32), track.frame_x(run.end.0 as f32));
+    if !is_keepable {
+        history.frames.iter().step_by(thinned(history.frames.len())).map(run_span).for_each(|(from, to)| bar(from, to, 0.0, inks.unkept));
+    }
+    for (index, stay) in history.stays.iter().enumerate().step_by(thinned(history.stays.len())) {
+        let (from, to) = (track.event_x(stay.from), track.event_x(stay.released.unwrap_or(drawn)));
+        bar(from, to, 0.0, inks.idle);
+        let runs = &history.frames[history.frames.partition_point(|run| run_span(run).1 <= from)..];
+        let runs = &runs[..runs.partition_point(|run| run_span(run).0 < to)];
+        runs.iter().step_by(thinned(runs.len())).map(run_span).for_each(|(start, end)| bar(start.max(from), end.min(to), 0.0, inks.bound));
+        if stay.released.is_some() {
+            bar(to - 2.0, to, 1.0, inks.drained);
+        }
+        bar(from, from + 2.0, 1.0, if index == 0 { inks.uploaded } else { inks.again });
+    }
+    mesh
+}

@@ -1,0 +1,221 @@
+//! Pipelines: the cache against its limit, why each miss missed, and what each drain cost.
+
+use egui::Ui;
+
+use super::history::{History, Measure};
+use super::limits;
+use crate::capture::EventId;
+use crate::gpu::policy::{DrainCause, Novelty, PipelineId};
+use crate::replay::Journal;
+use crate::replay::journal::{Build, DrainRecord};
+use crate::ui::context::Context;
+use crate::ui::format;
+use crate::ui::glossary::Term;
+use crate::ui::link::Link;
+use crate::ui::memo::{Memo, Stamp};
+use crate::ui::panels::Panel;
+use crate::ui::theme::Tone;
+use crate::ui::widgets::chart::Unit;
+use crate::ui::widgets::{self, Cell, Column, Explained, Icon, Rows, Table};
+
+const CACHED: Measure = Measure {
+    name: "Cached pipelines",
+    unit: Unit::Count("pipelines"),
+    tone: Tone::Pipeline,
+    of: |counts| counts.cached_pipelines.into(),
+};
+
+const BUILD_COLUMNS: [Column; 8] = [
+    Column::new("Pipeline", 86.0).explained(Term::CachedPipeline),
+    Column::new("Built at", 80.0).explained(Term::Build),
+    Column::new("What was new", 190.0),
+    Column::new("Programs", 176.0),
+    Column::new("State hash", 66.0),
+    Column::number("Binds", 50.0),
+    Column::new("Released by", 92.0),
+    Column::new("Textures", 120.0),
+];
+
+const DRAIN_COLUMNS: [Column; 9] = [
+    Column::new("Drain", 100.0),
+    Column::new("Cause", 96.0),
+    Column::new("Trigger", 90.0),
+    Column::number("Textures", 60.0).explained(Term::TextureDrain),
+    Column::number("Bytes", 70.0),
+    Column::number("Pipelines", 62.0).explained(Term::PipelineDrain),
+    Column::number("Waited", 66.0).explained(Term::DeviceWait),
+    Column::number("Built again", 76.0),
+    Column::number("Uploaded again", 100.0),
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+enum View {
+    #[default]
+    Cached,
+    Misses,
+    Drains,
+}
+
+#[derive(Default)]
+pub struct PipelinesPanel {
+    view: View,
+    history: History,
+    builds: Memo<(Stamp, Option<EventId>), Vec<(PipelineId, Build)>>,
+    build_table: Table,
+    drain_table: Table,
+}
+
+impl Panel for PipelinesPanel {
+    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+        let Some(event) = cx.event().filter(|_| !cx.journal.residency.samples().is_empty()) else {
+            let hint = "Each draw or dispatch that runs looks its pipeline up in the cache. Misses and drains are listed here.";
+            return widgets::empty(ui, Icon::Workflow, "No pipelines have been built", hint);
+        };
+        widgets::toolbar(ui, |ui| totals(ui, cx, event));
+        self.history.show(ui, cx, &CACHED, cx.setup().pipeline_limit.into());
+        match self.view {
+            View::Cached | View::Misses => self.builds(ui, cx, event),
+            View::Drains => self.drains(ui, cx, event),
+        }
+    }
+
+    fn follow(&mut self, link: Link, cx: &mut Context) -> bool {
+        let is_cached = |id| cx.journal.residency.pipeline(id).and_then(|it| it.build_at(cx.selection.event)).is_some();
+        self.view = match link {
+            Link::Pipeline(id) if is_cached(id) => View::Cached,
+            Link::Pipeline(_) => View::Misses,
+            Link::Drain(_) => View::Drains,
+            _ => return false,
+        };
+        true
+    }
+}
+
+impl PipelinesPanel {
+    fn builds(&mut self, ui: &mut Ui, cx: &mut Context, event: EventId) {
+        let journal = cx.journal;
+        let version = (Stamp::of(journal), Some(event).filter(|_| self.view == View::Cached));
+        let builds = &*self.builds.get(version, || {
+            let all = journal.residency.pipelines().flat_map(|(id, history)| history.builds.iter().map(move |&it| (id, it)));
+            let mut builds: Vec<_> = all.filter(|(_, build)| version.1.is_none_or(|now| build.stay.holds_at(now))).collect();
+            builds.sort_by_key(|(_, build)| build.stay.from);
+            builds
+        });
+        let cell = |row: usize, column| build_cell(journal, builds[row].0, builds[row].1, column);
+        let pipeline = cx.selection.pipeline.or_else(|| journal.outcome(event)?.pipeline);
+        let is_selected = |&(id, _): &(PipelineId, Build)| Some(id) == pipeline;
+        let begun = builds.partition_point(|(_, build)| build.stay.from <= event);
+        let selected = builds[..begun].iter().rposition(is_selected).or_else(|| builds.iter().position(is_selected));
+        let rows = Rows::new("pipelines", &BUILD_COLUMNS, builds.len(), &cell).version(version).selected(selected);
+        widgets::toolbar(ui, |ui| {
+            choose_view(ui, &mut self.view, journal);
+            self.build_table.controls(ui, cx, &rows);
+        });
+        if builds.is_empty() {
+            let hint = "Select a later event, or look under Misses for every build in the capture.";
+            return widgets::empty(ui, Icon::Workflow, &format!("The cache is empty as of event {}", event.0), hint);
+        }
+        if let Some(row) = self.build_table.body(ui, cx, &rows) {
+            if self.view == View::Misses {
+                cx.select(Link::Event(builds[row].1.stay.from));
+            }
+            cx.select(Link::Pipeline(builds[row].0));
+        }
+    }
+
+    fn drains(&mut self, ui: &mut Ui, cx: &mut Context, event: EventId) {
+        let journal = cx.journal;
+        let drains = journal.residency.drains();
+        let cell = |row: usize, column| drain_cell(&drains[row], column);
+        let here = drains.partition_point(|drain| drain.event < event)..drains.partition_point(|drain| drain.event <= event);
+        let rows = Rows::new("drains", &DRAIN_COLUMNS, drains.len(), &cell).version(Stamp::of(journal));
+        let rows = rows.selected(here.clone().next());
+        widgets::toolbar(ui, |ui| {
+            choose_view(ui, &mut self.view, journal);
+            self.drain_table.controls(ui, cx, &rows);
+        });
+        if drains.is_empty() {
+            let hint = "A drain happens when a miss finds the texture budget or the pipeline limit reached. Lower one to see it.";
+            return widgets::empty(ui, Icon::Droplets, "No drains", hint);
+        }
+        for drain in &drains[here] {
+            widgets::notice(ui, Tone::Warning, |ui| explain_drain(ui, cx, drain));
+        }
+        if let Some(row) = self.drain_table.body(ui, cx, &rows) {
+            cx.select(Link::Drain(drains[row].event));
+        }
+    }
+}
+
+fn choose_view(ui: &mut Ui, view: &mut View, journal: &Journal) {
+    let misses = format!("Misses ({})", format::count(journal.residency.samples().len() as u64));
+    let drains = format!("Drains ({})", format::count(journal.residency.drains().len() as u64));
+    widgets::segmented(ui, view, &[(View::Cached, "Cached now"), (View::Misses, &misses), (View::Drains, &drains)]);
+}
+
+fn totals(ui: &mut Ui, cx: &mut Context, event: EventId) {
+    let (counts, limit) = (cx.journal.residency.counts_at(event), cx.setup().pipeline_limit);
+    let text = format!("{} of {limit}", counts.cached_pipelines);
+    widgets::gauge(ui, Tone::Pipeline, counts.cached_pipelines.into(), limit.into(), &text).explained(Term::CachedPipeline);
+    widgets::figure(ui, "Builds", format::count(counts.pipeline_builds)).explained(Term::Build);
+    widgets::figure(ui, "Pipeline drains", format::count(counts.pipeline_drains)).explained(Term::PipelineDrain);
+    widgets::figure(ui, "Texture drains", format::count(counts.texture_drains)).explained(Term::TextureDrain);
+    ui.add_space(12.0);
+    limits::pipeline_limit_field(ui, cx);
+}
+
+fn build_cell(journal: &Journal, id: PipelineId, build: Build, column: usize) -> Cell {
+    let key = &journal.residency.catalog()[id];
+    let tone = match build.novelty {
+        Novelty::Released => Tone::Warning,
+        Novelty::Texture { .. } | Novelty::Combination => Tone::Texture,
+        Novelty::Programs | Novelty::State => Tone::Pipeline,
+    };
+    match column {
+        0 => Cell::Link(Link::Pipeline(id)),
+        1 => Cell::Link(Link::Event(build.stay.from)),
+        2 => Cell::Badge(tone, build.novelty.to_string()),
+        3 => Cell::Links(key.programs.iter().filter_map(|&hash| journal.program_with_hash(hash)).map(Link::Program).collect()),
+        4 => Cell::Code(format!("{:08x}", key.state >> 32)),
+        5 => Cell::Count(journal.residency.pipeline(id).map_or(0, |history| history.binds)),
+        6 => build.stay.released.map_or(Cell::Empty, |event| Cell::Link(Link::Drain(event))),
+        _ => Cell::Links(key.textures.iter().copied().map(Link::Texture).collect()),
+    }
+}
+
+fn drain_cell(record: &DrainRecord, column: usize) -> Cell {
+    match (column, record.drain.cause) {
+        (0, _) => Cell::Link(Link::Drain(record.event)),
+        (1, DrainCause::TextureBudget) => Cell::Badge(Tone::Texture, "texture budget".into()),
+        (1, DrainCause::PipelineLimit) => Cell::Badge(Tone::Pipeline, "pipeline limit".into()),
+        (2, _) => Cell::Link(Link::Pipeline(record.trigger)),
+        (3, _) => Cell::Count(record.drain.textures.len() as u64),
+        (4, _) => Cell::Bytes(record.drain.bytes),
+        (5, _) => Cell::Count(record.drain.pipelines.len() as u64),
+        (6, _) => Cell::Time(record.waited),
+        (7, _) => Cell::Count(record.rebuilt_pipelines.into()),
+        _ => Cell::Bytes(record.reuploaded_bytes),
+    }
+}
+
+fn explain_drain(ui: &mut Ui, cx: &mut Context, record: &DrainRecord) {
+    let drain = &record.drain;
+    let found = match drain.cause {
+        DrainCause::TextureBudget => format!("{} kept, against a budget of {}", format::bytes(drain.bytes), format::bytes(cx.setup().texture_budget)),
+        DrainCause::PipelineLimit => format!("the cache full at {}", format::counted(drain.pipelines.len(), "pipeline")),
+    };
+    ui.spacing_mut().item_spacing.x = 4.0;
+    cx.link(ui, Link::Pipeline(record.trigger));
+    ui.label(format!("missed and found {found}. After waiting {} for the device, the drain released", format::duration(record.waited)));
+    if !drain.textures.is_empty() {
+        cx.links(ui, &drain.textures.iter().copied().map(Link::Texture).collect::<Vec<_>>(), 2);
+        ui.label("and");
+    }
+    cx.links(ui, &drain.pipelines.iter().copied().map(Link::Pipeline).collect::<Vec<_>>(), 2);
+    ui.label(format!(
+        "– of which {} and {} ({}) had to be made again.",
+        format::counted(record.rebuilt_pipelines as usize, "pipeline"),
+        format::counted(record.reuploaded_textures as usize, "texture"),
+        format::bytes(record.reuploaded_bytes),
+    ));
+}

@@ -1,0 +1,182 @@
+//! Residency: each texture's life in the table, what fills the budget now, and whether each frame fits in it.
+
+use egui::{Align2, FontId, Rect, Role, Sense, Ui, WidgetInfo, vec2};
+use egui_plot::{Line, PlotPoints, VLine};
+
+use super::study::Study;
+use super::{lanes, limits};
+use crate::capture::{EventId, FrameId};
+use crate::gpu::policy::TextureId;
+use crate::replay::Journal;
+use crate::replay::whatif::{Thrash, Waste};
+use crate::ui::context::Context;
+use crate::ui::format;
+use crate::ui::glossary::Term;
+use crate::ui::link::Link;
+use crate::ui::memo::{Memo, Stamp};
+use crate::ui::panels::Panel;
+use crate::ui::theme::{self, Palette, RADIUS, Tone};
+use crate::ui::widgets::chart::{self, Unit};
+use crate::ui::widgets::{self, Explained, Icon};
+
+/// A texture idle for this many frames has the treemap's palest colour.
+const LONG_IDLE_FRAMES: f32 = 30.0;
+const MOST_PLOTTED_FRAMES: usize = 600;
+
+/// The kept textures as of one event, the largest first.
+struct Kept {
+    textures: Vec<Piece>,
+    waste: Waste,
+}
+
+struct Piece {
+    id: TextureId,
+    bytes: u64,
+    idle_frames: u32,
+}
+
+#[derive(Default)]
+pub struct ResidencyPanel {
+    study: Study<(Vec<u64>, Option<Thrash>)>,
+    all: Memo<Stamp, Vec<TextureId>>,
+    kept: Memo<(Stamp, EventId), Kept>,
+    pieces: Memo<(Stamp, EventId, Rect, u64), Vec<Rect>>,
+}
+
+impl Panel for ResidencyPanel {
+    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+        let journal = cx.journal;
+        let Some(event) = cx.event().filter(|_| journal.residency.textures().next().is_some()) else {
+            let hint = "Once textures are bound, this shows when each was uploaded, used, left idle and drained.";
+            return widgets::empty(ui, Icon::ChartGantt, "No textures have been bound", hint);
+        };
+        let (stamp, limits) = (Stamp::of(journal), limits::current(cx));
+        let key = (limits.texture_budget, limits.pipeline_limit);
+        let studied = self.study.get(ui, cx, key, move |trace| (trace.working_sets(), trace.thrash(limits)));
+        if let Some((_, Some(thrash))) = studied {
+            widgets::notice(ui, Tone::Warning, |ui| thrash_warning(ui, cx, thrash));
+        }
+        let kept = &*self.kept.get((stamp, event), || Kept::at(journal, event));
+        widgets::toolbar(ui, |ui| waste(ui, cx, &kept.waste));
+        let charts = egui::Panel::bottom("charts").resizable(true).default_size(ui.available_height() * 0.42).min_size(110.0);
+        charts.frame(egui::Frame::new()).show(ui, |ui| {
+            ui.take_available_space();
+            ui.columns_const(|[left, right]| {
+                widgets::section(left, &format!("The budget at event {}", event.0))
+                    .on_hover_text("Area is bytes. The longer a texture has been idle, the paler it is; waste is amber.");
+                treemap(left, cx, kept, &mut self.pieces);
+                widgets::section(right, "Working set of each frame").explained(Term::WorkingSet);
+                working_sets(right, cx, studied.map_or(&[], |(sets, _)| sets));
+            });
+        });
+        widgets::toolbar(ui, |ui| {
+            ui.label(theme::bold(format!("Frames 0 to {}", journal.outline.frames().len() - 1)));
+            lanes::legend(ui);
+        });
+        lanes::show(ui, cx, self.all.get(stamp, || journal.residency.textures().map(|(id, _)| id).collect()));
+    }
+}
+
+impl Kept {
+    fn at(journal: &Journal, event: EventId) -> Self {
+        let frame = journal.outline.frame_of(event);
+        let kept = journal.residency.textures().filter(|(_, history)| history.stay_at(event).is_some());
+        let mut textures: Vec<Piece> = kept
+            .map(|(id, history)| {
+                let idle_frames = frame.0 - history.last_frame_bound(frame).unwrap_or(frame).0;
+                Piece { id, bytes: journal.residency.catalog()[id].bytes, idle_frames }
+            })
+            .collect();
+        textures.sort_by_key(|piece| std::cmp::Reverse(piece.bytes));
+        Self { textures, waste: Waste::at(journal, event) }
+    }
+}
+
+fn thrash_warning(ui: &mut Ui, cx: &mut Context, thrash: &Thrash) {
+    ui.spacing_mut().item_spacing.x = 4.0;
+    ui.label(theme::bold("Thrash:")).explained(Term::Thrash);
+    ui.label(format!("{} is uploaded again, because the budget is too small for", format::bytes(thrash.reuploaded_bytes)));
+    cx.links(ui, &thrash.frames.iter().copied().map(Link::Frame).collect::<Vec<_>>(), 1);
+    ui.label(format!("– {} would stop it.", format::bytes(thrash.smallest_budget)))
+        .on_hover_text(format!("The smallest budget that does is {} bytes", format::count(thrash.smallest_budget)));
+    if ui.small_button("Use that budget").clicked() {
+        cx.change_setup(|setup| setup.texture_budget = thrash.smallest_budget);
+    }
+}
+
+fn waste(ui: &mut Ui, cx: &mut Context, waste: &Waste) {
+    limits::budget_field(ui, cx);
+    for (caption, term, bytes, textures) in [
+        ("Under another sampler", Term::SamplerCopy, waste.other_sampler_bytes, &waste.other_sampler),
+        ("Stale versions", Term::StaleVersion, waste.stale_bytes, &waste.stale),
+    ] {
+        ui.add_space(8.0);
+        widgets::figure(ui, caption, format::bytes(bytes)).explained(term);
+        cx.links(ui, &textures.iter().copied().map(Link::Texture).collect::<Vec<_>>(), 1);
+    }
+}
+
+fn treemap(ui: &mut Ui, cx: &mut Context, kept: &Kept, pieces: &mut Memo<(Stamp, EventId, Rect, u64), Vec<Rect>>) {
+    let palette = Palette::of(ui);
+    let (response, painter) = ui.allocate_painter(ui.available_size() - vec2(8.0, 0.0), Sense::CLICK);
+    response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Treemap of the budget"));
+    painter.rect_filled(response.rect, RADIUS, palette.sunken);
+    let (budget, used) = (cx.setup().texture_budget, kept.textures.iter().map(|piece| piece.bytes).sum::<u64>());
+    // A nearly empty budget is drawn short, or the textures would be too small to tell apart.
+    let share = if used == 0 { 0.0 } else { (used as f32 / budget as f32).clamp(0.75, 1.0) };
+    let (filled, free) = response.rect.split_left_right_at_fraction(share);
+    if free.width() > 60.0 {
+        let scale = if used > 0 && used * 4 < budget * 3 { "\n(not to scale)" } else { "" };
+        let text = format!("{} free{scale}", format::bytes(budget.saturating_sub(used)));
+        painter.text(free.center(), Align2::CENTER_CENTER, text, FontId::proportional(11.0), palette.weak);
+    }
+    let rects = pieces.get((Stamp::of(cx.journal), cx.selection.event, filled, budget), || {
+        widgets::treemap(&kept.textures.iter().map(|piece| piece.bytes).collect::<Vec<_>>(), filled)
+    });
+    let mut mesh = egui::Mesh::default();
+    for (piece, rect) in kept.textures.iter().zip(rects.iter()) {
+        let is_waste = [&kept.waste.other_sampler, &kept.waste.stale].iter().any(|ids| ids.binary_search(&piece.id).is_ok());
+        let strength = if piece.idle_frames == 0 { 0.55 } else { 0.32 - 0.2 * (piece.idle_frames as f32 / LONG_IDLE_FRAMES).min(1.0) };
+        let colour = palette.panel.lerp_to_gamma(if is_waste { palette.warning } else { palette.texture }, strength);
+        mesh.add_colored_rect(rect.shrink(0.5f32.min(rect.size().min_elem() / 6.0)), colour);
+    }
+    painter.add(mesh);
+    for (piece, &rect) in kept.textures.iter().zip(rects.iter()) {
+        let link = Link::Texture(piece.id);
+        if rect.width() > 52.0 && rect.height() > 20.0 {
+            let clipped = painter.with_clip_rect(rect.shrink(3.0));
+            clipped.text(rect.min + vec2(4.0, 3.0), Align2::LEFT_TOP, cx.name(&link), FontId::proportional(11.0), palette.strong);
+        }
+        let is_hovered = response.hover_pos().is_some_and(|pointer| rect.contains(pointer));
+        if is_hovered || cx.selection.texture == Some(piece.id) {
+            painter.rect_stroke(rect, 0, (1.5, palette.strong), egui::StrokeKind::Inside);
+        }
+        if is_hovered {
+            let idle = if piece.idle_frames == 0 { "bound in this frame".to_owned() } else { format!("idle for {}", format::counted(piece.idle_frames as usize, "frame")) };
+            response.clone().on_hover_text_at_pointer(format!("{}\n{}, {idle}", cx.name(&link), format::bytes(piece.bytes)));
+            if response.clicked() {
+                cx.go(link);
+            }
+        }
+    }
+}
+
+fn working_sets(ui: &mut Ui, cx: &mut Context, sets: &[u64]) {
+    let palette = Palette::of(ui);
+    let (frames, selected) = (cx.journal.outline.frames().len() as u32, cx.journal.outline.frame_of(cx.selection.event));
+    let run = sets.len().div_ceil(MOST_PLOTTED_FRAMES).max(1);
+    let corners = sets.chunks(run).enumerate().flat_map(|(index, sets)| {
+        let peak = sets.iter().max().map_or(0.0, |&bytes| bytes as f64);
+        [index * run, index * run + sets.len()].map(|frame| [frame as f64, peak])
+    });
+    let plot = chart::chart(ui, "working sets", Unit::Count("frame"), Unit::Bytes).include_x(frames).include_y(4.0);
+    let shown = plot.show(ui, |plot| {
+        plot.line(Line::new("Working set", corners.collect::<PlotPoints>()).color(palette.texture).width(1.5).fill(0.0).fill_alpha(0.12));
+        chart::limit_line(plot, palette, "Budget", cx.setup().texture_budget, sets.iter().max().copied().unwrap_or(0));
+        plot.vline(VLine::new("Selected frame", f64::from(selected.0) + 0.5).color(palette.accent).allow_hover(false));
+        chart::pressed_x(plot)
+    });
+    if let Some(frame) = shown.inner {
+        cx.select(Link::Frame(FrameId((frame as u32).min(frames - 1))));
+    }
+}

@@ -1,0 +1,149 @@
+//! Textures: the table of kept textures against its budget, and every other texture that has been bound.
+
+use egui::Ui;
+
+use super::history::{History, Measure};
+use super::limits;
+use super::texels::Thumbnails;
+use crate::capture::EventId;
+use crate::gpu::policy::{Content, TextureId};
+use crate::replay::Journal;
+use crate::replay::journal::TextureHistory;
+use crate::ui::context::Context;
+use crate::ui::glossary::Term;
+use crate::ui::link::Link;
+use crate::ui::memo::{Memo, Stamp};
+use crate::ui::panels::Panel;
+use crate::ui::theme::Tone;
+use crate::ui::widgets::chart::Unit;
+use crate::ui::widgets::{self, Cell, Column, Explained, Icon, Rows, Table};
+use crate::ui::{describe, format};
+
+const THUMBNAIL_ROW_HEIGHT: f32 = 38.0;
+const KEPT_BYTES: Measure = Measure { name: "Kept bytes", unit: Unit::Bytes, tone: Tone::Texture, of: |counts| counts.kept_bytes };
+
+const COLUMNS: [Column; 12] = [
+    Column::new("", 34.0),
+    Column::new("Texture", 86.0),
+    Column::new("State", 54.0).explained(Term::KeptTexture),
+    Column::new("Hash", 60.0),
+    Column::new("Extent", 70.0),
+    Column::new("Format", 96.0),
+    Column::number("Levels", 38.0),
+    Column::new("Sampler", 96.0),
+    Column::number("Bytes", 62.0),
+    Column::new("Uploaded", 76.0).explained(Term::Upload),
+    Column::number("Binds", 46.0),
+    Column::new("Pipelines", 100.0).explained(Term::CachedPipeline),
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+enum Scope {
+    #[default]
+    Kept,
+    Bound,
+    All,
+}
+
+#[derive(Default)]
+pub struct TexturesPanel {
+    scope: Scope,
+    listed: Memo<(Stamp, EventId, Scope), Vec<TextureId>>,
+    history: History,
+    thumbnails: Thumbnails,
+    table: Table,
+}
+
+impl Panel for TexturesPanel {
+    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+        let journal = cx.journal;
+        let Some(event) = cx.event().filter(|_| journal.residency.textures().next().is_some()) else {
+            let hint = "Each texture that a draw or a dispatch samples is listed here, with what it costs the budget.";
+            return widgets::empty(ui, Icon::Image, "No textures have been bound", hint);
+        };
+        widgets::toolbar(ui, |ui| totals(ui, cx, event));
+        self.history.show(ui, cx, &KEPT_BYTES, cx.setup().texture_budget);
+        let version = (Stamp::of(journal), event, self.scope);
+        let listed = &*self.listed.get(version, || list(journal, event, self.scope));
+        let cell = |row: usize, column| match column {
+            0 => self.thumbnails.get(listed[row]).cloned().map_or(Cell::Empty, Cell::Picture),
+            _ => cell(journal, listed[row], event, column),
+        };
+        let selected = cx.selection.texture.and_then(|texture| listed.binary_search(&texture).ok());
+        let rows = Rows::new("textures", &COLUMNS, listed.len(), &cell).version(version).selected(selected);
+        let rows = rows.height(THUMBNAIL_ROW_HEIGHT);
+        widgets::toolbar(ui, |ui| {
+            let scopes = [(Scope::Kept, "Kept now"), (Scope::Bound, "Bound by this event"), (Scope::All, "Whole capture")];
+            widgets::segmented(ui, &mut self.scope, &scopes);
+            self.table.controls(ui, cx, &rows);
+        });
+        if listed.is_empty() {
+            let hint = "Select a later event, or choose Whole capture to see every texture, targets and released ones too.";
+            return widgets::empty(ui, Icon::Image, &format!("None as of event {}", event.0), hint);
+        }
+        if let Some(row) = self.table.body(ui, cx, &rows) {
+            cx.select(Link::Texture(listed[row]));
+        }
+        self.thumbnails.load(ui, cx, self.table.rows_in_view().iter().map(|&row| listed[row]));
+    }
+}
+
+fn totals(ui: &mut Ui, cx: &mut Context, event: EventId) {
+    let (counts, budget) = (cx.journal.residency.counts_at(event), cx.setup().texture_budget);
+    let text = format!("{} of {}", format::bytes(counts.kept_bytes), format::bytes(budget));
+    widgets::gauge(ui, Tone::Texture, counts.kept_bytes, budget, &text).explained(Term::Budget);
+    widgets::figure(ui, "Kept", format::count(counts.kept_textures.into())).explained(Term::KeptTexture);
+    let uploads = format!("{} ({})", format::count(counts.texture_uploads), format::bytes(counts.uploaded_bytes));
+    widgets::figure(ui, "Uploads", uploads).explained(Term::Upload);
+    widgets::figure(ui, "Drains", format::count(counts.texture_drains)).explained(Term::TextureDrain);
+    ui.add_space(12.0);
+    limits::budget_field(ui, cx);
+}
+
+/// In order of id.
+fn list(journal: &Journal, event: EventId, scope: Scope) -> Vec<TextureId> {
+    let catalog = journal.residency.catalog();
+    let bound: Vec<TextureId> = journal.binds_of(event).flat_map(|pipeline| catalog[pipeline].textures.clone()).collect();
+    let is_listed = |(id, history): &(TextureId, &TextureHistory)| match scope {
+        Scope::Kept => history.stay_at(event).is_some(),
+        Scope::Bound => bound.contains(id),
+        Scope::All => true,
+    };
+    journal.residency.textures().filter(is_listed).map(|(id, _)| id).collect()
+}
+
+/// What a texture is to the table once `event` has run.
+pub fn state(content: Content, history: &TextureHistory, event: EventId) -> (Tone, &'static str, Term) {
+    match content {
+        _ if event < history.first_bound => (Tone::Neutral, "later", Term::KeptTexture),
+        Content::Target(_) => (Tone::Accent, "target", Term::Target),
+        _ if history.stays.is_empty() => (Tone::Pipeline, "unkept", Term::PerPipeline),
+        _ if history.stay_at(event).is_some() => (Tone::Texture, "kept", Term::KeptTexture),
+        _ => (Tone::Warning, "drained", Term::TextureDrain),
+    }
+}
+
+fn cell(journal: &Journal, id: TextureId, event: EventId, column: usize) -> Cell {
+    let Some(history) = journal.residency.texture(id) else { return Cell::Empty };
+    let key = &journal.residency.catalog()[id];
+    match column {
+        1 => Cell::Link(Link::Texture(id)),
+        2 => {
+            let (tone, word, _) = state(key.content, history, event);
+            Cell::Badge(tone, word.to_owned())
+        }
+        3 if matches!(key.content, Content::Hashed(_)) => Cell::Code(describe::content(key.content)),
+        4 => Cell::Text(describe::extent(key)),
+        5 => Cell::Text(describe::format_code(key.format.into())),
+        6 => Cell::Count(key.levels.into()),
+        7 => Cell::Text(describe::sampler(key.sampler)),
+        8 => Cell::Bytes(key.bytes),
+        9 if history.uploads > 0 => {
+            let latest = history.stays.iter().rfind(|stay| stay.from <= event);
+            Cell::Link(Link::Event(latest.map_or(history.first_bound, |stay| stay.from)))
+        }
+        10 => Cell::Count(history.binds),
+        11 => Cell::Links(history.pipelines.iter().copied().map(Link::Pipeline).collect()),
+        _ => Cell::Empty,
+    }
+}

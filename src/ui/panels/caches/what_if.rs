@@ -1,0 +1,201 @@
+//! What if: other limits, other policies predicted on the same binds, and keeping on against off for real.
+
+use egui::{ScrollArea, Ui};
+use egui_plot::{Line, LineStyle, PlotPoints, VLine};
+
+use super::limits;
+use super::study::Study;
+use crate::gpu::policy::{Counts, Limits, Policy};
+use crate::replay::whatif::{Rounds, Trace};
+use crate::replay::{Pending, ReplayError};
+use crate::ui::context::Context;
+use crate::ui::format;
+use crate::ui::glossary::Term;
+use crate::ui::panels::Panel;
+use crate::ui::theme::{Palette, Tone};
+use crate::ui::widgets::chart::{self, Unit};
+use crate::ui::widgets::{self, Cell, Column, Explained, Icon, Rows, Table};
+
+const ROUNDS: u32 = 3;
+const PLOTTED: [(Policy, Tone); 3] =
+    [(Policy::Keep, Tone::Texture), (Policy::LeastRecentlyUsed, Tone::Pipeline), (Policy::UploadOnce, Tone::Neutral)];
+
+const POLICY_COLUMNS: [Column; 7] = [
+    Column::new("Policy", 250.0),
+    Column::number("Uploads", 66.0).explained(Term::Upload),
+    Column::number("Bytes uploaded", 100.0),
+    Column::number("Builds", 60.0).explained(Term::Build),
+    Column::number("Texture drains", 94.0).explained(Term::TextureDrain),
+    Column::number("Pipeline drains", 96.0).explained(Term::PipelineDrain),
+    Column::number("Device waits", 86.0).explained(Term::DeviceWait),
+];
+
+const ROUND_COLUMNS: [Column; 5] = [
+    Column::new("Policy", 250.0),
+    Column::number("Median frame", 90.0),
+    Column::number("Fastest round", 90.0),
+    Column::number("Slowest round", 90.0),
+    Column::number("Bytes uploaded", 100.0),
+];
+
+struct Prediction {
+    counts: Vec<(Policy, Counts)>,
+    /// Bytes uploaded against budget, for each policy in [`PLOTTED`].
+    curves: [Vec<(u64, u64)>; PLOTTED.len()],
+}
+
+impl Prediction {
+    fn of(trace: &Trace, limits: Limits) -> Self {
+        Self { counts: trace.compare(limits).into(), curves: PLOTTED.map(|(policy, _)| trace.curve(policy, limits)) }
+    }
+}
+
+#[derive(Default)]
+pub struct WhatIfPanel {
+    study: Study<Prediction>,
+    policy_table: Table,
+    round_table: Table,
+    running: Option<Pending<[Rounds; 2]>>,
+    /// With the revision that they were measured under.
+    rounds: Option<(u64, [Rounds; 2])>,
+}
+
+impl Panel for WhatIfPanel {
+    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+        if cx.event().is_none() {
+            let hint = "With a capture open, this compares cache policies and budgets on its draws.";
+            return widgets::empty(ui, Icon::FlaskConical, "Nothing to compare", hint);
+        }
+        widgets::toolbar(ui, |ui| settings(ui, cx));
+        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+            let curve_height = (ui.available_height() - 370.0).clamp(150.0, 420.0);
+            self.predictions(ui, cx, curve_height);
+            self.real_rounds(ui, cx);
+        });
+    }
+}
+
+impl WhatIfPanel {
+    fn predictions(&mut self, ui: &mut Ui, cx: &mut Context, curve_height: f32) {
+        let limits = limits::current(cx);
+        let key = (limits.texture_budget, limits.pipeline_limit);
+        let Some(prediction) = self.study.get(ui, cx, key, move |trace| Prediction::of(trace, limits)) else {
+            ui.weak("Running the policies over the capture's binds…");
+            return;
+        };
+        let in_use = if cx.setup().keep_textures { Policy::Keep } else { Policy::PerPipeline };
+        let cell = |row: usize, column| policy_cell(prediction.counts[row], in_use, column);
+        let version: Vec<_> = prediction.counts.iter().map(|(_, counts)| (counts.uploaded_bytes, counts.pipeline_builds)).collect();
+        let rows = Rows::new("policies", &POLICY_COLUMNS, prediction.counts.len(), &cell).version(version);
+        widgets::section(ui, "Policies on this capture").on_hover_text("Predicted by the code that the replay itself obeys, from the same binds");
+        self.policy_table.body(ui, cx, &rows.selected(prediction.counts.iter().position(|(policy, _)| *policy == in_use)));
+        ui.add_space(6.0);
+        curves(ui, cx, prediction, curve_height);
+    }
+
+    fn real_rounds(&mut self, ui: &mut Ui, cx: &mut Context) {
+        match self.running.as_ref().and_then(Pending::poll) {
+            Some(Ok(rounds)) => (self.running, self.rounds) = (None, Some((cx.revision, rounds))),
+            Some(Err(error)) => {
+                self.running = None;
+                if error != ReplayError::Cancelled {
+                    cx.error(error);
+                }
+            }
+            None if self.running.is_some() => cx.still_waiting(),
+            None => {}
+        }
+        self.rounds.take_if(|(revision, _)| *revision != cx.revision);
+        widgets::section(ui, "Keeping on against off, for real");
+        widgets::toolbar(ui, |ui| {
+            let can_run = cx.engine.is_some_and(|engine| !engine.status().load.is_loading());
+            if self.running.is_some() {
+                self.running.take_if(|_| ui.button("Stop").clicked());
+                ui.weak("Replaying. The other panels wait until this is done.");
+            } else {
+                if ui.add_enabled(can_run, egui::Button::new("Measure")).on_disabled_hover_text("The capture is still growing").clicked() {
+                    self.running = cx.engine.map(|engine| engine.run(|replayer| Rounds::alternate(replayer, ROUNDS)));
+                }
+                ui.weak(format!("Replays the capture {ROUNDS} times each way, in turn, and times the last 30 frames of each round."));
+            }
+        });
+        if let Some((_, rounds)) = &self.rounds {
+            let cell = |row: usize, column| match (column, rounds[row].spread()) {
+                (0, _) => Cell::text(title([Policy::Keep, Policy::PerPipeline][row])),
+                (1, spread) => Cell::Time(spread.median),
+                (2, spread) => Cell::Time(spread.least),
+                (3, spread) => Cell::Time(spread.most),
+                _ => Cell::Bytes(rounds[row].counts.uploaded_bytes),
+            };
+            self.round_table.body(ui, cx, &Rows::new("rounds", &ROUND_COLUMNS, rounds.len(), &cell).version(&rounds[0].frame_times));
+        }
+    }
+}
+
+fn settings(ui: &mut Ui, cx: &mut Context) {
+    limits::budget_field(ui, cx);
+    ui.add_space(8.0);
+    limits::pipeline_limit_field(ui, cx);
+    ui.add_space(8.0);
+    let mut keeps = cx.setup().keep_textures;
+    if ui.checkbox(&mut keeps, "Keep textures").explained(Term::KeptTexture).changed() {
+        cx.change_setup(|setup| setup.keep_textures = keeps);
+    }
+    let Limits { texture_budget, pipeline_limit } = Limits::default();
+    let is_changed = limits::current(cx) != Limits::default() || !keeps;
+    if ui.add_enabled(is_changed, egui::Button::new("Reset")).clicked() {
+        cx.change_setup(|it| (it.texture_budget, it.pipeline_limit, it.keep_textures) = (texture_budget, pipeline_limit, true));
+    }
+    ui.weak("A change replays the capture; every panel follows.");
+}
+
+fn title(policy: Policy) -> &'static str {
+    match policy {
+        Policy::Keep => "Keep, and drain all at once",
+        Policy::PerPipeline => "Make textures per pipeline",
+        Policy::LeastRecentlyUsed => "Evict the least recently used",
+        Policy::TexturesOutOfKey => "Leave textures out of the pipeline key",
+        Policy::UploadOnce => "Upload each once (the bound)",
+    }
+}
+
+fn policy_cell((policy, counts): (Policy, Counts), in_use: Policy, column: usize) -> Cell {
+    match column {
+        0 if policy == in_use => Cell::Text(format!("{} (in use)", title(policy))),
+        0 => Cell::text(title(policy)),
+        1 => Cell::Count(counts.texture_uploads),
+        2 => Cell::Bytes(counts.uploaded_bytes),
+        3 => Cell::Count(counts.pipeline_builds),
+        4 => Cell::Count(counts.texture_drains),
+        5 => Cell::Count(counts.pipeline_drains),
+        _ => Cell::Count(counts.device_waits),
+    }
+}
+
+fn curves(ui: &mut Ui, cx: &mut Context, prediction: &Prediction, height: f32) {
+    let palette = Palette::of(ui);
+    widgets::toolbar(ui, |ui| {
+        ui.label(crate::ui::theme::bold("Bytes uploaded against budget").color(palette.strong));
+        PLOTTED.into_iter().for_each(|(policy, tone)| widgets::legend_entry(ui, palette.tone(tone), title(policy)));
+    });
+    let largest = prediction.curves[0].last().map_or(0, |&(budget, _)| budget);
+    if largest <= 1 {
+        ui.weak("No draw has bound a texture that could be kept.");
+        return;
+    }
+    let budget = cx.setup().texture_budget;
+    let shown = chart::chart(ui, "budget curve", Unit::LogBytes, Unit::Bytes).height(height).show(ui, |plot| {
+        for ((policy, tone), curve) in PLOTTED.into_iter().zip(&prediction.curves).rev() {
+            // A budget that holds every texture uploads the same however much larger it is.
+            let beyond = curve.last().filter(|_| budget > largest).map(|&(_, bytes)| (budget, bytes));
+            let points = curve.iter().copied().chain(beyond).map(|(budget, bytes)| [(budget as f64).log2(), bytes as f64]);
+            plot.line(Line::new(title(policy), points.collect::<PlotPoints>()).color(palette.tone(tone)).width(1.5));
+        }
+        let line = VLine::new(format!("Budget {}", format::bytes(budget)), (budget.max(1) as f64).log2());
+        plot.vline(line.color(palette.warning).style(LineStyle::dashed_loose()));
+        plot.pointer_coordinate().filter(|_| plot.response().double_clicked())
+    });
+    if let Some(point) = shown.inner {
+        cx.change_setup(|setup| setup.texture_budget = point.x.exp2() as u64);
+    }
+}

@@ -1,0 +1,264 @@
+//! Memory: a page of guest memory as of the selected event, typed by the descriptor that covers it, with its writers.
+
+use egui::{ComboBox, Key, TextEdit, Ui};
+
+use super::Panel;
+use crate::capture::{Address, Span};
+use crate::gpu::{LastWrite, Writer};
+use crate::pm4::state::IndexFormat;
+use crate::pm4::{BufferDescriptor, Format, ImageDescriptor, Numeric, Packing, SamplerDescriptor};
+use crate::replay::{Call, Replayer};
+use crate::ui::answer::Answer;
+use crate::ui::context::Context;
+use crate::ui::link::Link;
+use crate::ui::widgets::{self, Cell, Column, Icon, Rows, Table};
+use crate::ui::{describe, format};
+
+const ROWS_IN_PAGE: u64 = 256;
+const ROW_BYTES: u64 = 16;
+const NOT_CAPTURED: &str = "not captured";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+enum Reading {
+    /// As the event's descriptor for this address says, and otherwise as words.
+    #[default]
+    Described,
+    Bytes,
+    Words,
+    Numbers(Format),
+    Buffers,
+    Images,
+    Samplers,
+}
+
+const READINGS: [(Reading, &str); 11] = [
+    (Reading::Described, "By descriptor"),
+    (Reading::Bytes, "Bytes"),
+    (Reading::Words, "Words"),
+    (Reading::Numbers(Format::new(Packing::P32_32_32_32, Numeric::Float)), "f32"),
+    (Reading::Numbers(Format::new(Packing::P32_32_32_32, Numeric::Uint)), "u32"),
+    (Reading::Numbers(Format::new(Packing::P32_32_32_32, Numeric::Sint)), "i32"),
+    (Reading::Numbers(Format::new(Packing::P16_16_16_16, Numeric::Float)), "f16"),
+    (Reading::Numbers(Format::new(Packing::P16_16_16_16, Numeric::Uint)), "u16"),
+    (Reading::Buffers, "Buffer descriptors"),
+    (Reading::Images, "Image descriptors"),
+    (Reading::Samplers, "Sampler descriptors"),
+];
+
+struct Row {
+    address: Address,
+    /// `None` unless all of them were captured.
+    bytes: Option<Vec<u8>>,
+    writer: Option<LastWrite>,
+}
+
+struct Page {
+    /// Never [`Reading::Described`].
+    reading: Reading,
+    stride: u64,
+    /// What typed the page.
+    source: Option<String>,
+    mapping: Option<Span>,
+    rows: Vec<Row>,
+}
+
+#[derive(Default)]
+pub struct MemoryPanel {
+    typed: String,
+    /// The address that `typed` was last set from.
+    typed_for: Option<Address>,
+    reading: Reading,
+    page: Answer<Page>,
+    table: Table,
+}
+
+impl Panel for MemoryPanel {
+    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+        ui.add_enabled_ui(cx.event().is_some(), |ui| widgets::toolbar(ui, |ui| self.address_bar(ui, cx)));
+        let (Some(event), Some(address)) = (cx.event(), cx.selection.address) else {
+            let hint = "Click any address, or type one above, to see what it holds and who wrote it last.";
+            return widgets::empty(ui, Icon::MemoryStick, "No address", hint);
+        };
+        let reading = self.reading;
+        let reply = self.page.at_event(cx, (address, reading), move |replayer| Page::read(replayer, address, reading));
+        let Some(page) = reply.or_explain(ui) else { return };
+        let columns = page.columns();
+        let cell = |row: usize, column| page.cell(&page.rows[row], column, columns.len());
+        widgets::toolbar(ui, |ui| page.caption(ui, cx, address));
+        let rows = Rows::new("memory", &columns, page.rows.len(), &cell).version((event, page.rows[0].address, page.reading));
+        ui.push_id((page.rows[0].address, page.reading), |ui| self.table.body(ui, cx, &rows));
+    }
+
+    fn follow(&mut self, link: Link, _: &mut Context) -> bool {
+        matches!(link, Link::Address(_))
+    }
+}
+
+impl MemoryPanel {
+    fn address_bar(&mut self, ui: &mut Ui, cx: &mut Context) {
+        if std::mem::replace(&mut self.typed_for, cx.selection.address) != cx.selection.address {
+            self.typed = cx.selection.address.map(|address| address.to_string()).unwrap_or_default();
+        }
+        let field = TextEdit::singleline(&mut self.typed).font(egui::TextStyle::Monospace).hint_text("0x…");
+        let field = ui.add(field.desired_width(150.0).margin(4)).accessible_name("Address");
+        if field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) {
+            match parse_address(&self.typed) {
+                Some(address) => cx.go(Link::Address(address)),
+                None => cx.error(format!("{:?} is not an address. Write it in decimal, or in hexadecimal after 0x.", self.typed)),
+            }
+        }
+        let name = READINGS.iter().find(|(reading, _)| *reading == self.reading).map_or("", |(_, name)| name);
+        let menu = ComboBox::from_id_salt("reading").selected_text(name).show_ui(ui, |ui| {
+            READINGS.into_iter().for_each(|(reading, name)| _ = ui.selectable_value(&mut self.reading, reading, name));
+        });
+        menu.response.accessible_name("Read as");
+    }
+}
+
+fn parse_address(text: &str) -> Option<Address> {
+    let text = text.trim().to_lowercase().replace(['_', '`'], "");
+    text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16)).ok().map(Address::new)
+}
+
+impl Page {
+    fn read(replayer: &mut Replayer, start: Address, reading: Reading) -> Self {
+        let described = (reading == Reading::Described).then(|| descriptor_for(replayer, start)).flatten();
+        let (reading, stride, source) = match (described, reading) {
+            (Some((format, stride, source)), _) => (Reading::Numbers(format), stride, Some(source)),
+            (None, Reading::Described) => (Reading::Words, ROW_BYTES, None),
+            (None, reading) => (reading, reading.bytes(), None),
+        };
+        let row = |index| {
+            let address = start + index * stride;
+            let bytes = replayer.captured_bytes(Span::new(address, reading.bytes())).into_iter().collect();
+            let words = (0..reading.bytes()).step_by(4).filter_map(|offset| replayer.renderer().last_write(address + offset));
+            let age = |write: &LastWrite| (write.frame, if let Writer::Event(event) = write.writer { Some(event) } else { None });
+            Row { address, bytes, writer: words.max_by_key(age) }
+        };
+        let rows = (0..ROWS_IN_PAGE).map(row).collect();
+        Self { reading, stride, source, mapping: replayer.renderer().memory().mapping_at(start), rows }
+    }
+
+    fn caption(&self, ui: &mut Ui, cx: &mut Context, address: Address) {
+        let step = ROWS_IN_PAGE * self.stride;
+        if widgets::icon_button(ui, Icon::ChevronUp, "Previous page").clicked() {
+            cx.select(Link::Address(Address::new(address.get().saturating_sub(step))));
+        }
+        if widgets::icon_button(ui, Icon::ChevronDown, "Next page").clicked() {
+            cx.select(Link::Address(address + step));
+        }
+        if let Some(mapping) = self.mapping {
+            ui.weak(format!("In {} mapped at", format::bytes(mapping.bytes)));
+            cx.link(ui, Link::Address(mapping.start));
+        } else {
+            ui.weak("Nothing is mapped here as of this event.");
+        }
+        if let Some(source) = &self.source {
+            widgets::badge(ui, crate::ui::theme::Tone::Accent, source);
+        }
+    }
+
+    fn columns(&self) -> Vec<Column> {
+        let values = match self.reading {
+            Reading::Numbers(format) => ["x", "y", "z", "w"][..format.channel_count()].iter().map(|it| Column::new(it, 76.0)).collect(),
+            Reading::Described | Reading::Words => ["+0", "+4", "+8", "+12"].map(|title| Column::new(title, 66.0)).into(),
+            Reading::Bytes => vec![Column::new("Bytes", 348.0)],
+            Reading::Buffers | Reading::Images => vec![Column::new("Base", 110.0), Column::new("Fields", 420.0)],
+            Reading::Samplers => vec![Column::new("Fields", 520.0)],
+        };
+        [vec![Column::new("Address", 108.0)], values, vec![Column::new("Last written by", 100.0)]].concat()
+    }
+
+    fn cell(&self, row: &Row, column: usize, columns: usize) -> Cell {
+        match (column, &row.bytes, row.writer) {
+            (0, ..) => Cell::code(row.address),
+            (_, None, _) if column + 1 == columns => Cell::text(NOT_CAPTURED),
+            (_, None, _) => Cell::code("··"),
+            (_, Some(bytes), _) if column + 1 < columns => self.reading.cell(bytes, column - 1),
+            (.., Some(LastWrite { writer: Writer::Event(event), .. })) => Cell::Link(Link::Event(event)),
+            (.., Some(LastWrite { writer: Writer::Cpu, frame })) => Cell::Text(format!("CPU, frame {frame}")),
+            (.., None) => Cell::text("never written"),
+        }
+    }
+}
+
+impl Reading {
+    fn bytes(self) -> u64 {
+        match self {
+            Self::Numbers(format) => format.bytes().into(),
+            Self::Images => 32,
+            _ => ROW_BYTES,
+        }
+    }
+
+    fn cell(self, bytes: &[u8], index: usize) -> Cell {
+        fn words<const N: usize>(bytes: &[u8]) -> [u32; N] {
+            std::array::from_fn(|word| u32::from_le_bytes(bytes.as_chunks().0[word]))
+        }
+        let listed = |fields: Vec<describe::Field>| {
+            Cell::Text(fields.into_iter().map(|(name, value)| format!("{name} {value}")).collect::<Vec<_>>().join(" · "))
+        };
+        match (self, index) {
+            (Self::Described | Self::Words, _) => Cell::Code(format!("{:08x}", words::<4>(bytes)[index])),
+            (Self::Bytes, _) => Cell::Code(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")),
+            (Self::Numbers(format), _) => match format.number(format.decode(bytes)[index]) {
+                number if format.numeric.is_integer() => Cell::code(number),
+                number => Cell::Code(format::real(number as f32)),
+            },
+            (Self::Buffers, 0) => Cell::Link(Link::Address(BufferDescriptor::decode(words(bytes)).base)),
+            (Self::Buffers, _) => listed(describe::buffer_fields(&BufferDescriptor::decode(words(bytes)))),
+            (Self::Images, 0) => Cell::Link(Link::Address(ImageDescriptor::decode(words(bytes)).base)),
+            (Self::Images, _) => listed(describe::image_fields(&ImageDescriptor::decode(words(bytes)))),
+            (Self::Samplers, _) => listed(describe::sampler_fields(&SamplerDescriptor::decode(words(bytes)))),
+        }
+    }
+}
+
+/// The format and stride that the event reads `address` with, and where they come from.
+fn descriptor_for(replayer: &mut Replayer, address: Address) -> Option<(Format, u64, String)> {
+    if let Some(Call::Draw(call)) = replayer.call()
+        && let Some(indices) = call.indices
+        && Span::new(indices.address, u64::from(call.count) * u64::from(indices.format.bytes())).contains(address)
+    {
+        let packing = match indices.format {
+            IndexFormat::U8 => Packing::P8,
+            IndexFormat::U16 => Packing::P16,
+            IndexFormat::U32 => Packing::P32,
+        };
+        return Some((Format::new(packing, Numeric::Uint), indices.format.bytes().into(), "the draw's indices".to_owned()));
+    }
+    let report = replayer.report()?;
+    // Interleaved attributes overlap, so the descriptor that starts nearest wins.
+    let buffers = report.ranges.iter().filter(|range| range.span.contains(address));
+    let buffer = buffers.max_by_key(|range| range.span.start).and_then(|range| {
+        let descriptor = range.descriptor?;
+        let format = descriptor.format.filter(|format| !format.is_compressed())?;
+        let source = format!("{} slot {}: {format}, stride {}", range.stage, range.slot?.0, descriptor.stride);
+        Some(match (descriptor.stride, format.packing) {
+            (0, Packing::P32) => (Format::new(Packing::P32_32_32_32, format.numeric), ROW_BYTES, source),
+            (0, _) => (format, format.bytes().into(), source),
+            (stride, _) => (format, stride.into(), source),
+        })
+    });
+    let images = report.textures.iter().filter_map(|texture| texture.image.surface());
+    let mut surfaces = images.chain(report.targets.iter().map(|target| target.plane.surface));
+    let holds = |surface: &crate::pm4::layout::Surface| Span::new(surface.base, surface.level_bytes(0)).contains(address);
+    buffer.or_else(|| {
+        let surface = surfaces.find(holds).filter(|surface| !surface.format.is_compressed())?;
+        Some((surface.format, surface.format.bytes().into(), format!("{} texels, {}", surface.format, surface.swizzle)))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_are_read_as_debuggers_print_them() {
+        let expected = Some(Address::new(0x8000_1000_0000));
+        for text in ["0x800010000000", " 0XFFFF8000`10000000 ", "0x8000_1000_0000", "140737756790784"] {
+            assert_eq!(parse_address(text), expected, "{text}");
+        }
+        assert_eq!(parse_address("80001000a"), None);
+    }
+}

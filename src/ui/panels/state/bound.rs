@@ -1,0 +1,269 @@
+//! The programs, user data, descriptors and targets of one event.
+
+use egui::collapsing_header::CollapsingState;
+use egui::{Label, RichText, Ui};
+
+use crate::capture::EventId;
+use crate::gpu::{BoundRange, BoundTarget, BoundTexture, ProgramUse, Report, TargetRole};
+use crate::pm4::state::{DispatchState, DrawCall, DrawState, Scissor, StageProgram, StencilFace};
+use crate::refusal::Stage;
+use crate::replay::{Call, Executed, Replayer};
+use crate::translate::Usage;
+use crate::ui::context::Context;
+use crate::ui::describe::{self, Field};
+use crate::ui::glossary::Term;
+use crate::ui::link::Link;
+use crate::ui::theme::{self, Palette, Tone};
+use crate::ui::widgets::{self, Explained};
+use crate::ui::{digest, format};
+
+const NAME_WIDTH: f32 = 86.0;
+
+pub struct Bound {
+    event: EventId,
+    executed: Executed,
+    draw: Option<(DrawCall, DrawState)>,
+    stages: Vec<(Stage, StageProgram)>,
+    group_size: Option<[u16; 3]>,
+}
+
+impl Bound {
+    pub fn of(replayer: &mut Replayer) -> Self {
+        let (event, executed) = (replayer.event().unwrap_or_default(), replayer.executed().cloned().unwrap_or_default());
+        let mut bound = Self { event, executed, draw: None, stages: Vec::new(), group_size: None };
+        match replayer.call() {
+            Some(Call::Draw(call)) => {
+                let Ok(state) = DrawState::decode(replayer.registers()) else { return bound };
+                bound.stages.push((Stage::Vertex, state.vertex.program.clone()));
+                bound.stages.extend(state.pixel.iter().map(|pixel| (Stage::Pixel, pixel.program.clone())));
+                bound.draw = Some((call, state));
+            }
+            Some(Call::Dispatch(call)) => {
+                let Ok(state) = DispatchState::decode(replayer.registers(), call) else { return bound };
+                bound.group_size = Some(state.group_size);
+                bound.stages.push((Stage::Compute, state.program));
+            }
+            None => {}
+        }
+        bound
+    }
+
+    pub fn show(&self, ui: &mut Ui, cx: &mut Context) {
+        ui.spacing_mut().item_spacing.y = 2.0;
+        ui.spacing_mut().interact_size.y = 18.0;
+        self.summary(ui, cx);
+        let Some(report) = self.executed.reports.last() else {
+            ui.add_space(8.0);
+            ui.add(Label::new(RichText::new("This event runs no program. Select a draw or a dispatch to see what it binds.").weak()).wrap());
+            return;
+        };
+        for used in &report.programs {
+            ui.push_id(used.stage, |ui| self.stage(ui, cx, used, report));
+        }
+        if !report.targets.is_empty() {
+            heading(ui, "Targets");
+            report.targets.iter().for_each(|target| target_row(ui, cx, target));
+        }
+        if let Some((_, state)) = &self.draw {
+            heading(ui, "Fixed function");
+            fields(ui, &fixed_function(state));
+        }
+    }
+
+    fn summary(&self, ui: &mut Ui, cx: &mut Context) {
+        let Some(event) = cx.journal.outline.event(self.event) else { return };
+        let outcome = cx.journal.outcome(self.event).unwrap_or_default();
+        widgets::toolbar(ui, |ui| {
+            ui.label(theme::bold(digest::title(event)).color(Palette::of(ui).strong));
+            for style in digest::mark_styles(outcome.marks) {
+                widgets::badge(ui, style.tone, style.word).explained(style.term);
+            }
+        });
+        row(ui, "packet", |ui| cx.link_as(ui, Link::Packet(self.event, event.packet), event.opcode.to_string()));
+        let regions: Vec<&str> = cx.journal.outline.markers_at(self.event).map(|marker| marker.name.as_str()).collect();
+        if !regions.is_empty() {
+            fields(ui, &[("marker", regions.into_iter().rev().collect::<Vec<_>>().join(" › "))]);
+        }
+        if let Some(refused) = cx.journal.refusals.at(self.event).next() {
+            row(ui, "refused", |ui| cx.link_as(ui, Link::Refusal(self.event), refused.refusal.kind.name()));
+        }
+        if let Some(pipeline) = outcome.pipeline {
+            row(ui, "pipeline", |ui| cx.link(ui, Link::Pipeline(pipeline)));
+        }
+        if let Some(span) = self.executed.written {
+            row(ui, "writes to", |ui| cx.link(ui, Link::Address(span.start)));
+        }
+        if let Some((call, state)) = &self.draw {
+            fields(ui, &[("primitive", format!("{:?}", state.primitive))]);
+            if let Some(indices) = call.indices {
+                row(ui, "indices", |ui| {
+                    cx.link(ui, Link::Address(indices.address));
+                    ui.weak(format!("{}-bit", indices.format.bytes() * 8));
+                });
+            }
+        }
+        if let Some([x, y, z]) = self.group_size {
+            fields(ui, &[("group size", format!("{x}×{y}×{z}"))]);
+        }
+        if let Some(time) = outcome.device_time {
+            row(ui, "device time", |ui| ui.label(format::duration(time)).explained(Term::DeviceTime));
+        }
+    }
+
+    fn stage(&self, ui: &mut Ui, cx: &mut Context, used: &ProgramUse, report: &Report) {
+        let journal = cx.journal;
+        let programs = journal.outcome(self.event).unwrap_or_default().programs;
+        let id = programs.into_iter().flatten().find(|&id| journal.program(id).is_some_and(|it| it.stage == used.stage));
+        let program = self.stages.iter().find(|(stage, _)| *stage == used.stage).map(|(_, program)| program);
+        heading(ui, &format!("{:?} stage", used.stage));
+        row(ui, "program", |ui| {
+            id.map(|id| cx.link(ui, Link::Program(id)));
+            program.map(|program| ui.weak(if program.wave32 { "wave32" } else { "wave64" }));
+        });
+        if let Some(words) = program.map(|program| &program.user_data).filter(|words| !words.is_empty()) {
+            let summary = |ui: &mut Ui| _ = ui.label(format::counted(words.len(), "word")).explained(Term::UserData);
+            folded(ui, "user data", summary, |ui| {
+                for (index, word) in words.iter().enumerate() {
+                    row(ui, &format!("    {index}"), |ui| ui.monospace(format!("{word:#010x}")));
+                }
+            });
+        }
+        for (index, range) in report.ranges.iter().filter(|range| range.stage == used.stage).enumerate() {
+            ui.push_id(index, |ui| range_rows(ui, cx, range));
+        }
+        for (index, texture) in report.textures.iter().filter(|texture| texture.stage == used.stage).enumerate() {
+            texture_rows(ui, cx, index, texture);
+        }
+    }
+}
+
+fn range_rows(ui: &mut Ui, cx: &mut Context, range: &BoundRange) {
+    let name = range.slot.map_or_else(|| "image store".to_owned(), |slot| format!("slot {}", slot.0));
+    let summary = |ui: &mut Ui| {
+        cx.link(ui, Link::Address(range.span.start));
+        ui.weak(format::bytes(range.span.bytes));
+        if range.usage == Usage::Written {
+            widgets::badge(ui, Tone::Warning, "written");
+        }
+    };
+    match &range.descriptor {
+        Some(descriptor) => folded(ui, &name, summary, |ui| nested_fields(ui, &describe::buffer_fields(descriptor))),
+        None => row(ui, &name, summary),
+    }
+}
+
+fn texture_rows(ui: &mut Ui, cx: &mut Context, index: usize, texture: &BoundTexture) {
+    let image = &texture.image;
+    let shared = std::cell::RefCell::new(cx);
+    let summary = |ui: &mut Ui| {
+        shared.borrow_mut().link(ui, Link::Texture(texture.texture));
+        ui.add(Label::new(RichText::new(format!("{}×{}", image.width, image.height)).weak()).truncate());
+    };
+    folded(ui, &format!("image {index}"), summary, |ui| {
+        row(ui, "    address", |ui| shared.borrow_mut().link(ui, Link::Address(image.base)));
+        nested_fields(ui, &describe::image_fields(image));
+    });
+    if let Some(sampler) = &texture.sampler {
+        let summary = |ui: &mut Ui| _ = ui.add(Label::new(describe::sampler(Some(*sampler))).truncate());
+        folded(ui, &format!("sampler {index}"), summary, |ui| nested_fields(ui, &describe::sampler_fields(sampler)));
+    }
+}
+
+fn target_row(ui: &mut Ui, cx: &mut Context, target: &BoundTarget) {
+    let name = match target.role {
+        TargetRole::Colour(index) => format!("colour {index}"),
+        role => format!("{role:?}").to_lowercase(),
+    };
+    let surface = target.plane.surface;
+    let [width, height, _] = surface.level_extent(target.plane.level);
+    let summary = |ui: &mut Ui| {
+        cx.link(ui, Link::Address(surface.base));
+        ui.add(Label::new(RichText::new(format!("{width}×{height}")).weak()).truncate());
+    };
+    let details = [
+        ("format", surface.format.to_string()),
+        ("tiling", surface.swizzle.to_string()),
+        ("level", format!("{} of {}", target.plane.level, surface.levels)),
+        ("slice", format!("{} of {}", target.plane.slice, surface.slices)),
+        ("written", target.written.to_string()),
+    ];
+    folded(ui, &name, summary, |ui| nested_fields(ui, &details));
+}
+
+fn fixed_function(state: &DrawState) -> Vec<Field> {
+    let [scale, offset] = [state.viewport.scale, state.viewport.offset].map(|it| it.map(|value| value.get()));
+    let (corner, size) = (|axis: usize| offset[axis] - scale[axis].abs(), |axis: usize| 2.0 * scale[axis].abs());
+    let Scissor { start, end } = state.scissor;
+    let culled = match (state.raster.cull_front, state.raster.cull_back) {
+        (false, false) => "nothing",
+        (true, false) => "front faces",
+        (false, true) => "back faces",
+        (true, true) => "both faces",
+    };
+    let tests = &state.depth_stencil;
+    let depth = format!("{:?}{}", tests.depth_compare, if tests.depth_write { ", writes" } else { "" });
+    let stencil = |[front, _]: [StencilFace; 2]| format!("{:?} {}, then {:?}", front.compare, front.reference, front.pass);
+    let blend = state.colour.iter().flatten().find_map(|target| target.blend).map(|blend| blend.colour);
+    let off = || "off".to_owned();
+    vec![
+        ("viewport", format!("{}×{} at {}, {}", size(0), size(1), corner(0), corner(1))),
+        ("scissor", format!("{}, {} to {}, {}", start[0], start[1], end[0], end[1])),
+        ("culls", culled.to_owned()),
+        ("depth test", state.depth.map_or_else(off, |_| depth)),
+        ("stencil test", tests.stencil.map_or_else(off, stencil)),
+        ("blend", blend.map_or_else(off, |it| format!("{:?}({:?}, {:?})", it.operation, it.source, it.destination))),
+    ]
+}
+
+fn heading(ui: &mut Ui, title: &str) {
+    ui.add_space(3.0);
+    ui.separator();
+    ui.label(theme::bold(title).color(Palette::of(ui).strong));
+}
+
+fn name_cell(ui: &mut Ui, name: &str, sense: egui::Sense) -> egui::Response {
+    let (rect, response) = ui.allocate_exact_size(egui::vec2(NAME_WIDTH + 12.0, 18.0), sense);
+    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Label, true, name));
+    let font = egui::TextStyle::Body.resolve(ui.style());
+    ui.painter().text(rect.left_center(), egui::Align2::LEFT_CENTER, name, font, Palette::of(ui).weak);
+    response
+}
+
+fn row<R>(ui: &mut Ui, name: &str, value: impl FnOnce(&mut Ui) -> R) {
+    ui.horizontal(|ui| {
+        name_cell(ui, name, egui::Sense::hover());
+        value(ui);
+    });
+}
+
+fn fields(ui: &mut Ui, fields: &[Field]) {
+    for (name, value) in fields {
+        row(ui, name, |ui| ui.add(Label::new(value).truncate()));
+    }
+}
+
+fn nested_fields(ui: &mut Ui, fields: &[Field]) {
+    for (name, value) in fields {
+        row(ui, &format!("    {name}"), |ui| ui.add(Label::new(value).truncate()));
+    }
+}
+
+/// A row whose name opens more rows. It stays open from event to event.
+fn folded(ui: &mut Ui, name: &str, summary: impl FnOnce(&mut Ui), details: impl FnOnce(&mut Ui)) {
+    let mut state = CollapsingState::load_with_default_open(ui.ctx(), ui.make_persistent_id(name), false);
+    ui.horizontal(|ui| {
+        let cell = name_cell(ui, name, egui::Sense::click()).on_hover_cursor(egui::CursorIcon::PointingHand);
+        let icon = if state.is_open() { widgets::Icon::ChevronDown } else { widgets::Icon::ChevronRight };
+        let palette = Palette::of(ui);
+        let colour = if cell.hovered() { palette.strong } else { palette.weak };
+        widgets::paint_icon(ui, cell.rect.right_center() - egui::vec2(5.0, 0.0), icon, 12.0, colour);
+        if cell.clicked() {
+            state.toggle(ui);
+        }
+        summary(ui);
+    });
+    state.store(ui.ctx());
+    if state.is_open() {
+        details(ui);
+    }
+}

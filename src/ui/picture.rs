@@ -1,0 +1,145 @@
+//! Turns texels into something to look at. This runs on the replay thread, so the window only uploads the result.
+
+use std::sync::Arc;
+
+use egui::{Color32, ColorImage};
+
+use crate::gpu::Pixels;
+use crate::pm4::state::Float;
+use crate::pm4::{Numeric, Packing, Select, linear_to_srgb};
+
+/// How values become colours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shading {
+    /// Red, green, blue and alpha. One channel alone is shown in grey.
+    pub channels: [bool; 4],
+    /// The values shown as black and as white. Without them, depth and integers span the values that they hold.
+    pub range: Option<[Float; 2]>,
+}
+
+impl Default for Shading {
+    fn default() -> Self {
+        Self { channels: [true, true, true, false], range: None }
+    }
+}
+
+impl Shading {
+    pub const WITH_ALPHA: Self = Self { channels: [true; 4], range: None };
+}
+
+pub struct Picture {
+    pub pixels: Pixels,
+    pub image: Arc<ColorImage>,
+    /// The values that became black and white.
+    pub range: [f32; 2],
+    /// The least and the greatest finite value in the channels shown.
+    pub extremes: [f32; 2],
+}
+
+impl Picture {
+    /// A picture wider or taller than `longest_side` is thinned out to fit. Its `pixels` stay whole.
+    pub fn new(mut pixels: Pixels, shading: Shading, is_depth: bool, longest_side: usize) -> Self {
+        if is_depth {
+            pixels.select = [Select::X, Select::X, Select::X, Select::One];
+        }
+        let step = (pixels.width.max(pixels.height) as usize).div_ceil(longest_side).max(1);
+        let size = [pixels.width, pixels.height].map(|side| (side as usize).div_ceil(step));
+        let values = stored_values(&pixels, step);
+        let extremes = extremes(&values, shading.channels);
+        let range = match shading.range {
+            Some(range) => range.map(Float::get),
+            None if (is_depth || pixels.format.numeric.is_integer()) && extremes[0] < extremes[1] => extremes,
+            None => [0.0, 1.0],
+        };
+        let colours = values.into_iter().map(|value| shade(value, shading.channels, range)).collect();
+        Self { pixels, image: Arc::new(ColorImage::new(size, colours)), range, extremes }
+    }
+
+    /// The picture as shown.
+    pub fn write_png(image: &ColorImage, flip: bool, out: impl std::io::Write) -> std::io::Result<()> {
+        let [width, height] = image.size.map(|side| side as u32);
+        let picture = image::RgbaImage::from_fn(width, height, |x, y| {
+            image::Rgba(image[(x as usize, if flip { height - 1 - y } else { y } as usize)].to_srgba_unmultiplied())
+        });
+        picture.write_with_encoder(image::codecs::png::PngEncoder::new(out)).map_err(std::io::Error::other)
+    }
+}
+
+/// Every `step`th texel of every `step`th row. sRGB keeps its curve, as the screen expects.
+fn stored_values(pixels: &Pixels, step: usize) -> Vec<[f32; 4]> {
+    let numeric = pixels.format.numeric;
+    if step == 1 && pixels.format.packing == Packing::P8_8_8_8 && matches!(numeric, Numeric::Unorm | Numeric::Srgb) {
+        let bytes = pixels.to_rgba8();
+        let unit = |byte: u8| f32::from(byte) / 255.0;
+        return bytes.as_chunks().0.iter().map(|&[r, g, b, a]| [unit(r), unit(g), unit(b), unit(a)]).collect();
+    }
+    let places = (0..pixels.height).step_by(step).flat_map(|y| (0..pixels.width).step_by(step).map(move |x| (x, y)));
+    let stored = |(x, y)| match pixels.texel(x, y).map(|value| value as f32) {
+        [r, g, b, a] if numeric == Numeric::Srgb => [linear_to_srgb(r), linear_to_srgb(g), linear_to_srgb(b), a],
+        value => value,
+    };
+    places.map(stored).collect()
+}
+
+fn extremes(values: &[[f32; 4]], channels: [bool; 4]) -> [f32; 2] {
+    let shown = shown_channels(channels);
+    let (mut least, mut most) = (f32::INFINITY, f32::NEG_INFINITY);
+    for texel in values {
+        for &channel in &shown {
+            if texel[channel].is_finite() {
+                (least, most) = (least.min(texel[channel]), most.max(texel[channel]));
+            }
+        }
+    }
+    if least <= most { [least, most] } else { [0.0, 1.0] }
+}
+
+/// Alpha counts only when it is shown alone; beside colours it is transparency.
+fn shown_channels(channels: [bool; 4]) -> Vec<usize> {
+    if channels == [false, false, false, true] { vec![3] } else { (0..3).filter(|&it| channels[it]).collect() }
+}
+
+fn shade([r, g, b, a]: [f32; 4], channels: [bool; 4], [black, white]: [f32; 2]) -> Color32 {
+    let level = |value: f32| ((value - black) / (white - black) * 255.0 + 0.5) as u8;
+    let masked = |value, shown: bool| if shown { level(value) } else { 0 };
+    match channels {
+        [true, false, false, false] => Color32::from_gray(level(r)),
+        [false, true, false, false] => Color32::from_gray(level(g)),
+        [false, false, true, false] => Color32::from_gray(level(b)),
+        [false, false, false, true] => Color32::from_gray(level(a)),
+        [red, green, blue, alpha] => {
+            let opacity = if alpha { (a * 255.0 + 0.5) as u8 } else { 255 };
+            Color32::from_rgba_unmultiplied(masked(r, red), masked(g, green), masked(b, blue), opacity)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pm4::Format;
+
+    fn row(format: Format, elements: Vec<u8>) -> Pixels {
+        let width = elements.len() as u32 / format.bytes();
+        Pixels { width, height: 1, format, select: Select::IDENTITY, elements }
+    }
+
+    #[test]
+    fn channels_and_range_change_the_colours() {
+        let shown = |channels, range: Option<[f32; 2]>| {
+            let shading = Shading { channels, range: range.map(|range| range.map(Float::new)) };
+            Picture::new(row(Format::RGBA8, vec![10, 51, 200, 7]), shading, false, 64).image.pixels[0]
+        };
+        assert_eq!(shown([true, true, true, false], None), Color32::from_rgb(10, 51, 200));
+        assert_eq!(shown([true, false, true, false], None), Color32::from_rgb(10, 0, 200));
+        assert_eq!(shown([false, false, false, true], None), Color32::from_gray(7));
+        assert_eq!(shown([true, true, true, false], Some([0.0, 0.2])), Color32::from_rgb(50, 255, 255));
+    }
+
+    #[test]
+    fn depth_spans_the_values_that_it_holds() {
+        let depths = bytemuck::cast_slice(&[0.75f32, 0.875, 1.0, f32::NAN]).to_vec();
+        let picture = Picture::new(row(Format::new(Packing::P32, Numeric::Float), depths), Shading::default(), true, 64);
+        assert_eq!(picture.image.pixels, [0, 128, 255, 0].map(Color32::from_gray));
+    }
+}
