@@ -13,6 +13,7 @@ mod opcodes;
 mod shader;
 mod source;
 mod values;
+mod window;
 
 use std::process::ExitCode;
 
@@ -32,6 +33,8 @@ Exit status: 0 all ran, 1 something was refused, 2 the input or the call is unus
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    window: window::Arguments,
 }
 
 #[derive(Subcommand)]
@@ -70,7 +73,7 @@ pub fn run() -> ExitCode {
 
 fn dispatch(arguments: Arguments) -> anyhow::Result<Outcome> {
     match arguments.command {
-        None => anyhow::bail!("no command was given"),
+        None => window::run(arguments.window),
         Some(command) => match command {
             Command::Record(arguments) => record::run(arguments),
             Command::Report(arguments) => report::run(arguments),

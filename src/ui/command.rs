@@ -132,7 +132,7 @@ commands! {
 }
 
 pub static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-    use Key::*;
+    use Key::{F2, F3, F4, Num1, Num2, Num3, Num4, Num5, Num6, Num7, Num8, Num9};
     const DIGITS: [Key; 9] = [Num1, Num2, Num3, Num4, Num5, Num6, Num7, Num8, Num9];
     let bookmarks = (1..).zip(DIGITS).map(|(number, key)| Entry {
         command: Command::JumpToBookmark(number),

@@ -17,7 +17,10 @@ pub struct Files {
 impl Files {
     pub fn start(&mut self, start: Start, bench: &mut Workbench) {
         match start {
-            Start::Demo => bench.close(),
+            Start::Demo => match CaptureSource::Demo.open() {
+                Ok(capture) => bench.open_capture(capture, "Demo".to_owned()),
+                Err(error) => bench.with_context(|cx, _, _| cx.error(error)),
+            },
             Start::Path(path) => open(&path, bench),
             Start::Live { capture, title } => {
                 bench.shared.document = Document::new(CaptureSource::Enclosed);

@@ -1,5 +1,6 @@
 //! Things that can be pointed at. A link has one name everywhere, and following it moves the one selection.
 
+use crate::analysis::ProgramHash;
 use crate::capture::{Address, EventId, FrameId};
 use crate::gpu::policy::{Content, PipelineId, TextureId};
 use crate::refusal::CodeOffset;
@@ -44,7 +45,7 @@ pub enum Link {
 impl Link {
     /// What a session's notes and names know this by.
     pub fn subject(self, journal: &Journal) -> Option<Subject> {
-        let hash = |program| journal.program(program).map(|record| Fingerprint(record.hash));
+        let hash = |program| journal.program(program).map(|record| Fingerprint(record.program.hash.0));
         Some(match self {
             Self::Frame(frame) => Subject::Frame(frame.0),
             Self::Event(event) => Subject::Event(event.0),
@@ -66,7 +67,7 @@ impl Link {
 
     /// `None` if the journal does not hold the subject, or not yet.
     pub fn to(subject: Subject, journal: &Journal) -> Option<Self> {
-        let program = |hash: Fingerprint| journal.program_with_hash(hash.0);
+        let program = |hash: Fingerprint| journal.program_with_hash(ProgramHash(hash.0));
         let event = |number| Some(EventId(number)).filter(|_| number < journal.outline.event_count());
         Some(match subject {
             Subject::Frame(frame) => {
@@ -110,7 +111,7 @@ impl Link {
             Self::Event(event) | Self::Refusal(event) => format!("Event {}", event.0),
             Self::Packet(_, address) | Self::Address(address) => address.to_string(),
             Self::Program(program) => match journal.program(program) {
-                Some(record) => format!("{} {:08x}", record.stage, record.hash >> 32),
+                Some(record) => format!("{} {:08x}", record.stage, record.program.hash.0 >> 32),
                 None => format!("Program {}", program.0),
             },
             Self::Block(_, offset) | Self::Instruction(_, offset) | Self::Slot(_, offset) => offset.to_string(),

@@ -139,7 +139,8 @@ mod tests {
     #[test]
     fn depth_spans_the_values_that_it_holds() {
         let depths = bytemuck::cast_slice(&[0.75f32, 0.875, 1.0, f32::NAN]).to_vec();
-        let picture = Picture::new(row(Format::new(Packing::P32, Numeric::Float), depths), Shading::default(), true, 64);
+        let picture =
+            Picture::new(row(Format::new(Packing::P32, Numeric::Float), depths), Shading::default(), true, 64);
         assert_eq!(picture.image.pixels, [0, 128, 255, 0].map(Color32::from_gray));
     }
 }

@@ -84,7 +84,7 @@ const LIGHT: Palette = Palette {
     accent: rgb(0x155fcb),
     good: rgb(0x13764a),
     warning: rgb(0x995a00),
-    error: rgb(0xc42b36),
+    error: rgb(0xbb2430),
     texture: rgb(0x06757a),
     pipeline: rgb(0x7140d1),
 };

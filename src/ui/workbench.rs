@@ -13,7 +13,7 @@ use super::selection::Selection;
 use super::stepping::{self, Direction, Stride};
 use crate::capture::{Capture, EventId};
 use crate::gpu::policy::Limits;
-use crate::gpu::{Device, DeviceError};
+use crate::gpu::{Device, DeviceError, Edits};
 use crate::replay::journal::Marks;
 use crate::replay::{Condition, Engine, Journal, Pending, ReplayError, Settings};
 
@@ -265,6 +265,7 @@ impl Workbench {
             sharing: setup.share_slots,
             hidden: self.shared.hidden_draws.clone(),
             isolated: self.shared.isolated_draw,
+            edits: Arc::new(Edits { textures: self.shared.replacements.clone(), ..Edits::default() }),
             ..Settings::default()
         }
     }

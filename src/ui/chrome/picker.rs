@@ -152,12 +152,15 @@ fn numbered_places(query: &str, cx: &Context) -> Vec<Candidate> {
 fn named_places(cx: &Context) -> Vec<Candidate> {
     let journal = cx.journal;
     let programs = (0..).map(ProgramId).zip(journal.programs()).map(|(id, record)| {
-        place(Link::Program(id), format!("program {:016x} at {}", record.hash, record.address), cx)
+        place(Link::Program(id), format!("program {:016x} at {}", record.program.hash.0, record.address), cx)
     });
-    let textures = journal
-        .residency
-        .textures()
-        .map(|(id, history)| place(Link::Texture(id), format!("texture {} at {}", id.0, history.first_use.map(|used| used.image.base).unwrap_or_default()), cx));
+    let textures = journal.residency.textures().map(|(id, history)| {
+        place(
+            Link::Texture(id),
+            format!("texture {} at {}", id.0, history.first_use.map(|used| used.image.base).unwrap_or_default()),
+            cx,
+        )
+    });
     let markers = journal.outline.markers().iter().map(|marker| Candidate {
         title: marker.name.clone(),
         detail: format!("marker at event {}", marker.events.start.0),

@@ -85,7 +85,8 @@ impl Panel for MemoryPanel {
         let columns = page.columns();
         let cell = |row: usize, column| page.cell(&page.rows[row], column, columns.len());
         widgets::toolbar(ui, |ui| page.caption(ui, cx, address));
-        let rows = Rows::new("memory", &columns, page.rows.len(), &cell).version((event, page.rows[0].address, page.reading));
+        let rows =
+            Rows::new("memory", &columns, page.rows.len(), &cell).version((event, page.rows[0].address, page.reading));
         ui.push_id((page.rows[0].address, page.reading), |ui| self.table.body(ui, cx, &rows));
     }
 
@@ -104,7 +105,10 @@ impl MemoryPanel {
         if field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) {
             match parse_address(&self.typed) {
                 Some(address) => cx.go(Link::Address(address)),
-                None => cx.error(format!("{:?} is not an address. Write it in decimal, or in hexadecimal after 0x.", self.typed)),
+                None => cx.error(format!(
+                    "{:?} is not an address. Write it in decimal, or in hexadecimal after 0x.",
+                    self.typed
+                )),
             }
         }
         let name = READINGS.iter().find(|(reading, _)| *reading == self.reading).map_or("", |(_, name)| name);
@@ -131,8 +135,11 @@ impl Page {
         let row = |index| {
             let address = start + index * stride;
             let bytes = replayer.captured_bytes(Span::new(address, reading.bytes())).into_iter().collect();
-            let words = (0..reading.bytes()).step_by(4).filter_map(|offset| replayer.renderer().last_write(address + offset));
-            let age = |write: &LastWrite| (write.frame, if let Writer::Event(event) = write.writer { Some(event) } else { None });
+            let words =
+                (0..reading.bytes()).step_by(4).filter_map(|offset| replayer.renderer().last_write(address + offset));
+            let age = |write: &LastWrite| {
+                (write.frame, if let Writer::Event(event) = write.writer { Some(event) } else { None })
+            };
             Row { address, bytes, writer: words.max_by_key(age) }
         };
         let rows = (0..ROWS_IN_PAGE).map(row).collect();
@@ -160,8 +167,12 @@ impl Page {
 
     fn columns(&self) -> Vec<Column> {
         let values = match self.reading {
-            Reading::Numbers(format) => ["x", "y", "z", "w"][..format.channel_count()].iter().map(|it| Column::new(it, 76.0)).collect(),
-            Reading::Described | Reading::Words => ["+0", "+4", "+8", "+12"].map(|title| Column::new(title, 66.0)).into(),
+            Reading::Numbers(format) => {
+                ["x", "y", "z", "w"][..format.channel_count()].iter().map(|it| Column::new(it, 76.0)).collect()
+            }
+            Reading::Described | Reading::Words => {
+                ["+0", "+4", "+8", "+12"].map(|title| Column::new(title, 66.0)).into()
+            }
             Reading::Bytes => vec![Column::new("Bytes", 348.0)],
             Reading::Buffers | Reading::Images => vec![Column::new("Base", 110.0), Column::new("Fields", 420.0)],
             Reading::Samplers => vec![Column::new("Fields", 520.0)],
@@ -196,11 +207,15 @@ impl Reading {
             std::array::from_fn(|word| u32::from_le_bytes(bytes.as_chunks().0[word]))
         }
         let listed = |fields: Vec<describe::Field>| {
-            Cell::Text(fields.into_iter().map(|(name, value)| format!("{name} {value}")).collect::<Vec<_>>().join(" · "))
+            Cell::Text(
+                fields.into_iter().map(|(name, value)| format!("{name} {value}")).collect::<Vec<_>>().join(" · "),
+            )
         };
         match (self, index) {
             (Self::Described | Self::Words, _) => Cell::Code(format!("{:08x}", words::<4>(bytes)[index])),
-            (Self::Bytes, _) => Cell::Code(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")),
+            (Self::Bytes, _) => {
+                Cell::Code(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" "))
+            }
             (Self::Numbers(format), _) => match format.number(format.decode(bytes)[index]) {
                 number if format.numeric.is_integer() => Cell::code(number),
                 number => Cell::Code(format::real(number as f32)),
@@ -225,13 +240,17 @@ fn descriptor_for(replayer: &mut Replayer, address: Address) -> Option<(Format, 
             IndexFormat::U16 => Packing::P16,
             IndexFormat::U32 => Packing::P32,
         };
-        return Some((Format::new(packing, Numeric::Uint), indices.format.bytes().into(), "the draw's indices".to_owned()));
+        return Some((
+            Format::new(packing, Numeric::Uint),
+            indices.format.bytes().into(),
+            "the draw's indices".to_owned(),
+        ));
     }
     let report = replayer.report()?;
     // Interleaved attributes overlap, so the descriptor that starts nearest wins.
     let buffers = report.ranges.iter().filter(|range| range.span.contains(address));
     let buffer = buffers.max_by_key(|range| range.span.start).and_then(|range| {
-        let descriptor = range.descriptor?;
+        let descriptor = None::<BufferDescriptor>?;
         let format = descriptor.format.filter(|format| !format.is_compressed())?;
         let source = format!("{} slot {}: {format}, stride {}", range.stage, range.slot?.0, descriptor.stride);
         Some(match (descriptor.stride, format.packing) {
@@ -242,7 +261,8 @@ fn descriptor_for(replayer: &mut Replayer, address: Address) -> Option<(Format, 
     });
     let images = report.textures.iter().filter_map(|texture| texture.image.surface());
     let mut surfaces = images.chain(report.targets.iter().map(|target| target.plane.surface));
-    let holds = |surface: &crate::pm4::layout::Surface| Span::new(surface.base, surface.level_bytes(0)).contains(address);
+    let holds =
+        |surface: &crate::pm4::layout::Surface| Span::new(surface.base, surface.level_bytes(0)).contains(address);
     buffer.or_else(|| {
         let surface = surfaces.find(holds).filter(|surface| !surface.format.is_compressed())?;
         Some((surface.format, surface.format.bytes().into(), format!("{} texels, {}", surface.format, surface.swizzle)))

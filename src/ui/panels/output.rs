@@ -60,7 +60,12 @@ impl Default for OutputPanel {
 impl Panel for OutputPanel {
     fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
         let Some(event) = cx.event() else {
-            return widgets::empty(ui, Icon::Monitor, "No picture", "Once a capture is open, this shows its targets as of the selected event.");
+            return widgets::empty(
+                ui,
+                Icon::Monitor,
+                "No picture",
+                "Once a capture is open, this shows its targets as of the selected event.",
+            );
         };
         let mut answer = std::mem::take(&mut self.seen);
         let question = Question {
@@ -70,7 +75,9 @@ impl Panel for OutputPanel {
             longest_side: ui.input(|input| input.max_texture_side),
         };
         let reply = match cx.motion {
-            Motion::Following => answer.get(cx, (event, question), |engine| engine.ask_latest(move |it| question.answer(it))),
+            Motion::Following => {
+                answer.get(cx, (event, question), |engine| engine.ask_latest(move |it| question.answer(it)))
+            }
             _ => answer.at_event(cx, question, move |replayer| question.answer(replayer)),
         };
         if let Some(seen) = reply.or_explain(ui) {
@@ -103,12 +110,24 @@ impl OutputPanel {
                 }
                 ui.horizontal(|ui| pixel_row(ui, cx, &canvas, plane, picture));
             }
-            Some((_, Err(refusal))) => widgets::empty(ui, Icon::EyeOff, "This target cannot be shown", &refusal.message),
+            Some((_, Err(refusal))) => {
+                widgets::empty(ui, Icon::EyeOff, "This target cannot be shown", &refusal.message)
+            }
             None if self.choice != Choice::Current => {
-                widgets::empty(ui, Icon::Monitor, "No such target here", "The selected event does not have the chosen target. Choose another above, or select a draw.");
+                widgets::empty(
+                    ui,
+                    Icon::Monitor,
+                    "No such target here",
+                    "The selected event does not have the chosen target. Choose another above, or select a draw.",
+                );
             }
             None => {
-                widgets::empty(ui, Icon::Monitor, "Nothing has been drawn yet", "A target appears here once a draw has run. Ctrl+Right goes to the next draw.");
+                widgets::empty(
+                    ui,
+                    Icon::Monitor,
+                    "Nothing has been drawn yet",
+                    "A target appears here once a draw has run. Ctrl+Right goes to the next draw.",
+                );
                 ui.vertical_centered(|ui| {
                     for &address in seen.written.iter().take(6) {
                         let text = format!("Show what this event wrote at {}", cx.name(&Link::Address(address)));
@@ -126,21 +145,25 @@ impl OutputPanel {
             Choice::Bound(role) => format!("{role:?}"),
             Choice::At(address) => cx.name(&Link::Address(address)),
         };
-        let menu = ComboBox::from_id_salt("target").width(118.0).truncate().selected_text(name(self.choice)).show_ui(ui, |ui| {
-            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-            let bound = seen.targets.iter().map(|target| Choice::Bound(target.role));
-            for choice in [Choice::Current].into_iter().chain(bound) {
-                ui.selectable_value(&mut self.choice, choice, name(choice));
-            }
-            ui.separator();
-            ui.weak("Stay on a surface of this frame");
-            for choice in surfaces_of_frame(cx).into_iter().map(Choice::At) {
-                ui.selectable_value(&mut self.choice, choice, name(choice));
-            }
-        });
+        let menu = ComboBox::from_id_salt("target").width(118.0).truncate().selected_text(name(self.choice)).show_ui(
+            ui,
+            |ui| {
+                ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+                let bound = seen.targets.iter().map(|target| Choice::Bound(target.role));
+                for choice in [Choice::Current].into_iter().chain(bound) {
+                    ui.selectable_value(&mut self.choice, choice, name(choice));
+                }
+                ui.separator();
+                ui.weak("Stay on a surface of this frame");
+                for choice in surfaces_of_frame(cx).into_iter().map(Choice::At) {
+                    ui.selectable_value(&mut self.choice, choice, name(choice));
+                }
+            },
+        );
         menu.response.accessible_name("Target");
         if let Some((_, Ok(picture))) = &seen.shown {
-            self.highlights ^= widgets::icon_toggle(ui, Icon::Highlighter, "Highlight the selected draw", self.highlights).clicked();
+            self.highlights ^=
+                widgets::icon_toggle(ui, Icon::Highlighter, "Highlight the selected draw", self.highlights).clicked();
             self.viewer.controls(ui, cx, picture, &format!("event-{}", cx.selection.event.0));
         }
     }
@@ -158,7 +181,8 @@ impl Question {
     fn answer(self, replayer: &mut Replayer) -> Seen {
         let report = replayer.report().cloned().unwrap_or_default();
         let stored = report.ranges.iter().filter(|range| range.usage == Usage::Written).map(|range| range.span);
-        let written = stored.chain(replayer.executed().and_then(|executed| executed.written)).map(|span| span.start).collect();
+        let written =
+            stored.chain(replayer.executed().and_then(|executed| executed.written)).map(|span| span.start).collect();
         let find = |wanted: &dyn Fn(&BoundTarget) -> bool| report.targets.iter().find(|target| wanted(target));
         let bound = match self.choice {
             Choice::Current => find(&|target| target.written).or(report.targets.first()),
@@ -183,7 +207,7 @@ impl Question {
 /// An outline of what the draw covers. It is tinted too, unless that would colour most of the picture.
 fn highlight(replayer: &mut Replayer, longest_side: usize) -> Option<Arc<ColorImage>> {
     const INK: Color32 = Color32::from_rgb(255, 64, 200);
-    let Coverage { width, height, covered } = super::pixel_history::coverage(replayer)?;
+    let Coverage { width, height, covered } = replayer.coverage().ok()??;
     let step = (width.max(height) as usize).div_ceil(longest_side).max(1);
     let [columns, rows] = [width, height].map(|side| (side as usize).div_ceil(step));
     let is_covered = |x: usize, y: usize| x < columns && y < rows && covered[(y * width as usize + x) * step];
@@ -241,7 +265,11 @@ fn pixel_row(ui: &mut Ui, cx: &mut Context, canvas: &Canvas, plane: &Plane, pict
             if ui.button("Debug").on_hover_text("Step the wave that shaded the picked pixel in this draw").clicked() {
                 cx.go(Link::DebugPixel(event, pixel));
             }
-            if ui.button("History").on_hover_text("List the draws of this frame that touched the picked pixel").clicked() {
+            if ui
+                .button("History")
+                .on_hover_text("List the draws of this frame that touched the picked pixel")
+                .clicked()
+            {
                 cx.run(Command::ShowPanel(PanelId::PixelHistory));
             }
             cx.note_mark(ui, Link::Pixel(event, pixel));

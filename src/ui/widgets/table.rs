@@ -130,9 +130,9 @@ fn inert(text: String) -> String {
     if is_formula { format!("'{text}") } else { text }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub struct Column {
-    title: std::borrow::Cow<'static, str>,
+    title: &'static str,
     width: f32,
     term: Option<Term>,
     is_number: bool,
@@ -141,18 +141,12 @@ pub struct Column {
 impl Column {
     /// The last column also takes whatever width is left.
     pub const fn new(title: &'static str, width: f32) -> Self {
-        Self { title: std::borrow::Cow::Borrowed(title), width, term: None, is_number: false }
-    }
-
-    pub fn titled(title: String, width: f32) -> Self {
-        Self { title: title.into(), ..Self::new("", width) }
+        Self { title, width, term: None, is_number: false }
     }
 
     /// A column of counts, sizes or times, whose title is aligned to the right as they are.
     pub const fn number(title: &'static str, width: f32) -> Self {
-        let mut column = Self::new(title, width);
-        column.is_number = true;
-        column
+        Self { is_number: true, ..Self::new(title, width) }
     }
 
     pub const fn explained(mut self, term: Term) -> Self {
@@ -384,7 +378,7 @@ fn title(ui: &mut Ui, column: &Column, index: usize, sort: &mut Option<Sort>) {
     }
     let descending = sort.filter(|sort| sort.column == index).map(|sort| sort.descending);
     let text = match descending {
-        None => RichText::new(&*column.title).color(palette.weak),
+        None => RichText::new(column.title).color(palette.weak),
         Some(down) => RichText::new(format!("{} {}", column.title, if down { "↓" } else { "↑" })).color(palette.accent),
     };
     let label = Label::new(text.font(theme::bold_font(11.5))).truncate().sense(Sense::click());

@@ -170,12 +170,18 @@ fn paint_checkers(ui: &Ui, painter: &egui::Painter) {
     let colours = [0x66, 0x99, 0x99, 0x66].map(Color32::from_gray);
     let id = egui::Id::unique("checkers");
     let texture = ui.data(|data| data.get_temp::<TextureHandle>(id)).unwrap_or_else(|| {
-        let texture = ui.ctx().load_texture("checkers", ColorImage::new([2, 2], colours.into()), TextureOptions::NEAREST_REPEAT);
+        let texture =
+            ui.ctx().load_texture("checkers", ColorImage::new([2, 2], colours.into()), TextureOptions::NEAREST_REPEAT);
         ui.data_mut(|data| data.insert_temp(id, texture.clone()));
         texture
     });
     let rect = painter.clip_rect();
-    painter.image(texture.id(), rect, Rect::from_min_size(Pos2::ZERO, rect.size() / (2.0 * CHECKER_SIDE)), Color32::WHITE);
+    painter.image(
+        texture.id(),
+        rect,
+        Rect::from_min_size(Pos2::ZERO, rect.size() / (2.0 * CHECKER_SIDE)),
+        Color32::WHITE,
+    );
 }
 
 impl Canvas {
@@ -208,7 +214,10 @@ pub fn texel_reading(ui: &mut Ui, picture: &Picture, [x, y]: [u32; 2]) {
     let pixels = &picture.pixels;
     if x < pixels.width && y < pixels.height {
         let [width, height] = picture.image.size;
-        swatch(ui, picture.image[(x as usize * width / pixels.width as usize, y as usize * height / pixels.height as usize)]);
+        swatch(
+            ui,
+            picture.image[(x as usize * width / pixels.width as usize, y as usize * height / pixels.height as usize)],
+        );
         let reading = format!("{x}, {y}: {}", texel_text(pixels.format, pixels.texel(x, y)));
         ui.add(egui::Label::new(RichText::new(reading).monospace().size(11.0)).truncate());
     }
@@ -216,7 +225,9 @@ pub fn texel_reading(ui: &mut Ui, picture: &Picture, [x, y]: [u32; 2]) {
 
 pub fn texel_text(format: crate::pm4::Format, values: [f64; 4]) -> String {
     match format.channel_count() {
-        _ if format.numeric.is_integer() => values[..format.channel_count()].iter().map(|it| format!("{it} ")).collect(),
+        _ if format.numeric.is_integer() => {
+            values[..format.channel_count()].iter().map(|it| format!("{it} ")).collect()
+        }
         1 if values[..3] == [values[0]; 3] && values[3] == 1.0 => format!("{:.7}", values[0]),
         _ => values.map(|value| format!("{value:.3}")).join(" "),
     }

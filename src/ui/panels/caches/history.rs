@@ -28,7 +28,8 @@ pub struct History(Memo<Stamp, Vec<PlotPoint>>);
 impl History {
     pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, measure: &Measure, limit: u64) {
         let (journal, palette) = (cx.journal, Palette::of(ui));
-        let points = self.0.get(Stamp::of(journal), || steps(journal.residency.samples(), journal.drawn_events(), measure.of));
+        let points =
+            self.0.get(Stamp::of(journal), || steps(journal.residency.samples(), journal.drawn_events(), measure.of));
         let peak = points.iter().map(|point| point.y as u64).max().unwrap_or(0);
         let last = journal.outline.event_count().saturating_sub(1);
         let plot = chart::chart(ui, measure.name, Unit::Count("event"), measure.unit).include_x(last).include_y(4.0);
@@ -54,7 +55,9 @@ fn steps(samples: &[(EventId, Counts)], end: u32, measure: fn(&Counts) -> u64) -
         let (first, last) = (run[0].0.0, run[run.len() - 1].0.0);
         points.push(PlotPoint::new(first, level as f64));
         if !values().is_sorted() {
-            points.extend([values().max(), values().min()].into_iter().flatten().map(|it| PlotPoint::new(first, it as f64)));
+            points.extend(
+                [values().max(), values().min()].into_iter().flatten().map(|it| PlotPoint::new(first, it as f64)),
+            );
         }
         level = values().next_back().unwrap_or(level);
         points.push(PlotPoint::new(last, level as f64));
@@ -69,7 +72,15 @@ mod tests {
 
     #[test]
     fn merging_steps_keeps_the_peak_and_the_drain() {
-        let kept = |event: u32| if event == 5001 { 9999 } else if event == 5002 { 1 } else { 100 };
+        let kept = |event: u32| {
+            if event == 5001 {
+                9999
+            } else if event == 5002 {
+                1
+            } else {
+                100
+            }
+        };
         let sample = |event| (EventId(event), Counts { kept_bytes: kept(event), ..Counts::default() });
         let points = steps(&(0..20_000).map(sample).collect::<Vec<_>>(), 20_000, |counts| counts.kept_bytes);
         assert!(points.len() < 3 * MOST_STEPS);

@@ -52,7 +52,8 @@ impl Track<'_> {
     fn event_x(&self, event: EventId) -> f32 {
         let frame = self.outline.frame_of(event);
         let events = self.outline.frames().get(frame.0 as usize).map(|frame| &frame.events);
-        let passed = events.map_or(0.0, |events| (event.0 - events.start.0) as f32 / (events.end.0 - events.start.0) as f32);
+        let passed =
+            events.map_or(0.0, |events| (event.0 - events.start.0) as f32 / (events.end.0 - events.start.0) as f32);
         self.frame_x(frame.0 as f32 + passed)
     }
 
@@ -119,21 +120,33 @@ fn lane(ui: &mut Ui, cx: &mut Context, id: TextureId) {
 fn bars(track: &Track, history: &TextureHistory, is_keepable: bool, drawn: EventId, inks: &Inks) -> Mesh {
     let mut mesh = Mesh::default();
     let mut bar = |from: f32, to: f32, grow: f32, colour| {
-        let rect = Rect::from_min_max(pos2(from, track.rect.top() - grow), pos2(to.max(from + 1.5), track.rect.bottom() + grow));
+        let rect = Rect::from_min_max(
+            pos2(from, track.rect.top() - grow),
+            pos2(to.max(from + 1.5), track.rect.bottom() + grow),
+        );
         mesh.add_colored_rect(rect, colour);
     };
     // Beyond one a point, more shapes would show nothing more.
     let thinned = |count: usize| count.div_ceil(track.rect.width().max(1.0) as usize).max(1);
-    let run_span = |run: &std::ops::Range<FrameId>| (track.frame_x(run.start.0 as f32), track.frame_x(run.end.0 as f32));
+    let run_span =
+        |run: &std::ops::Range<FrameId>| (track.frame_x(run.start.0 as f32), track.frame_x(run.end.0 as f32));
     if !is_keepable {
-        history.frames.iter().step_by(thinned(history.frames.len())).map(run_span).for_each(|(from, to)| bar(from, to, 0.0, inks.unkept));
+        history
+            .frames
+            .iter()
+            .step_by(thinned(history.frames.len()))
+            .map(run_span)
+            .for_each(|(from, to)| bar(from, to, 0.0, inks.unkept));
     }
     for (index, stay) in history.stays.iter().enumerate().step_by(thinned(history.stays.len())) {
         let (from, to) = (track.event_x(stay.from), track.event_x(stay.released.unwrap_or(drawn)));
         bar(from, to, 0.0, inks.idle);
         let runs = &history.frames[history.frames.partition_point(|run| run_span(run).1 <= from)..];
         let runs = &runs[..runs.partition_point(|run| run_span(run).0 < to)];
-        runs.iter().step_by(thinned(runs.len())).map(run_span).for_each(|(start, end)| bar(start.max(from), end.min(to), 0.0, inks.bound));
+        runs.iter()
+            .step_by(thinned(runs.len()))
+            .map(run_span)
+            .for_each(|(start, end)| bar(start.max(from), end.min(to), 0.0, inks.bound));
         if stay.released.is_some() {
             bar(to - 2.0, to, 1.0, inks.drained);
         }

@@ -18,7 +18,8 @@ pub fn budget_field(ui: &mut Ui, cx: &mut Context) {
     let mebibytes = cx.setup().texture_budget as f64 / MIB;
     let field = |ui: &mut Ui, value: &mut f64| {
         let field = DragValue::new(value).range(0.0..=MIB).clamp_existing_to_range(false).suffix(" MiB");
-        ui.add(field.update_while_editing(false).custom_formatter(|it, _| ((it * 1e3).round() / 1e3).to_string())).labelled_by(label.id)
+        ui.add(field.update_while_editing(false).custom_formatter(|it, _| ((it * 1e3).round() / 1e3).to_string()))
+            .labelled_by(label.id)
     };
     if let Some(mebibytes) = settled(ui, "budget", mebibytes, field) {
         cx.change_setup(|setup| setup.texture_budget = (mebibytes * MIB) as u64);
@@ -37,7 +38,12 @@ pub fn pipeline_limit_field(ui: &mut Ui, cx: &mut Context) {
 }
 
 /// The field's new value, once a drag has ended or the typing is confirmed.
-fn settled(ui: &mut Ui, name: &str, applied: f64, field: impl FnOnce(&mut Ui, &mut f64) -> egui::Response) -> Option<f64> {
+fn settled(
+    ui: &mut Ui,
+    name: &str,
+    applied: f64,
+    field: impl FnOnce(&mut Ui, &mut f64) -> egui::Response,
+) -> Option<f64> {
     let id = ui.make_persistent_id(name);
     let mut value = ui.data_mut(|data| data.remove_temp(id)).unwrap_or(applied);
     if field(ui, &mut value).dragged() {

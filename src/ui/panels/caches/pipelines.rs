@@ -4,6 +4,7 @@ use egui::Ui;
 
 use super::history::{History, Measure};
 use super::limits;
+use crate::analysis::ProgramHash;
 use crate::capture::EventId;
 use crate::gpu::policy::{DrainCause, Novelty, PipelineId};
 use crate::replay::Journal;
@@ -96,8 +97,10 @@ impl PipelinesPanel {
         let journal = cx.journal;
         let version = (Stamp::of(journal), Some(event).filter(|_| self.view == View::Cached));
         let builds = &*self.builds.get(version, || {
-            let all = journal.residency.pipelines().flat_map(|(id, history)| history.builds.iter().map(move |&it| (id, it)));
-            let mut builds: Vec<_> = all.filter(|(_, build)| version.1.is_none_or(|now| build.stay.holds_at(now))).collect();
+            let all =
+                journal.residency.pipelines().flat_map(|(id, history)| history.builds.iter().map(move |&it| (id, it)));
+            let mut builds: Vec<_> =
+                all.filter(|(_, build)| version.1.is_none_or(|now| build.stay.holds_at(now))).collect();
             builds.sort_by_key(|(_, build)| build.stay.from);
             builds
         });
@@ -127,7 +130,8 @@ impl PipelinesPanel {
         let journal = cx.journal;
         let drains = journal.residency.drains();
         let cell = |row: usize, column| drain_cell(&drains[row], column);
-        let here = drains.partition_point(|drain| drain.event < event)..drains.partition_point(|drain| drain.event <= event);
+        let here =
+            drains.partition_point(|drain| drain.event < event)..drains.partition_point(|drain| drain.event <= event);
         let rows = Rows::new("drains", &DRAIN_COLUMNS, drains.len(), &cell).version(Stamp::of(journal));
         let rows = rows.selected(here.clone().next());
         widgets::toolbar(ui, |ui| {
@@ -156,7 +160,8 @@ fn choose_view(ui: &mut Ui, view: &mut View, journal: &Journal) {
 fn totals(ui: &mut Ui, cx: &mut Context, event: EventId) {
     let (counts, limit) = (cx.journal.residency.counts_at(event), cx.setup().pipeline_limit);
     let text = format!("{} of {limit}", counts.cached_pipelines);
-    widgets::gauge(ui, Tone::Pipeline, counts.cached_pipelines.into(), limit.into(), &text).explained(Term::CachedPipeline);
+    widgets::gauge(ui, Tone::Pipeline, counts.cached_pipelines.into(), limit.into(), &text)
+        .explained(Term::CachedPipeline);
     widgets::figure(ui, "Builds", format::count(counts.pipeline_builds)).explained(Term::Build);
     widgets::figure(ui, "Pipeline drains", format::count(counts.pipeline_drains)).explained(Term::PipelineDrain);
     widgets::figure(ui, "Texture drains", format::count(counts.texture_drains)).explained(Term::TextureDrain);
@@ -175,7 +180,13 @@ fn build_cell(journal: &Journal, id: PipelineId, build: Build, column: usize) ->
         0 => Cell::Link(Link::Pipeline(id)),
         1 => Cell::Link(Link::Event(build.stay.from)),
         2 => Cell::Badge(tone, build.novelty.to_string()),
-        3 => Cell::Links(key.programs.iter().filter_map(|&hash| journal.program_with_hash(hash)).map(Link::Program).collect()),
+        3 => Cell::Links(
+            key.programs
+                .iter()
+                .filter_map(|&hash| journal.program_with_hash(ProgramHash(hash)))
+                .map(Link::Program)
+                .collect(),
+        ),
         4 => Cell::Code(format!("{:08x}", key.state >> 32)),
         5 => Cell::Count(journal.residency.pipeline(id).map_or(0, |history| history.binds)),
         6 => build.stay.released.map_or(Cell::Empty, |event| Cell::Link(Link::Drain(event))),
@@ -201,12 +212,21 @@ fn drain_cell(record: &DrainRecord, column: usize) -> Cell {
 fn explain_drain(ui: &mut Ui, cx: &mut Context, record: &DrainRecord) {
     let drain = &record.drain;
     let found = match drain.cause {
-        DrainCause::TextureBudget => format!("{} kept, against a budget of {}", format::bytes(drain.bytes), format::bytes(cx.setup().texture_budget)),
-        DrainCause::PipelineLimit => format!("the cache full at {}", format::counted(drain.pipelines.len(), "pipeline")),
+        DrainCause::TextureBudget => format!(
+            "{} kept, against a budget of {}",
+            format::bytes(drain.bytes),
+            format::bytes(cx.setup().texture_budget)
+        ),
+        DrainCause::PipelineLimit => {
+            format!("the cache full at {}", format::counted(drain.pipelines.len(), "pipeline"))
+        }
     };
     ui.spacing_mut().item_spacing.x = 4.0;
     cx.link(ui, Link::Pipeline(record.trigger));
-    ui.label(format!("missed and found {found}. After waiting {} for the device, the drain released", format::duration(record.waited)));
+    ui.label(format!(
+        "missed and found {found}. After waiting {} for the device, the drain released",
+        format::duration(record.waited)
+    ));
     if !drain.textures.is_empty() {
         cx.links(ui, &drain.textures.iter().copied().map(Link::Texture).collect::<Vec<_>>(), 2);
         ui.label("and");

@@ -58,12 +58,14 @@ impl Panel for ResidencyPanel {
         }
         let kept = &*self.kept.get((stamp, event), || Kept::at(journal, event));
         widgets::toolbar(ui, |ui| waste(ui, cx, &kept.waste));
-        let charts = egui::Panel::bottom("charts").resizable(true).default_size(ui.available_height() * 0.42).min_size(110.0);
+        let charts =
+            egui::Panel::bottom("charts").resizable(true).default_size(ui.available_height() * 0.42).min_size(110.0);
         charts.frame(egui::Frame::new()).show(ui, |ui| {
             ui.take_available_space();
             ui.columns_const(|[left, right]| {
-                widgets::section(left, &format!("The budget at event {}", event.0))
-                    .on_hover_text("Area is bytes. The longer a texture has been idle, the paler it is; waste is amber.");
+                widgets::section(left, &format!("The budget at event {}", event.0)).on_hover_text(
+                    "Area is bytes. The longer a texture has been idle, the paler it is; waste is amber.",
+                );
                 treemap(left, cx, kept, &mut self.pieces);
                 widgets::section(right, "Working set of each frame").explained(Term::WorkingSet);
                 working_sets(right, cx, studied.map_or(&[], |(sets, _)| sets));
@@ -95,7 +97,10 @@ impl Kept {
 fn thrash_warning(ui: &mut Ui, cx: &mut Context, thrash: &Thrash) {
     ui.spacing_mut().item_spacing.x = 4.0;
     ui.label(theme::bold("Thrash:")).explained(Term::Thrash);
-    ui.label(format!("{} is uploaded again, because the budget is too small for", format::bytes(thrash.reuploaded_bytes)));
+    ui.label(format!(
+        "{} is uploaded again, because the budget is too small for",
+        format::bytes(thrash.reuploaded_bytes)
+    ));
     cx.links(ui, &thrash.frames.iter().copied().map(Link::Frame).collect::<Vec<_>>(), 1);
     ui.label(format!("– {} would stop it.", format::bytes(thrash.smallest_budget)))
         .on_hover_text(format!("The smallest budget that does is {} bytes", format::count(thrash.smallest_budget)));
@@ -135,8 +140,13 @@ fn treemap(ui: &mut Ui, cx: &mut Context, kept: &Kept, pieces: &mut Memo<(Stamp,
     });
     let mut mesh = egui::Mesh::default();
     for (piece, rect) in kept.textures.iter().zip(rects.iter()) {
-        let is_waste = [&kept.waste.other_sampler, &kept.waste.stale].iter().any(|ids| ids.binary_search(&piece.id).is_ok());
-        let strength = if piece.idle_frames == 0 { 0.55 } else { 0.32 - 0.2 * (piece.idle_frames as f32 / LONG_IDLE_FRAMES).min(1.0) };
+        let is_waste =
+            [&kept.waste.other_sampler, &kept.waste.stale].iter().any(|ids| ids.binary_search(&piece.id).is_ok());
+        let strength = if piece.idle_frames == 0 {
+            0.55
+        } else {
+            0.32 - 0.2 * (piece.idle_frames as f32 / LONG_IDLE_FRAMES).min(1.0)
+        };
         let colour = palette.panel.lerp_to_gamma(if is_waste { palette.warning } else { palette.texture }, strength);
         mesh.add_colored_rect(rect.shrink(0.5f32.min(rect.size().min_elem() / 6.0)), colour);
     }
@@ -145,15 +155,29 @@ fn treemap(ui: &mut Ui, cx: &mut Context, kept: &Kept, pieces: &mut Memo<(Stamp,
         let link = Link::Texture(piece.id);
         if rect.width() > 52.0 && rect.height() > 20.0 {
             let clipped = painter.with_clip_rect(rect.shrink(3.0));
-            clipped.text(rect.min + vec2(4.0, 3.0), Align2::LEFT_TOP, cx.name(&link), FontId::proportional(11.0), palette.strong);
+            clipped.text(
+                rect.min + vec2(4.0, 3.0),
+                Align2::LEFT_TOP,
+                cx.name(&link),
+                FontId::proportional(11.0),
+                palette.strong,
+            );
         }
         let is_hovered = response.hover_pos().is_some_and(|pointer| rect.contains(pointer));
         if is_hovered || cx.selection.texture == Some(piece.id) {
             painter.rect_stroke(rect, 0, (1.5, palette.strong), egui::StrokeKind::Inside);
         }
         if is_hovered {
-            let idle = if piece.idle_frames == 0 { "bound in this frame".to_owned() } else { format!("idle for {}", format::counted(piece.idle_frames as usize, "frame")) };
-            response.clone().on_hover_text_at_pointer(format!("{}\n{}, {idle}", cx.name(&link), format::bytes(piece.bytes)));
+            let idle = if piece.idle_frames == 0 {
+                "bound in this frame".to_owned()
+            } else {
+                format!("idle for {}", format::counted(piece.idle_frames as usize, "frame"))
+            };
+            response.clone().on_hover_text_at_pointer(format!(
+                "{}\n{}, {idle}",
+                cx.name(&link),
+                format::bytes(piece.bytes)
+            ));
             if response.clicked() {
                 cx.go(link);
             }
@@ -163,7 +187,8 @@ fn treemap(ui: &mut Ui, cx: &mut Context, kept: &Kept, pieces: &mut Memo<(Stamp,
 
 fn working_sets(ui: &mut Ui, cx: &mut Context, sets: &[u64]) {
     let palette = Palette::of(ui);
-    let (frames, selected) = (cx.journal.outline.frames().len() as u32, cx.journal.outline.frame_of(cx.selection.event));
+    let (frames, selected) =
+        (cx.journal.outline.frames().len() as u32, cx.journal.outline.frame_of(cx.selection.event));
     let run = sets.len().div_ceil(MOST_PLOTTED_FRAMES).max(1);
     let corners = sets.chunks(run).enumerate().flat_map(|(index, sets)| {
         let peak = sets.iter().max().map_or(0.0, |&bytes| bytes as f64);
@@ -171,7 +196,13 @@ fn working_sets(ui: &mut Ui, cx: &mut Context, sets: &[u64]) {
     });
     let plot = chart::chart(ui, "working sets", Unit::Count("frame"), Unit::Bytes).include_x(frames).include_y(4.0);
     let shown = plot.show(ui, |plot| {
-        plot.line(Line::new("Working set", corners.collect::<PlotPoints>()).color(palette.texture).width(1.5).fill(0.0).fill_alpha(0.12));
+        plot.line(
+            Line::new("Working set", corners.collect::<PlotPoints>())
+                .color(palette.texture)
+                .width(1.5)
+                .fill(0.0)
+                .fill_alpha(0.12),
+        );
         chart::limit_line(plot, palette, "Budget", cx.setup().texture_budget, sets.iter().max().copied().unwrap_or(0));
         plot.vline(VLine::new("Selected frame", f64::from(selected.0) + 0.5).color(palette.accent).allow_hover(false));
         chart::pressed_x(plot)

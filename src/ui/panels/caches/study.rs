@@ -50,7 +50,13 @@ impl<T> Default for Study<T> {
 
 impl<T: Send + 'static> Study<T> {
     /// The newest result. `work` runs again when the trace has grown or `key` has changed.
-    pub fn get(&mut self, ui: &Ui, cx: &mut Context, key: impl Hash + Debug, work: impl FnOnce(&Trace) -> T + Send + 'static) -> Option<&T> {
+    pub fn get(
+        &mut self,
+        ui: &Ui,
+        cx: &mut Context,
+        key: impl Hash + Debug,
+        work: impl FnOnce(&Trace) -> T + Send + 'static,
+    ) -> Option<&T> {
         let (drawn, now) = ((cx.journal.generation(), cx.journal.drawn_events()), ui.ctx().time());
         let early = self.taken.1 + REFRESH_SECONDS - now;
         if drawn != self.taken.0 && early <= 0.0 {

@@ -44,7 +44,9 @@ impl Source {
     pub fn slices(&self, level: u32) -> u32 {
         match self.image.surface() {
             _ if self.replacement.is_some() => 1,
-            Some(surface) if surface.dimension == Dimension::D3 => surface.level_extent(self.image.base_level + level)[2],
+            Some(surface) if surface.dimension == Dimension::D3 => {
+                surface.level_extent(self.image.base_level + level)[2]
+            }
             _ => self.image.last_layer.saturating_sub(self.image.base_layer) + 1,
         }
     }
@@ -54,16 +56,17 @@ impl Source {
             let (width, height, elements) = (picture.width(), picture.height(), picture.to_vec());
             return Ok(Ok(Pixels { width, height, format: Format::RGBA8, select: Select::IDENTITY, elements }));
         }
-        let Some(surface) = self.image.surface() else { return Ok(Err("The descriptor names no surface.".to_owned())) };
-        let first_slice = if surface.dimension == Dimension::D3 { 0 } else { self.image.base_layer };
-        let plane = Plane { surface, level: self.image.base_level + level, slice: first_slice + slice, select: self.image.select };
+        let Some(plane) = Plane::of_image(&self.image, level, slice) else {
+            return Ok(Err("The descriptor names no image.".to_owned()));
+        };
         replayer.seek(self.event)?;
         Ok(replayer.renderer().pixels(&plane).map_err(|refusal| refusal.message))
     }
 
     fn thumbnail(&self, replayer: &mut Replayer) -> Result<Option<Arc<ColorImage>>, ReplayError> {
         let side = self.image.width.max(self.image.height) >> self.image.base_level;
-        let level = (side / THUMBNAIL_SIDE).max(1).ilog2().min(self.image.last_level.saturating_sub(self.image.base_level));
+        let level =
+            (side / THUMBNAIL_SIDE).max(1).ilog2().min(self.image.last_level.saturating_sub(self.image.base_level));
         let picture = |pixels| Picture::new(pixels, Shading::WITH_ALPHA, false, THUMBNAIL_SIDE as usize).image;
         Ok(self.read(replayer, level, 0)?.ok().map(picture).map(on_grey))
     }
@@ -101,18 +104,21 @@ impl Thumbnails {
         if let Some(batch) = self.pending.as_ref().and_then(Pending::poll) {
             (self.pending, self.is_cancelled) = (None, batch.is_err());
             for (texture, image) in batch.unwrap_or_default() {
-                self.loaded.insert(texture, image.map(|it| ui.ctx().load_texture("thumbnail", it, TextureOptions::LINEAR)));
+                self.loaded
+                    .insert(texture, image.map(|it| ui.ctx().load_texture("thumbnail", it, TextureOptions::LINEAR)));
             }
             ui.ctx().request_repaint();
         }
         let Some(engine) = cx.engine.filter(|_| cx.motion == Motion::Paused && !self.is_cancelled) else { return };
         let missing = wanted.filter(|texture| !self.loaded.contains_key(texture));
-        let mut sources: Vec<_> = missing.filter_map(|texture| Some((texture, Source::of(texture, None, cx)?))).collect();
+        let mut sources: Vec<_> =
+            missing.filter_map(|texture| Some((texture, Source::of(texture, None, cx)?))).collect();
         sources.sort_by_key(|(_, source)| source.event);
         let frame = |source: &Source| cx.journal.outline.frame_of(source.event);
         let Some(first_frame) = sources.first().map(|(_, source)| frame(source)) else { return };
         sources.retain(|(_, source)| frame(source) == first_frame);
-        let batch = |replayer: &mut Replayer| sources.into_iter().map(|(id, it)| Ok((id, it.thumbnail(replayer)?))).collect();
+        let batch =
+            |replayer: &mut Replayer| sources.into_iter().map(|(id, it)| Ok((id, it.thumbnail(replayer)?))).collect();
         self.pending.get_or_insert_with(|| engine.run(batch));
         cx.still_waiting();
     }

@@ -52,7 +52,10 @@ impl Panel for TextureViewerPanel {
     fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
         self.finish_replacing(ui, cx);
         let journal = cx.journal;
-        let found = cx.selection.texture.and_then(|id| Some((id, journal.residency.texture(id)?, Source::of(id, cx.event(), cx)?)));
+        let found = cx
+            .selection
+            .texture
+            .and_then(|id| Some((id, journal.residency.texture(id)?, Source::of(id, cx.event(), cx)?)));
         let Some((id, history, source)) = found else {
             let hint = "Click a texture's name, in State or in Textures, to see its levels, faces and uses.";
             return widgets::empty(ui, Icon::Image, "No texture is selected", hint);
@@ -63,13 +66,16 @@ impl Panel for TextureViewerPanel {
         }
         let key = &journal.residency.catalog()[id];
         let sidebar = egui::Panel::right("texture facts").default_size(SIDEBAR_WIDTH).size_range(160.0..=480.0);
-        sidebar.frame(egui::Frame::new().inner_margin(egui::Margin { left: 10, ..Default::default() })).show(ui, |ui| {
-            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-                self.facts(ui, cx, id, key, history);
-                self.differences(ui, cx, id, key);
-                self.uses(ui, cx, id);
-            });
-        });
+        sidebar.frame(egui::Frame::new().inner_margin(egui::Margin { left: 10, ..Default::default() })).show(
+            ui,
+            |ui| {
+                ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+                    self.facts(ui, cx, id, key, history);
+                    self.differences(ui, cx, id, key);
+                    self.uses(ui, cx, id);
+                });
+            },
+        );
         let frame = egui::Frame::new().inner_margin(egui::Margin { right: 8, ..Default::default() });
         frame.show(ui, |ui| self.picture(ui, cx, id, key, source));
     }
@@ -102,7 +108,9 @@ impl TextureViewerPanel {
         let canvas = self.viewer.show(ui, picture);
         ui.horizontal(|ui| match canvas.hovered() {
             Some(place) => viewer::texel_reading(ui, picture, place),
-            None => _ = ui.weak(format!("{}×{} · {}", picture.pixels.width, picture.pixels.height, picture.pixels.format)),
+            None => {
+                _ = ui.weak(format!("{}×{} · {}", picture.pixels.width, picture.pixels.height, picture.pixels.format))
+            }
         });
     }
 
@@ -139,7 +147,9 @@ impl TextureViewerPanel {
             Content::Hashed(hash) if ui.button("Replace with a PNG…").clicked() => {
                 self.prompt = Some((FilePrompt::open("Replace the texture with a PNG"), hash));
             }
-            Content::Replacement(hash) if ui.button("Restore the original").clicked() => _ = cx.shared.replacements.remove(&hash),
+            Content::Replacement(hash) if ui.button("Restore the original").clicked() => {
+                _ = cx.shared.replacements.remove(&hash)
+            }
             _ => {}
         }
     }
@@ -149,16 +159,27 @@ impl TextureViewerPanel {
         const MOST_OFFERED: usize = 40;
         let residency = &cx.journal.residency;
         ui.separator();
-        let other = self.compared_with.and_then(|other| Some((other, residency.catalog().textures().get(other.0 as usize)?)));
+        let other =
+            self.compared_with.and_then(|other| Some((other, residency.catalog().textures().get(other.0 as usize)?)));
         let title = other.map_or_else(|| "another texture".to_owned(), |(other, _)| cx.name(&Link::Texture(other)));
         ui.horizontal(|ui| {
             ui.label(theme::bold("Key against"));
             let menu = ComboBox::from_id_salt("other").truncate().selected_text(title).show_ui(ui, |ui| {
-                let distance = |other: TextureId| (residency.catalog()[other].content != key.content, residency.catalog()[other].differences(key).len());
-                let mut others: Vec<_> = residency.textures().map(|(other, _)| other).filter(|&other| other != id).collect();
+                let distance = |other: TextureId| {
+                    (
+                        residency.catalog()[other].content != key.content,
+                        residency.catalog()[other].differences(key).len(),
+                    )
+                };
+                let mut others: Vec<_> =
+                    residency.textures().map(|(other, _)| other).filter(|&other| other != id).collect();
                 others.sort_by_cached_key(|&other| distance(other));
                 for other in others.into_iter().take(MOST_OFFERED) {
-                    let text = format!("{}: {}", cx.name(&Link::Texture(other)), residency.catalog()[other].differences(key).join(", "));
+                    let text = format!(
+                        "{}: {}",
+                        cx.name(&Link::Texture(other)),
+                        residency.catalog()[other].differences(key).join(", ")
+                    );
                     ui.selectable_value(&mut self.compared_with, Some(other), text);
                 }
             });
@@ -178,8 +199,12 @@ impl TextureViewerPanel {
         let uses = &*self.uses.get((Stamp::of(journal), id), || journal.events_with_texture(id));
         ui.separator();
         ui.label(theme::bold(format!("Bound by {}", format::counted(uses.len(), "event"))));
-        let cell = |row: usize, column| Cell::Link([Link::Event(uses[row]), Link::Frame(journal.outline.frame_of(uses[row]))][column]);
-        let rows = Rows::new("uses", &COLUMNS, uses.len(), &cell).version(id).selected(uses.binary_search(&cx.selection.event).ok());
+        let cell = |row: usize, column| {
+            Cell::Link([Link::Event(uses[row]), Link::Frame(journal.outline.frame_of(uses[row]))][column])
+        };
+        let rows = Rows::new("uses", &COLUMNS, uses.len(), &cell)
+            .version(id)
+            .selected(uses.binary_search(&cx.selection.event).ok());
         ui.set_max_height(ui.available_height().max(160.0));
         if let Some(row) = self.table.body(ui, cx, &rows) {
             cx.select(Link::Event(uses[row]));
@@ -207,7 +232,8 @@ impl TextureViewerPanel {
 fn choose_plane(ui: &mut Ui, key: &TextureKey, slices: u32, level: &mut u32, slice: &mut u32) {
     if key.levels > 1 {
         let menu = ComboBox::from_id_salt("level").width(72.0).selected_text(format!("Level {level}"));
-        let name = |level: usize| format!("Level {level}: {}×{}", (key.width >> level).max(1), (key.height >> level).max(1));
+        let name =
+            |level: usize| format!("Level {level}: {}×{}", (key.width >> level).max(1), (key.height >> level).max(1));
         let mut chosen = *level as usize;
         menu.show_index(ui, &mut chosen, key.levels.into(), name).accessible_name("Level");
         *level = chosen as u32;
@@ -215,10 +241,14 @@ fn choose_plane(ui: &mut Ui, key: &TextureKey, slices: u32, level: &mut u32, sli
     let faces = u32::from(key.faces).max(1);
     let (mut layer, mut face) = (*slice / faces, (*slice % faces) as usize);
     if faces > 1 {
-        ComboBox::from_id_salt("face").width(44.0).show_index(ui, &mut face, FACES.len(), |face| FACES[face]).accessible_name("Face");
+        ComboBox::from_id_salt("face")
+            .width(44.0)
+            .show_index(ui, &mut face, FACES.len(), |face| FACES[face])
+            .accessible_name("Face");
     }
     if slices > faces {
-        ui.add(DragValue::new(&mut layer).range(0..=slices / faces - 1).speed(0.1).prefix("Slice ")).accessible_name("Slice");
+        ui.add(DragValue::new(&mut layer).range(0..=slices / faces - 1).speed(0.1).prefix("Slice "))
+            .accessible_name("Slice");
     }
     *slice = layer * faces + face as u32;
 }
@@ -232,6 +262,7 @@ fn load_png(path: &Path) -> Result<image::RgbaImage, String> {
         reader.limits(limits);
         reader.decode()
     };
-    let problem = |error| format!("{} is not a PNG of at most {LARGEST_REPLACEMENT} texels a side: {error}", path.display());
+    let problem =
+        |error| format!("{} is not a PNG of at most {LARGEST_REPLACEMENT} texels a side: {error}", path.display());
     load().map(|picture| picture.into_rgba8()).map_err(problem)
 }

@@ -20,7 +20,8 @@ use crate::ui::widgets::{self, Cell, Column, Explained, Icon, Rows, Table};
 use crate::ui::{describe, format};
 
 const THUMBNAIL_ROW_HEIGHT: f32 = 38.0;
-const KEPT_BYTES: Measure = Measure { name: "Kept bytes", unit: Unit::Bytes, tone: Tone::Texture, of: |counts| counts.kept_bytes };
+const KEPT_BYTES: Measure =
+    Measure { name: "Kept bytes", unit: Unit::Bytes, tone: Tone::Texture, of: |counts| counts.kept_bytes };
 
 const COLUMNS: [Column; 12] = [
     Column::new("", 34.0),
@@ -73,12 +74,14 @@ impl Panel for TexturesPanel {
         let rows = Rows::new("textures", &COLUMNS, listed.len(), &cell).version(version).selected(selected);
         let rows = rows.height(THUMBNAIL_ROW_HEIGHT);
         widgets::toolbar(ui, |ui| {
-            let scopes = [(Scope::Kept, "Kept now"), (Scope::Bound, "Bound by this event"), (Scope::All, "Whole capture")];
+            let scopes =
+                [(Scope::Kept, "Kept now"), (Scope::Bound, "Bound by this event"), (Scope::All, "Whole capture")];
             widgets::segmented(ui, &mut self.scope, &scopes);
             self.table.controls(ui, cx, &rows);
         });
         if listed.is_empty() {
-            let hint = "Select a later event, or choose Whole capture to see every texture, targets and released ones too.";
+            let hint =
+                "Select a later event, or choose Whole capture to see every texture, targets and released ones too.";
             return widgets::empty(ui, Icon::Image, &format!("None as of event {}", event.0), hint);
         }
         if let Some(row) = self.table.body(ui, cx, &rows) {
@@ -103,7 +106,8 @@ fn totals(ui: &mut Ui, cx: &mut Context, event: EventId) {
 /// In order of id.
 fn list(journal: &Journal, event: EventId, scope: Scope) -> Vec<TextureId> {
     let catalog = journal.residency.catalog();
-    let bound: Vec<TextureId> = journal.binds_of(event).flat_map(|pipeline| catalog[pipeline].textures.clone()).collect();
+    let bound: Vec<TextureId> =
+        journal.binds_of(event).flat_map(|pipeline| catalog[pipeline].textures.clone()).collect();
     let is_listed = |(id, history): &(TextureId, &TextureHistory)| match scope {
         Scope::Kept => history.stay_at(event).is_some(),
         Scope::Bound => bound.contains(id),

@@ -85,10 +85,16 @@ impl WhatIfPanel {
         };
         let in_use = if cx.setup().keep_textures { Policy::Keep } else { Policy::PerPipeline };
         let cell = |row: usize, column| policy_cell(prediction.counts[row], in_use, column);
-        let version: Vec<_> = prediction.counts.iter().map(|(_, counts)| (counts.uploaded_bytes, counts.pipeline_builds)).collect();
+        let version: Vec<_> =
+            prediction.counts.iter().map(|(_, counts)| (counts.uploaded_bytes, counts.pipeline_builds)).collect();
         let rows = Rows::new("policies", &POLICY_COLUMNS, prediction.counts.len(), &cell).version(version);
-        widgets::section(ui, "Policies on this capture").on_hover_text("Predicted by the code that the replay itself obeys, from the same binds");
-        self.policy_table.body(ui, cx, &rows.selected(prediction.counts.iter().position(|(policy, _)| *policy == in_use)));
+        widgets::section(ui, "Policies on this capture")
+            .on_hover_text("Predicted by the code that the replay itself obeys, from the same binds");
+        self.policy_table.body(
+            ui,
+            cx,
+            &rows.selected(prediction.counts.iter().position(|(policy, _)| *policy == in_use)),
+        );
         ui.add_space(6.0);
         curves(ui, cx, prediction, curve_height);
     }
@@ -113,10 +119,16 @@ impl WhatIfPanel {
                 self.running.take_if(|_| ui.button("Stop").clicked());
                 ui.weak("Replaying. The other panels wait until this is done.");
             } else {
-                if ui.add_enabled(can_run, egui::Button::new("Measure")).on_disabled_hover_text("The capture is still growing").clicked() {
+                if ui
+                    .add_enabled(can_run, egui::Button::new("Measure"))
+                    .on_disabled_hover_text("The capture is still growing")
+                    .clicked()
+                {
                     self.running = cx.engine.map(|engine| engine.run(|replayer| Rounds::alternate(replayer, ROUNDS)));
                 }
-                ui.weak(format!("Replays the capture {ROUNDS} times each way, in turn, and times the last 30 frames of each round."));
+                ui.weak(format!(
+                    "Replays the capture {ROUNDS} times each way, in turn, and times the last 30 frames of each round."
+                ));
             }
         });
         if let Some((_, rounds)) = &self.rounds {
@@ -127,7 +139,11 @@ impl WhatIfPanel {
                 (3, spread) => Cell::Time(spread.most),
                 _ => Cell::Bytes(rounds[row].counts.uploaded_bytes),
             };
-            self.round_table.body(ui, cx, &Rows::new("rounds", &ROUND_COLUMNS, rounds.len(), &cell).version(&rounds[0].frame_times));
+            self.round_table.body(
+                ui,
+                cx,
+                &Rows::new("rounds", &ROUND_COLUMNS, rounds.len(), &cell).version(&rounds[0].frame_times),
+            );
         }
     }
 }
@@ -144,7 +160,9 @@ fn settings(ui: &mut Ui, cx: &mut Context) {
     let Limits { texture_budget, pipeline_limit } = Limits::default();
     let is_changed = limits::current(cx) != Limits::default() || !keeps;
     if ui.add_enabled(is_changed, egui::Button::new("Reset")).clicked() {
-        cx.change_setup(|it| (it.texture_budget, it.pipeline_limit, it.keep_textures) = (texture_budget, pipeline_limit, true));
+        cx.change_setup(|it| {
+            (it.texture_budget, it.pipeline_limit, it.keep_textures) = (texture_budget, pipeline_limit, true)
+        });
     }
     ui.weak("A change replays the capture; every panel follows.");
 }
@@ -188,7 +206,8 @@ fn curves(ui: &mut Ui, cx: &mut Context, prediction: &Prediction, height: f32) {
         for ((policy, tone), curve) in PLOTTED.into_iter().zip(&prediction.curves).rev() {
             // A budget that holds every texture uploads the same however much larger it is.
             let beyond = curve.last().filter(|_| budget > largest).map(|&(_, bytes)| (budget, bytes));
-            let points = curve.iter().copied().chain(beyond).map(|(budget, bytes)| [(budget as f64).log2(), bytes as f64]);
+            let points =
+                curve.iter().copied().chain(beyond).map(|(budget, bytes)| [(budget as f64).log2(), bytes as f64]);
             plot.line(Line::new(title(policy), points.collect::<PlotPoints>()).color(palette.tone(tone)).width(1.5));
         }
         let line = VLine::new(format!("Budget {}", format::bytes(budget)), (budget.max(1) as f64).log2());

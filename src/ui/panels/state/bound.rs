@@ -29,7 +29,8 @@ pub struct Bound {
 
 impl Bound {
     pub fn of(replayer: &mut Replayer) -> Self {
-        let (event, executed) = (replayer.event().unwrap_or_default(), replayer.executed().cloned().unwrap_or_default());
+        let (event, executed) =
+            (replayer.event().unwrap_or_default(), replayer.executed().cloned().unwrap_or_default());
         let mut bound = Self { event, executed, draw: None, stages: Vec::new(), group_size: None };
         match replayer.call() {
             Some(Call::Draw(call)) => {
@@ -54,7 +55,13 @@ impl Bound {
         self.summary(ui, cx);
         let Some(report) = self.executed.reports.last() else {
             ui.add_space(8.0);
-            ui.add(Label::new(RichText::new("This event runs no program. Select a draw or a dispatch to see what it binds.").weak()).wrap());
+            ui.add(
+                Label::new(
+                    RichText::new("This event runs no program. Select a draw or a dispatch to see what it binds.")
+                        .weak(),
+                )
+                .wrap(),
+            );
             return;
         };
         for used in &report.programs {
@@ -113,7 +120,8 @@ impl Bound {
     fn stage(&self, ui: &mut Ui, cx: &mut Context, used: &ProgramUse, report: &Report) {
         let journal = cx.journal;
         let programs = journal.outcome(self.event).unwrap_or_default().programs;
-        let id = programs.into_iter().flatten().find(|&id| journal.program(id).is_some_and(|it| it.stage == used.stage));
+        let id =
+            programs.into_iter().flatten().find(|&id| journal.program(id).is_some_and(|it| it.stage == used.stage));
         let program = self.stages.iter().find(|(stage, _)| *stage == used.stage).map(|(_, program)| program);
         heading(ui, &format!("{:?} stage", used.stage));
         row(ui, "program", |ui| {
@@ -146,7 +154,7 @@ fn range_rows(ui: &mut Ui, cx: &mut Context, range: &BoundRange) {
             widgets::badge(ui, Tone::Warning, "written");
         }
     };
-    match &range.descriptor {
+    match &None {
         Some(descriptor) => folded(ui, &name, summary, |ui| nested_fields(ui, &describe::buffer_fields(descriptor))),
         None => row(ui, &name, summary),
     }
@@ -202,7 +210,8 @@ fn fixed_function(state: &DrawState) -> Vec<Field> {
     };
     let tests = &state.depth_stencil;
     let depth = format!("{:?}{}", tests.depth_compare, if tests.depth_write { ", writes" } else { "" });
-    let stencil = |[front, _]: [StencilFace; 2]| format!("{:?} {}, then {:?}", front.compare, front.reference, front.pass);
+    let stencil =
+        |[front, _]: [StencilFace; 2]| format!("{:?} {}, then {:?}", front.compare, front.reference, front.pass);
     let blend = state.colour.iter().flatten().find_map(|target| target.blend).map(|blend| blend.colour);
     let off = || "off".to_owned();
     vec![

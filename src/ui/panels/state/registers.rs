@@ -48,9 +48,11 @@ impl RegisterList {
         let changed = entries.iter().filter(|entry| entry.other.is_some()).count();
         ui.horizontal(|ui| {
             widgets::filter_field(ui, &mut self.filter, "Filter registers", (ui.available_width() - 128.0).max(60.0));
-            let toggle = egui::Button::selectable(self.only_changed, format!("{changed} changed")).frame_when_inactive(true);
+            let toggle =
+                egui::Button::selectable(self.only_changed, format!("{changed} changed")).frame_when_inactive(true);
             let toggle = ui.add_enabled(self.compared_with.is_none(), toggle);
-            self.only_changed ^= toggle.on_hover_text("Show only what changed since the previous draw or dispatch").clicked();
+            self.only_changed ^=
+                toggle.on_hover_text("Show only what changed since the previous draw or dispatch").clicked();
             let more = widgets::icon_button(ui, Icon::Download, "Copy or export registers");
             egui::Popup::menu(&more).show(|ui| export_menu(ui, cx, &entries));
         });
@@ -69,14 +71,19 @@ impl RegisterList {
         let lines = self.lines(&entries);
         ui.spacing_mut().item_spacing = vec2(4.0, 0.0);
         ui.spacing_mut().interact_size.y = LINE_HEIGHT;
-        ScrollArea::vertical().id_salt("registers").auto_shrink(false).show_rows(ui, LINE_HEIGHT, lines.len(), |ui, range| {
-            for line in &lines[range] {
-                ui.horizontal(|ui| match *line {
-                    Line::Register(entry) => self.register_line(ui, cx, entry),
-                    Line::Field(entry, field) => field_line(ui, entry, field),
-                });
-            }
-        });
+        ScrollArea::vertical().id_salt("registers").auto_shrink(false).show_rows(
+            ui,
+            LINE_HEIGHT,
+            lines.len(),
+            |ui, range| {
+                for line in &lines[range] {
+                    ui.horizontal(|ui| match *line {
+                        Line::Register(entry) => self.register_line(ui, cx, entry),
+                        Line::Field(entry, field) => field_line(ui, entry, field),
+                    });
+                }
+            },
+        );
     }
 
     fn entries(&mut self, ui: &mut Ui, cx: &mut Context) -> Option<Vec<Entry>> {
@@ -143,7 +150,8 @@ impl RegisterList {
             ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
                 ui.add_space(4.0);
                 let colour = if entry.other.is_some() { palette.warning } else { palette.text };
-                let name = ui.add(Label::new(small(entry.register.to_string()).color(colour)).truncate().sense(Sense::CLICK));
+                let name =
+                    ui.add(Label::new(small(entry.register.to_string()).color(colour)).truncate().sense(Sense::CLICK));
                 if name.clicked() && !self.toggled.remove(&entry.register) {
                     self.toggled.insert(entry.register);
                 }
@@ -204,7 +212,9 @@ fn export_menu(ui: &mut Ui, cx: &mut Context, entries: &[Entry]) {
             0 => Cell::text(register),
             1 => Cell::Text(value_text(register, value)),
             2 => other.map_or(Cell::Empty, |other| Cell::Text(value_text(register, other))),
-            3 => Cell::Text(fields.map(|field| format!("{}={}", field.name, field.text(value))).collect::<Vec<_>>().join(" ")),
+            3 => Cell::Text(
+                fields.map(|field| format!("{}={}", field.name, field.text(value))).collect::<Vec<_>>().join(" "),
+            ),
             _ => packet.map_or(Cell::Empty, Cell::Link),
         }
     };
