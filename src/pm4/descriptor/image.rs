@@ -61,7 +61,11 @@ impl ImageDescriptor {
         let width = (words[2].bits(0, 11) << 2 | words[1].bits(30, 31)) + 1;
         let swizzle = SwizzleMode(words[3].bits(20, 24) as u8);
         let (depth_field, first) = (words[4].bits(0, 12), words[4].bits(16, 28));
+        // With ARRAY_PITCH, a 3D view names a range of its base level's slices, as an array does.
+        let names_slices = words[5].bit(0);
+        let base_level = words[3].bits(12, 15);
         let (base_layer, last_layer) = match kind {
+            Some(D3) if names_slices => (first, depth_field.max(first)),
             Some(D3) => (0, 0),
             // A driver may leave a lone cube's DEPTH at 0.
             Some(Cube) => (first, depth_field.max(first + 5)),
@@ -79,10 +83,14 @@ impl ImageDescriptor {
             format_code: words[1].bits(20, 28),
             width,
             height: words[2].bits(14, 27) + 1,
-            depth: if kind == Some(D3) { depth_field + 1 } else { 1 },
+            depth: match kind {
+                Some(D3) if names_slices => (last_layer + 1) << base_level,
+                Some(D3) => depth_field + 1,
+                _ => 1,
+            },
             base_layer,
             last_layer,
-            base_level: words[3].bits(12, 15),
+            base_level,
             last_level: words[3].bits(16, 19),
             levels: words[5].bits(4, 7) + 1,
             min_lod: words[1].bits(8, 19),
@@ -155,6 +163,8 @@ mod tests {
         assert_eq!(image(10, 7).depth, 8);
         assert_eq!([0, 5, 11].map(|depth| image(11, depth).last_layer), [5, 5, 11]);
         assert_eq!(image(13, 2 << 16 | 4).surface().unwrap().slices, 5);
+        let slices = ImageDescriptor::decode([1, 56 << 20, 0, 10 << 28 | 1 << 12, 2 << 16 | 3, 1 << 4 | 1, 0, 0]);
+        assert_eq!((slices.base_layer, slices.surface().unwrap().level_extent(1)[2]), (2, 4));
         assert_eq!(image(0, 0).surface(), None);
     }
 }
