@@ -24,10 +24,10 @@ pub enum Material {
 
 /// Colour, how metallic, gloss and haze, padded to 32 bytes.
 const MATERIALS: [[f32; 8]; 4] = [
-    [1.0, 1.0, 1.0, 0.0, 0.25, 0.002, 0.0, 0.0],
+    [0.9, 0.86, 0.84, 0.0, 0.25, 0.002, 0.0, 0.0],
     [1.0, 1.0, 1.0, 0.0, 0.3, 0.002, 0.0, 0.0],
     [3.2, 1.9, 0.55, 0.85, 1.0, 0.0, 0.0, 0.0],
-    [0.06, 0.06, 0.12, 0.0, 0.0, 0.0042, 0.0, 0.0],
+    [0.0, 0.0, 0.0, 0.0, 0.0, 0.0042, 0.0, 0.0],
 ];
 
 pub struct Assets {
@@ -129,8 +129,8 @@ fn shared_descriptors(images: &[Surface]) -> Vec<u32> {
 /// Each has a place and a phase.
 fn fireflies() -> Vec<[f32; 4]> {
     let firefly = |index| {
-        let place = circle(scatter(index, 5)) * (1.0 + 5.0 * scatter(index, 6));
-        [place.x, 0.5 + 3.2 * scatter(index, 7) * scatter(index, 4), place.y, scatter(index, 8)]
+        let place = circle(scatter(index, 5)) * (1.0 + 3.6 * scatter(index, 6));
+        [place.x, 0.5 + 3.0 * scatter(index, 7), place.y, scatter(index, 8)]
     };
     (0..FIREFLIES).map(firefly).collect()
 }

@@ -26,9 +26,8 @@ pub struct View {
 /// The sun's own view, the view in the water, and the camera's.
 pub fn views(frame: u32) -> [View; 3] {
     let progress = frame as f32 / (FRAMES - 1) as f32;
-    let eye =
-        direction(0.5 - 0.004 + 0.055 * progress, 0.0) * (12.6 - 1.2 * progress) + Vec3::Y * (2.0 + 0.7 * progress);
-    let look = Mat4::look_at_rh(eye, Vec3::new(-1.25, 1.45, 0.0), Vec3::Y);
+    let eye = direction(0.508 + 0.03 * progress, 0.0) * (10.6 - 0.7 * progress) + Vec3::Y * (2.1 + 0.6 * progress);
+    let look = Mat4::look_at_rh(eye, Vec3::new(-1.5, 1.15, 0.0), Vec3::Y);
     // Row 0 is the top of the picture, and is at y = -1.
     let lens = Vec3::new(FOCAL_LENGTH * HEIGHT as f32 / WIDTH as f32, -FOCAL_LENGTH, -1.0);
     let depth = FAR / (NEAR - FAR);
@@ -46,7 +45,7 @@ pub fn views(frame: u32) -> [View; 3] {
         to_clip: rows(projection * look * Mat4::from_scale(mirror)),
         to_shadow: rows(to_texture * from_light),
         eye_and_time: (eye * mirror).extend(frame as f32 / FRAMES_PER_SECOND).to_array(),
-        sun: direction(SUN_BEARING, 0.0125).extend(0.0).to_array(),
+        sun: direction(SUN_BEARING, 0.0105).extend(0.0).to_array(),
         light: light.extend(0.0).to_array(),
         rays: rows(
             Mat4::from_scale(mirror)

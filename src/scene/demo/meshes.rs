@@ -160,11 +160,11 @@ pub fn lantern() -> Shape {
 /// Two ranges on the far shore, which dip where the sun sets.
 pub fn mountains() -> Shape {
     let mut shape = Shape::default();
-    for (distance, tallest, seed) in [(150.0, 34.0, 0.13), (75.0, 11.0, 0.61)] {
-        shape.grid([150, 3], |at| {
-            let bearing = (at.x - 0.5) * 0.4;
-            let peaks = ease(0.15, 0.9, noise(Vec2::new(at.x, seed + at.y * 0.04), 11, 5));
-            let valley = 0.3 + 0.7 * ease(0.0, 0.07, (bearing - super::SUN_BEARING).abs());
+    for (distance, tallest, seed) in [(150.0, 26.0, 0.13), (75.0, 7.5, 0.61)] {
+        shape.grid([240, 1], |at| {
+            let bearing = (at.x - 0.5) * 0.32 - 0.01;
+            let peaks = ease(0.15, 0.9, noise(Vec2::new(at.x, seed), 11, 5));
+            let valley = 0.35 + 0.65 * ease(0.0, 0.06, (bearing - super::SUN_BEARING).abs());
             (direction(bearing, 0.0) * distance * (1.0 + 0.25 * at.y) + Vec3::Y * tallest * peaks * valley * at.y, at)
         });
     }

@@ -23,7 +23,7 @@ const HEIGHT: u32 = 540;
 const FRAMES: u32 = 36;
 const FIREFLIES: u32 = 128;
 /// In turns to the right of straight ahead.
-const SUN_BEARING: f32 = -0.062;
+const SUN_BEARING: f32 = -0.066;
 const LIGHT_METER_FRAME: u32 = 1;
 /// The last of these makes the fourth star map. It comes after the lanterns have filled the pipeline cache, since a
 /// texture drain empties that too.
@@ -31,24 +31,24 @@ const NEW_STAR_FRAMES: [u32; 3] = [11, 22, 33];
 
 /// Where the lanterns start: on the water, or in the air.
 const LANTERNS: [[f32; 3]; 18] = [
-    [-4.6, 0.0, 3.2],
-    [-2.7, 0.0, 5.4],
-    [1.9, 0.0, 5.2],
-    [3.9, 0.0, 2.6],
-    [-6.4, 0.0, 0.2],
-    [-8.9, 0.0, -4.0],
-    [5.3, 0.0, -0.8],
-    [-5.6, 0.0, -6.5],
-    [-13.0, 0.0, -11.0],
-    [-0.9, 0.0, 4.5],
-    [-4.4, 2.3, 0.8],
-    [-6.9, 3.7, -2.6],
-    [-5.0, 5.2, -5.0],
-    [-11.5, 5.4, -9.0],
-    [4.0, 3.0, 0.6],
-    [4.6, 5.0, -4.0],
-    [-9.0, 8.0, -15.0],
-    [0.8, 6.1, -6.5],
+    [-4.7, 0.0, 2.9],
+    [-2.6, 0.0, 4.6],
+    [0.9, 0.0, 4.9],
+    [-3.9, 0.0, -0.6],
+    [-7.6, 0.0, 0.4],
+    [-7.0, 0.0, -4.6],
+    [4.4, 0.0, 1.6],
+    [-14.5, 0.0, -6.0],
+    [-9.5, 0.0, -15.0],
+    [-5.6, 0.0, -9.0],
+    [-4.3, 2.9, 1.0],
+    [-8.4, 3.3, -1.6],
+    [-4.6, 5.0, -5.0],
+    [-11.5, 5.4, -7.0],
+    [3.7, 2.7, 0.2],
+    [5.4, 4.9, -4.0],
+    [-10.5, 8.2, -15.0],
+    [-18.0, 5.2, -13.0],
 ];
 
 /// The uncompressed capture.

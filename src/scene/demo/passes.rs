@@ -151,7 +151,7 @@ impl<'a> Frame<'a> {
         for (mesh, texture, material, placement) in [
             (&self.assets.steps, marble, Material::Stone, IN_PLACE),
             (&self.assets.floor, mosaic, Material::Tiles, IN_PLACE),
-            (&self.assets.column, marble, Material::Stone, Placement { turns: 0.04, instances: COLUMNS, ..IN_PLACE }),
+            (&self.assets.column, marble, Material::Stone, Placement { turns: 0.042, instances: COLUMNS, ..IN_PLACE }),
             (&self.assets.cornice, marble, Material::Stone, IN_PLACE),
             (&self.assets.knot, marble, Material::Gold, knot),
         ] {
@@ -166,9 +166,9 @@ impl<'a> Frame<'a> {
         let frame = self.number as f32;
         for ((index, [x, y, z]), paper) in (0..).zip(LANTERNS).zip(&self.assets.papers) {
             let sway = circle(scatter(index, 0) + frame / 60.0) * 0.08;
-            let rise = if y > 0.0 { frame * 0.012 } else { 0.0 };
+            let (rise, scale) = if y > 0.0 { (frame * 0.012, 0.38) } else { (0.0, 0.42) };
             self.shade(scene, LANTERN, view, paper, [0; 2]);
-            let placement = Placement { place: [x + sway.x, y + rise, z + sway.y], scale: 0.42, ..IN_PLACE };
+            let placement = Placement { place: [x + sway.x, y + rise, z + sway.y], scale, ..IN_PLACE };
             self.mesh(scene, view, &self.assets.lantern, placement);
         }
     }

@@ -67,7 +67,7 @@ pub fn marble(scene: &mut Scene) -> Surface {
     mipmapped(scene, "Marble", SRGB, 128, |at| {
         let vein = circle(at.x + at.y * 2.0 + noise(at, 4, 4) * 1.6).y.abs();
         // A few distinct shades compress well.
-        Vec3::new(0.46, 0.42, 0.43).lerp(Vec3::new(0.82, 0.78, 0.72), (ease(-0.3, 0.6, vein) * 15.0).round() / 15.0)
+        Vec3::new(0.6, 0.56, 0.56).lerp(Vec3::new(0.82, 0.78, 0.72), (ease(-0.3, 0.6, vein) * 15.0).round() / 15.0)
     })
 }
 

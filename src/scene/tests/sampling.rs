@@ -181,7 +181,9 @@ fn every_format_samples_as_the_cpu_decodes_it() {
             let expected = format.decode_texel(&elements[element as usize..], x, y).map(f32::from_bits);
             // Hosts may round the colours between a compressed block's ends in their own way.
             let tolerance = if format.is_compressed() { 0.04 } else { 0.004 };
-            let near = (0..4).all(|i| (found[i] - expected[i]).abs() <= tolerance * expected[i].abs().max(1.0));
+            // Beside a depth, the other channel is padding.
+            let channels = if format.packing == Packing::P8_24 { 1 } else { 4 };
+            let near = (0..channels).all(|i| (found[i] - expected[i]).abs() <= tolerance * expected[i].abs().max(1.0));
             assert!(near, "{format} at {x}, {y}: {found:?}, not {expected:?}");
         }
     }

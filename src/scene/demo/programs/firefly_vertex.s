@@ -4,7 +4,7 @@
     s_waitcnt vmcnt(0) lgkmcnt(0)
     transform 16, 32, 10
     v_rcp_f32 v20, v19
-    v_mul_f32 v20, 72.0, v20
+    v_mul_f32 v20, 52.0, v20
     v_sin_f32 v21, v13
     v_fma_f32 v21, v21, 0.5, 0.5
     exp pos0 v16, v17, v18, v19

@@ -39,12 +39,12 @@
 
 // Diffuse light: from the sky, the sun, and the glow at the middle of the pavilion.
     v_fmaak_f32 v[amount], 0.5, v[normal+1], 0.8
-    v_mul_f32 v[colour], 0.13, v[amount]
-    v_mul_f32 v[colour+1], 0.125, v[amount]
-    v_mul_f32 v[colour+2], 0.25, v[amount]
+    v_mul_f32 v[colour], 0.09, v[amount]
+    v_mul_f32 v[colour+1], 0.085, v[amount]
+    v_mul_f32 v[colour+2], 0.19, v[amount]
     dot_scalar amount, light, normal
     v_mul_f32_e64 v[amount], v[amount], v[sunlit] clamp
-    add_colour colour, v[amount], 2.3, 1.05, 0.42
+    add_colour colour, v[amount], 3.0, 1.3, 0.45
     each_with v_mul_f32, other, -1.0, position
     v_add_f32 v[other+1], 1.9, v[other+1]
     normalize other
@@ -53,7 +53,7 @@
     v_min_f32 v[spare], 0.6, v[spare]
     v_mul_f32 v[spare], v[spare], v[spare]
     v_mul_f32 v[amount], v[amount], v[spare]
-    add_colour colour, v[amount], 2.4, 1.4, 0.6
+    add_colour colour, v[amount], 3.0, 1.55, 0.5
     each v_mul_f32, colour, colour, albedo
 
 // Reflections of the sky and the sun. Metal tints them; on stone they grow at grazing angles.

@@ -15,9 +15,9 @@
 
 // The sun's disc.
     dot_scalar amount, sun, ray
-    v_add_f32 v[amount], -0.99972, v[amount]
-    v_mul_f32_e64 v[amount], 14000.0, v[amount] clamp
-    add_colour colour, v[amount], 14.0, 8.0, 3.0
+    v_add_f32 v[amount], -0.99982, v[amount]
+    v_mul_f32_e64 v[amount], 24000.0, v[amount] clamp
+    add_colour colour, v[amount], 9.0, 4.6, 1.4
 
 // The star map is a stereographic projection. Stars fade towards the horizon.
     v_sub_f32 v[spare], 1.0, v[ray+2]

@@ -27,14 +27,14 @@
     v_mul_f32 v[ripple], v[ripple], v[nearness]
     v_mul_f32 v[at], s[argument], v2
     v_mul_f32 v[at+1], s[argument+1], v3
-    v_fmac_f32 v[at], 0.13, v[ripple]
-    v_fmac_f32 v[at+1], 0.26, v[ripple]
+    v_fmac_f32 v[at], 0.08, v[ripple]
+    v_fmac_f32 v[at+1], 0.2, v[ripple]
     sample colour, 3, at, own, clamped
 
 // Water reflects most at grazing angles.
     v_add_f32 v[amount], 1.0, v[ray+1]
     v_mul_f32 v[amount], v[amount], v[amount]
-    v_fmac_f32 v[amount], 1.2, v[ripple]
+    v_fmac_f32 v[amount], 2.2, v[ripple]
     v_mul_f32 v[amount], 0.82, v[amount]
     each_with v_mul_f32, colour, v[amount], colour
     v_sub_f32 v[amount], 1.0, v[amount]
