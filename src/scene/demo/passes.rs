@@ -147,11 +147,11 @@ impl<'a> Frame<'a> {
 
     fn pavilion(&self, scene: &mut Scene, view: Viewpoint) {
         let Assets { marble, mosaic, .. } = self.assets;
-        let knot = Placement { place: [0.0, 2.08, 0.0], turns: self.number as f32 / 150.0 - 0.06, ..IN_PLACE };
+        let knot = Placement { place: [0.0, 2.08, 0.0], turns: self.number as f32 / 260.0 - 0.075, ..IN_PLACE };
         for (mesh, texture, material, placement) in [
             (&self.assets.steps, marble, Material::Stone, IN_PLACE),
             (&self.assets.floor, mosaic, Material::Tiles, IN_PLACE),
-            (&self.assets.column, marble, Material::Stone, Placement { turns: 0.042, instances: COLUMNS, ..IN_PLACE }),
+            (&self.assets.column, marble, Material::Stone, Placement { turns: 0.047, instances: COLUMNS, ..IN_PLACE }),
             (&self.assets.cornice, marble, Material::Stone, IN_PLACE),
             (&self.assets.knot, marble, Material::Gold, knot),
         ] {

@@ -112,7 +112,7 @@ pub fn star_map(scene: &mut Scene) -> Surface {
     let map = scene.surface(shape(Format::RGBA8, STAR_MAP_SIDE, STAR_MAP_SIDE));
     scene.label(map.base, "Star map");
     for star in 0..420 {
-        let at = Vec2::new(0.05 + 0.9 * scatter(star, 1), 0.26 + 0.17 * scatter(star, 2));
+        let at = Vec2::new(0.05 + 0.9 * scatter(star, 1), 0.3 + 0.15 * scatter(star, 2));
         add_star(scene, &map, at, 0.12 + 0.88 * decay(scatter(star, 3) * 5.0));
     }
     map

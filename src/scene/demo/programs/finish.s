@@ -53,7 +53,7 @@
     v_add_f32 v[at+1], -0.5, v[centre+1]
     v_mul_f32 v[amount], v[at], v[at]
     v_fmac_f32 v[amount], v[at+1], v[at+1]
-    v_fma_f32 v[amount], v[amount], -0.8, 1.0
+    v_fma_f32 v[amount], v[amount], -0.6, 1.0
     .irp i, 0, 1, 2
     v_fma_f32 v[colour+\i], v[colour+\i], -0.5, 1.0
     .endr

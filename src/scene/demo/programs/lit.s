@@ -49,11 +49,11 @@
     v_add_f32 v[other+1], 1.9, v[other+1]
     normalize other
     dot amount, other, normal
-    v_fma_f32 v[amount], v[amount], 0.8, 0.5 clamp
+    v_fma_f32 v[amount], v[amount], 1.0, 0.18 clamp
     v_min_f32 v[spare], 0.6, v[spare]
     v_mul_f32 v[spare], v[spare], v[spare]
     v_mul_f32 v[amount], v[amount], v[spare]
-    add_colour colour, v[amount], 3.0, 1.55, 0.5
+    add_colour colour, v[amount], 3.4, 1.7, 0.5
     each v_mul_f32, colour, colour, albedo
 
 // Reflections of the sky and the sun. Metal tints them; on stone they grow at grazing angles.

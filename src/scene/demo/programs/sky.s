@@ -27,7 +27,7 @@
     use_image STARS
     sample stars, 3, at, image, clamped
     v_mul_f32 v[amount], v[ray+1], v[ray+1]
-    v_mul_f32 v[amount], 9.0, v[amount]
+    v_mul_f32 v[amount], 14.0, v[amount]
     each_with v_fmac_f32, colour, v[amount], stars
 
 // A flat layer of drifting cloud.
