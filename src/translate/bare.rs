@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Lifted;
-use super::bind::variant::{BufferShape, Filtering, StoredShape, TexelFilter, TextureShape, Variant};
+use super::bind::variant::{BufferShape, Filtering, Home, StoredShape, TexelFilter, TextureShape, Variant};
 use super::interface::*;
 use super::link::{Link, Varying, Weighting};
 use crate::analysis::Program;
@@ -21,8 +21,10 @@ const PIXEL_LAYOUT: u16 = 0xff77;
 impl Lifted {
     pub fn bare(program: Arc<Program>) -> Result<Self, Vec<Refusal>> {
         let inputs = match program.setup.stage {
-            Stage::Vertex if program.setup.first_user_sgpr == 0 => Inputs::Vertex(VertexKind::Legacy),
-            Stage::Vertex => Inputs::Vertex(VertexKind::Passthrough),
+            Stage::Vertex if program.setup.first_user_sgpr == 0 => {
+                Inputs::Vertex { kind: VertexKind::Legacy, lds_bytes: 0 }
+            }
+            Stage::Vertex => Inputs::Vertex { kind: VertexKind::Passthrough, lds_bytes: 4 << 10 },
             Stage::Pixel => Inputs::Pixel { layout: PIXEL_LAYOUT, integer_facing: true },
             Stage::Compute => {
                 Inputs::Compute { group_size: [64, 1, 1], group_id: [true; 3], group_info: true, lds_bytes: 16 << 10 }
@@ -46,21 +48,26 @@ impl Lifted {
     fn plain_variant(&self) -> Variant {
         let sites = &self.binder.sites;
         let format = Some((Format::new(crate::pm4::Packing::P32_32_32_32, Numeric::Float), Select::IDENTITY));
-        let textures = sites.textures.iter().zip(&self.binder.by_texel).map(|(site, &by_texel)| TextureShape {
-            dimension: match site.dimension {
-                Dimension::D1 | Dimension::D2 => ViewDimension::D2,
-                Dimension::D3 => ViewDimension::D3,
-                Dimension::Cube if !by_texel => ViewDimension::Cube,
-                _ => ViewDimension::D2Array,
-            },
-            host: Some(HostTexture { kind: NumberKind::Float, swizzle: Select::IDENTITY }),
-            sampler: site.sampler.unwrap_or(0),
-            filtering: Filtering {
-                biased: false,
-                unnormalised: false,
-                by_texel: by_texel.then(|| TexelFilter::new(&SamplerDescriptor::decode([3 << 12, 0, 0, 0]), false)),
-            },
-        });
+        let textures =
+            sites.textures.iter().zip(&self.binder.by_texel).enumerate().map(|(index, (site, &by_texel))| {
+                TextureShape {
+                    home: Home::Bound(index),
+                    dimension: match site.dimension {
+                        Dimension::D1 | Dimension::D2 => ViewDimension::D2,
+                        Dimension::D3 => ViewDimension::D3,
+                        Dimension::Cube if !by_texel => ViewDimension::Cube,
+                        _ => ViewDimension::D2Array,
+                    },
+                    host: Some(HostTexture { kind: NumberKind::Float, swizzle: Select::IDENTITY }),
+                    sampler: site.sampler.unwrap_or(0),
+                    filtering: Filtering {
+                        biased: false,
+                        unnormalised: false,
+                        by_texel: by_texel
+                            .then(|| TexelFilter::new(&SamplerDescriptor::decode([3 << 12, 0, 0, 0]), false)),
+                    },
+                }
+            });
         let stored = StoredShape {
             format: Format::RGBA8,
             select: Select::IDENTITY,

@@ -84,7 +84,9 @@ fn first_foreign(graph: &Graph) -> Option<CodeOffset> {
 
 /// Why the host cannot assemble this vertex program's primitives for it.
 fn own_primitive(source: &Source, entry: &Entry, graph: &Graph) -> Option<(CodeOffset, &'static str)> {
-    let Inputs::Vertex(kind @ (VertexKind::Passthrough | VertexKind::General)) = entry.inputs else { return None };
+    let Inputs::Vertex { kind: kind @ (VertexKind::Passthrough | VertexKind::General), .. } = entry.inputs else {
+        return None;
+    };
     let ops = source.body.ops();
     let picks_lanes = source.find(|op| match *op {
         Op::WriteScalar(Sgpr::EXEC_LO, value) => matches!(ops[value.index()], Op::Word(1..u32::MAX)),

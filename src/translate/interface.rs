@@ -47,7 +47,10 @@ pub struct Entry {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Inputs {
-    Vertex(VertexKind),
+    Vertex {
+        kind: VertexKind,
+        lds_bytes: u32,
+    },
     /// `layout` is SPI_PS_INPUT_ADDR.
     /// With SPI_BARYC_CNTL.FRONT_FACE_ALL_BITS, the facing is 1 or 0, and not 1.0 or -1.0.
     Pixel {
@@ -90,6 +93,8 @@ pub struct Invocation<'a> {
     pub address_config: AddressConfig,
     /// TA_BC_BASE_ADDR, or TA_CS_BC_BASE_ADDR in a dispatch, as a byte address.
     pub border_colours: Address,
+    /// The textures that the adapter binds to a stage. The module reads any more straight from the arena.
+    pub most_textures: usize,
 }
 
 /// Guest memory as the draw will see it.

@@ -111,6 +111,7 @@ impl Planner {
             code: guest.address,
             address_config: crate::pm4::layout::AddressConfig::new(self.chip.chip, self.chip.address_config),
             border_colours,
+            most_textures: self.library.device.limits().max_sampled_textures_per_shader_stage as usize,
         };
         let lifted = self.lift(&analysed, entry, report).inspect_err(|refusals| {
             if refusals.iter().all(|refusal| refusal.kind == RefusalKind::BufferSlots) {
@@ -210,14 +211,14 @@ impl Planner {
 
     fn setup(&self, program: &StageProgram, inputs: Inputs) -> Setup {
         let stage = match inputs {
-            Inputs::Vertex(_) => Stage::Vertex,
+            Inputs::Vertex { .. } => Stage::Vertex,
             Inputs::Pixel { .. } => Stage::Pixel,
             Inputs::Compute { .. } => Stage::Compute,
         };
         let wave = if program.wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
         let target = if (1010..1030).contains(&self.chip.chip) { Target::Gfx1013 } else { Target::Gfx1030 };
         let setup = Setup::new(stage, wave, program.user_data.len() as u8, target);
-        if inputs == Inputs::Vertex(VertexKind::Legacy) { Setup { first_user_sgpr: 0, ..setup } } else { setup }
+        if matches!(inputs, Inputs::Vertex { kind: VertexKind::Legacy, .. }) { Setup { first_user_sgpr: 0, ..setup } } else { setup }
     }
 
     fn program(

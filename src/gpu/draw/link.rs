@@ -11,11 +11,12 @@ use crate::translate::{
 };
 
 pub fn vertex_inputs(state: &DrawState) -> Inputs {
-    Inputs::Vertex(match state.vertex.mode {
+    let kind = match state.vertex.mode {
         VertexMode::Legacy => VertexKind::Legacy,
         VertexMode::Passthrough => VertexKind::Passthrough,
         VertexMode::General => VertexKind::General,
-    })
+    };
+    Inputs::Vertex { kind, lds_bytes: state.vertex.lds_bytes }
 }
 
 pub fn pixel_inputs(pixel: Option<&PixelStage>) -> Inputs {

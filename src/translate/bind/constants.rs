@@ -1,7 +1,7 @@
 //! A stage's uniform block: where each word lies, for the module to read and for the host to write.
 //!
-//! In order: a header, a record for each buffer, texture and stored image, the prelude's results, and the mappings
-//! that lookups search.
+//! In order: a header, a record for each buffer, texture and stored image, the prelude's results, the mappings
+//! that lookups search, and the levels of any textures that are read from the arena.
 
 use super::sites::Sites;
 use crate::translate::interface::{Frame, Inputs, MOST_LOOKUP_MAPPINGS};
@@ -59,8 +59,9 @@ record!(BufferRecord {
 });
 
 record!(
-    /// The view's size and the sampler's `MipFilter`, then floats, then the border colour after DST_SEL.
-    TextureRecord { width, height, slices, levels, mip_filter, bias, least_level, most_level, red, green, blue, alpha }
+    /// The view's size, the sampler's `MipFilter`, and for a texture in the arena the position of a
+    /// [`StoredRecord`] for each level; then floats; then the border colour after DST_SEL.
+    TextureRecord { width, height, slices, levels, mip_filter, level_records, bias, least_level, most_level, red, green, blue, alpha }
 );
 
 record!(
@@ -82,7 +83,7 @@ pub struct Layout {
 impl Layout {
     pub fn new(inputs: Inputs, sites: &Sites, hoisted_words: usize) -> Self {
         let buffers = match inputs {
-            Inputs::Vertex(_) => header::USER_PLANES + 24,
+            Inputs::Vertex { .. } => header::USER_PLANES + 24,
             Inputs::Pixel { .. } => 4,
             Inputs::Compute { .. } => header::THREAD_LIMIT + 4,
         };
@@ -101,7 +102,7 @@ pub fn write_header(words: &mut [u32], inputs: Inputs, frame: &Frame, mappings: 
     put(header::TAG, &[frame.tag]);
     put(header::MAPPING_COUNT, &[mappings as u32]);
     match inputs {
-        Inputs::Vertex(_) => {
+        Inputs::Vertex { .. } => {
             put(header::POSITION_SCALE, bytemuck::cast_slice(&frame.position_scale));
             put(header::POSITION_OFFSET, bytemuck::cast_slice(&frame.position_offset));
             put(header::PIXEL_STEP, bytemuck::cast_slice(&frame.pixel_step));

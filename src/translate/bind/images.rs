@@ -1,19 +1,19 @@
 //! Reads a draw's image and sampler descriptors.
 
-use super::constants::{StoredRecord, TextureRecord};
+use super::constants::{Record, StoredRecord, TextureRecord};
 use super::prelude::Outcome;
 use super::sites::{Site, Sites, StoredSite, TextureSite};
-use super::variant::{Filtering, StoredShape, TexelFilter, TextureShape};
+use super::variant::{Filtering, Home, StoredShape, TexelFilter, TextureShape};
 use super::{Binder, Bindings};
 use crate::isa::micro::{Dimension, ImageAction, Level, Op};
 use crate::pm4::layout::SurfaceLayout;
 use crate::pm4::{
-    BorderColour, Format, ImageDescriptor, ImageKind, Packing, Reduction, SamplerDescriptor, Select, Wrap,
+    BorderColour, Format, ImageDescriptor, ImageKind, Numeric, Packing, Reduction, SamplerDescriptor, Select, Wrap,
 };
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::graph::Graph;
 use crate::translate::interface::{
-    GuestRange, HostTexture, Invocation, NumberKind, ScalarMemory, TextureUse, Usage, ViewDimension,
+    GuestRange, HostTexture, Invocation, NumberKind, ScalarMemory, TextureUse, Usage, ViewDimension, binding,
 };
 
 /// Every adapter has this many samplers in a stage. Past it, equal ones are merged.
@@ -48,20 +48,44 @@ impl Binder {
             merged.push(earlier.unwrap_or(samplers.len()));
             samplers.extend(earlier.is_none().then_some(sampler));
         }
+        let mut excess = self.sites.textures.len().saturating_sub(invocation.most_textures);
         for (site, &by_texel) in self.sites.textures.iter().zip(&self.by_texel) {
-            let image = valid(ImageDescriptor::decode(self.words(site.descriptor, outcome)))
-                .map_err(|refusal| refusal.at(site.first_use))?;
+            let at_site = |refusal: Refusal| refusal.at(site.first_use);
+            let image = valid(ImageDescriptor::decode(self.words(site.descriptor, outcome))).map_err(at_site)?;
+            let unbound = image.filter(|image| excess > 0 && site.dimension != Dimension::Cube && is_plain(image));
             let index = site.sampler.map(|sampler| merged[sampler]);
-            let sampler = index.map(|index| &bindings.resources.samplers[index]);
-            let shape = texture_shape(site, image.as_ref(), sampler, by_texel, index.unwrap_or(0));
+            let sampler = index.map(|index| bindings.resources.samplers[index]);
+            let mut shape = texture_shape(site, image.as_ref(), sampler.as_ref(), by_texel || unbound.is_some());
             let border = sampler.filter(|_| shape.filtering.by_texel.is_some()).map(|sampler| sampler.border);
-            let border =
-                image.as_ref().zip(border).map(|(image, border)| border_colour(image, border, invocation, memory));
-            let record = image.as_ref().map(|image| texture_record(image, sampler, border.unwrap_or_default()));
-            bindings.textures.push(record.unwrap_or_default());
+            let border = image.zip(border).map(|(image, border)| border_colour(&image, border, invocation, memory));
+            let record = image.map(|image| texture_record(&image, sampler.as_ref(), border.unwrap_or_default()));
+            let mut record = record.unwrap_or_default();
+            (shape.home, shape.sampler) = (Home::Bound(bindings.resources.textures.len()), index.unwrap_or(0));
+            if let Some(image) = unbound {
+                excess -= 1;
+                record.level_records = self.layout.words + bindings.levels.len() as u32 * StoredRecord::<u32>::WORDS;
+                for level in (image.base_level..).take(record.levels as usize) {
+                    let Some((range, record, stored)) = level_in_memory(&image, level, invocation).map_err(at_site)?
+                    else {
+                        break;
+                    };
+                    bindings.resources.ranges.push(range);
+                    bindings.levels.push(record);
+                    shape.home = Home::Arena(stored);
+                }
+            }
+            if let Home::Bound(_) = shape.home {
+                let (dimension, first_use) = (shape.dimension, site.first_use);
+                bindings.resources.textures.push(TextureUse { image, dimension, sampler: index, first_use });
+            }
+            bindings.textures.push(record);
             bindings.variant.textures.push(shape);
-            let (dimension, first_use) = (shape.dimension, site.first_use);
-            bindings.resources.textures.push(TextureUse { image, dimension, sampler: index, first_use });
+        }
+        let words = self.layout.words + bindings.levels.len() as u32 * StoredRecord::<u32>::WORDS;
+        if bindings.resources.textures.len() > invocation.most_textures || 4 * words > binding::CONSTANTS_BYTES {
+            let (count, most) = (self.sites.textures.len(), invocation.most_textures);
+            let message = format!("the program reads {count} textures, and this adapter binds {most} to a stage");
+            return Err(Refusal::new(RefusalKind::AdapterLimit, message, "Replay on an adapter that binds more."));
         }
         Ok(())
     }
@@ -73,54 +97,67 @@ impl Binder {
         invocation: &Invocation,
         bindings: &mut Bindings,
     ) -> Result<(), Refusal> {
-        let image = valid(ImageDescriptor::decode(self.words(site.descriptor, outcome)))?;
-        let level = image.map_or(0, |image| image.base_level.saturating_add(self.words([site.level], outcome)[0]));
-        let Some((image, surface)) =
-            image.filter(|image| level < image.levels).and_then(|image| Some((image, image.surface()?)))
-        else {
-            bindings.resources.ranges.push(GuestRange::NONE);
-            bindings.stored.push(StoredRecord::default());
-            bindings.variant.stored.push(None);
-            return Ok(());
+        let level = match valid(ImageDescriptor::decode(self.words(site.descriptor, outcome)))? {
+            Some(image) if !is_plain(&image) => {
+                let message = format!("the program stores to the image at {}, whose texels share bits", image.base);
+                return Err(Refusal::new(
+                    RefusalKind::UnsupportedState,
+                    message,
+                    "Store through an integer view of it.",
+                ));
+            }
+            Some(image) => level_in_memory(
+                &image,
+                image.base_level.saturating_add(self.words([site.level], outcome)[0]),
+                invocation,
+            )?,
+            None => None,
         };
-        let format = surface.format;
-        if format.is_compressed() || format.packing == Packing::P5_9_9_9 {
-            let message = format!("the program stores to the image at {}, whose format is {format}", image.base);
-            return Err(Refusal::new(RefusalKind::UnsupportedState, message, "Store through an integer view of it."));
-        }
-        let layout = SurfaceLayout::new(surface, invocation.address_config)?;
-        let addressing = layout.level_addressing(level);
-        let [width, height, depth] = addressing.extent;
-        let slices = if image.kind == Some(ImageKind::D3) { 0..depth } else { image.base_layer..image.last_layer + 1 };
-        let range = addressing.range(slices.clone());
-        let (address, bytes) = (layout.start() + range.start, range.end - range.start);
-        bindings.resources.ranges.push(GuestRange {
-            descriptor: None,
-            slot: None,
-            address,
-            bytes,
-            usage: Usage::Written,
-        });
-        bindings.stored.push(StoredRecord {
-            width,
-            height,
-            slices: slices.len() as u32,
-            first_slice: slices.start,
-            pitch: addressing.pitch,
-            slice_bytes: addressing.slice_bytes as u32,
-            xor: addressing.xor,
-            ..StoredRecord::default()
-        });
-        bindings.variant.stored.push(Some(StoredShape {
-            format,
-            select: image.select,
-            layered: !matches!(image.kind, Some(ImageKind::D1 | ImageKind::D2)),
-            block_log2: addressing.block_log2,
-            block_bytes: addressing.block_bytes,
-            toggles: addressing.toggles,
-        }));
+        let range = level.map(|(range, ..)| GuestRange { usage: Usage::Written, ..range });
+        bindings.resources.ranges.push(range.unwrap_or(GuestRange::NONE));
+        bindings.stored.push(level.map(|(_, record, _)| record).unwrap_or_default());
+        bindings.variant.stored.push(level.map(|(.., shape)| shape));
         Ok(())
     }
+}
+
+/// Each channel has bits of its own, so a module can decode and encode it.
+fn is_plain(image: &ImageDescriptor) -> bool {
+    image.format.is_some_and(|format| !format.is_compressed() && format.packing != Packing::P5_9_9_9)
+}
+
+/// None if the image has no such level.
+fn level_in_memory(
+    image: &ImageDescriptor,
+    level: u32,
+    invocation: &Invocation,
+) -> Result<Option<(GuestRange, StoredRecord<u32>, StoredShape)>, Refusal> {
+    let Some(surface) = image.surface().filter(|_| level < image.levels) else { return Ok(None) };
+    let layout = SurfaceLayout::new(surface, invocation.address_config)?;
+    let addressing = layout.level_addressing(level);
+    let [width, height, depth] = addressing.extent;
+    let slices = if image.kind == Some(ImageKind::D3) { 0..depth } else { image.base_layer..image.last_layer + 1 };
+    let range = addressing.range(slices.clone());
+    let (address, bytes) = (layout.start() + range.start, range.end - range.start);
+    let record = StoredRecord {
+        width,
+        height,
+        slices: slices.len() as u32,
+        first_slice: slices.start,
+        pitch: addressing.pitch,
+        slice_bytes: addressing.slice_bytes as u32,
+        xor: addressing.xor,
+        ..StoredRecord::default()
+    };
+    let shape = StoredShape {
+        format: surface.format,
+        select: image.select,
+        layered: !matches!(image.kind, Some(ImageKind::D1 | ImageKind::D2)),
+        block_log2: addressing.block_log2,
+        block_bytes: addressing.block_bytes,
+        toggles: addressing.toggles,
+    };
+    Ok(Some((GuestRange { address, bytes, usage: Usage::Read, ..GuestRange::NONE }, record, shape)))
 }
 
 /// None for a null descriptor.
@@ -143,7 +180,6 @@ fn texture_shape(
     image: Option<&ImageDescriptor>,
     sampler: Option<&SamplerDescriptor>,
     program_needs_texels: bool,
-    sampler_index: usize,
 ) -> TextureShape {
     let kind = image.and_then(|image| image.kind);
     let layers = image.map_or(1, |image| image.last_layer - image.base_layer + 1);
@@ -173,8 +209,8 @@ fn texture_shape(
         unnormalised: sampler.is_some_and(|sampler| sampler.unnormalized),
         by_texel,
     };
-    let host = image.map(|image| HostTexture { kind: NumberKind::Float, swizzle: image.select });
-    TextureShape { dimension, host, sampler: sampler_index, filtering }
+    let host = image.map(|image| HostTexture { kind: number_kind(image), swizzle: image.select });
+    TextureShape { dimension, host, home: Home::Bound(0), sampler: 0, filtering }
 }
 
 fn texture_record(
@@ -197,6 +233,7 @@ fn texture_record(
         },
         levels: image.last_level.min(image.levels - 1).saturating_sub(image.base_level) + 1,
         mip_filter: sampler.map_or(0, |sampler| sampler.mip_filter as u32),
+        level_records: 0,
         bias: levels(|sampler| sampler.lod_bias),
         least_level: levels(|sampler| sampler.min_lod as i32),
         most_level: levels(|sampler| sampler.max_lod as i32),
@@ -226,4 +263,12 @@ fn border_colour(
     };
     let channels = image.border_select.map(|select: Select| select.pick(colour, one));
     image.select.map(|select| select.pick(channels, one))
+}
+
+fn number_kind(image: &ImageDescriptor) -> NumberKind {
+    match image.format.map(|format| format.numeric) {
+        Some(Numeric::Uint) => NumberKind::Unsigned,
+        Some(Numeric::Sint) => NumberKind::Signed,
+        _ => NumberKind::Float,
+    }
 }

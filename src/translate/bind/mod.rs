@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use self::constants::{BufferRecord, Layout, Record, StoredRecord, TextureRecord};
 use self::prelude::{Outcome, Prelude, Word};
 use self::sites::{BufferSite, Origin, Sites};
-use self::variant::{BufferShape, Variant};
+use self::variant::{BufferShape, Home, Variant};
 use super::graph::{Graph, Marks};
 use super::interface::{
     Frame, GuestRange, HostTexture, Inputs, Invocation, MOST_LOOKUP_MAPPINGS, Placements, Resources, ScalarMemory,
@@ -45,6 +45,8 @@ pub struct Bindings {
     buffers: Vec<BufferRecord<u32>>,
     textures: Vec<TextureRecord<u32>>,
     stored: Vec<StoredRecord<u32>>,
+    /// The levels of the textures that are read from the arena, in the order of their ranges.
+    levels: Vec<StoredRecord<u32>>,
     hoisted: Vec<u32>,
     layout: Layout,
     inputs: Inputs,
@@ -81,6 +83,7 @@ impl Binder {
             buffers: Vec::with_capacity(self.sites.buffers.len()),
             textures: Vec::new(),
             stored: Vec::new(),
+            levels: Vec::new(),
             hoisted: self.hoisted_words.iter().map(|&word| outcome.word(word)).collect(),
             layout: self.layout,
             inputs: self.inputs,
@@ -179,7 +182,8 @@ impl Bindings {
     /// `textures` answers `resources.textures`, one for one.
     pub fn variant(&self, textures: &[HostTexture]) -> Variant {
         let mut variant = self.variant.clone();
-        for (shape, &host) in variant.textures.iter_mut().zip(textures) {
+        let bound = variant.textures.iter_mut().filter(|shape| matches!(shape.home, Home::Bound(_)));
+        for (shape, &host) in bound.zip(textures) {
             shape.host = shape.host.and(Some(host));
         }
         variant
@@ -196,13 +200,20 @@ impl Bindings {
             BufferRecord { start: placed(index).offset, bytes: placed(index).bytes, ..record }.write(out);
         }
         self.textures.iter().for_each(|record| record.write(out));
-        for (&record, index) in self.stored.iter().zip(self.buffers.len()..) {
-            StoredRecord { start: placed(index).offset, bytes: placed(index).bytes, ..record }.write(out);
-        }
+        let write_levels = |records: &[StoredRecord<u32>], first_range: usize, out: &mut Vec<u32>| {
+            for (&record, index) in records.iter().zip(first_range..) {
+                StoredRecord { start: placed(index).offset, bytes: placed(index).bytes, ..record }.write(out);
+            }
+        };
+        write_levels(&self.stored, self.buffers.len(), out);
         out.extend(&self.hoisted);
         out.resize(start + self.layout.mappings as usize, 0);
         for (address, placement) in &placements.mappings[..count] {
             out.extend([address.get() as u32, (address.get() >> 32) as u32, placement.bytes, placement.offset]);
+        }
+        if !self.levels.is_empty() {
+            out.resize(start + self.layout.words as usize, 0);
+            write_levels(&self.levels, self.buffers.len() + self.stored.len(), out);
         }
     }
 }

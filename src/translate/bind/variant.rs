@@ -28,9 +28,19 @@ pub struct TextureShape {
     pub dimension: ViewDimension,
     /// None for a null descriptor.
     pub host: Option<HostTexture>,
+    pub home: Home,
     /// Which of the host's samplers.
     pub sampler: usize,
     pub filtering: Filtering,
+}
+
+/// Where a module finds a texture's texels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Home {
+    /// In this one of the host's textures.
+    Bound(usize),
+    /// In guest memory, as the host has no binding left.
+    Arena(StoredShape),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

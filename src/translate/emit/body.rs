@@ -26,6 +26,8 @@ pub type Words<'a> = Vec<Option<Expr<'a>>>;
 pub struct Wanted(u16);
 
 impl Wanted {
+    pub const ALL: Self = Self(u16::MAX);
+
     pub fn words<'a>(self, count: usize, mut word: impl FnMut(usize) -> Expr<'a>) -> Words<'a> {
         (0..count).map(|index| (self.0 >> index & 1 != 0).then(|| word(index))).collect()
     }

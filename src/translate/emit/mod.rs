@@ -27,19 +27,17 @@ use naga::Span;
 use self::body::Emitter;
 use self::code::Code;
 use self::globals::{Globals, Needs};
-use super::bind::variant::Variant;
-use super::interface::{Capabilities, ENTRY_POINT, Inputs, Translation};
+use super::bind::variant::{Home, Variant};
+use super::interface::{Capabilities, ENTRY_POINT, Inputs, Translation, binding};
 use super::link::Link;
 use super::{Form, Lifted};
 use crate::isa::micro::{Op, Type};
 use crate::refusal::{Refusal, RefusalKind};
 
-/// The LDS of an NGG group that holds one triangle.
-const PRIMITIVE_LDS_BYTES: u32 = 16 << 10;
 const MOST_SCRATCH_BYTES: u32 = 64 << 10;
 
 pub fn emit(lifted: &Lifted, variant: &Variant, link: &Link, adapter: &Capabilities) -> Result<Translation, Refusal> {
-    let needs = needs(lifted, link);
+    let needs = needs(lifted, variant, link);
     check_limits(lifted, link, needs, adapter)?;
     let module = RefCell::new(naga::Module::default());
     let globals = Globals::new(&module, needs);
@@ -74,14 +72,17 @@ pub fn emit(lifted: &Lifted, variant: &Variant, link: &Link, adapter: &Capabilit
     Ok(Translation { module: module.take(), notes, loops: lifted.has_loops() })
 }
 
-fn needs(lifted: &Lifted, link: &Link) -> Needs {
-    let lds_bytes =
-        if let Inputs::Compute { lds_bytes, .. } = lifted.entry.inputs { lds_bytes } else { PRIMITIVE_LDS_BYTES };
+fn needs(lifted: &Lifted, variant: &Variant, link: &Link) -> Needs {
+    let has_level_records = variant.textures.iter().any(|texture| matches!(texture.home, Home::Arena(_)));
+    let lds_bytes = match lifted.entry.inputs {
+        Inputs::Vertex { lds_bytes, .. } | Inputs::Compute { lds_bytes, .. } => lds_bytes,
+        Inputs::Pixel { .. } => 0,
+    };
     let lanes = if lifted.form == Form::Wave { lifted.program.setup.wave.lanes() } else { 1 };
     Needs {
         is_pixel: matches!(link, Link::Pixel(_)),
         is_compute: *link == Link::Compute,
-        constant_words: lifted.binder.layout.words,
+        constant_words: if has_level_records { binding::CONSTANTS_BYTES / 4 } else { lifted.binder.layout.words },
         arena_is_writable: lifted.writes_memory()
             || match link {
                 Link::Vertex(link) => link.writes_memory,

@@ -3,9 +3,10 @@
 
 use super::body::{Emitter, Wanted, Words};
 use super::expr::Expr;
+use super::globals::Global;
 use super::window::Window;
 use crate::isa::micro::{ImageAccess, ImageAction};
-use crate::translate::bind::constants::StoredRecord;
+use crate::translate::bind::constants::{Record, StoredRecord};
 use crate::translate::bind::variant::StoredShape;
 
 impl<'a> Emitter<'a> {
@@ -17,7 +18,11 @@ impl<'a> Emitter<'a> {
         wanted: Wanted,
     ) -> Words<'a> {
         let Some(shape) = &self.variant.stored[site] else { return Words::new() };
-        let window = self.texel(site, shape, access.coordinates.map(|coordinate| self.word(coordinate)));
+        let window = self.texel(
+            self.record(self.lifted.binder.layout.stored, site),
+            shape,
+            access.coordinates.map(|coordinate| self.word(coordinate)),
+        );
         match access.action {
             ImageAction::Store { data, .. } => {
                 let data = self.all(&data);
@@ -31,8 +36,25 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn texel(&self, site: usize, shape: &StoredShape, [x, y, slice]: [Expr<'a>; 3]) -> Window<'a> {
-        let record: StoredRecord<Expr> = self.record(self.lifted.binder.layout.stored, site);
+    /// A texel of a texture that is read from the arena, after DST_SEL.
+    pub fn unbound_texel(
+        &self,
+        shape: &StoredShape,
+        records: Expr<'a>,
+        at: [Expr<'a>; 3],
+        level: Expr<'a>,
+    ) -> [Expr<'a>; 4] {
+        let mut position = records + level * StoredRecord::<u32>::WORDS;
+        let record = StoredRecord::read(|| {
+            let word = self.global(Global::Constants).element(position >> 2).element(position & 3).load();
+            position = position + 1;
+            word
+        });
+        let words = self.texel(record, shape, at).load_element(shape.format, shape.select, Wanted::ALL);
+        std::array::from_fn(|channel| words[channel].unwrap_or_else(|| self.code.word(0)))
+    }
+
+    fn texel(&self, record: StoredRecord<Expr<'a>>, shape: &StoredShape, [x, y, slice]: [Expr<'a>; 3]) -> Window<'a> {
         let slice = if shape.layered { slice } else { self.code.word(0) };
         let inside = x.below(record.width) & y.below(record.height) & slice.below(record.slices);
         let z = record.first_slice + slice;

@@ -55,7 +55,7 @@ impl<'a> Emitter<'a> {
             let channel = if sampling.compare.is_some() { 0 } else { usize::from(channel) };
             return GATHERED.map(|[column, row]| sampler.texel(&pairs, [column, row, 0], nearest)[channel]);
         }
-        let blends = |filter| texture.image.kind == Kind::Float && filter == Filter::Linear;
+        let blends = |filter| texture.kind == Kind::Float && filter == Filter::Linear;
         let linear = match (blends(filter.magnify), blends(filter.minify)) {
             (magnify, minify) if magnify == minify => self.code.truth(magnify),
             (magnify, _) => {
@@ -63,7 +63,7 @@ impl<'a> Emitter<'a> {
                 if magnify { !minifies } else { minifies }
             }
         };
-        if filter.mip != MipFilter::Linear || texture.image.kind != Kind::Float {
+        if filter.mip != MipFilter::Linear || texture.kind != Kind::Float {
             return sampler.at_level(nearest, linear);
         }
         let upper = level.convert(Kind::Unsigned);
@@ -129,7 +129,7 @@ impl<'a> Sampler<'_, 'a> {
         let on_border =
             pairs.iter().zip(corner).fold(code.truth(false), |any, (pair, side)| any | pair.on_border[side]);
         let (inside, border) = (
-            self.texture.fetch(&indices, self.spot.layer, level),
+            self.emitter.fetch(self.texture, &indices, self.spot.layer, level),
             [record.red, record.green, record.blue, record.alpha],
         );
         let texel =

@@ -9,7 +9,7 @@ use super::globals::Global;
 use crate::isa::micro::{Dimension, ImageAccess, ImageAction, Level, Sampling};
 use crate::pm4::MipFilter;
 use crate::translate::bind::constants::TextureRecord;
-use crate::translate::bind::variant::TextureShape;
+use crate::translate::bind::variant::{Home, TextureShape};
 use crate::translate::interface::{HostTexture, ViewDimension};
 
 /// Rounds a level of detail to the nearest level, a half going down.
@@ -17,7 +17,7 @@ pub const JUST_UNDER_HALF: f32 = 0.499;
 
 /// A bound texture, as one instruction sees it.
 pub struct Texture<'a> {
-    pub image: Expr<'a>,
+    pub kind: Kind,
     pub shape: TextureShape,
     pub host: HostTexture,
     pub record: TextureRecord<Expr<'a>>,
@@ -48,35 +48,53 @@ impl<'a> Texture<'a> {
     }
 
     fn base_size(&self, axis: usize) -> Expr<'a> {
-        self.size(axis, self.image.code.word(0)).convert(Kind::Float)
+        self.size(axis, self.record.width.code.word(0)).convert(Kind::Float)
     }
 
     /// A texel of the host's, after DST_SEL.
     pub fn swizzled(&self, texel: Expr<'a>) -> [Expr<'a>; 4] {
-        let kind = self.image.kind;
+        let kind = self.kind;
         let part = |select| format::select(texel.code, select, kind.one(), |channel| Some(texel.at(channel as u32)));
         self.host.swizzle.map(|select| part(select).bits_as(kind))
-    }
-
-    pub fn fetch(&self, axes: &[Expr<'a>], layer: Option<Expr<'a>>, level: Expr<'a>) -> [Expr<'a>; 4] {
-        let code = self.image.code;
-        let load = Expression::ImageLoad {
-            image: self.image.handle,
-            coordinate: code.vector(axes).handle,
-            array_index: layer.map(|layer| layer.bits_as(axes[0].kind).handle),
-            sample: None,
-            level: Some(level.bits_as(axes[0].kind).handle),
-        };
-        self.swizzled(code.add(load, self.image.kind))
     }
 }
 
 impl<'a> Emitter<'a> {
+    fn bound(&self, texture: &Texture<'a>, index: usize) -> naga::Handle<Expression> {
+        self.global(Global::Texture(index as u32, texture.shape.dimension, texture.kind)).handle
+    }
+
+    /// One texel, after DST_SEL.
+    pub fn fetch(
+        &self,
+        texture: &Texture<'a>,
+        axes: &[Expr<'a>],
+        layer: Option<Expr<'a>>,
+        level: Expr<'a>,
+    ) -> [Expr<'a>; 4] {
+        let image = match texture.shape.home {
+            Home::Bound(index) => self.bound(texture, index),
+            Home::Arena(shape) => {
+                let at = [axes[0], axes[1], axes.get(2).copied().or(layer).unwrap_or_else(|| self.code.word(0))];
+                let texel = self.unbound_texel(&shape, texture.record.level_records, at, level);
+                return texel.map(|channel| channel.bits_as(texture.kind));
+            }
+        };
+        let load = Expression::ImageLoad {
+            image,
+            coordinate: self.code.vector(axes).handle,
+            array_index: layer.map(|layer| layer.handle),
+            sample: None,
+            level: Some(level.handle),
+        };
+        texture.swizzled(self.code.add(load, texture.kind))
+    }
+
     pub fn read_texture(&self, site: usize, access: &ImageAccess) -> Words<'a> {
         let shape = self.variant.textures[site];
         let Some(host) = shape.host else { return Words::new() };
         let texture = Texture {
-            image: self.global(Global::Texture(site as u32, shape.dimension, host.kind.into())),
+            kind: host.kind.into(),
             record: self.record(self.lifted.binder.layout.textures, site),
             dimension: access.dimension,
             shape,
@@ -85,9 +103,10 @@ impl<'a> Emitter<'a> {
         let result = match access.action {
             ImageAction::Sample(sampling) => {
                 let spot = self.spot(&texture, access, sampling.unnormalised);
-                match shape.filtering.by_texel {
-                    Some(filter) => self.filter_texels(&texture, filter, &spot, &sampling),
-                    None => self.sample(&texture, spot, &sampling),
+                match (shape.filtering.by_texel, shape.home) {
+                    (Some(filter), _) => self.filter_texels(&texture, filter, &spot, &sampling),
+                    (None, Home::Bound(index)) => self.sample(&texture, index, spot, &sampling),
+                    (None, Home::Arena(_)) => return Words::new(),
                 }
             }
             ImageAction::QueryLevel { .. } => {
@@ -112,9 +131,9 @@ impl<'a> Emitter<'a> {
         for (&coordinate, size) in axes.iter().chain(&layer).zip(sizes) {
             inside = inside & coordinate.below(size);
         }
-        let kind = texture.image.kind;
+        let kind = texture.kind;
         let mut outside = texture.host.swizzle.into_iter().map(|select| select.pick([0; 4], kind.one()));
-        texture.fetch(axes, layer, level).map(|channel| inside.pick(channel, outside.next().unwrap_or(0)))
+        self.fetch(texture, axes, layer, level).map(|channel| inside.pick(channel, outside.next().unwrap_or(0)))
     }
 
     fn spot(&self, texture: &Texture<'a>, access: &ImageAccess, unnormalised: bool) -> Spot<'a> {
@@ -180,8 +199,8 @@ impl<'a> Emitter<'a> {
         sampling.offsets.map(|offsets| self.get(offsets).signed().field(8 * axis as u32, 6))
     }
 
-    fn sample(&self, texture: &Texture<'a>, mut spot: Spot<'a>, sampling: &Sampling) -> [Expr<'a>; 4] {
-        let code = self.code;
+    fn sample(&self, texture: &Texture<'a>, index: usize, mut spot: Spot<'a>, sampling: &Sampling) -> [Expr<'a>; 4] {
+        let (code, image) = (self.code, self.bound(texture, index));
         let level = self.host_level(texture, &spot, sampling);
         let offset = self.host_offset(texture, sampling);
         if offset.is_none() && sampling.offsets.is_some() {
@@ -201,7 +220,7 @@ impl<'a> Emitter<'a> {
         };
         let sample = |gather| {
             let sample = Expression::ImageSample {
-                image: texture.image.handle,
+                image,
                 sampler: self.global(Global::Sampler(texture.shape.sampler as u32)).handle,
                 gather,
                 coordinate: coordinate.handle,

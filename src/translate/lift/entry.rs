@@ -20,7 +20,7 @@ impl Lifter<'_> {
         self.set_scalar(Sgpr::EXEC_LO, (1 << live) - 1);
         self.set_scalar(Sgpr::EXEC_HI, 0);
         match self.entry.inputs {
-            Inputs::Vertex(kind) => self.enter_vertex(kind, live),
+            Inputs::Vertex { kind, .. } => self.enter_vertex(kind, live),
             Inputs::Pixel { layout, integer_facing } => self.enter_pixel(layout, integer_facing),
             Inputs::Compute { group_size, group_id, group_info, .. } => {
                 self.enter_compute(group_size, group_id, group_info);

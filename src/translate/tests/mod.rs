@@ -4,6 +4,7 @@ mod control_flow;
 mod descriptors;
 mod forms;
 mod modules;
+mod speed;
 
 use std::sync::Arc;
 
