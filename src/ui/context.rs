@@ -10,6 +10,7 @@ use egui::{CursorIcon, Label, Response, RichText, Sense, Ui};
 use super::command::Command;
 use super::link::Link;
 use super::playback::Motion;
+use super::program::Shelf;
 use super::selection::Selection;
 use super::theme::{self, Palette};
 use super::widgets::Icon;
@@ -24,6 +25,8 @@ use crate::session::{Document, Setup};
 pub struct Shared {
     /// Notes, names, and the [`Setup`] that the replay runs under.
     pub document: Document,
+    /// Shader dumps, when they are open in place of a capture.
+    pub shelf: Shelf,
     pub hidden_draws: BTreeSet<EventId>,
     /// The one draw of its frame that is not hidden.
     pub isolated_draw: Option<EventId>,

@@ -21,6 +21,7 @@ mod memo;
 mod panels;
 mod picture;
 mod playback;
+mod program;
 mod selection;
 mod stepping;
 #[cfg(test)]

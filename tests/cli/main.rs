@@ -4,3 +4,4 @@
 mod record;
 mod install;
 mod report;
+mod shader;

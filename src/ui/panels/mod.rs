@@ -47,7 +47,13 @@ macro_rules! panels {
 }
 
 mod caches;
+mod census;
 mod events;
+mod programs;
+mod refusals;
+mod register_writes;
+mod shader;
+mod slots;
 mod memory;
 mod output;
 mod pixel_history;
@@ -56,6 +62,12 @@ mod state;
 // Tabs in one region come in this order.
 panels! {
     Events "Events": events::EventsPanel, Frame Left, Shader Left, Caches Left;
+    Programs "Programs": programs::ProgramsPanel, Shader Left;
+    Shader "Shader": shader::ShaderPanel, Shader Main;
+    Refusals "Refusals": refusals::RefusalsPanel, Shader Below, Frame Below;
+    Slots "Buffer slots": slots::SlotsPanel, Shader Below;
+    RegisterWrites "Register writes": register_writes::RegisterWritesPanel, Shader Below;
+    Census "Census": census::CensusPanel, Shader Below;
     Output "Output": output::OutputPanel, Frame Main, Caches BelowLeft;
     State "State": state::StatePanel, Frame Right;
     Textures "Textures": caches::TexturesPanel, Caches Main;

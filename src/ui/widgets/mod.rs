@@ -129,6 +129,11 @@ pub fn waiting(ui: &mut Ui, what: &str) {
     ui.vertical_centered(|ui| ui.weak(what));
 }
 
+/// The frame of the part of a panel that lies to the right of a divider.
+pub fn side_frame() -> Frame {
+    Frame::new().inner_margin(Margin { left: 10, ..Margin::ZERO })
+}
+
 /// The heading of a part of a panel.
 pub fn section(ui: &mut Ui, title: &str) -> Response {
     ui.add_space(4.0);

@@ -1,0 +1,126 @@
+//! The Census panel: what blocks the most programs, here or in the user's own translator.
+
+use std::sync::Arc;
+
+use egui::Ui;
+
+use super::Panel;
+use crate::replay::Journal;
+use crate::replay::journal::ProgramId;
+use crate::shader::{Assessment, Census, Member, OpcodeList};
+use crate::ui::context::Context;
+use crate::ui::format;
+use crate::ui::link::Link;
+use crate::ui::memo::{Memo, Stamp};
+use crate::ui::program::Shelf;
+use crate::ui::theme::Tone;
+use crate::ui::widgets::{self, Cell, Column, FilePrompt, Icon, Prompted, Rows, Table};
+
+const COLUMNS: &[Column] = &[
+    Column::new("Blocker", 220.0),
+    Column::number("Programs", 64.0),
+    Column::number("Only blocker of", 96.0),
+    Column::number("Clear after it", 84.0),
+    Column::number("Events", 60.0),
+    Column::new("Example", 160.0),
+];
+
+#[derive(Default)]
+pub struct CensusPanel {
+    table: Table,
+    supported: Option<OpcodeList>,
+    prompt: Option<FilePrompt>,
+    census: Memo<(Stamp, usize), Census>,
+    /// Held so that its address, which is in the memo's key, is not used again.
+    survey: Option<Arc<Vec<Assessment>>>,
+}
+
+impl Panel for CensusPanel {
+    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+        let survey = if cx.shared.shelf.is_empty() { None } else { Shelf::survey(ui, cx) };
+        if survey.is_none() && !cx.shared.shelf.is_empty() {
+            return widgets::waiting(ui, "Analysing…");
+        }
+        self.survey = survey.clone();
+        let key = (Stamp::of(cx.journal), survey.as_ref().map_or(0, |it| Arc::as_ptr(it).addr()));
+        let census = self
+            .census
+            .get(key, || Census::take(&members(cx.journal, survey.as_deref()), self.supported.as_ref()))
+            .clone();
+        let cell = |row: usize, column| match (column, &census.blockers[row], &survey) {
+            (0, blocker, _) => Cell::code(blocker.cause),
+            (1, blocker, _) => Cell::Count(blocker.programs as u64),
+            (2, blocker, _) => Cell::Count(blocker.only_blocker_of as u64),
+            (3, blocker, _) => Cell::Count(blocker.clear_after as u64),
+            (4, blocker, None) => Cell::Count(blocker.uses),
+            (4, ..) => Cell::Empty,
+            (_, blocker, Some(survey)) => Cell::text(&survey[blocker.example].name),
+            (_, blocker, None) => Cell::Link(Link::Program(ProgramId(blocker.example as u32))),
+        };
+        let rows = Rows::new("blockers", COLUMNS, census.blockers.len(), &cell).version((key, census.clear));
+        widgets::toolbar(ui, |ui| {
+            let text = format!("{} of {} clear", census.clear, format::counted(census.programs, "program"));
+            widgets::gauge(ui, Tone::Good, census.clear as u64, census.programs as u64 + 1, &text);
+            self.choose_list(ui, cx);
+            self.table.controls(ui, cx, &rows);
+        });
+        if census.blockers.is_empty() {
+            let text =
+                "Load the list of opcodes that your own translator supports to see what it should implement next.";
+            widgets::empty(ui, Icon::ListChecks, "Nothing blocks any program", text);
+        } else if let Some(row) = self.table.body(ui, cx, &rows) {
+            let (blocker, members) = (&census.blockers[row], members(cx.journal, survey.as_deref()));
+            let (id, program) = (ProgramId(blocker.example as u32), members[blocker.example].program);
+            let first = program.reachable().find(|instruction| instruction.opcode.mnemonic() == blocker.cause);
+            cx.go(first.map_or(Link::Program(id), |instruction| Link::Instruction(id, instruction.offset)));
+        }
+    }
+}
+
+impl CensusPanel {
+    fn choose_list(&mut self, ui: &mut Ui, cx: &mut Context) {
+        ui.weak(
+            self.supported
+                .as_ref()
+                .map_or("in Wavelens".to_owned(), |list| format!("with your {} opcodes", list.opcodes.len())),
+        );
+        if ui
+            .button("Load opcode list…")
+            .on_hover_text("A text file of the mnemonics that your translator supports")
+            .clicked()
+        {
+            self.prompt = Some(FilePrompt::open("Open a list of supported opcodes"));
+        }
+        if self.supported.is_some() && widgets::icon_button(ui, Icon::X, "Forget the list").clicked() {
+            (self.supported, self.census) = (None, Memo::default());
+        }
+        let prompted = self.prompt.as_mut().map_or(Prompted::Waiting, |prompt| prompt.show(ui.ctx()));
+        self.prompt.take_if(|_| prompted != Prompted::Waiting);
+        let Prompted::Chosen(path) = prompted else { return };
+        match OpcodeList::read(&path) {
+            Ok(list) => {
+                if !list.unknown.is_empty() {
+                    cx.inform(format!("Not RDNA2 opcodes, so ignored: {}", list.unknown.join(", ")));
+                }
+                (self.supported, self.census) = (Some(list), Memo::default());
+            }
+            Err(error) => cx.error(format!("{}: {error}", path.display())),
+        }
+    }
+}
+
+fn members<'a>(journal: &'a Journal, survey: Option<&'a Vec<Assessment>>) -> Vec<Member<'a>> {
+    if let Some(survey) = survey {
+        return survey
+            .iter()
+            .map(|it| Member { program: &it.program, refusals: it.refusals.iter().collect(), uses: 0 })
+            .collect();
+    }
+    let records = journal.programs().iter();
+    let mut members: Vec<_> =
+        records.map(|it| Member { program: &it.program, refusals: Vec::new(), uses: it.uses }).collect();
+    for (refused, _) in journal.refusals.groups() {
+        refused.program.inspect(|id| members[id.0 as usize].refusals.push(&refused.refusal));
+    }
+    members
+}

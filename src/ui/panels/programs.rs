@@ -1,0 +1,105 @@
+//! The Programs panel: every program of the capture or the folder, found by name, address or hash.
+
+use egui::Ui;
+
+use super::Panel;
+use crate::replay::journal::ProgramId;
+use crate::shader::Verdict;
+use crate::ui::context::Context;
+use crate::ui::format;
+use crate::ui::link::Link;
+use crate::ui::memo::{Memo, Stamp};
+use crate::ui::program::Shelf;
+use crate::ui::theme::Tone;
+use crate::ui::widgets::{self, Cell, Column, Icon, Rows, Table};
+
+#[derive(Default)]
+pub struct ProgramsPanel {
+    table: Table,
+    refused: Memo<Stamp, Vec<bool>>,
+}
+
+pub fn tone(verdict: Verdict) -> Tone {
+    match verdict {
+        Verdict::Translates => Tone::Good,
+        Verdict::NeedsDrawState => Tone::Accent,
+        Verdict::Refused => Tone::Error,
+    }
+}
+
+fn verdict_cell(verdict: Verdict) -> Cell {
+    Cell::Badge(tone(verdict), verdict.name().to_owned())
+}
+
+impl Panel for ProgramsPanel {
+    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+        let clicked = if cx.shared.shelf.is_empty() { self.of_capture(ui, cx) } else { self.of_dumps(ui, cx) };
+        if let Some(row) = clicked {
+            cx.select(Link::Program(ProgramId(row as u32)));
+        }
+    }
+}
+
+impl ProgramsPanel {
+    fn of_capture(&mut self, ui: &mut Ui, cx: &mut Context) -> Option<usize> {
+        const COLUMNS: &[Column] = &[
+            Column::new("Program", 104.0),
+            Column::new("Verdict", 72.0),
+            Column::number("Events", 50.0),
+            Column::number("Size", 56.0),
+            Column::number("Slots", 36.0),
+            Column::new("Address", 110.0),
+            Column::new("Hash", 125.0),
+        ];
+        let (journal, records) = (cx.journal, cx.journal.programs());
+        if records.is_empty() {
+            widgets::empty(ui, Icon::FileCode, "No programs", "They are listed as draws and dispatches use them.");
+            return None;
+        }
+        let refused = self.refused.get(Stamp::of(journal), || {
+            let mut refused = vec![false; records.len()];
+            journal.refusals.groups().filter_map(|(it, _)| it.program).for_each(|id| refused[id.0 as usize] = true);
+            refused
+        });
+        let cell = |row: usize, column| match (column, &records[row]) {
+            (0, _) => Cell::Link(Link::Program(ProgramId(row as u32))),
+            (1, _) => {
+                verdict_cell(if refused.get(row) == Some(&true) { Verdict::Refused } else { Verdict::Translates })
+            }
+            (2, record) => Cell::Count(record.uses),
+            (3, record) => Cell::Bytes(4 * record.program.code.len() as u64),
+            (4, record) => Cell::Count(record.program.slots.total() as u64),
+            (5, record) => Cell::Link(Link::Address(record.address)),
+            (_, record) => Cell::code(record.program.hash),
+        };
+        let rows = Rows::new("programs", COLUMNS, records.len(), &cell).version(Stamp::of(journal));
+        self.table.show(ui, cx, &rows.selected(cx.program().map(|id| id.0 as usize)))
+    }
+
+    fn of_dumps(&mut self, ui: &mut Ui, cx: &mut Context) -> Option<usize> {
+        const COLUMNS: &[Column] = &[
+            Column::new("File", 150.0),
+            Column::new("Verdict", 104.0),
+            Column::new("Stage", 38.0),
+            Column::number("Size", 56.0),
+            Column::new("Hash", 125.0),
+        ];
+        let (survey, dumps) = (Shelf::survey(ui, cx), cx.shared.shelf.dumps().clone());
+        let skipped = &cx.shared.shelf.skipped;
+        if !skipped.is_empty() {
+            let text = format!("{} skipped", format::counted(skipped.len(), "file"));
+            let reasons = skipped.iter().take(20).cloned().collect::<Vec<_>>().join("\n");
+            widgets::badge(ui, Tone::Warning, text).on_hover_text(reasons);
+        }
+        let cell = |row: usize, column| match (column, survey.as_ref().and_then(|survey| survey.get(row))) {
+            (0, _) => Cell::Text(dumps[row].name()),
+            (_, None) => Cell::Empty,
+            (1, Some(assessment)) => verdict_cell(assessment.verdict),
+            (2, Some(assessment)) => Cell::text(assessment.program.setup.stage),
+            (3, Some(assessment)) => Cell::Bytes(4 * assessment.program.code.len() as u64),
+            (_, Some(assessment)) => Cell::code(assessment.program.hash),
+        };
+        let rows = Rows::new("programs", COLUMNS, dumps.len(), &cell).version(survey.as_ref().map(|it| it.as_ptr()));
+        self.table.show(ui, cx, &rows.selected(Some(Shelf::selected(cx).0.0 as usize)))
+    }
+}

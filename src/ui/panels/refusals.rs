@@ -1,0 +1,303 @@
+//! The Refusals panel: every refusal, grouped by cause and ranked by what it costs.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use egui::{Label, RichText, ScrollArea, Ui};
+
+use super::{Panel, slots};
+use crate::analysis::{Program, Settings};
+use crate::capture::EventId;
+use crate::refusal::{Refusal, RefusalKind};
+use crate::replay::Journal;
+use crate::replay::journal::ProgramId;
+use crate::shader::{Assessment, cause_of, listing};
+use crate::ui::context::Context;
+use crate::ui::format;
+use crate::ui::glossary::Term;
+use crate::ui::link::Link;
+use crate::ui::memo::Memo;
+use crate::ui::program::{BoundRanges, Shelf, SlotControls, Viewed};
+use crate::ui::theme::{self, Tone};
+use crate::ui::widgets::{self, Cell, Column, Explained, Icon, Rows, Table};
+
+/// A cause shows this many of its programs, and a program this many problems. Its report has them all.
+const MOST_CASES: usize = 20;
+const MOST_PROBLEMS: usize = 100;
+
+/// One program with all its problems, or one refusal that concerns no program.
+struct Case {
+    program: Option<(ProgramId, Arc<Program>)>,
+    /// A dump's name.
+    name: Option<String>,
+    refusals: Vec<Refusal>,
+    events: Vec<EventId>,
+}
+
+struct Cause {
+    name: &'static str,
+    /// Positions among the cases.
+    cases: Vec<usize>,
+    events: usize,
+}
+
+#[derive(Default)]
+struct Findings {
+    cases: Vec<Case>,
+    /// The costliest first.
+    causes: Vec<Cause>,
+}
+
+impl Findings {
+    fn of_capture(journal: &Journal) -> Self {
+        let (mut cases, mut by_program) = (Vec::new(), BTreeMap::new());
+        let mut costs: BTreeMap<_, (BTreeSet<usize>, BTreeSet<EventId>)> = BTreeMap::new();
+        for (refused, events) in journal.refusals.groups() {
+            let program = refused.program.and_then(|id| Some((id, journal.program(id)?.program.clone())));
+            let cause = cause_of(&refused.refusal, program.as_ref().map(|(_, program)| &**program));
+            let index = program.as_ref().map_or(cases.len(), |(id, _)| *by_program.entry(*id).or_insert(cases.len()));
+            if index == cases.len() {
+                cases.push(Case { program, name: None, refusals: Vec::new(), events: Vec::new() });
+            }
+            cases[index].refusals.push(refused.refusal.clone());
+            if cases[index].events != events {
+                cases[index].events.extend(events);
+            }
+            let (affected, lost) = costs.entry(cause).or_default();
+            affected.insert(index);
+            lost.extend(events);
+        }
+        for case in &mut cases {
+            case.events.sort_unstable();
+            case.events.dedup();
+        }
+        Self::ranked(cases, costs)
+    }
+
+    fn of_dumps(survey: &[Assessment]) -> Self {
+        let (mut cases, mut costs) = (Vec::new(), BTreeMap::<_, (BTreeSet<_>, _)>::new());
+        for (id, assessment) in (0..).map(ProgramId).zip(survey).filter(|(_, it)| !it.refusals.is_empty()) {
+            let Assessment { name, program, refusals, .. } = assessment;
+            for refusal in refusals {
+                costs.entry(cause_of(refusal, Some(program))).or_default().0.insert(cases.len());
+            }
+            let program = Some((id, program.clone()));
+            cases.push(Case { program, name: Some(name.clone()), refusals: refusals.clone(), events: Vec::new() });
+        }
+        Self::ranked(cases, costs)
+    }
+
+    fn ranked(cases: Vec<Case>, costs: BTreeMap<&'static str, (BTreeSet<usize>, BTreeSet<EventId>)>) -> Self {
+        let cause = |(name, (affected, lost)): (_, (BTreeSet<usize>, BTreeSet<_>))| {
+            let mut affected: Vec<_> = affected.into_iter().collect();
+            affected.sort_by_key(|&index| Reverse(cases[index].events.len()));
+            Cause { name, cases: affected, events: lost.len() }
+        };
+        let mut causes: Vec<_> = costs.into_iter().map(cause).collect();
+        causes.sort_by_key(|cause| Reverse((cause.events, cause.cases.len())));
+        Self { cases, causes }
+    }
+}
+
+impl Case {
+    fn is_selected(&self, cx: &Context) -> bool {
+        match (&self.program, &self.name) {
+            (Some((id, _)), Some(_)) => *id == Shelf::selected(cx).0,
+            _ => self.events.binary_search(&cx.selection.event).is_ok(),
+        }
+    }
+
+    fn title(&self, cx: &Context) -> String {
+        let in_capture = || self.program.as_ref().map(|&(id, _)| cx.name(&Link::Program(id)));
+        self.name.clone().or_else(in_capture).unwrap_or_else(|| format!("Event {}", self.events[0]))
+    }
+}
+
+#[derive(Default)]
+pub struct RefusalsPanel {
+    findings: Memo<(u64, usize, usize), Arc<Findings>>,
+    /// Held so that its address, which is in the memo's key, is not used again.
+    survey: Option<Arc<Vec<Assessment>>>,
+    table: Table,
+    /// Without one, the cause of the selected event's refusal is shown.
+    chosen: Option<&'static str>,
+    controls: SlotControls,
+    ranges: BoundRanges,
+}
+
+impl Panel for RefusalsPanel {
+    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+        let Some(findings) = self.findings(ui, cx) else { return widgets::waiting(ui, "Analysing…") };
+        if findings.causes.is_empty() {
+            return self.nothing_refused(ui, cx);
+        }
+        let Findings { cases, causes } = &*findings;
+        let chosen = causes.iter().position(|cause| Some(cause.name) == self.chosen);
+        let concerns_selection = |cause: &Cause| cause.cases.iter().any(|&case| cases[case].is_selected(cx));
+        let shown = chosen.or_else(|| causes.iter().position(concerns_selection)).unwrap_or(0);
+        let side = egui::Panel::left("causes").frame(egui::Frame::NONE).resizable(true);
+        side.default_size(290.0_f32.min(0.4 * ui.available_width()))
+            .show(ui, |ui| self.causes(ui, cx, &findings, shown));
+        egui::CentralPanel::no_frame().frame(widgets::side_frame()).show(ui, |ui| {
+            let (mut listed, others): (Vec<_>, Vec<_>) =
+                causes[shown].cases.iter().map(|&case| &cases[case]).partition(|case| case.is_selected(cx));
+            listed.extend(others);
+            ScrollArea::vertical().id_salt(causes[shown].name).auto_shrink(false).show(ui, |ui| {
+                listed.iter().take(MOST_CASES).for_each(|case| self.case(ui, cx, case));
+                if listed.len() > MOST_CASES {
+                    ui.weak(format!("{} more have this cause; select one to see it first.", listed.len() - MOST_CASES));
+                }
+            });
+        });
+    }
+
+    fn follow(&mut self, link: Link, _: &mut Context) -> bool {
+        let is_refusal = matches!(link, Link::Refusal(_));
+        self.chosen.take_if(|_| is_refusal);
+        is_refusal
+    }
+}
+
+impl RefusalsPanel {
+    fn findings(&mut self, ui: &Ui, cx: &mut Context) -> Option<Arc<Findings>> {
+        let survey = if cx.shared.shelf.is_empty() { None } else { Some(Shelf::survey(ui, cx)?) };
+        let key = (
+            cx.journal.generation(),
+            cx.journal.refusals.all().len(),
+            survey.as_ref().map_or(0, |it| Arc::as_ptr(it).addr()),
+        );
+        self.survey = survey;
+        let find =
+            || self.survey.as_ref().map_or_else(|| Findings::of_capture(cx.journal), |it| Findings::of_dumps(it));
+        Some(self.findings.get(key, || Arc::new(find())).clone())
+    }
+
+    fn nothing_refused(&mut self, ui: &mut Ui, cx: &mut Context) {
+        let (setup, usual) = (cx.setup(), Settings::default());
+        if (setup.slot_limit, setup.share_slots) != (usual.slot_limit, usual.sharing) {
+            widgets::toolbar(ui, |ui| self.controls.show(ui, cx));
+        }
+        let ran = match cx.shared.shelf.dumps().len() {
+            0 => format!("{} replayed", format::counted(cx.journal.drawn_events() as usize, "event")),
+            dumps => format!("{} translated", format::counted(dumps, "program")),
+        };
+        let text = format!("{ran}. Whatever cannot be run is listed here, with its cause and a next step.");
+        widgets::empty(ui, Icon::CircleCheck, "Nothing was refused", &text);
+    }
+
+    fn causes(&mut self, ui: &mut Ui, cx: &mut Context, findings: &Findings, shown: usize) {
+        const COLUMNS: &[Column] = &[
+            Column::new("Cause", 150.0).explained(Term::Refusal),
+            Column::number("Programs", 56.0),
+            Column::number("Events", 46.0),
+        ];
+        let cell = |row: usize, column| {
+            let cause = &findings.causes[row];
+            match column {
+                0 => Cell::code(cause.name),
+                1 => Cell::Count(
+                    cause.cases.iter().filter(|&&case| findings.cases[case].program.is_some()).count() as u64
+                ),
+                _ => Cell::Count(cause.events as u64),
+            }
+        };
+        let columns = if self.survey.is_some() { &COLUMNS[..2] } else { COLUMNS };
+        let rows = Rows::new("causes", columns, findings.causes.len(), &cell).selected(Some(shown));
+        if let Some(row) = self.table.body(ui, cx, &rows.version(cx.journal.refusals.all().len())) {
+            self.chosen = Some(findings.causes[row].name);
+        }
+    }
+
+    fn case(&mut self, ui: &mut Ui, cx: &mut Context, case: &Case) {
+        let title = case.title(cx);
+        widgets::toolbar(ui, |ui| {
+            if let Some((id, _)) = case.program {
+                cx.link_as(ui, Link::Program(id), theme::bold(&title));
+            }
+            ui.weak(format::counted(case.refusals.len(), "problem"));
+            if let Some(&first) = case.events.first() {
+                ui.weak(format!("in {}, from", format::counted(case.events.len(), "event")));
+                cx.link(ui, Link::Event(first));
+            }
+            if ui
+                .button((theme::icon(Icon::Copy), "Copy report"))
+                .on_hover_text("Short Markdown for a bug tracker")
+                .clicked()
+            {
+                let program = case.program.as_ref().map(|(_, program)| &**program);
+                ui.ctx().copy_text(listing::markdown(&title, program, &case.refusals.iter().collect::<Vec<_>>()));
+                cx.inform("Copied the report");
+            }
+        });
+        for refusal in case.refusals.iter().take(MOST_PROBLEMS) {
+            problem(ui, cx, case, refusal);
+            if let Some((id, program)) = case.program.clone().filter(|_| refusal.kind == RefusalKind::BufferSlots) {
+                self.too_many_slots(
+                    ui,
+                    cx,
+                    &Viewed { id, program, offset: None, assessment: None },
+                    case.is_selected(cx),
+                );
+            } else {
+                ui.add(Label::new(RichText::new(&refusal.next_step).weak()).wrap());
+            }
+        }
+        if case.refusals.len() > MOST_PROBLEMS {
+            ui.weak(format!("The report has {} more.", case.refusals.len() - MOST_PROBLEMS));
+        }
+        ui.separator();
+    }
+
+    fn too_many_slots(&mut self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed, is_selected: bool) {
+        let slots = &viewed.program.slots;
+        widgets::toolbar(ui, |ui| {
+            if widgets::primary_button(ui, &format!("Raise the limit to {}", slots.total())).clicked() {
+                cx.change_setup(|setup| setup.slot_limit = slots.total() as u32);
+            }
+            self.controls.show(ui, cx);
+            widgets::figure(ui, "With sharing", slots.total_with_sharing().to_string()).explained(Term::Computed);
+            widgets::figure(ui, "Without", slots.total_without_sharing().to_string()).explained(Term::Computed);
+        });
+        for (cause, group) in slots.by_obstacle() {
+            ui.horizontal(|ui| {
+                let text = format!("{} kept apart by {cause}", format::counted(group.len(), "slot"));
+                cx.link_as(ui, Link::Slot(viewed.id, group[0].offset), text);
+                ui.weak("as at");
+                viewed.offset_link(ui, cx, group[0].offset);
+                slots::why(ui, cx, viewed, group[0].sharing);
+            });
+        }
+        let Some(ranges) = is_selected.then(|| self.ranges.get(cx, viewed)).flatten().filter(|it| !it.is_empty())
+        else {
+            return;
+        };
+        let repeated = BoundRanges::repeated(ranges);
+        let spare: usize = repeated.iter().map(|(_, slots)| slots.len() - 1).sum();
+        ui.weak(format!(
+            "In this event {} bound {}.",
+            format::counted(ranges.len(), "slot"),
+            format::counted(ranges.len() - spare, "different range")
+        ));
+        for (span, same) in repeated.iter().take(MOST_CASES) {
+            widgets::toolbar(ui, |ui| {
+                ui.label(format!("{} slots bound the {} at", same.len(), format::bytes(span.bytes)));
+                cx.link(ui, Link::Address(span.start));
+                let links: Vec<_> =
+                    same.iter().filter_map(|&id| Some(Link::Slot(viewed.id, slots.get(id)?.accesses[0]))).collect();
+                cx.links(ui, &links, 4);
+            });
+        }
+    }
+}
+
+fn problem(ui: &mut Ui, cx: &mut Context, case: &Case, refusal: &Refusal) {
+    widgets::toolbar(ui, |ui| {
+        let tone = if refusal.kind == RefusalKind::AdapterLimit { Tone::Warning } else { Tone::Error };
+        widgets::badge(ui, tone, refusal.kind.name());
+        if let Some(((id, _), offset)) = case.program.as_ref().zip(refusal.offset) {
+            cx.link(ui, Link::Instruction(*id, offset));
+        }
+        ui.label(&refusal.message);
+    });
+}

@@ -1,0 +1,359 @@
+//! The machine code, by block. Only the lines in view are laid out, so the program's length does not matter.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use egui::text::{LayoutJob, TextFormat};
+use egui::{
+    Align, Align2, Color32, Layout, Rect, Response, Role, Sense, TextStyle, Ui, UiBuilder, WidgetInfo, pos2, vec2,
+};
+
+use super::toolbar::Search;
+use super::{Facts, Follower, LINE, monospace_width};
+use crate::analysis::{BlockId, Program};
+use crate::isa::{self, Encoding, Instruction, Printed, RegisterSet};
+use crate::refusal::{CodeOffset, Refusal};
+use crate::ui::command::Command;
+use crate::ui::context::Context;
+use crate::ui::format;
+use crate::ui::glossary::Term;
+use crate::ui::link::Link;
+use crate::ui::memo::Memo;
+use crate::ui::program::{Same, Viewed, code};
+use crate::ui::theme::{self, Palette, Tone};
+use crate::ui::widgets::{self, Explained, Icon};
+
+/// The room for a breakpoint, in points.
+const GUTTER: f32 = 16.0;
+/// Where the live counts and the instruction start, and how long a line may be, in characters.
+const LIVE_COLUMN: f32 = 7.0;
+const TEXT_COLUMN: f32 = 15.0;
+const COLUMNS: f32 = 140.0;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Row {
+    Header(BlockId),
+    Instruction(usize),
+    /// A position among the refusals.
+    Problem(usize),
+}
+
+#[derive(Default)]
+pub struct Code {
+    program: Option<Same>,
+    folded: BTreeSet<BlockId>,
+    /// The registers whose reads and writes are lit.
+    lit: RegisterSet,
+    rows: Memo<Vec<Option<CodeOffset>>, Vec<Row>>,
+    follower: Follower<Option<CodeOffset>>,
+}
+
+/// What every row of one pass needs.
+struct Page<'a> {
+    viewed: &'a Viewed,
+    facts: &'a Facts,
+    search: &'a Search,
+    letter: f32,
+}
+
+impl Code {
+    pub fn controls(&mut self, ui: &mut Ui, viewed: &Viewed) {
+        let (icon, name) = match self.folded.is_empty() {
+            true => (Icon::ChevronsDownUp, "Fold all blocks"),
+            false => (Icon::ChevronsUpDown, "Unfold all blocks"),
+        };
+        if widgets::icon_button(ui, icon, name).clicked() {
+            self.folded = viewed.program.block_ids().filter(|_| self.folded.is_empty()).collect();
+            self.rows = Memo::default();
+        }
+        if !self.lit.is_empty() {
+            let chip = ui.button((code(self.lit), theme::icon(Icon::X)));
+            if chip.on_hover_text("Reads are lit in blue and writes in amber. Click to put them out.").clicked() {
+                self.lit = RegisterSet::EMPTY;
+            }
+        }
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed, facts: &Facts, search: &Search) {
+        let program = &viewed.program;
+        if self.program.replace(viewed.key()) != Some(viewed.key()) {
+            *self = Self { program: Some(viewed.key()), ..Self::default() };
+        }
+        let mut refusals = viewed.refusals(cx.journal, cx);
+        refusals.sort_by_key(|refusal| refusal.offset);
+        let selected = viewed.index();
+        if self.follower.is_new(&viewed.offset)
+            && selected.is_some_and(|index| self.folded.remove(&program.block_of(index)))
+        {
+            self.rows = Memo::default();
+        }
+        let places = refusals.iter().map(|refusal| refusal.offset).collect();
+        let mut memo = std::mem::take(&mut self.rows);
+        let rows = &*memo.get(places, || rows(program, &self.folded, &refusals));
+        let area = self
+            .follower
+            .area(ui, viewed.offset, LINE, || rows.iter().position(|&row| Some(row) == selected.map(Row::Instruction)));
+        let (page, folds) = (Page { viewed, facts, search, letter: monospace_width(ui) }, self.folded.len());
+        ui.spacing_mut().item_spacing.y = 0.0;
+        ui.spacing_mut().interact_size.y = LINE;
+        area.id_salt(viewed.id).show_rows(ui, LINE, rows.len(), |ui, range| {
+            self.follower.in_view = range.clone();
+            for &row in &rows[range] {
+                let size = vec2(ui.available_width().max(COLUMNS * page.letter), LINE);
+                let (rect, _) = ui.allocate_exact_size(size, Sense::hover());
+                match row {
+                    Row::Header(block) => self.header(ui, cx, &page, rect, block),
+                    Row::Instruction(index) => self.instruction(ui, cx, &page, rect, index),
+                    Row::Problem(index) => problem(ui, &page, rect, refusals[index]),
+                }
+            }
+        });
+        if self.folded.len() == folds {
+            self.rows = memo;
+        }
+    }
+
+    fn header(&mut self, ui: &mut Ui, cx: &mut Context, page: &Page, rect: Rect, id: BlockId) {
+        let (viewed, palette, is_folded) = (page.viewed, Palette::of(ui), self.folded.contains(&id));
+        let (block, loops) = (viewed.program.block(id), &page.facts.loops);
+        let response = ui.interact(rect, ui.id().with(id), Sense::click());
+        let action = if is_folded { "Unfold" } else { "Fold" };
+        response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("{action} {id}")));
+        if response.clicked() && !self.folded.remove(&id) {
+            self.folded.insert(id);
+        }
+        response.context_menu(|ui| cx.link_menu(ui, viewed.block_link(id)));
+        ui.painter().rect_filled(rect.shrink2(vec2(0.0, 0.5)), 0, palette.raised);
+        let chevron = if is_folded { Icon::ChevronRight } else { Icon::ChevronDown };
+        widgets::paint_icon(ui, rect.left_center() + vec2(GUTTER / 2.0, 0.0), chevron, 12.0, palette.weak);
+        let ui = &mut row_from(ui, rect, rect.left() + GUTTER, id);
+        ui.label(theme::bold(id.to_string()).color(palette.strong)).explained(Term::Block);
+        cx.note_mark(ui, viewed.block_link(id));
+        match (block.reachable, loops.depth(id)) {
+            (false, _) => _ = widgets::badge(ui, Tone::Warning, "unreachable"),
+            (_, 0) => {}
+            (_, depth) if loops.is_header(id) => _ = widgets::badge(ui, Tone::Pipeline, format!("loop, depth {depth}")),
+            (_, depth) => _ = ui.weak(format!("in a loop, depth {depth}")),
+        }
+        ui.weak(format::counted(block.instructions.len(), "instruction"));
+        for (caption, blocks) in
+            [("from", block.predecessors.to_vec()), ("to", block.terminator.successors().collect())]
+        {
+            const MOST_LINKS: usize = 8;
+            for (n, &other) in blocks.iter().take(MOST_LINKS).enumerate() {
+                if n == 0 {
+                    ui.weak(format!(" {caption}"));
+                }
+                cx.link_as(ui, viewed.block_link(other), other.to_string());
+            }
+            if blocks.len() > MOST_LINKS {
+                ui.weak(format!("+{}", blocks.len() - MOST_LINKS));
+            }
+        }
+    }
+
+    fn instruction(&mut self, ui: &mut Ui, cx: &mut Context, page: &Page, rect: Rect, index: usize) {
+        let (viewed, palette) = (page.viewed, Palette::of(ui));
+        let instruction = &viewed.program.instructions[index];
+        let (printed, offset) = (instruction.printed(), instruction.offset);
+        let column = |letters: f32| pos2(rect.left() + GUTTER + letters * page.letter, rect.center().y);
+        let response = ui.interact(rect, ui.id().with(offset), Sense::click());
+        response.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("{offset} {}", printed.text)));
+        let fill = match () {
+            () if viewed.index() == Some(index) => palette.selected,
+            () if page.search.has(index) => palette.tint(Tone::Good),
+            () if response.hovered() => palette.raised.gamma_multiply(0.6),
+            () => Color32::TRANSPARENT,
+        };
+        ui.painter().rect_filled(rect, 0, fill);
+        self.paint_margin(ui, cx, page, rect, index);
+
+        let is_dim = !viewed.program.block(viewed.program.block_of(index)).reachable;
+        let text = ui.painter().layout_job(self.coloured(ui, instruction, &printed, is_dim));
+        let (start, end) = (column(TEXT_COLUMN).x, column(TEXT_COLUMN).x + text.size().x);
+        let per_letter = text.size().x / printed.text.len() as f32;
+        ui.painter().galley(pos2(start, rect.center().y - text.size().y / 2.0), text, palette.text);
+        remarks(&mut row_from(ui, rect, end + 12.0, offset), cx, viewed, instruction);
+
+        if response.clicked() {
+            cx.select(Link::Instruction(viewed.id, offset));
+            let x = response.interact_pointer_pos().map_or(f32::MAX, |pointer| pointer.x);
+            let letter = ((x - start) / per_letter) as usize;
+            if let Some(piece) = printed.pieces.iter().find(|piece| piece.range.contains(&letter)) {
+                self.lit = if self.lit == piece.registers { RegisterSet::EMPTY } else { piece.registers };
+            } else if x < rect.left() + GUTTER && viewed.assessment.is_none() {
+                toggle_breakpoint(cx, viewed, offset);
+            }
+        }
+        response.context_menu(|ui| menu(ui, cx, viewed, instruction));
+        tooltip(response, page, index);
+    }
+
+    /// The breakpoint, the offset, the live counts, and a bar for a read or a write of the lit registers.
+    fn paint_margin(&self, ui: &Ui, cx: &Context, page: &Page, rect: Rect, index: usize) {
+        let (palette, painter, font) = (Palette::of(ui), ui.painter(), TextStyle::Monospace.resolve(ui.style()));
+        let (instruction, live) = (&page.viewed.program.instructions[index], page.facts.liveness.before[index]);
+        let column = |letters: f32| pos2(rect.left() + GUTTER + letters * page.letter, rect.center().y);
+        if cx.setup().breakpoints.contains(&page.viewed.site(instruction.offset)) {
+            painter.circle_filled(rect.left_center() + vec2(GUTTER / 2.0, 0.0), 4.5, palette.error);
+        }
+        painter.text(column(0.0), Align2::LEFT_CENTER, instruction.offset, font, palette.weak);
+        let counts = format!("{:>3}s{:>3}v", live.scalar, live.vector);
+        painter.text(
+            column(LIVE_COLUMN),
+            Align2::LEFT_CENTER,
+            counts,
+            egui::FontId::monospace(10.0),
+            palette.weak.gamma_multiply(0.8),
+        );
+        let touches = |registers: RegisterSet| !(registers & self.lit).is_empty();
+        let bar = [(instruction.writes(), palette.warning), (instruction.reads(), palette.accent)];
+        if let Some((_, colour)) = bar.into_iter().find(|&(registers, _)| touches(registers)) {
+            painter.vline(column(TEXT_COLUMN).x - 5.0, rect.y_range().shrink(2.0), (3.0, colour));
+        }
+    }
+
+    fn coloured(&self, ui: &Ui, instruction: &Instruction, printed: &Printed, is_dim: bool) -> LayoutJob {
+        let (palette, font) = (Palette::of(ui), TextStyle::Monospace.resolve(ui.style()));
+        let (mut job, mut done) = (LayoutJob::default(), instruction.opcode.mnemonic().len());
+        let mut add = |range: Range<usize>, colour: Color32, background| {
+            let color = if is_dim { palette.weak } else { colour };
+            job.append(
+                &printed.text[range],
+                0.0,
+                TextFormat { font_id: font.clone(), color, background, ..Default::default() },
+            );
+        };
+        add(0..done, family_colour(palette, instruction), Color32::TRANSPARENT);
+        for (n, piece) in printed.pieces.iter().enumerate() {
+            let is_destination =
+                |at: usize| instruction.destinations.get(at).is_some_and(|&it| piece.registers == it.into());
+            let lit = if is_destination(n) { palette.warning } else { palette.accent };
+            let is_lit = !(piece.registers & self.lit).is_empty();
+            add(done..piece.range.start, palette.weak, Color32::TRANSPARENT);
+            add(
+                piece.range.clone(),
+                palette.text,
+                if is_lit { lit.gamma_multiply(0.35) } else { Color32::TRANSPARENT },
+            );
+            done = piece.range.end;
+        }
+        add(done..printed.text.len(), palette.weak, Color32::TRANSPARENT);
+        job
+    }
+}
+
+fn family_colour(palette: &Palette, instruction: &Instruction) -> Color32 {
+    use Encoding::*;
+    match instruction.encoding {
+        _ if instruction.branch_target().is_some() => palette.pipeline,
+        Sopp => palette.weak,
+        Sop1 | Sop2 | Sopc | Sopk => palette.good,
+        Smem | Ds | Mubuf | Mtbuf | Mimg | Flat | Global | Scratch => palette.texture,
+        Exp | Vintrp => palette.warning,
+        Vop1 | Vop2 | Vopc | Vop3 | Vop3p => palette.strong,
+        Unknown => palette.error,
+    }
+}
+
+/// `refusals` are in order of offset. Those with none come first.
+fn rows(program: &Program, folded: &BTreeSet<BlockId>, refusals: &[&Refusal]) -> Vec<Row> {
+    let (mut rows, mut problems) = (Vec::new(), (0..refusals.len()).peekable());
+    let mut add_problems = |rows: &mut Vec<Row>, end| {
+        rows.extend(
+            std::iter::from_fn(|| problems.next_if(|&next| refusals[next].offset < Some(end))).map(Row::Problem),
+        );
+    };
+    add_problems(&mut rows, CodeOffset(0));
+    for id in program.block_ids() {
+        rows.push(Row::Header(id));
+        let is_open = !folded.contains(&id);
+        for index in program.block(id).instructions.clone() {
+            rows.extend(is_open.then_some(Row::Instruction(index)));
+            add_problems(&mut rows, program.instructions[index].end());
+        }
+    }
+    rows
+}
+
+/// A place for ordinary widgets in a painted row, from `left` on.
+fn row_from(ui: &mut Ui, row: Rect, left: f32, salt: impl std::hash::Hash + std::fmt::Debug) -> Ui {
+    let rect = Rect::from_min_size(pos2(left, row.top()), vec2(row.width(), LINE));
+    ui.new_child(UiBuilder::new().id_salt(salt).max_rect(rect).layout(Layout::left_to_right(Align::Center)))
+}
+
+fn problem(ui: &mut Ui, page: &Page, rect: Rect, refusal: &Refusal) {
+    let palette = Palette::of(ui);
+    ui.painter().rect_filled(rect, 0, palette.tint(Tone::Error));
+    widgets::paint_icon(ui, rect.left_center() + vec2(GUTTER / 2.0, 0.0), Icon::CircleAlert, 12.0, palette.error);
+    let ui = &mut row_from(ui, rect, rect.left() + GUTTER, (refusal, page.viewed.id));
+    let first_line = refusal.message.lines().next().unwrap_or_default();
+    let label = ui.label(egui::RichText::new(first_line).color(palette.error));
+    label.on_hover_text(format!("{refusal}\n\n{}", refusal.next_step));
+}
+
+fn remarks(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, instruction: &Instruction) {
+    let (program, offset) = (&viewed.program, instruction.offset);
+    let target = instruction.branch_target().and_then(|target| u32::try_from(target).ok()).map(CodeOffset);
+    if let Some((target, block)) = target.and_then(|target| Some((target, program.block_at(target)?))) {
+        cx.link_as(ui, Link::Instruction(viewed.id, target), format!("→ {block}"));
+    }
+    if let Some(access) = program.slots.access_at(offset) {
+        cx.link_as(ui, Link::Slot(viewed.id, offset), access.slot.to_string())
+            .on_hover_text(access.sharing.to_string());
+    } else if instruction.encoding == Encoding::Mimg {
+        cx.link_as(ui, Link::Slot(viewed.id, offset), "descriptors").on_hover_text("Show where they come from");
+    }
+    if cx.setup().no_ops.contains(&viewed.site(offset)) {
+        widgets::badge(ui, Tone::Warning, "made a no-op");
+    }
+    cx.note_mark(ui, Link::Instruction(viewed.id, offset));
+}
+
+fn toggle_breakpoint(cx: &mut Context, viewed: &Viewed, offset: CodeOffset) {
+    let site = viewed.site(offset);
+    cx.change_setup(|setup| _ = setup.breakpoints.remove(&site) || setup.breakpoints.insert(site));
+}
+
+fn menu(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, instruction: &Instruction) {
+    let (site, link) = (viewed.site(instruction.offset), Link::Instruction(viewed.id, instruction.offset));
+    let is_no_op = cx.setup().no_ops.contains(&site);
+    if ui.button(if is_no_op { "Restore the instruction" } else { "Turn into a no-op" }).clicked() {
+        cx.change_setup(|setup| _ = setup.no_ops.remove(&site) || setup.no_ops.insert(site));
+        cx.select(link);
+    }
+    if viewed.assessment.is_none() {
+        if ui.button("Set or clear breakpoint").clicked() {
+            toggle_breakpoint(cx, viewed, instruction.offset);
+        }
+        if ui.button("Run the debugger to here").clicked() {
+            cx.select(link);
+            cx.run(Command::RunToCursor);
+        }
+    }
+    ui.separator();
+    if ui.button("Copy the instruction").clicked() {
+        ui.ctx().copy_text(format!(
+            "{instruction} ; {}: {}",
+            instruction.offset,
+            viewed.program.raw_words(instruction)
+        ));
+    }
+    cx.link_menu(ui, link);
+}
+
+fn tooltip(response: Response, page: &Page, index: usize) {
+    let (program, live) = (&page.viewed.program, page.facts.liveness.before[index]);
+    let instruction = &program.instructions[index];
+    response.on_hover_ui_at_pointer(|ui| {
+        ui.label(theme::bold(instruction.opcode.mnemonic()));
+        ui.label(isa::describe(instruction.opcode));
+        ui.label(code(format!("{}  {}", instruction.encoding, program.raw_words(instruction))).weak());
+        for (verb, registers) in [("Reads", instruction.reads()), ("Writes", instruction.writes())] {
+            if !registers.is_empty() {
+                ui.weak(format!("{verb} {registers}"));
+            }
+        }
+        ui.weak(format!("Live before it: {} scalar and {} vector registers", live.scalar, live.vector));
+    });
+}

@@ -1,0 +1,150 @@
+//! Editing a program's WGSL. naga checks the text as it is typed, and its error is marked in place.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use egui::text::{LayoutJob, TextFormat};
+use egui::{Button, ScrollArea, Stroke, TextEdit, TextStyle, Ui};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+use crate::session::Fingerprint;
+use crate::translate::ENTRY_POINT;
+use crate::ui::context::Context;
+use crate::ui::program::{Task, Viewed};
+use crate::ui::theme::{Palette, Tone};
+use crate::ui::widgets;
+
+/// What naga has against a text.
+#[derive(Debug, PartialEq, Eq)]
+struct Fault {
+    message: String,
+    bytes: Option<Range<usize>>,
+}
+
+struct Draft {
+    text: String,
+    /// The text that the replay had when the draft last agreed with it.
+    applied: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Editor {
+    drafts: BTreeMap<Fingerprint, Draft>,
+    check: Task<String, Option<Fault>>,
+}
+
+impl Editor {
+    pub fn begin(&mut self, viewed: &Viewed, text: &str) {
+        self.drafts.insert(viewed.fingerprint(), Draft { text: text.to_owned(), applied: None });
+    }
+
+    /// Answers whether the program is being edited.
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed) -> bool {
+        let program = viewed.fingerprint();
+        let applied = cx.setup().wgsl.get(&program);
+        // Revert, undo and opening a session all change the applied text from outside.
+        if self.drafts.get(&program).and_then(|draft| draft.applied.as_ref()) != applied {
+            self.drafts.remove(&program);
+            self.drafts
+                .extend(applied.map(|text| (program, Draft { text: text.clone(), applied: Some(text.clone()) })));
+        }
+        let Some(draft) = self.drafts.get_mut(&program) else { return false };
+        let checked = self.check.get(ui.ctx(), draft.text.clone(), || {
+            let text = draft.text.clone();
+            move |_| check(&text).err()
+        });
+        let fault = checked.as_deref().and_then(Option::as_ref);
+        if checked.is_none() {
+            cx.still_waiting();
+        }
+        let is_changed = draft.applied.as_ref() != Some(&draft.text);
+        let (mut discards, mut finds) = (false, false);
+        ui.horizontal(|ui| {
+            let can_apply = is_changed && checked.is_some() && fault.is_none();
+            if ui.add_enabled(can_apply, Button::new("Apply")).on_hover_text("Replay with this text").clicked() {
+                draft.applied = Some(draft.text.clone());
+                cx.change_setup(|setup| _ = setup.wgsl.insert(program, draft.text.clone()));
+            }
+            discards = ui.add_enabled(is_changed, Button::new("Discard")).clicked();
+            match (&checked, fault) {
+                (None, _) => _ = ui.weak("Checking…"),
+                (_, None) => _ = widgets::badge(ui, Tone::Good, if is_changed { "naga accepts it" } else { "applied" }),
+                (_, Some(fault)) => finds = fault.bytes.is_some() && ui.button("Show the error").clicked(),
+            }
+        });
+        // Below the text, so that it does not move what is being typed.
+        egui::Panel::bottom("fault").frame(egui::Frame::NONE).show_separator_line(false).show(ui, |ui| {
+            if let Some(fault) = self.check.latest().and_then(|(_, fault)| fault.as_ref().as_ref()) {
+                widgets::notice(ui, Tone::Error, |ui| ui.label(&fault.message));
+            }
+        });
+        text_field(ui, &mut draft.text, fault.and_then(|fault| fault.bytes.clone()), finds);
+        if discards {
+            self.drafts.remove(&program);
+        }
+        true
+    }
+}
+
+fn text_field(ui: &mut Ui, text: &mut String, marked: Option<Range<usize>>, scrolls_to_mark: bool) {
+    let palette = Palette::of(ui);
+    let plain = TextFormat::simple(TextStyle::Monospace.resolve(ui.style()), palette.text);
+    let wrong = TextFormat {
+        background: palette.error.gamma_multiply(0.3),
+        underline: Stroke::new(1.5, palette.error),
+        ..plain.clone()
+    };
+    let mut layouter = |ui: &Ui, text: &dyn egui::TextBuffer, _| {
+        let text = text.as_str();
+        let marked = marked.clone().filter(|bytes| text.get(bytes.clone()).is_some()).unwrap_or_default();
+        let mut job = LayoutJob::default();
+        job.append(&text[..marked.start], 0.0, plain.clone());
+        job.append(&text[marked.clone()], 0.0, wrong.clone());
+        job.append(&text[marked.end..], 0.0, plain.clone());
+        ui.painter().layout_job(job)
+    };
+    ScrollArea::both().id_salt("draft").auto_shrink(false).show(ui, |ui| {
+        let before = marked.as_ref().and_then(|bytes| text.get(..bytes.start)).map(|before| before.chars().count());
+        let field =
+            TextEdit::multiline(text).code_editor().desired_width(f32::INFINITY).layouter(&mut layouter).show(ui);
+        if let Some(letter) = before.filter(|_| scrolls_to_mark) {
+            let place = field.galley.pos_from_cursor(egui::text::CCursor::new(letter));
+            ui.scroll_to_rect(place.translate(field.galley_pos.to_vec2()), Some(egui::Align::Center));
+        }
+        field.response.response.accessible_name("WGSL text");
+    });
+}
+
+fn check(text: &str) -> Result<(), Fault> {
+    let fault = |message: String, place: Option<naga::SourceLocation>| match place {
+        Some(place) => Fault {
+            message: format!("Line {}: {message}", place.line_number),
+            bytes: Some(place.offset as usize..(place.offset + place.length) as usize),
+        },
+        None => Fault { message, bytes: None },
+    };
+    let module =
+        naga::front::wgsl::parse_str(text).map_err(|error| fault(error.message().to_owned(), error.location(text)))?;
+    Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|error| {
+        // The first span is the whole function, and the last the expression at fault.
+        let place = error.spans().last().map(|(span, _)| span.location(text));
+        fault(format!("{:#}", anyhow::Error::new(error.into_inner())), place)
+    })?;
+    if module.entry_points.iter().all(|entry| entry.name != ENTRY_POINT) {
+        return Err(fault(format!("The entry point must keep its name, `{ENTRY_POINT}`."), None));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_is_placed_at_its_bytes() {
+        let text = "@compute @workgroup_size(1)\nfn main() { let a = missing; }";
+        let fault = check(text).unwrap_err();
+        assert_eq!(fault.message, "Line 2: no definition in scope for identifier: `missing`");
+        assert_eq!(&text[fault.bytes.unwrap()], "missing");
+    }
+}

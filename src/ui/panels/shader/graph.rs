@@ -1,0 +1,194 @@
+//! The control-flow graph. Blocks stand in program order and step right inside loops; branches forward run down the
+//! right side and branches back up the left, the shorter inside the longer.
+
+use egui::{Align2, Color32, FontId, Pos2, Rect, Role, Sense, Shape, Stroke, StrokeKind, Ui, WidgetInfo, pos2, vec2};
+
+use super::{Facts, Follower};
+use crate::analysis::{BlockId, Program};
+use crate::ui::context::Context;
+use crate::ui::format;
+use crate::ui::memo::Memo;
+use crate::ui::program::{Same, Viewed};
+use crate::ui::theme::{self, Palette, RADIUS, Tone};
+
+const NODE: egui::Vec2 = vec2(176.0, 36.0);
+const PITCH: f32 = 54.0;
+const INDENT: f32 = 10.0;
+const DEEPEST_INDENT: u32 = 5;
+/// The room between lanes, until so many that a side would be wider than `WIDEST_SIDE`.
+const LANE: f32 = 10.0;
+const WIDEST_SIDE: f32 = 110.0;
+
+/// A branch to any block but the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Edge {
+    from: BlockId,
+    to: BlockId,
+    /// Counted outwards from 1.
+    lane: u32,
+}
+
+#[derive(Default)]
+pub struct Graph {
+    /// The forward edges, and the backward ones.
+    edges: Memo<Same, [Vec<Edge>; 2]>,
+    follower: Follower<(Same, Option<BlockId>)>,
+}
+
+fn route(program: &Program) -> [Vec<Edge>; 2] {
+    let all = program
+        .block_ids()
+        .flat_map(|from| program.block(from).terminator.successors().map(move |to| Edge { from, to, lane: 0 }));
+    let (forward, backward) = all.filter(|edge| edge.to.0 != edge.from.0 + 1).partition(|edge| edge.to > edge.from);
+    [forward, backward].map(assign_lanes)
+}
+
+/// Each edge goes just outside those that end beside it.
+fn assign_lanes(mut edges: Vec<Edge>) -> Vec<Edge> {
+    let span = |edge: &Edge| (edge.from.min(edge.to), edge.from.max(edge.to));
+    edges.sort_by_key(|edge| (span(edge).1, std::cmp::Reverse(span(edge).0)));
+    // The ends of the edges that no later one covers: further down, and further in.
+    let mut skyline: Vec<(BlockId, u32)> = Vec::new();
+    for edge in &mut edges {
+        let (top, bottom) = span(edge);
+        let covered = skyline.partition_point(|&(end, _)| end <= top && end < bottom);
+        edge.lane = 1 + skyline.get(covered).map_or(0, |&(_, lane)| lane);
+        skyline.truncate(skyline.partition_point(|&(_, lane)| lane > edge.lane));
+        skyline.push((bottom, edge.lane));
+    }
+    edges
+}
+
+impl Graph {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed, facts: &Facts) {
+        let (program, palette) = (&viewed.program, Palette::of(ui));
+        let edges = &*self.edges.get(viewed.key(), || route(program));
+        let selected = viewed.index().map(|index| program.block_of(index));
+        let lanes = edges.each_ref().map(|side| side.iter().map(|edge| edge.lane).max().unwrap_or(0) as f32);
+        let [right, left] = lanes.map(|lanes| (lanes * LANE).min(WIDEST_SIDE));
+        let indent = |block| facts.loops.depth(block).min(DEEPEST_INDENT) as f32 * INDENT;
+        let column = NODE.x + if facts.loops.count() > 0 { DEEPEST_INDENT as f32 * INDENT } else { 0.0 };
+        let area = self.follower.area(ui, (viewed.key(), selected), PITCH, || selected.map(BlockId::index));
+        area.id_salt(viewed.id).show_viewport(ui, |ui, viewport| {
+            let width = left + column + right + 16.0;
+            let size = vec2(width.max(ui.available_width()), program.blocks.len() as f32 * PITCH);
+            let (canvas, _) = ui.allocate_exact_size(size, Sense::hover());
+            let x = canvas.center().x - width / 2.0 + 8.0 + left;
+            let node = |block: BlockId| {
+                Rect::from_min_size(pos2(x + indent(block), canvas.top() + 4.0 + block.0 as f32 * PITCH), NODE)
+            };
+            let in_view = (viewport.top() / PITCH) as u32
+                ..((viewport.bottom() / PITCH) as u32 + 1).min(program.blocks.len() as u32);
+            self.follower.in_view = in_view.start as usize..in_view.end as usize + 1;
+            let stroke = |from, to, usual: Color32| match selected.is_some_and(|block| block == from || block == to) {
+                true => Stroke::new(2.0, palette.accent),
+                false => Stroke::new(1.0, usual),
+            };
+            let crosses_view =
+                |edge: &&Edge| edge.from.min(edge.to).0 < in_view.end && edge.from.max(edge.to).0 >= in_view.start;
+            for edge in edges[0].iter().filter(crosses_view) {
+                let (from, to) =
+                    (node(edge.from).right_center() + vec2(0.0, 7.0), node(edge.to).right_center() - vec2(0.0, 7.0));
+                detour(
+                    ui,
+                    from,
+                    x + column + 4.0 + right * edge.lane as f32 / lanes[0],
+                    to,
+                    stroke(edge.from, edge.to, palette.weak),
+                );
+            }
+            for edge in edges[1].iter().filter(crosses_view) {
+                let (from, to) =
+                    (node(edge.from).left_center() + vec2(0.0, 7.0), node(edge.to).left_center() - vec2(0.0, 7.0));
+                detour(
+                    ui,
+                    from,
+                    x - 4.0 - left * edge.lane as f32 / lanes[1],
+                    to,
+                    stroke(edge.from, edge.to, palette.pipeline),
+                );
+            }
+            for block in in_view.clone().map(BlockId) {
+                if let Some(next) = program.block(block).terminator.successors().find(|next| next.0 == block.0 + 1) {
+                    let middle = node(block).center().x.min(node(next).center().x);
+                    arrow(
+                        ui,
+                        vec![pos2(middle, node(block).bottom()), pos2(middle, node(next).top())],
+                        stroke(block, next, palette.weak),
+                    );
+                }
+                show_node(ui, cx, viewed, facts, block, node(block));
+            }
+        });
+    }
+}
+
+fn detour(ui: &Ui, from: Pos2, lane: f32, to: Pos2, stroke: Stroke) {
+    arrow(ui, vec![from, pos2(lane, from.y), pos2(lane, to.y), to], stroke);
+}
+
+fn arrow(ui: &Ui, points: Vec<Pos2>, stroke: Stroke) {
+    if let [.., before, tip] = points[..] {
+        let along = (tip - before).normalized();
+        let (base, across) = (tip - 6.0 * along, 3.5 * along.rot90());
+        ui.painter().add(Shape::convex_polygon(vec![tip, base - across, base + across], stroke.color, Stroke::NONE));
+    }
+    ui.painter().line(points, stroke);
+}
+
+fn show_node(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, facts: &Facts, id: BlockId, rect: Rect) {
+    let (palette, instructions) = (Palette::of(ui), viewed.program.instructions_of(id));
+    let (mark, tone) = match () {
+        () if !viewed.program.block(id).reachable => ("unreachable".to_owned(), Tone::Warning),
+        () if facts.loops.is_header(id) => ("loop header".to_owned(), Tone::Pipeline),
+        () => {
+            (instructions[0].offset.to_string(), if facts.loops.depth(id) > 0 { Tone::Pipeline } else { Tone::Neutral })
+        }
+    };
+    let response = ui.interact(rect, ui.id().with(id), Sense::click());
+    response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Node {id}, {mark}")));
+    let is_selected = viewed.index().is_some_and(|index| viewed.program.block_of(index) == id);
+    let outline = if is_selected || response.hovered() { palette.accent } else { palette.border };
+    let (painter, inner) = (ui.painter(), rect.shrink2(vec2(8.0, 3.0)));
+    painter.rect(
+        rect,
+        RADIUS,
+        if is_selected { palette.selected } else { palette.tint(tone) },
+        Stroke::new(1.0, outline),
+        StrokeKind::Inside,
+    );
+    painter.text(inner.left_top(), Align2::LEFT_TOP, id, theme::bold_font(12.0), palette.strong);
+    painter.text(inner.right_top(), Align2::RIGHT_TOP, mark, FontId::proportional(11.0), palette.tone(tone));
+    let last = &instructions[instructions.len() - 1];
+    let ending = last
+        .branch_target()
+        .map_or("", |_| last.opcode.mnemonic().trim_start_matches("s_cbranch_").trim_start_matches("s_"));
+    painter.text(
+        inner.left_bottom(),
+        Align2::LEFT_BOTTOM,
+        format::counted(instructions.len(), "instruction"),
+        FontId::proportional(11.0),
+        palette.weak,
+    );
+    painter.text(inner.right_bottom(), Align2::RIGHT_BOTTOM, ending, FontId::monospace(10.5), palette.text);
+    if response.clicked() {
+        cx.select(viewed.block_link(id));
+    }
+    response.context_menu(|ui| cx.link_menu(ui, viewed.block_link(id)));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn edges_that_overlap_never_share_a_lane() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let edge = |from: u32, length: u32| Edge { from: BlockId(from), to: BlockId(from + length), lane: 0 };
+        let edges = assign_lanes((0..200).map(|_| edge(rng.u32(..300), rng.u32(2..20))).collect());
+        for (n, first) in edges.iter().enumerate() {
+            let overlaps = |second: &&Edge| first.from < second.to && second.from < first.to;
+            assert!(edges[..n].iter().filter(overlaps).all(|second| second.lane != first.lane));
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The Shader panel: machine code by block, beside its WGSL or its control-flow graph.
+
+mod code;
+mod compare;
+mod editor;
+mod graph;
+mod toolbar;
+mod wgsl;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use egui::{ScrollArea, Ui};
+
+use self::code::Code;
+use self::compare::Compare;
+use self::graph::Graph;
+use self::toolbar::Search;
+use self::wgsl::Wgsl;
+use super::Panel;
+use crate::analysis::{Liveness, Loops};
+use crate::ui::answer::{Answer, Reply};
+use crate::ui::context::Context;
+use crate::ui::link::Link;
+use crate::ui::memo::Memo;
+use crate::ui::playback::Motion;
+use crate::ui::program::{Same, Source, Viewed};
+use crate::ui::widgets;
+
+/// The height of a line of code.
+const LINE: f32 = 18.0;
+
+/// None if the program was refused before it was translated.
+type Translated = Option<Arc<Result<Source, String>>>;
+
+/// What stands beside the machine code.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Side {
+    #[default]
+    Wgsl,
+    Graph,
+    Nothing,
+}
+
+struct Facts {
+    loops: Loops,
+    liveness: Liveness,
+}
+
+#[derive(Default)]
+pub struct ShaderPanel {
+    facts: Memo<Same, Facts>,
+    translated: Answer<Translated>,
+    side: Side,
+    search: Search,
+    code: Code,
+    wgsl: Wgsl,
+    graph: Graph,
+    compare: Compare,
+}
+
+impl Panel for ShaderPanel {
+    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+        let Some(viewed) = Viewed::or_explain(ui, cx, "its machine code and its translation") else { return };
+        let translated = self.translated(cx, &viewed);
+        let source = translated.as_ref().and_then(|it| it.as_deref()?.as_ref().ok());
+        let program = &viewed.program;
+        let facts =
+            &*self.facts.get(viewed.key(), || Facts { loops: Loops::of(program), liveness: Liveness::of(program) });
+        widgets::toolbar(ui, |ui| {
+            toolbar::identity(ui, cx, &viewed, facts, source);
+            ui.separator();
+            self.search.show(ui, cx, &viewed);
+            self.code.controls(ui, &viewed);
+            toolbar::exports(ui, cx, &viewed, source);
+            widgets::segmented(
+                ui,
+                &mut self.side,
+                &[(Side::Wgsl, "WGSL"), (Side::Graph, "Graph"), (Side::Nothing, "Code only")],
+            );
+        });
+        toolbar::setup(ui, cx, &viewed);
+        toolbar::fixes(ui, cx, &viewed, &mut self.compare);
+        if self.side != Side::Nothing {
+            let side = egui::Panel::right("beside").frame(widgets::side_frame()).resizable(true);
+            side.default_size(0.4 * ui.available_width()).show(ui, |ui| {
+                ui.take_available_space();
+                match self.side {
+                    Side::Graph => self.graph.show(ui, cx, &viewed, facts),
+                    _ => self.wgsl.show(ui, cx, &viewed, translated.as_ref()),
+                }
+            });
+        }
+        self.code.show(ui, cx, &viewed, facts, &self.search);
+        self.compare.show(ui, cx);
+    }
+
+    fn follow(&mut self, link: Link, _: &mut Context) -> bool {
+        matches!(link, Link::Program(_) | Link::Block(..) | Link::Instruction(..))
+    }
+}
+
+impl ShaderPanel {
+    /// None while it is on its way. Draws with the same pipeline have the same translation.
+    fn translated(&mut self, cx: &mut Context, viewed: &Viewed) -> Option<Translated> {
+        if viewed.assessment.is_some() {
+            return Some(cx.shared.shelf.source());
+        }
+        if cx.motion != Motion::Paused {
+            return None;
+        }
+        let (event, stage) = (cx.event()?, viewed.program.setup.stage);
+        let draw = cx.journal.outcome(event)?.pipeline.ok_or(event);
+        let reply = self.translated.get(cx, (viewed.id, draw), |engine| {
+            engine.ask(event, move |replayer| {
+                let id = replayer.report()?.programs.iter().find(|used| used.stage == stage)?.translation?;
+                let translated = replayer.renderer().translation(id)?;
+                Some(Arc::new(Source::new(&translated.lifted, translated.translation.ok()?)))
+            })
+        });
+        match reply {
+            Reply::Failed(error) => Some(Some(Arc::new(Err(error.to_string())))),
+            reply => reply.fresh().cloned(),
+        }
+    }
+}
+
+/// Brings a list's selected line into view when the selection changes, and otherwise leaves the scrolling alone.
+struct Follower<K> {
+    followed: Option<K>,
+    in_view: Range<usize>,
+}
+
+impl<K> Default for Follower<K> {
+    fn default() -> Self {
+        Self { followed: None, in_view: 0..0 }
+    }
+}
+
+impl<K: PartialEq> Follower<K> {
+    fn is_new(&self, selection: &K) -> bool {
+        self.followed.as_ref() != Some(selection)
+    }
+
+    /// `line` finds the selection, in a list whose lines have that height.
+    fn area(&mut self, ui: &Ui, selection: K, height: f32, line: impl FnOnce() -> Option<usize>) -> ScrollArea {
+        let area = ScrollArea::both().auto_shrink(false);
+        if !self.is_new(&selection) {
+            return area;
+        }
+        self.followed = Some(selection);
+        let whole = self.in_view.start + 1..self.in_view.end.saturating_sub(2);
+        match line().filter(|line| !whole.contains(line)) {
+            Some(line) => area.vertical_scroll_offset((line as f32 * height - ui.available_height() / 3.0).max(0.0)),
+            None => area,
+        }
+    }
+}
+
+fn monospace_width(ui: &Ui) -> f32 {
+    let font = egui::TextStyle::Monospace.resolve(ui.style());
+    ui.painter().fonts_mut(|fonts| fonts.glyph_width(&font, '0'))
+}

@@ -1,0 +1,71 @@
+//! A descriptor's chain of definitions, a link a line.
+
+use egui::{Label, Ui};
+
+use super::{Same, Viewed, code};
+use crate::analysis::{Definition, MOST_LINKS, Origin, Trace, definitions};
+use crate::isa::{Instruction, RegisterSet};
+use crate::refusal::CodeOffset;
+use crate::ui::context::Context;
+use crate::ui::memo::Memo;
+use crate::ui::theme::Tone;
+use crate::ui::widgets;
+
+/// Deeper links are indented no further.
+const DEEPEST_INDENT: usize = 8;
+
+#[derive(Default)]
+pub struct Chain {
+    trace: Memo<Same, Trace>,
+    links: Memo<(Same, CodeOffset), Vec<Definition>>,
+}
+
+impl Chain {
+    /// The scalar registers of an instruction's descriptors, base address and offset.
+    pub fn registers(instruction: &Instruction) -> RegisterSet {
+        instruction.address_registers() - RegisterSet::VECTORS
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed, instruction: &Instruction) {
+        let (program, registers) = (&viewed.program, Self::registers(instruction));
+        let links = self.links.get((viewed.key(), instruction.offset), || {
+            definitions(program, self.trace.get(viewed.key(), || Trace::of(program)), instruction.offset, registers)
+        });
+        widgets::section(ui, &format!("Definitions of {registers} at {}", instruction.offset));
+        ui.spacing_mut().item_spacing.y = 0.0;
+        for link in links.iter() {
+            ui.horizontal(|ui| {
+                ui.add_space(10.0 * link.depth.min(DEEPEST_INDENT) as f32);
+                show_link(ui, cx, viewed, link);
+            });
+        }
+        if links.len() == MOST_LINKS {
+            ui.weak(format!("The chain is cut after {MOST_LINKS} links."));
+        }
+    }
+}
+
+fn show_link(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, link: &Definition) {
+    let program = &viewed.program;
+    ui.label(code(link.registers));
+    ui.weak(link.origin.name());
+    if let Some(offset) = link.offset {
+        viewed.offset_link(ui, cx, offset);
+    }
+    if link.ends_knowledge {
+        widgets::badge(ui, Tone::Warning, "knowledge ends").on_hover_text("The tracer cannot know what this gives.");
+    }
+    if link.disagrees {
+        let why = "Another path brings another definition. The tracer forgets the register where the two meet.";
+        widgets::badge(ui, Tone::Warning, "paths disagree").on_hover_text(why);
+    }
+    let text = match link.offset.and_then(|offset| program.instruction_at(offset)) {
+        Some(instruction) => instruction.to_string(),
+        None if link.origin == Origin::UserData => {
+            let words = link.registers.sgprs().filter_map(|register| program.setup.user_word(register));
+            format!("words {}", words.map(|word| word.to_string()).collect::<Vec<_>>().join(", "))
+        }
+        None => return,
+    };
+    ui.add(Label::new(code(text).weak()).truncate());
+}

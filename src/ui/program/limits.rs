@@ -1,0 +1,64 @@
+//! The slot limit and the sharing switch, and the ranges that slots were bound to.
+
+use std::collections::BTreeMap;
+
+use egui::{DragValue, Ui};
+
+use super::Viewed;
+use crate::analysis::SlotId;
+use crate::capture::Span;
+use crate::ui::answer::Answer;
+use crate::ui::context::Context;
+
+#[derive(Default)]
+pub struct SlotControls {
+    /// The limit while it is being dragged or typed. Each change replays the capture, so it is set only at the end.
+    pending: Option<u32>,
+}
+
+impl SlotControls {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+        let mut sharing = cx.setup().share_slots;
+        let switch = ui.checkbox(&mut sharing, "Sharing");
+        if switch
+            .on_hover_text("Off, every computed access takes a slot of its own. The programs are translated again.")
+            .changed()
+        {
+            cx.change_setup(|setup| setup.share_slots = sharing);
+        }
+        let label = ui.weak("Limit");
+        let mut limit = self.pending.take().unwrap_or(cx.setup().slot_limit);
+        let field = ui.add(DragValue::new(&mut limit).speed(0.3).update_while_editing(false)).labelled_by(label.id);
+        if field.on_hover_text("The buffer slots that a stage may have. The programs are translated again.").dragged() {
+            self.pending = Some(limit);
+        } else if limit != cx.setup().slot_limit {
+            cx.change_setup(|setup| setup.slot_limit = limit);
+        }
+    }
+}
+
+/// The range that each slot of the viewed program was bound to in the selected event.
+#[derive(Default)]
+pub struct BoundRanges(Answer<BTreeMap<SlotId, Span>>);
+
+impl BoundRanges {
+    pub fn get(&mut self, cx: &mut Context, viewed: &Viewed) -> Option<&BTreeMap<SlotId, Span>> {
+        let stage = viewed.program.setup.stage;
+        let answer = self.0.at_event(cx, stage, move |replayer| {
+            let ranges = replayer.report().into_iter().flat_map(|report| &report.ranges);
+            ranges.filter(|range| range.stage == stage).filter_map(|range| Some((range.slot?, range.span))).collect()
+        });
+        answer.fresh()
+    }
+
+    /// Each range that several slots were bound to, with those slots; the largest group first.
+    pub fn repeated(ranges: &BTreeMap<SlotId, Span>) -> Vec<(Span, Vec<SlotId>)> {
+        let mut groups = BTreeMap::new();
+        for (&slot, &span) in ranges {
+            groups.entry((span.start, span.bytes)).or_insert((span, Vec::new())).1.push(slot);
+        }
+        let mut groups: Vec<_> = groups.into_values().filter(|(_, slots)| slots.len() > 1).collect();
+        groups.sort_by_key(|(_, slots)| std::cmp::Reverse(slots.len()));
+        groups
+    }
+}

@@ -1,0 +1,121 @@
+//! The program that the shader panels show: the selected event's, or one of the dumps on the [`Shelf`].
+
+mod chain;
+mod limits;
+mod shelf;
+mod source;
+mod task;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use egui::{Response, RichText, Ui};
+
+pub use self::chain::Chain;
+pub use self::limits::{BoundRanges, SlotControls};
+pub use self::shelf::Shelf;
+pub use self::source::Source;
+pub use self::task::Task;
+use super::context::Context;
+use super::link::Link;
+use super::widgets::{self, Icon};
+use crate::analysis::{BlockId, Program};
+use crate::refusal::{CodeOffset, Refusal};
+use crate::replay::Journal;
+use crate::replay::journal::ProgramId;
+use crate::session::{Fingerprint, Site};
+use crate::shader::Assessment;
+
+/// A program as the key of a memo: it equals only itself.
+#[derive(Clone)]
+pub struct Same(pub Arc<Program>);
+
+impl PartialEq for Same {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+#[derive(Clone)]
+pub struct Viewed {
+    /// For a dump, its place on the shelf. Links to it then work as they do in a capture.
+    pub id: ProgramId,
+    pub program: Arc<Program>,
+    pub offset: Option<CodeOffset>,
+    /// Only for a dump.
+    pub assessment: Option<Arc<Assessment>>,
+}
+
+impl Viewed {
+    pub fn find(ui: &Ui, cx: &mut Context) -> Option<Self> {
+        if !cx.shared.shelf.is_empty() {
+            return Shelf::viewed(ui, cx);
+        }
+        let id = cx.program()?;
+        Some(Self { id, program: cx.journal.program(id)?.program.clone(), offset: cx.offset(), assessment: None })
+    }
+
+    /// Where there is no program, fills the panel with the reason.
+    pub fn or_explain(ui: &mut Ui, cx: &mut Context, what_it_shows: &str) -> Option<Self> {
+        let viewed = Self::find(ui, cx);
+        let is_coming =
+            !cx.shared.shelf.is_empty() || cx.event().is_some_and(|event| cx.journal.outcome(event).is_none());
+        match viewed {
+            Some(_) => {}
+            None if is_coming => widgets::waiting(ui, "Analysing…"),
+            None => {
+                let how = format!("Select a draw or a dispatch, or open a shader dump, to see {what_it_shows}.");
+                widgets::empty(ui, Icon::FileCode, "No program", &how);
+            }
+        }
+        viewed
+    }
+
+    pub fn key(&self) -> Same {
+        Same(self.program.clone())
+    }
+
+    pub fn name(&self, cx: &Context) -> String {
+        self.assessment.as_ref().map_or_else(|| cx.name(&Link::Program(self.id)), |assessment| assessment.name.clone())
+    }
+
+    /// The position of the selected instruction.
+    pub fn index(&self) -> Option<usize> {
+        self.program.index_at(self.offset?)
+    }
+
+    pub fn site(&self, offset: CodeOffset) -> Site {
+        Site { program: self.fingerprint(), offset }
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        Fingerprint(self.program.hash.0)
+    }
+
+    pub fn block_link(&self, block: BlockId) -> Link {
+        Link::Block(self.id, self.program.instructions_of(block)[0].offset)
+    }
+
+    /// A link to an instruction, which shows its offset.
+    pub fn offset_link(&self, ui: &mut Ui, cx: &mut Context, offset: CodeOffset) -> Response {
+        cx.link(ui, Link::Instruction(self.id, offset))
+    }
+
+    /// What was refused of it, in the selected event if it is a capture's.
+    pub fn refusals<'a>(&'a self, journal: &'a Journal, cx: &Context) -> Vec<&'a Refusal> {
+        match &self.assessment {
+            Some(assessment) => assessment.refusals.iter().collect(),
+            None => {
+                let refused =
+                    journal.refusals.at(cx.selection.event).filter(|refused| refused.program == Some(self.id));
+                refused.map(|refused| &refused.refusal).collect()
+            }
+        }
+    }
+}
+
+/// Monospaced text.
+pub fn code(text: impl ToString) -> RichText {
+    RichText::new(text.to_string()).monospace()
+}

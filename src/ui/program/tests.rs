@@ -1,0 +1,166 @@
+//! The shader panels, driven through the whole window.
+
+use std::path::Path;
+
+use egui::{Key, Modifiers};
+use egui_kittest::kittest::Queryable;
+
+use super::*;
+use crate::capture::{Address, EventId, Span};
+use crate::isa::{WaveSize, assemble};
+use crate::scene::{Scene, descriptors};
+use crate::ui::Start;
+use crate::ui::command::Command;
+use crate::ui::harness::Window;
+use crate::ui::panels::PanelId;
+
+/// A dispatch that stores 7 in each of `count` words, each through a descriptor of its own.
+fn stores(count: u32) -> (Window, Address) {
+    let mut scene = Scene::new();
+    let output = scene.allocate(4096);
+    let store = "s_add_u32 s0, s0, 4; buffer_store_dword v1, off, s[0:3], 0; ";
+    let text = format!("v_mov_b32 v1, 7; {}s_endpgm", store.repeat(count as usize));
+    scene.compute_program(&text, WaveSize::Wave32, [1, 1, 1], &descriptors::raw(output, 4));
+    scene.dispatch([1, 1, 1]);
+    scene.end_frame(None);
+    (Window::on_capture(scene.finish()), output + 4 * u64::from(count))
+}
+
+fn word_at(window: &mut Window, address: Address) -> u8 {
+    let engine = window.state().bench.engine.as_ref().unwrap();
+    engine.ask(EventId(0), move |replayer| replayer.captured_bytes(Span::new(address, 1))).wait().unwrap()[0].unwrap()
+}
+
+fn on_dumps(files: &[(&str, &str)], open: impl AsRef<Path>) -> Window {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        std::fs::write(folder.path().join(name), bytemuck::cast_slice(&assemble(text, WaveSize::Wave32))).unwrap();
+    }
+    let mut window = Window::start(Start::Path(folder.path().join(open)));
+    window.wait_until(|window| !window.state().bench.shared.shelf.is_empty());
+    window.settle();
+    window
+}
+
+fn selected_offset(window: &mut Window) -> Option<u32> {
+    window.with(|cx| cx.offset().or(Shelf::selected(cx).1)).map(|offset| offset.0)
+}
+
+#[test]
+fn a_refusal_leads_to_its_cause_in_two_clicks_and_runs_once_the_limit_is_raised() {
+    let (mut window, last_word) = stores(70);
+    assert_eq!(word_at(&mut window, last_word), 0);
+    window.click("Refusals");
+    assert!(window.shows("the program needs 70 buffer slots (70 computed), and the limit is 64"));
+    window.click("69 slots kept apart by a write");
+    assert!(window.shows("Definitions of s[0:3] at 0x0014") && window.shows("knowledge ends"));
+    window.click("Refusals");
+    window.click("Raise the limit to 70");
+    assert!(window.shows("Nothing was refused"));
+    assert_eq!(word_at(&mut window, last_word), 7);
+}
+
+#[test]
+fn the_slots_panel_shows_the_range_that_each_slot_bound() {
+    let (mut window, last_word) = stores(2);
+    window.show(PanelId::Slots);
+    assert!(window.shows("2 of 64") && window.shows(&last_word.to_string()));
+}
+
+#[test]
+fn the_grid_lists_the_writes_and_accesses_of_the_block() {
+    let (mut window, _) = stores(2);
+    window.show(PanelId::RegisterWrites);
+    assert!(window.shows("Known at entry"));
+    let count = |window: &Window, label| window.query_all_by_label(label).count();
+    // Once in the code, and once more in the grid if it touches a scalar register.
+    assert_eq!(count(&window, "0x0004 s_add_u32 s0, s0, 4"), 2);
+    assert_eq!(count(&window, "0x0000 v_mov_b32_e32 v1, 7"), 1);
+}
+
+#[test]
+fn a_no_op_changes_the_replay_until_it_is_reverted() {
+    let (mut window, last_word) = stores(1);
+    window.show(PanelId::Shader);
+    window.get_by_label("0x0000 v_mov_b32_e32 v1, 7").click_secondary();
+    window.settle();
+    window.click("Turn into a no-op");
+    assert_eq!(word_at(&mut window, last_word), 0);
+    window.click("Compare before and after");
+    assert!(window.shows("00000007 → 00000000"));
+    window.click("Close window");
+    window.click("Revert");
+    assert_eq!(word_at(&mut window, last_word), 7);
+}
+
+#[test]
+fn edited_wgsl_is_checked_and_then_replayed() {
+    let (mut window, last_word) = stores(1);
+    window.show(PanelId::Shader);
+    window.click("Edit the WGSL");
+    let text = window.get_by_label("WGSL text").value().unwrap();
+    let retype = |window: &mut Window, text: &str| {
+        window.get_by_label("WGSL text").focus();
+        window.settle();
+        window.press(Modifiers::COMMAND, Key::A);
+        window.type_text(text);
+    };
+    retype(&mut window, &text.replace("7u", "seven"));
+    assert!(window.shows("no definition in scope for identifier: `seven`"));
+    retype(&mut window, &text.replace("= 7u", "= 9u"));
+    window.click("Apply");
+    assert_eq!(word_at(&mut window, last_word), 9);
+}
+
+#[test]
+fn an_instruction_and_its_wgsl_select_each_other() {
+    let text = "v_mul_lo_u32 v1, v0, 0x3039; buffer_store_dword v1, v0, s[0:3], 0 offen; s_endpgm";
+    let mut window = on_dumps(&[("a.bin", &format!("s_nop 0; {text}"))], "a.bin");
+    window.click("0x0004 v_mul_lo_u32");
+    window.click("12345u");
+    assert_eq!(selected_offset(&mut window), Some(4));
+    window.click("0x0000 s_nop");
+    assert!(window.shows("none from this instruction"));
+    window.click("12345u");
+    assert_eq!(selected_offset(&mut window), Some(4));
+}
+
+#[test]
+fn branches_are_links_and_blocks_fold() {
+    let mut window = on_dumps(&[("a.bin", "s_nop 1; top:; s_nop 2; s_cbranch_scc1 top; s_endpgm")], "a.bin");
+    window.click("0x0000 s_nop 1");
+    window.click("→ B1");
+    assert_eq!(selected_offset(&mut window), Some(4));
+    window.command(Command::Back);
+    assert_eq!(selected_offset(&mut window), Some(0));
+    window.click("Fold all blocks");
+    assert!(!window.shows("s_nop 2"));
+    window.click("Graph");
+    window.click("Node B1, loop header");
+    assert!(window.shows("0x0004 s_nop 2") && !window.shows("s_nop 1"));
+}
+
+#[test]
+fn search_reaches_the_end_of_a_long_program_and_only_lines_in_view_are_laid_out() {
+    let mut window = on_dumps(&[("a.bin", ".rept 50000; s_nop 0; .endr; s_sleep 3; s_endpgm")], "a.bin");
+    window.get_by_label("Find in code").focus();
+    window.settle();
+    window.type_text("S_SLEEP");
+    assert_eq!(selected_offset(&mut window), Some(200_000));
+    assert!(window.shows("0x30d40 s_sleep 3"));
+    assert!(window.query_all_by_label_contains("s_nop 0").count() < 60);
+}
+
+#[test]
+fn a_folder_has_a_census_and_each_dump_its_own_setup() {
+    let files = [("0001_new_shader_ps_ab.bin", "s_endpgm"), ("exec_cs_80.bin", "s_nop 0; s_trap 2; s_endpgm")];
+    let mut window = on_dumps(&files, "");
+    assert!(window.shows("Stage, assumed") && window.shows("wave64, 1 instruction"));
+    window.click("wave32");
+    assert!(window.shows("wave32, 1 instruction"));
+    window.show(PanelId::Census);
+    assert!(window.shows("1 of 2 programs clear") && window.shows("s_trap"));
+    window.show(PanelId::Refusals);
+    window.click("0x0004");
+    assert_eq!(window.with(|cx| Shelf::selected(cx)), (ProgramId(1), Some(CodeOffset(4))));
+}
