@@ -11,7 +11,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::record::MAGIC;
 use super::store::Store;
-use super::{Address, CaptureError, CaptureWriter, Queue, loader};
+use super::{CaptureError, loader};
 
 /// XXH3-128 of a capture's decompressed bytes, so compressing a capture again does not change it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -133,18 +133,6 @@ impl Capture {
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + 'static) -> io::Result<Self> {
         let file_bytes = Some(bytes.as_ref().len() as u64);
         Opening { file_bytes, ..Opening::stream(io::Cursor::new(bytes)) }.start()
-    }
-
-    /// A bare PM4 stream as a capture of one submission. Nothing else is mapped, so its draws are refused.
-    pub fn of_commands(words: &[u32]) -> io::Result<Self> {
-        let (address, bytes) = (Address::new(0xc0de_0000_0000), bytemuck::cast_slice::<_, u8>(words));
-        let mut capture = CaptureWriter::new(Vec::new())?;
-        capture.producer("a bare PM4 stream")?;
-        capture.map(address, bytes.len() as u64)?;
-        capture.write(address, bytes)?;
-        capture.submit(Queue::Graphics, address, bytes.len() as u64)?;
-        capture.end_frame(None)?;
-        Self::from_bytes(capture.finish()?)
     }
 
     /// Whether a file that starts with these bytes, of which it needs 8, is meant as a capture.

@@ -19,6 +19,8 @@ mod replayer;
 mod scout;
 mod search;
 mod settings;
+#[cfg(test)]
+mod tests;
 pub mod whatif;
 mod worker;
 
