@@ -5,3 +5,4 @@ mod record;
 mod install;
 mod report;
 mod shader;
+mod replay;

@@ -59,6 +59,8 @@ pub struct Outline {
     landmarks: u64,
     /// The serial numbers of those that began a submission or ended a frame.
     boundaries: Vec<u64>,
+    /// The serial numbers of the others that are not events.
+    annotations: Vec<u64>,
     corrections: u32,
 }
 
@@ -130,10 +132,11 @@ impl Outline {
 
     fn agrees(&self, place: Place, landmark: &Landmark) -> bool {
         let at_boundary = self.boundaries.binary_search(&place.serial).is_ok();
+        let at_annotation = self.annotations.binary_search(&place.serial).is_ok();
         match landmark {
             Landmark::Submission { .. } | Landmark::FrameEnd { .. } => at_boundary,
-            Landmark::Event(event) => !at_boundary && self.event(place.event) == Some(*event),
-            _ => !at_boundary,
+            Landmark::Event(event) => !at_boundary && !at_annotation && self.event(place.event) == Some(*event),
+            _ => at_annotation,
         }
     }
 
@@ -145,6 +148,7 @@ impl Outline {
         }
         self.events.truncate(event.index());
         self.boundaries.retain(|&boundary| boundary < serial);
+        self.annotations.retain(|&annotation| annotation < serial);
         self.submissions.truncate(self.boundaries.len().saturating_sub(frame.index()));
         self.frames.truncate(frame.index());
         if let Some(submission) = self.submissions.last_mut().filter(|submission| submission.frame == frame) {
@@ -165,8 +169,10 @@ impl Outline {
     fn add(&mut self, landmark: Landmark) {
         let (here, serial) = (EventId(self.event_count()), self.landmarks);
         self.landmarks += 1;
-        if matches!(landmark, Landmark::Submission { .. } | Landmark::FrameEnd { .. }) {
-            self.boundaries.push(serial);
+        match landmark {
+            Landmark::Submission { .. } | Landmark::FrameEnd { .. } => self.boundaries.push(serial),
+            Landmark::Event(_) => {}
+            _ => self.annotations.push(serial),
         }
         match landmark {
             Landmark::Event(event) => {

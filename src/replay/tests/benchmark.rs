@@ -1,9 +1,6 @@
 //! Generates `benches/keeping.pm4log.zst`, on which keeping textures is measured against making them per pipeline.
 
-use std::path::Path;
-
 use super::*;
-use crate::capture::LoadState;
 
 const TEXTURES: u32 = 24;
 const TEXTURE_SIDE: u32 = 512;
@@ -28,12 +25,17 @@ const MULTIPLY: &str = "
 fn generate() -> Vec<u8> {
     let (mut scene, mut random) = (Scene::new(), fastrand::Rng::with_seed(7));
     scene.writer().producer("the Wavelens keeping benchmark").unwrap();
-    let mut stripes = || [[255; 4], [random.u8(..), random.u8(..), random.u8(..), 255]].map(|colour| colour.repeat(64)).concat();
+    let mut stripes =
+        || [[255; 4], [random.u8(..), random.u8(..), random.u8(..), 255]].map(|colour| colour.repeat(64)).concat();
     let texture = |_| scene.texture(shape(Format::RGBA8, TEXTURE_SIDE, TEXTURE_SIDE), &[stripes().repeat(2048)]);
-    let images: Vec<_> = (0..TEXTURES).map(texture).map(|surface| descriptors::image(&surface, crate::pm4::ImageKind::D2)).collect();
-    let sampler = descriptors::sampler(Wrap::Repeat, Filter::Linear, MipFilter::None);
+    let images: Vec<_> =
+        (0..TEXTURES).map(texture).map(|surface| descriptors::image(&surface, crate::pm4::ImageKind::D2)).collect();
+    let sampler = descriptors::sampler(Wrap::Repeat, Filter::Linear, MipFilter::BaseLevel);
     let screen = scene.target(Format::RGBA8, TEXTURES * CELL, TEXTURES * CELL);
-    scene.vertices(&[[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]].map(|[u, v]| Vertex::new([2.0 * u - 1.0, 2.0 * v - 1.0, 0.5], [u, v, 0.0, 1.0])));
+    scene.vertices(
+        &[[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]]
+            .map(|[u, v]| Vertex::new([2.0 * u - 1.0, 2.0 * v - 1.0, 0.5], [u, v, 0.0, 1.0])),
+    );
     for _ in 0..FRAMES {
         for (row, column) in (0..TEXTURES * TEXTURES).map(|cell| (cell / TEXTURES, cell % TEXTURES)) {
             scene.pixel_program(MULTIPLY, &[&images[row as usize][..], &images[column as usize], &sampler].concat());
@@ -45,14 +47,16 @@ fn generate() -> Vec<u8> {
     scene.finish()
 }
 
-/// With `WAVELENS_REGENERATE` set, it writes the file first.
+const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/keeping.pm4log.zst");
+
+#[test]
+#[ignore = "rewrites benches/keeping.pm4log.zst"]
+fn write_keeping_benchmark() {
+    std::fs::write(PATH, zstd::encode_all(&generate()[..], 15).unwrap()).unwrap();
+}
+
 #[test]
 fn the_committed_capture_is_what_the_generator_makes() {
-    let (generated, path) = (generate(), Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/keeping.pm4log.zst"));
-    if std::env::var_os("WAVELENS_REGENERATE").is_some() {
-        std::fs::write(&path, zstd::encode_all(&generated[..], 19).unwrap()).unwrap();
-    }
-    let committed = Capture::open(&path).unwrap().wait().state;
-    assert!(matches!(committed, LoadState::Complete(_)));
-    assert_eq!(committed, Capture::from_bytes(generated).unwrap().wait().state);
+    let committed = zstd::decode_all(std::fs::File::open(PATH).unwrap()).unwrap();
+    assert!(committed == generate(), "run `cargo test --release write_keeping_benchmark -- --ignored`");
 }

@@ -27,7 +27,7 @@ fn work_past_the_limits_is_refused_and_the_frame_goes_on() {
     scene.dispatch([65535; 3]);
     scene.target(Format::RGBA8, 1, 1);
     paint(&mut scene, [1.0; 4], [0, 0, 1, 1]);
-    scene.draw(Primitive::TriangleList, u32::MAX);
+    scene.draw(Primitive::Triangles, u32::MAX);
     scene.packet(PacketOpcode::DRAW_INDIRECT_MULTI.0, &[0, 0, 0, 0, u32::MAX, 0, 0, 0, 2]);
     scene.packet(PacketOpcode::DMA_DATA.0, &[2 << 29, 0, 0, pointer(counter)[0], pointer(counter)[1], (1 << 26) - 4]);
     scene.dispatch([1, 1, 1]);

@@ -82,7 +82,8 @@ fn a_packet_of_several_draws_takes_its_count_from_the_device_and_can_be_exported
     scene.vertex_program(&format!("v_add_nc_u32 v5, s12, v5{}", programs::FETCH_VERTEX), &user_data);
     scene.pixel_program(programs::PARAMETER_COLOUR, &[]);
     scene.set(Register::VGT_PRIMITIVE_TYPE, Primitive::TriangleStrip as u32);
-    let ([low, high], base_vertex) = (pointer(arguments), (Register::SPI_SHADER_USER_DATA_GS_0.0 - Register::SH_BASE.0) / 4 + 4);
+    let ([low, high], base_vertex) =
+        (pointer(arguments), (Register::SPI_SHADER_USER_DATA_GS_0.0 - Register::SH_BASE.0) / 4 + 4);
     scene.packet(PacketOpcode::SET_BASE.0, &[1, low, high]);
     scene.packet(PacketOpcode::DRAW_INDIRECT_MULTI.0, &[4, base_vertex, 0, 1 << 30, 3, low, high, 16, 2]);
 

@@ -58,7 +58,7 @@ fn plain_texture(scene: &mut Scene, colour: [u8; 4]) -> Surface {
 }
 
 fn sample(scene: &mut Scene, texture: &Surface, filter: Filter) {
-    let sampler = descriptors::sampler(Wrap::Repeat, filter, MipFilter::None);
+    let sampler = descriptors::sampler(Wrap::Repeat, filter, MipFilter::BaseLevel);
     scene.pixel_program(programs::SAMPLE_2D, &descriptors::sampled(texture, sampler));
 }
 
@@ -94,9 +94,10 @@ impl Busy {
             scene.viewport([0, 0, SIDE, SIDE]);
             for texture in textures.iter().chain([&inset]) {
                 let z = (frame as f32 + 2.0 * random.f32()) / (frames as f32 + 2.0);
-                let mut corner = || Vertex::new([random.f32() * 3.0 - 1.5, random.f32() * 3.0 - 1.5, z], [random.f32(); 4]);
+                let mut corner =
+                    || Vertex::new([random.f32() * 3.0 - 1.5, random.f32() * 3.0 - 1.5, z], [random.f32(); 4]);
                 sample(&mut scene, texture, Filter::Nearest);
-                scene.draw_vertices(Primitive::TriangleList, &[corner(), corner(), corner()]);
+                scene.draw_vertices(Primitive::Triangles, &[corner(), corner(), corner()]);
             }
 
             scene.compute_program(COUNT, WaveSize::Wave32, [COUNTERS, 1, 1], &descriptors::raw(counters, 4 * COUNTERS));

@@ -74,7 +74,9 @@ fn drawing_corrects_an_outline_that_depended_on_what_the_device_wrote() {
         let capture = Capture::from_bytes(bytes.clone()).unwrap();
         let journal = scouted(&capture);
         assert_eq!(journal.read().outline.event_count(), 10 - events);
-        Replayer::with_journal(capture, Device::shared(), Settings::default(), journal.clone()).seek(Position::End).unwrap();
+        Replayer::with_journal(capture, Device::shared(), Settings::default(), journal.clone())
+            .seek(Position::End)
+            .unwrap();
         assert_eq!(journal.read().outline.event_count(), events);
         assert_eq!(shape_of(&journal.read()), shape_of(&replayed(&bytes, Settings::default()).journal()));
     }

@@ -22,7 +22,8 @@ fn five_in_turn() -> Vec<u8> {
 fn a_prediction_equals_a_real_replay_and_no_policy_changes_a_pixel() {
     let busy = Busy::new(6);
     let mut replayer = replayed(&busy.capture, Settings::default());
-    let (trace, expected) = (Trace::of(&replayer.journal()), picture(&mut replayer));
+    let trace = Trace::of(&replayer.journal());
+    let expected = picture(&mut replayer);
     let mut outcomes = Vec::new();
     for (budget, pipelines) in [(1, 512), (3 * TEXTURE_BYTES, 512), (4 * TEXTURE_BYTES, 6), (u64::MAX, 1)] {
         for keep_textures in [true, false] {
@@ -59,7 +60,9 @@ fn the_journal_tells_each_drain_and_each_stay() {
     let replayer = replayed(&five_in_turn(), with_limits(4 * TEXTURE_BYTES, 512));
     let journal = replayer.journal();
     let drains = journal.residency.drains().iter();
-    let drains = drains.map(|record| (record.event.0, record.drain.textures.len(), record.reuploaded_textures, record.rebuilt_pipelines));
+    let drains = drains.map(|record| {
+        (record.event.0, record.drain.textures.len(), record.reuploaded_textures, record.rebuilt_pipelines)
+    });
     assert_eq!(drains.collect::<Vec<_>>(), [(4, 4, 4, 4), (8, 4, 4, 4), (12, 4, 2, 2)]);
 
     let history = journal.residency.texture(TextureId(0)).unwrap();

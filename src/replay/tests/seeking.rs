@@ -90,8 +90,14 @@ fn a_seek_that_fails_leaves_the_replay_usable() {
     replayer.watch(|_| true);
     let message = |result: Result<(), ReplayError>| result.unwrap_err().to_string();
     assert_eq!(message(replayer.seek(EventId(18))), "there is no event 18: the capture has 18, counted from 0");
-    assert_eq!(message(replayer.seek(Position::FrameEnd(FrameId(2)))), "there is no frame 2: the capture has 2, counted from 0");
-    assert_eq!(observe(&mut replayer, &busy, 10), observe(&mut replayed(&busy.capture, Settings::default()), &busy, 10));
+    assert_eq!(
+        message(replayer.seek(Position::FrameEnd(FrameId(2)))),
+        "there is no frame 2: the capture has 2, counted from 0"
+    );
+    assert_eq!(
+        observe(&mut replayer, &busy, 10),
+        observe(&mut replayed(&busy.capture, Settings::default()), &busy, 10)
+    );
 }
 
 #[test]

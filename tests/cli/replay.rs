@@ -1,0 +1,158 @@
+//! `replay`, `events`, `export`, `residency` and `bench`, on the demo and on the frozen sample of the capture format.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// A folder with `demo.zst` and `sample.pm4log` in it, in which commands run.
+struct Desk(TempDir);
+
+struct Ran {
+    status: i32,
+    out: String,
+    said: String,
+}
+
+impl Ran {
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {}{}", self.out, self.said))
+    }
+}
+
+const SAMPLE: &[u8] = include_bytes!("../samples/v1.pm4log");
+
+impl Desk {
+    fn new() -> Self {
+        let desk = Self(tempfile::tempdir().unwrap());
+        desk.write("demo.zst", include_bytes!("../../resources/demo.pm4log.zst"));
+        desk.write("sample.pm4log", SAMPLE);
+        desk
+    }
+
+    fn write(&self, name: &str, bytes: &[u8]) {
+        std::fs::write(self.0.path().join(name), bytes).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    fn picture(&self, name: &str) -> image::RgbImage {
+        image::load_from_memory(&self.read(name)).unwrap().into_rgb8()
+    }
+
+    fn run(&self, words: &str) -> Ran {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_wavelens"));
+        let output = command.args(words.split(' ')).current_dir(&self.0).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Ran { status: output.status.code().unwrap(), out: text(output.stdout), said: text(output.stderr) }
+    }
+}
+
+fn squares() -> Vec<u8> {
+    (0..32_u32).flat_map(|number| (number * number).to_le_bytes()).collect()
+}
+
+#[test]
+fn the_frozen_sample_replays_with_these_json_fields() {
+    let desk = Desk::new();
+    let ran = desk.run("replay sample.pm4log --dump 0x300000:128=squares.bin --json");
+    let expected = json!({
+        "frames": 1, "events": 1, "draws": 0, "dispatches": 1, "translations": 1,
+        "pipeline_builds": 1, "pipeline_drains": 0, "texture_uploads": 0, "uploaded_bytes": 0, "texture_drains": 0,
+        "device_waits": 0, "kept_bytes": 0, "kept_textures": 0, "cached_pipelines": 1, "refusals": [], "notes": [],
+    });
+    assert_eq!((ran.status, ran.json()), (0, expected));
+    assert_eq!(desk.read("squares.bin"), squares());
+}
+
+#[test]
+fn a_refusal_gives_status_1_and_names_its_event_stage_and_kind() {
+    let ran = Desk::new().run("replay sample.pm4log --slot-limit 0 --json");
+    let refusal = &ran.json()["refusals"][0];
+    assert_eq!(ran.status, 1);
+    assert_eq!(json!([refusal["event"], refusal["stage"], refusal["kind"]]), json!([0, "cs", "buffer_slots"]));
+    assert!(refusal["offset"].is_u64() && ran.said.contains(refusal["message"].as_str().unwrap()), "{}", ran.said);
+}
+
+#[test]
+fn an_unusable_input_or_call_gives_status_2_and_the_cause() {
+    let desk = Desk::new();
+    desk.write("notes.txt", b"not a capture at all");
+    for (words, cause) in [
+        ("replay absent.pm4log", "absent.pm4log cannot be opened"),
+        ("replay notes.txt", "notes.txt: at byte 0: this is not a capture"),
+        ("replay sample.pm4log --frame 0x1", "there is no frame 1: the capture has 1"),
+        ("replay sample.pm4log --event 1", "there is no event 1: the capture has 1"),
+        ("replay sample.pm4log --dump 0x300ff0:32=out.bin", "the memory at 0x301000 was not captured"),
+        ("replay sample.pm4log --png out.png", "no colour surface has been drawn"),
+        ("replay sample.pm4log --texture-budget lots", "is not a size"),
+        ("replay sample.pm4log --adapter abacus", "no adapter's name contains \"abacus\""),
+    ] {
+        let ran = desk.run(words);
+        assert!(ran.status == 2 && ran.said.contains(cause), "{words}: status {}, {}", ran.status, ran.said);
+    }
+}
+
+#[test]
+fn a_cut_capture_still_gives_what_is_readable() {
+    let desk = Desk::new();
+    desk.write("cut.pm4log", &SAMPLE[..SAMPLE.len() - 7]);
+    let ran = desk.run("replay cut.pm4log --dump 0x300000:128=squares.bin");
+    let message = format!("cut.pm4log: at byte {}: the capture is cut short", SAMPLE.len() - 20);
+    assert!(ran.status == 2 && ran.said.contains(&message), "{}", ran.said);
+    assert_eq!(desk.read("squares.bin"), squares());
+}
+
+#[test]
+fn a_frame_is_saved_upright_or_flipped() {
+    let desk = Desk::new();
+    assert_eq!(desk.run("replay demo.zst --frame 0 --png up.png --json").json()["frames"], 1);
+    desk.run("replay demo.zst --frame 0 --png down.png --flip-y");
+    assert!(desk.picture("up.png") != desk.picture("down.png"));
+    assert!(desk.picture("up.png") == image::imageops::flip_vertical(&desk.picture("down.png")));
+}
+
+#[test]
+fn events_are_listed_with_their_markers_packets_and_registers() {
+    let ran = Desk::new().run("events sample.pm4log --packets --registers");
+    for part in
+        ["event 0       DISPATCH_DIRECT", "in \"fill the table\"", "x: 1  y: 1", "COMPUTE_NUM_THREAD_X = 0x00000020"]
+    {
+        assert!(ran.out.contains(part), "{part} is not in {}", ran.out);
+    }
+}
+
+#[test]
+fn an_exported_dispatch_replays_by_itself() {
+    let desk = Desk::new();
+    assert_eq!(desk.run("export sample.pm4log --event 0 -o one.zst").status, 0);
+    assert_eq!(desk.run("replay one.zst --dump 0x300000:128=squares.bin").status, 0);
+    assert_eq!(desk.read("squares.bin"), squares());
+}
+
+#[test]
+fn residency_gives_the_same_counts_as_json_and_as_csv() {
+    let desk = Desk::new();
+    let findings = desk.run("residency sample.pm4log --rounds 2 --json").json();
+    assert_eq!(
+        json!([findings["policies"][2]["policy"], findings["policies"][2]["pipeline_builds"]]),
+        json!(["lru", 1])
+    );
+    assert_eq!(json!([findings["rounds"][1]["policy"], findings["rounds"][1]["rounds"]]), json!(["per_pipeline", 2]));
+    let csv = desk.run("residency sample.pm4log --csv").out;
+    let heading = "policy,texture_uploads,uploaded_bytes,pipeline_builds,texture_drains,pipeline_drains,device_waits";
+    assert_eq!(
+        csv.lines().take(4).collect::<Vec<_>>(),
+        [heading, "keep,0,0,1,0,0,0", "per_pipeline,0,0,1,0,0,0", "lru,0,0,1,0,0,0"]
+    );
+}
+
+#[test]
+fn bench_reports_phases_that_are_parts_of_the_whole() {
+    let figures = Desk::new().run("bench sample.pm4log --json").json();
+    let phases: f64 = figures["phases_ms"].as_object().unwrap().values().filter_map(Value::as_f64).sum();
+    assert!(phases > 0.0 && phases <= figures["replay_ms"].as_f64().unwrap(), "{figures}");
+    assert!(figures["median_frame_ms"].is_f64() && figures["slowest_jump_ms"].is_f64(), "{figures}");
+}
