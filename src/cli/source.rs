@@ -11,6 +11,7 @@ use crate::capture::{Capture, LoadState};
 use crate::gpu::Device;
 use crate::gpu::policy::Limits;
 use crate::replay::{Replayer, Settings};
+use crate::shader::{self, Contents};
 
 #[derive(clap::Args)]
 pub struct Source {
@@ -60,10 +61,14 @@ impl ReplayOptions {
     }
 }
 
-/// Fails at once if not even the file's start is readable.
+/// Opens a capture or a bare PM4 stream. Fails at once if not even the file's start is readable.
 pub fn open_capture(path: &Path) -> anyhow::Result<Capture> {
     let capture = Capture::open(path).with_context(|| format!("{} cannot be opened", path.display()))?;
     if capture.wait_for_record(0, Duration::from_secs(60)).readable_bytes == 0 {
+        // A pipe cannot be read a second time.
+        if let Some(Ok(Contents::Packets(bytes))) = path.is_file().then(|| shader::read(path)) {
+            return Ok(Capture::from_bytes(bytes)?);
+        }
         require_sound(&capture)?;
     }
     Ok(capture)

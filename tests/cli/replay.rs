@@ -125,6 +125,17 @@ fn events_are_listed_with_their_markers_packets_and_registers() {
 }
 
 #[test]
+fn a_bare_pm4_stream_opens_as_binary_or_hex() {
+    let desk = Desk::new();
+    let words = [0xc001_7900_u32, 0x242, 4, 0xc001_2d00, 3, 2];
+    desk.write("stream.bin", words.map(u32::to_le_bytes).as_flattened());
+    desk.write("stream.txt", words.map(|word| format!("{word:#010X},\r\n")).concat().as_bytes());
+    let listing = desk.run("events stream.bin --packets").out;
+    assert!(listing.contains("3 vertices") && listing.contains("VGT_PRIMITIVE_TYPE = 0x00000004"), "{listing}");
+    assert_eq!(desk.run("events stream.txt --packets").out, listing);
+}
+
+#[test]
 fn an_exported_dispatch_replays_by_itself() {
     let desk = Desk::new();
     assert_eq!(desk.run("export sample.pm4log --event 0 -o one.zst").status, 0);
