@@ -9,7 +9,7 @@ const MOST_INDICES: u32 = 1 << 24;
 
 /// A point, a line, a triangle or a rectangle. One with fewer than three corners repeats its last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Assembled {
+pub struct Assembled {
     pub corners: [u32; 3],
     /// The corner that gives flat attributes.
     pub provoking: usize,
@@ -64,7 +64,7 @@ impl Draw {
     }
 
     /// The primitives of one instance.
-    pub(super) fn assemble(&self, indices: &[u32]) -> Vec<Assembled> {
+    pub fn assemble(&self, indices: &[u32]) -> Vec<Assembled> {
         let restart = self.restart_index();
         let runs = indices.split(|&index| Some(index) == restart);
         runs.flat_map(|run| {
