@@ -69,7 +69,7 @@ impl App {
         }
     }
 
-    fn pass(&mut self, ui: &mut Ui) {
+    pub(super) fn pass(&mut self, ui: &mut Ui) {
         let ctx = ui.ctx().clone();
         self.bench.tick(self.bench.outbox.is_waiting);
         if ctx.memory(|memory| memory.top_modal_layer().is_none()) && !ctx.any_popup_open() {

@@ -168,8 +168,15 @@ impl Context<'_> {
     /// The first few links, and the rest in a menu.
     pub fn links(&mut self, ui: &mut Ui, links: &[Link], in_view: usize) {
         let (shown, rest) = links.split_at(links.len().min(in_view));
-        for &link in shown {
-            self.link(ui, link);
+        const ROOM_FOR_COUNT: f32 = 30.0;
+        for (index, &link) in shown.iter().enumerate() {
+            if ui.layout().main_wrap {
+                self.link(ui, link);
+                continue;
+            }
+            let free = ui.available_width() - if rest.is_empty() { 0.0 } else { ROOM_FOR_COUNT };
+            let share = egui::vec2((free / (shown.len() - index) as f32).max(0.0), ui.available_height());
+            ui.allocate_ui(share, |ui| self.link(ui, link));
         }
         if rest.is_empty() {
             return;

@@ -25,7 +25,7 @@ pub fn duration(value: Duration) -> String {
     match value.as_micros() {
         0..10 => format!("{:.1} µs", value.as_secs_f64() * 1e6),
         micros @ 10..1_000 => format!("{micros} µs"),
-        1_000..1_000_000 => format!("{:.2} ms", value.as_secs_f64() * 1e3),
+        micros @ 1_000..1_000_000 => format!("{:.*} ms", 5 - micros.ilog10() as usize, value.as_secs_f64() * 1e3),
         _ => format!("{:.2} s", value.as_secs_f64()),
     }
 }

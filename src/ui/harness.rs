@@ -1,6 +1,7 @@
 //! Drives the whole window in tests, on the real engine and device.
 
 use std::ops::{Deref, DerefMut};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -18,7 +19,7 @@ use crate::capture::Capture;
 use crate::gpu::Device;
 use crate::replay::Activity;
 
-const PATIENCE: Duration = Duration::from_secs(240);
+const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Every method returns once the replay and the panels have come to rest.
 pub struct Window(Harness<'static, App>);
@@ -89,9 +90,38 @@ impl Window {
 
     /// Clicks the first widget with exactly this label, or else the first whose label contains it.
     pub fn click(&mut self, label: &str) {
-        let node = self.query_all_by_label(label).chain(self.query_all_by_label_contains(label)).next();
-        node.unwrap_or_else(|| panic!("nothing is labelled {label:?}")).click();
+        self.find(label).click();
         self.settle();
+    }
+
+    pub fn right_click(&mut self, label: &str) {
+        self.find(label).click_secondary();
+        self.settle();
+    }
+
+    fn find<'a>(&'a self, label: &'a str) -> egui_kittest::Node<'a> {
+        let node = self.query_all_by_label(label).chain(self.query_all_by_label_contains(label)).next();
+        node.unwrap_or_else(|| panic!("nothing is labelled {label:?}"))
+    }
+
+    pub fn click_at(&mut self, place: egui::Pos2) {
+        self.hover_at(place);
+        self.drag_at(place);
+        self.drop_at(place);
+        self.settle();
+    }
+
+    /// Types a path into the file prompt that is open, and confirms it.
+    pub fn answer_prompt(&mut self, path: &Path) {
+        self.type_text(path.to_str().unwrap());
+        self.press(Modifiers::NONE, Key::Enter);
+    }
+
+    /// The text that `act` puts on the clipboard.
+    pub fn copied_by(&mut self, act: impl FnOnce(&mut Self)) -> String {
+        self.ctx.add_plugin(Clipboard::default());
+        act(self);
+        self.ctx.with_plugin(|clipboard: &mut Clipboard| clipboard.0.take()).flatten().expect("nothing was copied")
     }
 
     pub fn press(&mut self, modifiers: Modifiers, key: Key) {
@@ -108,6 +138,23 @@ impl Window {
     /// Whether some widget's label contains `text`.
     pub fn shows(&self, text: &str) -> bool {
         self.query_all_by_label_contains(text).next().is_some()
+    }
+}
+
+#[derive(Default)]
+struct Clipboard(Option<String>);
+
+impl egui::Plugin for Clipboard {
+    fn debug_name(&self) -> &'static str {
+        "clipboard"
+    }
+
+    fn output_hook(&mut self, _: &egui::Context, output: &mut egui::FullOutput) {
+        for command in &output.platform_output.commands {
+            if let egui::OutputCommand::CopyText(text) = command {
+                self.0 = Some(text.clone());
+            }
+        }
     }
 }
 

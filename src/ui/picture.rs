@@ -8,6 +8,9 @@ use crate::gpu::Pixels;
 use crate::pm4::state::Float;
 use crate::pm4::{Numeric, Packing, Select, linear_to_srgb};
 
+/// Steps between black and white: 16 for each of the screen's, so that the sRGB curve stays smooth in the dark.
+const LEVELS: usize = 255 * 16 + 1;
+
 /// How values become colours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Shading {
@@ -15,16 +18,18 @@ pub struct Shading {
     pub channels: [bool; 4],
     /// The values shown as black and as white. Without them, depth and integers span the values that they hold.
     pub range: Option<[Float; 2]>,
+    /// Whether floating-point colours, which are linear light, are given the screen's sRGB curve.
+    pub curves_floats: bool,
 }
 
 impl Default for Shading {
     fn default() -> Self {
-        Self { channels: [true, true, true, false], range: None }
+        Self { channels: [true, true, true, false], range: None, curves_floats: true }
     }
 }
 
 impl Shading {
-    pub const WITH_ALPHA: Self = Self { channels: [true; 4], range: None };
+    pub const WITH_ALPHA: Self = Self { channels: [true; 4], range: None, curves_floats: true };
 }
 
 pub struct Picture {
@@ -51,7 +56,12 @@ impl Picture {
             None if (is_depth || pixels.format.numeric.is_integer()) && extremes[0] < extremes[1] => extremes,
             None => [0.0, 1.0],
         };
-        let colours = values.into_iter().map(|value| shade(value, shading.channels, range)).collect();
+        let curved = shading.curves_floats && is_light(&pixels);
+        let levels: [u8; LEVELS] = std::array::from_fn(|level| {
+            let level = level as f32 / (LEVELS - 1) as f32;
+            (if curved { linear_to_srgb(level) } else { level } * 255.0).round() as u8
+        });
+        let colours = values.into_iter().map(|value| shade(value, shading.channels, range, &levels)).collect();
         Self { pixels, image: Arc::new(ColorImage::new(size, colours)), range, extremes }
     }
 
@@ -63,6 +73,10 @@ impl Picture {
         });
         picture.write_with_encoder(image::codecs::png::PngEncoder::new(out)).map_err(std::io::Error::other)
     }
+}
+
+pub fn is_light(pixels: &Pixels) -> bool {
+    pixels.format.numeric == Numeric::Float && pixels.format.channel_count() >= 3
 }
 
 /// Every `step`th texel of every `step`th row. sRGB keeps its curve, as the screen expects.
@@ -99,8 +113,9 @@ fn shown_channels(channels: [bool; 4]) -> Vec<usize> {
     if channels == [false, false, false, true] { vec![3] } else { (0..3).filter(|&it| channels[it]).collect() }
 }
 
-fn shade([r, g, b, a]: [f32; 4], channels: [bool; 4], [black, white]: [f32; 2]) -> Color32 {
-    let level = |value: f32| ((value - black) / (white - black) * 255.0 + 0.5) as u8;
+fn shade([r, g, b, a]: [f32; 4], channels: [bool; 4], [black, white]: [f32; 2], levels: &[u8; LEVELS]) -> Color32 {
+    let level =
+        |value: f32| levels[(((value - black) / (white - black) * (LEVELS - 1) as f32 + 0.5) as usize).min(LEVELS - 1)];
     let masked = |value, shown: bool| if shown { level(value) } else { 0 };
     match channels {
         [true, false, false, false] => Color32::from_gray(level(r)),
@@ -127,7 +142,7 @@ mod tests {
     #[test]
     fn channels_and_range_change_the_colours() {
         let shown = |channels, range: Option<[f32; 2]>| {
-            let shading = Shading { channels, range: range.map(|range| range.map(Float::new)) };
+            let shading = Shading { channels, range: range.map(|range| range.map(Float::new)), ..Shading::default() };
             Picture::new(row(Format::RGBA8, vec![10, 51, 200, 7]), shading, false, 64).image.pixels[0]
         };
         assert_eq!(shown([true, true, true, false], None), Color32::from_rgb(10, 51, 200));

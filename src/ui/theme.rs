@@ -1,6 +1,7 @@
 //! Colours, type and spacing. Panels take every colour from a [`Palette`], so that both themes stay legible.
 
 use egui::epaint::text::VariationCoords;
+use egui::style::ScrollStyle;
 use egui::{
     Color32, CornerRadius, FontData, FontDefinitions, FontFamily, FontId, FontTweak, Margin, RichText, Shadow, Stroke,
     TextStyle, Theme, Ui, Visuals, vec2,
@@ -166,7 +167,16 @@ pub fn install(ctx: &egui::Context) {
         style.spacing.indent = 14.0;
         style.spacing.tooltip_width = 380.0;
         style.spacing.combo_height = 360.0;
-        style.spacing.scroll = egui::style::ScrollStyle::thin();
+        style.spacing.scroll = ScrollStyle {
+            foreground_color: true,
+            dormant_handle_opacity: 0.22,
+            active_handle_opacity: 0.35,
+            interact_handle_opacity: 0.55,
+            bar_width: 8.0,
+            floating_width: 4.0,
+            floating_allocated_width: 8.0,
+            ..ScrollStyle::thin()
+        };
         style.interaction.selectable_labels = false;
         style.interaction.tooltip_delay = 0.35;
     });

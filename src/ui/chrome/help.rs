@@ -23,7 +23,7 @@ pub fn show(ctx: &egui::Context) -> bool {
         ui.columns_const(|[left, right]| {
             let area = |name| ScrollArea::vertical().id_salt(name).min_scrolled_height(room.y).max_height(room.y);
             area("keys").auto_shrink([false, true]).show(left, keys);
-            area("terms").show(right, terms);
+            area("terms").show(right, |ui| ui.vertical(terms));
         });
     });
     !modal.should_close()

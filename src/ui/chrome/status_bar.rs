@@ -111,6 +111,7 @@ impl StatusBar {
             return ui.ctx().request_repaint_after_secs(early as f32);
         }
         ui.add_space(12.0);
+        ui.visuals_mut().extreme_bg_color = Palette::of(ui).border;
         ui.add(ProgressBar::new(done).desired_width(120.0).desired_height(6.0).fill(Palette::of(ui).accent))
             .accessible_name("Progress");
         if ui.small_button("Cancel").clicked() {

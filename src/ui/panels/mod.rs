@@ -49,15 +49,16 @@ macro_rules! panels {
 mod caches;
 mod census;
 mod events;
+mod memory;
+mod output;
+mod pixel_history;
 mod programs;
 mod refusals;
 mod register_writes;
 mod shader;
 mod slots;
-mod memory;
-mod output;
-mod pixel_history;
 mod state;
+mod vertices;
 
 // Tabs in one region come in this order.
 panels! {
@@ -75,6 +76,7 @@ panels! {
     Pipelines "Pipelines": caches::PipelinesPanel, Caches Main;
     Residency "Residency": caches::ResidencyPanel, Caches Main;
     WhatIf "What if": caches::WhatIfPanel, Caches Main;
+    Vertices "Vertices": vertices::VerticesPanel, Frame Main;
     Memory "Memory": memory::MemoryPanel, Frame Main;
     PixelHistory "Pixel history": pixel_history::PixelHistoryPanel, Frame Below;
 }

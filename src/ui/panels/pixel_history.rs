@@ -9,19 +9,17 @@ use crate::pm4::{Format, Numeric, linear_to_srgb};
 use crate::replay::{ReplayError, Replayer, Touch};
 use crate::ui::answer::{Answer, Reply};
 use crate::ui::context::Context;
-use crate::ui::digest;
 use crate::ui::link::{Link, Pixel};
 use crate::ui::playback::Motion;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::viewer::texel_text;
 use crate::ui::widgets::{self, Cell, Column, Icon, Rows, Table};
 
-const COLUMNS: [Column; 6] = [
+const COLUMNS: [Column; 5] = [
     Column::new("Event", 76.0),
     Column::new("Effect", 76.0),
-    Column::new("Before", 178.0),
-    Column::new("After", 178.0),
-    Column::new("Work", 90.0),
+    Column::new("Before", 174.0),
+    Column::new("After", 174.0),
     Column::new("Program", 100.0),
 ];
 
@@ -72,7 +70,7 @@ impl Panel for PixelHistoryPanel {
                 1 => Cell::Badge(Tone::Good, "changed".into()),
                 2 => history.value(*before),
                 3 => history.value(*after),
-                4 => journal.outline.event(*event).map_or(Cell::Empty, |event| Cell::Text(digest::title(event))),
+
                 _ => journal
                     .outcome(*event)
                     .and_then(|it| it.programs.into_iter().flatten().last())
@@ -97,20 +95,20 @@ impl Panel for PixelHistoryPanel {
     }
 }
 
-/// `picked_at` is an event after which the pixel's surface was on show.
+/// The surface is one that `selected` has bound, or else a colour surface drawn to by the end of the frame.
 fn history(
     replayer: &mut Replayer,
-    picked_at: EventId,
+    selected: EventId,
     last: EventId,
     pixel: Pixel,
 ) -> Result<Option<History>, ReplayError> {
-    replayer.seek(picked_at)?;
+    replayer.seek(selected)?;
     let bound =
         replayer.report().and_then(|report| report.targets.iter().find(|it| it.plane.surface.base == pixel.surface));
     let is_depth = bound.is_some_and(|target| !matches!(target.role, TargetRole::Colour(_)));
-    let Some(plane) = bound.map(|target| target.plane).or_else(|| replayer.colour_plane(Some(pixel.surface))) else {
-        return Ok(None);
-    };
+    let bound = bound.map(|target| target.plane);
+    replayer.seek(last)?;
+    let Some(plane) = bound.or_else(|| replayer.colour_plane(Some(pixel.surface))) else { return Ok(None) };
     let touches = replayer.pixel_history(last, &plane, [pixel.x, pixel.y])?;
     Ok(Some(History { format: plane.surface.format, is_depth, touches }))
 }

@@ -67,7 +67,7 @@ pub fn chart(ui: &Ui, name: &str, x: Unit, y: Unit) -> Plot<'static> {
         .show_grid([false, true])
         .grid_color(Palette::of(ui).weak.gamma_multiply(0.45))
         .grid_fade(0.0)
-        .set_margin_fraction(egui::vec2(0.01, 0.08))
+        .set_margin_fraction(egui::vec2(0.025, 0.08))
         .include_y(0.0)
         .y_axis_min_width(54.0)
         .x_grid_spacer(move |grid| x.marks(grid.bounds, grid.base_step_size * 11.0))

@@ -45,6 +45,14 @@ pub fn paint_icon(ui: &Ui, centre: egui::Pos2, icon: Icon, size: f32, colour: Co
     ui.painter().text(centre, Align2::CENTER_CENTER, icon.unicode(), theme::icon_font(size), colour);
 }
 
+/// Paints one line at the left of `rect`, ending it in an ellipsis if it is too long.
+pub fn paint_truncated(ui: &Ui, rect: Rect, text: &str, font: egui::FontId, colour: Color32) {
+    let mut job = egui::text::LayoutJob::simple_singleline(text.to_owned(), font, colour);
+    job.wrap = egui::text::TextWrapping::truncate_at_width(rect.width().max(0.0));
+    let galley = ui.painter().layout_job(job);
+    ui.painter().galley(rect.left_center() - vec2(0.0, galley.size().y / 2.0), galley, colour);
+}
+
 /// The one button of a dialog or a card that most users want.
 pub fn primary_button(ui: &mut Ui, text: &str) -> Response {
     let palette = Palette::of(ui);

@@ -13,8 +13,13 @@ use crate::ui::glossary::Term;
 use crate::ui::link::Link;
 use crate::ui::theme::{self, Palette, ROW_HEIGHT, Tone};
 
-/// How many links a cell shows before it folds the rest into a menu.
-const LINKS_IN_VIEW: usize = 2;
+/// A cell shows one link for each time that this fits, and folds the rest into a menu.
+const LINK_WIDTH: f32 = 90.0;
+const COLUMN_GAP: f32 = 10.0;
+/// Sets right-aligned numbers off from the left-aligned text that follows them.
+const NUMBER_INSET: f32 = 6.0;
+/// How far columns stretch in a wide panel.
+const MOST_STRETCH: f32 = 1.6;
 
 pub enum Cell {
     Empty,
@@ -101,11 +106,11 @@ impl Cell {
             Self::Text(text) => _ = ui.add(Label::new(text).truncate()),
             Self::Code(text) => _ = ui.add(Label::new(RichText::new(text).monospace()).truncate()),
             Self::Count(_) | Self::Real(_) | Self::Bytes(_) | Self::Time(_) => {
-                right_aligned(ui, |ui| ui.label(self.shown(cx)));
+                number(ui, Label::new(self.shown(cx)));
             }
             Self::Badge(tone, text) => _ = badge(ui, tone, text),
             Self::Link(link) => _ = cx.link(ui, link),
-            Self::Links(links) => cx.links(ui, &links, LINKS_IN_VIEW),
+            Self::Links(links) => cx.links(ui, &links, ((ui.available_width() / LINK_WIDTH) as usize).max(1)),
             Self::Swatch(colour, text) => {
                 super::viewer::swatch(ui, colour);
                 ui.add(Label::new(RichText::new(text).monospace().size(11.0)).truncate());
@@ -116,6 +121,13 @@ impl Cell {
             }
         }
     }
+}
+
+fn number(ui: &mut Ui, label: Label) -> egui::Response {
+    right_aligned(ui, |ui| {
+        ui.add_space(NUMBER_INSET);
+        ui.add(label)
+    })
 }
 
 /// Orders runs of digits by value, so that `64×64` comes before `128×128`.
@@ -242,11 +254,16 @@ impl Table {
     }
 
     fn grid(&mut self, ui: &mut Ui, cx: &mut Context, rows: &Rows) -> Option<usize> {
-        ui.spacing_mut().item_spacing = egui::vec2(10.0, 0.0);
+        ui.spacing_mut().item_spacing = egui::vec2(COLUMN_GAP, 0.0);
+        let natural: f32 = rows.columns.iter().map(|column| column.width + COLUMN_GAP).sum();
+        // In steps, so that resizing the panel a little keeps the widths that the user dragged.
+        let stretch = (((ui.available_width() - COLUMN_GAP) / natural).clamp(1.0, MOST_STRETCH) * 10.0).floor() / 10.0;
+        let rule = ui.cursor().top() + ROW_HEIGHT - 0.5;
+        ui.painter().hline(ui.max_rect().x_range(), rule, (1.0, Palette::of(ui).border));
         ui.visuals_mut().widgets.noninteractive.bg_stroke = egui::Stroke::NONE;
         ui.visuals_mut().widgets.hovered.bg_fill = Palette::of(ui).raised;
         let mut table = TableBuilder::new(ui)
-            .id_salt((rows.name, rows.columns.len()))
+            .id_salt((rows.name, (natural * stretch).to_bits()))
             .striped(true)
             .sense(Sense::click())
             .min_scrolled_height(0.0)
@@ -256,7 +273,7 @@ impl Table {
         for (index, column) in rows.columns.iter().enumerate() {
             table = table.column(match index + 1 == rows.columns.len() && !column.is_number {
                 true => egui_extras::Column::remainder().at_least(column.width).clip(true),
-                false => egui_extras::Column::initial(column.width).at_least(24.0).resizable(true).clip(true),
+                false => egui_extras::Column::initial(column.width * stretch).at_least(24.0).resizable(true).clip(true),
             });
         }
         if std::mem::replace(&mut self.scrolled_to, rows.selected) != rows.selected
@@ -371,8 +388,6 @@ impl Table {
 /// A click sorts by the column, a second reverses, and a third restores the table's own order.
 fn title(ui: &mut Ui, column: &Column, index: usize, sort: &mut Option<Sort>) {
     let palette = Palette::of(ui);
-    let cell = ui.max_rect();
-    ui.painter().hline(cell.x_range().expand(5.0), cell.bottom() - 0.5, (1.0, palette.border));
     if column.title.is_empty() {
         return;
     }
@@ -382,7 +397,7 @@ fn title(ui: &mut Ui, column: &Column, index: usize, sort: &mut Option<Sort>) {
         Some(down) => RichText::new(format!("{} {}", column.title, if down { "↓" } else { "↑" })).color(palette.accent),
     };
     let label = Label::new(text.font(theme::bold_font(11.5))).truncate().sense(Sense::click());
-    let mut response = if column.is_number { right_aligned(ui, |ui| ui.add(label)) } else { ui.add(label) };
+    let mut response = if column.is_number { number(ui, label) } else { ui.add(label) };
     if let Some(term) = column.term {
         response = response.explained(term);
     }

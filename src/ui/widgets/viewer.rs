@@ -72,7 +72,7 @@ impl Viewer {
         let range = icon_toggle(ui, Icon::Contrast, "Range of values", self.shading.range.is_some());
         let popup = egui::Popup::menu(&range).close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside);
         popup.show(|ui| self.range_controls(ui, picture));
-        self.flip ^= icon_toggle(ui, Icon::FlipVertical2, "Turn upside down", self.flip).clicked();
+        self.flip ^= icon_toggle(ui, Icon::ArrowUpDown, "Turn upside down", self.flip).clicked();
         if icon_toggle(ui, Icon::Maximize, "Fit (or double-click)", self.camera.is_none()).clicked() {
             self.fit();
         }
@@ -120,6 +120,9 @@ impl Viewer {
         }
         if range != before {
             self.shading.range = Some(range.map(Float::new));
+        }
+        if crate::ui::picture::is_light(&picture.pixels) {
+            ui.checkbox(&mut self.shading.curves_floats, "Apply the sRGB curve");
         }
         if ui.add_enabled(self.shading.range.is_some(), egui::Button::new("Reset")).clicked() {
             self.shading.range = None;

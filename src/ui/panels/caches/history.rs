@@ -12,7 +12,7 @@ use crate::ui::theme::{Palette, Tone};
 use crate::ui::widgets::chart::{self, Unit};
 
 /// More steps than this are merged, keeping the lowest and the highest of each run.
-const MOST_STEPS: usize = 600;
+const MOST_STEPS: usize = 1000;
 const HEIGHT: f32 = 124.0;
 
 pub struct Measure {
@@ -40,6 +40,9 @@ impl History {
             plot.vline(VLine::new("Selected event", cx.selection.event.0).color(palette.accent).allow_hover(false));
             chart::pressed_x(plot)
         });
+        let corner = shown.transform.frame().right_bottom() - egui::vec2(ui.available_width() * 0.04, 10.0);
+        let caption = format!("{} by event", measure.name);
+        ui.painter().text(corner, egui::Align2::RIGHT_BOTTOM, caption, egui::FontId::proportional(11.0), palette.weak);
         if let Some(event) = shown.inner {
             cx.select(Link::Event(EventId((event.round() as u32).min(last))));
         }

@@ -12,7 +12,7 @@ use crate::ui::theme::{Palette, RADIUS};
 use crate::ui::widgets;
 
 const LANE_HEIGHT: f32 = 17.0;
-const NAME_WIDTH: f32 = 176.0;
+const NAME_WIDTH: f32 = 190.0;
 
 struct Inks {
     bound: Color32,
@@ -97,8 +97,7 @@ fn lane(ui: &mut Ui, cx: &mut Context, id: TextureId) {
     let font = FontId::proportional(11.5);
     let at = caption.right_center() - vec2(8.0, 0.0);
     let size = ui.painter().text(at, Align2::RIGHT_CENTER, format::bytes(key.bytes), font.clone(), palette.weak);
-    let for_name = ui.painter_at(caption.with_max_x(size.left() - 4.0));
-    for_name.text(caption.left_center() + vec2(4.0, 0.0), Align2::LEFT_CENTER, &name, font, palette.accent);
+    widgets::paint_truncated(ui, caption.with_max_x(size.left()).shrink2(vec2(4.0, 0.0)), &name, font, palette.accent);
     let track = Track { outline: &journal.outline, rect: track.shrink2(vec2(2.0, 3.0)) };
     let is_keepable = matches!(key.content, Content::Hashed(_)) && !history.stays.is_empty();
     ui.painter().add(bars(&track, history, is_keepable, EventId(journal.drawn_events()), &Inks::of(ui)));

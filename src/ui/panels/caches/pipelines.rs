@@ -30,11 +30,11 @@ const BUILD_COLUMNS: [Column; 8] = [
     Column::new("Pipeline", 86.0).explained(Term::CachedPipeline),
     Column::new("Built at", 80.0).explained(Term::Build),
     Column::new("What was new", 190.0),
-    Column::new("Programs", 176.0),
+    Column::new("Programs", 190.0),
     Column::new("State hash", 66.0),
-    Column::number("Binds", 50.0),
+    Column::number("Binds", 46.0),
     Column::new("Released by", 92.0),
-    Column::new("Textures", 120.0),
+    Column::new("Textures", 100.0),
 ];
 
 const DRAIN_COLUMNS: [Column; 9] = [
@@ -45,8 +45,8 @@ const DRAIN_COLUMNS: [Column; 9] = [
     Column::number("Bytes", 70.0),
     Column::number("Pipelines", 62.0).explained(Term::PipelineDrain),
     Column::number("Waited", 66.0).explained(Term::DeviceWait),
-    Column::number("Built again", 76.0),
-    Column::number("Uploaded again", 100.0),
+    Column::number("Built again", 80.0),
+    Column::number("Uploaded again", 104.0),
 ];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -154,14 +154,8 @@ fn treemap(ui: &mut Ui, cx: &mut Context, kept: &Kept, pieces: &mut Memo<(Stamp,
     for (piece, &rect) in kept.textures.iter().zip(rects.iter()) {
         let link = Link::Texture(piece.id);
         if rect.width() > 52.0 && rect.height() > 20.0 {
-            let clipped = painter.with_clip_rect(rect.shrink(3.0));
-            clipped.text(
-                rect.min + vec2(4.0, 3.0),
-                Align2::LEFT_TOP,
-                cx.name(&link),
-                FontId::proportional(11.0),
-                palette.strong,
-            );
+            let line = rect.with_max_y(rect.top() + 20.0).shrink2(vec2(4.0, 0.0));
+            widgets::paint_truncated(ui, line, &cx.name(&link), FontId::proportional(11.0), palette.strong);
         }
         let is_hovered = response.hover_pos().is_some_and(|pointer| rect.contains(pointer));
         if is_hovered || cx.selection.texture == Some(piece.id) {

@@ -67,13 +67,17 @@ impl Source {
         let side = self.image.width.max(self.image.height) >> self.image.base_level;
         let level =
             (side / THUMBNAIL_SIDE).max(1).ilog2().min(self.image.last_level.saturating_sub(self.image.base_level));
-        let picture = |pixels| Picture::new(pixels, Shading::WITH_ALPHA, false, THUMBNAIL_SIDE as usize).image;
-        Ok(self.read(replayer, level, 0)?.ok().map(picture).map(on_grey))
+        Ok(self.read(replayer, level, 0)?.ok().map(thumbnail))
     }
 }
 
-/// Glyphs and decals are white or black on nothing, and would vanish in one theme or the other.
-fn on_grey(mut image: Arc<ColorImage>) -> Arc<ColorImage> {
+/// The colours alone; but glyphs and decals are one colour with their shape in alpha, and go on grey.
+fn thumbnail(pixels: Pixels) -> Arc<ColorImage> {
+    let opaque = Picture::new(pixels, Shading::default(), false, THUMBNAIL_SIDE as usize);
+    if opaque.image.pixels.windows(2).any(|pair| pair[0] != pair[1]) {
+        return opaque.image;
+    }
+    let mut image = Picture::new(opaque.pixels, Shading::WITH_ALPHA, false, THUMBNAIL_SIDE as usize).image;
     Arc::make_mut(&mut image).pixels.iter_mut().for_each(|pixel| *pixel = egui::Color32::from_gray(110).blend(*pixel));
     image
 }

@@ -23,7 +23,7 @@ use crate::ui::widgets::{self, Cell, Column, Explained, FilePrompt, Icon, Prompt
 use crate::ui::{describe, format};
 
 const FACES: [&str; 6] = ["+X", "−X", "+Y", "−Y", "+Z", "−Z"];
-const SIDEBAR_WIDTH: f32 = 250.0;
+const SIDEBAR_WIDTH: f32 = 226.0;
 const LARGEST_REPLACEMENT: u32 = 8192;
 
 pub struct TextureViewerPanel {
@@ -205,8 +205,8 @@ impl TextureViewerPanel {
         let rows = Rows::new("uses", &COLUMNS, uses.len(), &cell)
             .version(id)
             .selected(uses.binary_search(&cx.selection.event).ok());
-        ui.set_max_height(ui.available_height().max(160.0));
-        if let Some(row) = self.table.body(ui, cx, &rows) {
+        let room = egui::vec2(ui.available_width(), ui.available_height().max(160.0));
+        if let Some(row) = ui.allocate_ui(room, |ui| self.table.body(ui, cx, &rows)).inner {
             cx.select(Link::Event(uses[row]));
         }
     }

@@ -25,17 +25,17 @@ const KEPT_BYTES: Measure =
 
 const COLUMNS: [Column; 12] = [
     Column::new("", 34.0),
-    Column::new("Texture", 86.0),
-    Column::new("State", 54.0).explained(Term::KeptTexture),
-    Column::new("Hash", 60.0),
-    Column::new("Extent", 70.0),
-    Column::new("Format", 96.0),
-    Column::number("Levels", 38.0),
-    Column::new("Sampler", 96.0),
+    Column::new("Texture", 106.0),
+    Column::new("State", 52.0).explained(Term::KeptTexture),
+    Column::new("Hash", 52.0),
+    Column::new("Extent", 74.0),
+    Column::new("Format", 102.0),
+    Column::number("Levels", 42.0),
+    Column::new("Sampler", 92.0),
     Column::number("Bytes", 62.0),
-    Column::new("Uploaded", 76.0).explained(Term::Upload),
-    Column::number("Binds", 46.0),
-    Column::new("Pipelines", 100.0).explained(Term::CachedPipeline),
+    Column::new("Uploaded", 72.0).explained(Term::Upload),
+    Column::number("Binds", 44.0),
+    Column::new("Pipelines", 92.0).explained(Term::CachedPipeline),
 ];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

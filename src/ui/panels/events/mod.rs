@@ -10,8 +10,7 @@ use egui::{ScrollArea, Ui};
 use self::filter::Filter;
 use self::packets::Packets;
 use self::tree::{Row, Tree};
-use super::Panel;
-use super::PanelId;
+use super::{Panel, PanelId};
 use crate::capture::EventId;
 use crate::ui::command::Command;
 use crate::ui::context::Context;
@@ -33,8 +32,9 @@ pub struct EventsPanel {
     frame_totals: FrameTotals,
     shows_packets: bool,
     wants_focus: bool,
-    /// The selection that the list last scrolled to.
-    scrolled_to: Option<EventId>,
+    /// The selection that the list last scrolled to, and the list's height then.
+    scrolled_to: Option<(EventId, f32)>,
+    /// Kept here so that every workspace shows the same rows.
     offset: f32,
 }
 
@@ -99,7 +99,8 @@ impl EventsPanel {
     }
 
     fn list(&mut self, ui: &mut Ui, cx: &mut Context, event: EventId) {
-        let moved = self.scrolled_to.replace(event) != Some(event);
+        let wanted = (event, ui.available_height());
+        let moved = self.scrolled_to.replace(wanted) != Some(wanted);
         if moved {
             self.tree.reveal(&cx.journal.outline, event);
         }
@@ -109,15 +110,16 @@ impl EventsPanel {
         }
         let rows = self.tree.rows(&cx.journal.outline);
         let count = matches.map_or(rows.len(), <[_]>::len);
-        let mut area = ScrollArea::vertical().auto_shrink(false).animated(false).min_scrolled_height(0.0);
+
         if moved {
             let position = match matches {
                 Some(matches) => Some(matches.partition_point(|&other| other < event)),
                 None => rows.iter().position(|&(row, _)| row == Row::Event(event)),
             };
-            area =
-                area.vertical_scroll_offset(offset_showing(position.unwrap_or(0), self.offset, ui.available_height()));
+            self.offset = offset_showing(position.unwrap_or(0), self.offset, ui.available_height());
         }
+        let area =
+            ScrollArea::vertical().auto_shrink(false).min_scrolled_height(0.0).vertical_scroll_offset(self.offset);
         let totals = self.frame_totals.get(cx.journal);
         let mut toggled = None;
         ui.spacing_mut().item_spacing.y = 0.0;

@@ -16,7 +16,7 @@ use crate::ui::theme::{self, Palette, RADIUS, ROW_HEIGHT};
 use crate::ui::widgets::{self, Explained, Icon};
 
 const INDENT: f32 = 10.0;
-const TIME_WIDTH: f32 = 50.0;
+const TIME_WIDTH: f32 = 48.0;
 /// A narrower list leaves the times to the tooltips.
 const WIDTH_FOR_TIMES: f32 = 270.0;
 
@@ -179,6 +179,9 @@ fn event_tooltip(ui: &mut Ui, cx: &Context, id: EventId) {
     ui.label(theme::bold(format!("Event {}: {} {}", id.0, event.opcode, event.work)));
     if let Some(time) = outcome.device_time {
         ui.label(format!("{} on the device", format::duration(time)));
+    }
+    if let Some(time) = cx.journal.pass_time(id) {
+        ui.weak(format!("{} for its whole pass", format::duration(time)));
     }
     for style in digest::mark_styles(outcome.marks) {
         ui.colored_label(palette.tone(style.tone), style.term.name());

@@ -113,7 +113,12 @@ impl Bound {
             fields(ui, &[("group size", format!("{x}×{y}×{z}"))]);
         }
         if let Some(time) = outcome.device_time {
-            row(ui, "device time", |ui| ui.label(format::duration(time)).explained(Term::DeviceTime));
+            row(ui, "device time", |ui| {
+                ui.label(format::duration(time)).explained(Term::DeviceTime);
+                cx.journal
+                    .pass_time(self.event)
+                    .map(|pass| ui.weak(format!("of {} in its pass", format::duration(pass))))
+            });
         }
     }
 

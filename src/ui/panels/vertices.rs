@@ -1,0 +1,279 @@
+//! Vertices: what the vertex program makes of a draw, run on the interpreter, as a table and a wireframe.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use egui::{DragValue, Mesh, Pos2, Rect, Role, Sense, Ui, Vec2, WidgetInfo, vec2};
+use glam::{Quat, Vec3, Vec4};
+use rustc_hash::FxHashMap;
+
+use super::Panel;
+use crate::capture::EventId;
+use crate::interpret::{Draw, ShadedVertex, Work};
+use crate::isa::micro::ExportTarget;
+use crate::refusal::Refusal;
+use crate::replay::Replayer;
+use crate::replay::journal::EventKind;
+use crate::ui::answer::Answer;
+use crate::ui::context::Context;
+use crate::ui::format;
+use crate::ui::link::Link;
+use crate::ui::memo::Memo;
+use crate::ui::theme::{Palette, RADIUS};
+use crate::ui::widgets::{self, Cell, Column, Icon, Rows, Table};
+
+const MOST_VERTICES: u32 = 49_152;
+/// Edges are cut off just in front of the eye.
+const NEAREST_W: f32 = 1e-4;
+
+macro_rules! numbered {
+    ($stem:literal: $($number:literal)*) => { [$(concat!($stem, $number)),*] };
+}
+const POSITIONS: [&str; 4] = numbered!("pos": 0 1 2 3);
+const PARAMETERS: [&str; 32] =
+    numbered!("param": 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+
+struct Shaded {
+    event: EventId,
+    instance: u32,
+    count: u32,
+    instances: u32,
+    vertices: Vec<ShadedVertex>,
+    exports: Vec<ExportTarget>,
+    /// In clip space, with y pointing down the target.
+    positions: Vec<Option<Vec4>>,
+    /// Pairs of places in `positions`.
+    edges: BTreeSet<[usize; 2]>,
+    /// The viewport's width over its height.
+    aspect: f32,
+}
+
+#[derive(Default)]
+pub struct VerticesPanel {
+    instance: u32,
+    shaded: Answer<Result<Option<Shaded>, Refusal>>,
+    selected: Option<usize>,
+    wireframe: Wireframe,
+    table: Table,
+}
+
+impl Panel for VerticesPanel {
+    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+        let is_draw = |&event: &EventId| cx.journal.outline.event(event).is_some_and(|it| it.kind == EventKind::Draw);
+        let hint = "Pause on a draw to see what its vertex program exports, as a table and a wireframe.";
+        let Some(event) = cx.event().filter(is_draw).filter(|_| cx.motion.shows_single_draws()) else {
+            return widgets::empty(ui, Icon::Box, "No draw is selected", hint);
+        };
+        let instance = self.instance;
+        let shade = move |work: &Work, replayer: &mut Replayer| match work {
+            Work::Draw(draw) => Shaded::of(draw, replayer, event, instance).map(Some),
+            Work::Dispatch(_) => Ok(None),
+        };
+        let reply = self.shaded.get(cx, (event, instance), |engine| engine.run(move |it| it.interpret(event, shade)));
+        let shaded = match reply.or_explain(ui) {
+            Some(Ok(Some(shaded))) => shaded,
+            Some(Err(refusal)) => {
+                return widgets::empty(ui, Icon::Ban, "The vertex program cannot be run", &refusal.message);
+            }
+            Some(Ok(None)) | None => return,
+        };
+        let columns = shaded.columns();
+        let cell = |row: usize, column| shaded.cell(row, column);
+        self.selected.take_if(|row| *row >= shaded.vertices.len());
+        let rows =
+            Rows::new("vertices", &columns, shaded.vertices.len(), &cell).version((shaded.event, shaded.instance));
+        let rows = rows.selected(self.selected);
+        widgets::toolbar(ui, |ui| {
+            self.table.controls(ui, cx, &rows);
+            if shaded.instances > 1 {
+                ui.add(DragValue::new(&mut self.instance).range(0..=shaded.instances - 1).prefix("Instance "))
+                    .accessible_name("Instance");
+            }
+            if shaded.count > MOST_VERTICES {
+                ui.weak(format!(
+                    "The first {} of {}",
+                    format::count(MOST_VERTICES.into()),
+                    format::count(shaded.count.into())
+                ));
+            }
+        });
+        let pane =
+            egui::Panel::top("wireframe").resizable(true).default_size(ui.available_height() * 0.55).min_size(60.0);
+        pane.frame(egui::Frame::new())
+            .show_separator_line(false)
+            .show(ui, |ui| self.wireframe.show(ui, shaded, &mut self.selected));
+        self.selected = self.table.body(ui, cx, &rows).or(self.selected);
+    }
+}
+
+impl Shaded {
+    fn of(draw: &Draw, replayer: &mut Replayer, event: EventId, instance: u32) -> Result<Self, Refusal> {
+        let instance = instance.min(draw.call.instances.saturating_sub(1));
+        let vertices = draw.vertices(replayer, 0..MOST_VERTICES, instance)?;
+        let [x, y, _] = draw.state.viewport.scale.map(|scale| scale.get());
+        let position = |vertex: &ShadedVertex| {
+            let &(_, clip) = vertex.exports.iter().find(|(target, _)| *target == ExportTarget::Position(0))?;
+            Some(Vec4::from(clip) * Vec4::new(x.signum(), y.signum(), 1.0, 1.0)).filter(|it| it.is_finite())
+        };
+        let indices: Vec<u32> = vertices.iter().map(|vertex| vertex.index).collect();
+        let places: FxHashMap<u32, usize> = indices.iter().enumerate().map(|(place, &index)| (index, place)).collect();
+        let corners =
+            draw.assemble(&indices).into_iter().map(|primitive| primitive.corners.map(|index| places[&index]));
+        let edges = corners.flat_map(|[a, b, c]| [[a, b], [b, c], [c, a]]).map(|[a, b]| [a.min(b), a.max(b)]).collect();
+        let exports: BTreeSet<_> =
+            vertices.iter().flat_map(|vertex| &vertex.exports).map(|&(target, _)| target).collect();
+        let aspect = Some((x / y).abs()).filter(|aspect| aspect.is_normal()).unwrap_or(1.0);
+        let positions = vertices.iter().map(position).collect();
+        let (count, instances) = (draw.call.count, draw.call.instances);
+        Ok(Self {
+            event,
+            instance,
+            count,
+            instances,
+            vertices,
+            exports: exports.into_iter().collect(),
+            positions,
+            edges,
+            aspect,
+        })
+    }
+
+    fn columns(&self) -> Vec<Column> {
+        let title = |target: &ExportTarget| match *target {
+            ExportTarget::Position(index) => POSITIONS.get(usize::from(index)),
+            ExportTarget::Parameter(index) => PARAMETERS.get(usize::from(index)),
+            _ => None,
+        };
+        let exports = self.exports.iter().map(|target| Column::new(title(target).unwrap_or(&"other"), 290.0));
+        [Column::new("Vertex", 80.0), Column::number("Index", 44.0)].into_iter().chain(exports).collect()
+    }
+
+    fn cell(&self, row: usize, column: usize) -> Cell {
+        let vertex = &self.vertices[row];
+        let Some(export) = column.checked_sub(2).map(|index| self.exports[index]) else {
+            return if column == 0 {
+                Cell::Link(Link::DebugVertex(self.event, row as u32))
+            } else {
+                Cell::Count(vertex.index.into())
+            };
+        };
+        let values = vertex.exports.iter().find(|(target, _)| *target == export);
+        values.map_or(Cell::Empty, |(_, values)| {
+            Cell::Code(values.map(|it| format!("{:>9}", format::real(it))).join(" "))
+        })
+    }
+}
+
+/// Without an orbit the mesh is seen as the target sees it.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Camera {
+    orbit: Option<Vec2>,
+    /// As a power of two.
+    zoom: f32,
+}
+
+#[derive(Default)]
+struct Wireframe {
+    camera: Camera,
+    drawn: Memo<(EventId, u32, Camera, Rect, bool), (Arc<Mesh>, Vec<Option<Pos2>>)>,
+}
+
+impl Wireframe {
+    fn show(&mut self, ui: &mut Ui, shaded: &Shaded, selected: &mut Option<usize>) {
+        let palette = Palette::of(ui);
+        let (response, painter) = ui.allocate_painter(ui.available_size(), Sense::CLICK | Sense::DRAG);
+        response.widget_info(|| {
+            WidgetInfo::labeled(
+                Role::Image,
+                true,
+                format!("Wireframe of {}", format::counted(shaded.edges.len(), "edge")),
+            )
+        });
+        self.steer(ui, &response);
+        let (camera, rect) = (self.camera, response.rect);
+        let half_height = (rect.height() / 2.0).min(rect.width() / 2.0 / shaded.aspect) * 0.9 * camera.zoom.exp2();
+        let screen = Rect::from_center_size(rect.center(), vec2(shaded.aspect, 1.0) * 2.0 * half_height);
+        let key = (shaded.event, shaded.instance, camera, rect, ui.visuals().dark_mode);
+        let (mesh, points) = self.drawn.get(key, || project(shaded, camera, screen, palette.accent));
+        painter.rect_filled(rect, RADIUS, palette.sunken);
+        if camera.orbit.is_none() {
+            painter.rect_stroke(screen, 0, (1.0, palette.weak), egui::StrokeKind::Middle);
+        }
+        painter.add(egui::Shape::Mesh(mesh.clone()));
+        if let Some(point) = selected.and_then(|row| points[row]) {
+            painter.circle(point, 4.0, palette.warning, (1.0, palette.panel));
+        }
+        let hint = if camera.orbit.is_none() {
+            "In the viewport. Drag to orbit."
+        } else {
+            "Double-click to return to the viewport."
+        };
+        painter.text(
+            rect.left_bottom() + vec2(6.0, -4.0),
+            egui::Align2::LEFT_BOTTOM,
+            hint,
+            egui::FontId::proportional(11.0),
+            palette.weak,
+        );
+        if let Some(pointer) = response.interact_pointer_pos().filter(|_| response.clicked()) {
+            let distances =
+                points.iter().enumerate().filter_map(|(row, point)| Some((row, (*point)?.distance(pointer))));
+            *selected = distances.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(row, _)| row);
+        }
+    }
+
+    fn steer(&mut self, ui: &Ui, response: &egui::Response) {
+        if response.drag_delta() != Vec2::ZERO {
+            *self.camera.orbit.get_or_insert_default() += response.drag_delta() / 120.0;
+        }
+        if response.hovered() {
+            self.camera.zoom =
+                (self.camera.zoom + ui.input(|input| input.smooth_scroll_delta.y) / 150.0).clamp(-5.0, 7.0);
+        }
+        if response.double_clicked() {
+            self.camera = Camera::default();
+        }
+    }
+}
+
+/// The edges as thin quads, and where each vertex lands. `screen` is where -1..1 lies.
+fn project(shaded: &Shaded, camera: Camera, screen: Rect, colour: egui::Color32) -> (Arc<Mesh>, Vec<Option<Pos2>>) {
+    let positions = camera.orbit.map_or_else(|| shaded.positions.clone(), |orbit| orbited(shaded, orbit));
+    let place = |clip: Vec4| screen.center() + vec2(clip.x, clip.y) / clip.w * screen.size() / 2.0;
+    let in_front = |from: Vec4, to: Vec4| {
+        if from.w >= NEAREST_W { from } else { from.lerp(to, (NEAREST_W - from.w) / (to.w - from.w)) }
+    };
+    let mut mesh = Mesh::default();
+    for (a, b) in shaded
+        .edges
+        .iter()
+        .filter_map(|&[a, b]| positions[a].zip(positions[b]))
+        .filter(|(a, b)| a.w.max(b.w) > NEAREST_W)
+    {
+        let (a, b) = (place(in_front(a, b)), place(in_front(b, a)));
+        // A point is an edge of no length, and shows as a dot.
+        let (along, across) =
+            if a == b { (vec2(1.5, 0.0), vec2(0.0, 1.5)) } else { (Vec2::ZERO, (b - a).normalized().rot90() * 0.5) };
+        let first = mesh.vertices.len() as u32;
+        [a - along - across, a - along + across, b + along - across, b + along + across]
+            .into_iter()
+            .for_each(|corner| mesh.colored_vertex(corner, colour));
+        mesh.add_triangle(first, first + 1, first + 2);
+        mesh.add_triangle(first + 1, first + 2, first + 3);
+    }
+    (Arc::new(mesh), positions.iter().map(|clip| clip.filter(|it| it.w >= NEAREST_W).map(place)).collect())
+}
+
+/// The mesh turned about its middle and scaled to fit. Under a perspective, x, y and w are the eye's space but for scale.
+fn orbited(shaded: &Shaded, orbit: Vec2) -> Vec<Option<Vec4>> {
+    let has_perspective = shaded.positions.iter().flatten().any(|clip| clip.w != 1.0);
+    let point =
+        |clip: Vec4| Vec3::new(clip.x * shaded.aspect, clip.y, if has_perspective { clip.w * 1.7 } else { clip.z });
+    let points = || shaded.positions.iter().flatten().copied().map(point);
+    let (low, high) = (points().fold(Vec3::MAX, Vec3::min), points().fold(Vec3::MIN, Vec3::max));
+    let radius = (low.distance(high) / 2.0).max(f32::EPSILON);
+    let turn = Quat::from_rotation_x(orbit.y) * Quat::from_rotation_y(-orbit.x);
+    let turned =
+        |clip| (turn * (point(clip) - low.midpoint(high)) / radius / Vec3::new(shaded.aspect, 1.0, 1.0)).extend(1.0);
+    shaded.positions.iter().map(|clip| clip.map(turned)).collect()
+}

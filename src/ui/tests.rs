@@ -1,1 +1,0 @@
-//! The window as a user drives it.
