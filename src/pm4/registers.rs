@@ -47,7 +47,8 @@ impl Registers {
         std::array::from_fn(|index| self.get(first.plus(index as u32)))
     }
 
-    /// Does what the CLEAR_STATE packet does: resets the context registers, and no others.
+    /// Does what the CLEAR_STATE packet does: resets the context registers, and no others. Drivers count on the
+    /// defaults, and do not write a register that already has the value they want.
     pub fn clear_state(&mut self) {
         const FULL_SCISSOR: u32 = 16384 << 16 | 16384;
         const NO_WINDOW_OFFSET: u32 = 1 << 31;
@@ -67,6 +68,13 @@ impl Registers {
             (Register::PA_SC_CLIPRECT_0_TL.plus(1), 4, 2, FULL_SCISSOR),
             (Register::CB_TARGET_MASK, 1, 1, u32::MAX),
             (Register::CB_SHADER_MASK, 1, 1, u32::MAX),
+            (Register::DB_STENCILREFMASK, 2, 1, 1 << 24),
+            (Register::SPI_PS_IN_CONTROL, 1, 1, 2),
+            (Register::PA_CL_CLIP_CNTL, 1, 1, 0x9_0000),
+            (Register::PA_SU_SC_MODE_CNTL, 1, 1, 4),
+            (Register::PA_SU_VTX_CNTL, 1, 1, 5),
+            (Register::PA_SC_EDGERULE, 1, 1, 0xaa99_aaaa),
+            (Register::PA_SC_LINE_CNTL, 1, 1, 0x1000),
             (Register::PA_CL_GB_VERT_CLIP_ADJ, 4, 1, ONE),
             (Register::PA_SC_AA_MASK_X0Y0_X1Y0, 2, 1, u32::MAX),
         ] {

@@ -166,6 +166,8 @@ pub struct PixelStage {
     pub sprite: [SpriteSelect; 4],
     /// The front-face input is +1.0 or -1.0; otherwise it is the integer 1 or 0.
     pub front_face_is_float: bool,
+    /// The position's x and y are the pixel's top left corner, not its centre.
+    pub position_at_corner: bool,
     pub exports_depth: bool,
     pub exports_stencil: bool,
     pub alpha_to_coverage: bool,
@@ -202,6 +204,7 @@ impl PixelStage {
             attributes: (0..control.bits(0, 5).min(MOST_ATTRIBUTES)).map(attribute).collect(),
             sprite: [2, 5, 8, 11].map(sprite),
             front_face_is_float: !registers.get(Register::SPI_BARYC_CNTL).bit(24),
+            position_at_corner: registers.get(Register::SPI_BARYC_CNTL).bit(20),
             exports_depth: outputs.bit(0),
             exports_stencil: outputs.bit(1),
             alpha_to_coverage: registers.get(Register::DB_ALPHA_TO_MASK).bit(0) && !outputs.bit(11),

@@ -27,6 +27,13 @@ fn clear_state_resets_only_context_registers() {
 }
 
 #[test]
+fn a_pixel_program_has_two_attributes_until_told_otherwise() {
+    let state = draw(&[(Register::SPI_SHADER_PGM_LO_PS, 1), (Register::SPI_PS_INPUT_CNTL_0.plus(1), 5)]).unwrap();
+    let parameters: Vec<_> = state.pixel.unwrap().attributes.iter().map(|attribute| attribute.parameter).collect();
+    assert_eq!(parameters, [Some(0), Some(5)]);
+}
+
+#[test]
 fn what_cannot_be_replayed_is_refused_by_name() {
     let msaa_target = [
         (Register::CB_COLOR0_BASE, 1),
