@@ -1,1 +1,99 @@
-//! Findings about slow patterns in programs.
+//! Findings about slow patterns in the programs of one draw or dispatch.
+//!
+//! Sampled waves run on the interpreter (`sampling`), their accesses are counted (`observe`), the code around each
+//! fetch is read (`code`), and rules turn both into findings (`fetch_rules`, `store_rules`). Each piece of evidence
+//! says how it was obtained. Nothing here knows what anything costs on an RDNA2 chip, and no text may say so.
+
+mod cache;
+mod code;
+mod fetch_rules;
+mod finding;
+mod observe;
+mod sampling;
+mod sites;
+mod store_rules;
+#[cfg(test)]
+mod tests;
+mod timing;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+pub use cache::CacheShape;
+pub use finding::{Basis, Finding, FindingKind};
+pub use sites::{Fetch, HeatMap, Store};
+pub use timing::{Edits, Timing, time};
+
+use crate::analysis::{Program, ProgramHash};
+use crate::interpret::{Memory, Source, Work};
+use crate::refusal::{Refusal, Stage};
+use observe::Observer;
+use sampling::Sample;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Settings {
+    pub cache: CacheShape,
+    /// About how many waves of each stage are run.
+    pub waves: u32,
+}
+
+impl Settings {
+    pub const MOST_WAVES: u32 = 16384;
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { cache: CacheShape::SMALL, waves: 512 }
+    }
+}
+
+/// What was found about one program of an event.
+#[derive(Debug, Serialize)]
+pub struct Advice {
+    pub stage: Stage,
+    pub program: ProgramHash,
+    /// How many waves ran, and whether those were all that the event has.
+    pub waves: u32,
+    pub exhaustive: bool,
+    pub findings: Vec<Finding>,
+    pub fetches: Vec<Fetch>,
+    pub stores: Vec<Store>,
+    /// What ended the run early. The rest is what was seen until then.
+    pub stopped: Option<Refusal>,
+}
+
+/// One entry for each of the event's programs.
+pub fn advise(work: &Work, source: &mut dyn Source, settings: Settings) -> Vec<Advice> {
+    let memory = &mut Memory::new(source);
+    let waves = settings.waves.clamp(1, Settings::MOST_WAVES) as usize;
+    let samples = match work {
+        Work::Dispatch(dispatch) => vec![(&dispatch.program, Ok(sampling::workgroups(dispatch, waves)))],
+        Work::Draw(draw) => {
+            let vertices = (&draw.vertex, sampling::vertex_waves(draw, memory, waves));
+            let pixels = draw.pixel.as_ref().map(|program| (program, sampling::pixel_waves(draw, memory, waves)));
+            std::iter::once(vertices).chain(pixels).collect()
+        }
+    };
+    samples.into_iter().map(|(program, sample)| examine(program, sample, memory, settings.cache)).collect()
+}
+
+fn examine(program: &Arc<Program>, sample: Result<Sample, Refusal>, memory: &mut Memory, cache: CacheShape) -> Advice {
+    let mut observer = Observer::new(program, cache);
+    let outcome = sample.and_then(|sample| observer.run(sample, memory));
+    let seen = observer.finish();
+    let exhaustive = outcome == Ok(true);
+    let mut findings = fetch_rules::findings(&seen, cache);
+    findings.extend(store_rules::findings(&seen, exhaustive));
+    findings.sort_by_key(|finding| finding.kind);
+    Advice {
+        stage: program.setup.stage,
+        program: program.hash,
+        waves: seen.waves,
+        exhaustive,
+        findings,
+        fetches: seen.fetches,
+        stores: seen.stores,
+        stopped: outcome.err(),
+    }
+}

@@ -2,6 +2,7 @@
 
 mod completions;
 mod record;
+mod advise;
 mod bench;
 mod doctor;
 mod events;
@@ -46,6 +47,7 @@ enum Command {
     Events(events::Arguments),
     Residency(residency::Arguments),
     Export(export::Arguments),
+    Advise(advise::Arguments),
     Bench(bench::Arguments),
     Report(report::Arguments),
     Doctor(doctor::Arguments),
@@ -85,6 +87,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<Outcome> {
             Command::Events(arguments) => events::run(&arguments),
             Command::Residency(arguments) => residency::run(&arguments),
             Command::Export(arguments) => export::run(&arguments),
+            Command::Advise(arguments) => advise::run(&arguments),
             Command::Bench(arguments) => bench::run(&arguments),
         },
     }

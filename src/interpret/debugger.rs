@@ -22,7 +22,7 @@ const MOST_SNAPSHOTS: usize = 128;
 const MOST_COVERING: usize = 256;
 
 /// What to step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Subject {
     Workgroup([u32; 3]),
     /// `number` counts the draw's vertices or indices.

@@ -23,7 +23,7 @@ mod tests;
 mod trace;
 mod wave;
 
-pub use debugger::{Debugger, Direction, Subject};
+pub use debugger::{Covering, Debugger, Direction, Subject};
 pub use geometry::ShadedVertex;
 pub use group::{Group, MOST_STEPS};
 pub use launch::{Dispatch, Draw, Work};

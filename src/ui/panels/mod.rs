@@ -47,7 +47,9 @@ macro_rules! panels {
 }
 
 mod caches;
+mod advice;
 mod census;
+mod debugger;
 mod events;
 mod memory;
 mod output;
@@ -65,6 +67,8 @@ panels! {
     Events "Events": events::EventsPanel, Frame Left, Shader Left, Caches Left;
     Programs "Programs": programs::ProgramsPanel, Shader Left;
     Shader "Shader": shader::ShaderPanel, Shader Main;
+    Debugger "Debugger": debugger::DebuggerPanel, Shader Main;
+    Advice "Advice": advice::AdvicePanel, Shader Main;
     Refusals "Refusals": refusals::RefusalsPanel, Shader Below, Frame Below;
     Slots "Buffer slots": slots::SlotsPanel, Shader Below;
     RegisterWrites "Register writes": register_writes::RegisterWritesPanel, Shader Below;

@@ -1,0 +1,73 @@
+//! Times one event on the replay's adapter, again and again from the same memory.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::capture::EventId;
+use crate::refusal::{Refusal, RefusalKind};
+use crate::replay::whatif::Spread;
+use crate::replay::{Call, Position, ReplayError, Replayer, Settings};
+
+/// After one more that builds the pipeline and is not counted.
+const RUNS: usize = 15;
+
+/// Whether the user's no-ops, WGSL and textures apply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Edits {
+    Applied,
+    Without,
+}
+
+pub struct Timing {
+    pub adapter: String,
+    pub runs: usize,
+    pub spread: Spread,
+}
+
+/// Uses a replay of its own, so `replayer` stays where it is.
+pub fn time(replayer: &mut Replayer, event: EventId, edits: Edits) -> Result<Result<Timing, Refusal>, ReplayError> {
+    replayer.with_twin(|twin| {
+        let mut settings = Settings { device_timing: false, ..twin.settings().clone() };
+        if edits == Edits::Without {
+            settings.edits = Arc::default();
+        }
+        twin.set_settings(settings);
+        twin.seek(Position::Before(event))?;
+        let timing = repeat(twin, event);
+        twin.check_cancelled().map(|()| timing)
+    })
+}
+
+fn repeat(replayer: &mut Replayer, event: EventId) -> Result<Timing, Refusal> {
+    let no_work = || {
+        Refusal::new(
+            RefusalKind::UnsupportedState,
+            format!("event {event} gives the device nothing to time"),
+            "Choose a draw or a dispatch.",
+        )
+    };
+    let (call, registers) = (replayer.call().ok_or_else(no_work)?, replayer.registers().clone());
+    if !replayer.renderer().set_timing(true) {
+        return Err(Refusal::new(
+            RefusalKind::AdapterLimit,
+            "the adapter has no timestamp queries inside passes",
+            "Choose another adapter.",
+        ));
+    }
+    let (start, mut times) = (replayer.renderer().checkpoint(), Vec::new());
+    while times.len() <= RUNS && replayer.check_cancelled().is_ok() {
+        let renderer = replayer.renderer();
+        let report = match &call {
+            Call::Draw(call) => renderer.draw(event, &registers, call),
+            Call::Dispatch(call) => renderer.dispatch(event, &registers, call),
+        };
+        if let Some(refusal) = report.refusals.into_iter().next() {
+            return Err(refusal);
+        }
+        let timed = renderer.take_timings().into_iter().map(|timed| timed.time);
+        times.push(timed.reduce(Duration::saturating_add).ok_or_else(no_work)?);
+        renderer.restore(&start);
+    }
+    let counted = times.get(1..).unwrap_or_default();
+    Ok(Timing { adapter: replayer.renderer().device().name(), runs: counted.len(), spread: Spread::of(counted) })
+}

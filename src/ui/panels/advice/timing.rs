@@ -1,0 +1,94 @@
+//! Times the selected event beside another, or beside itself without the user's edits.
+
+use egui::{DragValue, Grid, Ui};
+
+use crate::advice::{self, Edits, Timing};
+use crate::capture::EventId;
+use crate::refusal::Refusal;
+use crate::ui::answer::{Answer, Reply};
+use crate::ui::context::Context;
+use crate::ui::format;
+use crate::ui::link::Link;
+use crate::ui::theme::Tone;
+use crate::ui::widgets::{self, Icon};
+
+type Contender = (EventId, Edits);
+
+#[derive(Default)]
+pub struct Timings {
+    against_unedited: bool,
+    other: u32,
+    /// What was last asked for, under which revision, and how many times it has been asked.
+    asked: Option<([Contender; 2], u64)>,
+    requests: u32,
+    answer: Answer<[Result<Timing, Refusal>; 2]>,
+}
+
+impl Timings {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, event: EventId) {
+        widgets::toolbar(ui, |ui| self.controls(ui, cx, event));
+        let Some((contenders, _)) = self.asked.filter(|&(_, revision)| revision == cx.revision) else {
+            let hint = "Each is drawn several times from the same memory, on this machine's adapter.";
+            return widgets::empty(ui, Icon::Timer, "Nothing is timed yet", hint);
+        };
+        let reply = self.answer.get(cx, self.requests, |engine| {
+            engine.run(move |replayer| {
+                let [first, second] = contenders.map(|(event, edits)| advice::time(replayer, event, edits));
+                Ok([first?, second?])
+            })
+        });
+        if matches!(reply, Reply::Stale(_) | Reply::Waiting) {
+            return widgets::waiting(ui, "Timing…");
+        }
+        reply.or_explain(ui).inspect(|timings| results(ui, cx, contenders, timings));
+    }
+
+    fn controls(&mut self, ui: &mut Ui, cx: &Context, event: EventId) {
+        ui.label(format!("Event {event} against"));
+        widgets::segmented(ui, &mut self.against_unedited, &[(false, "another event"), (true, "itself without edits")]);
+        if !self.against_unedited {
+            ui.add(DragValue::new(&mut self.other).range(0..=cx.journal.outline.event_count() - 1).prefix("event "));
+        }
+        if widgets::primary_button(ui, "Time both").clicked() {
+            let other =
+                if self.against_unedited { (event, Edits::Without) } else { (EventId(self.other), Edits::Applied) };
+            self.asked = Some(([(event, Edits::Applied), other], cx.revision));
+            self.requests += 1;
+        }
+    }
+}
+
+fn results(ui: &mut Ui, cx: &mut Context, contenders: [Contender; 2], timings: &[Result<Timing, Refusal>; 2]) {
+    ui.add_space(6.0);
+    Grid::new("timings").min_col_width(90.0).striped(true).show(ui, |ui| {
+        ["", "Median", "Least", "Most"].into_iter().for_each(|title| _ = ui.weak(title));
+        ui.end_row();
+        for ((event, edits), timing) in contenders.into_iter().zip(timings) {
+            cx.link_as(
+                ui,
+                Link::Event(event),
+                format!("Event {event}{}", if edits == Edits::Without { ", without edits" } else { "" }),
+            );
+            match timing {
+                Ok(Timing { spread, .. }) => [spread.median, spread.least, spread.most]
+                    .into_iter()
+                    .for_each(|time| _ = ui.label(format::duration(time))),
+                Err(refusal) => _ = ui.label(refusal.to_string()),
+            }
+            ui.end_row();
+        }
+    });
+    if let [Ok(first), Ok(second)] = timings {
+        let overlap = first.spread.least <= second.spread.most && second.spread.least <= first.spread.most;
+        let caution = if overlap { " The ranges overlap, so the difference may be noise." } else { "" };
+        let ratio = first.spread.median.div_duration_f64(second.spread.median);
+        widgets::toolbar(ui, |ui| {
+            widgets::badge(ui, Tone::Good, "measured");
+            ui.label(format!(
+                "The first takes {ratio:.2} times as long, over {} runs each on {}.{caution}",
+                first.runs, first.adapter
+            ));
+        });
+        ui.weak("These are the translated programs on this adapter. They say nothing about an RDNA2 chip.");
+    }
+}

@@ -1,0 +1,224 @@
+//! The wave's registers, with what the last instruction changed marked.
+
+use std::sync::Arc;
+
+use egui::{Align2, Color32, Rect, Role, ScrollArea, Sense, TextStyle, Ui, WidgetInfo, pos2, vec2};
+
+use super::LINE;
+use crate::interpret::{Debugger, Wave};
+use crate::isa::{Register, Sgpr, Vgpr};
+use crate::refusal::Stage;
+use crate::ui::memo::Memo;
+use crate::ui::program::Same;
+use crate::ui::theme::{Palette, Tone};
+
+const NAME_WIDTH: f32 = 36.0;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Notation {
+    #[default]
+    Hex,
+    Integer,
+    Float,
+}
+
+impl Notation {
+    pub const CHOICES: [(Self, &str); 3] = [(Self::Hex, "Hex"), (Self::Integer, "Integer"), (Self::Float, "Float")];
+
+    /// At most 11 letters.
+    pub fn text(self, word: u32) -> String {
+        let number = f32::from_bits(word);
+        match self {
+            Self::Hex => format!("{word:08x}"),
+            Self::Integer => word.cast_signed().to_string(),
+            Self::Float if format!("{number:?}").len() <= 11 => format!("{number:?}"),
+            Self::Float if (0.01..1e4).contains(&number.abs()) => format!("{number:.5}"),
+            Self::Float => format!("{number:.4e}"),
+        }
+    }
+
+    /// Room for a value, and a gap.
+    pub fn width(self) -> f32 {
+        if self == Self::Hex { 70.0 } else { 92.0 }
+    }
+}
+
+/// One word of a register or of LDS.
+pub struct Word {
+    pub name: String,
+    pub now: u32,
+    pub before: u32,
+    /// It is in an inactive lane, or was never written.
+    pub is_dim: bool,
+}
+
+impl Word {
+    pub fn show(&self, ui: &mut Ui, rect: Rect, notation: Notation) {
+        let (palette, text, changed) = (Palette::of(ui), notation.text(self.now), self.now != self.before);
+        let response = ui.interact(rect, ui.id().with(&self.name), Sense::hover());
+        let label = || format!("{} = {text}{}", self.name, if changed { ", changed" } else { "" });
+        response.widget_info(|| WidgetInfo::labeled(Role::Label, true, label()));
+        if changed {
+            ui.painter().rect_filled(rect.shrink(1.0), 2, palette.tint(Tone::Warning));
+        }
+        let colour = if changed {
+            palette.warning
+        } else if self.is_dim {
+            palette.weak.gamma_multiply(0.6)
+        } else {
+            palette.text
+        };
+        paint(ui, rect.right_center() - vec2(4.0, 0.0), Align2::RIGHT_CENTER, text, colour);
+        response.on_hover_ui(|ui| {
+            let all_ways = |word: u32| format!("{word:#010x}  {}  {:?}", word.cast_signed(), f32::from_bits(word));
+            ui.monospace(format!("{}\n{}", self.name, all_ways(self.now)));
+            changed.then(|| ui.monospace(format!("was\n{}", all_ways(self.before))));
+        });
+    }
+}
+
+pub fn paint(ui: &Ui, at: egui::Pos2, anchor: Align2, text: impl ToString, colour: Color32) {
+    ui.painter().text(at, anchor, text, TextStyle::Monospace.resolve(ui.style()), colour);
+}
+
+#[derive(Default)]
+pub struct Registers {
+    /// Those that the program names.
+    named: Memo<Same, (Vec<Sgpr>, Vec<Vgpr>)>,
+    /// The step at which the changed registers were last brought into view.
+    followed: Option<usize>,
+}
+
+impl Registers {
+    pub fn show(&mut self, ui: &mut Ui, debugger: &Debugger, notation: Notation) {
+        let (scalars, vectors) = &*self.named.get(Same(Arc::clone(debugger.group().program())), || {
+            let named = debugger.registers();
+            let vectors =
+                named.iter().filter_map(|it| if let Register::Vector(register) = it { Some(register) } else { None });
+            (
+                named
+                    .sgprs()
+                    .filter(|&it| it.index() < Sgpr::M0.index() && ![Sgpr::VCC_LO, Sgpr::VCC_HI].contains(&it))
+                    .collect(),
+                vectors.collect(),
+            )
+        });
+        let now = debugger.wave();
+        let before = debugger.previous().map_or(now, |(group, step)| &group.waves()[step.wave]);
+        let view = View {
+            now,
+            before,
+            notation,
+            follows: self.followed.replace(debugger.position()) != Some(debugger.position()),
+        };
+        view.flags(ui);
+        ui.spacing_mut().item_spacing.y = 0.0;
+        let area = ScrollArea::vertical().id_salt("scalars").auto_shrink([false, true]).min_scrolled_height(LINE);
+        area.max_height(0.38 * ui.available_height()).show(ui, |ui| view.scalars(ui, scalars));
+        ui.separator();
+        // A stepped pixel's wave holds only its quad.
+        let stage = debugger.group().program().setup.stage;
+        let lanes = if stage == Stage::Pixel { 4 } else { now.lanes() };
+        view.vectors(ui, vectors, lanes, (stage != Stage::Compute).then_some(debugger.lane));
+    }
+}
+
+struct View<'a> {
+    now: &'a Wave,
+    before: &'a Wave,
+    notation: Notation,
+    /// Whether to scroll to what changed.
+    follows: bool,
+}
+
+impl View<'_> {
+    fn flags(&self, ui: &mut Ui) {
+        let (digits, palette) = (self.now.lanes() / 4, Palette::of(ui));
+        let values =
+            |wave: &Wave| [wave.exec(), wave.mask(Sgpr::VCC_LO), wave.scc.into(), wave.scalar(Sgpr::M0).into()];
+        let names = [("exec", digits), ("vcc", digits), ("scc", 1), ("m0", 8)];
+        ui.horizontal_wrapped(|ui| {
+            for (((name, digits), now), before) in names.into_iter().zip(values(self.now)).zip(values(self.before)) {
+                let text = egui::RichText::new(format!("{name} {now:0digits$x}")).monospace();
+                let marked = text.clone().color(palette.warning).background_color(palette.tint(Tone::Warning));
+                ui.add(egui::Label::new(if now == before { text } else { marked }).extend());
+                ui.add_space(4.0);
+            }
+        });
+    }
+
+    fn scalars(&self, ui: &mut Ui, registers: &[Sgpr]) {
+        let width = NAME_WIDTH + self.notation.width();
+        for row in registers.chunks(((ui.available_width() / width) as usize).max(1)) {
+            let (line, _) = ui.allocate_exact_size(vec2(ui.available_width(), LINE), Sense::hover());
+            for (column, &register) in row.iter().enumerate() {
+                let value = line.min + vec2(column as f32 * width + NAME_WIDTH, 0.0);
+                paint(ui, value + vec2(0.0, LINE / 2.0), Align2::RIGHT_CENTER, register, Palette::of(ui).weak);
+                let word = Word {
+                    name: register.to_string(),
+                    now: self.now.scalar(register),
+                    before: self.before.scalar(register),
+                    is_dim: false,
+                };
+                word.show(ui, Rect::from_min_size(value, vec2(self.notation.width(), LINE)), self.notation);
+                if self.follows && word.now != word.before {
+                    ui.scroll_to_rect(line, None);
+                }
+            }
+        }
+    }
+
+    /// A row a register and a column a lane, under headings that stay in place.
+    fn vectors(&self, ui: &mut Ui, registers: &[Vgpr], lanes: usize, own_lane: Option<usize>) {
+        let (width, palette) = (self.notation.width(), Palette::of(ui));
+        ScrollArea::both().id_salt("vectors").auto_shrink(false).show_viewport(ui, |ui, viewport| {
+            let size = vec2(NAME_WIDTH + width * lanes as f32, LINE * (registers.len() + 1) as f32);
+            let origin = ui.allocate_exact_size(size, Sense::hover()).0.min + vec2(NAME_WIDTH, LINE);
+            let cell = |row: usize, lane: usize| {
+                Rect::from_min_size(origin + vec2(lane as f32 * width, row as f32 * LINE), vec2(width, LINE))
+            };
+            let rows = (viewport.top() / LINE) as usize..registers.len().min((viewport.bottom() / LINE) as usize);
+            let columns = (viewport.left() / width) as usize..lanes.min((viewport.right() / width) as usize + 1);
+            for (row, lane) in rows.clone().flat_map(|row| columns.clone().map(move |lane| (row, lane))) {
+                let [now, before] = [self.now, self.before].map(|wave| wave.vector(registers[row], lane));
+                let name = format!("{} lane {lane}", registers[row]);
+                Word { name, now, before, is_dim: self.now.exec() >> lane & 1 == 0 }.show(
+                    ui,
+                    cell(row, lane),
+                    self.notation,
+                );
+            }
+            let corner =
+                Rect::from_min_size(origin - vec2(NAME_WIDTH, LINE) + viewport.min.to_vec2(), vec2(NAME_WIDTH, LINE));
+            ui.painter().rect_filled(corner.with_max_y(corner.top() + viewport.height()), 0, palette.panel);
+            rows.for_each(|row| {
+                paint(
+                    ui,
+                    pos2(corner.right(), cell(row, 0).center().y),
+                    Align2::RIGHT_CENTER,
+                    registers[row],
+                    palette.weak,
+                )
+            });
+            ui.painter().rect_filled(corner.with_max_x(corner.left() + viewport.width()), 0, palette.panel);
+            for lane in columns {
+                let colour = if own_lane == Some(lane) { palette.accent } else { palette.weak };
+                paint(
+                    ui,
+                    pos2(cell(0, lane).right() - 4.0, corner.center().y),
+                    Align2::RIGHT_CENTER,
+                    format!("lane {lane}"),
+                    colour,
+                );
+            }
+            ui.painter().rect_filled(corner, 0, palette.panel);
+            let has_changed = |&register: &Vgpr| {
+                (0..lanes).any(|lane| self.now.vector(register, lane) != self.before.vector(register, lane))
+            };
+            if let Some(row) = self.follows.then(|| registers.iter().position(has_changed)).flatten() {
+                let target = cell(row, own_lane.unwrap_or((viewport.center().x / width) as usize).min(lanes - 1));
+                ui.scroll_to_rect(target.expand2(vec2(NAME_WIDTH, LINE)), None);
+            }
+        });
+    }
+}

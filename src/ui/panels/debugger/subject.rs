@@ -1,0 +1,104 @@
+//! Chooses the workgroup, vertex or pixel to step.
+
+use egui::{ComboBox, DragValue, Ui};
+
+use crate::capture::EventId;
+use crate::interpret::{Covering, Subject};
+use crate::replay::journal::{EventKind, Work};
+use crate::ui::context::Context;
+use crate::ui::link::{Link, Pixel};
+use crate::ui::widgets;
+
+#[derive(Default)]
+pub struct Chooser {
+    is_dispatch: bool,
+    /// In a draw: a pixel, and not a vertex.
+    wants_pixel: bool,
+    group: [u32; 3],
+    vertex: u32,
+    instance: u32,
+    pixel: [u32; 2],
+    layer: Option<usize>,
+    /// The selection as it was last seen.
+    event: EventId,
+    picked: Option<Pixel>,
+}
+
+impl Chooser {
+    pub fn follow(&mut self, link: Link) -> bool {
+        match link {
+            Link::DebugPixel(_, pixel) => self.pick(pixel),
+            Link::DebugVertex(event, vertex) => (self.event, self.wants_pixel, self.vertex) = (event, false, vertex),
+            _ => return false,
+        }
+        true
+    }
+
+    fn pick(&mut self, pixel: Pixel) {
+        (self.picked, self.wants_pixel, self.pixel, self.layer) = (Some(pixel), true, [pixel.x, pixel.y], None);
+    }
+
+    /// Takes in any change of the selection first.
+    pub fn subject(&mut self, cx: &Context, event: EventId) -> Subject {
+        if std::mem::replace(&mut self.event, event) != event {
+            (self.group, self.vertex, self.instance, self.layer) = ([0; 3], 0, 0, None);
+        }
+        match cx.selection.pixel {
+            Some(pixel) if self.picked != Some(pixel) && !matches!(cx.selection.focus, Some(Link::DebugVertex(..))) => {
+                self.pick(pixel)
+            }
+            picked => self.picked = picked,
+        }
+        self.is_dispatch = cx.journal.outline.event(event).is_some_and(|event| event.kind == EventKind::Dispatch);
+        match () {
+            () if self.is_dispatch => Subject::Workgroup(self.group),
+            () if self.wants_pixel => Subject::Pixel { at: self.pixel, layer: self.layer },
+            () => Subject::Vertex { number: self.vertex, instance: self.instance },
+        }
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, cx: &Context, covering: Option<&Covering>) {
+        if self.is_dispatch {
+            ui.label("Workgroup");
+            return self.group.iter_mut().zip(["x ", "y ", "z "]).for_each(|(id, axis)| _ = number(ui, id, axis));
+        }
+        widgets::segmented(ui, &mut self.wants_pixel, &[(false, "Vertex"), (true, "Pixel")]);
+        if self.wants_pixel {
+            if number(ui, &mut self.pixel[0], "x ") | number(ui, &mut self.pixel[1], "y ") {
+                self.layer = None;
+            }
+            covering.filter(|covering| covering.shapes.len() > 1).inspect(|covering| self.primitives(ui, covering));
+        } else {
+            number(ui, &mut self.vertex, "number ");
+            if !matches!(
+                cx.journal.outline.event(self.event).map(|event| event.work),
+                Some(Work::Vertices { instances: 1, .. })
+            ) {
+                number(ui, &mut self.instance, "instance ");
+            }
+        }
+    }
+
+    fn primitives(&mut self, ui: &mut Ui, covering: &Covering) {
+        let chosen = format!("primitive {} of {}", covering.chosen + 1, covering.shapes.len());
+        let choice = ComboBox::from_id_salt("primitive").selected_text(chosen).show_ui(ui, |ui| {
+            for (layer, shape) in covering.shapes.iter().enumerate() {
+                let name = format!(
+                    "number {}, instance {}, depth {:.6}",
+                    shape.number,
+                    shape.instance,
+                    shape.depth_at(self.pixel)
+                );
+                if ui.selectable_label(layer == covering.chosen, name).clicked() {
+                    self.layer = Some(layer);
+                }
+            }
+        });
+        choice.response.on_hover_text("Several of this draw's primitives cover the pixel.");
+    }
+}
+
+/// Whether it changed.
+fn number(ui: &mut Ui, value: &mut u32, name: &str) -> bool {
+    ui.add(DragValue::new(value).speed(0.1).prefix(name).update_while_editing(false)).changed()
+}
