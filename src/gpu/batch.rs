@@ -1,7 +1,7 @@
 //! The commands recorded since the last submission.
 //!
 //! A pass stays open for as long as its attachments stay the same. Uniform words and index lists are gathered on the
-//! CPU and uploaded once per submission. Every wait on the device goes through here, so all are counted. An error is
+//! CPU and uploaded once per submission. Every wait for a result goes through here and is counted. An error is
 //! kept until [`Batch::check`] reports it, since it surfaces long after the command that caused it.
 
 use std::cell::OnceCell;
@@ -19,8 +19,11 @@ use crate::capture::{EventId, MemoryError};
 const UNIFORM_BYTES: u64 = 4 << 20;
 const FIRST_INDEX_BYTES: u64 = 4 << 20;
 const LIST_USAGE: BufferUsages = BufferUsages::INDEX.union(BufferUsages::VERTEX);
-/// Uploads are staged until the next submission has run; past this much, it is made and waited for.
-const MOST_STAGED_BYTES: u64 = 128 << 20;
+/// Uploads are staged until the next submission has run; past this much, it is made.
+const MOST_STAGED_BYTES: u64 = 32 << 20;
+
+/// A recorded pass holds tens of kilobytes in wgpu and the driver until it has run.
+const MOST_PASSES: u64 = 256;
 
 /// A view, with its slice if it is of a volume.
 pub type ColourAttachment = (wgpu::TextureView, Option<u32>);
@@ -99,8 +102,10 @@ pub struct Batch {
     staged_bytes: u64,
     submissions: u64,
     passes: u64,
+    /// The passes before the last [`Self::pace`].
+    paced_passes: u64,
     latest: Option<wgpu::SubmissionIndex>,
-    previous_frame: Option<wgpu::SubmissionIndex>,
+    previous: Option<wgpu::SubmissionIndex>,
     failure: OnceCell<DeviceError>,
     pub timer: Timer,
     pub waits: Waits,
@@ -118,8 +123,9 @@ impl Batch {
             staged_bytes: 0,
             submissions: 0,
             passes: 0,
+            paced_passes: 0,
             latest: None,
-            previous_frame: None,
+            previous: None,
             failure: OnceCell::new(),
             waits: Waits::default(),
         }
@@ -205,6 +211,9 @@ impl Batch {
 
     /// Makes room for one event's pushes, which must all land in one submission.
     pub fn reserve(&mut self, uniform_bytes: u64, index_bytes: u64) {
+        if self.passes - self.paced_passes >= MOST_PASSES {
+            self.pace();
+        }
         if self.uniforms.room() < uniform_bytes || self.indices.room() < index_bytes || self.timer.is_full() {
             self.encoder();
             self.submit();
@@ -250,7 +259,7 @@ impl Batch {
 
     fn stage(&mut self, bytes: &[u8]) {
         if self.staged_bytes > MOST_STAGED_BYTES {
-            self.wait();
+            self.pace();
         }
         self.staged_bytes += bytes.len() as u64;
         self.encoder.get_or_insert_with(|| self.device.wgpu.create_command_encoder(&Default::default()));
@@ -281,11 +290,11 @@ impl Batch {
         }
     }
 
-    /// Submits the frame, and waits for the one before it, so that at most two are in flight.
-    pub fn end_frame(&mut self) {
+    /// Submits, and waits for what the call before submitted. The device is never left idle, nor far behind.
+    pub fn pace(&mut self) {
         self.submit();
-        self.staged_bytes = 0;
-        if let Some(previous) = std::mem::replace(&mut self.previous_frame, self.latest.clone()) {
+        (self.staged_bytes, self.paced_passes) = (0, self.passes);
+        if let Some(previous) = std::mem::replace(&mut self.previous, self.latest.clone()) {
             self.keep_failure(self.device.wait(Some(previous)));
         }
     }

@@ -52,7 +52,13 @@ impl Placed {
         if let Some(usage) = lookups(stages) {
             let stage =
                 stages.iter().find(|stage| stage.bindings.resources.lookups.is_some()).unwrap_or(&stages[0]).stage;
-            report.ranges.extend(mappings.iter().map(|&span| BoundRange { stage, slot: None, span, usage }));
+            report.ranges.extend(mappings.iter().map(|&span| BoundRange {
+                stage,
+                slot: None,
+                descriptor: None,
+                span,
+                usage,
+            }));
         }
         memory.place(mappings.iter().chain(&spans).copied())?;
         Ok(Self { spans, mappings })

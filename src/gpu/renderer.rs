@@ -311,7 +311,7 @@ impl Renderer {
         self.planner.library.translation(id)
     }
 
-    /// All waits since the last reset. Holding a frame back until the one before it has run is not counted.
+    /// All waits since the last reset. Holding work back so that the device is not too far behind does not count.
     pub fn waits(&self) -> Waits {
         self.memory.batch.waits
     }

@@ -11,7 +11,7 @@ use super::policy::{Decision, TextureId};
 use crate::analysis::{Program, SlotId};
 use crate::capture::{Address, EventId, FrameId, Span};
 use crate::pm4::layout::Surface;
-use crate::pm4::{Format, ImageDescriptor, SamplerDescriptor, Select};
+use crate::pm4::{BufferDescriptor, Format, ImageDescriptor, SamplerDescriptor, Select};
 use crate::refusal::{CodeOffset, Refusal, Stage};
 use crate::translate::{Entry, Usage};
 
@@ -74,6 +74,7 @@ pub struct ProgramUse {
 pub struct BoundRange {
     pub stage: Stage,
     pub slot: Option<SlotId>,
+    pub descriptor: Option<BufferDescriptor>,
     pub span: Span,
     pub usage: Usage,
 }

@@ -3,6 +3,8 @@
 use wgpu::{BindGroupLayoutEntry, BindingType, BufferBindingType, ShaderStages};
 
 use crate::gpu::device::Device;
+use crate::gpu::formats::view_dimension;
+use crate::refusal::{Refusal, RefusalKind, Stage};
 use crate::translate::{NumberKind, ViewDimension, binding};
 
 /// The kinds of the group that all pipelines share.
@@ -16,7 +18,7 @@ pub enum SharedLayout {
 /// What one stage's group of textures holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TextureLayout {
-    pub stage: ShaderStages,
+    pub stage: Stage,
     pub textures: Vec<(ViewDimension, NumberKind)>,
     pub samplers: usize,
 }
@@ -55,18 +57,35 @@ impl TextureLayout {
         self.textures.is_empty() && self.samplers == 0
     }
 
+    pub fn check_limits(&self, device: &Device) -> Result<(), Refusal> {
+        let limits = device.limits();
+        let counts = [
+            ("textures", self.textures.len(), limits.max_sampled_textures_per_shader_stage),
+            ("samplers", self.samplers, limits.max_samplers_per_shader_stage),
+        ];
+        counts.into_iter().find(|&(_, count, most)| count > most as usize).map_or(Ok(()), |(what, count, most)| {
+            let message = format!("the program uses {count} {what}, and the adapter can bind {most} in one stage");
+            Err(Refusal::new(RefusalKind::AdapterLimit, message, "Try another adapter.").in_stage(self.stage))
+        })
+    }
+
     pub fn create(&self, device: &wgpu::Device) -> wgpu::BindGroupLayout {
+        let stage = match self.stage {
+            Stage::Vertex => ShaderStages::VERTEX,
+            Stage::Pixel => ShaderStages::FRAGMENT,
+            Stage::Compute => ShaderStages::COMPUTE,
+        };
         let textures = (0..).zip(&self.textures).map(|(index, &(dimension, kind))| {
             let sample_type = match kind {
                 NumberKind::Float => wgpu::TextureSampleType::Float { filterable: true },
                 NumberKind::Unsigned => wgpu::TextureSampleType::Uint,
                 NumberKind::Signed => wgpu::TextureSampleType::Sint,
             };
-            let view_dimension = crate::gpu::formats::view_dimension(dimension);
-            entry(index, self.stage, BindingType::Texture { sample_type, view_dimension, multisampled: false })
+            let view_dimension = view_dimension(dimension);
+            entry(index, stage, BindingType::Texture { sample_type, view_dimension, multisampled: false })
         });
         let sampler = BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
-        let samplers = (binding::FIRST_SAMPLER..).take(self.samplers).map(|index| entry(index, self.stage, sampler));
+        let samplers = (binding::FIRST_SAMPLER..).take(self.samplers).map(|index| entry(index, stage, sampler));
         let entries: Vec<_> = textures.chain(samplers).collect();
         device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
     }

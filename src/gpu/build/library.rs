@@ -176,6 +176,7 @@ impl Library {
         let identity = stable_hash(&(modules.iter().map(|module| module.identity).collect::<Vec<_>>(), &shape));
         self.pipelines.get_or_make(identity, || {
             let started = Instant::now();
+            shape.textures.iter().try_for_each(|stage| stage.check_limits(&self.device))?;
             let layouts = self.device.checked(|device| self.layouts(device, &shape));
             let (layout, texture_layouts) = layouts.map_err(|error| vec![error.into()])?;
             let executable = self.device.checked(|device| match &shape.fixed {

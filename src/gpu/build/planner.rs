@@ -218,7 +218,11 @@ impl Planner {
         let wave = if program.wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
         let target = if (1010..1030).contains(&self.chip.chip) { Target::Gfx1013 } else { Target::Gfx1030 };
         let setup = Setup::new(stage, wave, program.user_data.len() as u8, target);
-        if matches!(inputs, Inputs::Vertex { kind: VertexKind::Legacy, .. }) { Setup { first_user_sgpr: 0, ..setup } } else { setup }
+        if matches!(inputs, Inputs::Vertex { kind: VertexKind::Legacy, .. }) {
+            Setup { first_user_sgpr: 0, ..setup }
+        } else {
+            setup
+        }
     }
 
     fn program(
@@ -283,6 +287,7 @@ fn bound_ranges(stage: Stage, bindings: &Bindings) -> impl Iterator<Item = Bound
     bindings.resources.ranges.iter().map(move |range| BoundRange {
         stage,
         slot: range.slot,
+        descriptor: range.descriptor,
         span: Span::new(range.address, range.bytes),
         usage: range.usage,
     })
@@ -299,11 +304,7 @@ fn host_texture(texture: &TextureUse) -> HostTexture {
 fn texture_layout(stage: &PlannedStage) -> TextureLayout {
     let resources = &stage.bindings.resources;
     TextureLayout {
-        stage: match stage.stage {
-            Stage::Vertex => wgpu::ShaderStages::VERTEX,
-            Stage::Pixel => wgpu::ShaderStages::FRAGMENT,
-            Stage::Compute => wgpu::ShaderStages::COMPUTE,
-        },
+        stage: stage.stage,
         textures: resources.textures.iter().map(|texture| (texture.dimension, host_texture(texture).kind)).collect(),
         samplers: resources.samplers.len(),
     }

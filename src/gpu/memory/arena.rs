@@ -15,6 +15,8 @@ use crate::gpu::device::{Device, DeviceError};
 /// A byte's offset equals its address modulo this, which is what copies to and from textures need.
 pub const ALIGNMENT: u64 = 256;
 const FIRST_BYTES: u64 = 8 << 20;
+/// From this size the arena is emptied rather than grown, until something that it evicted is wanted again.
+const ROOMY_BYTES: u64 = 32 << 20;
 const MOST_BYTES: u64 = 1 << 30;
 
 #[derive(Clone, Copy)]
@@ -32,6 +34,7 @@ pub struct Arena {
     valid: RangeMap<()>,
     /// The submission in which valid bytes last went stale. Its commands may still need their old values.
     overwritten_in: u64,
+    evicted: RangeMap<()>,
 }
 
 impl Arena {
@@ -44,6 +47,7 @@ impl Arena {
             places: BTreeMap::new(),
             valid: RangeMap::default(),
             overwritten_in: 0,
+            evicted: RangeMap::default(),
         }
     }
 
@@ -59,8 +63,9 @@ impl Arena {
         self.places.range(..=last).rev().map(|(_, place)| place.span).take_while(move |place| place.overlaps(span))
     }
 
-    /// Finds room for an aligned span that overlaps no place. Returns false if there is none.
-    pub fn add(&mut self, batch: &mut Batch, span: Span) -> Result<bool, DeviceError> {
+    /// Finds room for an aligned span that overlaps no place. Returns false if there is none, or if
+    /// evicting is the better way to make some and that has not been `tried`.
+    pub fn add(&mut self, batch: &mut Batch, span: Span, tried: bool) -> Result<bool, DeviceError> {
         let mut taken: Vec<_> = self.places.values().map(|place| (place.offset, place.span.bytes)).collect();
         taken.sort_unstable();
         let mut offset = 0;
@@ -71,7 +76,9 @@ impl Arena {
             offset = start + bytes;
         }
         let end = offset + span.bytes;
-        if end > self.limit {
+        // Most of what passes through is uploads, which are never bound again.
+        let may_grow = tried || self.buffer.size() < ROOMY_BYTES || self.evicted.touches(span);
+        if end > if may_grow { self.limit } else { self.buffer.size().min(self.limit) } {
             return Ok(false);
         }
         if end > self.buffer.size() {
@@ -88,6 +95,17 @@ impl Arena {
         batch.submit();
         self.buffer = larger;
         Ok(())
+    }
+
+    pub fn evict_all(&mut self, batch: &Batch) {
+        self.places.values().for_each(|place| self.evicted.insert(place.span, ()));
+        self.release(batch, |_| true);
+    }
+
+    pub fn unmap(&mut self, batch: &Batch, span: Span) {
+        self.invalidate(batch, span);
+        self.release(batch, |place| span.covers(place));
+        self.evicted.remove(span);
     }
 
     /// Frees the places for which `unwanted` holds.

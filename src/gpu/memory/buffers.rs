@@ -48,10 +48,10 @@ impl Memory {
     /// Makes all `spans` present and up to date in the arena at the same time.
     pub fn place(&mut self, spans: impl Iterator<Item = Span> + Clone) -> Result<(), Refusal> {
         let spans = || spans.clone().filter(|span| span.bytes > 0);
-        if !self.make_room(spans())? {
+        if !self.make_room(spans(), false)? {
             self.hand_back_arena(EVERYTHING);
-            self.arena.release(&self.batch, |_| true);
-            if !self.make_room(spans())? {
+            self.arena.evict_all(&self.batch);
+            if !self.make_room(spans(), true)? {
                 let (wanted, limit) = (spans().map(|span| span.bytes).sum::<u64>(), self.arena.limit);
                 let message = format!("the buffers take {wanted} bytes together, and the adapter can bind {limit}");
                 return Err(Refusal::new(RefusalKind::AdapterLimit, message, "Use an adapter with larger bindings."));
@@ -120,7 +120,7 @@ impl Memory {
         }
     }
 
-    fn make_room(&mut self, spans: impl Iterator<Item = Span>) -> Result<bool, Refusal> {
+    fn make_room(&mut self, spans: impl Iterator<Item = Span>, evicted: bool) -> Result<bool, Refusal> {
         for span in spans {
             if self.arena.offset(span).is_some() {
                 continue;
@@ -131,7 +131,7 @@ impl Memory {
             let merged = self.arena.places_in(piece).fold(piece, Span::joined);
             self.hand_back_arena(merged);
             self.arena.release(&self.batch, |place| merged.covers(place));
-            if !self.arena.add(&mut self.batch, merged)? {
+            if !self.arena.add(&mut self.batch, merged, evicted)? {
                 return Ok(false);
             }
         }

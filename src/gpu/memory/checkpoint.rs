@@ -30,9 +30,8 @@ impl Memory {
         let (mut mirrors, mut device_bytes) = (Vec::new(), 0);
         for id in self.mirrors.ids() {
             let mirror = &self.mirrors[id];
-            let owned: Vec<_> = mirror.owned_planes().collect();
-            if mirror.is_replaceable() && (owned.is_empty() || mirror.is_idle(self.frame)) {
-                self.hand_back_planes(id, &owned);
+
+            if mirror.is_replaceable() && mirror.owned_planes().next().is_none() {
                 continue;
             }
             let texture = match mirror.saved.clone() {

@@ -120,8 +120,7 @@ impl Memory {
         let span = self.guest.mapping_at(start).filter(|mapping| mapping.start == start)?;
         self.drop_mirrors_in(span);
         self.owners.remove(span);
-        self.arena.invalidate(&self.batch, span);
-        self.arena.release(&self.batch, |place| span.covers(place));
+        self.arena.unmap(&self.batch, span);
         self.ledger.forget(span);
         self.guest.unmap(start)
     }
@@ -153,9 +152,9 @@ impl Memory {
     }
 
     pub fn end_frame(&mut self) {
-        self.batch.end_frame();
         self.frame = self.frame.next();
         self.drop_idle_mirrors();
+        self.batch.pace();
     }
 
     /// Whether reading `span` would wait for the device.

@@ -197,7 +197,8 @@ impl Memory {
     pub(super) fn drop_idle_mirrors(&mut self) {
         for id in self.mirrors.ids() {
             let mirror = &self.mirrors[id];
-            if mirror.is_idle(self.frame) && mirror.is_replaceable() && mirror.owned_planes().next().is_none() {
+            if mirror.is_idle(self.frame) && mirror.is_replaceable() {
+                self.hand_back_planes(id, &mirror.owned_planes().collect::<Vec<_>>());
                 self.mirrors.remove(id);
             }
         }
