@@ -7,6 +7,7 @@ mod bench;
 mod doctor;
 mod events;
 mod export;
+mod live;
 mod replay;
 mod report;
 mod residency;
@@ -41,6 +42,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Record(record::Arguments),
+    Live(live::Arguments),
     Replay(replay::Arguments),
     Shader(shader::Arguments),
     Opcodes(opcodes::Arguments),
@@ -78,6 +80,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<Outcome> {
         None => window::run(arguments.window),
         Some(command) => match command {
             Command::Record(arguments) => record::run(arguments),
+            Command::Live(arguments) => live::run(arguments),
             Command::Report(arguments) => report::run(arguments),
             Command::Doctor(arguments) => doctor::run(arguments),
             Command::Completions(arguments) => completions::run(arguments),

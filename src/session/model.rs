@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Fingerprint, Subject};
+use crate::analysis::ProgramHash;
+use crate::gpu::Edits;
 use crate::gpu::policy::Limits;
 use crate::refusal::CodeOffset;
 use crate::replay::Settings;
@@ -161,11 +163,17 @@ pub struct Setup {
 impl Setup {
     /// The replay's settings under this setup.
     pub fn settings(&self) -> Settings {
+        let mut edits = Edits::default();
+        for site in &self.no_ops {
+            edits.no_ops.entry(ProgramHash(site.program.0)).or_default().insert(site.offset);
+        }
+        edits.wgsl.extend(self.wgsl.iter().map(|(program, source)| (ProgramHash(program.0), source.clone())));
         Settings {
             limits: Limits { texture_budget: self.texture_budget, pipeline_limit: self.pipeline_limit },
             keep_textures: self.keep_textures,
             slot_limit: self.slot_limit,
             sharing: self.share_slots,
+            edits: edits.into(),
             ..Settings::default()
         }
     }

@@ -5,6 +5,7 @@ use std::io;
 
 use super::{CaptureSource, bundle};
 use crate::capture::{Capture, LoadState};
+use crate::shader::{self, Contents, DumpError};
 
 const DEMO: &[u8] = include_bytes!("../../resources/demo.pm4log.zst");
 
@@ -16,7 +17,12 @@ impl CaptureSource {
             // A session may name any path, and opening a pipe or a device could wait for ever.
             Self::File(path) if !path.metadata()?.is_file() => Err(io::Error::other("it is not a regular file")),
             Self::File(path) if bundle::is_bundle(path) => bundle::open_capture(path),
-            Self::File(path) => Capture::open(path),
+            Self::File(path) => match shader::read(path) {
+                Ok(Contents::Capture) => Capture::open(path),
+                Ok(Contents::Packets(bytes)) => Capture::from_bytes(bytes),
+                Err(DumpError::Io(error)) => Err(error),
+                _ => Err(io::Error::other("it is not a capture")),
+            },
             Self::Enclosed => Err(io::Error::other("it was never saved to a file")),
         }
     }

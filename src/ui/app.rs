@@ -56,6 +56,9 @@ impl App {
         let layout = creation.storage.and_then(|storage| eframe::get_value(storage, LAYOUT_KEY));
         let mut bench = Workbench::new(creation.egui_ctx.clone(), layout.unwrap_or_default(), open_device);
         let mut files = Files::default();
+        if let Some(folder) = creation.storage.and_then(|_| eframe::storage_dir("wavelens")) {
+            files.remember_in(&folder, &mut bench);
+        }
         files.start(start, &mut bench);
         Self {
             views: Views::new(bench.openings),

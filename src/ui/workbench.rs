@@ -1,6 +1,5 @@
 //! The open capture and the user's place in it. Everything that panels and commands change is changed here.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::{RwLock, RwLockReadGuard};
@@ -12,10 +11,8 @@ use super::link::Link;
 use super::playback::{Motion, Playback};
 use super::selection::Selection;
 use super::stepping::{self, Direction, Stride};
-use crate::analysis::ProgramHash;
 use crate::capture::{Capture, EventId};
-use crate::gpu::policy::Limits;
-use crate::gpu::{Device, DeviceError, Edits};
+use crate::gpu::{Device, DeviceError};
 use crate::replay::journal::Marks;
 use crate::replay::{Condition, Engine, Journal, Pending, ReplayError, Settings};
 
@@ -259,21 +256,8 @@ impl Workbench {
     }
 
     fn settings(&self) -> Settings {
-        let setup = &self.shared.document.session().setup;
-        let mut no_ops: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-        for site in &setup.no_ops {
-            no_ops.entry(ProgramHash(site.program.0)).or_default().insert(site.offset);
-        }
-        let wgsl = setup.wgsl.iter().map(|(program, text)| (ProgramHash(program.0), text.clone())).collect();
-        Settings {
-            limits: Limits { texture_budget: setup.texture_budget, pipeline_limit: setup.pipeline_limit },
-            keep_textures: setup.keep_textures,
-            slot_limit: setup.slot_limit,
-            sharing: setup.share_slots,
-            hidden: self.shared.hidden_draws.clone(),
-            isolated: self.shared.isolated_draw,
-            edits: Arc::new(Edits { textures: self.shared.replacements.clone(), no_ops, wgsl }),
-            ..Settings::default()
-        }
+        let mut settings = self.shared.document.session().setup.settings();
+        Arc::make_mut(&mut settings.edits).textures.clone_from(&self.shared.replacements);
+        Settings { hidden: self.shared.hidden_draws.clone(), isolated: self.shared.isolated_draw, ..settings }
     }
 }

@@ -46,12 +46,13 @@ macro_rules! panels {
     };
 }
 
-mod caches;
 mod advice;
+mod caches;
 mod census;
 mod debugger;
 mod events;
 mod memory;
+mod notes;
 mod output;
 mod pixel_history;
 mod programs;
@@ -83,4 +84,5 @@ panels! {
     Vertices "Vertices": vertices::VerticesPanel, Frame Main;
     Memory "Memory": memory::MemoryPanel, Frame Main;
     PixelHistory "Pixel history": pixel_history::PixelHistoryPanel, Frame Below;
+    Notes "Notes": notes::NotesPanel, Frame BelowLeft, Shader BelowLeft, Caches BelowLeft;
 }

@@ -1,0 +1,217 @@
+//! Opening and saving, and the questions that keep work from being lost.
+//!
+//! Whatever would replace the document is a [`Next`], and goes through [`Files::leave_for`]. One dialog is up at a time.
+
+mod arrangement;
+mod dialogs;
+mod opening;
+mod remembered;
+mod saving;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::path::{Path, PathBuf};
+
+use egui::{Button, Ui, ViewportCommand};
+
+use self::dialogs::Dialog;
+use self::remembered::Remembered;
+use self::saving::{Kind, Writing};
+use self::view::Restoring;
+use super::Start;
+use super::command::Command;
+use super::context::Action;
+use super::link::Link;
+use super::panels::PanelId;
+use super::widgets::FilePrompt;
+use super::workbench::{Workbench, journal};
+use crate::session::{CaptureSource, Document, Overwrite, Subject, WALKS, Walk};
+
+/// Something that replaces or closes the document.
+enum Next {
+    Demo,
+    Walk(&'static Walk),
+    Path(PathBuf),
+    Quit,
+}
+
+#[derive(Default)]
+pub struct Files {
+    dialog: Option<Dialog>,
+    /// Chosen in the menu, which cannot reach the workbench.
+    chosen: Option<Next>,
+    /// What the user was about to do when they chose to save first.
+    after_saving: Option<Next>,
+    writing: Option<Writing>,
+    restoring: Restoring,
+    /// Whether the open capture has been compared with the one that the session was made on.
+    has_checked_capture: bool,
+    /// Tests run without it, so that they leave the user's own alone.
+    remembered: Option<Remembered>,
+    offers_walks: bool,
+    may_quit: bool,
+}
+
+impl Files {
+    /// Keeps recent files and autosaves in `folder`, and offers what a killed Wavelens left there.
+    pub fn remember_in(&mut self, folder: &Path, bench: &mut Workbench) {
+        match Remembered::open(folder) {
+            Ok(remembered) => {
+                self.offers_walks = remembered.is_first_start;
+                self.dialog = remembered.abandoned_draft().map(Dialog::Recover);
+                self.remembered = Some(remembered);
+            }
+            Err(error) => fail(bench, format!("Autosave is off, as {} cannot be written: {error}", folder.display())),
+        }
+    }
+
+    pub fn start(&mut self, start: Start, bench: &mut Workbench) {
+        let recovery = self.dialog.take();
+        self.offers_walks &= matches!(start, Start::Demo);
+        match start {
+            Start::Demo => self.open_document(Document::new(CaptureSource::Demo), bench),
+            Start::Path(path) => self.open_path(&path, bench),
+            Start::Live { capture, title } => {
+                bench.shared.document = Document::new(CaptureSource::Enclosed);
+                bench.open_live(capture, title);
+            }
+        }
+        self.dialog = recovery.or(self.dialog.take());
+    }
+
+    /// Whether a command has anything to work on.
+    pub fn allows(&self, command: Command, bench: &Workbench) -> bool {
+        let document = &bench.shared.document;
+        let can_write = self.writing.is_none();
+        match command {
+            Command::Undo => document.can_undo(),
+            Command::Redo => document.can_redo(),
+            Command::Save | Command::SaveAs => can_write && (bench.engine.is_some() || document.has_annotations()),
+            Command::SaveBundle | Command::Report => can_write && bench.engine.is_some(),
+            Command::Relink => document.has_annotations(),
+            Command::AddNote => journal(&bench.engine).outline.event_count() > 0,
+            Command::JumpToBookmark(number) => bookmark(number, bench).is_some(),
+            _ => true,
+        }
+    }
+
+    pub fn command(&mut self, command: Command, bench: &mut Workbench) {
+        let event = Subject::Event(bench.selection.event.0);
+        match command {
+            Command::Open => self.dialog = Some(Dialog::Open(FilePrompt::open("Open a capture, session or shader"))),
+            Command::OpenDemo => self.chosen = Some(Next::Demo),
+            Command::Relink => self.ask_for_capture("Carry the notes to another capture"),
+            Command::Save => self.save(bench),
+            Command::SaveAs => self.ask_where(Kind::Session, bench),
+            Command::SaveBundle => self.ask_where(Kind::Bundle, bench),
+            Command::Report => self.ask_where(Kind::Report, bench),
+            Command::Undo => bench.shared.document.undo(),
+            Command::Redo => bench.shared.document.redo(),
+            Command::Bookmark => bench.shared.document.edit(|annotations| annotations.toggle_bookmark(event)),
+            Command::AddNote => bench.layout.reveal(PanelId::Notes),
+            Command::JumpToBookmark(number) => {
+                let link = bookmark(number, bench);
+                bench.outbox.actions.extend(link.map(Action::Go));
+            }
+            _ => {}
+        }
+    }
+
+    /// Adds to the File menu, below Open.
+    pub fn menu(&mut self, ui: &mut Ui) {
+        let recent = self.remembered.as_ref().map_or(&[][..], Remembered::recent);
+        ui.add_enabled_ui(!recent.is_empty(), |ui| {
+            ui.menu_button("Open recent", |ui| {
+                for path in recent {
+                    let folder = path.parent().unwrap_or(path).display().to_string();
+                    if ui.add(Button::new(file_name(path)).right_text(egui::RichText::new(folder).weak())).clicked() {
+                        self.chosen = Some(Next::Path(path.clone()));
+                    }
+                }
+            });
+        });
+        ui.menu_button("Walk through the demo", |ui| {
+            for walk in &WALKS {
+                if ui.button(walk.title).clicked() {
+                    self.chosen = Some(Next::Walk(walk));
+                }
+            }
+        });
+    }
+
+    /// Runs on every pass, after the panels.
+    pub fn show(&mut self, ctx: &egui::Context, bench: &mut Workbench) {
+        self.show_dialog(ctx, bench);
+        self.offer_walks(ctx);
+        let dropped = ctx.input_mut(|input| input.raw.dropped_files.pop()).filter(|_| self.dialog.is_none());
+        if let Some(next) = self.chosen.take().or(dropped.map(|file| Next::Path(file.path().to_owned()))) {
+            self.leave_for(next, ctx, bench);
+        }
+        let is_busy = bench.shared.document.is_unsaved() || self.writing.is_some();
+        if ctx.input(|input| input.viewport().close_requested()) && is_busy && !self.may_quit {
+            ctx.send_viewport_cmd(ViewportCommand::CancelClose);
+            self.leave_for(Next::Quit, ctx, bench);
+        }
+        self.finish_writing(ctx, bench);
+        self.check_capture(bench);
+        self.restoring.advance(bench);
+        if let Some(remembered) = self.remembered.as_mut().filter(|_| !self.may_quit) {
+            remembered.autosave(ctx, bench);
+        }
+    }
+
+    fn leave_for(&mut self, next: Next, ctx: &egui::Context, bench: &mut Workbench) {
+        if self.writing.is_some() {
+            self.after_saving = Some(next);
+        } else if bench.shared.document.is_unsaved() {
+            self.dialog = Some(Dialog::Unsaved(next));
+        } else {
+            self.proceed(next, ctx, bench);
+        }
+        ctx.request_repaint();
+    }
+
+    /// Goes ahead, whatever is unsaved.
+    fn proceed(&mut self, next: Next, ctx: &egui::Context, bench: &mut Workbench) {
+        self.offers_walks = false;
+        match next {
+            Next::Demo => self.open_document(Document::new(CaptureSource::Demo), bench),
+            Next::Walk(walk) => match walk.open() {
+                Ok(document) => self.open_document(document, bench),
+                Err(error) => fail(bench, format!("Could not open the walk: {error}")),
+            },
+            Next::Path(path) => self.open_path(&path, bench),
+            Next::Quit => {
+                self.may_quit = true;
+                self.remembered.iter_mut().for_each(Remembered::forget_draft);
+                ctx.send_viewport_cmd(ViewportCommand::Close);
+            }
+        }
+    }
+
+    fn save(&mut self, bench: &mut Workbench) {
+        match bench.shared.document.path().map(Path::to_owned) {
+            Some(path) => self.write_session(path, Overwrite::IfUnchanged, bench),
+            None => self.ask_where(Kind::Session, bench),
+        }
+    }
+
+    fn note_recent(&mut self, path: &Path) {
+        self.remembered.iter_mut().for_each(|remembered| remembered.note_recent(path));
+    }
+}
+
+/// Counts from 1.
+fn bookmark(number: u8, bench: &Workbench) -> Option<Link> {
+    let subject = bench.shared.document.annotations().bookmarks().nth(usize::from(number).checked_sub(1)?)?;
+    Link::to(subject, &journal(&bench.engine))
+}
+
+fn fail(bench: &mut Workbench, message: String) {
+    bench.outbox.actions.push(Action::Error(message));
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}

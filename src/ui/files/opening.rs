@@ -1,0 +1,121 @@
+//! Opens what a path names, and finds and checks a session's capture.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use super::dialogs::Dialog;
+use super::view::Restoring;
+use super::{Files, fail, file_name};
+use crate::capture::Capture;
+use crate::session::{self, CaptureSource, Document};
+use crate::shader::{self, Contents, Folder};
+use crate::ui::layout::Workspace;
+use crate::ui::panels::PanelId;
+use crate::ui::program::Shelf;
+use crate::ui::widgets::FilePrompt;
+use crate::ui::workbench::Workbench;
+
+impl Files {
+    /// If that fails, what was open stays open.
+    pub(super) fn open_path(&mut self, path: &Path, bench: &mut Workbench) {
+        let opened = if session::is_session(path) {
+            Document::open(path).map(|document| self.open_document(document, bench)).map_err(anyhow::Error::from)
+        } else {
+            self.open_bare(path, bench)
+        };
+        match opened {
+            Ok(()) => self.note_recent(path),
+            Err(error) => fail(bench, format!("Could not open {}: {error}", path.display())),
+        }
+    }
+
+    fn open_bare(&mut self, path: &Path, bench: &mut Workbench) -> anyhow::Result<()> {
+        // The capture reader says best what is wrong with a file that was meant as a capture.
+        let is_named_capture = file_name(path).contains(".pm4log") && !path.is_dir();
+        let capture = match if is_named_capture { Contents::Capture } else { shader::read(path)? } {
+            Contents::Capture => Capture::open(path)?,
+            Contents::Packets(bytes) => Capture::from_bytes(bytes)?,
+            Contents::Programs(dumps) => {
+                self.show_shaders(path, Folder { dumps, skipped: Vec::new() }, bench);
+                return Ok(());
+            }
+            Contents::Folder(folder) => {
+                self.show_shaders(path, folder, bench);
+                return Ok(());
+            }
+        };
+        bench.shared.document = Document::new(CaptureSource::File(path.to_owned()));
+        self.show_capture(capture, bench);
+        Ok(())
+    }
+
+    fn show_shaders(&mut self, path: &Path, Folder { dumps, skipped }: Folder, bench: &mut Workbench) {
+        bench.shared.document = Document::new(CaptureSource::Enclosed);
+        bench.close();
+        (bench.title, self.restoring) = (file_name(path), Restoring::default());
+        bench.layout.workspace = Workspace::Shader;
+        let summary = if dumps.len() > 1 { PanelId::Census } else { PanelId::Refusals };
+        [PanelId::Programs, summary, PanelId::Shader].into_iter().for_each(|panel| bench.layout.reveal(panel));
+        let skipped = skipped.iter().map(|(path, error)| format!("{}: {error}", file_name(path)));
+        bench.shared.shelf = Shelf::new(dumps, skipped.collect());
+    }
+
+    /// The notes open even if their capture does not.
+    pub(super) fn open_document(&mut self, document: Document, bench: &mut Workbench) {
+        let source = document.session().capture.clone();
+        bench.shared.document = document;
+        match source.open() {
+            Ok(capture) => self.show_capture(capture, bench),
+            Err(error) => {
+                bench.close();
+                bench.title = title(&bench.shared.document);
+                self.restoring = Restoring::begin(bench);
+                self.dialog = Some(Dialog::NoCapture(match error.kind() {
+                    ErrorKind::NotFound => format!("There is no capture at {source}. It may have been moved."),
+                    _ => format!("The capture at {source} cannot be opened: {error}."),
+                }));
+            }
+        }
+    }
+
+    fn show_capture(&mut self, capture: Capture, bench: &mut Workbench) {
+        bench.open_capture(capture, title(&bench.shared.document));
+        self.has_checked_capture = false;
+        self.restoring = Restoring::begin(bench);
+    }
+
+    pub(super) fn ask_for_capture(&mut self, title: &str) {
+        self.dialog = Some(Dialog::Relink(FilePrompt::open(title)));
+    }
+
+    pub(super) fn relink(&mut self, path: &Path, bench: &mut Workbench) {
+        let source = CaptureSource::File(path.to_owned());
+        match source.open() {
+            Ok(capture) => {
+                bench.shared.document.relink(source);
+                self.show_capture(capture, bench);
+            }
+            Err(error) => self.dialog = Some(Dialog::NoCapture(format!("{source} cannot be opened: {error}."))),
+        }
+    }
+
+    /// The hash is known once the capture has loaded.
+    pub(super) fn check_capture(&mut self, bench: &mut Workbench) {
+        let engine = bench.engine.as_ref().filter(|_| !self.has_checked_capture && self.dialog.is_none());
+        let Some(hash) = engine.and_then(|engine| session::identity(engine.capture())) else { return };
+        self.has_checked_capture = true;
+        if !bench.shared.document.check_capture(&hash) && !bench.shared.document.is_on_its_own_capture() {
+            self.restoring = Restoring::default();
+            self.dialog = Some(Dialog::OtherCapture);
+        }
+    }
+}
+
+pub(super) fn title(document: &Document) -> String {
+    match (document.path(), &document.session().capture) {
+        (Some(path), _) => file_name(path),
+        (None, CaptureSource::File(path)) => file_name(path),
+        (None, CaptureSource::Demo) => "Demo".to_owned(),
+        (None, CaptureSource::Enclosed) => "Untitled".to_owned(),
+    }
+}

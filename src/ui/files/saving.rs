@@ -1,0 +1,153 @@
+//! Writes sessions, bundles and reports, off the window's thread.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use super::dialogs::Dialog;
+use super::{Files, fail, opening, view};
+use crate::replay::Position;
+use crate::session::report::{Format, Report};
+use crate::session::{self, BUNDLE_SUFFIX, CaptureSource, Overwrite, SESSION_SUFFIX, SaveError, Saved};
+use crate::ui::context::Action;
+use crate::ui::widgets::FilePrompt;
+use crate::ui::workbench::Workbench;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Session,
+    Bundle,
+    Report,
+}
+
+impl Kind {
+    fn title(self) -> &'static str {
+        match self {
+            Self::Session => "Save session",
+            Self::Bundle => "Save the session and its capture as one bundle",
+            Self::Report => "Export report (.html or .md)",
+        }
+    }
+
+    fn suffix(self) -> &'static str {
+        match self {
+            Self::Session => SESSION_SUFFIX,
+            Self::Bundle => BUNDLE_SUFFIX,
+            Self::Report => ".html",
+        }
+    }
+
+    fn fits(self, path: &Path) -> bool {
+        if self == Self::Report { Format::of(path).is_some() } else { session::is_session(path) }
+    }
+}
+
+pub struct Writing {
+    path: PathBuf,
+    /// Gives what was saved, unless that was a report.
+    thread: JoinHandle<anyhow::Result<Option<Saved>>>,
+}
+
+impl Files {
+    pub(super) fn ask_where(&mut self, kind: Kind, bench: &Workbench) {
+        let document = &bench.shared.document;
+        let capture = &document.session().capture;
+        let kind = if kind == Kind::Session && *capture == CaptureSource::Enclosed { Kind::Bundle } else { kind };
+        let beside = match (document.path(), capture) {
+            (Some(path), _) => path,
+            (None, CaptureSource::File(path)) => path,
+            (None, CaptureSource::Demo) => Path::new("demo"),
+            (None, CaptureSource::Enclosed) => Path::new("live"),
+        };
+        let name = super::file_name(beside);
+        let endings = [SESSION_SUFFIX, BUNDLE_SUFFIX, ".pm4log.zst", ".pm4log"];
+        let stem = endings.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
+        self.ask_where_from(kind, beside.with_file_name(format!("{stem}{}", kind.suffix())));
+    }
+
+    fn ask_where_from(&mut self, kind: Kind, suggestion: PathBuf) {
+        self.dialog = Some(Dialog::SaveAs(kind, FilePrompt::save(kind.title(), suggestion)));
+    }
+
+    /// A name that does not say what it holds gets the usual ending.
+    pub(super) fn write_to(&mut self, kind: Kind, mut path: PathBuf, bench: &mut Workbench) {
+        if !kind.fits(&path) {
+            path.as_mut_os_string().push(kind.suffix());
+            if path.exists() {
+                return self.ask_where_from(kind, path);
+            }
+        }
+        match Format::of(&path).filter(|_| kind == Kind::Report) {
+            Some(format) => self.write_report(path, format, bench),
+            None => self.write_session(path, Overwrite::Always, bench),
+        }
+    }
+
+    pub(super) fn write_session(&mut self, path: PathBuf, overwrite: Overwrite, bench: &mut Workbench) {
+        if bench.engine.is_some() && self.restoring.is_done() {
+            view::store(bench);
+        }
+        let capture = bench.engine.as_ref().map(|engine| engine.capture().clone());
+        let (job, is_live) = (bench.shared.document.save_job(&path, capture, overwrite), bench.is_live());
+        let save = move || Ok(Some(if is_live { job } else { job.with_whole_capture()? }.run()?));
+        self.begin_writing(path, save, bench);
+    }
+
+    fn write_report(&mut self, path: PathBuf, format: Format, bench: &mut Workbench) {
+        let Some(engine) = &bench.engine else { return };
+        let (session, title, is_live) = (bench.shared.document.session().clone(), bench.title.clone(), bench.is_live());
+        let report = engine.run(move |replayer| {
+            if !is_live {
+                replayer.seek(Position::End)?;
+            }
+            Report::gather(&session, &title, replayer)
+        });
+        let target = path.clone();
+        let write = move || {
+            let text = report.wait()?.render(format);
+            session::write_atomically(&target, |file| file.write_all(text.as_bytes()))?;
+            Ok(None)
+        };
+        self.begin_writing(path, write, bench);
+    }
+
+    fn begin_writing(
+        &mut self,
+        path: PathBuf,
+        write: impl FnOnce() -> anyhow::Result<Option<Saved>> + Send + 'static,
+        bench: &mut Workbench,
+    ) {
+        bench.outbox.actions.push(Action::Inform(format!("Writing {}…", path.display())));
+        self.writing = Some(Writing { path, thread: thread::spawn(write) });
+    }
+
+    pub(super) fn finish_writing(&mut self, ctx: &egui::Context, bench: &mut Workbench) {
+        if self.writing.is_some() {
+            bench.outbox.is_waiting = true;
+            ctx.request_repaint_after(Duration::from_millis(30));
+        }
+        let Some(Writing { path, thread }) = self.writing.take_if(|writing| writing.thread.is_finished()) else {
+            return;
+        };
+        match thread.join().unwrap_or_else(|_| Err(anyhow::anyhow!("writing stopped short"))) {
+            Ok(saved) => {
+                if let Some(saved) = saved {
+                    bench.shared.document.mark_saved(saved);
+                    bench.title = opening::title(&bench.shared.document);
+                    self.note_recent(&path);
+                }
+                bench.outbox.actions.push(Action::Inform(format!("Saved {}", path.display())));
+                self.chosen = self.after_saving.take();
+            }
+            Err(error) if matches!(error.downcast_ref(), Some(SaveError::ChangedOnDisk)) => {
+                self.dialog = Some(Dialog::ChangedOnDisk(path));
+            }
+            Err(error) => {
+                self.after_saving = None;
+                bench.outbox.actions.push(Action::Inform("Not saved".to_owned()));
+                fail(bench, format!("Could not save {}: {error}", path.display()));
+            }
+        }
+    }
+}
