@@ -7,6 +7,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use wgpu::Features;
 
 use crate::capture::MemoryError;
@@ -80,6 +82,8 @@ pub struct Device {
     adapter: wgpu::Adapter,
     features: Features,
     limits: Arc<wgpu::Limits>,
+    /// Asking the driver each time would cost more than the rest of a draw.
+    formats: Arc<Mutex<FxHashMap<wgpu::TextureFormat, wgpu::TextureFormatFeatures>>>,
     failure: Arc<OnceLock<DeviceError>>,
 }
 
@@ -125,7 +129,15 @@ impl Device {
         let (uncaught, lost) = (Arc::clone(&failure), Arc::clone(&failure));
         wgpu.on_uncaptured_error(Arc::new(move |error: wgpu::Error| _ = uncaught.set(error.into())));
         wgpu.set_device_lost_callback(move |_, message| _ = lost.set(DeviceError::Lost(message)));
-        Ok(Self { limits: Arc::new(wgpu.limits()), wgpu, queue, adapter: adapter.clone(), features, failure })
+        Ok(Self {
+            limits: Arc::new(wgpu.limits()),
+            wgpu,
+            queue,
+            adapter: adapter.clone(),
+            features,
+            formats: Arc::default(),
+            failure,
+        })
     }
 
     /// The adapter's name, with its API and driver.
@@ -150,7 +162,7 @@ impl Device {
     pub(super) fn format_features(&self, format: wgpu::TextureFormat) -> Option<wgpu::TextureFormatFeatures> {
         self.features.contains(format.required_features()).then(|| {
             if self.features.contains(Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES) {
-                self.adapter.get_texture_format_features(format)
+                *self.formats.lock().entry(format).or_insert_with(|| self.adapter.get_texture_format_features(format))
             } else {
                 format.guaranteed_format_features(self.features)
             }

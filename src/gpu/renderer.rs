@@ -13,7 +13,9 @@ use super::fast_clear;
 use super::memory::{Memory, SavedMemory, check_plane_exists};
 use super::observation::Observation;
 use super::policy::{Catalog, Limits, Policy, Tables};
-use super::report::{EventTime, LastWrite, Pixels, Plane, Report, TargetRole, TranslationId, Waits, Writer};
+use super::report::{
+    BoundTarget, EventTime, LastWrite, Pixels, Plane, Report, TargetRole, TranslationId, Waits, Writer,
+};
 use super::scout::Scout;
 use super::textures::{self, Identities, Residency, TextureGroups};
 use super::timer::Timer;
@@ -49,6 +51,19 @@ struct History {
     colour_planes: Arc<BTreeMap<Address, Plane>>,
     last_colour_plane: Option<Plane>,
     translations: Arc<FxHashSet<TranslationId>>,
+}
+
+impl History {
+    /// A target that a draw only names is remembered too, but displaces none that was written.
+    fn note_colour_target(&mut self, &BoundTarget { plane, written, .. }: &BoundTarget) {
+        let replaces = |known: Option<&Plane>| known.is_none_or(|known| written && *known != plane);
+        if replaces(self.last_colour_plane.as_ref()) {
+            self.last_colour_plane = Some(plane);
+        }
+        if replaces(self.colour_planes.get(&plane.surface.base)) {
+            Arc::make_mut(&mut self.colour_planes).insert(plane.surface.base, plane);
+        }
+    }
 }
 
 /// The renderer's state between two events.
@@ -183,14 +198,8 @@ impl Renderer {
     pub fn draw(&mut self, event: EventId, registers: &Registers, call: &DrawCall) -> Report {
         let report =
             self.reported(|renderer, report| renderer.run_draw(event, &DrawState::decode(registers)?, call, report));
-        let drawn =
-            report.targets.iter().rev().filter(|target| target.written && matches!(target.role, TargetRole::Colour(_)));
-        for plane in drawn.map(|target| target.plane) {
-            if self.history.last_colour_plane.replace(plane) != Some(plane)
-                && self.colour_plane(Some(plane.surface.base)) != Some(plane)
-            {
-                Arc::make_mut(&mut self.history.colour_planes).insert(plane.surface.base, plane);
-            }
+        for target in report.targets.iter().rev().filter(|target| matches!(target.role, TargetRole::Colour(_))) {
+            self.history.note_colour_target(target);
         }
         report
     }

@@ -15,7 +15,7 @@ use crate::gpu::device::{Device, DeviceError};
 /// A byte's offset equals its address modulo this, which is what copies to and from textures need.
 pub const ALIGNMENT: u64 = 256;
 const FIRST_BYTES: u64 = 8 << 20;
-/// From this size the arena is emptied rather than grown, until something that it evicted is wanted again.
+/// From this size the arena is emptied rather than grown, until half of it has had to be sent twice.
 const ROOMY_BYTES: u64 = 32 << 20;
 const MOST_BYTES: u64 = 1 << 30;
 
@@ -34,7 +34,9 @@ pub struct Arena {
     valid: RangeMap<()>,
     /// The submission in which valid bytes last went stale. Its commands may still need their old values.
     overwritten_in: u64,
+    /// The bytes that were valid when they were evicted, and how many of them have been sent again.
     evicted: RangeMap<()>,
+    resent_bytes: u64,
 }
 
 impl Arena {
@@ -48,6 +50,7 @@ impl Arena {
             valid: RangeMap::default(),
             overwritten_in: 0,
             evicted: RangeMap::default(),
+            resent_bytes: 0,
         }
     }
 
@@ -77,7 +80,7 @@ impl Arena {
         }
         let end = offset + span.bytes;
         // Most of what passes through is uploads, which are never bound again.
-        let may_grow = tried || self.buffer.size() < ROOMY_BYTES || self.evicted.touches(span);
+        let may_grow = tried || self.buffer.size() < ROOMY_BYTES || self.resent_bytes >= self.buffer.size() / 2;
         if end > if may_grow { self.limit } else { self.buffer.size().min(self.limit) } {
             return Ok(false);
         }
@@ -93,19 +96,19 @@ impl Arena {
         batch.encoder().copy_buffer_to_buffer(&self.buffer, 0, &larger, 0, self.buffer.size());
         // Uploads run before the commands of their submission, so this copy would undo the next ones.
         batch.submit();
-        self.buffer = larger;
+        (self.buffer, self.resent_bytes) = (larger, 0);
         Ok(())
     }
 
     pub fn evict_all(&mut self, batch: &Batch) {
-        self.places.values().for_each(|place| self.evicted.insert(place.span, ()));
+        let valid = self.valid.clone();
         self.release(batch, |_| true);
+        self.evicted = valid;
     }
 
     pub fn unmap(&mut self, batch: &Batch, span: Span) {
         self.invalidate(batch, span);
         self.release(batch, |place| span.covers(place));
-        self.evicted.remove(span);
     }
 
     /// Frees the places for which `unwanted` holds.
@@ -117,6 +120,7 @@ impl Arena {
     }
 
     pub fn invalidate(&mut self, batch: &Batch, span: Span) {
+        self.evicted.remove(span);
         if self.valid.touches(span) {
             self.valid.remove(span.aligned(4));
             self.overwritten_in = batch.serial();
@@ -145,6 +149,7 @@ impl Arena {
         }
         batch.write_buffer(&self.buffer, offset, bytes);
         self.valid.insert(span, ());
+        self.resent_bytes += self.evicted.within(span).map(|(part, ())| part.bytes).sum::<u64>();
     }
 
     /// Waits for the device, and returns the words of each span, which must lie in one place, one after another.
