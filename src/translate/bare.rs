@@ -21,11 +21,9 @@ const PIXEL_LAYOUT: u16 = 0xff77;
 impl Lifted {
     pub fn bare(program: Arc<Program>) -> Result<Self, Vec<Refusal>> {
         let inputs = match program.setup.stage {
-            Stage::Vertex if program.setup.first_user_sgpr == 0 => {
-                Inputs::Vertex { kind: VertexKind::Legacy, lds_bytes: 0 }
-            }
-            Stage::Vertex => Inputs::Vertex { kind: VertexKind::Passthrough, lds_bytes: 4 << 10 },
-            Stage::Pixel => Inputs::Pixel { layout: PIXEL_LAYOUT, integer_facing: true },
+            Stage::Vertex if program.setup.first_user_sgpr == 0 => Inputs::Vertex(VertexKind::Legacy),
+            Stage::Vertex => Inputs::Vertex(VertexKind::Passthrough),
+            Stage::Pixel => Inputs::Pixel { layout: PIXEL_LAYOUT, integer_facing: true, position_at_corner: false },
             Stage::Compute => {
                 Inputs::Compute { group_size: [64, 1, 1], group_id: [true; 3], group_info: true, lds_bytes: 16 << 10 }
             }
@@ -101,6 +99,7 @@ impl Lifted {
                 undivided: false,
                 misc_vector: false,
                 point_size: false,
+                host_clips: false,
                 user_planes: 0,
                 clip_distances: 0,
                 cull_distances: 0,

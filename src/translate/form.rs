@@ -2,13 +2,14 @@
 
 use std::fmt;
 
+use super::flow::Block;
 use super::graph::{Graph, Node};
 use super::interface::{Entry, Inputs, VertexKind};
 use super::lift::{FIRST_TRIANGLE, Model, lift};
 use super::source::Source;
 use super::talk;
 use crate::isa::Sgpr;
-use crate::isa::micro::{Export, ExportTarget, Op, Place};
+use crate::isa::micro::{Export, ExportTarget, Op};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
 /// The most primitives in a program whose lanes are written out one by one.
@@ -48,7 +49,7 @@ pub fn choose(source: &Source, entry: &Entry) -> Result<Choice, Refusal> {
     if let Inputs::Compute { .. } = entry.inputs {
         let graph = lift(source, entry, Model::Shared);
         let is_one_wave = entry.inputs.threads() <= source.setup.wave.lanes();
-        let unfenced = first_lds(source).filter(|_| is_one_wave || !source.has_barrier());
+        let unfenced = source.find(Op::uses_lds).filter(|_| is_one_wave || !source.has_barrier());
         let unfenced = unfenced.map(|offset| (offset, "counts on its wave's lanes keeping step in LDS"));
         return Ok(match unfenced.or_else(|| talk::find(&graph)) {
             Some(cause) => Choice { form: Form::Wave, reason: because(cause), graph },
@@ -61,18 +62,24 @@ pub fn choose(source: &Source, entry: &Entry) -> Result<Choice, Refusal> {
         (None, Some(offset)) => (Form::Lane, 1, (offset, "passes values through its idle lanes")),
         (None, None) => return Ok(alone(graph)),
     };
-    if source.body.ops().len() > MOST_UNROLLED_OPS {
-        let message = format!("{}, and is too long to be written out once for each lane", because(cause));
+    if let Some(obstacle) = obstacle_to_unrolling(source) {
+        let message = format!("{}, but cannot be written out once for each lane: {obstacle}", because(cause));
         let next_step = "Step through it in the debugger, which runs whole waves.";
-        return Err(Refusal::new(RefusalKind::InputLimit, message, next_step).at(cause.0));
+        return Err(Refusal::new(RefusalKind::UnsupportedStage, message, next_step).at(cause.0));
     }
     Ok(Choice { form, reason: because(cause), graph: lift(source, entry, Model::Unrolled { live }) })
 }
 
-fn first_lds(source: &Source) -> Option<CodeOffset> {
-    source.find(|op| {
-        matches!(op, Op::Load { place, .. } | Op::Store { place, .. } | Op::Atomic { place, .. } if matches!(place, Place::Lds(_)))
-    })
+fn obstacle_to_unrolling(source: &Source) -> Option<&'static str> {
+    let repeats = |&&block: &&Block| source.flow.irreducible || source.flow.innermost[block].is_some();
+    let mut in_loops = source.flow.order.iter().filter(repeats).flat_map(|&block| source.ops_of(block));
+    if source.body.ops().len() > MOST_UNROLLED_OPS {
+        Some("it is too long")
+    } else if source.find(|op| op.uses_lds() && matches!(op, Op::Atomic { .. })).is_some() {
+        Some("it has an LDS atomic")
+    } else {
+        in_loops.any(|op| op.uses_lds() && matches!(op, Op::Store { .. })).then_some("it stores to LDS in a loop")
+    }
 }
 
 fn first_foreign(graph: &Graph) -> Option<CodeOffset> {
@@ -84,7 +91,7 @@ fn first_foreign(graph: &Graph) -> Option<CodeOffset> {
 
 /// Why the host cannot assemble this vertex program's primitives for it.
 fn own_primitive(source: &Source, entry: &Entry, graph: &Graph) -> Option<(CodeOffset, &'static str)> {
-    let Inputs::Vertex { kind: kind @ (VertexKind::Passthrough | VertexKind::General), .. } = entry.inputs else {
+    let Inputs::Vertex(kind @ (VertexKind::Passthrough | VertexKind::General)) = entry.inputs else {
         return None;
     };
     let ops = source.body.ops();
@@ -100,6 +107,6 @@ fn own_primitive(source: &Source, entry: &Entry, graph: &Graph) -> Option<(CodeO
         _ => false,
     });
     let picks_lanes = picks_lanes.map(|offset| (offset, "picks lanes by number"));
-    let shares = first_lds(source).map(|offset| (offset, "shares vertices through LDS"));
+    let shares = source.find(Op::uses_lds).map(|offset| (offset, "shares vertices through LDS"));
     picks_lanes.or(shares).or(rebuilds.map(|value| (graph.facts(value).origin, "builds its own primitive")))
 }

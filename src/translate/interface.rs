@@ -47,15 +47,14 @@ pub struct Entry {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Inputs {
-    Vertex {
-        kind: VertexKind,
-        lds_bytes: u32,
-    },
+    Vertex(VertexKind),
     /// `layout` is SPI_PS_INPUT_ADDR.
-    /// With SPI_BARYC_CNTL.FRONT_FACE_ALL_BITS, the facing is 1 or 0, and not 1.0 or -1.0.
+    /// With SPI_BARYC_CNTL's FRONT_FACE_ALL_BITS the facing is 1 or 0, not 1.0 or -1.0; with its POS_FLOAT_ULC the
+    /// position is the pixel's upper left corner.
     Pixel {
         layout: u16,
         integer_facing: bool,
+        position_at_corner: bool,
     },
     Compute {
         group_size: [u16; 3],
@@ -280,6 +279,8 @@ pub struct DrawLink {
     /// The second position export is the vector that holds the point size; `point_size` says that it is used.
     pub misc_vector: bool,
     pub point_size: bool,
+    /// The adapter clips by distances. If not, the pixel module discards by them.
+    pub host_clips: bool,
     /// Bit n enables user plane n, exported clip distance n, exported cull distance n.
     pub user_planes: u8,
     pub clip_distances: u8,

@@ -6,6 +6,9 @@ use super::graph::{Graph, Input, Marks, Node};
 use super::interface::{AttributeSource, ColourOutput, DrawLink, Expansion};
 use crate::isa::micro::{Op, Value};
 
+/// The most clip distances that wgpu takes.
+const HOST_CLIPS: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Weighting {
     Perspective,
@@ -38,6 +41,8 @@ pub struct VertexLink {
     pub undivided: bool,
     /// The position export that holds the point size, if it is used.
     pub point_size: Option<u8>,
+    /// Those that the host clips by, and those that travel as varyings.
+    pub clips: Vec<Distance>,
     pub distances: Vec<Distance>,
     pub writes_memory: bool,
 }
@@ -117,7 +122,9 @@ pub fn draw(used: &Attributes, state: &DrawLink) -> [Link; 2] {
         |index: u8| state.attributes.get(usize::from(index)).copied().unwrap_or(AttributeSource::Constant([false; 4]));
     let mut attributes: Vec<_> = used.used.iter().map(|&(index, _)| (index, source(index))).collect();
     attributes.dedup();
-    let distances = distances(state);
+    let mut clips = distances(state);
+    let clipping = clips.iter().take_while(|distance| !matches!(distance, Distance::Exported { culls: true, .. }));
+    let distances = clips.split_off(clipping.take(if state.host_clips { HOST_CLIPS } else { 0 }).count());
     let mut varyings: Vec<_> =
         used.used.iter().filter_map(|&(index, weighting)| source(index).varying(weighting)).collect();
     varyings.extend((0..distances.len().div_ceil(4) as u8).map(Varying::Distances));
@@ -131,6 +138,7 @@ pub fn draw(used: &Attributes, state: &DrawLink) -> [Link; 2] {
             expansion,
             undivided,
             point_size,
+            clips,
             distances,
             writes_memory,
         }),

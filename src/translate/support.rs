@@ -2,7 +2,7 @@
 
 use super::graph::{Graph, Marks, Node};
 use crate::analysis::Program;
-use crate::isa::micro::{ExportTarget, Op, Parameter, Place};
+use crate::isa::micro::{ExportTarget, Op, Parameter};
 use crate::refusal::{Refusal, RefusalKind, Stage};
 
 pub fn refusals(graph: &Graph, live: &Marks, program: &Program) -> Vec<Refusal> {
@@ -30,13 +30,7 @@ fn obstacle(node: &Node, stage: Stage) -> Option<&'static str> {
         Op::Export(export) if export.target == ExportTarget::Depth && export.channels[1].is_some() => {
             "exports a stencil reference, which wgpu cannot take from a pixel"
         }
-        Op::Load { place: Place::Lds(_), .. }
-        | Op::Store { place: Place::Lds(_), .. }
-        | Op::Atomic { place: Place::Lds(_), .. }
-            if stage == Stage::Pixel =>
-        {
-            "uses LDS in a pixel program"
-        }
+        ref op if op.uses_lds() && stage != Stage::Compute => "uses LDS, which only a workgroup or an NGG group has",
         _ => return None,
     })
 }

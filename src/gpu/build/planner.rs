@@ -211,18 +211,14 @@ impl Planner {
 
     fn setup(&self, program: &StageProgram, inputs: Inputs) -> Setup {
         let stage = match inputs {
-            Inputs::Vertex { .. } => Stage::Vertex,
+            Inputs::Vertex(_) => Stage::Vertex,
             Inputs::Pixel { .. } => Stage::Pixel,
             Inputs::Compute { .. } => Stage::Compute,
         };
         let wave = if program.wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
         let target = if (1010..1030).contains(&self.chip.chip) { Target::Gfx1013 } else { Target::Gfx1030 };
         let setup = Setup::new(stage, wave, program.user_data.len() as u8, target);
-        if matches!(inputs, Inputs::Vertex { kind: VertexKind::Legacy, .. }) {
-            Setup { first_user_sgpr: 0, ..setup }
-        } else {
-            setup
-        }
+        if matches!(inputs, Inputs::Vertex(VertexKind::Legacy)) { Setup { first_user_sgpr: 0, ..setup } } else { setup }
     }
 
     fn program(

@@ -16,15 +16,25 @@ pub fn vertex_inputs(state: &DrawState) -> Inputs {
         VertexMode::Passthrough => VertexKind::Passthrough,
         VertexMode::General => VertexKind::General,
     };
-    Inputs::Vertex { kind, lds_bytes: state.vertex.lds_bytes }
+    Inputs::Vertex(kind)
 }
 
 pub fn pixel_inputs(pixel: Option<&PixelStage>) -> Inputs {
     let (layout, float_facing) = pixel.map_or((0, true), |pixel| (pixel.input_layout, pixel.front_face_is_float));
-    Inputs::Pixel { layout, integer_facing: !float_facing }
+    Inputs::Pixel {
+        layout,
+        integer_facing: !float_facing,
+        position_at_corner: pixel.is_some_and(|pixel| pixel.position_at_corner),
+    }
 }
 
-pub fn draw_link(state: &DrawState, targets: &Targets, vertex: &Lifted, pixel: &Lifted) -> Result<DrawLink, Refusal> {
+pub fn draw_link(
+    state: &DrawState,
+    targets: &Targets,
+    vertex: &Lifted,
+    pixel: &Lifted,
+    host_clips: bool,
+) -> Result<DrawLink, Refusal> {
     let expansion = expansion(state.primitive, vertex)?;
     let mut colour = [None; 8];
     for index in targets.colour.iter().map(|target| usize::from(target.index)) {
@@ -36,6 +46,7 @@ pub fn draw_link(state: &DrawState, targets: &Targets, vertex: &Lifted, pixel: &
         undivided: state.viewport.undivided,
         misc_vector: state.vertex.misc_vector,
         point_size: state.vertex.exports_point_size && expansion == Expansion::Points,
+        host_clips,
         user_planes: state.clip.user_planes,
         clip_distances: state.clip.clip_distances,
         cull_distances: state.clip.cull_distances,

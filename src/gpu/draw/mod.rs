@@ -71,7 +71,8 @@ impl DrawPlan {
             (vertex, pixel) => return Err([vertex.err(), pixel.err()].into_iter().flatten().flatten().collect()),
         };
 
-        let link = link::draw_link(state, &targets, &stages[0].lifted, &stages[1].lifted)?;
+        let host_clips = planner.library.device.features().contains(wgpu::Features::CLIP_DISTANCES);
+        let link = link::draw_link(state, &targets, &stages[0].lifted, &stages[1].lifted, host_clips)?;
         let fixed = FixedState::new(&planner.library.device, state, &targets, &mut report.notes)?;
         let is_flat = |source: &AttributeSource| matches!(source, AttributeSource::Parameter { flat: true, .. });
         let (expansion, last_provokes) =

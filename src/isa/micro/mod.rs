@@ -217,6 +217,15 @@ impl Body {
 }
 
 impl Op {
+    pub const fn uses_lds(&self) -> bool {
+        matches!(
+            self,
+            Self::Load { place: Place::Lds(_), .. }
+                | Self::Store { place: Place::Lds(_), .. }
+                | Self::Atomic { place: Place::Lds(_), .. }
+        )
+    }
+
     /// Visits each value that the operation uses.
     pub fn for_each_operand(&mut self, mut visit: impl FnMut(&mut Value)) {
         let visit = &mut visit;

@@ -83,7 +83,7 @@ pub struct Layout {
 impl Layout {
     pub fn new(inputs: Inputs, sites: &Sites, hoisted_words: usize) -> Self {
         let buffers = match inputs {
-            Inputs::Vertex { .. } => header::USER_PLANES + 24,
+            Inputs::Vertex(_) => header::USER_PLANES + 24,
             Inputs::Pixel { .. } => 4,
             Inputs::Compute { .. } => header::THREAD_LIMIT + 4,
         };
@@ -102,7 +102,7 @@ pub fn write_header(words: &mut [u32], inputs: Inputs, frame: &Frame, mappings: 
     put(header::TAG, &[frame.tag]);
     put(header::MAPPING_COUNT, &[mappings as u32]);
     match inputs {
-        Inputs::Vertex { .. } => {
+        Inputs::Vertex(_) => {
             put(header::POSITION_SCALE, bytemuck::cast_slice(&frame.position_scale));
             put(header::POSITION_OFFSET, bytemuck::cast_slice(&frame.position_offset));
             put(header::PIXEL_STEP, bytemuck::cast_slice(&frame.pixel_step));

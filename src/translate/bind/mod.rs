@@ -142,6 +142,13 @@ impl Binder {
                     (buffer.stride, if counts_records { buffer.records } else { u32::MAX });
             }
         }
+        let (offset, immediate) = site.first_offset;
+        let in_register = u64::from(self.words([offset], outcome)[0].wrapping_sub(immediate));
+        if in_register != 0 && site.usage == Usage::Preloaded {
+            let rest = if range.descriptor.is_some() { range.bytes.saturating_sub(in_register) } else { range.bytes };
+            (range.address, range.bytes) =
+                (range.address + in_register, site.reach.map_or(rest, |reach| rest.min(reach.into())));
+        }
         bindings.resources.ranges.push(range);
         bindings.buffers.push(record);
         bindings.variant.buffers.push(shape);

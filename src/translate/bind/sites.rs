@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Program, SlotId};
+use crate::isa::Fields;
 use crate::isa::micro::{BufferAddress, Dimension, ImageAccess, ImageAction, Level, Op, Place, Value};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 use crate::translate::graph::{Graph, Marks, Node, has_side_effect};
@@ -21,6 +22,8 @@ pub struct BufferSite {
     pub origin: Origin,
     pub slot: Option<SlotId>,
     pub reach: Option<u32>,
+    /// For loads on the host: the first one's offset, and the part of it that `reach` already counts.
+    pub first_offset: (Value, u32),
     pub usage: Usage,
     /// Some access takes its format from the descriptor.
     pub formatted: bool,
@@ -77,7 +80,9 @@ impl Sites {
                 false if graph.is_draw_uniform(value) => Usage::Preloaded,
                 false => Usage::Read,
             };
-            let mut finder = Finder { sites: &mut sites, graph, program, offset, usage };
+            let first_offset =
+                scalar_offset(&op, program, offset).filter(|_| usage == Usage::Preloaded).unwrap_or((Graph::ZERO, 0));
+            let mut finder = Finder { sites: &mut sites, graph, program, offset, usage, first_offset };
             match finder.site(&mut op, &stored_to) {
                 Ok(site) => sites.of.extend(site.map(|site| (value, site))),
                 Err(refusal) => refusals.push(refusal.at(offset)),
@@ -99,7 +104,23 @@ impl Sites {
         });
         let textures = self.textures.iter().flat_map(|site| &site.descriptor);
         let stored = self.stored.iter().flat_map(|site| site.descriptor.iter().chain([&site.level]));
-        buffers.chain(textures).chain(self.samplers.as_flattened()).chain(stored).copied()
+        buffers
+            .chain(self.buffers.iter().map(|site| &site.first_offset.0))
+            .chain(textures)
+            .chain(self.samplers.as_flattened())
+            .chain(stored)
+            .copied()
+    }
+}
+
+/// A scalar load's whole offset, and its instruction's immediate.
+fn scalar_offset(load: &Op, program: &Program, at: CodeOffset) -> Option<(Value, u32)> {
+    match (load, &program.instruction_at(at)?.fields) {
+        (
+            Op::Load { place: Place::Scalar { offset, .. } | Place::ScalarBuffer { offset, .. }, .. },
+            Fields::ScalarMemory(fields),
+        ) => Some((*offset, fields.offset as u32)),
+        _ => None,
     }
 }
 
@@ -121,6 +142,7 @@ struct Finder<'a> {
     program: &'a Program,
     offset: CodeOffset,
     usage: Usage,
+    first_offset: (Value, u32),
 }
 
 impl Finder<'_> {
@@ -167,7 +189,15 @@ impl Finder<'_> {
         let (origin, slot, buffers) = (origin?, self.program.slot_of(self.offset), &mut self.sites.buffers);
         let index = *self.sites.buffer_index.entry((origin, slot)).or_insert_with(|| {
             let reach = slot.and_then(|slot| self.program.slots.get(slot)?.reach);
-            buffers.push(BufferSite { origin, slot, reach, usage: self.usage, formatted, first_use: self.offset });
+            buffers.push(BufferSite {
+                origin,
+                slot,
+                reach,
+                first_offset: self.first_offset,
+                usage: self.usage,
+                formatted,
+                first_use: self.offset,
+            });
             buffers.len() - 1
         });
         buffers[index].usage = buffers[index].usage.max(self.usage);

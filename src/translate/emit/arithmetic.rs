@@ -119,7 +119,7 @@ fn double_bits(value: Expr) -> Expr {
 }
 
 /// By its bits: a host may assume that floats are never NaN.
-fn is_nan(value: Expr) -> Expr {
+pub fn is_nan(value: Expr) -> Expr {
     (value.word() & !SIGN).above(INFINITY)
 }
 

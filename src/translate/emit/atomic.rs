@@ -10,6 +10,7 @@ use crate::isa::micro::AtomicOp;
 use crate::translate::interface::binding;
 
 const SIGN: u32 = 0x8000_0000;
+const SWAP: AtomicFunction = AtomicFunction::Exchange { compare: None };
 
 impl<'a> Emitter<'a> {
     pub fn atomic(
@@ -25,15 +26,21 @@ impl<'a> Emitter<'a> {
         let (data, compare) = (number(data), number(if compare.is_empty() { data } else { compare }));
         let old: Vec<_> = data.0.iter().map(|_| code.variable("old", Kind::Unsigned)).collect();
         old.iter().for_each(|word| word.store(0));
+        // Gives what the exchanges found, which is only there once they are done.
         let in_turn = || {
             let before = Number((0..old.len() as u32).map(|index| window.word(index).load()).collect());
+            let mut found = code.word(0);
             for (index, after) in apply(op, &before, &data, &compare).0.into_iter().enumerate() {
-                window.word(index as u32).store(after);
                 old[index].store(before.0[index]);
+                match window.is_atomic {
+                    true => found = found | window.word(index as u32).atomic(SWAP, after),
+                    false => window.word(index as u32).store(after),
+                }
             }
+            found
         };
         code.when(guard & window.holds(4 * old.len() as u32), || match (window.is_atomic, &old[..], native(op)) {
-            (false, ..) => in_turn(),
+            (false, ..) => _ = in_turn(),
             (true, [old], Some(function)) => old.store(window.word(0).atomic(function, data.0[0])),
             (true, [old], None) => code.repeat(|| {
                 let before = window.word(0).load();
@@ -47,24 +54,18 @@ impl<'a> Emitter<'a> {
         old.into_iter().map(|word| Some(word.load())).collect()
     }
 
-    /// The work stays inside the loop: lanes that run in step would never see a lock released after it.
-    fn locked(&self, work: impl FnOnce()) {
-        let (code, swap) = (self.code, AtomicFunction::Exchange { compare: None });
+    /// Bit 0 of the lock says that it is held. The work stays inside the loop: lanes that run in step would never
+    /// see a lock released after it. The release waits for the work by using its result, because lavapipe 22 ends a
+    /// workgroup early at a memory barrier that only some invocations reach.
+    fn locked(&self, work: impl FnOnce() -> Expr<'a>) {
+        let code = self.code;
         let lock = self.global(Global::Observation).at(binding::LOCK_WORD);
         let done = code.variable("done", Kind::Unsigned);
-        let fence = || {
-            if self.globals.needs.is_compute {
-                code.statement(naga::Statement::MemoryBarrier(naga::Barrier::STORAGE | naga::Barrier::WORK_GROUP));
-            }
-        };
         done.store(0);
         code.repeat(|| {
             code.break_when(done.load().differs(0));
-            code.when(lock.atomic(swap, 1).equals(0), || {
-                fence();
-                work();
-                fence();
-                done.store(lock.atomic(swap, 0));
+            code.when((lock.atomic(AtomicFunction::InclusiveOr, 1) & 1).equals(0), || {
+                done.store(lock.atomic(SWAP, work() << 1));
             });
         });
     }
@@ -72,7 +73,7 @@ impl<'a> Emitter<'a> {
 
 fn native(op: AtomicOp) -> Option<AtomicFunction> {
     Some(match op {
-        AtomicOp::Swap => AtomicFunction::Exchange { compare: None },
+        AtomicOp::Swap => SWAP,
         AtomicOp::Add => AtomicFunction::Add,
         AtomicOp::Sub => AtomicFunction::Subtract,
         AtomicOp::MinUnsigned => AtomicFunction::Min,

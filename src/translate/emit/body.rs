@@ -1,6 +1,6 @@
 //! Writes a block's nodes, and finds each value wherever it is used.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use naga::{DerivativeControl, Handle, Span};
 use rustc_hash::FxHashMap;
@@ -47,8 +47,8 @@ pub struct Emitter<'a> {
     pub block: Cell<Block>,
     /// Where waves keep step: whether this one is really in the block.
     pub in_block: Cell<Option<Expr<'a>>>,
-    pub next: Expr<'a>,
-    pub trips: Expr<'a>,
+    next: OnceCell<Expr<'a>>,
+    trips: OnceCell<Expr<'a>>,
     values: Vec<Cell<Option<Expr<'a>>>>,
     results: RefCell<FxHashMap<Value, Words<'a>>>,
     /// For the values that are used outside the scope that made them.
@@ -78,8 +78,8 @@ impl<'a> Emitter<'a> {
             notes: RefCell::default(),
             block: Cell::new(Block::ENTRY),
             in_block: Cell::new(None),
-            next: code.variable("next", Kind::Unsigned),
-            trips: code.variable("trips", Kind::Unsigned),
+            next: OnceCell::new(),
+            trips: OnceCell::new(),
             values: vec![Cell::new(None); lifted.graph.nodes.len()],
             results: RefCell::default(),
             saved: RefCell::default(),
@@ -95,6 +95,16 @@ impl<'a> Emitter<'a> {
         self.globals.constant(self.code, position)
     }
 
+    /// The variable that names the block to run next.
+    pub fn next(&self) -> Expr<'a> {
+        *self.next.get_or_init(|| self.code.variable("next", Kind::Unsigned))
+    }
+
+    /// The variable that counts the trips of all loops.
+    pub fn trips(&self) -> Expr<'a> {
+        *self.trips.get_or_init(|| self.code.variable("trips", Kind::Unsigned))
+    }
+
     pub fn note(&self, note: &str) {
         let mut notes = self.notes.borrow_mut();
         if !notes.iter().any(|other| other == note) {
@@ -106,6 +116,9 @@ impl<'a> Emitter<'a> {
         let facts = self.graph.facts(value);
         if let Some(bits) = self.graph.constant(value) {
             return if facts.ty == Type::Bool { self.code.truth(bits != 0) } else { self.code.word(bits) };
+        }
+        if let Node::Input(Input::Barycentric { axis, .. }) = *self.graph.node(value) {
+            return self.global(Global::Input(Input::Position(axis))).load();
         }
         if facts.draw_uniform {
             let word = self.constant(self.lifted.binder.hoisted[&value]);
@@ -191,7 +204,8 @@ impl<'a> Emitter<'a> {
             Node::Derivative { value, vertical, fine } => self
                 .get(value)
                 .derivative(vertical, if fine { DerivativeControl::Fine } else { DerivativeControl::Coarse }),
-            Node::Input(Input::Barycentric { axis, .. }) => self.global(Global::Input(Input::Position(axis))).load(),
+            // Nearly all only name an interpolation, so `get` reads the few that are used as numbers.
+            Node::Input(Input::Barycentric { .. }) => return None,
             Node::Input(input) => self.global(Global::Input(input)).load(),
             Node::Phi(_) => self.variable(&self.phis, value, Kind::Unsigned).load(),
             Node::Undefined | Node::Foreign => self.code.word(0),

@@ -1,6 +1,7 @@
 //! Builds one naga function. It knows nothing of RDNA2.
 
 use std::cell::{Cell, RefCell};
+use std::num::NonZeroU32;
 
 use naga::{Block, Expression, Handle, Literal, Span, Statement};
 use rustc_hash::FxHashMap;
@@ -50,6 +51,12 @@ impl<'m> Code<'m> {
             3 => naga::TypeInner::Vector { size: naga::VectorSize::Tri, scalar },
             _ => naga::TypeInner::Vector { size: naga::VectorSize::Quad, scalar },
         })
+    }
+
+    /// With no `count`, as long as its buffer. naga has no empty array, so 0 gives one element.
+    pub fn array(&self, base: Handle<naga::Type>, stride: u32, count: Option<u32>) -> Handle<naga::Type> {
+        let size = count.map(|count| naga::ArraySize::Constant(NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN)));
+        self.ty(naga::TypeInner::Array { base, size: size.unwrap_or(naga::ArraySize::Dynamic), stride })
     }
 
     pub fn compare_exchange_result(&self) -> Handle<naga::Type> {

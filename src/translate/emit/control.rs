@@ -32,10 +32,10 @@ impl<'a> Emitter<'a> {
                 self.block.set(from);
                 self.set_phis(from, to);
                 if self.lifted.structure.tested[to] {
-                    self.assign(self.next, self.position(to));
+                    self.assign(self.next(), self.position(to));
                 }
             }
-            Item::End if self.in_block.get().is_some() => self.assign(self.next, code.word(ENDED)),
+            Item::End if self.in_block.get().is_some() => self.assign(self.next(), code.word(ENDED)),
             Item::End => code.statement(Statement::Return { value: None }),
             Item::Break => code.statement(Statement::Break),
             Item::Continue => code.statement(Statement::Continue),
@@ -44,18 +44,18 @@ impl<'a> Emitter<'a> {
                 self.items(body);
             }),
             Item::When { ref targets, ref body } => {
-                let next = self.next.load();
+                let next = self.next().load();
                 let wanted = targets.iter().fold(code.truth(false), |any, &to| any | next.equals(self.position(to)));
                 code.when(wanted, || self.items(body));
             }
             Item::InStep { block, ref body } => {
-                self.in_block.set(Some(self.next.load().equals(self.position(block))));
+                self.in_block.set(Some(self.next().load().equals(self.position(block))));
                 self.items(body);
             }
             Item::Repeat { ref positions, ref body } => code.repeat(|| {
                 self.count_trip();
                 self.items(body);
-                let again = (self.next.load() - positions.start).below(positions.len() as u32);
+                let again = (self.next().load() - positions.start).below(positions.len() as u32);
                 code.break_when(!if self.lifted.form == Form::Wave { self.any_in_group(again) } else { again });
             }),
         }
@@ -67,8 +67,8 @@ impl<'a> Emitter<'a> {
 
     /// Ends the program, and says so where it can, once its loops have run too long.
     fn count_trip(&self) {
-        let trips = self.trips.load() + 1;
-        self.trips.store(trips);
+        let trips = self.trips().load() + 1;
+        self.trips().store(trips);
         self.code.when(trips.above(self.adapter.loop_trips), || {
             let needs = self.globals.needs;
             if needs.is_pixel || needs.arena_is_writable {

@@ -89,18 +89,21 @@ impl<'a> Entry<'a> {
 
     pub fn finish(&self, outputs: Vec<Output<'a>>) -> Option<FunctionResult> {
         outputs.first()?;
-        let components = outputs.iter().map(|output| self.code.vector(&output.parts).handle).collect();
-        let span = 16 * outputs.len() as u32;
-        let members = outputs.into_iter().zip((0..).step_by(16)).map(|(output, offset)| naga::StructMember {
-            name: Some(output.name),
-            ty: self.code.numbers(output.parts[0].kind, output.parts.len()),
-            binding: Some(output.binding),
-            offset,
-        });
-        let ty = naga::Type {
-            name: Some("Outputs".into()),
-            inner: naga::TypeInner::Struct { members: members.collect(), span },
-        };
+        let (mut members, mut components, mut span) = (Vec::new(), Vec::new(), 0);
+        for Output { name, binding, parts } in outputs {
+            let (kind, count) = (parts[0].kind, parts.len());
+            let (ty, value) = if binding == Binding::BuiltIn(BuiltIn::ClipDistances) {
+                let ty = self.code.array(self.code.numbers(kind, 1), 4, Some(count as u32));
+                let components = parts.iter().map(|part| part.handle).collect();
+                (ty, self.code.add(Expression::Compose { ty, components }, kind))
+            } else {
+                (self.code.numbers(kind, count), self.code.vector(&parts))
+            };
+            members.push(naga::StructMember { name: Some(name), ty, binding: Some(binding), offset: span });
+            components.push(value.handle);
+            span += (4 * count as u32).next_multiple_of(16);
+        }
+        let ty = naga::Type { name: Some("Outputs".into()), inner: naga::TypeInner::Struct { members, span } };
         let ty = self.globals.module.borrow_mut().types.insert(ty, Span::UNDEFINED);
         let value = self.code.add(Expression::Compose { ty, components }, Kind::Float);
         self.code.statement(Statement::Return { value: Some(value.handle) });

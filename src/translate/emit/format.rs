@@ -2,7 +2,7 @@
 
 use naga::MathFunction;
 
-use super::arithmetic::{from_half, to_half, to_small_float};
+use super::arithmetic::{from_half, is_nan, to_half, to_small_float};
 use super::code::Code;
 use super::expr::{Expr, Kind};
 use crate::pm4::{Channel, Format, Numeric, Select};
@@ -32,15 +32,16 @@ pub fn decode(channel: Channel, raw: Expr) -> Expr {
 pub fn encode(channel: Channel, value: Expr) -> Expr {
     let (bits, ones) = (channel.bits, u32::MAX >> (32 - channel.bits));
     let (most, most_signed) = (ones as f32, (ones / 2) as f32);
+    let not_nan = || is_nan(value).pick(0.0, value.float());
     let rounded = |value| Expr::math(value, MathFunction::Round, &[]);
     match channel.numeric {
         _ if bits == 32 => value.word(),
         Numeric::Uint => value.word().min(ones),
         Numeric::Sint => value.signed().clamp(!(ones / 2), ones / 2).word() & ones,
         Numeric::Uscaled => value.float().clamp(0.0, most).convert(Kind::Unsigned),
-        Numeric::Sscaled => value.float().clamp(-most_signed - 1.0, most_signed).convert(Kind::Signed).word() & ones,
+        Numeric::Sscaled => not_nan().clamp(-most_signed - 1.0, most_signed).convert(Kind::Signed).word() & ones,
         Numeric::Unorm => rounded(value.float().clamp(0.0, 1.0) * most).convert(Kind::Unsigned),
-        Numeric::Snorm => rounded(value.float().clamp(-1.0, 1.0) * most_signed).convert(Kind::Signed).word() & ones,
+        Numeric::Snorm => rounded(not_nan().clamp(-1.0, 1.0) * most_signed).convert(Kind::Signed).word() & ones,
         Numeric::Srgb => {
             let value = value.float().clamp(0.0, 1.0);
             let curved = value.at_most(0.003_130_8).pick(value * 12.92, power(value, 1.0 / 2.4) * 1.055 - 0.055);

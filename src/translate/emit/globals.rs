@@ -1,9 +1,8 @@
 //! A module's global variables, each declared when it is first used.
 
 use std::cell::RefCell;
-use std::num::NonZeroU32;
 
-use naga::{AddressSpace, ArraySize, GlobalVariable, Handle, ResourceBinding, Span, StorageAccess, TypeInner};
+use naga::{AddressSpace, GlobalVariable, Handle, ResourceBinding, Span, StorageAccess, TypeInner};
 use rustc_hash::FxHashMap;
 
 use super::code::Code;
@@ -110,10 +109,7 @@ impl<'m> Globals<'m> {
         let word = |atomic| {
             if atomic { code.ty(TypeInner::Atomic(naga::Scalar::U32)) } else { code.numbers(Kind::Unsigned, 1) }
         };
-        let array = |base, stride, count: Option<u32>| {
-            let size = count.map(|count| ArraySize::Constant(NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN)));
-            code.ty(TypeInner::Array { base, size: size.unwrap_or(ArraySize::Dynamic), stride })
-        };
+        let array = |base, stride, count| code.array(base, stride, count);
         let storage = |writable| AddressSpace::Storage {
             access: if writable { StorageAccess::LOAD | StorageAccess::STORE } else { StorageAccess::LOAD },
         };
@@ -136,10 +132,7 @@ impl<'m> Globals<'m> {
                 shared(binding::OBSERVATION),
                 array(word(true), 4, Some(binding::OBSERVATION_BYTES / 4)),
             ),
-            Global::Lds if needs.is_compute => {
-                (AddressSpace::WorkGroup, None, array(word(true), 4, Some(needs.lds_words)))
-            }
-            Global::Lds => (AddressSpace::Private, None, array(word(false), 4, Some(needs.lds_words))),
+            Global::Lds => (AddressSpace::WorkGroup, None, array(word(true), 4, Some(needs.lds_words))),
             Global::Scratch => (AddressSpace::Private, None, array(word(false), 4, Some(needs.scratch_words))),
             Global::Exchange => (AddressSpace::WorkGroup, None, array(word(false), 4, Some(needs.threads))),
             Global::Ballots => (AddressSpace::WorkGroup, None, array(word(true), 4, Some(needs.threads / 32))),

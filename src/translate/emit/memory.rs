@@ -48,8 +48,7 @@ impl<'a> Emitter<'a> {
             _ => {}
         }
         // The lanes of a wave see each other's LDS accesses in program order.
-        let is_lds = matches!(op, Op::Load { place, .. } | Op::Store { place, .. } | Op::Atomic { place, .. } if matches!(place, Place::Lds(_)));
-        if is_lds && self.lifted.form == Form::Wave {
+        if op.uses_lds() && self.lifted.form == Form::Wave {
             self.meet();
         }
         result
@@ -107,7 +106,7 @@ impl<'a> Emitter<'a> {
             Place::Buffer(address) => self.buffer(address, site),
             Place::Global([low, high]) => self.look_up(self.word(low), self.word(high), false),
             Place::Scratch(offset) => self.skip(self.scratch(), offset),
-            Place::Lds(offset) => self.skip(self.own_memory(Global::Lds, needs.lds_words, needs.is_compute), offset),
+            Place::Lds(offset) => self.skip(self.own_memory(Global::Lds, needs.lds_words, true), offset),
         }
     }
 

@@ -74,10 +74,7 @@ pub fn emit(lifted: &Lifted, variant: &Variant, link: &Link, adapter: &Capabilit
 
 fn needs(lifted: &Lifted, variant: &Variant, link: &Link) -> Needs {
     let has_level_records = variant.textures.iter().any(|texture| matches!(texture.home, Home::Arena(_)));
-    let lds_bytes = match lifted.entry.inputs {
-        Inputs::Vertex { lds_bytes, .. } | Inputs::Compute { lds_bytes, .. } => lds_bytes,
-        Inputs::Pixel { .. } => 0,
-    };
+    let lds_bytes = if let Inputs::Compute { lds_bytes, .. } = lifted.entry.inputs { lds_bytes } else { 0 };
     let lanes = if lifted.form == Form::Wave { lifted.program.setup.wave.lanes() } else { 1 };
     Needs {
         is_pixel: matches!(link, Link::Pixel(_)),

@@ -52,7 +52,7 @@ impl<'a> Emitter<'a> {
         };
         if let Some(channel) = sampling.gather {
             let pairs = sampler.pairs(nearest, self.code.truth(true));
-            let channel = if sampling.compare.is_some() { 0 } else { usize::from(channel) };
+            let channel = usize::from(channel);
             return GATHERED.map(|[column, row]| sampler.texel(&pairs, [column, row, 0], nearest)[channel]);
         }
         let blends = |filter| texture.kind == Kind::Float && filter == Filter::Linear;
@@ -138,9 +138,14 @@ impl<'a> Sampler<'_, 'a> {
             return texel;
         };
         let reference = if self.filter.clamps_reference { reference.clamp(0.0, 1.0) } else { reference };
-        let outcomes = [reference.below(texel[0]), reference.equals(texel[0]), reference.above(texel[0])];
+        // The comparison comes before DST_SEL, so constant channels stay as they are.
+        let is_depth = self.texture.host.swizzle.map(|select| select.channel().is_some());
+        let depth = texel[is_depth.iter().position(|&is_depth| is_depth).unwrap_or(0)];
+        let outcomes = [reference.below(depth), reference.equals(depth), reference.above(depth)];
         let passing = outcomes.into_iter().enumerate().filter(|(bit, _)| self.filter.compare as u8 >> bit & 1 != 0);
-        [passing.fold(code.truth(false), |any, (_, outcome)| any | outcome).pick(1.0, 0.0).bits_as(texel[0].kind); 4]
+        let result =
+            passing.fold(code.truth(false), |any, (_, outcome)| any | outcome).pick(1.0, 0.0).bits_as(depth.kind);
+        [0, 1, 2, 3].map(|channel| if is_depth[channel] { result } else { texel[channel] })
     }
 }
 

@@ -55,6 +55,10 @@ impl<'a> Entry<'a> {
                 parts: parts.map(|part| part.bits_as(kind)).into(),
             });
         }
+        if !link.clips.is_empty() {
+            let parts = link.clips.iter().map(|&distance| self.distance(distance, position)).collect();
+            outputs.push(Output { name: "clips".into(), binding: Binding::BuiltIn(BuiltIn::ClipDistances), parts });
+        }
         self.finish(outputs)
     }
 

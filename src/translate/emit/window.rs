@@ -113,12 +113,9 @@ impl<'a> Window<'a> {
         }
     }
 
+    /// Channels that `data` lacks become 0.
     pub fn store_element(self, format: Format, selects: [Select; 4], data: &[Expr<'a>]) {
-        let mut words = format::pack(self.start.code, format, selects, data);
-        let given =
-            format.channels().take(data.len()).last().map_or(0, |channel| (channel.offset + channel.bits).div_ceil(8));
-        let bytes = given.min(format.bytes());
-        words.truncate(bytes.div_ceil(4) as usize);
-        self.only_if(self.holds(format.bytes())).store(&words, bytes);
+        let words = format::pack(self.start.code, format, selects, data);
+        self.only_if(self.holds(format.bytes())).store(&words, format.bytes());
     }
 }

@@ -20,8 +20,10 @@ impl Lifter<'_> {
         self.set_scalar(Sgpr::EXEC_LO, (1 << live) - 1);
         self.set_scalar(Sgpr::EXEC_HI, 0);
         match self.entry.inputs {
-            Inputs::Vertex { kind, .. } => self.enter_vertex(kind, live),
-            Inputs::Pixel { layout, integer_facing } => self.enter_pixel(layout, integer_facing),
+            Inputs::Vertex(kind) => self.enter_vertex(kind, live),
+            Inputs::Pixel { layout, integer_facing, position_at_corner } => {
+                self.enter_pixel(layout, integer_facing, position_at_corner)
+            }
             Inputs::Compute { group_size, group_id, group_info, .. } => {
                 self.enter_compute(group_size, group_id, group_info);
             }
@@ -58,7 +60,7 @@ impl Lifter<'_> {
         self.set_scalar(Sgpr(3), u32::from(vertices) | 1 << 8 | 1 << 28);
     }
 
-    fn enter_pixel(&mut self, layout: u16, integer_facing: bool) {
+    fn enter_pixel(&mut self, layout: u16, integer_facing: bool, at_corner: bool) {
         let build = &mut self.build;
         let position = [0, 1, 2, 3].map(|axis| build.input(Input::Position(axis)));
         let mut values = Vec::new();
@@ -76,6 +78,7 @@ impl Lifter<'_> {
                     }
                     values.push(inverse);
                 }
+                8 | 9 if at_corner => values.push(build.unary(Unary::FFloor, position[bit - 8])),
                 8..=11 => values.push(position[bit - 8]),
                 12 => {
                     let [front, back] = if integer_facing { [1, 0] } else { [1.0, -1.0].map(f32::to_bits) };

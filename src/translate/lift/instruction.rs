@@ -2,7 +2,7 @@
 
 use super::registers::Cell;
 use super::{Lifter, Model};
-use crate::isa::micro::{Binary, Export, ExportTarget, ImageAction, Op, Type, Value};
+use crate::isa::micro::{Binary, Export, ExportTarget, ImageAction, Op, Place, Type, Value};
 use crate::isa::{Sgpr, Vgpr};
 use crate::translate::graph::{Builder, Graph, Node};
 use crate::translate::source::Lowered;
@@ -16,9 +16,10 @@ impl Lifter<'_> {
         self.results.clear();
         let ops = &self.source.body.ops()[instruction.ops.clone()];
         let sees_inactive = ops.iter().any(sees_inactive_lanes);
-        for op in ops {
+        for (op, position) in ops.iter().zip(instruction.ops.clone()) {
             for lane in 0..self.cells.lanes {
-                let result = self.operation(op, Site { first_op: instruction.ops.start, lane, sees_inactive });
+                let result =
+                    self.operation(op, Site { first_op: instruction.ops.start, position, lane, sees_inactive });
                 self.results.push(result);
             }
         }
@@ -45,7 +46,7 @@ impl Lifter<'_> {
             Op::Binary(op, a, b) => self.build.binary(op, a, b),
             Op::Ternary(op, a, b, c) => self.build.ternary(op, a, b, c),
             Op::Select(condition, yes, no) => self.build.select(condition, yes, no),
-            Op::Extract(result, word) => self.extract(result, word),
+            Op::Extract(result, word) => self.extract(result, word, site.lane),
             Op::ReadScalar(register) => self.state[Cell::scalar(register)],
             Op::ReadScc => self.state[Cell::SCC],
             Op::ReadVector(register) => self.read_vector(register, site),
@@ -60,6 +61,14 @@ impl Lifter<'_> {
             Op::ReadLane { register, lane } => self.read_lane(register, lane),
             Op::CodeAddress { .. } | Op::Interpolate { .. } | Op::Parameter { .. } => {
                 self.build.intern(Node::Pure(op), Type::Word)
+            }
+            // Its words are looked for as they are extracted.
+            Op::Load { place: Place::Lds(_), .. } if self.cells.lanes > 1 => {
+                self.build.intern(Node::Pure(op), Type::Word)
+            }
+            Op::Store { place: Place::Lds(address), data, .. } if self.cells.lanes > 1 => {
+                self.store_lds(site.position, site.lane, address, &data);
+                Graph::UNDEFINED
             }
             Op::Load { .. } | Op::Store { .. } | Op::LoadFormatted { .. } | Op::StoreFormatted { .. } => {
                 self.access(op, site.lane)
@@ -148,8 +157,12 @@ impl Lifter<'_> {
         })
     }
 
-    fn extract(&mut self, result: Value, word: u8) -> Value {
+    fn extract(&mut self, result: Value, word: u8, lane: usize) -> Value {
         match self.build.graph.node(result) {
+            &Node::Pure(Op::Load { place: Place::Lds(address), unit }) if self.has_work(lane) => {
+                self.load_lds(address, unit, word)
+            }
+            Node::Pure(Op::Load { place: Place::Lds(_), .. }) => Graph::UNDEFINED,
             Node::Pure(Op::Image(access)) => self.image_size(**access, word),
             _ => self.build.extract(result, word),
         }
@@ -167,11 +180,14 @@ impl Lifter<'_> {
         }
         let guard = self.is_active(lane);
         let kills = matches!(op, Op::Export(Export { valid_mask: true, .. }));
-        let has_work = !matches!(self.model, Model::Unrolled { live } if lane >= usize::from(live));
-        if !has_work || (guard == Graph::FALSE && !kills) {
+        if !self.has_work(lane) || (guard == Graph::FALSE && !kills) {
             return Graph::UNDEFINED;
         }
         self.build.append(Node::Ordered { op, guard, lane: lane as u8 }, Type::Word)
+    }
+
+    fn has_work(&self, lane: usize) -> bool {
+        !matches!(self.model, Model::Unrolled { live } if lane >= usize::from(live))
     }
 
     fn scalar_access(&mut self, mut op: Op, lane: usize) -> Value {
@@ -208,6 +224,7 @@ impl Lifter<'_> {
 #[derive(Clone, Copy)]
 pub(super) struct Site {
     first_op: usize,
+    position: usize,
     pub lane: usize,
     sees_inactive: bool,
 }

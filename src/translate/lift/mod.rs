@@ -4,6 +4,7 @@ mod entry;
 mod image_size;
 mod instruction;
 mod lanes;
+mod lds;
 mod merge;
 mod registers;
 

@@ -3,6 +3,7 @@
 use std::ops::{Index, IndexMut, Range};
 
 use super::Model;
+use super::lds::LdsStore;
 use crate::isa::micro::{Op, Value};
 use crate::isa::{Sgpr, Vgpr};
 use crate::translate::flow::ByBlock;
@@ -25,12 +26,13 @@ impl Cell {
     }
 }
 
-/// The order of the cells: scalar registers, SCC, each VGPR's modelled lanes, spills.
+/// The order of the cells: scalar registers, SCC, each VGPR's modelled lanes, spills, LDS stores.
 pub struct Cells {
     pub lanes: usize,
     pub vgprs: usize,
     /// The VGPR lanes that scalars are parked in. Each has a cell, so that it survives with no other lanes.
     spills: Vec<(Vgpr, u32)>,
+    lds: Vec<LdsStore>,
 }
 
 impl Cells {
@@ -58,11 +60,21 @@ impl Cells {
         spills.sort_unstable();
         spills.dedup();
         let lanes = if unrolled { source.setup.wave.lanes() as usize } else { 1 };
-        Self { lanes, vgprs: (vgprs + beyond).min(Vgpr::COUNT), spills }
+        let lds = if let Model::Unrolled { live } = model { LdsStore::all(source, live.into()) } else { Vec::new() };
+        Self { lanes, vgprs: (vgprs + beyond).min(Vgpr::COUNT), spills, lds }
     }
 
     pub fn count(&self) -> usize {
+        self.first_lds() + self.lds.len() * LdsStore::CELLS
+    }
+
+    fn first_lds(&self) -> usize {
         self.first_spill() + self.spills.len()
+    }
+
+    /// Each with its first cell.
+    pub fn lds_stores(&self) -> impl Iterator<Item = (LdsStore, Cell)> {
+        self.lds.iter().copied().zip((self.first_lds()..).step_by(LdsStore::CELLS).map(Cell))
     }
 
     fn first_spill(&self) -> usize {
@@ -108,7 +120,7 @@ impl Cells {
             Op::WriteScalar(register, _) => visit(register.index()..register.index() + 1),
             Op::WriteScalarAt { base, .. } => visit(base.index()..Sgpr::COUNT),
             Op::WriteScc(_) => visit(Cell::SCC.0..Cell::SCC.0 + 1),
-            Op::WriteVectorAt { base, .. } => visit(self.vector(base, 0).0..self.count()),
+            Op::WriteVectorAt { base, .. } => visit(self.vector(base, 0).0..self.first_lds()),
             Op::WriteVector { register, .. } | Op::WriteLane { register, .. } => {
                 visit(self.vector(register, 0).0..self.vector(register, self.lanes).0);
                 self.spills_in(register).for_each(|(cell, _)| visit(cell.0..cell.0 + 1));
@@ -125,6 +137,7 @@ impl State {
     pub fn new(cells: &Cells) -> Self {
         let mut state = Self(vec![Graph::UNDEFINED; cells.count()]);
         state[Cell::SCC] = Graph::FALSE;
+        cells.lds_stores().for_each(|(_, happened)| state[happened] = Graph::FALSE);
         state
     }
 

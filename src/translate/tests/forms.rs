@@ -2,8 +2,11 @@
 
 use super::{STORE_V1, analyse, lift, run};
 use crate::isa::WaveSize;
+use crate::pm4::state::Primitive;
+use crate::pm4::{Format, Register};
 use crate::refusal::Stage;
 use crate::scene::Scene;
+use crate::scene::descriptors::records;
 use crate::translate::{Form, Lifted};
 
 fn form(text: &str, threads: u16) -> (Form, String) {
@@ -66,4 +69,26 @@ fn a_vertex_program_that_places_vertices_by_lane_gets_primitive_form() {
         "s_mov_b32 exec_lo, 1; exp prim v0, off, off, off done; s_mov_b32 exec_lo, 7; exp pos0 v5, v5, v5, v5 done";
     let lifted = Lifted::bare(analyse(text, Stage::Vertex, WaveSize::Wave32)).unwrap();
     assert_eq!((lifted.form(), lifted.reason()), (Form::Primitive, "the program picks lanes by number at 0x0000"));
+}
+
+/// Each vertex goes through LDS to the opposite lane, and a triangle is dropped if its first vertex is on the right.
+#[test]
+fn a_group_that_culls_and_moves_its_vertices_through_lds_draws_what_it_keeps() {
+    let body = "s_bfm_b32 exec_lo, 3, 0; v_mbcnt_lo_u32_b32 v9, -1, 0
+                buffer_load_dwordx4 v[12:15], v5, s[8:11], 0 idxen
+                v_sub_nc_u32 v10, 2, v9; v_lshlrev_b32 v10, 4, v10; ds_write_b128 v10, v[12:15]; s_barrier
+                v_lshlrev_b32 v10, 4, v9; ds_read_b128 v[16:19], v10
+                s_mov_b32 exec_lo, 1; v_cmp_lt_f32 vcc_lo, 0, v12; v_mov_b32 v1, 0x402; v_bfrev_b32 v2, 1
+                v_cndmask_b32 v1, v1, v2, vcc_lo; exp prim v1, off, off, off done
+                s_mov_b32 exec_lo, 7; exp pos0 v16, v17, v18, v19 done; s_endpgm";
+    let mut scene = Scene::new();
+    let target = scene.target(Format::RGBA8, 2, 1);
+    let triangle = |x: f32| [[x - 0.4, -1.0, 0.0, 1.0], [x + 0.4, -1.0, 0.0, 1.0], [x, 3.0, 0.0, 1.0f32]];
+    let vertices = scene.upload(&[triangle(-0.5), triangle(0.5)]);
+    scene.vertex_program("", &records(vertices, 16, 6));
+    let code = scene.code(body, WaveSize::Wave32).get();
+    scene.set_all(Register::SPI_SHADER_PGM_LO_ES, &[(code >> 8) as u32, (code >> 40) as u32]);
+    scene.pixel_program("v_mov_b32 v0, 1.0; exp mrt0 v0, v0, v0, v0 done vm", &[]);
+    scene.draw(Primitive::Triangles, 6);
+    assert_eq!(scene.replay().reds(&target), [1.0, 0.0]);
 }
