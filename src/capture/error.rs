@@ -24,8 +24,8 @@ pub enum Damage {
     TooLarge { what: &'static str, found: u64, limit: u64 },
     #[error("{what} cannot have {found} bytes; it needs {needed}")]
     WrongSize { what: &'static str, found: u64, needed: &'static str },
-    #[error("more than {limit} mappings are alive at once")]
-    TooManyMappings { limit: usize },
+    #[error("there are more than {limit} {what}")]
+    TooMany { what: &'static str, limit: u64 },
     #[error("the mapping of {0} runs past the 48-bit address space")]
     PastAddressSpace(Span),
     #[error("the mapping of {new} overlaps the mapping of {old}")]

@@ -1,8 +1,9 @@
 //! An open capture: a cheap handle that any thread may read from while the rest is still being loaded.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::record::MAGIC;
 use super::store::Store;
-use super::{CaptureError, loader};
+use super::{CaptureError, CaptureWriter, Record, Records, loader};
 
 /// XXH3-128 of a capture's decompressed bytes, so compressing a capture again does not change it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -190,16 +191,32 @@ impl Capture {
 
     /// Writes the readable part as a zstd capture.
     pub fn save(&self, out: impl Write) -> io::Result<()> {
-        const PIECE_BYTES: u64 = 1 << 20;
         let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
-        let end = self.status().readable_bytes;
-        let mut piece = Vec::new();
-        for offset in (0..end).step_by(PIECE_BYTES as usize) {
-            piece.resize(PIECE_BYTES.min(end - offset) as usize, 0);
-            self.0.store.read(offset, &mut piece)?;
-            encoder.write_all(&piece)?;
-        }
+        self.0.store.copy(0..self.status().readable_bytes, &mut encoder)?;
         encoder.finish()?.flush()
+    }
+
+    /// A capture that runs this one `times` times, with all memory unmapped between the runs.
+    pub fn repeated(&self, times: u32) -> io::Result<Self> {
+        let (end, mut records, mut mapped) = (self.wait().readable_bytes, Records::new(self.clone()), BTreeSet::new());
+        while let Some(record) = records.read().map_err(io::Error::other)? {
+            match record {
+                Record::Map(span) => _ = mapped.insert(span.start),
+                Record::Unmap(start) => _ = mapped.remove(&start),
+                _ => {}
+            }
+        }
+        let mut unmaps = CaptureWriter::new(Vec::new())?;
+        mapped.into_iter().try_for_each(|start| unmaps.unmap(start))?;
+        let (unmaps, mut file) = (unmaps.finish()?, tempfile::tempfile()?);
+        self.0.store.copy(0..end, &mut file)?;
+        for _ in 1..times {
+            file.write_all(&unmaps[MAGIC.len()..])?;
+            self.0.store.copy(MAGIC.len() as u64..end, &mut file)?;
+        }
+        let file_bytes = Some(file.stream_position()?);
+        file.rewind()?;
+        Opening { file_bytes, ..Opening::stream(file) }.start()
     }
 
     pub(super) fn store(&self) -> &Arc<Store> {

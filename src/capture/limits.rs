@@ -3,7 +3,7 @@
 /// The size of one mapping. Mappings are sparse, so a large one costs nothing until it is written.
 pub const MAPPING_BYTES: u64 = 1 << 40;
 /// Mappings alive at one time.
-pub const MAPPINGS: usize = 1 << 20;
+pub const MAPPINGS: u64 = 1 << 20;
 /// The payload of one record.
 pub const RECORD_BYTES: u64 = 4 << 30;
 /// The command buffer of one submit record.
@@ -14,5 +14,14 @@ pub const REGISTERS_BYTES: u64 = 1 << 20;
 pub const TEXT_BYTES: u64 = 1024;
 /// A capture's size once decompressed.
 pub const CAPTURE_BYTES: u64 = 256 << 30;
+/// Frame records: 19 hours at 60 a second.
+pub const FRAMES: u64 = 1 << 22;
+/// Submit records.
+pub const SUBMISSIONS: u64 = 1 << 24;
+/// Label and marker records together, each counted as its kept text and [`ANNOTATION_OVERHEAD`].
+pub const ANNOTATION_BYTES: u64 = 1 << 30;
+pub const ANNOTATION_OVERHEAD: u64 = 128;
+/// Guest memory that has to be held in the host's: pages that are not zero and not part of a large write.
+pub const HELD_BYTES: u64 = 8 << 30;
 /// The base-2 logarithm of the largest zstd window.
 pub const ZSTD_WINDOW_LOG: u32 = 27;

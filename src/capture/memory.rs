@@ -79,11 +79,21 @@ enum Chunk {
     Stored { store: Arc<Store>, offset: u64 },
 }
 
+impl Chunk {
+    fn held_pages(self) -> u64 {
+        match self {
+            Self::Pages(pages) => pages.iter().flatten().count() as u64,
+            Self::Stored { .. } => 0,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct GuestMemory {
     mappings: Arc<Mappings>,
     /// By address divided by the chunk size. An absent chunk or page holds zeros.
     chunks: Arc<BTreeMap<u64, Chunk>>,
+    held_pages: u64,
 }
 
 /// Splits `bytes` bytes from `start` at multiples of `unit`: each piece's unit, its offset in that unit, and its range.
@@ -115,7 +125,7 @@ impl GuestMemory {
             let zeros = || vec![0; part.bytes as usize];
             // A chunk that the store cannot give back has nothing left worth keeping.
             if part == chunk || self.write_unchecked(part.start, &zeros()).is_err() || self.is_blank(index) {
-                Arc::make_mut(&mut self.chunks).remove(&index);
+                self.held_pages -= Arc::make_mut(&mut self.chunks).remove(&index).map_or(0, Chunk::held_pages);
             }
         }
         Some(span)
@@ -142,6 +152,11 @@ impl GuestMemory {
     pub fn check(&self, span: Span) -> Result<(), MemoryError> {
         let mapped = self.mapped_bytes(span);
         if mapped == span.bytes { Ok(()) } else { Err(MemoryError::Unmapped(span.start + mapped)) }
+    }
+
+    /// The bytes of the pages that are in the host's memory.
+    pub fn held_bytes(&self) -> u64 {
+        self.held_pages * PAGE_BYTES as u64
     }
 
     /// The bytes of the pages that this snapshot does not share with `other`.
@@ -205,7 +220,8 @@ impl GuestMemory {
         for (index, _, range) in pieces(address.get(), bytes as usize, CHUNK_BYTES) {
             let offset = offset + range.start as u64;
             if range.len() == CHUNK_BYTES {
-                Arc::make_mut(&mut self.chunks).insert(index, Chunk::Stored { store: store.clone(), offset });
+                let stored = Chunk::Stored { store: store.clone(), offset };
+                self.held_pages -= Arc::make_mut(&mut self.chunks).insert(index, stored).map_or(0, Chunk::held_pages);
             } else {
                 let mut edge = vec![0; range.len()];
                 read_stored(store, offset, &mut edge, address)?;
@@ -222,11 +238,11 @@ impl GuestMemory {
             if let Chunk::Stored { store, offset } = chunk {
                 let (mut pages, mut stored) = (blank(), vec![0; CHUNK_BYTES]);
                 read_stored(store, *offset, &mut stored, address)?;
-                write_pages(Arc::make_mut(&mut pages), 0, &stored);
+                write_pages(Arc::make_mut(&mut pages), 0, &stored, &mut self.held_pages);
                 *chunk = Chunk::Pages(pages);
             }
             if let Chunk::Pages(pages) = chunk {
-                write_pages(Arc::make_mut(pages), within, &bytes[range]);
+                write_pages(Arc::make_mut(pages), within, &bytes[range], &mut self.held_pages);
             }
         }
         Ok(())
@@ -237,13 +253,14 @@ fn read_stored(store: &Store, offset: u64, into: &mut [u8], address: Address) ->
     store.read(offset, into).map_err(|error| MemoryError::Unreadable(address, error.to_string()))
 }
 
-fn write_pages(pages: &mut [Page; CHUNK_PAGES], start: usize, bytes: &[u8]) {
+fn write_pages(pages: &mut [Page; CHUNK_PAGES], start: usize, bytes: &[u8], held_pages: &mut u64) {
     for (index, within, range) in pieces(start as u64, bytes.len(), PAGE_BYTES) {
         let (page, bytes) = (&mut pages[index as usize], &bytes[range]);
         if (page.is_none() || bytes.len() == PAGE_BYTES) && bytes == &ZERO_PAGE[..bytes.len()] {
-            *page = None;
+            *held_pages -= u64::from(page.take().is_some());
             continue;
         }
+        *held_pages += u64::from(page.is_none());
         Arc::make_mut(page.get_or_insert_with(|| Arc::new(ZERO_PAGE)))[within..][..bytes.len()].copy_from_slice(bytes);
     }
 }

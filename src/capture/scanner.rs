@@ -15,6 +15,8 @@ pub struct Scanner {
     payload: u64,
     payload_left: u64,
     mappings: Mappings,
+    submissions: u64,
+    annotation_bytes: u64,
 }
 
 impl Scanner {
@@ -85,16 +87,23 @@ impl Scanner {
                 wrong_size("a submission", "a multiple of 4")
             }
             kind::SUBMIT_GRAPHICS | kind::SUBMIT_COMPUTE => {
+                fewer_than("submissions", self.submissions, limits::SUBMISSIONS)?;
+                self.submissions += 1;
                 at_most("a submission", span.bytes, limits::SUBMISSION_BYTES)
             }
             kind::FRAME => {
-                self.frames = self.frames.saturating_add(1);
+                fewer_than("frames", self.frames.into(), limits::FRAMES)?;
+                self.frames += 1;
                 Ok(())
             }
             kind::DEVICE if span.bytes < 8 => wrong_size("a device record", "8"),
             kind::REGISTERS if !span.bytes.is_multiple_of(8) => wrong_size("a registers record", "a multiple of 8"),
             kind::REGISTERS => at_most("a registers record", span.bytes, limits::REGISTERS_BYTES),
-            kind::DEVICE.. => Ok(()),
+            kind::DEVICE..=kind::PRODUCER => {
+                self.annotation_bytes += span.bytes.min(limits::TEXT_BYTES) + limits::ANNOTATION_OVERHEAD;
+                fewer_than("bytes of labels and markers", self.annotation_bytes, limits::ANNOTATION_BYTES)
+            }
+            _ if kind > kind::PRODUCER => Ok(()),
             _ => Err(Damage::UnknownKind { kind }),
         }
     }
@@ -104,11 +113,13 @@ impl Scanner {
         if new.end() > 1 << 48 {
             return Err(Damage::PastAddressSpace(new));
         }
-        if self.mappings.count() >= limits::MAPPINGS {
-            return Err(Damage::TooManyMappings { limit: limits::MAPPINGS });
-        }
+        fewer_than("mappings alive at once", self.mappings.count() as u64, limits::MAPPINGS)?;
         self.mappings.insert(new).map_err(|old| Damage::Overlap { new, old })
     }
+}
+
+fn fewer_than(what: &'static str, so_far: u64, limit: u64) -> Result<(), Damage> {
+    if so_far >= limit { Err(Damage::TooMany { what, limit }) } else { Ok(()) }
 }
 
 fn at_most(what: &'static str, found: u64, limit: u64) -> Result<(), Damage> {

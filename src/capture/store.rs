@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 
 use parking_lot::Mutex;
 
@@ -23,5 +24,14 @@ impl Store {
         let mut file = self.0.lock();
         file.seek(SeekFrom::Start(offset))?;
         file.read_exact(into)
+    }
+
+    pub fn copy(&self, range: Range<u64>, out: &mut impl Write) -> io::Result<()> {
+        const PIECE_BYTES: u64 = 1 << 20;
+        let mut piece = Vec::new();
+        range.clone().step_by(PIECE_BYTES as usize).try_for_each(|offset| {
+            piece.resize(PIECE_BYTES.min(range.end - offset) as usize, 0);
+            self.read(offset, &mut piece).and_then(|()| out.write_all(&piece))
+        })
     }
 }

@@ -3,23 +3,27 @@
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
 use serde::Serialize;
 
 use super::source::{self, Source};
 use super::{Outcome, values};
+use crate::capture::FrameId;
+use crate::gpu::Phases;
 use crate::replay::whatif::Spread;
-use crate::replay::{Position, Replayer, measure};
+use crate::replay::{Position, Replayer, Spent, measure};
 
 /// Measure frame times, opening and seeking
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   wavelens bench game.pm4log.zst
-  wavelens bench game.pm4log.zst --no-seeks --json")]
+  wavelens bench game.pm4log.zst --repeat 10 --json")]
 pub struct Arguments {
     /// Take no checkpoints, and leave out the seek times
     #[arg(long)]
     no_seeks: bool,
+    /// Run the capture this many times over, as one, to see how time and memory grow
+    #[arg(long, value_name = "N", default_value = "1", value_parser = values::positive)]
+    repeat: u32,
     /// Print the figures as JSON
     #[arg(long)]
     json: bool,
@@ -75,17 +79,32 @@ pub fn milliseconds(time: Duration) -> f64 {
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     let Source { capture: path, options } = &arguments.source;
-    let (capture, open_time) =
-        measure::opening(path).with_context(|| format!("{} cannot be opened", path.display()))?;
-    source::require_sound(&capture)?;
-    let (device, frames) = (options.device()?, capture.status().frames);
-    let settings = if arguments.no_seeks { options.settings().without_checkpoints() } else { options.settings() };
-    let mut replayer = Replayer::new(capture, device.clone(), settings);
-    source::show_progress(&mut replayer);
-
     let started = Instant::now();
-    if let Some(before_last) = frames.checked_sub(2) {
-        replayer.seek(Position::FrameEnd(crate::capture::FrameId(before_last)))?;
+    let capture = source::open_capture(path)?;
+    measure::outline(&capture);
+    let open_time = started.elapsed();
+    source::require_sound(&capture)?;
+
+    let capture = if arguments.repeat > 1 { capture.repeated(arguments.repeat)? } else { capture };
+    source::require_sound(&capture)?;
+    let settings = if arguments.no_seeks { options.settings().without_checkpoints() } else { options.settings() };
+    let mut replayer = Replayer::new(capture, options.device()?, settings);
+    source::show_progress(&mut replayer);
+    let mut figures = first_pass(&mut replayer, open_time)?;
+    figures.seeks = (!arguments.no_seeks).then(|| seeks(&mut replayer)).transpose()?;
+    figures.peak_memory_bytes = peak_memory();
+    source::hide_progress(&mut replayer);
+
+    let json = serde_json::to_value(&figures)?;
+    let table = || format!("{}\n\n{}", figures.adapter, values::table(&rows("", &json)));
+    std::io::stdout().write_all(if arguments.json { format!("{json}\n") } else { table() }.as_bytes())?;
+    source::conclude(&replayer)
+}
+
+fn first_pass(replayer: &mut Replayer, open_time: Duration) -> anyhow::Result<Figures> {
+    let started = Instant::now();
+    if let Some(before_last) = replayer.capture().status().frames.checked_sub(2) {
+        replayer.seek(Position::FrameEnd(FrameId(before_last)))?;
     }
     let earlier_waits = replayer.spent().waits.count;
     replayer.seek(Position::End)?;
@@ -94,9 +113,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
         [] => Spread::of(&[replay_time]),
         times => Spread::of_last_frames(times),
     };
-    let within_events = spent.phases.translate + spent.phases.build + spent.phases.textures + spent.waits.time;
-    let figures = Figures {
-        adapter: device.name(),
+    Ok(Figures {
+        adapter: replayer.renderer().device().name(),
         frames: totals.frames,
         events: totals.events,
         median_frame_ms: milliseconds(frame_times.median),
@@ -104,26 +122,27 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
         p95_frame_ms: milliseconds(frame_times.high),
         open_ms: milliseconds(open_time),
         replay_ms: milliseconds(replay_time),
-        phases_ms: PhaseTimes {
-            records_and_packets: milliseconds(spent.reading),
-            translate: milliseconds(spent.phases.translate),
-            build: milliseconds(spent.phases.build),
-            textures: milliseconds(spent.phases.textures),
-            encode: milliseconds(spent.events.saturating_sub(within_events)),
-            device: milliseconds(spent.frame_ends + spent.waits.time),
-            checkpoints: milliseconds(spent.checkpoints),
-        },
+        phases_ms: PhaseTimes::of(&spent),
         device_waits: spent.waits.count,
         last_frame_device_waits: spent.waits.count - earlier_waits,
-        seeks: (!arguments.no_seeks).then(|| seeks(&mut replayer)).transpose()?,
-        peak_memory_bytes: peak_memory(),
-    };
-    source::hide_progress(&mut replayer);
+        seeks: None,
+        peak_memory_bytes: None,
+    })
+}
 
-    let figures = serde_json::to_value(&figures)?;
-    let text = if arguments.json { format!("{figures}\n") } else { values::table(&rows("", &figures)) };
-    std::io::stdout().write_all(text.as_bytes())?;
-    source::conclude(&replayer)
+impl PhaseTimes {
+    fn of(spent: &Spent) -> Self {
+        let Phases { translate, build, textures } = spent.phases;
+        Self {
+            records_and_packets: milliseconds(spent.reading),
+            translate: milliseconds(translate),
+            build: milliseconds(build),
+            textures: milliseconds(textures),
+            encode: milliseconds(spent.events.saturating_sub(translate + build + textures + spent.waits.time)),
+            device: milliseconds(spent.frame_ends + spent.waits.time),
+            checkpoints: milliseconds(spent.checkpoints),
+        }
+    }
 }
 
 fn seeks(replayer: &mut Replayer) -> anyhow::Result<Seeks> {
@@ -151,9 +170,8 @@ fn rows(indent: &str, figures: &serde_json::Value) -> Vec<Vec<String>> {
         let name = format!("{indent}{}", name.replace('_', " "));
         match value {
             serde_json::Value::Object(_) => [vec![vec![name, String::new()]], rows("  ", value)].concat(),
-            serde_json::Value::String(text) => vec![vec![name, text.clone()]],
-            serde_json::Value::Null => Vec::new(),
-            _ => vec![vec![name, value.to_string()]],
+            serde_json::Value::Number(number) => vec![vec![name, number.to_string()]],
+            _ => Vec::new(),
         }
     };
     figures.as_object().into_iter().flatten().flat_map(row).collect()

@@ -55,6 +55,11 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
         source::hide_progress(&mut replayer);
         write_events(&mut replayer, arguments.frame.map(FrameId), arguments.packets, &mut out)?;
     }
+    let trailing = replayer.packets();
+    if arguments.packets && replayer.position() == Some(Position::End) && !trailing.is_empty() {
+        writeln!(out, "after the last event")?;
+        trailing.iter().try_for_each(|packet| write_packet(packet, &mut out))?;
+    }
     if arguments.registers {
         replayer
             .state()

@@ -68,6 +68,10 @@ pub fn run() -> ExitCode {
     match dispatch(Arguments::parse()) {
         Ok(Outcome::AllRan) => ExitCode::SUCCESS,
         Ok(Outcome::SomethingRefused) => ExitCode::from(1),
+        // The reader of our output, such as `head`, has seen enough.
+        Err(error) if error.downcast_ref().map(std::io::Error::kind) == Some(std::io::ErrorKind::BrokenPipe) => {
+            ExitCode::from(2)
+        }
         Err(error) => {
             eprintln!("wavelens: {error:#}");
             ExitCode::from(2)

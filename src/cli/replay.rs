@@ -10,10 +10,10 @@ use serde::Serialize;
 
 use super::source::{self, Source};
 use super::{Outcome, values};
-use crate::capture::{Address, EventId, FrameId, Span};
+use crate::capture::{Address, Capture, EventId, FrameId, LoadState, Span};
 use crate::gpu::policy::Counts;
 use crate::refusal::Refusal;
-use crate::replay::{Journal, Position, ReplayError, Replayer};
+use crate::replay::{Journal, Position, ReplayError, Replayer, measure};
 
 /// Replay a capture, and save a picture or guest memory
 #[derive(clap::Args)]
@@ -84,6 +84,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     let mut replayer = arguments.source.replayer()?;
     let frame_end = arguments.frame.map(|frame| Position::FrameEnd(FrameId(frame)));
     let goal = frame_end.or(arguments.event.map(|event| Position::After(EventId(event)))).unwrap_or(Position::End);
+    if let Some(frame) = arguments.frame {
+        refuse_absent_frame(replayer.capture(), FrameId(frame))?;
+    }
     match replayer.seek(goal) {
         // The readable part is still saved and summarised; the damage is reported last.
         Err(ReplayError::Capture(_)) if source::require_sound(replayer.capture()).is_err() => {}
@@ -95,8 +98,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     let saved = save(arguments, &mut replayer);
     print_summary(&mut replayer, arguments.json)?;
     let outcome = source::list_refusals(&replayer);
-    if replayer.position() == Some(Position::End) {
-        source::require_sound(replayer.capture())?;
+    match source::require_sound(replayer.capture()) {
+        Err(damage) if replayer.position() != Some(Position::End) => eprintln!("wavelens: past this point: {damage:#}"),
+        soundness => soundness?,
     }
     match saved {
         // A surface that only refused draws would have made is missing for a reason that has been given.
@@ -104,6 +108,15 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
         saved => saved?,
     }
     Ok(outcome)
+}
+
+/// Says at once what replaying the whole capture would find out.
+fn refuse_absent_frame(capture: &Capture, wanted: FrameId) -> Result<(), ReplayError> {
+    let status = capture.wait();
+    if wanted.0 > status.frames && matches!(status.state, LoadState::Complete(_)) {
+        return Err(ReplayError::NoSuchFrame { wanted, count: measure::outline(capture).frames().len() as u32 });
+    }
+    Ok(())
 }
 
 #[derive(Debug, thiserror::Error)]

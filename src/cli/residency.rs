@@ -198,11 +198,11 @@ impl Findings {
             None => writeln!(out, "No frame thrashes.")?,
             Some(budget) => writeln!(
                 out,
-                "Thrash in {} of {} frames uploads {} again. The smallest budget that stops it is {} ({budget} bytes).",
+                "Thrash in {} of {} frames uploads {} again. The smallest budget that stops it is {budget} bytes; {} MiB is enough.",
                 self.frames.iter().filter(|row| row.thrashes).count(),
                 self.frames.len(),
                 BinaryBytes(self.thrash_bytes),
-                BinaryBytes(budget),
+                budget.div_ceil(1 << 20),
             )?,
         }
         let (twice, stale) = (BinaryBytes(self.other_sampler_bytes), BinaryBytes(self.stale_bytes));

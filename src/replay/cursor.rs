@@ -12,6 +12,10 @@ use crate::pm4::{Action, CommandMemory, Register, Step, Walker};
 
 /// The guest's memory, as records change it.
 pub trait Machine: CommandMemory {
+    /// The most guest memory that it may hold in the host's.
+    const MOST_HELD_BYTES: u64;
+
+    fn held_bytes(&self) -> u64;
     fn map(&mut self, span: Span);
     fn unmap(&mut self, address: Address);
     fn cpu_write(&mut self, address: Address, payload: Payload<'_>) -> Result<(), MemoryError>;
@@ -129,9 +133,13 @@ impl Cursor {
     }
 
     /// Applies records and packets up to the next stop. An event is found, but not carried out.
-    pub fn advance(&mut self, machine: &mut impl Machine) -> Result<Stop, CaptureError> {
+    pub fn advance<M: Machine>(&mut self, machine: &mut M) -> Result<Stop, CaptureError> {
         const RECORDS_A_BREATH: usize = 4096;
         for _ in 0..RECORDS_A_BREATH {
+            if machine.held_bytes() > M::MOST_HELD_BYTES {
+                let damage = Damage::TooMany { what: "bytes of guest memory to hold", limit: M::MOST_HELD_BYTES };
+                return Err(CaptureError { offset: self.offset(), damage });
+            }
             if self.in_submission {
                 return Ok(self.walk(machine));
             }

@@ -16,6 +16,12 @@ impl CommandMemory for Renderer {
 }
 
 impl Machine for Renderer {
+    const MOST_HELD_BYTES: u64 = capture::limits::HELD_BYTES;
+
+    fn held_bytes(&self) -> u64 {
+        self.memory().held_bytes()
+    }
+
     // The capture's loader has already checked every map and unmap.
     fn map(&mut self, span: Span) {
         _ = Self::map(self, span);

@@ -44,14 +44,15 @@ impl Replayer {
         &self.state().registers
     }
 
-    /// The packets since the previous event. The last is the event's own.
+    /// The packets since the previous event. The last is the event's own. At the end, those after the last event.
     pub fn packets(&self) -> Vec<Packet> {
-        self.walk.cursor.walker.packets()
+        let walker = &self.walk.cursor.walker;
+        if self.walk.step.is_none() && walker.is_at_event() { Vec::new() } else { walker.packets() }
     }
 
     /// What the event did, when the replay stands after it.
     pub fn executed(&self) -> Option<&Executed> {
-        self.walk.executed.as_ref()
+        self.walk.executed.as_deref()
     }
 
     /// The programs, ranges, textures and targets of the draw or dispatch that has just run.

@@ -1,10 +1,10 @@
 //! Times opening, replaying and seeking, on the same code that the window runs.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
 
+use super::journal::Outline;
 use super::whatif::Spread;
 use super::{Journal, Position, ReplayError, Replayer, scout};
 use crate::capture::{Capture, EventId, FrameId};
@@ -12,12 +12,11 @@ use crate::capture::{Capture, EventId, FrameId};
 const STEPS_BACK: usize = 40;
 const JUMPS: usize = 16;
 
-/// Opens a capture, and gives the time until all its events can be browsed.
-pub fn opening(path: &Path) -> std::io::Result<(Capture, Duration)> {
-    let (started, journal) = (Instant::now(), RwLock::<Journal>::default());
-    let capture = Capture::open(path)?;
-    scout::outline(&capture, &journal, || true);
-    Ok((capture, started.elapsed()))
+/// Waits for the capture to load, and outlines it without a device.
+pub fn outline(capture: &Capture) -> Outline {
+    let journal = RwLock::<Journal>::default();
+    scout::outline(capture, &journal, || true);
+    journal.into_inner().outline
 }
 
 impl Replayer {

@@ -32,7 +32,7 @@ pub use export::ExportError;
 pub use history::Touch;
 pub use inspect::Totals;
 pub use journal::Journal;
-pub use replayer::{Position, Progress, Replayer};
+pub use replayer::{Position, Progress, Replayer, Spent};
 pub use search::Condition;
 pub use settings::Settings;
 

@@ -63,7 +63,7 @@ pub(super) struct Walk {
     pub position: Option<Position>,
     /// The event that the walk stands before or after.
     pub step: Option<Step>,
-    pub executed: Option<Executed>,
+    pub executed: Option<Arc<Executed>>,
     pub draws: u64,
     pub dispatches: u64,
 }
@@ -391,7 +391,7 @@ impl Replayer {
         if first_pass {
             executed.record(self.walk.cursor.place().frame, self.renderer.catalog(), &mut self.journal.write());
         }
-        (self.walk.position, self.walk.executed) = (Some(Position::After(step.event)), Some(executed));
+        (self.walk.position, self.walk.executed) = (Some(Position::After(step.event)), Some(Arc::new(executed)));
     }
 
     fn is_hidden(&self, step: &Step) -> bool {

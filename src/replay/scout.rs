@@ -15,6 +15,13 @@ const LARGEST_TRANSFER: u64 = 64 << 10;
 const LANDMARKS_A_BATCH: u64 = 1024;
 
 impl Machine for GuestMemory {
+    /// A scout is only a convenience, so it gives up early and leaves the rest to the replay.
+    const MOST_HELD_BYTES: u64 = capture::limits::HELD_BYTES / 8;
+
+    fn held_bytes(&self) -> u64 {
+        Self::held_bytes(self)
+    }
+
     // The capture's loader has already checked every map and unmap.
     fn map(&mut self, span: Span) {
         _ = Self::map(self, span);

@@ -84,6 +84,7 @@ fn an_unusable_input_or_call_gives_status_2_and_the_cause() {
         ("replay absent.pm4log", "absent.pm4log cannot be opened"),
         ("replay notes.txt", "notes.txt: at byte 0: this is not a capture"),
         ("replay sample.pm4log --frame 0x1", "there is no frame 1: the capture has 1"),
+        ("replay demo.zst --frame 9999", "there is no frame 9999"),
         ("replay sample.pm4log --event 1", "there is no event 1: the capture has 1"),
         ("replay sample.pm4log --dump 0x300ff0:32=out.bin", "the memory at 0x301000 was not captured"),
         ("replay sample.pm4log --png out.png", "no colour surface has been drawn"),
@@ -127,11 +128,12 @@ fn events_are_listed_with_their_markers_packets_and_registers() {
 #[test]
 fn a_bare_pm4_stream_opens_as_binary_or_hex() {
     let desk = Desk::new();
-    let words = [0xc001_7900_u32, 0x242, 4, 0xc001_2d00, 3, 2];
+    let words = [0xc001_7900_u32, 0x242, 4, 0xc001_2d00, 3, 2, 0xc000_2f00, 5];
     desk.write("stream.bin", words.map(u32::to_le_bytes).as_flattened());
     desk.write("stream.txt", words.map(|word| format!("{word:#010X},\r\n")).concat().as_bytes());
     let listing = desk.run("events stream.bin --packets").out;
     assert!(listing.contains("3 vertices") && listing.contains("VGT_PRIMITIVE_TYPE = 0x00000004"), "{listing}");
+    assert!(listing.ends_with("NUM_INSTANCES  instances: 5\n"), "{listing}");
     assert_eq!(desk.run("events stream.txt --packets").out, listing);
 }
 

@@ -65,10 +65,13 @@ fn writes_of_every_size_match_a_flat_array_in_every_snapshot() {
         }
     }
     assert_eq!(snapshots.len(), writes.len());
+    memory.unmap(BASE);
+    assert_eq!(memory.held_bytes(), 0);
     let mut flat = vec![0; BYTES];
     for ((at, bytes), snapshot) in writes.iter().zip(&snapshots) {
         flat[*at..][..bytes.len()].copy_from_slice(bytes);
         assert!(snapshot.read_vec(Span::new(BASE, BYTES as u64)).unwrap() == flat);
+        assert_eq!(snapshot.held_bytes(), snapshot.bytes_apart_from(&GuestMemory::default()));
     }
 }
 

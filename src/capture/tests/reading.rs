@@ -120,6 +120,23 @@ fn damage_is_named_with_its_offset() {
 }
 
 #[test]
+fn a_small_file_cannot_unfold_into_endless_frames() {
+    let many = zstd::encode_all(&header(6, 0, 0).repeat(1 << 18)[..], 1).unwrap();
+    let file = [zstd::encode_all(&written(|_| Ok(()))[..], 1).unwrap(), many.repeat(1000)].concat();
+    assert_eq!(message(file), "at byte 83886088: there are more than 4194304 frames");
+}
+
+#[test]
+fn a_repeated_capture_unmaps_everything_between_its_runs() {
+    let once =
+        Capture::from_bytes(written(|capture| capture.map(BASE, 8).and_then(|()| capture.end_frame(None)))).unwrap();
+    let twice = once.repeated(2).unwrap();
+    assert!(matches!(twice.wait().state, LoadState::Complete(_)));
+    let run = listing(&once);
+    assert_eq!(listing(&twice), [&run[..], &[format!("unmap {BASE}")], &run].concat());
+}
+
+#[test]
 fn a_capture_cut_anywhere_keeps_its_whole_records() {
     let file = every_kind();
     let whole = Capture::from_bytes(file.clone()).unwrap();

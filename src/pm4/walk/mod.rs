@@ -111,9 +111,9 @@ impl Walker {
         &self.queues[usize::from(self.on_compute)]
     }
 
-    /// The number that the next event will have.
-    pub fn next_event(&self) -> EventId {
-        if self.at_event { self.event.next() } else { self.event }
+    /// Whether the last packet that ran was an event's own.
+    pub fn is_at_event(&self) -> bool {
+        self.at_event
     }
 
     /// Sets a register on both queues, as a capture does that begins in mid-run.
