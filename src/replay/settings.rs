@@ -38,7 +38,7 @@ impl Default for Settings {
             isolated: None,
             edits: Arc::default(),
             device_timing: true,
-            checkpoint_budget: 384 << 20,
+            checkpoint_budget: 192 << 20,
         }
     }
 }

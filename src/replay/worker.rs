@@ -11,7 +11,8 @@ use super::{Position, Progress, ReplayError, Replayer, Settings, scout};
 use crate::capture::FrameId;
 use crate::gpu::{Device, DeviceError};
 
-const WAKE_INTERVAL: Duration = Duration::from_millis(40);
+/// Each wake repaints the window, which on a software adapter takes time from the replay.
+const WAKE_INTERVAL: Duration = Duration::from_millis(150);
 /// Going back to the first pass loses the user's place, so it waits until questions have stopped coming.
 const QUIET_TIME: Duration = Duration::from_millis(400);
 /// How far a live program may get ahead of the replay.
