@@ -11,6 +11,8 @@ use crate::refusal::CodeOffset;
 const POOR_HIT_RATE: f64 = 0.5;
 /// A fetch is incoherent only if it also touches this many times the lines that its texels fill.
 const WASTEFUL_LINES: f64 = 2.0;
+/// A fetch whose quads keep to fewer lines than this misses because other fetches evict them.
+const SPLIT_QUAD: f64 = 2.0;
 const MINIFIED: f64 = 2.0;
 /// Fewer instructions than this hide next to nothing.
 const LITTLE_WORK: u32 = 8;
@@ -44,7 +46,9 @@ fn hit_percent(fetches: &[&Fetch]) -> f64 {
 }
 
 fn incoherent(fetches: &[&Fetch], cache: CacheShape) -> Option<Finding> {
-    let wasteful = |fetch: &Fetch| fetch.lines_per_wave > WASTEFUL_LINES * fetch.least_lines_per_wave;
+    let wasteful = |fetch: &Fetch| {
+        fetch.lines_per_quad >= SPLIT_QUAD && fetch.lines_per_wave > WASTEFUL_LINES * fetch.least_lines_per_wave
+    };
     let fetches = chosen(fetches.iter().copied(), |fetch| fetch.hit_rate < POOR_HIT_RATE && wasteful(fetch))?;
     let [quad, wave] = [mean(&fetches, |fetch| fetch.lines_per_quad), mean(&fetches, |fetch| fetch.lines_per_wave)];
     let (least, image) = (mean(&fetches, |fetch| fetch.least_lines_per_wave), fetches[0].image);

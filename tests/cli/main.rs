@@ -2,6 +2,7 @@
 
 #[cfg(has_recorder)]
 mod record;
+mod advise;
 mod install;
 mod report;
 mod shader;

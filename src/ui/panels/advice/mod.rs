@@ -99,6 +99,7 @@ impl AdvicePanel {
         let (mut kibibytes, mut line) = (cache.bytes() >> 10, cache.line_bytes());
         let presets = [(CacheShape::SMALL.bytes() >> 10, "16 KiB"), (CacheShape::LARGE.bytes() >> 10, "32 KiB")];
         widgets::segmented(ui, &mut kibibytes, &presets);
+        ui.weak("or");
         ui.add(DragValue::new(&mut kibibytes).range(1..=1 << 20).suffix(" KiB").update_while_editing(false));
         ComboBox::from_id_salt("line").selected_text(format!("lines of {line} B")).show_ui(ui, |ui| {
             [32, 64, 128, 256]

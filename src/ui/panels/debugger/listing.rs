@@ -17,6 +17,7 @@ use crate::ui::widgets::{self, Icon};
 
 /// Where the breakpoint, the arrow, the offset and the text are, from the left.
 const COLUMNS: [f32; 4] = [8.0, 22.0, 32.0, 86.0];
+const MNEMONIC_WIDTH: f32 = 100.0;
 const WIDTH: f32 = 760.0;
 
 #[derive(Default)]
@@ -71,7 +72,10 @@ fn line(ui: &mut Ui, cx: &mut Context, program: ProgramId, instruction: &Instruc
         _ => {}
     }
     response.context_menu(|ui| menu(ui, cx, program, offset));
-    response.on_hover_ui(|ui| _ = ui.label(isa::describe(instruction.opcode)));
+    // Only over the mnemonic, so that a resting pointer does not hide the lines that are being stepped.
+    if response.hover_pos().is_some_and(|pointer| (code.x..code.x + MNEMONIC_WIDTH).contains(&pointer.x)) {
+        response.on_hover_text_at_pointer(isa::describe(instruction.opcode));
+    }
 }
 
 fn menu(ui: &mut Ui, cx: &mut Context, program: ProgramId, offset: CodeOffset) {
