@@ -25,6 +25,8 @@ pub enum Input {
     },
     Position(u8),
     FrontFacing,
+    /// The pixel is not just a helper for its neighbours' derivatives.
+    Covered,
     GroupId(u8),
     ThreadId(u8),
     WaveInGroup,

@@ -130,10 +130,6 @@ impl Lifted {
         !sites.stored.is_empty() || usages.any(|usage| usage == Usage::Written)
     }
 
-    fn has_loops(&self) -> bool {
-        self.flow.order.iter().any(|&block| self.flow.is_header(block))
-    }
-
     fn exports(&self) -> impl Iterator<Item = &Export> {
         self.graph.nodes.iter().filter_map(|node| match node {
             Node::Ordered { op: Op::Export(export), .. } => Some(export),

@@ -18,7 +18,7 @@ impl Builder<'_> {
     }
 
     pub fn input(&mut self, input: Input) -> Value {
-        let is_bool = matches!(input, Input::FrontFacing | Input::InRange);
+        let is_bool = matches!(input, Input::FrontFacing | Input::Covered | Input::InRange);
         self.intern(Node::Input(input), if is_bool { Type::Bool } else { Type::Word })
     }
 
@@ -153,7 +153,10 @@ impl Builder<'_> {
             (only, Graph::UNDEFINED) | (Graph::UNDEFINED, only) => only,
             (_, Graph::FALSE) => self.binary(Binary::And, condition, yes),
             (Graph::TRUE, _) => self.binary(Binary::Or, condition, no),
-            (Graph::FALSE, Graph::TRUE) => self.not(condition),
+            (_, Graph::TRUE) => {
+                let otherwise = self.not(condition);
+                self.binary(Binary::Or, otherwise, yes)
+            }
             _ => self.intern(Node::Pure(Op::Select(condition, yes, no)), self.graph.facts(yes).ty),
         }
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::flow::{Block, ByBlock, Exit, Flow};
 use super::structure::MOST_NESTED_LOOPS;
 use crate::analysis::{BlockId, Program, Setup, Terminator};
-use crate::isa::micro::{Body, Op};
+use crate::isa::micro::{Body, ImageAction, Op};
 use crate::isa::{Sgpr, meaning};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
@@ -22,6 +22,7 @@ pub struct Source {
     pub blocks: ByBlock<Range<usize>>,
     pub exits: ByBlock<Exit>,
     pub flow: Flow,
+    pub has_atomics: bool,
 }
 
 impl Source {
@@ -56,8 +57,15 @@ impl Source {
             });
         }
         let exits = ByBlock(exits);
-        let mut source =
-            Self { setup: program.setup, flow: Flow::new(&exits), body, instructions, blocks: ByBlock(blocks), exits };
+        let mut source = Self {
+            has_atomics: body.ops().iter().any(is_atomic),
+            setup: program.setup,
+            flow: Flow::new(&exits),
+            body,
+            instructions,
+            blocks: ByBlock(blocks),
+            exits,
+        };
         source.check_nesting()?;
         source.drop_early_exits();
         Ok(source)
@@ -105,4 +113,9 @@ impl Source {
     pub fn has_barrier(&self) -> bool {
         self.body.ops().contains(&Op::Barrier)
     }
+}
+
+fn is_atomic(op: &Op) -> bool {
+    matches!(op, Op::Atomic { .. })
+        || matches!(op, Op::Image(access) if matches!(access.action, ImageAction::Atomic { .. }))
 }

@@ -43,6 +43,7 @@ impl<'a> Emitter<'a> {
             (false, ..) => _ = in_turn(),
             (true, [old], Some(function)) => old.store(window.word(0).atomic(function, data.0[0])),
             (true, [old], None) => code.repeat(|| {
+                self.count_trip();
                 let before = window.word(0).load();
                 let after = apply(op, &Number(vec![before]), &data, &compare).0[0];
                 let found = window.word(0).atomic(AtomicFunction::Exchange { compare: Some(before.handle) }, after);
@@ -64,6 +65,7 @@ impl<'a> Emitter<'a> {
         done.store(0);
         code.repeat(|| {
             code.break_when(done.load().differs(0));
+            self.count_trip();
             code.when((lock.atomic(AtomicFunction::InclusiveOr, 1) & 1).equals(0), || {
                 done.store(lock.atomic(SWAP, work() << 1));
             });

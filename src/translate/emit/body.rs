@@ -105,6 +105,10 @@ impl<'a> Emitter<'a> {
         *self.trips.get_or_init(|| self.code.variable("trips", Kind::Unsigned))
     }
 
+    pub fn has_looped(&self) -> bool {
+        self.trips.get().is_some()
+    }
+
     pub fn note(&self, note: &str) {
         let mut notes = self.notes.borrow_mut();
         if !notes.iter().any(|other| other == note) {

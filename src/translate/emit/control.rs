@@ -66,7 +66,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Ends the program, and says so where it can, once its loops have run too long.
-    fn count_trip(&self) {
+    pub fn count_trip(&self) {
         let trips = self.trips().load() + 1;
         self.trips().store(trips);
         self.code.when(trips.above(self.adapter.loop_trips), || {

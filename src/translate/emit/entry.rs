@@ -121,6 +121,9 @@ impl<'a> Entry<'a> {
             }
         }
         self.supply(Global::Input(Input::FrontFacing), || self.built_in("facing", BuiltIn::FrontFacing, Kind::Bool, 1));
+        self.supply(Global::Input(Input::Covered), || {
+            self.built_in("samples", BuiltIn::SampleMask, Kind::Unsigned, 1).differs(0)
+        });
         let mut discarded = code.truth(false);
         for (&varying, at) in link.varyings.iter().zip(0..) {
             let (binding, kind) = carriage(varying, at);

@@ -56,7 +56,7 @@ impl Global {
     fn kind(self) -> Kind {
         match self {
             Self::Texture(_, _, kind) => kind,
-            Self::Input(Input::FrontFacing | Input::InRange) | Self::Discarded => Kind::Bool,
+            Self::Input(Input::FrontFacing | Input::Covered | Input::InRange) | Self::Discarded => Kind::Bool,
             Self::Varying(Varying::Parameter(_, Weighting::Flat)) | Self::Export(ExportTarget::Primitive, _) => {
                 Kind::Unsigned
             }

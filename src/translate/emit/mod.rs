@@ -46,7 +46,7 @@ pub fn emit(lifted: &Lifted, variant: &Variant, link: &Link, adapter: &Capabilit
     let code = Code::new(&module, "program");
     let emitter = Emitter::new(&code, &globals, lifted, variant, link, adapter, finder);
     emitter.items(&lifted.structure.items);
-    let notes = emitter.notes.take();
+    let (notes, loops) = (emitter.notes.take(), emitter.has_looped());
     let program = code.finish(None);
     let program = module.borrow_mut().functions.append(program, Span::UNDEFINED);
 
@@ -69,7 +69,7 @@ pub fn emit(lifted: &Lifted, variant: &Variant, link: &Link, adapter: &Capabilit
         task_payload: None,
         incoming_ray_payload: None,
     });
-    Ok(Translation { module: module.take(), notes, loops: lifted.has_loops() })
+    Ok(Translation { module: module.take(), notes, loops })
 }
 
 fn needs(lifted: &Lifted, variant: &Variant, link: &Link) -> Needs {

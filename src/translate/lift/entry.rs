@@ -61,6 +61,8 @@ impl Lifter<'_> {
     }
 
     fn enter_pixel(&mut self, layout: u16, integer_facing: bool, at_corner: bool) {
+        let covered = self.is_covered();
+        self.state[Cell::scalar(Sgpr::EXEC_LO)] = self.build.mask(covered);
         let build = &mut self.build;
         let position = [0, 1, 2, 3].map(|axis| build.input(Input::Position(axis)));
         let mut values = Vec::new();
@@ -96,6 +98,12 @@ impl Lifter<'_> {
             }
         }
         values.into_iter().zip(0..).for_each(|(value, register)| self.set_vector(register, 0, value));
+    }
+
+    /// The host runs its own helper pixels, and drops their stores, so most programs need not tell them apart. But
+    /// a helper's atomics give nothing back, and a loop that waits on one would never end.
+    pub(super) fn is_covered(&mut self) -> Value {
+        if self.source.has_atomics { self.build.input(Input::Covered) } else { Graph::TRUE }
     }
 
     fn enter_compute(&mut self, size: [u16; 3], group_id: [bool; 3], group_info: bool) {

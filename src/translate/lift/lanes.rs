@@ -105,13 +105,13 @@ impl Lifter<'_> {
             return own;
         }
         if matches!(self.entry.inputs, Inputs::Pixel { .. }) {
-            // The host runs its own helper pixels, so whole-quad mode leaves a mask as it is.
-            let is_own = facts.ty == Type::Bool || facts.draw_uniform;
-            return if is_own {
-                own
-            } else {
-                self.build.intern(Node::Pure(Op::QuadShuffle { value: own, lanes }), facts.ty)
-            };
+            if facts.ty == Type::Bool {
+                // Whole-quad mode turns the helpers on, and leaves a covered pixel as it is.
+                let covered = self.is_covered();
+                return self.build.select(covered, own, Graph::TRUE);
+            }
+            let shuffle = Node::Pure(Op::QuadShuffle { value: own, lanes });
+            return if facts.draw_uniform { own } else { self.build.intern(shuffle, facts.ty) };
         }
         let lane = self.lane_number(site.lane);
         let table = self.build.word(lanes.iter().rev().fold(0, |table, &from| table << 2 | u32::from(from)));

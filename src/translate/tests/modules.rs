@@ -70,3 +70,14 @@ fn random_programs_give_a_valid_module_or_a_refusal() {
     }
     assert!(translated > 200, "only {translated} programs got as far as a module");
 }
+
+/// A helper pixel that stayed active would spin for ever on a compare-and-swap, on adapters that run helpers.
+#[test]
+fn only_pixel_programs_with_atomics_tell_helpers_apart() {
+    let asks = |access: &str| {
+        let lifted =
+            Lifted::bare(analyse(&format!("{access} v0, off, s[0:3], 0"), Stage::Pixel, WaveSize::Wave64)).unwrap();
+        lifted.translate_bare().unwrap().listing().unwrap().wgsl.contains("@builtin(sample_mask)")
+    };
+    assert_eq!((asks("buffer_atomic_smin"), asks("buffer_store_dword")), (true, false));
+}
