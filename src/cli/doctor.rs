@@ -89,7 +89,7 @@ fn describe_display(report: &mut String) {
         None => check(
             report,
             false,
-            "a display: DISPLAY and WAYLAND_DISPLAY are unset; the subcommands but `live` need none",
+            "a display: DISPLAY and WAYLAND_DISPLAY are unset; only the window and `live` need one",
         ),
     }
 }

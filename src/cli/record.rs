@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use indicatif::{HumanBytes, ProgressBar};
 
-use super::Outcome;
+use super::{Outcome, values};
 use crate::capture::CaptureWriter;
 use crate::record::{self, Options, Output, Progress, Recording, Surfaces};
 
@@ -36,10 +36,10 @@ pub struct Arguments {
 #[derive(clap::Args)]
 pub(super) struct Launch {
     /// Leave out the drawing of the first N frames, and keep what later frames need from them
-    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = values::number::<u32>)]
     skip: u32,
     /// End the program after N recorded frames
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", value_parser = values::positive)]
     frames: Option<u32>,
     /// How the driver lays out images
     #[arg(long, value_enum, default_value_t)]

@@ -21,7 +21,6 @@ pub enum Dialog {
     /// Why the session's capture did not open.
     NoCapture(String),
     OtherCapture,
-    Recover(Draft),
 }
 
 enum Answer {
@@ -86,17 +85,28 @@ impl Files {
             (Dialog::NoCapture(_), Answer::First) | (Dialog::OtherCapture, Answer::Second) => {
                 self.ask_for_capture("Find the session's capture");
             }
-            (Dialog::Recover(draft), Answer::First) => {
-                self.offers_walks = false;
-                self.open_document(draft.document(), bench);
+            _ => self.after_saving = None,
+        }
+    }
+
+    pub(super) fn offer_recovery(&mut self, draft: Draft, ctx: &egui::Context, bench: &mut Workbench) {
+        let document = draft.document();
+        let (name, notes) = (opening::title(&document), counted(document.annotations().notes.len(), "note"));
+        let text = format!("Wavelens ended before {name} was saved. The autosave has {notes}.");
+        match ask(ctx, "Recover unsaved work?", &text, [Some("Recover"), Some("Delete it"), Some("Ask next time")]) {
+            None => return self.recovery = Some(draft),
+            Some(Answer::First) => {
+                (self.dialog, self.offers_walks) = (None, false);
+                self.open_document(document, bench);
                 // The old draft goes only once the work is safe in a new one.
                 if self.remembered.as_mut().is_some_and(|remembered| remembered.keep_draft(bench)) {
                     discard(draft, bench);
                 }
             }
-            (Dialog::Recover(draft), Answer::Second) => discard(draft, bench),
-            _ => self.after_saving = None,
+            Some(Answer::Second) => discard(draft, bench),
+            Some(Answer::Neither) => {}
         }
+        ctx.request_repaint();
     }
 
     /// A card in the corner, at the first start. It keeps nothing else from being used.
@@ -146,12 +156,6 @@ fn question(dialog: &Dialog, ctx: &egui::Context, bench: &Workbench) -> Option<A
                 .to_owned(),
             [Some("Continue"), Some("Choose another…"), None],
         ),
-        Dialog::Recover(draft) => {
-            let document = draft.document();
-            let (name, notes) = (opening::title(&document), counted(document.annotations().notes.len(), "note"));
-            let text = format!("Wavelens ended before {name} was saved. The autosave has {notes}.");
-            ("Recover unsaved work?", text, [Some("Recover"), Some("Delete it"), Some("Ask next time")])
-        }
         Dialog::Open(_) | Dialog::Relink(_) | Dialog::SaveAs(..) => return None,
     };
     ask(ctx, title, &text, buttons)

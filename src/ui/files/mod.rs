@@ -26,7 +26,7 @@ use super::link::Link;
 use super::panels::PanelId;
 use super::widgets::FilePrompt;
 use super::workbench::{Workbench, journal};
-use crate::session::{CaptureSource, Document, Overwrite, Subject, WALKS, Walk};
+use crate::session::{CaptureSource, Document, Draft, Overwrite, Subject, WALKS, Walk};
 
 /// Something that replaces or closes the document.
 enum Next {
@@ -39,6 +39,8 @@ enum Next {
 #[derive(Default)]
 pub struct Files {
     dialog: Option<Dialog>,
+    /// An autosave to offer. It comes before any other question.
+    recovery: Option<Draft>,
     /// Chosen in the menu, which cannot reach the workbench.
     chosen: Option<Next>,
     /// What the user was about to do when they chose to save first.
@@ -59,7 +61,7 @@ impl Files {
         match Remembered::open(folder) {
             Ok(remembered) => {
                 self.offers_walks = remembered.is_first_start;
-                self.dialog = remembered.abandoned_draft().map(Dialog::Recover);
+                self.recovery = remembered.abandoned_draft();
                 self.remembered = Some(remembered);
             }
             Err(error) => fail(bench, format!("Autosave is off, as {} cannot be written: {error}", folder.display())),
@@ -67,7 +69,6 @@ impl Files {
     }
 
     pub fn start(&mut self, start: Start, bench: &mut Workbench) {
-        let recovery = self.dialog.take();
         self.offers_walks &= matches!(start, Start::Demo);
         match start {
             Start::Demo => self.open_document(Document::new(CaptureSource::Demo), bench),
@@ -77,7 +78,6 @@ impl Files {
                 bench.open_live(capture, title);
             }
         }
-        self.dialog = recovery.or(self.dialog.take());
     }
 
     /// Whether a command has anything to work on.
@@ -142,7 +142,10 @@ impl Files {
 
     /// Runs on every pass, after the panels.
     pub fn show(&mut self, ctx: &egui::Context, bench: &mut Workbench) {
-        self.show_dialog(ctx, bench);
+        match self.recovery.take() {
+            Some(draft) => self.offer_recovery(draft, ctx, bench),
+            None => self.show_dialog(ctx, bench),
+        }
         self.offer_walks(ctx);
         let dropped = ctx.input_mut(|input| input.raw.dropped_files.pop()).filter(|_| self.dialog.is_none());
         if let Some(next) = self.chosen.take().or(dropped.map(|file| Next::Path(file.path().to_owned()))) {

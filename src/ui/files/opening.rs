@@ -71,6 +71,9 @@ impl Files {
                 bench.title = title(&bench.shared.document);
                 self.restoring = Restoring::begin(bench);
                 self.dialog = Some(Dialog::NoCapture(match error.kind() {
+                    _ if source == CaptureSource::Enclosed => {
+                        "These notes were made on a capture that was never saved.".to_owned()
+                    }
                     ErrorKind::NotFound => format!("There is no capture at {source}. It may have been moved."),
                     _ => format!("The capture at {source} cannot be opened: {error}."),
                 }));

@@ -56,8 +56,7 @@ fn write_note(window: &mut Window, event: u32, text: &str) {
 }
 
 fn enter_path(window: &mut Window, folder: &TempDir, name: &str) {
-    window.type_text(folder.path().join(name).to_str().unwrap());
-    window.press(Modifiers::NONE, Key::Enter);
+    window.answer_prompt(&folder.path().join(name));
 }
 
 #[test]
@@ -80,6 +79,10 @@ fn annotate_save_kill_reopen_move_relink_and_report() {
 
     fs::create_dir(at("elsewhere")).unwrap();
     fs::rename(at("game.pm4log"), at("elsewhere/game.pm4log")).unwrap();
+    let mut window = launch(&folder, "game.session.ron");
+    window.click("Ask next time");
+    assert!(window.shows("It may have been moved"));
+    drop(window);
     let mut window = launch(&folder, "game.session.ron");
     assert!(window.shows("The autosave has 2 notes"));
     window.click("Recover");
@@ -111,6 +114,7 @@ fn another_capture_is_announced_and_its_notes_stay_marked() {
     enter_path(&mut window, &folder, "other.pm4log");
     assert!(window.shows("This is another capture"));
     window.click("Continue");
+    window.show(PanelId::Notes);
     assert!(window.shows("about the first capture") && window.shows("was made on another capture"));
 }
 

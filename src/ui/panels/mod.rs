@@ -84,5 +84,5 @@ panels! {
     Vertices "Vertices": vertices::VerticesPanel, Frame Main;
     Memory "Memory": memory::MemoryPanel, Frame Main;
     PixelHistory "Pixel history": pixel_history::PixelHistoryPanel, Frame Below;
-    Notes "Notes": notes::NotesPanel, Frame BelowLeft, Shader BelowLeft, Caches BelowLeft;
+    Notes "Notes": notes::NotesPanel, Frame Below, Shader BelowLeft, Caches BelowLeft;
 }
