@@ -91,7 +91,7 @@ fn a_crash_leaves_the_frames_before_it() {
 fn interrupting_the_recorder_or_killing_the_program_leaves_a_whole_capture() {
     let folder = workshop();
     for (signal, is_for_recorder) in [("INT", true), ("TERM", true), ("KILL", false)] {
-        let mut recorder = record(&folder, "-- ./quadrants 5 hang").stdout(Stdio::piped()).spawn().unwrap();
+        let mut recorder = record(&folder, "-- ./quadrants 5 hang").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let line = BufReader::new(recorder.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let program: u32 = line.strip_prefix("drawn by ").unwrap().parse().unwrap();
         let target = if is_for_recorder { recorder.id() } else { program };
@@ -127,7 +127,11 @@ fn a_vulkan_program_has_a_frame_for_each_present() {
 fn a_program_that_cannot_be_recorded_is_explained_and_replaces_no_file() {
     let folder = workshop();
     std::fs::write(folder.path().join(CAPTURE), "older").unwrap();
+    std::fs::write(folder.path().join("libEGL_mesa.so.0"), "hides the driver").unwrap();
+    std::fs::write(folder.path().join("libvulkan_radeon.so"), "hides the driver").unwrap();
     for (words, cause) in [
+        ("-- env LD_LIBRARY_PATH=. ./quadrants 1 exit", "Mesa's EGL (libEGL_mesa.so.0) is missing"),
+        ("-- env LD_LIBRARY_PATH=. vulkaninfo", "Mesa's RADV driver (libvulkan_radeon.so) is missing"),
         ("-- ./absent", "cannot start ./absent: No such file or directory"),
         ("-- true", "nothing was recorded: true ended (exit status: 0) without submitting work to the GPU"),
         ("-- env LIBGL_ALWAYS_SOFTWARE=1 ./quadrants 1 exit", "nothing was recorded: Mesa fell back to software"),
