@@ -14,6 +14,10 @@ use crate::replay::{Engine, Pending, ReplayError, Replayer};
 /// An outdated question that is younger than this may finish, so that scrubbing shows pictures along the way.
 const GRACE: Duration = Duration::from_millis(250);
 
+/// How long an earlier answer passes for the present one.
+const FRESH_SECONDS: f64 = 0.6;
+const STALE_OPACITY: f32 = 0.4;
+
 pub struct Answer<T> {
     ready: Option<(Id, Result<T, ReplayError>)>,
     asked: Option<(Id, Pending<T>, Instant)>,
@@ -58,7 +62,7 @@ impl<T: Send + 'static> Answer<T> {
         ask: impl FnOnce(&Engine) -> Pending<T>,
     ) -> Reply<'_, T> {
         let Some(engine) = cx.engine else { return Reply::Waiting };
-        let wanted = Id::unique((cx.revision, key));
+        let wanted = Id::unique((cx.revision, cx.journal.generation(), key));
         if let Some((asked, pending, since)) = self.asked.take() {
             match pending.poll() {
                 Some(Err(ReplayError::Cancelled)) if asked != wanted => {}
@@ -88,10 +92,22 @@ impl<'a, T> Reply<'a, T> {
         if let Self::Fresh(answer) = self { Some(answer) } else { None }
     }
 
-    /// The newest answer. Where there is none, fills the panel with the reason.
+    /// The newest answer. Where there is none, fills the panel with the reason; where it is old, dims the panel.
     pub fn or_explain(self, ui: &mut Ui) -> Option<&'a T> {
+        let stale_since = ui.make_persistent_id(std::any::type_name::<T>());
         match self {
-            Self::Fresh(answer) | Self::Stale(answer) => return Some(answer),
+            Self::Fresh(answer) => {
+                ui.data_mut(|data| data.remove::<f64>(stale_since));
+                return Some(answer);
+            }
+            Self::Stale(answer) => {
+                let now = ui.ctx().time();
+                match ui.data_mut(|data| *data.get_temp_mut_or(stale_since, now)) + FRESH_SECONDS - now {
+                    ..=0.0 => ui.set_opacity(STALE_OPACITY),
+                    left => ui.ctx().request_repaint_after_secs(left as f32),
+                }
+                return Some(answer);
+            }
             Self::Waiting => widgets::waiting(ui, "Replaying…"),
             Self::Following => {
                 widgets::empty(ui, Icon::Radio, "Following live", "Press Space to pause and look at one event.")

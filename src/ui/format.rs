@@ -30,14 +30,14 @@ pub fn duration(value: Duration) -> String {
     }
 }
 
-/// A float in about nine characters: `0.5`, `-12.34568`, `1.000e-9`.
+/// A float in at most nine characters: `0.5`, `-12.3457`, `1.00e-9`.
 pub fn real(value: f32) -> String {
     let exact = value.to_string();
     match value.abs() {
-        _ if exact.len() <= 9 => exact,
-        1e-3..1e3 => format!("{value:.5}"),
-        1e3..1e6 => format!("{value:.2}"),
-        _ => format!("{value:.3e}"),
+        _ if exact.len() <= 7 => exact,
+        1e-3..1e3 => format!("{value:.4}"),
+        1e3..1e6 => format!("{value:.1}"),
+        _ => format!("{value:.2e}"),
     }
 }
 

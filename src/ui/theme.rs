@@ -177,6 +177,8 @@ pub fn install(ctx: &egui::Context) {
             floating_allocated_width: 8.0,
             ..ScrollStyle::thin()
         };
+        // A list that grows and jumps in one pass would be taken for overscrolled, and spring back past its row.
+        style.spacing.scroll.kinetic.rubber_band = false;
         style.interaction.selectable_labels = false;
         style.interaction.tooltip_delay = 0.35;
     });

@@ -1,6 +1,6 @@
 //! The help sheet: every key from the command table, and every term from the glossary.
 
-use egui::{Grid, Id, Label, Modal, ScrollArea, Ui};
+use egui::{Grid, Label, ScrollArea, Ui};
 
 use crate::ui::command::{Command, Menu, TABLE};
 use crate::ui::glossary::Term;
@@ -10,7 +10,7 @@ use crate::ui::widgets::{self, Icon};
 /// Returns whether the sheet stays open.
 pub fn show(ctx: &egui::Context) -> bool {
     let room = ctx.content_rect().size() - egui::vec2(120.0, 160.0);
-    let modal = Modal::new(Id::unique("help")).show(ctx, |ui| {
+    let modal = widgets::modal(ctx, "help").show(ctx, |ui| {
         ui.set_width(room.x.min(900.0));
         ui.horizontal(|ui| {
             ui.heading("Keys and terms");

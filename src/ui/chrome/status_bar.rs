@@ -9,6 +9,7 @@ use crate::ui::context::{Action, Context};
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
+use crate::ui::playback::Motion;
 use crate::ui::theme::{self, Palette, Tone};
 use crate::ui::widgets::{self, Explained, Icon};
 
@@ -99,7 +100,9 @@ impl StatusBar {
             self.busy_since = None;
             if status.paused && status.error.is_none() {
                 let drawn = format::count(cx.journal.drawn_events().into());
-                ui.colored_label(Palette::of(ui).warning, format!("Stopped after {drawn} events"));
+                let text =
+                    if status.complete { "Cancelled".to_owned() } else { format!("Stopped after {drawn} events") };
+                ui.colored_label(Palette::of(ui).warning, text);
                 if ui.small_button("Resume").clicked() {
                     cx.outbox.actions.push(Action::Resume);
                 }
@@ -134,8 +137,8 @@ fn task(status: &Status, cx: &Context, is_live: bool) -> Option<(String, f32)> {
             Some(("Reading the capture".to_owned(), share(status.load.file_bytes_read, bytes)))
         }
         (Activity::OpeningDevice, _) => Some(("Opening the adapter".to_owned(), 0.0)),
-        _ if is_live || cx.motion != crate::ui::playback::Motion::Paused && status.complete => None,
-        (Activity::Answering, _) if status.complete || status.paused => {
+        _ if is_live || cx.motion != Motion::Paused && status.complete => None,
+        (Activity::Answering, _) if status.complete || status.paused || at < cx.journal.drawn_events() => {
             Some((format!("Replaying event {at}"), share(at.into(), all.into())))
         }
         _ if status.complete || status.paused => None,

@@ -7,6 +7,7 @@ use std::ops::Range;
 use egui::{Align2, FontId, Mesh, Rect, Response, Role, Sense, Ui, WidgetInfo, pos2, vec2};
 
 use crate::capture::{EventId, FrameId};
+use crate::session::Subject;
 use crate::ui::context::Context;
 use crate::ui::digest::{self, FrameTotals, Totals};
 use crate::ui::format;
@@ -55,7 +56,7 @@ impl Timeline {
         for note in &cx.shared.document.annotations().notes {
             if let Some(event) = note.on.event().filter(|&event| event < journal.outline.event_count()) {
                 strip.flag(ui, journal.outline.frame_of(EventId(event)).0);
-            } else if let crate::session::Subject::Frame(frame) = note.on {
+            } else if let Subject::Frame(frame) = note.on {
                 strip.flag(ui, frame);
             }
         }

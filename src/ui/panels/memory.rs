@@ -5,12 +5,14 @@ use egui::{ComboBox, Key, TextEdit, Ui};
 use super::Panel;
 use crate::capture::{Address, Span};
 use crate::gpu::{LastWrite, Writer};
+use crate::pm4::layout::Surface;
 use crate::pm4::state::IndexFormat;
 use crate::pm4::{BufferDescriptor, Format, ImageDescriptor, Numeric, Packing, SamplerDescriptor};
 use crate::replay::{Call, Replayer};
 use crate::ui::answer::Answer;
 use crate::ui::context::Context;
 use crate::ui::link::Link;
+use crate::ui::theme::Tone;
 use crate::ui::widgets::{self, Cell, Column, Icon, Rows, Table};
 use crate::ui::{describe, format};
 
@@ -161,7 +163,7 @@ impl Page {
             ui.weak("Nothing is mapped here as of this event.");
         }
         if let Some(source) = &self.source {
-            widgets::badge(ui, crate::ui::theme::Tone::Accent, source);
+            widgets::badge(ui, Tone::Accent, source);
         }
     }
 
@@ -250,7 +252,7 @@ fn descriptor_for(replayer: &mut Replayer, address: Address) -> Option<(Format, 
     // Interleaved attributes overlap, so the descriptor that starts nearest wins.
     let buffers = report.ranges.iter().filter(|range| range.span.contains(address));
     let buffer = buffers.max_by_key(|range| range.span.start).and_then(|range| {
-        let descriptor = None::<BufferDescriptor>?;
+        let descriptor = range.descriptor?;
         let format = descriptor.format.filter(|format| !format.is_compressed())?;
         let source = format!("{} slot {}: {format}, stride {}", range.stage, range.slot?.0, descriptor.stride);
         Some(match (descriptor.stride, format.packing) {
@@ -261,8 +263,7 @@ fn descriptor_for(replayer: &mut Replayer, address: Address) -> Option<(Format, 
     });
     let images = report.textures.iter().filter_map(|texture| texture.image.surface());
     let mut surfaces = images.chain(report.targets.iter().map(|target| target.plane.surface));
-    let holds =
-        |surface: &crate::pm4::layout::Surface| Span::new(surface.base, surface.level_bytes(0)).contains(address);
+    let holds = |surface: &Surface| Span::new(surface.base, surface.level_bytes(0)).contains(address);
     buffer.or_else(|| {
         let surface = surfaces.find(holds).filter(|surface| !surface.format.is_compressed())?;
         Some((surface.format, surface.format.bytes().into(), format!("{} texels, {}", surface.format, surface.swizzle)))

@@ -9,10 +9,12 @@ use crate::capture::{Address, EventId};
 use crate::gpu::{BoundTarget, Coverage, Plane, TargetRole};
 use crate::refusal::Refusal;
 use crate::replay::Replayer;
+use crate::replay::journal::EventKind;
 use crate::translate::Usage;
 use crate::ui::answer::Answer;
 use crate::ui::command::Command;
 use crate::ui::context::Context;
+use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::{Link, Pixel};
 use crate::ui::picture::{Picture, Shading};
@@ -38,8 +40,12 @@ struct Seen {
     /// What a dispatch or a copy wrote.
     written: Vec<Address>,
     shown: Option<(Plane, Result<Picture, Refusal>)>,
-    /// The pixels that the draw covers, if they were asked for.
-    highlight: Option<Arc<ColorImage>>,
+    highlight: Option<Highlight>,
+}
+
+struct Highlight {
+    image: Arc<ColorImage>,
+    covered_pixels: usize,
 }
 
 pub struct OutputPanel {
@@ -106,9 +112,9 @@ impl OutputPanel {
             Some((plane, Ok(picture))) => {
                 let canvas = self.viewer.show(ui, picture);
                 if let Some(highlight) = &seen.highlight {
-                    canvas.overlay(self.highlight.get(ui, highlight), Color32::WHITE);
+                    canvas.overlay(self.highlight.get(ui, &highlight.image), Color32::WHITE);
                 }
-                ui.horizontal(|ui| pixel_row(ui, cx, &canvas, plane, picture));
+                ui.horizontal(|ui| pixel_row(ui, cx, &canvas, plane, picture, seen.highlight.as_ref()));
             }
             Some((_, Err(refusal))) => {
                 widgets::empty(ui, Icon::EyeOff, "This target cannot be shown", &refusal.message)
@@ -205,14 +211,14 @@ impl Question {
 }
 
 /// An outline of what the draw covers. It is tinted too, unless that would colour most of the picture.
-fn highlight(replayer: &mut Replayer, longest_side: usize) -> Option<Arc<ColorImage>> {
+fn highlight(replayer: &mut Replayer, longest_side: usize) -> Option<Highlight> {
     const INK: Color32 = Color32::from_rgb(255, 64, 200);
     let Coverage { width, height, covered } = replayer.coverage().ok()??;
     let step = (width.max(height) as usize).div_ceil(longest_side).max(1);
     let [columns, rows] = [width, height].map(|side| (side as usize).div_ceil(step));
     let is_covered = |x: usize, y: usize| x < columns && y < rows && covered[(y * width as usize + x) * step];
-    let is_small = covered.iter().filter(|&&covered| covered).count() < covered.len() / 2;
-    let tint = INK.gamma_multiply(if is_small { 0.22 } else { 0.0 });
+    let covered_pixels = covered.iter().filter(|&&covered| covered).count();
+    let tint = INK.gamma_multiply(if covered_pixels < covered.len() / 2 { 0.22 } else { 0.0 });
     let reach = columns.div_ceil(700);
     let colour = |(x, y): (usize, usize)| {
         let around = [(x.wrapping_sub(reach), y), (x + reach, y), (x, y.wrapping_sub(reach)), (x, y + reach)];
@@ -223,7 +229,7 @@ fn highlight(replayer: &mut Replayer, longest_side: usize) -> Option<Arc<ColorIm
         }
     };
     let colours = (0..rows).flat_map(|y| (0..columns).map(move |x| (x, y))).map(colour);
-    Some(Arc::new(ColorImage::new([columns, rows], colours.collect())))
+    Some(Highlight { image: Arc::new(ColorImage::new([columns, rows], colours.collect())), covered_pixels })
 }
 
 /// The distinct targets of the selected frame, in order of first use.
@@ -231,9 +237,10 @@ fn surfaces_of_frame(cx: &Context) -> Vec<Address> {
     const MOST: usize = 64;
     let outline = &cx.journal.outline;
     let frame = &outline.frames()[outline.frame_of(cx.selection.event).0 as usize];
-    let draws = cx.journal.outcomes(frame.events.clone()).filter(|(event, _)| {
-        outline.event(*event).is_some_and(|event| event.kind == crate::replay::journal::EventKind::Draw)
-    });
+    let draws = cx
+        .journal
+        .outcomes(frame.events.clone())
+        .filter(|(event, _)| outline.event(*event).is_some_and(|event| event.kind == EventKind::Draw));
     let mut seen = rustc_hash::FxHashSet::default();
     let targets = frame.presented.into_iter().chain(draws.filter_map(|(_, outcome)| outcome.target));
     targets.filter(|&address| seen.insert(address)).take(MOST).collect()
@@ -253,7 +260,14 @@ fn event_notices(ui: &mut Ui, cx: &mut Context, event: EventId) {
 }
 
 /// What the picture is, or the pixel that is pointed at or picked.
-fn pixel_row(ui: &mut Ui, cx: &mut Context, canvas: &Canvas, plane: &Plane, picture: &Picture) {
+fn pixel_row(
+    ui: &mut Ui,
+    cx: &mut Context,
+    canvas: &Canvas,
+    plane: &Plane,
+    picture: &Picture,
+    highlight: Option<&Highlight>,
+) {
     let (event, surface) = (cx.selection.event, plane.surface.base);
     let picked = cx.selection.pixel.filter(|pixel| pixel.surface == surface);
     if let Some([x, y]) = canvas.hovered().filter(|_| canvas.response.clicked()) {
@@ -281,7 +295,10 @@ fn pixel_row(ui: &mut Ui, cx: &mut Context, canvas: &Canvas, plane: &Plane, pict
             cx.link(ui, Link::Address(surface));
             let pixels = &picture.pixels;
             let level = if plane.surface.levels > 1 { format!(" · level {}", plane.level) } else { String::new() };
-            let text = format!("{}×{} · {}{level} · click to pick a pixel", pixels.width, pixels.height, pixels.format);
+            let covered =
+                highlight.map(|it| format!(" · the draw covers {}", format::counted(it.covered_pixels, "pixel")));
+            let text =
+                format!("{}×{} · {}{level}{}", pixels.width, pixels.height, pixels.format, covered.unwrap_or_default());
             ui.add(Label::new(RichText::new(text).weak()).truncate());
         });
     });

@@ -17,9 +17,9 @@ use crate::ui::widgets::{self, Cell, Column, Icon, Rows, Table};
 
 const COLUMNS: [Column; 5] = [
     Column::new("Event", 76.0),
-    Column::new("Effect", 76.0),
-    Column::new("Before", 174.0),
-    Column::new("After", 174.0),
+    Column::new("Effect", 70.0),
+    Column::new("Before", 186.0),
+    Column::new("After", 186.0),
     Column::new("Program", 100.0),
 ];
 

@@ -203,10 +203,10 @@ impl Wireframe {
         if let Some(point) = selected.and_then(|row| points[row]) {
             painter.circle(point, 4.0, palette.warning, (1.0, palette.panel));
         }
-        let hint = if camera.orbit.is_none() {
-            "In the viewport. Drag to orbit."
-        } else {
-            "Double-click to return to the viewport."
+        let hint = match camera.orbit {
+            Some(_) => "Double-click for the viewport",
+            None if points.iter().flatten().any(|&point| screen.expand(1.0).contains(point)) => "Drag to orbit",
+            None => "No vertex is in the viewport.\nDrag to orbit the mesh.",
         };
         painter.text(
             rect.left_bottom() + vec2(6.0, -4.0),

@@ -102,6 +102,7 @@ fn a_replaced_texture_is_drawn_until_it_is_restored() {
         window.go(Link::Texture(TextureId(1)));
         window.click(button);
         path.into_iter().for_each(|path| window.answer_prompt(path));
+        window.remove_cursor();
         window.show(PanelId::Output);
         window.shows("14, 14: 1.000 1.000 0.000")
     };

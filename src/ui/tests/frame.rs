@@ -15,6 +15,7 @@ const BLUE: &str = "0.000 0.000 1.000 1.000";
 #[test]
 fn the_picture_builds_up_draw_by_draw() {
     let mut window = window();
+    assert!(window.shows("the draw covers 120 pixels"));
     pick(&mut window, [2, 3]);
     for colour in [RED, GREEN, BLUE] {
         assert!(window.shows(&format!("2, 3: {colour}")), "{colour}");
@@ -122,6 +123,18 @@ fn memory_is_typed_by_its_descriptor_and_names_its_writer() {
     assert_eq!(csv.lines().nth(1).unwrap(), format!("{target},1,0,0,1,Event 2"));
     window.go(Link::Address(Address::new(0x1000)));
     assert!(window.shows("not captured") && !window.shows("00000000"));
+}
+
+#[test]
+fn a_buffer_descriptor_is_decoded_and_types_its_memory() {
+    let mut window = window();
+    window.click("slot 0");
+    assert!(window.shows("records"));
+    let vertices = window.with(|cx| cx.engine.unwrap().ask(EventId(2), |it| it.report().unwrap().ranges[0].span.start));
+    let vertices = vertices.wait().unwrap();
+    window.go(Link::Address(vertices));
+    assert!(window.shows("stride 32") && window.shows(&(vertices + 32).to_string()));
+    assert!(!window.shows(&(vertices + 16).to_string()));
 }
 
 #[test]

@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 
-use egui::{Id, Key, Modal, TextEdit, Ui};
+use egui::{Key, TextEdit, Ui};
 
 use super::{notice, primary_button, right_aligned};
 use crate::ui::theme::Tone;
@@ -65,7 +65,7 @@ impl FilePrompt {
             self.warned_of_replacing = false;
             return self.accept();
         }
-        let modal = Modal::new(Id::unique("file prompt")).show(ctx, |ui| self.contents(ui));
+        let modal = super::modal(ctx, "file prompt").show(ctx, |ui| self.contents(ui));
         if modal.should_close() { Prompted::Cancelled } else { modal.inner }
     }
 

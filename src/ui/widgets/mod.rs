@@ -18,6 +18,11 @@ pub use self::treemap::treemap;
 use super::glossary::Term;
 use super::theme::{self, Palette, RADIUS, ROW_HEIGHT, Tone};
 
+/// A dialog that keeps the rest of the window waiting.
+pub fn modal(ctx: &egui::Context, name: &str) -> egui::Modal {
+    egui::Modal::new(egui::Id::unique(name)).frame(Frame::window(&ctx.global_style()))
+}
+
 /// A row of controls that wraps when the panel is narrow.
 pub fn toolbar<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
     ui.horizontal_wrapped(contents).inner

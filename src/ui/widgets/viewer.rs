@@ -8,9 +8,10 @@ use egui::{
 };
 
 use super::{Icon, icon_button, icon_toggle};
+use crate::pm4::Format;
 use crate::pm4::state::Float;
 use crate::ui::context::Context;
-use crate::ui::picture::{Picture, Shading};
+use crate::ui::picture::{self, Picture, Shading};
 use crate::ui::theme::{self, Palette, RADIUS, ROW_HEIGHT};
 
 const ZOOM_RANGE: std::ops::RangeInclusive<f32> = 1.0 / 64.0..=128.0;
@@ -121,7 +122,7 @@ impl Viewer {
         if range != before {
             self.shading.range = Some(range.map(Float::new));
         }
-        if crate::ui::picture::is_light(&picture.pixels) {
+        if picture::is_light(&picture.pixels) {
             ui.checkbox(&mut self.shading.curves_floats, "Apply the sRGB curve");
         }
         if ui.add_enabled(self.shading.range.is_some(), egui::Button::new("Reset")).clicked() {
@@ -226,7 +227,7 @@ pub fn texel_reading(ui: &mut Ui, picture: &Picture, [x, y]: [u32; 2]) {
     }
 }
 
-pub fn texel_text(format: crate::pm4::Format, values: [f64; 4]) -> String {
+pub fn texel_text(format: Format, values: [f64; 4]) -> String {
     match format.channel_count() {
         _ if format.numeric.is_integer() => {
             values[..format.channel_count()].iter().map(|it| format!("{it} ")).collect()

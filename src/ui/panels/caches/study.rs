@@ -10,6 +10,7 @@ use egui::{Id, Ui};
 use crate::replay::whatif::Trace;
 use crate::ui::answer::Answer;
 use crate::ui::context::Context;
+use crate::ui::playback::Motion;
 
 /// While events are still being drawn, the trace is taken no more often than this.
 const REFRESH_SECONDS: f64 = 1.0;
@@ -76,7 +77,7 @@ impl<T: Send + 'static> Study<T> {
         if let Some(trace) = trace.fresh().filter(|_| is_due).cloned() {
             self.running = Some((wanted, Job::start(ui, move || work(&trace))));
         }
-        if cx.motion == crate::ui::playback::Motion::Paused && (self.running.is_some() || drawn != self.taken.0) {
+        if cx.motion == Motion::Paused && (self.running.is_some() || drawn != self.taken.0) {
             cx.still_waiting();
         }
         self.done.as_ref().map(|(_, result)| result)

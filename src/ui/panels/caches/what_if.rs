@@ -12,7 +12,7 @@ use crate::ui::context::Context;
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::panels::Panel;
-use crate::ui::theme::{Palette, Tone};
+use crate::ui::theme::{self, Palette, Tone};
 use crate::ui::widgets::chart::{self, Unit};
 use crate::ui::widgets::{self, Cell, Column, Explained, Icon, Rows, Table};
 
@@ -193,7 +193,7 @@ fn policy_cell((policy, counts): (Policy, Counts), in_use: Policy, column: usize
 fn curves(ui: &mut Ui, cx: &mut Context, prediction: &Prediction, height: f32) {
     let palette = Palette::of(ui);
     widgets::toolbar(ui, |ui| {
-        ui.label(crate::ui::theme::bold("Bytes uploaded against budget").color(palette.strong));
+        ui.label(theme::bold("Bytes uploaded against budget").color(palette.strong));
         PLOTTED.into_iter().for_each(|(policy, tone)| widgets::legend_entry(ui, palette.tone(tone), title(policy)));
     });
     let largest = prediction.curves[0].last().map_or(0, |&(budget, _)| budget);

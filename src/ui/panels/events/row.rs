@@ -12,6 +12,7 @@ use crate::ui::digest::{self, Totals};
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
+use crate::ui::stepping;
 use crate::ui::theme::{self, Palette, RADIUS, ROW_HEIGHT};
 use crate::ui::widgets::{self, Explained, Icon};
 
@@ -108,14 +109,15 @@ impl Line<'_> {
         self.icon(if is_skipped { Icon::EyeOff } else { digest::icon(event.kind) }, colour.gamma_multiply(0.8));
         self.totals(cx, Some(Link::Event(id)), Totals::of(cx.journal, id..id.next()));
         let texture = outcome.pipeline.and_then(|pipeline| cx.journal.residency.catalog()[pipeline].textures.first());
-        let links = texture
+        let mut links = texture
             .copied()
             .map(Link::Texture)
             .into_iter()
             .chain(outcome.programs.into_iter().flatten().rev().map(Link::Program));
         let given_name = |link: Link| Some(cx.name(&link)).filter(|name| *name != link.plain_name(cx.journal));
         let title = digest::title(event);
-        self.text(&title, FontId::proportional(12.5), colour, &links.filter_map(given_name).next().unwrap_or_default());
+        let detail = links.clone().find_map(given_name).or_else(|| links.next().map(|link| cx.name(&link)));
+        self.text(&title, FontId::proportional(12.5), colour, &detail.unwrap_or_default());
         self.response.widget_info(|| {
             WidgetInfo::selected(Role::Button, true, id == cx.selection.event, format!("Event {}: {title}", id.0))
         });
@@ -206,7 +208,7 @@ fn event_menu(ui: &mut Ui, cx: &mut Context, id: EventId) {
             cx.go(link);
         }
     }
-    let is_draw = crate::ui::stepping::draw(&cx.journal.outline, id.0).is_some();
+    let is_draw = stepping::draw(&cx.journal.outline, id.0).is_some();
     for command in [Command::HideDraw, Command::IsolateDraw, Command::CompareState] {
         if (is_draw || command == Command::CompareState) && ui.button(command.hint(ui.ctx())).clicked() {
             cx.run(command);

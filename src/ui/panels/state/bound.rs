@@ -159,7 +159,7 @@ fn range_rows(ui: &mut Ui, cx: &mut Context, range: &BoundRange) {
             widgets::badge(ui, Tone::Warning, "written");
         }
     };
-    match &None {
+    match &range.descriptor {
         Some(descriptor) => folded(ui, &name, summary, |ui| nested_fields(ui, &describe::buffer_fields(descriptor))),
         None => row(ui, &name, summary),
     }

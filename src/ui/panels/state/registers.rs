@@ -6,7 +6,7 @@ use egui::{Label, RichText, ScrollArea, Sense, Ui, vec2};
 
 use crate::capture::EventId;
 use crate::pm4::{FieldInfo, QueueState, Register};
-use crate::replay::Condition;
+use crate::replay::{Condition, Engine};
 use crate::ui::answer::Answer;
 use crate::ui::context::Context;
 use crate::ui::format;
@@ -89,7 +89,7 @@ impl RegisterList {
     fn entries(&mut self, ui: &mut Ui, cx: &mut Context) -> Option<Vec<Entry>> {
         let other = match self.compared_with {
             Some(event) => {
-                let ask = |engine: &crate::replay::Engine| engine.ask(event, |replayer| replayer.state().clone());
+                let ask = |engine: &Engine| engine.ask(event, |replayer| replayer.state().clone());
                 Some(self.other_state.get(cx, event, ask).or_explain(ui)?)
             }
             None => None,
