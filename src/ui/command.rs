@@ -1,5 +1,6 @@
 //! The one table of commands. Menus, keys, the palette and the help sheet are all made from it.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 
 use egui::{Key, KeyboardShortcut, Modifiers};
@@ -175,13 +176,13 @@ impl Command {
 
 /// Takes the commands whose keys were pressed out of the input. A focused widget keeps the keys that it uses.
 pub fn take_pressed(ctx: &egui::Context) -> Vec<Command> {
-    let typing = ctx.text_edit_focused();
+    let typing = Cell::new(ctx.text_edit_focused());
     let focused = ctx.memory(|memory| memory.focused().is_some());
     let widget_uses = |keys: &KeyboardShortcut| match keys.logical_key {
         Key::F1 | Key::F2 | Key::F3 | Key::F4 | Key::F5 | Key::F8 | Key::F9 | Key::F10 => false,
-        Key::ArrowLeft | Key::ArrowRight | Key::Z => typing,
-        Key::Space | Key::ArrowUp | Key::ArrowDown => focused,
-        _ => typing && !keys.modifiers.command,
+        Key::ArrowLeft | Key::ArrowRight | Key::Z => typing.get(),
+        Key::Space | Key::ArrowUp | Key::ArrowDown => focused || typing.get(),
+        _ => typing.get() && !keys.modifiers.command,
     };
     let mut commands = Vec::new();
     ctx.input_mut(|input| {
@@ -192,6 +193,10 @@ pub fn take_pressed(ctx: &egui::Context) -> Vec<Command> {
             };
             let entry = TABLE.iter().find(|entry| entry.keys.is_some_and(is_pressed));
             commands.extend(entry.map(|entry| entry.command));
+            // On a slow pass, what is typed into a dialog arrives together with the keys that open it.
+            if entry.is_some_and(|entry| entry.title.ends_with('…') || entry.command == Command::FilterEvents) {
+                typing.set(true);
+            }
             entry.is_none()
         });
     });

@@ -86,7 +86,7 @@ fn default_dock(workspace: Workspace) -> DockState<PanelId> {
     let some_at = |region| Some(panels_at(workspace, region)).filter(|panels| !panels.is_empty());
     let (left_width, main_height) = match workspace {
         Workspace::Frame => (0.26, 0.7),
-        Workspace::Shader => (0.22, 0.62),
+        Workspace::Shader => (0.22, 0.57),
         Workspace::Caches => (0.23, 0.66),
     };
     let mut dock = DockState::new(panels_at(workspace, Region::Main));
@@ -99,7 +99,7 @@ fn default_dock(workspace: Workspace) -> DockState<PanelId> {
         let left;
         [main, left] = tree.split_left(main, left_width, panels);
         if let Some(panels) = some_at(Region::BelowLeft) {
-            tree.split_below(left, 0.58, panels);
+            tree.split_below(left, if workspace == Workspace::Caches { 0.56 } else { 0.64 }, panels);
         }
     }
     if let Some(panels) = some_at(Region::Right) {

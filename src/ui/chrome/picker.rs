@@ -1,5 +1,6 @@
 //! A field over a list of matches: the command palette, Go to, and the choice of a register to run to.
 
+use egui::text_edit::TextEditState;
 use egui::{Align2, Button, Id, Key, Modal, Modifiers, RichText, TextEdit, Ui, vec2};
 
 use crate::capture::{Address, EventId, FrameId};
@@ -72,7 +73,12 @@ impl Picker {
             Topic::Registers => "Run to the next write to which register?",
         };
         ui.set_width(520.0);
-        let field = TextEdit::singleline(&mut self.query).prefix(theme::icon(Icon::Search).weak()).hint_text(hint);
+        let id = Id::unique("picker field");
+        if !ui.memory(|memory| memory.has_focus(id)) {
+            self.take_early_typing(ui, id);
+        }
+        let field =
+            TextEdit::singleline(&mut self.query).id(id).prefix(theme::icon(Icon::Search).weak()).hint_text(hint);
         let field = ui.add(field.desired_width(f32::INFINITY).margin(7)).accessible_name(hint);
         field.request_focus();
         let query = self.query.trim().to_lowercase();
@@ -97,6 +103,13 @@ impl Picker {
             }
         }
         chosen
+    }
+
+    /// The field hears nothing until it has been laid out once and given the focus.
+    fn take_early_typing(&mut self, ui: &Ui, field: Id) {
+        let typed = |event: &egui::Event| if let egui::Event::Text(text) = event { Some(text.clone()) } else { None };
+        self.query.extend(ui.input(|input| input.events.iter().filter_map(typed).collect::<Vec<_>>()));
+        TextEditState::default().store(ui.ctx(), field);
     }
 }
 

@@ -86,6 +86,18 @@ fn the_palette_runs_commands_and_go_to_finds_numbers_and_labels() {
 }
 
 #[test]
+fn typing_that_arrives_with_the_key_that_opens_the_picker_is_not_lost() {
+    let mut window = window();
+    let key = |key, modifiers| egui::Event::Key { key, physical_key: None, pressed: true, repeat: false, modifiers };
+    let burst = [key(Key::P, Modifiers::COMMAND), key(Key::I, Modifiers::NONE), egui::Event::Text("first".into())];
+    window.input_mut().events.extend(burst);
+    window.settle();
+    window.type_text(" event");
+    window.press(Modifiers::NONE, Key::Enter);
+    assert_eq!((selected(&window), window.state().bench.shared.isolated_draw), (0, None));
+}
+
+#[test]
 fn running_to_a_register_stops_where_a_packet_writes_it() {
     let mut window = window();
     window.command(Command::RunToRegister);

@@ -126,7 +126,7 @@ pub fn empty(ui: &mut Ui, icon: Icon, title: &str, what_would_fill_it: &str) {
     let palette = Palette::of(ui);
     let spare = ui.available_height() - 110.0;
     ui.vertical_centered(|ui| {
-        ui.set_max_width(ui.available_width().min(420.0));
+        ui.set_max_width((ui.available_width() - 24.0).clamp(0.0, 420.0));
         if spare > 0.0 {
             ui.add_space(spare * 0.42);
             ui.label(RichText::new(icon.unicode()).font(theme::icon_font(28.0)).color(palette.weak));

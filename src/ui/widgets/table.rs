@@ -16,8 +16,8 @@ use crate::ui::theme::{self, Palette, ROW_HEIGHT, Tone};
 /// A cell shows one link for each time that this fits, and folds the rest into a menu.
 const LINK_WIDTH: f32 = 90.0;
 const COLUMN_GAP: f32 = 10.0;
-/// Sets right-aligned numbers off from the left-aligned text that follows them.
-const NUMBER_INSET: f32 = 6.0;
+/// Sets the first column off from a selected row's edge, and right-aligned numbers from the text that follows them.
+const INSET: f32 = 5.0;
 /// How far columns stretch in a wide panel.
 const MOST_STRETCH: f32 = 1.6;
 
@@ -123,9 +123,16 @@ impl Cell {
     }
 }
 
+fn inset(ui: &mut Ui, column: usize) -> &mut Ui {
+    if column == 0 {
+        ui.add_space(INSET);
+    }
+    ui
+}
+
 fn number(ui: &mut Ui, label: Label) -> egui::Response {
     right_aligned(ui, |ui| {
-        ui.add_space(NUMBER_INSET);
+        ui.add_space(INSET);
         ui.add(label)
     })
 }
@@ -158,7 +165,7 @@ impl Column {
 
     /// A column of counts, sizes or times, whose title is aligned to the right as they are.
     pub const fn number(title: &'static str, width: f32) -> Self {
-        Self { is_number: true, ..Self::new(title, width) }
+        Self { is_number: true, ..Self::new(title, width + INSET) }
     }
 
     pub const fn explained(mut self, term: Term) -> Self {
@@ -273,7 +280,10 @@ impl Table {
         for (index, column) in rows.columns.iter().enumerate() {
             table = table.column(match index + 1 == rows.columns.len() && !column.is_number {
                 true => egui_extras::Column::remainder().at_least(column.width).clip(true),
-                false => egui_extras::Column::initial(column.width * stretch).at_least(24.0).resizable(true).clip(true),
+                false => egui_extras::Column::initial(column.width * stretch + if index == 0 { INSET } else { 0.0 })
+                    .at_least(24.0)
+                    .resizable(true)
+                    .clip(true),
             });
         }
         if std::mem::replace(&mut self.scrolled_to, rows.selected) != rows.selected
@@ -284,7 +294,7 @@ impl Table {
         let mut sort = self.sort;
         let table = table.header(ROW_HEIGHT, |mut header| {
             for (index, column) in rows.columns.iter().enumerate() {
-                header.col(|ui| title(ui, column, index, &mut sort));
+                header.col(|ui| title(inset(ui, index), column, index, &mut sort));
             }
         });
         let (mut clicked, mut in_view) = (None, Vec::new());
@@ -294,7 +304,7 @@ impl Table {
                 in_view.push(row);
                 line.set_selected(rows.selected == Some(row));
                 for column in 0..rows.columns.len() {
-                    line.col(|ui| (rows.cell)(row, column).show(ui, cx));
+                    line.col(|ui| (rows.cell)(row, column).show(inset(ui, column), cx));
                 }
                 clicked = clicked.or(line.response().clicked().then_some(row));
                 line.response().context_menu(|ui| self.menu(ui, cx, rows));

@@ -32,7 +32,7 @@ const BUILD_COLUMNS: [Column; 8] = [
     Column::new("What was new", 190.0),
     Column::new("Programs", 190.0),
     Column::new("State hash", 66.0),
-    Column::number("Binds", 46.0),
+    Column::number("Binds", 40.0),
     Column::new("Released by", 92.0),
     Column::new("Textures", 100.0),
 ];

@@ -1,11 +1,10 @@
 //! Texture viewer: one texture's levels, faces and slices, its key, its relatives and every event that bound it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use egui::{ComboBox, DragValue, Grid, Label, RichText, ScrollArea, Ui};
 
-use super::study::Job;
 use super::texels::Source;
 use super::textures;
 use crate::capture::EventId;
@@ -17,6 +16,7 @@ use crate::ui::link::Link;
 use crate::ui::memo::{Memo, Stamp};
 use crate::ui::panels::Panel;
 use crate::ui::picture::{Picture, Shading};
+use crate::ui::program::Task;
 use crate::ui::theme::{self, Palette};
 use crate::ui::widgets::viewer::{self, Viewer};
 use crate::ui::widgets::{self, Cell, Column, Explained, FilePrompt, Icon, Prompted, Rows, Table};
@@ -25,6 +25,8 @@ use crate::ui::{describe, format};
 const FACES: [&str; 6] = ["+X", "−X", "+Y", "−Y", "+Z", "−Z"];
 const SIDEBAR_WIDTH: f32 = 226.0;
 const LARGEST_REPLACEMENT: u32 = 8192;
+
+type Loaded = Result<Arc<image::RgbaImage>, String>;
 
 pub struct TextureViewerPanel {
     shown: Option<TextureId>,
@@ -37,7 +39,7 @@ pub struct TextureViewerPanel {
     table: Table,
     /// With the hash of the texels to replace.
     prompt: Option<(FilePrompt, u64)>,
-    loading: Option<(u64, Job<Result<image::RgbaImage, String>>)>,
+    loading: Option<(u64, PathBuf, Task<(), Loaded>)>,
 }
 
 impl Default for TextureViewerPanel {
@@ -216,14 +218,15 @@ impl TextureViewerPanel {
             match prompt.show(ui.ctx()) {
                 Prompted::Waiting => self.prompt = Some((prompt, hash)),
                 Prompted::Cancelled => {}
-                Prompted::Chosen(path) => self.loading = Some((hash, Job::start(ui, move || load_png(&path)))),
+                Prompted::Chosen(path) => self.loading = Some((hash, path, Task::default())),
             }
         }
-        let Some((hash, job)) = self.loading.take() else { return };
-        match job.finish() {
-            Ok(Ok(picture)) => _ = cx.shared.replacements.insert(hash, Arc::new(picture)),
-            Ok(Err(problem)) => cx.error(problem),
-            Err(job) => self.loading = Some((hash, job)),
+        let Some((hash, path, mut task)) = self.loading.take() else { return };
+        let file = path.clone();
+        match task.get(ui.ctx(), (), || move |_| load_png(&file).map(Arc::new)).as_deref() {
+            Some(Ok(picture)) => _ = cx.shared.replacements.insert(hash, picture.clone()),
+            Some(Err(problem)) => cx.error(problem),
+            None => self.loading = Some((hash, path, task)),
         }
         cx.still_waiting();
     }

@@ -30,12 +30,12 @@ const COLUMNS: [Column; 12] = [
     Column::new("Hash", 52.0),
     Column::new("Extent", 74.0),
     Column::new("Format", 102.0),
-    Column::number("Levels", 42.0),
+    Column::number("Levels", 38.0),
     Column::new("Sampler", 92.0),
-    Column::number("Bytes", 62.0),
+    Column::number("Bytes", 56.0),
     Column::new("Uploaded", 72.0).explained(Term::Upload),
-    Column::number("Binds", 44.0),
-    Column::new("Pipelines", 92.0).explained(Term::CachedPipeline),
+    Column::number("Binds", 38.0),
+    Column::new("Pipelines", 88.0).explained(Term::CachedPipeline),
 ];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
