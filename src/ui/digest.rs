@@ -70,8 +70,8 @@ pub fn icon(kind: EventKind) -> Icon {
 #[derive(Clone, Copy, Default)]
 pub struct Totals {
     pub marks: Marks,
-    /// Draws and dispatches.
     pub draws: usize,
+    pub dispatches: usize,
     pub device_time: Duration,
 }
 
@@ -80,8 +80,8 @@ impl Totals {
         let of_one = |event| {
             let outcome = journal.outcome(event).unwrap_or_default();
             let kind = journal.outline.event(event).map(|event| event.kind);
-            let draws = usize::from(matches!(kind, Some(EventKind::Draw | EventKind::Dispatch)));
-            Self { marks: outcome.marks, draws, device_time: outcome.device_time.unwrap_or_default() }
+            let [draws, dispatches] = [EventKind::Draw, EventKind::Dispatch].map(|it| usize::from(kind == Some(it)));
+            Self { marks: outcome.marks, draws, dispatches, device_time: outcome.device_time.unwrap_or_default() }
         };
         let end = events.end.0.min(journal.outline.event_count());
         (events.start.0..end).map(EventId).map(of_one).fold(Self::default(), Self::and)
@@ -89,7 +89,22 @@ impl Totals {
 
     pub fn and(mut self, other: Self) -> Self {
         self.marks.add_if(other.marks, true);
-        Self { marks: self.marks, draws: self.draws + other.draws, device_time: self.device_time + other.device_time }
+        self.draws += other.draws;
+        self.dispatches += other.dispatches;
+        self.device_time += other.device_time;
+        self
+    }
+
+    /// `62 draws`, `1 dispatch`, `5 draws, 2 dispatches`.
+    pub fn work(self) -> String {
+        let draws = format::counted(self.draws, "draw");
+        let plural = if self.dispatches == 1 { "" } else { "es" };
+        let dispatches = format!("{} dispatch{plural}", format::count(self.dispatches as u64));
+        match (self.draws, self.dispatches) {
+            (_, 0) => draws,
+            (0, _) => dispatches,
+            _ => format!("{draws}, {dispatches}"),
+        }
     }
 }
 

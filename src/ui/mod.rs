@@ -63,5 +63,11 @@ pub fn run(start: Start, adapter: Option<String>) -> anyhow::Result<()> {
         Ok(Box::new(app::App::new(creation, start, open_device)) as Box<dyn eframe::App>)
     };
     eframe::run_native("Wavelens", eframe::NativeOptions { viewport, ..Default::default() }, Box::new(create))
-        .map_err(|error| anyhow!("the window could not open: {error}\n`wavelens replay` needs no window."))
+        .map_err(|error| anyhow!("the window could not open: {}\n`wavelens replay` needs no window.", cause(&error)))
+}
+
+/// winit puts a place in its own source before the cause.
+fn cause(error: &eframe::Error) -> String {
+    let text = error.to_string();
+    text.split_once(".rs:").and_then(|(_, rest)| rest.split_once(": ")).map_or(&*text, |(_, cause)| cause).to_owned()
 }

@@ -128,11 +128,13 @@ impl Workbench {
         self.search.is_some()
     }
 
-    /// Takes up the work that Cancel stopped.
+    /// Takes up the work that Cancel stopped. After an error, it starts again on a new device.
     pub fn resume(&mut self) {
         self.revision += 1;
-        if let Some(engine) = &self.engine {
-            engine.set_paused(false);
+        match &mut self.engine {
+            Some(engine) if engine.status().error.is_some() => engine.set_settings(engine.settings().clone()),
+            Some(engine) => engine.set_paused(false),
+            None => {}
         }
     }
 

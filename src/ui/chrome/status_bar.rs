@@ -107,6 +107,9 @@ impl StatusBar {
                     cx.outbox.actions.push(Action::Resume);
                 }
             }
+            if status.error.is_some() && ui.small_button("Restart the replay").clicked() {
+                cx.outbox.actions.push(Action::Resume);
+            }
             return;
         };
         let early = *self.busy_since.get_or_insert(now) + QUIET_SECONDS - now;
@@ -152,7 +155,7 @@ fn task(status: &Status, cx: &Context, is_live: bool) -> Option<(String, f32)> {
 fn problems(status: &Status, cx: &Context) -> Vec<String> {
     let kept = if cx.journal.outline.event_count() > 0 { " The part before that is open." } else { "" };
     let loading = match &status.load.state {
-        LoadState::Damaged(damage) => Some(format!("The capture cannot be read: {damage}.{kept}")),
+        LoadState::Damaged(damage) => Some(format!("Reading stopped {damage}.{kept}")),
         LoadState::Cancelled => {
             Some(format!("Reading was cancelled after {}.{kept}", format::bytes(status.load.readable_bytes)))
         }

@@ -19,6 +19,7 @@ use crate::ui::widgets::{self, Icon};
 const STRIP_HEIGHT: f32 = 24.0;
 const CAPTION_WIDTH: f32 = 150.0;
 const NARROWEST_BAR: f32 = 3.0;
+const WIDEST_BAR: f32 = 64.0;
 const MARKER_HEIGHT: f32 = 13.0;
 
 #[derive(Default)]
@@ -62,7 +63,7 @@ impl Timeline {
         }
         strip.explain(|frame| {
             let totals = totals[frame as usize];
-            summary(format!("Frame {frame}: {}", format::counted(totals.draws, "draw")), totals)
+            summary(format!("Frame {frame}: {}", totals.work()), totals)
         });
         if let Some(frame) = strip.pressed().filter(|&frame| frame != selected.0) {
             cx.select(Link::Frame(FrameId(frame)));
@@ -122,7 +123,8 @@ impl Strip {
         let response = ui.interact(rect, ui.make_persistent_id(noun), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| WidgetInfo::labeled(Role::Slider, true, format!("{noun} timeline")));
         ui.painter().rect_filled(rect, RADIUS, palette.panel);
-        Self { rect: rect.shrink2(vec2(3.0, 0.0)), items, response }
+        let rect = rect.shrink2(vec2(3.0, 0.0));
+        Self { rect: rect.with_max_x(rect.right().min(rect.left() + WIDEST_BAR * items.len() as f32)), items, response }
     }
 
     fn bar_count(&self) -> usize {
@@ -151,7 +153,11 @@ impl Strip {
         let palette = Palette::of(ui);
         let is_timed = bars.iter().any(|bar| !bar.device_time.is_zero());
         let size = |bar: usize| {
-            let total = if is_timed { bars[bar].device_time.as_secs_f32() } else { bars[bar].draws as f32 };
+            let total = if is_timed {
+                bars[bar].device_time.as_secs_f32()
+            } else {
+                (bars[bar].draws + bars[bar].dispatches) as f32
+            };
             // The square root keeps one slow bar from flattening the rest.
             (total / self.items_of_bar(bar).len() as f32).sqrt()
         };

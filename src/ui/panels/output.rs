@@ -1,5 +1,6 @@
 //! Output: a colour, depth or stencil target as of the selected event, with that event's draw highlighted.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use egui::{Color32, ColorImage, ComboBox, Label, RichText, Ui};
@@ -38,7 +39,7 @@ struct Seen {
     event: Option<EventId>,
     targets: Vec<BoundTarget>,
     /// What a dispatch or a copy wrote.
-    written: Vec<Address>,
+    written: BTreeSet<Address>,
     shown: Option<(Plane, Result<Picture, Refusal>)>,
     highlight: Option<Highlight>,
 }
@@ -186,7 +187,11 @@ struct Question {
 impl Question {
     fn answer(self, replayer: &mut Replayer) -> Seen {
         let report = replayer.report().cloned().unwrap_or_default();
-        let stored = report.ranges.iter().filter(|range| range.usage == Usage::Written).map(|range| range.span);
+        let stored = report
+            .ranges
+            .iter()
+            .filter(|range| range.usage == Usage::Written && report.refusals.is_empty())
+            .map(|range| range.span);
         let written =
             stored.chain(replayer.executed().and_then(|executed| executed.written)).map(|span| span.start).collect();
         let find = |wanted: &dyn Fn(&BoundTarget) -> bool| report.targets.iter().find(|target| wanted(target));

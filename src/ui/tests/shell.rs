@@ -47,7 +47,7 @@ fn space_plays_to_the_last_frame_and_stops() {
 fn the_timeline_scrubs_to_the_frame_under_the_pointer() {
     let mut window = window();
     let strip = window.get_by_label("Frame timeline").rect();
-    window.click_at(strip.center());
+    window.click_at(strip.left_center() + egui::vec2(100.0, 0.0));
     assert_eq!(selected(&window), 5);
     let strip = window.get_by_label("Event timeline").rect();
     window.click_at(strip.left_center() + egui::vec2(10.0, 0.0));
@@ -135,7 +135,7 @@ fn a_capture_cut_short_says_where_and_stays_open() {
 #[test]
 fn every_panel_explains_itself_without_a_capture_and_rests_with_one() {
     let (mut empty, mut full) = (Window::on_capture(b"not a capture"), window());
-    assert!(empty.shows("The capture cannot be read"));
+    assert!(empty.shows("Reading stopped at byte 0"));
     for &panel in PanelId::ALL {
         empty.show(panel);
         full.show(panel);

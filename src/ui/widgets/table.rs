@@ -27,7 +27,6 @@ pub enum Cell {
     /// Monospaced text.
     Code(String),
     Count(u64),
-    Real(f64),
     Bytes(u64),
     Time(Duration),
     Badge(Tone, String),
@@ -51,7 +50,6 @@ impl Cell {
     fn plain(&self, cx: &Context) -> String {
         match self {
             Self::Count(number) | Self::Bytes(number) => number.to_string(),
-            Self::Real(number) => number.to_string(),
             Self::Time(time) => (time.as_secs_f64() * 1e3).to_string(),
             _ => inert(self.shown(cx)),
         }
@@ -62,7 +60,6 @@ impl Cell {
             Self::Empty | Self::Picture(_) => String::new(),
             Self::Text(text) | Self::Code(text) | Self::Badge(_, text) | Self::Swatch(_, text) => text.clone(),
             Self::Count(number) => format::count(*number),
-            Self::Real(number) => format!("{number:.4}"),
             Self::Bytes(number) => format::bytes(*number),
             Self::Time(time) => format::duration(*time),
             Self::Link(link) => cx.name(link),
@@ -75,7 +72,6 @@ impl Cell {
             (Self::Text(a), Self::Text(b)) | (Self::Code(a), Self::Code(b)) => natural(a).cmp(natural(b)),
             (Self::Badge(_, a), Self::Badge(_, b)) => a.cmp(b),
             (Self::Count(a), Self::Count(b)) | (Self::Bytes(a), Self::Bytes(b)) => a.cmp(b),
-            (Self::Real(a), Self::Real(b)) => a.total_cmp(b),
             (Self::Time(a), Self::Time(b)) => a.cmp(b),
             (Self::Link(a), Self::Link(b)) => a.cmp(b),
             (Self::Links(a), Self::Links(b)) => (a.len(), a).cmp(&(b.len(), b)),
@@ -90,13 +86,12 @@ impl Cell {
             Self::Text(_) => 1,
             Self::Code(_) => 2,
             Self::Count(_) => 3,
-            Self::Real(_) => 4,
-            Self::Bytes(_) => 5,
-            Self::Time(_) => 6,
-            Self::Badge(..) => 7,
-            Self::Link(_) => 8,
-            Self::Links(_) => 9,
-            Self::Picture(_) | Self::Swatch(..) => 10,
+            Self::Bytes(_) => 4,
+            Self::Time(_) => 5,
+            Self::Badge(..) => 6,
+            Self::Link(_) => 7,
+            Self::Links(_) => 8,
+            Self::Picture(_) | Self::Swatch(..) => 9,
         }
     }
 
@@ -105,7 +100,7 @@ impl Cell {
             Self::Empty => {}
             Self::Text(text) => _ = ui.add(Label::new(text).truncate()),
             Self::Code(text) => _ = ui.add(Label::new(RichText::new(text).monospace()).truncate()),
-            Self::Count(_) | Self::Real(_) | Self::Bytes(_) | Self::Time(_) => {
+            Self::Count(_) | Self::Bytes(_) | Self::Time(_) => {
                 number(ui, Label::new(self.shown(cx)));
             }
             Self::Badge(tone, text) => _ = badge(ui, tone, text),

@@ -59,7 +59,7 @@ impl Line<'_> {
         let is_current = cx.journal.outline.frame_of(cx.selection.event) == frame;
         let colour = if is_current { self.palette.strong } else { self.palette.text };
         let font = if is_current { theme::bold_font(12.5) } else { FontId::proportional(12.5) };
-        self.text(&cx.name(&link), font, colour, &format::counted(totals.draws, "draw"));
+        self.text(&cx.name(&link), font, colour, &totals.work());
         self.response.context_menu(|ui| cx.link_menu(ui, link));
         let toggles = on_chevron || is_current || is_open;
         if self.response.clicked() && !toggles {
