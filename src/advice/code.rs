@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashSet;
 
 use crate::analysis::Program;
-use crate::isa::{Encoding, Fields, Instruction, Opcode, Register};
+use crate::isa::{Encoding, Fields, Instruction, Opcode, Register, Sgpr};
 
 /// How far a search follows the code.
 const MOST_VISITS: usize = 1 << 14;
@@ -76,9 +76,7 @@ pub(super) fn unused_results(program: &Program, fetch: usize) -> usize {
         let judge = |instruction: &Instruction, exec_changed: u32| match instruction.writes() {
             _ if instruction.reads().contains(register) => Verdict::Found,
             writes if writes.contains(register) && exec_changed == 0 => Verdict::Abandon,
-            writes => Verdict::Continue(
-                exec_changed | u32::from(writes.contains(Register::Scalar(crate::isa::Sgpr::EXEC_LO))),
-            ),
+            writes => Verdict::Continue(exec_changed | u32::from(writes.contains(Register::Scalar(Sgpr::EXEC_LO)))),
         };
         search(program, fetch, judge).is_none()
     };

@@ -12,7 +12,7 @@ const POOR_HIT_RATE: f64 = 0.5;
 /// A fetch is incoherent only if it also touches this many times the lines that its texels fill.
 const WASTEFUL_LINES: f64 = 2.0;
 /// A fetch whose quads keep to fewer lines than this misses because other fetches evict them.
-const SPLIT_QUAD: f64 = 2.0;
+const SPLIT_QUAD: f64 = 1.5;
 const MINIFIED: f64 = 2.0;
 /// Fewer instructions than this hide next to nothing.
 const LITTLE_WORK: u32 = 8;

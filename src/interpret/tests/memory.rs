@@ -4,7 +4,7 @@ use super::{DATA, Run, dispatch};
 use crate::interpret::{AccessKind, Space};
 use crate::isa::WaveSize::Wave32;
 use crate::pm4::layout::Surface;
-use crate::pm4::{Filter, Format, ImageKind, MipFilter, Numeric, Packing, Wrap};
+use crate::pm4::{CompareFunction, Filter, Format, ImageKind, MipFilter, Numeric, Packing, Wrap};
 use crate::refusal::RefusalKind;
 use crate::scene::{descriptors, pointer, shape};
 
@@ -75,7 +75,7 @@ fn sampled(instruction: &str, wrap: Wrap, numbers: &[f32]) -> [f32; 4] {
         words[at] = value.to_bits();
     }
     let mut sampler = descriptors::sampler(wrap, Filter::Linear, MipFilter::Linear);
-    sampler[0] |= (crate::pm4::CompareFunction::Less as u32) << 12;
+    sampler[0] |= (CompareFunction::Less as u32) << 12;
     let user_data = [&descriptors::image(&surface, ImageKind::D2)[..], &sampler].concat();
     let moves: String =
         (1..).zip(numbers).map(|(n, number)| format!("v_mov_b32 v{n}, {}; ", number.to_bits())).collect();

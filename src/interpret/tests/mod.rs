@@ -1,5 +1,6 @@
 //! The interpreter against the ISA's definition, and the device against the interpreter.
 
+mod any_words;
 mod device;
 mod known_answers;
 mod memory;

@@ -70,6 +70,17 @@ fn flat_fans_and_rectangles_agree() {
 }
 
 #[test]
+fn wide_points_from_a_legacy_vertex_program_agree() {
+    let (mut scene, target) = scene_with(programs::PARAMETER_COLOUR);
+    let place = "v_cvt_f32_u32 v1, v0; v_add_f32 v2, -0.45, v1; v_mov_b32 v3, 1.0
+        exp pos0 v2, v2, v3, v3 done; exp param0 v1, v2, v3, v3";
+    scene.legacy_vertex_program(place, &[]);
+    scene.set(Register::PA_SU_POINT_SIZE, 32 << 16 | 32);
+    scene.draw(Primitive::Points, 2);
+    assert_agree(scene, &target, INTERPOLATED);
+}
+
+#[test]
 fn the_depth_test_chooses_among_overlapping_primitives() {
     let (mut scene, target) = scene_with(programs::PARAMETER_COLOUR);
     let depth = scene.depth_surface(SIDE, SIDE);

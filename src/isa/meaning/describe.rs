@@ -212,7 +212,7 @@ pub fn describe(opcode: Opcode) -> String {
     sentence(opcode).unwrap_or_else(|| format!("{opcode} has no description."))
 }
 
-pub(super) fn sentence(opcode: Opcode) -> Option<String> {
+fn sentence(opcode: Opcode) -> Option<String> {
     use Encoding::*;
     let mnemonic = opcode.mnemonic();
     if let Some(sentence) = find(SENTENCES, |start| mnemonic.starts_with(start)) {

@@ -91,7 +91,13 @@ fn prepare(batch: &mut Batch, pattern: &Instruction) -> [u32; 3] {
     let result_type = pattern.destinations.first().map_or(ValueType::Int32, |result| result.value_type);
     batch.set_result(inputs::register(result_type, 0) + if result_type == ValueType::Float64 { 4 } else { 3 });
     let vcc = if batch.wave == WaveSize::Wave32 { "b32 vcc_lo" } else { "b64 vcc" };
-    batch.line(format!("s_mov_b32 m0, 0; s_mov_{vcc}, {}", batch.mask(inputs::MASK)));
+    // Any other index would take a relative write away from the register that is checked.
+    let m0 = if matches!(pattern.opcode, Opcode::VMovrelsB32 | Opcode::VMovrelsd2B32) {
+        "s_and_b32 m0, s16, 3"
+    } else {
+        "s_mov_b32 m0, 0"
+    };
+    batch.line(format!("{m0}; s_mov_{vcc}, {}", batch.mask(inputs::MASK)));
     std::array::from_fn(|n| match pattern.sources.get(n).filter(|source| !source.implicit) {
         Some(source) if source.value_type == ValueType::Mask => inputs::MASK,
         Some(source) => VGPR + inputs::register(source.value_type, n as u32),

@@ -18,7 +18,8 @@ use crate::interpret::memory::Pages;
 use crate::interpret::{Memory, Work};
 use crate::isa::meaning::lowers;
 use crate::isa::{Encoding, Instruction, Location, Opcode, Target, Traits, ValueType, WaveSize, decode};
-use crate::refusal::CodeOffset;
+use crate::pm4::Register;
+use crate::refusal::{CodeOffset, Refusal};
 use crate::replay::Replayer;
 use crate::scene::{Replayed, Scene, descriptors};
 
@@ -168,8 +169,8 @@ impl Batch {
         let input = descriptors::raw(self.scene.upload(&inputs), 4 * inputs.len() as u32);
         let user_data = [input, descriptors::raw(self.output, MOST_RESULTS * self.threads() * 8)].concat();
         self.scene.compute_program(&self.text, self.wave, [GROUP_THREADS, 1, 1], &user_data);
-        self.scene.set_bits(crate::pm4::Register::COMPUTE_PGM_RSRC2, 1, 1);
-        self.scene.set(crate::pm4::Register::COMPUTE_TMPRING_SIZE, 2 << 12 | 32);
+        self.scene.set_bits(Register::COMPUTE_PGM_RSRC2, 1, 1);
+        self.scene.set(Register::COMPUTE_TMPRING_SIZE, 2 << 12 | 32);
         self.scene.dispatch([self.groups, 1, 1]);
         let mut replayed = Replayed::of(self.scene.finish());
         if let refusals @ [_, ..] = &replayed.refusals()[..] {
@@ -187,7 +188,7 @@ impl Batch {
 }
 
 /// Runs every group, each on what the ones before it wrote, and reads the words of each check.
-fn interpret(work: &Work, source: &mut Replayer, checks: &[Check]) -> Result<Vec<Vec<u32>>, crate::refusal::Refusal> {
+fn interpret(work: &Work, source: &mut Replayer, checks: &[Check]) -> Result<Vec<Vec<u32>>, Refusal> {
     let Work::Dispatch(dispatch) = work else { unreachable!() };
     let (mut memory, mut written) = (Memory::new(source), Pages::default());
     for number in 0..dispatch.group_count() {

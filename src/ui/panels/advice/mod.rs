@@ -128,6 +128,11 @@ fn findings(ui: &mut Ui, cx: &mut Context, advised: &[Advised]) {
                 ui.push_id((program, number), |ui| card(ui, cx, program, finding));
             }
         }
+        if advised.iter().all(|(_, advice)| advice.findings.is_empty() && advice.stopped.is_none()) {
+            let sought = "No incoherent or dependent fetch, missing mips, gather, or typed, scattered or racing store \
+                was seen. Fetches and Stores have the figures for each instruction.";
+            widgets::empty(ui, Icon::Check, "Nothing stands out", sought);
+        }
     });
 }
 

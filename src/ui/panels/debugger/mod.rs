@@ -13,8 +13,9 @@ use egui::{DragValue, Slider, Ui};
 
 use super::{Panel, PanelId};
 use crate::capture::EventId;
+use crate::gpu::TargetRole;
 use crate::interpret::{Debugger, Direction, Subject};
-use crate::refusal::{CodeOffset, Refusal};
+use crate::refusal::{CodeOffset, Refusal, Stage};
 use crate::replay::journal::ProgramId;
 use crate::replay::{ReplayError, Replayer};
 use crate::session::{Fingerprint, Site};
@@ -174,7 +175,7 @@ impl DebuggerPanel {
     fn inspector(&mut self, ui: &mut Ui, cx: &mut Context, debugger: &Debugger, drawn: Option<[f64; 4]>) {
         let accesses = debugger.previous().map_or(&[][..], |(_, step)| &step.accesses);
         let accesses_title = format!("Accesses ({})", accesses.len());
-        let is_compute = debugger.group().program().setup.stage == crate::refusal::Stage::Compute;
+        let is_compute = debugger.group().program().setup.stage == Stage::Compute;
         let mut views = vec![(View::Registers, "Registers"), (View::Accesses, &accesses_title)];
         views.extend((debugger.group().lds_bytes() > 0).then_some((View::Lds, "LDS")));
         views.extend((!is_compute).then_some((View::Exports, "Exports")));
@@ -206,7 +207,7 @@ fn start(replayer: &mut Replayer, event: EventId, subject: Subject) -> Result<Re
 
 fn drawn_at(replayer: &mut Replayer, [x, y]: [u32; 2]) -> Option<[f64; 4]> {
     let report = replayer.report().filter(|report| report.refusals.is_empty())?;
-    let plane = report.targets.iter().find(|target| matches!(target.role, crate::gpu::TargetRole::Colour(_)))?.plane;
+    let plane = report.targets.iter().find(|target| matches!(target.role, TargetRole::Colour(_)))?.plane;
     replayer.renderer().pixels(&plane).ok().filter(|it| x < it.width && y < it.height).map(|pixels| pixels.texel(x, y))
 }
 

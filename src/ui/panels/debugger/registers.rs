@@ -55,7 +55,7 @@ pub struct Word {
 impl Word {
     pub fn show(&self, ui: &mut Ui, rect: Rect, notation: Notation) {
         let (palette, text, changed) = (Palette::of(ui), notation.text(self.now), self.now != self.before);
-        let response = ui.interact(rect, ui.id().with(&self.name), Sense::hover());
+        let response = ui.interact(rect, ui.scope_id().with(&self.name), Sense::hover());
         let label = || format!("{} = {text}{}", self.name, if changed { ", changed" } else { "" });
         response.widget_info(|| WidgetInfo::labeled(Role::Label, true, label()));
         if changed {
