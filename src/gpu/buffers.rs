@@ -10,7 +10,7 @@ use super::memory::Memory;
 use super::report::{BoundRange, Report};
 use crate::capture::{Address, EventId, MemoryError, Span};
 use crate::refusal::{Refusal, RefusalKind};
-use crate::translate::{Frame, Placements, Usage, binding};
+use crate::translate::{Frame, Missing, Placements, Usage, binding};
 
 /// The ranges of one event, present in the arena.
 pub struct Placed {
@@ -33,8 +33,11 @@ impl Placed {
         let mut spans = SmallVec::<[Span; 16]>::new();
         for stage in stages {
             let resources = &stage.bindings.resources;
-            if let Some((offset, address)) = resources.missing {
-                return Err(Refusal::from(MemoryError::Unmapped(address)).in_stage(stage.stage).at(offset));
+            if let Some(Missing { load, address, is_certain }) = resources.missing {
+                if is_certain {
+                    return Err(Refusal::from(MemoryError::Unmapped(address)).in_stage(stage.stage).at(load));
+                }
+                notes.push(format!("if it runs, the scalar load at {load} gives zeros: {address} was not captured"));
             }
             for range in &resources.ranges {
                 let bytes = if range.usage == Usage::Preloaded { 0 } else { range.bytes };

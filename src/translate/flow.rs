@@ -66,6 +66,8 @@ pub struct Flow {
     pub outer: ByBlock<Option<Block>>,
     /// Some cycle has two entries. The loops above are then not filled in.
     pub irreducible: bool,
+    /// The last block that dominates every end of the program.
+    last_certain: Block,
 }
 
 impl Flow {
@@ -80,6 +82,7 @@ impl Flow {
             innermost: ByBlock::filled(None, blocks),
             outer: ByBlock::filled(None, blocks),
             irreducible: false,
+            last_certain: Block::ENTRY,
         };
         for (position, &block) in flow.order.iter().enumerate() {
             flow.position[block] = position as u32;
@@ -87,6 +90,8 @@ impl Flow {
         }
         flow.find_dominators();
         flow.number_subtrees();
+        let ends = flow.order.iter().copied().filter(|&block| exits[block] == Exit::End);
+        flow.last_certain = ends.reduce(|a, b| flow.meet(a, b)).unwrap_or(Block::ENTRY);
         let enters_sideways = |&block: &Block| flow.latches(block).any(|latch| !flow.dominates(block, latch));
         flow.irreducible = flow.order.iter().any(enters_sideways);
         if !flow.irreducible {
@@ -97,6 +102,10 @@ impl Flow {
 
     pub fn dominates(&self, above: Block, below: Block) -> bool {
         self.subtree[above].contains(&self.subtree[below].start)
+    }
+
+    pub fn always_runs(&self, block: Block) -> bool {
+        self.dominates(block, self.last_certain)
     }
 
     pub fn dominated_count(&self, block: Block) -> usize {

@@ -157,8 +157,16 @@ pub struct Resources {
     pub samplers: Vec<SamplerDescriptor>,
     /// Set if the program looks addresses up on the device, in [`Placements::mappings`].
     pub lookups: Option<Usage>,
-    /// The first scalar load that found no memory, and so gave zeros.
-    pub missing: Option<(CodeOffset, Address)>,
+    pub missing: Option<Missing>,
+}
+
+/// A scalar load that found no memory, and so gave zeros.
+#[derive(Clone, Copy, Debug)]
+pub struct Missing {
+    pub load: CodeOffset,
+    pub address: Address,
+    /// Every path through the program makes the load. The host runs the others too, in case.
+    pub is_certain: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

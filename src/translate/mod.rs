@@ -84,9 +84,9 @@ impl Lifted {
             (refusals, sites) => return Err([refusals, sites.err().unwrap_or_default()].concat()),
         };
         let on_device = graph.reach(graph.roots(), |value| !graph.is_draw_uniform(value));
-        let binder = Binder::new(&graph, &on_device, sites, entry.inputs).map_err(|refusal| vec![refusal])?;
-        let (attributes, alignment) = (Attributes::find(&graph, &on_device), Alignment::new(&graph));
         let flow = Flow::new(&graph.exits);
+        let binder = Binder::new(&graph, &flow, &on_device, sites, entry.inputs).map_err(|refusal| vec![refusal])?;
+        let (attributes, alignment) = (Attributes::find(&graph, &on_device), Alignment::new(&graph));
         let lanes = program.setup.wave.lanes();
         let is_one_wave = entry.inputs.threads() <= lanes;
         let structure = match (form, flow.irreducible) {

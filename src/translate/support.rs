@@ -2,7 +2,7 @@
 
 use super::graph::{Graph, Marks, Node};
 use crate::analysis::Program;
-use crate::isa::micro::{ExportTarget, Op, Parameter};
+use crate::isa::micro::{Op, Parameter};
 use crate::refusal::{Refusal, RefusalKind, Stage};
 
 pub fn refusals(graph: &Graph, live: &Marks, program: &Program) -> Vec<Refusal> {
@@ -27,9 +27,6 @@ fn obstacle(node: &Node, stage: Stage) -> Option<&'static str> {
             "reads a single vertex's attribute, which wgpu does not give a pixel"
         }
         Op::Export(_) if stage == Stage::Compute => "exports from a compute program",
-        Op::Export(export) if export.target == ExportTarget::Depth && export.channels[1].is_some() => {
-            "exports a stencil reference, which wgpu cannot take from a pixel"
-        }
         ref op if op.uses_lds() && stage != Stage::Compute => "uses LDS, which only a workgroup or an NGG group has",
         _ => return None,
     })

@@ -8,7 +8,8 @@ use super::{Binder, Bindings};
 use crate::isa::micro::{Dimension, ImageAction, Level, Op};
 use crate::pm4::layout::SurfaceLayout;
 use crate::pm4::{
-    BorderColour, Format, ImageDescriptor, ImageKind, Numeric, Packing, Reduction, SamplerDescriptor, Select, Wrap,
+    BorderColour, Filter, Format, ImageDescriptor, ImageKind, Numeric, Packing, Reduction, SamplerDescriptor, Select,
+    Wrap,
 };
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::graph::Graph;
@@ -193,7 +194,9 @@ fn texture_shape(
     let beyond_host = |sampler: &&SamplerDescriptor| {
         let odd_wrap =
             sampler.wrap[..wrapped_axes].iter().any(|&wrap| wrap.uses_border() || wrap == Wrap::MirrorOnceToEdge);
-        program_needs_texels || is_integer || odd_wrap || sampler.reduction != Reduction::Blend
+        let blends = sampler.mag_filter == Filter::Linear || sampler.min_filter == Filter::Linear;
+        let has_seams = site.dimension == Dimension::Cube && blends && !sampler.seamless_cube;
+        program_needs_texels || has_seams || is_integer || odd_wrap || sampler.reduction != Reduction::Blend
     };
     let clamps_reference = image.is_some_and(ImageDescriptor::clamps_reference);
     let by_texel = sampler.filter(beyond_host).map(|sampler| TexelFilter::new(sampler, clamps_reference));

@@ -13,6 +13,7 @@ use self::constants::{BufferRecord, Layout, Record, StoredRecord, TextureRecord}
 use self::prelude::{Outcome, Prelude, Word};
 use self::sites::{BufferSite, Origin, Sites};
 use self::variant::{BufferShape, Home, Variant};
+use super::flow::Flow;
 use super::graph::{Graph, Marks};
 use super::interface::{
     Frame, GuestRange, HostTexture, Inputs, Invocation, MOST_LOOKUP_MAPPINGS, Placements, Resources, ScalarMemory,
@@ -54,7 +55,7 @@ pub struct Bindings {
 
 impl Binder {
     /// `on_device` is what the module computes, and the draw-uniform values at its edge.
-    pub fn new(graph: &Graph, on_device: &Marks, sites: Sites, inputs: Inputs) -> Result<Self, Refusal> {
+    pub fn new(graph: &Graph, flow: &Flow, on_device: &Marks, sites: Sites, inputs: Inputs) -> Result<Self, Refusal> {
         let is_hoisted = |&value: &Value| graph.is_draw_uniform(value) && graph.constant(value).is_none();
         let values: Vec<Value> = on_device.iter().filter(is_hoisted).collect();
         let layout = Layout::new(inputs, &sites, values.len());
@@ -63,7 +64,7 @@ impl Binder {
             let message = format!("the program needs {bytes} bytes of per-draw constants, and the limit is {limit}");
             return Err(Refusal::new(RefusalKind::InputLimit, message, "Step through it in the debugger."));
         }
-        let prelude = Prelude::new(graph, values.iter().copied().chain(sites.words()));
+        let prelude = Prelude::new(graph, flow, values.iter().copied().chain(sites.words()));
         Ok(Self {
             hoisted_words: values.iter().map(|&value| prelude.place(value)).collect(),
             hoisted: values.into_iter().zip(layout.hoisted..).collect(),

@@ -6,12 +6,17 @@ use crate::capture::Address;
 use crate::isa::micro::{Binary, Half, Op, Place, Ternary, Type, Unary, Value};
 use crate::pm4::BufferDescriptor;
 use crate::refusal::CodeOffset;
+use crate::translate::flow::Flow;
 use crate::translate::graph::{Graph, Input, Node};
-use crate::translate::interface::{Invocation, ScalarMemory};
+use crate::translate::interface::{Invocation, Missing, ScalarMemory};
 
 /// A place in [`Outcome::words`].
 #[derive(Clone, Copy, Debug)]
 pub struct Word(u32);
+
+/// A load's instruction, and whether every path runs it.
+#[derive(Clone, Copy)]
+struct Origin(CodeOffset, bool);
 
 enum Step {
     UserData(u8),
@@ -20,8 +25,8 @@ enum Step {
     Binary(Binary, Word, Word),
     Ternary(Ternary, [Word; 3]),
     Select([Word; 3]),
-    Load { base: [Word; 2], offset: Word, words: u8, origin: CodeOffset },
-    BufferLoad { descriptor: [Word; 4], offset: Word, words: u8, origin: CodeOffset },
+    Load { base: [Word; 2], offset: Word, words: u8, origin: Origin },
+    BufferLoad { descriptor: [Word; 4], offset: Word, words: u8, origin: Origin },
 }
 
 #[derive(Default)]
@@ -34,7 +39,7 @@ pub struct Prelude {
 
 pub struct Outcome {
     words: Vec<u32>,
-    pub missing: Option<(CodeOffset, Address)>,
+    pub missing: Option<Missing>,
 }
 
 impl Outcome {
@@ -42,7 +47,7 @@ impl Outcome {
         self.words[word.0 as usize]
     }
 
-    fn load(&mut self, to: Word, count: usize, address: Address, origin: CodeOffset, memory: &mut dyn ScalarMemory) {
+    fn load(&mut self, to: Word, count: usize, address: Address, origin: Origin, memory: &mut dyn ScalarMemory) {
         let address = Address::new(address.get() & !3);
         let words = &mut self.words[to.0 as usize..][..count];
         if count == 0 || memory.read_words(address, words) {
@@ -52,7 +57,9 @@ impl Outcome {
         for (word, offset) in words.chunks_mut(1).zip((0..).step_by(4)) {
             if !memory.read_words(address + offset, word) {
                 word[0] = 0;
-                self.missing = self.missing.or((offset == 0).then_some((origin, address)));
+                if offset == 0 && self.missing.is_none_or(|earlier| origin.1 && !earlier.is_certain) {
+                    self.missing = Some(Missing { load: origin.0, address, is_certain: origin.1 });
+                }
             }
         }
     }
@@ -60,7 +67,7 @@ impl Outcome {
 
 impl Prelude {
     /// Computes `wanted`, which must all be draw-uniform.
-    pub fn new(graph: &Graph, wanted: impl Iterator<Item = Value>) -> Self {
+    pub fn new(graph: &Graph, flow: &Flow, wanted: impl Iterator<Item = Value>) -> Self {
         let mut prelude = Self::default();
         for value in graph.reach(wanted, |_| true).iter() {
             let next = Word(prelude.initial.len() as u32);
@@ -70,7 +77,7 @@ impl Prelude {
                 ref node => {
                     let words = if let Node::Pure(Op::Load { unit, .. }) = node { unit.words() } else { 1 };
                     prelude.initial.extend(std::iter::repeat_n(graph.constant(value).unwrap_or(0), words));
-                    prelude.steps.extend(prelude.step(graph, value).map(|step| (next, step)));
+                    prelude.steps.extend(prelude.step(graph, flow, value).map(|step| (next, step)));
                     next
                 }
             };
@@ -83,8 +90,9 @@ impl Prelude {
         self.places[&value]
     }
 
-    fn step(&self, graph: &Graph, value: Value) -> Option<Step> {
-        let (place, origin) = (|value| self.place(value), graph.facts(value).origin);
+    fn step(&self, graph: &Graph, flow: &Flow, value: Value) -> Option<Step> {
+        let (place, origin) =
+            (|value| self.place(value), Origin(graph.facts(value).origin, flow.always_runs(graph.facts(value).block)));
         Some(match *graph.node(value) {
             Node::Input(Input::UserData(word)) => Step::UserData(word),
             Node::Pure(Op::CodeAddress { offset, half }) => Step::CodeAddress { offset, half },

@@ -37,7 +37,7 @@ impl<'a> Emitter<'a> {
         spot: &Spot<'a>,
         sampling: &Sampling,
     ) -> Texel<'a> {
-        if spot.face.is_some() {
+        if spot.face.is_some() && (sampling.compare.is_some() || texture.kind != Kind::Float) {
             self.note("a cube that is compared, or holds integers, is filtered within one face");
         }
         let sampler = Sampler { emitter: self, texture, filter, spot, sampling };

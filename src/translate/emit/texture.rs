@@ -33,6 +33,14 @@ pub struct Spot<'a> {
     pub face: Option<[Expr<'a>; 2]>,
 }
 
+impl<'a> Spot<'a> {
+    fn on_cube(&self) -> Option<Expr<'a>> {
+        let [face, _] = self.face?;
+        let [s, t] = [0, 1].map(|axis| self.axes[axis] * 2.0 - 1.0);
+        Some(direction(face, s, t))
+    }
+}
+
 impl<'a> Texture<'a> {
     pub fn axis_count(&self) -> usize {
         if self.shape.dimension == ViewDimension::D3 { 3 } else { 2 }
@@ -160,14 +168,22 @@ impl<'a> Emitter<'a> {
         let code = self.code;
         let from_steps = |steps: [Vec<Expr<'a>>; 2]| {
             let [x, y] = steps.map(|step| {
-                let texels = step.into_iter().enumerate().map(|(axis, step)| step * texture.base_size(axis));
+                let texels = step
+                    .into_iter()
+                    .enumerate()
+                    .map(|(axis, step)| step * texture.base_size(if spot.face.is_some() { 0 } else { axis }));
                 texels.fold(code.float(0.0), |sum, texels| sum + texels * texels)
             });
             x.max(y).max(f32::MIN_POSITIVE).math(MathFunction::Log2, &[]) * 0.5
         };
         let implicit = || {
+            // A point on the cube's surface moves smoothly where its face's coordinates jump.
+            let axes = spot.on_cube().map_or_else(
+                || spot.axes.clone(),
+                |point| (point * code.vector(&[code.float(0.5); 3])).parts::<3>().into(),
+            );
             let step =
-                |vertical| spot.axes.iter().map(|axis| axis.derivative(vertical, DerivativeControl::Coarse)).collect();
+                |vertical| axes.iter().map(|axis| axis.derivative(vertical, DerivativeControl::Coarse)).collect();
             if self.globals.needs.is_pixel { from_steps([false, true].map(step)) } else { code.float(0.0) }
         };
         let level = match level {
@@ -211,11 +227,9 @@ impl<'a> Emitter<'a> {
                 *coordinate = *coordinate + texels / texture.size(axis, level).convert(Kind::Float);
             }
         }
-        let (coordinate, array_index) = match (texture.shape.dimension, spot.face) {
-            (ViewDimension::Cube | ViewDimension::CubeArray, Some([face, cube])) => {
-                let [s, t] = [0, 1].map(|axis| spot.axes[axis] * 2.0 - 1.0);
-                (direction(face, s, t), (texture.shape.dimension == ViewDimension::CubeArray).then_some(cube))
-            }
+        let (coordinate, array_index) = match (texture.shape.dimension, spot.on_cube()) {
+            (ViewDimension::Cube, Some(point)) => (point, None),
+            (ViewDimension::CubeArray, Some(point)) => (point, spot.face.map(|[_, cube]| cube)),
             _ => (code.vector(&spot.axes), spot.layer),
         };
         let sample = |gather| {

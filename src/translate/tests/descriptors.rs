@@ -85,3 +85,10 @@ fn an_image_descriptor_that_changes_by_loop_trip_is_refused_by_name() {
          between loop trips, waves or lanes"
     );
 }
+
+#[test]
+fn a_load_through_a_null_pointer_in_a_branch_not_taken_refuses_nothing() {
+    let text = "v_mov_b32 v1, 7; s_cmp_eq_u64 s[4:5], 0; s_cbranch_scc1 skip
+                s_load_dword s10, s[4:5], 64; v_mov_b32 v1, s10; skip:";
+    assert_eq!(run(Scene::new(), text, 4, &[0, 0]), [7; 4]);
+}
