@@ -121,7 +121,7 @@ impl Capture {
         opening.start()
     }
 
-    /// Loads a file that something else is still writing, until [`Self::stop_following`].
+    /// Loads a file that something else is still writing, until [`Self::cancel`].
     pub fn follow(path: &Path) -> io::Result<Self> {
         Opening { path: Some(path.into()), waits_for_growth: true, ..Opening::stream(File::open(path)?) }.start()
     }
@@ -177,11 +177,6 @@ impl Capture {
                 control.status.state = LoadState::Cancelled;
             }
         });
-    }
-
-    /// Reads what the followed file holds by now, then ends.
-    pub fn stop_following(&self) {
-        self.0.update(|control| control.waits_for_growth = false);
     }
 
     /// Stops reading once this many frames are loaded. A program that writes into a pipe then has to wait.

@@ -27,7 +27,6 @@ struct Source {
 impl Read for Source {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         loop {
-            // Asked before reading, so that bytes written just before following stopped are still seen.
             let following = self.shared.upgrade().is_some_and(|shared| shared.control.lock().waits_for_growth);
             let count = self.reader.read(into)?;
             if count > 0 || !following {

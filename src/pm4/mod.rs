@@ -19,4 +19,4 @@ pub use packet::{Header, Packet, PacketField, PacketOpcode};
 pub use register::Register;
 pub use register_table::{FieldInfo, RegisterInfo};
 pub use registers::Registers;
-pub use walk::{Action, CommandMemory, PacketRef, QueueState, RegisterOrigin, Step, Walker};
+pub use walk::{Action, CommandMemory, QueueState, Step, Walker};

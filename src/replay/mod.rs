@@ -24,13 +24,10 @@ mod tests;
 pub mod whatif;
 mod worker;
 
-pub(crate) use crate::capture::{EventId, FrameId};
 pub use engine::{Activity, Engine, Pending, Status};
 pub use error::ReplayError;
 pub use execute::{Call, Executed};
-pub use export::ExportError;
 pub use history::Touch;
-pub use inspect::Totals;
 pub use journal::Journal;
 pub use replayer::{Position, Progress, Replayer, Spent};
 pub use search::Condition;

@@ -174,8 +174,9 @@ fn a_followed_file_grows_past_a_half_written_record() {
     let status = capture.wait_for_record(8, PATIENCE);
     assert_eq!((status.state, status.readable_bytes), (LoadState::Loading, 28));
     file.write_all(&bytes[60..]).unwrap();
-    capture.stop_following();
-    assert_eq!(capture.wait().state, load(bytes).state);
+    let status = capture.wait_for_record(28, PATIENCE);
+    assert_eq!((status.state, status.readable_bytes), (LoadState::Loading, bytes.len() as u64));
+    assert_eq!(listing(&capture)[1], format!("write 64 at {BASE}"));
 }
 
 /// An endless run of frame records.

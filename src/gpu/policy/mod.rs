@@ -12,4 +12,4 @@ mod tests;
 
 pub use catalog::{Catalog, Novelty, PipelineId, TextureId};
 pub use keys::{Content, PipelineKey, TextureKey};
-pub use tables::{Counts, Decision, Drain, DrainCause, Limits, Policy, Tables, Upload};
+pub use tables::{Counts, Decision, Drain, DrainCause, Limits, Policy, Tables};

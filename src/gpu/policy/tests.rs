@@ -1,5 +1,6 @@
 //! Tests of the tables, on traces of binds.
 
+use super::tables::Upload;
 use super::*;
 use crate::capture::Address;
 

@@ -13,7 +13,7 @@ mod tests;
 mod transfers;
 
 pub use calls::IndirectDraws;
-pub use queue::{PacketRef, QueueState, RegisterOrigin};
+pub use queue::{PacketRef, QueueState};
 
 use self::stream::Stream;
 use super::state::{DispatchCall, DrawCall};

@@ -17,9 +17,11 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 pub use entries::{Event, EventKind, Marks, Outcome, ProgramId, Work};
-pub use outline::{Frame, Label, Marker, Outline, Submission};
+pub use outline::Outline;
+#[cfg(test)]
+pub use outline::{Frame, Marker, Submission};
 pub(super) use residency::Bound;
-pub use residency::{Build, DrainRecord, PipelineHistory, Residency, Stay, TextureHistory};
+pub use residency::{Build, DrainRecord, Residency, TextureHistory};
 pub use tally::Tally;
 
 use crate::analysis::{Program, ProgramHash};
@@ -138,12 +140,6 @@ impl Journal {
         let mut events: Vec<_> = self.binds().filter(|&(_, id)| wanted(id)).map(|(event, _)| event).collect();
         events.dedup();
         events
-    }
-
-    /// Reads every drawn event, so keep the answer.
-    pub fn events_with_program(&self, program: ProgramId) -> Vec<EventId> {
-        let using = self.outcomes(EventId::ALL).filter(|(_, outcome)| outcome.programs.contains(&Some(program)));
-        using.map(|(event, _)| event).collect()
     }
 
     /// Counts a use of `record`'s program, which is listed if it is new.

@@ -199,10 +199,11 @@ impl Residency {
         let index = self.drains.len() as u32;
         let end = |stay: &mut Stay| (stay.released, stay.drain) = (Some(event), Some(index));
         for texture in &drain.textures {
-            self.textures[texture.0 as usize].stays.last_mut().map(end);
+            self.textures[texture.0 as usize].stays.last_mut().into_iter().for_each(end);
         }
         for pipeline in &drain.pipelines {
-            self.pipelines[pipeline.0 as usize].builds.last_mut().map(|build| end(&mut build.stay));
+            let builds = &mut self.pipelines[pipeline.0 as usize].builds;
+            builds.last_mut().into_iter().for_each(|build| end(&mut build.stay));
         }
         let (rebuilt_pipelines, reuploaded_textures, reuploaded_bytes) = (0, 0, 0);
         let drain = drain.clone();

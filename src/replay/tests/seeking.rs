@@ -1,7 +1,8 @@
 use super::*;
 use crate::capture::{EventId, FrameId, Span};
 use crate::gpu::policy::{Decision, Tables};
-use crate::replay::{ReplayError, Totals};
+use crate::replay::ReplayError;
+use crate::replay::inspect::Totals;
 
 #[derive(Debug, PartialEq)]
 struct Observed {
