@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use egui::{Align2, Frame, Id, Modal};
+use egui::{Align2, Frame, Id};
 
 use super::saving::Kind;
 use super::{Files, Next, fail, file_name, opening};
@@ -31,7 +31,7 @@ enum Answer {
 
 /// The buttons are the likeliest answer, another, and then the one that Escape gives.
 fn ask(ctx: &egui::Context, title: &str, text: &str, buttons: [Option<&str>; 3]) -> Option<Answer> {
-    let modal = Modal::new(Id::unique(title)).show(ctx, |ui| {
+    let modal = widgets::modal(ctx, title).show(ctx, |ui| {
         ui.set_width(460.0);
         ui.heading(title);
         ui.label(text);
