@@ -172,10 +172,13 @@ struct Camera {
     zoom: f32,
 }
 
+/// The edges as thin quads, and where each vertex lands.
+type Projection = (Arc<Mesh>, Vec<Option<Pos2>>);
+
 #[derive(Default)]
 struct Wireframe {
     camera: Camera,
-    drawn: Memo<(EventId, u32, Camera, Rect, bool), (Arc<Mesh>, Vec<Option<Pos2>>)>,
+    drawn: Memo<(EventId, u32, Camera, Rect, bool), Projection>,
 }
 
 impl Wireframe {
@@ -236,8 +239,8 @@ impl Wireframe {
     }
 }
 
-/// The edges as thin quads, and where each vertex lands. `screen` is where -1..1 lies.
-fn project(shaded: &Shaded, camera: Camera, screen: Rect, colour: egui::Color32) -> (Arc<Mesh>, Vec<Option<Pos2>>) {
+/// `screen` is where -1..1 lies.
+fn project(shaded: &Shaded, camera: Camera, screen: Rect, colour: egui::Color32) -> Projection {
     let positions = camera.orbit.map_or_else(|| shaded.positions.clone(), |orbit| orbited(shaded, orbit));
     let place = |clip: Vec4| screen.center() + vec2(clip.x, clip.y) / clip.w * screen.size() / 2.0;
     let in_front = |from: Vec4, to: Vec4| {

@@ -57,11 +57,14 @@ enum View {
     Drains,
 }
 
+type Builds = Vec<(PipelineId, Build)>;
+
 #[derive(Default)]
 pub struct PipelinesPanel {
     view: View,
     history: History,
-    builds: Memo<(Stamp, Option<EventId>), Vec<(PipelineId, Build)>>,
+    /// Those cached at an event, or without one, all.
+    builds: Memo<(Stamp, Option<EventId>), Builds>,
     build_table: Table,
     drain_table: Table,
 }

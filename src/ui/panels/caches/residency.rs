@@ -1,6 +1,8 @@
 //! Residency: each texture's life in the table, what fills the budget now, and whether each frame fits in it.
 
-use egui::{Align2, FontId, Rect, Role, Sense, Ui, WidgetInfo, vec2};
+use std::sync::Arc;
+
+use egui::{Align2, FontId, Mesh, Rect, Role, Sense, Ui, WidgetInfo, vec2};
 use egui_plot::{Line, PlotPoints, VLine};
 
 use super::study::Study;
@@ -21,6 +23,8 @@ use crate::ui::widgets::{self, Explained, Icon};
 
 /// A texture idle for this many frames has the treemap's palest colour.
 const LONG_IDLE_FRAMES: f32 = 30.0;
+/// The least room for a name in the treemap.
+const NAMED_TILE: egui::Vec2 = vec2(52.0, 20.0);
 const MOST_PLOTTED_FRAMES: usize = 600;
 
 /// The kept textures as of one event, the largest first.
@@ -40,7 +44,7 @@ pub struct ResidencyPanel {
     study: Study<(Vec<u64>, Option<Thrash>)>,
     all: Memo<Stamp, Vec<TextureId>>,
     kept: Memo<(Stamp, EventId), Kept>,
-    pieces: Memo<(Stamp, EventId, Rect, u64), Vec<Rect>>,
+    tiles: Memo<(Stamp, EventId, Rect, bool), Tiles>,
 }
 
 impl Panel for ResidencyPanel {
@@ -66,7 +70,7 @@ impl Panel for ResidencyPanel {
                 widgets::section(left, &format!("The budget at event {}", event.0)).on_hover_text(
                     "Area is bytes. The longer a texture has been idle, the paler it is; waste is amber.",
                 );
-                treemap(left, cx, kept, &mut self.pieces);
+                treemap(left, cx, kept, &mut self.tiles);
                 widgets::section(right, "Working set of each frame").explained(Term::WorkingSet);
                 working_sets(right, cx, studied.map_or(&[], |(sets, _)| sets));
             });
@@ -121,12 +125,12 @@ fn waste(ui: &mut Ui, cx: &mut Context, waste: &Waste) {
     }
 }
 
-fn treemap(ui: &mut Ui, cx: &mut Context, kept: &Kept, pieces: &mut Memo<(Stamp, EventId, Rect, u64), Vec<Rect>>) {
+fn treemap(ui: &mut Ui, cx: &mut Context, kept: &Kept, tiles: &mut Memo<(Stamp, EventId, Rect, bool), Tiles>) {
     let palette = Palette::of(ui);
     let (response, painter) = ui.allocate_painter(ui.available_size() - vec2(8.0, 0.0), Sense::CLICK);
     response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Treemap of the budget"));
     painter.rect_filled(response.rect, RADIUS, palette.sunken);
-    let (budget, used) = (cx.setup().texture_budget, kept.textures.iter().map(|piece| piece.bytes).sum::<u64>());
+    let (budget, used) = (cx.setup().texture_budget, cx.journal.residency.counts_at(cx.selection.event).kept_bytes);
     // A nearly empty budget is drawn short, or the textures would be too small to tell apart.
     let share = if used == 0 { 0.0 } else { (used as f32 / budget as f32).clamp(0.75, 1.0) };
     let (filled, free) = response.rect.split_left_right_at_fraction(share);
@@ -135,47 +139,62 @@ fn treemap(ui: &mut Ui, cx: &mut Context, kept: &Kept, pieces: &mut Memo<(Stamp,
         let text = format!("{} free{scale}", format::bytes(budget.saturating_sub(used)));
         painter.text(free.center(), Align2::CENTER_CENTER, text, FontId::proportional(11.0), palette.weak);
     }
-    let rects = pieces.get((Stamp::of(cx.journal), cx.selection.event, filled, budget), || {
-        widgets::treemap(&kept.textures.iter().map(|piece| piece.bytes).collect::<Vec<_>>(), filled)
-    });
-    let mut mesh = egui::Mesh::default();
-    for (piece, rect) in kept.textures.iter().zip(rects.iter()) {
-        let is_waste =
-            [&kept.waste.other_sampler, &kept.waste.stale].iter().any(|ids| ids.binary_search(&piece.id).is_ok());
-        let strength = if piece.idle_frames == 0 {
-            0.55
-        } else {
-            0.32 - 0.2 * (piece.idle_frames as f32 / LONG_IDLE_FRAMES).min(1.0)
-        };
-        let colour = palette.panel.lerp_to_gamma(if is_waste { palette.warning } else { palette.texture }, strength);
-        mesh.add_colored_rect(rect.shrink(0.5f32.min(rect.size().min_elem() / 6.0)), colour);
+    let key = (Stamp::of(cx.journal), cx.selection.event, filled, ui.visuals().dark_mode);
+    let tiles = &*tiles.get(key, || Tiles::new(kept, filled, palette));
+    painter.add(egui::Shape::Mesh(tiles.mesh.clone()));
+    // The largest come first, so the tiles that have room for a name do too.
+    for (piece, rect) in
+        kept.textures.iter().zip(&tiles.rects).take_while(|(_, rect)| rect.area() > NAMED_TILE.x * NAMED_TILE.y)
+    {
+        if rect.width() > NAMED_TILE.x && rect.height() > NAMED_TILE.y {
+            let line = rect.with_max_y(rect.top() + NAMED_TILE.y).shrink2(vec2(4.0, 0.0));
+            widgets::paint_truncated(
+                ui,
+                line,
+                &cx.name(&Link::Texture(piece.id)),
+                FontId::proportional(11.0),
+                palette.strong,
+            );
+        }
     }
-    painter.add(mesh);
-    for (piece, &rect) in kept.textures.iter().zip(rects.iter()) {
-        let link = Link::Texture(piece.id);
-        if rect.width() > 52.0 && rect.height() > 20.0 {
-            let line = rect.with_max_y(rect.top() + 20.0).shrink2(vec2(4.0, 0.0));
-            widgets::paint_truncated(ui, line, &cx.name(&link), FontId::proportional(11.0), palette.strong);
-        }
-        let is_hovered = response.hover_pos().is_some_and(|pointer| rect.contains(pointer));
-        if is_hovered || cx.selection.texture == Some(piece.id) {
-            painter.rect_stroke(rect, 0, (1.5, palette.strong), egui::StrokeKind::Inside);
-        }
-        if is_hovered {
-            let idle = if piece.idle_frames == 0 {
-                "bound in this frame".to_owned()
-            } else {
-                format!("idle for {}", format::counted(piece.idle_frames as usize, "frame"))
+    let selected = cx.selection.texture.and_then(|id| kept.textures.iter().position(|piece| piece.id == id));
+    let hovered = response.hover_pos().and_then(|pointer| tiles.rects.iter().position(|rect| rect.contains(pointer)));
+    for index in selected.into_iter().chain(hovered) {
+        painter.rect_stroke(tiles.rects[index], 0, (1.5, palette.strong), egui::StrokeKind::Inside);
+    }
+    let Some(piece) = hovered.map(|index| &kept.textures[index]) else { return };
+    let (link, size) = (Link::Texture(piece.id), format::bytes(piece.bytes));
+    let idle = match piece.idle_frames {
+        0 => "bound in this frame".to_owned(),
+        frames => format!("idle for {}", format::counted(frames as usize, "frame")),
+    };
+    if response.on_hover_text_at_pointer(format!("{}\n{size}, {idle}", cx.name(&link))).clicked() {
+        cx.go(link);
+    }
+}
+
+/// The treemap of [`Kept`], with a rectangle for each of its textures.
+struct Tiles {
+    rects: Vec<Rect>,
+    mesh: Arc<Mesh>,
+}
+
+impl Tiles {
+    fn new(kept: &Kept, whole: Rect, palette: &Palette) -> Self {
+        let rects = widgets::treemap(&kept.textures.iter().map(|piece| piece.bytes).collect::<Vec<_>>(), whole);
+        let mut mesh = Mesh::default();
+        for (piece, rect) in kept.textures.iter().zip(&rects) {
+            let is_waste =
+                [&kept.waste.other_sampler, &kept.waste.stale].iter().any(|ids| ids.binary_search(&piece.id).is_ok());
+            let strength = match piece.idle_frames {
+                0 => 0.55,
+                frames => 0.32 - 0.2 * (frames as f32 / LONG_IDLE_FRAMES).min(1.0),
             };
-            response.clone().on_hover_text_at_pointer(format!(
-                "{}\n{}, {idle}",
-                cx.name(&link),
-                format::bytes(piece.bytes)
-            ));
-            if response.clicked() {
-                cx.go(link);
-            }
+            let colour =
+                palette.panel.lerp_to_gamma(if is_waste { palette.warning } else { palette.texture }, strength);
+            mesh.add_colored_rect(rect.shrink(0.5f32.min(rect.size().min_elem() / 6.0)), colour);
         }
+        Self { rects, mesh: Arc::new(mesh) }
     }
 }
 

@@ -22,6 +22,9 @@ pub enum Row {
     Event(EventId),
 }
 
+/// A row and its depth.
+type Indented = (Row, u8);
+
 #[derive(Default)]
 pub struct Tree {
     /// Frames that the user opened.
@@ -30,7 +33,7 @@ pub struct Tree {
     revealed: Option<FrameId>,
     closed_markers: BTreeSet<usize>,
     changes: u64,
-    rows: Memo<(u64, u32, u32, usize), Vec<(Row, u8)>>,
+    rows: Memo<(u64, u32, u32, usize), Vec<Indented>>,
 }
 
 impl Tree {
@@ -55,8 +58,7 @@ impl Tree {
         self.changes += 1;
     }
 
-    /// Each row with its depth.
-    pub fn rows(&mut self, outline: &Outline) -> &[(Row, u8)] {
+    pub fn rows(&mut self, outline: &Outline) -> &[Indented] {
         self.rows.get((self.changes, outline.corrections(), outline.event_count(), outline.frames().len()), || {
             let mut rows = Vec::new();
             for frame in (0..outline.frames().len() as u32).map(FrameId) {
@@ -71,7 +73,7 @@ impl Tree {
     }
 }
 
-fn expand(outline: &Outline, frame: FrameId, closed_markers: &BTreeSet<usize>, rows: &mut Vec<(Row, u8)>) {
+fn expand(outline: &Outline, frame: FrameId, closed_markers: &BTreeSet<usize>, rows: &mut Vec<Indented>) {
     const DEEPEST: usize = 6;
     let (events, markers) = (&outline.frames()[frame.0 as usize].events, outline.markers());
     let mut submissions = outline.submissions_of(frame).peekable();
