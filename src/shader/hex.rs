@@ -3,6 +3,7 @@
 //! Text that could be read in two ways is rejected with its line, never guessed at.
 
 use super::dump::words_of;
+use crate::isa::Opcode;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {problem}")]
@@ -42,15 +43,17 @@ pub(super) fn words(text: &str) -> Result<Vec<u32>, HexError> {
             (_, digits) if (is_xxd || widest > 16) && digits % 2 == 0 => {
                 bytes.extend((0..digits).step_by(2).map(|at| number(&value[at..at + 2]) as u8));
             }
-            (5..=8, 2) if value.starts_with('0') => {
-                return Err(line.error(format!("`{value}` is a byte among words; use one or the other")));
+            // A word is printed with all its leading zeros or with none.
+            (5..=8, 2..=7) if value.starts_with('0') => {
+                return Err(line.error(format!("`{value}` looks like a byte or an offset among words")));
             }
             (5..=8, _) => words.push(number(value) as u32),
-            (_, digits) if digits == widest || digits % 2 == 1 && widest > 16 => {
+            (_, digits) if digits == widest || is_xxd || widest > 16 => {
                 return Err(line.error(format!(
                     "`{value}` has {digits} digits, so its byte order is unclear; give bytes of 2 digits or words of 8"
                 )));
             }
+            // A wider value follows, and is the one to report.
             _ => {}
         }
     }
@@ -87,18 +90,20 @@ fn tokens(text: &str) -> impl Iterator<Item = &str> {
 
 fn parse_line((number, text): (usize, &str)) -> Result<Line<'_>, HexError> {
     let mut line = Line { number, had_offset: false, values: Vec::new() };
-    let end = ["//", "#", "|"].iter().filter_map(|mark| text.find(mark)).min().unwrap_or(text.len());
+    let text = without_characters(text);
+    let end = ["//", "#"].iter().filter_map(|mark| text.find(mark)).min().unwrap_or(text.len());
     let (mut text, remark) = text[..end].split_once(';').unwrap_or((&text[..end], ""));
     let is_word = |token| digits(token).is_some_and(|digits| digits.len() == 8);
     if tokens(text).next().is_some() && tokens(remark).next().is_some() && tokens(remark).all(is_word) {
         return Err(line.error("words follow `;`, which starts a comment; separate them with spaces or commas".into()));
     }
-    if let Some((offset, rest)) = text.split_once(':').filter(|(offset, _)| is_offset(offset)) {
-        (text, line.had_offset) = (rest, !offset.is_empty());
+    if let Some((_, rest)) = text.split_once(':').filter(|(offset, _)| is_offset(offset)) {
+        (text, line.had_offset) = (rest, true);
     }
-    text = without_gutter(text);
+    text = without_assembly(text);
     // What comes before `=` declares an array.
-    text = text.split_once('=').map_or(text, |(_, values)| values);
+    let opens_array = |(_, values): &(&str, &str)| values.trim().is_empty() || values.trim().starts_with(['{', '[']);
+    text = text.split_once('=').filter(opens_array).map_or(text, |(_, values)| values);
     for token in tokens(text) {
         let problem = || match token {
             "*" => "`*` stands for repeated lines; dump them all, as `hexdump -v` does".to_owned(),
@@ -116,16 +121,24 @@ fn is_offset(text: &str) -> bool {
         && before_symbol.next().is_none()
 }
 
-/// Cuts off a column of characters or of assembly that follows the numbers after a wide gap.
-fn without_gutter(text: &str) -> &str {
-    let is_gutter = |rest: &str| {
-        let first = rest.split_whitespace().next().unwrap_or_default();
-        tokens(first).any(|token| digits(token).is_none()) && (rest.contains(['.', '_']) || first == "exp")
-    };
-    let numbers_start = text.len() - text.trim_start().len();
-    let mut gaps = text.match_indices("  ").chain(text.match_indices('\t')).map(|(at, _)| at).collect::<Vec<_>>();
-    gaps.sort_unstable();
-    gaps.into_iter().find(|&at| at > numbers_start && is_gutter(&text[at..])).map_or(text, |at| &text[..at])
+/// Cuts off the column of characters that `hexdump -C` and `xxd` print, which may look like anything.
+fn without_characters(text: &str) -> &str {
+    let is_xxd = text.split_once(": ").is_some_and(|(offset, rest)| is_offset(offset) && rest.find(' ') == Some(4));
+    let gap = if is_xxd { "  " } else { "  |" };
+    text.trim_start()
+        .split_once(gap)
+        .filter(|_| is_xxd || text.trim_end().ends_with('|'))
+        .map_or(text, |(numbers, _)| numbers)
+}
+
+/// Cuts off the instruction that follows the numbers in a listing.
+fn without_assembly(text: &str) -> &str {
+    let mut words = text.split_whitespace();
+    let first_other = words.find(|word| tokens(word).any(|token| digits(token).is_none()));
+    let mnemonic = first_other.filter(|word| Opcode::from_mnemonic(word).is_some());
+    let numbers =
+        mnemonic.and_then(|mnemonic| text.split(mnemonic).next()).filter(|numbers| !numbers.trim().is_empty());
+    numbers.unwrap_or(text)
 }
 
 /// Whether each line's first number counts the bytes or the words of the lines before it.

@@ -1,5 +1,6 @@
 //! The opcode table, which drives decoding, printing, register writes and coverage.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::LazyLock;
 
@@ -216,9 +217,11 @@ impl Opcode {
 
     /// Finds a mnemonic in either case, with or without its encoding suffix.
     pub fn from_mnemonic(name: &str) -> Option<Self> {
+        static BY_NAME: LazyLock<HashMap<&str, Opcode>> =
+            LazyLock::new(|| Opcode::ALL.iter().map(|&opcode| (opcode.mnemonic(), opcode)).collect());
         let name = name.to_ascii_lowercase();
         let bare = ["_e32", "_e64", "_sdwa", "_dpp"].iter().find_map(|suffix| name.strip_suffix(suffix));
-        Self::ALL.iter().copied().find(|opcode| opcode.mnemonic() == bare.unwrap_or(&name))
+        BY_NAME.get(bare.unwrap_or(&name)).copied()
     }
 
     pub(super) fn find(target: Target, encoding: Encoding, code: u32) -> Option<Self> {

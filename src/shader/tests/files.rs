@@ -34,7 +34,7 @@ fn hex_text_is_read_as_people_paste_it() {
         "ff 03 80 be 80 00 00 00 00 00 80 bf 00 00 81 bf",
         "[0xff,0x3,0x80,0xbe,0x80,0,0,0]\n[0,0,0x80,0xbf,0,0,0x81,0xbf]",
         "00000000  ff 03 80 be 80 00 00 00  00 00 80 bf 00 00 81 bf  |................|\n00000010",
-        "00000000: ff03 80be 8000 0000 0000 80bf 0000 81bf  ................",
+        "00000000: ff03 80be 8000 0000 0000 80bf 0000 81bf  ab;.#..  .......",
         "ff0380be80000000000080bf\n000081bf",
     ] {
         assert_eq!(words(text), Ok(WORDS.to_vec()), "{text}");
@@ -51,7 +51,10 @@ fn text_that_is_wrong_or_unclear_is_rejected_with_its_line() {
             "0000 bf81",
             "line 1: `bf81` has 4 digits, so its byte order is unclear; give bytes of 2 digits or words of 8",
         ),
-        ("bf800000\n00 00 81 bf", "line 2: `00` is a byte among words; use one or the other"),
+        ("bf800000\n00 00 81 bf", "line 2: `00` looks like a byte or an offset among words"),
+        ("0000 bf800000\n0100 bf810000", "line 1: `0000` looks like a byte or an offset among words"),
+        ("bf800000|bf810000", "line 1: `bf800000|bf810000` is not hex"),
+        ("pc=100 bf810000", "line 1: `pc=100` is not hex"),
         ("bf800000; bf810000", "line 1: words follow `;`, which starts a comment; separate them with spaces or commas"),
         (
             "0000: bf800000\n*\n0100: bf810000",

@@ -25,6 +25,8 @@ use crate::ui::widgets::{self, Cell, Column, Explained, Icon, Rows, Table};
 /// A cause shows this many of its programs, and a program this many problems. Its report has them all.
 const MOST_CASES: usize = 20;
 const MOST_PROBLEMS: usize = 100;
+/// A narrower panel has its causes in a row above, and not in a table beside.
+const TABLE_FROM_WIDTH: f32 = 800.0;
 
 /// One program with all its problems, or one refusal that concerns no program.
 struct Case {
@@ -136,10 +138,16 @@ impl Panel for RefusalsPanel {
         let chosen = causes.iter().position(|cause| Some(cause.name) == self.chosen);
         let concerns_selection = |cause: &Cause| cause.cases.iter().any(|&case| cases[case].is_selected(cx));
         let shown = chosen.or_else(|| causes.iter().position(concerns_selection)).unwrap_or(0);
-        let side = egui::Panel::left("causes").frame(egui::Frame::NONE).resizable(true);
-        side.default_size(290.0_f32.min(0.4 * ui.available_width()))
-            .show(ui, |ui| self.causes(ui, cx, &findings, shown));
-        egui::CentralPanel::no_frame().frame(widgets::side_frame()).show(ui, |ui| {
+        let is_wide = ui.available_width() >= TABLE_FROM_WIDTH;
+        if is_wide {
+            let side = egui::Panel::left("causes").frame(egui::Frame::NONE).resizable(true);
+            side.default_size(310.0).show(ui, |ui| self.causes(ui, cx, &findings, shown));
+        } else if causes.len() > 1 {
+            self.causes_in_a_row(ui, causes, shown);
+        }
+        let frame = if is_wide { widgets::side_frame() } else { egui::Frame::NONE };
+        egui::CentralPanel::no_frame().frame(frame).show(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = 2.0;
             let (mut listed, others): (Vec<_>, Vec<_>) =
                 causes[shown].cases.iter().map(|&case| &cases[case]).partition(|case| case.is_selected(cx));
             listed.extend(others);
@@ -188,7 +196,7 @@ impl RefusalsPanel {
 
     fn causes(&mut self, ui: &mut Ui, cx: &mut Context, findings: &Findings, shown: usize) {
         const COLUMNS: &[Column] = &[
-            Column::new("Cause", 150.0).explained(Term::Refusal),
+            Column::new("Cause", 170.0).explained(Term::Refusal),
             Column::number("Programs", 56.0),
             Column::number("Events", 46.0),
         ];
@@ -207,6 +215,19 @@ impl RefusalsPanel {
         if let Some(row) = self.table.body(ui, cx, &rows.version(cx.journal.refusals.all().len())) {
             self.chosen = Some(findings.causes[row].name);
         }
+    }
+
+    fn causes_in_a_row(&mut self, ui: &mut Ui, causes: &[Cause], shown: usize) {
+        ScrollArea::horizontal().id_salt("causes").show(ui, |ui| {
+            ui.horizontal(|ui| {
+                for (index, cause) in causes.iter().enumerate() {
+                    let text = format!("{} ×{}", cause.name, format::count(cause.events.max(cause.cases.len()) as u64));
+                    if ui.selectable_label(index == shown, text).clicked() {
+                        self.chosen = Some(cause.name);
+                    }
+                }
+            });
+        });
     }
 
     fn case(&mut self, ui: &mut Ui, cx: &mut Context, case: &Case) {

@@ -21,7 +21,7 @@ const COLUMNS: &[Column] = &[
     Column::number("Uses", 34.0),
     Column::new("Bound at", 108.0),
     Column::number("Bytes", 54.0),
-    Column::new("Through", 150.0),
+    Column::new("Through", 130.0),
 ];
 
 #[derive(Default)]
@@ -76,7 +76,7 @@ impl Panel for SlotsPanel {
             );
         };
         let side = egui::Panel::right("access").frame(widgets::side_frame()).resizable(true);
-        side.default_size(0.42 * ui.available_width()).show(ui, |ui| {
+        side.default_size(0.38 * ui.available_width()).show(ui, |ui| {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
                 if let Some(slot) = selected {
                     accesses(ui, cx, &viewed, slot, instruction);

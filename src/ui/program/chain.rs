@@ -63,7 +63,7 @@ fn show_link(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, link: &Definition) 
         Some(instruction) => instruction.to_string(),
         None if link.origin == Origin::UserData => {
             let words = link.registers.sgprs().filter_map(|register| program.setup.user_word(register));
-            format!("words {}", words.map(|word| word.to_string()).collect::<Vec<_>>().join(", "))
+            words.map(|word| format!("user[{word}]")).collect::<Vec<_>>().join(", ")
         }
         None => return,
     };

@@ -9,7 +9,7 @@ use super::*;
 use crate::capture::{Address, EventId, Span};
 use crate::isa::{WaveSize, assemble};
 use crate::scene::{Scene, descriptors};
-use crate::ui::Start;
+use crate::shader::{self, Contents, Folder};
 use crate::ui::command::Command;
 use crate::ui::harness::Window;
 use crate::ui::panels::PanelId;
@@ -36,9 +36,14 @@ fn on_dumps(files: &[(&str, &str)], open: impl AsRef<Path>) -> Window {
     for (name, text) in files {
         std::fs::write(folder.path().join(name), bytemuck::cast_slice(&assemble(text, WaveSize::Wave32))).unwrap();
     }
-    let mut window = Window::start(Start::Path(folder.path().join(open)));
-    window.wait_until(|window| !window.state().bench.shared.shelf.is_empty());
-    window.settle();
+    let dumps = match shader::read(&folder.path().join(open)).unwrap() {
+        Contents::Programs(dumps) | Contents::Folder(Folder { dumps, .. }) => dumps,
+        _ => panic!("not taken for programs"),
+    };
+    let mut window = Window::on_capture(Scene::new().finish());
+    window.state_mut().bench.close();
+    window.state_mut().bench.shared.shelf = Shelf::new(dumps, Vec::new());
+    window.show(PanelId::Shader);
     window
 }
 
@@ -50,7 +55,7 @@ fn selected_offset(window: &mut Window) -> Option<u32> {
 fn a_refusal_leads_to_its_cause_in_two_clicks_and_runs_once_the_limit_is_raised() {
     let (mut window, last_word) = stores(70);
     assert_eq!(word_at(&mut window, last_word), 0);
-    window.click("Refusals");
+    window.click("Show the cause");
     assert!(window.shows("the program needs 70 buffer slots (70 computed), and the limit is 64"));
     window.click("69 slots kept apart by a write");
     assert!(window.shows("Definitions of s[0:3] at 0x0014") && window.shows("knowledge ends"));

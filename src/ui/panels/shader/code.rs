@@ -132,7 +132,9 @@ impl Code {
         match (block.reachable, loops.depth(id)) {
             (false, _) => _ = widgets::badge(ui, Tone::Warning, "unreachable"),
             (_, 0) => {}
-            (_, depth) if loops.is_header(id) => _ = widgets::badge(ui, Tone::Pipeline, format!("loop, depth {depth}")),
+            (_, depth) if loops.is_header(id) => {
+                _ = widgets::badge(ui, Tone::Pipeline, format!("loop header, depth {depth}"))
+            }
             (_, depth) => _ = ui.weak(format!("in a loop, depth {depth}")),
         }
         ui.weak(format::counted(block.instructions.len(), "instruction"));

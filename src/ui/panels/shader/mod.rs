@@ -68,7 +68,7 @@ impl Panel for ShaderPanel {
         let facts =
             &*self.facts.get(viewed.key(), || Facts { loops: Loops::of(program), liveness: Liveness::of(program) });
         widgets::toolbar(ui, |ui| {
-            toolbar::identity(ui, cx, &viewed, facts, source);
+            toolbar::identity(ui, cx, &viewed, facts);
             ui.separator();
             self.search.show(ui, cx, &viewed);
             self.code.controls(ui, &viewed);
@@ -83,7 +83,7 @@ impl Panel for ShaderPanel {
         toolbar::fixes(ui, cx, &viewed, &mut self.compare);
         if self.side != Side::Nothing {
             let side = egui::Panel::right("beside").frame(widgets::side_frame()).resizable(true);
-            side.default_size(0.4 * ui.available_width()).show(ui, |ui| {
+            side.default_size(0.46 * ui.available_width()).show(ui, |ui| {
                 ui.take_available_space();
                 match self.side {
                     Side::Graph => self.graph.show(ui, cx, &viewed, facts),

@@ -19,7 +19,7 @@ use crate::ui::program::{Same, Source, Viewed};
 use crate::ui::theme::{self, Tone};
 use crate::ui::widgets::{self, Icon};
 
-pub fn identity(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, facts: &Facts, source: Option<&Source>) {
+pub fn identity(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, facts: &Facts) {
     let program = &viewed.program;
     if let Some(assessment) = &viewed.assessment {
         ui.label(theme::bold(&assessment.name));
@@ -47,9 +47,6 @@ pub fn identity(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, facts: &Facts, s
     );
     ui.weak(format!("{}, {}", program.setup.wave, format::counted(program.instructions.len(), "instruction")))
         .on_hover_text(details);
-    if let Some(source) = source {
-        widgets::badge(ui, Tone::Neutral, source.form.to_string()).on_hover_text(&source.reason);
-    }
 }
 
 #[derive(Default)]

@@ -53,6 +53,7 @@ impl Wgsl {
                     self.editor.begin(viewed, &source.wgsl);
                 }
             }
+            widgets::badge(ui, Tone::Neutral, source.form.to_string()).on_hover_text(&source.reason);
             ui.weak(format::counted(source.lines.len(), "line"));
             let notes = &source.translation.notes;
             if !notes.is_empty() {
