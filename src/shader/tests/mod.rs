@@ -1,11 +1,12 @@
 mod files;
+mod large;
 
 use std::path::Path;
 
 use super::*;
 use crate::analysis::Settings;
 use crate::isa::{Target, WaveSize, assemble};
-use crate::refusal::Stage;
+use crate::refusal::{RefusalKind, Stage};
 
 fn dump(name: &str, text: &str, wave: WaveSize) -> Dump {
     Dump::new(Path::new(name), assemble(text, wave))

@@ -9,7 +9,7 @@ use super::*;
 use crate::capture::{Address, EventId, Span};
 use crate::isa::{WaveSize, assemble};
 use crate::scene::{Scene, descriptors};
-use crate::shader::{self, Contents, Folder};
+use crate::ui::Start;
 use crate::ui::command::Command;
 use crate::ui::harness::Window;
 use crate::ui::panels::PanelId;
@@ -36,14 +36,8 @@ fn on_dumps(files: &[(&str, &str)], open: impl AsRef<Path>) -> Window {
     for (name, text) in files {
         std::fs::write(folder.path().join(name), bytemuck::cast_slice(&assemble(text, WaveSize::Wave32))).unwrap();
     }
-    let dumps = match shader::read(&folder.path().join(open)).unwrap() {
-        Contents::Programs(dumps) | Contents::Folder(Folder { dumps, .. }) => dumps,
-        _ => panic!("not taken for programs"),
-    };
-    let mut window = Window::on_capture(Scene::new().finish());
-    window.state_mut().bench.close();
-    window.state_mut().bench.shared.shelf = Shelf::new(dumps, Vec::new());
-    window.show(PanelId::Shader);
+    let window = Window::start(Start::Path(folder.path().join(open)));
+    assert!(!window.state().bench.shared.shelf.is_empty());
     window
 }
 
@@ -87,9 +81,9 @@ fn the_grid_lists_the_writes_and_accesses_of_the_block() {
 fn a_no_op_changes_the_replay_until_it_is_reverted() {
     let (mut window, last_word) = stores(1);
     window.show(PanelId::Shader);
-    window.get_by_label("0x0000 v_mov_b32_e32 v1, 7").click_secondary();
-    window.settle();
+    window.right_click("0x0000 v_mov_b32_e32 v1, 7");
     window.click("Turn into a no-op");
+    assert!(window.shows("This program runs with 1 no-op."));
     assert_eq!(word_at(&mut window, last_word), 0);
     window.click("Compare before and after");
     assert!(window.shows("00000007 → 00000000"));
@@ -112,19 +106,18 @@ fn edited_wgsl_is_checked_and_then_replayed() {
     };
     retype(&mut window, &text.replace("7u", "seven"));
     assert!(window.shows("no definition in scope for identifier: `seven`"));
-    retype(&mut window, &text.replace("= 7u", "= 9u"));
+    retype(&mut window, &text.replace(" 7u)", " 9u)"));
     window.click("Apply");
     assert_eq!(word_at(&mut window, last_word), 9);
 }
 
 #[test]
 fn an_instruction_and_its_wgsl_select_each_other() {
-    let text = "v_mul_lo_u32 v1, v0, 0x3039; buffer_store_dword v1, v0, s[0:3], 0 offen; s_endpgm";
-    let mut window = on_dumps(&[("a.bin", &format!("s_nop 0; {text}"))], "a.bin");
+    let text = "s_nop 0; v_mul_lo_u32 v1, v0, 12345; s_nop 1; buffer_store_dword v1, v0, s[0:3], 0 offen; s_endpgm";
+    let mut window = on_dumps(&[("a.bin", text)], "a.bin");
     window.click("0x0004 v_mul_lo_u32");
-    window.click("12345u");
-    assert_eq!(selected_offset(&mut window), Some(4));
-    window.click("0x0000 s_nop");
+    assert!(!window.shows("none from this instruction"));
+    window.click("0x0010 s_nop 1");
     assert!(window.shows("none from this instruction"));
     window.click("12345u");
     assert_eq!(selected_offset(&mut window), Some(4));

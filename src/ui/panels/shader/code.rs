@@ -9,7 +9,7 @@ use egui::{
 };
 
 use super::toolbar::Search;
-use super::{Facts, Follower, LINE, monospace_width};
+use super::{Facts, Follower, LINE, in_view, monospace_width};
 use crate::analysis::{BlockId, Program};
 use crate::isa::{self, Encoding, Instruction, Printed, RegisterSet};
 use crate::refusal::{CodeOffset, Refusal};
@@ -30,7 +30,7 @@ const LIVE_COLUMN: f32 = 7.0;
 const TEXT_COLUMN: f32 = 15.0;
 const COLUMNS: f32 = 140.0;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Row {
     Header(BlockId),
     Instruction(usize),
@@ -57,7 +57,15 @@ struct Page<'a> {
 }
 
 impl Code {
-    pub fn controls(&mut self, ui: &mut Ui, viewed: &Viewed) {
+    pub fn controls(&mut self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed) {
+        let selected = viewed.index().map(|index| viewed.site(viewed.program.instructions[index].offset));
+        let is_no_op = selected.is_some_and(|site| cx.setup().no_ops.contains(&site));
+        ui.add_enabled_ui(selected.is_some(), |ui| {
+            let switch = widgets::icon_toggle(ui, Icon::Eraser, "Run the selected instruction as a no-op", is_no_op);
+            if let Some(site) = selected.filter(|_| switch.clicked()) {
+                cx.change_setup(|setup| toggle(&mut setup.no_ops, site));
+            }
+        });
         let (icon, name) = match self.folded.is_empty() {
             true => (Icon::ChevronsDownUp, "Fold all blocks"),
             false => (Icon::ChevronsUpDown, "Unfold all blocks"),
@@ -104,7 +112,7 @@ impl Code {
                 match row {
                     Row::Header(block) => self.header(ui, cx, &page, rect, block),
                     Row::Instruction(index) => self.instruction(ui, cx, &page, rect, index),
-                    Row::Problem(index) => problem(ui, &page, rect, refusals[index]),
+                    Row::Problem(index) => problem(ui, rect, row, refusals[index]),
                 }
             }
         });
@@ -116,17 +124,17 @@ impl Code {
     fn header(&mut self, ui: &mut Ui, cx: &mut Context, page: &Page, rect: Rect, id: BlockId) {
         let (viewed, palette, is_folded) = (page.viewed, Palette::of(ui), self.folded.contains(&id));
         let (block, loops) = (viewed.program.block(id), &page.facts.loops);
-        let response = ui.interact(rect, ui.id().with(id), Sense::click());
+        let response = ui.interact(in_view(ui, rect), ui.id().with(Row::Header(id)), Sense::click());
         let action = if is_folded { "Unfold" } else { "Fold" };
         response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("{action} {id}")));
-        if response.clicked() && !self.folded.remove(&id) {
-            self.folded.insert(id);
+        if response.clicked() {
+            toggle(&mut self.folded, id);
         }
         response.context_menu(|ui| cx.link_menu(ui, viewed.block_link(id)));
         ui.painter().rect_filled(rect.shrink2(vec2(0.0, 0.5)), 0, palette.raised);
         let chevron = if is_folded { Icon::ChevronRight } else { Icon::ChevronDown };
         widgets::paint_icon(ui, rect.left_center() + vec2(GUTTER / 2.0, 0.0), chevron, 12.0, palette.weak);
-        let ui = &mut row_from(ui, rect, rect.left() + GUTTER, id);
+        let ui = &mut row_from(ui, rect, rect.left() + GUTTER, Row::Header(id));
         ui.label(theme::bold(id.to_string()).color(palette.strong)).explained(Term::Block);
         cx.note_mark(ui, viewed.block_link(id));
         match (block.reachable, loops.depth(id)) {
@@ -159,7 +167,7 @@ impl Code {
         let instruction = &viewed.program.instructions[index];
         let (printed, offset) = (instruction.printed(), instruction.offset);
         let column = |letters: f32| pos2(rect.left() + GUTTER + letters * page.letter, rect.center().y);
-        let response = ui.interact(rect, ui.id().with(offset), Sense::click());
+        let response = ui.interact(in_view(ui, rect), ui.id().with(Row::Instruction(index)), Sense::click());
         response.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("{offset} {}", printed.text)));
         let fill = match () {
             () if viewed.index() == Some(index) => palette.selected,
@@ -170,12 +178,13 @@ impl Code {
         ui.painter().rect_filled(rect, 0, fill);
         self.paint_margin(ui, cx, page, rect, index);
 
-        let is_dim = !viewed.program.block(viewed.program.block_of(index)).reachable;
+        let is_no_op = cx.setup().no_ops.contains(&viewed.site(offset));
+        let is_dim = is_no_op || !viewed.program.block(viewed.program.block_of(index)).reachable;
         let text = ui.painter().layout_job(self.coloured(ui, instruction, &printed, is_dim));
         let (start, end) = (column(TEXT_COLUMN).x, column(TEXT_COLUMN).x + text.size().x);
         let per_letter = text.size().x / printed.text.len() as f32;
         ui.painter().galley(pos2(start, rect.center().y - text.size().y / 2.0), text, palette.text);
-        remarks(&mut row_from(ui, rect, end + 12.0, offset), cx, viewed, instruction);
+        remarks(&mut row_from(ui, rect, end + 12.0, Row::Instruction(index)), cx, viewed, instruction);
 
         if response.clicked() {
             cx.select(Link::Instruction(viewed.id, offset));
@@ -279,16 +288,16 @@ fn rows(program: &Program, folded: &BTreeSet<BlockId>, refusals: &[&Refusal]) ->
 }
 
 /// A place for ordinary widgets in a painted row, from `left` on.
-fn row_from(ui: &mut Ui, row: Rect, left: f32, salt: impl std::hash::Hash + std::fmt::Debug) -> Ui {
-    let rect = Rect::from_min_size(pos2(left, row.top()), vec2(row.width(), LINE));
-    ui.new_child(UiBuilder::new().id_salt(salt).max_rect(rect).layout(Layout::left_to_right(Align::Center)))
+fn row_from(ui: &mut Ui, rect: Rect, left: f32, row: Row) -> Ui {
+    let rect = Rect::from_min_size(pos2(left, rect.top()), vec2(rect.width(), LINE));
+    ui.new_child(UiBuilder::new().id_salt(("widgets", row)).max_rect(rect).layout(Layout::left_to_right(Align::Center)))
 }
 
-fn problem(ui: &mut Ui, page: &Page, rect: Rect, refusal: &Refusal) {
+fn problem(ui: &mut Ui, rect: Rect, row: Row, refusal: &Refusal) {
     let palette = Palette::of(ui);
     ui.painter().rect_filled(rect, 0, palette.tint(Tone::Error));
     widgets::paint_icon(ui, rect.left_center() + vec2(GUTTER / 2.0, 0.0), Icon::CircleAlert, 12.0, palette.error);
-    let ui = &mut row_from(ui, rect, rect.left() + GUTTER, (refusal, page.viewed.id));
+    let ui = &mut row_from(ui, rect, rect.left() + GUTTER, row);
     let first_line = refusal.message.lines().next().unwrap_or_default();
     let label = ui.label(egui::RichText::new(first_line).color(palette.error));
     label.on_hover_text(format!("{refusal}\n\n{}", refusal.next_step));
@@ -313,15 +322,20 @@ fn remarks(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, instruction: &Instruc
 }
 
 fn toggle_breakpoint(cx: &mut Context, viewed: &Viewed, offset: CodeOffset) {
-    let site = viewed.site(offset);
-    cx.change_setup(|setup| _ = setup.breakpoints.remove(&site) || setup.breakpoints.insert(site));
+    cx.change_setup(|setup| toggle(&mut setup.breakpoints, viewed.site(offset)));
+}
+
+fn toggle<T: Ord>(set: &mut BTreeSet<T>, member: T) {
+    if !set.remove(&member) {
+        set.insert(member);
+    }
 }
 
 fn menu(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, instruction: &Instruction) {
     let (site, link) = (viewed.site(instruction.offset), Link::Instruction(viewed.id, instruction.offset));
     let is_no_op = cx.setup().no_ops.contains(&site);
     if ui.button(if is_no_op { "Restore the instruction" } else { "Turn into a no-op" }).clicked() {
-        cx.change_setup(|setup| _ = setup.no_ops.remove(&site) || setup.no_ops.insert(site));
+        cx.change_setup(|setup| toggle(&mut setup.no_ops, site));
         cx.select(link);
     }
     if viewed.assessment.is_none() {

@@ -10,7 +10,7 @@ mod wgsl;
 use std::ops::Range;
 use std::sync::Arc;
 
-use egui::{ScrollArea, Ui};
+use egui::{Rect, ScrollArea, Ui};
 
 use self::code::Code;
 use self::compare::Compare;
@@ -71,7 +71,7 @@ impl Panel for ShaderPanel {
             toolbar::identity(ui, cx, &viewed, facts);
             ui.separator();
             self.search.show(ui, cx, &viewed);
-            self.code.controls(ui, &viewed);
+            self.code.controls(ui, cx, &viewed);
             toolbar::exports(ui, cx, &viewed, source);
             widgets::segmented(
                 ui,
@@ -160,4 +160,9 @@ impl<K: PartialEq> Follower<K> {
 fn monospace_width(ui: &Ui) -> f32 {
     let font = egui::TextStyle::Monospace.resolve(ui.style());
     ui.painter().fonts_mut(|fonts| fonts.glyph_width(&font, '0'))
+}
+
+/// A row may be wider than the panel, and a screen reader or a test points at its middle.
+fn in_view(ui: &Ui, row: Rect) -> Rect {
+    row.with_max_x(row.right().min(ui.clip_rect().right()))
 }

@@ -4,7 +4,7 @@ use egui::text::{LayoutJob, TextFormat};
 use egui::{Align2, Color32, Role, Sense, TextStyle, Ui, WidgetInfo, pos2, vec2};
 
 use super::editor::Editor;
-use super::{Follower, LINE, Translated, monospace_width};
+use super::{Follower, LINE, Translated, in_view, monospace_width};
 use crate::refusal::CodeOffset;
 use crate::replay::journal::ProgramId;
 use crate::ui::context::Context;
@@ -78,8 +78,8 @@ impl Wgsl {
             for number in range {
                 let (bytes, origin) = source.lines[number].clone();
                 let text = &source.wgsl[bytes];
-                let (rect, response) =
-                    ui.allocate_exact_size(vec2(width.max(ui.available_width()), LINE), Sense::click());
+                let (id, rect) = ui.allocate_space(vec2(width.max(ui.available_width()), LINE));
+                let response = ui.interact(in_view(ui, rect), id, Sense::click());
                 response.widget_info(|| WidgetInfo::labeled(Role::Label, true, text));
                 let fill = match origin {
                     Some(_) if origin == viewed.offset => palette.selected,
