@@ -19,8 +19,6 @@ pub struct Liveness {
     pub before: Vec<LiveCount>,
     /// The most of each kind.
     pub peak: LiveCount,
-    /// What the program reads without having written it.
-    pub at_entry: RegisterSet,
 }
 
 impl Liveness {
@@ -50,7 +48,7 @@ impl Liveness {
             scalar: before.iter().map(|count| count.scalar).max().unwrap_or(0),
             vector: before.iter().map(|count| count.vector).max().unwrap_or(0),
         };
-        Self { before, peak, at_entry: live_in.first().copied().unwrap_or_default() }
+        Self { before, peak }
     }
 }
 

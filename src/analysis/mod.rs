@@ -25,7 +25,7 @@ pub use definitions::{Definition, MOST_LINKS, Origin, definitions};
 pub use extent::MOST_WORDS;
 pub use liveness::Liveness;
 pub use loops::Loops;
-pub use slots::{Access, Obstacle, Sharing, Slot, SlotId, SlotKind, Slots};
+pub use slots::{Sharing, Slot, SlotId, SlotKind, Slots};
 pub use tracer::{Knowledge, Trace, Word, may_write};
 
 use crate::isa::{Instruction, Sgpr, Target, WaveSize};

@@ -17,10 +17,10 @@ mod tests;
 pub use access::{Register, RegisterSet};
 #[cfg(test)]
 pub use assemble::{assemble, assemble_for, object_for};
-pub use decode::{DecodeError, Problem, decode, decode_all, decode_or_unknown};
+pub use decode::{Problem, decode, decode_all, decode_or_unknown};
 pub use instruction::*;
 pub use meaning::describe;
 pub use operand::{Location, Modifiers, Operand, Select, Special, ValueType};
-pub use print::{Piece, Printed};
+pub use print::Printed;
 pub use register::{Sgpr, Target, Vgpr, WaveSize};
 pub use table::{Opcode, Traits};

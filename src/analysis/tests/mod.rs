@@ -1,6 +1,7 @@
 mod flow;
 mod slots;
 
+use super::slots::Obstacle;
 use super::*;
 use crate::isa::assemble;
 

@@ -85,7 +85,7 @@ fn random_words(layout: &Layout, code: u64, round: usize, rng: &mut Rng) -> [u32
             Below(end) => rng.u64(..end),
             Mostly(value) if round == 0 || rng.u8(..3) != 0 => value,
             Rare if rng.u8(..5) != 0 => 0,
-            Any | Source | Rare if round == 0 || rng.u8(..5) < if round % 2 == 0 { 3 } else { 1 } => 0,
+            Any | Source | Rare if round == 0 || rng.u8(..5) < if round.is_multiple_of(2) { 3 } else { 1 } => 0,
             Source => match [any, any & !3, any | 256, 125, 255][rng.usize(..5)] & ((1 << width) - 1) {
                 SDWA => 0,
                 code => code,
@@ -107,8 +107,11 @@ fn random_words(layout: &Layout, code: u64, round: usize, rng: &mut Rng) -> [u32
 /// Ends each case's output, which may have no line or several.
 const SEPARATOR: &str = "s_nop 0x707";
 
-/// The first instruction of each case in llvm-mc's output, with its bytes.
-fn first_lines(output: &[u8]) -> Vec<Option<(String, Vec<u8>)>> {
+/// An instruction's text and its bytes.
+type Encoded = (String, Vec<u8>);
+
+/// The first instruction of each case in llvm-mc's output.
+fn first_lines(output: &[u8]) -> Vec<Option<Encoded>> {
     let parse = |line: &str| {
         let (text, bytes) = line.split_once("; encoding: [")?;
         let byte = |byte: &str| u8::from_str_radix(byte.strip_prefix("0x")?, 16).ok();
@@ -133,7 +136,7 @@ fn reference(cases: &[[u32; 5]], wave: WaveSize, target: Target) -> Vec<Option<(
     }
     let again = first_lines(&llvm_mc(&input, wave, target, &["-show-encoding"]).stdout);
     assert_eq!(again.len(), texts.len());
-    let agreed = |(text, again): (Option<(String, Vec<u8>)>, Option<(String, Vec<u8>)>)| {
+    let agreed = |(text, again): (Option<Encoded>, Option<Encoded>)| {
         let ((text, bytes), (_, again)) = text.zip(again)?;
         (bytes == again && !text.contains("/*")).then_some((text, bytes.len()))
     };

@@ -1,5 +1,7 @@
 mod differential;
 
+use super::decode::DecodeError;
+use super::print::Piece;
 use super::*;
 use crate::refusal::CodeOffset;
 

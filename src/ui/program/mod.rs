@@ -76,10 +76,6 @@ impl Viewed {
         Same(self.program.clone())
     }
 
-    pub fn name(&self, cx: &Context) -> String {
-        self.assessment.as_ref().map_or_else(|| cx.name(&Link::Program(self.id)), |assessment| assessment.name.clone())
-    }
-
     /// The position of the selected instruction.
     pub fn index(&self) -> Option<usize> {
         self.program.index_at(self.offset?)

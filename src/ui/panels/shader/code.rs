@@ -124,7 +124,7 @@ impl Code {
     fn header(&mut self, ui: &mut Ui, cx: &mut Context, page: &Page, rect: Rect, id: BlockId) {
         let (viewed, palette, is_folded) = (page.viewed, Palette::of(ui), self.folded.contains(&id));
         let (block, loops) = (viewed.program.block(id), &page.facts.loops);
-        let response = ui.interact(in_view(ui, rect), ui.id().with(Row::Header(id)), Sense::click());
+        let response = ui.interact(in_view(ui, rect), ui.scope_id().with(Row::Header(id)), Sense::click());
         let action = if is_folded { "Unfold" } else { "Fold" };
         response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("{action} {id}")));
         if response.clicked() {
@@ -167,7 +167,7 @@ impl Code {
         let instruction = &viewed.program.instructions[index];
         let (printed, offset) = (instruction.printed(), instruction.offset);
         let column = |letters: f32| pos2(rect.left() + GUTTER + letters * page.letter, rect.center().y);
-        let response = ui.interact(in_view(ui, rect), ui.id().with(Row::Instruction(index)), Sense::click());
+        let response = ui.interact(in_view(ui, rect), ui.scope_id().with(Row::Instruction(index)), Sense::click());
         response.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("{offset} {}", printed.text)));
         let fill = match () {
             () if viewed.index() == Some(index) => palette.selected,

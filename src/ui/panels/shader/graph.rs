@@ -145,7 +145,7 @@ fn show_node(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, facts: &Facts, id: 
             (instructions[0].offset.to_string(), if facts.loops.depth(id) > 0 { Tone::Pipeline } else { Tone::Neutral })
         }
     };
-    let response = ui.interact(rect, ui.id().with(id), Sense::click());
+    let response = ui.interact(rect, ui.scope_id().with(id), Sense::click());
     response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Node {id}, {mark}")));
     let is_selected = viewed.index().is_some_and(|index| viewed.program.block_of(index) == id);
     let outline = if is_selected || response.hovered() { palette.accent } else { palette.border };
