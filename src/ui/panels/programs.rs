@@ -78,7 +78,7 @@ impl ProgramsPanel {
 
     fn of_dumps(&mut self, ui: &mut Ui, cx: &mut Context) -> Option<usize> {
         const COLUMNS: &[Column] = &[
-            Column::new("File", 150.0),
+            Column::new("File", 138.0),
             Column::new("Verdict", 104.0),
             Column::new("Stage", 38.0),
             Column::number("Size", 56.0),

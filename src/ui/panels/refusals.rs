@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use egui::{Label, RichText, ScrollArea, Ui};
 
-use super::{Panel, slots};
+use super::{Panel, PanelId, slots};
 use crate::analysis::{Program, Settings};
 use crate::capture::EventId;
 use crate::refusal::{Refusal, RefusalKind};
 use crate::replay::Journal;
 use crate::replay::journal::ProgramId;
 use crate::shader::{Assessment, cause_of, listing};
+use crate::ui::command::Command;
 use crate::ui::context::Context;
 use crate::ui::format;
 use crate::ui::glossary::Term;
@@ -141,7 +142,7 @@ impl Panel for RefusalsPanel {
         let is_wide = ui.available_width() >= TABLE_FROM_WIDTH;
         if is_wide {
             let side = egui::Panel::left("causes").frame(egui::Frame::NONE).resizable(true);
-            side.default_size(310.0).show(ui, |ui| self.causes(ui, cx, &findings, shown));
+            side.default_size(320.0).show(ui, |ui| self.causes(ui, cx, &findings, shown));
         } else if causes.len() > 1 {
             self.causes_in_a_row(ui, causes, shown);
         }
@@ -160,10 +161,15 @@ impl Panel for RefusalsPanel {
         });
     }
 
-    fn follow(&mut self, link: Link, _: &mut Context) -> bool {
-        let is_refusal = matches!(link, Link::Refusal(_));
-        self.chosen.take_if(|_| is_refusal);
-        is_refusal
+    /// A program's refusal is shown under its code.
+    fn follow(&mut self, link: Link, cx: &mut Context) -> bool {
+        let Link::Refusal(event) = link else { return false };
+        self.chosen = None;
+        if cx.journal.refusals.at(event).any(|refused| refused.program.is_some()) {
+            cx.run(Command::ShowPanel(PanelId::Shader));
+            cx.run(Command::ShowPanel(PanelId::Refusals));
+        }
+        true
     }
 }
 
@@ -293,16 +299,13 @@ impl RefusalsPanel {
         else {
             return;
         };
-        let repeated = BoundRanges::repeated(ranges);
-        let spare: usize = repeated.iter().map(|(_, slots)| slots.len() - 1).sum();
-        ui.weak(format!(
-            "In this event {} bound {}.",
-            format::counted(ranges.len(), "slot"),
-            format::counted(ranges.len() - spare, "different range")
-        ));
+        let repeated = BoundRanges::repeated(&viewed.program, ranges);
+        if repeated.is_empty() {
+            ui.weak("No two descriptors bound the very same range in this event.");
+        }
         for (span, same) in repeated.iter().take(MOST_CASES) {
             widgets::toolbar(ui, |ui| {
-                ui.label(format!("{} slots bound the {} at", same.len(), format::bytes(span.bytes)));
+                ui.label(format!("{} slots bound the same {} at", same.len(), format::bytes(span.bytes)));
                 cx.link(ui, Link::Address(span.start));
                 let links: Vec<_> =
                     same.iter().filter_map(|&id| Some(Link::Slot(viewed.id, slots.get(id)?.accesses[0]))).collect();

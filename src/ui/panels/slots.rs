@@ -49,7 +49,10 @@ impl Panel for SlotsPanel {
                 3 => slot.reach.map_or(Cell::text("all"), |bytes| Cell::Bytes(bytes.into())),
                 4 => Cell::Count(slot.accesses.len() as u64),
                 5 => range.map_or(Cell::Empty, |span| Cell::Link(Link::Address(span.start))),
-                6 => range.map_or(Cell::Empty, |span| Cell::Bytes(span.bytes)),
+                6 => match BoundRanges::added_register(program, SlotId(row as u32)) {
+                    Some(register) => Cell::code(format!("+ {register}")),
+                    None => range.map_or(Cell::Empty, |span| Cell::Bytes(span.bytes)),
+                },
                 _ => Cell::code(&slot.description),
             }
         };
@@ -105,7 +108,7 @@ fn totals(ui: &mut Ui, viewed: &Viewed) {
 }
 
 fn accesses(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, id: SlotId, selected: &Instruction) {
-    const IN_VIEW: f32 = 3.5;
+    const IN_VIEW: f32 = 3.0;
     let slots = &viewed.program.slots;
     let offsets = &slots.all[id.index()].accesses;
     let count = if offsets.len() == 1 {

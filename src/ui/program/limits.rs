@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use egui::{DragValue, Ui};
 
 use super::Viewed;
-use crate::analysis::SlotId;
+use crate::analysis::{Program, SlotId};
 use crate::capture::Span;
+use crate::isa::Operand;
 use crate::ui::answer::Answer;
 use crate::ui::context::Context;
 
@@ -51,10 +52,16 @@ impl BoundRanges {
         answer.fresh()
     }
 
+    /// The register that a table's slot adds to its base. The range is then only known to be somewhere in the table.
+    pub fn added_register(program: &Program, slot: SlotId) -> Option<Operand> {
+        let access = program.slots.access_at(program.slots.get(slot)?.accesses[0])?;
+        access.offset_register.filter(|_| access.pointer.words == 2)
+    }
+
     /// Each range that several slots were bound to, with those slots; the largest group first.
-    pub fn repeated(ranges: &BTreeMap<SlotId, Span>) -> Vec<(Span, Vec<SlotId>)> {
+    pub fn repeated(program: &Program, ranges: &BTreeMap<SlotId, Span>) -> Vec<(Span, Vec<SlotId>)> {
         let mut groups = BTreeMap::new();
-        for (&slot, &span) in ranges {
+        for (&slot, &span) in ranges.iter().filter(|(slot, _)| Self::added_register(program, **slot).is_none()) {
             groups.entry((span.start, span.bytes)).or_insert((span, Vec::new())).1.push(slot);
         }
         let mut groups: Vec<_> = groups.into_values().filter(|(_, slots)| slots.len() > 1).collect();

@@ -16,14 +16,20 @@ use crate::ui::panels::PanelId;
 
 /// A dispatch that stores 7 in each of `count` words, each through a descriptor of its own.
 fn stores(count: u32) -> (Window, Address) {
+    let store = "s_add_u32 s0, s0, 4; buffer_store_dword v1, off, s[0:3], 0; ";
+    let (window, output) = dispatch(&store.repeat(count as usize));
+    (window, output + 4 * u64::from(count))
+}
+
+/// Runs `body` once, with 7 in v1 and the descriptor of one word in s[0:3].
+fn dispatch(body: &str) -> (Window, Address) {
     let mut scene = Scene::new();
     let output = scene.allocate(4096);
-    let store = "s_add_u32 s0, s0, 4; buffer_store_dword v1, off, s[0:3], 0; ";
-    let text = format!("v_mov_b32 v1, 7; {}s_endpgm", store.repeat(count as usize));
+    let text = format!("v_mov_b32 v1, 7; {body}s_endpgm");
     scene.compute_program(&text, WaveSize::Wave32, [1, 1, 1], &descriptors::raw(output, 4));
     scene.dispatch([1, 1, 1]);
     scene.end_frame(None);
-    (Window::on_capture(scene.finish()), output + 4 * u64::from(count))
+    (Window::on_capture(scene.finish()), output)
 }
 
 fn word_at(window: &mut Window, address: Address) -> u8 {
@@ -57,6 +63,21 @@ fn a_refusal_leads_to_its_cause_in_two_clicks_and_runs_once_the_limit_is_raised(
     window.click("Raise the limit to 70");
     assert!(window.shows("Nothing was refused"));
     assert_eq!(word_at(&mut window, last_word), 7);
+}
+
+#[test]
+fn without_sharing_the_program_is_refused_and_its_slots_bind_one_range() {
+    let (mut window, output) =
+        dispatch(&format!("s_add_u32 s0, s0, 0; {}", "buffer_store_dword v1, off, s[0:3], 0; ".repeat(70)));
+    window.show(PanelId::Slots);
+    assert!(window.shows("1 of 64"));
+    window.click("Sharing");
+    assert_eq!(word_at(&mut window, output), 0);
+    window.show(PanelId::Refusals);
+    assert!(window.shows("70 slots bound the same 4 B at"));
+    assert!(window.copied_by(|window| window.click("Copy report")).contains("1 with sharing on, 70 with it off"));
+    window.click("Sharing");
+    assert_eq!(word_at(&mut window, output), 7);
 }
 
 #[test]

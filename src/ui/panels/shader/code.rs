@@ -112,7 +112,7 @@ impl Code {
                 match row {
                     Row::Header(block) => self.header(ui, cx, &page, rect, block),
                     Row::Instruction(index) => self.instruction(ui, cx, &page, rect, index),
-                    Row::Problem(index) => problem(ui, rect, row, refusals[index]),
+                    Row::Problem(index) => problem(ui, program, rect, row, refusals[index]),
                 }
             }
         });
@@ -293,13 +293,17 @@ fn row_from(ui: &mut Ui, rect: Rect, left: f32, row: Row) -> Ui {
     ui.new_child(UiBuilder::new().id_salt(("widgets", row)).max_rect(rect).layout(Layout::left_to_right(Align::Center)))
 }
 
-fn problem(ui: &mut Ui, rect: Rect, row: Row, refusal: &Refusal) {
+fn problem(ui: &mut Ui, program: &Program, rect: Rect, row: Row, refusal: &Refusal) {
     let palette = Palette::of(ui);
     ui.painter().rect_filled(rect, 0, palette.tint(Tone::Error));
     widgets::paint_icon(ui, rect.left_center() + vec2(GUTTER / 2.0, 0.0), Icon::CircleAlert, 12.0, palette.error);
     let ui = &mut row_from(ui, rect, rect.left() + GUTTER, row);
     let first_line = refusal.message.lines().next().unwrap_or_default();
-    let label = ui.label(egui::RichText::new(first_line).color(palette.error));
+    // The line above already shows the instruction that the message starts with.
+    let cited = refusal.offset.and_then(|offset| program.instruction_at(offset)).map(|it| program.cite(it));
+    let rest = cited.and_then(|cited| first_line.strip_prefix(&cited));
+    let text = rest.map_or_else(|| first_line.to_owned(), |rest| format!("this{rest}"));
+    let label = ui.label(egui::RichText::new(text).color(palette.error));
     label.on_hover_text(format!("{refusal}\n\n{}", refusal.next_step));
 }
 

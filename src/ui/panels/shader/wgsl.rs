@@ -34,7 +34,10 @@ impl Wgsl {
             None if cx.motion != Motion::Paused => widgets::waiting(ui, "Pause to see the WGSL."),
             None => widgets::waiting(ui, "Translating…"),
             Some(None) => {
-                let text = "It was refused, or the event was. The Refusals panel says why, and what to try.";
+                let text = match viewed.refusals(cx.journal, cx).first() {
+                    Some(refusal) => &refusal.next_step,
+                    None => "The event was refused or skipped before its programs were translated.",
+                };
                 widgets::empty(ui, Icon::CircleAlert, "Not translated", text);
             }
             Some(Some(Err(error))) => widgets::empty(ui, Icon::CircleAlert, "No WGSL", error),
