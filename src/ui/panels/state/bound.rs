@@ -55,13 +55,11 @@ impl Bound {
         self.summary(ui, cx);
         let Some(report) = self.executed.reports.last() else {
             ui.add_space(8.0);
-            ui.add(
-                Label::new(
-                    RichText::new("This event runs no program. Select a draw or a dispatch to see what it binds.")
-                        .weak(),
-                )
-                .wrap(),
-            );
+            let reason = match self.executed.skipped {
+                true => "This event was left out: it is hidden, or its predicate failed.",
+                false => "This event runs no program. Select a draw or a dispatch to see what it binds.",
+            };
+            ui.add(Label::new(RichText::new(reason).weak()).wrap());
             return;
         };
         for used in &report.programs {
