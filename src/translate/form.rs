@@ -96,7 +96,9 @@ fn own_primitive(source: &Source, entry: &Entry, graph: &Graph) -> Option<(CodeO
     };
     let ops = source.body.ops();
     let picks_lanes = source.find(|op| match *op {
-        Op::WriteScalar(Sgpr::EXEC_LO, value) => matches!(ops[value.index()], Op::Word(1..u32::MAX)),
+        Op::WriteScalar(Sgpr::EXEC_LO, value) => {
+            matches!(ops[value.index()], Op::Word(mask) if mask != 0 && mask != u32::MAX)
+        }
         _ => false,
     });
     let rebuilds = graph.values().find(|&value| match graph.node(value).op() {

@@ -86,7 +86,6 @@ pub enum Binary {
     FAdd,
     FSub,
     FMul,
-    FDiv,
     /// If one operand is NaN, `FMin` and `FMax` give the other.
     FMin,
     FMax,
@@ -222,7 +221,6 @@ impl Binary {
             Self::FAdd => from_float(f + g),
             Self::FSub => from_float(f - g),
             Self::FMul => from_float(f * g),
-            Self::FDiv => from_float(f / g),
             Self::FMin => from_float(if g.is_nan() || f < g { f } else { g }),
             Self::FMax => from_float(if g.is_nan() || f > g { f } else { g }),
             Self::FEqual => (f == g).into(),

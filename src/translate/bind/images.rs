@@ -203,7 +203,7 @@ fn texture_shape(
     let dimension = match (kind, site.dimension) {
         (Some(ImageKind::D3), _) => ViewDimension::D3,
         (_, Dimension::Cube) if by_texel.is_none() && layers == 6 => ViewDimension::Cube,
-        (_, Dimension::Cube) if by_texel.is_none() && layers % 6 == 0 => ViewDimension::CubeArray,
+        (_, Dimension::Cube) if by_texel.is_none() && layers.is_multiple_of(6) => ViewDimension::CubeArray,
         (None | Some(ImageKind::D1 | ImageKind::D2), _) | (_, Dimension::D1 | Dimension::D2) => ViewDimension::D2,
         _ => ViewDimension::D2Array,
     };

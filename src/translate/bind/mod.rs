@@ -168,7 +168,7 @@ fn buffer_shape(buffer: &BufferDescriptor, formatted: bool) -> Result<BufferShap
     }
     Ok(BufferShape {
         format: buffer.format.filter(|_| formatted).map(|format| (format, buffer.select)),
-        unaligned: (buffer.base.get() | u64::from(buffer.stride)) % 4 != 0,
+        unaligned: !(buffer.base.get() | u64::from(buffer.stride)).is_multiple_of(4),
         bounds_offset: buffer.bounds == Bounds::IndexAndOffset && buffer.records != 0,
         per_lane: buffer.add_lane,
     })

@@ -87,7 +87,6 @@ pub fn binary<'a>(op: Binary, a: Expr<'a>, b: Expr<'a>) -> Expr<'a> {
         Binary::FAdd => a.float() + b,
         Binary::FSub => a.float() - b,
         Binary::FMul => a.float() * b,
-        Binary::FDiv => a.float() / b,
         Binary::FMin => a.float().min(b),
         Binary::FMax => a.float().max(b),
         Binary::FEqual => a.float().equals(b),
