@@ -14,9 +14,9 @@ pub use descriptor::{
     BorderColour, Bounds, BufferDescriptor, CompareFunction, Filter, ImageDescriptor, ImageKind, MipFilter, Reduction,
     SamplerDescriptor, Select, Wrap,
 };
-pub use format::{Channel, Format, Numeric, Packing, linear_to_srgb, srgb_to_linear};
+pub use format::{Channel, Format, Numeric, Packing, linear_to_srgb};
 pub use packet::{Header, Packet, PacketField, PacketOpcode};
 pub use register::Register;
-pub use register_table::{FieldInfo, RegisterInfo};
+pub use register_table::FieldInfo;
 pub use registers::Registers;
 pub use walk::{Action, CommandMemory, QueueState, Step, Walker};

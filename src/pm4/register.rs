@@ -9,9 +9,9 @@ use super::register_table::RegisterInfo;
 pub struct Register(pub u32);
 
 macro_rules! named_registers {
-    ($($name:ident = $address:literal,)*) => {
+    ($($(#[$attribute:meta])* $name:ident = $address:literal,)*) => {
         impl Register {
-            $(pub const $name: Self = Self($address);)*
+            $($(#[$attribute])* pub const $name: Self = Self($address);)*
 
             #[cfg(test)]
             pub(super) const NAMED: &[(&str, Self)] = &[$((stringify!($name), Self::$name)),*];
@@ -22,15 +22,13 @@ macro_rules! named_registers {
 named_registers! {
     SPI_SHADER_PGM_LO_PS = 0xb020,
     SPI_SHADER_PGM_RSRC1_PS = 0xb028,
-    SPI_SHADER_PGM_RSRC2_PS = 0xb02c,
+    #[cfg(test)]
     SPI_SHADER_USER_DATA_PS_0 = 0xb030,
     SPI_SHADER_PGM_LO_VS = 0xb120,
     SPI_SHADER_PGM_RSRC1_VS = 0xb128,
-    SPI_SHADER_PGM_RSRC2_VS = 0xb12c,
-    SPI_SHADER_USER_DATA_VS_0 = 0xb130,
-    SPI_SHADER_USER_DATA_ADDR_LO_GS = 0xb208,
     SPI_SHADER_PGM_RSRC1_GS = 0xb228,
     SPI_SHADER_PGM_RSRC2_GS = 0xb22c,
+    #[cfg(test)]
     SPI_SHADER_USER_DATA_GS_0 = 0xb230,
     SPI_SHADER_PGM_LO_ES = 0xb320,
     COMPUTE_START_X = 0xb810,
@@ -47,12 +45,12 @@ named_registers! {
     DB_HTILE_DATA_BASE = 0x28014,
     DB_DEPTH_SIZE_XY = 0x2801c,
     DB_DEPTH_BOUNDS_MIN = 0x28020,
-    DB_DEPTH_BOUNDS_MAX = 0x28024,
     DB_STENCIL_CLEAR = 0x28028,
     DB_DEPTH_CLEAR = 0x2802c,
     PA_SC_SCREEN_SCISSOR_TL = 0x28030,
     PA_SC_SCREEN_SCISSOR_BR = 0x28034,
     DB_Z_INFO = 0x28040,
+    #[cfg(test)]
     DB_STENCIL_INFO = 0x28044,
     DB_Z_READ_BASE = 0x28048,
     DB_STENCIL_READ_BASE = 0x2804c,
@@ -82,14 +80,16 @@ named_registers! {
     PA_CL_VPORT_XSCALE = 0x2843c,
     PA_CL_UCP_0_X = 0x285bc,
     SPI_PS_INPUT_CNTL_0 = 0x28644,
-    SPI_VS_OUT_CONFIG = 0x286c4,
+    #[cfg(test)]
     SPI_PS_INPUT_ENA = 0x286cc,
     SPI_PS_INPUT_ADDR = 0x286d0,
     SPI_INTERP_CONTROL_0 = 0x286d4,
     SPI_PS_IN_CONTROL = 0x286d8,
     SPI_BARYC_CNTL = 0x286e0,
     SPI_TMPRING_SIZE = 0x286e8,
+    #[cfg(test)]
     SPI_SHADER_POS_FORMAT = 0x2870c,
+    #[cfg(test)]
     SPI_SHADER_Z_FORMAT = 0x28710,
     SPI_SHADER_COL_FORMAT = 0x28714,
     CB_BLEND0_CONTROL = 0x28780,
@@ -103,17 +103,13 @@ named_registers! {
     PA_SU_POINT_SIZE = 0x28a00,
     PA_SU_POINT_MINMAX = 0x28a04,
     PA_SU_LINE_CNTL = 0x28a08,
-    VGT_GS_MODE = 0x28a40,
-    VGT_GS_ONCHIP_CNTL = 0x28a44,
     PA_SC_MODE_CNTL_0 = 0x28a48,
-    VGT_PRIMITIVEID_EN = 0x28a84,
     VGT_MULTI_PRIM_IB_RESET_EN = 0x28a94,
     VGT_SHADER_STAGES_EN = 0x28b54,
     DB_ALPHA_TO_MASK = 0x28b70,
     PA_SU_POLY_OFFSET_DB_FMT_CNTL = 0x28b78,
     PA_SU_POLY_OFFSET_CLAMP = 0x28b7c,
     PA_SU_POLY_OFFSET_FRONT_SCALE = 0x28b80,
-    PA_SU_POLY_OFFSET_BACK_SCALE = 0x28b88,
     VGT_STRMOUT_CONFIG = 0x28b94,
     PA_SC_LINE_CNTL = 0x28bdc,
     PA_SC_AA_CONFIG = 0x28be0,
@@ -123,6 +119,7 @@ named_registers! {
     CB_COLOR0_BASE = 0x28c60,
     CB_COLOR0_VIEW = 0x28c6c,
     CB_COLOR0_INFO = 0x28c70,
+    #[cfg(test)]
     CB_COLOR0_ATTRIB = 0x28c74,
     CB_COLOR0_CMASK = 0x28c7c,
     CB_COLOR0_CLEAR_WORD0 = 0x28c8c,
@@ -137,13 +134,11 @@ named_registers! {
     GE_INDX_OFFSET = 0x30928,
     GE_MULTI_PRIM_IB_RESET_EN = 0x3092c,
     VGT_NUM_INSTANCES = 0x30934,
-    GE_CNTL = 0x3096c,
     TA_CS_BC_BASE_ADDR = 0x30e00,
 }
 
 impl Register {
     /// The first register of each range that a SET packet counts its offset from.
-    pub const CONFIG_BASE: Self = Self(0x8000);
     pub const SH_BASE: Self = Self(0xb000);
     pub const CONTEXT_BASE: Self = Self(0x28000);
     pub const UCONFIG_BASE: Self = Self(0x30000);

@@ -11,7 +11,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-pub use texel::{linear_to_srgb, srgb_to_linear};
+pub use texel::linear_to_srgb;
 
 /// How a channel's bits stand for a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

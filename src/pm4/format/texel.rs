@@ -163,7 +163,7 @@ fn encode_shared_exponent(numbers: [f32; 3]) -> u32 {
 }
 
 /// Undoes the sRGB curve.
-pub fn srgb_to_linear(value: f32) -> f32 {
+fn srgb_to_linear(value: f32) -> f32 {
     if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
 }
 

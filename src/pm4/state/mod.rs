@@ -20,8 +20,8 @@ pub use call::{DispatchCall, DrawCall, IndexBuffer, IndexFormat};
 pub use colour::{ColourTarget, ExportFormat};
 pub use compute::DispatchState;
 pub use depth::{DepthStencil, DepthTarget, StencilFace, StencilOperation};
-pub use program::{Attribute, PixelStage, SpriteSelect, StageProgram, VertexMode, VertexStage};
-pub use raster::{Clip, PolygonMode, PolygonOffset, Primitive, Raster, Scissor, Viewport};
+pub use program::{PixelStage, SpriteSelect, StageProgram, VertexMode, VertexStage};
+pub use raster::{Clip, PolygonMode, Primitive, Raster, Scissor, Viewport};
 
 use super::register::Bits;
 use super::{Register, Registers};

@@ -1,7 +1,7 @@
 //! Filters, levels, wraps, cubes, formats and many textures at once.
 
 use super::*;
-use crate::pm4::{BorderColour, srgb_to_linear};
+use crate::pm4::BorderColour;
 
 /// A 16 x 16 texture whose level n holds n / 4 everywhere.
 fn levelled(scene: &mut Scene) -> Surface {
@@ -141,7 +141,7 @@ fn srgb_is_decoded_before_it_is_filtered_and_dst_sel_comes_last() {
     let sampler = descriptors::sampler(Wrap::ClampToEdge, Filter::Linear, MipFilter::BaseLevel);
     let instruction = "image_sample_lz v[8:11], v[12:13], s[0:7], s[8:11] dmask:0xf dim:SQ_RSRC_IMG_2D";
     let target = sample_once(&mut scene, instruction, image, sampler, &[0.5, 0.5]);
-    assert_near(&scene.replay().texels(&target)[0], &[0.2, 0.5, 1.0, srgb_to_linear(128.0 / 255.0)], 0.005);
+    assert_near(&scene.replay().texels(&target)[0], &[0.2, 0.5, 1.0, 0.2159], 0.005);
 }
 
 #[test]
