@@ -81,6 +81,7 @@ pub struct Device {
     pub(super) queue: wgpu::Queue,
     adapter: wgpu::Adapter,
     features: Features,
+    software: bool,
     limits: Arc<wgpu::Limits>,
     /// Asking the driver each time would cost more than the rest of a draw.
     formats: Arc<Mutex<FxHashMap<wgpu::TextureFormat, wgpu::TextureFormatFeatures>>>,
@@ -135,6 +136,7 @@ impl Device {
             queue,
             adapter: adapter.clone(),
             features,
+            software: adapter.get_info().device_type == wgpu::DeviceType::Cpu,
             formats: Arc::default(),
             failure,
         })
@@ -147,7 +149,7 @@ impl Device {
 
     /// Whether the adapter runs on the CPU.
     pub fn is_software(&self) -> bool {
-        self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
+        self.software
     }
 
     pub fn features(&self) -> Features {

@@ -23,11 +23,11 @@ mod tests;
 mod textures;
 mod timer;
 
-pub use build::{Edits, Translated};
+pub use build::Edits;
 pub use device::{Device, DeviceError};
 pub use renderer::{Checkpoint, Renderer, Settings};
 pub use report::{
     BoundRange, BoundTarget, BoundTexture, Coverage, EventTime, LastWrite, Phases, Pixels, Plane, ProgramUse, Report,
-    TargetRole, TranslationId, Waits, Writer,
+    TargetRole, Waits, Writer,
 };
 pub use scout::Scout;

@@ -273,11 +273,6 @@ impl Renderer {
         (base == address || without_xor).then_some(*plane)
     }
 
-    /// The plane last drawn to in each colour surface that is still mapped, by rising address.
-    pub fn colour_planes(&self) -> impl Iterator<Item = &Plane> {
-        self.history.colour_planes.values()
-    }
-
     /// The newest texels of a target or a texture.
     pub fn pixels(&mut self, plane: &Plane) -> Result<Pixels, Refusal> {
         let &Plane { surface, level, slice, select } = plane;

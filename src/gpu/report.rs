@@ -13,7 +13,7 @@ use crate::capture::{Address, EventId, FrameId, Span};
 use crate::pm4::layout::Surface;
 use crate::pm4::{BufferDescriptor, Format, ImageDescriptor, SamplerDescriptor, Select};
 use crate::refusal::{CodeOffset, Refusal, Stage};
-use crate::translate::{Entry, Usage};
+use crate::translate::Usage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Writer {
@@ -63,7 +63,6 @@ pub struct ProgramUse {
     pub stage: Stage,
     pub address: Address,
     pub program: Arc<Program>,
-    pub entry: Entry,
     /// `None` if the event was refused before translation.
     pub translation: Option<TranslationId>,
 }

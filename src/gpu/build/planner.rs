@@ -103,7 +103,7 @@ impl Planner {
         };
         if program.is_some() {
             let (stage, address, program) = (setup.stage, guest.address, Arc::clone(&analysed));
-            report.programs.push(ProgramUse { stage, address, program, entry, translation: None });
+            report.programs.push(ProgramUse { stage, address, program, translation: None });
         }
 
         let invocation = Invocation {

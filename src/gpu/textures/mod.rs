@@ -24,6 +24,8 @@ use super::report::{BoundTexture, Report};
 use crate::refusal::Refusal;
 use crate::translate::{TextureUse, binding};
 
+const ISOTROPIC: &str = "textures are filtered without anisotropy";
+
 /// The bind group of each stage that has textures.
 pub type TextureGroups = SmallVec<[Option<wgpu::BindGroup>; 2]>;
 
@@ -92,6 +94,19 @@ impl Residency {
                 ImageView::new(&image, sampler.as_ref(), texture.dimension, &mut report.notes).map_err(located)?;
             let (mut key, texels) = self.identities.identify(memory, &view, &mut report.phases).map_err(located)?;
             key.sampler = sampler;
+            let device = &memory.batch.device;
+            if !device.features().contains(wgpu::Features::FLOAT32_FILTERABLE)
+                && HostFormat::choose(device, &view.surface, Purpose::Sampling).loses_precision()
+            {
+                report.notes.push(format!(
+                    "the adapter cannot filter {}, so it is sampled as half floats",
+                    view.surface.format
+                ));
+            }
+            let isotropic = sampler.is_some_and(|sampler| samplers::anisotropy(device, &sampler) < sampler.anisotropy);
+            if isotropic && !report.notes.iter().any(|note| note == ISOTROPIC) {
+                report.notes.push(ISOTROPIC.to_owned());
+            }
             if let Content::Hashed(hash) = key.content
                 && edits.textures.contains_key(&hash)
             {

@@ -18,11 +18,17 @@ impl Samplers {
         if self.0.len() >= MOST_SAMPLERS {
             self.0.clear();
         }
-        self.0.entry(*guest).or_insert_with(|| device.wgpu.create_sampler(&descriptor(guest))).clone()
+        self.0.entry(*guest).or_insert_with(|| device.wgpu.create_sampler(&descriptor(device, guest))).clone()
     }
 }
 
-fn descriptor(guest: &SamplerDescriptor) -> wgpu::SamplerDescriptor<'static> {
+/// wgpu allows anisotropy only with linear filters throughout, and lavapipe is too slow at it to replay a game.
+pub fn anisotropy(device: &Device, guest: &SamplerDescriptor) -> u32 {
+    let linear = guest.mip_filter == MipFilter::Linear && [guest.mag_filter, guest.min_filter] == [Filter::Linear; 2];
+    if linear && !device.is_software() { guest.anisotropy } else { 1 }
+}
+
+fn descriptor(device: &Device, guest: &SamplerDescriptor) -> wgpu::SamplerDescriptor<'static> {
     let [address_mode_u, address_mode_v, address_mode_w] = guest.wrap.map(|wrap| match wrap {
         Wrap::Repeat => wgpu::AddressMode::Repeat,
         Wrap::Mirror => wgpu::AddressMode::MirrorRepeat,
@@ -35,8 +41,7 @@ fn descriptor(guest: &SamplerDescriptor) -> wgpu::SamplerDescriptor<'static> {
     let blends_levels = guest.mip_filter == MipFilter::Linear;
     let ceiling = if guest.mip_filter == MipFilter::BaseLevel { BASE_LEVEL_LOD } else { f32::MAX };
     let [least, most] = [guest.min_lod, guest.max_lod].map(|lod| SamplerDescriptor::levels(lod).min(ceiling));
-    // wgpu allows anisotropy only with linear filters throughout.
-    let trilinear = blends_levels && [guest.mag_filter, guest.min_filter] == [Filter::Linear; 2];
+
     wgpu::SamplerDescriptor {
         address_mode_u,
         address_mode_v,
@@ -46,7 +51,7 @@ fn descriptor(guest: &SamplerDescriptor) -> wgpu::SamplerDescriptor<'static> {
         mipmap_filter: if blends_levels { wgpu::MipmapFilterMode::Linear } else { wgpu::MipmapFilterMode::Nearest },
         lod_min_clamp: least.min(most),
         lod_max_clamp: most,
-        anisotropy_clamp: if trilinear { guest.anisotropy as u16 } else { 1 },
+        anisotropy_clamp: anisotropy(device, guest) as u16,
         ..Default::default()
     }
 }
