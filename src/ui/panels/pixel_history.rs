@@ -32,7 +32,8 @@ struct History {
 impl History {
     fn value(&self, value: [f64; 4]) -> Cell {
         let value = if self.is_depth { [value[0], value[0], value[0], 1.0] } else { value };
-        let stored = |it: f64| if self.format.numeric == Numeric::Srgb { linear_to_srgb(it as f32) } else { it as f32 };
+        let is_light = self.format.numeric == Numeric::Srgb || self.format.numeric == Numeric::Float && !self.is_depth;
+        let stored = |it: f64| if is_light { linear_to_srgb(it as f32) } else { it as f32 };
         let [r, g, b, _] = value.map(|channel| (stored(channel) * 255.0).round() as u8);
         Cell::Swatch(Color32::from_rgb(r, g, b), texel_text(self.format, value))
     }

@@ -40,9 +40,9 @@ impl History {
             plot.vline(VLine::new("Selected event", cx.selection.event.0).color(palette.accent).allow_hover(false));
             chart::pressed_x(plot)
         });
-        let corner = shown.transform.frame().right_bottom() - egui::vec2(ui.available_width() * 0.04, 10.0);
+        let corner = shown.transform.frame().left_top() + egui::vec2(ui.available_width() * 0.03, 11.0);
         let caption = format!("{} by event", measure.name);
-        ui.painter().text(corner, egui::Align2::RIGHT_BOTTOM, caption, egui::FontId::proportional(11.0), palette.weak);
+        ui.painter().text(corner, egui::Align2::LEFT_TOP, caption, egui::FontId::proportional(11.0), palette.weak);
         if let Some(event) = shown.inner {
             cx.select(Link::Event(EventId((event.round() as u32).min(last))));
         }
@@ -53,8 +53,13 @@ impl History {
 fn steps(samples: &[(EventId, Counts)], end: u32, measure: fn(&Counts) -> u64) -> Vec<PlotPoint> {
     let mut points = vec![PlotPoint::new(0.0, 0.0)];
     let mut level = 0;
+    // Steps of less than a pixel show nothing, and their corners make spikes in the drawn line.
+    let least_step = samples.iter().map(|(_, counts)| measure(counts)).max().unwrap_or(0) / 100;
     for run in samples.chunks(samples.len().div_ceil(MOST_STEPS).max(1)) {
         let values = || run.iter().map(|(_, counts)| measure(counts));
+        if values().all(|value| value.abs_diff(level) <= least_step) {
+            continue;
+        }
         let (first, last) = (run[0].0.0, run[run.len() - 1].0.0);
         points.push(PlotPoint::new(first, level as f64));
         if !values().is_sorted() {
@@ -66,6 +71,7 @@ fn steps(samples: &[(EventId, Counts)], end: u32, measure: fn(&Counts) -> u64) -
         points.push(PlotPoint::new(last, level as f64));
     }
     points.push(PlotPoint::new(end, level as f64));
+    points.dedup_by(|a, b| (a.x, a.y) == (b.x, b.y));
     points
 }
 
