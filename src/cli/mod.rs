@@ -1,17 +1,17 @@
 //! The command line: a file per subcommand. Results go to stdout, messages to stderr.
 
-mod completions;
-mod record;
 mod advise;
 mod bench;
+mod completions;
 mod doctor;
 mod events;
 mod export;
 mod live;
+mod opcodes;
+mod record;
 mod replay;
 mod report;
 mod residency;
-mod opcodes;
 mod shader;
 mod source;
 mod values;

@@ -1,9 +1,9 @@
 //! Tests that run the `wavelens` binary.
 
-#[cfg(has_recorder)]
-mod record;
 mod advise;
 mod install;
+#[cfg(has_recorder)]
+mod record;
+mod replay;
 mod report;
 mod shader;
-mod replay;

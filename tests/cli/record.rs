@@ -91,7 +91,8 @@ fn a_crash_leaves_the_frames_before_it() {
 fn interrupting_the_recorder_or_killing_the_program_leaves_a_whole_capture() {
     let folder = workshop();
     for (signal, is_for_recorder) in [("INT", true), ("TERM", true), ("KILL", false)] {
-        let mut recorder = record(&folder, "-- ./quadrants 5 hang").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut recorder =
+            record(&folder, "-- ./quadrants 5 hang").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let line = BufReader::new(recorder.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let program: u32 = line.strip_prefix("drawn by ").unwrap().parse().unwrap();
         let target = if is_for_recorder { recorder.id() } else { program };
