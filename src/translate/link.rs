@@ -56,6 +56,8 @@ pub enum Distance {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PixelLink {
     pub varyings: Vec<Varying>,
+    /// How many of the distances among them clip. The rest cull.
+    pub clip_count: usize,
     /// Of the attributes that the program reads.
     pub attributes: Vec<(u8, AttributeSource)>,
     pub colour: [Option<ColourOutput>; 8],
@@ -123,8 +125,9 @@ pub fn draw(used: &Attributes, state: &DrawLink) -> [Link; 2] {
     let mut attributes: Vec<_> = used.used.iter().map(|&(index, _)| (index, source(index))).collect();
     attributes.dedup();
     let mut clips = distances(state);
-    let clipping = clips.iter().take_while(|distance| !matches!(distance, Distance::Exported { culls: true, .. }));
-    let distances = clips.split_off(clipping.take(if state.host_clips { HOST_CLIPS } else { 0 }).count());
+    let clipping = clips.iter().filter(|distance| !matches!(distance, Distance::Exported { culls: true, .. })).count();
+    let distances = clips.split_off(clipping.min(if state.host_clips { HOST_CLIPS } else { 0 }));
+    let clip_count = clipping - clips.len();
     let mut varyings: Vec<_> =
         used.used.iter().filter_map(|&(index, weighting)| source(index).varying(weighting)).collect();
     varyings.extend((0..distances.len().div_ceil(4) as u8).map(Varying::Distances));
@@ -142,7 +145,7 @@ pub fn draw(used: &Attributes, state: &DrawLink) -> [Link; 2] {
             distances,
             writes_memory,
         }),
-        Link::Pixel(PixelLink { varyings, attributes, colour, dual_source, depth_export, writes_memory }),
+        Link::Pixel(PixelLink { varyings, clip_count, attributes, colour, dual_source, depth_export, writes_memory }),
     ]
 }
 

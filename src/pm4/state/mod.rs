@@ -124,6 +124,8 @@ impl DrawState {
 fn refuse_unsupported_features(registers: &Registers) -> Result<(), Refusal> {
     let feature = if registers.get(Register::VGT_STRMOUT_CONFIG).bits(0, 3) != 0 {
         "transform feedback (VGT_STRMOUT_CONFIG)"
+    } else if registers.get(Register::VGT_PRIMITIVEID_EN).bit(0) {
+        "primitive ids (VGT_PRIMITIVEID_EN)"
     } else if registers.get(Register::DB_Z_INFO).bits(0, 1) != 0 && registers.get(Register::DB_Z_INFO).bits(2, 3) != 0 {
         "MSAA (DB_Z_INFO.NUM_SAMPLES)"
     } else if registers.get(Register::DB_RENDER_CONTROL).bits(2, 3) != 0 {

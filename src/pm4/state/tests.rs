@@ -45,6 +45,7 @@ fn what_cannot_be_replayed_is_refused_by_name() {
         (&[(Register::VGT_SHADER_STAGES_EN, 0x0041_2030)][..], RefusalKind::UnsupportedStage, "geometry"),
         (&[(Register::VGT_SHADER_STAGES_EN, 0x0261_210d)], RefusalKind::UnsupportedStage, "tessellation"),
         (&[(Register::VGT_STRMOUT_CONFIG, 15)], RefusalKind::UnsupportedState, "transform feedback"),
+        (&[(Register::VGT_PRIMITIVEID_EN, 5)], RefusalKind::UnsupportedState, "primitive ids"),
         (&msaa_target, RefusalKind::UnsupportedState, "MSAA"),
     ] {
         let refusal = draw(values).unwrap_err();

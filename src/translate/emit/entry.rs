@@ -129,8 +129,13 @@ impl<'a> Entry<'a> {
             let (binding, kind) = carriage(varying, at);
             let value = code.argument(&format!("varying_{at}"), kind, 4, Some(binding));
             self.supply(Global::Varying(varying), || value);
-            if let Varying::Distances(_) = varying {
-                discarded = value.parts::<4>().into_iter().fold(discarded, |any, distance| any | distance.below(0.0));
+            if let Varying::Distances(group) = varying {
+                for (distance, index) in value.parts::<4>().into_iter().zip(4 * usize::from(group)..) {
+                    // On the edge between two culled vertices, only the slope shows that the third is kept.
+                    let slope = |vertical| distance.derivative(vertical, naga::DerivativeControl::Coarse).abs();
+                    let most = if index < link.clip_count { distance } else { distance + slope(false) + slope(true) };
+                    discarded = discarded | most.below(0.0);
+                }
             }
         }
         // A clipped pixel must not store, but otherwise stays to serve its neighbours' derivatives.
