@@ -83,7 +83,7 @@ struct Restart {
 impl DrawState {
     pub fn decode(registers: &Registers) -> Result<Self, Refusal> {
         let vertex = VertexStage::decode(registers)?;
-        refuse_unsupported_features(registers)?;
+        refuse_unsupported_features(registers, vertex.mode)?;
         let depth = DepthTarget::decode(registers);
         let restart =
             registers.get(Register::GE_MULTI_PRIM_IB_RESET_EN) | registers.get(Register::VGT_MULTI_PRIM_IB_RESET_EN);
@@ -121,10 +121,14 @@ impl DrawState {
     }
 }
 
-fn refuse_unsupported_features(registers: &Registers) -> Result<(), Refusal> {
+fn refuse_unsupported_features(registers: &Registers, mode: VertexMode) -> Result<(), Refusal> {
+    // An NGG program can pass the id on only if no two primitives share a provoking vertex. Mesa also sets the first
+    // bit alone, for programs that do not use the id.
+    let ids = registers.get(Register::VGT_PRIMITIVEID_EN);
+    let passes_primitive_ids = ids.bit(0) && (ids.bit(2) || mode == VertexMode::Legacy);
     let feature = if registers.get(Register::VGT_STRMOUT_CONFIG).bits(0, 3) != 0 {
         "transform feedback (VGT_STRMOUT_CONFIG)"
-    } else if registers.get(Register::VGT_PRIMITIVEID_EN).bit(0) {
+    } else if passes_primitive_ids {
         "primitive ids (VGT_PRIMITIVEID_EN)"
     } else if registers.get(Register::DB_Z_INFO).bits(0, 1) != 0 && registers.get(Register::DB_Z_INFO).bits(2, 3) != 0 {
         "MSAA (DB_Z_INFO.NUM_SAMPLES)"

@@ -34,6 +34,11 @@ fn a_pixel_program_has_two_attributes_until_told_otherwise() {
 }
 
 #[test]
+fn primitive_ids_that_no_pixel_can_see_are_no_obstacle() {
+    assert!(draw(&[(Register::VGT_SHADER_STAGES_EN, 0x0241_2010), (Register::VGT_PRIMITIVEID_EN, 1)]).is_ok());
+}
+
+#[test]
 fn what_cannot_be_replayed_is_refused_by_name() {
     let msaa_target = [
         (Register::CB_COLOR0_BASE, 1),
