@@ -74,6 +74,23 @@ fn each_cube_face_is_found_the_right_way_up() {
 }
 
 #[test]
+fn a_gather_on_a_cube_with_seams_wraps_within_its_face() {
+    const DISABLE_CUBE_WRAP: u32 = 1 << 28;
+    let mut scene = Scene::new();
+    let texels: Vec<f32> = (0..24u8).map(f32::from).collect();
+    let cube = scene.texture(Surface { slices: 6, ..shape(FLOAT, 2, 2) }, &[bytes(&texels)]);
+    let instruction = "image_gather4_lz v[8:11], v[12:14], s[0:7], s[8:11] dmask:0x1 dim:SQ_RSRC_IMG_CUBE";
+    let targets = [Wrap::ClampToEdge, Wrap::Repeat].map(|wrap| {
+        let mut sampler = descriptors::sampler(wrap, Filter::Nearest, MipFilter::BaseLevel);
+        sampler[0] |= DISABLE_CUBE_WRAP;
+        // At the left edge of face 4, whose lower row holds 18 and 19.
+        sample_once(&mut scene, instruction, descriptors::image(&cube, ImageKind::Cube), sampler, &[1.1, 1.5, 4.0])
+    });
+    let mut replayed = scene.replay();
+    assert_eq!(targets.map(|target| replayed.reds(&target)[0]), [18.0, 19.0]);
+}
+
+#[test]
 fn layers_depths_and_rows_are_addressed() {
     let mut scene = Scene::new();
     let texels = [bytes(&(0..16u8).map(f32::from).collect::<Vec<_>>())];

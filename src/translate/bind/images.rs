@@ -194,8 +194,8 @@ fn texture_shape(
     let beyond_host = |sampler: &&SamplerDescriptor| {
         let odd_wrap =
             sampler.wrap[..wrapped_axes].iter().any(|&wrap| wrap.uses_border() || wrap == Wrap::MirrorOnceToEdge);
-        let blends = sampler.mag_filter == Filter::Linear || sampler.min_filter == Filter::Linear;
-        let has_seams = site.dimension == Dimension::Cube && blends && !sampler.seamless_cube;
+        let spreads = site.gathered || sampler.mag_filter == Filter::Linear || sampler.min_filter == Filter::Linear;
+        let has_seams = site.dimension == Dimension::Cube && spreads && !sampler.seamless_cube;
         program_needs_texels || has_seams || is_integer || odd_wrap || sampler.reduction != Reduction::Blend
     };
     let clamps_reference = image.is_some_and(ImageDescriptor::clamps_reference);

@@ -34,6 +34,8 @@ pub struct TextureSite {
     pub descriptor: [Value; 8],
     pub sampler: Option<usize>,
     pub dimension: Dimension,
+    /// Some access takes four texels, whatever the filter.
+    pub gathered: bool,
     pub first_use: CodeOffset,
 }
 
@@ -233,8 +235,11 @@ impl Finder<'_> {
         let is_same = |other: &TextureSite| {
             (other.descriptor, other.sampler, other.dimension) == (descriptor, sampler, dimension)
         };
-        let site = TextureSite { descriptor, sampler, dimension, first_use };
-        Ok(Site::Texture(position_or_push(&mut self.sites.textures, is_same, site)))
+        let site = TextureSite { descriptor, sampler, dimension, gathered: false, first_use };
+        let index = position_or_push(&mut self.sites.textures, is_same, site);
+        self.sites.textures[index].gathered |=
+            matches!(access.action, ImageAction::Sample(sampling) if sampling.gather.is_some());
+        Ok(Site::Texture(index))
     }
 
     fn stored(&mut self, descriptor: [Value; 8], level: Value) -> Site {

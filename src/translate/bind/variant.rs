@@ -60,12 +60,23 @@ pub struct TexelFilter {
     pub reduction: Reduction,
     pub compare: CompareFunction,
     pub clamps_reference: bool,
+    pub seamless_cube: bool,
 }
 
 impl TexelFilter {
     pub fn new(sampler: &SamplerDescriptor, clamps_reference: bool) -> Self {
-        let &SamplerDescriptor { wrap, mag_filter, min_filter, mip_filter, reduction, compare, .. } = sampler;
-        Self { wrap, magnify: mag_filter, minify: min_filter, mip: mip_filter, reduction, compare, clamps_reference }
+        let &SamplerDescriptor { wrap, mag_filter, min_filter, mip_filter, reduction, compare, seamless_cube, .. } =
+            sampler;
+        Self {
+            wrap,
+            magnify: mag_filter,
+            minify: min_filter,
+            mip: mip_filter,
+            reduction,
+            compare,
+            clamps_reference,
+            seamless_cube,
+        }
     }
 }
 

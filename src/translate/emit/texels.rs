@@ -37,8 +37,8 @@ impl<'a> Emitter<'a> {
         spot: &Spot<'a>,
         sampling: &Sampling,
     ) -> Texel<'a> {
-        if spot.face.is_some() && (sampling.compare.is_some() || texture.kind != Kind::Float) {
-            self.note("a cube that is compared, or holds integers, is filtered within one face");
+        if spot.face.is_some() && filter.seamless_cube {
+            self.note("a seamless cube that the host's sampler cannot read is filtered within one face");
         }
         let sampler = Sampler { emitter: self, texture, filter, spot, sampling };
         let mut detail = self.unclamped_level(texture, spot, sampling.level);
@@ -101,7 +101,8 @@ impl<'a> Sampler<'_, 'a> {
 
     fn pairs(&self, level: Expr<'a>, linear: Expr<'a>) -> Vec<Pair<'a>> {
         let pair = |(axis, &coordinate): (usize, &Expr<'a>)| {
-            let has_no_edge = self.spot.face.is_some() || (axis > 0 && self.texture.is_one_dimensional());
+            let has_no_edge = (self.spot.face.is_some() && self.filter.seamless_cube)
+                || (axis > 0 && self.texture.is_one_dimensional());
             let wrap = if has_no_edge { Wrap::ClampToEdge } else { self.filter.wrap[axis] };
             let size = self.texture.size(axis, level).convert(Kind::Float);
             let mut place = coordinate * size;
