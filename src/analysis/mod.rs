@@ -29,7 +29,7 @@ pub use slots::{Sharing, Slot, SlotId, SlotKind, Slots};
 pub use tracer::{Knowledge, Trace, Word, may_write};
 
 use crate::isa::{Instruction, Sgpr, Target, WaveSize};
-use crate::refusal::{CodeOffset, Refusal, Stage};
+use crate::refusal::{CodeOffset, Refusal, RefusalKind, Stage};
 
 /// The state that decides how a program's bytes are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -201,6 +201,14 @@ impl Program {
     /// The program with those instructions turned into no-ops. It keeps its hash, by which notes and edits know it.
     pub fn with_no_ops(&self, offsets: impl IntoIterator<Item = CodeOffset>) -> Self {
         Self { hash: self.hash, ..Self::analyse(&self.code_without(offsets), self.setup, self.settings) }
+    }
+
+    /// The program with no slot limit and its unsupported instructions as no-ops, if nothing else is wrong with it.
+    pub fn without_problems(&self) -> Option<Self> {
+        let unsupported = self.refusals.iter().filter(|refusal| refusal.kind == RefusalKind::UnsupportedInstruction);
+        let code = self.code_without(unsupported.filter_map(|refusal| refusal.offset));
+        let rest = Self::analyse(&code, self.setup, Settings { slot_limit: u32::MAX, ..self.settings });
+        rest.refusals.is_empty().then_some(rest)
     }
 }
 

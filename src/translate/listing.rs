@@ -1,7 +1,7 @@
 //! A translation as text and as SPIR-V, for people and other tools.
 
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use naga::{Expression, Module};
+use naga::{Expression, Module, Span, Statement};
 
 use super::interface::{Listing, Translation};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
@@ -32,7 +32,12 @@ impl Translation {
         let flags = naga::back::wgsl::WriterFlags::empty();
         let wgsl = naga::back::wgsl::write_string(&module, &validate(&module)?, flags).map_err(invalid)?;
         let mut lines: Vec<(CodeOffset, std::ops::Range<usize>)> = Vec::new();
-        for (number, offset) in wgsl.lines().enumerate().filter_map(|(number, line)| Some((number, origin_of(line)?))) {
+        // naga writes one line for each store, in the order of the module.
+        let mut stores = Vec::new();
+        module.functions.iter().for_each(|(_, function)| collect_stores(&function.body, &mut stores));
+        let mut stores = stores.into_iter().map(|span| Some(CodeOffset(span.to_range()?.start as u32)));
+        let mut origin = |line: &str| if is_store(line) { stores.next()? } else { origin_of(line) };
+        for (number, offset) in wgsl.lines().enumerate().filter_map(|(number, line)| Some((number, origin(line)?))) {
             match lines.last_mut() {
                 Some((last, range)) if *last == offset => range.end = number + 1,
                 _ => lines.push((offset, number..number + 1)),
@@ -59,4 +64,22 @@ fn name_values(function: &mut naga::Function) {
 fn origin_of(line: &str) -> Option<CodeOffset> {
     let name = line.trim_start().strip_prefix("let ")?.strip_prefix(PREFIX)?;
     u32::from_str_radix(name.split('_').next()?, 16).ok().map(CodeOffset)
+}
+
+fn collect_stores(block: &naga::Block, spans: &mut Vec<Span>) {
+    for (statement, &span) in block.span_iter() {
+        match statement {
+            Statement::Store { .. } => spans.push(span),
+            Statement::Block(inner) | Statement::Loop { body: inner, .. } => collect_stores(inner, spans),
+            Statement::If { accept, reject, .. } => [accept, reject].iter().for_each(|arm| collect_stores(arm, spans)),
+            Statement::Switch { cases, .. } => cases.iter().for_each(|case| collect_stores(&case.body, spans)),
+            _ => {}
+        }
+    }
+}
+
+fn is_store(line: &str) -> bool {
+    let line = line.trim_start();
+    let declares = ["let ", "var ", "var<", "const "].iter().any(|keyword| line.starts_with(keyword));
+    line.starts_with("atomicStore(") || line.contains(" = ") && !declares
 }

@@ -67,12 +67,16 @@ pub struct Lifted {
 
 impl Lifted {
     pub fn new(program: Arc<Program>, entry: &Entry) -> Result<Self, Vec<Refusal>> {
-        if !program.refusals.is_empty() {
-            return Err(program.refusals.clone());
+        let (stage, mut refusals) = (program.setup.stage, program.refusals.clone());
+        // What is left of a refused program goes through the passes too, so that one report has all of its problems.
+        let sound = if refusals.is_empty() { Some(program) } else { program.without_problems().map(Arc::new) };
+        match sound.map(|program| Self::run_passes(program, entry)) {
+            Some(Ok(lifted)) if refusals.is_empty() => return Ok(lifted),
+            Some(Err(more)) => refusals.extend(more.into_iter().map(|refusal| refusal.in_stage(stage))),
+            _ => {}
         }
-        let stage = program.setup.stage;
-        Self::run_passes(program, entry)
-            .map_err(|refusals| refusals.into_iter().map(|refusal| refusal.in_stage(stage)).collect())
+        refusals.sort_by_key(|refusal| refusal.offset);
+        Err(refusals)
     }
 
     fn run_passes(program: Arc<Program>, entry: &Entry) -> Result<Self, Vec<Refusal>> {

@@ -135,9 +135,6 @@ impl Library {
 
     pub fn lifted(&self, program: &Arc<Program>, entry: Entry) -> Built<Lifted> {
         self.lifted.get_or_make((program.hash, program.setup, program.settings, entry), || {
-            if !program.refusals.is_empty() {
-                return Err(program.refusals.clone());
-            }
             Lifted::new(Arc::clone(program), &entry).map(Arc::new)
         })
     }

@@ -203,8 +203,7 @@ impl Planner {
         entry: Entry,
         invocation: &Invocation,
     ) -> Option<Vec<BoundRange>> {
-        let settings = analysis::Settings { slot_limit: u32::MAX, ..program.settings };
-        let unlimited = self.library.intern(Program::analyse(&program.code, program.setup, settings));
+        let unlimited = self.library.intern(program.without_problems()?);
         let bindings = self.library.lifted(&unlimited, entry).ok()?.bind(invocation, memory).ok()?;
         Some(bound_ranges(program.setup.stage, &bindings).collect())
     }

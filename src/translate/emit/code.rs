@@ -16,7 +16,7 @@ pub struct Code<'m> {
     unemitted: Cell<Option<[Handle<Expression>; 2]>>,
     literals: RefCell<FxHashMap<(Kind, u64), Handle<Expression>>>,
     globals: RefCell<FxHashMap<Handle<naga::GlobalVariable>, Handle<Expression>>>,
-    /// Given to each new expression.
+    /// Given to each new expression and statement.
     pub span: Cell<Span>,
 }
 
@@ -150,7 +150,7 @@ impl<'m> Code<'m> {
 
     pub fn statement(&self, statement: Statement) {
         self.flush();
-        self.block.borrow_mut().push(statement, Span::UNDEFINED);
+        self.block.borrow_mut().push(statement, self.span.get());
     }
 
     pub fn call(

@@ -29,7 +29,19 @@ fn a_listing_names_the_lines_of_each_instruction_and_parses_again() {
     let listing = lifted.translate_bare().unwrap().listing().unwrap();
     let (_, lines) = listing.lines.iter().find(|(offset, _)| *offset == CodeOffset(4)).unwrap();
     assert!(listing.wgsl.lines().nth(lines.start).unwrap().contains("sqrt("), "{}", listing.wgsl);
+    let stored =
+        listing.lines.iter().filter(|(offset, _)| *offset == CodeOffset(12)).flat_map(|(_, lines)| lines.clone());
+    let stored: Vec<_> = stored.filter_map(|number| listing.wgsl.lines().nth(number)).collect();
+    assert!(stored.iter().any(|line| line.contains("arena[") && line.contains("at_0004")), "{}", listing.wgsl);
     validate(&naga::front::wgsl::parse_str(&listing.wgsl).unwrap()).unwrap();
+}
+
+#[test]
+fn the_translators_problems_are_listed_with_those_of_the_analysis() {
+    let text = "s_trap 2; ds_write_b32 v0, v1; exp mrt0 v0, v0, v0, v0 done vm";
+    let refusals = Lifted::bare(analyse(text, Stage::Pixel, WaveSize::Wave64)).err().unwrap();
+    let offsets: Vec<_> = refusals.iter().map(|refusal| refusal.offset).collect();
+    assert_eq!(offsets, [Some(CodeOffset(0)), Some(CodeOffset(4))], "{refusals:?}");
 }
 
 /// Random words that decode and lower, between a prologue that makes the registers unknown and an epilogue that
