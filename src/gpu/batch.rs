@@ -12,6 +12,7 @@ use wgpu::BufferUsages;
 
 use super::device::{Device, DeviceError};
 use super::report::Waits;
+use super::submitter::{Submission, Submitted, Submitter, Upload};
 use super::timer::Timer;
 use crate::capture::{EventId, MemoryError};
 
@@ -24,6 +25,8 @@ const MOST_STAGED_BYTES: u64 = 32 << 20;
 
 /// A recorded pass holds tens of kilobytes in wgpu and the driver until it has run.
 const MOST_PASSES: u64 = 256;
+/// A frame is submitted in parts, so that wgpu and the device work on one while the next is recorded.
+pub const MOST_EVENTS: u32 = 24;
 
 /// A view, with its slice if it is of a volume.
 pub type ColourAttachment = (wgpu::TextureView, Option<u32>);
@@ -67,11 +70,11 @@ impl Stream {
         offset as u32
     }
 
-    fn upload(&mut self, queue: &wgpu::Queue) {
-        if !self.bytes.is_empty() {
-            queue.write_buffer(&self.buffer, 0, &self.bytes);
-            self.bytes.clear();
-        }
+    fn take(&mut self) -> Option<Upload> {
+        (!self.bytes.is_empty()).then(|| {
+            let next = Vec::with_capacity(self.bytes.len());
+            Upload { buffer: self.buffer.clone(), offset: 0, bytes: std::mem::replace(&mut self.bytes, next) }
+        })
     }
 }
 
@@ -99,7 +102,14 @@ pub struct Batch {
     encoder: Option<wgpu::CommandEncoder>,
     uniforms: Stream,
     indices: Stream,
+    uploads: Vec<Upload>,
+    submitter: Submitter,
     staged_bytes: u64,
+    /// Those recorded since the last submission.
+    events: u32,
+    /// The attachments of a pass that was ended only to submit it, and how many passes have carried such a one on.
+    interrupted: Option<Attachments>,
+    resumed_passes: u64,
     submissions: u64,
     passes: u64,
     /// The passes before the last [`Self::pace`].
@@ -117,7 +127,12 @@ impl Batch {
             uniforms: Stream::new(&device, UNIFORM_BYTES, BufferUsages::UNIFORM),
             indices: Stream::new(&device, FIRST_INDEX_BYTES, LIST_USAGE),
             timer: Timer::default(),
+            submitter: Submitter::new(device.clone()),
             device,
+            uploads: Vec::new(),
+            events: 0,
+            interrupted: None,
+            resumed_passes: 0,
             open: None,
             encoder: None,
             staged_bytes: 0,
@@ -166,13 +181,20 @@ impl Batch {
         // A draw that writes memory has a pass to itself, as only the end of a pass makes its writes visible.
         let open =
             self.open.take().filter(|open| open.attachments == *attachments && !open.writes_arena && !writes_arena);
+        self.resumed_passes += u64::from(self.interrupted.take().is_some_and(|earlier| earlier == *attachments));
         let open = open.unwrap_or_else(|| OpenPass {
             pass: self.begin(attachments, Clear::default()),
             attachments: attachments.clone(),
             writes_arena,
             dynamic: DynamicState::default(),
         });
-        (self.open.insert(open), event.and_then(|event| self.timer.start(event, self.passes)))
+        let timing = event.and_then(|event| self.start_timing(event));
+        (self.open.insert(open), timing)
+    }
+
+    /// With timing on, the first query for `event`, which is in the latest pass.
+    pub fn start_timing(&mut self, event: EventId) -> Option<(wgpu::QuerySet, u32)> {
+        self.timer.start(event, self.passes - self.resumed_passes)
     }
 
     /// Begins a pass that the caller ends by dropping it.
@@ -214,10 +236,13 @@ impl Batch {
         if self.passes - self.paced_passes >= MOST_PASSES {
             self.pace();
         }
-        if self.uniforms.room() < uniform_bytes || self.indices.room() < index_bytes || self.timer.is_full() {
+        let lacks_room = self.uniforms.room() < uniform_bytes || self.indices.room() < index_bytes;
+        if lacks_room || self.events >= MOST_EVENTS {
+            self.interrupted = self.open.take().map(|open| open.attachments);
             self.encoder();
             self.submit();
         }
+        self.events += 1;
         if self.indices.room() < index_bytes {
             self.indices = Stream::new(&self.device, index_bytes.next_power_of_two(), LIST_USAGE);
         }
@@ -234,9 +259,9 @@ impl Batch {
     }
 
     /// Writes to `buffer` before any command of this batch runs.
-    pub fn write_buffer(&mut self, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) {
-        self.stage(bytes);
-        self.device.queue.write_buffer(buffer, offset, bytes);
+    pub fn write_buffer(&mut self, buffer: &wgpu::Buffer, offset: u64, bytes: Vec<u8>) {
+        self.stage(&bytes);
+        self.uploads.push(Upload { buffer: buffer.clone(), offset, bytes });
     }
 
     /// Writes tightly packed rows to a texture before any command of this batch runs.
@@ -248,6 +273,7 @@ impl Batch {
         let layout =
             wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(bytes_per_row), rows_per_image: Some(rows) };
         self.stage(bytes);
+        self.catch_up();
         self.device.queue.write_texture(to, bytes, layout, size);
     }
 
@@ -265,22 +291,39 @@ impl Batch {
         self.encoder.get_or_insert_with(|| self.device.wgpu.create_command_encoder(&Default::default()));
     }
 
+    /// Ends the submission. An error in it is known only after the next wait or end of a frame.
     pub fn submit(&mut self) {
+        if let Some(submission) = self.take_submission() {
+            self.submitter.hand_over(submission);
+        }
+    }
+
+    fn submit_now(&mut self) {
+        let submission = self.take_submission();
+        self.catch_up();
+        submission.into_iter().for_each(|submission| self.note(submission.send(&self.device)));
+    }
+
+    fn take_submission(&mut self) -> Option<Submission> {
         self.open = None;
-        let Some(mut encoder) = self.encoder.take() else { return };
+        let mut encoder = self.encoder.take()?;
         self.timer.resolve(&self.device, &mut encoder);
-        let submitted = self.device.checked(|_| {
-            self.uniforms.upload(&self.device.queue);
-            self.indices.upload(&self.device.queue);
-            self.device.queue.submit([encoder.finish()])
-        });
+        self.uploads.extend([self.uniforms.take(), self.indices.take()].into_iter().flatten());
+        (self.submissions, self.events) = (self.submissions + 1, 0);
+        Some(Submission { uploads: std::mem::take(&mut self.uploads), encoder })
+    }
+
+    fn catch_up(&mut self) {
+        self.submitter.catch_up().into_iter().for_each(|submitted| self.note(submitted));
+    }
+
+    fn note(&mut self, submitted: Submitted) {
         self.latest = self.keep_failure(submitted);
-        self.submissions += 1;
     }
 
     /// Lets everything recorded so far run.
     pub fn wait(&mut self) {
-        self.submit();
+        self.submit_now();
         self.staged_bytes = 0;
         if let Some(latest) = self.latest.take() {
             let started = Instant::now();
@@ -292,7 +335,7 @@ impl Batch {
 
     /// Submits, and waits for what the call before submitted. The device is never left idle, nor far behind.
     pub fn pace(&mut self) {
-        self.submit();
+        self.submit_now();
         (self.staged_bytes, self.paced_passes) = (0, self.passes);
         if let Some(previous) = std::mem::replace(&mut self.previous, self.latest.clone()) {
             self.keep_failure(self.device.wait(Some(previous)));

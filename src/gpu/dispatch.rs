@@ -55,7 +55,7 @@ impl Renderer {
                 self.shared.get(&self.memory, &self.planner.library, SharedLayout::Dispatch, &self.observation.buffer);
             let batch = &mut self.memory.batch;
             let mut pass = batch.compute_pass();
-            let timing = batch.timer.start(event, batch.pass_serial());
+            let timing = batch.start_timing(event);
             pass.set_pipeline(executable);
             pass.set_bind_group(binding::SHARED_GROUP, shared, &offsets);
             pass.set_bind_group(binding::TEXTURE_GROUP, groups[0].as_ref(), &[]);

@@ -18,6 +18,7 @@ pub(crate) mod policy;
 mod renderer;
 mod report;
 mod scout;
+mod submitter;
 #[cfg(test)]
 mod tests;
 mod textures;

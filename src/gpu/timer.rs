@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use wgpu::BufferUsages;
 
-use super::batch::Batch;
+use super::batch::{Batch, MOST_EVENTS};
 use super::device::Device;
 use super::report::EventTime;
 use crate::capture::EventId;
 
-const QUERIES: u32 = 4096;
+const QUERIES: u32 = 2 * MOST_EVENTS;
 
 #[derive(Default)]
 pub struct Timer {
@@ -29,10 +29,6 @@ impl Timer {
         let descriptor = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: QUERIES };
         batch.timer.queries = (on && able).then(|| batch.device.wgpu.create_query_set(&descriptor));
         able
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.recorded.len() as u32 * 2 >= QUERIES
     }
 
     /// The query to write before `event`; the next is to be written after it.

@@ -1,6 +1,5 @@
 //! Saved positions to go back to, kept within a budget of bytes.
 
-use super::cursor::Place;
 use super::replayer::Walk;
 use crate::capture::GuestMemory;
 use crate::gpu;
@@ -9,6 +8,10 @@ use crate::gpu;
 const FRAMES_APART: u32 = 8;
 /// The same for frames with very many events, such as those that load a level.
 const EVENTS_APART: u32 = 4096;
+/// And for frames that upload much.
+const BYTES_APART: u64 = 8 << 20;
+/// Uploading this much takes about as long as an event.
+const BYTES_AN_EVENT: u64 = 4096;
 const MOST_CHECKPOINTS: usize = 512;
 /// The newest are where the user is working, and are given up last.
 const SPARED: u64 = 3;
@@ -23,8 +26,9 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    fn place(&self) -> Place {
-        self.walk.cursor.place()
+    /// Roughly what it takes to get here from the start, in events.
+    fn cost(&self) -> u64 {
+        self.walk.cursor.place().serial + self.walk.cursor.offset() / BYTES_AN_EVENT
     }
 }
 
@@ -55,11 +59,12 @@ impl Checkpoints {
 
     /// Whether `walk` is far enough past the checkpoint before it to deserve one.
     pub fn is_due(&self, walk: &Walk, at_frame_end: bool) -> bool {
-        let before = self.last(|other| other.rank() <= walk.rank()).map(Checkpoint::place).unwrap_or_default();
-        let here = walk.cursor.place();
+        let position = |walk: &Walk| (walk.cursor.place(), walk.cursor.offset());
+        let last = self.last(|other| other.rank() <= walk.rank());
+        let ((before, read), (here, offset)) = (last.map(|it| position(&it.walk)).unwrap_or_default(), position(walk));
         // The first frame often holds all the loading, which nobody wants to see again.
         let frames_due = here.frame.0 >= before.frame.0 + FRAMES_APART || (here.frame.0, before.frame.0) == (1, 0);
-        at_frame_end && frames_due || here.event.0 - before.event.0 >= EVENTS_APART
+        at_frame_end && (frames_due || offset - read >= BYTES_APART) || here.event.0 - before.event.0 >= EVENTS_APART
     }
 
     pub fn add(&mut self, walk: Walk, renderer: gpu::Checkpoint, memory: GuestMemory, budget: u64) {
@@ -82,11 +87,11 @@ impl Checkpoints {
         }
     }
 
-    /// The one whose loss leaves the shortest stretch without a checkpoint.
+    /// The one whose loss leaves the cheapest stretch without a checkpoint.
     fn least_missed(&self) -> Option<usize> {
-        let serial = |index: usize| self.saved.get(index).map(|checkpoint| checkpoint.place().serial);
+        let cost = |index: usize| self.saved.get(index).map(Checkpoint::cost);
         (0..self.saved.len()).min_by_key(|&index| {
-            let gap = serial(index + 1).unwrap_or(u64::MAX) - index.checked_sub(1).and_then(serial).unwrap_or(0);
+            let gap = cost(index + 1).unwrap_or(u64::MAX) - index.checked_sub(1).and_then(cost).unwrap_or(0);
             ((self.saved[index].age + SPARED).saturating_sub(self.taken), gap)
         })
     }

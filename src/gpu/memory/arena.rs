@@ -142,7 +142,7 @@ impl Arena {
     }
 
     /// Sends whole words to their place.
-    pub fn upload(&mut self, batch: &mut Batch, span: Span, bytes: &[u8]) {
+    pub fn upload(&mut self, batch: &mut Batch, span: Span, bytes: Vec<u8>) {
         let Some(offset) = self.offset(span) else { return };
         if self.overwritten_in == batch.serial() {
             batch.submit();

@@ -150,7 +150,7 @@ impl Memory {
         });
         for part in parts {
             let bytes = self.read_padded(part);
-            self.arena.upload(&mut self.batch, part, &bytes);
+            self.arena.upload(&mut self.batch, part, bytes);
         }
     }
 }

@@ -68,9 +68,15 @@ impl Residency {
     }
 
     pub fn restore(&mut self, tables: &Tables, identities: &Identities) {
+        // Between two drains a table only grows. What it does not hold yet stays, so a jump forwards need not make it.
+        let (from, to) = (self.tables.counts(), tables.counts());
+        if from.texture_drains != to.texture_drains {
+            self.kept.retain(|&texture, _| tables.is_kept(texture));
+        }
+        if (from.texture_drains, from.pipeline_drains) != (to.texture_drains, to.pipeline_drains) {
+            self.cached.retain(|&pipeline, _| tables.is_cached(pipeline));
+        }
         (self.tables, self.identities) = (tables.clone(), identities.clone());
-        self.kept.retain(|&texture, _| tables.is_kept(texture));
-        self.cached.retain(|&pipeline, _| tables.is_cached(pipeline));
     }
 
     /// Finds what each slot holds, and adds it to the report. Targets are brought up to date.

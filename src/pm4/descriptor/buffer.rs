@@ -34,6 +34,7 @@ pub struct BufferDescriptor {
 }
 
 impl BufferDescriptor {
+    #[inline]
     pub fn decode(words: [u32; 4]) -> Self {
         use Bounds::*;
         Self {

@@ -1,0 +1,72 @@
+//! Hands recorded commands to wgpu on another thread. wgpu validates and encodes them only when their encoder is
+//! finished, which takes about a third of a draw's time on the CPU.
+
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread::JoinHandle;
+
+use super::device::{Device, DeviceError};
+
+/// How many submissions may wait for the thread.
+const MOST_WAITING: usize = 2;
+
+pub type Submitted = Result<wgpu::SubmissionIndex, DeviceError>;
+
+pub struct Upload {
+    pub buffer: wgpu::Buffer,
+    pub offset: u64,
+    pub bytes: Vec<u8>,
+}
+
+pub struct Submission {
+    /// They run before the commands.
+    pub uploads: Vec<Upload>,
+    pub encoder: wgpu::CommandEncoder,
+}
+
+impl Submission {
+    pub fn send(self, device: &Device) -> Submitted {
+        device.checked(|_| {
+            self.uploads
+                .iter()
+                .for_each(|upload| device.queue.write_buffer(&upload.buffer, upload.offset, &upload.bytes));
+            device.queue.submit([self.encoder.finish()])
+        })
+    }
+}
+
+/// Sends submissions in the order in which it gets them.
+pub struct Submitter {
+    thread: Option<(SyncSender<Submission>, JoinHandle<()>)>,
+    results: Receiver<Submitted>,
+    unanswered: usize,
+}
+
+impl Submitter {
+    pub fn new(device: Device) -> Self {
+        let ((sender, submissions), (answer, results)) = (mpsc::sync_channel(MOST_WAITING), mpsc::channel());
+        let serve = move || submissions.into_iter().for_each(|it: Submission| _ = answer.send(it.send(&device)));
+        Self { thread: Some((sender, std::thread::spawn(serve))), results, unanswered: 0 }
+    }
+
+    pub fn hand_over(&mut self, submission: Submission) {
+        self.unanswered += 1;
+        // If the thread has ended, `catch_up` says so.
+        _ = self.thread.as_ref().map(|(sender, _)| sender.send(submission));
+    }
+
+    /// Waits until wgpu has all that was handed over, and gives what became of each submission.
+    pub fn catch_up(&mut self) -> Vec<Submitted> {
+        let ended = || Err(DeviceError::Lost("it failed while commands were submitted".into()));
+        (0..std::mem::take(&mut self.unanswered)).map(|_| self.results.recv().unwrap_or_else(|_| ended())).collect()
+    }
+}
+
+impl Drop for Submitter {
+    /// A thread that is still in the driver when the process ends can crash it.
+    fn drop(&mut self) {
+        if let Some((sender, thread)) = self.thread.take() {
+            drop(sender);
+            _ = thread.join();
+        }
+    }
+}
