@@ -16,10 +16,10 @@ const FEATURES: [(Features, &str); 8] = [
     (Features::TEXTURE_FORMAT_16BIT_NORM, "16-bit normalised surfaces"),
     (Features::FLOAT32_FILTERABLE, "filtering of 32-bit float textures"),
     (Features::DUAL_SOURCE_BLENDING, "dual-source blending"),
-    (Features::CLIP_DISTANCES, "clip planes"),
-    (Features::ADDRESS_MODE_CLAMP_TO_BORDER, "border colours"),
+    (Features::CLIP_DISTANCES, "clip planes applied before pixel programs run"),
+    (Features::POLYGON_MODE_LINE, "outlined polygons"),
     (Features::SHADER_F64, "64-bit float instructions"),
-    (Features::TIMESTAMP_QUERY, "device times of draws"),
+    (Features::TIMESTAMP_QUERY_INSIDE_PASSES, "device times of draws"),
 ];
 
 /// Check the graphics adapter, the display and the drivers that recording needs

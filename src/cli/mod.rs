@@ -29,7 +29,7 @@ use clap::{Parser, Subcommand};
   wavelens game.pm4log.zst                            open a capture, a session or a shader
   wavelens record -o game.pm4log.zst -- neverball     record a program, with no AMD card
   wavelens replay game.pm4log.zst --png frame.png     draw a capture without a window
-  wavelens shader dump.bin --stage ps                 see whether a shader translates, and if not, why
+  wavelens shader dump.bin --stage ps                 see why a shader is refused
 
 Exit status: 0 all ran, 1 something was refused, 2 the input or the call is unusable.")]
 struct Arguments {

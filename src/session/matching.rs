@@ -2,7 +2,6 @@
 
 use super::{Note, Subject};
 use crate::analysis::ProgramHash;
-use crate::capture::EventId;
 use crate::gpu::policy::{Content, TextureId};
 use crate::replay::Journal;
 use crate::replay::journal::Marks;
@@ -42,9 +41,9 @@ impl Note {
         let events = journal.outline.event_count();
         let is_found = match self.on {
             _ if self.other_capture.is_some() => return Match::OtherCapture,
-            Subject::Frame(frame) => (frame as usize) < journal.outline.frames().len(),
-            Subject::Event(event) | Subject::Pixel { event, .. } => event < events,
-            Subject::Drain { event } => journal.outcome(EventId(event)).is_some_and(|it| it.marks.has(Marks::DRAINED)),
+            Subject::Frame(frame) => frame.index() < journal.outline.frames().len(),
+            Subject::Event(event) | Subject::Pixel { event, .. } => event.0 < events,
+            Subject::Drain { event } => journal.outcome(event).is_some_and(|it| it.marks.has(Marks::DRAINED)),
             Subject::Texture(_) => self.on.texture_in(journal).is_some(),
             Subject::Memory(_) => events > 0,
             Subject::Program(program)

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::capture::Address;
+use crate::capture::{Address, EventId, FrameId};
 use crate::refusal::CodeOffset;
 
 /// A hash of a program's bytes or a texture's texels, written as 16 hexadecimal digits.
@@ -39,8 +39,8 @@ impl TryFrom<String> for Fingerprint {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub enum Subject {
-    Frame(u32),
-    Event(u32),
+    Frame(FrameId),
+    Event(EventId),
     Program(Fingerprint),
     Block {
         program: Fingerprint,
@@ -58,10 +58,10 @@ pub enum Subject {
     /// The texels, under any sampler.
     Texture(Fingerprint),
     Drain {
-        event: u32,
+        event: EventId,
     },
     Pixel {
-        event: u32,
+        event: EventId,
         surface: Address,
         x: u32,
         y: u32,
@@ -83,7 +83,7 @@ impl Subject {
     }
 
     /// The event that this is, or happens in.
-    pub fn event(self) -> Option<u32> {
+    pub fn event(self) -> Option<EventId> {
         match self {
             Self::Event(event) | Self::Drain { event } | Self::Pixel { event, .. } => Some(event),
             _ => None,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tempfile::tempdir;
 
 use super::*;
-use crate::capture::{Address, Capture, CaptureWriter, LoadState};
+use crate::capture::{Address, Capture, CaptureWriter, EventId, FrameId, LoadState};
 use crate::refusal::CodeOffset;
 
 const SAMPLE: &str = include_str!("../../tests/sessions/v1.session.ron");
@@ -31,7 +31,7 @@ fn add(document: &mut Document, subject: Subject, text: &str) {
 
 fn annotated() -> Document {
     let mut document = Document::new(CaptureSource::Demo);
-    add(&mut document, Subject::Event(3), "first");
+    add(&mut document, Subject::Event(EventId(3)), "first");
     document
 }
 
@@ -52,10 +52,10 @@ fn the_frozen_sample_reads_and_writes_back_byte_for_byte() {
     assert_eq!(annotations.notes[1].text, "Two lines,\nwith \"quotes\" and a \\ backslash");
     assert_eq!(annotations.notes[2].text, "シェーダー, шейдер, مظلل");
     let instruction = Subject::Instruction { program: PROGRAM, offset: CodeOffset(72) };
-    assert_eq!(annotations.bookmarks().collect::<Vec<_>>(), [Subject::Frame(2), instruction]);
+    assert_eq!(annotations.bookmarks().collect::<Vec<_>>(), [Subject::Frame(FrameId(2)), instruction]);
     assert_eq!(annotations.describe(instruction), "Instruction at 0x0048 of program water");
     assert_eq!((setup.texture_budget, setup.slot_limit, setup.breakpoints.len()), (1 << 20, 128, 1));
-    assert_eq!(view.selection[0], Subject::Event(17));
+    assert_eq!(view.selection[0], Subject::Event(EventId(17)));
     assert_eq!(session.to_text(Some(&folder)).unwrap(), SAMPLE);
 }
 
@@ -63,7 +63,7 @@ fn the_frozen_sample_reads_and_writes_back_byte_for_byte() {
 fn the_frozen_bundle_opens_with_its_capture() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sessions/v1.session.zip");
     let mut document = Document::open(&path).unwrap();
-    assert_eq!(document.annotations().notes, [Note::new(Subject::Frame(0), "bundled")]);
+    assert_eq!(document.annotations().notes, [Note::new(Subject::Frame(FrameId(0)), "bundled")]);
     let LoadState::Complete(hash) = document.session().capture.open().unwrap().wait().state else {
         panic!("the capture is damaged")
     };
@@ -111,7 +111,7 @@ fn any_text_survives_a_save() {
     for _ in 0..300 {
         let mut session = Session::default();
         let text: String = (0..random.usize(..12)).map(|_| random.choice(pieces).unwrap()).collect();
-        session.annotations.notes.push(Note::new(Subject::Frame(0), text));
+        session.annotations.notes.push(Note::new(Subject::Frame(FrameId(0)), text));
         assert_eq!(Session::parse(&session.to_text(None).unwrap(), Path::new("")).unwrap(), session);
     }
 }
@@ -162,7 +162,8 @@ fn notes_on_content_carry_to_another_capture_and_the_rest_wait_for_their_own() {
     add(&mut document, Subject::Program(PROGRAM), "carried");
     assert!(document.check_capture("one"));
     let shown = |document: &Document| {
-        [Subject::Event(3), Subject::Program(PROGRAM)].map(|subject| document.annotations().notes_on(subject).count())
+        [Subject::Event(EventId(3)), Subject::Program(PROGRAM)]
+            .map(|subject| document.annotations().notes_on(subject).count())
     };
     for (hash, expected) in [("two", [0, 1]), ("three", [0, 1]), ("one", [1, 1])] {
         assert!(!document.check_capture(hash));
@@ -175,9 +176,9 @@ fn undo_and_redo_move_the_unsaved_mark() {
     let folder = tempdir().unwrap();
     let mut document = annotated();
     save(&mut document, &folder.path().join("a.session.ron")).unwrap();
-    document.set_view(View { selection: vec![Subject::Event(9)], layout: None });
+    document.set_view(View { selection: vec![Subject::Event(EventId(9))], layout: None });
     assert!(!document.is_unsaved());
-    document.edit(|annotations| annotations.toggle_bookmark(Subject::Event(3)));
+    document.edit(|annotations| annotations.toggle_bookmark(Subject::Event(EventId(3))));
     assert!(document.is_unsaved() && document.annotations().notes[0].bookmark);
     document.undo();
     assert!(!document.is_unsaved());
@@ -191,7 +192,7 @@ fn a_file_that_someone_else_changed_is_kept_until_told_otherwise() {
     let path = folder.path().join("a.session.ron");
     let mut document = annotated();
     save(&mut document, &path).unwrap();
-    add(&mut document, Subject::Frame(0), "mine");
+    add(&mut document, Subject::Frame(FrameId(0)), "mine");
     fs::write(&path, "theirs").unwrap();
     assert!(matches!(save(&mut document, &path), Err(SaveError::ChangedOnDisk)));
     assert_eq!(fs::read_to_string(&path).unwrap(), "theirs");
@@ -209,7 +210,7 @@ fn a_failed_save_leaves_the_old_file_and_the_unsaved_work() {
     let disk_full = |file: &mut fs::File| file.write_all(b"half").and(Err(io::ErrorKind::StorageFull.into()));
     assert_eq!(write_atomically(&path, disk_full).unwrap_err().kind(), io::ErrorKind::StorageFull);
 
-    add(&mut document, Subject::Frame(0), "more");
+    add(&mut document, Subject::Frame(FrameId(0)), "more");
     let mut permissions = fs::metadata(&path).unwrap().permissions();
     permissions.set_readonly(true);
     fs::set_permissions(&path, permissions).unwrap();
@@ -224,7 +225,7 @@ fn a_capture_with_no_file_is_saved_in_a_bundle() {
     let folder = tempdir().unwrap();
     let (path, capture) = (folder.path().join("a.session.zip"), small_capture());
     let mut document = Document::new(CaptureSource::Enclosed);
-    add(&mut document, Subject::Frame(0), "bundled");
+    add(&mut document, Subject::Frame(FrameId(0)), "bundled");
     assert!(matches!(save(&mut document, &folder.path().join("a.session.ron")), Err(SaveError::NeedsBundle)));
     document.mark_saved(document.save_job(&path, Some(capture.clone()), Overwrite::IfUnchanged).run().unwrap());
     assert!(!document.is_unsaved());

@@ -42,18 +42,18 @@ pub fn mark_styles(marks: Marks) -> impl DoubleEndedIterator<Item = &'static Mar
     MARK_STYLES.iter().filter(move |style| marks.has(style.marks))
 }
 
-/// `Draw 1,536 vertices`, `Dispatch 8×8×1`, `DMA_DATA 4 KiB`.
+/// `Draw(1,536)`, `Dispatch(8×8×1)`, `DMA_DATA 4 KiB`.
 pub fn title(event: Event) -> String {
     let count = |number: u32| format::count(number.into());
     match (event.kind, event.work) {
-        (_, Work::Vertices { count: vertices, instances: 1 }) => format!("Draw {}", count(vertices)),
+        (_, Work::Vertices { count: vertices, instances: 1 }) => format!("Draw({})", count(vertices)),
         (_, Work::Vertices { count: vertices, instances }) => {
-            format!("Draw {} × {}", count(vertices), count(instances))
+            format!("Draw({} × {})", count(vertices), count(instances))
         }
-        (_, Work::Groups([x, y, z])) => format!("Dispatch {x}×{y}×{z}"),
+        (_, Work::Groups([x, y, z])) => format!("Dispatch({x}×{y}×{z})"),
         (_, Work::Bytes(bytes)) => format!("{} {}", event.opcode, format::bytes(bytes.into())),
-        (EventKind::Draw, Work::Unstated) => "Draw, indirect".to_owned(),
-        (EventKind::Dispatch, Work::Unstated) => "Dispatch, indirect".to_owned(),
+        (EventKind::Draw, Work::Unstated) => "Draw(indirect)".to_owned(),
+        (EventKind::Dispatch, Work::Unstated) => "Dispatch(indirect)".to_owned(),
         (_, Work::Unstated) => event.opcode.to_string(),
     }
 }

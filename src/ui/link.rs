@@ -47,8 +47,8 @@ impl Link {
     pub fn subject(self, journal: &Journal) -> Option<Subject> {
         let hash = |program| journal.program(program).map(|record| Fingerprint(record.program.hash.0));
         Some(match self {
-            Self::Frame(frame) => Subject::Frame(frame.0),
-            Self::Event(event) => Subject::Event(event.0),
+            Self::Frame(frame) => Subject::Frame(frame),
+            Self::Event(event) => Subject::Event(event),
             Self::Program(program) => Subject::Program(hash(program)?),
             Self::Block(program, start) => Subject::Block { program: hash(program)?, start },
             Self::Instruction(program, offset) => Subject::Instruction { program: hash(program)?, offset },
@@ -56,9 +56,9 @@ impl Link {
             Self::Texture(texture) => {
                 texture_subject(journal.residency.catalog().textures().get(texture.0 as usize)?.content)
             }
-            Self::Drain(event) => Subject::Drain { event: event.0 },
+            Self::Drain(event) => Subject::Drain { event },
             Self::Address(address) => Subject::Memory(address),
-            Self::Pixel(event, Pixel { surface, x, y }) => Subject::Pixel { event: event.0, surface, x, y },
+            Self::Pixel(event, Pixel { surface, x, y }) => Subject::Pixel { event, surface, x, y },
             Self::Packet(..) | Self::Refusal(_) | Self::Pipeline(_) | Self::DebugPixel(..) | Self::DebugVertex(..) => {
                 return None;
             }
@@ -68,11 +68,9 @@ impl Link {
     /// `None` if the journal does not hold the subject, or not yet.
     pub fn to(subject: Subject, journal: &Journal) -> Option<Self> {
         let program = |hash: Fingerprint| journal.program_with_hash(ProgramHash(hash.0));
-        let event = |number| Some(EventId(number)).filter(|_| number < journal.outline.event_count());
+        let event = |event: EventId| Some(event).filter(|_| event.0 < journal.outline.event_count());
         Some(match subject {
-            Subject::Frame(frame) => {
-                journal.outline.frames().get(frame as usize).map(|_| Self::Frame(FrameId(frame)))?
-            }
+            Subject::Frame(frame) => journal.outline.frames().get(frame.index()).map(|_| Self::Frame(frame))?,
             Subject::Event(number) => Self::Event(event(number)?),
             Subject::Program(hash) => Self::Program(program(hash)?),
             Subject::Block { program: hash, start } => Self::Block(program(hash)?, start),

@@ -8,7 +8,7 @@ use indicatif::BinaryBytes;
 use super::plot::Plot;
 use super::{Block, Figure, Report, Section};
 use crate::analysis::{Program, ProgramHash};
-use crate::capture::{Address, EventId, FrameId};
+use crate::capture::{Address, EventId};
 use crate::gpu::policy::{Counts, DrainCause, TextureId};
 use crate::gpu::{Pixels, Plane};
 use crate::refusal::{CodeOffset, Refusal};
@@ -81,15 +81,15 @@ fn evidence(note: &Note, session: &Session, replayer: &mut Replayer) -> Result<V
     }
     let texture = note.on.texture_in(&replayer.journal());
     match note.on {
-        Subject::Frame(frame) => target(replayer, Position::FrameEnd(FrameId(frame)), "The finished frame"),
+        Subject::Frame(frame) => target(replayer, Position::FrameEnd(frame), "The finished frame"),
         Subject::Event(event) => {
-            let mut blocks = event_facts(EventId(event), session, &replayer.journal());
-            blocks.extend(target(replayer, EventId(event).into(), "The colour target after the event")?);
+            let mut blocks = event_facts(event, session, &replayer.journal());
+            blocks.extend(target(replayer, event.into(), "The colour target after the event")?);
             Ok(blocks)
         }
-        Subject::Pixel { event, surface, x, y } => pixel(replayer, EventId(event), surface, [x, y]),
+        Subject::Pixel { event, surface, x, y } => pixel(replayer, event, surface, [x, y]),
         Subject::Texture(_) => texture.map_or(Ok(Vec::new()), |texture| texture_facts(replayer, texture)),
-        Subject::Drain { event } => Ok(drains(EventId(event), session, &replayer.journal())),
+        Subject::Drain { event } => Ok(drains(event, session, &replayer.journal())),
         Subject::Memory(_) => Ok(Vec::new()),
         Subject::Program(program)
         | Subject::Block { program, .. }
@@ -187,7 +187,8 @@ fn texture_facts(replayer: &mut Replayer, texture: TextureId) -> Result<Vec<Bloc
     let Some(history) = journal.residency.texture(texture) else { return Ok(Vec::new()) };
     let first_bound = history.first_bound;
     let facts = Block::Facts(vec![
-        ("Size", format!("{} × {}, {} levels, {}", key.width, key.height, key.levels, BinaryBytes(key.bytes))),
+        ("Size", format!("{} × {}, {}", key.width, key.height, BinaryBytes(key.bytes))),
+        ("Levels", key.levels.to_string()),
         ("Binds", format!("{}, from event {first_bound} to {}", history.binds, history.last_bound)),
         ("Uploads", history.uploads.to_string()),
     ]);

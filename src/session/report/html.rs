@@ -20,7 +20,7 @@ th, figcaption { opacity: .7; }
 pre { padding: .7em 1em; overflow-x: auto; background: #8881; font-size: 13px; }
 mark { background: #f59e0b40; color: inherit; }
 figure { margin: 1em 0; }
-img { max-width: 100%; min-width: 128px; image-rendering: pixelated; }
+img { max-width: 100%; max-height: 600px; min-width: 128px; image-rendering: pixelated; }
 </style>
 "#;
 

@@ -55,10 +55,10 @@ impl Timeline {
         });
         strip.paint(ui, bars, journal.outline.frame_of(EventId(journal.drawn_events())).0, selected.0);
         for note in &cx.shared.document.annotations().notes {
-            if let Some(event) = note.on.event().filter(|&event| event < journal.outline.event_count()) {
-                strip.flag(ui, journal.outline.frame_of(EventId(event)).0);
+            if let Some(event) = note.on.event().filter(|event| event.0 < journal.outline.event_count()) {
+                strip.flag(ui, journal.outline.frame_of(event).0);
             } else if let Subject::Frame(frame) = note.on {
-                strip.flag(ui, frame);
+                strip.flag(ui, frame.0);
             }
         }
         strip.explain(|frame| {
@@ -88,7 +88,7 @@ impl Timeline {
             }
         }
         for event in cx.shared.document.annotations().notes.iter().filter_map(|note| note.on.event()) {
-            strip.flag(ui, event);
+            strip.flag(ui, event.0);
         }
         strip.explain(|event| {
             let title = journal.outline.event(EventId(event)).map(digest::title).unwrap_or_default();

@@ -1,6 +1,8 @@
 //! The questions about files, and what each answer leads to. Escape always takes the answer that changes nothing.
 
 use std::path::PathBuf;
+use std::thread::JoinHandle;
+use std::time::Duration;
 
 use egui::{Align2, Frame, Id};
 
@@ -16,6 +18,8 @@ pub enum Dialog {
     Open(FilePrompt),
     Relink(FilePrompt),
     SaveAs(Kind, FilePrompt),
+    /// A folder may hold many thousands of dumps, so another thread reads it.
+    Reading(PathBuf, JoinHandle<opening::Read>),
     Unsaved(Next),
     ChangedOnDisk(PathBuf),
     /// Why the session's capture did not open.
@@ -55,7 +59,14 @@ fn ask(ctx: &egui::Context, title: &str, text: &str, buttons: [Option<&str>; 3])
 
 impl Files {
     pub(super) fn show_dialog(&mut self, ctx: &egui::Context, bench: &mut Workbench) {
-        let Some(mut dialog) = self.dialog.take() else { return };
+        let mut dialog = match self.dialog.take() {
+            None => return,
+            Some(Dialog::Reading(path, reading)) if reading.is_finished() => {
+                ctx.request_repaint();
+                return self.open_folder(&path, reading, bench);
+            }
+            Some(dialog) => dialog,
+        };
         if let Dialog::Open(prompt) | Dialog::Relink(prompt) | Dialog::SaveAs(_, prompt) = &mut dialog {
             match (prompt.show(ctx), dialog) {
                 (Prompted::Waiting, dialog) => return self.dialog = Some(dialog),
@@ -134,8 +145,13 @@ impl Files {
     }
 }
 
-fn question(dialog: &Dialog, ctx: &egui::Context, bench: &Workbench) -> Option<Answer> {
+fn question(dialog: &Dialog, ctx: &egui::Context, bench: &mut Workbench) -> Option<Answer> {
     let (title, text, buttons) = match dialog {
+        Dialog::Reading(path, _) => {
+            bench.outbox.is_waiting = true;
+            ctx.request_repaint_after(Duration::from_millis(30));
+            ("Reading the folder…", path.display().to_string(), [None, None, Some("Cancel")])
+        }
         Dialog::Unsaved(_) => (
             "Save the session first?",
             format!("Your changes to {} are not saved.", bench.title),

@@ -97,7 +97,7 @@ impl Files {
     }
 
     pub fn command(&mut self, command: Command, bench: &mut Workbench) {
-        let event = Subject::Event(bench.selection.event.0);
+        let event = Subject::Event(bench.selection.event);
         match command {
             Command::Open => self.dialog = Some(Dialog::Open(FilePrompt::open("Open a capture, session or shader"))),
             Command::OpenDemo => self.chosen = Some(Next::Demo),

@@ -2,37 +2,56 @@
 
 use std::io::ErrorKind;
 use std::path::Path;
+use std::thread::{self, JoinHandle};
 
 use super::dialogs::Dialog;
 use super::view::Restoring;
 use super::{Files, fail, file_name};
 use crate::capture::Capture;
 use crate::session::{self, CaptureSource, Document};
-use crate::shader::{self, Contents, Folder};
+use crate::shader::{self, Contents, DumpError, Folder};
 use crate::ui::layout::Workspace;
 use crate::ui::panels::PanelId;
 use crate::ui::program::Shelf;
 use crate::ui::widgets::FilePrompt;
 use crate::ui::workbench::Workbench;
 
+pub type Read = Result<Contents, DumpError>;
+
 impl Files {
     /// If that fails, what was open stays open.
     pub(super) fn open_path(&mut self, path: &Path, bench: &mut Workbench) {
+        if path.is_dir() {
+            let folder = path.to_owned();
+            let reading = thread::spawn(move || shader::read(&folder));
+            return self.dialog = Some(Dialog::Reading(path.to_owned(), reading));
+        }
         let opened = if session::is_session(path) {
             Document::open(path).map(|document| self.open_document(document, bench)).map_err(anyhow::Error::from)
+        } else if file_name(path).contains(".pm4log") {
+            // The capture reader says best what is wrong with a file that was meant as a capture.
+            self.open_bare(path, Ok(Contents::Capture), bench)
         } else {
-            self.open_bare(path, bench)
+            self.open_bare(path, shader::read(path), bench)
         };
+        self.conclude_opening(path, opened, bench);
+    }
+
+    pub(super) fn open_folder(&mut self, path: &Path, reading: JoinHandle<Read>, bench: &mut Workbench) {
+        let read = reading.join().map_err(|_| anyhow::anyhow!("reading stopped short"));
+        let opened = read.and_then(|read| self.open_bare(path, read, bench));
+        self.conclude_opening(path, opened, bench);
+    }
+
+    fn conclude_opening(&mut self, path: &Path, opened: anyhow::Result<()>, bench: &mut Workbench) {
         match opened {
             Ok(()) => self.note_recent(path),
             Err(error) => fail(bench, format!("Could not open {}: {error}", path.display())),
         }
     }
 
-    fn open_bare(&mut self, path: &Path, bench: &mut Workbench) -> anyhow::Result<()> {
-        // The capture reader says best what is wrong with a file that was meant as a capture.
-        let is_named_capture = file_name(path).contains(".pm4log") && !path.is_dir();
-        let capture = match if is_named_capture { Contents::Capture } else { shader::read(path)? } {
+    fn open_bare(&mut self, path: &Path, read: Read, bench: &mut Workbench) -> anyhow::Result<()> {
+        let capture = match read? {
             Contents::Capture => Capture::open(path)?,
             Contents::Packets(bytes) => Capture::from_bytes(bytes)?,
             Contents::Programs(dumps) => {

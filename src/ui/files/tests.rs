@@ -125,7 +125,7 @@ fn closing_or_opening_asks_about_unsaved_work() {
     write_note(&mut window, 1, "precious");
     window.command(Command::OpenDemo);
     window.click("Cancel");
-    assert_eq!(annotations(&window).notes, [Note::new(Subject::Event(1), "precious")]);
+    assert_eq!(annotations(&window).notes, [Note::new(Subject::Event(EventId(1)), "precious")]);
 
     window.input_mut().viewports.entry(ViewportId::ROOT).or_default().events.push(ViewportEvent::Close);
     window.step();
@@ -188,7 +188,7 @@ fn notes_are_undone_searched_and_jumped_to() {
     window.press(CTRL, Key::Z);
     assert_eq!(annotations(&window).notes.len(), 2);
     window.press(CTRL | Modifiers::SHIFT, Key::Z);
-    assert_eq!(annotations(&window).notes[2], Note::new(Subject::Event(1), "pears"));
+    assert_eq!(annotations(&window).notes[2], Note::new(Subject::Event(EventId(1)), "pears"));
 
     window.press(CTRL, Key::Num1);
     assert_eq!(window.state().bench.selection.event, EventId(2));

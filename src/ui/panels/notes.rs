@@ -64,7 +64,7 @@ impl Panel for NotesPanel {
 impl NotesPanel {
     fn begin_note(&mut self, cx: &Context) {
         let focus = cx.selection.focus.and_then(|link| link.subject(cx.journal));
-        let subject = focus.or(cx.event().map(|event| Subject::Event(event.0)));
+        let subject = focus.or(cx.event().map(Subject::Event));
         self.editor = subject.map(|subject| Editor::new(subject, None, cx.shared.document.annotations()));
     }
 

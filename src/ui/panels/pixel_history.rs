@@ -16,8 +16,8 @@ use crate::ui::widgets::viewer::texel_text;
 use crate::ui::widgets::{self, Cell, Column, Icon, Rows, Table};
 
 const COLUMNS: [Column; 5] = [
-    Column::new("Event", 72.0),
-    Column::new("Effect", 70.0),
+    Column::new("Event", 88.0),
+    Column::new("Effect", 66.0),
     Column::new("Before", 186.0),
     Column::new("After", 186.0),
     Column::new("Program", 100.0),

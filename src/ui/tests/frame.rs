@@ -73,7 +73,7 @@ fn the_filter_finds_marks_markers_and_labels() {
         window.type_text(filter);
         assert!(window.shows(&format!("{matching} matching")), "{filter}");
     }
-    window.click("Event 7: Draw 4");
+    window.click("Event 7: Draw(4)");
     assert_eq!(selected(&window), 7);
 }
 

@@ -127,7 +127,7 @@ fn a_capture_cut_short_says_where_and_stays_open() {
     let offset = bytes.len() - 15;
     let mut window = Window::on_capture(bytes);
     assert!(window.shows(&offset.to_string()) && window.shows("The part before that is open"));
-    assert!(window.shows("Event 1: Draw 4") && window.shows("Picture"));
+    assert!(window.shows("Event 1: Draw(4)") && window.shows("Picture"));
     window.click("Dismiss");
     assert!(!window.shows("The part before that is open"));
 }

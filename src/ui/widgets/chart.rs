@@ -1,7 +1,7 @@
 //! Plots in the window's style.
 
-use egui::Ui;
-use egui_plot::{GridMark, HLine, HoverPosition, LineStyle, Plot, PlotUi};
+use egui::{Color32, Shape, Ui};
+use egui_plot::{GridMark, HLine, HoverPosition, Line, LineStyle, Plot, PlotPoint, PlotTransform, PlotUi};
 
 use crate::ui::format;
 use crate::ui::theme::Palette;
@@ -80,6 +80,18 @@ pub fn chart(ui: &Ui, name: &str, x: Unit, y: Unit) -> Plot<'static> {
             }
             HoverPosition::Elsewhere { position } => Some(x.reading(position.x)),
         })
+}
+
+/// The filled area under a line of steps. [`outline`] draws the line itself.
+pub fn area<'a>(name: &str, corners: &'a [PlotPoint], colour: Color32) -> Line<'a> {
+    Line::new(name, corners).color(colour).width(0.0).fill(0.0).fill_alpha(0.12)
+}
+
+/// Draws each step by itself: the joints of a path reach far out where its corners are less than a pixel apart.
+pub fn outline(ui: &Ui, transform: &PlotTransform, corners: &[PlotPoint], colour: Color32) {
+    let mut places: Vec<_> = corners.iter().map(|corner| transform.position_from_point(corner).round()).collect();
+    places.dedup();
+    ui.painter().extend(places.windows(2).map(|ends| Shape::line_segment([ends[0], ends[1]], (1.5, colour))));
 }
 
 /// Draws a limit as a dashed line, unless it lies so far above `peak` that it would flatten the data.

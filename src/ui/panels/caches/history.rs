@@ -1,7 +1,7 @@
 //! A table's size over the whole capture, with its limit, its drains and the selected event.
 
 use egui::Ui;
-use egui_plot::{Line, PlotPoint, VLine};
+use egui_plot::{PlotPoint, VLine};
 
 use crate::capture::EventId;
 use crate::gpu::policy::Counts;
@@ -34,15 +34,15 @@ impl History {
         let last = journal.outline.event_count().saturating_sub(1);
         let plot = chart::chart(ui, measure.name, Unit::Count("event"), measure.unit).include_x(last).include_y(4.0);
         let shown = plot.height(HEIGHT.min(ui.available_height() * 0.3)).show(ui, |plot| {
-            let line = Line::new(measure.name, &points[..]).color(palette.tone(measure.tone));
-            plot.line(line.width(1.5).fill(0.0).fill_alpha(0.12));
+            plot.line(chart::area(measure.name, points, palette.tone(measure.tone)));
             chart::limit_line(plot, palette, "Limit", limit, peak);
             plot.vline(VLine::new("Selected event", cx.selection.event.0).color(palette.accent).allow_hover(false));
             chart::pressed_x(plot)
         });
-        let corner = shown.transform.frame().left_top() + egui::vec2(ui.available_width() * 0.03, 11.0);
+        chart::outline(ui, &shown.transform, points, palette.tone(measure.tone));
+        let corner = shown.transform.position_from_point(&PlotPoint::new(last, 0.0)) - egui::vec2(6.0, 4.0);
         let caption = format!("{} by event", measure.name);
-        ui.painter().text(corner, egui::Align2::LEFT_TOP, caption, egui::FontId::proportional(11.0), palette.weak);
+        ui.painter().text(corner, egui::Align2::RIGHT_BOTTOM, caption, egui::FontId::proportional(11.0), palette.weak);
         if let Some(event) = shown.inner {
             cx.select(Link::Event(EventId((event.round() as u32).min(last))));
         }
@@ -53,11 +53,9 @@ impl History {
 fn steps(samples: &[(EventId, Counts)], end: u32, measure: fn(&Counts) -> u64) -> Vec<PlotPoint> {
     let mut points = vec![PlotPoint::new(0.0, 0.0)];
     let mut level = 0;
-    // Steps of less than a pixel show nothing, and their corners make spikes in the drawn line.
-    let least_step = samples.iter().map(|(_, counts)| measure(counts)).max().unwrap_or(0) / 100;
     for run in samples.chunks(samples.len().div_ceil(MOST_STEPS).max(1)) {
         let values = || run.iter().map(|(_, counts)| measure(counts));
-        if values().all(|value| value.abs_diff(level) <= least_step) {
+        if values().all(|value| value == level) {
             continue;
         }
         let (first, last) = (run[0].0.0, run[run.len() - 1].0.0);

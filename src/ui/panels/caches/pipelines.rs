@@ -29,8 +29,8 @@ const CACHED: Measure = Measure {
 const BUILD_COLUMNS: [Column; 8] = [
     Column::new("Pipeline", 86.0).explained(Term::CachedPipeline),
     Column::new("Built at", 80.0).explained(Term::Build),
-    Column::new("What was new", 190.0),
-    Column::new("Programs", 190.0),
+    Column::new("What was new", 206.0),
+    Column::new("Programs", 178.0),
     Column::new("State hash", 66.0),
     Column::number("Binds", 40.0),
     Column::new("Released by", 92.0),

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use egui::{Align2, FontId, Mesh, Rect, Role, Sense, Ui, WidgetInfo, vec2};
-use egui_plot::{Line, PlotPoints, VLine};
+use egui_plot::{PlotPoint, VLine};
 
 use super::study::Study;
 use super::{lanes, limits};
 use crate::capture::{EventId, FrameId};
-use crate::gpu::policy::TextureId;
+use crate::gpu::policy::{Content, TextureId};
 use crate::replay::Journal;
 use crate::replay::whatif::{Thrash, Waste};
 use crate::ui::context::Context;
@@ -24,7 +24,9 @@ use crate::ui::widgets::{self, Explained, Icon};
 /// A texture idle for this many frames has the treemap's palest colour.
 const LONG_IDLE_FRAMES: f32 = 30.0;
 /// The least room for a name in the treemap.
-const NAMED_TILE: egui::Vec2 = vec2(52.0, 20.0);
+const NAMED_TILE: egui::Vec2 = vec2(30.0, 20.0);
+/// A narrower tile has only the number of a texture that has no name.
+const WIDE_TILE: f32 = 76.0;
 const MOST_PLOTTED_FRAMES: usize = 600;
 
 /// The kept textures as of one event, the largest first.
@@ -79,8 +81,15 @@ impl Panel for ResidencyPanel {
             ui.label(theme::bold(format!("Frames 0 to {}", journal.outline.frames().len() - 1)));
             lanes::legend(ui);
         });
-        lanes::show(ui, cx, self.all.get(stamp, || journal.residency.textures().map(|(id, _)| id).collect()));
+        lanes::show(ui, cx, self.all.get(stamp, || lane_order(journal)));
     }
+}
+
+/// Targets come last: a driver makes one for each mip level that it generates, and they would bury the rest.
+fn lane_order(journal: &Journal) -> Vec<TextureId> {
+    let mut textures: Vec<_> = journal.residency.textures().map(|(id, _)| id).collect();
+    textures.sort_by_key(|&id| matches!(journal.residency.catalog()[id].content, Content::Target(_)));
+    textures
 }
 
 impl Kept {
@@ -148,13 +157,9 @@ fn treemap(ui: &mut Ui, cx: &mut Context, kept: &Kept, tiles: &mut Memo<(Stamp, 
     {
         if rect.width() > NAMED_TILE.x && rect.height() > NAMED_TILE.y {
             let line = rect.with_max_y(rect.top() + NAMED_TILE.y).shrink2(vec2(4.0, 0.0));
-            widgets::paint_truncated(
-                ui,
-                line,
-                &cx.name(&Link::Texture(piece.id)),
-                FontId::proportional(11.0),
-                palette.strong,
-            );
+            let name = cx.name(&Link::Texture(piece.id));
+            let name = name.strip_prefix("Texture ").filter(|_| rect.width() < WIDE_TILE).unwrap_or(&name);
+            widgets::paint_truncated(ui, line, name, FontId::proportional(11.0), palette.strong);
         }
     }
     let selected = cx.selection.texture.and_then(|id| kept.textures.iter().position(|piece| piece.id == id));
@@ -205,21 +210,17 @@ fn working_sets(ui: &mut Ui, cx: &mut Context, sets: &[u64]) {
     let run = sets.len().div_ceil(MOST_PLOTTED_FRAMES).max(1);
     let corners = sets.chunks(run).enumerate().flat_map(|(index, sets)| {
         let peak = sets.iter().max().map_or(0.0, |&bytes| bytes as f64);
-        [index * run, index * run + sets.len()].map(|frame| [frame as f64, peak])
+        [index * run, index * run + sets.len()].map(|frame| PlotPoint::new(frame as f64, peak))
     });
+    let corners = Vec::from_iter(corners);
     let plot = chart::chart(ui, "working sets", Unit::Count("frame"), Unit::Bytes).include_x(frames).include_y(4.0);
     let shown = plot.show(ui, |plot| {
-        plot.line(
-            Line::new("Working set", corners.collect::<PlotPoints>())
-                .color(palette.texture)
-                .width(1.5)
-                .fill(0.0)
-                .fill_alpha(0.12),
-        );
+        plot.line(chart::area("Working set", &corners, palette.texture));
         chart::limit_line(plot, palette, "Budget", cx.setup().texture_budget, sets.iter().max().copied().unwrap_or(0));
         plot.vline(VLine::new("Selected frame", f64::from(selected.0) + 0.5).color(palette.accent).allow_hover(false));
         chart::pressed_x(plot)
     });
+    chart::outline(ui, &shown.transform, &corners, palette.texture);
     if let Some(frame) = shown.inner {
         cx.select(Link::Frame(FrameId((frame as u32).min(frames - 1))));
     }

@@ -25,15 +25,15 @@ const KEPT_BYTES: Measure =
 
 const COLUMNS: [Column; 12] = [
     Column::new("", 34.0),
-    Column::new("Texture", 106.0),
+    Column::new("Texture", 92.0),
     Column::new("State", 52.0).explained(Term::KeptTexture),
-    Column::new("Hash", 52.0),
+    Column::new("Hash", 62.0),
     Column::new("Extent", 74.0),
     Column::new("Format", 102.0),
     Column::number("Levels", 38.0),
     Column::new("Sampler", 92.0),
     Column::number("Bytes", 56.0),
-    Column::new("Uploaded", 72.0).explained(Term::Upload),
+    Column::new("Uploaded", 80.0).explained(Term::Upload),
     Column::number("Binds", 38.0),
     Column::new("Pipelines", 88.0).explained(Term::CachedPipeline),
 ];
