@@ -1,13 +1,11 @@
 //! `advise`, on the compiled kernels in `tests/captures`.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 /// The exit status, stdout and stderr.
 fn advise(kernel: &str, options: &str) -> (i32, String, String) {
     let capture = format!("{}/tests/captures/{kernel}_w32.pm4log.zst", env!("CARGO_MANIFEST_DIR"));
-    let mut command = Command::new(env!("CARGO_BIN_EXE_wavelens"));
+    let mut command = crate::binary();
     let output = command.args(["advise", &capture]).args(options.split(' ')).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     (output.status.code().unwrap(), text(output.stdout), text(output.stderr))

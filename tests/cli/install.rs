@@ -1,10 +1,10 @@
 //! What a new user runs first.
 
-use std::process::{Command, Output};
+use std::process::Output;
 
 fn wavelens(words: &[&str]) -> (Output, String) {
     let folder = tempfile::tempdir().unwrap();
-    let output = Command::new(env!("CARGO_BIN_EXE_wavelens")).args(words).current_dir(&folder).output().unwrap();
+    let output = crate::binary().args(words).current_dir(&folder).output().unwrap();
     let text = String::from_utf8(output.stdout.clone()).unwrap();
     (output, text)
 }

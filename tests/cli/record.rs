@@ -21,7 +21,7 @@ fn workshop() -> TempDir {
 }
 
 fn record(folder: &TempDir, words: &str) -> Command {
-    let mut command = Command::new(WAVELENS);
+    let mut command = crate::binary();
     command.args(["record", "-o", CAPTURE]).args(words.split(' ')).current_dir(folder);
     command
 }
@@ -38,7 +38,7 @@ fn succeeds(command: &mut Command) -> Output {
 
 /// The counts and the last picture of a replay, which must refuse nothing.
 fn replay(folder: &TempDir) -> (Value, image::RgbImage) {
-    let mut command = Command::new(WAVELENS);
+    let mut command = crate::binary();
     let output = succeeds(command.args(["replay", CAPTURE, "--json", "--png", "out.png"]).current_dir(folder));
     (serde_json::from_slice(&output.stdout).unwrap(), image::open(folder.path().join("out.png")).unwrap().into_rgb8())
 }

@@ -1,7 +1,5 @@
 //! `replay`, `events`, `export`, `residency` and `bench`, on the demo and on the frozen sample of the capture format.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -43,7 +41,7 @@ impl Desk {
     }
 
     fn run(&self, words: &str) -> Ran {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_wavelens"));
+        let mut command = crate::binary();
         let output = command.args(words.split(' ')).current_dir(&self.0).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Ran { status: output.status.code().unwrap(), out: text(output.stdout), said: text(output.stderr) }

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use base64::Engine;
 use tempfile::TempDir;
@@ -11,7 +10,7 @@ const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// The exit status and the messages.
 fn report(folder: &TempDir, session: impl AsRef<Path>, words: &str) -> (Option<i32>, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_wavelens"));
+    let mut command = crate::binary();
     let output =
         command.arg("report").arg(session.as_ref()).args(words.split(' ')).current_dir(folder).output().unwrap();
     (output.status.code(), String::from_utf8(output.stderr).unwrap())

@@ -1,7 +1,6 @@
 //! `wavelens shader` and `wavelens opcodes`.
 
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -11,8 +10,7 @@ const TRAP: &str = "bf920002 bf810000";
 
 /// The exit status, stdout and stderr.
 fn run(folder: &Path, arguments: &str) -> (i32, String, String) {
-    let output =
-        Command::new(env!("CARGO_BIN_EXE_wavelens")).current_dir(folder).args(arguments.split(' ')).output().unwrap();
+    let output = crate::binary().current_dir(folder).args(arguments.split(' ')).output().unwrap();
     (
         output.status.code().unwrap(),
         String::from_utf8(output.stdout).unwrap(),
