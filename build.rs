@@ -8,7 +8,7 @@ const SOURCE: &str = "src/record/preload";
 
 fn main() {
     println!("cargo::rerun-if-changed={SOURCE}");
-    println!("cargo::rustc-check-cfg=cfg(has_recorder)");
+    println!("cargo::rustc-check-cfg=cfg(has_recorder, fuzzing)");
     let variable = |name| env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"));
     let target = variable("TARGET");
     if !matches!(target.as_str(), "x86_64-unknown-linux-gnu" | "aarch64-unknown-linux-gnu") {

@@ -8,6 +8,8 @@ mod advice;
 mod analysis;
 mod capture;
 mod cli;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod gpu;
 mod interpret;
 mod isa;

@@ -32,6 +32,8 @@ pub use journal::Journal;
 pub use replayer::{Position, Progress, Replayer, Spent};
 pub use search::Condition;
 pub use settings::Settings;
+#[cfg(any(test, fuzzing))]
+pub use {cursor::Stop, scout::Scout};
 
 /// The stack of a thread that builds pipelines. Drivers compile shaders on their caller's.
 const STACK_BYTES: usize = 64 << 20;

@@ -91,7 +91,7 @@ pub(super) fn decode(reader: impl Read) -> Result<String, SessionError> {
 
 impl Session {
     /// Reads a session whose capture is named relative to `folder`.
-    pub(super) fn parse(text: &str, folder: &Path) -> Result<Self, SessionError> {
+    pub(crate) fn parse(text: &str, folder: &Path) -> Result<Self, SessionError> {
         if let Ok(Versioned { version: found }) = options().from_str(text)
             && found > VERSION
         {
@@ -111,7 +111,7 @@ impl Session {
     }
 
     /// The text for a file in `folder`. Without a folder, the capture's path stays absolute.
-    pub(super) fn to_text(&self, folder: Option<&Path>) -> io::Result<String> {
+    pub(crate) fn to_text(&self, folder: Option<&Path>) -> io::Result<String> {
         let Self { capture, capture_hash, annotations: Annotations { title, notes, names }, setup, view } =
             self.clone();
         let capture = match (capture, folder) {
@@ -119,8 +119,12 @@ impl Session {
             (other, _) => other,
         };
         let stored = Stored { version: VERSION, title, capture, capture_hash, notes, names, setup, view };
-        let style = PrettyConfig::new().new_line("\n").depth_limit(3).escape_strings(false);
-        let text = options().to_string_pretty(&stored, style).map_err(io::Error::other)? + "\n";
+        let write = |escaped| {
+            let style = PrettyConfig::new().new_line("\n").depth_limit(3).escape_strings(escaped);
+            options().to_string_pretty(&stored, style).map(|text| text + "\n").map_err(io::Error::other)
+        };
+        // Notes keep their line breaks, unless a carriage return would be read back as part of the file's own.
+        let text = write(false).and_then(|text| if text.contains('\r') { write(true) } else { Ok(text) })?;
         if text.len() as u64 > MOST_BYTES {
             return Err(io::Error::other(SessionError::TooLarge));
         }

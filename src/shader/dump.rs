@@ -95,7 +95,7 @@ fn read_file(path: &Path) -> Result<Contents, DumpError> {
     parse(path, &bytes)
 }
 
-pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Contents, DumpError> {
+pub fn parse(path: &Path, bytes: &[u8]) -> Result<Contents, DumpError> {
     match bytes {
         [0x7f, b'E', b'L', b'F', ..] => return Ok(Contents::Programs(elf::functions(path, bytes)?)),
         [0x03, 0x02, 0x23, 0x07, ..] => return Err(DumpError::Other("SPIR-V")),

@@ -14,6 +14,8 @@ mod verdict;
 
 pub use assume::{Assumption, Choices};
 pub use census::{Census, Member, OpcodeList, cause_of};
+#[cfg(any(test, fuzzing))]
+pub use dump::parse;
 pub use dump::{Contents, Dump, DumpError, Folder, read};
 pub use verdict::{Assessment, Bare, Verdict, decodes};
 

@@ -1,0 +1,87 @@
+//! What the targets in `fuzz/` run. Each takes any bytes, and panics only on a fault in Wavelens.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::analysis::{Liveness, Program, Settings, Setup};
+use crate::capture::Capture;
+use crate::isa::{Target, WaveSize};
+use crate::pm4::Action;
+use crate::pm4::layout::{AddressConfig, SurfaceLayout};
+use crate::pm4::state::{DispatchState, DrawState};
+use crate::refusal::{RefusalKind, Stage};
+use crate::replay::{Scout, Stop};
+use crate::session::Session;
+use crate::shader::{self, Assessment, Choices, Contents, listing};
+
+/// Loads a capture, walks its packets, and decodes each event's state.
+pub fn capture(bytes: &[u8]) {
+    let capture = Capture::from_bytes(bytes.to_vec()).unwrap();
+    capture.wait();
+    let mut scout = Scout::new(&capture);
+    while let Some(stop) = scout.advance() {
+        let Stop::Event(step) = stop else { continue };
+        let (registers, chip) = (&scout.cursor.walker.state().registers, scout.cursor.device);
+        if let Action::Dispatch(call) = step.action {
+            _ = DispatchState::decode(registers, call);
+        } else if let Ok(state) = DrawState::decode(registers) {
+            let depth = state.depth.iter().flat_map(|target| [target.depth, target.stencil]).flatten();
+            for surface in state.colour.iter().flatten().map(|target| target.surface).chain(depth) {
+                _ = SurfaceLayout::new(surface, AddressConfig::new(chip.chip, chip.address_config));
+            }
+        }
+    }
+}
+
+/// Reads raw words, hex text or an ELF object, and analyses and lists its programs.
+pub fn program(bytes: &[u8]) {
+    let Ok(Contents::Programs(dumps)) = shader::parse(Path::new("dump"), bytes) else { return };
+    for dump in dumps {
+        let (wave, target) = dump.decoding(Choices::default());
+        let program = Program::analyse(&dump.words, Setup::new(Stage::Compute, wave, 16, target), Settings::default());
+        Liveness::of(&program);
+        listing::annotated(&program, &program.refusals);
+        listing::markdown("dump", Some(&program), &Vec::from_iter(&program.refusals));
+    }
+}
+
+/// A session that opens is the same once it has been saved and opened again.
+pub fn session(bytes: &[u8]) {
+    let (text, folder) = (String::from_utf8_lossy(bytes).replace("\r\n", "\n"), Path::new("/"));
+    let Ok(opened) = Session::parse(&text, folder) else { return };
+    let reopened = Session::parse(&opened.to_text(Some(folder)).unwrap().replace("\r\n", "\n"), folder).unwrap();
+    assert_eq!((reopened.annotations, reopened.setup, reopened.view), (opened.annotations, opened.setup, opened.view));
+}
+
+/// A program is refused, or becomes a module that naga accepts and can write. The first word chooses the setup.
+pub fn translator(bytes: &[u8]) {
+    const S_ENDPGM: u32 = 0xbf81_0000;
+    let mut words = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes);
+    let Some(choice) = words.next().map(|word| word as usize) else { return };
+    let stage = [Stage::Compute, Stage::Pixel, Stage::Vertex, Stage::Compute][choice & 3];
+    let wave = [WaveSize::Wave32, WaveSize::Wave64][choice >> 2 & 1];
+    let target = [Target::Gfx1030, Target::Gfx1013][choice >> 3 & 1];
+    let code = Vec::from_iter(words.chain([S_ENDPGM]));
+    let program = Program::analyse(&code, Setup::new(stage, wave, 16, target), Settings::default());
+    let (assessment, translated) = Assessment::of_program(String::new(), Arc::new(program));
+    assert_eq!(assessment.refusals.iter().find(|refusal| refusal.kind == RefusalKind::InvalidModule), None);
+    if let Some(bare) = translated {
+        bare.translation.spirv().unwrap();
+    }
+}
+
+#[test]
+fn what_fuzzing_found_stays_mended() {
+    let finds = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzzed")).unwrap();
+    for path in finds.map(|entry| entry.unwrap().path()) {
+        println!("{}", path.display());
+        let run = match path.extension().and_then(|extension| extension.to_str()) {
+            Some("capture") => capture,
+            Some("program") => program,
+            Some("session") => session,
+            Some("translator") => translator,
+            _ => panic!("the extension names no target"),
+        };
+        run(&std::fs::read(&path).unwrap());
+    }
+}
