@@ -25,8 +25,11 @@ const MOST_STAGED_BYTES: u64 = 32 << 20;
 
 /// A recorded pass holds tens of kilobytes in wgpu and the driver until it has run.
 const MOST_PASSES: u64 = 256;
-/// A frame is submitted in parts, so that wgpu and the device work on one while the next is recorded.
-pub const MOST_EVENTS: u32 = 24;
+/// The events of one submission.
+pub const MOST_EVENTS: u32 = 2048;
+/// A GPU gets a frame in smaller parts, so that it and wgpu work on one while the next is recorded. A software adapter
+/// has no core to spare for that, and its threads idle at the end of each part.
+const EVENTS_FOR_A_GPU: u32 = 24;
 
 /// A view, with its slice if it is of a volume.
 pub type ColourAttachment = (wgpu::TextureView, Option<u32>);
@@ -237,7 +240,7 @@ impl Batch {
             self.pace();
         }
         let lacks_room = self.uniforms.room() < uniform_bytes || self.indices.room() < index_bytes;
-        if lacks_room || self.events >= MOST_EVENTS {
+        if lacks_room || self.events >= if self.device.is_software() { MOST_EVENTS } else { EVENTS_FOR_A_GPU } {
             self.interrupted = self.open.take().map(|open| open.attachments);
             self.encoder();
             self.submit();

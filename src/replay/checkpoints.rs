@@ -1,5 +1,8 @@
 //! Saved positions to go back to, kept within a budget of bytes.
 
+use std::time::Duration;
+
+use super::cursor::Place;
 use super::replayer::Walk;
 use crate::capture::GuestMemory;
 use crate::gpu;
@@ -8,13 +11,11 @@ use crate::gpu;
 const FRAMES_APART: u32 = 8;
 /// The same for frames with very many events, such as those that load a level.
 const EVENTS_APART: u32 = 4096;
-/// And for frames that upload much.
-const BYTES_APART: u64 = 8 << 20;
-/// Uploading this much takes about as long as an event.
-const BYTES_AN_EVENT: u64 = 4096;
+/// A frame that took this many times as long as one shortly before it is probably loading, and gets one at its end.
+const SLOW_FRAME: u32 = 8;
 const MOST_CHECKPOINTS: usize = 512;
-/// The newest are where the user is working, and are given up last.
-const SPARED: u64 = 3;
+/// Stands in for the time of an event in a frame that has not ended.
+const EVENT_TIME: Duration = Duration::from_micros(10);
 
 pub struct Checkpoint {
     pub walk: Walk,
@@ -22,13 +23,17 @@ pub struct Checkpoint {
     memory: GuestMemory,
     /// The pages that it does not share with the next checkpoint.
     memory_bytes: u64,
-    age: u64,
+    /// About what it took to get here on the first pass.
+    elapsed: Duration,
 }
 
 impl Checkpoint {
-    /// Roughly what it takes to get here from the start, in events.
-    fn cost(&self) -> u64 {
-        self.walk.cursor.place().serial + self.walk.cursor.offset() / BYTES_AN_EVENT
+    fn place(&self) -> Place {
+        self.walk.cursor.place()
+    }
+
+    fn bytes(&self) -> u64 {
+        self.renderer.bytes() + self.memory_bytes
     }
 }
 
@@ -36,7 +41,8 @@ impl Checkpoint {
 #[derive(Default)]
 pub struct Checkpoints {
     saved: Vec<Checkpoint>,
-    taken: u64,
+    /// Where the user is about to step back towards. It is given up last.
+    wanted: Option<Place>,
 }
 
 impl Checkpoints {
@@ -45,7 +51,7 @@ impl Checkpoints {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.saved.iter().map(|checkpoint| checkpoint.renderer.bytes() + checkpoint.memory_bytes).sum()
+        self.saved.iter().map(Checkpoint::bytes).sum()
     }
 
     /// The last checkpoint that passes `usable`, which must hold for all up to some point and for none after.
@@ -57,24 +63,41 @@ impl Checkpoints {
         self.saved.binary_search_by_key(&walk.rank(), |checkpoint| checkpoint.walk.rank()).is_ok()
     }
 
-    /// Whether `walk` is far enough past the checkpoint before it to deserve one.
-    pub fn is_due(&self, walk: &Walk, at_frame_end: bool) -> bool {
-        let position = |walk: &Walk| (walk.cursor.place(), walk.cursor.offset());
-        let last = self.last(|other| other.rank() <= walk.rank());
-        let ((before, read), (here, offset)) = (last.map(|it| position(&it.walk)).unwrap_or_default(), position(walk));
-        // The first frame often holds all the loading, which nobody wants to see again.
-        let frames_due = here.frame.0 >= before.frame.0 + FRAMES_APART || (here.frame.0, before.frame.0) == (1, 0);
-        at_frame_end && (frames_due || offset - read >= BYTES_APART) || here.event.0 - before.event.0 >= EVENTS_APART
+    /// Whether `walk` is far enough past the checkpoint before it to deserve one. `frame_times` are the first pass's.
+    pub fn is_due(&self, walk: &Walk, at_frame_end: bool, frame_times: &[Duration]) -> bool {
+        let before = self.last(|other| other.rank() <= walk.rank()).map(Checkpoint::place).unwrap_or_default();
+        let here = walk.cursor.place();
+        // The first frame has none to compare with, and often holds all the loading.
+        let follows_slow_frame = || match frames_before(walk, frame_times) {
+            [earlier @ .., last] => {
+                let mut recent = earlier.iter().rev().take(FRAMES_APART as usize);
+                earlier.is_empty() || recent.any(|&time| *last > time * SLOW_FRAME)
+            }
+            [] => false,
+        };
+        at_frame_end && (here.frame.0 >= before.frame.0 + FRAMES_APART || follows_slow_frame())
+            || here.event.0 - before.event.0 >= EVENTS_APART
     }
 
-    pub fn add(&mut self, walk: Walk, renderer: gpu::Checkpoint, memory: GuestMemory, budget: u64) {
+    pub fn want(&mut self, walk: &Walk) {
+        self.wanted = Some(walk.cursor.place());
+    }
+
+    pub fn add(
+        &mut self,
+        walk: Walk,
+        renderer: gpu::Checkpoint,
+        memory: GuestMemory,
+        frame_times: &[Duration],
+        budget: u64,
+    ) {
+        let elapsed = frames_before(&walk, frame_times).iter().sum::<Duration>() + EVENT_TIME * walk.events_done();
         let index = self.saved.partition_point(|checkpoint| checkpoint.walk.rank() < walk.rank());
-        self.taken += 1;
-        self.saved.insert(index, Checkpoint { walk, renderer, memory, memory_bytes: 0, age: self.taken });
+        self.saved.insert(index, Checkpoint { walk, renderer, memory, memory_bytes: 0, elapsed });
         self.measure_before(index);
         self.measure_before(index + 1);
         while self.saved.len() > MOST_CHECKPOINTS || self.bytes() > budget {
-            let Some(index) = self.least_missed() else { break };
+            let Some(index) = self.least_missed(frame_times.len() as u32) else { break };
             self.saved.remove(index);
             self.measure_before(index);
         }
@@ -87,12 +110,22 @@ impl Checkpoints {
         }
     }
 
-    /// The one whose loss leaves the cheapest stretch without a checkpoint.
-    fn least_missed(&self) -> Option<usize> {
-        let cost = |index: usize| self.saved.get(index).map(Checkpoint::cost);
-        (0..self.saved.len()).min_by_key(|&index| {
-            let gap = cost(index + 1).unwrap_or(u64::MAX) - index.checked_sub(1).and_then(cost).unwrap_or(0);
-            ((self.saved[index].age + SPARED).saturating_sub(self.taken), gap)
-        })
+    /// The one that saves the least time for its bytes, over jumps to each frame up to the next one.
+    fn least_missed(&self, frames_drawn: u32) -> Option<usize> {
+        let worth = |index: usize| {
+            let checkpoint = &self.saved[index];
+            if Some(checkpoint.place()) == self.wanted {
+                return u128::MAX;
+            }
+            let earlier = index.checked_sub(1).map_or(Duration::ZERO, |earlier| self.saved[earlier].elapsed);
+            let until = self.saved.get(index + 1).map_or(frames_drawn + FRAMES_APART, |next| next.place().frame.0);
+            let saved = (checkpoint.elapsed - earlier) * until.saturating_sub(checkpoint.place().frame.0).max(1);
+            saved.as_nanos() / u128::from(checkpoint.bytes() / 1024 + 1)
+        };
+        (0..self.saved.len()).min_by_key(|&index| worth(index))
     }
+}
+
+fn frames_before<'a>(walk: &Walk, frame_times: &'a [Duration]) -> &'a [Duration] {
+    &frame_times[..walk.cursor.place().frame.index().min(frame_times.len())]
 }

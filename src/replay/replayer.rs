@@ -230,7 +230,10 @@ impl Replayer {
             self.advance()?;
             let at_frame_end = matches!(self.walk.position, Some(Position::FrameEnd(_)));
             let starts_goal_frame = at_frame_end && goal_frame == Some(self.walk.cursor.place().frame);
-            if starts_goal_frame || self.checkpoints.is_due(&self.walk, at_frame_end) {
+            if starts_goal_frame {
+                self.checkpoints.want(&self.walk);
+            }
+            if starts_goal_frame || self.checkpoints.is_due(&self.walk, at_frame_end, self.journal().frame_times()) {
                 self.save_checkpoint();
             }
         }
@@ -298,8 +301,14 @@ impl Replayer {
         let budget = self.settings.checkpoint_budget;
         if budget > 0 && !self.checkpoints.has(&self.walk) {
             let started = Instant::now();
-            let renderer = self.renderer.checkpoint();
-            self.checkpoints.add(self.walk.clone(), renderer, self.renderer.memory().clone(), budget);
+            let (renderer, memory) = (self.renderer.checkpoint(), self.renderer.memory().clone());
+            self.checkpoints.add(
+                self.walk.clone(),
+                renderer,
+                memory,
+                self.journal.read_recursive().frame_times(),
+                budget,
+            );
             self.spent.checkpoints += started.elapsed();
         }
     }
