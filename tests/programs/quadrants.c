@@ -42,6 +42,15 @@ static void draw(GLuint program, int left, float red, float green_and_blue, floa
     glDrawArrays(GL_TRIANGLE_STRIP, 0, 4);
 }
 
+// Asks without waiting, as a program does that has other work.
+static int becomes_idle(EGLDisplay display) {
+    EGLSync fence = eglCreateSync(display, EGL_SYNC_FENCE, NULL);
+    glFlush();
+    for (int tries = 0; tries < 10000; tries++, usleep(1000))
+        if (eglClientWaitSync(display, fence, 0, 0) == EGL_CONDITION_SATISFIED) return 1;
+    return 0;
+}
+
 int main(int count, char **arguments) {
     if (count != 3) return 2;
     EGLDisplay display = eglGetDisplay(EGL_DEFAULT_DISPLAY);
@@ -71,6 +80,7 @@ int main(int count, char **arguments) {
     glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
     glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, inverted, 0);
     draw(program, 0, 1, 1, -1);
+    if (!becomes_idle(display)) return 5;
     glBindFramebuffer(GL_FRAMEBUFFER, 0);
     glBindTexture(GL_TEXTURE_2D, inverted);
 

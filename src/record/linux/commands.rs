@@ -1,4 +1,5 @@
-//! Runs a submission's packets as far as the program can tell: fences and query marks are written, nothing is drawn.
+//! Runs a submission's packets as far as the program can tell: fences, query marks, fills and copies are
+//! written, and nothing is drawn.
 
 use std::io;
 
@@ -77,6 +78,18 @@ impl CommandProcessor {
                 }
                 // These two read memory, where only a replay has the right values.
                 survey.has_other_work |= matches!(opcode, PacketOpcode::COPY_DATA | PacketOpcode::ATOMIC_MEM);
+            }
+            // The driver uses these buffers again, and a later write is seen only if it differs from what is there.
+            Action::Fill { span, word } => {
+                memory.write_as_gpu(span.start, &vec![word; span.bytes as usize / 4])?;
+                survey.has_other_work = true;
+            }
+            Action::Copy { to, from } => {
+                let mut words = vec![0u32; from.bytes as usize / 4];
+                if to.get().is_multiple_of(4) && memory.read(from.start, bytemuck::cast_slice_mut(&mut words)).is_ok() {
+                    memory.write_as_gpu(to, &words)?;
+                }
+                survey.has_other_work = true;
             }
             Action::Skip(_) if opcode == PacketOpcode::EVENT_WRITE => mark_occlusion_counts(packet, memory)?,
             _ => survey.has_other_work = true,

@@ -101,6 +101,13 @@ struct BufferList {
     entries: *const u32,
 }
 
+/// Where the submission's sequence number goes when it is complete.
+#[repr(C)]
+struct UserFence {
+    handle: u32,
+    offset: u32,
+}
+
 struct Buffer {
     offset: u64,
     size: u64,
@@ -287,13 +294,15 @@ impl Kernel {
     /// The chunks must be as the CS ioctl takes them.
     unsafe fn submit(&mut self, submission: &Submission) -> u64 {
         const COMMAND_BUFFER: u32 = 1;
+        const USER_FENCE: u32 = 2;
         const BUFFER_LIST: u32 = 6;
-        let mut listed = Vec::new();
+        let (mut listed, mut fence) = (Vec::new(), None);
         // SAFETY: there are `chunk_count` chunks, each with the data of its kind; a list's entries begin with a handle.
         unsafe {
             for &chunk in slice::from_raw_parts(submission.chunks, submission.chunk_count as usize) {
                 match (*chunk).kind {
                     COMMAND_BUFFER => self.run(&*(*chunk).data.cast()),
+                    USER_FENCE => fence = Some((*chunk).data.cast::<UserFence>().read()),
                     BUFFER_LIST => {
                         let list: &BufferList = &*(*chunk).data.cast();
                         let offsets = (0..list.count as usize).map(|index| index * list.entry_size as usize);
@@ -312,6 +321,12 @@ impl Kernel {
         }
         self.link.ask(Request::Submit);
         self.submissions += 1;
+        // Mesa polls this without asking the kernel. Until it is written, no buffer of the submission is used again.
+        if let Some(UserFence { handle, offset }) = fence
+            && let Ok(&mut Buffer { offset: start, .. }) = self.buffer(handle)
+        {
+            self.link.write_memory(start + u64::from(offset), &self.submissions.to_le_bytes());
+        }
         self.submissions
     }
 

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -36,13 +37,15 @@ pub struct Link {
     requests: BufWriter<File>,
     /// Locked, which keeps other processes out until this one ends.
     replies: File,
+    memory: File,
 }
 
 impl Link {
     pub fn claim() -> io::Result<Self> {
         let replies = File::open(FOLDER.join(protocol::REPLIES))?;
         replies.try_lock().inspect_err(|_| report(Problem::SecondProcess))?;
-        let mut link = Self { requests: BufWriter::with_capacity(PIPE_BUF, open_requests()?), replies };
+        let memory = File::options().write(true).open(memory_path())?;
+        let mut link = Self { requests: BufWriter::with_capacity(PIPE_BUF, open_requests()?), replies, memory };
         link.ask(Request::Begin);
         Ok(link)
     }
@@ -50,6 +53,10 @@ impl Link {
     /// Queues a request that has no answer.
     pub fn send(&mut self, request: Request) {
         end_unless(self.requests.write_all(format!("{request}\n").as_bytes()));
+    }
+
+    pub fn write_memory(&self, offset: u64, bytes: &[u8]) {
+        end_unless(self.memory.write_all_at(bytes, offset));
     }
 
     /// Sends a request and waits for its answer.
