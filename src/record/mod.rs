@@ -30,15 +30,16 @@ pub type OpenOutput = Box<dyn FnOnce() -> io::Result<Output> + Send>;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Surfaces {
     /// Row by row wherever the driver allows, with no DCC or HTILE
-    #[default]
     Linear,
     /// Tiled, with no DCC or HTILE
+    #[default]
     Tiled,
     /// As the driver would on a real card: tiled, with DCC, HTILE and fast clears
     Stock,
 }
 
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(not(has_recorder), expect(dead_code, reason = "only the recorder reads them"))]
 pub struct Options {
     pub program: OsString,
     pub arguments: Vec<OsString>,

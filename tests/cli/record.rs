@@ -69,6 +69,13 @@ fn an_egl_program_replays_to_its_picture_on_each_kind_of_surface() {
 }
 
 #[test]
+fn a_program_that_polls_a_fence_goes_on() {
+    let folder = workshop();
+    let output = succeeds(&mut record(&folder, "-- ./quadrants 1 poll"));
+    assert!(said(&output).contains("2 frames"), "{}", said(&output));
+}
+
+#[test]
 fn skipping_drops_the_first_frames_and_keeps_the_texture_rendered_in_them() {
     let folder = workshop();
     let output = succeeds(&mut record(&folder, "--skip 40 --frames 2 -- ./quadrants 1000 exit"));

@@ -1,4 +1,4 @@
-// An EGL program for the recorder's tests: quadrants FRAMES exit|crash|hang
+// An EGL program for the recorder's tests: quadrants FRAMES exit|poll|crash|hang
 //
 // Once, it uploads a texture of four colours and renders it, inverted, into a second texture. Each frame then shows
 // that second texture on the left, and on the right a red of 4 times the frame's number.
@@ -80,7 +80,6 @@ int main(int count, char **arguments) {
     glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
     glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, inverted, 0);
     draw(program, 0, 1, 1, -1);
-    if (!becomes_idle(display)) return 5;
     glBindFramebuffer(GL_FRAMEBUFFER, 0);
     glBindTexture(GL_TEXTURE_2D, inverted);
 
@@ -90,6 +89,11 @@ int main(int count, char **arguments) {
         eglSwapBuffers(display, surface);
     }
     if (!strcmp(arguments[2], "exit")) return 0;
+    if (!strcmp(arguments[2], "poll")) {
+        draw(program, 0, 0, 0, 1);
+        if (becomes_idle(display)) eglSwapBuffers(display, surface);
+        return 0;
+    }
 
     // Work that is never submitted, which the capture must not have.
     draw(program, SIDE, 1, 1, 0);

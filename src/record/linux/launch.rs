@@ -141,6 +141,9 @@ fn command(options: &Options, folder: &Path, library: &str) -> Command {
     for variable in OTHER_DRIVERS {
         command.env_remove(variable);
     }
+    if options.surfaces == Surfaces::Linear {
+        command.env(protocol::NO_REUSE_VARIABLE, "1");
+    }
     command
         .args(&options.arguments)
         .env(protocol::FOLDER_VARIABLE, folder)

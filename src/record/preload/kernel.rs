@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crate::chip;
 use crate::link::{self, Link};
 use crate::native::Pointer;
-use crate::protocol::{MEMORY_BYTES, Problem, Request};
+use crate::protocol::{MEMORY_BYTES, NO_REUSE_VARIABLE, Problem, Request};
 
 pub struct Errno(pub c_int);
 const ENOENT: Errno = Errno(2);
@@ -124,6 +124,7 @@ struct Kernel {
     next_offset: u64,
     last_id: u32,
     submissions: u64,
+    allows_reuse: bool,
 }
 
 fn kernel() -> MutexGuard<'static, Option<Kernel>> {
@@ -197,7 +198,8 @@ unsafe fn answer(query: &Query) {
 
 impl Kernel {
     fn new(link: Link) -> Self {
-        Self { link, buffers: Vec::new(), next_offset: 0, last_id: 0, submissions: 0 }
+        let allows_reuse = std::env::var_os(NO_REUSE_VARIABLE).is_none();
+        Self { link, buffers: Vec::new(), next_offset: 0, last_id: 0, submissions: 0, allows_reuse }
     }
 
     /// # Safety
@@ -302,7 +304,7 @@ impl Kernel {
             for &chunk in slice::from_raw_parts(submission.chunks, submission.chunk_count as usize) {
                 match (*chunk).kind {
                     COMMAND_BUFFER => self.run(&*(*chunk).data.cast()),
-                    USER_FENCE => fence = Some((*chunk).data.cast::<UserFence>().read()),
+                    USER_FENCE if self.allows_reuse => fence = Some((*chunk).data.cast::<UserFence>().read()),
                     BUFFER_LIST => {
                         let list: &BufferList = &*(*chunk).data.cast();
                         let offsets = (0..list.count as usize).map(|index| index * list.entry_size as usize);

@@ -7,6 +7,9 @@ use std::fmt;
 use std::str::FromStr;
 
 pub const FOLDER_VARIABLE: &str = "WAVELENS_RECORDER";
+/// Set where the driver must not use a freed buffer again. Its linear images share memory with what the CPU writes, and
+/// a zero that the CPU wrote over a drawn texel would go unseen.
+pub const NO_REUSE_VARIABLE: &str = "WAVELENS_NO_REUSE";
 pub const REQUESTS: &str = "requests";
 pub const REPLIES: &str = "replies";
 /// A sparse file that is both the GPU's memory and its render node.

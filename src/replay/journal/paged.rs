@@ -16,7 +16,7 @@ struct Spilled<T> {
     cached: Option<(usize, Vec<T>)>,
 }
 
-pub struct Paged<T, const RESIDENT_PAGES: usize = 1024> {
+pub struct Paged<T, const RESIDENT_PAGES: usize = 256> {
     /// All are full but the last.
     resident: VecDeque<Vec<T>>,
     spilled_pages: usize,
