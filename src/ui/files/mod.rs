@@ -160,7 +160,7 @@ impl Files {
         self.check_capture(bench);
         self.restoring.advance(bench);
         if let Some(remembered) = self.remembered.as_mut().filter(|_| !self.may_quit) {
-            remembered.autosave(ctx, bench);
+            remembered.autosave(ctx, &self.restoring, bench);
         }
     }
 

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{fail, view};
+use super::fail;
+use super::view::Restoring;
 use crate::session::{Draft, Drafts, write_atomically};
 use crate::ui::workbench::Workbench;
 
@@ -65,7 +66,7 @@ impl Remembered {
         self.drafts.abandoned()
     }
 
-    pub fn autosave(&mut self, ctx: &egui::Context, bench: &mut Workbench) {
+    pub fn autosave(&mut self, ctx: &egui::Context, restoring: &Restoring, bench: &mut Workbench) {
         let document = &bench.shared.document;
         if self.drafts.is_current(document) {
             return;
@@ -74,9 +75,7 @@ impl Remembered {
         match wait.filter(|_| document.is_unsaved()) {
             Some(wait) => ctx.request_repaint_after(wait),
             None => {
-                if bench.engine.is_some() {
-                    view::store(bench);
-                }
+                restoring.store_view(bench);
                 self.keep_draft(bench);
             }
         }

@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use super::dialogs::Dialog;
-use super::{Files, fail, opening, view};
+use super::{Files, fail, opening};
 use crate::replay::Position;
 use crate::session::report::{Format, Report};
 use crate::session::{self, BUNDLE_SUFFIX, CaptureSource, Overwrite, SESSION_SUFFIX, SaveError, Saved};
@@ -85,9 +85,7 @@ impl Files {
     }
 
     pub(super) fn write_session(&mut self, path: PathBuf, overwrite: Overwrite, bench: &mut Workbench) {
-        if bench.engine.is_some() && self.restoring.is_done() {
-            view::store(bench);
-        }
+        self.restoring.store_view(bench);
         let capture = bench.engine.as_ref().map(|engine| engine.capture().clone());
         let (job, is_live) = (bench.shared.document.save_job(&path, capture, overwrite), bench.is_live());
         let save = move || Ok(Some(if is_live { job } else { job.with_whole_capture()? }.run()?));

@@ -10,7 +10,7 @@ use crate::ui::link::Link;
 use crate::ui::panels::PanelId;
 use crate::ui::workbench::{Workbench, journal};
 
-pub fn store(bench: &mut Workbench) {
+fn store(bench: &mut Workbench) {
     let journal = journal(&bench.engine);
     let selection = bench.selection;
     let in_program = |program| match selection.offset(&journal) {
@@ -58,8 +58,11 @@ impl Restoring {
         Self { left: selection.iter().copied().collect(), placed_at: None }
     }
 
-    pub fn is_done(&self) -> bool {
-        self.left.is_empty()
+    /// Until the session's own selection is back, that is the one to keep.
+    pub fn store_view(&self, bench: &mut Workbench) {
+        if bench.engine.is_some() && self.left.is_empty() {
+            store(bench);
+        }
     }
 
     pub fn advance(&mut self, bench: &mut Workbench) {

@@ -89,8 +89,9 @@ pub fn area<'a>(name: &str, corners: &'a [PlotPoint], colour: Color32) -> Line<'
 
 /// Draws each step by itself: the joints of a path reach far out where its corners are less than a pixel apart.
 pub fn outline(ui: &Ui, transform: &PlotTransform, corners: &[PlotPoint], colour: Color32) {
-    let mut places: Vec<_> = corners.iter().map(|corner| transform.position_from_point(corner).round()).collect();
-    places.dedup();
+    let places: Vec<_> = corners.iter().map(|corner| transform.position_from_point(corner).round()).collect();
+    // A level run is one stroke, as strokes of a single pixel vanish.
+    let places = Vec::from_iter(places.chunk_by(|a, b| a.y == b.y).flat_map(|run| [run[0], run[run.len() - 1]]));
     ui.painter().extend(places.windows(2).map(|ends| Shape::line_segment([ends[0], ends[1]], (1.5, colour))));
 }
 
