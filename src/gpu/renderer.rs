@@ -80,6 +80,11 @@ impl Checkpoint {
     pub fn bytes(&self) -> u64 {
         self.memory.device_bytes
     }
+
+    /// The guest pages, and the record of their writers, that it does not share with `other`.
+    pub fn bytes_apart_from(&self, other: &Self) -> u64 {
+        self.memory.bytes_apart_from(&other.memory)
+    }
 }
 
 pub struct Renderer {

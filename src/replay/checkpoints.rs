@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use super::cursor::Place;
 use super::replayer::Walk;
-use crate::capture::GuestMemory;
 use crate::gpu;
 
 /// A jump replays at most this many frames, until the budget thins the checkpoints out.
@@ -20,8 +19,7 @@ const EVENT_TIME: Duration = Duration::from_micros(10);
 pub struct Checkpoint {
     pub walk: Walk,
     pub renderer: gpu::Checkpoint,
-    memory: GuestMemory,
-    /// The pages that it does not share with the next checkpoint.
+    /// What it does not share with the next checkpoint.
     memory_bytes: u64,
     /// About what it took to get here on the first pass.
     elapsed: Duration,
@@ -83,17 +81,10 @@ impl Checkpoints {
         self.wanted = Some(walk.cursor.place());
     }
 
-    pub fn add(
-        &mut self,
-        walk: Walk,
-        renderer: gpu::Checkpoint,
-        memory: GuestMemory,
-        frame_times: &[Duration],
-        budget: u64,
-    ) {
+    pub fn add(&mut self, walk: Walk, renderer: gpu::Checkpoint, frame_times: &[Duration], budget: u64) {
         let elapsed = frames_before(&walk, frame_times).iter().sum::<Duration>() + EVENT_TIME * walk.events_done();
         let index = self.saved.partition_point(|checkpoint| checkpoint.walk.rank() < walk.rank());
-        self.saved.insert(index, Checkpoint { walk, renderer, memory, memory_bytes: 0, elapsed });
+        self.saved.insert(index, Checkpoint { walk, renderer, memory_bytes: 0, elapsed });
         self.measure_before(index);
         self.measure_before(index + 1);
         while self.saved.len() > MOST_CHECKPOINTS || self.bytes() > budget {
@@ -105,7 +96,7 @@ impl Checkpoints {
 
     fn measure_before(&mut self, index: usize) {
         if let Some(earlier) = index.checked_sub(1) {
-            let apart = |later: &Checkpoint| self.saved[earlier].memory.bytes_apart_from(&later.memory);
+            let apart = |later: &Checkpoint| self.saved[earlier].renderer.bytes_apart_from(&later.renderer);
             self.saved[earlier].memory_bytes = self.saved.get(index).map_or(0, apart);
         }
     }

@@ -301,14 +301,8 @@ impl Replayer {
         let budget = self.settings.checkpoint_budget;
         if budget > 0 && !self.checkpoints.has(&self.walk) {
             let started = Instant::now();
-            let (renderer, memory) = (self.renderer.checkpoint(), self.renderer.memory().clone());
-            self.checkpoints.add(
-                self.walk.clone(),
-                renderer,
-                memory,
-                self.journal.read_recursive().frame_times(),
-                budget,
-            );
+            let renderer = self.renderer.checkpoint();
+            self.checkpoints.add(self.walk.clone(), renderer, self.journal.read_recursive().frame_times(), budget);
             self.spent.checkpoints += started.elapsed();
         }
     }

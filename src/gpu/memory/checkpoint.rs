@@ -24,6 +24,12 @@ pub struct SavedMemory {
     pub device_bytes: u64,
 }
 
+impl SavedMemory {
+    pub fn bytes_apart_from(&self, other: &Self) -> u64 {
+        self.guest.bytes_apart_from(&other.guest) + self.ledger.bytes_apart_from(&other.ledger)
+    }
+}
+
 impl Memory {
     pub fn save(&mut self) -> SavedMemory {
         self.hand_back_arena(EVERYTHING);

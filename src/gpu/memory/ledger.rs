@@ -99,10 +99,17 @@ impl Ledger {
 
     /// Spans that cover every byte whose history differs between the two ledgers.
     pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Span> {
-        let is_shared = |index, chunk| other.chunks.get(index).is_some_and(|theirs| Arc::ptr_eq(chunk, theirs));
-        let changed = self.chunks.iter().filter(move |&(index, chunk)| !is_shared(index, chunk));
         let only_theirs = other.chunks.iter().filter(|(index, _)| !self.chunks.contains_key(index));
-        changed.chain(only_theirs).map(|(&index, _)| chunk_span(index))
+        self.chunks_apart_from(other).chain(only_theirs).map(|(&index, _)| chunk_span(index))
+    }
+
+    pub fn bytes_apart_from(&self, other: &Self) -> u64 {
+        self.chunks_apart_from(other).map(|(_, chunk)| chunk.stamps.held_bytes()).sum()
+    }
+
+    fn chunks_apart_from<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'a u64, &'a Arc<Chunk>)> {
+        let is_shared = |index, chunk| other.chunks.get(index).is_some_and(|theirs| Arc::ptr_eq(chunk, theirs));
+        self.chunks.iter().filter(move |&(index, chunk)| !is_shared(index, chunk))
     }
 
     /// Goes back or forward to `saved`. Versions are never used twice.

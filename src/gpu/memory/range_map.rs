@@ -36,6 +36,11 @@ impl<T> Default for RangeMap<T> {
 }
 
 impl<T: Copy + PartialEq> RangeMap<T> {
+    /// What it takes of the host's memory.
+    pub fn held_bytes(&self) -> u64 {
+        (self.entries.capacity() * size_of::<(Span, T)>()) as u64
+    }
+
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }
