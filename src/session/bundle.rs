@@ -37,6 +37,6 @@ pub(super) fn open_capture(path: &Path) -> io::Result<Capture> {
     let mut zip = ZipArchive::new(File::open(path)?)?;
     let (start, bytes) = zip.by_name(CAPTURE_ENTRY).map(|entry| (entry.data_start(), entry.compressed_size()))?;
     let mut file = zip.into_inner();
-    file.seek(SeekFrom::Start(start))?;
+    file.seek(SeekFrom::Start(start.ok_or(io::ErrorKind::InvalidData)?))?;
     Capture::from_stream(file.take(bytes))
 }

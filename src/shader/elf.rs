@@ -62,11 +62,11 @@ pub(super) fn functions(path: &Path, bytes: &[u8]) -> Result<Vec<Dump>, ElfError
 
 fn target(elf: &Elf) -> Result<Target, ElfError> {
     let header = elf.elf_header();
-    match (header.e_machine(LittleEndian), header.e_flags(LittleEndian) & 0xff) {
+    match (header.e_machine(LittleEndian), header.e_flags(LittleEndian).0 & 0xff) {
         (EM_AMDGPU, 0x36..=0x39 | 0x3d | 0x3e | 0x45 | 0x53) => Ok(Target::Gfx1030),
         (EM_AMDGPU, 0x42) => Ok(Target::Gfx1013),
         (EM_AMDGPU, chip) => Err(ElfError::OtherChip(chip)),
-        (machine, _) => Err(ElfError::OtherMachine(machine)),
+        (machine, _) => Err(ElfError::OtherMachine(machine.0)),
     }
 }
 

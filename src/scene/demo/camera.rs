@@ -1,5 +1,6 @@
 //! The constants of each view: what `programs/vectors.s` gives the offsets of.
 
+use glam::camera::rh::{proj, view};
 use glam::{Mat4, Vec3, Vec4};
 
 use super::maths::direction;
@@ -27,7 +28,7 @@ pub struct View {
 pub fn views(frame: u32) -> [View; 3] {
     let progress = frame as f32 / (FRAMES - 1) as f32;
     let eye = direction(0.508 + 0.03 * progress, 0.0) * (10.6 - 0.7 * progress) + Vec3::Y * (2.1 + 0.6 * progress);
-    let look = Mat4::look_at_rh(eye, Vec3::new(-1.5, 1.15, 0.0), Vec3::Y);
+    let look = view::look_at_mat4(eye, Vec3::new(-1.5, 1.15, 0.0), Vec3::Y);
     // Row 0 is the top of the picture, and is at y = -1.
     let lens = Vec3::new(FOCAL_LENGTH * HEIGHT as f32 / WIDTH as f32, -FOCAL_LENGTH, -1.0);
     let depth = FAR / (NEAR - FAR);
@@ -36,8 +37,8 @@ pub fn views(frame: u32) -> [View; 3] {
 
     // The light comes from higher and further round than the sun, to model the stone better.
     let light = direction(SUN_BEARING - 0.115, 0.05);
-    let from_light =
-        Mat4::orthographic_rh(-4.2, 4.2, 3.2, -3.2, -8.0, 8.0) * Mat4::look_to_rh(Vec3::Y * 1.6, -light, Vec3::Y);
+    let from_light = proj::directx::orthographic(-4.2, 4.2, 3.2, -3.2, -8.0, 8.0)
+        * view::look_to_mat4(Vec3::Y * 1.6, -light, Vec3::Y);
     let to_texture = Mat4::from_translation(Vec3::new(0.5, 0.5, 0.0)) * Mat4::from_scale(Vec3::new(0.5, 0.5, 1.0));
 
     let rows = |matrix: Mat4| matrix.transpose().to_cols_array();
