@@ -172,7 +172,8 @@ impl Draw {
 fn pixel_inputs(stage: &PixelStage, quad: &Quad, corner: usize) -> Vec<u32> {
     let pixel = quad.pixel(corner);
     let point = quad.shape.at(pixel);
-    let position = [pixel[0] as f32 + 0.5, pixel[1] as f32 + 0.5, point.depth, point.w];
+    let within = if stage.position_at_corner { 0.0 } else { 0.5 };
+    let position = [pixel[0] as f32 + within, pixel[1] as f32 + within, point.depth, point.w];
     let mut words = Vec::new();
     for bit in (0..16).filter(|bit| stage.input_layout >> bit & 1 != 0) {
         match bit {

@@ -61,6 +61,16 @@ impl Vertex {
     }
 }
 
+/// What a shape covers of the plane through its three corners.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Extent {
+    Triangle,
+    /// A point or a line has a fourth corner, opposite the first.
+    Parallelogram,
+    /// A rectangle covers all of its bounds.
+    Bounds,
+}
+
 /// A primitive on the screen.
 #[derive(Debug)]
 pub struct Shape {
@@ -68,8 +78,7 @@ pub struct Shape {
     /// Its place among the instance's primitives.
     pub number: u32,
     pub(super) is_front: bool,
-    /// Points, lines and rectangles have a fourth corner, opposite the first.
-    is_parallelogram: bool,
+    extent: Extent,
     /// From a window position to each corner's weight over w.
     inverse: DMat3,
     corners: [DVec4; 3],
@@ -78,6 +87,7 @@ pub struct Shape {
     /// P0, P10 and P20 of each channel of each attribute.
     attributes: Vec<[[f32; 3]; 4]>,
     bounds: [Range<u32>; 2],
+    depth_clamp: Option<[f32; 2]>,
 }
 
 /// A shape's values at a pixel's centre.
@@ -116,13 +126,17 @@ impl Shape {
     pub(super) fn new(state: &DrawState, vertices: [&Vertex; 3], provoking: usize, name: (u32, u32)) -> Option<Self> {
         let (corners, sources) = outline(state, vertices);
         let matrix = DMat3::from_cols(corners[0].xyw(), corners[1].xyw(), corners[2].xyw());
-        let is_parallelogram =
-            matches!(state.primitive, Primitive::Points | Primitive::Rectangles) || state.primitive.is_lines();
-        let is_front = is_parallelogram || (matrix.determinant() > 0.0) == state.raster.front_is_clockwise;
+        let extent = match state.primitive {
+            Primitive::Rectangles => Extent::Bounds,
+            other if other == Primitive::Points || other.is_lines() => Extent::Parallelogram,
+            _ => Extent::Triangle,
+        };
+        let has_faces = extent == Extent::Triangle;
+        let is_front = !has_faces || (matrix.determinant() > 0.0) == state.raster.front_is_clockwise;
         let outside = |number| {
             state.clip.cull_distances >> number & 1 != 0 && sources.iter().all(|v| v.distance(state, number) < 0.0)
         };
-        let culled = !is_parallelogram && if is_front { state.raster.cull_front } else { state.raster.cull_back };
+        let culled = has_faces && if is_front { state.raster.cull_front } else { state.raster.cull_back };
         if culled || state.raster.discard || !matrix.determinant().is_normal() || (0..8).any(outside) {
             return None;
         }
@@ -130,7 +144,7 @@ impl Shape {
             instance: name.0,
             number: name.1,
             is_front,
-            is_parallelogram,
+            extent,
             inverse: matrix.inverse(),
             corners,
             distances: clip_distances(state, sources),
@@ -139,7 +153,8 @@ impl Shape {
                 sources,
                 sources[provoking.min(if state.primitive.is_lines() { 1 } else { 2 })],
             ),
-            bounds: bounds(state, corners, is_parallelogram),
+            bounds: bounds(state, corners, extent),
+            depth_clamp: state.viewport.depth_clamp.map(|ends| ends.map(Float::get)),
         })
     }
 
@@ -162,9 +177,11 @@ impl Shape {
         }
         // A nudge to the right, and a far smaller one down, gives a pixel on an edge to the top or left one.
         let weights = self.weights_over_w(pixel) + self.inverse * DVec3::new(1e-7, 1e-10, 0.0);
-        let inside = match (weights * self.across_corners(3)).to_array() {
-            [_, i, j] if self.is_parallelogram => (0.0..1.0).contains(&i) && (0.0..1.0).contains(&j),
-            _ => weights.min_element() >= 0.0,
+        let [_, i, j] = (weights * self.across_corners(3)).to_array();
+        let inside = match self.extent {
+            Extent::Triangle => weights.min_element() >= 0.0,
+            Extent::Parallelogram => (0.0..1.0).contains(&i) && (0.0..1.0).contains(&j),
+            Extent::Bounds => true,
         };
         inside && self.distances.iter().all(|distance| distance.dot(weights) >= -1e-12)
     }
@@ -181,8 +198,10 @@ impl Shape {
         }
     }
 
+    /// What the depth test takes: the position's z after the viewport's clamp.
     pub fn depth_at(&self, pixel: [u32; 2]) -> f32 {
-        self.at(pixel).depth
+        let depth = self.at(pixel).depth;
+        self.depth_clamp.map_or(depth, |[least, most]| depth.max(least).min(most))
     }
 
     pub(super) fn parameters(&self, Attribute { index, channel }: Attribute) -> [f32; 3] {
@@ -242,11 +261,13 @@ fn attributes(state: &DrawState, vertices: [&Vertex; 3], provoking: &Vertex) -> 
     planes.collect()
 }
 
-fn bounds(state: &DrawState, corners: [DVec4; 3], is_parallelogram: bool) -> [Range<u32>; 2] {
+fn bounds(state: &DrawState, corners: [DVec4; 3], extent: Extent) -> [Range<u32>; 2] {
     let [a, b, c] = corners.map(|corner| corner.xy() / corner.w);
-    let fourth = if is_parallelogram { b + c - a } else { a };
+    let fourth = if extent == Extent::Parallelogram { b + c - a } else { a };
     let (least, most) = match corners.iter().filter(|corner| corner.w > 0.0).count() {
         0 => (DVec2::ZERO, DVec2::ZERO),
+        // The pixels whose centres are inside, or on the top or left edge.
+        3 if extent == Extent::Bounds => ((a.min(b).min(c) - 0.5).ceil(), (a.max(b).max(c) - 0.5).ceil()),
         3 => (a.min(b).min(c).min(fourth).floor(), a.max(b).max(c).max(fourth).ceil()),
         _ => (DVec2::ZERO, DVec2::MAX),
     };

@@ -100,6 +100,8 @@ impl Lifted {
                 misc_vector: false,
                 point_size: false,
                 host_clips: false,
+                depth_planes: Default::default(),
+                host_clamps: false,
                 user_planes: 0,
                 clip_distances: 0,
                 cull_distances: 0,

@@ -209,6 +209,8 @@ pub struct Frame {
     /// The host's clip position is the program's times `position_scale`, plus w times `position_offset`.
     pub position_scale: [f32; 3],
     pub position_offset: [f32; 3],
+    /// The guest's own scale and offset of z.
+    pub window_depth: [f32; 2],
     /// A step of one pixel to the right and one row down, in the host's normalised device coordinates.
     pub pixel_step: [f32; 2],
     /// Full widths in pixels: the one used when none is exported, the least and the most.
@@ -227,11 +229,29 @@ pub enum Expansion {
     None,
     /// Guest index times 4 plus a corner: bit 0 is right and bit 1 is down. Two triangles make a point.
     Points,
-    /// The rectangle's first guest index times 4 plus a corner: 0 to 2 are its vertices, and 3 lies opposite 0.
+    /// As for `Triangles`, with a host vertex for each of [`Self::CORNERS`].
     Rectangles,
     /// For a program in [`super::Form::Primitive`], and triangles only: the host draws three vertices a triangle,
     /// not indexed, and vertex attribute 0 (`Uint32x3`) holds the triangle's three guest indices.
     Triangles,
+}
+
+impl Expansion {
+    /// The two triangles of a point or a rectangle.
+    pub const CORNERS: [u32; 6] = [0, 1, 2, 2, 1, 3];
+
+    pub fn has_triangle_buffer(self) -> bool {
+        matches!(self, Self::Rectangles | Self::Triangles)
+    }
+}
+
+/// The depth planes that the vertex module must give as clip distances.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct DepthPlanes {
+    pub near: bool,
+    pub far: bool,
+    /// The near plane is at z = 0, not at -w.
+    pub zero_to_one: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -289,6 +309,9 @@ pub struct DrawLink {
     pub point_size: bool,
     /// The adapter clips by distances. If not, the pixel module discards by them.
     pub host_clips: bool,
+    pub depth_planes: DepthPlanes,
+    /// The host clamps depth, so its position may not have the z that the pixel program should see.
+    pub host_clamps: bool,
     /// Bit n enables user plane n, exported clip distance n, exported cull distance n.
     pub user_planes: u8,
     pub clip_distances: u8,

@@ -2,8 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Lifted;
 use super::graph::{Graph, Input, Marks, Node};
-use super::interface::{AttributeSource, ColourOutput, DrawLink, Expansion};
+use super::interface::{AttributeSource, ColourOutput, DepthPlanes, DrawLink, Expansion};
 use crate::isa::micro::{Op, Value};
 
 /// The most clip distances that wgpu takes.
@@ -22,6 +23,8 @@ pub enum Varying {
     Parameter(u8, Weighting),
     /// A point's s and t.
     Sprite,
+    /// Window z before its clamp and the host's z, both times w; and last w.
+    Depth,
     /// The nth four of the draw's clip and cull distances, each made so that a negative value discards the pixel.
     Distances(u8),
 }
@@ -49,8 +52,17 @@ pub struct VertexLink {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Distance {
+    Near { zero_to_one: bool },
+    Far,
     UserPlane(u8),
     Exported { position: u8, channel: u8, culls: bool },
+}
+
+impl Distance {
+    /// Whether it drops a primitive that lies wholly outside, and leaves any other whole.
+    pub fn culls(self) -> bool {
+        matches!(self, Self::Exported { culls: true, .. })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -71,6 +83,7 @@ pub struct PixelLink {
 pub struct Attributes {
     pub used: Vec<(u8, Weighting)>,
     pub weighting: FxHashMap<Value, Weighting>,
+    reads_depth: bool,
 }
 
 impl Attributes {
@@ -80,6 +93,10 @@ impl Attributes {
             let (attribute, weighting) = match *graph.node(value) {
                 Node::Pure(Op::Interpolate { attribute, j, .. }) => (attribute, weighting_of(graph, j)),
                 Node::Pure(Op::Parameter { attribute, .. }) => (attribute, Weighting::Flat),
+                Node::Input(Input::Position(2)) => {
+                    found.reads_depth = true;
+                    continue;
+                }
                 _ => continue,
             };
             found.used.push((attribute.index, weighting));
@@ -88,6 +105,13 @@ impl Attributes {
         found.used.sort_unstable();
         found.used.dedup();
         found
+    }
+}
+
+impl Lifted {
+    /// Whether a pixel program reads its position's z.
+    pub fn reads_depth(&self) -> bool {
+        self.attributes.reads_depth
     }
 }
 
@@ -125,11 +149,12 @@ pub fn draw(used: &Attributes, state: &DrawLink) -> [Link; 2] {
     let mut attributes: Vec<_> = used.used.iter().map(|&(index, _)| (index, source(index))).collect();
     attributes.dedup();
     let mut clips = distances(state);
-    let clipping = clips.iter().filter(|distance| !matches!(distance, Distance::Exported { culls: true, .. })).count();
+    let clipping = clips.iter().filter(|distance| !distance.culls()).count();
     let distances = clips.split_off(clipping.min(if state.host_clips { HOST_CLIPS } else { 0 }));
     let clip_count = clipping - clips.len();
     let mut varyings: Vec<_> =
         used.used.iter().filter_map(|&(index, weighting)| source(index).varying(weighting)).collect();
+    varyings.extend((used.reads_depth && state.host_clamps).then_some(Varying::Depth));
     varyings.extend((0..distances.len().div_ceil(4) as u8).map(Varying::Distances));
     varyings.sort_unstable();
     varyings.dedup();
@@ -159,7 +184,9 @@ fn distances(state: &DrawLink) -> Vec<Distance> {
             state.distance_vectors[usize::from(distance / 4)].then_some(Distance::Exported { position, channel, culls })
         }
     };
-    let planes = bits(state.user_planes & 0x3f).map(Distance::UserPlane);
+    let DepthPlanes { near, far, zero_to_one } = state.depth_planes;
+    let depth = near.then_some(Distance::Near { zero_to_one }).into_iter().chain(far.then_some(Distance::Far));
+    let planes = depth.chain(bits(state.user_planes & 0x3f).map(Distance::UserPlane));
     // A distance that clips needs no culling as well.
     let culls = bits(state.cull_distances & !state.clip_distances).filter_map(exported(true));
     planes.chain(bits(state.clip_distances).filter_map(exported(false))).chain(culls).collect()

@@ -21,8 +21,8 @@ use crate::pm4::Select;
 use crate::pm4::state::StageProgram;
 use crate::refusal::{Refusal, RefusalKind, Stage};
 use crate::translate::{
-    Bindings, DrawLink, Entry, Expansion, HostTexture, Inputs, Invocation, Lifted, Link, NumberKind, ScalarMemory,
-    TextureUse, Variant, VertexKind,
+    Bindings, DrawLink, Entry, HostTexture, Inputs, Invocation, Lifted, Link, NumberKind, ScalarMemory, TextureUse,
+    Variant, VertexKind,
 };
 
 /// Nearly every program ends within this many words, so more are read only if it does not.
@@ -189,7 +189,7 @@ impl Planner {
         let shape = Shape {
             shared,
             textures: stages.iter().map(texture_layout).collect(),
-            triangle_buffer: draw.as_ref().is_some_and(|(link, _)| link.expansion == Expansion::Triangles),
+            triangle_buffer: draw.as_ref().is_some_and(|(link, _)| link.expansion.has_triangle_buffer()),
             fixed: draw.map(|(_, fixed)| fixed),
         };
         (translations, self.library.pipeline(modules, shape, &mut report.phases))

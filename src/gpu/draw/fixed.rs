@@ -3,8 +3,9 @@
 use smallvec::SmallVec;
 use wgpu::Features;
 
+use super::blend;
 use super::targets::Targets;
-use super::{blend, viewport};
+use super::viewport::DepthMapping;
 use crate::gpu::device::Device;
 use crate::pm4::CompareFunction;
 use crate::pm4::state::{DrawState, PolygonMode, Primitive, StencilFace, StencilOperation};
@@ -23,6 +24,7 @@ impl FixedState {
         device: &Device,
         state: &DrawState,
         targets: &Targets,
+        depth: &DepthMapping,
         notes: &mut Vec<String>,
     ) -> Result<Self, Refusal> {
         note_approximations(state, notes);
@@ -38,7 +40,7 @@ impl FixedState {
             colour.push(Some(unwritten));
         }
         let depth_stencil = targets.depth.as_ref().map(|target| depth_stencil(state, target.format, notes));
-        Ok(Self { primitive: primitive(device, state, notes), colour, depth_stencil })
+        Ok(Self { primitive: primitive(device, state, depth, notes), colour, depth_stencil })
     }
 
     /// With `triangle_buffer`, the vertex module's one attribute is its triangle's guest indices.
@@ -83,7 +85,12 @@ pub fn has_faces(state: &DrawState) -> bool {
     !state.primitive.is_lines() && !matches!(state.primitive, Primitive::Points | Primitive::Rectangles)
 }
 
-fn primitive(device: &Device, state: &DrawState, notes: &mut Vec<String>) -> wgpu::PrimitiveState {
+fn primitive(
+    device: &Device,
+    state: &DrawState,
+    depth: &DepthMapping,
+    notes: &mut Vec<String>,
+) -> wgpu::PrimitiveState {
     let (raster, faces) = (&state.raster, has_faces(state));
     let mut has = |feature: Features, lack: &str| {
         let present = device.features().contains(feature);
@@ -101,8 +108,7 @@ fn primitive(device: &Device, state: &DrawState, notes: &mut Vec<String>) -> wgp
             (_, true) if faces => Some(wgpu::Face::Back),
             _ => None,
         },
-        unclipped_depth: !viewport::clips_depth(state)
-            && has(Features::DEPTH_CLIP_CONTROL, "switch depth clipping off"),
+        unclipped_depth: depth.host_clamps && has(Features::DEPTH_CLIP_CONTROL, "switch depth clipping off"),
         polygon_mode: match raster.polygon_mode {
             PolygonMode::Lines if faces && has(Features::POLYGON_MODE_LINE, "outline polygons") => {
                 wgpu::PolygonMode::Line

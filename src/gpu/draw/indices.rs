@@ -9,14 +9,12 @@ use crate::translate::Expansion;
 const MOST_INDICES: u32 = 1 << 24;
 /// Over all instances.
 const MOST_VERTICES: u64 = 1 << 30;
-/// The two triangles of a point or a rectangle, by corner.
-const CORNERS: [u32; 6] = [0, 1, 2, 2, 1, 3];
 
 /// What the host draws.
 pub enum Geometry {
     Vertices(u32),
     Indices(wgpu::IndexFormat, Vec<u8>),
-    /// For each host vertex, the three guest indices of its triangle.
+    /// For each host vertex, the three guest indices of its triangle or rectangle.
     Triangles(Vec<u8>),
 }
 
@@ -76,7 +74,7 @@ pub fn geometry(
         assemble(state.primitive, run, last_provokes, &mut list);
     }
     list.iter_mut().for_each(|index| *index = index.wrapping_add(state.index_offset));
-    expand(list, expansion)
+    Ok(expand(list, expansion))
 }
 
 fn read_indices(memory: &mut Memory, buffer: IndexBuffer, count: u32) -> Result<Vec<u8>, Refusal> {
@@ -105,7 +103,6 @@ fn assemble(primitive: Primitive, run: &[u32], last_provokes: bool, list: &mut V
     };
     match primitive {
         Primitive::Points => list.extend(run),
-        Primitive::Rectangles => take(3, 3, [&[0, 1, 2]; 2], [&[0, 1, 2]; 2]),
         Primitive::Lines => take(2, 2, [&[0, 1]; 2], [&[1, 0]; 2]),
         Primitive::LineStrip => take(2, 1, [&[0, 1]; 2], [&[1, 0]; 2]),
         Primitive::LinesAdjacency => take(4, 4, [&[1, 2]; 2], [&[2, 1]; 2]),
@@ -116,7 +113,7 @@ fn assemble(primitive: Primitive, run: &[u32], last_provokes: bool, list: &mut V
                 list.extend(if last_provokes { [start, end] } else { [end, start] });
             }
         }
-        Primitive::Triangles => take(3, 3, [&[0, 1, 2]; 2], [&[2, 0, 1]; 2]),
+        Primitive::Triangles | Primitive::Rectangles => take(3, 3, [&[0, 1, 2]; 2], [&[2, 0, 1]; 2]),
         Primitive::TriangleStrip => take(3, 1, [&[0, 1, 2], &[0, 2, 1]], [&[2, 0, 1], &[2, 1, 0]]),
         Primitive::TrianglesAdjacency => take(6, 6, [&[0, 2, 4]; 2], [&[4, 0, 2]; 2]),
         Primitive::TriangleStripAdjacency => take(6, 2, [&[0, 2, 4], &[0, 4, 2]], [&[4, 0, 2], &[4, 2, 0]]),
@@ -133,25 +130,21 @@ fn assemble(primitive: Primitive, run: &[u32], last_provokes: bool, list: &mut V
     }
 }
 
-fn expand(list: Vec<u32>, expansion: Expansion) -> Result<Geometry, Refusal> {
-    let corners = |index: u32| CORNERS.map(|corner| index << 2 | corner);
-    let threes = list.as_chunks::<3>().0;
-    let indices = match expansion {
-        Expansion::None => list,
-        Expansion::Points => list.into_iter().flat_map(corners).collect(),
-        Expansion::Rectangles if threes.iter().all(|&[a, b, c]| [b, c] == [1, 2].map(|step| a.wrapping_add(step))) => {
-            threes.iter().flat_map(|rectangle| corners(rectangle[0])).collect()
-        }
-        Expansion::Rectangles => {
-            let message = "the draw has rectangles whose three indices do not follow each other, which is not replayed";
-            return Err(Refusal::new(RefusalKind::UnsupportedState, message, "Draw the rectangles without indices."));
-        }
-        Expansion::Triangles => {
-            let repeated: Vec<_> = threes.iter().map(|&triangle| [triangle; 3]).collect();
-            return Ok(Geometry::Triangles(bytemuck::cast_slice(&repeated).to_vec()));
-        }
+fn expand(list: Vec<u32>, expansion: Expansion) -> Geometry {
+    let indexed = |list: &[u32]| Geometry::Indices(wgpu::IndexFormat::Uint32, bytemuck::cast_slice(list).to_vec());
+    let repeated = |times| {
+        let threes = list.as_chunks::<3>().0.iter().flat_map(|&three| std::iter::repeat_n(three, times));
+        Geometry::Triangles(bytemuck::cast_slice(&threes.collect::<Vec<_>>()).to_vec())
     };
-    Ok(Geometry::Indices(wgpu::IndexFormat::Uint32, bytemuck::cast_slice(&indices).to_vec()))
+    match expansion {
+        Expansion::None => indexed(&list),
+        Expansion::Points => {
+            let corners = |index: &u32| Expansion::CORNERS.map(|corner| index << 2 | corner);
+            indexed(&list.iter().flat_map(corners).collect::<Vec<_>>())
+        }
+        Expansion::Rectangles => repeated(Expansion::CORNERS.len()),
+        Expansion::Triangles => repeated(3),
+    }
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use super::blend;
 use super::targets::Targets;
+use super::viewport::DepthMapping;
 use crate::gpu::formats::number_kind;
 use crate::pm4::Select;
 use crate::pm4::state::{ColourTarget, DrawState, ExportFormat, PixelStage, Primitive, SpriteSelect, VertexMode};
@@ -31,6 +32,7 @@ pub fn pixel_inputs(pixel: Option<&PixelStage>) -> Inputs {
 pub fn draw_link(
     state: &DrawState,
     targets: &Targets,
+    depth: &DepthMapping,
     vertex: &Lifted,
     pixel: &Lifted,
     host_clips: bool,
@@ -47,6 +49,8 @@ pub fn draw_link(
         misc_vector: state.vertex.misc_vector,
         point_size: state.vertex.exports_point_size && expansion == Expansion::Points,
         host_clips,
+        depth_planes: depth.planes(state),
+        host_clamps: depth.host_clamps,
         user_planes: state.clip.user_planes,
         clip_distances: state.clip.clip_distances,
         cull_distances: state.clip.cull_distances,
@@ -65,14 +69,15 @@ fn expansion(primitive: Primitive, vertex: &Lifted) -> Result<Expansion, Refusal
         Primitive::Rectangles => Expansion::Rectangles,
         _ => Expansion::None,
     };
-    if vertex.form() != Form::Primitive {
+    if vertex.form() != Form::Primitive || expansion == Expansion::Rectangles {
         Ok(expansion)
     } else if expansion == Expansion::None && !primitive.is_lines() {
         Ok(Expansion::Triangles)
     } else {
-        let message =
-            format!("the program works on whole primitives, which is replayed for triangles, not {primitive:?}");
-        let next_step = "Capture the draw with a vertex program whose lanes are independent.";
+        let message = format!(
+            "the program works on whole primitives, which is replayed for triangles and rectangles, not {primitive:?}"
+        );
+        let next_step = "Step the vertex program in the debugger, which runs it for any primitive.";
         Err(Refusal::new(RefusalKind::UnsupportedState, message, next_step).in_stage(Stage::Vertex))
     }
 }

@@ -18,6 +18,7 @@ pub use targets::{colour_key, depth_key};
 
 use self::indices::Geometry;
 use self::targets::Targets;
+use self::viewport::DepthMapping;
 use super::batch::{Attachments, DynamicState, OpenPass};
 use super::buffers::Placed;
 use super::build::{DevicePipeline, Executable, PlannedStage, Planner, ProgramMemory, SharedLayout};
@@ -37,6 +38,7 @@ pub struct DrawPlan {
     targets: Targets,
     pipeline: Arc<DevicePipeline>,
     expansion: Expansion,
+    depth: DepthMapping,
     /// The last vertex provokes, and an attribute is flat.
     last_provokes: bool,
 }
@@ -72,13 +74,14 @@ impl DrawPlan {
         };
 
         let host_clips = planner.library.device.features().contains(wgpu::Features::CLIP_DISTANCES);
-        let link = link::draw_link(state, &targets, &stages[0].lifted, &stages[1].lifted, host_clips)?;
-        let fixed = FixedState::new(&planner.library.device, state, &targets, &mut report.notes)?;
+        let depth = DepthMapping::new(state, stages[1].lifted.reads_depth(), &mut report.notes);
+        let link = link::draw_link(state, &targets, &depth, &stages[0].lifted, &stages[1].lifted, host_clips)?;
+        let fixed = FixedState::new(&planner.library.device, state, &targets, &depth, &mut report.notes)?;
         let is_flat = |source: &AttributeSource| matches!(source, AttributeSource::Parameter { flat: true, .. });
         let (expansion, last_provokes) =
             (link.expansion, state.raster.provoking_last && link.attributes.iter().any(is_flat));
         let pipeline = planner.pipeline(&stages, Some((link, fixed)), report)?;
-        Ok(Self { stages, targets, pipeline, expansion, last_provokes })
+        Ok(Self { stages, targets, pipeline, expansion, depth, last_provokes })
     }
 
     fn writes_memory(&self) -> bool {
@@ -88,7 +91,7 @@ impl DrawPlan {
     /// The values for the modules, and the pass's state.
     fn dynamic_state(&self, state: &DrawState, notes: &mut Vec<String>) -> (Frame, DynamicState) {
         let extent @ [width, height] = self.targets.extent;
-        let (frame, [near, far]) = viewport::frame(state, extent, notes);
+        let (frame, [near, far]) = (viewport::frame(state, extent, &self.depth), self.depth.range);
         let all_culled = fixed::has_faces(state) && state.raster.cull_front && state.raster.cull_back;
         let dynamic = DynamicState {
             scissor: viewport::scissor(state, extent).filter(|_| !state.raster.discard && !all_culled),

@@ -1,37 +1,104 @@
 //! Splits the guest's viewport between the vertex module and the host.
 //!
 //! The host's viewport always covers the whole target, since wgpu cannot mirror one or let it overhang as far as the
-//! guest can; the module moves x and y to suit. Depth goes through the host's range, so that it clips or clamps there.
+//! guest can; the module moves x and y to suit.
+//!
+//! The guest clips z in clip space, scales and offsets it, and clamps it to ZMIN and ZMAX. The host has one range
+//! within 0..1, and either clips or clamps to it. Where the guest's clamp can do nothing, the host clips. Otherwise it
+//! clamps, and the module gives it the near and far planes as clip distances.
 
-use crate::pm4::state::{DrawState, Float};
-use crate::translate::Frame;
+use crate::pm4::state::{DepthTarget, DrawState, Float};
+use crate::pm4::{CompareFunction, Numeric};
+use crate::translate::{DepthPlanes, Frame};
+
+const UNIT: [f32; 2] = [0.0, 1.0];
 
 /// Host z is the program's times `scale`, plus w times `offset`; 0..1 then maps to `range`.
-struct DepthMapping {
+#[derive(Clone, Copy)]
+pub struct DepthMapping {
     scale: f32,
     offset: f32,
-    range: [f32; 2],
+    pub range: [f32; 2],
+    /// The host clamps to `range`, and does not clip.
+    pub host_clamps: bool,
 }
 
-/// Whether the host should clip to its depth range, not clamp to it.
-pub fn clips_depth(state: &DrawState) -> bool {
-    (state.clip.near || state.clip.far) && !state.depth.is_some_and(|target| target.draw_clears_depth)
+impl DepthMapping {
+    /// `is_read` says that the pixel program reads its position's z.
+    pub fn new(state: &DrawState, is_read: bool, notes: &mut Vec<String>) -> Self {
+        if let Some(target) = state.depth.filter(|target| target.draw_clears_depth) {
+            return Self { scale: 0.0, offset: target.clear_depth.get(), range: UNIT, host_clamps: true };
+        }
+        let (clip, scale, offset) = (&state.clip, state.viewport.scale[2].get(), state.viewport.offset[2].get());
+        let (unit_scale, unit_offset, nearest) = if clip.zero_to_one { (1.0, 0.0, 0.0) } else { (0.5, 0.5, -1.0) };
+        let clipping = |scale, offset, range| Self { scale, offset, range, host_clamps: false };
+        let (clips_both, is_tested) = (clip.near && clip.far, tests_depth(state));
+        if clips_both && !is_tested && !is_read {
+            return clipping(unit_scale, unit_offset, UNIT);
+        }
+
+        let clamp = depth_clamp(state);
+        let range @ [least, most] = clamp.map(|end| end.clamp(0.0, 1.0));
+        let (near, far) = (offset + scale * nearest, offset + scale);
+        let is_exported = is_tested && state.pixel.as_ref().is_some_and(|pixel| pixel.exports_depth);
+        let is_bounded = clips_both && !is_exported;
+        let reach = if is_bounded { [near.min(far), near.max(far)] } else { [f32::NEG_INFINITY, f32::INFINITY] };
+        let is_float =
+            |target: DepthTarget| target.depth.is_some_and(|surface| surface.format.numeric == Numeric::Float);
+        if is_tested
+            && state.depth.is_some_and(is_float)
+            && (reach[0].max(clamp[0]) < 0.0 || reach[1].min(clamp[1]) > 1.0)
+        {
+            notes.push(
+                "float depth is not clamped to 0..1 by PA_SC_VPORT_ZMIN and ZMAX, but the replay clamps it".into(),
+            );
+        }
+
+        // Polygon offset can push depth past the viewport's range. Hosts keep it within 0..1 by themselves.
+        let offset_is_clamped = state.raster.polygon_offset.is_some() && range != UNIT;
+        if least <= reach[0] && reach[1] <= most && !offset_is_clamped {
+            return match near <= far {
+                true => clipping(unit_scale, unit_offset, [near, far]),
+                false => clipping(-unit_scale, 1.0 - unit_offset, [far, near]),
+            };
+        }
+        // With an empty range, any host z outside 0..1 says that the clamp applies.
+        let (scale, offset) =
+            if least < most { (scale / (most - least), (offset - least) / (most - least)) } else { (0.0, 2.0) };
+        Self { scale, offset, range, host_clamps: true }
+    }
+
+    /// The planes that the host does not clip at by itself.
+    pub fn planes(&self, state: &DrawState) -> DepthPlanes {
+        let applies = self.host_clamps && !state.depth.is_some_and(|target| target.draw_clears_depth);
+        let near = applies && state.clip.near;
+        DepthPlanes { near, far: applies && state.clip.far, zero_to_one: near && state.clip.zero_to_one }
+    }
 }
 
-/// The values for the modules, and the host's depth range.
-pub fn frame(state: &DrawState, [width, height]: [u32; 2], notes: &mut Vec<String>) -> (Frame, [f32; 2]) {
+/// Whether the draw compares or writes depth.
+pub fn tests_depth(state: &DrawState) -> bool {
+    state.depth_stencil.depth_write || state.depth_stencil.depth_compare != CompareFunction::Always
+}
+
+fn depth_clamp(state: &DrawState) -> [f32; 2] {
+    let ends = state.viewport.depth_clamp.map(|ends| ends.map(Float::get));
+    ends.filter(|[least, most]| least <= most).unwrap_or([f32::NEG_INFINITY, f32::INFINITY])
+}
+
+/// The values for the modules.
+pub fn frame(state: &DrawState, [width, height]: [u32; 2], depth: &DepthMapping) -> Frame {
     let (scale, offset) = (state.viewport.scale.map(Float::get), state.viewport.offset.map(Float::get));
     let (half_width, half_height) = (width as f32 / 2.0, height as f32 / 2.0);
-    let depth = depth_mapping(state, notes);
-    let frame = Frame {
+    Frame {
         position_scale: [scale[0] / half_width, -scale[1] / half_height, depth.scale],
         position_offset: [offset[0] / half_width - 1.0, 1.0 - offset[1] / half_height, depth.offset],
+        window_depth: [scale[2], offset[2]],
         pixel_step: [1.0 / half_width, -1.0 / half_height],
         point_size: state.raster.point_size.map(Float::get),
         user_planes: state.clip.planes.map(|plane| plane.map(Float::get)),
         ..Frame::default()
-    };
-    (frame, depth.range)
+    }
 }
 
 /// The scissor within the target, as x, y, width and height; `None` if that is empty.
@@ -39,31 +106,4 @@ pub fn scissor(state: &DrawState, extent: [u32; 2]) -> Option<[u32; 4]> {
     let [x, y] = state.scissor.start;
     let [width, height] = [0, 1].map(|axis| state.scissor.end[axis].min(extent[axis]).saturating_sub([x, y][axis]));
     (width > 0 && height > 0).then_some([x, y, width, height])
-}
-
-fn depth_mapping(state: &DrawState, notes: &mut Vec<String>) -> DepthMapping {
-    let (scale, offset) = match state.depth.filter(|target| target.draw_clears_depth) {
-        Some(target) => return DepthMapping { scale: 0.0, offset: target.clear_depth.get(), range: [0.0, 1.0] },
-        None => (state.viewport.scale[2].get(), state.viewport.offset[2].get()),
-    };
-    let is_valid = |[least, most]: [f32; 2]| 0.0 <= least && least <= most && most <= 1.0;
-    if !clips_depth(state) {
-        let clamp = state.viewport.depth_clamp.map(|range| range.map(Float::get));
-        let range @ [least, most] = clamp.filter(|&range| is_valid(range)).unwrap_or([0.0, 1.0]);
-        let spread = if least < most { most - least } else { 1.0 };
-        return DepthMapping { scale: scale / spread, offset: (offset - least) / spread, range };
-    }
-    if state.clip.near != state.clip.far {
-        notes.push("only one of the near and far planes clips, but the replay clips at both".into());
-    }
-    let (unit_scale, unit_offset, nearest) = if state.clip.zero_to_one { (1.0, 0.0, 0.0) } else { (0.5, 0.5, -1.0) };
-    let (near, far) = (offset + scale * nearest, offset + scale);
-    if is_valid([near, far]) {
-        DepthMapping { scale: unit_scale, offset: unit_offset, range: [near, far] }
-    } else if is_valid([far, near]) {
-        DepthMapping { scale: -unit_scale, offset: 1.0 - unit_offset, range: [far, near] }
-    } else {
-        notes.push(format!("the viewport's depth runs from {near} to {far}; the replay clips it to 0..1"));
-        DepthMapping { scale, offset, range: [0.0, 1.0] }
-    }
 }

@@ -70,6 +70,16 @@ fn flat_fans_and_rectangles_agree() {
 }
 
 #[test]
+fn a_rectangle_in_perspective_whose_right_angle_is_last_agrees_in_depth_too() {
+    let (mut scene, target) = scene_with("interpolate 8, 0, 4; exp mrt0 v8, v9, v4, v11 done vm");
+    let corner = |[x, y, z, w]: [f32; 4]| Vertex { position: [x * w, y * w, z * w, w], parameter: [x, y, 0.0, 1.0] };
+    let corners = [[-0.8, 0.7, -0.5, 1.0], [0.9, -0.9, 0.8, 2.0], [0.9, 0.7, 0.3, 1.5]];
+    scene.set(Register::PA_CL_CLIP_CNTL, 0);
+    scene.draw_vertices(Primitive::Rectangles, &corners.map(corner));
+    assert_agree(scene, &target, INTERPOLATED);
+}
+
+#[test]
 fn wide_points_from_a_legacy_vertex_program_agree() {
     let (mut scene, target) = scene_with(programs::PARAMETER_COLOUR);
     let place = "v_cvt_f32_u32 v1, v0; v_add_f32 v2, -0.45, v1; v_mov_b32 v3, 1.0

@@ -9,6 +9,7 @@ mod output;
 mod primitives;
 mod sampling;
 mod tiling;
+mod viewport;
 
 use super::*;
 use crate::pm4::layout::{Dimension, SwizzleMode};
@@ -48,6 +49,10 @@ fn sample_into(scene: &mut Scene, texture: &Surface, sampler: [u32; 4], [width, 
 /// A vertex at a place in an 8 x 8 target, whose parameter's x is `value`.
 fn at([x, y]: [f32; 2], value: f32) -> Vertex {
     Vertex::new([x / 4.0 - 1.0, y / 4.0 - 1.0, 0.5], [value, 0.0, 0.0, 1.0])
+}
+
+fn notes(replayed: &Replayed) -> Vec<String> {
+    replayed.0.journal().notes.groups().map(|(note, _)| note.clone()).collect()
 }
 
 #[track_caller]

@@ -89,6 +89,28 @@ fn points_are_squares_and_rectangles_get_a_fourth_corner() {
 }
 
 #[test]
+fn a_rectangle_has_its_right_angle_at_any_vertex_and_corner() {
+    let corners = [[2.0, 4.0], [7.0, 4.0], [7.0, 7.0], [2.0, 7.0]].map(|[x, y]| at([x, y], x + y - 6.0));
+    for missing in 0..4 {
+        for order in [[1, 2, 3], [2, 3, 1], [3, 1, 2], [3, 2, 1]] {
+            let rows = picture(|scene| {
+                let indices = scene.upload(&order.map(|step: u32| (missing + step) % 4));
+                scene.set(Register::SPI_PS_INPUT_CNTL_0, 0);
+                scene.vertices(&corners);
+                scene.draw_indexed(Primitive::Rectangles, indices, IndexFormat::U32, 3);
+            });
+            assert_eq!(rows[3..], ["........", "..12345.", "..23456.", "..34567.", "........"], "{missing} {order:?}");
+        }
+    }
+}
+
+#[test]
+fn all_of_a_rectangle_takes_flat_values_from_the_provoking_vertex() {
+    let places = [[0.0, 0.0], [8.0, 8.0], [0.0, 8.0]];
+    assert_eq!(provoked(Primitive::Rectangles, &places), ["11111111 11111111", "33333333 33333333"]);
+}
+
+#[test]
 fn restart_ends_a_strip_for_each_index_size() {
     let places = [[0.0, 0.0], [0.0, 8.0], [2.0, 0.0], [2.0, 8.0], [6.0, 0.0], [6.0, 8.0], [8.0, 0.0], [8.0, 8.0]];
     for (format, restart) in

@@ -11,6 +11,7 @@ pub mod header {
     pub const TAG: u32 = 0;
     pub const MAPPING_COUNT: u32 = 1;
 
+    pub const WINDOW_DEPTH: u32 = 2;
     pub const POSITION_SCALE: u32 = 4;
     pub const POSITION_OFFSET: u32 = 7;
     pub const PIXEL_STEP: u32 = 10;
@@ -103,6 +104,7 @@ pub fn write_header(words: &mut [u32], inputs: Inputs, frame: &Frame, mappings: 
     put(header::MAPPING_COUNT, &[mappings as u32]);
     match inputs {
         Inputs::Vertex(_) => {
+            put(header::WINDOW_DEPTH, bytemuck::cast_slice(&frame.window_depth));
             put(header::POSITION_SCALE, bytemuck::cast_slice(&frame.position_scale));
             put(header::POSITION_OFFSET, bytemuck::cast_slice(&frame.position_offset));
             put(header::PIXEL_STEP, bytemuck::cast_slice(&frame.pixel_step));

@@ -129,6 +129,12 @@ impl<'a> Entry<'a> {
             let (binding, kind) = carriage(varying, at);
             let value = code.argument(&format!("varying_{at}"), kind, 4, Some(binding));
             self.supply(Global::Varying(varying), || value);
+            if varying == Varying::Depth {
+                // Where the clamp does nothing, the host's z is the better one: it has the polygon offset.
+                let [window, host, _, w] = value.parts();
+                let z = self.globals.get(code, Global::Input(Input::Position(2)));
+                z.store((host.at_least(0.0) & host.at_most(w)).pick(z.load(), window / w));
+            }
             if let Varying::Distances(group) = varying {
                 for (distance, index) in value.parts::<4>().into_iter().zip(4 * usize::from(group)..) {
                     // On the edge between two culled vertices, only the slope shows that the third is kept.

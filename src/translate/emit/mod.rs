@@ -13,6 +13,7 @@ mod format;
 mod globals;
 mod lookup;
 mod memory;
+mod rectangle;
 mod stored;
 mod texels;
 mod texture;

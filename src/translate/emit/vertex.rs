@@ -6,12 +6,13 @@ use naga::{Binding, BuiltIn, FunctionResult};
 use super::entry::{Entry, Output, carriage, location};
 use super::expr::{Expr, Kind};
 use super::globals::Global;
+use super::rectangle;
 use crate::isa::micro::ExportTarget;
 use crate::translate::Form;
 use crate::translate::bind::constants::header;
 use crate::translate::graph::Input;
 use crate::translate::interface::Expansion;
-use crate::translate::link::{Distance, Varying, VertexLink, Weighting};
+use crate::translate::link::{Distance, Varying, VertexLink};
 
 /// In a primitive export: the primitive is not drawn.
 const NULL_PRIMITIVE: u32 = 1 << 31;
@@ -20,34 +21,40 @@ const NULL_PRIMITIVE: u32 = 1 << 31;
 const KEPT: f32 = 1.0;
 const CULLED: f32 = -1e-20;
 
+/// Gives what one vertex exported to a target.
+type Exports<'f, 'a> = &'f dyn Fn(ExportTarget) -> [Expr<'a>; 4];
+
+/// What the host's rasteriser takes from a vertex.
+pub struct Vertex<'a> {
+    pub position: [Expr<'a>; 4],
+    /// The link's varyings, but for those at their end that hold distances.
+    pub varyings: Vec<[Expr<'a>; 4]>,
+    /// The link's clips, then its distances.
+    pub distances: Vec<Expr<'a>>,
+}
+
 impl<'a> Entry<'a> {
     pub fn vertex(&self, link: &VertexLink) -> Option<FunctionResult> {
         let index = self.built_in("vertex", BuiltIn::VertexIndex, Kind::Unsigned, 1);
         self.supply(Global::Input(Input::Instance), || {
             self.built_in("instance_index", BuiltIn::InstanceIndex, Kind::Unsigned, 1)
         });
-        match link.expansion {
-            _ if self.lifted.form == Form::Primitive => self.corner_of_triangle(index % 3, link),
-            Expansion::Points => self.run_on(index >> 2),
+        let Vertex { position, mut varyings, distances } = match link.expansion {
             Expansion::Rectangles => self.corner_of_rectangle(index, link),
-            Expansion::None | Expansion::Triangles => self.run_on(index),
-        }
-        let position = self.exported(ExportTarget::Position(0), 0);
-        let corner = [0, 1].map(|bit| index.field(bit, 1).convert(Kind::Float));
-        let mut outputs = vec![Output {
-            name: "position".into(),
-            binding: Binding::BuiltIn(BuiltIn::Position { invariant: true }),
-            parts: self.host_position(position, corner, link).into(),
-        }];
-        for (&varying, at) in link.varyings.iter().zip(0..) {
-            let parts = match varying {
-                Varying::Parameter(index, _) => self.exported(ExportTarget::Parameter(index), 0),
-                Varying::Sprite => [corner[0], corner[1], self.code.float(0.0), self.code.float(1.0)],
-                Varying::Distances(group) => [0, 1, 2, 3].map(|part| {
-                    let distance = link.distances.get(4 * usize::from(group) + part);
-                    distance.map_or(self.code.float(KEPT), |&distance| self.distance(distance, position))
-                }),
-            };
+            _ if self.lifted.form == Form::Primitive => {
+                self.run_group(self.indices());
+                self.named_vertex(index % 3, link)
+            }
+            Expansion::Points => self.shaded(index >> 2, Some(index), link),
+            Expansion::None | Expansion::Triangles => self.shaded(index, None, link),
+        };
+        let (clips, distances) = distances.split_at(link.clips.len());
+        let padded = |four: &[Expr<'a>]| [0, 1, 2, 3].map(|part| *four.get(part).unwrap_or(&self.code.float(KEPT)));
+        varyings.extend(distances.chunks(4).map(padded));
+
+        let binding = Binding::BuiltIn(BuiltIn::Position { invariant: true });
+        let mut outputs = vec![Output { name: "position".into(), binding, parts: position.into() }];
+        for ((&varying, parts), at) in link.varyings.iter().zip(varyings).zip(0..) {
             let (binding, kind) = carriage(varying, at);
             outputs.push(Output {
                 name: format!("varying_{at}"),
@@ -55,92 +62,109 @@ impl<'a> Entry<'a> {
                 parts: parts.map(|part| part.bits_as(kind)).into(),
             });
         }
-        if !link.clips.is_empty() {
-            let parts = link.clips.iter().map(|&distance| self.distance(distance, position)).collect();
-            outputs.push(Output { name: "clips".into(), binding: Binding::BuiltIn(BuiltIn::ClipDistances), parts });
+        if !clips.is_empty() {
+            let binding = Binding::BuiltIn(BuiltIn::ClipDistances);
+            outputs.push(Output { name: "clips".into(), binding, parts: clips.into() });
         }
         self.finish(outputs)
     }
 
-    fn run_on(&self, index: Expr<'a>) {
+    /// The guest indices of this host vertex's triangle or rectangle.
+    fn indices(&self) -> [Expr<'a>; 3] {
+        self.code.argument("indices", Kind::Unsigned, 3, Some(location(0, None, None))).parts()
+    }
+
+    fn shaded(&self, index: Expr<'a>, point_corner: Option<Expr<'a>>, link: &VertexLink) -> Vertex<'a> {
         self.supply(Global::Input(Input::VertexIndex(0)), || index);
         self.run();
+        self.gather(&|target| self.exported(target, 0), point_corner, link)
     }
 
-    /// The exports that the link uses.
-    fn targets(&self, link: &VertexLink, lane: u8) -> Vec<ExportTarget> {
-        let parameters = link.varyings.iter().filter_map(|varying| match *varying {
-            Varying::Parameter(index, _) => Some(ExportTarget::Parameter(index)),
-            _ => None,
-        });
-        let mut targets: Vec<_> = (0..4).map(ExportTarget::Position).chain(parameters).collect();
-        targets.retain(|&target| self.globals.is_declared(Global::Export(target, lane)));
-        targets.dedup();
-        targets
+    fn corner_of_rectangle(&self, index: Expr<'a>, link: &VertexLink) -> Vertex<'a> {
+        let indices = self.indices();
+        let vertices = if self.lifted.form == Form::Primitive {
+            self.run_group(indices);
+            [0, 1, 2].map(|corner| self.named_vertex(self.code.word(corner), link))
+        } else {
+            indices.map(|index| self.shaded(index, None, link))
+        };
+        let table = Expansion::CORNERS.iter().rev().fold(0, |table, corner| table << 2 | corner);
+        let corner = self.code.word(table) >> ((index % Expansion::CORNERS.len() as u32) << 1);
+        rectangle::corner(vertices, [0, 1].map(|bit| corner.field(bit, 1).differs(0)), link)
     }
 
-    fn export(&self, target: ExportTarget, lane: u8) -> Expr<'a> {
-        self.globals.get(self.code, Global::Export(target, lane))
-    }
-
-    /// The fourth corner is the second plus the third, less the first.
-    fn corner_of_rectangle(&self, index: Expr<'a>, link: &VertexLink) {
-        let (first, corner) = (index >> 2, index & 3);
-        let is_fourth = corner.equals(3);
-        self.run_on(is_fourth.pick(first, first + corner));
-        self.code.when(is_fourth, || {
-            let targets = self.targets(link, 0);
-            let values = || targets.iter().map(|&target| self.export(target, 0).load()).collect::<Vec<_>>();
-            let at_first = values();
-            self.run_on(first + 1);
-            let at_second = values();
-            self.run_on(first + 2);
-            for (index, (at_third, &target)) in values().into_iter().zip(&targets).enumerate() {
-                let is_flat = matches!(target, ExportTarget::Parameter(index)
-                    if link.varyings.contains(&Varying::Parameter(index, Weighting::Flat)));
-                if !is_flat {
-                    self.export(target, 0).store(at_third + (at_second[index] - at_first[index]));
-                }
-            }
-        });
-    }
-
-    /// Runs the triangle's group, and takes the exports of the lane that its primitive names for this corner.
-    fn corner_of_triangle(&self, corner: Expr<'a>, link: &VertexLink) {
-        let indices = self.code.argument("indices", Kind::Unsigned, 3, Some(location(0, None, None)));
-        for lane in 0..3 {
-            self.supply(Global::Input(Input::VertexIndex(lane)), || indices.at(lane.into()));
+    /// Runs the group of a program that works on whole primitives.
+    fn run_group(&self, indices: [Expr<'a>; 3]) {
+        for (lane, index) in (0..).zip(indices) {
+            self.supply(Global::Input(Input::VertexIndex(lane)), || index);
         }
-        let primitive = self.export(ExportTarget::Primitive, 0).at(0);
-        primitive.store(NULL_PRIMITIVE);
+        self.exported_primitive().store(NULL_PRIMITIVE);
         self.run();
-        let primitive = primitive.load();
-        let named = (primitive >> (corner * 10)) & 0x1ff;
-        for lane in 1..3 {
-            self.code.when(named.equals(u32::from(lane)), || {
-                self.targets(link, lane)
-                    .into_iter()
-                    .for_each(|target| self.export(target, 0).store(self.export(target, lane).load()));
-            });
-        }
-        self.code.when(primitive.at_least(NULL_PRIMITIVE), || {
-            self.export(ExportTarget::Position(0), 0)
-                .store(self.code.vector(&[0.0, 0.0, 0.0, 1.0].map(|part| self.code.float(part))));
-        });
     }
 
-    fn host_position(&self, [x, y, z, w]: [Expr<'a>; 4], corner: [Expr<'a>; 2], link: &VertexLink) -> [Expr<'a>; 4] {
+    fn exported_primitive(&self) -> Expr<'a> {
+        self.globals.get(self.code, Global::Export(ExportTarget::Primitive, 0)).at(0)
+    }
+
+    /// The vertex in the lane that the group's primitive names for this corner. All of a null primitive's coincide.
+    fn named_vertex(&self, corner: Expr<'a>, link: &VertexLink) -> Vertex<'a> {
+        let primitive = self.exported_primitive().load();
+        let named = (primitive >> (corner * 10)) & 0x1ff;
+        let exported = |target| {
+            let lanes = (1..3).filter(|&lane| self.globals.is_declared(Global::Export(target, lane)));
+            lanes.fold(self.exported(target, 0), |others, lane| {
+                let (own, is_named) = (self.exported(target, lane), named.equals(u32::from(lane)));
+                [0, 1, 2, 3].map(|part| is_named.pick(own[part], others[part]))
+            })
+        };
+        let mut vertex = self.gather(&exported, None, link);
+        let is_null = primitive.at_least(NULL_PRIMITIVE);
+        for (part, origin) in vertex.position.iter_mut().zip([0.0, 0.0, 0.0, 1.0]) {
+            *part = is_null.pick(origin, *part);
+        }
+        vertex
+    }
+
+    /// Bit 0 of `point_corner` is right, and bit 1 is down.
+    fn gather(&self, exported: Exports<'_, 'a>, point_corner: Option<Expr<'a>>, link: &VertexLink) -> Vertex<'a> {
+        let [zero, one] = [0.0, 1.0].map(|number| self.code.float(number));
+        let corner = point_corner.map(|corner| [0, 1].map(|bit| corner.field(bit, 1).convert(Kind::Float)));
+        let clip @ [_, _, z, w] = self.clip_position(exported(ExportTarget::Position(0)), link);
+        let position = self.host_position(clip, corner, exported, link);
+        let varyings = link.varyings.iter().filter_map(|&varying| match varying {
+            Varying::Parameter(index, _) => Some(exported(ExportTarget::Parameter(index))),
+            Varying::Sprite => corner.map(|[s, t]| [s, t, zero, one]),
+            Varying::Depth => {
+                let [scale, offset] = [0, 1].map(|word| self.constant(header::WINDOW_DEPTH + word).float());
+                Some([z * scale + w * offset, position[2], zero, w])
+            }
+            Varying::Distances(_) => None,
+        });
+        let distances = link.clips.iter().chain(&link.distances).map(|&kind| self.distance(kind, clip, exported));
+        Vertex { position, varyings: varyings.collect(), distances: distances.collect() }
+    }
+
+    fn clip_position(&self, [x, y, z, w]: [Expr<'a>; 4], link: &VertexLink) -> [Expr<'a>; 4] {
+        [x, y, z, if link.undivided { self.code.float(1.0) } else { w }]
+    }
+
+    fn host_position(
+        &self,
+        clip: [Expr<'a>; 4],
+        point_corner: Option<[Expr<'a>; 2]>,
+        exported: Exports<'_, 'a>,
+        link: &VertexLink,
+    ) -> [Expr<'a>; 4] {
         let float = |position| self.constant(position).float();
-        let w = if link.undivided { self.code.float(1.0) } else { w };
-        let mut parts = [x, y, z, w];
+        let (mut parts, w) = (clip, clip[3]);
         for (part, axis) in parts.iter_mut().zip(0..3) {
             *part = *part * float(header::POSITION_SCALE + axis) + w * float(header::POSITION_OFFSET + axis);
         }
-        if link.expansion == Expansion::Points {
+        if let Some(corner) = point_corner {
             let size = link.point_size.map_or_else(
                 || float(header::POINT_SIZE),
                 |export| {
-                    self.exported(ExportTarget::Position(export), 0)[0]
+                    exported(ExportTarget::Position(export))[0]
                         .clamp(float(header::POINT_SIZE + 1), float(header::POINT_SIZE + 2))
                 },
             );
@@ -151,16 +175,19 @@ impl<'a> Entry<'a> {
         parts
     }
 
-    fn distance(&self, distance: Distance, position: [Expr<'a>; 4]) -> Expr<'a> {
-        match distance {
+    fn distance(&self, distance: Distance, clip @ [_, _, z, w]: [Expr<'a>; 4], exported: Exports<'_, 'a>) -> Expr<'a> {
+        let value = match distance {
+            Distance::Near { zero_to_one: true } => z,
+            Distance::Near { zero_to_one: false } => w + z,
+            Distance::Far => w - z,
             Distance::UserPlane(plane) => {
-                let terms = position.into_iter().zip(header::USER_PLANES + 4 * u32::from(plane)..);
+                let terms = clip.into_iter().zip(header::USER_PLANES + 4 * u32::from(plane)..);
                 terms.fold(self.code.float(0.0), |sum, (part, at)| sum + part * self.constant(at))
             }
-            Distance::Exported { position, channel, culls } => {
-                let value = self.exported(ExportTarget::Position(position), 0)[usize::from(channel)];
-                if culls { value.below(0.0).pick(CULLED, KEPT) } else { value }
+            Distance::Exported { position, channel, .. } => {
+                exported(ExportTarget::Position(position))[usize::from(channel)]
             }
-        }
+        };
+        if distance.culls() { value.below(0.0).pick(CULLED, KEPT) } else { value }
     }
 }
