@@ -21,6 +21,7 @@ pub(super) mod kind {
     pub const BEGIN_MARKER: u32 = 19;
     pub const END_MARKER: u32 = 20;
     pub const PRODUCER: u32 = 21;
+    pub const FRESH_SUBMISSIONS: u32 = 23;
 }
 
 /// The hardware queue that runs a command buffer.
@@ -40,6 +41,12 @@ pub struct Device {
     pub chip: u32,
     /// GB_ADDR_CONFIG, which tiled layouts depend on; 0 if unknown.
     pub address_config: u32,
+}
+
+impl Device {
+    pub fn is_console(self) -> bool {
+        self.chip == 1013
+    }
 }
 
 impl Default for Device {
@@ -114,6 +121,8 @@ pub enum Record<'a> {
         packet: Option<Address>,
     },
     Producer(String),
+    /// From here on, each submission begins with the starting registers.
+    FreshSubmissions,
     /// A kind that another tool, or a later version, defines.
     Foreign,
 }
@@ -186,6 +195,7 @@ impl Records {
             kind::BEGIN_MARKER => Record::BeginMarker { packet: optional, text: self.text(body, bytes)? },
             kind::END_MARKER => Record::EndMarker { packet: optional },
             kind::PRODUCER => Record::Producer(self.text(body, bytes)?),
+            kind::FRESH_SUBMISSIONS => Record::FreshSubmissions,
             _ => Record::Foreign,
         })
     }

@@ -81,6 +81,12 @@ impl<W: Write> CaptureWriter<W> {
         self.record_with(kind::REGISTERS, Address::NULL, &words.flat_map(u32::to_le_bytes).collect::<Vec<_>>())
     }
 
+    /// Has each later submission begin with the chip's starting registers, as on a PlayStation 5, and not with those
+    /// that the last one left. Values given to [`registers`](Self::registers) count as starting values.
+    pub fn fresh_submissions(&mut self) -> io::Result<()> {
+        self.header(kind::FRESH_SUBMISSIONS, Address::NULL, 0)
+    }
+
     /// Makes `bytes` zeroed bytes appear at `address`. Mappings must not overlap.
     pub fn map(&mut self, address: Address, bytes: u64) -> io::Result<()> {
         self.header(kind::MAP, address, bytes)

@@ -1,5 +1,6 @@
 //! Packets, registers, descriptors, formats and surface layout.
 
+mod defaults;
 mod descriptor;
 mod format;
 pub mod layout;

@@ -3,29 +3,41 @@
 use std::collections::BTreeMap;
 
 use super::Register;
+use super::defaults::{CLEAR_STATE_DEFAULTS, CONSOLE_DEFAULTS};
+use crate::capture::Device;
 
 const BANK_WORDS: usize = 1024;
 /// The ranges that draws read. They are kept flat, so that reading one is an array access.
 const BANKS: [Register; 3] = [Register::SH_BASE, Register::CONTEXT_BASE, Register::UCONFIG_BASE];
 const CONTEXT_BANK: usize = 1;
-const VIEWPORTS: u32 = 16;
 
 /// The value of every register. One that nothing has set holds its CLEAR_STATE default, which is mostly 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Registers {
     banks: Box<[[u32; BANK_WORDS]; BANKS.len()]>,
     others: BTreeMap<Register, u32>,
+    /// Whether the defaults are the PlayStation 5's.
+    console: bool,
 }
 
 impl Default for Registers {
     fn default() -> Self {
-        let mut registers = Self { banks: Box::new([[0; BANK_WORDS]; BANKS.len()]), others: BTreeMap::new() };
-        registers.clear_state();
-        registers
+        Self::new(false)
     }
 }
 
 impl Registers {
+    /// The registers that `device` has before its first packet.
+    pub fn starting(device: Device) -> Self {
+        Self::new(device.is_console())
+    }
+
+    fn new(console: bool) -> Self {
+        let mut registers = Self { banks: Box::new([[0; BANK_WORDS]; BANKS.len()]), others: BTreeMap::new(), console };
+        registers.clear_state();
+        registers
+    }
+
     #[inline]
     pub fn get(&self, register: Register) -> u32 {
         match place(register) {
@@ -50,38 +62,18 @@ impl Registers {
     /// Does what the CLEAR_STATE packet does: resets the context registers, and no others. Drivers count on the
     /// defaults, and do not write a register that already has the value they want.
     pub fn clear_state(&mut self) {
-        const FULL_SCISSOR: u32 = 16384 << 16 | 16384;
-        const NO_WINDOW_OFFSET: u32 = 1 << 31;
-        const ONE: u32 = 1.0f32.to_bits();
-
         self.banks[CONTEXT_BANK].fill(0);
-        for (first, count, step, value) in [
-            (Register::PA_SC_SCREEN_SCISSOR_BR, 1, 1, FULL_SCISSOR),
-            (Register::PA_SC_WINDOW_SCISSOR_TL, 1, 1, NO_WINDOW_OFFSET),
-            (Register::PA_SC_WINDOW_SCISSOR_BR, 1, 1, FULL_SCISSOR),
-            (Register::PA_SC_GENERIC_SCISSOR_TL, 1, 1, NO_WINDOW_OFFSET),
-            (Register::PA_SC_GENERIC_SCISSOR_BR, 1, 1, FULL_SCISSOR),
-            (Register::PA_SC_VPORT_SCISSOR_0_TL, VIEWPORTS, 2, NO_WINDOW_OFFSET),
-            (Register::PA_SC_VPORT_SCISSOR_0_BR, VIEWPORTS, 2, FULL_SCISSOR),
-            (Register::PA_SC_VPORT_ZMAX_0, VIEWPORTS, 2, ONE),
-            (Register::PA_SC_CLIPRECT_RULE, 1, 1, 0xffff),
-            (Register::PA_SC_CLIPRECT_0_TL.plus(1), 4, 2, FULL_SCISSOR),
-            (Register::CB_TARGET_MASK, 1, 1, u32::MAX),
-            (Register::CB_SHADER_MASK, 1, 1, u32::MAX),
-            (Register::DB_STENCILREFMASK, 2, 1, 1 << 24),
-            (Register::SPI_PS_IN_CONTROL, 1, 1, 2),
-            (Register::PA_CL_CLIP_CNTL, 1, 1, 0x9_0000),
-            (Register::PA_SU_SC_MODE_CNTL, 1, 1, 4),
-            (Register::PA_SU_VTX_CNTL, 1, 1, 5),
-            (Register::PA_SC_EDGERULE, 1, 1, 0xaa99_aaaa),
-            (Register::PA_SC_LINE_CNTL, 1, 1, 0x1000),
-            (Register::PA_CL_GB_VERT_CLIP_ADJ, 4, 1, ONE),
-            (Register::PA_SC_AA_MASK_X0Y0_X1Y0, 2, 1, u32::MAX),
-        ] {
+        let console = if self.console { CONSOLE_DEFAULTS } else { &[] };
+        for &(first, count, step, value) in CLEAR_STATE_DEFAULTS.iter().chain(console) {
             for index in 0..count {
                 self.set(first.plus(index * step), value);
             }
         }
+    }
+
+    /// The registers as their chip starts.
+    pub fn defaults(&self) -> Self {
+        Self::new(self.console)
     }
 
     /// Every register that is not 0, with its value.

@@ -2,13 +2,14 @@
 //!
 //! The same walk serves the replay and the scout, which differ only in the [`Machine`] that they give it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 use super::journal::{Event, EventKind, Work};
 use crate::capture::{
     self, Address, Capture, CaptureError, Damage, EventId, FrameId, MemoryError, Payload, Queue, Record, Records, Span,
 };
-use crate::pm4::{Action, CommandMemory, Register, Step, Walker};
+use crate::pm4::{Action, CommandMemory, Register, Registers, Step, Walker};
 
 /// The guest's memory, as records change it.
 pub trait Machine: CommandMemory {
@@ -96,6 +97,9 @@ pub struct Cursor {
     pub presented: Option<Address>,
     records: Records,
     trail: Trail,
+    /// What registers records have set.
+    presets: Arc<BTreeMap<Register, u32>>,
+    fresh_submissions: bool,
     in_submission: bool,
     /// Something was submitted since the last frame record.
     frame_open: bool,
@@ -109,6 +113,8 @@ impl Cursor {
             presented: None,
             records: Records::new(capture),
             trail: Trail::default(),
+            presets: Arc::default(),
+            fresh_submissions: false,
             in_submission: false,
             frame_open: false,
         }
@@ -160,6 +166,12 @@ impl Cursor {
         Stop::Event(step)
     }
 
+    fn restart(&mut self, queue: Queue) {
+        let mut registers = Registers::starting(self.device);
+        self.presets.iter().for_each(|(&register, &value)| registers.set(register, value));
+        self.walker.restart(queue, registers);
+    }
+
     fn apply_record(&mut self, machine: &mut impl Machine) -> Result<Option<Stop>, CaptureError> {
         let offset = self.records.offset();
         let Some(record) = self.records.read()? else { return Ok(Some(Stop::Starved)) };
@@ -172,6 +184,9 @@ impl Cursor {
                 machine.cpu_write(address, payload).map_err(unreadable)?;
             }
             Record::Submit { queue, commands } => {
+                if self.fresh_submissions {
+                    self.restart(queue);
+                }
                 self.walker.submit(queue, commands);
                 self.trail.pass(Landmark::Submission { queue, commands });
                 (self.in_submission, self.frame_open) = (true, true);
@@ -182,17 +197,24 @@ impl Cursor {
                 return Ok(Some(Stop::FrameEnd));
             }
             Record::Device(device) => {
-                self.device = device;
+                if std::mem::replace(&mut self.device, device).is_console() != device.is_console() {
+                    self.restart(Queue::Graphics);
+                    self.restart(Queue::Compute);
+                }
                 machine.set_chip(device);
                 self.trail.pass(Landmark::Device(device));
             }
             Record::Registers(values) => {
-                values.into_iter().for_each(|(register, value)| self.walker.preset(Register(register), value));
+                for (register, value) in values {
+                    self.walker.preset(Register(register), value);
+                    Arc::make_mut(&mut self.presets).insert(Register(register), value);
+                }
             }
             Record::Label { address, text } => self.trail.pass(Landmark::Label { address, name: text }),
             Record::BeginMarker { packet, text } => self.trail.marker(packet, Landmark::BeginMarker(text)),
             Record::EndMarker { packet } => self.trail.marker(packet, Landmark::EndMarker),
             Record::Producer(name) => self.trail.pass(Landmark::Producer(name)),
+            Record::FreshSubmissions => self.fresh_submissions = true,
             Record::Foreign => {}
         }
         Ok(None)

@@ -62,7 +62,7 @@ impl Scene {
             next_free: FIRST_ADDRESS,
             command_buffer: Address::NULL,
             commands: Vec::new(),
-            registers: Registers::default(),
+            registers: Registers::starting(crate::capture::Device { chip, address_config: gb_addr_config }),
             programs: HashMap::new(),
             labels: HashMap::new(),
             compute_wave: WaveSize::Wave32,

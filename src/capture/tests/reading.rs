@@ -36,6 +36,7 @@ fn listing(capture: &Capture) -> Vec<String> {
             Record::BeginMarker { packet, text } => format!("begin {packet:?} {text}"),
             Record::EndMarker { packet } => format!("end {packet:?}"),
             Record::Producer(name) => format!("producer {name}"),
+            Record::FreshSubmissions => "fresh".to_owned(),
             Record::Foreign => "foreign".to_owned(),
         });
     }
@@ -47,6 +48,7 @@ fn every_kind() -> Vec<u8> {
     written(|capture| {
         capture.producer("tests\0")?;
         capture.device(1013, 0x44)?;
+        capture.fresh_submissions()?;
         capture.registers(&[(0xb81c, 1), (0x28000, 2)])?;
         capture.map(at, 64)?;
         capture.write(at, &[1; 40])?;
@@ -67,6 +69,7 @@ fn what_is_written_is_read_and_foreign_records_are_skipped() {
     let expected = [
         "producer tests",
         "device 1013 0x44",
+        "fresh",
         "registers [(b81c, 1), (28000, 2)]",
         "map 64 bytes at 0x800000001000",
         "write 40 at 0x800000001000",

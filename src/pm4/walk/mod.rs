@@ -121,6 +121,13 @@ impl Walker {
         self.queues.iter_mut().for_each(|queue| queue.preset(register, value));
     }
 
+    /// Has `queue` forget all that packets have set, and hold `registers`.
+    pub fn restart(&mut self, queue: Queue, registers: super::Registers) {
+        let state = &mut self.queues[usize::from(queue == Queue::Compute)];
+        *state = QueueState::default();
+        state.registers = registers;
+    }
+
     /// Starts on a submission. Registers last from one to the next.
     pub fn submit(&mut self, queue: Queue, commands: Span) {
         self.on_compute = queue == Queue::Compute;

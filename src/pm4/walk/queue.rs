@@ -55,7 +55,7 @@ impl QueueState {
 
     /// Every register that a packet has set or that is not 0 now or by default, with its value, in order of address.
     pub fn written(&self) -> Vec<(Register, u32)> {
-        let defaults = Registers::default();
+        let defaults = self.registers.defaults();
         let nonzero = self.registers.nonzero().chain(defaults.nonzero()).map(|(register, _)| register);
         let registers = self.last_sets.keys().copied().chain(nonzero);
         let mut all: Vec<_> = registers.map(|register| (register, self.registers.get(register))).collect();
