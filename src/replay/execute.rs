@@ -56,7 +56,8 @@ pub struct Executed {
     counts: Vec<Counts>,
     /// The packet's own refusal. Those of its draws are in their reports.
     pub refusal: Option<Refusal>,
-    pub note: Option<&'static str>,
+    /// The notes of its packets. Those of its draws are in their reports.
+    pub notes: Vec<String>,
     pub skipped: bool,
     /// What a copy, fill or write changed.
     pub written: Option<Span>,
@@ -68,7 +69,7 @@ impl Executed {
     }
 
     pub(super) fn run(step: &Step, walker: &mut Walker, renderer: &mut Renderer) -> Self {
-        let mut executed = Self::default();
+        let mut executed = Self { notes: step.notes.clone(), ..Self::default() };
         executed.refusal = executed.carry_out(step, walker, renderer).err();
         executed
     }
@@ -86,9 +87,9 @@ impl Executed {
                     }
                 }
             }
-            Action::Write { to, bytes, note } => {
+            Action::Write { to, bytes } => {
                 renderer.write(event, *to, bytes)?;
-                (self.written, self.note) = (Some(Span::new(*to, bytes.len() as u64)), *note);
+                self.written = Some(Span::new(*to, bytes.len() as u64));
             }
             Action::Fill { span, word } => {
                 renderer.fill(event, *span, *word)?;
@@ -98,7 +99,10 @@ impl Executed {
                 renderer.copy(event, *to, *from)?;
                 self.written = Some(Span::new(*to, from.bytes));
             }
-            Action::Skip(reason) => (self.skipped, self.note) = (true, Some(*reason)),
+            Action::Skip(reason) => {
+                self.skipped = true;
+                self.notes.push((*reason).to_owned());
+            }
             Action::Refuse(refusal) => return Err(refusal.clone()),
         }
         Ok(())
@@ -135,11 +139,9 @@ impl Executed {
         if let Some(refusal) = self.refusal.clone() {
             journal.refusals.add(event, Refused { refusal, program: None });
         }
-        if let Some(note) = self.note {
-            journal.notes.add(event, note.to_owned());
-        }
+        self.notes.iter().for_each(|note| journal.notes.add(event, note.clone()));
         outcome.marks.add_if(Marks::REFUSED, self.refusal.is_some());
-        outcome.marks.add_if(Marks::NOTED, self.note.is_some());
+        outcome.marks.add_if(Marks::NOTED, !self.notes.is_empty());
         outcome.marks.add_if(Marks::SKIPPED, self.skipped);
         journal.push_outcome(outcome);
     }

@@ -66,7 +66,7 @@ fn layout(opcode: Op, words: usize) -> &'static [Field] {
         Op::LOAD_CONFIG_REG | Op::LOAD_SH_REG | Op::LOAD_CONTEXT_REG | Op::LOAD_UCONFIG_REG => {
             &[Pointer("table", 0), Rest("offsets and counts", 2)]
         }
-        Op::LOAD_SH_REG_INDEX | Op::LOAD_CONTEXT_REG_INDEX => &[
+        Op::LOAD_SH_REG_INDEX | Op::LOAD_CONTEXT_REG_INDEX | Op::LOAD_UCONFIG_REG_INDEX => &[
             Pointer("source", 0), Bits("register offset", 2, 0, 16, &[]),
             Bits("source holds", 2, 31, 1, &["values", "offsets and values"]), Bits("count", 3, 0, 14, &[]),
         ],

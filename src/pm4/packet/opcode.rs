@@ -78,6 +78,7 @@ opcodes! {
     LOAD_CONFIG_REG = 0x60,
     LOAD_CONTEXT_REG = 0x61,
     LOAD_SH_REG_INDEX = 0x63,
+    LOAD_UCONFIG_REG_INDEX = 0x64,
     SET_CONFIG_REG = 0x68,
     SET_CONTEXT_REG = 0x69,
     SET_CONTEXT_REG_INDEX = 0x6a,
@@ -114,7 +115,10 @@ impl PacketOpcode {
             | Self::LOAD_CONTEXT_REG
             | Self::LOAD_CONTEXT_REG_INDEX
             | Self::CONTEXT_REG_RMW => Register::CONTEXT_BASE,
-            Self::SET_UCONFIG_REG | Self::SET_UCONFIG_REG_INDEX | Self::LOAD_UCONFIG_REG => Register::UCONFIG_BASE,
+            Self::SET_UCONFIG_REG
+            | Self::SET_UCONFIG_REG_INDEX
+            | Self::LOAD_UCONFIG_REG
+            | Self::LOAD_UCONFIG_REG_INDEX => Register::UCONFIG_BASE,
             _ => return None,
         })
     }

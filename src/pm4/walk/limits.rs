@@ -10,3 +10,5 @@ pub const WORDS: u64 = 16 << 20;
 pub const INDIRECT_DRAWS: u32 = 1 << 18;
 /// The words of one event's packets that are kept for listing.
 pub const LISTED_WORDS: usize = 1 << 18;
+/// The different notes that one event's packets put on it.
+pub const NOTES: usize = 64;

@@ -46,7 +46,6 @@ pub enum Action {
     Write {
         to: Address,
         bytes: Vec<u8>,
-        note: Option<&'static str>,
     },
     Fill {
         span: Span,
@@ -68,6 +67,8 @@ pub struct Step {
     pub packet: Address,
     pub opcode: Op,
     pub action: Action,
+    /// What this packet, or one since the previous event, asked for that is not replayed exactly.
+    pub notes: Vec<String>,
 }
 
 /// The packets of the present event, with their words end to end.
@@ -85,6 +86,8 @@ pub struct Walker {
     on_compute: bool,
     stream: Stream,
     log: PacketLog,
+    /// For the next event.
+    notes: Vec<String>,
     /// The event that the packets being read belong to.
     event: EventId,
     /// The last call ended at an event, so the next packet starts another.
@@ -99,6 +102,7 @@ struct Run<'a, M> {
     site: PacketRef,
     state: &'a mut QueueState,
     stream: &'a mut Stream,
+    notes: &'a mut Vec<String>,
     memory: &'a mut M,
 }
 
@@ -164,7 +168,13 @@ impl Walker {
             };
             if let Some(action) = ran.unwrap_or_else(|refusal| Some(Action::Refuse(refusal))) {
                 self.at_event = true;
-                return Some(Step { event: self.event, packet, opcode, action });
+                return Some(Step {
+                    event: self.event,
+                    packet,
+                    opcode,
+                    action,
+                    notes: std::mem::take(&mut self.notes),
+                });
             }
         }
     }
@@ -183,7 +193,8 @@ impl Walker {
         let site = PacketRef { event: self.event, index: self.log.count, address };
         self.log.push(address, depth, words);
         let (state, stream) = (&mut self.queues[usize::from(self.on_compute)], &mut self.stream);
-        Run { header: Header(words[0]), opcode, body: &words[1..], site, state, stream, memory }.packet()
+        Run { header: Header(words[0]), opcode, body: &words[1..], site, state, stream, notes: &mut self.notes, memory }
+            .packet()
     }
 }
 
@@ -214,7 +225,7 @@ impl<M: CommandMemory> Run<'_, M> {
             opcode if opcode.is_draw() || opcode.is_dispatch() => self.call(),
             Op::CLEAR_STATE | Op::CONTEXT_REG_RMW | Op::CONTEXT_CONTROL => self.change_context(),
             Op::LOAD_CONFIG_REG | Op::LOAD_SH_REG | Op::LOAD_CONTEXT_REG | Op::LOAD_UCONFIG_REG => self.load_table(),
-            Op::LOAD_SH_REG_INDEX | Op::LOAD_CONTEXT_REG_INDEX => self.load_registers(),
+            Op::LOAD_SH_REG_INDEX | Op::LOAD_CONTEXT_REG_INDEX | Op::LOAD_UCONFIG_REG_INDEX => self.load_registers(),
             Op::SET_BASE | Op::INDEX_BASE | Op::INDEX_BUFFER_SIZE | Op::INDEX_TYPE | Op::NUM_INSTANCES => {
                 self.set_call_state()
             }
@@ -265,6 +276,14 @@ impl<M: CommandMemory> Run<'_, M> {
     fn unsupported(&self, what: &str) -> Refusal {
         let next_step = "The packet was skipped, so later events that depend on it may be wrong.";
         Refusal::new(RefusalKind::UnsupportedState, format!("{} {what}", self.opcode), next_step)
+    }
+
+    /// Puts a note on the event that this packet belongs to.
+    fn note(&mut self, note: impl Into<String>) {
+        let note = note.into();
+        if self.notes.len() < limits::NOTES && !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
     }
 
     fn set(&mut self, register: Register, value: u32) {

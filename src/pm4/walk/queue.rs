@@ -164,9 +164,18 @@ impl<M: CommandMemory> Run<'_, M> {
             self.set_consecutive(self.register(offset), &values);
         } else {
             for &[offset, value] in self.read_values(source, 2 * count)?.as_chunks().0 {
-                self.set(self.register(offset), value);
+                if let Some(register) = self.listed_register(offset) {
+                    self.set(register, value);
+                }
             }
         }
         Ok(None)
+    }
+
+    /// The register that a list's entry names. A console's libraries leave placeholders in their lists, which name none.
+    fn listed_register(&self, offset: u32) -> Option<Register> {
+        const CONTEXT_WORDS: u32 = 0x400;
+        let past_context = self.opcode == Op::LOAD_CONTEXT_REG_INDEX && offset.bits(0, 27) >= CONTEXT_WORDS;
+        (!offset.bit(31) && !past_context).then(|| self.register(offset))
     }
 }

@@ -161,6 +161,18 @@ fn registers_are_loaded_from_memory() {
 }
 
 #[test]
+fn a_list_sets_registers_of_each_bank_and_its_placeholders_set_none() {
+    for opcode in [Op::LOAD_SH_REG_INDEX, Op::LOAD_CONTEXT_REG_INDEX, Op::LOAD_UCONFIG_REG_INDEX] {
+        let mut processor = Processor::new(&[1 << 28 | 0x242, 7, 1 << 31 | 0x242, 8, u32::MAX, 9]);
+        assert!(processor.run(&[packet(opcode, &[DATA, 0, 1 << 31, 3])]).is_empty());
+        let state = processor.walker.state();
+        let set: Vec<_> =
+            state.written().into_iter().filter(|&(register, _)| state.origin(register).is_some()).collect();
+        assert_eq!(set, [(opcode.register_base().unwrap().plus(0x242), 7)]);
+    }
+}
+
+#[test]
 fn indirect_draws_take_their_count_and_arguments_from_memory() {
     let mut processor = Processor::new(&[2, 0, 0, 0, 3, 1, 0, 0, 0, 6, 2, 4, 100, 7]);
     let multi = [16, USER_OFFSET, USER_OFFSET + 1, 3 << 30 | (USER_OFFSET + 2), 9, DATA, 0, 20, 0];

@@ -16,15 +16,12 @@ enum Destination {
 
 impl<M: CommandMemory> Run<'_, M> {
     pub(super) fn write(&mut self, to: Address, words: &[u32]) -> Action {
-        self.noted_write(to, words, None)
-    }
-
-    fn noted_write(&mut self, to: Address, words: &[u32], note: Option<&'static str>) -> Action {
         self.stream.forget_prefetched();
-        Action::Write { to, bytes: bytemuck::cast_slice(words).to_vec(), note }
+        Action::Write { to, bytes: bytemuck::cast_slice(words).to_vec() }
     }
 
-    fn clock(&self) -> [u32; 2] {
+    fn clock(&mut self) -> [u32; 2] {
+        self.note(CLOCK_NOTE);
         [self.site.event.next().0, 0]
     }
 
@@ -63,13 +60,13 @@ impl<M: CommandMemory> Run<'_, M> {
         let [control, low, high] = self.words()?;
         let data = &self.body[3..];
         let data = if !control.bit(16) { data } else { &data[data.len().saturating_sub(1)..] };
-        self.deliver(control, [low, high], data, None)
+        self.deliver(control, [low, high], data)
     }
 
     pub(super) fn copy_data(&mut self) -> Ran {
         let [control, from_low, from_high, to_low, to_high] = self.words()?;
         let count = 1 + control.bits(16, 16) as usize;
-        let (mut words, mut note) = ([0; 2], None);
+        let mut words = [0; 2];
         match control.bits(0, 3) {
             0 => words = self.state.registers.array(register_at(from_low)),
             1 | 2 => {
@@ -77,15 +74,15 @@ impl<M: CommandMemory> Run<'_, M> {
                 self.memory.read(from, bytemuck::cast_slice_mut(&mut words[..count]))?;
             }
             5 => words = [from_low, from_high],
-            9 => (words, note) = (self.clock(), Some(CLOCK_NOTE)),
+            9 => words = self.clock(),
             _ => return Err(self.unsupported("is not replayed with GDS or a counter as its source")),
         }
-        self.deliver(control, [to_low, to_high], &words[..count], note)
+        self.deliver(control, [to_low, to_high], &words[..count])
     }
 
-    fn deliver(&mut self, control: u32, [low, high]: [u32; 2], words: &[u32], note: Option<&'static str>) -> Ran {
+    fn deliver(&mut self, control: u32, [low, high]: [u32; 2], words: &[u32]) -> Ran {
         Ok(match self.destination(control)? {
-            Destination::Memory => Some(self.noted_write(Address::from_words(low & !3, high), words, note)),
+            Destination::Memory => Some(self.write(Address::from_words(low & !3, high), words)),
             Destination::Register => {
                 self.set_consecutive(register_at(low), words);
                 None
@@ -131,7 +128,10 @@ impl<M: CommandMemory> Run<'_, M> {
         Ok(match select {
             0 => None,
             1 | 2 => Some(self.write(to, &data[..select as usize])),
-            3 | 4 => Some(self.noted_write(to, &self.clock(), Some(CLOCK_NOTE))),
+            3 | 4 => {
+                let clock = self.clock();
+                Some(self.write(to, &clock))
+            }
             _ => return Err(self.unsupported("is not replayed with GDS as its source")),
         })
     }
