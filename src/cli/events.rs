@@ -121,7 +121,8 @@ fn write_packet(packet: &Packet, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn write_register(register: Register, value: u32, out: &mut impl Write) -> io::Result<()> {
-    let fields = register.info().into_iter().flat_map(|info| &info.fields).filter(|field| field.value(value) != 0);
+    let fields =
+        register.info().into_iter().flat_map(|info| info.named_fields()).filter(|field| field.value(value) != 0);
     let fields: String = fields.map(|field| format!(" {}={}", field.name, field.text(value))).collect();
     writeln!(out, "      {register} = {value:#010x}{fields}")
 }

@@ -201,8 +201,11 @@ impl Renderer {
     }
 
     pub fn draw(&mut self, event: EventId, registers: &Registers, call: &DrawCall) -> Report {
-        let report =
-            self.reported(|renderer, report| renderer.run_draw(event, &DrawState::decode(registers)?, call, report));
+        let report = self.reported(|renderer, report| {
+            let (state, notes) = DrawState::decode_with_notes(registers)?;
+            report.note_fields(&notes);
+            renderer.run_draw(event, &state, call, report)
+        });
         for target in report.targets.iter().rev().filter(|target| matches!(target.role, TargetRole::Colour(_))) {
             self.history.note_colour_target(target);
         }
@@ -211,7 +214,9 @@ impl Renderer {
 
     pub fn dispatch(&mut self, event: EventId, registers: &Registers, call: &DispatchCall) -> Report {
         self.reported(|renderer, report| {
-            renderer.run_dispatch(event, &DispatchState::decode(registers, *call)?, report)
+            let (state, notes) = DispatchState::decode_with_notes(registers, *call)?;
+            report.note_fields(&notes);
+            renderer.run_dispatch(event, &state, report)
         })
     }
 

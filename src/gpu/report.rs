@@ -11,7 +11,7 @@ use super::policy::{Decision, TextureId};
 use crate::analysis::{Program, SlotId};
 use crate::capture::{Address, EventId, FrameId, Span};
 use crate::pm4::layout::Surface;
-use crate::pm4::{BufferDescriptor, Format, ImageDescriptor, SamplerDescriptor, Select};
+use crate::pm4::{BufferDescriptor, Format, ImageDescriptor, NotReplayed, SamplerDescriptor, Select};
 use crate::refusal::{CodeOffset, Refusal, Stage};
 use crate::translate::Usage;
 
@@ -134,6 +134,16 @@ pub struct Report {
     pub refusals: Vec<Refusal>,
     pub waits: Waits,
     pub phases: Phases,
+}
+
+impl Report {
+    pub(super) fn note_fields(&mut self, fields: &[NotReplayed]) {
+        for note in fields.iter().map(NotReplayed::to_string) {
+            if !self.notes.contains(&note) {
+                self.notes.push(note);
+            }
+        }
+    }
 }
 
 /// An event's time on the device. A packet of several draws, or a very large dispatch, has several.

@@ -2,13 +2,17 @@
 
 mod defaults;
 mod descriptor;
+pub mod field;
 mod format;
 pub mod layout;
+mod not_replayed;
 mod packet;
 mod register;
-mod register_table;
 mod registers;
+mod scope;
 pub mod state;
+mod table;
+mod verdict;
 mod walk;
 
 pub use descriptor::{
@@ -16,8 +20,9 @@ pub use descriptor::{
     SamplerDescriptor, Select, Wrap,
 };
 pub use format::{Channel, Format, Numeric, Packing, linear_to_srgb};
+pub use not_replayed::NotReplayed;
 pub use packet::{Header, Packet, PacketField, PacketOpcode};
 pub use register::Register;
-pub use register_table::FieldInfo;
 pub use registers::Registers;
+pub use table::FieldInfo;
 pub use walk::{Action, CommandMemory, QueueState, Step, Walker};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::analysis::SlotId;
 use crate::capture::Address;
 use crate::pm4::layout::AddressConfig;
-use crate::pm4::{BufferDescriptor, ImageDescriptor, SamplerDescriptor, Select};
+use crate::pm4::{BufferDescriptor, ImageDescriptor, NotReplayed, SamplerDescriptor, Select};
 use crate::refusal::CodeOffset;
 
 pub const ENTRY_POINT: &str = "main";
@@ -158,6 +158,8 @@ pub struct Resources {
     /// Set if the program looks addresses up on the device, in [`Placements::mappings`].
     pub lookups: Option<Usage>,
     pub missing: Option<Missing>,
+    /// The fields of its descriptors that are not replayed.
+    pub notes: Vec<NotReplayed>,
 }
 
 /// A scalar load that found no memory, and so gave zeros.

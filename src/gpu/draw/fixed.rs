@@ -8,7 +8,7 @@ use super::targets::Targets;
 use super::viewport::DepthMapping;
 use crate::gpu::device::Device;
 use crate::pm4::CompareFunction;
-use crate::pm4::state::{DrawState, PolygonMode, Primitive, StencilFace, StencilOperation};
+use crate::pm4::state::{DrawState, PolygonMode, StencilFace, StencilOperation};
 use crate::refusal::Refusal;
 use crate::translate::ENTRY_POINT;
 
@@ -27,7 +27,9 @@ impl FixedState {
         depth: &DepthMapping,
         notes: &mut Vec<String>,
     ) -> Result<Self, Refusal> {
-        note_approximations(state, notes);
+        if state.primitive.is_polygons() && state.raster.back_faces_differ {
+            notes.push("back faces take the polygon mode and offset of front faces".into());
+        }
         let mut colour = SmallVec::new();
         for target in &targets.colour {
             colour.resize(usize::from(target.index), None);
@@ -80,18 +82,13 @@ impl FixedState {
     }
 }
 
-/// Whether the primitives have faces, to which culling, polygon modes and polygon offset apply.
-pub fn has_faces(state: &DrawState) -> bool {
-    !state.primitive.is_lines() && !matches!(state.primitive, Primitive::Points | Primitive::Rectangles)
-}
-
 fn primitive(
     device: &Device,
     state: &DrawState,
     depth: &DepthMapping,
     notes: &mut Vec<String>,
 ) -> wgpu::PrimitiveState {
-    let (raster, faces) = (&state.raster, has_faces(state));
+    let (raster, faces) = (&state.raster, state.primitive.is_polygons());
     let mut has = |feature: Features, lack: &str| {
         let present = device.features().contains(feature);
         notes.extend((!present).then(|| format!("the adapter cannot {lack}")));
@@ -132,7 +129,7 @@ pub fn stencil_faces(state: &DrawState) -> Option<[StencilFace; 2]> {
         );
     }
     state.depth_stencil.stencil.map(|[front, back]| {
-        match (has_faces(state), state.raster.cull_front, state.raster.cull_back) {
+        match (state.primitive.is_polygons(), state.raster.cull_front, state.raster.cull_back) {
             (false, ..) | (_, _, true) => [front; 2],
             (_, true, _) => [back; 2],
             _ => [front, back],
@@ -150,7 +147,7 @@ fn depth_stencil(state: &DrawState, format: wgpu::TextureFormat, notes: &mut Vec
         let (read_mask, write_mask) = (front.read_mask.into(), front.write_mask.into());
         wgpu::StencilState { front: stencil_face(front), back: stencil_face(back), read_mask, write_mask }
     });
-    let bias = state.raster.polygon_offset.filter(|_| has_faces(state)).map(|offset| {
+    let bias = state.raster.polygon_offset.filter(|_| state.primitive.is_polygons()).map(|offset| {
         let host_unit_log2 = match format {
             wgpu::TextureFormat::Depth16Unorm => -16,
             wgpu::TextureFormat::Depth24PlusStencil8 => -24,
@@ -186,23 +183,4 @@ fn stencil_face(face: StencilFace) -> wgpu::StencilFaceState {
 fn compare(function: CompareFunction) -> wgpu::CompareFunction {
     use wgpu::CompareFunction::*;
     [Never, Less, Equal, LessEqual, Greater, NotEqual, GreaterEqual, Always][function as usize]
-}
-
-fn note_approximations(state: &DrawState, notes: &mut Vec<String>) {
-    let (raster, pixel) = (&state.raster, state.pixel.as_ref());
-    let lines = state.primitive.is_lines() || (has_faces(state) && raster.polygon_mode == PolygonMode::Lines);
-    let colour_layers = state.colour.iter().flatten().any(|target| target.first_slice != target.last_slice);
-    let layers = colour_layers || state.depth.is_some_and(|target| target.first_slice != target.last_slice);
-    let approximations = [
-        (lines && raster.line_width.get() != 1.0, "lines are drawn one pixel wide"),
-        (lines && raster.line_stipple, "lines are drawn without their stipple"),
-        (raster.smooth, "edges are drawn without smoothing"),
-        (has_faces(state) && raster.back_faces_differ, "back faces take the polygon mode and offset of front faces"),
-        (state.depth_stencil.depth_bounds.is_some(), "the depth bounds test is left out"),
-        (state.vertex.exports_layer && layers, "the exported layer is ignored: all is drawn to the view's first slice"),
-        (state.vertex.exports_viewport_index, "the exported viewport index is ignored: all is drawn to viewport 0"),
-        (pixel.is_some_and(|pixel| pixel.exports_stencil), "the exported stencil value is ignored"),
-        (pixel.is_some_and(|pixel| pixel.alpha_to_coverage), "alpha to coverage is left out"),
-    ];
-    notes.extend(approximations.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()));
 }

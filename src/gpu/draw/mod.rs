@@ -92,7 +92,7 @@ impl DrawPlan {
     fn dynamic_state(&self, state: &DrawState, notes: &mut Vec<String>) -> (Frame, DynamicState) {
         let extent @ [width, height] = self.targets.extent;
         let (frame, [near, far]) = (viewport::frame(state, extent, &self.depth), self.depth.range);
-        let all_culled = fixed::has_faces(state) && state.raster.cull_front && state.raster.cull_back;
+        let all_culled = state.primitive.is_polygons() && state.raster.cull_front && state.raster.cull_back;
         let dynamic = DynamicState {
             scissor: viewport::scissor(state, extent).filter(|_| !state.raster.discard && !all_culled),
             viewport: Some([0.0, 0.0, width as f32, height as f32, near, far]),

@@ -54,7 +54,6 @@ impl ImageView {
         image: &ImageDescriptor,
         sampler: Option<&SamplerDescriptor>,
         dimension: ViewDimension,
-        notes: &mut Vec<String>,
     ) -> Result<Self, Refusal> {
         let unsupported = |what: String| {
             let message = format!("the image at {} {what}, which is not replayed", image.base);
@@ -69,9 +68,6 @@ impl ImageView {
         }
         if surface.format.numeric == Numeric::Srgb && sampler.is_some_and(|sampler| sampler.skip_degamma) {
             surface.format.numeric = Numeric::Unorm;
-        }
-        if image.min_lod > image.base_level << 8 {
-            notes.push(format!("the image at {} is sampled without its MIN_LOD", image.base));
         }
         let last_level = image.last_level.max(image.base_level).min(host_levels(&surface) - 1);
         let count = image.last_layer - image.base_layer + 1;

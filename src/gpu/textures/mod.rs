@@ -96,8 +96,7 @@ impl Residency {
                 continue;
             };
             let sampler = texture.sampler.map(|index| stage.bindings.resources.samplers[index]);
-            let view =
-                ImageView::new(&image, sampler.as_ref(), texture.dimension, &mut report.notes).map_err(located)?;
+            let view = ImageView::new(&image, sampler.as_ref(), texture.dimension).map_err(located)?;
             let (mut key, texels) = self.identities.identify(memory, &view, &mut report.phases).map_err(located)?;
             key.sampler = sampler;
             let device = &memory.batch.device;
@@ -185,7 +184,7 @@ impl Residency {
                 return Ok(upload::placeholder(&memory.batch.device, texture.dimension));
             };
             let sampler = texture.sampler.map(|index| &stage.bindings.resources.samplers[index]);
-            let view = ImageView::new(&image, sampler, texture.dimension, &mut Vec::new())?;
+            let view = ImageView::new(&image, sampler, texture.dimension)?;
             sample_in_place(memory, &view, texture, &Attachments::default())
         });
         let views = views.collect::<Result<Vec<_>, Refusal>>()?;

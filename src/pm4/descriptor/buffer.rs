@@ -3,7 +3,9 @@
 use super::Select;
 use crate::capture::Address;
 use crate::pm4::Format;
-use crate::pm4::register::Bits;
+use crate::pm4::field::{SQ_BUF_RSRC_WORD0::*, SQ_BUF_RSRC_WORD1::*, SQ_BUF_RSRC_WORD2::*, SQ_BUF_RSRC_WORD3::*};
+use crate::pm4::not_replayed::{self, NotReplayed};
+use crate::pm4::scope::Scopes;
 
 /// Which accesses are in range: OOB_SELECT.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,16 +40,22 @@ impl BufferDescriptor {
     pub fn decode(words: [u32; 4]) -> Self {
         use Bounds::*;
         Self {
-            base: Address::from_words(words[0], words[1]),
-            stride: words[1].bits(16, 29),
-            records: words[2],
-            select: Select::decode_all(words[3]),
-            format: Format::from_code(words[3].bits(12, 18)),
-            bounds: [IndexAndOffset, Index, Unchecked, Raw][words[3].bits(28, 29) as usize],
-            swizzled: words[1].bit(31),
-            index_stride: 8 << words[3].bits(21, 22),
-            add_lane: words[3].bit(23),
+            base: Address::from_words(BASE_ADDRESS.of(&words), BASE_ADDRESS_HI.of(&words)),
+            stride: STRIDE.of(&words),
+            records: NUM_RECORDS.of(&words),
+            select: [DST_SEL_X, DST_SEL_Y, DST_SEL_Z, DST_SEL_W].map(|field| Select::decode(field.of(&words))),
+            format: Format::from_code(FORMAT.of(&words)),
+            bounds: [IndexAndOffset, Index, Unchecked, Raw][OOB_SELECT.of(&words) as usize],
+            swizzled: SWIZZLE_ENABLE.is_set(&words),
+            index_stride: 8 << INDEX_STRIDE.of(&words),
+            add_lane: ADD_TID_ENABLE.is_set(&words),
         }
+    }
+
+    /// The fields of `words` that an access is replayed without.
+    pub fn notes(words: [u32; 4]) -> Vec<NotReplayed> {
+        let scopes = Scopes::holding([(Scopes::RECORDS, NUM_RECORDS.is_set(&words))]);
+        not_replayed::BUFFER.find(scopes, &[], |word| words[word])
     }
 
     /// The bytes that the records cover.

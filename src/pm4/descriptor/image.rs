@@ -2,10 +2,16 @@
 
 use super::Select;
 use crate::capture::Address;
+use crate::pm4::field::{
+    SQ_IMG_RSRC_WORD0::*, SQ_IMG_RSRC_WORD1::*, SQ_IMG_RSRC_WORD2::*, SQ_IMG_RSRC_WORD3::*, SQ_IMG_RSRC_WORD4::*,
+    SQ_IMG_RSRC_WORD5::*, SQ_IMG_RSRC_WORD6::*, SQ_IMG_RSRC_WORD7::*,
+};
 use crate::pm4::layout::{Dimension, Surface, SwizzleMode};
-use crate::pm4::register::Bits;
+use crate::pm4::not_replayed::{self, NotReplayed};
+use crate::pm4::scope::Scopes;
 use crate::pm4::{Format, Numeric};
 
+const FIRST_IMAGE_TYPE: u32 = 8;
 const FORMAT_32_FLOAT_CLAMP: u32 = 140;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,13 +63,13 @@ impl ImageDescriptor {
     pub fn decode(words: [u32; 8]) -> Self {
         use ImageKind::*;
         let kinds = [D1, D2, D3, Cube, D1Array, D2Array, D2Msaa, D2MsaaArray];
-        let kind = words[3].bit(31).then(|| kinds[words[3].bits(28, 30) as usize]);
-        let width = (words[2].bits(0, 11) << 2 | words[1].bits(30, 31)) + 1;
-        let swizzle = SwizzleMode(words[3].bits(20, 24) as u8);
-        let (depth_field, first) = (words[4].bits(0, 12), words[4].bits(16, 28));
+        let kind = TYPE.of(&words).checked_sub(FIRST_IMAGE_TYPE).map(|kind| kinds[kind as usize]);
+        let width = (WIDTH_HI.of(&words) << 2 | WIDTH_LO.of(&words)) + 1;
+        let swizzle = SwizzleMode(SW_MODE.of(&words) as u8);
+        let (depth_field, first) = (DEPTH.of(&words), BASE_ARRAY.of(&words));
         // With ARRAY_PITCH, a 3D view names a range of its base level's slices, as an array does.
-        let names_slices = words[5].bit(0);
-        let base_level = words[3].bits(12, 15);
+        let names_slices = ARRAY_PITCH.of(&words) & 1 != 0;
+        let base_level = BASE_LEVEL.of(&words);
         let (base_layer, last_layer) = match kind {
             Some(D3) if names_slices => (first, depth_field.max(first)),
             Some(D3) => (0, 0),
@@ -73,16 +79,18 @@ impl ImageDescriptor {
             _ => (first, first),
         };
         // On gfx10.3 an image without layers may give a pitch in place of its depth.
-        let pitch = words[4].bits(0, 13) + 1;
+        let pitch = (PITCH_MSB.of(&words) << 13 | depth_field) + 1;
         let has_pitch = matches!(kind, Some(D1 | D2)) && swizzle.is_linear() && first == 0 && pitch > width;
-        let metadata = Address::new(u64::from(words[7]) << 16 | u64::from(words[6].bits(24, 31)) << 8);
+        let metadata = Address::new(
+            u64::from(META_DATA_ADDRESS.of(&words)) << 16 | u64::from(META_DATA_ADDRESS_LO.of(&words)) << 8,
+        );
         Self {
-            base: Address::new(u64::from(words[1].bits(0, 7)) << 40 | u64::from(words[0]) << 8),
+            base: Address::new(u64::from(BASE_ADDRESS_HI.of(&words)) << 40 | u64::from(BASE_ADDRESS.of(&words)) << 8),
             kind,
-            format: Format::from_code(words[1].bits(20, 28)),
-            format_code: words[1].bits(20, 28),
+            format: Format::from_code(FORMAT.of(&words)),
+            format_code: FORMAT.of(&words),
             width,
-            height: words[2].bits(14, 27) + 1,
+            height: HEIGHT.of(&words) + 1,
             depth: match kind {
                 Some(D3) if names_slices => (last_layer + 1) << base_level,
                 Some(D3) => depth_field + 1,
@@ -91,15 +99,24 @@ impl ImageDescriptor {
             base_layer,
             last_layer,
             base_level,
-            last_level: words[3].bits(16, 19),
-            levels: words[5].bits(4, 7) + 1,
-            min_lod: words[1].bits(8, 19),
-            select: Select::decode_all(words[3]),
-            border_select: border_select(words[3].bits(25, 27)),
+            last_level: LAST_LEVEL.of(&words),
+            levels: MAX_MIP.of(&words) + 1,
+            min_lod: MIN_LOD.of(&words),
+            select: [DST_SEL_X, DST_SEL_Y, DST_SEL_Z, DST_SEL_W].map(|field| Select::decode(field.of(&words))),
+            border_select: border_select(BC_SWIZZLE.of(&words)),
             swizzle,
             pitch: has_pitch.then_some(pitch),
-            metadata: words[6].bit(21).then_some(metadata),
+            metadata: COMPRESSION_EN.is_set(&words).then_some(metadata),
         }
+    }
+
+    /// The fields of `words`, which this was decoded from, that a sample, load or store is replayed without.
+    pub fn notes(&self, words: [u32; 8], is_sampled: bool) -> Vec<NotReplayed> {
+        let scopes = Scopes::holding([
+            (Scopes::IMAGE, true),
+            (Scopes::LEAST_LOD, is_sampled && self.min_lod > self.base_level << 8),
+        ]);
+        not_replayed::IMAGE.find(scopes, &[], |word| words[word])
     }
 
     /// Whether a comparison's reference value is first clamped to 0..1.

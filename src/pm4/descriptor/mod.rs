@@ -10,8 +10,6 @@ pub use buffer::{Bounds, BufferDescriptor};
 pub use image::{ImageDescriptor, ImageKind};
 pub use sampler::{BorderColour, CompareFunction, Filter, MipFilter, Reduction, SamplerDescriptor, Wrap};
 
-use super::register::Bits;
-
 /// Where one component of a result comes from: DST_SEL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Select {
@@ -26,10 +24,9 @@ pub enum Select {
 impl Select {
     pub const IDENTITY: [Self; 4] = [Self::X, Self::Y, Self::Z, Self::W];
 
-    /// The four DST_SEL fields in the low 12 bits of a descriptor's fourth word.
-    fn decode_all(word: u32) -> [Self; 4] {
+    fn decode(code: u32) -> Self {
         use Select::*;
-        [0, 3, 6, 9].map(|low| [Zero, One, Zero, Zero, X, Y, Z, W][word.bits(low, low + 2) as usize])
+        [Zero, One, Zero, Zero, X, Y, Z, W][code as usize]
     }
 
     /// The index of the format's channel, unless this is a constant.

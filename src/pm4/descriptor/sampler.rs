@@ -1,6 +1,9 @@
 //! The sampler descriptor, S#.
 
-use crate::pm4::register::Bits;
+use super::{ImageDescriptor, ImageKind};
+use crate::pm4::field::{SQ_IMG_SAMP_WORD0::*, SQ_IMG_SAMP_WORD1::*, SQ_IMG_SAMP_WORD2::*, SQ_IMG_SAMP_WORD3::*};
+use crate::pm4::not_replayed::{self, NotReplayed};
+use crate::pm4::scope::Scopes;
 
 /// A depth, stencil or sampler comparison. The value is a set of bits: 1 less, 2 equal, 4 greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -109,37 +112,50 @@ impl SamplerDescriptor {
             ClampToBorder,
             MirrorOnceToBorder,
         ];
-        let filter = |bit| if words[2].bit(bit) { Filter::Linear } else { Filter::Nearest };
-        let anisotropic = words[2].bit(21) || words[2].bit(23);
+        let [mag, min] = [XY_MAG_FILTER, XY_MIN_FILTER].map(|field| field.of(&words));
+        let filter = |code| if code & 1 != 0 { Filter::Linear } else { Filter::Nearest };
+        let anisotropic = (mag | min) & 2 != 0;
         Self {
-            wrap: [0, 3, 6].map(|low| wraps[words[0].bits(low, low + 2) as usize]),
-            mag_filter: filter(20),
-            min_filter: filter(22),
-            mip_filter: match words[2].bits(26, 27) {
+            wrap: [CLAMP_X, CLAMP_Y, CLAMP_Z].map(|field| wraps[field.of(&words) as usize]),
+            mag_filter: filter(mag),
+            min_filter: filter(min),
+            mip_filter: match MIP_FILTER.of(&words) {
                 0 => MipFilter::BaseLevel,
                 2 => MipFilter::Linear,
                 _ => MipFilter::Nearest,
             },
-            anisotropy: if anisotropic { 1 << words[0].bits(9, 11).min(4) } else { 1 },
-            reduction: match words[0].bits(29, 30) {
+            anisotropy: if anisotropic { 1 << MAX_ANISO_RATIO.of(&words).min(4) } else { 1 },
+            reduction: match FILTER_MODE.of(&words) {
                 1 => Reduction::Min,
                 2 => Reduction::Max,
                 _ => Reduction::Blend,
             },
-            compare: CompareFunction::decode(words[0].bits(12, 14)),
-            min_lod: words[1].bits(0, 11),
-            max_lod: words[1].bits(12, 23),
-            lod_bias: words[2].signed_bits(0, 13),
-            border: match words[3].bits(30, 31) {
+            compare: CompareFunction::decode(DEPTH_COMPARE_FUNC.of(&words)),
+            min_lod: MIN_LOD.of(&words),
+            max_lod: MAX_LOD.of(&words),
+            lod_bias: LOD_BIAS.signed_of(&words),
+            border: match BORDER_COLOR_TYPE.of(&words) {
                 0 => BorderColour::TransparentBlack,
                 1 => BorderColour::OpaqueBlack,
                 2 => BorderColour::OpaqueWhite,
-                _ => BorderColour::Table(words[3].bits(0, 11)),
+                _ => BorderColour::Table(BORDER_COLOR_PTR.of(&words)),
             },
-            unnormalized: words[0].bit(15),
-            seamless_cube: !words[0].bit(28),
-            skip_degamma: words[0].bit(31),
+            unnormalized: FORCE_UNNORMALIZED.is_set(&words),
+            seamless_cube: !DISABLE_CUBE_WRAP.is_set(&words),
+            skip_degamma: SKIP_DEGAMMA.is_set(&words),
         }
+    }
+
+    /// The fields of `words` that a sample of `image` is replayed without.
+    pub fn notes(words: [u32; 4], image: &ImageDescriptor) -> Vec<NotReplayed> {
+        // Z_FILTER counts point and linear from 1, and the XY filters from 0.
+        let differs = [XY_MAG_FILTER, XY_MIN_FILTER].iter().any(|xy| (xy.of(&words) & 1) + 1 != Z_FILTER.of(&words));
+        let scopes = Scopes::holding([
+            (Scopes::IMAGE, true),
+            (Scopes::LEVELS, image.last_level > image.base_level),
+            (Scopes::OWN_Z_FILTER, image.kind == Some(ImageKind::D3) && differs),
+        ]);
+        not_replayed::SAMPLER.find(scopes, &[], |word| words[word])
     }
 
     /// A level of detail in 256ths, as a number of levels.

@@ -1,7 +1,8 @@
 //! How a colour export is combined with its target.
 
 use super::unsupported;
-use crate::pm4::register::Bits;
+use crate::pm4::field::CB_BLENDn_CONTROL::*;
+use crate::pm4::field::Field;
 use crate::refusal::Refusal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -80,21 +81,25 @@ pub struct BlendEquation {
 }
 
 impl BlendEquation {
-    fn decode(half: u32, opaque_destination: bool) -> Result<Self, Refusal> {
+    fn decode(
+        control: u32,
+        [function, source, destination]: [Field; 3],
+        opaque_destination: bool,
+    ) -> Result<Self, Refusal> {
         use BlendOperation::*;
-        let code = half.bits(5, 7);
+        let code = function.of(control);
         let operation = *[Add, Subtract, Min, Max, ReverseSubtract]
             .get(code as usize)
             .ok_or_else(|| unsupported(format_args!("blend function {code} (CB_BLENDn_CONTROL)")))?;
-        let factor = |low| {
-            BlendFactor::decode(half.bits(low, low + 4)).map(|factor| match factor {
+        let factor = |field: Field| {
+            BlendFactor::decode(field.of(control)).map(|factor| match factor {
                 _ if matches!(operation, Min | Max) => BlendFactor::One,
                 BlendFactor::DestinationAlpha if opaque_destination => BlendFactor::One,
                 BlendFactor::OneMinusDestinationAlpha if opaque_destination => BlendFactor::Zero,
                 other => other,
             })
         };
-        Ok(Self { source: factor(0)?, destination: factor(8)?, operation })
+        Ok(Self { source: factor(source)?, destination: factor(destination)?, operation })
     }
 }
 
@@ -107,11 +112,13 @@ pub struct Blend {
 impl Blend {
     /// From CB_BLENDn_CONTROL. If the destination's alpha reads as 1, the factors that use it become constants.
     pub(super) fn decode(control: u32, opaque_destination: bool) -> Result<Option<Self>, Refusal> {
-        if !control.bit(30) {
+        if ENABLE.of(control) == 0 {
             return Ok(None);
         }
-        let mut colour = BlendEquation::decode(control, opaque_destination)?;
-        let alpha = if control.bit(29) { BlendEquation::decode(control >> 16, opaque_destination)? } else { colour };
+        let equation = |fields| BlendEquation::decode(control, fields, opaque_destination);
+        let mut colour = equation([COLOR_COMB_FCN, COLOR_SRCBLEND, COLOR_DESTBLEND])?;
+        let is_separate = SEPARATE_ALPHA_BLEND.of(control) != 0;
+        let alpha = if is_separate { equation([ALPHA_COMB_FCN, ALPHA_SRCBLEND, ALPHA_DESTBLEND])? } else { colour };
         if opaque_destination && colour.source == BlendFactor::SourceAlphaSaturated {
             colour.source = BlendFactor::Zero;
         }

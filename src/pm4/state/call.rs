@@ -1,8 +1,8 @@
 //! What a draw or dispatch packet itself says, with any indirect arguments already read.
 
 use crate::capture::Address;
-use crate::pm4::register::Bits;
-use crate::pm4::{Register, Registers};
+use crate::pm4::Registers;
+use crate::pm4::field::VGT_INDEX_TYPE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IndexFormat {
@@ -14,7 +14,7 @@ pub enum IndexFormat {
 impl IndexFormat {
     /// From VGT_INDEX_TYPE.
     pub fn decode(registers: &Registers) -> Self {
-        match registers.get(Register::VGT_INDEX_TYPE).bits(0, 1) {
+        match registers.field(VGT_INDEX_TYPE::INDEX_TYPE) {
             0 => Self::U16,
             2 => Self::U8,
             _ => Self::U32,

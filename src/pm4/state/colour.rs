@@ -2,13 +2,11 @@
 
 use super::{Blend, COLOUR_TARGETS, base_address, unsupported};
 use crate::capture::Address;
+use crate::pm4::field::*;
 use crate::pm4::layout::{Dimension, Surface, SwizzleMode};
-use crate::pm4::register::Bits;
 use crate::pm4::{Format, Register, Registers, Select};
 use crate::refusal::Refusal;
 
-/// The registers from one target's CB_COLORn_BASE to the next one's.
-const TARGET_STRIDE: u32 = 15;
 const MODE_NORMAL: u32 = 1;
 const MODE_RESOLVE: u32 = 3;
 const ROP_COPY: u32 = 0xcc;
@@ -62,21 +60,23 @@ pub struct ColourTarget {
 
 impl ColourTarget {
     pub(super) fn decode_all(registers: &Registers) -> Result<[Option<Self>; COLOUR_TARGETS], Refusal> {
-        let control = registers.get(Register::CB_COLOR_CONTROL);
-        let (mode, logic) = (control.bits(4, 6), control.bits(16, 23));
+        let mode = registers.field(CB_COLOR_CONTROL::MODE);
         if mode == MODE_RESOLVE {
             return Err(unsupported("an MSAA resolve (CB_COLOR_CONTROL.MODE)"));
         }
         // The other modes rewrite compressed data in place, which leaves the picture as it is.
-        let mut writes = mode == MODE_NORMAL && logic != ROP_KEEP;
+        let mut writes = mode == MODE_NORMAL;
         let mut targets = [None; COLOUR_TARGETS];
         let mut export = 0;
         for (index, slot) in (0..).zip(&mut targets) {
-            let nibble = |register, index: u32| registers.get(register).bits(index * 4, index * 4 + 3);
-            let exported = nibble(Register::CB_SHADER_MASK, index);
-            let export_format = ExportFormat::decode(nibble(Register::SPI_SHADER_COL_FORMAT, export));
-            let fed = writes && export_format != ExportFormat::Nothing;
-            let write_mask = if fed { exported & nibble(Register::CB_TARGET_MASK, index) } else { 0 };
+            let has_logic = !registers.flag(CB_BLENDn_CONTROL::DISABLE_ROP3.at(index));
+            let logic = if has_logic { registers.field(CB_COLOR_CONTROL::ROP3) } else { ROP_COPY };
+            let exported = registers.field(CB_SHADER_MASK::OUTPUTn_ENABLE.nth(index));
+            let export_format =
+                ExportFormat::decode(registers.field(SPI_SHADER_COL_FORMAT::COLn_EXPORT_FORMAT.nth(export)));
+            let fed = writes && logic != ROP_KEEP && export_format != ExportFormat::Nothing;
+            let write_mask =
+                if fed { exported & registers.field(CB_TARGET_MASK::TARGETn_ENABLE.nth(index)) } else { 0 };
             *slot = match Self::decode(registers, index, write_mask as u8, export as u8, export_format) {
                 Err(_) if write_mask == 0 => None,
                 decoded => decoded?,
@@ -98,61 +98,62 @@ impl ColourTarget {
         export: u8,
         export_format: ExportFormat,
     ) -> Result<Option<Self>, Refusal> {
-        let near = |first: Register| first.plus(index * TARGET_STRIDE);
-        let far = |first: Register| registers.get(first.plus(index));
-        let address = |low, high| base_address([registers.get(near(low)), far(high)]);
-        let [view, info, attributes] = registers.array(near(Register::CB_COLOR0_VIEW));
-        let base = address(Register::CB_COLOR0_BASE, Register::CB_COLOR0_BASE_EXT);
-        if info.bits(2, 6) == 0 || base == Address::NULL {
+        let field = |field: Field| registers.field(field.at(index));
+        let flag = |flag| field(flag) != 0;
+        let address = |low, high| base_address([field(low), field(high)]);
+        let base = address(CB_COLORn_BASE::BASE_256B, CB_COLORn_BASE_EXT::BASE_256B);
+        let (packing, number) = (field(CB_COLORn_INFO::FORMAT), field(CB_COLORn_INFO::NUMBER_TYPE));
+        // A multisampled target that is written refuses the draw. One that is only named must not be read as plain.
+        if packing == 0 || base == Address::NULL || (write_mask == 0 && flag(CB_COLORn_ATTRIB::NUM_SAMPLES)) {
             return Ok(None);
-        } else if attributes.bits(12, 14) != 0 {
-            return Err(unsupported(format_args!("MSAA (CB_COLOR{index}_ATTRIB.NUM_SAMPLES)")));
         }
-        let (packing, number) = (info.bits(2, 6), info.bits(8, 10));
         let format = Format::from_colour_info(packing, number).ok_or_else(|| {
             unsupported(format_args!("colour format {packing} with number type {number} (CB_COLOR{index}_INFO)"))
         })?;
-        let select = swap_select(format.channel_count(), info.bits(11, 12));
-        let blends = write_mask != 0 && !info.bit(16) && !format.numeric.is_integer();
-        let opaque = attributes.bit(17) || select[3] == Select::One;
-        let (first_slice, last_slice) = (view.bits(0, 12), view.bits(13, 25).max(view.bits(0, 12)));
-        let shape = [far(Register::CB_COLOR0_ATTRIB2), far(Register::CB_COLOR0_ATTRIB3)];
+        let select = swap_select(format.channel_count(), field(CB_COLORn_INFO::COMP_SWAP));
+        let blends = write_mask != 0 && !flag(CB_COLORn_INFO::BLEND_BYPASS) && !format.numeric.is_integer();
+        let opaque = flag(CB_COLORn_ATTRIB::FORCE_DST_ALPHA_1) || select[3] == Select::One;
+        let first_slice = field(CB_COLORn_VIEW::SLICE_START);
+        let last_slice = field(CB_COLORn_VIEW::SLICE_MAX).max(first_slice);
+        let blend_control = registers.get(Register::CB_BLEND0_CONTROL.plus(index));
         Ok(Some(Self {
-            surface: surface(base, format, shape, last_slice),
-            level: view.bits(26, 29),
+            surface: surface(base, format, field, last_slice),
+            level: field(CB_COLORn_VIEW::MIP_LEVEL),
             first_slice,
             last_slice,
             select,
             write_mask,
-            blend: if blends { Blend::decode(far(Register::CB_BLEND0_CONTROL), opaque)? } else { None },
+            blend: if blends { Blend::decode(blend_control, opaque)? } else { None },
             export,
             export_format,
-            dcc: info.bit(28).then(|| address(Register::CB_COLOR0_DCC_BASE, Register::CB_COLOR0_DCC_BASE_EXT)),
-            cmask: info.bit(13).then(|| address(Register::CB_COLOR0_CMASK, Register::CB_COLOR0_CMASK_BASE_EXT)),
-            clear_words: registers.array(near(Register::CB_COLOR0_CLEAR_WORD0)),
+            dcc: flag(CB_COLORn_INFO::DCC_ENABLE)
+                .then(|| address(CB_COLORn_DCC_BASE::BASE_256B, CB_COLORn_DCC_BASE_EXT::BASE_256B)),
+            cmask: flag(CB_COLORn_INFO::FAST_CLEAR)
+                .then(|| address(CB_COLORn_CMASK::BASE_256B, CB_COLORn_CMASK_BASE_EXT::BASE_256B)),
+            clear_words: [CB_COLORn_CLEAR_WORD0::CLEAR_WORD0, CB_COLORn_CLEAR_WORD1::CLEAR_WORD1].map(field),
         }))
     }
 }
 
-/// From CB_COLORn_ATTRIB2 and ATTRIB3.
-fn surface(base: Address, format: Format, [size, shape]: [u32; 2], last_slice: u32) -> Surface {
-    let height = size.bits(0, 13) + 1;
-    let dimension = match shape.bits(24, 25) {
+/// `field` reads the target's own registers.
+fn surface(base: Address, format: Format, field: impl Fn(Field) -> u32, last_slice: u32) -> Surface {
+    let height = field(CB_COLORn_ATTRIB2::MIP0_HEIGHT) + 1;
+    let dimension = match field(CB_COLORn_ATTRIB3::RESOURCE_TYPE) {
         // PlayStation 5 streams leave RESOURCE_TYPE at 0 for 2D targets.
         0 if height == 1 => Dimension::D1,
         2 => Dimension::D3,
         _ => Dimension::D2,
     };
-    let depth = shape.bits(0, 12) + 1;
+    let depth = field(CB_COLORn_ATTRIB3::MIP0_DEPTH) + 1;
     Surface {
         base,
         format,
         dimension,
-        width: size.bits(14, 27) + 1,
+        width: field(CB_COLORn_ATTRIB2::MIP0_WIDTH) + 1,
         height,
         slices: if dimension == Dimension::D3 { depth } else { depth.max(last_slice + 1) },
-        levels: size.bits(28, 31) + 1,
-        swizzle: SwizzleMode(shape.bits(14, 18) as u8),
+        levels: field(CB_COLORn_ATTRIB2::MAX_MIP) + 1,
+        swizzle: SwizzleMode(field(CB_COLORn_ATTRIB3::COLOR_SW_MODE) as u8),
         pitch: None,
     }
 }

@@ -1,9 +1,11 @@
 //! The state of a dispatch.
 
 use super::program::{LDS_GRANULE, ProgramRegisters};
-use super::{DispatchCall, StageProgram, base_address};
+use super::{DispatchCall, StageProgram, base_address, refuse_any};
 use crate::capture::Address;
-use crate::pm4::register::Bits;
+use crate::pm4::field::*;
+use crate::pm4::not_replayed::{self, NotReplayed};
+use crate::pm4::scope::Scopes;
 use crate::pm4::{Register, Registers};
 use crate::refusal::{Refusal, RefusalKind, Stage};
 
@@ -27,9 +29,21 @@ pub struct DispatchState {
 }
 
 impl DispatchState {
+    /// Also gives the fields that the dispatch is replayed without.
+    pub fn decode_with_notes(registers: &Registers, call: DispatchCall) -> Result<(Self, Vec<NotReplayed>), Refusal> {
+        let read = |register| match register {
+            Register::COMPUTE_DISPATCH_INITIATOR => call.initiator,
+            _ => registers.get(register),
+        };
+        let notes = not_replayed::REGISTERS.find(Scopes::DISPATCH, &[], read);
+        refuse_any(&notes)?;
+        Ok((Self::decode(registers, call)?, notes))
+    }
+
     pub fn decode(registers: &Registers, call: DispatchCall) -> Result<Self, Refusal> {
+        use {COMPUTE_DISPATCH_INITIATOR::*, COMPUTE_PGM_RSRC2::*};
         let threads: [u32; 3] = registers.array(Register::COMPUTE_NUM_THREAD_X);
-        let size = threads.map(|word| word.bits(0, 15).max(1));
+        let size = threads.map(|word| COMPUTE_NUM_THREAD_X::NUM_THREAD_FULL.of(word).max(1));
         if size.into_iter().map(u64::from).product::<u64>() > MOST_GROUP_THREADS {
             let [x, y, z] = size;
             let message =
@@ -37,23 +51,25 @@ impl DispatchState {
             let next_step = "Check COMPUTE_NUM_THREAD_X, _Y and _Z in the State panel.";
             return Err(Refusal::new(RefusalKind::UnsupportedState, message, next_step).in_stage(Stage::Compute));
         }
-        let (partial, from_zero, in_threads) = (call.initiator.bit(1), call.initiator.bit(2), call.initiator.bit(5));
+        let [partial, from_zero, in_threads, wave32] =
+            [PARTIAL_TG_EN, FORCE_START_AT_000, USE_THREAD_DIMENSIONS, CS_W32_EN]
+                .map(|flag| flag.of(call.initiator) != 0);
         let first_group = if from_zero { [0; 3] } else { registers.array(Register::COMPUTE_START_X) };
         let end = |axis: usize| call.dimensions[axis].div_ceil(if in_threads { size[axis] } else { 1 });
-        let thread_limit = |axis: usize| match threads[axis].bits(16, 31) {
+        let thread_limit = |axis: usize| match COMPUTE_NUM_THREAD_X::NUM_THREAD_PARTIAL.of(threads[axis]) {
             _ if in_threads => call.dimensions[axis],
             last @ 1.. if partial => end(axis).saturating_sub(1).saturating_mul(size[axis]).saturating_add(last),
             _ => end(axis).saturating_mul(size[axis]),
         };
-        let resources = registers.get(Register::COMPUTE_PGM_RSRC2);
         let program = ProgramRegisters {
             code: Register::COMPUTE_PGM_LO,
-            resources: Register::COMPUTE_PGM_RSRC1,
+            vgprs: COMPUTE_PGM_RSRC1::VGPRS,
+            scratch_enable: SCRATCH_EN,
             user_data: Register::COMPUTE_USER_DATA_0,
-            user_words: resources.bits(1, 5).min(16),
-            scratch: Register::COMPUTE_TMPRING_SIZE,
-            shared_vgprs: registers.get(Register::COMPUTE_PGM_RSRC3).bits(0, 3),
-            wave32: call.initiator.bit(15),
+            user_words: registers.field(USER_SGPR).min(16),
+            scratch_size: COMPUTE_TMPRING_SIZE::WAVESIZE,
+            shared_vgprs: COMPUTE_PGM_RSRC3::SHARED_VGPR_CNT,
+            wave32,
         };
         Ok(Self {
             program: program.read(registers),
@@ -61,9 +77,9 @@ impl DispatchState {
             first_group,
             groups: std::array::from_fn(|axis| end(axis).saturating_sub(first_group[axis])),
             thread_limit: std::array::from_fn(thread_limit),
-            group_id: [7, 8, 9].map(|bit| resources.bit(bit)),
-            group_info: resources.bit(10),
-            lds_bytes: resources.bits(15, 23) * LDS_GRANULE,
+            group_id: [TGID_X_EN, TGID_Y_EN, TGID_Z_EN].map(|flag| registers.flag(flag)),
+            group_info: registers.flag(TG_SIZE_EN),
+            lds_bytes: registers.field(LDS_SIZE) * LDS_GRANULE,
             border_colours: base_address(registers.array(Register::TA_CS_BC_BASE_ADDR)),
         })
     }

@@ -2,8 +2,8 @@
 
 use super::{Float, base_address, unsupported};
 use crate::capture::Address;
+use crate::pm4::field::*;
 use crate::pm4::layout::{Dimension, Surface, SwizzleMode};
-use crate::pm4::register::Bits;
 use crate::pm4::{CompareFunction, Format, Register, Registers};
 use crate::refusal::Refusal;
 
@@ -29,40 +29,45 @@ pub struct DepthTarget {
 
 impl DepthTarget {
     pub(super) fn decode(registers: &Registers) -> Option<Self> {
-        let [depth_info, stencil_info] = registers.array(Register::DB_Z_INFO);
-        let (view, size) = (registers.get(Register::DB_DEPTH_VIEW), registers.get(Register::DB_DEPTH_SIZE_XY));
-        let first_slice = view.bits(0, 12);
-        let last_slice = (view.bits(30, 31) << 11 | view.bits(13, 23)).max(first_slice);
+        use DB_DEPTH_VIEW::*;
+        let slice = |low, high| registers.field(high) << 11 | registers.field(low);
+        let first_slice = slice(SLICE_START, SLICE_START_HI);
+        let last_slice = slice(SLICE_MAX, SLICE_MAX_HI).max(first_slice);
         let address = |low, high| base_address([registers.get(low), registers.get(high)]);
-        let surface = |format, info: u32, low, high| Surface {
+        let surface = |format, swizzle, low, high| Surface {
             base: address(low, high),
             format,
             dimension: Dimension::D2,
-            width: size.bits(0, 13) + 1,
-            height: size.bits(16, 29) + 1,
+            width: registers.field(DB_DEPTH_SIZE_XY::X_MAX) + 1,
+            height: registers.field(DB_DEPTH_SIZE_XY::Y_MAX) + 1,
             slices: last_slice + 1,
-            levels: depth_info.bits(16, 19) + 1,
-            swizzle: SwizzleMode(info.bits(4, 8) as u8),
+            levels: registers.field(DB_Z_INFO::MAXMIP) + 1,
+            swizzle: SwizzleMode(registers.field(swizzle) as u8),
             pitch: None,
         };
-        let depth = Format::from_depth_info(depth_info.bits(0, 1))
-            .map(|format| surface(format, depth_info, Register::DB_Z_READ_BASE, Register::DB_Z_READ_BASE_HI));
-        let stencil = stencil_info.bit(0).then(|| {
-            surface(Format::STENCIL, stencil_info, Register::DB_STENCIL_READ_BASE, Register::DB_STENCIL_READ_BASE_HI)
+        let depth = Format::from_depth_info(registers.field(DB_Z_INFO::FORMAT))
+            .map(|format| surface(format, DB_Z_INFO::SW_MODE, Register::DB_Z_READ_BASE, Register::DB_Z_READ_BASE_HI));
+        let stencil = registers.flag(DB_STENCIL_INFO::FORMAT).then(|| {
+            surface(
+                Format::STENCIL,
+                DB_STENCIL_INFO::SW_MODE,
+                Register::DB_STENCIL_READ_BASE,
+                Register::DB_STENCIL_READ_BASE_HI,
+            )
         });
-        let control = registers.get(Register::DB_RENDER_CONTROL);
+        let has_htile = registers.flag(DB_Z_INFO::TILE_SURFACE_ENABLE);
         depth.or(stencil).map(|_| Self {
             depth,
             stencil,
-            level: view.bits(26, 29),
+            level: registers.field(MIPID),
             first_slice,
             last_slice,
-            htile: depth_info.bit(29).then(|| address(Register::DB_HTILE_DATA_BASE, Register::DB_HTILE_DATA_BASE_HI)),
-            htile_has_stencil: stencil.is_some() && !stencil_info.bit(29),
+            htile: has_htile.then(|| address(Register::DB_HTILE_DATA_BASE, Register::DB_HTILE_DATA_BASE_HI)),
+            htile_has_stencil: stencil.is_some() && !registers.flag(DB_STENCIL_INFO::TILE_STENCIL_DISABLE),
             clear_depth: Float(registers.get(Register::DB_DEPTH_CLEAR)),
-            clear_stencil: registers.get(Register::DB_STENCIL_CLEAR) as u8,
-            draw_clears_depth: depth.is_some() && control.bit(0),
-            draw_clears_stencil: stencil.is_some() && control.bit(1),
+            clear_stencil: registers.field(DB_STENCIL_CLEAR::CLEAR) as u8,
+            draw_clears_depth: depth.is_some() && registers.flag(DB_RENDER_CONTROL::DEPTH_CLEAR_ENABLE),
+            draw_clears_stencil: stencil.is_some() && registers.flag(DB_RENDER_CONTROL::STENCIL_CLEAR_ENABLE),
         })
     }
 }
@@ -92,11 +97,25 @@ pub struct StencilFace {
 }
 
 impl StencilFace {
-    /// `operations` has the face's three fields of DB_STENCIL_CONTROL in its low bits.
-    fn decode(compare: CompareFunction, operations: u32, values: u32) -> Result<Self, Refusal> {
+    fn decode(registers: &Registers, back: bool) -> Result<Self, Refusal> {
         use StencilOperation::*;
-        let [test_value, read_mask, write_mask, operand] = values.to_le_bytes();
-        let codes = [0, 4, 8].map(|low| if write_mask == 0 { 0 } else { operations.bits(low, low + 3) });
+        use {DB_DEPTH_CONTROL::*, DB_STENCIL_CONTROL::*, DB_STENCILREFMASK::*, DB_STENCILREFMASK_BF::*};
+        let (compare, operations, values) = match back {
+            false => (
+                STENCILFUNC,
+                [STENCILFAIL, STENCILZPASS, STENCILZFAIL],
+                [STENCILTESTVAL, STENCILMASK, STENCILWRITEMASK, STENCILOPVAL],
+            ),
+            true => (
+                STENCILFUNC_BF,
+                [STENCILFAIL_BF, STENCILZPASS_BF, STENCILZFAIL_BF],
+                [STENCILTESTVAL_BF, STENCILMASK_BF, STENCILWRITEMASK_BF, STENCILOPVAL_BF],
+            ),
+        };
+        let compare = CompareFunction::decode(registers.field(compare));
+        let [test_value, read_mask, write_mask, operand] = values.map(|field| registers.field(field) as u8);
+        let write_mask = if registers.flag(DB_DEPTH_VIEW::STENCIL_READ_ONLY) { 0 } else { write_mask };
+        let codes = operations.map(|field| if write_mask == 0 { 0 } else { registers.field(field) });
         let replacement =
             |code| [None, None, Some(u8::MAX), Some(test_value), Some(operand)].get(code as usize).copied();
         // The hardware can write another value than it tests. One reference serves where the masks keep them apart.
@@ -124,36 +143,24 @@ impl StencilFace {
 pub struct DepthStencil {
     pub depth_compare: CompareFunction,
     pub depth_write: bool,
-    /// The stored depth must lie between these.
-    pub depth_bounds: Option<[Float; 2]>,
     /// Front and back.
     pub stencil: Option<[StencilFace; 2]>,
 }
 
 impl DepthStencil {
     pub(super) fn decode(registers: &Registers, target: Option<&DepthTarget>) -> Result<Self, Refusal> {
-        let (control, view) = (registers.get(Register::DB_DEPTH_CONTROL), registers.get(Register::DB_DEPTH_VIEW));
-        let has_depth = target.is_some_and(|target| target.depth.is_some());
-        let tests_depth = has_depth && control.bit(1);
-        let face = |back: bool| {
-            let (compare, operations, values) = match back {
-                false => (8, 0, Register::DB_STENCILREFMASK),
-                true => (20, 12, Register::DB_STENCILREFMASK_BF),
-            };
-            let read_only = if view.bit(25) { 0xff << 16 } else { 0 };
-            StencilFace::decode(
-                CompareFunction::decode(control >> compare),
-                registers.get(Register::DB_STENCIL_CONTROL) >> operations,
-                registers.get(values) & !read_only,
-            )
-        };
-        let tests_stencil = control.bit(0) && target.is_some_and(|target| target.stencil.is_some());
+        use DB_DEPTH_CONTROL::*;
+        let tests_depth = registers.flag(Z_ENABLE) && target.is_some_and(|target| target.depth.is_some());
+        let tests_stencil = registers.flag(STENCIL_ENABLE) && target.is_some_and(|target| target.stencil.is_some());
+        let face = |back| StencilFace::decode(registers, back);
         Ok(Self {
-            depth_compare: if tests_depth { CompareFunction::decode(control >> 4) } else { CompareFunction::Always },
-            depth_write: tests_depth && control.bit(2) && !view.bit(24),
-            depth_bounds: (has_depth && control.bit(3))
-                .then(|| registers.array(Register::DB_DEPTH_BOUNDS_MIN).map(Float)),
-            stencil: if tests_stencil { Some([face(false)?, face(control.bit(7))?]) } else { None },
+            depth_compare: if tests_depth {
+                CompareFunction::decode(registers.field(ZFUNC))
+            } else {
+                CompareFunction::Always
+            },
+            depth_write: tests_depth && registers.flag(Z_WRITE_ENABLE) && !registers.flag(DB_DEPTH_VIEW::Z_READ_ONLY),
+            stencil: if tests_stencil { Some([face(false)?, face(registers.flag(BACKFACE_ENABLE))?]) } else { None },
         })
     }
 

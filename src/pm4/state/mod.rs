@@ -1,7 +1,7 @@
 //! What the registers mean for one draw or dispatch, as plain values that can be compared and hashed.
 //!
 //! State that a draw cannot depend on is left out or given a fixed value, so stale registers do not change a key.
-//! State that cannot be replayed is refused by name.
+//! State that cannot be replayed is noted or refused by name, mostly as the register table says.
 
 mod blend;
 mod call;
@@ -10,6 +10,7 @@ mod compute;
 mod depth;
 mod program;
 mod raster;
+mod scopes;
 #[cfg(test)]
 mod tests;
 
@@ -23,10 +24,14 @@ pub use depth::{DepthStencil, DepthTarget, StencilFace, StencilOperation};
 pub use program::{PixelStage, SpriteSelect, StageProgram, VertexMode, VertexStage};
 pub use raster::{Clip, PolygonMode, Primitive, Raster, Scissor, Viewport};
 
+use super::field::{GE_INDX_OFFSET, GE_MULTI_PRIM_IB_RESET_EN, VGT_MULTI_PRIM_IB_RESET_EN};
+use super::not_replayed::{self, NotReplayed};
 use super::register::Bits;
+use super::scope::Scopes;
+use super::verdict::refuse_state;
 use super::{Register, Registers};
 use crate::capture::Address;
-use crate::refusal::{Refusal, RefusalKind};
+use crate::refusal::{Refusal, RefusalKind, Stage};
 
 pub const COLOUR_TARGETS: usize = 8;
 
@@ -82,23 +87,43 @@ struct Restart {
 
 impl DrawState {
     pub fn decode(registers: &Registers) -> Result<Self, Refusal> {
-        let vertex = VertexStage::decode(registers)?;
-        refuse_unsupported_features(registers, vertex.mode)?;
+        Ok(Self::decode_with_notes(registers)?.0)
+    }
+
+    /// Also gives the fields that the draw is replayed without.
+    pub fn decode_with_notes(registers: &Registers) -> Result<(Self, Vec<NotReplayed>), Refusal> {
+        let state = Self::decode_replayed(registers);
+        // A stage that is not replayed explains any other fault, such as a list of patches.
+        let (scopes, numbered) =
+            state.as_ref().map_or((Scopes::DRAW, Default::default()), |state| state.scopes(registers));
+        let notes = not_replayed::REGISTERS.find(scopes, &numbered, |register| registers.get(register));
+        refuse_any(&notes)?;
+        Ok((state?, notes))
+    }
+
+    fn decode_replayed(registers: &Registers) -> Result<Self, Refusal> {
         let depth = DepthTarget::decode(registers);
-        let restart =
-            registers.get(Register::GE_MULTI_PRIM_IB_RESET_EN) | registers.get(Register::VGT_MULTI_PRIM_IB_RESET_EN);
+        let either = |new, old| registers.flag(new) || registers.flag(old);
+        let (primitive, viewport, clip) =
+            (Primitive::decode(registers)?, Viewport::decode(registers), Clip::decode(registers));
+        let guarded = (clip.enabled && primitive.is_polygons() && !viewport.undivided).then_some(&viewport);
         Ok(Self {
-            vertex,
+            vertex: VertexStage::decode(registers),
             pixel: PixelStage::decode(registers),
-            primitive: Primitive::decode(registers)?,
-            restart: restart.bit(0).then(|| Restart {
-                index: registers.get(Register::VGT_MULTI_PRIM_IB_RESET_INDX),
-                all_bits: restart.bit(1),
+            primitive,
+            restart: either(GE_MULTI_PRIM_IB_RESET_EN::RESET_EN, VGT_MULTI_PRIM_IB_RESET_EN::RESET_EN).then(|| {
+                Restart {
+                    index: registers.get(Register::VGT_MULTI_PRIM_IB_RESET_INDX),
+                    all_bits: either(
+                        GE_MULTI_PRIM_IB_RESET_EN::MATCH_ALL_BITS,
+                        VGT_MULTI_PRIM_IB_RESET_EN::MATCH_ALL_BITS,
+                    ),
+                }
             }),
-            index_offset: registers.get(Register::GE_INDX_OFFSET),
-            viewport: Viewport::decode(registers),
-            scissor: Scissor::decode(registers),
-            clip: Clip::decode(registers),
+            index_offset: registers.field(GE_INDX_OFFSET::INDX_OFFSET),
+            scissor: Scissor::decode(registers, guarded),
+            viewport,
+            clip,
             raster: Raster::decode(registers),
             colour: ColourTarget::decode_all(registers)?,
             blend_constant: registers.array(Register::CB_BLEND_RED).map(Float),
@@ -121,31 +146,17 @@ impl DrawState {
     }
 }
 
-fn refuse_unsupported_features(registers: &Registers, mode: VertexMode) -> Result<(), Refusal> {
-    // An NGG program can pass the id on only if no two primitives share a provoking vertex. Mesa also sets the first
-    // bit alone, for programs that do not use the id.
-    let ids = registers.get(Register::VGT_PRIMITIVEID_EN);
-    let passes_primitive_ids = ids.bit(0) && (ids.bit(2) || mode == VertexMode::Legacy);
-    let feature = if registers.get(Register::VGT_STRMOUT_CONFIG).bits(0, 3) != 0 {
-        "transform feedback (VGT_STRMOUT_CONFIG)"
-    } else if passes_primitive_ids {
-        "primitive ids (VGT_PRIMITIVEID_EN)"
-    } else if registers.get(Register::DB_Z_INFO).bits(0, 1) != 0 && registers.get(Register::DB_Z_INFO).bits(2, 3) != 0 {
-        "MSAA (DB_Z_INFO.NUM_SAMPLES)"
-    } else if registers.get(Register::DB_RENDER_CONTROL).bits(2, 3) != 0 {
-        "copying depth or stencil to a colour target (DB_RENDER_CONTROL)"
-    } else {
-        return Ok(());
-    };
-    Err(unsupported(feature))
+/// Fails if any of the fields calls for a refusal. A stage comes before other state.
+fn refuse_any(fields: &[NotReplayed]) -> Result<(), Refusal> {
+    match fields.iter().filter_map(NotReplayed::refusal).min_by_key(|refusal| refusal.kind) {
+        Some(refusal) if refusal.kind == RefusalKind::UnsupportedStage => Err(refusal.in_stage(Stage::Vertex)),
+        Some(refusal) => Err(refusal),
+        None => Ok(()),
+    }
 }
 
 fn unsupported(feature: impl fmt::Display) -> Refusal {
-    Refusal::new(
-        RefusalKind::UnsupportedState,
-        format!("the draw uses {feature}, which is not replayed"),
-        "The State panel shows the register and the packet that set it. To replay the draw, capture it without this.",
-    )
+    refuse_state(RefusalKind::UnsupportedState, format!("the draw uses {feature}, which is not replayed"))
 }
 
 /// A base that is given in units of 256 bytes, and the register with its bits 40 to 47.

@@ -4,9 +4,8 @@ use smallvec::SmallVec;
 
 use super::base_address;
 use crate::capture::Address;
-use crate::pm4::register::Bits;
+use crate::pm4::field::*;
 use crate::pm4::{Register, Registers};
-use crate::refusal::{Refusal, RefusalKind, Stage};
 
 pub(super) const LDS_GRANULE: u32 = 512;
 const SCRATCH_GRANULE: u32 = 1024;
@@ -29,40 +28,44 @@ pub struct StageProgram {
 /// Where a stage keeps its [`StageProgram`].
 pub(super) struct ProgramRegisters {
     pub code: Register,
-    /// RSRC1, which RSRC2 follows.
-    pub resources: Register,
     pub user_data: Register,
     pub user_words: u32,
-    pub scratch: Register,
-    pub shared_vgprs: u32,
+    pub vgprs: Field,
+    pub shared_vgprs: Field,
+    pub scratch_enable: Field,
+    pub scratch_size: Field,
     pub wave32: bool,
 }
 
-impl ProgramRegisters {
-    /// The graphics stages agree on their RSRC2 fields, and their user data follows RSRC2.
-    fn graphics(registers: &Registers, code: Register, resources: Register, wave32: bool) -> Self {
-        let second = registers.get(resources.plus(1));
-        Self {
-            code,
-            resources,
-            user_data: resources.plus(2),
-            user_words: (second.bits(27, 27) << 5 | second.bits(1, 5)).min(MOST_USER_WORDS),
-            scratch: Register::SPI_TMPRING_SIZE,
-            shared_vgprs: second.bits(28, 31),
-            wave32,
+/// The graphics stages give their fields the same names.
+macro_rules! graphics_program {
+    ($registers:ident, $code:ident, $user_data:ident, $rsrc1:ident, $rsrc2:ident, $wave32:expr) => {
+        ProgramRegisters {
+            code: Register::$code,
+            user_data: Register::$user_data,
+            user_words: ($registers.field($rsrc2::USER_SGPR_MSB) << 5 | $registers.field($rsrc2::USER_SGPR))
+                .min(MOST_USER_WORDS),
+            vgprs: $rsrc1::VGPRS,
+            shared_vgprs: $rsrc2::SHARED_VGPR_CNT,
+            scratch_enable: $rsrc2::SCRATCH_EN,
+            scratch_size: SPI_TMPRING_SIZE::WAVESIZE,
+            wave32: $registers.flag($wave32),
         }
-    }
+        .read($registers)
+    };
+}
 
+impl ProgramRegisters {
     pub fn read(&self, registers: &Registers) -> StageProgram {
-        let [first, second] = registers.array(self.resources);
-        let wave_scratch = registers.get(self.scratch).bits(12, 24) * SCRATCH_GRANULE;
-        let private_vgprs = (first.bits(0, 5) as u16 + 1) * 4;
+        let wave_scratch = registers.field(self.scratch_size) * SCRATCH_GRANULE;
+        let private_vgprs = (registers.field(self.vgprs) as u16 + 1) * 4;
+        let lanes = if self.wave32 { 32 } else { 64 };
         StageProgram {
             address: base_address(registers.array(self.code)),
             wave32: self.wave32,
             user_data: (0..self.user_words).map(|index| registers.get(self.user_data.plus(index))).collect(),
-            scratch_bytes: if second.bit(0) { wave_scratch / if self.wave32 { 32 } else { 64 } } else { 0 },
-            first_shared_vgpr: (!self.wave32 && self.shared_vgprs != 0).then_some(private_vgprs),
+            scratch_bytes: if registers.flag(self.scratch_enable) { wave_scratch / lanes } else { 0 },
+            first_shared_vgpr: (!self.wave32 && registers.flag(self.shared_vgprs)).then_some(private_vgprs),
         }
     }
 }
@@ -86,53 +89,46 @@ pub struct VertexStage {
     /// The second position export is the vector with the point size, edge flag, layer and viewport index.
     pub misc_vector: bool,
     pub exports_point_size: bool,
-    pub exports_layer: bool,
-    pub exports_viewport_index: bool,
     /// Whether distances 0 to 3, and 4 to 7, are exported.
     pub distance_vectors: [bool; 2],
 }
 
 impl VertexStage {
-    pub(super) fn decode(registers: &Registers) -> Result<Self, Refusal> {
-        let stages = registers.get(Register::VGT_SHADER_STAGES_EN);
-        if stages.bit(2) {
-            return Err(unsupported_stage("tessellation", "HS_EN"));
-        } else if stages.bits(19, 20) != 0 {
-            return Err(unsupported_stage("mesh", "GS_FAST_LAUNCH"));
-        } else if stages.bit(5) {
-            return Err(unsupported_stage("geometry", "GS_EN"));
-        }
-        let mode = match (stages.bit(13), stages.bit(25)) {
+    pub(super) fn decode(registers: &Registers) -> Self {
+        use {PA_CL_VS_OUT_CNTL::*, VGT_SHADER_STAGES_EN::*};
+        let mode = match (registers.flag(PRIMGEN_EN), registers.flag(PRIMGEN_PASSTHRU_EN)) {
             (false, _) => VertexMode::Legacy,
             (true, true) => VertexMode::Passthrough,
             (true, false) => VertexMode::General,
         };
-        let (code, resources, wave32) = match mode {
-            VertexMode::Legacy => (Register::SPI_SHADER_PGM_LO_VS, Register::SPI_SHADER_PGM_RSRC1_VS, stages.bit(23)),
-            _ => (Register::SPI_SHADER_PGM_LO_ES, Register::SPI_SHADER_PGM_RSRC1_GS, stages.bit(22)),
+        let program = match mode {
+            VertexMode::Legacy => graphics_program!(
+                registers,
+                SPI_SHADER_PGM_LO_VS,
+                SPI_SHADER_USER_DATA_VS_0,
+                SPI_SHADER_PGM_RSRC1_VS,
+                SPI_SHADER_PGM_RSRC2_VS,
+                VS_W32_EN
+            ),
+            _ => graphics_program!(
+                registers,
+                SPI_SHADER_PGM_LO_ES,
+                SPI_SHADER_USER_DATA_GS_0,
+                SPI_SHADER_PGM_RSRC1_GS,
+                SPI_SHADER_PGM_RSRC2_GS,
+                GS_W32_EN
+            ),
         };
-        let lds_granules = registers.get(Register::SPI_SHADER_PGM_RSRC2_GS).bits(19, 26);
-        let outputs = registers.get(Register::PA_CL_VS_OUT_CNTL);
-        Ok(Self {
-            program: ProgramRegisters::graphics(registers, code, resources, wave32).read(registers),
+        let lds_granules = registers.field(SPI_SHADER_PGM_RSRC2_GS::LDS_SIZE);
+        Self {
+            program,
             mode,
             lds_bytes: if mode == VertexMode::Legacy { 0 } else { lds_granules * LDS_GRANULE },
-            misc_vector: outputs.bit(21),
-            exports_point_size: outputs.bit(16),
-            exports_layer: outputs.bit(18),
-            exports_viewport_index: outputs.bit(19),
-            distance_vectors: [outputs.bit(22), outputs.bit(23)],
-        })
+            misc_vector: registers.flag(VS_OUT_MISC_VEC_ENA),
+            exports_point_size: registers.flag(USE_VTX_POINT_SIZE),
+            distance_vectors: [VS_OUT_CCDIST0_VEC_ENA, VS_OUT_CCDIST1_VEC_ENA].map(|flag| registers.flag(flag)),
+        }
     }
-}
-
-fn unsupported_stage(name: &str, field: &str) -> Refusal {
-    Refusal::new(
-        RefusalKind::UnsupportedStage,
-        format!("the draw uses the {name} stage (VGT_SHADER_STAGES_EN.{field}), which is not replayed"),
-        "Its state can still be inspected. To replay the draw, capture it with a plain vertex program.",
-    )
-    .in_stage(Stage::Vertex)
 }
 
 /// One channel of a point sprite's coordinate.
@@ -169,45 +165,46 @@ pub struct PixelStage {
     /// The position's x and y are the pixel's top left corner, not its centre.
     pub position_at_corner: bool,
     pub exports_depth: bool,
-    pub exports_stencil: bool,
-    pub alpha_to_coverage: bool,
 }
 
 impl PixelStage {
     pub(super) fn decode(registers: &Registers) -> Option<Self> {
-        let control = registers.get(Register::SPI_PS_IN_CONTROL);
-        let (code, resources) = (Register::SPI_SHADER_PGM_LO_PS, Register::SPI_SHADER_PGM_RSRC1_PS);
-        let program = ProgramRegisters::graphics(registers, code, resources, control.bit(15)).read(registers);
-        let interpolation = registers.get(Register::SPI_INTERP_CONTROL_0);
+        use {SPI_INTERP_CONTROL_0::*, SPI_PS_IN_CONTROL::*, SPI_PS_INPUT_CNTL_n::*};
+        /// The bit of OFFSET that asks for the default. With FLAT_SHADE, it asks for the vertices' own values instead.
+        const NO_PARAMETER: u32 = 0x20;
+        let program = graphics_program!(
+            registers,
+            SPI_SHADER_PGM_LO_PS,
+            SPI_SHADER_USER_DATA_PS_0,
+            SPI_SHADER_PGM_RSRC1_PS,
+            SPI_SHADER_PGM_RSRC2_PS,
+            PS_W32_EN
+        );
         let attribute = |index| {
-            let word = registers.get(Register::SPI_PS_INPUT_CNTL_0.plus(index));
-            // With FLAT_SHADE, bit 5 of OFFSET asks for the vertices' own values, not for the default.
-            let has_parameter = !word.bit(5) || word.bit(10);
+            let [offset, default] = [OFFSET, DEFAULT_VAL].map(|field| registers.field(field.at(index)));
+            let flat = registers.flag(FLAT_SHADE.at(index));
             Attribute {
-                parameter: has_parameter.then_some(word.bits(0, 4) as u8),
-                default: [9, 9, 9, 8].map(|bit| word.bit(bit)),
-                flat: word.bit(10) && interpolation.bit(0),
-                sprite: word.bit(17) && interpolation.bit(1),
+                parameter: (offset & NO_PARAMETER == 0 || flat).then_some((offset & !NO_PARAMETER) as u8),
+                default: [2, 2, 2, 1].map(|bit| default & bit != 0),
+                flat: flat && registers.flag(FLAT_SHADE_ENA),
+                sprite: registers.flag(PT_SPRITE_TEX.at(index)) && registers.flag(PNT_SPRITE_ENA),
             }
         };
-        let sprite = |low| match interpolation.bits(low, low + 2) {
+        let sprite = |field| match registers.field(field) {
             1 => SpriteSelect::One,
             2 => SpriteSelect::S,
-            3 if interpolation.bit(14) => SpriteSelect::OneMinusT,
+            3 if registers.flag(PNT_SPRITE_TOP_1) => SpriteSelect::OneMinusT,
             3 => SpriteSelect::T,
             _ => SpriteSelect::Zero,
         };
-        let outputs = registers.get(Register::DB_SHADER_CONTROL);
         (program.address != Address::NULL).then(|| Self {
             program,
             input_layout: registers.get(Register::SPI_PS_INPUT_ADDR) as u16,
-            attributes: (0..control.bits(0, 5).min(MOST_ATTRIBUTES)).map(attribute).collect(),
-            sprite: [2, 5, 8, 11].map(sprite),
-            front_face_is_float: !registers.get(Register::SPI_BARYC_CNTL).bit(24),
-            position_at_corner: registers.get(Register::SPI_BARYC_CNTL).bit(20),
-            exports_depth: outputs.bit(0),
-            exports_stencil: outputs.bit(1),
-            alpha_to_coverage: registers.get(Register::DB_ALPHA_TO_MASK).bit(0) && !outputs.bit(11),
+            attributes: (0..registers.field(NUM_INTERP).min(MOST_ATTRIBUTES)).map(attribute).collect(),
+            sprite: [PNT_SPRITE_OVRD_X, PNT_SPRITE_OVRD_Y, PNT_SPRITE_OVRD_Z, PNT_SPRITE_OVRD_W].map(sprite),
+            front_face_is_float: !registers.flag(SPI_BARYC_CNTL::FRONT_FACE_ALL_BITS),
+            position_at_corner: registers.flag(SPI_BARYC_CNTL::POS_FLOAT_ULC),
+            exports_depth: registers.flag(DB_SHADER_CONTROL::Z_EXPORT_ENABLE),
         })
     }
 }

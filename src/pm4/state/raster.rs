@@ -1,7 +1,7 @@
 //! The way from a vertex program's position to covered pixels.
 
 use super::{Float, unsupported};
-use crate::pm4::register::Bits;
+use crate::pm4::field::*;
 use crate::pm4::{Register, Registers};
 use crate::refusal::Refusal;
 
@@ -30,7 +30,7 @@ pub enum Primitive {
 impl Primitive {
     pub(super) fn decode(registers: &Registers) -> Result<Self, Refusal> {
         use Primitive::*;
-        Ok(match registers.get(Register::VGT_PRIMITIVE_TYPE).bits(0, 5) {
+        Ok(match registers.field(VGT_PRIMITIVE_TYPE::PRIM_TYPE) {
             code @ 1..=6 => [Points, Lines, LineStrip, Triangles, TriangleFan, TriangleStrip][code as usize - 1],
             code @ 10..=13 => {
                 [LinesAdjacency, LineStripAdjacency, TrianglesAdjacency, TriangleStripAdjacency][code as usize - 10]
@@ -42,6 +42,11 @@ impl Primitive {
 
     pub const fn is_lines(self) -> bool {
         matches!(self, Self::Lines | Self::LineStrip | Self::LineLoop | Self::LinesAdjacency | Self::LineStripAdjacency)
+    }
+
+    /// Whether the primitives have faces, to which culling, polygon modes and polygon offset apply.
+    pub const fn is_polygons(self) -> bool {
+        !self.is_lines() && !matches!(self, Self::Points | Self::Rectangles)
     }
 }
 
@@ -60,28 +65,38 @@ pub struct Viewport {
 
 impl Viewport {
     pub(super) fn decode(registers: &Registers) -> Self {
-        let control = registers.get(Register::PA_CL_VTE_CNTL);
-        let values: [u32; 6] = registers.array(Register::PA_CL_VPORT_XSCALE);
-        let value = |index: u32, unset| if control.bit(index) { f32::from_bits(values[index as usize]) } else { unset };
-        let moved = registers.get(Register::PA_SU_SC_MODE_CNTL).bit(16);
-        let centre = if registers.get(Register::PA_SU_VTX_CNTL).bit(0) { 0.0 } else { 0.5 };
+        use PA_CL_VTE_CNTL::*;
+        let value = |enable, register, unset| {
+            if registers.flag(enable) { f32::from_bits(registers.get(register)) } else { unset }
+        };
+        let scale = |enable, register| Float::new(value(enable, register, 1.0));
+        let offset = |enable, register, further| Float::new(value(enable, register, 0.0) + further);
+        let moved = registers.flag(PA_SU_SC_MODE_CNTL::VTX_WINDOW_OFFSET_ENABLE);
+        let centre = if registers.flag(PA_SU_VTX_CNTL::PIX_CENTER) { 0.0 } else { 0.5 };
         let [x, y] = window_offset(registers).map(|pixels| centre + if moved { pixels as f32 } else { 0.0 });
-        let clamps = !registers.get(Register::DB_RENDER_OVERRIDE).bit(16);
+        let clamps = !registers.flag(DB_RENDER_OVERRIDE::DISABLE_VIEWPORT_CLAMP);
         Self {
-            scale: [0, 2, 4].map(|index| Float::new(value(index, 1.0))),
-            offset: [value(1, 0.0) + x, value(3, 0.0) + y, value(5, 0.0)].map(Float::new),
-            undivided: control.bit(8),
+            scale: [
+                scale(VPORT_X_SCALE_ENA, Register::PA_CL_VPORT_XSCALE),
+                scale(VPORT_Y_SCALE_ENA, Register::PA_CL_VPORT_YSCALE),
+                scale(VPORT_Z_SCALE_ENA, Register::PA_CL_VPORT_ZSCALE),
+            ],
+            offset: [
+                offset(VPORT_X_OFFSET_ENA, Register::PA_CL_VPORT_XOFFSET, x),
+                offset(VPORT_Y_OFFSET_ENA, Register::PA_CL_VPORT_YOFFSET, y),
+                offset(VPORT_Z_OFFSET_ENA, Register::PA_CL_VPORT_ZOFFSET, 0.0),
+            ],
+            undivided: registers.flag(VTX_XY_FMT),
             depth_clamp: clamps.then(|| registers.array(Register::PA_SC_VPORT_ZMIN_0).map(Float)),
         }
     }
 }
 
 fn window_offset(registers: &Registers) -> [i32; 2] {
-    let word = registers.get(Register::PA_SC_WINDOW_OFFSET);
-    [word.signed_bits(0, 15), word.signed_bits(16, 31)]
+    [PA_SC_WINDOW_OFFSET::WINDOW_X_OFFSET, PA_SC_WINDOW_OFFSET::WINDOW_Y_OFFSET].map(|field| registers.signed(field))
 }
 
-/// The intersection of all scissors. `end` is excluded, and never before `start`.
+/// The intersection of all scissors and the guard band. `end` is excluded, and never before `start`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Scissor {
     pub start: [u32; 2],
@@ -89,19 +104,34 @@ pub struct Scissor {
 }
 
 impl Scissor {
-    pub(super) fn decode(registers: &Registers) -> Self {
+    /// `clipped` is the viewport of polygons that the clipper cuts at its guard band.
+    pub(super) fn decode(registers: &Registers, clipped: Option<&Viewport>) -> Self {
+        use PA_SC_WINDOW_SCISSOR_TL::{TL_X, TL_Y, WINDOW_OFFSET_DISABLE};
         let screen: [u32; 2] = registers.array(Register::PA_SC_SCREEN_SCISSOR_TL);
-        let [mut start, mut end] = screen.map(|word| [word.signed_bits(0, 15), word.signed_bits(16, 31)]);
+        let [mut start, mut end] = screen.map(|word| {
+            [PA_SC_SCREEN_SCISSOR_TL::TL_X, PA_SC_SCREEN_SCISSOR_TL::TL_Y].map(|field| field.signed_of(word))
+        });
+        let mut narrow =
+            |axis: usize, from: i32, to: i32| (start[axis], end[axis]) = (start[axis].max(from), end[axis].min(to));
         let of_viewport =
-            registers.get(Register::PA_SC_MODE_CNTL_0).bit(1).then_some(Register::PA_SC_VPORT_SCISSOR_0_TL);
+            registers.flag(PA_SC_MODE_CNTL_0::VPORT_SCISSOR_ENABLE).then_some(Register::PA_SC_VPORT_SCISSOR_0_TL);
         for first in
             [Register::PA_SC_WINDOW_SCISSOR_TL, Register::PA_SC_GENERIC_SCISSOR_TL].into_iter().chain(of_viewport)
         {
-            let [top_left, bottom_right] = registers.array(first);
-            let offset = if top_left.bit(31) { [0; 2] } else { window_offset(registers) };
-            for (axis, low) in [0, 16].into_iter().enumerate() {
-                start[axis] = start[axis].max(top_left.bits(low, low + 14).cast_signed() + offset[axis]);
-                end[axis] = end[axis].min(bottom_right.bits(low, low + 14).cast_signed() + offset[axis]);
+            let corners = registers.array(first);
+            let offset = if WINDOW_OFFSET_DISABLE.of(corners[0]) != 0 { [0; 2] } else { window_offset(registers) };
+            for (axis, field) in [TL_X, TL_Y].into_iter().enumerate() {
+                let [from, to] = corners.map(|corner| field.of(corner).cast_signed() + offset[axis]);
+                narrow(axis, from, to);
+            }
+        }
+        if let Some(Viewport { scale, offset, .. }) = clipped {
+            for (axis, band) in
+                [Register::PA_CL_GB_HORZ_CLIP_ADJ, Register::PA_CL_GB_VERT_CLIP_ADJ].into_iter().enumerate()
+            {
+                let reach = scale[axis].get().abs() * f32::from_bits(registers.get(band)).max(1.0);
+                let [from, to] = [-reach, reach].map(|edge| (offset[axis].get() + edge - 0.5).ceil() as i32);
+                narrow(axis, from, to);
             }
         }
         let start = start.map(|pixel| pixel.max(0));
@@ -114,6 +144,7 @@ impl Scissor {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Clip {
+    pub enabled: bool,
     /// Clip z runs from 0 to w, not from -w.
     pub zero_to_one: bool,
     pub near: bool,
@@ -128,22 +159,22 @@ pub struct Clip {
 
 impl Clip {
     pub(super) fn decode(registers: &Registers) -> Self {
-        let control = registers.get(Register::PA_CL_CLIP_CNTL);
-        let outputs = registers.get(Register::PA_CL_VS_OUT_CNTL);
-        let clips = !control.bit(16);
-        let mask = |bits: u32| if clips { bits as u8 } else { 0 };
-        let user_planes = mask(control.bits(0, 5));
+        use PA_CL_CLIP_CNTL::*;
+        let enabled = !registers.flag(CLIP_DISABLE);
+        let mask = |field| if enabled { registers.field(field) as u8 } else { 0 };
+        let user_planes = mask(UCP_ENA_n.first(USER_PLANES as u32));
         let plane = |index: usize| match user_planes >> index & 1 {
             0 => [Float::default(); 4],
             _ => registers.array(Register::PA_CL_UCP_0_X.plus(index as u32 * 4)).map(Float),
         };
         Self {
-            zero_to_one: control.bit(19),
-            near: clips && !control.bit(26),
-            far: clips && !control.bit(27),
+            enabled,
+            zero_to_one: registers.flag(DX_CLIP_SPACE_DEF),
+            near: enabled && !registers.flag(ZCLIP_NEAR_DISABLE),
+            far: enabled && !registers.flag(ZCLIP_FAR_DISABLE),
             user_planes,
-            clip_distances: mask(outputs.bits(0, 7)),
-            cull_distances: mask(outputs.bits(8, 15)),
+            clip_distances: mask(PA_CL_VS_OUT_CNTL::CLIP_DIST_ENA_n.first(8)),
+            cull_distances: mask(PA_CL_VS_OUT_CNTL::CULL_DIST_ENA_n.first(8)),
             planes: std::array::from_fn(plane),
         }
     }
@@ -185,57 +216,53 @@ pub struct Raster {
     /// Full widths in pixels: the one used when none is exported, the least and the most.
     pub point_size: [Float; 3],
     pub line_width: Float,
-    pub line_stipple: bool,
-    /// Coverage is taken at several points, as for smooth lines and polygons, although targets have one sample.
-    pub smooth: bool,
 }
 
 impl Raster {
     pub(super) fn decode(registers: &Registers) -> Self {
-        let mode = registers.get(Register::PA_SU_SC_MODE_CNTL);
-        let (cull_front, cull_back) = (mode.bit(0), mode.bit(1));
-        let [front, back] = [0, 1].map(|face| (polygon_mode(mode, face), polygon_offset(registers, mode, face)));
+        use PA_SU_SC_MODE_CNTL::*;
+        let (cull_front, cull_back) = (registers.flag(CULL_FRONT), registers.flag(CULL_BACK));
+        let face = |mode, enable, scale| {
+            (polygon_mode(registers, mode), registers.flag(enable).then(|| polygon_offset(registers, scale)))
+        };
+        let front = face(POLYMODE_FRONT_PTYPE, POLY_OFFSET_FRONT_ENABLE, Register::PA_SU_POLY_OFFSET_FRONT_SCALE);
+        let back = face(POLYMODE_BACK_PTYPE, POLY_OFFSET_BACK_ENABLE, Register::PA_SU_POLY_OFFSET_BACK_SCALE);
         let (polygon_mode, polygon_offset) = if cull_front { back } else { front };
         // Sizes are half widths in 16ths of a pixel.
-        let width = |register, low| Float::new(registers.get(register).bits(low, low + 15) as f32 / 8.0);
-        let scan = registers.get(Register::PA_SC_MODE_CNTL_0);
+        let width = |field| Float::new(registers.field(field) as f32 / 8.0);
         Self {
-            discard: registers.get(Register::PA_CL_CLIP_CNTL).bit(22),
+            discard: registers.flag(PA_CL_CLIP_CNTL::DX_RASTERIZATION_KILL),
             cull_front,
             cull_back,
-            front_is_clockwise: mode.bit(2),
-            provoking_last: mode.bit(19),
+            front_is_clockwise: registers.flag(FACE),
+            provoking_last: registers.flag(PROVOKING_VTX_LAST),
             polygon_mode,
             polygon_offset,
             back_faces_differ: !cull_front && !cull_back && front != back,
-            point_size: [
-                width(Register::PA_SU_POINT_SIZE, 16),
-                width(Register::PA_SU_POINT_MINMAX, 0),
-                width(Register::PA_SU_POINT_MINMAX, 16),
-            ],
-            line_width: width(Register::PA_SU_LINE_CNTL, 0),
-            line_stipple: scan.bit(2),
-            smooth: scan.bit(0) && registers.get(Register::PA_SC_AA_CONFIG).bits(0, 2) != 0,
+            point_size: [PA_SU_POINT_SIZE::WIDTH, PA_SU_POINT_MINMAX::MIN_SIZE, PA_SU_POINT_MINMAX::MAX_SIZE]
+                .map(width),
+            line_width: width(PA_SU_LINE_CNTL::WIDTH),
         }
     }
 }
 
-fn polygon_mode(mode: u32, face: u32) -> PolygonMode {
-    match mode.bits(5 + face * 3, 7 + face * 3) {
-        0 if mode.bit(3) => PolygonMode::Points,
-        1 if mode.bit(3) => PolygonMode::Lines,
+fn polygon_mode(registers: &Registers, face: Field) -> PolygonMode {
+    match (registers.field(PA_SU_SC_MODE_CNTL::POLY_MODE) & 1, registers.field(face)) {
+        (1, 0) => PolygonMode::Points,
+        (1, 1) => PolygonMode::Lines,
         _ => PolygonMode::Fill,
     }
 }
 
-fn polygon_offset(registers: &Registers, mode: u32, face: u32) -> Option<PolygonOffset> {
-    let [scale, constant] = registers.array(Register::PA_SU_POLY_OFFSET_FRONT_SCALE.plus(face * 2)).map(Float);
-    let format = registers.get(Register::PA_SU_POLY_OFFSET_DB_FMT_CNTL);
-    mode.bit(11 + face).then(|| PolygonOffset {
+/// A face's constant follows its `scale`.
+fn polygon_offset(registers: &Registers, scale: Register) -> PolygonOffset {
+    use PA_SU_POLY_OFFSET_DB_FMT_CNTL::*;
+    let [scale, constant] = registers.array(scale).map(Float);
+    PolygonOffset {
         slope: Float::new(scale.get() / 16.0),
         constant,
-        unit_log2: format.signed_bits(0, 7),
-        float_depth: format.bit(8),
+        unit_log2: registers.signed(POLY_OFFSET_NEG_NUM_DB_BITS),
+        float_depth: registers.flag(POLY_OFFSET_DB_IS_FLOAT_FMT),
         clamp: Float(registers.get(Register::PA_SU_POLY_OFFSET_CLAMP)),
-    })
+    }
 }

@@ -52,7 +52,8 @@ impl Binder {
         let mut excess = self.sites.textures.len().saturating_sub(invocation.most_textures);
         for (site, &by_texel) in self.sites.textures.iter().zip(&self.by_texel) {
             let at_site = |refusal: Refusal| refusal.at(site.first_use);
-            let image = valid(ImageDescriptor::decode(self.words(site.descriptor, outcome))).map_err(at_site)?;
+            let sampler_words = site.sampler.map(|sampler| self.words(self.sites.samplers[sampler], outcome));
+            let image = bindings.image(self.words(site.descriptor, outcome), sampler_words).map_err(at_site)?;
             let unbound = image.filter(|image| excess > 0 && site.dimension != Dimension::Cube && is_plain(image));
             let index = site.sampler.map(|sampler| merged[sampler]);
             let sampler = index.map(|index| bindings.resources.samplers[index]);
@@ -98,7 +99,7 @@ impl Binder {
         invocation: &Invocation,
         bindings: &mut Bindings,
     ) -> Result<(), Refusal> {
-        let level = match valid(ImageDescriptor::decode(self.words(site.descriptor, outcome)))? {
+        let level = match bindings.image(self.words(site.descriptor, outcome), None)? {
             Some(image) if !is_plain(&image) => {
                 let message = format!("the program stores to the image at {}, whose texels share bits", image.base);
                 return Err(Refusal::new(
@@ -119,6 +120,18 @@ impl Binder {
         bindings.stored.push(level.map(|(_, record, _)| record).unwrap_or_default());
         bindings.variant.stored.push(level.map(|(.., shape)| shape));
         Ok(())
+    }
+}
+
+impl Bindings {
+    /// Decodes a T#, and notes what is not replayed of it and of the S# that it is sampled with.
+    fn image(&mut self, words: [u32; 8], sampler: Option<[u32; 4]>) -> Result<Option<ImageDescriptor>, Refusal> {
+        let image = valid(ImageDescriptor::decode(words))?;
+        if let Some(image) = &image {
+            self.resources.notes.extend(image.notes(words, sampler.is_some()));
+            self.resources.notes.extend(sampler.into_iter().flat_map(|words| SamplerDescriptor::notes(words, image)));
+        }
+        Ok(image)
     }
 }
 

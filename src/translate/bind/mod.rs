@@ -124,8 +124,10 @@ impl Binder {
                 (shape.format, shape.unaligned) = (buffer.format.map(|format| (format, buffer.select)), true);
             }
             Origin::Descriptor(words) => {
-                let buffer = BufferDescriptor::decode(self.words(words, outcome));
+                let words = self.words(words, outcome);
+                let buffer = BufferDescriptor::decode(words);
                 if site.usage != Usage::Preloaded {
+                    bindings.resources.notes.extend(BufferDescriptor::notes(words));
                     shape = buffer_shape(&buffer, site.formatted)?;
                 }
                 if !shape.per_lane {

@@ -113,9 +113,9 @@ impl RegisterList {
         let only_changed = self.only_changed || self.compared_with.is_some();
         let mut lines = Vec::new();
         for &entry in entries.iter().filter(|entry| !only_changed || entry.other.is_some()) {
-            let fields = entry.register.info().map_or(&[][..], |info| &info.fields);
+            let fields = entry.register.info().into_iter().flat_map(|info| info.named_fields());
             let is_named = wanted.is_empty() || entry.register.to_string().to_uppercase().contains(&wanted);
-            if !is_named && !fields.iter().any(|field| field.name.contains(&wanted)) {
+            if !is_named && !fields.clone().any(|field| field.name.contains(&wanted)) {
                 continue;
             }
             let is_toggled = self.toggled.contains(&entry.register);
@@ -125,7 +125,7 @@ impl RegisterList {
                 _ => !wanted.is_empty() && (is_named || field.name.contains(&wanted)),
             };
             lines.push(Line::Register(entry));
-            lines.extend(fields.iter().filter(is_shown).map(|field| Line::Field(entry, field)));
+            lines.extend(fields.filter(is_shown).map(|field| Line::Field(entry, field)));
         }
         lines
     }
@@ -195,8 +195,8 @@ fn field_line(ui: &mut Ui, entry: Entry, field: &FieldInfo) {
     let was = entry.other.filter(|&other| field.value(other) != field.value(entry.value));
     let text = was.map(|was| format!("{} → ", field.text(was))).unwrap_or_default() + &field.text(entry.value);
     ui.add_space(18.0);
-    let name = ui.add(Label::new(small(field.name.to_owned()).weak()).truncate());
-    name.on_hover_text(format!("Bits {} to {}", field.low, field.high));
+    let name = ui.add(Label::new(small(field.name.clone()).weak()).truncate());
+    name.on_hover_text(format!("Bits {} to {}. {}", field.bits.low, field.bits.high, field.verdict));
     widgets::right_aligned(ui, |ui| {
         ui.add_space(4.0);
         ui.add(Label::new(small(text).color(if was.is_some() { palette.warning } else { palette.text })).truncate());
@@ -207,7 +207,7 @@ fn export_menu(ui: &mut Ui, cx: &mut Context, entries: &[Entry]) {
     let columns = ["Register", "Value", "Changed from", "Fields", "Packet"].map(|title| Column::new(title, 0.0));
     let cell = |row: usize, column| {
         let Entry { register, value, other, packet } = entries[row];
-        let fields = register.info().into_iter().flat_map(|info| &info.fields);
+        let fields = register.info().into_iter().flat_map(|info| info.named_fields());
         match column {
             0 => Cell::text(register),
             1 => Cell::Text(value_text(register, value)),
