@@ -21,7 +21,7 @@ pub fn capture(bytes: &[u8]) {
     let mut scout = Scout::new(&capture);
     while let Some(stop) = scout.advance() {
         let Stop::Event(step) = stop else { continue };
-        let (registers, chip) = (&scout.cursor.walker.state().registers, scout.cursor.device);
+        let (registers, chip) = (&scout.cursor.walker.state().registers, scout.cursor.device());
         if let Action::Dispatch(call) = step.action {
             _ = DispatchState::decode(registers, call);
         } else if let Ok(state) = DrawState::decode(registers) {

@@ -12,7 +12,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::record::MAGIC;
 use super::store::Store;
-use super::{CaptureError, CaptureWriter, Record, Records, loader};
+use super::{CaptureError, CaptureWriter, Dialect, Record, Records, loader};
 
 /// XXH3-128 of a capture's decompressed bytes, so compressing a capture again does not change it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -74,7 +74,10 @@ impl Shared {
 
 /// Loading stops when the last clone is dropped.
 #[derive(Clone)]
-pub struct Capture(Arc<Shared>);
+pub struct Capture {
+    shared: Arc<Shared>,
+    dialect: Option<Dialect>,
+}
 
 struct Opening {
     reader: Box<dyn Read + Send>,
@@ -99,7 +102,7 @@ impl Opening {
         let shared = Arc::new(Shared { store, control, changed: Condvar::new(), path });
         let weak = Arc::downgrade(&shared);
         std::thread::Builder::new().name("capture loader".into()).spawn(move || loader::load(reader, spill, &weak))?;
-        Ok(Capture(shared))
+        Ok(Capture { shared, dialect: None })
     }
 }
 
@@ -141,37 +144,47 @@ impl Capture {
         first.starts_with(&MAGIC[..6]) || loader::is_compressed(first)
     }
 
+    /// Has the capture read in `dialect`, if one is given, whatever its producer record says.
+    pub fn in_dialect(self, dialect: Option<Dialect>) -> Self {
+        Self { dialect: dialect.or(self.dialect), ..self }
+    }
+
+    /// The dialect that the user chose.
+    pub fn dialect(&self) -> Option<Dialect> {
+        self.dialect
+    }
+
     pub fn path(&self) -> Option<&Path> {
-        self.0.path.as_deref()
+        self.shared.path.as_deref()
     }
 
     /// Whether it comes through a pipe, whose writer waits while it is not read.
     pub fn is_stream(&self) -> bool {
-        self.0.path.is_none() && self.0.control.lock().status.file_bytes.is_none()
+        self.shared.path.is_none() && self.shared.control.lock().status.file_bytes.is_none()
     }
 
     pub fn status(&self) -> LoadStatus {
-        self.0.control.lock().status.clone()
+        self.shared.control.lock().status.clone()
     }
 
     /// Blocks until loading ends.
     pub fn wait(&self) -> LoadStatus {
-        let mut control = self.0.control.lock();
-        self.0.changed.wait_while(&mut control, |control| control.status.is_loading());
+        let mut control = self.shared.control.lock();
+        self.shared.changed.wait_while(&mut control, |control| control.status.is_loading());
         control.status.clone()
     }
 
     /// Blocks until a record at `offset` is readable, loading ends, or `timeout` passes.
     pub fn wait_for_record(&self, offset: u64, timeout: Duration) -> LoadStatus {
-        let mut control = self.0.control.lock();
+        let mut control = self.shared.control.lock();
         let absent = |control: &mut Control| control.status.is_loading() && control.status.readable_bytes <= offset;
-        self.0.changed.wait_while_for(&mut control, absent, timeout);
+        self.shared.changed.wait_while_for(&mut control, absent, timeout);
         control.status.clone()
     }
 
     /// Stops loading. What has been loaded stays usable.
     pub fn cancel(&self) {
-        self.0.update(|control| {
+        self.shared.update(|control| {
             control.waits_for_growth = false;
             if control.status.is_loading() {
                 control.status.state = LoadState::Cancelled;
@@ -181,13 +194,13 @@ impl Capture {
 
     /// Stops reading once this many frames are loaded. A program that writes into a pipe then has to wait.
     pub fn hold_at_frames(&self, frames: Option<u32>) {
-        self.0.update(|control| control.hold_at_frames = frames);
+        self.shared.update(|control| control.hold_at_frames = frames);
     }
 
     /// Writes the readable part as a zstd capture.
     pub fn save(&self, out: impl Write) -> io::Result<()> {
         let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
-        self.0.store.copy(0..self.status().readable_bytes, &mut encoder)?;
+        self.shared.store.copy(0..self.status().readable_bytes, &mut encoder)?;
         encoder.finish()?.flush()
     }
 
@@ -204,17 +217,17 @@ impl Capture {
         let mut unmaps = CaptureWriter::new(Vec::new())?;
         mapped.into_iter().try_for_each(|start| unmaps.unmap(start))?;
         let (unmaps, mut file) = (unmaps.finish()?, tempfile::tempfile()?);
-        self.0.store.copy(0..end, &mut file)?;
+        self.shared.store.copy(0..end, &mut file)?;
         for _ in 1..times {
             file.write_all(&unmaps[MAGIC.len()..])?;
-            self.0.store.copy(MAGIC.len() as u64..end, &mut file)?;
+            self.shared.store.copy(MAGIC.len() as u64..end, &mut file)?;
         }
         let file_bytes = Some(file.stream_position()?);
         file.rewind()?;
-        Opening { file_bytes, ..Opening::stream(file) }.start()
+        Ok(Opening { file_bytes, ..Opening::stream(file) }.start()?.in_dialect(self.dialect))
     }
 
     pub(super) fn store(&self) -> &Arc<Store> {
-        &self.0.store
+        &self.shared.store
     }
 }

@@ -4,6 +4,7 @@
 //! [`Records`] cursor, and stay usable when a later one turns out to be damaged. `docs/capture-format.md` has the format.
 
 mod address;
+mod dialect;
 mod error;
 mod file;
 pub(crate) mod limits;
@@ -19,6 +20,7 @@ mod tests;
 mod writer;
 
 pub use address::Address;
+pub(crate) use dialect::Dialect;
 pub(crate) use error::{CaptureError, Damage};
 pub(crate) use file::{Capture, ContentHash, LoadState, LoadStatus};
 pub(crate) use memory::{GuestMemory, MemoryError};

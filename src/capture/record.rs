@@ -37,7 +37,7 @@ pub enum Queue {
 /// The chip that a capture was made for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Device {
-    /// 1030 for gfx1030, 1013 for the PlayStation 5.
+    /// 1030 for gfx1030, 1013 for the PlayStation 5; 0 if the writer did not say.
     pub chip: u32,
     /// GB_ADDR_CONFIG, which tiled layouts depend on; 0 if unknown.
     pub address_config: u32,
@@ -46,6 +46,11 @@ pub struct Device {
 impl Device {
     pub fn is_console(self) -> bool {
         self.chip == 1013
+    }
+
+    /// Whether it is RDNA2 or the PlayStation 5's. One that is not stated is taken for RDNA2.
+    pub fn is_supported(self) -> bool {
+        matches!(self.chip, 0 | 1013 | 1030..=1039)
     }
 }
 
@@ -170,6 +175,12 @@ impl Records {
         self.decode(header, body).map(Some)
     }
 
+    /// Whether nothing is left to read, and nothing more will come.
+    pub fn has_ended(&self) -> bool {
+        let status = self.capture.status();
+        !status.is_loading() && self.offset >= status.readable_bytes
+    }
+
     fn decode(&mut self, Header { kind, span }: Header, body: u64) -> Result<Record<'_>, CaptureError> {
         let Span { start: address, bytes } = span;
         let optional = (address != Address::NULL).then_some(address);
@@ -185,8 +196,7 @@ impl Records {
             kind::FRAME => Record::Frame { presented: optional },
             kind::DEVICE => {
                 let words = self.bytes(body, 8)?;
-                let chip = Some(word(words, 0)).filter(|&chip| chip != 0).unwrap_or(Device::default().chip);
-                Record::Device(Device { chip, address_config: word(words, 4) })
+                Record::Device(Device { chip: word(words, 0), address_config: word(words, 4) })
             }
             kind::REGISTERS => Record::Registers(
                 self.bytes(body, bytes)?.chunks_exact(8).map(|pair| (word(pair, 0), word(pair, 4))).collect(),

@@ -65,7 +65,8 @@ impl<W: Write> CaptureWriter<W> {
         Ok(writer)
     }
 
-    /// Names the program that wrote the capture.
+    /// Names the program that wrote the capture. If the name has the word `KytyPS5`, `sharpemu` or `prosper`, NOPs
+    /// with a code are read as that emulator's own packets.
     pub fn producer(&mut self, name: &str) -> io::Result<()> {
         self.record_with(kind::PRODUCER, Address::NULL, name.as_bytes())
     }

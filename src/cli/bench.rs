@@ -78,9 +78,9 @@ pub fn milliseconds(time: Duration) -> f64 {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
-    let Source { capture: path, options } = &arguments.source;
+    let Source { capture: path, options, dialect } = &arguments.source;
     let started = Instant::now();
-    let capture = source::open_capture(path)?;
+    let capture = source::open_capture(path, *dialect)?;
     measure::outline(&capture);
     let open_time = started.elapsed();
     source::require_sound(&capture)?;
@@ -102,8 +102,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
 }
 
 fn first_pass(replayer: &mut Replayer, open_time: Duration) -> anyhow::Result<Figures> {
+    let frames = measure::outline(replayer.capture()).ended_frames();
     let started = Instant::now();
-    if let Some(before_last) = replayer.capture().status().frames.checked_sub(2) {
+    if let Some(before_last) = frames.checked_sub(2) {
         replayer.seek(Position::FrameEnd(FrameId(before_last)))?;
     }
     let earlier_waits = replayer.spent().waits.count;

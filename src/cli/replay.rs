@@ -113,8 +113,11 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
 /// Says at once what replaying the whole capture would find out.
 fn refuse_absent_frame(capture: &Capture, wanted: FrameId) -> Result<(), ReplayError> {
     let status = capture.wait();
-    if wanted.0 > status.frames && matches!(status.state, LoadState::Complete(_)) {
-        return Err(ReplayError::NoSuchFrame { wanted, count: measure::outline(capture).frames().len() as u32 });
+    if wanted.0 > status.frames
+        && matches!(status.state, LoadState::Complete(_))
+        && let Some(count) = measure::frame_count(capture)
+    {
+        return Err(ReplayError::NoSuchFrame { wanted, count });
     }
     Ok(())
 }

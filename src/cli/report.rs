@@ -28,10 +28,12 @@ pub struct Arguments {
     /// Use the adapter whose name contains this; `wavelens doctor` lists them
     #[arg(long, value_name = "NAME")]
     adapter: Option<String>,
+    #[command(flatten)]
+    dialect: source::DialectChoice,
 }
 
 /// Refusals are part of what is reported, so they do not change the exit status.
-pub fn run(Arguments { session, output, capture, adapter }: Arguments) -> anyhow::Result<Outcome> {
+pub fn run(Arguments { session, output, capture, adapter, dialect }: Arguments) -> anyhow::Result<Outcome> {
     let format = Format::of(&output).with_context(|| format!("{} must end in .html or .md", output.display()))?;
     let mut document = Document::open(&session).with_context(|| format!("{} cannot be opened", session.display()))?;
     if let Some(path) = capture {
@@ -40,6 +42,7 @@ pub fn run(Arguments { session, output, capture, adapter }: Arguments) -> anyhow
     let from = document.session().capture.clone();
     let capture =
         from.open().with_context(|| format!("the capture, {from}, cannot be opened (--capture names another)"))?;
+    let capture = document.agree_on_dialect(capture.in_dialect(dialect.chosen));
     source::require_sound(&capture)?;
     if session::identity(&capture).is_some_and(|hash| !document.check_capture(&hash)) {
         eprintln!(

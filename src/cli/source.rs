@@ -7,7 +7,7 @@ use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{Outcome, values};
-use crate::capture::{Capture, LoadState};
+use crate::capture::{Capture, Dialect, LoadState};
 use crate::gpu::Device;
 use crate::gpu::policy::Limits;
 use crate::replay::{Replayer, Settings};
@@ -19,6 +19,15 @@ pub struct Source {
     pub capture: PathBuf,
     #[command(flatten)]
     pub options: ReplayOptions,
+    #[command(flatten)]
+    pub dialect: DialectChoice,
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct DialectChoice {
+    /// Read NOPs with a code as this emulator's packets [default: the one that the producer record names]
+    #[arg(long = "dialect", value_name = "kytyps5|sharpemu|prosper")]
+    pub chosen: Option<Dialect>,
 }
 
 #[derive(clap::Args)]
@@ -62,16 +71,16 @@ impl ReplayOptions {
 }
 
 /// Opens a capture or a bare PM4 stream. Fails at once if not even the file's start is readable.
-pub fn open_capture(path: &Path) -> anyhow::Result<Capture> {
+pub fn open_capture(path: &Path, dialect: DialectChoice) -> anyhow::Result<Capture> {
     let capture = Capture::open(path).with_context(|| format!("{} cannot be opened", path.display()))?;
     if capture.wait_for_record(0, Duration::from_secs(60)).readable_bytes == 0 {
         // A pipe cannot be read a second time.
         if let Some(Ok(Contents::Packets(bytes))) = path.is_file().then(|| shader::read(path)) {
-            return Ok(Capture::from_bytes(bytes)?);
+            return Ok(Capture::from_bytes(bytes)?.in_dialect(dialect.chosen));
         }
         require_sound(&capture)?;
     }
-    Ok(capture)
+    Ok(capture.in_dialect(dialect.chosen))
 }
 
 /// Waits until the capture has loaded, and fails if it is damaged.
@@ -87,7 +96,7 @@ pub fn require_sound(capture: &Capture) -> anyhow::Result<()> {
 impl Source {
     /// A replayer at the capture's start, with a progress bar and no checkpoints.
     pub fn replayer(&self) -> anyhow::Result<Replayer> {
-        let capture = open_capture(&self.capture)?;
+        let capture = open_capture(&self.capture, self.dialect)?;
         let mut replayer =
             Replayer::new(capture, self.options.device()?, self.options.settings().without_checkpoints());
         show_progress(&mut replayer);

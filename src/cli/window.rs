@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 
 use super::Outcome;
+use super::source::DialectChoice;
 use crate::capture::Capture;
 use crate::ui::{self, Start};
 
@@ -18,17 +19,23 @@ pub struct Arguments {
     /// Replay on the adapter whose name contains this; `wavelens doctor` lists them
     #[arg(long, value_name = "NAME")]
     adapter: Option<String>,
+    #[command(flatten)]
+    dialect: DialectChoice,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
     let start = match (arguments.follow, arguments.file) {
         (Some(path), _) => {
             let capture = Capture::follow(&path).with_context(|| format!("cannot follow {}", path.display()))?;
+            let capture = capture.in_dialect(arguments.dialect.chosen);
             Start::Live { capture, title: path.file_name().unwrap_or_default().to_string_lossy().into_owned() }
         }
         (None, Some(path)) => {
             path.metadata().with_context(|| format!("{} is no command, and cannot be opened", path.display()))?;
-            Start::Path(path)
+            match arguments.dialect.chosen {
+                Some(dialect) => Start::PathInDialect(path, dialect),
+                None => Start::Path(path),
+            }
         }
         (None, None) => Start::Demo,
     };

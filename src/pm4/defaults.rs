@@ -41,37 +41,37 @@ pub const CLEAR_STATE_DEFAULTS: &[Run] = &[
 /// That table also has 0 for the colour write masks, the viewports' ZMAX and the stencil operand. Nothing shows that
 /// the chip starts so, and such a 0 would hide a draw, so those keep the values above.
 pub const CONSOLE_DEFAULTS: &[Run] = &[
-    (Register(0x28004), 1, 1, 0x1100_0100), // DB_COUNT_CONTROL
+    (Register::DB_COUNT_CONTROL, 1, 1, 0x1100_0100),
     (Register::DB_Z_INFO, 1, 1, 0x8000_0180),
-    (Register(0x28044), 1, 1, 0x2000_0180), // DB_STENCIL_INFO
+    (Register::DB_STENCIL_INFO, 1, 1, 0x2000_0180),
     (Register::PA_SC_CLIPRECT_0_TL.plus(1), 4, 2, 0x2000_2000),
     (Register::VGT_MULTI_PRIM_IB_RESET_INDX, 1, 1, u32::MAX),
-    (Register(0x28424), 1, 1, 0x10), // CB_DCC_CONTROL
+    (Register::CB_DCC_CONTROL, 1, 1, 0x10),
     (Register::PA_CL_VPORT_XSCALE, 3 * VIEWPORTS, 2, ONE),
     (Register::CB_BLEND0_CONTROL, TARGETS, 1, 0x2001_0001),
-    (Register(0x28804), 1, 1, 0x1_0000), // DB_EQAA
+    (Register::DB_EQAA, 1, 1, 0x1_0000),
     (Register::CB_COLOR_CONTROL, 1, 1, 0xcc_0010),
     (Register::PA_CL_CLIP_CNTL, 1, 1, 0),
     (Register::PA_SU_SC_MODE_CNTL, 1, 1, 0x240),
     (Register::PA_CL_VTE_CNTL, 1, 1, 0x43f),
-    (Register(0x28830), 1, 1, 0x21),       // PA_SU_SMALL_PRIM_FILTER_CNTL
-    (Register(0x28840), 1, 1, 0x400_0000), // PA_STEREO_CNTL
+    (Register::PA_SU_SMALL_PRIM_FILTER_CNTL, 1, 1, 0x21),
+    (Register::PA_STEREO_CNTL, 1, 1, 0x400_0000),
     (Register::PA_SU_POINT_SIZE, 1, 1, 0x8_0008),
     (Register::PA_SU_POINT_MINMAX, 1, 1, 0xffff_0000),
     (Register::PA_SU_LINE_CNTL, 1, 1, 8),
     (Register::PA_SC_MODE_CNTL_0, 1, 1, 2),
-    (Register(0x28a4c), 1, 1, 0x602_0000),  // PA_SC_MODE_CNTL_1
-    (Register(0x28a6c), 1, 1, 2),           // VGT_GS_OUT_PRIM_TYPE
-    (Register(0x28abc), 1, 1, 0x4_0000),    // DB_HTILE_SURFACE
-    (Register(0x28b38), 1, 1, 0x400),       // VGT_GS_MAX_VERT_OUT
-    (Register(0x28b50), 1, 1, 0x8810_1000), // VGT_TESS_DISTRIBUTION
+    (Register::PA_SC_MODE_CNTL_1, 1, 1, 0x602_0000),
+    (Register::VGT_GS_OUT_PRIM_TYPE, 1, 1, 2),
+    (Register::DB_HTILE_SURFACE, 1, 1, 0x4_0000),
+    (Register::VGT_GS_MAX_VERT_OUT, 1, 1, 0x400),
+    (Register::VGT_TESS_DISTRIBUTION, 1, 1, 0x8810_1000),
     (Register::VGT_SHADER_STAGES_EN, 1, 1, 0x2000),
     (Register::DB_ALPHA_TO_MASK, 1, 1, 0xaa00),
     (Register::PA_SU_POLY_OFFSET_DB_FMT_CNTL, 1, 1, 0x1e9),
     (Register::PA_SU_VTX_CNTL, 1, 1, 0x2d),
-    (Register(0x28c44), 1, 1, 0x1fd_2002),  // PA_SC_BINNER_CNTL_0
-    (Register(0x28c48), 1, 1, 0x3ff_0080),  // PA_SC_BINNER_CNTL_1
-    (Register(0x28c4c), 1, 1, 0x6000),      // PA_SC_CONSERVATIVE_RASTERIZATION_CNTL
-    (Register(0x28c78), TARGETS, 15, 0x48), // CB_COLOR0_DCC_CONTROL
+    (Register::PA_SC_BINNER_CNTL_0, 1, 1, 0x1fd_2002),
+    (Register::PA_SC_BINNER_CNTL_1, 1, 1, 0x3ff_0080),
+    (Register::PA_SC_CONSERVATIVE_RASTERIZATION_CNTL, 1, 1, 0x6000),
+    (Register::CB_COLOR0_DCC_CONTROL, TARGETS, 15, 0x48),
     (Register::CB_COLOR0_ATTRIB3, TARGETS, 1, 0x8c6_c000),
 ];

@@ -2,6 +2,7 @@
 
 mod defaults;
 mod descriptor;
+mod dialect;
 pub mod field;
 mod format;
 pub mod layout;
@@ -25,4 +26,4 @@ pub use packet::{Header, Packet, PacketField, PacketOpcode};
 pub use register::Register;
 pub use registers::Registers;
 pub use table::FieldInfo;
-pub use walk::{Action, CommandMemory, QueueState, Step, Walker};
+pub use walk::{Action, CommandMemory, Marker, QueueState, Step, Walker};

@@ -55,7 +55,7 @@ fn build(mut scout: Scout, mut builder: gpu::Scout, stop: &AtomicBool) {
         scout.cursor.take_landmarks().for_each(drop);
         let Stop::Event(step) = reached else { continue };
         let registers = &scout.cursor.walker.state().registers;
-        builder.set_chip(scout.cursor.device);
+        builder.set_chip(scout.cursor.device());
         match step.action {
             Action::Draw(_) | Action::IndirectDraws(_) if draws.insert(TELLTALES.map(|name| registers.get(name))) => {
                 builder.draw(&scout.memory, registers);

@@ -7,9 +7,11 @@ use std::sync::Arc;
 
 use super::journal::{Event, EventKind, Work};
 use crate::capture::{
-    self, Address, Capture, CaptureError, Damage, EventId, FrameId, MemoryError, Payload, Queue, Record, Records, Span,
+    self, Address, Capture, CaptureError, Damage, Dialect, EventId, FrameId, MemoryError, Payload, Queue, Record,
+    Records, Span,
 };
-use crate::pm4::{Action, CommandMemory, Register, Registers, Step, Walker};
+use crate::pm4::{Action, CommandMemory, Marker, PacketOpcode as Op, Register, Registers, Step, Walker};
+use crate::refusal::{Refusal, RefusalKind};
 
 /// The guest's memory, as records change it.
 pub trait Machine: CommandMemory {
@@ -89,10 +91,21 @@ impl Trail {
     }
 }
 
+/// What the last flip has left to do.
+#[derive(Clone, Default)]
+enum Flip {
+    #[default]
+    Settled,
+    /// Its frame has yet to end. After its submission, a frame record may still end it and name its picture; this is
+    /// how far the search for one has come.
+    Pending(Option<Records>),
+    /// It ended a frame, and only fences have run since. A frame record here would end the same frame again.
+    EndedFrame,
+}
+
 #[derive(Clone)]
 pub struct Cursor {
     pub walker: Walker,
-    pub device: capture::Device,
     /// The colour surface that the last frame record named.
     pub presented: Option<Address>,
     records: Records,
@@ -100,16 +113,22 @@ pub struct Cursor {
     /// What registers records have set.
     presets: Arc<BTreeMap<Register, u32>>,
     fresh_submissions: bool,
+    /// The dialect that the user chose, which a producer record does not change.
+    chosen_dialect: Option<Dialect>,
+    flip: Flip,
     in_submission: bool,
-    /// Something was submitted since the last frame record.
+    /// Something was submitted or has run since the last frame ended.
     frame_open: bool,
 }
 
 impl Cursor {
     pub fn new(capture: Capture) -> Self {
+        let mut walker = Walker::default();
+        walker.console.dialect = capture.dialect();
         Self {
-            walker: Walker::default(),
-            device: capture::Device::default(),
+            walker,
+            chosen_dialect: capture.dialect(),
+            flip: Flip::default(),
             presented: None,
             records: Records::new(capture),
             trail: Trail::default(),
@@ -124,9 +143,21 @@ impl Cursor {
         self.trail.place
     }
 
-    /// The byte offset of the next record.
+    pub fn device(&self) -> capture::Device {
+        self.walker.console.device
+    }
+
+    /// The byte offset of the next record that is needed.
     pub fn offset(&self) -> u64 {
-        self.records.offset()
+        match &self.flip {
+            Flip::Pending(Some(ahead)) => ahead.offset(),
+            _ => self.records.offset(),
+        }
+    }
+
+    /// Whether a cursor that is starved will stay so.
+    pub fn has_ended(&self) -> bool {
+        !matches!(self.flip, Flip::Pending(_)) && self.records.has_ended()
     }
 
     /// The frames that have ended, and the one under way if anything was submitted in it.
@@ -149,6 +180,9 @@ impl Cursor {
             if self.in_submission {
                 return Ok(self.walk(machine));
             }
+            if let Some(stop) = self.settle_flip()? {
+                return Ok(stop);
+            }
             if let Some(stop) = self.apply_record(machine)? {
                 return Ok(stop);
             }
@@ -157,17 +191,75 @@ impl Cursor {
     }
 
     fn walk(&mut self, machine: &mut impl Machine) -> Stop {
-        let Some(step) = self.walker.step(machine, |packet| self.trail.reach(Some(packet))) else {
+        // The fences that follow a flip report on its frame. Any other event belongs to the next.
+        if matches!(self.flip, Flip::Pending(_))
+            && self.walker.clone().step(machine, |_| ()).is_some_and(|next| !is_fence(&next))
+        {
+            return self.end_frame(None, Flip::EndedFrame);
+        }
+        let step = self.walker.step(machine, |packet| self.trail.reach(Some(packet)));
+        for marker in self.walker.console.markers.drain(..) {
+            self.trail.pass(match marker {
+                Marker::Begin(name) => Landmark::BeginMarker(name),
+                Marker::End => Landmark::EndMarker,
+            });
+        }
+        let Some(mut step) = step else {
             self.trail.reach(None);
             self.in_submission = false;
             return Stop::Breather;
         };
+        self.check_chip(&mut step);
+        if step.flips {
+            self.flip = Flip::Pending(None);
+        } else if !is_fence(&step) {
+            self.flip = Flip::Settled;
+        }
+        self.frame_open = true;
         self.trail.pass(Landmark::Event(describe(&step)));
         Stop::Event(step)
     }
 
+    /// Other chips give their packets, registers and instructions other meanings, so nothing of theirs is run.
+    fn check_chip(&self, step: &mut Step) {
+        let device = self.device();
+        if !device.is_supported() {
+            step.action = Action::Refuse(Refusal::new(
+                RefusalKind::UnsupportedState,
+                format!("the capture is of a gfx{}, which is neither RDNA2 nor the PlayStation 5's chip", device.chip),
+                "If the device record is wrong, have the writer state 1013 for a PlayStation 5, or 1030 to 1039.",
+            ));
+        } else if device.chip == 0 && step.event == EventId(0) {
+            step.notes.push("the device record names no chip, so the capture is replayed as RDNA2".into());
+        }
+    }
+
+    /// After a submission that flipped, ends the frame, unless a frame record comes before the next submission.
+    fn settle_flip(&mut self) -> Result<Option<Stop>, CaptureError> {
+        let Flip::Pending(ahead) = &mut self.flip else { return Ok(None) };
+        let ahead = ahead.get_or_insert_with(|| self.records.clone());
+        while !ahead.has_ended() {
+            match ahead.read()? {
+                None => return Ok(Some(Stop::Starved)),
+                Some(Record::Frame { .. }) => {
+                    self.flip = Flip::Settled;
+                    return Ok(None);
+                }
+                Some(Record::Submit { .. }) => break,
+                Some(_) => {}
+            }
+        }
+        Ok(Some(self.end_frame(None, Flip::EndedFrame)))
+    }
+
+    fn end_frame(&mut self, presented: Option<Address>, flip: Flip) -> Stop {
+        (self.presented, self.frame_open, self.flip) = (presented, false, flip);
+        self.trail.pass(Landmark::FrameEnd { presented });
+        Stop::FrameEnd
+    }
+
     fn restart(&mut self, queue: Queue) {
-        let mut registers = Registers::starting(self.device);
+        let mut registers = Registers::starting(self.device());
         self.presets.iter().for_each(|(&register, &value)| registers.set(register, value));
         self.walker.restart(queue, registers);
     }
@@ -191,13 +283,12 @@ impl Cursor {
                 self.trail.pass(Landmark::Submission { queue, commands });
                 (self.in_submission, self.frame_open) = (true, true);
             }
-            Record::Frame { presented } => {
-                (self.presented, self.frame_open) = (presented, false);
-                self.trail.pass(Landmark::FrameEnd { presented });
-                return Ok(Some(Stop::FrameEnd));
+            Record::Frame { presented } if matches!(self.flip, Flip::EndedFrame) => {
+                (self.presented, self.flip) = (presented, Flip::Settled);
             }
+            Record::Frame { presented } => return Ok(Some(self.end_frame(presented, Flip::Settled))),
             Record::Device(device) => {
-                if std::mem::replace(&mut self.device, device).is_console() != device.is_console() {
+                if std::mem::replace(&mut self.walker.console.device, device).is_console() != device.is_console() {
                     self.restart(Queue::Graphics);
                     self.restart(Queue::Compute);
                 }
@@ -213,12 +304,20 @@ impl Cursor {
             Record::Label { address, text } => self.trail.pass(Landmark::Label { address, name: text }),
             Record::BeginMarker { packet, text } => self.trail.marker(packet, Landmark::BeginMarker(text)),
             Record::EndMarker { packet } => self.trail.marker(packet, Landmark::EndMarker),
-            Record::Producer(name) => self.trail.pass(Landmark::Producer(name)),
+            Record::Producer(name) => {
+                let dialect = &mut self.walker.console.dialect;
+                *dialect = self.chosen_dialect.or(Dialect::of_producer(&name)).or(*dialect);
+                self.trail.pass(Landmark::Producer(name));
+            }
             Record::FreshSubmissions => self.fresh_submissions = true,
             Record::Foreign => {}
         }
         Ok(None)
     }
+}
+
+fn is_fence(step: &Step) -> bool {
+    !step.flips && matches!(step.opcode, Op::RELEASE_MEM | Op::EVENT_WRITE_EOP | Op::EVENT_WRITE_EOS)
 }
 
 /// What the packet alone says, so that it is the same with and without a device.
@@ -230,10 +329,9 @@ pub fn describe(step: &Step) -> Event {
         _ => EventKind::Write,
     };
     let work = match &step.action {
+        _ if step.flips => Work::Flip,
         Action::Draw(call) => Work::Vertices { count: call.count, instances: call.instances },
-        Action::Dispatch(call) if step.opcode == crate::pm4::PacketOpcode::DISPATCH_DIRECT => {
-            Work::Groups(call.dimensions)
-        }
+        Action::Dispatch(call) if step.opcode == Op::DISPATCH_DIRECT => Work::Groups(call.dimensions),
         Action::Write { bytes, .. } => Work::Bytes(bytes.len() as u32),
         Action::Fill { span, .. } | Action::Copy { from: span, .. } => Work::Bytes(span.bytes as u32),
         _ => Work::Unstated,

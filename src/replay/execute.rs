@@ -103,6 +103,7 @@ impl Executed {
                 self.skipped = true;
                 self.notes.push((*reason).to_owned());
             }
+            Action::Flip => {}
             Action::Refuse(refusal) => return Err(refusal.clone()),
         }
         Ok(())

@@ -41,7 +41,10 @@ impl Replayer {
         spans.push(border_colours(self.registers()));
 
         let mut capture = CaptureWriter::compressed(out)?;
-        capture.producer(&format!("Wavelens {}, event {event} of another capture", env!("CARGO_PKG_VERSION")))?;
+        let origin =
+            self.walk.cursor.walker.console.dialect.map(|dialect| format!(" from {dialect}")).unwrap_or_default();
+        capture
+            .producer(&format!("Wavelens {}, event {event} of another capture{origin}", env!("CARGO_PKG_VERSION")))?;
         capture.device(chip.chip, chip.address_config)?;
         capture.registers(&registers.iter().map(|&(register, value)| (register.0, value)).collect::<Vec<_>>())?;
         self.copy_memory(&merged(spans), &mut capture)?;

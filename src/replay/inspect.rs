@@ -32,7 +32,7 @@ impl Replayer {
     }
 
     pub fn chip(&self) -> capture::Device {
-        self.walk.cursor.device
+        self.walk.cursor.device()
     }
 
     /// The registers of the event's queue, each with the packet that set it.

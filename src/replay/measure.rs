@@ -19,6 +19,18 @@ pub fn outline(capture: &Capture) -> Outline {
     journal.into_inner().outline
 }
 
+/// How many frames a capture has, where that can be told without a device. Packets that the device writes may flip.
+pub fn frame_count(capture: &Capture) -> Option<u32> {
+    let mut scout = scout::Scout::new(capture);
+    while scout.advance().is_some() {
+        scout.cursor.take_landmarks().for_each(drop);
+        if scout.cursor.walker.console.can_flip() {
+            return None;
+        }
+    }
+    scout.cursor.has_ended().then(|| scout.cursor.frames_begun())
+}
+
 impl Replayer {
     /// The time of each step back by one draw, from the capture's end.
     pub fn time_steps_back(&mut self) -> Result<Spread, ReplayError> {

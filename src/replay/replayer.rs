@@ -363,9 +363,8 @@ impl Replayer {
     }
 
     fn await_records(&mut self) -> Result<(), ReplayError> {
-        let offset = self.walk.cursor.offset();
-        let status = self.capture.wait_for_record(offset, Duration::from_millis(10));
-        if !status.is_loading() && status.readable_bytes <= offset {
+        self.capture.wait_for_record(self.walk.cursor.offset(), Duration::from_millis(10));
+        if self.walk.cursor.has_ended() {
             self.finish()?;
             self.journal.write().outline.truncate(self.walk.cursor.place());
             self.walk.position = Some(Position::End);

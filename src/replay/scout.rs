@@ -56,8 +56,8 @@ impl Scout {
             // The replay reports a transfer that fails.
             Stop::Event(step) => _ = transfer(&step.action, &mut self.memory),
             Stop::Starved => {
-                let status = self.capture.wait_for_record(self.cursor.offset(), Duration::from_millis(20));
-                if !status.is_loading() && status.readable_bytes <= self.cursor.offset() {
+                self.capture.wait_for_record(self.cursor.offset(), Duration::from_millis(20));
+                if self.cursor.has_ended() {
                     return None;
                 }
             }

@@ -43,12 +43,17 @@ fn scout(link: &Link) {
 
 /// The end of the last drawn frame if the replay stands there, and otherwise of the frame at the frontier.
 pub fn latest_frame_end(replayer: &Replayer) -> Position {
-    let (drawn, loaded) = (replayer.journal().frame_times().len() as u32, replayer.capture().status().frames);
+    let (drawn, loaded) = (replayer.journal().frame_times().len() as u32, loaded_frames(replayer));
     match replayer.position() {
         Some(here @ Position::FrameEnd(frame)) if frame.next().0 == drawn => here,
         Some(Position::End) => Position::End,
         _ => Position::FrameEnd(FrameId(drawn.min(loaded.saturating_sub(1)))),
     }
+}
+
+/// The frames whose ends are known to be loaded. The loader counts frame records, and only the outline sees flips.
+fn loaded_frames(replayer: &Replayer) -> u32 {
+    replayer.capture().status().frames.max(replayer.journal().outline.ended_frames())
 }
 
 enum Task {
@@ -125,7 +130,8 @@ impl Worker {
         if !replayer.is_at_frontier() && self.last_answer.elapsed() < QUIET_TIME {
             None
         } else if load.is_loading() {
-            (load.frames > drawn).then(|| Position::FrameEnd(FrameId(load.frames - 1)))
+            let loaded = loaded_frames(replayer);
+            (loaded > drawn).then(|| Position::FrameEnd(FrameId(loaded - 1)))
         } else {
             Some(Position::End)
         }

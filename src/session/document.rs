@@ -126,6 +126,13 @@ impl Document {
         self.session.setup = setup;
     }
 
+    /// Gives `capture` the session's dialect. One that was chosen for the capture becomes the session's instead.
+    pub fn agree_on_dialect(&mut self, capture: Capture) -> Capture {
+        let dialect = &mut self.session.setup.dialect;
+        *dialect = capture.dialect().or(*dialect);
+        capture.in_dialect(*dialect)
+    }
+
     pub fn set_view(&mut self, view: View) {
         self.session.view = view;
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Fingerprint, Subject};
 use crate::analysis::ProgramHash;
+use crate::capture::Dialect;
 use crate::gpu::Edits;
 use crate::gpu::policy::Limits;
 use crate::refusal::CodeOffset;
@@ -150,6 +151,9 @@ pub struct Setup {
     pub keep_textures: bool,
     pub slot_limit: u32,
     pub share_slots: bool,
+    /// The dialect that the user chose for the capture.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dialect: Option<Dialect>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub breakpoints: BTreeSet<Site>,
     /// Instructions turned into no-ops.
@@ -188,6 +192,7 @@ impl Default for Setup {
             keep_textures,
             slot_limit,
             share_slots: sharing,
+            dialect: None,
             breakpoints: BTreeSet::new(),
             no_ops: BTreeSet::new(),
             wgsl: BTreeMap::new(),

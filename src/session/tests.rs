@@ -60,6 +60,14 @@ fn the_frozen_sample_reads_and_writes_back_byte_for_byte() {
 }
 
 #[test]
+fn a_session_keeps_the_dialect_that_was_chosen() {
+    let (mut document, chosen) = (annotated(), Some(crate::capture::Dialect::Prosper));
+    document.agree_on_dialect(small_capture().in_dialect(chosen));
+    let mut reopened = open_bytes(document.session().to_text(None).unwrap(), "a.session.ron").unwrap();
+    assert_eq!(reopened.agree_on_dialect(small_capture()).dialect(), chosen);
+}
+
+#[test]
 fn the_frozen_bundle_opens_with_its_capture() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sessions/v1.session.zip");
     let mut document = Document::open(&path).unwrap();

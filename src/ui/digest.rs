@@ -52,6 +52,7 @@ pub fn title(event: Event) -> String {
         }
         (_, Work::Groups([x, y, z])) => format!("Dispatch({x}×{y}×{z})"),
         (_, Work::Bytes(bytes)) => format!("{} {}", event.opcode, format::bytes(bytes.into())),
+        (_, Work::Flip) => "Flip".to_owned(),
         (EventKind::Draw, Work::Unstated) => "Draw(indirect)".to_owned(),
         (EventKind::Dispatch, Work::Unstated) => "Dispatch(indirect)".to_owned(),
         (_, Work::Unstated) => event.opcode.to_string(),

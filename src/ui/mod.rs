@@ -35,7 +35,7 @@ use std::sync::Arc;
 
 use anyhow::anyhow;
 
-use crate::capture::Capture;
+use crate::capture::{Capture, Dialect};
 use crate::gpu::Device;
 
 /// What the window opens first.
@@ -43,6 +43,8 @@ pub enum Start {
     Demo,
     /// A capture, a session, a shader or a folder of shaders.
     Path(PathBuf),
+    /// A capture or a session, read in this dialect.
+    PathInDialect(PathBuf, Dialect),
     /// A capture that is still growing. The window keeps up with it.
     Live {
         capture: Capture,

@@ -79,6 +79,7 @@ impl Workbench {
     /// Replays `capture` under the setup of `shared.document`, so set that first.
     pub fn open_capture(&mut self, capture: Capture, title: String) {
         self.close();
+        let capture = self.shared.document.agree_on_dialect(capture);
         let (open_device, ctx) = (self.open_device.clone(), self.ctx.clone());
         self.engine =
             Some(Engine::start(capture, self.settings(), move || open_device(), move || ctx.request_repaint()));

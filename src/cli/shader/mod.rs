@@ -53,6 +53,8 @@ pub struct Arguments {
     /// Replay captures on the adapter whose name contains this
     #[arg(long, value_name = "NAME")]
     adapter: Option<String>,
+    #[command(flatten)]
+    dialect: super::source::DialectChoice,
     /// Print a JSON object for each program, or one for the census
     #[arg(long)]
     json: bool,

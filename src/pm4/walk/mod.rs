@@ -4,6 +4,7 @@
 //! silence: one that cannot be run is an event whose action is a refusal. A clone is a snapshot.
 
 mod calls;
+mod console;
 mod control;
 pub(crate) mod limits;
 mod queue;
@@ -13,6 +14,7 @@ mod tests;
 mod transfers;
 
 pub use calls::IndirectDraws;
+pub use console::Marker;
 pub use queue::{PacketRef, QueueState};
 
 use self::stream::Stream;
@@ -55,6 +57,8 @@ pub enum Action {
         to: Address,
         from: Span,
     },
+    /// A flip that writes nothing.
+    Flip,
     /// The packet does nothing here, for this reason.
     Skip(&'static str),
     Refuse(Refusal),
@@ -67,6 +71,8 @@ pub struct Step {
     pub packet: Address,
     pub opcode: Op,
     pub action: Action,
+    /// Whether the packet hands a picture to the display.
+    pub flips: bool,
     /// What this packet, or one since the previous event, asked for that is not replayed exactly.
     pub notes: Vec<String>,
 }
@@ -82,6 +88,7 @@ struct PacketLog {
 
 #[derive(Clone, Default)]
 pub struct Walker {
+    pub console: console::Console,
     queues: [QueueState; 2],
     on_compute: bool,
     stream: Stream,
@@ -162,9 +169,9 @@ impl Walker {
                 self.queues.iter_mut().for_each(QueueState::begin_event);
             }
             passing(packet);
-            let (opcode, ran) = match self.stream.read_packet(memory, &mut words) {
-                Ok(opcode) => (opcode, self.run(packet, depth, opcode, &words, memory)),
-                Err(refusal) => (Op::NOP, Err(refusal)),
+            let (opcode, ran, flips) = match self.stream.read_packet(memory, &mut words) {
+                Ok(opcode) => self.interpret(packet, depth, opcode, &words, memory),
+                Err(refusal) => (Op::NOP, Err(refusal), false),
             };
             if let Some(action) = ran.unwrap_or_else(|refusal| Some(Action::Refuse(refusal))) {
                 self.at_event = true;
@@ -173,6 +180,7 @@ impl Walker {
                     packet,
                     opcode,
                     action,
+                    flips,
                     notes: std::mem::take(&mut self.notes),
                 });
             }

@@ -14,7 +14,7 @@ pub struct ProgramId(pub u32);
 pub enum EventKind {
     Draw,
     Dispatch,
-    /// A packet that copies, fills or writes memory, fences included.
+    /// A packet that copies, fills or writes memory, fences and flips included.
     Write,
     /// A packet that cannot be run. It is an event so that it can be listed.
     Unrunnable,
@@ -29,6 +29,7 @@ pub enum Work {
     },
     Groups([u32; 3]),
     Bytes(u32),
+    Flip,
     /// The counts are in memory, or there are none.
     Unstated,
 }
@@ -40,6 +41,7 @@ impl fmt::Display for Work {
             Self::Vertices { count, instances } => write!(f, "{count} vertices × {instances}"),
             Self::Groups([x, y, z]) => write!(f, "{x} × {y} × {z} groups"),
             Self::Bytes(bytes) => write!(f, "{bytes} bytes"),
+            Self::Flip => f.write_str("flip"),
             Self::Unstated => Ok(()),
         }
     }

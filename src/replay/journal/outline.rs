@@ -13,12 +13,13 @@ use crate::replay::cursor::{Landmark, Place};
 pub struct Frame {
     pub events: Range<EventId>,
     pub presented: Option<Address>,
-    /// False for work after the last frame record.
+    /// False for work after the last frame record or flip.
     pub ended: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Submission {
+    /// The frame that it begins in. After a flip it goes on in the next.
     pub frame: FrameId,
     pub queue: Queue,
     pub commands: Span,
@@ -57,8 +58,9 @@ pub struct Outline {
     labels: BTreeMap<Address, Vec<Label>>,
     /// How many landmarks have been added.
     landmarks: u64,
-    /// The serial numbers of those that began a submission or ended a frame.
-    boundaries: Vec<u64>,
+    /// The serial numbers of those that began a submission, and of those that ended a frame.
+    submission_starts: Vec<u64>,
+    frame_ends: Vec<u64>,
     /// The serial numbers of the others that are not events.
     annotations: Vec<u64>,
     corrections: u32,
@@ -91,9 +93,14 @@ impl Outline {
         FrameId(self.frames.partition_point(|frame| frame.events.end <= event) as u32)
     }
 
-    /// The indices of a frame's submissions.
+    pub fn ended_frames(&self) -> u32 {
+        self.frame_ends.len() as u32
+    }
+
+    /// The indices of a frame's submissions, with one that began before it and goes on in it.
     pub fn submissions_of(&self, frame: FrameId) -> Range<usize> {
-        self.submissions.partition_point(|submission| submission.frame < frame)
+        let first = self.frames.get(frame.index()).map_or(EventId::ALL.end, |frame| frame.events.start);
+        self.submissions.partition_point(|submission| submission.frame < frame && submission.events.end <= first)
             ..self.submissions.partition_point(|submission| submission.frame <= frame)
     }
 
@@ -131,12 +138,15 @@ impl Outline {
     }
 
     fn agrees(&self, place: Place, landmark: &Landmark) -> bool {
-        let at_boundary = self.boundaries.binary_search(&place.serial).is_ok();
-        let at_annotation = self.annotations.binary_search(&place.serial).is_ok();
+        let [starts_submission, ends_frame, annotates] = [&self.submission_starts, &self.frame_ends, &self.annotations]
+            .map(|serials| serials.binary_search(&place.serial).is_ok());
         match landmark {
-            Landmark::Submission { .. } | Landmark::FrameEnd { .. } => at_boundary,
-            Landmark::Event(event) => !at_boundary && !at_annotation && self.event(place.event) == Some(*event),
-            _ => at_annotation,
+            Landmark::Submission { .. } => starts_submission,
+            Landmark::FrameEnd { .. } => ends_frame,
+            Landmark::Event(event) => {
+                !(starts_submission || ends_frame || annotates) && self.event(place.event) == Some(*event)
+            }
+            _ => annotates,
         }
     }
 
@@ -147,14 +157,17 @@ impl Outline {
             return;
         }
         self.events.truncate(event.index());
-        self.boundaries.retain(|&boundary| boundary < serial);
-        self.annotations.retain(|&annotation| annotation < serial);
-        self.submissions.truncate(self.boundaries.len().saturating_sub(frame.index()));
+        for serials in [&mut self.submission_starts, &mut self.frame_ends, &mut self.annotations] {
+            serials.retain(|&kept| kept < serial);
+        }
+        self.submissions.truncate(self.submission_starts.len());
         self.frames.truncate(frame.index());
-        if let Some(submission) = self.submissions.last_mut().filter(|submission| submission.frame == frame) {
-            submission.events.end = event;
+        if let Some(submission) = self.submissions.last_mut() {
+            submission.events.end = submission.events.end.min(event);
             let start = self.frames.last().map(|frame| frame.events.end).unwrap_or_default();
-            self.frames.push(Frame { events: start..event, presented: None, ended: false });
+            if submission.frame == frame || start < event {
+                self.frames.push(Frame { events: start..event, presented: None, ended: false });
+            }
         }
         self.markers.retain(|marker| marker.serials.start < serial);
         self.open_marker = self.markers.iter().rposition(|marker| marker.serials.end >= serial);
@@ -170,7 +183,8 @@ impl Outline {
         let (here, serial) = (EventId(self.event_count()), self.landmarks);
         self.landmarks += 1;
         match landmark {
-            Landmark::Submission { .. } | Landmark::FrameEnd { .. } => self.boundaries.push(serial),
+            Landmark::Submission { .. } => self.submission_starts.push(serial),
+            Landmark::FrameEnd { .. } => self.frame_ends.push(serial),
             Landmark::Event(_) => {}
             _ => self.annotations.push(serial),
         }

@@ -25,7 +25,8 @@ impl From<Event> for EventRow {
             Work::Vertices { count, instances } => (0, [count, instances, 0]),
             Work::Groups(groups) => (1, groups),
             Work::Bytes(bytes) => (2, [bytes, 0, 0]),
-            Work::Unstated => (3, [0; 3]),
+            Work::Flip => (3, [0; 3]),
+            Work::Unstated => (4, [0; 3]),
         };
         Self { packet: event.packet.get(), work, work_kind, kind: event.kind as u8, opcode: event.opcode.0 }
     }
@@ -37,6 +38,7 @@ impl From<EventRow> for Event {
             (0, [count, instances, _]) => Work::Vertices { count, instances },
             (1, groups) => Work::Groups(groups),
             (2, [bytes, ..]) => Work::Bytes(bytes),
+            (3, _) => Work::Flip,
             _ => Work::Unstated,
         };
         let kind =

@@ -1,6 +1,8 @@
 //! Tests of the replay, on scenes that are drawn on the shared device.
 
 mod benchmark;
+mod console;
+mod dialects;
 mod engine;
 mod hostile;
 mod inspection;

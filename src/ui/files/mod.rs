@@ -51,6 +51,8 @@ pub struct Files {
     has_checked_capture: bool,
     /// Tests run without it, so that they leave the user's own alone.
     remembered: Option<Remembered>,
+    /// The command line's choice, while its file is being opened.
+    dialect: Option<crate::capture::Dialect>,
     offers_walks: bool,
     may_quit: bool,
 }
@@ -73,6 +75,11 @@ impl Files {
         match start {
             Start::Demo => self.open_document(Document::new(CaptureSource::Demo), bench),
             Start::Path(path) => self.open_path(&path, bench),
+            Start::PathInDialect(path, dialect) => {
+                self.dialect = Some(dialect);
+                self.open_path(&path, bench);
+                self.dialect = None;
+            }
             Start::Live { capture, title } => {
                 bench.shared.document = Document::new(CaptureSource::Enclosed);
                 bench.open_live(capture, title);

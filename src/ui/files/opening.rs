@@ -101,7 +101,7 @@ impl Files {
     }
 
     fn show_capture(&mut self, capture: Capture, bench: &mut Workbench) {
-        bench.open_capture(capture, title(&bench.shared.document));
+        bench.open_capture(capture.in_dialect(self.dialect), title(&bench.shared.document));
         self.has_checked_capture = false;
         self.restoring = Restoring::begin(bench);
     }
