@@ -29,7 +29,7 @@ pub struct SharedGroups {
 
 impl Placed {
     pub fn new(memory: &mut Memory, stages: &[PlannedStage], report: &mut Report) -> Result<Self, Refusal> {
-        stages.iter().for_each(|stage| report.note_fields(&stage.bindings.resources.notes));
+        report.not_replayed.extend(stages.iter().flat_map(|stage| &stage.bindings.resources.notes));
         let notes = &mut report.notes;
         let mut spans = SmallVec::<[Span; 16]>::new();
         for stage in stages {

@@ -202,8 +202,7 @@ impl Renderer {
 
     pub fn draw(&mut self, event: EventId, registers: &Registers, call: &DrawCall) -> Report {
         let report = self.reported(|renderer, report| {
-            let (state, notes) = DrawState::decode_with_notes(registers)?;
-            report.note_fields(&notes);
+            let state = DrawState::decode_noting(registers, &mut report.not_replayed)?;
             renderer.run_draw(event, &state, call, report)
         });
         for target in report.targets.iter().rev().filter(|target| matches!(target.role, TargetRole::Colour(_))) {
@@ -214,8 +213,7 @@ impl Renderer {
 
     pub fn dispatch(&mut self, event: EventId, registers: &Registers, call: &DispatchCall) -> Report {
         self.reported(|renderer, report| {
-            let (state, notes) = DispatchState::decode_with_notes(registers, *call)?;
-            report.note_fields(&notes);
+            let state = DispatchState::decode_noting(registers, *call, &mut report.not_replayed)?;
             renderer.run_dispatch(event, &state, report)
         })
     }
@@ -225,6 +223,7 @@ impl Renderer {
         // Each event's writes get versions of their own.
         self.memory.ledger.mark();
         report.refusals = run(self, &mut report).err().unwrap_or_default();
+        report.note_fields();
         report.waits = Waits { count: self.waits().count - before.count, time: self.waits().time - before.time };
         for translation in report.programs.iter().filter_map(|used| used.translation) {
             if !self.history.translations.contains(&translation) {

@@ -129,6 +129,8 @@ pub struct Report {
     pub decision: Option<Decision>,
     /// How long the decision's drains waited.
     pub drain_wait: Duration,
+    /// The fields of its registers and descriptors whose values the replay does not honour.
+    pub not_replayed: Vec<NotReplayed>,
     /// Where the replay only approximates the hardware.
     pub notes: Vec<String>,
     pub refusals: Vec<Refusal>,
@@ -137,8 +139,9 @@ pub struct Report {
 }
 
 impl Report {
-    pub(super) fn note_fields(&mut self, fields: &[NotReplayed]) {
-        for note in fields.iter().map(NotReplayed::to_string) {
+    /// Gives a note to each field that is not replayed, unless it refused the event.
+    pub(super) fn note_fields(&mut self) {
+        for note in self.not_replayed.iter().filter(|field| field.refusal().is_none()).map(NotReplayed::to_string) {
             if !self.notes.contains(&note) {
                 self.notes.push(note);
             }

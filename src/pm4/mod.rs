@@ -26,4 +26,5 @@ pub use packet::{Header, Packet, PacketField, PacketOpcode};
 pub use register::Register;
 pub use registers::Registers;
 pub use table::FieldInfo;
+pub use verdict::Verdict;
 pub use walk::{Action, CommandMemory, Marker, QueueState, Step, Walker};

@@ -4,19 +4,26 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::LazyLock;
 
-use super::Register;
 use super::scope::Scopes;
 use super::table::{FieldInfo, RegisterInfo, TABLE};
 use super::verdict::{Harmless, Rule, Verdict, refuse_state};
+use super::{Register, Registers};
 use crate::refusal::Refusal;
 
-/// A field with a value that the replay does not honour.
+/// Bits of a word that the replay does not honour.
 #[derive(Clone, Copy, Debug)]
-pub struct NotReplayed {
-    pub register: &'static RegisterInfo,
-    pub field: &'static FieldInfo,
-    rule: &'static Rule,
-    word: u32,
+pub enum NotReplayed {
+    Field {
+        of: &'static RegisterInfo,
+        field: &'static FieldInfo,
+        rule: &'static Rule,
+        word: u32,
+    },
+    /// The table has no name for these bits, so nothing is known of what they do.
+    Unnamed {
+        register: Register,
+        bits: u32,
+    },
 }
 
 /// The fields of one word that share their scopes, with a quick test that passes if all have their usual values.
@@ -37,8 +44,6 @@ struct Group<Place> {
     checks: Vec<(Place, Check)>,
 }
 
-pub(super) static REGISTERS: LazyLock<Checks<Register>> =
-    LazyLock::new(|| Checks::new(TABLE.registers.iter().map(|(&register, info)| (register, info))));
 pub(super) static BUFFER: LazyLock<Checks<usize>> = LazyLock::new(|| Checks::new(TABLE.buffer.iter().enumerate()));
 pub(super) static IMAGE: LazyLock<Checks<usize>> = LazyLock::new(|| Checks::new(TABLE.image.iter().enumerate()));
 pub(super) static SAMPLER: LazyLock<Checks<usize>> = LazyLock::new(|| Checks::new(TABLE.sampler.iter().enumerate()));
@@ -77,7 +82,7 @@ impl<Place: Copy + Ord> Checks<Place> {
                 let word = read(*place);
                 if check.usual != Some(word & check.mask) {
                     let broken = check.fields.iter().filter(|(field, rule)| rule.is_broken(field.bits, word, scopes));
-                    found.extend(broken.map(|&(field, rule)| NotReplayed { register: check.info, field, rule, word }));
+                    found.extend(broken.map(|&(field, rule)| NotReplayed::Field { of: check.info, field, rule, word }));
                 }
             }
         }
@@ -85,16 +90,54 @@ impl<Place: Copy + Ord> Checks<Place> {
     }
 }
 
+/// The fields of `registers` that matter to a draw or a dispatch. `read` gives their values.
+pub(super) fn in_registers(
+    registers: &Registers,
+    scopes: Scopes,
+    numbered: &[Scopes],
+    read: impl Fn(Register) -> u32,
+) -> Vec<NotReplayed> {
+    static CHECKS: LazyLock<Checks<Register>> =
+        LazyLock::new(|| Checks::new(TABLE.registers.iter().map(|(&register, info)| (register, info))));
+    let is_compute = |register| (Register::COMPUTE_DISPATCH_INITIATOR..Register::CONTEXT_BASE).contains(register);
+    let unnamed =
+        registers.unnamed().iter().filter(|(register, _)| is_compute(*register) == scopes.contains(Scopes::DISPATCH));
+    let mut found = CHECKS.find(scopes, numbered, read);
+    found.extend(unnamed.map(|(&register, &bits)| NotReplayed::Unnamed { register, bits }));
+    found
+}
+
 impl NotReplayed {
     /// `None` if a note is enough.
     pub fn refusal(&self) -> Option<Refusal> {
-        Some(refuse_state(self.rule.refusal?, self.to_string()))
+        let Self::Field { rule, .. } = self else { return None };
+        Some(refuse_state(rule.refusal?, self.to_string()))
+    }
+
+    /// The bits of `register` that this is about, if any.
+    pub fn bits_of(&self, register: Register) -> u32 {
+        match *self {
+            Self::Field { of, field, .. } if register.info().is_some_and(|info| info.name == of.name) => {
+                field.bits.mask()
+            }
+            Self::Unnamed { register: own, bits } if own == register => bits,
+            _ => 0,
+        }
     }
 }
 
 impl fmt::Display for NotReplayed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (register, field, value) = (&self.register.name, &self.field.name, self.field.text(self.word));
-        f.write_str(&self.rule.message(format_args!("{register}.{field} = {value}")))
+        match *self {
+            Self::Field { of, field, rule, word } => {
+                f.write_str(&rule.message(format_args!("{}.{} = {}", of.name, field.name, field.text(word))))
+            }
+            Self::Unnamed { register, bits } => {
+                write!(
+                    f,
+                    "register {register} has the bits {bits:#x} set, which have no known meaning and are not replayed"
+                )
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The register file of one queue.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use super::Register;
 use super::defaults::{CLEAR_STATE_DEFAULTS, CONSOLE_DEFAULTS};
@@ -11,11 +12,18 @@ const BANK_WORDS: usize = 1024;
 const BANKS: [Register; 3] = [Register::SH_BASE, Register::CONTEXT_BASE, Register::UCONFIG_BASE];
 const CONTEXT_BANK: usize = 1;
 
+static UNNAMED_BITS: LazyLock<[[u32; BANK_WORDS]; BANKS.len()]> = LazyLock::new(|| {
+    let unnamed = |register: Register| register.info().map_or(u32::MAX, |info| info.unnamed_bits());
+    BANKS.map(|base| std::array::from_fn(|word| unnamed(base.plus(word as u32))))
+});
+
 /// The value of every register. One that nothing has set holds its CLEAR_STATE default, which is mostly 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Registers {
     banks: Box<[[u32; BANK_WORDS]; BANKS.len()]>,
     others: BTreeMap<Register, u32>,
+    /// The bits that are set and that the register table does not name. They are kept so that a draw need not search.
+    unnamed: BTreeMap<Register, u32>,
     /// Whether the defaults are the PlayStation 5's.
     console: bool,
 }
@@ -33,7 +41,12 @@ impl Registers {
     }
 
     fn new(console: bool) -> Self {
-        let mut registers = Self { banks: Box::new([[0; BANK_WORDS]; BANKS.len()]), others: BTreeMap::new(), console };
+        let mut registers = Self {
+            banks: Box::new([[0; BANK_WORDS]; BANKS.len()]),
+            others: BTreeMap::new(),
+            unnamed: BTreeMap::new(),
+            console,
+        };
         registers.clear_state();
         registers
     }
@@ -49,7 +62,14 @@ impl Registers {
     #[inline]
     pub fn set(&mut self, register: Register, value: u32) {
         match place(register) {
-            Some((bank, word)) => self.banks[bank][word] = value,
+            Some((bank, word)) => {
+                let (old, mask) = (std::mem::replace(&mut self.banks[bank][word], value), UNNAMED_BITS[bank][word]);
+                if value & mask != 0 {
+                    self.unnamed.insert(register, value & mask);
+                } else if old & mask != 0 {
+                    self.unnamed.remove(&register);
+                }
+            }
             None => _ = self.others.insert(register, value),
         }
     }
@@ -63,6 +83,7 @@ impl Registers {
     /// defaults, and do not write a register that already has the value they want.
     pub fn clear_state(&mut self) {
         self.banks[CONTEXT_BANK].fill(0);
+        self.unnamed.retain(|register, _| !(Register::CONTEXT_BASE..Register::UCONFIG_BASE).contains(register));
         let console = if self.console { CONSOLE_DEFAULTS } else { &[] };
         for &(first, count, step, value) in CLEAR_STATE_DEFAULTS.iter().chain(console) {
             for index in 0..count {
@@ -74,6 +95,10 @@ impl Registers {
     /// The registers as their chip starts.
     pub fn defaults(&self) -> Self {
         Self::new(self.console)
+    }
+
+    pub(super) fn unnamed(&self) -> &BTreeMap<Register, u32> {
+        &self.unnamed
     }
 
     /// Every register that is not 0, with its value.

@@ -29,18 +29,26 @@ pub struct DispatchState {
 }
 
 impl DispatchState {
-    /// Also gives the fields that the dispatch is replayed without.
-    pub fn decode_with_notes(registers: &Registers, call: DispatchCall) -> Result<(Self, Vec<NotReplayed>), Refusal> {
+    pub fn decode(registers: &Registers, call: DispatchCall) -> Result<Self, Refusal> {
+        Self::decode_noting(registers, call, &mut Vec::new())
+    }
+
+    /// `found` gets the fields that matter to the dispatch and are not replayed.
+    pub fn decode_noting(
+        registers: &Registers,
+        call: DispatchCall,
+        found: &mut Vec<NotReplayed>,
+    ) -> Result<Self, Refusal> {
         let read = |register| match register {
             Register::COMPUTE_DISPATCH_INITIATOR => call.initiator,
             _ => registers.get(register),
         };
-        let notes = not_replayed::REGISTERS.find(Scopes::DISPATCH, &[], read);
-        refuse_any(&notes)?;
-        Ok((Self::decode(registers, call)?, notes))
+        *found = not_replayed::in_registers(registers, Scopes::DISPATCH, &[], read);
+        refuse_any(found)?;
+        Self::decode_replayed(registers, call)
     }
 
-    pub fn decode(registers: &Registers, call: DispatchCall) -> Result<Self, Refusal> {
+    fn decode_replayed(registers: &Registers, call: DispatchCall) -> Result<Self, Refusal> {
         use {COMPUTE_DISPATCH_INITIATOR::*, COMPUTE_PGM_RSRC2::*};
         let threads: [u32; 3] = registers.array(Register::COMPUTE_NUM_THREAD_X);
         let size = threads.map(|word| COMPUTE_NUM_THREAD_X::NUM_THREAD_FULL.of(word).max(1));

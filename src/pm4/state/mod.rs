@@ -87,18 +87,17 @@ struct Restart {
 
 impl DrawState {
     pub fn decode(registers: &Registers) -> Result<Self, Refusal> {
-        Ok(Self::decode_with_notes(registers)?.0)
+        Self::decode_noting(registers, &mut Vec::new())
     }
 
-    /// Also gives the fields that the draw is replayed without.
-    pub fn decode_with_notes(registers: &Registers) -> Result<(Self, Vec<NotReplayed>), Refusal> {
+    /// `found` gets the fields that matter to the draw and are not replayed.
+    pub fn decode_noting(registers: &Registers, found: &mut Vec<NotReplayed>) -> Result<Self, Refusal> {
         let state = Self::decode_replayed(registers);
         // A stage that is not replayed explains any other fault, such as a list of patches.
         let (scopes, numbered) =
             state.as_ref().map_or((Scopes::DRAW, Default::default()), |state| state.scopes(registers));
-        let notes = not_replayed::REGISTERS.find(scopes, &numbered, |register| registers.get(register));
-        refuse_any(&notes)?;
-        Ok((state?, notes))
+        *found = not_replayed::in_registers(registers, scopes, &numbered, |register| registers.get(register));
+        refuse_any(found).and(state)
     }
 
     fn decode_replayed(registers: &Registers) -> Result<Self, Refusal> {

@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{COLOUR_TARGETS, DrawState, PolygonMode, Primitive, VertexMode};
-use crate::pm4::field::{DB_SHADER_CONTROL, PA_SC_MODE_CNTL_0, SPI_PS_INPUT_ADDR, VGT_PRIMITIVEID_EN};
+use crate::pm4::field::{DB_SHADER_CONTROL, Field, PA_SC_MODE_CNTL_0, SPI_PS_INPUT_ADDR, VGT_PRIMITIVEID_EN};
 use crate::pm4::scope::Scopes;
-use crate::pm4::{Numeric, Registers};
+use crate::pm4::{Numeric, Register, Registers};
 
 impl DrawState {
     /// The scopes of the whole draw, and those of the targets and attributes with each number.
@@ -46,12 +46,13 @@ impl DrawState {
     fn pixel_scopes(&self, registers: &Registers) -> Scopes {
         use SPI_PS_INPUT_ADDR::*;
         let Some(pixel) = &self.pixel else { return Scopes::NONE };
-        let any = |fields: &[_]| fields.iter().any(|&field| registers.flag(field));
+        let any =
+            |fields: &[Field]| fields.iter().any(|field| field.of(registers.get(Register::SPI_PS_INPUT_ENA)) != 0);
         let varies = pixel.attributes.iter().any(|attribute| attribute.parameter.is_some() && !attribute.flat);
         Scopes::holding([
             (Scopes::PIXEL, true),
             (Scopes::INTERPOLATES, varies || any(&[POS_X_FLOAT_ENA.first(4), POS_FIXED_PT_ENA])),
-            (Scopes::LINEAR_INPUTS, varies && registers.flag(LINEAR_SAMPLE_ENA.first(3))),
+            (Scopes::LINEAR_INPUTS, varies && any(&[LINEAR_SAMPLE_ENA.first(3)])),
             (Scopes::EXPORTS_DEPTH, pixel.exports_depth),
             (Scopes::ALPHA_TO_MASK, !registers.flag(DB_SHADER_CONTROL::ALPHA_TO_MASK_DISABLE)),
         ])

@@ -49,6 +49,7 @@ fn what_cannot_be_replayed_is_refused_by_name() {
     for (values, kind, name) in [
         (&[(Register::VGT_SHADER_STAGES_EN, 0x0041_2030)][..], RefusalKind::UnsupportedStage, "geometry"),
         (&[(Register::VGT_SHADER_STAGES_EN, 0x0261_210d)], RefusalKind::UnsupportedStage, "tessellation"),
+        (&[(Register::VGT_SHADER_STAGES_EN, 0x0049_2030)], RefusalKind::UnsupportedStage, "mesh"),
         (&[(Register::VGT_STRMOUT_CONFIG, 15)], RefusalKind::UnsupportedState, "transform feedback"),
         (&[(Register::VGT_PRIMITIVEID_EN, 5)], RefusalKind::UnsupportedState, "primitive ids"),
         (&msaa_target, RefusalKind::UnsupportedState, "MSAA"),
@@ -129,4 +130,102 @@ fn any_register_values_decode_or_are_refused() {
             usize::from(DrawState::decode(&registers).is_ok() && DispatchState::decode(&registers, call).is_ok());
     }
     assert!(decoded > 200, "only {decoded} reached the end");
+}
+
+/// What a draw with a pixel program and a target reports, given these further registers.
+fn found(values: &[(Register, u32)]) -> Vec<String> {
+    let usual = [
+        (Register::PA_CL_VTE_CNTL, 0x43f),
+        (Register::SPI_SHADER_PGM_LO_PS, 1),
+        (Register::SPI_SHADER_PGM_RSRC1_PS, 1 << 21),
+        (Register::SPI_SHADER_PGM_RSRC1_GS, 1 << 21),
+        (Register::CB_COLOR0_BASE, 1),
+        (Register::CB_COLOR0_INFO, 10 << 2),
+        (Register::SPI_SHADER_COL_FORMAT, 4),
+    ];
+    let mut found = Vec::new();
+    _ = DrawState::decode_noting(&registers(&[&usual, values].concat()), &mut found);
+    found.iter().map(NotReplayed::to_string).collect()
+}
+
+#[test]
+fn a_field_that_is_not_replayed_names_itself() {
+    assert_eq!(found(&[]), [""; 0]);
+    assert_eq!(
+        found(&[(Register::PA_SC_CONSERVATIVE_RASTERIZATION_CNTL, 1 << 20 | 1)]),
+        [
+            "PA_SC_CONSERVATIVE_RASTERIZATION_CNTL.OVER_RAST_ENABLE = 1 asks for conservative rasterisation, which is not replayed"
+        ]
+    );
+    assert!(found(&[(Register::GE_MAX_VTX_INDX, 9)])[0].starts_with("GE_MAX_VTX_INDX.MAX_INDX = 9"));
+    assert_eq!(found(&[(Register::GE_MAX_VTX_INDX, u32::MAX)]), [""; 0]);
+}
+
+#[test]
+fn a_field_is_reported_only_where_it_matters() {
+    let count = |values: &[_]| found(values).len();
+    let wide = (Register::PA_SU_LINE_CNTL, 16);
+    assert_eq!([count(&[wide]), count(&[wide, (Register::VGT_PRIMITIVE_TYPE, 2)])], [0, 1]);
+    let point = |size| count(&[(Register::VGT_PRIMITIVE_TYPE, 1), (Register::PA_SU_POINT_SIZE, size)]);
+    assert_eq!([point(0x10_0010), point(0x10_0008)], [0, 1]);
+    let wrapped = |attribute| count(&[(Register::SPI_PS_INPUT_CNTL_0.plus(attribute), 1 << 13)]);
+    assert_eq!([wrapped(1), wrapped(2)], [1, 0]);
+    let swapped = |target: u32| count(&[(Register::CB_COLOR0_INFO.plus(15 * target), 10 << 2 | 1)]);
+    assert_eq!([swapped(0), swapped(1)], [1, 0]);
+    let blended = |info| count(&[(Register::CB_BLEND0_CONTROL, 1 << 30), (Register::CB_COLOR0_INFO, info)]);
+    let (unorm, float, clamp) = (10 << 2, 7 << 8 | 12 << 2, 1 << 15);
+    assert_eq!([unorm | clamp, float, unorm, float | clamp].map(blended), [0, 0, 1, 1]);
+}
+
+#[test]
+fn bits_without_a_name_are_reported_until_they_are_cleared() {
+    let (unknown, known) = (Register(0x28620), Register::DB_DEPTH_CONTROL);
+    assert!(found(&[(unknown, 3)])[0].starts_with("register 0x28620 has the bits 0x3 set"));
+    assert!(found(&[(known, 1 << 12 | 2)])[0].starts_with("register DB_DEPTH_CONTROL has the bits 0x1000 set"));
+    assert_eq!(found(&[(unknown, 3), (unknown, 0), (Register::SPI_SHADER_PGM_HI_PS, 0xff_ff80)]), [""; 0]);
+    let mut registers = registers(&[(unknown, 3)]);
+    registers.clear_state();
+    assert!(registers.unnamed().is_empty());
+}
+
+#[test]
+fn a_dispatch_is_judged_by_its_own_registers_and_initiator() {
+    let registers =
+        registers(&[(Register::COMPUTE_PGM_RSRC1, 1 << 21), (Register::VGT_STRMOUT_CONFIG, 1), (Register(0x28620), 1)]);
+    let decode = |initiator| {
+        let mut found = Vec::new();
+        let call = DispatchCall { dimensions: [1; 3], initiator };
+        (DispatchState::decode_noting(&registers, call, &mut found).is_ok(), found.len())
+    };
+    assert_eq!([1, 0, 1 << 14 | 1].map(decode), [(true, 0), (true, 1), (false, 1)]);
+}
+
+#[test]
+fn polygons_end_at_the_guard_band() {
+    let scissor = |primitive, band: f32| {
+        let mut values = vec![(Register::PA_CL_CLIP_CNTL, 0), (Register::PA_CL_VTE_CNTL, 0x43f)];
+        values.extend([(Register::VGT_PRIMITIVE_TYPE, primitive), (Register::PA_CL_GB_HORZ_CLIP_ADJ, band.to_bits())]);
+        values.extend(
+            (0..).zip([4.0f32, 20.0, -2.0, 10.0]).map(|(n, it)| (Register::PA_CL_VPORT_XSCALE.plus(n), it.to_bits())),
+        );
+        draw(&values).unwrap().scissor
+    };
+    assert_eq!(scissor(4, 1.0), Scissor { start: [16, 8], end: [24, 12] });
+    assert_eq!(scissor(4, 8.0), Scissor { start: [0, 8], end: [52, 12] });
+    assert_eq!(scissor(1, 1.0), Scissor { start: [0; 2], end: [16384; 2] });
+}
+
+#[test]
+fn a_target_can_opt_out_of_the_logic_operation() {
+    let xor = [
+        (Register::CB_COLOR_CONTROL, 0x66_0010),
+        (Register::CB_COLOR0_BASE, 1),
+        (Register::CB_COLOR0_INFO, 10 << 2),
+        (Register::SPI_SHADER_COL_FORMAT, 4),
+    ];
+    assert!(draw(&xor).unwrap_err().message.contains("logic operation 0x66"));
+    assert_eq!(
+        draw(&[&xor[..], &[(Register::CB_BLEND0_CONTROL, 1 << 31)]].concat()).unwrap().colour[0].unwrap().write_mask,
+        15
+    );
 }

@@ -21,7 +21,7 @@ pub struct RegisterInfo {
     /// Its place in a numbered series, such as the n of CB_COLORn_INFO.
     pub index: u32,
     pub is_float: bool,
-    /// From the lowest bit up. A word with no named fields has one, whose name is empty.
+    /// In the table's order. A word with no named fields has one, whose name is empty.
     pub fields: Vec<FieldInfo>,
 }
 
@@ -69,8 +69,20 @@ impl RegisterTable {
 }
 
 impl RegisterInfo {
-    pub fn named_fields(&self) -> impl Iterator<Item = &FieldInfo> + Clone {
-        self.fields.iter().filter(|field| !field.name.is_empty())
+    /// From the lowest bit up.
+    pub fn named_fields(&self) -> Vec<&FieldInfo> {
+        let mut named: Vec<_> = self.fields.iter().filter(|field| !field.name.is_empty()).collect();
+        named.sort_by_key(|field| field.bits.low);
+        named
+    }
+
+    /// The bits that no field covers. Drivers leave junk above a lone address or count, so those have none.
+    pub(super) fn unnamed_bits(&self) -> u32 {
+        if self.fields.len() == 1 {
+            0
+        } else {
+            self.fields.iter().fold(u32::MAX, |bits, field| bits & !field.bits.mask())
+        }
     }
 }
 
@@ -100,7 +112,6 @@ fn resolve_fields(source: &Table<'static>, row: &Row<'static>) -> Option<Vec<Fie
             value_names: value_names.clone(),
         }));
     }
-    fields.sort_by_key(|field| field.bits.low);
     Some(fields)
 }
 

@@ -36,6 +36,6 @@ fn every_bit_has_at_most_one_verdict() {
     let descriptors = [&TABLE.buffer, &TABLE.image, &TABLE.sampler];
     assert_eq!(descriptors.map(Vec::len), [4, 8, 4]);
     for info in TABLE.registers.values().chain(descriptors.into_iter().flatten()) {
-        assert!(info.fields.is_sorted_by(|lower, upper| lower.bits.high < upper.bits.low), "{}", info.name);
+        assert!(info.named_fields().is_sorted_by(|lower, upper| lower.bits.high < upper.bits.low), "{}", info.name);
     }
 }

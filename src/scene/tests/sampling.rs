@@ -228,3 +228,19 @@ fn forty_textures_in_one_program_are_told_apart() {
     scene.draw_quad();
     assert_eq!(scene.replay().reds(&target), (1..=40u8).map(f32::from).collect::<Vec<_>>());
 }
+
+#[test]
+fn descriptor_fields_that_are_not_replayed_name_themselves() {
+    let mut scene = Scene::new();
+    let texture = scene.texture(shape(Format::RGBA8, 1, 1), &[[9; 4]]);
+    scene.target(FLOATS, 1, 1);
+    let mut words = descriptors::sampled(&texture, nearest());
+    words[5] |= 1 << 23;
+    words[8] |= 1 << 19;
+    scene.pixel_program(programs::SAMPLE_2D, &words);
+    scene.draw_quad();
+    let mut fields: Vec<_> =
+        notes(&scene.replay()).iter().map(|note| note.split(' ').next().unwrap().to_owned()).collect();
+    fields.sort();
+    assert_eq!(fields, ["SQ_IMG_RSRC_WORD5.CORNER_SAMPLES", "SQ_IMG_SAMP_WORD0.MC_COORD_TRUNC"]);
+}

@@ -104,6 +104,15 @@ fn a_changed_register_shows_its_fields_and_links_to_its_packet() {
 }
 
 #[test]
+fn a_field_that_is_not_replayed_leads_the_registers() {
+    let mut window = window();
+    window.click("Registers");
+    assert!(window.shows("VGT_STRMOUT_CONFIG") && window.shows("STREAMOUT_0_EN") && !window.shows("STREAMOUT_1_EN"));
+    window.go(Link::Event(EventId(5)));
+    assert!(!window.shows("STREAMOUT_0_EN"));
+}
+
+#[test]
 fn comparing_two_events_shows_only_what_differs() {
     let mut window = window();
     window.command(Command::CompareState);

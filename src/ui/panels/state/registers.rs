@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use egui::{Label, RichText, ScrollArea, Sense, Ui, vec2};
 
 use crate::capture::EventId;
-use crate::pm4::{FieldInfo, QueueState, Register};
-use crate::replay::{Condition, Engine};
+use crate::pm4::{FieldInfo, NotReplayed, QueueState, Register, Verdict};
+use crate::replay::{Condition, Engine, Replayer};
 use crate::ui::answer::Answer;
 use crate::ui::context::Context;
 use crate::ui::format;
@@ -24,6 +24,8 @@ struct Entry {
     /// What it was at the previous draw, or at the event compared with, if that differs.
     other: Option<u32>,
     packet: Option<Link>,
+    /// The bits that gave the event a note or a refusal.
+    not_replayed: u32,
 }
 
 enum Line {
@@ -38,7 +40,7 @@ pub struct RegisterList {
     only_changed: bool,
     /// Registers whose fields are shown, or hidden if they would be shown anyway.
     toggled: BTreeSet<Register>,
-    state: Answer<QueueState>,
+    state: Answer<(QueueState, Vec<NotReplayed>)>,
     other_state: Answer<QueueState>,
 }
 
@@ -94,7 +96,10 @@ impl RegisterList {
             }
             None => None,
         };
-        let state = self.state.at_event(cx, (), |replayer| replayer.state().clone()).or_explain(ui)?;
+        let ask = |replayer: &mut Replayer| {
+            (replayer.state().clone(), replayer.report().map(|report| report.not_replayed.clone()).unwrap_or_default())
+        };
+        let (state, found) = self.state.at_event(cx, (), ask).or_explain(ui)?;
         let written = [Some(state), other].into_iter().flatten().flat_map(QueueState::written);
         let entry = |register| {
             let (value, origin) = (state.registers.get(register), state.origin(register));
@@ -102,30 +107,40 @@ impl RegisterList {
                 Some(other) => Some(other.registers.get(register)).filter(|&other| other != value),
                 None => origin.and_then(|origin| origin.changed_from),
             };
-            Entry { register, value, other, packet: origin.map(|it| Link::Packet(it.packet.event, it.packet.address)) }
+            let not_replayed = found.iter().fold(0, |bits, field| bits | field.bits_of(register));
+            Entry {
+                register,
+                value,
+                other,
+                not_replayed,
+                packet: origin.map(|it| Link::Packet(it.packet.event, it.packet.address)),
+            }
         };
         Some(written.map(|(register, _)| register).collect::<BTreeSet<_>>().into_iter().map(entry).collect())
     }
 
-    /// A filter also finds fields. The fields of a match, and those that differ in a comparison, start open.
+    /// A filter also finds fields. The fields of a match, and those that differ in a comparison, start open. So do
+    /// those that gave the event a note or a refusal, whose registers come first.
     fn lines(&self, entries: &[Entry]) -> Vec<Line> {
         let wanted = self.filter.trim().to_uppercase().replace(' ', "_");
         let only_changed = self.only_changed || self.compared_with.is_some();
         let mut lines = Vec::new();
-        for &entry in entries.iter().filter(|entry| !only_changed || entry.other.is_some()) {
-            let fields = entry.register.info().into_iter().flat_map(|info| info.named_fields());
+        let (flagged, rest): (Vec<&Entry>, Vec<_>) = entries.iter().partition(|entry| entry.not_replayed != 0);
+        for &entry in flagged.into_iter().chain(rest).filter(|entry| !only_changed || entry.other.is_some()) {
+            let fields = entry.register.info().map(|info| info.named_fields()).unwrap_or_default();
             let is_named = wanted.is_empty() || entry.register.to_string().to_uppercase().contains(&wanted);
-            if !is_named && !fields.clone().any(|field| field.name.contains(&wanted)) {
+            if !is_named && !fields.iter().any(|field| field.name.contains(&wanted)) {
                 continue;
             }
             let is_toggled = self.toggled.contains(&entry.register);
             let is_shown = |field: &&FieldInfo| match entry.other {
                 _ if is_toggled => wanted.is_empty(),
+                _ if field.value(entry.not_replayed) != 0 => true,
                 Some(other) if only_changed && wanted.is_empty() => field.value(other) != field.value(entry.value),
                 _ => !wanted.is_empty() && (is_named || field.name.contains(&wanted)),
             };
             lines.push(Line::Register(entry));
-            lines.extend(fields.filter(is_shown).map(|field| Line::Field(entry, field)));
+            lines.extend(fields.into_iter().filter(is_shown).map(|field| Line::Field(entry, field)));
         }
         lines
     }
@@ -144,6 +159,10 @@ impl RegisterList {
                 None => ui.label(value),
             };
             value.on_hover_ui(|ui| origin_tooltip(ui, entry));
+            if entry.not_replayed != 0 {
+                let hint = format!("The bits {:#x} ask for something that is not replayed", entry.not_replayed);
+                ui.label(small("not replayed".into()).color(palette.warning)).on_hover_text(hint);
+            }
             if let Some(other) = entry.other.filter(|_| self.compared_with.is_some() && ui.available_width() > 250.0) {
                 ui.label(small(format!("{} →", value_text(entry.register, other))).weak());
             }
@@ -195,7 +214,14 @@ fn field_line(ui: &mut Ui, entry: Entry, field: &FieldInfo) {
     let was = entry.other.filter(|&other| field.value(other) != field.value(entry.value));
     let text = was.map(|was| format!("{} → ", field.text(was))).unwrap_or_default() + &field.text(entry.value);
     ui.add_space(18.0);
-    let name = ui.add(Label::new(small(field.name.clone()).weak()).truncate());
+    let name = match field.verdict {
+        Verdict::NotReplayed(_) if field.value(entry.not_replayed) != 0 => {
+            small(field.name.clone()).color(palette.warning)
+        }
+        Verdict::Inert(_) => small(field.name.clone()).weak().italics(),
+        _ => small(field.name.clone()).weak(),
+    };
+    let name = ui.add(Label::new(name).truncate());
     name.on_hover_text(format!("Bits {} to {}. {}", field.bits.low, field.bits.high, field.verdict));
     widgets::right_aligned(ui, |ui| {
         ui.add_space(4.0);
@@ -206,7 +232,7 @@ fn field_line(ui: &mut Ui, entry: Entry, field: &FieldInfo) {
 fn export_menu(ui: &mut Ui, cx: &mut Context, entries: &[Entry]) {
     let columns = ["Register", "Value", "Changed from", "Fields", "Packet"].map(|title| Column::new(title, 0.0));
     let cell = |row: usize, column| {
-        let Entry { register, value, other, packet } = entries[row];
+        let Entry { register, value, other, packet, .. } = entries[row];
         let fields = register.info().into_iter().flat_map(|info| info.named_fields());
         match column {
             0 => Cell::text(register),
