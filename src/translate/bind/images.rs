@@ -105,7 +105,7 @@ impl Binder {
                 return Err(Refusal::new(
                     RefusalKind::UnsupportedState,
                     message,
-                    "Store through an integer view of it.",
+                    "Step the program in the debugger to see the values that it stores.",
                 ));
             }
             Some(image) => level_in_memory(
