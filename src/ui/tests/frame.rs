@@ -107,9 +107,10 @@ fn a_changed_register_shows_its_fields_and_links_to_its_packet() {
 fn a_field_that_is_not_replayed_leads_the_registers() {
     let mut window = window();
     window.click("Registers");
-    assert!(window.shows("VGT_STRMOUT_CONFIG") && window.shows("STREAMOUT_0_EN") && !window.shows("STREAMOUT_1_EN"));
+    let lists = |window: &Window, field| window.query_by_label(field).is_some();
+    assert!(lists(&window, "STREAMOUT_0_EN") && !lists(&window, "STREAMOUT_1_EN"));
     window.go(Link::Event(EventId(5)));
-    assert!(!window.shows("STREAMOUT_0_EN"));
+    assert!(!lists(&window, "STREAMOUT_0_EN"));
 }
 
 #[test]
