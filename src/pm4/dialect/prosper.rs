@@ -45,7 +45,7 @@ fn indexed_draw(packet: &mut Private) -> Read {
 fn draw_from_offset(packet: &mut Private) -> Read {
     let [first, count] = packet.words()?;
     let count = if count == 0 { packet.state.index_count } else { count };
-    Ok(one(Op::DRAW_INDEX_OFFSET_2, &[first.saturating_add(count), first, count, 0]))
+    Ok(one(Op::DRAW_INDEX_OFFSET_2, &[count, first, count, 0]))
 }
 
 fn write_data(packet: &mut Private) -> Read {

@@ -1,12 +1,18 @@
 //! PM4 packets: their headers, names and fields. What they do is in `walk`.
 
-mod fields;
+mod field;
+mod listing;
 mod opcode;
+mod table;
+#[cfg(test)]
+mod tests;
 
-pub use fields::PacketField;
+pub use field::unreplayed;
+pub use listing::PacketField;
 pub use opcode::PacketOpcode;
 
 use crate::capture::Address;
+use crate::pm4::Register;
 
 /// The first word of a packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +40,16 @@ impl Header {
     pub fn is_predicated(self) -> bool {
         self.0 & 1 != 0
     }
+
+    /// The shader type. It chooses which base SET_BASE sets; other packets say the same by their opcode or register.
+    pub fn is_for_compute(self) -> bool {
+        self.0 & 2 != 0
+    }
+
+    /// Bit 2 is not among them: it resets a filter of repeated register writes, which cannot change a result.
+    fn reserved_bits(self) -> u32 {
+        self.0 & 0xf8
+    }
 }
 
 /// One packet, as the command processor read it.
@@ -45,4 +61,6 @@ pub struct Packet {
     pub opcode: PacketOpcode,
     pub header: Header,
     pub body: Vec<u32>,
+    /// The registers that it set whose values are not spelled out in its body, such as those of a list.
+    pub loaded: Vec<(Register, u32)>,
 }

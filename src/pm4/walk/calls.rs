@@ -14,8 +14,8 @@ pub struct IndirectDraws {
     arguments: Address,
     stride: u32,
     indexed: bool,
-    /// The user-data registers that receive the base vertex, the first instance and the draw's index.
-    registers: [Option<Register>; 3],
+    /// The user-data registers that receive the base vertex, the first instance, the draw's index and the first index.
+    registers: [Option<Register>; 4],
     packet: PacketRef,
 }
 
@@ -32,14 +32,17 @@ impl IndirectDraws {
         memory: &mut impl CommandMemory,
     ) -> Result<DrawCall, Refusal> {
         let arguments = self.arguments + u64::from(index) * u64::from(self.stride);
-        let (count, instances, indices, base_vertex, first_instance) = if self.indexed {
-            let [count, instances, first_index, base_vertex, first_instance] = memory.words(arguments)?;
-            (count, instances, Some(state.indices(first_index, state.index_capacity)), base_vertex, first_instance)
+        let [count, instances, first_index, base_vertex, first_instance] = if self.indexed {
+            memory.words(arguments)?
         } else {
             let [count, instances, first_vertex, first_instance] = memory.words(arguments)?;
-            (count, instances, None, first_vertex, first_instance)
+            [count, instances, 0, first_vertex, first_instance]
         };
-        for (register, value) in self.registers.into_iter().zip([base_vertex, first_instance, index]) {
+        let capacity = state.index_capacity.saturating_sub(first_index);
+        let indices = self.indexed.then(|| state.indices(first_index, capacity));
+        // The count of instances stays in its register, which is why drivers set it again for the next direct draw.
+        state.set(Register::VGT_NUM_INSTANCES, instances, self.packet);
+        for (register, value) in self.registers.into_iter().zip([base_vertex, first_instance, index, first_index]) {
             if let Some(register) = register {
                 state.set(register, value, self.packet);
             }
@@ -49,17 +52,17 @@ impl IndirectDraws {
 }
 
 impl QueueState {
-    /// The index buffer that INDEX_BASE named, from index `first` on.
+    /// The index buffer that INDEX_BASE named, from index `first` on. `capacity` counts from there.
     fn indices(&self, first: u32, capacity: u32) -> IndexBuffer {
         let format = IndexFormat::decode(&self.registers);
         let address = self.index_base + u64::from(first) * u64::from(format.bytes());
-        IndexBuffer { address, capacity: capacity.saturating_sub(first), format }
+        IndexBuffer { address, capacity, format }
     }
 }
 
-/// Drivers give offset 0 for a value that the program does not read.
+/// For a value that the program does not read, Mesa gives offset 0 and a console gives 0x280.
 fn user_data_register(word: u32) -> Option<Register> {
-    Some(word.bits(0, 15)).filter(|&offset| offset != 0).map(|offset| Register::SH_BASE.plus(offset))
+    Some(word.bits(0, 15)).filter(|offset| ![0, 0x280].contains(offset)).map(|offset| Register::SH_BASE.plus(offset))
 }
 
 impl<M: CommandMemory> Run<'_, M> {
@@ -72,16 +75,49 @@ impl<M: CommandMemory> Run<'_, M> {
             Op::INDEX_BASE => self.state.index_base = Address::from_words(first, self.words::<2>()?[1]),
             _ => {
                 let [_, low, high] = self.words()?;
-                if first.bits(0, 3) == 1 {
-                    self.state.argument_base = Address::from_words(low, high);
+                let base = Some(Address::from_words(low, high));
+                match first.bits(0, 3) {
+                    1 => self.state.argument_bases[usize::from(self.header.is_for_compute())] = base,
+                    4 => self.state.load_base = base,
+                    _ => {}
                 }
             }
         }
         Ok(None)
     }
 
+    /// INDEX_ATTRIBUTES_INDIRECT: the index buffer's address, size and type, from an array in memory.
+    pub(super) fn load_index_buffer(&mut self) -> Ran {
+        let [low, high, entry] = self.words()?;
+        let attributes = Address::from_words(low & !15, high) + 16 * u64::from(entry.bits(0, 15));
+        let [low, high, capacity, index_type] = self.memory.words(attributes)?;
+        (self.state.index_base, self.state.index_capacity) = (Address::from_words(low, high), capacity);
+        self.set(Register::VGT_INDEX_TYPE, index_type);
+        Ok(None)
+    }
+
+    /// Where an indirect packet's arguments lie. Draws and dispatches each have a base of their own.
+    fn arguments(&mut self, offset: u32) -> Address {
+        let (bases, own) = (self.state.argument_bases, usize::from(self.opcode.is_dispatch()));
+        let base = bases[own].or(bases[1 - own]);
+        if bases[own].is_none() {
+            let taken = if base.is_some() { "that of the other shader type" } else { "0" };
+            self.note(format!(
+                "{} follows no SET_BASE of its shader type, so its base is taken to be {taken}",
+                self.opcode
+            ));
+        }
+        base.unwrap_or_default() + offset.into()
+    }
+
     pub(super) fn call(&mut self) -> Ran {
-        self.state.in_call = true;
+        let is_indexed = matches!(
+            self.opcode,
+            Op::DRAW_INDEX_2 | Op::DRAW_INDEX_OFFSET_2 | Op::DRAW_INDEX_INDIRECT | Op::DRAW_INDEX_INDIRECT_MULTI
+        );
+        if is_indexed && self.state.registers.get(Register::VGT_INDEX_TYPE).bits(2, 3) != 0 {
+            return Err(self.unsupported("is not replayed with indices whose bytes are swapped"));
+        }
         let action = match self.opcode {
             Op::DISPATCH_DIRECT => {
                 let [x, y, z, initiator] = self.words()?;
@@ -89,14 +125,12 @@ impl<M: CommandMemory> Run<'_, M> {
             }
             Op::DISPATCH_INDIRECT => self.indirect_dispatch()?,
             Op::DRAW_INDEX_AUTO | Op::DRAW_INDEX_2 | Op::DRAW_INDEX_OFFSET_2 => self.direct_draw()?,
-            Op::DRAW_INDEX_MULTI_AUTO => return Err(self.unsupported("is not replayed")),
-            _ => self.indirect_draws()?,
+            _ => self.indirect_draws(is_indexed)?,
         };
         Ok(Some(action))
     }
 
     fn direct_draw(&mut self) -> Result<Action, Refusal> {
-        const USE_OPAQUE: u32 = 1 << 6;
         let (count, indices) = match self.opcode {
             Op::DRAW_INDEX_2 => {
                 let [capacity, low, high, count] = self.words()?;
@@ -107,13 +141,7 @@ impl<M: CommandMemory> Run<'_, M> {
                 let [capacity, first, count] = self.words()?;
                 (count, Some(self.state.indices(first, capacity)))
             }
-            _ => match self.words()? {
-                [count, initiator] if initiator & USE_OPAQUE == 0 => (count, None),
-                _ => {
-                    let refusal = self.unsupported("is not replayed with a count from transform feedback");
-                    return Err(Refusal { kind: RefusalKind::UnsupportedStage, ..refusal });
-                }
-            },
+            _ => (self.words::<2>()?[0], None),
         };
         // The hardware draws one instance when told to draw none.
         let instances = self.state.registers.get(Register::VGT_NUM_INSTANCES).max(1);
@@ -124,29 +152,33 @@ impl<M: CommandMemory> Run<'_, M> {
     fn indirect_dispatch(&mut self) -> Result<Action, Refusal> {
         let (arguments, initiator) = match *self.body {
             [low, high, initiator, ..] => (Address::from_words(low, high), initiator),
-            _ => self.words().map(|[offset, initiator]| (self.state.argument_base + offset.into(), initiator))?,
+            _ => self.words().map(|[offset, initiator]| (self.arguments(offset), initiator))?,
         };
         Ok(Action::Dispatch(DispatchCall { dimensions: self.memory.words(arguments)?, initiator }))
     }
 
-    fn indirect_draws(&mut self) -> Result<Action, Refusal> {
+    fn indirect_draws(&mut self, indexed: bool) -> Result<Action, Refusal> {
         let [offset, base_vertex, first_instance] = self.words()?;
         let mut draws = IndirectDraws {
             count: 1,
-            arguments: self.state.argument_base + offset.into(),
+            arguments: self.arguments(offset),
             stride: 0,
-            indexed: matches!(self.opcode, Op::DRAW_INDEX_INDIRECT | Op::DRAW_INDEX_INDIRECT_MULTI),
-            registers: [user_data_register(base_vertex), user_data_register(first_instance), None],
+            indexed,
+            registers: [user_data_register(base_vertex), user_data_register(first_instance), None, None],
             packet: self.site,
         };
+        // PAL's flag is bit 28, in this word or the next. A console's library sets bit 27.
+        let mut writes_first_index = first_instance.bits(27, 28) != 0;
         if matches!(self.opcode, Op::DRAW_INDIRECT_MULTI | Op::DRAW_INDEX_INDIRECT_MULTI) {
             let [_, _, _, control, count, count_low, count_high, stride] = self.words()?;
             (draws.count, draws.stride) = (count, stride);
             draws.registers[2] = user_data_register(control).filter(|_| control.bit(31));
+            writes_first_index |= control.bit(28);
             if control.bit(30) {
-                draws.count = count.min(self.memory.words::<1>(Address::from_words(count_low, count_high))?[0]);
+                draws.count = count.min(self.memory.words::<1>(Address::from_words(count_low & !3, count_high))?[0]);
             }
         }
+        draws.registers[3] = user_data_register(base_vertex >> 16).filter(|_| indexed && writes_first_index);
         if draws.count > limits::INDIRECT_DRAWS {
             let message =
                 format!("{} asks for {} draws; the limit is {}", self.opcode, draws.count, limits::INDIRECT_DRAWS);

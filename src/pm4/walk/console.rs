@@ -2,6 +2,7 @@
 //!
 //! The console's library announces a flip or such a wait by setting SQ_THREAD_TRACE_USERDATA_2 to a tag.
 
+use super::control::Predicate;
 use super::{Action, CommandMemory, QueueState, Ran, Walker};
 use crate::capture::{Address, Device, Dialect};
 use crate::pm4::dialect::{self, DialectState, Meaning};
@@ -133,7 +134,7 @@ impl Walker {
     }
 
     fn is_left_out(&self, header: Header) -> bool {
-        header.is_predicated() && self.state().predicate == Some(false)
+        header.is_predicated() && self.state().predicate == Predicate::False
     }
 }
 

@@ -12,3 +12,7 @@ pub const INDIRECT_DRAWS: u32 = 1 << 18;
 pub const LISTED_WORDS: usize = 1 << 18;
 /// The different notes that one event's packets put on it.
 pub const NOTES: usize = 64;
+/// Registers that one DMA_DATA reads or writes.
+pub const COPIED_REGISTERS: u32 = 1 << 14;
+/// Values that shadowing keeps for later loads.
+pub const SHADOWED_VALUES: usize = 1 << 16;

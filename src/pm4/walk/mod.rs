@@ -3,10 +3,13 @@
 //! The walker changes registers but never memory; the caller carries out each [`Action`]. No packet is passed over in
 //! silence: one that cannot be run is an event whose action is a refusal. A clone is a snapshot.
 
+mod atomics;
 mod calls;
 mod console;
+mod constants;
 mod control;
 pub(crate) mod limits;
+mod loads;
 mod queue;
 mod stream;
 #[cfg(test)]
@@ -18,6 +21,7 @@ pub use console::Marker;
 pub use queue::{PacketRef, QueueState};
 
 use self::stream::Stream;
+use super::packet::unreplayed;
 use super::state::{DispatchCall, DrawCall};
 use super::{Header, Packet, PacketOpcode as Op, Register};
 use crate::capture::{Address, EventId, GuestMemory, MemoryError, Queue, Span};
@@ -82,6 +86,8 @@ pub struct Step {
 struct PacketLog {
     sites: Vec<(Address, u8)>,
     words: Vec<u32>,
+    /// The entries of each [`Packet::loaded`], with the packet's index.
+    loaded: Vec<(u32, Register, u32)>,
     /// Packets since the last event, those that did not fit included.
     count: u32,
 }
@@ -110,6 +116,7 @@ struct Run<'a, M> {
     state: &'a mut QueueState,
     stream: &'a mut Stream,
     notes: &'a mut Vec<String>,
+    log: &'a mut PacketLog,
     memory: &'a mut M,
 }
 
@@ -142,20 +149,23 @@ impl Walker {
     /// Starts on a submission. Registers last from one to the next.
     pub fn submit(&mut self, queue: Queue, commands: Span) {
         self.on_compute = queue == Queue::Compute;
-        self.queues[usize::from(self.on_compute)].predicate = None;
+        self.queues[usize::from(self.on_compute)].predicate.end_submission();
         self.stream = Stream::new(commands);
     }
 
     /// The packets since the previous event; the last is the present event's own.
     pub fn packets(&self) -> Vec<Packet> {
         let mut words = &self.log.words[..];
-        let packet = |&(address, depth)| {
+        let mut loaded = self.log.loaded.iter().peekable();
+        let packet = |(index, &(address, depth))| {
             let header = Header(*words.first()?);
             let (opcode, length) = header.parse()?;
             let body = words.split_off(..=length)?[1..].to_vec();
-            Some(Packet { address, depth, opcode, header, body })
+            let own = std::iter::from_fn(|| loaded.next_if(|entry| entry.0 == index));
+            let loaded = own.map(|&(_, register, value)| (register, value)).collect();
+            Some(Packet { address, depth, opcode, header, body, loaded })
         };
-        self.log.sites.iter().map_while(packet).collect()
+        (0..).zip(&self.log.sites).map_while(packet).collect()
     }
 
     /// Runs to the next event, or gives `None` at the submission's end. `passing` sees each packet's address.
@@ -175,6 +185,7 @@ impl Walker {
             };
             if let Some(action) = ran.unwrap_or_else(|refusal| Some(Action::Refuse(refusal))) {
                 self.at_event = true;
+                self.stream.pass_event();
                 return Some(Step {
                     event: self.event,
                     packet,
@@ -201,8 +212,18 @@ impl Walker {
         let site = PacketRef { event: self.event, index: self.log.count, address };
         self.log.push(address, depth, words);
         let (state, stream) = (&mut self.queues[usize::from(self.on_compute)], &mut self.stream);
-        Run { header: Header(words[0]), opcode, body: &words[1..], site, state, stream, notes: &mut self.notes, memory }
-            .packet()
+        Run {
+            header: Header(words[0]),
+            opcode,
+            body: &words[1..],
+            site,
+            state,
+            stream,
+            notes: &mut self.notes,
+            log: &mut self.log,
+            memory,
+        }
+        .packet()
     }
 }
 
@@ -210,6 +231,7 @@ impl PacketLog {
     fn clear(&mut self) {
         self.sites.clear();
         self.words.clear();
+        self.loaded.clear();
         self.count = 0;
     }
 
@@ -224,20 +246,26 @@ impl PacketLog {
 
 impl<M: CommandMemory> Run<'_, M> {
     fn packet(&mut self) -> Ran {
-        if self.header.is_predicated() && self.state.predicate == Some(false) {
+        if self.header.is_predicated() && !self.predicate_holds() {
             let counted = self.opcode.is_draw() || self.opcode.is_dispatch();
             return Ok(counted.then_some(Action::Skip("its predicate is false")));
         }
+        self.state.in_call |= self.opcode.is_draw() || self.opcode.is_dispatch();
+        self.check_fields()?;
         match self.opcode {
             opcode if opcode.sets_registers() => self.set_registers(),
             opcode if opcode.is_draw() || opcode.is_dispatch() => self.call(),
-            Op::CLEAR_STATE | Op::CONTEXT_REG_RMW | Op::CONTEXT_CONTROL => self.change_context(),
+            Op::CLEAR_STATE => self.clear_state(),
+            Op::CONTEXT_REG_RMW | Op::REG_RMW => self.modify_register(),
+            Op::CONTEXT_CONTROL => self.context_control(),
             Op::LOAD_CONFIG_REG | Op::LOAD_SH_REG | Op::LOAD_CONTEXT_REG | Op::LOAD_UCONFIG_REG => self.load_table(),
             Op::LOAD_SH_REG_INDEX | Op::LOAD_CONTEXT_REG_INDEX | Op::LOAD_UCONFIG_REG_INDEX => self.load_registers(),
             Op::SET_BASE | Op::INDEX_BASE | Op::INDEX_BUFFER_SIZE | Op::INDEX_TYPE | Op::NUM_INSTANCES => {
                 self.set_call_state()
             }
-            Op::INDIRECT_BUFFER => self.indirect_buffer(),
+            Op::INDEX_ATTRIBUTES_INDIRECT => self.load_index_buffer(),
+            Op::INDIRECT_BUFFER | Op::INDIRECT_BUFFER_CONST => self.indirect_buffer(),
+            Op::PRED_EXEC => self.select_devices(),
             Op::COND_EXEC => self.conditional(),
             Op::SET_PREDICATION => self.set_predicate(),
             Op::WAIT_REG_MEM | Op::WAIT_REG_MEM64 => self.wait(),
@@ -246,7 +274,13 @@ impl<M: CommandMemory> Run<'_, M> {
             Op::COPY_DATA => self.copy_data(),
             Op::COND_WRITE => self.conditional_write(),
             Op::ATOMIC_MEM => self.atomic(),
-            Op::RELEASE_MEM | Op::EVENT_WRITE_EOP | Op::EVENT_WRITE_EOS | Op::EVENT_WRITE => self.fence(),
+            Op::RELEASE_MEM | Op::EVENT_WRITE_EOP | Op::EVENT_WRITE_EOS => self.fence(),
+            Op::EVENT_WRITE | Op::GET_LOD_STATS => self.statistics(),
+            Op::WRITE_CONST_RAM | Op::LOAD_CONST_RAM | Op::DUMP_CONST_RAM => self.constant_ram(),
+            Op::INCREMENT_CE_COUNTER
+            | Op::INCREMENT_DE_COUNTER
+            | Op::WAIT_ON_CE_COUNTER
+            | Op::WAIT_ON_DE_COUNTER_DIFF => self.engine_counters(),
             Op::PFP_SYNC_ME | Op::REWIND => {
                 self.stream.forget_prefetched();
                 Ok(None)
@@ -260,17 +294,30 @@ impl<M: CommandMemory> Run<'_, M> {
             | Op::ME_INITIALIZE
             | Op::FRAME_CONTROL
             | Op::SWITCH_BUFFER
-            | Op::INCREMENT_CE_COUNTER
-            | Op::INCREMENT_DE_COUNTER
-            | Op::WAIT_ON_CE_COUNTER
-            | Op::WAIT_ON_DE_COUNTER_DIFF => Ok(None),
-            opcode if opcode.name().is_some() => Err(self.unsupported("is not replayed")),
-            opcode => Err(Refusal::new(
+            | Op::HDP_FLUSH
+            | Op::INVALIDATE_TLBS
+            | Op::WAIT_FOR_WRITE_CONFIRM => Ok(None),
+            _ => Err(self.unsupported("is not replayed")),
+        }
+    }
+
+    /// Notes or refuses whatever the packet table says is not replayed. The code that runs a packet counts on this.
+    fn check_fields(&mut self) -> Result<(), Refusal> {
+        let opcode = self.opcode;
+        if opcode.name().is_none() {
+            return Err(Refusal::new(
                 RefusalKind::UnknownPacket,
                 format!("{opcode}, with {} words of body, is not a packet that Wavelens knows", self.body.len()),
                 "The packets after it were run. If it sets state or writes memory, later events may be wrong.",
-            )),
+            ));
         }
+        for found in unreplayed(self.header, opcode, self.body) {
+            match found.refusal {
+                Some(kind) => return Err(Refusal { kind, ..self.unsupported(&found.what) }),
+                None => self.note(format!("{opcode} {}", found.what)),
+            }
+        }
+        Ok(())
     }
 
     /// The first `N` words of the body.
@@ -295,6 +342,16 @@ impl<M: CommandMemory> Run<'_, M> {
     }
 
     fn set(&mut self, register: Register, value: u32) {
+        if let Some(bank) = self.opcode.register_base() {
+            self.state.shadow.store(bank, register, value);
+        }
+        self.set_unshadowed(register, value);
+    }
+
+    fn set_unshadowed(&mut self, register: Register, value: u32) {
         self.state.set(register, value, self.site);
+        if !self.opcode.sets_registers() && self.log.loaded.len() < limits::LISTED_WORDS {
+            self.log.loaded.push((self.site.index, register, value));
+        }
     }
 }

@@ -2,10 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
+use super::constants::ConstantEngine;
+use super::control::{Predicate, register_at};
+use super::loads::Shadow;
 use super::{CommandMemory, Ran, Run};
 use crate::capture::{Address, EventId};
 use crate::pm4::register::Bits;
 use crate::pm4::{PacketOpcode as Op, Register, Registers};
+
+const CONTEXT_WORDS: usize = 0x400;
 
 /// A packet, by its event and its place among that event's packets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,11 +43,16 @@ pub struct QueueState {
     pub(super) in_call: bool,
     pub(super) index_base: Address,
     pub(super) index_capacity: u32,
-    pub(super) argument_base: Address,
-    /// Whether predicated packets run; `None` while predication is off.
-    pub(super) predicate: Option<bool>,
-    /// Sets are mirrored to memory, so loading that memory back changes nothing.
-    shadowed: bool,
+    /// Where the arguments of indirect draws lie, and those of indirect dispatches.
+    pub(super) argument_bases: [Option<Address>; 2],
+    pub(super) load_base: Option<Address>,
+    pub(super) predicate: Predicate,
+    pub(super) shadow: Shadow,
+    pub(super) constants: ConstantEngine,
+    /// What memory held before the last atomic that returns a value.
+    pub(super) atomic_result: Option<[u32; 2]>,
+    /// The context registers that CLEAR_STATE pushed.
+    pushed: Option<Box<[u32; CONTEXT_WORDS]>>,
 }
 
 impl QueueState {
@@ -71,6 +81,7 @@ impl QueueState {
     pub(super) fn preset(&mut self, register: Register, value: u32) {
         self.registers.set(register, value);
         self.last_sets.remove(&register);
+        self.shadow.preset(register, value);
     }
 
     pub(super) fn set(&mut self, register: Register, value: u32, packet: PacketRef) {
@@ -96,7 +107,7 @@ impl QueueState {
 
 impl<M: CommandMemory> Run<'_, M> {
     /// The register at `offset` in the range that this packet addresses.
-    fn register(&self, offset: u32) -> Register {
+    pub(super) fn register(&self, offset: u32) -> Register {
         self.opcode.register_base().unwrap_or(Register(0)).plus(offset.bits(0, 15))
     }
 
@@ -112,70 +123,53 @@ impl<M: CommandMemory> Run<'_, M> {
         Ok(None)
     }
 
-    pub(super) fn change_context(&mut self) -> Ran {
-        const UPDATE: u32 = 1 << 31;
-        match self.opcode {
-            Op::CLEAR_STATE => self.state.clear_context(self.site),
-            Op::CONTEXT_REG_RMW => {
-                let [offset, mask, value] = self.words()?;
-                let register = self.register(offset);
-                self.set(register, self.state.registers.get(register) & !mask | value & mask);
-            }
-            _ => {
-                let [_, shadow] = self.words()?;
-                if shadow & UPDATE != 0 {
-                    self.state.shadowed = shadow != UPDATE;
-                }
-            }
+    /// A register as a packet reads it. Only context registers have known defaults; others may be the chip's status.
+    pub(super) fn read_register(&mut self, register: Register) -> u32 {
+        let value = self.state.registers.get(register);
+        let is_context = (Register::CONTEXT_BASE..Register::UCONFIG_BASE).contains(&register);
+        if value == 0 && !is_context && self.state.origin(register).is_none() {
+            self.note(format!("{} reads {register}, which no packet has set; it is taken to be 0", self.opcode));
         }
-        Ok(None)
+        value
     }
 
-    fn read_values(&mut self, address: Address, count: u32) -> Result<Vec<u32>, crate::capture::MemoryError> {
-        let mut values = vec![0; count as usize];
-        self.memory.read(address, bytemuck::cast_slice_mut(&mut values)).map(|()| values)
-    }
-
-    /// LOAD_*_REG: runs of registers, from a table that is laid out like the register range itself.
-    pub(super) fn load_table(&mut self) -> Ran {
-        let [low, high] = self.words()?;
-        if self.state.shadowed {
-            return Ok(None);
-        }
-        for &[offset, count] in self.body[2..].as_chunks().0 {
-            let source = Address::from_words(low & !3, high) + 4 * u64::from(offset.bits(0, 15));
-            self.stream.spend(count.bits(0, 13))?;
-            let values = self.read_values(source, count.bits(0, 13))?;
-            self.set_consecutive(self.register(offset), &values);
-        }
-        Ok(None)
-    }
-
-    /// LOAD_*_REG_INDEX: one run of registers, or pairs of an offset and a value.
-    pub(super) fn load_registers(&mut self) -> Ran {
-        let [low, high, offset, count] = self.words()?;
-        if low & 1 != 0 {
-            return Err(self.unsupported("is not replayed with an address relative to SET_BASE"));
-        }
-        let (source, count) = (Address::from_words(low & !3, high), count.bits(0, 13));
-        self.stream.spend(count)?;
-        if !offset.bit(31) {
-            let values = self.read_values(source, count)?;
-            self.set_consecutive(self.register(offset), &values);
+    pub(super) fn modify_register(&mut self) -> Ran {
+        let [control, first, second] = self.words()?;
+        let (register, kept, added) = if self.opcode == Op::CONTEXT_REG_RMW {
+            (self.register(control), !first, first & second)
         } else {
-            for &[offset, value] in self.read_values(source, 2 * count)?.as_chunks().0 {
-                if let Some(register) = self.listed_register(offset) {
+            let mut operand = |bit, word| if control.bit(bit) { self.read_register(register_at(word)) } else { word };
+            (register_at(control), operand(31, first), operand(30, second))
+        };
+        let old = if kept == 0 { 0 } else { self.read_register(register) };
+        self.set(register, old & kept | added);
+        Ok(None)
+    }
+
+    pub(super) fn clear_state(&mut self) -> Ran {
+        const PUSH: u32 = 1;
+        const POP: u32 = 2;
+        let command = self.words::<1>()?[0].bits(0, 3);
+        if command == POP {
+            let pushed =
+                self.state.pushed.take().ok_or_else(|| self.unsupported("pops a state that was not pushed"))?;
+            for (index, &value) in (0..).zip(pushed.iter()) {
+                let register = Register::CONTEXT_BASE.plus(index);
+                if self.state.registers.get(register) != value {
                     self.set(register, value);
                 }
             }
+            return Ok(None);
+        }
+        if command & PUSH != 0 {
+            let context = Box::new(self.state.registers.array(Register::CONTEXT_BASE));
+            if self.state.pushed.replace(context).is_some() {
+                self.note("CLEAR_STATE pushes a second state, and only the later one is kept");
+            }
+        }
+        if command != PUSH {
+            self.state.clear_context(self.site);
         }
         Ok(None)
-    }
-
-    /// The register that a list's entry names. A console's libraries leave placeholders in their lists, which name none.
-    fn listed_register(&self, offset: u32) -> Option<Register> {
-        const CONTEXT_WORDS: u32 = 0x400;
-        let past_context = self.opcode == Op::LOAD_CONTEXT_REG_INDEX && offset.bits(0, 27) >= CONTEXT_WORDS;
-        (!offset.bit(31) && !past_context).then(|| self.register(offset))
     }
 }

@@ -30,6 +30,8 @@ pub struct Stream {
     prefetched_from: Address,
     buffers: u32,
     words: u64,
+    /// An event has run since the last decision, so memory may have changed.
+    has_progressed: bool,
 }
 
 impl Stream {
@@ -107,6 +109,21 @@ impl Stream {
         if let Some(Level { left, .. }) = self.levels.last_mut() {
             let bytes = words.saturating_mul(4).min(left.bytes);
             *left = Span::new(left.start + bytes, left.bytes - bytes);
+        }
+    }
+
+    pub fn is_at_buffer_end(&self) -> bool {
+        self.levels.last().is_none_or(|level| level.left.bytes < 4)
+    }
+
+    pub fn pass_event(&mut self) {
+        self.has_progressed = true;
+    }
+
+    /// A packet tests memory. If that may have changed, coming back to a buffer is a loop that can end.
+    pub fn decide(&mut self) {
+        if std::mem::take(&mut self.has_progressed) {
+            self.levels.iter_mut().for_each(|level| level.visited = FxHashSet::default());
         }
     }
 

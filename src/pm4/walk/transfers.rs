@@ -1,17 +1,19 @@
-//! Packets that write memory: DMA, inline data, atomics and fences.
+//! Packets that move words: DMA, inline data, fences and statistics.
 
-use super::control::{register_at, wide};
-use super::{Action, CommandMemory, Ran, Run};
+use super::atomics::{ADD, Width};
+use super::control::register_at;
+use super::{Action, CommandMemory, Ran, Run, limits};
 use crate::capture::{Address, Span};
-use crate::pm4::PacketOpcode as Op;
 use crate::pm4::register::Bits;
+use crate::pm4::{PacketOpcode as Op, Register};
+use crate::refusal::Refusal;
 
-const CLOCK_NOTE: &str = "the GPU's clock is replayed as the event's number";
-
-/// Where WRITE_DATA and COPY_DATA put their words.
-enum Destination {
-    Register,
-    Memory,
+/// One end of a DMA_DATA.
+#[derive(Clone, Copy)]
+enum End {
+    Memory(Address),
+    /// The first register, and how many registers lie between one word and the next.
+    Registers(Register, u32),
 }
 
 impl<M: CommandMemory> Run<'_, M> {
@@ -21,118 +23,145 @@ impl<M: CommandMemory> Run<'_, M> {
     }
 
     fn clock(&mut self) -> [u32; 2] {
-        self.note(CLOCK_NOTE);
+        self.note("the GPU's clock is replayed as the event's number");
         [self.site.event.next().0, 0]
     }
 
-    fn destination(&self, control: u32) -> Result<Destination, crate::refusal::Refusal> {
-        match control.bits(8, 11) {
-            0 | 4 => Ok(Destination::Register),
-            1 | 2 | 5 => Ok(Destination::Memory),
-            _ => Err(self.unsupported("is not replayed with GDS as its destination")),
-        }
-    }
-
     pub(super) fn dma(&mut self) -> Ran {
-        const GDS: u32 = 1;
         const VALUE: u32 = 2;
         const NOWHERE: u32 = 2;
+        /// A console's library prefetches by copying to this register.
+        const SINK: Register = Register(0x3022c);
         let [control, from_low, from_high, to_low, to_high, command] = self.words()?;
-        let (source, destination, bytes) = (control.bits(29, 30), control.bits(20, 21), command.bits(0, 25).into());
-        let (from, to) = (Address::from_words(from_low, from_high), Address::from_words(to_low, to_high));
+        let (source, destination, bytes) = (control.bits(29, 30), control.bits(20, 21), command.bits(0, 25));
         if destination == NOWHERE || bytes == 0 {
             return Ok(None);
         }
-        if source == GDS || destination == GDS {
-            return Err(self.unsupported("is not replayed to or from GDS"));
-        }
-        if command.bits(26, 29) != 0 {
-            return Err(self.unsupported("is not replayed with a register or a fixed address at either end"));
-        }
+        let to = self.dma_end(destination, [to_low, to_high], command >> 1)?;
+        let from = (source != VALUE).then(|| self.dma_end(source, [from_low, from_high], command)).transpose()?;
         self.stream.forget_prefetched();
-        Ok(Some(match source {
-            VALUE => Action::Fill { span: Span::new(to, bytes), word: from_low },
-            _ => Action::Copy { to, from: Span::new(from, bytes) },
-        }))
+        let count = bytes / 4;
+        let words = match (from, to) {
+            (_, End::Registers(SINK, 0)) => return Ok(None),
+            (None, End::Memory(to)) => {
+                return Ok(Some(Action::Fill { span: Span::new(to, bytes.into()), word: from_low }));
+            }
+            (Some(End::Memory(from)), End::Memory(to)) => {
+                let from = Span::new(from, bytes.into());
+                if from.contains(to) && to != from.start {
+                    self.note("DMA_DATA writes into its own source, and is replayed as if it read all of it first");
+                }
+                return Ok(Some(Action::Copy { to, from }));
+            }
+            _ if bytes % 4 != 0 || count > limits::COPIED_REGISTERS => {
+                return Err(self.unsupported(&format!("is not replayed with {bytes} bytes of registers")));
+            }
+            (Some(End::Memory(from)), _) => self.read_values(from, count)?,
+            (from, _) => {
+                self.stream.spend(count)?;
+                let word = |index| match from {
+                    Some(End::Registers(first, step)) => self.read_register(first.plus(index * step)),
+                    _ => from_low,
+                };
+                (0..count).map(word).collect()
+            }
+        };
+        match to {
+            End::Memory(to) => return Ok(Some(self.write(to, &words))),
+            End::Registers(first, step) => {
+                (0..).zip(words).for_each(|(index, word)| self.set(first.plus(index * step), word))
+            }
+        }
+        Ok(None)
+    }
+
+    /// `flags` has the end's address space in bit 26, and whether its address is fixed in bit 28.
+    fn dma_end(&self, select: u32, [low, high]: [u32; 2], flags: u32) -> Result<End, Refusal> {
+        const BY_SPACE: u32 = 0;
+        let is_one_word = self.body[5].bits(0, 25) <= 4;
+        match (select, flags.bit(26), flags.bit(28)) {
+            (BY_SPACE, true, fixed) => Ok(End::Registers(register_at(low / 4), (!fixed).into())),
+            (_, true, _) => Err(self.unsupported("is not replayed with a register that is reached through L2")),
+            (_, _, true) if !is_one_word => Err(self.unsupported("is not replayed with a fixed address in memory")),
+            _ => Ok(End::Memory(Address::from_words(low, high))),
+        }
     }
 
     pub(super) fn write_data(&mut self) -> Ran {
         let [control, low, high] = self.words()?;
         let data = &self.body[3..];
         let data = if !control.bit(16) { data } else { &data[data.len().saturating_sub(1)..] };
-        self.deliver(control, [low, high], data)
+        Ok(self.deliver(control, [low, high], data))
     }
 
     pub(super) fn copy_data(&mut self) -> Ran {
         let [control, from_low, from_high, to_low, to_high] = self.words()?;
-        let count = 1 + control.bits(16, 16) as usize;
-        let mut words = [0; 2];
-        match control.bits(0, 3) {
-            0 => words = self.state.registers.array(register_at(from_low)),
-            1 | 2 => {
-                let from = Address::from_words(from_low & !3, from_high);
-                self.memory.read(from, bytemuck::cast_slice_mut(&mut words[..count]))?;
+        let count = 1 + control.bits(16, 16);
+        let words = match control.bits(0, 3) {
+            0 => (0..count).map(|index| self.read_register(register_at(from_low).plus(index))).collect(),
+            1 | 2 => self.read_values(Address::from_words(from_low & !3, from_high), count)?,
+            5 => vec![from_low, from_high],
+            6 => {
+                let missing = || self.unsupported("copies an atomic's result, and no ATOMIC_MEM has returned one");
+                self.state.atomic_result.ok_or_else(missing)?.to_vec()
             }
-            5 => words = [from_low, from_high],
-            9 => words = self.clock(),
-            _ => return Err(self.unsupported("is not replayed with GDS or a counter as its source")),
-        }
-        self.deliver(control, [to_low, to_high], &words[..count])
-    }
-
-    fn deliver(&mut self, control: u32, [low, high]: [u32; 2], words: &[u32]) -> Ran {
-        Ok(match self.destination(control)? {
-            Destination::Memory => Some(self.write(Address::from_words(low & !3, high), words)),
-            Destination::Register => {
-                self.set_consecutive(register_at(low), words);
-                None
-            }
-        })
-    }
-
-    pub(super) fn atomic(&mut self) -> Ran {
-        let [control, low, high, source_low, source_high, compare_low, compare_high] = self.words()?;
-        let (address, count) = (Address::from_words(low & !3, high), 1 + control.bits(5, 5) as usize);
-        let narrow = |value: u64| if count == 1 { value & u64::from(u32::MAX) } else { value };
-        let mut old = [0; 2];
-        self.memory.read(address, bytemuck::cast_slice_mut(&mut old[..count]))?;
-        let (old, source) = (wide(old), wide([source_low, source_high]));
-        let new = match control.bits(0, 4) {
-            7 => source,
-            8 if old == narrow(wide([compare_low, compare_high])) => source,
-            8 => old,
-            15 => old.wrapping_add(source),
-            16 => old.wrapping_sub(source),
-            _ => return Err(self.unsupported("is replayed only for swap, compare-and-swap, add and subtract")),
+            _ => self.clock().to_vec(),
         };
-        Ok(Some(self.write(address, &[new as u32, (new >> 32) as u32][..count])))
+        Ok(self.deliver(control, [to_low, to_high], &words[..count as usize]))
+    }
+
+    fn deliver(&mut self, control: u32, [low, high]: [u32; 2], words: &[u32]) -> Option<Action> {
+        if matches!(control.bits(8, 11), 0 | 4) {
+            self.set_consecutive(register_at(low), words);
+            return None;
+        }
+        Some(self.write(Address::from_words(low & !3, high), words))
     }
 
     pub(super) fn fence(&mut self) -> Ran {
         let (select, [low, high], data) = match self.opcode {
             Op::RELEASE_MEM => {
                 let [_, select, low, high, data_low, data_high] = self.words()?;
-                (select.bits(29, 31), [low, high], [data_low, data_high])
+                (select, [low, high], [data_low, data_high])
             }
             Op::EVENT_WRITE_EOP => {
                 let [_, low, high, data_low, data_high] = self.words()?;
-                (high.bits(29, 31), [low, high], [data_low, data_high])
+                (high, [low, high], [data_low, data_high])
             }
-            Op::EVENT_WRITE_EOS => {
+            _ => {
                 let [_, low, high, data] = self.words()?;
-                (if high.bits(29, 31) == 2 { 1 } else { 5 }, [low, high], [data, 0])
+                (1 << 29, [low, high], [data, 0])
             }
-            _ => return Ok((self.body.len() > 2).then_some(Action::Skip("query results are not replayed"))),
         };
         let to = Address::from_words(low & !3, high);
-        Ok(match select {
-            0 => None,
-            1 | 2 => Some(self.write(to, &data[..select as usize])),
+        Ok(Some(match select.bits(29, 31) {
+            0 => return Ok(None),
+            // These interrupts take the data as an operand of their own.
+            _ if select.bits(24, 26) >= 4 => {
+                return Err(
+                    self.unsupported(&format!("is not replayed with data and interrupt = {}", select.bits(24, 26)))
+                );
+            }
+            words @ (1 | 2) => self.write(to, &data[..words as usize]),
             3 | 4 => {
                 let clock = self.clock();
-                Some(self.write(to, &clock))
+                self.write(to, &clock)
             }
-            _ => return Err(self.unsupported("is not replayed with GDS as its source")),
-        })
+            _ => self.read_modify_write(to, ADD, Width::Bits32, [data[0].into(), 0])?.1,
+        }))
+    }
+
+    /// EVENT_WRITE and GET_LOD_STATS, which store what the hardware has counted.
+    pub(super) fn statistics(&mut self) -> Ran {
+        /// Its second and third words choose counters, and are no address.
+        const PIXEL_PIPE_STAT_CONTROL: u32 = 0x38;
+        if self.opcode == Op::GET_LOD_STATS {
+            let [bytes, low, high] = self.words()?;
+            let stores = bytes != 0 && [low >> 6, high] != [0, 0];
+            return Ok(stores.then_some(Action::Skip("LOD statistics are not replayed, so their buffer is unchanged")));
+        }
+        let [event] = self.words()?;
+        let stores = self.body.len() > 2 && event.bits(0, 5) != PIXEL_PIPE_STAT_CONTROL;
+        Ok(stores.then_some(Action::Skip("query results are not replayed")))
     }
 }

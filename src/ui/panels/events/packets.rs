@@ -97,9 +97,11 @@ fn make_move(wanted: Move, from: usize, packets: &[Packet], cx: &mut Context) ->
 
 fn packet_line(ui: &mut Ui, cx: &mut Context, event: EventId, packet: &Packet, is_selected: bool) {
     ui.add_space(f32::from(packet.depth.min(4)) * 8.0);
-    let first_register =
-        packet.opcode.sets_registers().then(|| packet.fields().into_iter().find_map(|field| field.register));
-    let detail = first_register.flatten().map(|(register, _)| register.to_string()).unwrap_or_default();
+    let detail = match (packet.registers().next(), packet.loaded.len()) {
+        (Some((first, _)), 0 | 1) => first.to_string(),
+        (Some((first, _)), count) => format!("{first} and {} more", count - 1),
+        (None, _) => String::new(),
+    };
     let name = RichText::new(packet.opcode.to_string()).monospace().size(11.0);
     let detail = egui::AtomExt::atom_shrink(RichText::new(detail).small().weak(), true);
     let row = Button::selectable(is_selected, (name, detail, egui::Atom::grow())).small().truncate();
@@ -112,7 +114,10 @@ fn packet_line(ui: &mut Ui, cx: &mut Context, event: EventId, packet: &Packet, i
 
 fn field_line(ui: &mut Ui, cx: &mut Context, field: &PacketField) {
     ui.add_space(18.0);
-    ui.add(Label::new(RichText::new(&field.name).small().weak()).truncate());
+    let name = ui.add(Label::new(RichText::new(&field.name).small().weak()).truncate());
+    if let Some(verdict) = field.verdict {
+        name.on_hover_text(verdict.to_string());
+    }
     match field.address {
         Some(address) => cx.link(ui, Link::Address(address)),
         None => ui.add(Label::new(RichText::new(&field.text).monospace().size(11.0)).truncate()),

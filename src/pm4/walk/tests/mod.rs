@@ -1,5 +1,7 @@
 //! Tests of the walker, on packets in plain memory.
 
+mod fields;
+
 use super::*;
 use crate::pm4::state::{IndexBuffer, IndexFormat};
 
@@ -27,6 +29,7 @@ fn at(address: u32) -> Address {
 struct Processor {
     walker: Walker,
     memory: GuestMemory,
+    notes: Vec<String>,
 }
 
 impl Processor {
@@ -34,7 +37,7 @@ impl Processor {
         let mut memory = GuestMemory::default();
         memory.map(Span::new(at(COMMANDS), 1 << 20)).unwrap();
         memory.write(at(DATA), bytemuck::cast_slice(data)).unwrap();
-        Self { walker: Walker::default(), memory }
+        Self { walker: Walker::default(), memory, notes: Vec::new() }
     }
 
     fn submit(&mut self, queue: Queue, packets: &[Vec<u32>]) {
@@ -44,7 +47,8 @@ impl Processor {
     }
 
     fn step(&mut self) -> Option<Action> {
-        let action = self.walker.step(&mut self.memory, |_| {})?.action;
+        let Step { action, notes, .. } = self.walker.step(&mut self.memory, |_| {})?;
+        self.notes.extend(notes);
         if let Action::Write { to, bytes, .. } = &action {
             _ = self.memory.write(*to, bytes);
         }

@@ -1,0 +1,164 @@
+//! One row of the packet table, and what the walker says about a value that it does not replay.
+
+use super::{Header, PacketOpcode, table};
+use crate::capture::Address;
+use crate::pm4::field::BitRange;
+use crate::pm4::register::Bits;
+use crate::pm4::scope::Scopes;
+use crate::pm4::verdict::{Harmless, Rule, Verdict};
+use crate::refusal::RefusalKind;
+
+/// Where a field lies and how it reads. The first number is the body word that it starts in.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Place {
+    Count(usize),
+    Hex(usize),
+    /// Two words, the low one first.
+    Wide(usize),
+    /// An address in two words, and its lowest bit.
+    Pointer(usize, u32),
+    /// The lowest and the highest bit.
+    Bits(usize, u32, u32),
+    /// The same, with names for the first values.
+    Named(usize, u32, u32, &'static [&'static str]),
+    /// The bits of a word that AMD gives no meaning.
+    Reserved(usize, u32),
+    /// All the words that are left.
+    Rest(usize),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Field {
+    pub name: &'static str,
+    pub place: Place,
+    pub verdict: Verdict,
+}
+
+pub(super) const fn replayed(name: &'static str, place: Place) -> Field {
+    Field { name, place, verdict: Verdict::Replayed }
+}
+
+pub(super) const fn inert(name: &'static str, place: Place, reason: &'static str) -> Field {
+    Field { name, place, verdict: Verdict::Inert(reason) }
+}
+
+/// `harmless` are the values that the walker runs, or that ask for nothing. Any other asks for `feature`.
+pub(super) const fn not_replayed(
+    name: &'static str,
+    place: Place,
+    harmless: &'static [u32],
+    feature: &'static str,
+    refusal: Option<RefusalKind>,
+) -> Field {
+    let rule = Rule { feature, refusal, harmless: Harmless::Values(harmless), scopes: Scopes::NONE };
+    Field { name, place, verdict: Verdict::NotReplayed(rule) }
+}
+
+pub(super) const fn noted(name: &'static str, place: Place, harmless: &'static [u32], feature: &'static str) -> Field {
+    not_replayed(name, place, harmless, feature, None)
+}
+
+pub(super) const fn refused(
+    name: &'static str,
+    place: Place,
+    harmless: &'static [u32],
+    feature: &'static str,
+) -> Field {
+    not_replayed(name, place, harmless, feature, Some(RefusalKind::UnsupportedState))
+}
+
+pub(super) const fn reserved(word: usize, mask: u32) -> Field {
+    noted("reserved bits", Place::Reserved(word, mask), &[0], "something undocumented")
+}
+
+impl Field {
+    /// The bits of body word `index` that the field covers.
+    pub fn mask(&self, index: usize) -> u32 {
+        match self.place {
+            Place::Count(at) | Place::Hex(at) | Place::Wide(at) if index == at => u32::MAX,
+            Place::Wide(at) | Place::Pointer(at, _) if index == at + 1 => u32::MAX,
+            Place::Rest(at) if index >= at => u32::MAX,
+            Place::Pointer(at, low) if index == at => u32::MAX << low,
+            Place::Bits(at, low, high) | Place::Named(at, low, high, _) if index == at => {
+                u32::MAX.bits(low, high) << low
+            }
+            Place::Reserved(at, mask) if index == at => mask,
+            _ => 0,
+        }
+    }
+
+    /// The value, if the body is long enough to hold it. Of several words it gives the first.
+    pub fn value(&self, body: &[u32]) -> Option<u64> {
+        let wide = |at: usize| Some(u64::from(*body.get(at + 1)?) << 32 | u64::from(body[at]));
+        Some(match self.place {
+            Place::Count(at) | Place::Hex(at) | Place::Rest(at) => (*body.get(at)?).into(),
+            Place::Wide(at) => wide(at)?,
+            Place::Pointer(at, low) => wide(at)? >> low << low,
+            Place::Bits(at, low, high) | Place::Named(at, low, high, _) => body.get(at)?.bits(low, high).into(),
+            Place::Reserved(at, mask) => (body.get(at)? & mask).into(),
+        })
+    }
+
+    pub fn text(&self, body: &[u32]) -> Option<String> {
+        const MOST_WORDS_SHOWN: usize = 16;
+        let value = self.value(body)?;
+        Some(match self.place {
+            Place::Count(_) | Place::Bits(..) => value.to_string(),
+            Place::Hex(_) | Place::Wide(_) => format!("{value:#x}"),
+            Place::Pointer(..) => Address::new(value).to_string(),
+            Place::Reserved(at, _) => format!("{value:#x} in word {at}"),
+            Place::Named(.., names) => {
+                let named = names.get(value as usize).filter(|name| !name.is_empty());
+                named.map_or_else(|| value.to_string(), ToString::to_string)
+            }
+            Place::Rest(at) => {
+                let words = &body[at..];
+                let mut shown: Vec<_> = words.iter().take(MOST_WORDS_SHOWN).map(|word| format!("{word:08x}")).collect();
+                if words.len() > MOST_WORDS_SHOWN {
+                    shown.push(format!("and {} more", words.len() - MOST_WORDS_SHOWN));
+                }
+                shown.join(" ")
+            }
+        })
+    }
+
+    /// The field's rule, if its value asks for something that is not replayed.
+    pub fn broken_rule(&self, body: &[u32]) -> Option<&Rule> {
+        let Verdict::NotReplayed(rule) = &self.verdict else { return None };
+        rule.is_broken(BitRange::new(0, 31), self.value(body)? as u32, Scopes::NONE).then_some(rule)
+    }
+}
+
+/// Something in a packet that is not replayed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unreplayed {
+    /// What follows the packet's name in a sentence.
+    pub what: String,
+    /// Set if the packet is not to be run.
+    pub refusal: Option<RefusalKind>,
+}
+
+/// Everything in a packet that is not replayed, which is all of it if the table does not have it.
+pub fn unreplayed(header: Header, opcode: PacketOpcode, body: &[u32]) -> Vec<Unreplayed> {
+    let Some(fields) = table::layout(opcode, body.len()) else {
+        return vec![Unreplayed { what: "is not replayed".to_owned(), refusal: Some(RefusalKind::UnsupportedState) }];
+    };
+    let mut found = Vec::new();
+    for field in fields {
+        if let Some(rule) = field.broken_rule(body) {
+            let setting = format!("with {} = {}", field.name, field.text(body).unwrap_or_default());
+            found.push(Unreplayed { what: rule.message(setting), refusal: rule.refusal });
+        }
+    }
+    let mut note = |what| found.push(Unreplayed { what, refusal: None });
+    // A NOP's reserved bits hold an emulator's code, which is the dialect's to read.
+    if header.reserved_bits() != 0 && opcode != PacketOpcode::NOP {
+        note(format!("has reserved bits {:#x} in its header, which are not replayed", header.reserved_bits()));
+    }
+    if let Some(last) = body.iter().rposition(|&word| word != 0)
+        && fields.iter().rev().all(|field| field.mask(last) == 0)
+    {
+        note("has words past its last field, which are not replayed".to_owned());
+    }
+    found
+}
