@@ -5,8 +5,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::{Setup, word_range};
-use crate::isa::{Instruction, Opcode, Problem, Traits, decode, decode_or_unknown};
+use super::{Layout, Setup, word_range};
+use crate::isa::{Instruction, Opcode, Problem, decode, decode_or_unknown};
 use crate::refusal::CodeOffset;
 
 /// The longest program, in words.
@@ -15,6 +15,9 @@ pub const MOST_WORDS: usize = 1 << 19;
 pub(super) const MOST_BRANCHES: usize = 1 << 15;
 /// After so many words that do not decode, the rest is not taken for code.
 pub(super) const MOST_UNKNOWN: usize = 64;
+
+/// The longest instruction, in words.
+pub(super) const LONGEST_WORDS: usize = 5;
 
 pub(super) struct Extent {
     pub instructions: Vec<Instruction>,
@@ -28,7 +31,7 @@ pub(super) struct Extent {
 pub(super) enum Fault {
     Undecodable(Problem),
     BranchOutside,
-    BranchInside,
+    BranchInside(i64),
     /// There is no code after it, and it is not an end.
     RunsOff,
     TooLong,
@@ -47,12 +50,15 @@ impl Extent {
     }
 }
 
-pub(super) fn falls_through(instruction: &Instruction) -> bool {
-    instruction.opcode != Opcode::SBranch && !instruction.opcode.has(Traits::ENDS)
+/// As [`follow`], with the words after the last instruction that can run kept as unreachable code.
+pub(super) fn follow_whole(words: &[u32], layout: &Layout, setup: Setup) -> Extent {
+    let mut extent = follow(words, layout, setup);
+    fill_gap(&mut extent, words, words.len(), setup);
+    extent
 }
 
-pub(super) fn follow(words: &[u32], setup: Setup) -> Extent {
-    let mut walk = Walk { words, setup, covered: Vec::new(), found: Vec::new(), faults: Vec::new() };
+pub(super) fn follow(words: &[u32], layout: &Layout, setup: Setup) -> Extent {
+    let mut walk = Walk { words, layout, setup, covered: Vec::new(), found: Vec::new(), faults: Vec::new() };
     walk.run();
     walk.found.sort_by_key(|instruction| instruction.offset);
     let mut extent = Extent { instructions: Vec::new(), reachable: Vec::new(), faults: walk.faults };
@@ -67,12 +73,13 @@ pub(super) fn follow(words: &[u32], setup: Setup) -> Extent {
             extent.reachable.push(true);
         }
     }
-    check_branches(&mut extent, words.len(), &straddled);
+    check_branches(&mut extent, layout, words.len(), &straddled);
     extent
 }
 
 struct Walk<'a> {
     words: &'a [u32],
+    layout: &'a Layout,
     setup: Setup,
     /// Which words belong to an instruction found so far.
     covered: Vec<bool>,
@@ -91,9 +98,9 @@ impl Walk<'_> {
         while let Some(Reverse(mut at)) = starts.pop() {
             while !self.is_covered(at) {
                 let instruction = self.claim(at);
-                let (offset, goes_on) = (instruction.offset, falls_through(&instruction));
+                let (offset, goes_on) = (instruction.offset, self.layout.falls_through(&instruction));
                 at = word_range(&instruction).end;
-                if let Some(target) = instruction.branch_target() {
+                for target in self.layout.targets(&instruction) {
                     branches += 1;
                     starts.extend(usize::try_from(target / 4).ok().filter(|&to| to < self.words.len()).map(Reverse));
                 }
@@ -107,10 +114,11 @@ impl Walk<'_> {
                 if let Some(&(_, fault)) = limits.iter().find(|(passed, _)| *passed) {
                     return self.faults.push((offset, fault));
                 }
-                if goes_on && at == self.words.len() {
+                let is_last = at == self.words.len() || !self.layout.is_contiguous(offset, CodeOffset(4 * at as u32));
+                if goes_on && is_last {
                     self.faults.push((offset, Fault::RunsOff));
                 }
-                if !goes_on || at == self.words.len() {
+                if !goes_on || is_last {
                     break;
                 }
             }
@@ -123,8 +131,7 @@ impl Walk<'_> {
 
     /// Decodes at a free word, with no more than the free words that follow it.
     fn claim(&mut self, at: usize) -> Instruction {
-        const LONGEST: usize = 5;
-        let end = self.words.len().min(at + LONGEST);
+        let end = self.words.len().min(at + LONGEST_WORDS);
         let words = &self.words[at..(at..end).find(|&word| self.is_covered(word)).unwrap_or(end)];
         let (offset, Setup { wave, target, .. }) = (CodeOffset(4 * at as u32), self.setup);
         let instruction = decode(words, offset, wave, target).unwrap_or_else(|error| {
@@ -156,16 +163,19 @@ fn fill_gap(extent: &mut Extent, words: &[u32], end: usize, setup: Setup) -> Opt
     straddles.then_some(4 * end as i64)
 }
 
-fn check_branches(extent: &mut Extent, available_words: usize, straddled: &[i64]) {
+fn check_branches(extent: &mut Extent, layout: &Layout, available_words: usize, straddled: &[i64]) {
     let mut faults = Vec::new();
-    for (instruction, _) in extent.instructions.iter().zip(&extent.reachable).filter(|(_, reachable)| **reachable) {
-        let Some(target) = instruction.branch_target() else { continue };
-        if !(0..4 * available_words as i64).contains(&target) {
+    let reachable = extent.instructions.iter().zip(&extent.reachable).filter(|(_, reachable)| **reachable);
+    for (instruction, target) in reachable.flat_map(|(it, _)| layout.targets(it).into_iter().map(move |to| (it, to))) {
+        let is_jump = layout.jumps.contains_key(&instruction.offset);
+        if !(0..4 * available_words as i64).contains(&target)
+            || !is_jump && !layout.is_contiguous(instruction.offset, CodeOffset(target as u32))
+        {
             faults.push((instruction.offset, Fault::BranchOutside));
-        } else if straddled.binary_search(&target).is_ok()
+        } else if !is_jump && straddled.binary_search(&target).is_ok()
             || target < 4 * extent.words() as i64 && extent.starting_at(target).is_none()
         {
-            faults.push((instruction.offset, Fault::BranchInside));
+            faults.push((instruction.offset, Fault::BranchInside(target)));
         }
     }
     extent.faults.append(&mut faults);

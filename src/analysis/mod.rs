@@ -7,6 +7,8 @@
 mod blocks;
 mod definitions;
 mod extent;
+mod layout;
+mod link;
 mod liveness;
 mod loops;
 mod refusals;
@@ -16,6 +18,7 @@ mod tests;
 mod tracer;
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -23,11 +26,14 @@ use serde::{Deserialize, Serialize};
 pub use blocks::{Block, BlockId, Terminator};
 pub use definitions::{Definition, MOST_LINKS, Origin, definitions};
 pub use extent::MOST_WORDS;
+pub use layout::{Layout, is_jump};
+pub use link::{Guest, Premises};
 pub use liveness::Liveness;
 pub use loops::Loops;
 pub use slots::{Sharing, Slot, SlotId, SlotKind, Slots};
 pub use tracer::{Knowledge, Trace, Word, may_write};
 
+use self::extent::Extent;
 use crate::isa::{Instruction, Sgpr, Target, WaveSize};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind, Stage};
 
@@ -107,9 +113,16 @@ impl TryFrom<String> for ProgramHash {
 pub struct Program {
     pub setup: Setup,
     pub settings: Settings,
-    /// From the entry to the end of the last instruction that can run.
+    /// From the entry to the end of the last instruction that can run, with the routines that `layout` places.
     pub code: Vec<u32>,
+    pub layout: Layout,
+    /// Of the first `own_words` of the code, which is what relative branches alone reach. Sessions store it.
     pub hash: ProgramHash,
+    own_words: usize,
+    /// Of all the code and its jumps, wherever the routines lie. It equals `hash` if there is no jump and no edit.
+    pub content: ProgramHash,
+    /// Tells apart programs of one content whose routines lie at other addresses.
+    pub placement: u64,
     /// By rising offset, with no gaps.
     pub instructions: Vec<Instruction>,
     /// By rising offset. The first is the entry; there is none only if there is no code.
@@ -120,24 +133,44 @@ pub struct Program {
 }
 
 impl Program {
-    /// Analyses the program that starts at `words[0]`. The slice may run on past its end.
-    pub fn analyse(words: &[u32], setup: Setup, settings: Settings) -> Self {
-        let extent = extent::follow(words, setup);
-        let blocks = blocks::split(&extent);
+    fn of(words: &[u32], extent: Extent, layout: Layout, own_words: usize, setup: Setup, settings: Settings) -> Self {
         let code = words[..extent.words()].to_vec();
+        let hash = ProgramHash::of(&code[..own_words]);
+        let whole = if code.len() == own_words { hash } else { ProgramHash::of(&code) };
         let mut program = Self {
             setup,
             settings,
-            hash: ProgramHash::of(&code),
+            hash,
+            own_words,
+            content: if layout.jumps.is_empty() { whole } else { ProgramHash(hash_of(&(whole, &layout.jumps))) },
+            placement: hash_of(&(layout.entry, &layout.routines)),
             code,
+            blocks: blocks::split(&extent, &layout),
+            layout,
             instructions: extent.instructions,
-            blocks,
             slots: Slots::default(),
             refusals: Vec::new(),
         };
         program.slots = Slots::assign(&program, &Trace::of(&program));
         program.refusals = refusals::all(&program, &extent.faults);
         program
+    }
+
+    /// The hash by which notes and edits know the program together with the routines that a draw gave it.
+    pub fn linked_hash(&self) -> ProgramHash {
+        if self.layout.entry.is_some() { self.content } else { self.hash }
+    }
+
+    /// The hash by which they know an instruction. One prolog may lead to many programs, which share no notes.
+    pub fn hash_at(&self, offset: CodeOffset) -> ProgramHash {
+        if (offset.0 as usize) < 4 * self.own_words { self.hash } else { self.linked_hash() }
+    }
+
+    /// The code at the entry and then each routine, with their offsets.
+    pub fn pieces(&self) -> impl Iterator<Item = (CodeOffset, &[u32])> {
+        let starts = || self.layout.routines.iter().map(|routine| routine.offset.0 as usize / 4);
+        let ranges = [0].into_iter().chain(starts()).zip(starts().chain([self.code.len()]));
+        ranges.map(|(start, end)| (CodeOffset(4 * start as u32), &self.code[start..end]))
     }
 
     pub fn block(&self, id: BlockId) -> &Block {
@@ -188,28 +221,39 @@ impl Program {
         words.join(" ")
     }
 
-    /// The code with each instruction at `offsets` turned into as many `s_nop` as it has words.
-    pub fn code_without(&self, offsets: impl IntoIterator<Item = CodeOffset>) -> Vec<u32> {
-        const S_NOP: u32 = 0xbf80_0000;
-        let mut code = self.code.clone();
-        for instruction in offsets.into_iter().filter_map(|offset| self.instruction_at(offset)) {
-            code[word_range(instruction)].fill(S_NOP);
-        }
-        code
-    }
-
     /// The program with those instructions turned into no-ops. It keeps its hash, by which notes and edits know it.
     pub fn with_no_ops(&self, offsets: impl IntoIterator<Item = CodeOffset>) -> Self {
-        Self { hash: self.hash, ..Self::analyse(&self.code_without(offsets), self.setup, self.settings) }
+        self.edited(offsets, self.settings)
     }
 
     /// The program with no slot limit and its unsupported instructions as no-ops, if nothing else is wrong with it.
     pub fn without_problems(&self) -> Option<Self> {
         let unsupported = self.refusals.iter().filter(|refusal| refusal.kind == RefusalKind::UnsupportedInstruction);
-        let code = self.code_without(unsupported.filter_map(|refusal| refusal.offset));
-        let rest = Self::analyse(&code, self.setup, Settings { slot_limit: u32::MAX, ..self.settings });
+        let unlimited = Settings { slot_limit: u32::MAX, ..self.settings };
+        let rest = self.edited(unsupported.filter_map(|refusal| refusal.offset), unlimited);
         rest.refusals.is_empty().then_some(rest)
     }
+
+    fn edited(&self, no_ops: impl IntoIterator<Item = CodeOffset>, settings: Settings) -> Self {
+        const S_NOP: u32 = 0xbf80_0000;
+        let (mut code, mut layout) = (self.code.clone(), self.layout.clone());
+        for instruction in no_ops.into_iter().filter_map(|offset| self.instruction_at(offset)) {
+            code[word_range(instruction)].fill(S_NOP);
+            layout.jumps.remove(&instruction.offset);
+        }
+        // The layout stays, so that offsets keep their meaning, but a target may now come out otherwise.
+        for (&offset, jump) in &mut layout.jumps {
+            jump.is_checked = self.instruction_at(offset).is_some_and(|jump| jump.branch_target().is_none());
+        }
+        let extent = extent::follow_whole(&code, &layout, self.setup);
+        Self { hash: self.hash, ..Self::of(&code, extent, layout, self.own_words, self.setup, settings) }
+    }
+}
+
+fn hash_of(value: &impl Hash) -> u64 {
+    let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }
 
 fn word_range(instruction: &Instruction) -> Range<usize> {

@@ -1,7 +1,8 @@
 //! Everything that is wrong with a program, at once and in the order of its code.
 
 use super::extent::{Fault, MOST_BRANCHES, MOST_UNKNOWN};
-use super::{MOST_WORDS, Program, word_range};
+use super::layout::Failure;
+use super::{MOST_WORDS, Program, is_jump, word_range};
 use crate::isa::micro::Body;
 use crate::isa::{Instruction, Opcode, Problem, Target, decode, meaning};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
@@ -9,6 +10,7 @@ use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 pub(super) fn all(program: &Program, faults: &[(CodeOffset, Fault)]) -> Vec<Refusal> {
     let mut refusals: Vec<_> = faults.iter().map(|&(offset, fault)| of_fault(program, offset, fault)).collect();
     refusals.extend(unsupported(program));
+    refusals.extend(program.reachable().filter(|it| is_jump(it)).filter_map(|jump| unfollowed(program, jump)));
     refusals.extend(too_many_slots(program));
     refusals.sort_by_key(|refusal| refusal.offset);
     refusals.into_iter().map(|refusal| refusal.in_stage(program.setup.stage)).collect()
@@ -28,14 +30,17 @@ fn of_fault(program: &Program, offset: CodeOffset, fault: Fault) -> Refusal {
         return Refusal::new(InvalidInstruction, "the program has no code", CHECK_DUMP);
     };
     let cited = program.cite(instruction);
-    let target = instruction.branch_target().unwrap_or_default();
+    let target = match fault {
+        Fault::BranchInside(target) => target,
+        _ => instruction.branch_target().unwrap_or_default(),
+    };
     let target = format!("{}{:#06x}", if target < 0 { "-" } else { "" }, target.unsigned_abs());
     let refusal = match fault {
         Fault::Undecodable(problem) => undecodable(program, instruction, problem),
         Fault::BranchOutside => {
             Refusal::new(BadBranch, format!("{cited} goes to {target}, outside the code"), CHECK_DUMP)
         }
-        Fault::BranchInside => Refusal::new(
+        Fault::BranchInside(_) => Refusal::new(
             BadBranch,
             format!("{cited} goes to {target}, into the middle of an instruction"),
             "Check the branch's distance, and that the code was not patched or cut between it and its target.",
@@ -90,6 +95,48 @@ fn unsupported(program: &Program) -> impl Iterator<Item = Refusal> {
         );
         Some(refusal.at(instruction.offset))
     })
+}
+
+fn unfollowed(program: &Program, jump: &Instruction) -> Option<Refusal> {
+    use RefusalKind::{BadBranch, InputLimit, MissingMemory, UnsupportedInstruction};
+    let failure = program.layout.jumps.get(&jump.offset).map_or(Some(Failure::NotFound), |jump| jump.failure)?;
+    let (kind, what, next_step) = match failure {
+        Failure::NotFound if program.layout.entry.is_none() => (
+            UnsupportedInstruction,
+            "goes to an address that the dump does not hold".to_owned(),
+            "Open a capture of a draw or dispatch that runs this program: its user data and memory give the target.",
+        ),
+        Failure::NotFound => (
+            UnsupportedInstruction,
+            "goes to an address that is neither draw-uniform nor an entry of a table".to_owned(),
+            "Step a wave up to it in the debugger to read the address, and report this with the exported event.",
+        ),
+        Failure::NotCaptured(address) => (
+            MissingMemory,
+            format!("needs the memory at {address}, which was not captured"),
+            "Have the capture's writer include the code that programs call or jump to, and the tables that name it.",
+        ),
+        Failure::Misaligned(address) => (
+            BadBranch,
+            format!("goes to {address}, which is not a multiple of 4"),
+            "Check the user data and the tables that the address is made from.",
+        ),
+        Failure::Recursion => (
+            UnsupportedInstruction,
+            "calls a routine that is already running, and wgpu has no recursion".to_owned(),
+            "Step a wave up to this call in the debugger. The other events are still replayed.",
+        ),
+        Failure::TooLarge => (
+            InputLimit,
+            format!(
+                "is not followed: with a copy of each routine for each call, the program passes the limit of {} bytes \
+                 or {MOST_BRANCHES} branches",
+                4 * MOST_WORDS
+            ),
+            "Check that its targets are code. If they are, report this with the exported event.",
+        ),
+    };
+    Some(Refusal::new(kind, format!("{} {what}", program.cite(jump)), next_step).at(jump.offset))
 }
 
 fn too_many_slots(program: &Program) -> Option<Refusal> {

@@ -1,4 +1,5 @@
-//! The observation buffer, in which a loop that hits its bound leaves its event's tag.
+//! The observation buffer, in which a loop that hits its bound, or a jump that misses its targets, leaves
+//! its event's tag.
 //!
 //! No event reads it back. It is copied to a log after each dispatch that loops and after each frame whose draws do,
 //! and the log is read when somebody asks. So of the draws in one frame, only the last one cut is reported.
@@ -20,6 +21,13 @@ pub struct Observation {
     logged: u64,
     /// Whether a program with a loop has been recorded since the last copy.
     pub pending: bool,
+}
+
+/// Why a program ended early.
+#[derive(Clone, Copy)]
+pub enum Cut {
+    Loop,
+    Jump,
 }
 
 /// Never 0, which means that no loop was cut.
@@ -48,10 +56,11 @@ impl Observation {
         self.logged += 1;
     }
 
-    /// The events in which a loop was cut since the last call. It waits only if a program with a loop has run.
-    pub fn take_cut_loops(&mut self, batch: &mut Batch) -> Vec<EventId> {
+    /// The events that were cut short since the last call. It waits only if a program that may be has run.
+    pub fn take_cuts(&mut self, batch: &mut Batch) -> Vec<(EventId, Cut)> {
         self.log(batch);
         let tags = self.logs.drain(..).flat_map(|log| bytemuck::pod_collect_to_vec::<u8, u32>(&batch.read(&log)));
-        tags.filter_map(|tag| tag.checked_sub(1)).map(EventId).collect()
+        let cut = |tag: u32| if tag & binding::LOST_JUMP_BIT == 0 { Cut::Loop } else { Cut::Jump };
+        tags.filter_map(|tag| Some((EventId((tag & !binding::LOST_JUMP_BIT).checked_sub(1)?), cut(tag)))).collect()
     }
 }

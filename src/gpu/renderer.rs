@@ -11,7 +11,7 @@ use super::build::{DevicePipeline, Edits, Library, PlannedStage, Planner, Progra
 use super::device::{Device, DeviceError};
 use super::fast_clear;
 use super::memory::{Memory, SavedMemory, check_plane_exists};
-use super::observation::Observation;
+use super::observation::{Cut, Observation};
 use super::policy::{Catalog, Limits, Policy, Tables};
 use super::report::{
     BoundTarget, EventTime, LastWrite, Pixels, Plane, Report, TargetRole, TranslationId, Waits, Writer,
@@ -259,11 +259,21 @@ impl Renderer {
 
     /// The events since the last call in which a loop hit its bound. It waits only if a program with a loop has run.
     pub fn cut_loops(&mut self) -> Result<Vec<(EventId, Refusal)>, DeviceError> {
-        let events = self.observation.take_cut_loops(&mut self.memory.batch);
+        let cuts = self.observation.take_cuts(&mut self.memory.batch);
         let trips = self.planner.library.capabilities().loop_trips;
-        let message = format!("a loop was cut after {trips} trips, so the results are incomplete");
-        let refusal = Refusal::new(RefusalKind::LoopBound, message, "Step a wave to see why the loop does not end.");
-        self.memory.batch.check().map(|()| events.into_iter().map(|event| (event, refusal.clone())).collect())
+        let refusal = |cut| match cut {
+            Cut::Loop => Refusal::new(
+                RefusalKind::LoopBound,
+                format!("a loop was cut after {trips} trips, so the results are incomplete"),
+                "Step a wave to see why the loop does not end.",
+            ),
+            Cut::Jump => Refusal::new(
+                RefusalKind::BadBranch,
+                "a jump went to none of the targets that were found for it, so the results are incomplete",
+                "Step a wave to see which jump it is, and where it goes.",
+            ),
+        };
+        self.memory.batch.check().map(|()| cuts.into_iter().map(|(event, cut)| (event, refusal(cut))).collect())
     }
 
     /// Waits for all recorded work, then does as [`Self::cut_loops`].

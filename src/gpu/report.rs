@@ -122,6 +122,8 @@ pub struct BoundTarget {
 /// What one draw or dispatch did. If it has refusals it was skipped, and the rest is what was found before that.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
+    /// What was read to find where the programs' calls and jumps go.
+    pub jump_reads: Vec<Span>,
     pub programs: SmallVec<[ProgramUse; 2]>,
     pub ranges: Vec<BoundRange>,
     pub textures: Vec<BoundTexture>,

@@ -6,7 +6,7 @@ use super::wave::State;
 use super::{Memory, Step, Wave};
 use crate::isa::micro::{Attribute, Body, Export, Half, Op, Parameter, Type, Value};
 use crate::isa::{Sgpr, Vgpr};
-use crate::refusal::Refusal;
+use crate::refusal::{CodeOffset, Refusal};
 
 /// The result of one operation.
 pub(super) enum Datum {
@@ -140,7 +140,7 @@ impl<'a, 'm> Execution<'a, 'm> {
             Op::ReadScalarAt { base, index } => uniform(self.scalar_at(base, index).map_or(0, |at| wave.scalar(at))),
             Op::ReadVectorAt { base, index } => self.vector_at(base, index).map_or(NOTHING, read_vector),
             Op::CodeAddress { offset, half } => {
-                uniform(((self.environment.code + offset.into()).get() >> first_lane(half)) as u32)
+                uniform((self.environment.address(CodeOffset(offset)).get() >> first_lane(half)) as u32)
             }
             Op::Lane => self.varying(|lane| lane as u64),
             Op::Active => {

@@ -6,7 +6,7 @@ use super::execute::Execution;
 use super::memory::Pages;
 use super::wave::State;
 use super::{Memory, Step, Wave};
-use crate::analysis::Program;
+use crate::analysis::{Program, is_jump};
 use crate::capture::Address;
 use crate::isa::micro::Body;
 use crate::isa::{Instruction, Opcode, meaning};
@@ -26,6 +26,31 @@ pub(super) struct Environment {
     pub scratch_bytes: u32,
     pub config: AddressConfig,
     pub border_colours: Address,
+}
+
+impl Environment {
+    pub fn address(&self, offset: CodeOffset) -> Address {
+        self.code + self.program.layout.distance(offset)
+    }
+
+    /// The place in `Program::instructions` that a call or a jump leads `wave` to.
+    fn jump_target(&self, jump: &Instruction, wave: &Wave) -> Result<usize, Refusal> {
+        let program = &self.program;
+        if let Some(refusal) = program.refusals.iter().find(|refusal| refusal.offset == Some(jump.offset)) {
+            return Err(refusal.clone());
+        }
+        let address = jump.sources.first().map(|source| match source.sgpr() {
+            Some(low) => Address::from_words(wave.scalar(low), wave.scalar(low.plus(1))),
+            None => Address::new(source.constant().unwrap_or(0)),
+        });
+        let mut targets = program.layout.jumps.get(&jump.offset).into_iter().flat_map(|jump| &jump.targets);
+        let target = targets.find(|&&target| address.is_none_or(|address| address == self.address(target)));
+        target.and_then(|&target| program.index_at(target)).ok_or_else(|| {
+            let (cited, address) = (program.cite(jump), address.unwrap_or_default());
+            let message = format!("{cited} goes to {address}, which is none of the targets that were found for it");
+            Refusal::new(RefusalKind::BadBranch, message, "Step back to see how the address was made.")
+        })
+    }
 }
 
 /// A workgroup, or a lone vertex or pixel wave. A clone is a cheap snapshot.
@@ -121,6 +146,8 @@ impl Group {
             })
         })?;
         let wave = Arc::make_mut(&mut self.waves[turn]);
+        // A call may write its return address over its target.
+        let jumps_to = is_jump(instruction).then(|| self.environment.jump_target(instruction, wave)).transpose()?;
         let step = Step { wave: turn, instruction: wave.next, ..Step::default() };
         let mut execution = Execution::new(&self.environment, wave, [&mut self.lds, &mut self.written], memory, step);
         execution.run(&body)?;
@@ -128,7 +155,7 @@ impl Group {
         match instruction.opcode {
             Opcode::SEndpgm | Opcode::SEndpgmSaved | Opcode::SEndpgmOrderedPsDone => wave.state = State::Ended,
             opcode if taken || opcode == Opcode::SBranch => wave.next = branch_target(program, instruction)?,
-            _ => wave.next += 1,
+            _ => wave.next = jumps_to.unwrap_or(wave.next + 1),
         }
         self.steps += 1;
         Ok(step)

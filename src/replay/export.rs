@@ -144,10 +144,13 @@ fn reached(report: &Report, config: AddressConfig) -> Vec<Span> {
     let surface = |surface: Surface| {
         SurfaceLayout::new(surface, config).ok().map(|layout| Span::new(layout.start(), layout.bytes()))
     };
-    let code = report
-        .programs
-        .iter()
-        .map(|used| Span::new(used.address, 4 * used.program.code.len() as u64 + BYTES_AFTER_CODE));
+    let code = report.programs.iter().flat_map(|used| {
+        let address = |offset| used.address + used.program.layout.distance(offset);
+        let span =
+            move |(offset, words): (_, &[u32])| Span::new(address(offset), 4 * words.len() as u64 + BYTES_AFTER_CODE);
+        used.program.pieces().map(span)
+    });
+    let code = code.chain(report.jump_reads.iter().copied());
     let textures = report.textures.iter().filter_map(|texture| surface(texture.image.surface()?));
     let targets = report.targets.iter().filter_map(|target| surface(target.plane.surface));
     code.chain(report.ranges.iter().map(|range| range.span)).chain(textures).chain(targets).collect()

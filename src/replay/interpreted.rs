@@ -61,13 +61,7 @@ impl Replayer {
         let journal = self.journal();
         let mut records = journal.outcome(event)?.programs.into_iter().filter_map(|id| journal.program(id?));
         let program = &records.find(|record| record.stage == stage)?.program;
-        Some(match self.settings().edits.no_ops.get(&program.hash) {
-            Some(offsets) => Arc::new(Program::analyse(
-                &program.code_without(offsets.iter().copied()),
-                program.setup,
-                program.settings,
-            )),
-            None => program.clone(),
-        })
+        let no_ops = self.settings().edits.no_ops_of(program);
+        Some(if no_ops.is_empty() { program.clone() } else { Arc::new(program.with_no_ops(no_ops)) })
     }
 }

@@ -34,10 +34,12 @@ fn count(number: usize, noun: &str) -> String {
 
 fn line(program: &Program, instruction: &Instruction) -> String {
     let margin = format!("{}  {}", instruction.offset, program.raw_words(instruction));
-    let target = instruction.branch_target().and_then(|target| u32::try_from(target).ok());
-    let remark = match (program.slots.access_at(instruction.offset), target) {
+    let targets = program.layout.targets(instruction).into_iter().filter_map(|target| u32::try_from(target).ok());
+    let targets: Vec<_> =
+        targets.filter(|_| !program.layout.is_lost(instruction)).map(|to| format!("{to:#06x}")).collect();
+    let remark = match (program.slots.access_at(instruction.offset), targets.is_empty()) {
         (Some(access), _) => format!("  ; {}, {}", access.slot, program.slots.all[access.slot.index()].kind),
-        (_, Some(target)) => format!("  ; to {target:#06x}"),
+        (_, false) => format!("  ; to {}", targets.join(", ")),
         _ => String::new(),
     };
     format!("{margin:MARGIN$} {instruction}{remark}")
@@ -55,6 +57,9 @@ pub fn annotated(program: &Program, refusals: &[Refusal]) -> String {
         let leads = match block.terminator {
             Terminator::Jump(next) => format!("then {next}"),
             Terminator::Branch { taken, not_taken } => format!("then {taken} if taken, else {not_taken}"),
+            Terminator::Table(ref targets) => {
+                format!("then one of {}", targets.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+            }
             Terminator::End => "ends".to_owned(),
         };
         let kind = match () {
@@ -62,6 +67,9 @@ pub fn annotated(program: &Program, refusals: &[Refusal]) -> String {
             () if loops.is_header(id) => "loop header, ",
             () => "",
         };
+        lines.extend(
+            program.layout.heading(program.instructions_of(id)[0].offset).map(|heading| format!("; {heading}")),
+        );
         lines.push(format!("{id}:  ; {kind}{leads}"));
         for instruction in program.instructions_of(id) {
             lines.push(format!("  {}", line(program, instruction)));

@@ -15,6 +15,8 @@ use crate::refusal::CodeOffset;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Input {
     UserData(u8),
+    /// An NGG program's scalar register of this number, which the hardware fills from an SH register.
+    System(u8),
     /// Of the vertex in this lane.
     VertexIndex(u8),
     Instance,
@@ -90,6 +92,7 @@ impl Node {
 pub fn has_side_effect(op: &Op) -> bool {
     match op {
         Op::Store { .. } | Op::StoreFormatted { .. } | Op::Atomic { .. } | Op::Barrier | Op::Export(_) => true,
+        Op::LostJump => true,
         Op::Image(access) => matches!(access.action, ImageAction::Store { .. } | ImageAction::Atomic { .. }),
         _ => false,
     }
@@ -279,7 +282,7 @@ fn host_can_compute(node: &Node) -> bool {
                 | Op::CodeAddress { .. }
                 | Op::Load { .. }
         ),
-        Node::Mask(_) | Node::Input(Input::UserData(_)) | Node::Undefined => true,
+        Node::Mask(_) | Node::Input(Input::UserData(_) | Input::System(_)) | Node::Undefined => true,
         _ => false,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::analysis::SlotId;
+use crate::analysis::{Layout, SlotId};
 use crate::capture::Address;
 use crate::pm4::layout::AddressConfig;
 use crate::pm4::{BufferDescriptor, ImageDescriptor, NotReplayed, SamplerDescriptor, Select};
@@ -31,6 +31,8 @@ pub mod binding {
     pub const OBSERVATION_BYTES: u32 = 256;
     /// The observation word in which a loop that hits its bound leaves the [`super::Frame`]'s `tag`.
     pub const CUT_LOOP_WORD: u32 = 0;
+    /// Set in that word if a jump missed its targets, and no loop was cut.
+    pub const LOST_JUMP_BIT: u32 = 1 << 31;
     /// The observation word that 64-bit atomics take as their lock.
     pub const LOCK_WORD: u32 = 1;
 }
@@ -87,7 +89,10 @@ pub enum VertexKind {
 #[derive(Clone, Copy)]
 pub struct Invocation<'a> {
     pub user_data: &'a [u32],
+    pub system_sgprs: [u32; 8],
     pub code: Address,
+    /// Where this draw's routines lie.
+    pub layout: &'a Layout,
     /// The layout of an image that the program stores to depends on this.
     pub address_config: AddressConfig,
     /// TA_BC_BASE_ADDR, or TA_CS_BC_BASE_ADDR in a dispatch, as a byte address.

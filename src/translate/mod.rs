@@ -46,7 +46,7 @@ use self::source::Source;
 use self::structure::Structure;
 use crate::analysis::Program;
 use crate::isa::micro::{Export, Op};
-use crate::refusal::Refusal;
+use crate::refusal::{Refusal, Stage};
 
 /// A program with everything worked out that does not depend on a draw.
 pub struct Lifted {
@@ -63,6 +63,7 @@ pub struct Lifted {
     flow: Flow,
     structure: Structure,
     scopes: Scopes,
+    may_lose_jump: bool,
 }
 
 impl Lifted {
@@ -100,6 +101,7 @@ impl Lifted {
         };
         let scopes = Scopes::new(&graph, &on_device, &structure.items);
         Ok(Self {
+            may_lose_jump: graph.nodes.iter().any(|node| node.op() == Some(&Op::LostJump)),
             program,
             entry: *entry,
             form,
@@ -131,7 +133,9 @@ impl Lifted {
     pub fn writes_memory(&self) -> bool {
         let sites = &self.binder.sites;
         let mut usages = sites.buffers.iter().map(|buffer| buffer.usage).chain(sites.lookups);
-        !sites.stored.is_empty() || usages.any(|usage| usage == Usage::Written)
+        // A vertex module can report a lost jump only where it may write.
+        let reports = self.may_lose_jump && self.program.setup.stage == Stage::Vertex;
+        reports || !sites.stored.is_empty() || usages.any(|usage| usage == Usage::Written)
     }
 
     fn exports(&self) -> impl Iterator<Item = &Export> {

@@ -6,7 +6,7 @@ use super::flow::{Block, ByBlock, Exit, Flow};
 use super::structure::MOST_NESTED_LOOPS;
 use crate::analysis::{BlockId, Program, Setup, Terminator};
 use crate::isa::micro::{Body, ImageAction, Op};
-use crate::isa::{Sgpr, meaning};
+use crate::isa::{Instruction, Sgpr, meaning};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
 pub struct Lowered {
@@ -27,35 +27,33 @@ pub struct Source {
 
 impl Source {
     pub fn new(program: &Program) -> Result<Self, Refusal> {
-        let renumbered = |id: BlockId| Block(id.0 + 1);
-        let (mut body, mut instructions) = (Body::default(), Vec::with_capacity(program.instructions.len()));
-        let mut blocks = vec![Range::default()];
-        let mut exits =
-            vec![if program.blocks.is_empty() { Exit::End } else { Exit::Jump(renumbered(BlockId::ENTRY)) }];
+        let entry = if program.blocks.is_empty() { Exit::End } else { Exit::Jump(renumbered(BlockId::ENTRY)) };
+        let mut lowering = Lowering {
+            body: Body::default(),
+            instructions: Vec::with_capacity(program.instructions.len()),
+            blocks: vec![Range::default()],
+            exits: vec![entry],
+        };
+        let mut checked = Vec::new();
         for id in program.block_ids() {
-            let first = instructions.len();
-            for instruction in program.instructions_of(id).iter().filter(|_| program.block(id).reachable) {
-                let start = body.ops().len();
-                meaning::lower(instruction, program.setup.wave, &mut body).map_err(|why| {
-                    let message = format!("`{instruction}` at {} has no translation: {why}", instruction.offset);
-                    Refusal::new(
-                        RefusalKind::UnsupportedInstruction,
-                        message,
-                        "Turn it into a no-op to see the rest run.",
-                    )
-                    .at(instruction.offset)
-                })?;
-                instructions.push(Lowered { offset: instruction.offset, ops: start..body.ops().len() });
+            let mut instructions = if program.block(id).reachable { program.instructions_of(id) } else { &[] };
+            if let Some((last, rest)) = instructions.split_last()
+                && program.layout.jumps.get(&last.offset).is_some_and(|jump| jump.is_checked)
+            {
+                checked.push((id, last));
+                instructions = rest;
             }
-            blocks.push(first..instructions.len());
-            exits.push(match program.block(id).terminator {
-                Terminator::End => Exit::End,
+            instructions.iter().try_for_each(|instruction| lowering.instruction(instruction))?;
+            lowering.end_block(match program.block(id).terminator {
+                Terminator::End | Terminator::Table(_) => Exit::End,
                 Terminator::Branch { taken, not_taken } if taken != not_taken => {
                     Exit::Branch { taken: renumbered(taken), not_taken: renumbered(not_taken) }
                 }
                 Terminator::Jump(to) | Terminator::Branch { taken: to, .. } => Exit::Jump(renumbered(to)),
             });
         }
+        checked.into_iter().try_for_each(|(id, jump)| lowering.checked_jump(program, id, jump))?;
+        let Lowering { body, instructions, blocks, exits } = lowering;
         let exits = ByBlock(exits);
         let mut source = Self {
             has_atomics: body.ops().iter().any(is_atomic),
@@ -112,6 +110,55 @@ impl Source {
 
     pub fn has_barrier(&self) -> bool {
         self.body.ops().contains(&Op::Barrier)
+    }
+}
+
+fn renumbered(id: BlockId) -> Block {
+    Block(id.0 + 1)
+}
+
+/// The blocks that have been lowered so far, and the instructions of the next.
+struct Lowering {
+    body: Body,
+    instructions: Vec<Lowered>,
+    blocks: Vec<Range<usize>>,
+    exits: Vec<Exit>,
+}
+
+impl Lowering {
+    fn add<T>(&mut self, offset: CodeOffset, lower: impl FnOnce(&mut Body) -> T) -> T {
+        let (start, result) = (self.body.ops().len(), lower(&mut self.body));
+        self.instructions.push(Lowered { offset, ops: start..self.body.ops().len() });
+        result
+    }
+
+    fn instruction(&mut self, instruction: &Instruction) -> Result<(), Refusal> {
+        self.add(instruction.offset, |body| meaning::lower(instruction, instruction.wave, body)).map_err(|why| {
+            let message = format!("`{instruction}` at {} has no translation: {why}", instruction.offset);
+            Refusal::new(RefusalKind::UnsupportedInstruction, message, "Turn it into a no-op to see the rest run.")
+                .at(instruction.offset)
+        })
+    }
+
+    fn end_block(&mut self, exit: Exit) {
+        self.blocks.push(self.blocks.last().map_or(0, |last| last.end)..self.instructions.len());
+        self.exits.push(exit);
+    }
+
+    /// Ends the block `from` with a test for each target of its jump, and a report if all of them fail.
+    fn checked_jump(&mut self, program: &Program, from: BlockId, jump: &Instruction) -> Result<(), Refusal> {
+        self.exits[renumbered(from).0 as usize] = Exit::Jump(Block(self.exits.len() as u32));
+        for target in program.block(from).terminator.successors() {
+            let (test, offset) = (self.exits.len() as u32, program.instructions_of(target)[0].offset);
+            self.add(jump.offset, |body| meaning::lower_target_test(jump, offset.0, body));
+            self.end_block(Exit::Branch { taken: Block(test + 1), not_taken: Block(test + 2) });
+            // A call may write its return address over its target, so that comes after the test.
+            self.instruction(jump)?;
+            self.end_block(Exit::Jump(renumbered(target)));
+        }
+        self.add(jump.offset, |body| body.push(Op::LostJump));
+        self.end_block(Exit::End);
+        Ok(())
     }
 }
 

@@ -46,13 +46,14 @@ impl Link {
     /// What a session's notes and names know this by.
     pub fn subject(self, journal: &Journal) -> Option<Subject> {
         let hash = |program| journal.program(program).map(|record| Fingerprint(record.program.hash.0));
+        let hash_at = |program, at| journal.program(program).map(|record| Fingerprint(record.program.hash_at(at).0));
         Some(match self {
             Self::Frame(frame) => Subject::Frame(frame),
             Self::Event(event) => Subject::Event(event),
             Self::Program(program) => Subject::Program(hash(program)?),
-            Self::Block(program, start) => Subject::Block { program: hash(program)?, start },
-            Self::Instruction(program, offset) => Subject::Instruction { program: hash(program)?, offset },
-            Self::Slot(program, access) => Subject::Slot { program: hash(program)?, access },
+            Self::Block(program, start) => Subject::Block { program: hash_at(program, start)?, start },
+            Self::Instruction(program, offset) => Subject::Instruction { program: hash_at(program, offset)?, offset },
+            Self::Slot(program, access) => Subject::Slot { program: hash_at(program, access)?, access },
             Self::Texture(texture) => {
                 texture_subject(journal.residency.catalog().textures().get(texture.0 as usize)?.content)
             }

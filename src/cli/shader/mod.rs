@@ -207,24 +207,28 @@ impl Arguments {
     fn disassemble(&self, inputs: &[Input], out: &mut impl Write) -> io::Result<Outcome> {
         let mut all_decoded = true;
         for input in inputs {
-            let (name, words, wave, target) = match input {
+            let (name, pieces, wave, target) = match input {
                 Input::Dump(dump) => {
                     let (wave, target) = dump.decoding(self.choices());
                     dump.refusal_by_name(self.choices())
                         .inspect(|it| eprintln!("warning: {}: {}", dump.name(), it.message));
-                    (dump.name(), &dump.words, wave, target)
+                    (dump.name(), vec![(None, &dump.words[..])], wave, target)
                 }
                 Input::Captured(captured) => {
                     let program = &captured.program;
-                    (captured.name.clone(), &program.code, program.setup.wave, program.setup.target)
+                    let pieces = program.pieces().map(|(offset, words)| (program.layout.heading(offset), words));
+                    (captured.name.clone(), pieces.collect(), program.setup.wave, program.setup.target)
                 }
             };
             if inputs.len() > 1 {
                 writeln!(out, "; {}", name.escape_debug())?;
             }
-            let has_unknown = output::disassembly(words, wave, target, out)?;
-            // Data may follow a program's end, so only the analysis can tell whether that matters.
-            all_decoded &= !has_unknown || shader::decodes(words, wave, target);
+            for (heading, words) in pieces {
+                heading.iter().try_for_each(|heading| writeln!(out, "; {heading}"))?;
+                let has_unknown = output::disassembly(words, wave, target, out)?;
+                // Data may follow a program's end, so only the analysis can tell whether that matters.
+                all_decoded &= !has_unknown || shader::decodes(words, wave, target);
+            }
         }
         Ok(if all_decoded { Outcome::AllRan } else { Outcome::SomethingRefused })
     }

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::Subject;
 use super::captured::Placement;
 use crate::analysis::{ProgramHash, SlotKind};
+use crate::capture::Address;
 use crate::cli::{Outcome, values};
 use crate::isa::{self, Opcode, Target, WaveSize};
 use crate::refusal::{CodeOffset, Refusal, Stage};
@@ -35,7 +36,15 @@ struct Entry<'a> {
     unreachable_blocks: usize,
     refusals: &'a [Refusal],
     slots: Vec<SlotEntry<'a>>,
+    routines: Vec<RoutineEntry>,
     notes: &'a [String],
+}
+
+#[derive(Serialize)]
+struct RoutineEntry {
+    offset: CodeOffset,
+    address: Address,
+    call: Option<CodeOffset>,
 }
 
 #[derive(Serialize)]
@@ -73,6 +82,9 @@ pub fn json(subject: &Subject, translated: Option<&Bare>, out: &mut impl Write) 
                 reach: slot.reach,
                 through: &slot.description,
             })
+            .collect(),
+        routines: (program.layout.routines.iter())
+            .map(|it| RoutineEntry { offset: it.offset, address: program.layout.address(it.offset), call: it.call })
             .collect(),
         notes: translated.map_or(&[], |bare| &bare.translation.notes),
     };

@@ -99,7 +99,7 @@ pub struct Library {
     pub device: Device,
     capabilities: Capabilities,
     shared_layouts: Memo<SharedLayout, wgpu::BindGroupLayout>,
-    programs: Memo<(ProgramHash, Setup, Settings), Arc<Program>>,
+    programs: Memo<([ProgramHash; 2], u64, Setup, Settings), Arc<Program>>,
     lifted: Memo<(ProgramHash, Setup, Settings, Entry), Built<Lifted>>,
     translations: Memo<TranslationId, Translated>,
     modules: Memo<u64, Built<Module>>,
@@ -130,11 +130,12 @@ impl Library {
 
     /// The one copy of a program, which drivers upload again at other addresses.
     pub fn intern(&self, program: Program) -> Arc<Program> {
-        self.programs.get_or_make((program.hash, program.setup, program.settings), || Arc::new(program))
+        let key = ([program.hash, program.content], program.placement, program.setup, program.settings);
+        self.programs.get_or_make(key, || Arc::new(program))
     }
 
     pub fn lifted(&self, program: &Arc<Program>, entry: Entry) -> Built<Lifted> {
-        self.lifted.get_or_make((program.hash, program.setup, program.settings, entry), || {
+        self.lifted.get_or_make((program.content, program.setup, program.settings, entry), || {
             Lifted::new(Arc::clone(program), &entry).map(Arc::new)
         })
     }

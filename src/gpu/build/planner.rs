@@ -11,12 +11,12 @@ use smallvec::SmallVec;
 use super::Edits;
 use super::layouts::{SharedLayout, TextureLayout};
 use super::library::{Built, DevicePipeline, Library, Recipe, Shape, stable_hash};
-use crate::analysis::{self, Program, ProgramHash, Setup};
+use crate::analysis::{self, Guest, Premises, Program, ProgramHash, Setup};
 use crate::capture::{self, Address, GuestMemory, Span};
 use crate::gpu::draw::FixedState;
 use crate::gpu::formats::number_kind;
 use crate::gpu::report::{BoundRange, ProgramUse, Report, TranslationId};
-use crate::isa::{Target, WaveSize};
+use crate::isa::{Sgpr, Target, WaveSize};
 use crate::pm4::Select;
 use crate::pm4::state::StageProgram;
 use crate::refusal::{Refusal, RefusalKind, Stage};
@@ -28,6 +28,8 @@ use crate::translate::{
 /// Nearly every program ends within this many words, so more are read only if it does not.
 const USUAL_WORDS: usize = 4096;
 const MOST_REMEMBERED_ADDRESSES: usize = 1 << 16;
+/// The programs kept for one address, which may call other routines in each draw.
+const MOST_LINKED: usize = 16;
 const S_ENDPGM: u32 = 0xbf81_0000;
 
 /// Where programs and the tables that they read are found.
@@ -54,13 +56,19 @@ struct Request {
 }
 
 #[derive(Clone)]
+struct Linked {
+    program: Arc<Program>,
+    premises: Arc<Premises>,
+}
+
+#[derive(Clone)]
 pub struct Planner {
     pub library: Arc<Library>,
     pub chip: capture::Device,
     settings: analysis::Settings,
     edits: Arc<Edits>,
-    /// The program last seen at each address. Its words are compared at each use.
-    programs: FxHashMap<(Address, Setup), Arc<Program>>,
+    /// The programs last seen at each address, the latest first. Their words and targets are compared at each use.
+    programs: FxHashMap<(Address, Setup), Vec<Linked>>,
     lifted: FxHashMap<(ProgramHash, Setup, Entry), Built<Lifted>>,
     pipelines: FxHashMap<Request, (SmallVec<[TranslationId; 2]>, Built<DevicePipeline>)>,
     words: Vec<u32>,
@@ -90,7 +98,14 @@ impl Planner {
             Some(program) => program,
             None => {
                 let (address, user_data) = (Address::NULL, SmallVec::new());
-                absent = StageProgram { address, wave32: true, user_data, scratch_bytes: 0, first_shared_vgpr: None };
+                absent = StageProgram {
+                    address,
+                    wave32: true,
+                    user_data,
+                    system_sgprs: [0; 8],
+                    scratch_bytes: 0,
+                    first_shared_vgpr: None,
+                };
                 &absent
             }
         };
@@ -98,7 +113,7 @@ impl Planner {
         let in_stage = |refusal: Refusal| vec![refusal.in_stage(setup.stage)];
         let entry = Entry { inputs, scratch_bytes: guest.scratch_bytes, first_shared_vgpr: guest.first_shared_vgpr };
         let analysed = match program {
-            Some(_) => self.program(memory, guest.address, setup, report).map_err(in_stage)?,
+            Some(_) => self.program(memory, guest, setup, report).map_err(in_stage)?,
             None => self.library.intern(Program::analyse(&[S_ENDPGM], setup, self.settings)),
         };
         if program.is_some() {
@@ -108,7 +123,9 @@ impl Planner {
 
         let invocation = Invocation {
             user_data: &guest.user_data,
+            system_sgprs: guest.system_sgprs,
             code: guest.address,
+            layout: &analysed.layout,
             address_config: crate::pm4::layout::AddressConfig::new(self.chip.chip, self.chip.address_config),
             border_colours,
             most_textures: self.library.device.limits().max_sampled_textures_per_shader_stage as usize,
@@ -124,7 +141,7 @@ impl Planner {
         report.ranges.extend(bound_ranges(setup.stage, &bindings));
         let textures: SmallVec<[_; 8]> = bindings.resources.textures.iter().map(host_texture).collect();
         let variant = bindings.variant(&textures);
-        Ok(PlannedStage { stage: setup.stage, hash: analysed.hash, lifted, bindings, entry, variant })
+        Ok(PlannedStage { stage: setup.stage, hash: analysed.linked_hash(), lifted, bindings, entry, variant })
     }
 
     /// `stages` are the vertex and pixel stages of a `draw`, or the one of a dispatch.
@@ -168,7 +185,7 @@ impl Planner {
         for (stage, link) in stages.iter().zip(links) {
             let program = stage.lifted.program();
             let id = TranslationId(stable_hash(&(
-                program.hash,
+                program.content,
                 program.setup,
                 program.settings.sharing,
                 stage.entry,
@@ -223,14 +240,24 @@ impl Planner {
     fn program(
         &mut self,
         memory: &mut impl ProgramMemory,
-        address: Address,
+        stage: &StageProgram,
         setup: Setup,
         report: &mut Report,
     ) -> Result<Arc<Program>, Refusal> {
-        if let Some(known) = self.programs.get(&(address, setup)) {
-            self.words.resize(known.code.len(), 0);
-            if memory.read_words(address, &mut self.words) && self.words == known.code {
-                return Ok(Arc::clone(known));
+        let address = stage.address;
+        let scalar = |register: Sgpr| match setup.user_word(register) {
+            Some(word) => stage.user_data.get(usize::from(word)).copied(),
+            None => (register.0 < setup.first_user_sgpr && StageProgram::SYSTEM_SGPRS.contains(&register.0))
+                .then(|| stage.system_sgprs[register.index()]),
+        };
+        let known = self.programs.get_mut(&(address, setup)).map_or(&mut [][..], |known| known);
+        for index in 0..known.len() {
+            let mut read = |address, words: &mut [u32]| memory.read_words(address, words);
+            let mut guest = Guest::new(address, &scalar, &mut read);
+            if known[index].premises.hold(&known[index].program, &mut guest, &mut self.words) {
+                known[..=index].rotate_right(1);
+                report.jump_reads.append(&mut guest.reads);
+                return Ok(Arc::clone(&known[0].program));
             }
         }
         let started = Instant::now();
@@ -238,38 +265,42 @@ impl Planner {
             (memory.mappings().mapped_bytes(Span::new(address, 4 * (analysis::MOST_WORDS as u64 + 1))) / 4) as usize;
         let mut analyse = |words: usize| {
             self.words.resize(words, 0);
-            let readable = words > 0 && memory.read_words(address, &mut self.words);
-            readable.then(|| Program::analyse(&self.words, setup, self.settings))
+            (words > 0 && memory.read_words(address, &mut self.words)).then(|| {
+                let mut read = |address, words: &mut [u32]| memory.read_words(address, words);
+                let mut guest = Guest::new(address, &scalar, &mut read);
+                let (program, premises) = Program::link(&self.words, &mut guest, setup, self.settings);
+                // This reads what a later draw would, and none of the code that was only tried.
+                guest.reads.clear();
+                premises.hold(&program, &mut guest, &mut Vec::new());
+                (program, premises, guest.reads)
+            })
         };
-        let short = analyse(mapped.min(USUAL_WORDS)).filter(|program| program.refusals.is_empty());
-        let program = short.or_else(|| analyse(mapped)).ok_or_else(|| {
+        let short = analyse(mapped.min(USUAL_WORDS)).filter(|(program, ..)| program.refusals.is_empty());
+        let (program, premises, mut reads) = short.or_else(|| analyse(mapped)).ok_or_else(|| {
             let message = format!("the {} program at {address} was not captured", setup.stage);
             Refusal::new(RefusalKind::MissingMemory, message, "Have the capture's writer include the program's code.")
         })?;
+        report.jump_reads.append(&mut reads);
         let program = self.library.intern(program);
         if self.programs.len() >= MOST_REMEMBERED_ADDRESSES {
             self.programs.clear();
         }
-        self.programs.insert((address, setup), Arc::clone(&program));
+        let known = self.programs.entry((address, setup)).or_default();
+        known.truncate(if program.layout.jumps.is_empty() { 0 } else { MOST_LINKED - 1 });
+        known.insert(0, Linked { program: Arc::clone(&program), premises: Arc::new(premises) });
         report.phases.translate += started.elapsed();
         Ok(program)
     }
 
     fn lift(&mut self, program: &Arc<Program>, entry: Entry, report: &mut Report) -> Built<Lifted> {
-        let no_ops = self.edits.no_ops.get(&program.hash).filter(|offsets| !offsets.is_empty());
-        if let Some(offsets) = no_ops {
-            report.notes.push(format!(
-                "instructions of the {} program that run as no-ops: {}",
-                program.setup.stage,
-                offsets.len()
-            ));
+        let no_ops = self.edits.no_ops_of(program);
+        if !no_ops.is_empty() {
+            let (stage, count) = (program.setup.stage, no_ops.len());
+            report.notes.push(format!("instructions of the {stage} program that run as no-ops: {count}"));
         }
-        let lifted = self.lifted.entry((program.hash, program.setup, entry)).or_insert_with(|| {
+        let lifted = self.lifted.entry((program.content, program.setup, entry)).or_insert_with(|| {
             let started = Instant::now();
-            let edited = no_ops.map(|offsets| {
-                let code = program.code_without(offsets.iter().copied());
-                self.library.intern(Program::analyse(&code, program.setup, program.settings))
-            });
+            let edited = (!no_ops.is_empty()).then(|| self.library.intern(program.with_no_ops(no_ops)));
             let lifted = self.library.lifted(edited.as_ref().unwrap_or(program), entry);
             report.phases.translate += started.elapsed();
             lifted

@@ -26,6 +26,7 @@ fn dispatch(text: &str, wave: WaveSize, threads: u16, user_data: &[u32]) -> Disp
     let setup = Setup::new(Stage::Compute, wave, user_data.len() as u8, Target::Gfx1030);
     let code = assemble(&format!("{text}; s_endpgm"), wave);
     let program = StageProgram {
+        system_sgprs: [0; 8],
         address: Address::new(0x7_0000_0100),
         wave32: wave == WaveSize::Wave32,
         user_data: user_data.into(),

@@ -60,6 +60,12 @@ pub fn lower(instruction: &Instruction, wave: WaveSize, body: &mut Body) -> Resu
     rule(&Lowering { instruction, wave, body: RefCell::new(body), enabled: Cell::new(None) })
 }
 
+/// Appends a branch that is taken if `jump` goes to the instruction `target` bytes into the program.
+pub fn lower_target_test(jump: &Instruction, target: u32, body: &mut Body) {
+    let lowering = Lowering { instruction: jump, wave: jump.wave, body: RefCell::new(body), enabled: Cell::new(None) };
+    program::test_target(&lowering, target);
+}
+
 /// Whether the opcode has a lowering. A single instruction may still be refused for its operands.
 pub fn lowers(opcode: Opcode) -> bool {
     rule(opcode).is_some()
@@ -91,7 +97,6 @@ pub fn why_not(opcode: Opcode) -> Unsupported {
     const CAUSES: &[(&[&str], &str)] = &[
         (&["bvh"], "ray tracing is not replayed"),
         (&["gws", "ordered_count", "ds_append", "ds_consume"], "GDS and its counters are not modelled"),
-        (&["s_call", "s_setpc", "s_swappc"], "calls and computed jumps are not followed"),
         (&["s_trap", "s_rfe", "halt", "s_setkill", "s_code_end", "v_illegal"], "traps and halts are not modelled"),
         (&["s_mem", "s_getreg", "s_get_waveid"], "clocks and hardware registers are not in a capture"),
         (&["subvector"], "subvector loops are not followed"),

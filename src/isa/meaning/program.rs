@@ -1,4 +1,4 @@
-//! Branches, barriers, waits, hints and writes to hardware registers.
+//! Branches, calls, barriers, waits, hints and writes to hardware registers.
 
 use super::{Lowering, Outcome, Rule, Unsupported, always, nothing, plain};
 use crate::isa::micro::{Half, Op, Value};
@@ -26,19 +26,31 @@ pub(super) fn rule(opcode: Opcode) -> Option<Rule> {
         SBarrier => plain(|l| {
             l.push(Op::Barrier);
         }),
-        SGetpcB64 => plain(|l| {
-            let offset = l.instruction.end().0;
-            l.write(&[Half::Low, Half::High].map(|half| l.push(Op::CodeAddress { offset, half })));
+        SGetpcB64 | SSwappcB64 | SCallB64 => plain(|l| {
+            // The next offset may belong to another routine, so the address is made from the instruction's own.
+            let [low, high] = code_address(l, l.instruction.offset.0);
+            let (low, carry) = l.add_carrying(low, l.constant(l.instruction.length), None);
+            l.write(&[low, l.select(carry, l.offset(high, 1), high)]);
         }),
         SRoundMode => Box::new(|l| keep_rounding(Some(immediate(l).into()))),
         SSetregB32 | SSetregImm32B32 => Box::new(set_register),
         // Jumps and ends are in the shape of the program, not in its operations.
-        SBranch | SEndpgm | SEndpgmSaved | SEndpgmOrderedPsDone => nothing(),
+        SBranch | SSetpcB64 | SEndpgm | SEndpgmSaved | SEndpgmOrderedPsDone => nothing(),
         SNop | SWaitcnt | SWaitcntVscnt | SWaitcntVmcnt | SWaitcntExpcnt | SWaitcntLgkmcnt | SWaitcntDepctr
         | SWaitIdle | SSleep | SWakeup | SSetprio | SSendmsg | SIcacheInv | SIncperflevel | SDecperflevel
         | STtracedata | STtracedataImm | SInstPrefetch | SClause | SVersion | SDenormMode => nothing(),
         _ => return None,
     })
+}
+
+fn code_address(l: &Lowering, offset: u32) -> [Value; 2] {
+    [Half::Low, Half::High].map(|half| l.push(Op::CodeAddress { offset, half }))
+}
+
+pub(super) fn test_target(l: &Lowering, target: u32) {
+    // The program counter has 48 bits.
+    let [low, high] = l.source_pair(0);
+    l.push(Op::Branch(l.equal_wide([low, l.and(high, 0xffff)], code_address(l, target))));
 }
 
 fn immediate(l: &Lowering) -> u16 {

@@ -111,7 +111,7 @@ pub enum Op {
         index: Value,
         value: Value,
     },
-    /// A word of the address that lies `offset` bytes into the program.
+    /// A word of the address of the instruction `offset` bytes into the program.
     CodeAddress {
         offset: u32,
         half: Half,
@@ -193,6 +193,8 @@ pub enum Op {
     Export(Export),
     /// Whether the conditional branch that ends the block is taken. Jumps and ends need no operation.
     Branch(Value),
+    /// Reports that a jump went to none of the targets that were found for it.
+    LostJump,
 }
 
 /// The operations of one or more instructions.
@@ -239,6 +241,7 @@ impl Op {
             | Self::Lane
             | Self::Active
             | Self::Barrier
+            | Self::LostJump
             | Self::Parameter { .. } => {}
             Self::Unary(_, a)
             | Self::Extract(a, _)

@@ -19,10 +19,25 @@ pub struct StageProgram {
     pub wave32: bool,
     /// As many words as USER_SGPR says.
     pub user_data: SmallVec<[u32; MOST_USER_WORDS as usize]>,
+    /// s0 to s7 of an NGG program, of which only [`Self::SYSTEM_SGPRS`] are filled in. Zeros in any other.
+    pub system_sgprs: [u32; 8],
     /// For each lane.
     pub scratch_bytes: u32,
     /// In wave64 with shared VGPRs, the number of the first.
     pub first_shared_vgpr: Option<u16>,
+}
+
+impl StageProgram {
+    /// s[0:1] come from SPI_SHADER_USER_DATA_ADDR_LO_GS and _HI_GS. s[6:7] are the address in SPI_SHADER_PGM_LO_GS and
+    /// _HI_GS, where the first half of a merged program jumps.
+    pub const SYSTEM_SGPRS: [u8; 4] = [0, 1, 6, 7];
+
+    fn with_system_sgprs(mut self, registers: &Registers) -> Self {
+        let [low, high] = registers.array(Register::SPI_SHADER_USER_DATA_ADDR_LO_GS);
+        let second_half = base_address(registers.array(Register::SPI_SHADER_PGM_LO_GS)).get();
+        self.system_sgprs = [low, high, 0, 0, 0, 0, second_half as u32, (second_half >> 32) as u32];
+        self
+    }
 }
 
 /// Where a stage keeps its [`StageProgram`].
@@ -63,6 +78,7 @@ impl ProgramRegisters {
         StageProgram {
             address: base_address(registers.array(self.code)),
             wave32: self.wave32,
+            system_sgprs: [0; 8],
             user_data: (0..self.user_words).map(|index| registers.get(self.user_data.plus(index))).collect(),
             scratch_bytes: if registers.flag(self.scratch_enable) { wave_scratch / lanes } else { 0 },
             first_shared_vgpr: (!self.wave32 && registers.flag(self.shared_vgprs)).then_some(private_vgprs),
@@ -121,7 +137,7 @@ impl VertexStage {
         };
         let lds_granules = registers.field(SPI_SHADER_PGM_RSRC2_GS::LDS_SIZE);
         Self {
-            program,
+            program: if mode == VertexMode::Legacy { program } else { program.with_system_sgprs(registers) },
             mode,
             lds_bytes: if mode == VertexMode::Legacy { 0 } else { lds_granules * LDS_GRANULE },
             misc_vector: registers.flag(VS_OUT_MISC_VEC_ENA),

@@ -63,7 +63,10 @@ pub struct Journal {
     /// Where an event was only approximated.
     pub notes: Tally<String>,
     programs: Vec<ProgramRecord>,
-    program_ids: FxHashMap<(ProgramHash, Stage), ProgramId>,
+    /// By content and placement.
+    program_ids: FxHashMap<(ProgramHash, u64, Stage), ProgramId>,
+    /// The first program with each hash that a session may store.
+    program_hashes: FxHashMap<(ProgramHash, Stage), ProgramId>,
     outcomes: paged::Paged<rows::OutcomeRow>,
     frame_times: Vec<Duration>,
     generation: u64,
@@ -115,7 +118,7 @@ impl Journal {
     pub fn program_with_hash(&self, hash: ProgramHash) -> Option<ProgramId> {
         [Stage::Vertex, Stage::Pixel, Stage::Compute]
             .iter()
-            .find_map(|&stage| self.program_ids.get(&(hash, stage)))
+            .find_map(|&stage| self.program_hashes.get(&(hash, stage)))
             .copied()
     }
 
@@ -144,10 +147,17 @@ impl Journal {
 
     /// Counts a use of `record`'s program, which is listed if it is new.
     pub(super) fn use_program(&mut self, record: ProgramRecord) -> ProgramId {
-        let id = *self.program_ids.entry((record.program.hash, record.stage)).or_insert_with(|| {
-            self.programs.push(record);
-            ProgramId(self.programs.len() as u32 - 1)
-        });
+        let id = *self
+            .program_ids
+            .entry((record.program.content, record.program.placement, record.stage))
+            .or_insert_with(|| {
+                let id = ProgramId(self.programs.len() as u32);
+                for hash in [record.program.hash, record.program.linked_hash()] {
+                    self.program_hashes.entry((hash, record.stage)).or_insert(id);
+                }
+                self.programs.push(record);
+                id
+            });
         self.programs[id.0 as usize].uses += 1;
         id
     }

@@ -20,6 +20,7 @@ struct Origin(CodeOffset, bool);
 
 enum Step {
     UserData(u8),
+    System(u8),
     CodeAddress { offset: u32, half: Half },
     Unary(Unary, Type, Word),
     Binary(Binary, Word, Word),
@@ -95,6 +96,7 @@ impl Prelude {
             (|value| self.place(value), Origin(graph.facts(value).origin, flow.always_runs(graph.facts(value).block)));
         Some(match *graph.node(value) {
             Node::Input(Input::UserData(word)) => Step::UserData(word),
+            Node::Input(Input::System(number)) => Step::System(number),
             Node::Pure(Op::CodeAddress { offset, half }) => Step::CodeAddress { offset, half },
             Node::Pure(Op::Unary(op, a)) => Step::Unary(op, graph.facts(a).ty, place(a)),
             Node::Pure(Op::Binary(op, a, b)) => Step::Binary(op, place(a), place(b)),
@@ -117,8 +119,10 @@ impl Prelude {
             let bits = |word| u64::from(outcome.word(word));
             let result = match *step {
                 Step::UserData(word) => invocation.user_data.get(usize::from(word)).map_or(0, |&word| word.into()),
+                Step::System(number) => invocation.system_sgprs[usize::from(number)].into(),
                 Step::CodeAddress { offset, half } => {
-                    (invocation.code + offset.into()).get() >> if half == Half::High { 32 } else { 0 }
+                    (invocation.code + invocation.layout.distance(CodeOffset(offset))).get()
+                        >> if half == Half::High { 32 } else { 0 }
                 }
                 Step::Unary(op, ty, a) => op.apply(ty, bits(a)),
                 Step::Binary(op, a, b) => op.apply(bits(a), bits(b)),

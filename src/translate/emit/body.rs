@@ -246,6 +246,10 @@ impl<'a> Emitter<'a> {
                     .statement(naga::Statement::ControlBarrier(naga::Barrier::WORK_GROUP | naga::Barrier::STORAGE));
                 Words::new()
             }
+            (Op::LostJump, _) => {
+                self.code.when(guard(), || self.report_lost_jump());
+                Words::new()
+            }
             (Op::Export(export), _) => {
                 self.export(export, guard(), lane);
                 Words::new()

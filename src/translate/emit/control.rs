@@ -65,6 +65,15 @@ impl<'a> Emitter<'a> {
         self.code.word(self.lifted.flow.position[block])
     }
 
+    fn report(&self, tag: Expr<'a>) {
+        let word = self.global(Global::Observation).at(binding::CUT_LOOP_WORD);
+        word.atomic(AtomicFunction::Exchange { compare: None }, tag);
+    }
+
+    pub fn report_lost_jump(&self) {
+        self.report(self.constant(header::TAG) | binding::LOST_JUMP_BIT);
+    }
+
     /// Ends the program, and says so where it can, once its loops have run too long.
     pub fn count_trip(&self) {
         let trips = self.trips().load() + 1;
@@ -72,8 +81,7 @@ impl<'a> Emitter<'a> {
         self.code.when(trips.above(self.adapter.loop_trips), || {
             let needs = self.globals.needs;
             if needs.is_pixel || needs.arena_is_writable {
-                let word = self.global(Global::Observation).at(binding::CUT_LOOP_WORD);
-                word.atomic(AtomicFunction::Exchange { compare: None }, self.constant(header::TAG));
+                self.report(self.constant(header::TAG));
             }
             self.code.statement(Statement::Return { value: None });
         });

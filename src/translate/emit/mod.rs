@@ -47,7 +47,7 @@ pub fn emit(lifted: &Lifted, variant: &Variant, link: &Link, adapter: &Capabilit
     let code = Code::new(&module, "program");
     let emitter = Emitter::new(&code, &globals, lifted, variant, link, adapter, finder);
     emitter.items(&lifted.structure.items);
-    let (notes, loops) = (emitter.notes.take(), emitter.has_looped());
+    let (notes, loops) = (emitter.notes.take(), emitter.has_looped() || lifted.may_lose_jump);
     let program = code.finish(None);
     let program = module.borrow_mut().functions.append(program, Span::UNDEFINED);
 

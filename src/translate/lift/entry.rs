@@ -4,6 +4,7 @@ use super::registers::Cell;
 use super::{Lifter, Model};
 use crate::isa::micro::{Binary, Half, Unary, Value};
 use crate::isa::{Sgpr, Vgpr};
+use crate::pm4::state::StageProgram;
 use crate::translate::graph::{Graph, Input};
 use crate::translate::interface::{Inputs, VertexKind};
 
@@ -55,6 +56,9 @@ impl Lifter<'_> {
         for (word, register) in primitive.into_iter().zip(0..) {
             let value = self.build.word(word);
             self.set_vector(register, 0, value);
+        }
+        for number in StageProgram::SYSTEM_SGPRS {
+            self.state[Cell::scalar(Sgpr(number))] = self.build.input(Input::System(number));
         }
         self.set_scalar(Sgpr(2), u32::from(vertices) << 12 | 1 << 22);
         self.set_scalar(Sgpr(3), u32::from(vertices) | 1 << 8 | 1 << 28);

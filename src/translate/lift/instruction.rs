@@ -107,6 +107,7 @@ impl Lifter<'_> {
             }
             Op::WriteScc(value) => self.state[Cell::SCC] = value,
             Op::Branch(condition) => self.build.graph.conditions[self.build.block] = condition,
+            Op::LostJump => _ = self.build.append(Node::Ordered { op, guard: Graph::TRUE, lane: 0 }, Type::Word),
             Op::Barrier if self.is_compute() => {
                 self.build.append(Node::Ordered { op, guard: Graph::TRUE, lane: 0 }, Type::Word);
             }

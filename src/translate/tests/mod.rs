@@ -1,5 +1,6 @@
 //! Translated programs, run on the device and compared with what their source says.
 
+mod calls;
 mod control_flow;
 mod descriptors;
 mod forms;

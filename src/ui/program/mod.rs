@@ -82,11 +82,11 @@ impl Viewed {
     }
 
     pub fn site(&self, offset: CodeOffset) -> Site {
-        Site { program: self.fingerprint(), offset }
+        Site { program: Fingerprint(self.program.hash_at(offset).0), offset }
     }
 
     pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint(self.program.hash.0)
+        Fingerprint(self.program.linked_hash().0)
     }
 
     pub fn block_link(&self, block: BlockId) -> Link {

@@ -264,7 +264,9 @@ fn family(opcode: Opcode) -> Family {
 }
 
 fn opcodes(wanted: Family) -> Vec<Opcode> {
-    let all = Opcode::ALL.iter().copied();
+    // A jump needs a target, so the translator's tests have those.
+    let jumps = [Opcode::SSetpcB64, Opcode::SSwappcB64, Opcode::SCallB64];
+    let all = Opcode::ALL.iter().copied().filter(|opcode| !jumps.contains(opcode));
     all.filter(|&opcode| opcode.is_on(Target::Gfx1030) && lowers(opcode) && family(opcode) == wanted).collect()
 }
 

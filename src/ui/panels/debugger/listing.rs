@@ -39,12 +39,23 @@ impl Listing {
         ui.spacing_mut().item_spacing.y = 0.0;
         area.show_rows(ui, LINE, instructions.len(), |ui, rows| {
             self.in_view = rows.clone();
-            rows.for_each(|index| line(ui, cx, program, &instructions[index], next == Some(index)));
+            for index in rows {
+                let heading = debugger.group().program().layout.heading(instructions[index].offset);
+                line(ui, cx, program, &instructions[index], heading, next == Some(index));
+            }
         });
     }
 }
 
-fn line(ui: &mut Ui, cx: &mut Context, program: ProgramId, instruction: &Instruction, is_next: bool) {
+/// `heading` names the routine that the instruction starts.
+fn line(
+    ui: &mut Ui,
+    cx: &mut Context,
+    program: ProgramId,
+    instruction: &Instruction,
+    heading: Option<String>,
+    is_next: bool,
+) {
     let (palette, offset, text) = (Palette::of(ui), instruction.offset, instruction.to_string());
     let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width().max(WIDTH), LINE), Sense::click());
     let mark = if is_next { "Next: " } else { "" };
@@ -65,7 +76,12 @@ fn line(ui: &mut Ui, cx: &mut Context, program: ProgramId, instruction: &Instruc
         widgets::paint_icon(ui, arrow, Icon::ArrowRight, 13.0, palette.warning);
     }
     painter.text(number, Align2::LEFT_CENTER, offset, font.clone(), palette.weak);
-    painter.text(code, Align2::LEFT_CENTER, &text, font, if is_next { palette.strong } else { palette.text });
+    let colour = if is_next { palette.strong } else { palette.text };
+    let end = painter.text(code, Align2::LEFT_CENTER, &text, font.clone(), colour).right_center();
+    if let Some(heading) = heading {
+        painter.hline(rect.x_range(), rect.top(), (1.0, palette.pipeline));
+        painter.text(end, Align2::LEFT_CENTER, format!("  ; {heading}"), font, palette.pipeline);
+    }
     match response.interact_pointer_pos().filter(|_| response.clicked()) {
         Some(pointer) if pointer.x < number.x => toggle_breakpoint(cx, program, offset),
         _ if response.clicked() => cx.select(Link::Instruction(program, offset)),

@@ -219,7 +219,7 @@ fn program_of(cx: &Context, debugger: &Debugger) -> Option<ProgramId> {
 }
 
 fn site(cx: &Context, program: ProgramId, offset: CodeOffset) -> Option<Site> {
-    Some(Site { program: Fingerprint(cx.journal.program(program)?.program.hash.0), offset })
+    Some(Site { program: Fingerprint(cx.journal.program(program)?.program.hash_at(offset).0), offset })
 }
 
 fn has_breakpoint(cx: &Context, program: ProgramId, offset: CodeOffset) -> bool {

@@ -10,7 +10,7 @@ use egui::{
 
 use super::toolbar::Search;
 use super::{Facts, Follower, LINE, in_view, monospace_width};
-use crate::analysis::{BlockId, Program};
+use crate::analysis::{BlockId, Program, is_jump};
 use crate::isa::{self, Encoding, Instruction, Printed, RegisterSet};
 use crate::refusal::{CodeOffset, Refusal};
 use crate::ui::command::Command;
@@ -29,9 +29,13 @@ const GUTTER: f32 = 16.0;
 const LIVE_COLUMN: f32 = 7.0;
 const TEXT_COLUMN: f32 = 15.0;
 const COLUMNS: f32 = 140.0;
+/// The blocks that one row links to, in each direction.
+const MOST_LINKS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Row {
+    /// The heading of the routine that starts there.
+    Routine(CodeOffset),
     Header(BlockId),
     Instruction(usize),
     /// A position among the refusals.
@@ -110,6 +114,7 @@ impl Code {
                 let size = vec2(ui.available_width().max(COLUMNS * page.letter), LINE);
                 let (rect, _) = ui.allocate_exact_size(size, Sense::hover());
                 match row {
+                    Row::Routine(offset) => routine(ui, program, rect, offset),
                     Row::Header(block) => self.header(ui, cx, &page, rect, block),
                     Row::Instruction(index) => self.instruction(ui, cx, &page, rect, index),
                     Row::Problem(index) => problem(ui, program, rect, row, refusals[index]),
@@ -149,7 +154,6 @@ impl Code {
         for (caption, blocks) in
             [("from", block.predecessors.to_vec()), ("to", block.terminator.successors().collect())]
         {
-            const MOST_LINKS: usize = 8;
             for (n, &other) in blocks.iter().take(MOST_LINKS).enumerate() {
                 if n == 0 {
                     ui.weak(format!(" {caption}"));
@@ -257,7 +261,7 @@ impl Code {
 fn family_colour(palette: &Palette, instruction: &Instruction) -> Color32 {
     use Encoding::*;
     match instruction.encoding {
-        _ if instruction.branch_target().is_some() => palette.pipeline,
+        _ if instruction.branch_target().is_some() || is_jump(instruction) => palette.pipeline,
         Sopp => palette.weak,
         Sop1 | Sop2 | Sopc | Sopk => palette.good,
         Smem | Ds | Mubuf | Mtbuf | Mimg | Flat | Global | Scratch => palette.texture,
@@ -277,6 +281,8 @@ fn rows(program: &Program, folded: &BTreeSet<BlockId>, refusals: &[&Refusal]) ->
     };
     add_problems(&mut rows, CodeOffset(0));
     for id in program.block_ids() {
+        let start = program.instructions_of(id)[0].offset;
+        rows.extend(program.layout.heading(start).map(|_| Row::Routine(start)));
         rows.push(Row::Header(id));
         let is_open = !folded.contains(&id);
         for index in program.block(id).instructions.clone() {
@@ -291,6 +297,13 @@ fn rows(program: &Program, folded: &BTreeSet<BlockId>, refusals: &[&Refusal]) ->
 fn row_from(ui: &mut Ui, rect: Rect, left: f32, row: Row) -> Ui {
     let rect = Rect::from_min_size(pos2(left, rect.top()), vec2(rect.width(), LINE));
     ui.new_child(UiBuilder::new().id_salt(("widgets", row)).max_rect(rect).layout(Layout::left_to_right(Align::Center)))
+}
+
+fn routine(ui: &mut Ui, program: &Program, rect: Rect, offset: CodeOffset) {
+    let palette = Palette::of(ui);
+    ui.painter().rect_filled(rect, 0, palette.tint(Tone::Pipeline));
+    let heading = theme::bold(program.layout.heading(offset).unwrap_or_default()).color(palette.pipeline);
+    row_from(ui, rect, rect.left() + GUTTER, Row::Routine(offset)).label(heading);
 }
 
 fn problem(ui: &mut Ui, program: &Program, rect: Rect, row: Row, refusal: &Refusal) {
@@ -309,8 +322,9 @@ fn problem(ui: &mut Ui, program: &Program, rect: Rect, row: Row, refusal: &Refus
 
 fn remarks(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, instruction: &Instruction) {
     let (program, offset) = (&viewed.program, instruction.offset);
-    let target = instruction.branch_target().and_then(|target| u32::try_from(target).ok()).map(CodeOffset);
-    if let Some((target, block)) = target.and_then(|target| Some((target, program.block_at(target)?))) {
+    let targets = program.layout.targets(instruction).into_iter().filter(|_| !program.layout.is_lost(instruction));
+    let targets = targets.filter_map(|target| u32::try_from(target).ok()).map(CodeOffset);
+    for (target, block) in targets.filter_map(|target| Some((target, program.block_at(target)?))).take(MOST_LINKS) {
         cx.link_as(ui, Link::Instruction(viewed.id, target), format!("→ {block}"));
     }
     if let Some(access) = program.slots.access_at(offset) {
@@ -368,6 +382,9 @@ fn tooltip(response: Response, page: &Page, index: usize) {
     response.on_hover_ui_at_pointer(|ui| {
         ui.label(theme::bold(instruction.opcode.mnemonic()));
         ui.label(isa::describe(instruction.opcode));
+        if program.layout.routine_at(instruction.offset).is_some() {
+            ui.weak(format!("At {}", program.layout.address(instruction.offset)));
+        }
         ui.label(code(format!("{}  {}", instruction.encoding, program.raw_words(instruction))).weak());
         for (verb, registers) in [("Reads", instruction.reads()), ("Writes", instruction.writes())] {
             if !registers.is_empty() {

@@ -4,7 +4,7 @@
 use egui::{Align2, Color32, FontId, Pos2, Rect, Role, Sense, Shape, Stroke, StrokeKind, Ui, WidgetInfo, pos2, vec2};
 
 use super::{Facts, Follower};
-use crate::analysis::{BlockId, Program};
+use crate::analysis::{BlockId, Program, is_jump};
 use crate::ui::context::Context;
 use crate::ui::format;
 use crate::ui::memo::Memo;
@@ -138,12 +138,12 @@ fn arrow(ui: &Ui, points: Vec<Pos2>, stroke: Stroke) {
 
 fn show_node(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, facts: &Facts, id: BlockId, rect: Rect) {
     let (palette, instructions) = (Palette::of(ui), viewed.program.instructions_of(id));
+    let (layout, start) = (&viewed.program.layout, instructions[0].offset);
     let (mark, tone) = match () {
         () if !viewed.program.block(id).reachable => ("unreachable".to_owned(), Tone::Warning),
         () if facts.loops.is_header(id) => ("loop header".to_owned(), Tone::Pipeline),
-        () => {
-            (instructions[0].offset.to_string(), if facts.loops.depth(id) > 0 { Tone::Pipeline } else { Tone::Neutral })
-        }
+        () if layout.heading(start).is_some() => (layout.address(start).to_string(), Tone::Pipeline),
+        () => (start.to_string(), if facts.loops.depth(id) > 0 { Tone::Pipeline } else { Tone::Neutral }),
     };
     let response = ui.interact(rect, ui.scope_id().with(id), Sense::click());
     response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Node {id}, {mark}")));
@@ -160,9 +160,9 @@ fn show_node(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, facts: &Facts, id: 
     painter.text(inner.left_top(), Align2::LEFT_TOP, id, theme::bold_font(12.0), palette.strong);
     painter.text(inner.right_top(), Align2::RIGHT_TOP, mark, FontId::proportional(11.0), palette.tone(tone));
     let last = &instructions[instructions.len() - 1];
-    let ending = last
-        .branch_target()
-        .map_or("", |_| last.opcode.mnemonic().trim_start_matches("s_cbranch_").trim_start_matches("s_"));
+    let name =
+        last.opcode.mnemonic().trim_start_matches("s_cbranch_").trim_start_matches("s_").trim_end_matches("_b64");
+    let ending = if last.branch_target().is_some() || is_jump(last) { name } else { "" };
     painter.text(
         inner.left_bottom(),
         Align2::LEFT_BOTTOM,

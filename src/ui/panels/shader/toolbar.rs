@@ -186,7 +186,7 @@ fn choose<T: Copy + PartialEq + ToString>(
 /// Says that the program runs with no-ops or edited WGSL, and offers to compare and to revert.
 pub fn fixes(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, compare: &mut Compare) {
     let program = viewed.fingerprint();
-    let no_ops = cx.setup().no_ops.iter().filter(|site| site.program == program).count();
+    let no_ops = cx.setup().no_ops.iter().filter(|&&site| site == viewed.site(site.offset)).count();
     let parts = [
         (no_ops > 0).then(|| format::counted(no_ops, "no-op")),
         cx.setup().wgsl.contains_key(&program).then(|| "edited WGSL".to_owned()),
@@ -202,7 +202,7 @@ pub fn fixes(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, compare: &mut Compa
         }
         if ui.button("Revert").clicked() {
             cx.change_setup(|setup| {
-                setup.no_ops.retain(|site| site.program != program);
+                setup.no_ops.retain(|&site| site != viewed.site(site.offset));
                 setup.wgsl.remove(&program);
             });
         }

@@ -1,0 +1,250 @@
+//! Works out where a jump may go, from its symbols and one draw's user data and memory.
+//!
+//! A draw-uniform target has one value. Otherwise each value is tried for what the target hangs on: a table's index, a
+//! condition, or the edge by which a run was entered. That is a guess, so such a jump is checked when it runs.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::Guest;
+use super::symbols::{Node, RunId, Symbol, Symbols};
+use crate::analysis::Setup;
+use crate::capture::Address;
+use crate::isa::micro::{Binary, Half};
+use crate::pm4::BufferDescriptor;
+
+/// The most entries that are read from one table.
+const MOST_ENTRIES: u32 = 256;
+/// These bound one jump's search: the guesses made in all, those made on top of each other, and an expression's depth.
+const MOST_GUESSES: u32 = 4 * MOST_ENTRIES;
+const MOST_NESTED_GUESSES: usize = 8;
+const DEEPEST: u32 = 96;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Answer {
+    Certain(Address),
+    /// A draw-uniform branch leads past the jump.
+    Skipped,
+    Likely(BTreeSet<Address>),
+    NotCaptured(Address),
+    #[default]
+    Unknown,
+}
+
+/// What to guess so that a value becomes known. Of two, the later kind is guessed first.
+#[derive(Clone, Copy)]
+enum Guess {
+    Nothing,
+    Condition(Symbol),
+    Edge { run: RunId, edges: usize },
+    Index { symbol: Symbol, step: u32 },
+}
+
+impl Guess {
+    const fn rank(self) -> u8 {
+        match self {
+            Self::Nothing => 0,
+            Self::Condition(_) => 1,
+            Self::Edge { .. } => 2,
+            Self::Index { .. } => 3,
+        }
+    }
+}
+
+type Outcome = Result<u32, Guess>;
+
+pub fn find(
+    symbols: &Symbols,
+    guest: &mut Guest,
+    setup: Setup,
+    target: [Symbol; 2],
+    guards: &[(Symbol, bool)],
+) -> Answer {
+    let (values, edges, memo, found) = Default::default();
+    let mut search =
+        Search { symbols, guest, setup, target, guards, values, edges, memo, found, missing: None, guesses: 0 };
+    let (address, missing) = (search.address(), search.missing);
+    match address {
+        Ok(address) if search.guest.is_code(address, setup) => Answer::Certain(address),
+        _ if search.is_ruled_out() => Answer::Skipped,
+        Ok(address) if search.guest.word(address).is_some() => Answer::Certain(address),
+        Ok(address) => Answer::NotCaptured(address),
+        Err(guess) => {
+            search.try_each(guess);
+            match missing {
+                Some(address) => Answer::NotCaptured(address),
+                None if search.found.is_empty() => Answer::Unknown,
+                None => Answer::Likely(search.found),
+            }
+        }
+    }
+}
+
+struct Search<'a, 'g> {
+    symbols: &'a Symbols,
+    guest: &'a mut Guest<'g>,
+    setup: Setup,
+    target: [Symbol; 2],
+    guards: &'a [(Symbol, bool)],
+    /// The guesses in force.
+    values: FxHashMap<Symbol, u32>,
+    edges: FxHashMap<RunId, usize>,
+    /// What has been worked out under them.
+    memo: FxHashMap<Symbol, Outcome>,
+    found: BTreeSet<Address>,
+    /// The first load that failed.
+    missing: Option<Address>,
+    guesses: u32,
+}
+
+impl Search<'_, '_> {
+    fn address(&mut self) -> Result<Address, Guess> {
+        Ok(Address::from_words(self.value(self.target[0], 0)?, self.value(self.target[1], 0)?))
+    }
+
+    fn is_ruled_out(&mut self) -> bool {
+        self.guards.iter().any(|&(condition, truth)| self.value(condition, 0).is_ok_and(|bits| (bits != 0) != truth))
+    }
+
+    /// Answers whether any value led to code.
+    fn try_each(&mut self, guess: Guess) -> bool {
+        if self.values.len() + self.edges.len() >= MOST_NESTED_GUESSES {
+            return false;
+        }
+        let mut any = false;
+        match guess {
+            Guess::Nothing => {}
+            Guess::Condition(symbol) => (0..2).for_each(|truth| any |= self.try_value(symbol, truth) == Some(true)),
+            Guess::Edge { run, edges } => {
+                for edge in 0..edges {
+                    self.edges.insert(run, edge);
+                    any |= self.follow() == Some(true);
+                }
+                self.edges.remove(&run);
+            }
+            Guess::Index { symbol, step } => {
+                let largest = self.largest(symbol).filter(|largest| largest / step < MOST_ENTRIES);
+                for entry in 0..largest.map_or(MOST_ENTRIES, |largest| largest / step + 1) {
+                    match self.try_value(symbol, entry * step) {
+                        // With no bound on its index, a table ends at the first word that is no entry.
+                        Some(false) if largest.is_none() && any => break,
+                        is_code => any |= is_code == Some(true),
+                    }
+                }
+            }
+        }
+        any
+    }
+
+    fn try_value(&mut self, symbol: Symbol, value: u32) -> Option<bool> {
+        self.values.insert(symbol, value);
+        let is_code = self.follow();
+        self.values.remove(&symbol);
+        is_code
+    }
+
+    /// Whether the guesses in force lead to code. None if a branch rules them out.
+    fn follow(&mut self) -> Option<bool> {
+        self.memo.clear();
+        self.guesses += 1;
+        if self.guesses > MOST_GUESSES || self.is_ruled_out() {
+            return None;
+        }
+        Some(match self.address() {
+            Ok(address) => {
+                let is_code = self.found.contains(&address) || self.guest.is_code(address, self.setup);
+                self.found.extend(is_code.then_some(address));
+                is_code
+            }
+            Err(guess) => self.try_each(guess),
+        })
+    }
+
+    /// The largest value of an index that is clamped or masked.
+    fn largest(&mut self, index: Symbol) -> Option<u32> {
+        match *self.symbols.node(index) {
+            Node::Binary(Binary::MinUnsigned | Binary::MinSigned | Binary::And, a, b) => {
+                self.value(b, 0).or_else(|_| self.value(a, 0)).ok()
+            }
+            Node::Binary(Binary::ShiftRight, _, count) => Some(u32::MAX.wrapping_shr(self.value(count, 0).ok()?)),
+            _ => None,
+        }
+    }
+
+    fn value(&mut self, symbol: Symbol, depth: u32) -> Outcome {
+        if let Some(outcome) = self.values.get(&symbol).map(|&value| Ok(value)).or(self.memo.get(&symbol).copied()) {
+            return outcome;
+        }
+        if depth > DEEPEST {
+            return Err(Guess::Nothing);
+        }
+        // A value that a loop makes from itself finds this.
+        self.memo.insert(symbol, Err(Guess::Nothing));
+        let outcome = self.compute(symbol, depth + 1);
+        self.memo.insert(symbol, outcome);
+        outcome
+    }
+
+    fn compute(&mut self, symbol: Symbol, depth: u32) -> Outcome {
+        let symbols = self.symbols;
+        match *symbols.node(symbol) {
+            Node::Word(word) => Ok(word),
+            Node::Initial(register) => (self.guest.scalar)(register).ok_or(Guess::Nothing),
+            Node::Code(distance, half) => {
+                Ok(((self.guest.entry + distance).get() >> if half == Half::High { 32 } else { 0 }) as u32)
+            }
+            Node::Opaque(..) => Err(Guess::Nothing),
+            Node::Unary(op, ty, a) => Ok(op.apply(ty, self.value(a, depth)?.into()) as u32),
+            Node::Binary(op, a, b) => match (op, self.value(a, depth), self.value(b, depth)) {
+                (_, Ok(a), Ok(b)) => Ok(op.apply(a.into(), b.into()) as u32),
+                (Binary::ShiftLeft | Binary::Mul, Err(_), Ok(_)) => Err(Guess::Index { symbol: a, step: 1 }),
+                (Binary::Mul, Ok(_), Err(_)) => Err(Guess::Index { symbol: b, step: 1 }),
+                (_, Err(a), Err(b)) => Err(if b.rank() > a.rank() { b } else { a }),
+                (_, Err(guess), _) | (_, _, Err(guess)) => Err(guess),
+            },
+            Node::Select(condition, yes, no) => {
+                let truth = self.value(condition, depth).map_err(|_| Guess::Condition(condition))?;
+                self.value(if truth != 0 { yes } else { no }, depth)
+            }
+            Node::Load { ref pointer, offset, word } => self.load(pointer, offset, word, depth),
+            Node::Phi(run, _) => {
+                let incoming = &symbols.incoming[&symbol];
+                if let Some(&edge) = self.edges.get(&run) {
+                    return self.value(*incoming.get(edge).ok_or(Guess::Nothing)?, depth);
+                }
+                let mut values = incoming.iter().filter(|&&it| it != symbol).map(|&it| self.value(it, depth).ok());
+                let first = values.next().flatten();
+                let agreed = first.filter(|_| values.all(|value| value == first));
+                agreed.ok_or(Guess::Edge { run, edges: incoming.len() })
+            }
+        }
+    }
+
+    fn load(&mut self, pointer: &[Symbol], offset: Symbol, word: u8, depth: u32) -> Outcome {
+        let mut words = [0; 4];
+        for (word, &symbol) in words.iter_mut().zip(pointer) {
+            *word = self.value(symbol, depth)?;
+        }
+        let offset = self.value(offset, depth).map_err(|guess| match (guess, self.symbols.node(offset)) {
+            (Guess::Index { .. }, _) => guess,
+            // The index counts bytes. The instruction's own offset is added to it.
+            (_, &Node::Binary(Binary::Add, register, _)) => Guess::Index { symbol: register, step: 4 },
+            _ => Guess::Index { symbol: offset, step: 4 },
+        })?;
+        let within = 4 * u64::from(word);
+        let address = if pointer.len() == 2 {
+            Address::from_words(words[0], words[1]) + offset as i32 as u64
+        } else {
+            let (buffer, offset) = (BufferDescriptor::decode(words), u64::from(offset & !3));
+            if offset + within + 4 > buffer.bytes() {
+                return Ok(0);
+            }
+            buffer.base + offset
+        };
+        let address = Address::new(address.get() & !3) + within;
+        let word = self.guest.word(address);
+        self.missing = self.missing.or(word.is_none().then_some(address));
+        word.ok_or(Guess::Nothing)
+    }
+}
