@@ -42,7 +42,7 @@ impl Renderer {
         report: &mut Report,
     ) -> Result<(), Vec<Refusal>> {
         let DispatchPlan { stages, pipeline } = DispatchPlan::new(&mut self.planner, &mut self.memory, state, report)?;
-        self.resolve_image_clears(event, &stages)?;
+        self.fast_clears.resolve_images(&mut self.memory, event, &stages, &mut report.notes)?;
         let placed = Placed::new(&mut self.memory, &stages, report)?;
         let groups = self.bind_textures(&stages, &pipeline, &Attachments::default(), report)?;
         let Executable::Compute(executable) = &pipeline.executable else { return Ok(()) };

@@ -9,7 +9,7 @@ use super::batch::Attachments;
 use super::buffers::SharedGroups;
 use super::build::{DevicePipeline, Edits, Library, PlannedStage, Planner, ProgramMemory, Translated};
 use super::device::{Device, DeviceError};
-use super::fast_clear;
+use super::fast_clear::FastClears;
 use super::memory::{Memory, SavedMemory, check_plane_exists};
 use super::observation::{Cut, Observation};
 use super::policy::{Catalog, Limits, Policy, Tables};
@@ -17,7 +17,7 @@ use super::report::{
     BoundTarget, EventTime, LastWrite, Pixels, Plane, Report, TargetRole, TranslationId, Waits, Writer,
 };
 use super::scout::Scout;
-use super::textures::{self, Identities, Residency, TextureGroups};
+use super::textures::{Identities, Residency, TextureGroups};
 use super::timer::Timer;
 use crate::analysis;
 use crate::capture::{self, Address, EventId, GuestMemory, MemoryError, Payload, Span};
@@ -91,6 +91,7 @@ pub struct Renderer {
     pub(super) memory: Memory,
     pub(super) planner: Planner,
     pub(super) residency: Residency,
+    pub(super) fast_clears: FastClears,
     pub(super) shared: SharedGroups,
     pub(super) observation: Observation,
     settings: Settings,
@@ -121,6 +122,7 @@ impl Renderer {
             observation: Observation::new(&library.device),
             planner: Planner::new(library, slots, Arc::clone(&settings.edits)),
             residency: Residency::new(Tables::new(settings.policy, settings.limits)),
+            fast_clears: FastClears::default(),
             shared: SharedGroups::default(),
             settings,
             history: History::default(),
@@ -149,12 +151,14 @@ impl Renderer {
         self.set_chip(checkpoint.history.chip);
         self.memory.restore(&checkpoint.memory);
         self.residency.restore(&checkpoint.tables, &checkpoint.identities);
+        self.fast_clears = FastClears::default();
         self.history = checkpoint.history.clone();
     }
 
     pub fn set_chip(&mut self, chip: capture::Device) {
         (self.history.chip, self.planner.chip) = (chip, chip);
         self.memory.set_address_config(AddressConfig::new(chip.chip, chip.address_config));
+        self.fast_clears = FastClears::default();
     }
 
     /// Fails with a mapping that `span` overlaps.
@@ -165,6 +169,7 @@ impl Renderer {
     pub fn unmap(&mut self, start: Address) {
         let Some(span) = self.memory.unmap(start) else { return };
         self.residency.identities.forget(span);
+        self.fast_clears = FastClears::default();
         if self.history.colour_planes.range(start..).next().is_some_and(|(&base, _)| span.contains(base)) {
             Arc::make_mut(&mut self.history.colour_planes).retain(|&base, _| !span.contains(base));
         }
@@ -202,7 +207,8 @@ impl Renderer {
 
     pub fn draw(&mut self, event: EventId, registers: &Registers, call: &DrawCall) -> Report {
         let report = self.reported(|renderer, report| {
-            let state = DrawState::decode_noting(registers, &mut report.not_replayed)?;
+            let mut state = DrawState::decode_noting(registers, &mut report.not_replayed)?;
+            renderer.follow_write_bases(event, (registers, call), &mut state, &mut report.notes)?;
             renderer.run_draw(event, &state, call, report)
         });
         for target in report.targets.iter().rev().filter(|target| matches!(target.role, TargetRole::Colour(_))) {
@@ -231,11 +237,6 @@ impl Renderer {
             }
         }
         report
-    }
-
-    pub(super) fn resolve_image_clears(&mut self, event: EventId, stages: &[PlannedStage]) -> Result<(), Refusal> {
-        let mut images = textures::uses(stages).filter_map(|(_, texture)| texture.image.as_ref());
-        images.try_for_each(|image| fast_clear::resolve_image(&mut self.memory, event, image))
     }
 
     pub(super) fn bind_textures(

@@ -33,6 +33,17 @@ impl Replayed {
         self.0.journal().refusals.all().map(|(_, refused)| refused.refusal.clone()).collect()
     }
 
+    /// Each distinct note.
+    pub fn notes(&self) -> Vec<String> {
+        self.0.journal().notes.groups().map(|(note, _)| note.clone()).collect()
+    }
+
+    #[track_caller]
+    pub fn assert_one_note(&self, words: &str) {
+        let notes = self.notes();
+        assert!(matches!(&notes[..], [note] if note.contains(words)), "{notes:?}");
+    }
+
     pub fn plane(&mut self, surface: &Surface, level: u32, slice: u32) -> Pixels {
         self.0.renderer().pixels(&Plane { surface: *surface, level, slice, select: Select::IDENTITY }).unwrap()
     }

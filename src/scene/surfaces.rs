@@ -88,6 +88,21 @@ impl Scene {
         }
     }
 
+    /// A new stencil surface, all 0 and not yet bound.
+    pub fn stencil_surface(&mut self, width: u32, height: u32) -> Surface {
+        self.surface(Surface { swizzle: DEPTH_SWIZZLE, ..shape(Format::STENCIL, width, height) })
+    }
+
+    /// It takes its size from the bound depth surface.
+    pub fn bind_stencil(&mut self, surface: &Surface) {
+        let [low, high] = base_words(surface.base);
+        self.set(Register::DB_STENCIL_INFO, u32::from(surface.swizzle.0) << 4 | 1);
+        for copy in [0, 2] {
+            self.set(Register::DB_STENCIL_READ_BASE.plus(copy), low);
+            self.set(Register::DB_STENCIL_READ_BASE_HI.plus(copy), high);
+        }
+    }
+
     pub fn depth_test(&mut self, compare: CompareFunction, write: bool) {
         self.set_bits(Register::DB_DEPTH_CONTROL, 0x76, (compare as u32) << 4 | u32::from(write) << 2 | 2);
     }

@@ -160,6 +160,8 @@ pub struct Resources {
     pub ranges: Vec<GuestRange>,
     pub textures: Vec<TextureUse>,
     pub samplers: Vec<SamplerDescriptor>,
+    /// The image levels that the program reaches through `ranges`, each as a view of that level alone.
+    pub levels_in_memory: Vec<ImageDescriptor>,
     /// Set if the program looks addresses up on the device, in [`Placements::mappings`].
     pub lookups: Option<Usage>,
     pub missing: Option<Missing>,

@@ -10,11 +10,12 @@ mod indices;
 mod link;
 mod targets;
 mod viewport;
+mod write_bases;
 
 use std::sync::Arc;
 
 pub use fixed::FixedState;
-pub use targets::{colour_key, depth_key};
+pub use targets::{colour_key, depth_key, uses_depth_and_stencil};
 
 use self::indices::Geometry;
 use self::targets::Targets;
@@ -22,7 +23,6 @@ use self::viewport::DepthMapping;
 use super::batch::{Attachments, DynamicState, OpenPass};
 use super::buffers::Placed;
 use super::build::{DevicePipeline, Executable, PlannedStage, Planner, ProgramMemory, SharedLayout};
-use super::fast_clear;
 use super::observation::tag;
 use super::renderer::Renderer;
 use super::report::Report;
@@ -94,7 +94,7 @@ impl DrawPlan {
         let (frame, [near, far]) = (viewport::frame(state, extent, &self.depth), self.depth.range);
         let all_culled = state.primitive.is_polygons() && state.raster.cull_front && state.raster.cull_back;
         let dynamic = DynamicState {
-            scissor: viewport::scissor(state, extent).filter(|_| !state.raster.discard && !all_culled),
+            scissor: viewport::scissor(state, self.targets.drawable).filter(|_| !state.raster.discard && !all_culled),
             viewport: Some([0.0, 0.0, width as f32, height as f32, near, far]),
             blend_constant: blend::constant(state, notes),
             stencil_reference: fixed::stencil_faces(state).map(|[front, _]| front.reference.into()),
@@ -117,8 +117,8 @@ impl Renderer {
         let geometry = indices::geometry(&mut self.memory, state, call, plan.expansion, plan.last_provokes)?;
         let (frame, dynamic) = plan.dynamic_state(state, &mut report.notes);
 
-        fast_clear::resolve_targets(&mut self.memory, event, state)?;
-        self.resolve_image_clears(event, &plan.stages)?;
+        self.fast_clears.resolve_targets(&mut self.memory, event, state, &mut report.notes)?;
+        self.fast_clears.resolve_images(&mut self.memory, event, &plan.stages, &mut report.notes)?;
         let placed = Placed::new(&mut self.memory, &plan.stages, report)?;
         let (mut attachments, written) = plan.targets.attach(&mut self.memory)?;
         let groups = self.bind_textures(&plan.stages, &plan.pipeline, &attachments, report)?;

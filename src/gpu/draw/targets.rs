@@ -8,11 +8,11 @@ use crate::capture::EventId;
 use crate::gpu::batch::Attachments;
 use crate::gpu::device::Device;
 use crate::gpu::formats::{HostFormat, Purpose};
-use crate::gpu::memory::{Memory, MirrorId, MirrorKey, PlaneIndex};
+use crate::gpu::memory::{Memory, MirrorId, MirrorKey, Padded, PlaneIndex};
 use crate::gpu::report::{BoundTarget, Plane, TargetRole};
-use crate::pm4::Select;
 use crate::pm4::layout::Surface;
-use crate::pm4::state::{ColourTarget, DepthTarget, DrawState, StencilOperation};
+use crate::pm4::state::{ColourTarget, DepthTarget, DrawState, StencilFace, StencilOperation};
+use crate::pm4::{CompareFunction, Select};
 use crate::refusal::{Refusal, RefusalKind};
 
 pub struct Target {
@@ -28,7 +28,10 @@ pub struct Targets {
     /// Those that the draw writes, by rising index.
     pub colour: SmallVec<[Target; 2]>,
     pub depth: Option<Target>,
+    /// The size of the attachments. A smaller target is padded to it.
     pub extent: [u32; 2],
+    /// The part of that which has depth and stencil, if the draw uses them.
+    pub drawable: [u32; 2],
     writes_depth: bool,
     writes_stencil: bool,
 }
@@ -37,11 +40,30 @@ pub struct Targets {
 pub struct Written(SmallVec<[(MirrorId, PlaneIndex); 4]>);
 
 pub fn colour_key(device: &Device, surface: &Surface) -> MirrorKey {
-    MirrorKey::Colour { surface: *surface, format: HostFormat::choose(device, surface, Purpose::Drawing), spare: false }
+    let format = HostFormat::choose(device, surface, Purpose::Drawing);
+    MirrorKey::Colour { surface: *surface, format, spare: false, padded: None }
 }
 
 pub fn depth_key(target: &DepthTarget) -> MirrorKey {
-    MirrorKey::DepthStencil { depth: target.depth, stencil: target.stencil }
+    MirrorKey::DepthStencil { depth: target.depth, stencil: target.stencil, padded: None }
+}
+
+/// Whether the draw tests, writes or copies each.
+pub fn uses_depth_and_stencil(state: &DrawState) -> [bool; 2] {
+    let [writes_depth, writes_stencil] = writes_depth_and_stencil(state);
+    let tests_depth = state.depth_stencil.depth_compare != CompareFunction::Always;
+    [writes_depth || tests_depth, writes_stencil || stencil_faces(state).is_some()]
+}
+
+pub fn writes_depth_and_stencil(state: &DrawState) -> [bool; 2] {
+    let Some(target) = &state.depth else { return [false; 2] };
+    let changes = |face: &StencilFace| {
+        face.write_mask != 0 && [face.fail, face.depth_fail, face.pass] != [StencilOperation::Keep; 3]
+    };
+    [
+        target.copies_depth || target.draw_clears_depth || state.depth_stencil.depth_write,
+        target.copies_stencil || stencil_faces(state).is_some_and(|faces| faces.iter().any(changes)),
+    ]
 }
 
 pub fn colour_plane(target: &ColourTarget) -> Plane {
@@ -83,29 +105,21 @@ impl Targets {
             }
             colour.push(Target::new(device, index, key, target.level, target.first_slice));
         }
-        let stencil = stencil_faces(state);
-        let writes_depth =
-            state.depth_stencil.depth_write || state.depth.is_some_and(|target| target.draw_clears_depth);
-        let needs_depth = writes_depth || stencil.is_some() || state.depth_stencil.is_used();
+        let needs_depth = uses_depth_and_stencil(state).contains(&true);
         // A depth surface that is not needed stays attached, which keeps the pass open across such draws.
         let depth =
             state.depth.map(|target| Target::new(device, 0, depth_key(&target), target.level, target.first_slice));
-        let depth =
+        let mut depth =
             depth.filter(|depth| needs_depth || colour.first().is_some_and(|first| first.extent() == depth.extent()));
-        let mut extents = colour.iter().chain(&depth).map(Target::extent);
-        let extent = extents.next().unwrap_or_else(|| covered_extent(state));
-        if let Some([width, height]) = extents.find(|&other| other != extent) {
-            let message = format!(
-                "the draw has targets of {} x {} and {width} x {height} pixels, and wgpu needs one size",
-                extent[0], extent[1]
-            );
-            return Err(Refusal::new(RefusalKind::UnsupportedState, message, "Give all targets the same size."));
+        let largest = |axis: usize| colour.iter().chain(&depth).map(|target| target.extent()[axis]).max();
+        let extent = largest(0).zip(largest(1)).map_or_else(|| covered_extent(state), <[u32; 2]>::from);
+        let drawable = depth.as_ref().filter(|_| needs_depth).map_or(extent, Target::extent);
+        for target in colour.iter_mut().chain(&mut depth).filter(|target| target.extent() != extent) {
+            target.key.pad(Padded { level: target.level, slice: target.slice, extent });
         }
-        let changes = |face: &crate::pm4::state::StencilFace| {
-            face.write_mask != 0 && [face.fail, face.depth_fail, face.pass] != [StencilOperation::Keep; 3]
-        };
-        let writes_stencil = stencil.is_some_and(|faces| faces.iter().any(changes));
-        Ok(Self { colour, depth, extent, writes_depth, writes_stencil })
+        note_overhang(state, &colour, extent, drawable, notes);
+        let [writes_depth, writes_stencil] = writes_depth_and_stencil(state);
+        Ok(Self { colour, depth, extent, drawable, writes_depth, writes_stencil })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -168,7 +182,22 @@ impl Written {
     }
 }
 
-/// How far a draw without targets can reach.
+/// Says what becomes of pixels that lie in one target and outside another. The hardware's answer is not documented.
+fn note_overhang(state: &DrawState, colour: &[Target], extent: [u32; 2], drawable: [u32; 2], notes: &mut Vec<String>) {
+    let overhangs =
+        |size: [u32; 2]| (0..2).any(|axis| size[axis] < extent[axis] && size[axis] < covered_extent(state)[axis]);
+    if overhangs(drawable) {
+        notes.push("the scissor reaches past the depth surface; nothing is drawn there".into());
+    }
+    for target in colour.iter().filter(|target| overhangs(target.extent())) {
+        notes.push(format!(
+            "the scissor reaches past colour target {}; only larger targets are drawn to there",
+            target.index
+        ));
+    }
+}
+
+/// How far the viewport and the scissor let a draw reach.
 fn covered_extent(state: &DrawState) -> [u32; 2] {
     let viewport = &state.viewport;
     [0, 1].map(|axis| {

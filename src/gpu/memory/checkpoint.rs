@@ -43,7 +43,7 @@ impl Memory {
             let texture = match mirror.saved.clone() {
                 Some(texture) => texture,
                 None => {
-                    device_bytes += mirror.parts.iter().map(|part| part.layout.bytes()).sum::<u64>();
+                    device_bytes += mirror.parts.iter().map(|part| saved_bytes(mirror.key, part)).sum::<u64>();
                     let copy = duplicate(&mut self.batch, mirror);
                     let Some(copy) = self.batch.keep_failure(copy) else { continue };
                     copy
@@ -84,10 +84,14 @@ impl Memory {
     }
 }
 
+fn saved_bytes(key: MirrorKey, part: &Part) -> u64 {
+    if key.padded().is_some() { key.host_shape(part.surface()).level_bytes(0) } else { part.layout.bytes() }
+}
+
 fn duplicate(batch: &mut Batch, mirror: &Mirror) -> Result<wgpu::Texture, DeviceError> {
     let (device, texture) = (&batch.device, &mirror.texture);
-    let copy =
-        device.checked(|_| super::new_texture(device, mirror.parts[0].surface(), texture.format(), texture.usage()))?;
+    let shape = mirror.key.host_shape(mirror.parts[0].surface());
+    let copy = device.checked(|_| super::new_texture(device, &shape, texture.format(), texture.usage()))?;
     copy_all_levels(batch, texture, &copy);
     Ok(copy)
 }

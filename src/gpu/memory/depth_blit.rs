@@ -33,7 +33,8 @@ impl DepthBlits {
         plane: PlaneIndex,
         size: wgpu::Extent3d,
     ) -> wgpu::Texture {
-        let floats = float_texture(&batch.device, size, TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC);
+        let usage = TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC | TextureUsages::TEXTURE_BINDING;
+        let floats = float_texture(&batch.device, size, usage);
         self.depth_to_colour(batch, depth, plane, (floats.create_view(&Default::default()), None));
         floats
     }
@@ -41,6 +42,10 @@ impl DepthBlits {
     pub fn load_depth(&mut self, batch: &mut Batch, floats: &[u8], size: wgpu::Extent3d, target: wgpu::TextureView) {
         let source = float_texture(&batch.device, size, TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST);
         batch.write_texture(source.as_image_copy(), size, floats);
+        self.floats_to_depth(batch, &source, target);
+    }
+
+    pub fn floats_to_depth(&mut self, batch: &mut Batch, source: &wgpu::Texture, target: wgpu::TextureView) {
         let format = target.texture().format();
         self.draw(batch, &source.create_view(&Default::default()), format, &Attachments::only_depth(target));
     }

@@ -15,5 +15,6 @@ fn to_colour(@builtin(position) position: vec4f) -> @location(0) vec4f {
 
 @fragment
 fn to_depth(@builtin(position) position: vec4f) -> @builtin(frag_depth) f32 {
-    return textureLoad(floats, vec2u(position.xy), 0).x;
+    // A padded target is larger than its source.
+    return textureLoad(floats, min(vec2u(position.xy), textureDimensions(floats) - 1u), 0).x;
 }

@@ -19,17 +19,48 @@ const IDLE_FRAMES: u32 = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MirrorKey {
     /// A `spare` is sampled by draws that also draw to the surface.
-    Colour { surface: Surface, format: HostFormat, spare: bool },
+    Colour { surface: Surface, format: HostFormat, spare: bool, padded: Option<Padded> },
     /// The guest keeps depth and stencil apart; the host has them in one texture.
-    DepthStencil { depth: Option<Surface>, stencil: Option<Surface> },
+    DepthStencil { depth: Option<Surface>, stencil: Option<Surface>, padded: Option<Padded> },
+}
+
+/// The one plane that a mirror holds, in the top left of a larger texture. wgpu wants all of a pass's attachments to
+/// have one size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Padded {
+    pub level: u32,
+    pub slice: u32,
+    pub extent: [u32; 2],
 }
 
 impl MirrorKey {
+    pub fn pad(&mut self, to: Padded) {
+        let (Self::Colour { padded, .. } | Self::DepthStencil { padded, .. }) = self;
+        *padded = Some(to);
+    }
+
+    pub fn padded(self) -> Option<Padded> {
+        let (Self::Colour { padded, .. } | Self::DepthStencil { padded, .. }) = self;
+        padded
+    }
+
+    /// The shape of the host's texture for `surface`.
+    pub(super) fn host_shape(self, surface: &Surface) -> Surface {
+        self.padded().map_or(*surface, |Padded { extent: [width, height], .. }| Surface {
+            dimension: Dimension::D2,
+            width,
+            height,
+            slices: 1,
+            levels: 1,
+            ..*surface
+        })
+    }
+
     /// The surface, format and aspect of each part.
     pub fn parts(self) -> impl Iterator<Item = (Surface, HostFormat, TextureAspect)> {
         let parts = match self {
             Self::Colour { surface, format, .. } => [Some((surface, format, TextureAspect::All)), None],
-            Self::DepthStencil { depth, stencil } => [
+            Self::DepthStencil { depth, stencil, .. } => [
                 depth.map(|surface| (surface, HostFormat::of_depth(surface.format), TextureAspect::DepthOnly)),
                 stencil.map(|surface| (surface, HostFormat::of_stencil(), TextureAspect::StencilOnly)),
             ],
@@ -40,7 +71,7 @@ impl MirrorKey {
     pub fn texture_format(self, device: &Device) -> TextureFormat {
         match self {
             Self::Colour { format, .. } => format.wgpu,
-            Self::DepthStencil { depth, stencil } => match (depth.map(|depth| depth.format.packing), stencil) {
+            Self::DepthStencil { depth, stencil, .. } => match (depth.map(|depth| depth.format.packing), stencil) {
                 (Some(Packing::P16), None) => TextureFormat::Depth16Unorm,
                 (Some(Packing::P32), None) => TextureFormat::Depth32Float,
                 (Some(Packing::P32), _) if device.features().contains(wgpu::Features::DEPTH32FLOAT_STENCIL8) => {
@@ -161,7 +192,7 @@ impl Mirror {
         let format = key.texture_format(device);
         let allowed = device.format_features(format).map_or(TextureUsages::empty(), |format| format.allowed_usages);
         let usage = TextureUsages::COPY_SRC | (allowed & TextureUsages::RENDER_ATTACHMENT);
-        let texture = new_texture(device, parts[0].surface(), format, usage);
+        let texture = new_texture(device, &key.host_shape(parts[0].surface()), format, usage);
         let (attachments, views) = Default::default();
         Self { key, texture, parts, last_frame: FrameId(0), drawn: false, saved: None, attachments, views }
     }
@@ -188,7 +219,13 @@ impl Mirror {
         !self.drawn || !matches!(self.key, MirrorKey::Colour { format, .. } if format.is_converted())
     }
 
+    /// The level and slice of the texture that hold a plane.
+    pub fn host_plane(&self, plane: PlaneIndex) -> PlaneIndex {
+        if self.key.padded().is_some() { PlaneIndex { level: 0, slice: 0, ..plane } } else { plane }
+    }
+
     pub fn location(&self, plane: PlaneIndex) -> wgpu::TexelCopyTextureInfo<'_> {
+        let plane = self.host_plane(plane);
         let origin = wgpu::Origin3d { x: 0, y: 0, z: plane.slice };
         wgpu::TexelCopyTextureInfo { texture: &self.texture, mip_level: plane.level, origin, aspect: plane.aspect }
     }
@@ -199,8 +236,15 @@ impl Mirror {
         wgpu::Extent3d { width, height, depth_or_array_layers: 1 }.physical_size(self.texture.format())
     }
 
+    /// The size of a copy to or from a plane. wgpu copies stencil only whole, so that takes any padding along.
+    pub fn copy_size(&self, plane: PlaneIndex) -> wgpu::Extent3d {
+        let is_whole = plane.aspect == TextureAspect::StencilOnly && self.key.padded().is_some();
+        if is_whole { self.texture.size() } else { self.plane_size(plane) }
+    }
+
     /// The view to draw to a plane through, with its slice if it is of a volume.
     pub fn attachment(&mut self, plane: PlaneIndex) -> ColourAttachment {
+        let plane = self.host_plane(plane);
         let volume = self.texture.dimension() == wgpu::TextureDimension::D3;
         let layer = if volume { 0 } else { plane.slice };
         let view = self.attachments.entry((plane.level, layer)).or_insert_with(|| {

@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 
 pub use checkpoint::SavedMemory;
 pub use ledger::{Ledger, Version};
-pub use mirror::{MirrorKey, PlaneIndex, ViewKey, host_levels, new_texture};
+pub use mirror::{MirrorKey, Padded, PlaneIndex, ViewKey, host_levels, new_texture};
 pub use surfaces::{MirrorId, check_plane_exists};
 pub use transfer::level_span;
 
@@ -83,6 +83,10 @@ impl Memory {
     /// The CPU's copy. Its mappings are true; its bytes are out of date wherever the device owns them.
     pub fn guest(&self) -> &GuestMemory {
         &self.guest
+    }
+
+    pub fn address_config(&self) -> AddressConfig {
+        self.config
     }
 
     pub fn set_address_config(&mut self, config: AddressConfig) {

@@ -144,6 +144,18 @@ impl Memory {
         Ok(())
     }
 
+    /// Copies a plane of depth or stencil to the same plane of a mirror of the same shape, on behalf of `writer`.
+    pub fn copy_plane(&mut self, writer: Writer, [from, to]: [MirrorId; 2], plane: PlaneIndex) -> Result<(), Refusal> {
+        self.check_plane(from, plane)?;
+        self.check_plane(to, plane)?;
+        self.refresh(from, plane);
+        self.own(to, plane);
+        let copied = self.copy_on_device((from, plane), (to, plane));
+        debug_assert!(copied, "the device copies between any two planes of depth or of stencil");
+        self.ledger.record(self.mirrors[to].part(plane).span(plane), self.written_by(writer));
+        Ok(())
+    }
+
     pub(super) fn fill_plane(&mut self, id: MirrorId, plane: PlaneIndex, clear: Clear) {
         let (view, slice) = self.mirrors[id].attachment(plane);
         let attachments = match plane.aspect {

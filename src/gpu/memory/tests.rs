@@ -35,7 +35,7 @@ fn mapped() -> Memory {
 fn aliases() -> Vec<MirrorKey> {
     let colour = |surface: Surface| {
         let format = HostFormat::choose(&Device::shared(), &surface, Purpose::Drawing);
-        MirrorKey::Colour { surface, format, spare: false }
+        MirrorKey::Colour { surface, format, spare: false, padded: None }
     };
     let [words, halves] =
         [(Packing::P32, Numeric::Uint), (Packing::P16, Numeric::Unorm)].map(|(p, n)| Format::new(p, n));
@@ -51,7 +51,7 @@ fn aliases() -> Vec<MirrorKey> {
         colour(surface(64 << 10, words, 25, [128, 128, 1, 1])),
         colour(depth),
         colour(stencil),
-        MirrorKey::DepthStencil { depth: Some(depth), stencil: Some(stencil) },
+        MirrorKey::DepthStencil { depth: Some(depth), stencil: Some(stencil), padded: None },
     ]
 }
 

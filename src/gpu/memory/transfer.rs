@@ -8,8 +8,9 @@ use wgpu::TextureAspect;
 use super::mirror::{PlaneIndex, PlaneState};
 use super::tiler::{Direction, Rows};
 use super::{Memory, MirrorId, Owner};
-use crate::capture::{MemoryError, Span};
+use crate::capture::{MemoryError, Payload, Span};
 use crate::gpu::batch::{Clear, Download};
+use crate::gpu::report::Writer;
 use crate::pm4::layout::SurfaceLayout;
 
 /// The bytes that hold these slices of a level.
@@ -29,6 +30,22 @@ impl Memory {
         self.check_texels_mapped(layout, level, slices.clone())?;
         self.hand_back(level_span(layout, level, slices.clone()));
         Ok(self.cpu_texels(layout, level, slices))
+    }
+
+    /// Replaces the elements of one slice of a level with tightly packed ones.
+    pub fn write_texels(
+        &mut self,
+        writer: Writer,
+        layout: &SurfaceLayout,
+        level: u32,
+        slice: u32,
+        elements: &[u8],
+    ) -> Result<(), MemoryError> {
+        self.check_texels_mapped(layout, level, slice..slice + 1)?;
+        let span = level_span(layout, level, slice..slice + 1);
+        let mut bytes = self.read_vec(Span::new(span.start, self.guest.mapped_bytes(span)))?;
+        layout.level_addressing(level).tile(slice..slice + 1, elements, &mut bytes);
+        self.write(writer, span.start, Payload::Bytes(&bytes))
     }
 
     /// The padding after a level's last element need not be mapped.
@@ -84,7 +101,15 @@ impl Memory {
     }
 
     fn load_from_twin(&mut self, id: MirrorId, plane: PlaneIndex) -> bool {
-        let Some((twin_id, twin)) = self.owning_twin(id, plane) else { return false };
+        self.owning_twin(id, plane).is_some_and(|twin| self.copy_on_device(twin, (id, plane)))
+    }
+
+    /// Copies between planes of one size. Returns false if their formats need the CPU.
+    pub(super) fn copy_on_device(
+        &mut self,
+        (twin_id, twin): (MirrorId, PlaneIndex),
+        (id, plane): (MirrorId, PlaneIndex),
+    ) -> bool {
         let (from, to) = (&self.mirrors[twin_id], &self.mirrors[id]);
         let (source, target) = (from.part(twin).format, to.part(plane).format);
         let size = to.plane_size(plane);
@@ -94,20 +119,31 @@ impl Memory {
             }
             (TextureAspect::DepthOnly, TextureAspect::All)
                 if source.guest == target.guest
+                    && to.key.padded().is_none()
                     && to.texture.usage().contains(wgpu::TextureUsages::RENDER_ATTACHMENT) =>
             {
-                let depth = from.texture.clone();
+                let (depth, twin) = (from.texture.clone(), from.host_plane(twin));
                 let (view, slice) = self.mirrors[id].attachment(plane);
                 self.blits.depth_to_colour(&mut self.batch, &depth, twin, (view, slice));
+            }
+            (TextureAspect::DepthOnly, TextureAspect::DepthOnly) if source.guest == target.guest => {
+                let floats = self.blits.depth_as_floats(&mut self.batch, &from.texture, from.host_plane(twin), size);
+                let (view, _) = self.mirrors[id].attachment(plane);
+                self.blits.floats_to_depth(&mut self.batch, &floats, view);
             }
             (TextureAspect::All | TextureAspect::StencilOnly, TextureAspect::All | TextureAspect::StencilOnly)
                 if !source.is_converted() && !target.is_converted() =>
             {
                 // The same bits under another format.
-                let Rows { buffer, pitch } = Rows::new(&self.batch.device, to.part(plane).addressing(plane));
+                let (read, written) = (from.copy_size(twin), to.copy_size(plane));
+                let mut addressing = *to.part(plane).addressing(plane);
+                if read != written && (from.key.padded().or(to.key.padded())).is_some() {
+                    addressing.extent = [read.width.max(written.width), read.height.max(written.height), 1];
+                }
+                let Rows { buffer, pitch } = Rows::new(&self.batch.device, &addressing);
                 let encoder = self.batch.encoder();
-                encoder.copy_texture_to_buffer(from.location(twin), rows(&buffer, 0, pitch), from.plane_size(twin));
-                encoder.copy_buffer_to_texture(rows(&buffer, 0, pitch), to.location(plane), size);
+                encoder.copy_texture_to_buffer(from.location(twin), rows(&buffer, 0, pitch), read);
+                encoder.copy_buffer_to_texture(rows(&buffer, 0, pitch), to.location(plane), written);
             }
             _ => return false,
         }
@@ -129,12 +165,12 @@ impl Memory {
         let [width, height, _] = part.surface().level_extent(plane.level);
         let elements = self.cpu_texels(&part.layout, plane.level, plane.slice..plane.slice + 1);
         let texels = part.format.pack_for_host(elements, width, height);
-        let size = self.mirrors[id].plane_size(plane);
+        let (size, copied) = (self.mirrors[id].plane_size(plane), self.mirrors[id].copy_size(plane));
         if plane.aspect == TextureAspect::DepthOnly {
             let (view, _) = self.mirrors[id].attachment(plane);
             self.blits.load_depth(&mut self.batch, &texels, size, view);
         } else {
-            self.batch.copy_to_texture(self.mirrors[id].location(plane), size, &texels);
+            self.batch.copy_to_texture(self.mirrors[id].location(plane), copied, &resized(texels, size, copied));
         }
     }
 
@@ -146,7 +182,8 @@ impl Memory {
         let same_bits = plane.aspect != TextureAspect::DepthOnly && !part.format.is_converted();
         // Padded to a copy's pitch, the rows must still fit in a binding.
         let fits = span.bytes <= self.arena.limit / 2;
-        let Some(origin) = self.arena.offset(span).filter(|_| same_bits && fits) else { return false };
+        let only_texels = self.mirrors[id].copy_size(plane) == self.mirrors[id].plane_size(plane);
+        let Some(origin) = self.arena.offset(span).filter(|_| same_bits && fits && only_texels) else { return false };
         self.upload_stale(span);
         let (mirror, arena, pitch) =
             (&self.mirrors[id], &self.arena.buffer, addressing.pitch * addressing.element_bytes);
@@ -210,8 +247,9 @@ impl Memory {
     pub(super) fn hand_back_planes(&mut self, id: MirrorId, planes: &[PlaneIndex]) {
         let downloads: Vec<_> = planes.iter().map(|&plane| self.download(id, plane)).collect();
         for (&plane, download) in planes.iter().zip(downloads) {
-            let part = self.mirrors[id].part(plane);
-            let (span, elements) = (part.span(plane), part.format.pack_for_guest(download.finish(&mut self.batch)));
+            let (mirror, part) = (&self.mirrors[id], self.mirrors[id].part(plane));
+            let texels = resized(download.finish(&mut self.batch), mirror.copy_size(plane), mirror.plane_size(plane));
+            let (span, elements) = (part.span(plane), part.format.pack_for_guest(texels));
             let mut bytes = self.read_padded(span);
             part.addressing(plane).tile(plane.slice..plane.slice + 1, &elements, &mut bytes);
             self.store_padded(span, &bytes);
@@ -224,13 +262,27 @@ impl Memory {
 
     pub(super) fn download(&mut self, id: MirrorId, plane: PlaneIndex) -> Download {
         let mirror = &self.mirrors[id];
-        let size = mirror.plane_size(plane);
+        let size = mirror.copy_size(plane);
         if plane.aspect == TextureAspect::DepthOnly {
-            let floats = self.blits.depth_as_floats(&mut self.batch, &mirror.texture, plane, size);
+            let floats = self.blits.depth_as_floats(&mut self.batch, &mirror.texture, mirror.host_plane(plane), size);
             return self.batch.download(floats.as_image_copy(), size.width, size.height);
         }
         self.batch.download(mirror.location(plane), size.width, size.height)
     }
+}
+
+/// Crops packed rows of texels, or pads them with zeros.
+fn resized(texels: Vec<u8>, from: wgpu::Extent3d, to: wgpu::Extent3d) -> Vec<u8> {
+    if from == to {
+        return texels;
+    }
+    let texel_bytes = texels.len() / (from.width * from.height) as usize;
+    let (old_row, new_row) = (from.width as usize * texel_bytes, to.width as usize * texel_bytes);
+    let (mut rows, common) = (vec![0; new_row * to.height as usize], old_row.min(new_row));
+    for (new, old) in rows.chunks_mut(new_row).zip(texels.chunks(old_row)) {
+        new[..common].copy_from_slice(&old[..common]);
+    }
+    rows
 }
 
 fn rows(buffer: &wgpu::Buffer, offset: u64, pitch: u32) -> wgpu::TexelCopyBufferInfo<'_> {

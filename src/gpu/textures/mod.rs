@@ -249,7 +249,7 @@ impl Residency {
     }
 }
 
-pub fn uses(stages: &[PlannedStage]) -> impl Iterator<Item = (&PlannedStage, &TextureUse)> {
+fn uses(stages: &[PlannedStage]) -> impl Iterator<Item = (&PlannedStage, &TextureUse)> {
     stages.iter().flat_map(|stage| stage.bindings.resources.textures.iter().map(move |texture| (stage, texture)))
 }
 
@@ -262,9 +262,9 @@ fn sample_in_place(
 ) -> Result<wgpu::TextureView, Refusal> {
     let (surface, key) = (view.surface, view.key(texture.dimension));
     let format = HostFormat::choose(&memory.batch.device, &surface, Purpose::Sampling);
-    let mut id = memory.mirror(MirrorKey::Colour { surface, format, spare: false })?;
+    let mut id = memory.mirror(MirrorKey::Colour { surface, format, spare: false, padded: None })?;
     if memory.is_attached(id, &key, attachments) {
-        id = memory.mirror(MirrorKey::Colour { surface, format, spare: true })?;
+        id = memory.mirror(MirrorKey::Colour { surface, format, spare: true, padded: None })?;
     }
     memory.sample(id, &key)
 }

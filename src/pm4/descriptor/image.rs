@@ -57,6 +57,9 @@ pub struct ImageDescriptor {
     pub pitch: Option<u32>,
     /// The DCC or HTILE buffer of a compressed image.
     pub metadata: Option<Address>,
+    pub metadata_pipe_aligned: bool,
+    /// Whether DCC takes the last channel for alpha, and not the first.
+    pub alpha_is_on_msb: bool,
 }
 
 impl ImageDescriptor {
@@ -107,6 +110,8 @@ impl ImageDescriptor {
             swizzle,
             pitch: has_pitch.then_some(pitch),
             metadata: COMPRESSION_EN.is_set(&words).then_some(metadata),
+            metadata_pipe_aligned: META_PIPE_ALIGNED.is_set(&words),
+            alpha_is_on_msb: ALPHA_IS_ON_MSB.is_set(&words),
         }
     }
 

@@ -7,6 +7,7 @@
 mod addressing;
 mod config;
 mod linear;
+mod metadata;
 mod pattern;
 mod surface;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use std::ops::Range;
 
 pub use addressing::LevelAddressing;
 pub use config::AddressConfig;
+pub use metadata::{MetadataKind, MetadataLayout};
 pub use surface::{Dimension, Surface, SwizzleMode};
 
 use crate::capture::Address;

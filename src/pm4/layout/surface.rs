@@ -38,6 +38,11 @@ impl SwizzleMode {
         self.0 == 0
     }
 
+    /// 64KB_Z_X, the mode of depth and stencil.
+    pub const fn is_depth(self) -> bool {
+        self.0 == 24
+    }
+
     /// Whether gfx10 has this mode.
     pub const fn is_valid(self) -> bool {
         matches!(self.0, 0..=2 | 5 | 6 | 9 | 10 | 17 | 18 | 21 | 22 | 24..=27)

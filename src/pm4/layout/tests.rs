@@ -1,4 +1,5 @@
 use super::Dimension::{D2, D3};
+use super::MetadataKind::{Cmask, Htile};
 use super::*;
 use crate::pm4::{Format, Numeric, Packing};
 
@@ -103,4 +104,43 @@ fn a_mode_that_the_hardware_lacks_is_refused() {
         refusal.message,
         "the 3D 32_UINT surface at 0x100000 has swizzle mode 256B_D, which a chip with 4 pipes and 2 packers lacks for it"
     );
+}
+
+/// Chip, GB_ADDR_CONFIG, kind, SW_MODE, element bytes, size and levels, level; then the offset and the bytes of that
+/// level's metadata in slice 2.
+type MetadataAnswer = (u32, u32, MetadataKind, u8, u32, [u32; 3], u32, u64, u64);
+
+const DCC: MetadataKind = MetadataKind::Dcc { pipe_aligned: true };
+const UNALIGNED_DCC: MetadataKind = MetadataKind::Dcc { pipe_aligned: false };
+
+/// What AMD's address library gives.
+const METADATA_ANSWERS: &[MetadataAnswer] = &[
+    (1013, 0x44, UNALIGNED_DCC, 27, 4, [866, 5633, 6], 0, 356352, 98304),
+    (1030, 0x142, UNALIGNED_DCC, 27, 2, [1523, 855, 4], 2, 61440, 4096),
+    (1030, 0x444, UNALIGNED_DCC, 27, 16, [649, 335, 6], 3, 106496, 4096),
+    (1030, 0x545, UNALIGNED_DCC, 27, 16, [348, 6536, 9], 3, 684032, 16384),
+    (1013, 0x44, DCC, 27, 2, [819, 604, 10], 0, 53248, 8192),
+    (1030, 0x142, DCC, 27, 4, [2456, 415, 7], 6, 114688, 4096),
+    (1030, 0x444, DCC, 27, 16, [753, 323, 4], 1, 131072, 8192),
+    (1013, 0x44, Cmask, 27, 16, [4019, 2889, 8], 5, 311296, 4096),
+    (1030, 0x142, Cmask, 27, 8, [1862, 679, 2], 1, 40960, 4096),
+    (1030, 0x444, Cmask, 27, 16, [6188, 1488, 9], 1, 491520, 32768),
+    (1030, 0x545, Cmask, 27, 16, [929, 3932, 12], 0, 475136, 65536),
+    (1013, 0x44, Htile, 24, 1, [1389, 1203, 2], 0, 589824, 196608),
+    (1030, 0x142, Htile, 24, 1, [944, 3097, 5], 4, 655360, 8192),
+    (1030, 0x444, Htile, 24, 4, [2815, 1701, 2], 0, 1179648, 393216),
+    (1030, 0x545, Htile, 24, 1, [4031, 832, 6], 3, 2097152, 131072),
+    (1030, 0x142, Cmask, 27, 16, [51, 7, 3], 2, 0, 0),
+    (1013, 0x45, DCC, 25, 8, [36, 31, 2], 0, 16384, 8192),
+];
+
+#[test]
+fn metadata_lies_where_the_address_library_puts_it() {
+    for answer @ &(chip, config, kind, mode, bytes, [width, height, levels], level, offset, size) in METADATA_ANSWERS {
+        let config = AddressConfig::new(chip, config);
+        let layout = SurfaceLayout::new(surface(mode, D2, bytes, [width, height, 3, levels], 0), config).unwrap();
+        let span =
+            MetadataLayout::new(&layout, kind, Address::NULL, config).unwrap().span(level, 2).unwrap_or_default();
+        assert_eq!((span.start.get(), span.bytes), (offset, size), "{answer:?}");
+    }
 }

@@ -9,6 +9,8 @@ use crate::refusal::Refusal;
 
 const MODE_NORMAL: u32 = 1;
 const MODE_RESOLVE: u32 = 3;
+const SWAP_STD_REV: u32 = 2;
+const SWAP_ALT_REV: u32 = 3;
 const ROP_COPY: u32 = 0xcc;
 const ROP_KEEP: u32 = 0xaa;
 
@@ -56,6 +58,11 @@ pub struct ColourTarget {
     pub cmask: Option<Address>,
     /// The element that a fast clear to the register's colour stands for.
     pub clear_words: [u32; 2],
+    pub dcc_pipe_aligned: bool,
+    /// Whether DCC takes the last channel for alpha, and not the first.
+    pub alpha_is_on_msb: bool,
+    /// The draw is an eliminate or decompress pass, which turns fast clears into texels.
+    pub expands: bool,
 }
 
 impl ColourTarget {
@@ -110,7 +117,8 @@ impl ColourTarget {
         let format = Format::from_colour_info(packing, number).ok_or_else(|| {
             unsupported(format_args!("colour format {packing} with number type {number} (CB_COLOR{index}_INFO)"))
         })?;
-        let select = swap_select(format.channel_count(), field(CB_COLORn_INFO::COMP_SWAP));
+        let swap = field(CB_COLORn_INFO::COMP_SWAP);
+        let select = swap_select(format.channel_count(), swap);
         let blends = write_mask != 0 && !flag(CB_COLORn_INFO::BLEND_BYPASS) && !format.numeric.is_integer();
         let opaque = flag(CB_COLORn_ATTRIB::FORCE_DST_ALPHA_1) || select[3] == Select::One;
         let first_slice = field(CB_COLORn_VIEW::SLICE_START);
@@ -131,6 +139,9 @@ impl ColourTarget {
             cmask: flag(CB_COLORn_INFO::FAST_CLEAR)
                 .then(|| address(CB_COLORn_CMASK::BASE_256B, CB_COLORn_CMASK_BASE_EXT::BASE_256B)),
             clear_words: [CB_COLORn_CLEAR_WORD0::CLEAR_WORD0, CB_COLORn_CLEAR_WORD1::CLEAR_WORD1].map(field),
+            dcc_pipe_aligned: flag(CB_COLORn_ATTRIB3::DCC_PIPE_ALIGNED),
+            alpha_is_on_msb: if format.channel_count() == 1 { swap == SWAP_ALT_REV } else { swap < SWAP_STD_REV },
+            expands: registers.field(CB_COLOR_CONTROL::MODE) > MODE_NORMAL,
         }))
     }
 }

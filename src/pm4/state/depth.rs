@@ -25,11 +25,20 @@ pub struct DepthTarget {
     /// DB_RENDER_CONTROL makes this draw a fast clear: what it covers takes the value above.
     pub draw_clears_depth: bool,
     pub draw_clears_stencil: bool,
+    /// The draw is a decompress pass, which turns fast clears into texels.
+    pub expands_depth: bool,
+    pub expands_stencil: bool,
+    /// The surfaces above lie at the read bases.
+    pub depth_write_base: Address,
+    pub stencil_write_base: Address,
+    /// DB_RENDER_OVERRIDE makes this draw read every tile that it covers, and write it at the write base.
+    pub copies_depth: bool,
+    pub copies_stencil: bool,
 }
 
 impl DepthTarget {
     pub(super) fn decode(registers: &Registers) -> Option<Self> {
-        use DB_DEPTH_VIEW::*;
+        use {DB_DEPTH_VIEW::*, DB_RENDER_OVERRIDE::*};
         let slice = |low, high| registers.field(high) << 11 | registers.field(low);
         let first_slice = slice(SLICE_START, SLICE_START_HI);
         let last_slice = slice(SLICE_MAX, SLICE_MAX_HI).max(first_slice);
@@ -56,6 +65,9 @@ impl DepthTarget {
             )
         });
         let has_htile = registers.flag(DB_Z_INFO::TILE_SURFACE_ENABLE);
+        let expands = |flag| registers.flag(flag) || registers.flag(DB_RENDER_CONTROL::DECOMPRESS_ENABLE);
+        let copies =
+            |valid, dirty, read_only| registers.flag(valid) && registers.flag(dirty) && !registers.flag(read_only);
         depth.or(stencil).map(|_| Self {
             depth,
             stencil,
@@ -68,6 +80,12 @@ impl DepthTarget {
             clear_stencil: registers.field(DB_STENCIL_CLEAR::CLEAR) as u8,
             draw_clears_depth: depth.is_some() && registers.flag(DB_RENDER_CONTROL::DEPTH_CLEAR_ENABLE),
             draw_clears_stencil: stencil.is_some() && registers.flag(DB_RENDER_CONTROL::STENCIL_CLEAR_ENABLE),
+            expands_depth: expands(DB_RENDER_CONTROL::DEPTH_COMPRESS_DISABLE),
+            expands_stencil: expands(DB_RENDER_CONTROL::STENCIL_COMPRESS_DISABLE),
+            depth_write_base: address(Register::DB_Z_WRITE_BASE, Register::DB_Z_WRITE_BASE_HI),
+            stencil_write_base: address(Register::DB_STENCIL_WRITE_BASE, Register::DB_STENCIL_WRITE_BASE_HI),
+            copies_depth: depth.is_some() && copies(FORCE_Z_VALID, FORCE_Z_DIRTY, Z_READ_ONLY),
+            copies_stencil: stencil.is_some() && copies(FORCE_STENCIL_VALID, FORCE_STENCIL_DIRTY, STENCIL_READ_ONLY),
         })
     }
 }
@@ -162,10 +180,5 @@ impl DepthStencil {
             depth_write: tests_depth && registers.flag(Z_WRITE_ENABLE) && !registers.flag(DB_DEPTH_VIEW::Z_READ_ONLY),
             stencil: if tests_stencil { Some([face(false)?, face(registers.flag(BACKFACE_ENABLE))?]) } else { None },
         })
-    }
-
-    /// Whether the draw reads or writes either surface.
-    pub fn is_used(&self) -> bool {
-        self.depth_write || self.depth_compare != CompareFunction::Always || self.stencil.is_some()
     }
 }

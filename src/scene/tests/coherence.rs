@@ -84,36 +84,3 @@ fn a_compressed_level_is_stored_through_an_integer_view() {
     let greens: Vec<_> = scene.replay().texels(&target).iter().map(|texel| texel[1]).collect();
     assert_eq!(greens, [1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0].repeat(8));
 }
-
-#[test]
-fn filling_the_metadata_clears_colour_and_depth() {
-    let fill_memory = |scene: &mut Scene, address, word| {
-        scene.packet(DMA_DATA, &[&[2 << 29 | 3 << 20, word, 0][..], &pointer(address), &[4096]].concat());
-    };
-    let mut scene = Scene::new();
-    let (colour, depth) =
-        (scene.surface(Surface { swizzle: SwizzleMode(27), ..shape(Format::RGBA8, 2, 1) }), scene.depth_surface(2, 1));
-    let (dcc, htile) = (scene.allocate(4096), scene.allocate(4096));
-    scene.bind_colour(0, &colour, 0, 0);
-    scene.bind_depth(Some(&depth));
-    scene.set_bits(Register::CB_COLOR0_INFO, 1 << 28, 1 << 28);
-    scene.set_bits(Register::DB_Z_INFO, 1 << 29, 1 << 29);
-    for (address, low, high) in [
-        (dcc, Register::CB_COLOR0_DCC_BASE, Register::CB_COLOR0_DCC_BASE_EXT),
-        (htile, Register::DB_HTILE_DATA_BASE, Register::DB_HTILE_DATA_BASE_HI),
-    ] {
-        scene.set(low, base_words(address)[0]);
-        scene.set(high, base_words(address)[1]);
-    }
-    scene.depth_test(CompareFunction::Always, true);
-    fill(&mut scene, [1.0, 0.0, 0.0, 0.0]);
-    fill_memory(&mut scene, dcc, 0x4040_4040);
-    fill_memory(&mut scene, htile, 0xfffc_00f0);
-    scene.set_floats(Register::DB_DEPTH_CLEAR, &[1.0]);
-    scene.depth_test(CompareFunction::Less, true);
-    scene.viewport([0, 0, 1, 1]);
-    fill(&mut scene, [0.0, 1.0, 0.0, 0.0]);
-    let mut replayed = scene.replay();
-    assert_eq!(replayed.texels(&colour), [[0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 0.0, 1.0]]);
-    assert_eq!(replayed.reds(&depth), [0.5, 1.0]);
-}

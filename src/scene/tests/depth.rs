@@ -76,12 +76,9 @@ fn stencil_counts_draws_and_then_masks_one() {
     let (enable, increment_on_pass, masks_and_step) = (1, 5 << 4, 0x01ff_ff00);
     let mut scene = Scene::new();
     let (target, depth) = (scene.target(FLOAT, 3, 1), scene.depth_surface(3, 1));
-    let stencil = scene.surface(Surface { swizzle: depth.swizzle, ..shape(Format::STENCIL, 3, 1) });
-    let [low, high] = base_words(stencil.base);
+    let stencil = scene.stencil_surface(3, 1);
     scene.bind_depth(Some(&depth));
-    scene.set(Register::DB_STENCIL_INFO, u32::from(stencil.swizzle.0) << 4 | 1);
-    scene.set(Register::DB_STENCIL_READ_BASE, low);
-    scene.set(Register::DB_STENCIL_READ_BASE_HI, high);
+    scene.bind_stencil(&stencil);
     scene.set(Register::DB_DEPTH_CONTROL, (CompareFunction::Always as u32) << 8 | enable);
     scene.set_all(Register::DB_STENCIL_CONTROL, &[increment_on_pass, masks_and_step]);
     for width in 1..=3 {

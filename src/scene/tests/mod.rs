@@ -4,10 +4,12 @@ mod builder;
 mod coherence;
 mod compute;
 mod depth;
+mod fast_clears;
 mod indirect;
 mod output;
 mod primitives;
 mod sampling;
+mod targets;
 mod tiling;
 mod viewport;
 

@@ -67,7 +67,8 @@ impl Binder {
                 excess -= 1;
                 record.level_records = self.layout.words + bindings.levels.len() as u32 * StoredRecord::<u32>::WORDS;
                 for level in (image.base_level..).take(record.levels as usize) {
-                    let Some((range, record, stored)) = level_in_memory(&image, level, invocation).map_err(at_site)?
+                    let Some((range, record, stored)) =
+                        level_in_memory(&image, level, invocation, bindings).map_err(at_site)?
                     else {
                         break;
                     };
@@ -112,6 +113,7 @@ impl Binder {
                 &image,
                 image.base_level.saturating_add(self.words([site.level], outcome)[0]),
                 invocation,
+                bindings,
             )?,
             None => None,
         };
@@ -145,9 +147,11 @@ fn level_in_memory(
     image: &ImageDescriptor,
     level: u32,
     invocation: &Invocation,
+    bindings: &mut Bindings,
 ) -> Result<Option<(GuestRange, StoredRecord<u32>, StoredShape)>, Refusal> {
     let Some(surface) = image.surface().filter(|_| level < image.levels) else { return Ok(None) };
     let layout = SurfaceLayout::new(surface, invocation.address_config)?;
+    bindings.resources.levels_in_memory.push(ImageDescriptor { base_level: level, last_level: level, ..*image });
     let addressing = layout.level_addressing(level);
     let [width, height, depth] = addressing.extent;
     let slices = if image.kind == Some(ImageKind::D3) { 0..depth } else { image.base_layer..image.last_layer + 1 };

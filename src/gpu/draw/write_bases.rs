@@ -1,0 +1,110 @@
+//! Draws that read depth or stencil at one base and write it at another, which is how a console copies them.
+//!
+//! What the draw covers is copied first, and the draw then runs on the copy.
+
+use wgpu::TextureAspect;
+
+use super::targets::{depth_key, writes_depth_and_stencil};
+use crate::capture::{Address, EventId};
+use crate::gpu::memory::{Memory, PlaneIndex, check_plane_exists};
+use crate::gpu::renderer::Renderer;
+use crate::gpu::report::{Coverage, Writer};
+use crate::pm4::Registers;
+use crate::pm4::layout::Surface;
+use crate::pm4::state::{DepthTarget, DrawCall, DrawState};
+use crate::refusal::Refusal;
+
+/// The DB reads and writes whole tiles of this many pixels a side.
+const TILE_SIDE: usize = 8;
+
+impl Renderer {
+    /// Moves each surface of `state` that the draw writes elsewhere to that place, with the texels that it covers.
+    pub(in crate::gpu) fn follow_write_bases(
+        &mut self,
+        event: EventId,
+        (registers, call): (&Registers, &DrawCall),
+        state: &mut DrawState,
+        notes: &mut Vec<String>,
+    ) -> Result<(), Refusal> {
+        let Some(from) = state.depth else { return Ok(()) };
+        let [writes_depth, writes_stencil] = writes_depth_and_stencil(state);
+        let mut destination = |name, surface: Option<Surface>, base, copies: bool, writes: bool| {
+            let surface = surface.filter(|surface| surface.base != base && (copies || writes))?;
+            if base == Address::NULL {
+                notes.push(format!("DB_{name}_WRITE_BASE is 0, so the draw writes at DB_{name}_READ_BASE"));
+                return None;
+            } else if !copies {
+                notes.push(format!(
+                    "DB_{name}_WRITE_BASE differs from DB_{name}_READ_BASE: all that the draw covers is written there, \
+                     even where it fails a test"
+                ));
+            }
+            Some(Surface { base, ..surface })
+        };
+        let depth = destination("Z", from.depth, from.depth_write_base, from.copies_depth, writes_depth);
+        let stencil =
+            destination("STENCIL", from.stencil, from.stencil_write_base, from.copies_stencil, writes_stencil);
+        if depth.or(stencil).is_none() {
+            return Ok(());
+        }
+        let coverage = self.coverage(registers, call)?;
+        self.fast_clears.resolve_targets(&mut self.memory, event, state, notes)?;
+        let to = DepthTarget { depth: depth.or(from.depth), stencil: stencil.or(from.stencil), htile: None, ..from };
+        let mut splits_tiles = false;
+        for (aspect, source, copy) in
+            [(TextureAspect::DepthOnly, from.depth, depth), (TextureAspect::StencilOnly, from.stencil, stencil)]
+        {
+            let Some((source, copy)) = source.zip(copy) else { continue };
+            let (plane, memory) = (PlaneIndex { aspect, level: from.level, slice: from.first_slice }, &mut self.memory);
+            check_plane_exists(&source, plane.level, plane.slice)?;
+            let [width, height, _] = source.level_extent(plane.level);
+            let covered = cropped(&coverage, width, height);
+            if covered.contains(&false) {
+                splits_tiles |= has_split_tile(&covered, width as usize);
+                copy_part(memory, event, [&source, &copy], plane, &covered)?;
+            } else {
+                let mirrors = [memory.mirror(depth_key(&from))?, memory.mirror(depth_key(&to))?];
+                memory.copy_plane(Writer::Event(event), mirrors, plane)?;
+            }
+        }
+        if splits_tiles {
+            notes.push("the copy to the write base covers part of an 8 x 8 tile, and leaves the rest of it".into());
+        }
+        state.depth = Some(to);
+        Ok(())
+    }
+}
+
+/// Whether each pixel of a plane of this size is covered.
+fn cropped(coverage: &Coverage, width: u32, height: u32) -> Vec<bool> {
+    let mut covered = vec![false; width as usize * height as usize];
+    let common = width.min(coverage.width) as usize;
+    for (row, source) in covered.chunks_mut(width as usize).zip(coverage.covered.chunks(coverage.width as usize)) {
+        row[..common].copy_from_slice(&source[..common]);
+    }
+    covered
+}
+
+fn has_split_tile(covered: &[bool], width: usize) -> bool {
+    let corner = |x: usize, y: usize| covered[(y - y % TILE_SIDE) * width + x - x % TILE_SIDE];
+    covered.iter().enumerate().any(|(index, &pixel)| pixel != corner(index % width, index / width))
+}
+
+/// wgpu copies only whole planes of depth and stencil, so this goes through the CPU.
+fn copy_part(
+    memory: &mut Memory,
+    event: EventId,
+    [from, to]: [&Surface; 2],
+    PlaneIndex { level, slice, .. }: PlaneIndex,
+    covered: &[bool],
+) -> Result<(), Refusal> {
+    let (source, target, bytes) = (memory.layout(from)?, memory.layout(to)?, from.format.bytes() as usize);
+    let new = memory.read_texels(&source, level, slice..slice + 1)?;
+    let mut texels = memory.read_texels(&target, level, slice..slice + 1)?;
+    for ((texel, new), _) in
+        texels.chunks_mut(bytes).zip(new.chunks(bytes)).zip(covered).filter(|(_, covered)| **covered)
+    {
+        texel.copy_from_slice(new);
+    }
+    Ok(memory.write_texels(Writer::Event(event), &target, level, slice, &texels)?)
+}
