@@ -18,7 +18,7 @@ use crate::refusal::{Refusal, RefusalKind};
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 
 /// Features that are used where the adapter has them.
-const WANTED: [Features; 17] = [
+const WANTED: [Features; 18] = [
     Features::CLIP_DISTANCES,
     Features::DEPTH32FLOAT_STENCIL8,
     Features::DEPTH_CLIP_CONTROL,
@@ -28,6 +28,7 @@ const WANTED: [Features; 17] = [
     Features::POLYGON_MODE_LINE,
     Features::POLYGON_MODE_POINT,
     Features::RG11B10UFLOAT_RENDERABLE,
+    Features::SHADER_EARLY_DEPTH_TEST,
     Features::SHADER_F64,
     Features::SHADER_INT64,
     Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES,

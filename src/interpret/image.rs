@@ -69,7 +69,11 @@ impl Execution<'_, '_> {
         let Some(surface) = image.surface() else { return Ok(NOTHING) };
         if matches!(image.kind, Some(ImageKind::D2Msaa | ImageKind::D2MsaaArray)) {
             let message = format!("the image at {} is multisampled", image.base);
-            return Err(Refusal::new(RefusalKind::UnsupportedState, message, "The steps up to here can still be inspected."));
+            return Err(Refusal::new(
+                RefusalKind::UnsupportedState,
+                message,
+                "The steps up to here can still be inspected.",
+            ));
         }
         let view =
             View { image, format: surface.format, layout: self.memory.layout(surface, self.environment.config)? };

@@ -10,7 +10,7 @@ use glam::{DMat3, DVec2, DVec3, DVec4, Vec4Swizzles};
 
 use super::Wave;
 use crate::isa::micro::{Attribute, ExportTarget};
-use crate::pm4::state::{DrawState, Float, Primitive, SpriteSelect};
+use crate::pm4::state::{ClipRectangles, DrawState, Primitive, SpriteSelect};
 
 const SUBPIXELS: f64 = 256.0;
 
@@ -49,13 +49,20 @@ impl Vertex {
         self.position(1 + earlier)[number % 4]
     }
 
+    fn clip_position(&self, state: &DrawState) -> DVec4 {
+        let (position, format) = (self.position(0), state.viewport.format);
+        let w = if format.xy_divided && position.w <= 0.0 { 1.0 } else { position.w };
+        let w = if format.w_is_reciprocal { w.recip() } else { w };
+        let [xy, z] = [format.xy_divided, format.z_divided].map(|is_divided| if is_divided { w } else { 1.0 });
+        (position.xyz() * DVec3::new(xy, xy, z)).extend(w)
+    }
+
     /// The window position times w, and w. One in front of the eye snaps to the subpixel grid.
     fn window(&self, state: &DrawState) -> DVec4 {
         let [scale, offset] =
             [state.viewport.scale, state.viewport.offset].map(|v| DVec3::from_array(v.map(|x| x.get().into())));
-        let position = self.position(0);
-        let w = if position.w == 0.0 && state.viewport.undivided { 1.0 } else { position.w };
-        let window = position.xyz() * scale * if state.viewport.undivided { w } else { 1.0 } + offset * w;
+        let position @ DVec4 { w, .. } = self.clip_position(state);
+        let window = position.xyz() * scale + offset * w;
         let snap = |along: f64| if w > 0.0 { (along / w * SUBPIXELS).round() / SUBPIXELS * w } else { along };
         DVec4::new(snap(window.x), snap(window.y), window.z, w)
     }
@@ -87,7 +94,8 @@ pub struct Shape {
     /// P0, P10 and P20 of each channel of each attribute.
     attributes: Vec<[[f32; 3]; 4]>,
     bounds: [Range<u32>; 2],
-    depth_clamp: Option<[f32; 2]>,
+    clip_rectangles: Option<ClipRectangles>,
+    depth_range: [f32; 2],
 }
 
 /// A shape's values at a pixel's centre.
@@ -133,11 +141,8 @@ impl Shape {
         };
         let has_faces = extent == Extent::Triangle;
         let is_front = !has_faces || (matrix.determinant() > 0.0) == state.raster.front_is_clockwise;
-        let outside = |number| {
-            state.clip.cull_distances >> number & 1 != 0 && sources.iter().all(|v| v.distance(state, number) < 0.0)
-        };
         let culled = has_faces && if is_front { state.raster.cull_front } else { state.raster.cull_back };
-        if culled || state.raster.discard || !matrix.determinant().is_normal() || (0..8).any(outside) {
+        if culled || state.raster.discard || !matrix.determinant().is_normal() || is_outside(state, sources) {
             return None;
         }
         Some(Self {
@@ -154,7 +159,8 @@ impl Shape {
                 sources[provoking.min(if state.primitive.is_lines() { 1 } else { 2 })],
             ),
             bounds: bounds(state, corners, extent),
-            depth_clamp: state.viewport.depth_clamp.map(|ends| ends.map(Float::get)),
+            clip_rectangles: state.raster.clip_rectangles,
+            depth_range: state.viewport.depth_range(),
         })
     }
 
@@ -172,7 +178,8 @@ impl Shape {
     }
 
     pub fn covers(&self, pixel: [u32; 2]) -> bool {
-        if !(self.bounds[0].contains(&pixel[0]) && self.bounds[1].contains(&pixel[1])) {
+        let is_clipped = self.clip_rectangles.is_some_and(|rectangles| !rectangles.passes(pixel));
+        if is_clipped || !(self.bounds[0].contains(&pixel[0]) && self.bounds[1].contains(&pixel[1])) {
             return false;
         }
         // A nudge to the right, and a far smaller one down, gives a pixel on an edge to the top or left one.
@@ -200,8 +207,7 @@ impl Shape {
 
     /// What the depth test takes: the position's z after the viewport's clamp.
     pub fn depth_at(&self, pixel: [u32; 2]) -> f32 {
-        let depth = self.at(pixel).depth;
-        self.depth_clamp.map_or(depth, |[least, most]| depth.max(least).min(most))
+        self.at(pixel).depth.clamp(self.depth_range[0], self.depth_range[1])
     }
 
     pub(super) fn parameters(&self, Attribute { index, channel }: Attribute) -> [f32; 3] {
@@ -215,7 +221,10 @@ fn outline<'a>(state: &DrawState, [a, b, c]: [&'a Vertex; 3]) -> ([DVec4; 3], [&
     let (first, second) = (a.window(state), b.window(state));
     if state.primitive == Primitive::Points {
         let [fixed, least, most] = state.raster.point_size.map(|size| f64::from(size.get()));
-        let size = if state.vertex.exports_point_size { a.position(1).x.max(least).min(most) } else { fixed };
+        let size = match state.vertex.exports_point_size && state.vertex.misc_vector {
+            true => DVec2::splat(a.position(1).x.max(least).min(most)),
+            false => DVec2::new(fixed, state.raster.point_height.get().into()),
+        };
         let corners = [[-0.5, -0.5], [0.5, -0.5], [-0.5, 0.5]].map(|by| moved(first, DVec2::from_array(by) * size));
         (corners, [a; 3])
     } else if state.primitive.is_lines() {
@@ -227,14 +236,29 @@ fn outline<'a>(state: &DrawState, [a, b, c]: [&'a Vertex; 3]) -> ([DVec4; 3], [&
     }
 }
 
+fn user_planes(state: &DrawState) -> impl Iterator<Item = DVec4> {
+    let enabled = state.clip.planes.iter().enumerate().filter(|(n, _)| state.clip.user_planes >> n & 1 != 0);
+    enabled.map(|(_, plane)| DVec4::from_array(plane.map(|factor| factor.get().into())))
+}
+
+/// Whether the whole primitive is dropped, by a distance or a plane that culls or by the discard band.
+fn is_outside(state: &DrawState, vertices: [&Vertex; 3]) -> bool {
+    let (clip, positions) = (&state.clip, vertices.map(|vertex| vertex.clip_position(state)));
+    let by_distance = |n| clip.cull_distances >> n & 1 != 0 && vertices.iter().all(|v| v.distance(state, n) < 0.0);
+    let by_plane = |plane: DVec4| positions.iter().all(|&position| plane.dot(position) < 0.0);
+    let sides = clip.discard_band.into_iter().flat_map(|band| {
+        let [x, y] = band.map(|edge| f64::from(edge.get()));
+        [[1.0, 0.0, 0.0, x], [-1.0, 0.0, 0.0, x], [0.0, 1.0, 0.0, y], [0.0, -1.0, 0.0, y]].map(DVec4::from_array)
+    });
+    (0..8).any(by_distance) || user_planes(state).filter(|_| clip.user_planes_cull).chain(sides).any(by_plane)
+}
+
 fn clip_distances(state: &DrawState, vertices: [&Vertex; 3]) -> Vec<DVec3> {
-    let clip = &state.clip;
+    let (clip, positions) = (&state.clip, vertices.map(|vertex| vertex.clip_position(state)));
     let near = clip.near.then_some(DVec4::new(0.0, 0.0, 1.0, if clip.zero_to_one { 0.0 } else { 1.0 }));
     let far = clip.far.then_some(DVec4::new(0.0, 0.0, -1.0, 1.0));
-    let user = clip.planes.iter().enumerate().filter(|(n, _)| (clip.user_planes & !clip.clip_distances) >> n & 1 != 0);
-    let user = user.map(|(_, plane)| DVec4::from_array(plane.map(|factor| Float::get(factor).into())));
-    let planes =
-        near.into_iter().chain(far).chain(user).map(|plane| vertices.map(|vertex| plane.dot(vertex.position(0))));
+    let user = user_planes(state).filter(|_| !clip.user_planes_cull);
+    let planes = near.into_iter().chain(far).chain(user).map(|plane| positions.map(|position| plane.dot(position)));
     let exported =
         (0..8).filter(|n| clip.clip_distances >> n & 1 != 0).map(|n| vertices.map(|vertex| vertex.distance(state, n)));
     planes.chain(exported).map(DVec3::from_array).collect()

@@ -32,12 +32,9 @@ scopes! {
     /// No two primitives share a provoking vertex, so a vertex can carry its primitive's id to the pixels.
     OWN_PROVOKING_VERTEX,
     POINTS,
-    /// Points whose size comes from PA_SU_POINT_SIZE.
-    SIZED_POINTS,
     /// Lines, or outlined polygons.
     LINES,
-    /// Point or line primitives.
-    POINTS_OR_LINES,
+    LINE_PRIMITIVES,
     /// Any polygons.
     TRIANGLES,
     /// Polygons of more than three vertices.
@@ -48,8 +45,6 @@ scopes! {
     /// Clipping is on.
     CLIPS,
     USER_PLANES,
-    /// Positions are divided by w.
-    DIVIDES,
     /// PA_SC_MODE_CNTL_0.MSAA_ENABLE is set.
     MSAA_ENABLE,
     /// A target's view has several slices.

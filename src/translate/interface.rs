@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::analysis::{Layout, SlotId};
 use crate::capture::Address;
 use crate::pm4::layout::AddressConfig;
+use crate::pm4::state::PositionFormat;
 use crate::pm4::{BufferDescriptor, ImageDescriptor, NotReplayed, SamplerDescriptor, Select};
 use crate::refusal::CodeOffset;
 
@@ -224,6 +225,10 @@ pub struct Frame {
     pub pixel_step: [f32; 2],
     /// Full widths in pixels: the one used when none is exported, the least and the most.
     pub point_size: [f32; 3],
+    /// When no size is exported.
+    pub point_height: f32,
+    /// A primitive is dropped if all of its x, or of its y, lie on one side beyond w times this.
+    pub discard_band: [f32; 2],
     pub user_planes: [[f32; 4]; 6],
     /// Added to the host's workgroup id.
     pub first_group: [u32; 3],
@@ -311,8 +316,7 @@ pub struct ColourOutput {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct DrawLink {
     pub expansion: Expansion,
-    /// The exported x, y and z are not to be divided by w.
-    pub undivided: bool,
+    pub position_format: PositionFormat,
     /// The second position export is the vector that holds the point size; `point_size` says that it is used.
     pub misc_vector: bool,
     pub point_size: bool,
@@ -325,6 +329,10 @@ pub struct DrawLink {
     pub user_planes: u8,
     pub clip_distances: u8,
     pub cull_distances: u8,
+    /// The [`Frame`]'s discard band applies.
+    pub discard_band: bool,
+    /// The user planes cull, and do not clip.
+    pub user_planes_cull: bool,
     /// Whether distances 0 to 3, and 4 to 7, are exported.
     pub distance_vectors: [bool; 2],
     pub attributes: Vec<AttributeSource>,
@@ -334,6 +342,10 @@ pub struct DrawLink {
     pub dual_source: bool,
     /// There is a depth attachment, and Z_EXPORT_ENABLE is set.
     pub depth_export: bool,
+    /// Bit 0 of the depth export's third channel says whether the pixel is kept.
+    pub mask_export: bool,
+    /// The depth and stencil tests, and their writes, come before the pixel program.
+    pub early_tests: bool,
     /// Either program's `Lifted::writes_memory`.
     pub writes_memory: bool,
 }

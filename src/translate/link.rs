@@ -5,7 +5,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Lifted;
 use super::graph::{Graph, Input, Marks, Node};
 use super::interface::{AttributeSource, ColourOutput, DepthPlanes, DrawLink, Expansion};
+use super::source::is_atomic;
 use crate::isa::micro::{Op, Value};
+use crate::pm4::state::PositionFormat;
 
 /// The most clip distances that wgpu takes.
 const HOST_CLIPS: usize = 8;
@@ -41,27 +43,38 @@ pub enum Link {
 pub struct VertexLink {
     pub varyings: Vec<Varying>,
     pub expansion: Expansion,
-    pub undivided: bool,
+    pub position_format: PositionFormat,
     /// The position export that holds the point size, if it is used.
     pub point_size: Option<u8>,
-    /// Those that the host clips by, and those that travel as varyings.
+    /// Those that the vertex module drops a primitive by, those that the host clips by, and those that travel as varyings.
+    pub culls: Vec<Distance>,
     pub clips: Vec<Distance>,
     pub distances: Vec<Distance>,
     pub writes_memory: bool,
+}
+
+impl VertexLink {
+    pub fn all_distances(&self) -> impl Iterator<Item = Distance> {
+        self.culls.iter().chain(&self.clips).chain(&self.distances).copied()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Distance {
     Near { zero_to_one: bool },
     Far,
-    UserPlane(u8),
+    DiscardBand { axis: u8, positive: bool },
+    UserPlane { plane: u8, culls: bool },
     Exported { position: u8, channel: u8, culls: bool },
 }
 
 impl Distance {
     /// Whether it drops a primitive that lies wholly outside, and leaves any other whole.
     pub fn culls(self) -> bool {
-        matches!(self, Self::Exported { culls: true, .. })
+        matches!(
+            self,
+            Self::DiscardBand { .. } | Self::UserPlane { culls: true, .. } | Self::Exported { culls: true, .. }
+        )
     }
 }
 
@@ -75,28 +88,36 @@ pub struct PixelLink {
     pub colour: [Option<ColourOutput>; 8],
     pub dual_source: bool,
     pub depth_export: bool,
+    pub mask_export: bool,
+    pub early_tests: bool,
     pub writes_memory: bool,
 }
 
-/// How a pixel program reads its attributes.
+/// How a pixel program reads its attributes, and what else a draw's fixed-function state depends on.
 #[derive(Default)]
 pub struct Attributes {
     pub used: Vec<(u8, Weighting)>,
     pub weighting: FxHashMap<Value, Weighting>,
     reads_depth: bool,
+    may_discard: bool,
+    has_atomics: bool,
 }
 
 impl Attributes {
     pub fn find(graph: &Graph, live: &Marks) -> Self {
         let mut found = Self::default();
         for value in live.iter() {
+            match graph.node(value) {
+                Node::Input(Input::Position(2)) => found.reads_depth = true,
+                Node::Ordered { op: Op::Export(export), guard, .. } => {
+                    found.may_discard |= export.valid_mask && *guard != Graph::TRUE;
+                }
+                Node::Ordered { op, .. } => found.has_atomics |= is_atomic(op),
+                _ => {}
+            }
             let (attribute, weighting) = match *graph.node(value) {
                 Node::Pure(Op::Interpolate { attribute, j, .. }) => (attribute, weighting_of(graph, j)),
                 Node::Pure(Op::Parameter { attribute, .. }) => (attribute, Weighting::Flat),
-                Node::Input(Input::Position(2)) => {
-                    found.reads_depth = true;
-                    continue;
-                }
                 _ => continue,
             };
             found.used.push((attribute.index, weighting));
@@ -112,6 +133,23 @@ impl Lifted {
     /// Whether a pixel program reads its position's z.
     pub fn reads_depth(&self) -> bool {
         self.attributes.reads_depth
+    }
+
+    /// False if a pixel program certainly keeps every pixel.
+    pub fn may_discard(&self) -> bool {
+        self.attributes.may_discard
+    }
+
+    pub fn has_atomics(&self) -> bool {
+        self.attributes.has_atomics
+    }
+}
+
+impl DrawLink {
+    /// Whether some distances are left to the pixel module.
+    pub fn discards_by_distance(&self) -> bool {
+        let (_, distances) = distances(self);
+        host_clip_count(&distances, self) < distances.len()
     }
 }
 
@@ -148,34 +186,51 @@ pub fn draw(used: &Attributes, state: &DrawLink) -> [Link; 2] {
         |index: u8| state.attributes.get(usize::from(index)).copied().unwrap_or(AttributeSource::Constant([false; 4]));
     let mut attributes: Vec<_> = used.used.iter().map(|&(index, _)| (index, source(index))).collect();
     attributes.dedup();
-    let mut clips = distances(state);
-    let clipping = clips.iter().filter(|distance| !distance.culls()).count();
-    let distances = clips.split_off(clipping.min(if state.host_clips { HOST_CLIPS } else { 0 }));
-    let clip_count = clipping - clips.len();
+    let (culls, mut clips) = distances(state);
+    let distances = clips.split_off(host_clip_count(&clips, state));
+    let clip_count = distances.iter().filter(|distance| !distance.culls()).count();
     let mut varyings: Vec<_> =
         used.used.iter().filter_map(|&(index, weighting)| source(index).varying(weighting)).collect();
     varyings.extend((used.reads_depth && state.host_clamps).then_some(Varying::Depth));
     varyings.extend((0..distances.len().div_ceil(4) as u8).map(Varying::Distances));
     varyings.sort_unstable();
     varyings.dedup();
-    let &DrawLink { expansion, undivided, colour, dual_source, depth_export, writes_memory, .. } = state;
+    let &DrawLink { expansion, position_format, colour, dual_source, writes_memory, .. } = state;
+    let &DrawLink { depth_export, mask_export, early_tests, .. } = state;
     let point_size = (state.misc_vector && state.point_size && expansion == Expansion::Points).then_some(1);
     [
         Link::Vertex(VertexLink {
             varyings: varyings.clone(),
             expansion,
-            undivided,
+            position_format,
             point_size,
+            culls,
             clips,
             distances,
             writes_memory,
         }),
-        Link::Pixel(PixelLink { varyings, clip_count, attributes, colour, dual_source, depth_export, writes_memory }),
+        Link::Pixel(PixelLink {
+            varyings,
+            clip_count,
+            attributes,
+            colour,
+            dual_source,
+            depth_export,
+            mask_export,
+            early_tests,
+            writes_memory,
+        }),
     ]
 }
 
+fn host_clip_count(distances: &[Distance], state: &DrawLink) -> usize {
+    distances.iter().filter(|distance| !distance.culls()).count().min(if state.host_clips { HOST_CLIPS } else { 0 })
+}
+
+/// Those that the vertex module can cull by, as it sees the whole primitive; and the rest, with those that clip first.
+///
 /// Position exports are numbered without holes.
-fn distances(state: &DrawLink) -> Vec<Distance> {
+fn distances(state: &DrawLink) -> (Vec<Distance>, Vec<Distance>) {
     let bits = |mask: u8| (0..8u8).filter(move |bit| mask >> bit & 1 != 0);
     let exported = |culls| {
         move |distance: u8| {
@@ -186,8 +241,16 @@ fn distances(state: &DrawLink) -> Vec<Distance> {
     };
     let DepthPlanes { near, far, zero_to_one } = state.depth_planes;
     let depth = near.then_some(Distance::Near { zero_to_one }).into_iter().chain(far.then_some(Distance::Far));
-    let planes = depth.chain(bits(state.user_planes & 0x3f).map(Distance::UserPlane));
+    let planes = depth.chain(
+        bits(state.user_planes & 0x3f).map(|plane| Distance::UserPlane { plane, culls: state.user_planes_cull }),
+    );
     // A distance that clips needs no culling as well.
     let culls = bits(state.cull_distances & !state.clip_distances).filter_map(exported(true));
-    planes.chain(bits(state.clip_distances).filter_map(exported(false))).chain(culls).collect()
+    let mut all: Vec<_> = planes.chain(bits(state.clip_distances).filter_map(exported(false))).chain(culls).collect();
+    if state.discard_band {
+        all.extend((0..4).map(|side| Distance::DiscardBand { axis: side / 2, positive: side % 2 == 1 }));
+    }
+    all.sort_by_key(|distance| distance.culls());
+    let sees_primitive = matches!(state.expansion, Expansion::Points | Expansion::Rectangles);
+    all.into_iter().partition(|distance| sees_primitive && distance.culls())
 }

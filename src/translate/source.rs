@@ -162,7 +162,7 @@ impl Lowering {
     }
 }
 
-fn is_atomic(op: &Op) -> bool {
+pub fn is_atomic(op: &Op) -> bool {
     matches!(op, Op::Atomic { .. })
         || matches!(op, Op::Image(access) if matches!(access.action, ImageAction::Atomic { .. }))
 }

@@ -65,7 +65,11 @@ fn blend_state(target: &ColourTarget, blend: Blend) -> Result<wgpu::BlendState, 
         return Ok(wgpu::BlendState { color: colour, alpha });
     }
     let message = "the draw blends by alpha into a target whose alpha is not its fourth channel, which is not replayed";
-    Err(Refusal::new(RefusalKind::UnsupportedState, message, "Step one of its pixels in the debugger to see what the program exports."))
+    Err(Refusal::new(
+        RefusalKind::UnsupportedState,
+        message,
+        "Step one of its pixels in the debugger to see what the program exports.",
+    ))
 }
 
 fn component(equation: BlendEquation) -> wgpu::BlendComponent {

@@ -3,7 +3,7 @@
 
 use super::fixed::FixedState;
 use super::targets::Targets;
-use super::{Command, DrawPlan, indices};
+use super::{Command, DrawPlan, indices, scissors};
 use crate::gpu::batch::Attachments;
 use crate::gpu::buffers::Placed;
 use crate::gpu::renderer::Renderer;
@@ -46,6 +46,7 @@ impl Renderer {
                 instances,
                 frame,
                 dynamic,
+                scissors: scissors::scissors(&state, plan.targets.drawable),
             };
             self.record(None, &plan, command)?;
         }

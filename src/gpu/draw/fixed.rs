@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 use wgpu::Features;
 
-use super::blend;
 use super::targets::Targets;
 use super::viewport::DepthMapping;
+use super::{blend, polygon_offset};
 use crate::gpu::device::Device;
 use crate::pm4::CompareFunction;
 use crate::pm4::state::{DrawState, PolygonMode, StencilFace, StencilOperation};
@@ -29,6 +29,11 @@ impl FixedState {
     ) -> Result<Self, Refusal> {
         if state.primitive.is_polygons() && state.raster.back_faces_differ {
             notes.push("back faces take the polygon mode and offset of front faces".into());
+        }
+        let sizes = [state.raster.point_size[0], state.raster.point_height];
+        let is_sized = state.vertex.exports_point_size || sizes.iter().any(|size| size.get() != 1.0);
+        if state.primitive.is_polygons() && state.raster.polygon_mode == PolygonMode::Points && is_sized {
+            notes.push("the points that stand for polygons are drawn one pixel wide".into());
         }
         let mut colour = SmallVec::new();
         for target in &targets.colour {
@@ -147,22 +152,12 @@ fn depth_stencil(state: &DrawState, format: wgpu::TextureFormat, notes: &mut Vec
         let (read_mask, write_mask) = (front.read_mask.into(), front.write_mask.into());
         wgpu::StencilState { front: stencil_face(front), back: stencil_face(back), read_mask, write_mask }
     });
-    let bias = state.raster.polygon_offset.filter(|_| state.primitive.is_polygons()).map(|offset| {
-        let host_unit_log2 = match format {
-            wgpu::TextureFormat::Depth16Unorm => -16,
-            wgpu::TextureFormat::Depth24PlusStencil8 => -24,
-            _ => -23,
-        };
-        let constant = (offset.constant.get() * 2f32.powi(offset.unit_log2 - host_unit_log2)).round() as i32;
-        let finite = |value: f32| if value.is_finite() { value } else { 0.0 };
-        wgpu::DepthBiasState { constant, slope_scale: finite(offset.slope.get()), clamp: finite(offset.clamp.get()) }
-    });
     wgpu::DepthStencilState {
         format,
         depth_write_enabled: Some(state.depth_stencil.depth_write || clears),
         depth_compare: Some(compare(if clears { CompareFunction::Always } else { state.depth_stencil.depth_compare })),
         stencil: stencil.unwrap_or_default(),
-        bias: bias.unwrap_or_default(),
+        bias: polygon_offset::bias(state, format, notes),
     }
 }
 

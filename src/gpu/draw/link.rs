@@ -2,7 +2,7 @@
 
 use super::blend;
 use super::targets::Targets;
-use super::viewport::DepthMapping;
+use super::viewport::{DepthMapping, discard_band_matters};
 use crate::gpu::formats::number_kind;
 use crate::pm4::Select;
 use crate::pm4::state::{ColourTarget, DrawState, ExportFormat, PixelStage, Primitive, SpriteSelect, VertexMode};
@@ -45,13 +45,15 @@ pub fn draw_link(
     let has_depth = targets.depth.is_some() && state.depth.is_some_and(|target| !target.draw_clears_depth);
     Ok(DrawLink {
         expansion,
-        undivided: state.viewport.undivided,
+        position_format: state.viewport.format,
         misc_vector: state.vertex.misc_vector,
         point_size: state.vertex.exports_point_size && expansion == Expansion::Points,
         host_clips,
         depth_planes: depth.planes(state),
         host_clamps: depth.host_clamps,
         user_planes: state.clip.user_planes,
+        discard_band: discard_band_matters(state, targets.extent),
+        user_planes_cull: state.clip.user_planes_cull,
         clip_distances: state.clip.clip_distances,
         cull_distances: state.clip.cull_distances,
         distance_vectors: state.vertex.distance_vectors,
@@ -59,6 +61,8 @@ pub fn draw_link(
         colour,
         dual_source: state.is_dual_source(),
         depth_export: has_depth && state.pixel.as_ref().is_some_and(|pixel| pixel.exports_depth),
+        mask_export: state.pixel.as_ref().is_some_and(|pixel| pixel.exports_mask),
+        early_tests: false,
         writes_memory: vertex.writes_memory() || pixel.writes_memory(),
     })
 }

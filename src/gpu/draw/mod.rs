@@ -5,9 +5,12 @@
 
 mod blend;
 mod coverage;
+mod early_tests;
 mod fixed;
 mod indices;
 mod link;
+mod polygon_offset;
+mod scissors;
 mod targets;
 mod viewport;
 mod write_bases;
@@ -18,6 +21,7 @@ pub use fixed::FixedState;
 pub use targets::{colour_key, depth_key, uses_depth_and_stencil};
 
 use self::indices::Geometry;
+use self::scissors::Scissors;
 use self::targets::Targets;
 use self::viewport::DepthMapping;
 use super::batch::{Attachments, DynamicState, OpenPass};
@@ -53,6 +57,7 @@ struct Command<'a> {
     instances: u32,
     frame: Frame,
     dynamic: DynamicState,
+    scissors: Scissors,
 }
 
 impl DrawPlan {
@@ -75,7 +80,9 @@ impl DrawPlan {
 
         let host_clips = planner.library.device.features().contains(wgpu::Features::CLIP_DISTANCES);
         let depth = DepthMapping::new(state, stages[1].lifted.reads_depth(), &mut report.notes);
-        let link = link::draw_link(state, &targets, &depth, &stages[0].lifted, &stages[1].lifted, host_clips)?;
+        let mut link = link::draw_link(state, &targets, &depth, &stages[0].lifted, &stages[1].lifted, host_clips)?;
+        link.early_tests =
+            early_tests::are_needed(&planner.library.device, state, &link, &stages[1].lifted, &mut report.notes);
         let fixed = FixedState::new(&planner.library.device, state, &targets, &depth, &mut report.notes)?;
         let is_flat = |source: &AttributeSource| matches!(source, AttributeSource::Parameter { flat: true, .. });
         let (expansion, last_provokes) =
@@ -92,9 +99,8 @@ impl DrawPlan {
     fn dynamic_state(&self, state: &DrawState, notes: &mut Vec<String>) -> (Frame, DynamicState) {
         let extent @ [width, height] = self.targets.extent;
         let (frame, [near, far]) = (viewport::frame(state, extent, &self.depth), self.depth.range);
-        let all_culled = state.primitive.is_polygons() && state.raster.cull_front && state.raster.cull_back;
         let dynamic = DynamicState {
-            scissor: viewport::scissor(state, self.targets.drawable).filter(|_| !state.raster.discard && !all_culled),
+            scissor: None,
             viewport: Some([0.0, 0.0, width as f32, height as f32, near, far]),
             blend_constant: blend::constant(state, notes),
             stencil_reference: fixed::stencil_faces(state).map(|[front, _]| front.reference.into()),
@@ -117,13 +123,18 @@ impl Renderer {
         let geometry = indices::geometry(&mut self.memory, state, call, plan.expansion, plan.last_provokes)?;
         let (frame, dynamic) = plan.dynamic_state(state, &mut report.notes);
 
+        let scissors = scissors::scissors(state, plan.targets.drawable);
+        if (plan.expansion != Expansion::None || scissors.len() > 1) && plan.stages[0].lifted.has_atomics() {
+            report.notes.push("the vertex program does its atomics several times for each vertex".into());
+        }
+
         self.fast_clears.resolve_targets(&mut self.memory, event, state, &mut report.notes)?;
         self.fast_clears.resolve_images(&mut self.memory, event, &plan.stages, &mut report.notes)?;
         let placed = Placed::new(&mut self.memory, &plan.stages, report)?;
         let (mut attachments, written) = plan.targets.attach(&mut self.memory)?;
         let groups = self.bind_textures(&plan.stages, &plan.pipeline, &attachments, report)?;
 
-        let covers = dynamic.scissor.is_some() && !plan.targets.is_empty();
+        let covers = !scissors.is_empty() && !plan.targets.is_empty();
         let Executable::Render(pipeline) = &plan.pipeline.executable else { return Ok(()) };
         if geometry.count() == 0 || call.instances == 0 || !(covers || plan.writes_memory()) {
             return Ok(());
@@ -137,7 +148,7 @@ impl Renderer {
         self.record(
             Some(event),
             &plan,
-            Command { pipeline, attachments, groups, placed, geometry, instances, frame, dynamic },
+            Command { pipeline, attachments, groups, placed, geometry, instances, frame, dynamic, scissors },
         )?;
         written.record(&mut self.memory, event);
         placed.record_writes(&mut self.memory, event, &plan.stages);
@@ -169,18 +180,28 @@ impl Renderer {
             group.iter().for_each(|group| pass.set_bind_group(index, group, &[]));
         }
         timing.iter().for_each(|(queries, before)| pass.write_timestamp(queries, *before));
-        match command.geometry {
-            Geometry::Vertices(_) => pass.draw(0..count, 0..command.instances),
+        let first_index = match command.geometry {
+            Geometry::Vertices(_) => None,
             Geometry::Triangles(_) => {
                 pass.set_vertex_buffer(0, list_buffer.slice(u64::from(list_offset)..));
-                pass.draw(0..count, 0..command.instances);
+                None
             }
             Geometry::Indices(format, _) => {
                 if open.dynamic.index_format.replace(format) != Some(format) {
                     pass.set_index_buffer(list_buffer.slice(..), format);
                 }
-                let first = list_offset / format.byte_size();
-                pass.draw_indexed(first..first + count, 0, 0..command.instances);
+                Some(list_offset / format.byte_size())
+            }
+        };
+        // A draw that reaches no pixel still runs its vertex program.
+        let scissors = if command.scissors.is_empty() { &[[0; 4]] } else { &command.scissors[..] };
+        for &scissor @ [x, y, width, height] in scissors {
+            if open.dynamic.scissor.replace(scissor) != Some(scissor) {
+                pass.set_scissor_rect(x, y, width, height);
+            }
+            match first_index {
+                None => pass.draw(0..count, 0..command.instances),
+                Some(first) => pass.draw_indexed(first..first + count, 0, 0..command.instances),
             }
         }
         timing.iter().for_each(|(queries, before)| pass.write_timestamp(queries, before + 1));
@@ -192,9 +213,6 @@ impl Renderer {
 fn set_dynamic_state(OpenPass { pass, dynamic: current, .. }: &mut OpenPass, wanted: &DynamicState) {
     fn changed<T: Copy + PartialEq>(current: &mut Option<T>, wanted: Option<T>) -> Option<T> {
         wanted.filter(|&wanted| current.replace(wanted) != Some(wanted))
-    }
-    if let Some([x, y, width, height]) = changed(&mut current.scissor, Some(wanted.scissor.unwrap_or_default())) {
-        pass.set_scissor_rect(x, y, width, height);
     }
     if let Some([x, y, width, height, near, far]) = changed(&mut current.viewport, wanted.viewport) {
         pass.set_viewport(x, y, width, height, near, far);

@@ -202,6 +202,6 @@ fn covered_extent(state: &DrawState) -> [u32; 2] {
     let viewport = &state.viewport;
     [0, 1].map(|axis| {
         let edge = (viewport.offset[axis].get() + viewport.scale[axis].get().abs()).ceil() as u32;
-        state.scissor.end[axis].min(if viewport.undivided { u32::MAX } else { edge }).max(1)
+        state.scissor.end[axis].min(if viewport.format.xy_divided { u32::MAX } else { edge }).max(1)
     })
 }

@@ -7,8 +7,9 @@
 //! within 0..1, and either clips or clamps to it. Where the guest's clamp can do nothing, the host clips. Otherwise it
 //! clamps, and the module gives it the near and far planes as clip distances.
 
-use crate::pm4::state::{DepthTarget, DrawState, Float};
-use crate::pm4::{CompareFunction, Numeric};
+use super::polygon_offset::{added_depth, has_float_depth};
+use crate::pm4::CompareFunction;
+use crate::pm4::state::{DrawState, Float, Primitive};
 use crate::translate::{DepthPlanes, Frame};
 
 const UNIT: [f32; 2] = [0.0, 1.0];
@@ -29,7 +30,8 @@ impl DepthMapping {
         if let Some(target) = state.depth.filter(|target| target.draw_clears_depth) {
             return Self { scale: 0.0, offset: target.clear_depth.get(), range: UNIT, host_clamps: true };
         }
-        let (clip, scale, offset) = (&state.clip, state.viewport.scale[2].get(), state.viewport.offset[2].get());
+        let (clip, scale, offset) =
+            (&state.clip, state.viewport.scale[2].get(), state.viewport.offset[2].get() + added_depth(state));
         let (unit_scale, unit_offset, nearest) = if clip.zero_to_one { (1.0, 0.0, 0.0) } else { (0.5, 0.5, -1.0) };
         let clipping = |scale, offset, range| Self { scale, offset, range, host_clamps: false };
         let (clips_both, is_tested) = (clip.near && clip.far, tests_depth(state));
@@ -37,18 +39,16 @@ impl DepthMapping {
             return clipping(unit_scale, unit_offset, UNIT);
         }
 
-        let clamp = depth_clamp(state);
+        let clamp = state.viewport.depth_range();
+        if state.viewport.depth_clamp.is_some_and(|ends| ends.map(Float::get) != clamp) && is_tested {
+            notes.push("PA_SC_VPORT_ZMIN is not at or below ZMAX, and the replay leaves their clamp out".into());
+        }
         let range @ [least, most] = clamp.map(|end| end.clamp(0.0, 1.0));
         let (near, far) = (offset + scale * nearest, offset + scale);
         let is_exported = is_tested && state.pixel.as_ref().is_some_and(|pixel| pixel.exports_depth);
         let is_bounded = clips_both && !is_exported;
         let reach = if is_bounded { [near.min(far), near.max(far)] } else { [f32::NEG_INFINITY, f32::INFINITY] };
-        let is_float =
-            |target: DepthTarget| target.depth.is_some_and(|surface| surface.format.numeric == Numeric::Float);
-        if is_tested
-            && state.depth.is_some_and(is_float)
-            && (reach[0].max(clamp[0]) < 0.0 || reach[1].min(clamp[1]) > 1.0)
-        {
+        if is_tested && has_float_depth(state) && (reach[0].max(clamp[0]) < 0.0 || reach[1].min(clamp[1]) > 1.0) {
             notes.push(
                 "float depth is not clamped to 0..1 by PA_SC_VPORT_ZMIN and ZMAX, but the replay clamps it".into(),
             );
@@ -77,13 +77,20 @@ impl DepthMapping {
 }
 
 /// Whether the draw compares or writes depth.
-pub fn tests_depth(state: &DrawState) -> bool {
+fn tests_depth(state: &DrawState) -> bool {
     state.depth_stencil.depth_write || state.depth_stencil.depth_compare != CompareFunction::Always
 }
 
-fn depth_clamp(state: &DrawState) -> [f32; 2] {
-    let ends = state.viewport.depth_clamp.map(|ends| ends.map(Float::get));
-    ends.filter(|[least, most]| least <= most).unwrap_or([f32::NEG_INFINITY, f32::INFINITY])
+/// Whether a primitive that the discard band drops could have reached a pixel. Most scissors end at the viewport.
+pub fn discard_band_matters(state: &DrawState, extent: [u32; 2]) -> bool {
+    let Some(band) = state.clip.discard_band else { return false };
+    let reaches_beyond = |axis: usize| {
+        let (centre, reach) =
+            (state.viewport.offset[axis].get(), state.viewport.scale[axis].get().abs() * band[axis].get());
+        let (start, end) = (state.scissor.start[axis], state.scissor.end[axis].min(extent[axis]));
+        start as f32 + 0.5 < centre - reach || end as f32 - 0.5 > centre + reach
+    };
+    state.primitive == Primitive::Points || (0..2).any(reaches_beyond)
 }
 
 /// The values for the modules.
@@ -93,17 +100,12 @@ pub fn frame(state: &DrawState, [width, height]: [u32; 2], depth: &DepthMapping)
     Frame {
         position_scale: [scale[0] / half_width, -scale[1] / half_height, depth.scale],
         position_offset: [offset[0] / half_width - 1.0, 1.0 - offset[1] / half_height, depth.offset],
-        window_depth: [scale[2], offset[2]],
+        window_depth: [scale[2], offset[2] + added_depth(state)],
         pixel_step: [1.0 / half_width, -1.0 / half_height],
         point_size: state.raster.point_size.map(Float::get),
+        point_height: state.raster.point_height.get(),
+        discard_band: state.clip.discard_band.unwrap_or_default().map(Float::get),
         user_planes: state.clip.planes.map(|plane| plane.map(Float::get)),
         ..Frame::default()
     }
-}
-
-/// The scissor within the target, as x, y, width and height; `None` if that is empty.
-pub fn scissor(state: &DrawState, extent: [u32; 2]) -> Option<[u32; 4]> {
-    let [x, y] = state.scissor.start;
-    let [width, height] = [0, 1].map(|axis| state.scissor.end[axis].min(extent[axis]).saturating_sub([x, y][axis]));
-    (width > 0 && height > 0).then_some([x, y, width, height])
 }

@@ -80,6 +80,17 @@ fn a_rectangle_in_perspective_whose_right_angle_is_last_agrees_in_depth_too() {
 }
 
 #[test]
+fn clip_rectangles_the_guard_band_and_a_reciprocal_w_agree() {
+    let (mut scene, target) = scene_with(programs::PARAMETER_COLOUR);
+    scene.viewport([1, 2, 9, 8]);
+    scene.set_all(Register::PA_SC_CLIPRECT_RULE, &[0x5555, 3 << 16 | 4, 7 << 16 | 6]);
+    scene.set(Register::PA_CL_VTE_CNTL, 0x33f);
+    let corner = |[x, y, w]: [f32; 3]| Vertex { position: [x, y, 0.5, w], parameter: [x, y, 0.0, 1.0] };
+    scene.draw_vertices(Primitive::Triangles, &[[-2.0, -2.0, 1.0], [5.0, -2.0, 0.5], [-2.0, 5.0, 0.25]].map(corner));
+    assert_agree(scene, &target, INTERPOLATED);
+}
+
+#[test]
 fn wide_points_from_a_legacy_vertex_program_agree() {
     let (mut scene, target) = scene_with(programs::PARAMETER_COLOUR);
     let place = "v_cvt_f32_u32 v1, v0; v_add_f32 v2, -0.45, v1; v_mov_b32 v3, 1.0

@@ -21,8 +21,10 @@ pub use call::{DispatchCall, DrawCall, IndexBuffer, IndexFormat};
 pub use colour::{ColourTarget, ExportFormat};
 pub use compute::DispatchState;
 pub use depth::{DepthStencil, DepthTarget, StencilFace, StencilOperation};
-pub use program::{PixelStage, SpriteSelect, StageProgram, VertexMode, VertexStage};
-pub use raster::{Clip, PolygonMode, Primitive, Raster, Scissor, Viewport};
+pub use program::{PixelStage, SpriteSelect, StageProgram, VertexMode, VertexStage, ZOrder};
+pub use raster::{
+    Clip, ClipRectangles, PolygonMode, PolygonOffset, PositionFormat, Primitive, Raster, Scissor, Viewport,
+};
 
 use super::field::{GE_INDX_OFFSET, GE_MULTI_PRIM_IB_RESET_EN, VGT_MULTI_PRIM_IB_RESET_EN};
 use super::not_replayed::{self, NotReplayed};
@@ -105,7 +107,7 @@ impl DrawState {
         let either = |new, old| registers.flag(new) || registers.flag(old);
         let (primitive, viewport, clip) =
             (Primitive::decode(registers)?, Viewport::decode(registers), Clip::decode(registers));
-        let guarded = (clip.enabled && primitive.is_polygons() && !viewport.undivided).then_some(&viewport);
+        let guarded = (clip.enabled && primitive.is_polygons() && !viewport.format.xy_divided).then_some(&viewport);
         Ok(Self {
             vertex: VertexStage::decode(registers),
             pixel: PixelStage::decode(registers),
@@ -123,7 +125,7 @@ impl DrawState {
             scissor: Scissor::decode(registers, guarded),
             viewport,
             clip,
-            raster: Raster::decode(registers),
+            raster: Raster::decode(registers, primitive),
             colour: ColourTarget::decode_all(registers)?,
             blend_constant: registers.array(Register::CB_BLEND_RED).map(Float),
             depth_stencil: DepthStencil::decode(registers, depth.as_ref())?,

@@ -169,6 +169,18 @@ pub struct Attribute {
     pub sprite: bool,
 }
 
+/// When the depth and stencil tests run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ZOrder {
+    Late,
+    /// Before the program if it cannot change what they write, and else after it.
+    EarlyThenLate,
+    /// Before the program without writing, and again after it.
+    ReZ,
+    /// DEPTH_BEFORE_SHADER: before the program, whatever it does.
+    BeforeShader,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PixelStage {
     pub program: StageProgram,
@@ -180,7 +192,16 @@ pub struct PixelStage {
     pub front_face_is_float: bool,
     /// The position's x and y are the pixel's top left corner, not its centre.
     pub position_at_corner: bool,
+    /// False if the tests come before the program, since they then ignore what it exports.
     pub exports_depth: bool,
+    pub exports_stencil: bool,
+    pub exports_mask: bool,
+    /// KILL_ENABLE: the program may discard.
+    pub kills: bool,
+    pub z_order: ZOrder,
+    /// EXEC_ON_HIER_FAIL and EXEC_ON_NOOP.
+    pub runs_on_hierarchical_fail: bool,
+    pub runs_without_output: bool,
 }
 
 impl PixelStage {
@@ -213,6 +234,12 @@ impl PixelStage {
             3 => SpriteSelect::T,
             _ => SpriteSelect::Zero,
         };
+        let z_order = match registers.field(DB_SHADER_CONTROL::Z_ORDER) {
+            _ if registers.flag(DB_SHADER_CONTROL::DEPTH_BEFORE_SHADER) => ZOrder::BeforeShader,
+            0 => ZOrder::Late,
+            1 => ZOrder::EarlyThenLate,
+            _ => ZOrder::ReZ,
+        };
         (program.address != Address::NULL).then(|| Self {
             program,
             input_layout: registers.get(Register::SPI_PS_INPUT_ADDR) as u16,
@@ -220,7 +247,13 @@ impl PixelStage {
             sprite: [PNT_SPRITE_OVRD_X, PNT_SPRITE_OVRD_Y, PNT_SPRITE_OVRD_Z, PNT_SPRITE_OVRD_W].map(sprite),
             front_face_is_float: !registers.flag(SPI_BARYC_CNTL::FRONT_FACE_ALL_BITS),
             position_at_corner: registers.flag(SPI_BARYC_CNTL::POS_FLOAT_ULC),
-            exports_depth: registers.flag(DB_SHADER_CONTROL::Z_EXPORT_ENABLE),
+            exports_depth: registers.flag(DB_SHADER_CONTROL::Z_EXPORT_ENABLE) && z_order != ZOrder::BeforeShader,
+            exports_stencil: registers.flag(DB_SHADER_CONTROL::STENCIL_TEST_VAL_EXPORT_ENABLE),
+            exports_mask: registers.flag(DB_SHADER_CONTROL::MASK_EXPORT_ENABLE),
+            kills: registers.flag(DB_SHADER_CONTROL::KILL_ENABLE),
+            z_order,
+            runs_on_hierarchical_fail: registers.flag(DB_SHADER_CONTROL::EXEC_ON_HIER_FAIL),
+            runs_without_output: registers.flag(DB_SHADER_CONTROL::EXEC_ON_NOOP),
         })
     }
 }

@@ -32,6 +32,8 @@ impl Primitive {
         use Primitive::*;
         Ok(match registers.field(VGT_PRIMITIVE_TYPE::PRIM_TYPE) {
             code @ 1..=6 => [Points, Lines, LineStrip, Triangles, TriangleFan, TriangleStrip][code as usize - 1],
+            // The PlayStation 5's rectangle list.
+            7 => Rectangles,
             code @ 10..=13 => {
                 [LinesAdjacency, LineStripAdjacency, TrianglesAdjacency, TriangleStripAdjacency][code as usize - 10]
             }
@@ -50,6 +52,16 @@ impl Primitive {
     }
 }
 
+/// How an exported position differs from one in clip space.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PositionFormat {
+    /// The program has already divided them by w.
+    pub xy_divided: bool,
+    pub z_divided: bool,
+    /// The fourth channel is 1/w.
+    pub w_is_reciprocal: bool,
+}
+
 /// Viewport 0. A window position is the divided position times `scale`, plus `offset`.
 ///
 /// What PA_CL_VTE_CNTL switches off is 1 or 0 here. The window offset is added in, and pixel centres are at +0.5.
@@ -57,8 +69,7 @@ impl Primitive {
 pub struct Viewport {
     pub scale: [Float; 3],
     pub offset: [Float; 3],
-    /// The exported x, y and z are not to be divided by w.
-    pub undivided: bool,
+    pub format: PositionFormat,
     /// What window depth is clamped to, unless that is switched off.
     pub depth_clamp: Option<[Float; 2]>,
 }
@@ -86,9 +97,19 @@ impl Viewport {
                 offset(VPORT_Y_OFFSET_ENA, Register::PA_CL_VPORT_YOFFSET, y),
                 offset(VPORT_Z_OFFSET_ENA, Register::PA_CL_VPORT_ZOFFSET, 0.0),
             ],
-            undivided: registers.flag(VTX_XY_FMT),
+            format: PositionFormat {
+                xy_divided: registers.flag(VTX_XY_FMT),
+                z_divided: registers.flag(VTX_Z_FMT),
+                w_is_reciprocal: !registers.flag(VTX_W0_FMT),
+            },
             depth_clamp: clamps.then(|| registers.array(Register::PA_SC_VPORT_ZMIN_0).map(Float)),
         }
+    }
+
+    /// The least and the most window depth. They are infinite if the clamp is off, or its ends are out of order.
+    pub fn depth_range(&self) -> [f32; 2] {
+        let ends = self.depth_clamp.map(|ends| ends.map(Float::get));
+        ends.filter(|[least, most]| least <= most).unwrap_or([f32::NEG_INFINITY, f32::INFINITY])
     }
 }
 
@@ -142,6 +163,34 @@ impl Scissor {
     }
 }
 
+/// Four rectangles, and a rule that says which of them a pixel must be in to be drawn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ClipRectangles {
+    pub rectangles: [Scissor; 4],
+    /// Bit n passes the pixels that are in just those rectangles whose bits are set in n.
+    rule: u16,
+}
+
+impl ClipRectangles {
+    /// `None` if every pixel passes.
+    fn decode(registers: &Registers) -> Option<Self> {
+        use {PA_SC_CLIPRECT_n_BR::*, PA_SC_CLIPRECT_n_TL::*};
+        let rule = registers.field(PA_SC_CLIPRECT_RULE::CLIP_RULE) as u16;
+        let rectangle = |index| {
+            let start = [TL_X, TL_Y].map(|field| registers.field(field.at(index)));
+            let end = [BR_X, BR_Y].map(|field| registers.field(field.at(index)));
+            Scissor { start, end: [0, 1].map(|axis| end[axis].max(start[axis])) }
+        };
+        (rule != u16::MAX).then(|| Self { rectangles: [0, 1, 2, 3].map(rectangle), rule })
+    }
+
+    pub fn passes(&self, pixel: [u32; 2]) -> bool {
+        let holds = |area: &Scissor| (0..2).all(|axis| (area.start[axis]..area.end[axis]).contains(&pixel[axis]));
+        let number = self.rectangles.iter().rev().fold(0, |number, area| number << 1 | u32::from(holds(area)));
+        self.rule >> number & 1 != 0
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Clip {
     pub enabled: bool,
@@ -155,6 +204,10 @@ pub struct Clip {
     pub cull_distances: u8,
     /// They apply to the clip-space position. Those not enabled are 0.
     pub planes: [[Float; 4]; USER_PLANES],
+    /// The user planes cull, and do not clip.
+    pub user_planes_cull: bool,
+    /// A primitive is dropped if all of its x, or of its y, lie on one side beyond w times this.
+    pub discard_band: Option<[Float; 2]>,
 }
 
 impl Clip {
@@ -162,7 +215,10 @@ impl Clip {
         use PA_CL_CLIP_CNTL::*;
         let enabled = !registers.flag(CLIP_DISABLE);
         let mask = |field| if enabled { registers.field(field) as u8 } else { 0 };
-        let user_planes = mask(UCP_ENA_n.first(USER_PLANES as u32));
+        let clip_distances = mask(PA_CL_VS_OUT_CNTL::CLIP_DIST_ENA_n.first(8));
+        // An exported distance takes the place of the plane with its number.
+        let user_planes = mask(UCP_ENA_n.first(USER_PLANES as u32)) & !clip_distances;
+        let band = |register| Float::new(f32::from_bits(registers.get(register)).max(1.0));
         let plane = |index: usize| match user_planes >> index & 1 {
             0 => [Float::default(); 4],
             _ => registers.array(Register::PA_CL_UCP_0_X.plus(index as u32 * 4)).map(Float),
@@ -173,9 +229,12 @@ impl Clip {
             near: enabled && !registers.flag(ZCLIP_NEAR_DISABLE),
             far: enabled && !registers.flag(ZCLIP_FAR_DISABLE),
             user_planes,
-            clip_distances: mask(PA_CL_VS_OUT_CNTL::CLIP_DIST_ENA_n.first(8)),
+            clip_distances,
             cull_distances: mask(PA_CL_VS_OUT_CNTL::CULL_DIST_ENA_n.first(8)),
             planes: std::array::from_fn(plane),
+            user_planes_cull: user_planes != 0 && registers.flag(UCP_CULL_ONLY_ENA),
+            discard_band: (enabled && !registers.flag(PA_CL_VTE_CNTL::VTX_XY_FMT))
+                .then(|| [Register::PA_CL_GB_HORZ_DISC_ADJ, Register::PA_CL_GB_VERT_DISC_ADJ].map(band)),
         }
     }
 }
@@ -215,11 +274,14 @@ pub struct Raster {
     pub back_faces_differ: bool,
     /// Full widths in pixels: the one used when none is exported, the least and the most.
     pub point_size: [Float; 3],
+    /// When no size is exported.
+    pub point_height: Float,
     pub line_width: Float,
+    pub clip_rectangles: Option<ClipRectangles>,
 }
 
 impl Raster {
-    pub(super) fn decode(registers: &Registers) -> Self {
+    pub(super) fn decode(registers: &Registers, primitive: Primitive) -> Self {
         use PA_SU_SC_MODE_CNTL::*;
         let (cull_front, cull_back) = (registers.flag(CULL_FRONT), registers.flag(CULL_BACK));
         let face = |mode, enable, scale| {
@@ -227,7 +289,11 @@ impl Raster {
         };
         let front = face(POLYMODE_FRONT_PTYPE, POLY_OFFSET_FRONT_ENABLE, Register::PA_SU_POLY_OFFSET_FRONT_SCALE);
         let back = face(POLYMODE_BACK_PTYPE, POLY_OFFSET_BACK_ENABLE, Register::PA_SU_POLY_OFFSET_BACK_SCALE);
-        let (polygon_mode, polygon_offset) = if cull_front { back } else { front };
+        let (polygon_mode, polygon_offset) = match primitive.is_polygons() {
+            true if cull_front => back,
+            true => front,
+            false => face(POLYMODE_FRONT_PTYPE, POLY_OFFSET_PARA_ENABLE, Register::PA_SU_POLY_OFFSET_FRONT_SCALE),
+        };
         // Sizes are half widths in 16ths of a pixel.
         let width = |field| Float::new(registers.field(field) as f32 / 8.0);
         Self {
@@ -241,7 +307,9 @@ impl Raster {
             back_faces_differ: !cull_front && !cull_back && front != back,
             point_size: [PA_SU_POINT_SIZE::WIDTH, PA_SU_POINT_MINMAX::MIN_SIZE, PA_SU_POINT_MINMAX::MAX_SIZE]
                 .map(width),
+            point_height: width(PA_SU_POINT_SIZE::HEIGHT),
             line_width: width(PA_SU_LINE_CNTL::WIDTH),
+            clip_rectangles: ClipRectangles::decode(registers),
         }
     }
 }

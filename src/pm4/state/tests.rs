@@ -166,8 +166,6 @@ fn a_field_is_reported_only_where_it_matters() {
     let count = |values: &[_]| found(values).len();
     let wide = (Register::PA_SU_LINE_CNTL, 16);
     assert_eq!([count(&[wide]), count(&[wide, (Register::VGT_PRIMITIVE_TYPE, 2)])], [0, 1]);
-    let point = |size| count(&[(Register::VGT_PRIMITIVE_TYPE, 1), (Register::PA_SU_POINT_SIZE, size)]);
-    assert_eq!([point(0x10_0010), point(0x10_0008)], [0, 1]);
     let wrapped = |attribute| count(&[(Register::SPI_PS_INPUT_CNTL_0.plus(attribute), 1 << 13)]);
     assert_eq!([wrapped(1), wrapped(2)], [1, 0]);
     let swapped = |target: u32| count(&[(Register::CB_COLOR0_INFO.plus(15 * target), 10 << 2 | 1)]);

@@ -30,6 +30,9 @@ fn polygon_offset_adds_slope_and_units() {
     assert_near(&offset_depths(3, float_units, [0.0; 3]), &raised(0.0), 1e-6);
     assert_near(&offset_depths(3, float_units, [-2.0, 0.0, 0.0]), &raised(-0.125), 1e-6);
     assert_near(&offset_depths(3, float_units, [2.0, 0.0, 0.01]), &raised(0.01), 1e-6);
+    // A unit of 1/256, whatever the depth.
+    assert_near(&offset_depths(3, 0xf8, [-2.0, 16.0, 0.0]), &raised(-0.0625), 1e-6);
+    assert_near(&offset_depths(3, 0xf8, [0.0, 16.0, 0.01]), &raised(0.01), 1e-6);
     // A host may take a unit to be one or two of the format's smallest steps.
     assert_near(&offset_depths(2, units_of_24_bits, [0.0, 16384.0, 0.0]), &raised(1.5 / 1024.0), 0.51 / 1024.0);
 }

@@ -111,6 +111,68 @@ fn all_of_a_rectangle_takes_flat_values_from_the_provoking_vertex() {
 }
 
 #[test]
+fn primitive_type_7_is_a_rectangle() {
+    let rows = picture(|scene| {
+        scene.vertices(&numbered(&[[0.0, 0.0], [4.0, 0.0], [0.0, 8.0]]));
+        scene.set(Register::VGT_PRIMITIVE_TYPE, 7);
+        scene.packet(packets::DRAW_INDEX_AUTO, &[3, 2]);
+    });
+    assert_eq!(rows, ["1111...."; 8]);
+}
+
+#[test]
+fn the_rule_says_which_clip_rectangles_a_pixel_must_be_in() {
+    let first_rows = |rule| {
+        let rows = picture(|scene| {
+            scene.set_all(Register::PA_SC_CLIPRECT_RULE, &[rule, 1, 2 << 16 | 4, 1 << 16 | 3, 3 << 16 | 6, 0, 0, 0, 0]);
+            fill(scene, [1.0; 4]);
+        });
+        rows[..3].join(" ")
+    };
+    assert_eq!(first_rows(0xaaaa), ".111.... .111.... ........");
+    assert_eq!(first_rows(0b0110), ".111.... .11.11.. ...111..");
+    assert_eq!(first_rows(0b1001), "1...1111 1..1..11 111...11");
+    assert_eq!(first_rows(0), "........ ........ ........");
+}
+
+#[test]
+fn the_guard_band_clips_triangles_and_the_discard_band_drops_points() {
+    let first_rows = |band: f32| {
+        let rows = picture(|scene| {
+            scene.viewport([2, 0, 4, 8]);
+            scene.set_floats(Register::PA_CL_GB_VERT_CLIP_ADJ, &[band; 4]);
+            scene.draw_vertices(Primitive::Triangles, &numbered(&[[-99.0, 1.0], [99.0, 1.0], [4.0, -99.0]]));
+            scene.set(Register::PA_SU_POINT_SIZE, 16 << 16 | 8);
+            scene.draw_vertices(Primitive::Points, &numbered(&[[2.0, 1.5], [10.0, 1.5]]));
+        });
+        rows[..3].join(" ")
+    };
+    assert_eq!(first_rows(1.0), "..1111.. ..11.... ........");
+    assert_eq!(first_rows(1.5), ".111111. ..11..22 ........");
+}
+
+#[test]
+fn a_triangle_outside_the_discard_band_is_dropped_even_within_the_guard_band() {
+    let rows = picture(|scene| {
+        scene.viewport([0, 0, 4, 8]);
+        scene.set_floats(Register::PA_CL_GB_HORZ_CLIP_ADJ, &[9.0, 1.0]);
+        let triangle = |x: f32| [[x, 0.0], [x + 4.0, 0.0], [x, 99.0]];
+        scene.draw_vertices(Primitive::Triangles, &numbered(&[triangle(6.0), triangle(12.0)].concat()));
+    });
+    assert_eq!(rows[0], "...11...");
+}
+
+#[test]
+fn a_user_plane_that_only_culls_leaves_a_triangle_whole_or_drops_it() {
+    let rows = picture(|scene| {
+        scene.set_floats(Register::PA_CL_UCP_0_X, &[-1.0, 0.0, 0.0, -0.5]);
+        scene.set_bits(Register::PA_CL_CLIP_CNTL, 1 << 17 | 1, 1 << 17 | 1);
+        scene.draw_vertices(Primitive::TriangleStrip, &numbered(&ZIGZAG));
+    });
+    assert_eq!([&rows[0], &rows[7]], ["1111....", "2222...."]);
+}
+
+#[test]
 fn restart_ends_a_strip_for_each_index_size() {
     let places = [[0.0, 0.0], [0.0, 8.0], [2.0, 0.0], [2.0, 8.0], [6.0, 0.0], [6.0, 8.0], [8.0, 0.0], [8.0, 8.0]];
     for (format, restart) in

@@ -66,6 +66,37 @@ fn z_is_clipped_without_a_depth_surface() {
 }
 
 #[test]
+fn every_position_format_gives_the_same_picture() {
+    for format in 0..8 {
+        let (mut scene, target, depth) = row(ZERO_TO_ONE, [1.0, 0.0], [0.0, 1.0]);
+        let corner = |[x, y, z, w]: [f32; 4]| {
+            let [xy, depth] = [1, 2].map(|divided| if format & divided != 0 { 1.0 } else { w });
+            let position = [x * xy, y * xy, z * depth, if format & 4 != 0 { w } else { 1.0 / w }];
+            Vertex { position, parameter: [z; 4] }
+        };
+        scene.set(Register::PA_CL_VTE_CNTL, format << 8 | 0x3f);
+        scene.pixel_program(programs::PARAMETER_COLOUR, &[]);
+        let corners = [[-1.0, -1.0, 0.0, 1.0], [1.0, -1.0, 1.0, 2.0], [-1.0, 1.0, 0.0, 1.0], [1.0, 1.0, 1.0, 2.0]];
+        scene.draw_vertices(Primitive::TriangleStrip, &corners.map(corner));
+        let (mut replayed, along) = (scene.replay(), CLIP_Z.map(|z| z / 4.0 + 0.5));
+        assert_near(&replayed.reds(&depth), &along, 1e-3);
+        assert_near(&replayed.reds(&target), &along.map(|along| along / (2.0 - along)), 1e-3);
+    }
+}
+
+#[test]
+fn polygon_offset_moves_points_only_if_it_is_enabled_for_them() {
+    for (faces, raised) in [(3, 0.0), (4, 1.0 / 256.0)] {
+        let (mut scene, _, depth) = row(ZERO_TO_ONE, [1.0, 0.0], [0.0, 1.0]);
+        scene.set(Register::PA_SU_POLY_OFFSET_DB_FMT_CNTL, 0x1e9);
+        scene.set_floats(Register::PA_SU_POLY_OFFSET_FRONT_SCALE, &[0.0, 65536.0, 0.0, 65536.0]);
+        scene.set_bits(Register::PA_SU_SC_MODE_CNTL, 7 << 11, faces << 11);
+        scene.draw_vertices(Primitive::Points, &[Vertex::new([-0.875, 0.0, 0.5], [0.0; 4])]);
+        assert_near(&scene.replay().reds(&depth)[..1], &[0.5 + raised], 1e-4);
+    }
+}
+
+#[test]
 fn an_exported_depth_is_clamped() {
     let (mut scene, _, depth) = row(ZERO_TO_ONE, [0.25, 0.25], [0.25, 0.5]);
     scene.set(Register::DB_SHADER_CONTROL, 1);

@@ -16,7 +16,9 @@ pub mod header {
     pub const POSITION_OFFSET: u32 = 7;
     pub const PIXEL_STEP: u32 = 10;
     pub const POINT_SIZE: u32 = 12;
-    pub const USER_PLANES: u32 = 16;
+    pub const POINT_HEIGHT: u32 = 15;
+    pub const DISCARD_BAND: u32 = 16;
+    pub const USER_PLANES: u32 = 20;
 
     pub const FIRST_GROUP: u32 = 4;
     pub const THREAD_LIMIT: u32 = 8;
@@ -109,6 +111,8 @@ pub fn write_header(words: &mut [u32], inputs: Inputs, frame: &Frame, mappings: 
             put(header::POSITION_OFFSET, bytemuck::cast_slice(&frame.position_offset));
             put(header::PIXEL_STEP, bytemuck::cast_slice(&frame.pixel_step));
             put(header::POINT_SIZE, bytemuck::cast_slice(&frame.point_size));
+            put(header::POINT_HEIGHT, &[frame.point_height.to_bits()]);
+            put(header::DISCARD_BAND, bytemuck::cast_slice(&frame.discard_band));
             put(header::USER_PLANES, bytemuck::cast_slice(&frame.user_planes));
         }
         Inputs::Pixel { .. } => {}

@@ -81,14 +81,16 @@ impl<'a> Emitter<'a> {
         if !export.compressed {
             return words;
         }
-        let output = match (self.link, export.target) {
+        let packing = match (self.link, export.target) {
             (Link::Pixel(link), ExportTarget::Colour(index)) => {
                 let index = if link.dual_source { 0 } else { index };
-                link.colour.iter().flatten().find(|output| output.export == index)
+                link.colour.iter().flatten().find(|output| output.export == index).map(|output| output.packing)
             }
+            // Without depth, the stencil values and the sample mask are 16-bit integers.
+            (_, ExportTarget::Depth) => Some(Packing::Unsigned),
             _ => None,
         };
-        let numeric = match output.map_or(Packing::Half, |output| output.packing) {
+        let numeric = match packing.unwrap_or(Packing::Half) {
             Packing::Half => Numeric::Float,
             Packing::Unorm => Numeric::Unorm,
             Packing::Snorm => Numeric::Snorm,

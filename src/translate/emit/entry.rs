@@ -152,6 +152,9 @@ impl<'a> Entry<'a> {
         if self.globals.is_declared(Global::Discarded) {
             discarded = discarded | self.globals.get(code, Global::Discarded).load();
         }
+        if link.mask_export && self.globals.is_declared(Global::Export(ExportTarget::Depth, 0)) {
+            discarded = discarded | self.exported(ExportTarget::Depth, 0)[2].word().field(0, 1).equals(0);
+        }
         code.when(discarded, || code.statement(Statement::Kill));
         self.finish(self.pixel_outputs(link))
     }

@@ -62,7 +62,7 @@ pub fn emit(lifted: &Lifted, variant: &Variant, link: &Link, adapter: &Capabilit
     module.borrow_mut().entry_points.push(naga::EntryPoint {
         name: ENTRY_POINT.into(),
         stage,
-        early_depth_test: None,
+        early_depth_test: matches!(link, Link::Pixel(link) if link.early_tests).then_some(naga::EarlyDepthTest::Force),
         workgroup_size,
         workgroup_size_overrides: None,
         function,

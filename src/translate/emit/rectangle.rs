@@ -41,14 +41,14 @@ pub fn corner<'a>(vertices: [Vertex<'a>; 3], [right, down]: [Expr<'a>; 2], link:
         };
         [0, 1, 2, 3].map(|part| mix(weights, &|vertex| vertex.varyings[at][part]))
     };
-    let distance = |(at, distance): (usize, &Distance)| match distance.culls() {
+    let distance = |(at, distance): (usize, Distance)| match distance.culls() {
         true => most(vertices.each_ref().map(|vertex| vertex.distances[at])),
         false => mix(perspective, &|vertex| vertex.distances[at]),
     };
     Vertex {
         position: [0, 1, 2, 3].map(|part| mix(perspective, &|vertex| vertex.position[part])),
         varyings: link.varyings.iter().enumerate().take(vertices[0].varyings.len()).map(parameter).collect(),
-        distances: link.clips.iter().chain(&link.distances).enumerate().map(distance).collect(),
+        distances: link.all_distances().enumerate().map(distance).collect(),
     }
 }
 

@@ -29,7 +29,7 @@ pub struct Vertex<'a> {
     pub position: [Expr<'a>; 4],
     /// The link's varyings, but for those at their end that hold distances.
     pub varyings: Vec<[Expr<'a>; 4]>,
-    /// The link's clips, then its distances.
+    /// In the order of [`VertexLink::all_distances`].
     pub distances: Vec<Expr<'a>>,
 }
 
@@ -48,6 +48,9 @@ impl<'a> Entry<'a> {
             Expansion::Points => self.shaded(index >> 2, Some(index), link),
             Expansion::None | Expansion::Triangles => self.shaded(index, None, link),
         };
+        let (culls, distances) = distances.split_at(link.culls.len());
+        let position =
+            self.dropped(position, culls.iter().fold(self.code.truth(false), |any, cull| any | cull.below(0.0)));
         let (clips, distances) = distances.split_at(link.clips.len());
         let padded = |four: &[Expr<'a>]| [0, 1, 2, 3].map(|part| *four.get(part).unwrap_or(&self.code.float(KEPT)));
         varyings.extend(distances.chunks(4).map(padded));
@@ -106,7 +109,7 @@ impl<'a> Entry<'a> {
         self.globals.get(self.code, Global::Export(ExportTarget::Primitive, 0)).at(0)
     }
 
-    /// The vertex in the lane that the group's primitive names for this corner. All of a null primitive's coincide.
+    /// The vertex in the lane that the group's primitive names for this corner.
     fn named_vertex(&self, corner: Expr<'a>, link: &VertexLink) -> Vertex<'a> {
         let primitive = self.exported_primitive().load();
         let named = (primitive >> (corner * 10)) & 0x1ff;
@@ -117,12 +120,13 @@ impl<'a> Entry<'a> {
                 [0, 1, 2, 3].map(|part| is_named.pick(own[part], others[part]))
             })
         };
-        let mut vertex = self.gather(&exported, None, link);
-        let is_null = primitive.at_least(NULL_PRIMITIVE);
-        for (part, origin) in vertex.position.iter_mut().zip([0.0, 0.0, 0.0, 1.0]) {
-            *part = is_null.pick(origin, *part);
-        }
-        vertex
+        let vertex = self.gather(&exported, None, link);
+        Vertex { position: self.dropped(vertex.position, primitive.at_least(NULL_PRIMITIVE)), ..vertex }
+    }
+
+    /// A primitive is dropped by putting all of its vertices in one place.
+    fn dropped(&self, position: [Expr<'a>; 4], is_dropped: Expr<'a>) -> [Expr<'a>; 4] {
+        [0, 1, 2, 3].map(|part| is_dropped.pick(f32::from(part == 3), position[part]))
     }
 
     /// Bit 0 of `point_corner` is right, and bit 1 is down.
@@ -140,12 +144,17 @@ impl<'a> Entry<'a> {
             }
             Varying::Distances(_) => None,
         });
-        let distances = link.clips.iter().chain(&link.distances).map(|&kind| self.distance(kind, clip, exported));
+        let distances = link.all_distances().map(|kind| self.distance(kind, clip, exported));
         Vertex { position, varyings: varyings.collect(), distances: distances.collect() }
     }
 
     fn clip_position(&self, [x, y, z, w]: [Expr<'a>; 4], link: &VertexLink) -> [Expr<'a>; 4] {
-        [x, y, z, if link.undivided { self.code.float(1.0) } else { w }]
+        let format = link.position_format;
+        // A program that gives window coordinates may leave w out.
+        let w = if format.xy_divided { w.above(0.0).pick(w, 1.0) } else { w };
+        let w = if format.w_is_reciprocal { w.equals(1.0).pick(w, self.code.float(1.0) / w) } else { w };
+        let undivided = |part: Expr<'a>, is_divided| if is_divided { part * w } else { part };
+        [undivided(x, format.xy_divided), undivided(y, format.xy_divided), undivided(z, format.z_divided), w]
     }
 
     fn host_position(
@@ -161,15 +170,16 @@ impl<'a> Entry<'a> {
             *part = *part * float(header::POSITION_SCALE + axis) + w * float(header::POSITION_OFFSET + axis);
         }
         if let Some(corner) = point_corner {
-            let size = link.point_size.map_or_else(
-                || float(header::POINT_SIZE),
-                |export| {
-                    exported(ExportTarget::Position(export))[0]
-                        .clamp(float(header::POINT_SIZE + 1), float(header::POINT_SIZE + 2))
-                },
-            );
-            for ((part, corner), axis) in parts.iter_mut().zip(corner).zip(0..) {
-                *part = *part + (corner - 0.5) * size * float(header::PIXEL_STEP + axis) * w;
+            let size = match link.point_size {
+                Some(export) => {
+                    let size = exported(ExportTarget::Position(export))[0];
+                    [size.clamp(float(header::POINT_SIZE + 1), float(header::POINT_SIZE + 2)); 2]
+                }
+                None => [header::POINT_SIZE, header::POINT_HEIGHT].map(float),
+            };
+            for axis in 0..2 {
+                let step = size[axis] * float(header::PIXEL_STEP + axis as u32);
+                parts[axis] = parts[axis] + (corner[axis] - 0.5) * step * w;
             }
         }
         parts
@@ -180,7 +190,11 @@ impl<'a> Entry<'a> {
             Distance::Near { zero_to_one: true } => z,
             Distance::Near { zero_to_one: false } => w + z,
             Distance::Far => w - z,
-            Distance::UserPlane(plane) => {
+            Distance::DiscardBand { axis, positive } => {
+                let (edge, part) = (w * self.constant(header::DISCARD_BAND + u32::from(axis)), clip[usize::from(axis)]);
+                if positive { edge - part } else { edge + part }
+            }
+            Distance::UserPlane { plane, .. } => {
                 let terms = clip.into_iter().zip(header::USER_PLANES + 4 * u32::from(plane)..);
                 terms.fold(self.code.float(0.0), |sum, (part, at)| sum + part * self.constant(at))
             }

@@ -90,5 +90,8 @@ fn a_group_that_culls_and_moves_its_vertices_through_lds_draws_what_it_keeps() {
     scene.set_all(Register::SPI_SHADER_PGM_LO_ES, &[(code >> 8) as u32, (code >> 40) as u32]);
     scene.pixel_program("v_mov_b32 v0, 1.0; exp mrt0 v0, v0, v0, v0 done vm", &[]);
     scene.draw(Primitive::Triangles, 6);
-    assert_eq!(scene.replay().reds(&target), [1.0, 0.0]);
+    let rectangles = scene.target(Format::RGBA8, 2, 1);
+    scene.draw(Primitive::Rectangles, 6);
+    let mut replayed = scene.replay();
+    assert_eq!([replayed.reds(&target), replayed.reds(&rectangles)], [[1.0, 0.0]; 2]);
 }
