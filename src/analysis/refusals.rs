@@ -5,6 +5,7 @@ use super::layout::Failure;
 use super::{MOST_WORDS, Program, is_jump, word_range};
 use crate::isa::micro::Body;
 use crate::isa::{Instruction, Opcode, Problem, Target, decode, meaning};
+use crate::pm4::Mode;
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
 pub(super) fn all(program: &Program, faults: &[(CodeOffset, Fault)]) -> Vec<Refusal> {
@@ -87,7 +88,7 @@ fn unsupported(program: &Program) -> impl Iterator<Item = Refusal> {
     let mut body = Body::default();
     program.reachable().filter(|instruction| instruction.opcode != Opcode::Unknown).filter_map(move |instruction| {
         body.clear();
-        let why = meaning::lower(instruction, program.setup.wave, &mut body).err()?;
+        let why = meaning::lower(instruction, program.setup.wave, Mode::USUAL, &mut body).err()?;
         let refusal = Refusal::new(
             RefusalKind::UnsupportedInstruction,
             format!("{} is not supported: {why}", program.cite(instruction)),

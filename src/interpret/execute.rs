@@ -184,6 +184,7 @@ impl<'a, 'm> Execution<'a, 'm> {
         match *op {
             Op::WriteScalar(register, value) => self.wave.set_scalar(register, self.word(value, 0)),
             Op::WriteScc(value) => self.wave.scc = self.bits(value, 0) != 0,
+            Op::WriteMode { mask, bits } => self.wave.mode = self.wave.mode.with(mask, self.word(bits, 0)),
             Op::WriteVector { register, value, only } => self.write_vector(register, value, only),
             Op::WriteScalarAt { base, index, value } => {
                 if let Some(register) = self.scalar_at(base, index) {

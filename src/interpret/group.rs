@@ -138,7 +138,7 @@ impl Group {
         self.check_bounds(memory)?;
         let program = &self.environment.program;
         let mut body = Body::default();
-        meaning::lower(instruction, program.setup.wave, &mut body).map_err(|why| {
+        meaning::lower(instruction, program.setup.wave, self.waves[turn].mode, &mut body).map_err(|why| {
             let known = program.refusals.iter().find(|refusal| refusal.offset == Some(instruction.offset));
             known.cloned().unwrap_or_else(|| {
                 let message = format!("{}: {why}", instruction.opcode);

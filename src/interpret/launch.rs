@@ -38,7 +38,7 @@ pub struct Draw {
 
 /// A wave that has its user data.
 fn new_wave(program: &Program, stage: &StageProgram) -> Wave {
-    let mut wave = Wave::new(program.setup.wave, stage.first_shared_vgpr);
+    let mut wave = Wave::new(program.setup.wave, stage.mode, stage.first_shared_vgpr);
     (0..).zip(stage.system_sgprs).for_each(|(number, word)| wave.set_scalar(Sgpr(number), word));
     for (n, &word) in (0..).zip(&stage.user_data) {
         wave.set_scalar(Sgpr(program.setup.first_user_sgpr).plus(n), word);

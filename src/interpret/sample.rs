@@ -11,7 +11,7 @@ use super::execute::Execution;
 use super::image::View;
 use crate::capture::Address;
 use crate::isa::micro::{Dimension, ImageAccess, Level, Sampling, Value};
-use crate::pm4::{BorderColour, Filter, Format, MipFilter, Numeric, Reduction, SamplerDescriptor, Wrap};
+use crate::pm4::{BorderColour, Filter, MipFilter, Reduction, SamplerDescriptor, Wrap};
 use crate::refusal::Refusal;
 
 const FACES: u32 = 6;
@@ -261,12 +261,7 @@ impl Execution<'_, '_> {
 
     /// A tap's channels; with a `reference`, 1 or 0 in each.
     fn tap(&mut self, probe: &Probe, tap: &Tap, reference: Option<f32>, lane: usize) -> Result<[u32; 4], Refusal> {
-        let format = match probe.view.format {
-            Format { packing, numeric: Numeric::Srgb } if probe.sampler.skip_degamma => {
-                Format::new(packing, Numeric::Unorm)
-            }
-            format => format,
-        };
+        let format = probe.sampler.reads_as(probe.view.format);
         let channels = match probe.cell(lane, tap) {
             Some(cell) => self.texel(format, &cell)?,
             None => self.border(probe)?,

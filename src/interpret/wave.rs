@@ -6,6 +6,7 @@ use super::Quad;
 use super::memory::Pages;
 use crate::isa::micro::ExportTarget;
 use crate::isa::{Sgpr, Vgpr, WaveSize};
+use crate::pm4::Mode;
 
 pub(super) const MOST_LANES: usize = 64;
 
@@ -35,6 +36,7 @@ impl Exported {
 pub struct Wave {
     pub size: WaveSize,
     pub scc: bool,
+    pub(super) mode: Mode,
     scalars: [u32; Sgpr::COUNT],
     /// As many as have been written.
     vectors: Vec<[u32; MOST_LANES]>,
@@ -57,10 +59,11 @@ pub(super) fn first_lanes(count: usize) -> u64 {
 
 impl Wave {
     /// All registers start as 0.
-    pub(super) fn new(size: WaveSize, first_shared_vgpr: Option<u16>) -> Self {
+    pub(super) fn new(size: WaveSize, mode: Mode, first_shared_vgpr: Option<u16>) -> Self {
         Self {
             size,
             scc: false,
+            mode,
             scalars: [0; Sgpr::COUNT],
             vectors: Vec::new(),
             first_shared_vgpr,

@@ -6,6 +6,7 @@ mod dialect;
 pub mod field;
 mod format;
 pub mod layout;
+mod mode;
 mod not_replayed;
 mod packet;
 mod register;
@@ -21,6 +22,7 @@ pub use descriptor::{
     SamplerDescriptor, Select, Wrap,
 };
 pub use format::{Channel, Format, Numeric, Packing, linear_to_srgb};
+pub use mode::{Mode, Precision, Rounding};
 pub use not_replayed::NotReplayed;
 pub use packet::{Header, Packet, PacketField, PacketOpcode};
 pub use register::Register;

@@ -8,7 +8,7 @@ use super::interface::*;
 use super::link::{Link, Varying, Weighting};
 use crate::analysis::Program;
 use crate::isa::micro::{Dimension, ExportTarget};
-use crate::pm4::{Format, Numeric, SamplerDescriptor, Select};
+use crate::pm4::{Format, Mode, Numeric, SamplerDescriptor, Select};
 use crate::refusal::{Refusal, Stage};
 
 const ASSUMED: &str = "with no draw state, this assumes float textures, buffers of four floats, linear RGBA8 images to \
@@ -28,7 +28,7 @@ impl Lifted {
                 Inputs::Compute { group_size: [64, 1, 1], group_id: [true; 3], group_info: true, lds_bytes: 16 << 10 }
             }
         };
-        Self::new(program, &Entry { inputs, scratch_bytes: 1 << 10, first_shared_vgpr: None })
+        Self::new(program, &Entry { inputs, scratch_bytes: 1 << 10, first_shared_vgpr: None, mode: Mode::USUAL })
     }
 
     /// Whether the module depends on descriptors, which only a draw has.

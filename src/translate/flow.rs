@@ -104,6 +104,10 @@ impl Flow {
         self.subtree[above].contains(&self.subtree[below].start)
     }
 
+    pub fn may_repeat(&self, block: Block) -> bool {
+        self.irreducible || self.innermost[block].is_some()
+    }
+
     pub fn always_runs(&self, block: Block) -> bool {
         self.dominates(block, self.last_certain)
     }

@@ -7,7 +7,8 @@ use super::graph::{Graph, Node};
 use super::interface::{Entry, Inputs, VertexKind};
 use super::lift::{FIRST_TRIANGLE, Model, lift};
 use super::source::Source;
-use super::talk;
+use super::wave_wide::Use;
+use super::{talk, wave_wide};
 use crate::isa::Sgpr;
 use crate::isa::micro::{Export, ExportTarget, Op};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
@@ -40,38 +41,48 @@ impl fmt::Display for Form {
 pub struct Choice {
     pub form: Form,
     pub reason: String,
+    /// Set if the form only approximates the program.
+    pub note: Option<String>,
     pub graph: Graph,
 }
 
 pub fn choose(source: &Source, entry: &Entry) -> Result<Choice, Refusal> {
     let because = |(offset, how): (CodeOffset, &str)| format!("the program {how} at {offset}");
-    let alone = |graph| Choice { form: Form::Lane, reason: "no lane needs another".into(), graph };
+    let alone = |graph| Choice { form: Form::Lane, reason: "no lane needs another".into(), note: None, graph };
     if let Inputs::Compute { .. } = entry.inputs {
         let graph = lift(source, entry, Model::Shared);
         let is_one_wave = entry.inputs.threads() <= source.setup.wave.lanes();
         let unfenced = source.find(Op::uses_lds).filter(|_| is_one_wave || !source.has_barrier());
         let unfenced = unfenced.map(|offset| (offset, "counts on its wave's lanes keeping step in LDS"));
-        return Ok(match unfenced.or_else(|| talk::find(&graph)) {
-            Some(cause) => Choice { form: Form::Wave, reason: because(cause), graph },
+        let skipped = || wave_wide::find(source, &graph, |found| found == Use::SkippedScalar);
+        return Ok(match unfenced.or_else(|| talk::find(&graph, &source.flow)).or_else(skipped) {
+            Some(cause) => Choice { form: Form::Wave, reason: because(cause), note: None, graph },
             None => alone(lift(source, entry, Model::Alone)),
         });
     }
     let graph = lift(source, entry, Model::Alone);
+    // The hardware's waves cannot be rebuilt. A wave that merges its atomics does the same for any set of lanes.
+    let note = || {
+        let matters = |found| found == Use::SkippedScalar || !source.has_atomics;
+        let (offset, how) = wave_wide::find(source, &graph, matters)?;
+        Some(format!("at {offset}, the {} program {how}, and each lane runs as a wave of its own", source.setup.stage))
+    };
     let (form, live, cause) = match (own_primitive(source, entry, &graph), first_foreign(&graph)) {
         (Some(cause), _) => (Form::Primitive, 3, cause),
         (None, Some(offset)) => (Form::Lane, 1, (offset, "passes values through its idle lanes")),
-        (None, None) => return Ok(alone(graph)),
+        (None, None) => return Ok(Choice { note: note(), ..alone(graph) }),
     };
     if let Some(obstacle) = obstacle_to_unrolling(source) {
         let message = format!("{}, but cannot be written out once for each lane: {obstacle}", because(cause));
         let next_step = "Step through it in the debugger, which runs whole waves.";
         return Err(Refusal::new(RefusalKind::UnsupportedStage, message, next_step).at(cause.0));
     }
-    Ok(Choice { form, reason: because(cause), graph: lift(source, entry, Model::Unrolled { live }) })
+    let note = if form == Form::Lane { note() } else { None };
+    Ok(Choice { form, reason: because(cause), note, graph: lift(source, entry, Model::Unrolled { live }) })
 }
 
 fn obstacle_to_unrolling(source: &Source) -> Option<&'static str> {
-    let repeats = |&&block: &&Block| source.flow.irreducible || source.flow.innermost[block].is_some();
+    let repeats = |&&block: &&Block| source.flow.may_repeat(block);
     let mut in_loops = source.flow.order.iter().filter(repeats).flat_map(|&block| source.ops_of(block));
     if source.body.ops().len() > MOST_UNROLLED_OPS {
         Some("it is too long")

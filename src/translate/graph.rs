@@ -5,7 +5,7 @@
 //! - A *draw-uniform* node depends only on user data, constants and scalar loads. The host computes it, so it
 //!   belongs to no block.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::{Block, ByBlock, Exit, Flow};
 use crate::isa::micro::{ImageAction, Op, Type, Value};
@@ -116,6 +116,10 @@ pub struct Graph {
     pub conditions: ByBlock<Value>,
     /// Each word that was written to EXEC.
     pub exec_words: Vec<Value>,
+    /// What each operation of the source became, in the first modelled lane.
+    pub lifted: Vec<Value>,
+    /// The values that a loop compares with themselves, as a lone lane does in a waterfall loop.
+    pub waterfalls: FxHashSet<Value>,
 }
 
 impl Graph {
@@ -231,6 +235,8 @@ impl<'a> Builder<'a> {
             exits: ByBlock::filled(Exit::End, blocks),
             conditions: ByBlock::filled(Graph::FALSE, blocks),
             exec_words: Vec::new(),
+            lifted: Vec::new(),
+            waterfalls: FxHashSet::default(),
         };
         let known = FxHashMap::with_capacity_and_hasher(expected_nodes, Default::default());
         let mut builder = Self { graph, flow, block: Block::ENTRY, origin: CodeOffset(0), known };

@@ -6,7 +6,7 @@ use crate::analysis::{Layout, SlotId};
 use crate::capture::Address;
 use crate::pm4::layout::AddressConfig;
 use crate::pm4::state::PositionFormat;
-use crate::pm4::{BufferDescriptor, ImageDescriptor, NotReplayed, SamplerDescriptor, Select};
+use crate::pm4::{BufferDescriptor, ImageDescriptor, Mode, NotReplayed, SamplerDescriptor, Select};
 use crate::refusal::CodeOffset;
 
 pub const ENTRY_POINT: &str = "main";
@@ -46,6 +46,7 @@ pub struct Entry {
     pub scratch_bytes: u32,
     /// In wave64 with shared VGPRs, the number of the first.
     pub first_shared_vgpr: Option<u16>,
+    pub mode: Mode,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -14,10 +14,12 @@ mod emit;
 mod flow;
 mod form;
 mod graph;
+mod inputs;
 mod interface;
 mod lift;
 mod link;
 mod listing;
+mod modes;
 mod scopes;
 mod simplify;
 mod source;
@@ -26,6 +28,7 @@ mod support;
 mod talk;
 #[cfg(test)]
 mod tests;
+mod wave_wide;
 
 use std::sync::Arc;
 
@@ -41,6 +44,7 @@ pub use self::interface::*;
 use self::link::Attributes;
 pub use self::link::Link;
 pub use self::listing::validate;
+use self::modes::Modes;
 use self::scopes::Scopes;
 use self::source::Source;
 use self::structure::Structure;
@@ -54,6 +58,8 @@ pub struct Lifted {
     entry: Entry,
     form: Form,
     reason: String,
+    /// Where any module only approximates the program.
+    notes: Vec<String>,
     graph: Graph,
     /// What the module computes, and the draw-uniform values that it reads.
     on_device: Marks,
@@ -81,8 +87,10 @@ impl Lifted {
     }
 
     fn run_passes(program: Arc<Program>, entry: &Entry) -> Result<Self, Vec<Refusal>> {
-        let source = Source::new(&program).map_err(|refusal| vec![refusal])?;
-        let form::Choice { form, reason, mut graph } = form::choose(&source, entry).map_err(|refusal| vec![refusal])?;
+        let modes = Modes::find(&program, entry.mode);
+        let source = Source::new(&program, &modes).map_err(|refusal| vec![refusal])?;
+        let form::Choice { form, reason, note, mut graph } =
+            form::choose(&source, entry).map_err(|refusal| vec![refusal])?;
         let live = graph.live();
         let sites = match (support::refusals(&graph, &live, &program), Sites::extract(&mut graph, &live, &program)) {
             (refusals, Ok(sites)) if refusals.is_empty() => sites,
@@ -90,8 +98,10 @@ impl Lifted {
         };
         let on_device = graph.reach(graph.roots(), |value| !graph.is_draw_uniform(value));
         let flow = Flow::new(&graph.exits);
-        let binder = Binder::new(&graph, &flow, &on_device, sites, entry.inputs).map_err(|refusal| vec![refusal])?;
+        let binder = Binder::new(&graph, &flow, &on_device, sites, entry).map_err(|refusal| vec![refusal])?;
         let (attributes, alignment) = (Attributes::find(&graph, &on_device), Alignment::new(&graph));
+        let mut notes = modes.notes(&program, &graph, &on_device);
+        notes.extend(inputs::notes(&program, &source, entry, &graph, &on_device).into_iter().chain(note));
         let lanes = program.setup.wave.lanes();
         let is_one_wave = entry.inputs.threads() <= lanes;
         let structure = match (form, flow.irreducible) {
@@ -106,6 +116,7 @@ impl Lifted {
             entry: *entry,
             form,
             reason,
+            notes,
             graph,
             on_device,
             binder,

@@ -46,6 +46,8 @@ impl Builder<'_> {
         match (op, self.pure(value)) {
             (Unary::Not, Some(&Op::Unary(Unary::Not, inner))) => inner,
             (Unary::FNeg, Some(&Op::Unary(Unary::FNeg, inner))) => inner,
+            (Unary::FFlush, Some(Op::Unary(Unary::FFlush, _))) => value,
+            (Unary::FFlush, Some(Op::Unary(Unary::SignedToF | Unary::UnsignedToF | Unary::HalfToF, _))) => value,
             (Unary::DLow, Some(&Op::Binary(Binary::DFromWords, low, _))) => low,
             (Unary::DHigh, Some(&Op::Binary(Binary::DFromWords, _, high))) => high,
             _ => self.intern(Node::Pure(Op::Unary(op, value)), ty),

@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use super::flow::{Block, ByBlock, Exit, Flow};
+use super::modes::Modes;
 use super::structure::MOST_NESTED_LOOPS;
 use crate::analysis::{BlockId, Program, Setup, Terminator};
 use crate::isa::micro::{Body, ImageAction, Op};
 use crate::isa::{Instruction, Sgpr, meaning};
+use crate::pm4::Mode;
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
 pub struct Lowered {
@@ -26,9 +28,11 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn new(program: &Program) -> Result<Self, Refusal> {
+    pub fn new(program: &Program, modes: &Modes) -> Result<Self, Refusal> {
         let entry = if program.blocks.is_empty() { Exit::End } else { Exit::Jump(renumbered(BlockId::ENTRY)) };
         let mut lowering = Lowering {
+            modes,
+            program,
             body: Body::default(),
             instructions: Vec::with_capacity(program.instructions.len()),
             blocks: vec![Range::default()],
@@ -53,7 +57,7 @@ impl Source {
             });
         }
         checked.into_iter().try_for_each(|(id, jump)| lowering.checked_jump(program, id, jump))?;
-        let Lowering { body, instructions, blocks, exits } = lowering;
+        let Lowering { body, instructions, blocks, exits, .. } = lowering;
         let exits = ByBlock(exits);
         let mut source = Self {
             has_atomics: body.ops().iter().any(is_atomic),
@@ -118,14 +122,16 @@ fn renumbered(id: BlockId) -> Block {
 }
 
 /// The blocks that have been lowered so far, and the instructions of the next.
-struct Lowering {
+struct Lowering<'a> {
+    program: &'a Program,
+    modes: &'a Modes,
     body: Body,
     instructions: Vec<Lowered>,
     blocks: Vec<Range<usize>>,
     exits: Vec<Exit>,
 }
 
-impl Lowering {
+impl Lowering<'_> {
     fn add<T>(&mut self, offset: CodeOffset, lower: impl FnOnce(&mut Body) -> T) -> T {
         let (start, result) = (self.body.ops().len(), lower(&mut self.body));
         self.instructions.push(Lowered { offset, ops: start..self.body.ops().len() });
@@ -133,7 +139,8 @@ impl Lowering {
     }
 
     fn instruction(&mut self, instruction: &Instruction) -> Result<(), Refusal> {
-        self.add(instruction.offset, |body| meaning::lower(instruction, instruction.wave, body)).map_err(|why| {
+        let mode = self.program.index_at(instruction.offset).map_or(Mode::USUAL, |index| self.modes.of[index]);
+        self.add(instruction.offset, |body| meaning::lower(instruction, instruction.wave, mode, body)).map_err(|why| {
             let message = format!("`{instruction}` at {} has no translation: {why}", instruction.offset);
             Refusal::new(RefusalKind::UnsupportedInstruction, message, "Turn it into a no-op to see the rest run.")
                 .at(instruction.offset)

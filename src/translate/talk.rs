@@ -3,13 +3,14 @@
 //! They do not if masks serve only to choose lanes and to skip code that no lane wants, and if all that is read from
 //! another lane is the same in every lane or feeds a waterfall loop.
 
+use super::flow::Flow;
 use super::graph::{Graph, Input, Marks, Node};
 use crate::isa::micro::{Binary, Op, Place, Unary, Value};
 use crate::refusal::CodeOffset;
 
 /// The first place where lanes talk, and how.
-pub fn find(graph: &Graph) -> Option<(CodeOffset, &'static str)> {
-    let talk = Talk::new(graph);
+pub fn find(graph: &Graph, flow: &Flow) -> Option<(CodeOffset, &'static str)> {
+    let talk = Talk::new(graph, flow);
     let in_node = talk.live.iter().find_map(|value| Some((value, talk.in_node(value)?)));
     let in_branch = || {
         let vote = graph.conditions.0.iter().copied().find(|&condition| talk.is_real_vote(condition))?;
@@ -29,12 +30,12 @@ struct Talk<'a> {
     patterns: Marks,
     /// Is, or goes into, a value of EXEC.
     steering: Marks,
-    /// The `v_readfirstlane`s whose result is compared with their own operand.
+    /// The `v_readfirstlane`s whose result a loop compares with their own operand.
     waterfalls: Marks,
 }
 
 impl<'a> Talk<'a> {
-    fn new(graph: &'a Graph) -> Self {
+    fn new(graph: &'a Graph, flow: &Flow) -> Self {
         let live = graph.live();
         let masks = graph.spread(|node, masks| matches!(node, Node::Pure(Op::Ballot(..))) || any_word(node, masks));
         let patterns = graph.spread(|node, patterns| match node {
@@ -44,7 +45,7 @@ impl<'a> Talk<'a> {
         let varying = graph.spread(|node, varying| varies(node) || any_operand(node, varying));
         let steering = graph.reach(graph.exec_words.iter().copied(), |value| passes_words(graph.node(value)).is_some());
         let mut waterfalls = Marks::none(graph);
-        for value in live.iter() {
+        for value in live.iter().filter(|&value| flow.may_repeat(graph.facts(value).block)) {
             if let Node::Pure(Op::Binary(Binary::Equal, a, b)) = *graph.node(value) {
                 for (first, other) in [(a, b), (b, a)] {
                     if matches!(*graph.node(first), Node::FirstLane { value, .. } if value == other) {

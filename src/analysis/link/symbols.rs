@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use crate::isa::micro::{Binary, Body, Half, Op, Place, Type, Unary, Value};
 use crate::isa::{Encoding, Instruction, Opcode, Operand, Register, Sgpr, Vgpr, meaning};
+use crate::pm4::Mode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Symbol(u32);
@@ -155,7 +156,7 @@ impl<'a> Stepper<'a> {
         use Encoding::*;
         self.body.clear();
         if matches!(instruction.encoding, Sop1 | Sop2 | Sopc | Sopk | Sopp | Smem)
-            && meaning::lower(instruction, instruction.wave, &mut self.body).is_ok()
+            && meaning::lower(instruction, instruction.wave, Mode::USUAL, &mut self.body).is_ok()
             && !self.body.ops().iter().any(|op| matches!(op, Op::WriteScalarAt { .. }))
         {
             return self.run_body(distance);

@@ -17,8 +17,8 @@ use crate::gpu::draw::FixedState;
 use crate::gpu::formats::number_kind;
 use crate::gpu::report::{BoundRange, ProgramUse, Report, TranslationId};
 use crate::isa::{Sgpr, Target, WaveSize};
-use crate::pm4::Select;
 use crate::pm4::state::StageProgram;
+use crate::pm4::{Mode, Select};
 use crate::refusal::{Refusal, RefusalKind, Stage};
 use crate::translate::{
     Bindings, DrawLink, Entry, HostTexture, Inputs, Invocation, Lifted, Link, NumberKind, ScalarMemory, TextureUse,
@@ -105,13 +105,19 @@ impl Planner {
                     system_sgprs: [0; 8],
                     scratch_bytes: 0,
                     first_shared_vgpr: None,
+                    mode: Mode::USUAL,
                 };
                 &absent
             }
         };
         let setup = self.setup(guest, inputs);
         let in_stage = |refusal: Refusal| vec![refusal.in_stage(setup.stage)];
-        let entry = Entry { inputs, scratch_bytes: guest.scratch_bytes, first_shared_vgpr: guest.first_shared_vgpr };
+        let entry = Entry {
+            inputs,
+            scratch_bytes: guest.scratch_bytes,
+            first_shared_vgpr: guest.first_shared_vgpr,
+            mode: guest.mode,
+        };
         let analysed = match program {
             Some(_) => self.program(memory, guest, setup, report).map_err(in_stage)?,
             None => self.library.intern(Program::analyse(&[S_ENDPGM], setup, self.settings)),

@@ -16,7 +16,7 @@ use crate::gpu::memory::{Memory, Version, ViewKey, host_levels, level_span};
 use crate::gpu::policy::{Content, TextureKey};
 use crate::gpu::report::Phases;
 use crate::pm4::layout::{Dimension, Surface};
-use crate::pm4::{ImageDescriptor, ImageKind, Numeric, SamplerDescriptor};
+use crate::pm4::{ImageDescriptor, ImageKind, SamplerDescriptor};
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::ViewDimension;
 
@@ -66,8 +66,8 @@ impl ImageView {
         if (surface.dimension == Dimension::D3) != (dimension == ViewDimension::D3) {
             return Err(unsupported("is read with the coordinates of another kind of image".into()));
         }
-        if surface.format.numeric == Numeric::Srgb && sampler.is_some_and(|sampler| sampler.skip_degamma) {
-            surface.format.numeric = Numeric::Unorm;
+        if let Some(sampler) = sampler {
+            surface.format = sampler.reads_as(surface.format);
         }
         let last_level = image.last_level.max(image.base_level).min(host_levels(&surface) - 1);
         let count = image.last_layer - image.base_layer + 1;

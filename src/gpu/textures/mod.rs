@@ -21,6 +21,7 @@ use super::formats::{HostFormat, Purpose, view_dimension};
 use super::memory::{Memory, MirrorKey};
 use super::policy::{Catalog, Content, Decision, PipelineId, PipelineKey, Tables, TextureId};
 use super::report::{BoundTexture, Report};
+use crate::pm4::Numeric;
 use crate::refusal::Refusal;
 use crate::translate::{TextureUse, binding};
 
@@ -99,6 +100,9 @@ impl Residency {
             let view = ImageView::new(&image, sampler.as_ref(), texture.dimension).map_err(located)?;
             let (mut key, texels) = self.identities.identify(memory, &view, &mut report.phases).map_err(located)?;
             key.sampler = sampler;
+            if sampler.is_some_and(|sampler| sampler.force_degamma) && view.surface.format.numeric != Numeric::Srgb {
+                report.notes.push(format!("FORCE_DEGAMMA is not applied to an image in {}", view.surface.format));
+            }
             let device = &memory.batch.device;
             if !device.features().contains(wgpu::Features::FLOAT32_FILTERABLE)
                 && HostFormat::choose(device, &view.surface, Purpose::Sampling).loses_precision()

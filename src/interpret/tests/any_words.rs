@@ -9,6 +9,7 @@ use crate::capture::Address;
 use crate::interpret::group::Environment;
 use crate::interpret::{Group, Memory, PAGE_BYTES, Page, Source, Wave};
 use crate::isa::{Sgpr, Target, Vgpr, WaveSize, decode};
+use crate::pm4::Mode;
 use crate::pm4::layout::AddressConfig;
 use crate::refusal::{CodeOffset, Stage};
 
@@ -27,7 +28,7 @@ impl Source for Everywhere {
 
 /// Its words are often valid descriptors: they name an image type and a format that exists.
 fn random_wave(random: &mut Rng, size: WaveSize) -> Wave {
-    let mut wave = Wave::new(size, None);
+    let mut wave = Wave::new(size, Mode(random.u32(..)), None);
     for register in 0..Sgpr::COUNT as u8 {
         let word = match register % 4 {
             1 => random.u32(..) & !(0x1ff << 20) | random.u32(..183) << 20,

@@ -39,10 +39,10 @@ fn floats_follow_amds_own_rules() {
         ("v_sin_f32 v1, v2", &[f(100.25)], f(1.0)),
         ("v_exp_f32 v1, v2", &[f(-3.0)], f(0.125)),
         ("v_fract_f32 v1, v2", &[f(-1e-20)], 0x3f7f_ffff),
-        ("v_ldexp_f32 v1, v2, v3", &[f(1.0), -149i32 as u32], 1),
-        ("v_ldexp_f32 v1, v2, v3", &[1, 276], f(1.7014118e38)),
+        ("s_denorm_mode 15; v_ldexp_f32 v1, v2, v3", &[f(1.0), -149i32 as u32], 1),
+        ("s_denorm_mode 15; v_ldexp_f32 v1, v2, v3", &[1, 276], f(1.7014118e38)),
         ("v_frexp_mant_f32 v1, v2", &[f(-12.0)], f(-0.75)),
-        ("v_frexp_exp_i32_f32 v1, v2", &[1], -148i32 as u32),
+        ("s_denorm_mode 15; v_frexp_exp_i32_f32 v1, v2", &[1], -148i32 as u32),
         ("v_cubeid_f32 v1, v2, v3, v4", &[f(1.0), f(-3.0), f(2.0)], f(3.0)),
         ("v_cubesc_f32 v1, v2, v3, v4", &[f(3.0), f(1.0), f(2.0)], f(-2.0)),
         ("v_cubetc_f32 v1, v2, v3, v4", &[f(1.0), f(-3.0), f(2.0)], f(-2.0)),
@@ -61,7 +61,7 @@ fn floats_follow_amds_own_rules() {
 
 #[test]
 fn the_compilers_division_sequence_divides() {
-    const DIVIDE: &str = "
+    const DIVIDE: &str = "s_denorm_mode 15
         v_div_scale_f32 v4, null, v3, v3, v2; v_rcp_f32 v5, v4; v_div_scale_f32 v6, vcc_lo, v2, v3, v2
         v_fma_f32 v7, -v4, v5, 1.0; v_fmac_f32 v5, v7, v5; v_mul_f32 v7, v6, v5; v_fma_f32 v8, -v4, v7, v6
         v_fmac_f32 v7, v8, v5; v_fma_f32 v4, -v4, v7, v6; v_div_fmas_f32 v4, v4, v5, v7; v_div_fixup_f32 v1, v4, v3, v2";

@@ -4,6 +4,7 @@ mod any_words;
 mod device;
 mod known_answers;
 mod memory;
+mod modes;
 mod pixels;
 mod stepping;
 
@@ -14,6 +15,7 @@ use super::{Dispatch, Group, Memory, Step};
 use crate::analysis::{Program, Settings, Setup};
 use crate::capture::Address;
 use crate::isa::{Sgpr, Target, Vgpr, WaveSize, assemble};
+use crate::pm4::Mode;
 use crate::pm4::layout::AddressConfig;
 use crate::pm4::state::{DispatchState, StageProgram};
 use crate::refusal::{Refusal, Stage};
@@ -32,6 +34,7 @@ fn dispatch(text: &str, wave: WaveSize, threads: u16, user_data: &[u32]) -> Disp
         user_data: user_data.into(),
         scratch_bytes: 64,
         first_shared_vgpr: None,
+        mode: Mode::USUAL,
     };
     let state = DispatchState {
         program,

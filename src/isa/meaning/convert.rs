@@ -5,6 +5,7 @@ use super::operands::{unary_primitive, vector, vector1, vector3};
 use super::{Lowering, Rule, always, plain};
 use crate::isa::micro::{Binary, Unary, Value};
 use crate::isa::{Opcode, ValueType};
+use crate::pm4::Precision;
 
 pub(super) fn rule(opcode: Opcode) -> Option<Rule> {
     use Opcode::*;
@@ -13,8 +14,8 @@ pub(super) fn rule(opcode: Opcode) -> Option<Rule> {
         VCvtF16F32 | VCvtF32F16 => vector1(|_, a| a),
         VCvtF32F64 => unary_primitive(Unary::DToF),
         VCvtF64F32 => unary_primitive(Unary::FToD),
-        VCvtF32I32 | VCvtF16I16 => unary_primitive(Unary::SignedToF),
-        VCvtF32U32 | VCvtF16U16 => unary_primitive(Unary::UnsignedToF),
+        VCvtF32I32 | VCvtF16I16 => vector1(|l, a| l.integer_to_float(Signed, a)),
+        VCvtF32U32 | VCvtF16U16 => vector1(|l, a| l.integer_to_float(Unsigned, a)),
         VCvtF64I32 => unary_primitive(Unary::SignedToD),
         VCvtF64U32 => unary_primitive(Unary::UnsignedToD),
         VCvtI32F32 => unary_primitive(Unary::FToSigned),
@@ -32,10 +33,7 @@ pub(super) fn rule(opcode: Opcode) -> Option<Rule> {
         VCvtF32Ubyte3 => byte_to_float(3),
         VCvtNormI16F16 => vector1(|l, a| normalised(l, Signed, a)),
         VCvtNormU16F16 => vector1(|l, a| normalised(l, Unsigned, a)),
-        VCvtPkrtzF16F32 => plain(|l| {
-            let [low, high] = [0, 1].map(|n| clamped_source(l, n));
-            l.write_word(l.binary(Binary::PackHalvesTowardZero, low, high));
-        }),
+        VCvtPkrtzF16F32 => plain(pack_toward_zero),
         VCvtPknormI16F16 | VCvtPknormI16F32 => packing(|l, n| normalised(l, Signed, l.source(n))),
         VCvtPknormU16F16 | VCvtPknormU16F32 => packing(|l, n| normalised(l, Unsigned, l.source(n))),
         VCvtPkI16I32 => packing(|l, n| l.saturate_to(Signed, 16, l.source(n))),
@@ -59,9 +57,15 @@ fn packing(convert: fn(&Lowering, usize) -> Value) -> Rule {
     always(move |l| l.write_word(l.pack(convert(l, 0), convert(l, 1))))
 }
 
-fn clamped_source(l: &Lowering, n: usize) -> Value {
-    let source = l.source(n);
-    if l.instruction.clamp { l.floats(ValueType::Float32).saturate(source) } else { source }
+fn pack_toward_zero(l: &Lowering) {
+    let [low, high] = [0, 1].map(|n| {
+        let (f, halves_flush) =
+            (l.floats(ValueType::Float32), !l.mode.keeps_denormal_results(Precision::HalfAndDouble));
+        let a = f.clamped(l.source(n));
+        // Flushed before it is packed, so that an export still finds the two floats.
+        if halves_flush { l.select(l.below(f.magnitude(a), 2f32.powi(-14)), l.and(a, 1 << 31), a) } else { a }
+    });
+    l.write_word(l.binary(Binary::PackHalvesTowardZero, low, high));
 }
 
 fn byte_to_float(byte: u32) -> Rule {

@@ -116,8 +116,8 @@ fn lighting_product(f: &Floats, a: Value, b: Value, c: Value) -> Value {
 /// With a NaN among them, the least of the others.
 fn median(f: &Floats, a: Value, b: Value, c: Value) -> Value {
     let lesser = f.min(a, b);
-    let bound = f.select(f.or(f.is_nan(a), f.is_nan(b)), c, f.max(a, b));
-    f.min(bound, f.max(lesser, c))
+    let any_nan = f.or(f.or(f.is_nan(a), f.is_nan(b)), f.is_nan(c));
+    f.select(any_nan, f.min(lesser, c), f.min(f.max(a, b), f.max(lesser, c)))
 }
 
 fn dot_product(l: &Lowering) {
@@ -197,15 +197,13 @@ fn division_fma(f: &Floats, x: &[Value]) -> Value {
 /// Gives a quotient its sign, and settles zeros, infinities and NaNs.
 fn division_fixup(f: &Floats, quotient: Value, denominator: Value, numerator: Value) -> Value {
     let sign = f.and(f.xor(f.top(denominator), f.top(numerator)), 1 << 31);
-    let quiet_bit = 1 << (f.exponent_shift() - 1);
-    let quiet = |nan| f.with_top(nan, f.or(f.top(nan), quiet_bit));
     let infinite = f.or(f.is_zero(denominator), f.is_infinite(numerator));
     let zero = f.or(f.is_infinite(denominator), f.is_zero(numerator));
     let spread = f.sub(f.exponent(denominator), f.exponent(numerator));
     let cases = [
-        (f.is_nan(numerator), quiet(numerator)),
-        (f.is_nan(denominator), quiet(denominator)),
-        (f.and(infinite, zero), f.with_only_top(f.constant(1 << 31 | f.infinity() | quiet_bit))),
+        (f.is_nan(numerator), f.quieted(numerator)),
+        (f.is_nan(denominator), f.quieted(denominator)),
+        (f.and(infinite, zero), f.with_only_top(f.constant(1 << 31 | f.infinity() | f.quiet_bit()))),
         (infinite, f.with_only_top(f.or(sign, f.infinity()))),
         (f.or(zero, f.less(f.pick(150, 1075), spread)), f.with_only_top(sign)),
         // Finite operands leave a NaN only where the iteration overflowed.

@@ -6,6 +6,7 @@ use super::Lowering;
 use super::emit::Sign;
 use crate::isa::ValueType;
 use crate::isa::micro::{Binary, Op, Ternary, Unary, Value};
+use crate::pm4::{Precision, Rounding};
 
 /// A lowering that works in one precision. Halves are worked on as singles.
 pub(super) struct Floats<'a, 'b> {
@@ -41,6 +42,15 @@ impl Floats<'_, '_> {
         self.value_type == ValueType::Float64
     }
 
+    pub fn precision(&self) -> Precision {
+        if self.is_half() || self.is_double() { Precision::HalfAndDouble } else { Precision::Single }
+    }
+
+    /// Doubles round to nearest in every mode here, and the translator notes that.
+    fn directed(&self) -> Option<Rounding> {
+        self.direction().filter(|_| !self.is_double())
+    }
+
     pub fn pick<T>(&self, single: T, double: T) -> T {
         if self.is_double() { double } else { single }
     }
@@ -54,19 +64,31 @@ impl Floats<'_, '_> {
     }
 
     pub fn plus(&self, a: Value, b: Value) -> Value {
-        self.binary(self.pick(Binary::FAdd, Binary::DAdd), a, b)
+        match self.directed() {
+            Some(rounding) => self.directed_fma(rounding, a, self.number(1.0), Some(b)),
+            None => self.binary(self.pick(Binary::FAdd, Binary::DAdd), a, b),
+        }
     }
 
     pub fn minus(&self, a: Value, b: Value) -> Value {
-        if self.is_double() { self.plus(a, self.times(b, self.number(-1.0))) } else { self.binary(Binary::FSub, a, b) }
+        match self.is_double() || self.directed().is_some() {
+            true => self.plus(a, self.with_top(b, self.xor(self.top(b), 1 << 31))),
+            false => self.binary(Binary::FSub, a, b),
+        }
     }
 
     pub fn times(&self, a: Value, b: Value) -> Value {
-        self.binary(self.pick(Binary::FMul, Binary::DMul), a, b)
+        match self.directed() {
+            Some(rounding) => self.directed_fma(rounding, a, b, None),
+            None => self.binary(self.pick(Binary::FMul, Binary::DMul), a, b),
+        }
     }
 
     pub fn fma(&self, a: Value, b: Value, c: Value) -> Value {
-        self.push(Op::Ternary(self.pick(Ternary::FFma, Ternary::DFma), a, b, c))
+        match self.directed() {
+            Some(rounding) => self.directed_fma(rounding, a, b, Some(c)),
+            None => self.push(Op::Ternary(self.pick(Ternary::FFma, Ternary::DFma), a, b, c)),
+        }
     }
 
     pub fn reciprocal(&self, a: Value) -> Value {
@@ -103,24 +125,33 @@ impl Floats<'_, '_> {
 
     /// The lesser; if one is NaN, the other.
     pub fn min(&self, a: Value, b: Value) -> Value {
-        if !self.is_double() {
-            return self.binary(Binary::FMin, a, b);
-        }
-        self.select(self.or(self.is_nan(b), self.is_less(a, b)), a, b)
+        let least =
+            if self.is_double() { self.first_if(a, b, self.precedes(a, b)) } else { self.binary(Binary::FMin, a, b) };
+        self.unless_signalling([a, b], least)
     }
 
     pub fn max(&self, a: Value, b: Value) -> Value {
-        if !self.is_double() {
-            return self.binary(Binary::FMax, a, b);
-        }
-        self.select(self.or(self.is_nan(b), self.is_less(b, a)), a, b)
+        let most =
+            if self.is_double() { self.first_if(a, b, self.precedes(b, a)) } else { self.binary(Binary::FMax, a, b) };
+        self.unless_signalling([a, b], most)
+    }
+
+    /// `a` if the condition holds or `b` is NaN, else `b`.
+    fn first_if(&self, a: Value, b: Value, condition: Value) -> Value {
+        self.select(self.or(self.is_nan(b), condition), a, b)
+    }
+
+    /// Whether `a` is less than `b`, or is -0 where that is +0.
+    fn precedes(&self, a: Value, b: Value) -> Value {
+        self.or(self.is_less(a, b), self.and(self.is_equal(a, b), self.negative(self.top(a))))
     }
 
     pub fn saturate(&self, a: Value) -> Value {
         if !self.is_double() {
             return self.unary(Unary::FSaturate, a);
         }
-        self.min(self.max(a, self.number(0.0)), self.number(1.0))
+        let (zero, one) = (self.number(0.0), self.number(1.0));
+        self.select(self.is_less(zero, a), self.select(self.is_less(a, one), a, one), zero)
     }
 
     /// The word that holds the sign and the exponent.
@@ -146,6 +177,15 @@ impl Floats<'_, '_> {
     /// The magnitude of infinity.
     pub fn infinity(&self) -> u32 {
         self.pick(0x7f80_0000, 0x7ff0_0000)
+    }
+
+    /// The bit of the top word that makes a NaN quiet.
+    pub fn quiet_bit(&self) -> u32 {
+        1 << (self.exponent_shift() - 1)
+    }
+
+    pub fn quieted(&self, nan: Value) -> Value {
+        self.with_top(nan, self.or(self.top(nan), self.quiet_bit()))
     }
 
     /// Where the exponent starts in the top word.

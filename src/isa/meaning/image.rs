@@ -3,7 +3,7 @@
 use std::array;
 
 use super::emit::Sign;
-use super::memory::{WRONG_FIELDS, atomic_op, compares};
+use super::memory::{D16Format, WRONG_FIELDS, atomic_op, compares};
 use super::operands::Words;
 use super::{Lowering, Outcome, Rule, Unsupported};
 use crate::isa::micro::{AtomicOp, Dimension, Half, ImageAccess, ImageAction, Level, Op, Sampling, Unary, Value};
@@ -107,12 +107,12 @@ fn lower(l: &Lowering, image: &Image, kind: Kind) -> Outcome {
     let dimension = dimension(image.dim);
     let descriptor: [Value; 8] =
         array::from_fn(|n| if image.r128 && n >= 4 { l.constant(0) } else { l.sgpr(image.resource.plus(n as u8)) });
-    let is_integer = image.d16.then(|| l.is_integer_format(l.field(Sign::Unsigned, descriptor[1], 20, 9)));
+    let d16 = image.d16.then(|| l.d16_format(l.field(Sign::Unsigned, descriptor[1], 20, 9)));
     let address = address(l, image);
     let sampler = || image.sampler.map(|first| l.sgprs(first)).ok_or(WRONG_FIELDS);
     let action = match kind {
         Kind::Load => ImageAction::Load { level: address.level },
-        Kind::Store => ImageAction::Store { level: address.level, data: stored_channels(l, image, is_integer) },
+        Kind::Store => ImageAction::Store { level: address.level, data: stored_channels(l, image, d16) },
         Kind::QuerySize => ImageAction::QuerySize { level: address.level.ok_or(WRONG_FIELDS)? },
         Kind::QueryLevel => ImageAction::QueryLevel { sampler: sampler()? },
         Kind::Atomic(op) => match (&*l.source_words(0), compares(op)) {
@@ -143,8 +143,8 @@ fn lower(l: &Lowering, image: &Image, kind: Kind) -> Outcome {
         _ => l.push(Op::Extract(result, n)),
     };
     let channels: Words = (0..4).filter(|n| wanted >> n & 1 != 0).map(channel).collect();
-    match is_integer {
-        Some(is_integer) => l.write_part(&l.to_d16(&channels, is_integer), Some(Half::Low)),
+    match d16 {
+        Some(format) => l.write_part(&l.to_d16(&channels, format), Some(Half::Low)),
         None => l.write_loaded(&channels),
     }
     Ok(())
@@ -159,9 +159,9 @@ fn level(address: &Address, clamps: bool) -> Level {
     }
 }
 
-fn stored_channels(l: &Lowering, image: &Image, d16_is_integer: Option<Value>) -> [Value; 4] {
-    let data = match d16_is_integer {
-        Some(is_integer) => l.d16_channels(image.dmask.count_ones() as usize, Half::Low, is_integer),
+fn stored_channels(l: &Lowering, image: &Image, d16: Option<D16Format>) -> [Value; 4] {
+    let data = match d16 {
+        Some(format) => l.d16_channels(image.dmask.count_ones() as usize, Half::Low, format),
         None => l.source_words(0),
     };
     let mut data = data.into_iter();

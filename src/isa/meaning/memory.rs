@@ -7,7 +7,7 @@ use super::operands::Words;
 use super::{Lowering, Outcome, Rule, Unsupported, nothing};
 use crate::isa::micro::{AtomicOp, BufferAddress, Half, Op, Place, Unary, Unit, Value};
 use crate::isa::{Buffer, Encoding, Fields, Flat, Opcode};
-use crate::pm4::Format;
+use crate::pm4::{Format, Numeric};
 
 /// The decoder gives each encoding its own fields, so no rule meets this.
 pub(super) const WRONG_FIELDS: Unsupported = Unsupported("its fields do not belong to its encoding");
@@ -37,6 +37,13 @@ impl Transfer {
         };
         Some(Self { unit, sign, half: d16_half(name) })
     }
+}
+
+/// D16 cuts integers short and extends them, where it converts other numbers.
+#[derive(Clone, Copy)]
+pub(super) struct D16Format {
+    is_integer: Value,
+    is_signed: Value,
 }
 
 fn d16_half(name: &str) -> Option<Half> {
@@ -175,25 +182,29 @@ impl Lowering<'_> {
         self.write_loaded(&packed.collect::<Words>());
     }
 
-    /// Whether the format with this code holds integers, which D16 cuts short instead of converting.
-    pub fn is_integer_format(&self, code: Value) -> Value {
-        static TABLE: LazyLock<[u32; 6]> = LazyLock::new(|| {
-            let is_integer = |code| Format::from_code(code).is_some_and(|format| format.numeric.is_integer());
-            std::array::from_fn(|word| (0..32).map(|bit| u32::from(is_integer(32 * word as u32 + bit)) << bit).sum())
-        });
-        self.bit(self.look_up(&*TABLE, self.shr(code, 5)), code)
+    /// What the format with this code holds.
+    pub fn d16_format(&self, code: Value) -> D16Format {
+        fn table(wanted: fn(Numeric) -> bool) -> [u32; 6] {
+            let holds = |code| Format::from_code(code).is_some_and(|format| wanted(format.numeric));
+            std::array::from_fn(|word| (0..32).map(|bit| u32::from(holds(32 * word as u32 + bit)) << bit).sum())
+        }
+        static TABLES: LazyLock<[[u32; 6]; 2]> =
+            LazyLock::new(|| [table(Numeric::is_integer), table(|numeric| numeric == Numeric::Sint)]);
+        let [is_integer, is_signed] = TABLES.map(|table| self.bit(self.look_up(&table, self.shr(code, 5)), code));
+        D16Format { is_integer, is_signed }
     }
 
-    pub fn to_d16(&self, channels: &[Value], is_integer: Value) -> Words {
+    pub fn to_d16(&self, channels: &[Value], D16Format { is_integer, .. }: D16Format) -> Words {
         channels.iter().map(|&channel| self.select(is_integer, channel, self.unary(Unary::FToHalf, channel))).collect()
     }
 
     /// The first `count` channels of a D16 store's data, counted from `first`.
-    pub fn d16_channels(&self, count: usize, first: Half, is_integer: Value) -> Words {
+    pub fn d16_channels(&self, count: usize, first: Half, format: D16Format) -> Words {
         let words = self.source_words(0);
         let channel = |n: usize| {
             let bits = self.field(Sign::Unsigned, words[n / 2], 16 * (n as u32 % 2), 16);
-            self.select(is_integer, bits, self.unary(Unary::HalfToF, bits))
+            let integer = self.select(format.is_signed, self.field(Sign::Signed, bits, 0, 16), bits);
+            self.select(format.is_integer, integer, self.unary(Unary::HalfToF, bits))
         };
         (usize::from(first == Half::High)..).take(count).map(channel).collect()
     }
@@ -248,15 +259,15 @@ fn element(l: &Lowering) -> Result<(BufferAddress, Option<u8>), Unsupported> {
     Ok((buffer_address(l, buffer), buffer.format))
 }
 
-fn holds_integers(l: &Lowering, address: &BufferAddress, format: Option<u8>) -> Value {
+fn element_format(l: &Lowering, address: &BufferAddress, format: Option<u8>) -> D16Format {
     let from_descriptor = || l.field(Sign::Unsigned, address.descriptor[3], 12, 7);
-    l.is_integer_format(format.map_or_else(from_descriptor, |code| l.constant(u32::from(code))))
+    l.d16_format(format.map_or_else(from_descriptor, |code| l.constant(u32::from(code))))
 }
 
 fn load_formatted(l: &Lowering, channels: usize, half: Option<Half>) -> Outcome {
     let (address, format) = element(l)?;
     let loaded = l.extract(l.push(Op::LoadFormatted { address, format }), channels);
-    l.write_part(&if half.is_some() { l.to_d16(&loaded, holds_integers(l, &address, format)) } else { loaded }, half);
+    l.write_part(&if half.is_some() { l.to_d16(&loaded, element_format(l, &address, format)) } else { loaded }, half);
     Ok(())
 }
 
@@ -264,7 +275,7 @@ fn store_formatted(l: &Lowering, channels: usize, half: Option<Half>) -> Outcome
     let (address, format) = element(l)?;
     let data = match half {
         _ if l.instruction.sources.is_empty() => return Err(STORE_FROM_LDS),
-        Some(first) => l.d16_channels(channels, first, holds_integers(l, &address, format)),
+        Some(first) => l.d16_channels(channels, first, element_format(l, &address, format)),
         None => l.source_words(0),
     };
     l.push(Op::StoreFormatted { address, format, data: data.into_vec() });

@@ -2,7 +2,7 @@
 //!
 //! A file holds a family and gives a [`Rule`] for each of its opcodes. `operands` applies the modifiers, so a rule
 //! sees halves as floats and 16-bit integers extended, and one rule serves the 16-bit, packed and 32-bit forms.
-//! Floats round to nearest even and keep denormals, whatever the MODE register says.
+//! An instruction is lowered for one value of the MODE register.
 
 mod compare;
 mod convert;
@@ -15,9 +15,11 @@ mod integer;
 mod lanes;
 mod lds;
 mod memory;
+mod mode;
 mod operands;
 mod pixel;
 mod program;
+mod rounding;
 mod scalar;
 mod wide;
 
@@ -28,6 +30,7 @@ pub use describe::describe;
 
 use super::micro::{Body, Value};
 use super::{Encoding, Instruction, Location, Opcode, Special, WaveSize};
+use crate::pm4::Mode;
 
 /// Why an instruction has no lowering: a clause that can follow its mnemonic and a colon.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -41,13 +44,14 @@ type Rule = Box<dyn Fn(&Lowering) -> Outcome + Send + Sync>;
 struct Lowering<'a> {
     instruction: &'a Instruction,
     wave: WaveSize,
+    mode: Mode,
     body: RefCell<&'a mut Body>,
     /// The lanes that DPP or a permute leaves enabled for the write.
     enabled: Cell<Option<Value>>,
 }
 
 /// Appends the meaning of `instruction` to `body`. After an error, the body may hold a part of it.
-pub fn lower(instruction: &Instruction, wave: WaveSize, body: &mut Body) -> Result<(), Unsupported> {
+pub fn lower(instruction: &Instruction, wave: WaveSize, mode: Mode, body: &mut Body) -> Result<(), Unsupported> {
     let rule = rule(instruction.opcode).ok_or_else(|| why_not(instruction.opcode))?;
     for source in &instruction.sources {
         match source.location {
@@ -57,12 +61,18 @@ pub fn lower(instruction: &Instruction, wave: WaveSize, body: &mut Body) -> Resu
             _ => {}
         }
     }
-    rule(&Lowering { instruction, wave, body: RefCell::new(body), enabled: Cell::new(None) })
+    rule(&Lowering { instruction, wave, mode, body: RefCell::new(body), enabled: Cell::new(None) })
 }
 
 /// Appends a branch that is taken if `jump` goes to the instruction `target` bytes into the program.
 pub fn lower_target_test(jump: &Instruction, target: u32, body: &mut Body) {
-    let lowering = Lowering { instruction: jump, wave: jump.wave, body: RefCell::new(body), enabled: Cell::new(None) };
+    let lowering = Lowering {
+        instruction: jump,
+        wave: jump.wave,
+        mode: Mode::USUAL,
+        body: RefCell::new(body),
+        enabled: Cell::new(None),
+    };
     program::test_target(&lowering, target);
 }
 
@@ -79,7 +89,7 @@ fn rule(opcode: Opcode) -> Option<&'static Rule> {
 fn find_rule(opcode: Opcode) -> Option<Rule> {
     use Encoding::*;
     let families: &[fn(Opcode) -> Option<Rule>] = match opcode.encoding() {
-        Sop1 | Sop2 | Sopc | Sopk | Sopp => &[scalar::rule, compare::scalar_rule, program::rule],
+        Sop1 | Sop2 | Sopc | Sopk | Sopp => &[scalar::rule, compare::scalar_rule, mode::rule, program::rule],
         Vop1 | Vop2 | Vop3 | Vop3p => &[float::rule, integer::rule, convert::rule, lanes::rule],
         Vopc => &[compare::vector_rule],
         Smem => &[memory::scalar_rule],

@@ -7,8 +7,7 @@ use super::wide::Pair;
 use super::{Lowering, Rule, always};
 use crate::isa::micro::{Binary, Half, Op, Unary, Value};
 use crate::isa::{
-    Encoding, Fields, Location, Modifiers, Opcode, Operand, OutputModifier, SdwaUnused, Select, Sgpr, Special,
-    ValueType, Vgpr,
+    Encoding, Fields, Location, Modifiers, Opcode, Operand, SdwaUnused, Select, Sgpr, Special, ValueType, Vgpr,
 };
 
 pub(super) type Words = SmallVec<[Value; 4]>;
@@ -209,14 +208,18 @@ impl Lowering<'_> {
     pub fn source(&self, n: usize) -> Value {
         let operand = &self.instruction.sources[n];
         let Modifiers { abs, neg, .. } = operand.modifiers;
+        let floats = self.floats(operand.value_type);
         match operand.value_type {
             ValueType::Mask => self.lane_bit(&self.words(operand)),
             ValueType::Float64 => {
                 let [low, high] = self.source_pair(n);
-                self.binary(Binary::DFromWords, low, self.with_sign_bit(high, SIGN_BIT, operand.modifiers))
+                let high = self.with_sign_bit(high, SIGN_BIT, operand.modifiers);
+                floats.admitted(self.binary(Binary::DFromWords, low, high))
             }
-            ValueType::Float32 => self.with_sign(self.selected(n), abs, neg),
-            ValueType::Float16 => self.with_sign(self.unary(Unary::HalfToF, self.selected(n)), abs, neg),
+            ValueType::Float32 => self.with_sign(floats.admitted(self.selected(n)), abs, neg),
+            ValueType::Float16 => {
+                self.with_sign(self.unary(Unary::HalfToF, floats.admitted(self.selected(n))), abs, neg)
+            }
             ValueType::Int16 => self.field(self.short_sign(), self.selected(n), 0, 16),
             _ if matches!(self.instruction.opcode, Opcode::VCndmaskB32 | Opcode::VMovB32) => {
                 self.with_sign(self.selected(n), abs, neg)
@@ -238,7 +241,8 @@ impl Lowering<'_> {
         if operand.value_type == ValueType::PackedInt16 {
             return self.field(self.short_sign(), word, 16 * u32::from(high), 16);
         }
-        self.with_sign(self.unary(Unary::HalfToF, if high { self.shr(word, 16) } else { word }), modifiers.abs, neg)
+        let bits = self.floats(ValueType::Float16).admitted(if high { self.shr(word, 16) } else { word });
+        self.with_sign(self.unary(Unary::HalfToF, bits), modifiers.abs, neg)
     }
 
     /// Applies `omod` and `clamp`, and rounds a 16-bit result. Rules saturate wider integers themselves.
@@ -246,15 +250,7 @@ impl Lowering<'_> {
         let (value_type, clamp) = (self.destination().value_type, self.instruction.clamp);
         match value_type {
             ValueType::Float32 | ValueType::Float64 | ValueType::Float16 | ValueType::PackedFloat16 => {
-                let floats = self.floats(value_type);
-                let scaled = match self.instruction.omod {
-                    OutputModifier::None => value,
-                    OutputModifier::Times2 => floats.times(value, floats.number(2.0)),
-                    OutputModifier::Times4 => floats.times(value, floats.number(4.0)),
-                    OutputModifier::Half => floats.times(value, floats.number(0.5)),
-                };
-                let clamped = if clamp { floats.saturate(scaled) } else { scaled };
-                if floats.is_half() { self.unary(Unary::FToHalf, clamped) } else { clamped }
+                self.floats(value_type).finished(value)
             }
             ValueType::Int16 | ValueType::PackedInt16 if clamp => self.saturate_to(self.short_sign(), 16, value),
             _ => value,

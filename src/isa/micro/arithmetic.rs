@@ -22,6 +22,8 @@ pub enum Unary {
     /// Only the sign bit changes, as with `FAbs`.
     FNeg,
     FAbs,
+    /// A denormal becomes the zero of its sign. The other primitives keep denormals.
+    FFlush,
     FFloor,
     FCeil,
     FTrunc,
@@ -86,7 +88,7 @@ pub enum Binary {
     FAdd,
     FSub,
     FMul,
-    /// If one operand is NaN, `FMin` and `FMax` give the other.
+    /// If one operand is NaN, `FMin` and `FMax` give the other. To them, -0 is less than +0.
     FMin,
     FMax,
     /// Float comparisons are false if either operand is NaN.
@@ -147,6 +149,7 @@ impl Unary {
             Self::TrailingZeros => word.trailing_zeros().into(),
             Self::FNeg => bits ^ 0x8000_0000,
             Self::FAbs => bits & 0x7fff_ffff,
+            Self::FFlush => bits & if f.is_subnormal() { 0x8000_0000 } else { u64::MAX },
             Self::FFloor => from_float(f.floor()),
             Self::FCeil => from_float(f.ceil()),
             Self::FTrunc => from_float(f.trunc()),
@@ -221,8 +224,8 @@ impl Binary {
             Self::FAdd => from_float(f + g),
             Self::FSub => from_float(f - g),
             Self::FMul => from_float(f * g),
-            Self::FMin => from_float(if g.is_nan() || f < g { f } else { g }),
-            Self::FMax => from_float(if g.is_nan() || f > g { f } else { g }),
+            Self::FMin => from_float(if g.is_nan() || !f.is_nan() && f.total_cmp(&g).is_lt() { f } else { g }),
+            Self::FMax => from_float(if g.is_nan() || !f.is_nan() && f.total_cmp(&g).is_gt() { f } else { g }),
             Self::FEqual => (f == g).into(),
             Self::FLess => (f < g).into(),
             Self::FLessEqual => (f <= g).into(),

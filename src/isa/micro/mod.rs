@@ -85,6 +85,11 @@ pub enum Op {
     WriteScalar(Sgpr, Value),
     ReadScc,
     WriteScc(Value),
+    /// Sets the bits of MODE that `mask` has. The instructions after it are lowered for the new mode.
+    WriteMode {
+        mask: u32,
+        bits: Value,
+    },
     ReadVector(Vgpr),
     /// Writes active lanes; with `only`, those of them in which it is true.
     WriteVector {
@@ -247,6 +252,7 @@ impl Op {
             | Self::Extract(a, _)
             | Self::WriteScalar(_, a)
             | Self::WriteScc(a)
+            | Self::WriteMode { bits: a, .. }
             | Self::ReadScalarAt { index: a, .. }
             | Self::ReadVectorAt { index: a, .. }
             | Self::Ballot(a, _)

@@ -4,6 +4,7 @@ use super::{ImageDescriptor, ImageKind};
 use crate::pm4::field::{SQ_IMG_SAMP_WORD0::*, SQ_IMG_SAMP_WORD1::*, SQ_IMG_SAMP_WORD2::*, SQ_IMG_SAMP_WORD3::*};
 use crate::pm4::not_replayed::{self, NotReplayed};
 use crate::pm4::scope::Scopes;
+use crate::pm4::{Format, Numeric};
 
 /// A depth, stencil or sampler comparison. The value is a set of bits: 1 less, 2 equal, 4 greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -97,6 +98,8 @@ pub struct SamplerDescriptor {
     pub seamless_cube: bool,
     /// sRGB texels are read as they are.
     pub skip_degamma: bool,
+    /// UNORM texels are read as sRGB.
+    pub force_degamma: bool,
 }
 
 impl SamplerDescriptor {
@@ -143,6 +146,17 @@ impl SamplerDescriptor {
             unnormalized: FORCE_UNNORMALIZED.is_set(&words),
             seamless_cube: !DISABLE_CUBE_WRAP.is_set(&words),
             skip_degamma: SKIP_DEGAMMA.is_set(&words),
+            force_degamma: FORCE_DEGAMMA.is_set(&words),
+        }
+    }
+
+    /// How the sampler reads texels of this format. FORCE_DEGAMMA is replayed for the formats that have an sRGB twin.
+    pub fn reads_as(&self, format: Format) -> Format {
+        let srgb = Format::new(format.packing, Numeric::Srgb);
+        match format.numeric {
+            Numeric::Srgb if self.skip_degamma => Format::new(format.packing, Numeric::Unorm),
+            Numeric::Unorm if self.force_degamma && !self.skip_degamma && srgb.code().is_some() => srgb,
+            _ => format,
         }
     }
 

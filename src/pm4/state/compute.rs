@@ -76,6 +76,12 @@ impl DispatchState {
             user_data: Register::COMPUTE_USER_DATA_0,
             user_words: registers.field(USER_SGPR).min(16),
             scratch_size: COMPUTE_TMPRING_SIZE::WAVESIZE,
+            mode: [
+                COMPUTE_PGM_RSRC1::FLOAT_MODE,
+                COMPUTE_PGM_RSRC1::DX10_CLAMP,
+                COMPUTE_PGM_RSRC1::IEEE_MODE,
+                COMPUTE_PGM_RSRC1::FP16_OVFL,
+            ],
             shared_vgprs: COMPUTE_PGM_RSRC3::SHARED_VGPR_CNT,
             wave32,
         };

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::base_address;
 use crate::capture::Address;
 use crate::pm4::field::*;
-use crate::pm4::{Register, Registers};
+use crate::pm4::{Mode, Register, Registers};
 
 pub(super) const LDS_GRANULE: u32 = 512;
 const SCRATCH_GRANULE: u32 = 1024;
@@ -25,6 +25,7 @@ pub struct StageProgram {
     pub scratch_bytes: u32,
     /// In wave64 with shared VGPRs, the number of the first.
     pub first_shared_vgpr: Option<u16>,
+    pub mode: Mode,
 }
 
 impl StageProgram {
@@ -49,6 +50,8 @@ pub(super) struct ProgramRegisters {
     pub shared_vgprs: Field,
     pub scratch_enable: Field,
     pub scratch_size: Field,
+    /// FLOAT_MODE, DX10_CLAMP, IEEE_MODE and FP16_OVFL.
+    pub mode: [Field; 4],
     pub wave32: bool,
 }
 
@@ -64,6 +67,7 @@ macro_rules! graphics_program {
             shared_vgprs: $rsrc2::SHARED_VGPR_CNT,
             scratch_enable: $rsrc2::SCRATCH_EN,
             scratch_size: SPI_TMPRING_SIZE::WAVESIZE,
+            mode: [$rsrc1::FLOAT_MODE, $rsrc1::DX10_CLAMP, $rsrc1::IEEE_MODE, $rsrc1::FP16_OVFL],
             wave32: $registers.flag($wave32),
         }
         .read($registers)
@@ -75,6 +79,8 @@ impl ProgramRegisters {
         let wave_scratch = registers.field(self.scratch_size) * SCRATCH_GRANULE;
         let private_vgprs = (registers.field(self.vgprs) as u16 + 1) * 4;
         let lanes = if self.wave32 { 32 } else { 64 };
+        let [float_mode, flags @ ..] = self.mode;
+        let [dx10_clamp, ieee, fp16_overflow] = flags.map(|flag| registers.flag(flag));
         StageProgram {
             address: base_address(registers.array(self.code)),
             wave32: self.wave32,
@@ -82,6 +88,7 @@ impl ProgramRegisters {
             user_data: (0..self.user_words).map(|index| registers.get(self.user_data.plus(index))).collect(),
             scratch_bytes: if registers.flag(self.scratch_enable) { wave_scratch / lanes } else { 0 },
             first_shared_vgpr: (!self.wave32 && registers.flag(self.shared_vgprs)).then_some(private_vgprs),
+            mode: Mode::new(registers.field(float_mode), dx10_clamp, ieee, fp16_overflow),
         }
     }
 }

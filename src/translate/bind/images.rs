@@ -74,7 +74,8 @@ impl Binder {
                     };
                     bindings.resources.ranges.push(range);
                     bindings.levels.push(record);
-                    shape.home = Home::Arena(stored);
+                    let format = sampler.map_or(stored.format, |sampler| sampler.reads_as(stored.format));
+                    shape.home = Home::Arena(StoredShape { format, ..stored });
                 }
             }
             if let Home::Bound(_) = shape.home {

@@ -16,8 +16,8 @@ use self::variant::{BufferShape, Home, Variant};
 use super::flow::Flow;
 use super::graph::{Graph, Marks};
 use super::interface::{
-    Frame, GuestRange, HostTexture, Inputs, Invocation, MOST_LOOKUP_MAPPINGS, Placements, Resources, ScalarMemory,
-    Usage, binding,
+    Entry, Frame, GuestRange, HostTexture, Inputs, Invocation, MOST_LOOKUP_MAPPINGS, Placements, Resources,
+    ScalarMemory, Usage, binding,
 };
 use crate::capture::Address;
 use crate::isa::micro::Value;
@@ -36,7 +36,7 @@ pub struct Binder {
     /// For each texture, whether the program itself needs it filtered texel by texel.
     pub by_texel: Vec<bool>,
     prelude: Prelude,
-    inputs: Inputs,
+    entry: Entry,
 }
 
 /// What a program needs for one draw.
@@ -55,10 +55,10 @@ pub struct Bindings {
 
 impl Binder {
     /// `on_device` is what the module computes, and the draw-uniform values at its edge.
-    pub fn new(graph: &Graph, flow: &Flow, on_device: &Marks, sites: Sites, inputs: Inputs) -> Result<Self, Refusal> {
+    pub fn new(graph: &Graph, flow: &Flow, on_device: &Marks, sites: Sites, entry: &Entry) -> Result<Self, Refusal> {
         let is_hoisted = |&value: &Value| graph.is_draw_uniform(value) && graph.constant(value).is_none();
         let values: Vec<Value> = on_device.iter().filter(is_hoisted).collect();
-        let layout = Layout::new(inputs, &sites, values.len());
+        let layout = Layout::new(entry.inputs, &sites, values.len());
         if layout.words * 4 > binding::CONSTANTS_BYTES {
             let (bytes, limit) = (layout.words * 4, binding::CONSTANTS_BYTES);
             let message = format!("the program needs {bytes} bytes of per-draw constants, and the limit is {limit}");
@@ -72,7 +72,7 @@ impl Binder {
             sites,
             layout,
             prelude,
-            inputs,
+            entry: *entry,
         })
     }
 
@@ -87,7 +87,7 @@ impl Binder {
             levels: Vec::new(),
             hoisted: self.hoisted_words.iter().map(|&word| outcome.word(word)).collect(),
             layout: self.layout,
-            inputs: self.inputs,
+            inputs: self.entry.inputs,
         };
         for site in &self.sites.buffers {
             self.bind_buffer(site, &outcome, &mut bindings).map_err(|refusal| refusal.at(site.first_use))?;
@@ -128,7 +128,7 @@ impl Binder {
                 let buffer = BufferDescriptor::decode(words);
                 if site.usage != Usage::Preloaded {
                     bindings.resources.notes.extend(BufferDescriptor::notes(words));
-                    shape = buffer_shape(&buffer, site.formatted)?;
+                    shape = buffer_shape(&buffer, site.formatted, &self.entry)?;
                 }
                 if !shape.per_lane {
                     let bytes = reachable_bytes(&buffer, site.usage);
@@ -159,20 +159,23 @@ impl Binder {
     }
 }
 
-fn buffer_shape(buffer: &BufferDescriptor, formatted: bool) -> Result<BufferShape, Refusal> {
-    if buffer.swizzled && !buffer.add_lane && buffer.stride != 0 {
-        let message = format!("the buffer at {} is swizzled, and is not scratch memory", buffer.base);
-        return Err(Refusal::new(
-            RefusalKind::UnsupportedState,
-            message,
-            "Swizzled rings serve stages that are not replayed.",
-        ));
+fn buffer_shape(buffer: &BufferDescriptor, formatted: bool, entry: &Entry) -> Result<BufferShape, Refusal> {
+    let refuse = |what: &str| {
+        let message = format!("the buffer at {} {what}", buffer.base);
+        Err(Refusal::new(RefusalKind::UnsupportedState, message, "Step through the program in the debugger."))
+    };
+    let per_lane = buffer.swizzled && buffer.add_lane && entry.scratch_bytes != 0;
+    if !per_lane && buffer.swizzled && (buffer.add_lane || buffer.stride != 0) {
+        return refuse("is swizzled (SWIZZLE_ENABLE), and is not scratch memory");
+    } else if !per_lane && buffer.add_lane && !matches!(entry.inputs, Inputs::Compute { .. }) {
+        return refuse("is indexed by lane (ADD_TID_ENABLE), and a draw's lanes have no numbers on the host");
     }
     Ok(BufferShape {
         format: buffer.format.filter(|_| formatted).map(|format| (format, buffer.select)),
         unaligned: !(buffer.base.get() | u64::from(buffer.stride)).is_multiple_of(4),
         bounds_offset: buffer.bounds == Bounds::IndexAndOffset && buffer.records != 0,
-        per_lane: buffer.add_lane,
+        per_lane,
+        add_lane: buffer.add_lane && !per_lane,
     })
 }
 

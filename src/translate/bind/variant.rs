@@ -21,6 +21,8 @@ pub struct BufferShape {
     pub bounds_offset: bool,
     /// Each lane has its own part: this is scratch memory.
     pub per_lane: bool,
+    /// The lane's number is added to the index.
+    pub add_lane: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

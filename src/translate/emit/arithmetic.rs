@@ -24,6 +24,7 @@ pub fn unary(op: Unary, a: Expr) -> Expr {
         Unary::FNeg => a.word() ^ SIGN,
         Unary::FAbs if a.kind == Kind::Float => a.abs(),
         Unary::FAbs => a.word() & !SIGN,
+        Unary::FFlush => (a.word() & INFINITY).equals(0).pick(a.word() & SIGN, a),
         Unary::FFloor => of_float(M::Floor),
         Unary::FCeil => of_float(M::Ceil),
         Unary::FTrunc => of_float(M::Trunc),
@@ -51,10 +52,7 @@ pub fn unary(op: Unary, a: Expr) -> Expr {
         Unary::DToUnsigned => a.equals(a).pick(a.convert(Kind::Unsigned), 0),
         Unary::DLow => double_bits(a).convert(Kind::Unsigned),
         Unary::DHigh => (double_bits(a) >> 32).convert(Kind::Unsigned),
-        Unary::DFloor => a.floor(),
-        Unary::DCeil => a.math(M::Ceil, &[]),
-        Unary::DTrunc => a.math(M::Trunc, &[]),
-        Unary::DRoundEven => a.math(M::Round, &[]),
+        Unary::DFloor | Unary::DCeil | Unary::DTrunc | Unary::DRoundEven => whole_double(op, a),
         Unary::DSqrt => a.math(M::Sqrt, &[]),
     }
 }
@@ -87,8 +85,8 @@ pub fn binary<'a>(op: Binary, a: Expr<'a>, b: Expr<'a>) -> Expr<'a> {
         Binary::FAdd => a.float() + b,
         Binary::FSub => a.float() - b,
         Binary::FMul => a.float() * b,
-        Binary::FMin => a.float().min(b),
-        Binary::FMax => a.float().max(b),
+        Binary::FMin => with_ordered_zeros(a, b, a.float().min(b), || a.word() | b),
+        Binary::FMax => with_ordered_zeros(a, b, a.float().max(b), || a.word() & b),
         Binary::FEqual => a.float().equals(b),
         Binary::FLess => a.float().below(b),
         Binary::FLessEqual => a.float().at_most(b),
@@ -115,6 +113,35 @@ pub fn ternary<'a>(op: Ternary, a: Expr<'a>, b: Expr<'a>, c: Expr<'a>) -> Expr<'
 
 fn double_bits(value: Expr) -> Expr {
     value.bits_as(Kind::Long)
+}
+
+/// A host's least or greatest of -0 and +0 may be either. `of_equals` gives the right one.
+fn with_ordered_zeros<'a>(a: Expr<'a>, b: Expr<'a>, hosts: Expr<'a>, of_equals: impl Fn() -> Expr<'a>) -> Expr<'a> {
+    let is_never_zero = |side: Expr| side.constant().is_some_and(|bits| bits & !SIGN != 0);
+    if is_never_zero(a) || is_never_zero(b) { hosts } else { a.float().equals(b).pick(of_equals().float(), hosts) }
+}
+
+/// Rounds a double to a whole number, on its bits. Without AVX-512, lavapipe 22 rounds a double as if it were a float:
+/// it adds the largest float below a half, and takes all from 2^24 on to be whole already.
+fn whole_double(op: Unary, a: Expr) -> Expr {
+    let long = |bits| a.code.literal(Kind::Long, bits);
+    let (bits, sign) = (double_bits(a), double_bits(a) & long(1 << 63));
+    let (magnitude, one) = (bits ^ sign, long(1f64.to_bits()));
+    let exponent = (magnitude >> 52).convert(Kind::Unsigned);
+    let fraction_bits = a.code.word(1075) - exponent.clamp(1023, 1075);
+    let fraction = (long(1) << fraction_bits) - 1;
+    // What carries into the whole part of a number that grows, and the size above which one below 1 becomes 1.
+    let (carry, threshold) = match op {
+        Unary::DRoundEven => {
+            let odd = (magnitude >> fraction_bits) & fraction & 1;
+            ((fraction >> 1) + odd, long(0.5f64.to_bits()))
+        }
+        Unary::DFloor => (sign.differs(0).pick(fraction, 0), sign.differs(0).pick(long(0), one)),
+        Unary::DCeil => (sign.equals(0).pick(fraction, 0), sign.equals(0).pick(long(0), one)),
+        _ => (long(0), one),
+    };
+    let small = magnitude.above(threshold).pick(one, long(0));
+    (sign | exponent.below(1023).pick(small, (magnitude + carry) & !fraction)).bits_as(Kind::Double)
 }
 
 /// By its bits: a host may assume that floats are never NaN.

@@ -75,7 +75,7 @@ impl<'a> Emitter<'a> {
             link,
             adapter,
             find_mapping,
-            notes: RefCell::default(),
+            notes: RefCell::new(lifted.notes.clone()),
             block: Cell::new(Block::ENTRY),
             in_block: Cell::new(None),
             next: OnceCell::new(),

@@ -14,6 +14,7 @@ use crate::translate::bind::variant::BufferShape;
 /// The values of OOB_SELECT from which NUM_RECORDS no longer bounds the index.
 const UNCHECKED: u32 = 2;
 const RAW: u32 = 3;
+const ADD_TID_ENABLE: u32 = 1 << 23;
 
 impl<'a> Emitter<'a> {
     /// `site` is the access's buffer, if the host binds one.
@@ -36,12 +37,12 @@ impl<'a> Emitter<'a> {
             }
             Op::LoadFormatted { address, format } => {
                 if let Some((format, selects)) = self.format(format, site) {
-                    result = self.buffer(address, site).load_element(format, selects, wanted);
+                    result = self.buffer(false, address, site).load_element(format, selects, wanted);
                 }
             }
             Op::StoreFormatted { address, format, ref data } => {
                 if let Some((format, selects)) = self.format(format, site) {
-                    let (window, data) = (self.buffer(address, site), self.all(data));
+                    let (window, data) = (self.buffer(false, address, site), self.all(data));
                     self.code.when(guard(), || window.store_element(format, selects, &data));
                 }
             }
@@ -103,7 +104,7 @@ impl<'a> Emitter<'a> {
                 let record = self.describe(descriptor, site).0;
                 self.arena(record.start, record.bytes, true).skip(self.word(offset) & !3, true)
             }
-            Place::Buffer(address) => self.buffer(address, site),
+            Place::Buffer(address) => self.buffer(true, address, site),
             Place::Global([low, high]) => self.look_up(self.word(low), self.word(high), false),
             Place::Scratch(offset) => self.skip(self.scratch(), offset),
             Place::Lds(offset) => self.skip(self.own_memory(Global::Lds, needs.lds_words, true), offset),
@@ -128,11 +129,13 @@ impl<'a> Emitter<'a> {
         self.record(self.lifted.binder.layout.buffers, site)
     }
 
+    fn is_bound(&self, site: Option<usize>) -> bool {
+        site.is_some_and(|site| matches!(self.lifted.binder.sites.buffers[site].origin, Origin::Descriptor(_)))
+    }
+
     /// The host's record of a buffer, or the same made on the device from the descriptor's words.
     fn describe(&self, descriptor: [Value; 4], site: Option<usize>) -> (BufferRecord<Expr<'a>>, BufferShape) {
-        if let Some(site) =
-            site.filter(|&site| matches!(self.lifted.binder.sites.buffers[site].origin, Origin::Descriptor(_)))
-        {
+        if let Some(site) = site.filter(|_| self.is_bound(site)) {
             return (self.buffer_record(site), self.variant.buffers[site]);
         }
         let [low, high, records, flags] = descriptor.map(|word| self.word(word));
@@ -146,7 +149,19 @@ impl<'a> Emitter<'a> {
         )
     }
 
-    fn buffer(&self, address: BufferAddress, site: Option<usize>) -> Window<'a> {
+    /// What ADD_TID_ENABLE adds to the index, if it may be set.
+    fn added_lane(&self, address: BufferAddress, site: Option<usize>, shape: BufferShape) -> Option<Expr<'a>> {
+        if self.is_bound(site) {
+            return shape.add_lane.then(|| self.lane());
+        }
+        let flags = address.descriptor[3];
+        let may_add = self.graph.constant(flags).is_none_or(|flags| flags & ADD_TID_ENABLE != 0);
+        (may_add && self.globals.needs.is_compute)
+            .then(|| (self.word(flags) & ADD_TID_ENABLE).differs(0).pick(self.lane(), 0))
+    }
+
+    /// `by_word` says that each word of the access has its own range check.
+    fn buffer(&self, by_word: bool, address: BufferAddress, site: Option<usize>) -> Window<'a> {
         let (record, shape) = self.describe(address.descriptor, site);
         if shape.per_lane {
             // The scalar offset counts the bytes of a whole wave.
@@ -154,15 +169,23 @@ impl<'a> Emitter<'a> {
             return self.skip(self.scratch().skip(frame, true), address.offset);
         }
         let mut window = self.arena(record.start, record.bytes, !shape.unaligned);
-        if let Some(index) = address.index.map(|index| self.word(index)) {
+        let index = address.index.map(|index| self.word(index));
+        if let Some(index) = index.into_iter().chain(self.added_lane(address, site, shape)).reduce(|a, b| a + b) {
             window = window.only_if(index.below(record.records)).skip(index * record.stride, true);
         }
-        if shape.bounds_offset {
-            window = window.only_if(self.word(address.offset).below(record.stride));
-        }
         let offsets = [address.offset, address.scalar_offset].into_iter();
-        offsets
+        let window = offsets
             .filter(|&offset| self.graph.constant(offset) != Some(0))
-            .fold(window, |window, offset| self.skip(window, offset))
+            .fold(window, |window, offset| self.skip(window, offset));
+        if !shape.bounds_offset {
+            return window;
+        }
+        // What starts within the stride is in range.
+        let rest = record.stride - self.word(address.offset).min(record.stride);
+        if by_word {
+            Window { room: window.room.min((rest + 3) & !3), ..window }
+        } else {
+            window.only_if(rest.differs(0))
+        }
     }
 }

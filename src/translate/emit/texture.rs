@@ -184,7 +184,11 @@ impl<'a> Emitter<'a> {
             );
             let step =
                 |vertical| axes.iter().map(|axis| axis.derivative(vertical, DerivativeControl::Coarse)).collect();
-            if self.globals.needs.is_pixel { from_steps([false, true].map(step)) } else { code.float(0.0) }
+            if self.globals.needs.is_pixel {
+                return from_steps([false, true].map(step));
+            }
+            self.note("a sample that takes its mip level from its quad, outside a pixel program, starts from level 0");
+            code.float(0.0)
         };
         let level = match level {
             Level::Implicit => implicit(),

@@ -2,13 +2,14 @@
 
 use super::registers::Cell;
 use super::{Lifter, Model};
-use crate::isa::micro::{Binary, Export, ExportTarget, ImageAction, Op, Place, Type, Value};
+use crate::isa::micro::{Binary, Export, ExportTarget, ImageAction, Op, Place, Type, Unary, Value};
 use crate::isa::{Sgpr, Vgpr};
 use crate::translate::graph::{Builder, Graph, Node};
 use crate::translate::source::Lowered;
 
 /// The largest finite half float.
 const HALF_MAX: f32 = 65504.0;
+const SIGN: u32 = 1 << 31;
 
 impl Lifter<'_> {
     pub(super) fn instruction(&mut self, instruction: &Lowered) {
@@ -22,6 +23,7 @@ impl Lifter<'_> {
                     self.operation(op, Site { first_op: instruction.ops.start, position, lane, sees_inactive });
                 self.results.push(result);
             }
+            self.build.graph.lifted[position] = self.results[self.results.len() - self.cells.lanes];
         }
     }
 
@@ -42,6 +44,12 @@ impl Lifter<'_> {
         match op {
             Op::Word(word) => self.build.word(word),
             Op::Bool(truth) => Builder::truth(truth),
+            // Adapters flush denormals themselves when they draw, but lavapipe does not in a dispatch.
+            Op::Unary(Unary::FFlush, a) if !self.is_compute() && !self.build.graph.is_draw_uniform(a) => a,
+            Op::Binary(Binary::Equal, a, b) if a == b && self.source.flow.may_repeat(self.build.block) => {
+                self.build.graph.waterfalls.insert(a);
+                Graph::TRUE
+            }
             Op::Unary(op, a) => self.build.unary(op, a),
             Op::Binary(op, a, b) => self.build.binary(op, a, b),
             Op::Ternary(op, a, b, c) => self.build.ternary(op, a, b, c),
@@ -213,11 +221,17 @@ impl Lifter<'_> {
         else {
             return export;
         };
-        let channels = [r, g, b, a].map(|channel| {
-            let floored = self.build.with(Binary::FMax, channel?, (-HALF_MAX).to_bits());
-            Some(self.build.with(Binary::FMin, floored, HALF_MAX.to_bits()))
-        });
+        let channels = [r, g, b, a].map(|channel| Some(self.in_half_range(channel?)));
         Export { channels, compressed: false, ..export }
+    }
+
+    /// Rounding toward zero makes no infinity, but keeps one, and a NaN.
+    fn in_half_range(&mut self, float: Value) -> Value {
+        let magnitude = self.build.with(Binary::And, float, !SIGN);
+        let excess = self.build.with(Binary::Sub, magnitude, HALF_MAX.to_bits());
+        let overflows = self.build.with(Binary::LessUnsigned, excess, f32::INFINITY.to_bits() - HALF_MAX.to_bits());
+        let largest = self.build.binary(Binary::Sub, float, excess);
+        self.build.select(overflows, largest, float)
     }
 }
 

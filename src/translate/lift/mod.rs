@@ -84,6 +84,7 @@ struct Lifter<'a> {
 
 impl Lifter<'_> {
     fn run(&mut self) {
+        self.build.graph.lifted = vec![Graph::UNDEFINED; self.source.body.ops().len()];
         for &block in &self.source.flow.order {
             let start = self.build.graph.nodes.len() as u32;
             self.build.block = block;

@@ -1,9 +1,10 @@
 //! Ways of getting a descriptor that recompilers get wrong.
 
 use super::{lift, run};
+use crate::pm4::{Filter, Format, MipFilter, Numeric, Packing, Wrap};
 use crate::refusal::RefusalKind;
-use crate::scene::descriptors::raw;
-use crate::scene::{Scene, pointer};
+use crate::scene::descriptors::{raw, records, sampled, sampler, typed};
+use crate::scene::{Scene, pointer, shape};
 
 /// A table of four descriptors, of which the nth holds the word 100 + n, and then `more`. Gives its pointer.
 fn table(scene: &mut Scene, more: &[u32]) -> [u32; 2] {
@@ -91,4 +92,42 @@ fn a_load_through_a_null_pointer_in_a_branch_not_taken_refuses_nothing() {
     let text = "v_mov_b32 v1, 7; s_cmp_eq_u64 s[4:5], 0; s_cbranch_scc1 skip
                 s_load_dword s10, s[4:5], 64; v_mov_b32 v1, s10; skip:";
     assert_eq!(run(Scene::new(), text, 4, &[0, 0]), [7; 4]);
+}
+
+#[test]
+fn add_tid_adds_the_lanes_number_to_the_index() {
+    let mut scene = Scene::new();
+    let mut buffer = records(scene.upload(&[10, 11, 12]), 4, 3);
+    buffer[3] |= 1 << 23;
+    assert_eq!(run(scene, "buffer_load_dword v1, off, s[4:7], 0", 4, &buffer), [10, 11, 12, 0]);
+}
+
+#[test]
+fn each_word_of_a_load_has_to_start_within_the_stride() {
+    let mut scene = Scene::new();
+    let mut buffer = records(scene.upload(&[1, 2, 4, 8]), 8, 2);
+    buffer[3] &= !(3 << 28);
+    let text = "buffer_load_dwordx2 v[1:2], off, s[4:7], 0 offset:4; v_add_nc_u32 v1, v1, v2";
+    assert_eq!(run(scene, text, 1, &buffer), [2]);
+}
+
+#[test]
+fn a_d16_store_extends_a_signed_integer() {
+    let mut scene = Scene::new();
+    let buffer = typed(scene.allocate(4), Format::new(Packing::P32, Numeric::Sint), 4, 1);
+    let text =
+        "v_mov_b32 v1, 0xfffe; buffer_store_format_d16_x v1, off, s[4:7], 0; buffer_load_dword v1, off, s[4:7], 0";
+    assert_eq!(run(scene, text, 1, &buffer), [-2i32 as u32]);
+}
+
+#[test]
+fn force_degamma_reads_unorm_texels_as_srgb() {
+    let mut scene = Scene::new();
+    let texture = scene.texture(shape(Format::RGBA8, 1, 1), &[[0x80; 4]]);
+    let mut sampler = sampler(Wrap::Repeat, Filter::Nearest, MipFilter::BaseLevel);
+    sampler[0] |= 1 << 20;
+    let constants: String =
+        (20..).zip(sampled(&texture, sampler)).map(|(n, word)| format!("s_mov_b32 s{n}, {word:#x}; ")).collect();
+    let text = format!("{constants}image_sample_lz v1, v[0:1], s[20:27], s[28:31] dmask:1 dim:SQ_RSRC_IMG_2D");
+    assert!((0.21..0.22).contains(&f32::from_bits(run(scene, &text, 1, &[])[0])));
 }

@@ -58,6 +58,27 @@ fn a_vote_moves_the_whole_wave() {
 }
 
 #[test]
+fn a_scalar_that_one_lane_causes_to_change_changes_for_its_wave() {
+    let text = "s_mov_b32 s21, 1; v_cmp_eq_u32 vcc_lo, 40, v0; s_and_saveexec_b32 s20, vcc_lo; s_cbranch_execz end
+                s_mov_b32 s21, 7; end: s_mov_b32 exec_lo, s20; v_mov_b32 v1, s21";
+    assert_eq!(run(Scene::new(), text, 96, &[]), [[1; 32], [7; 32], [1; 32]].concat());
+}
+
+#[test]
+fn a_scalar_counts_the_trips_of_its_waves_last_lane() {
+    let text = "s_mov_b32 s20, exec_lo; s_mov_b32 s21, 0
+                again: s_add_u32 s21, s21, 1; v_cmpx_lt_u32 s21, v0; s_cbranch_execnz again
+                s_mov_b32 exec_lo, s20; v_mov_b32 v1, s21";
+    assert_eq!(run(Scene::new(), text, 64, &[]), [[31; 32], [63; 32]].concat());
+}
+
+#[test]
+fn a_comparison_with_the_first_lane_is_a_waterfall_only_in_a_loop() {
+    let text = "v_readfirstlane_b32 s20, v0; v_cmp_eq_u32 vcc_lo, s20, v0; v_cndmask_b32 v1, 0, 1, vcc_lo";
+    assert_eq!(run(Scene::new(), text, 3, &[]), [1, 0, 0]);
+}
+
+#[test]
 fn one_wave_needs_no_barrier_between_its_lds_accesses() {
     let text = "v_lshlrev_b32 v2, 2, v0; ds_write_b32 v2, v0; v_xor_b32 v2, 124, v2; ds_read_b32 v1, v2";
     assert_eq!(run(Scene::new(), text, 32, &[]), Vec::from_iter((0..32).rev()));

@@ -3,8 +3,10 @@
 mod calls;
 mod control_flow;
 mod descriptors;
+mod floats;
 mod forms;
 mod modules;
+mod notes;
 mod speed;
 
 use std::sync::Arc;
@@ -12,6 +14,7 @@ use std::sync::Arc;
 use super::{Entry, Inputs, Lifted};
 use crate::analysis::{Program, Settings, Setup};
 use crate::isa::{Target, WaveSize, assemble};
+use crate::pm4::Mode;
 use crate::refusal::{Refusal, Stage};
 use crate::scene::{Scene, descriptors::raw};
 
@@ -26,7 +29,7 @@ fn lift(text: &str, threads: u16) -> Result<Lifted, Vec<Refusal>> {
         Inputs::Compute { group_size: [threads, 1, 1], group_id: [true; 3], group_info: false, lds_bytes: 1024 };
     Lifted::new(
         analyse(text, Stage::Compute, WaveSize::Wave32),
-        &Entry { inputs, scratch_bytes: 0, first_shared_vgpr: None },
+        &Entry { inputs, scratch_bytes: 0, first_shared_vgpr: None, mode: Mode::USUAL },
     )
 }
 

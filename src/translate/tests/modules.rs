@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{STORE_V1, analyse, lift};
 use crate::analysis::{Program, Settings, Setup};
 use crate::isa::{self, Target, WaveSize, meaning};
+use crate::pm4::Mode;
 use crate::refusal::{CodeOffset, Stage};
 use crate::translate::{Lifted, validate};
 
@@ -55,7 +56,7 @@ fn random_program(random: &mut fastrand::Rng, stage: Stage, wave: WaveSize, fram
         if words[0] >> 23 == 0x17f {
             const CBRANCH_SCC0: u32 = 0xbf84_0000;
             code.push(CBRANCH_SCC0 + (random.u32(0..6) << 16) + u32::from(random.i16(-4..1) as u16));
-        } else if meaning::lower(&instruction, wave, &mut Default::default()).is_ok() {
+        } else if meaning::lower(&instruction, wave, Mode::USUAL, &mut Default::default()).is_ok() {
             code.extend(&words[..instruction.end().0 as usize / 4]);
         }
     }

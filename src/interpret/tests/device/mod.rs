@@ -293,6 +293,18 @@ fn vector_instructions_agree() {
 }
 
 #[test]
+fn float_instructions_agree_in_other_modes() {
+    use Opcode::*;
+    let opcodes = [VAddF32, VMulF32, VFmaF32, VAddF16, VPkFmaF16, VCvtF16F32, VCvtF32I32, VMinF32, VMaxF64];
+    assert_agree(&opcodes.repeat(2), opcodes.len(), 2, |batch, opcode| {
+        // Any rounding, DX10_CLAMP, IEEE and FP16_OVFL, and any denormals but in singles.
+        let mode = batch.random.u32(..) & 0x80_03cf;
+        batch.line(format!("s_setreg_imm32_b32 hwreg(HW_REG_MODE), {mode:#x}"));
+        alu::add_vector(batch, opcode);
+    });
+}
+
+#[test]
 fn sdwa_forms_agree() {
     assert_agree(
         &Vec::from_iter(opcodes(Family::Vector).into_iter().filter(|&opcode| alu::has_sdwa(opcode))),

@@ -1,0 +1,89 @@
+//! Notes on a program's use of the input registers that a module does not fill as the hardware does.
+
+use rustc_hash::FxHashSet;
+
+use super::graph::{Graph, Input, Marks, Node};
+use super::interface::{Entry, Inputs, VertexKind};
+use super::source::Source;
+use crate::analysis::Program;
+use crate::isa::Vgpr;
+use crate::isa::micro::{Binary, Op, Ternary, Value};
+use crate::refusal::CodeOffset;
+
+const PRIMITIVE_ID: Vgpr = Vgpr(2);
+
+pub fn notes(program: &Program, source: &Source, entry: &Entry, graph: &Graph, on_device: &Marks) -> Vec<String> {
+    let note = |offset: Option<CodeOffset>, what: &str| {
+        offset.map(|offset| format!("at {offset}, the {} program {what}", program.setup.stage))
+    };
+    let notes = match entry.inputs {
+        Inputs::Pixel { .. } => vec![
+            note(
+                barycentric_as_data(graph, on_device),
+                "reads a barycentric as data, and gets the pixel's x or y instead",
+            ),
+            note(
+                own_weights(graph, on_device),
+                "interpolates with weights of its own, which are taken as a position on the screen",
+            ),
+        ],
+        Inputs::Vertex(VertexKind::Legacy | VertexKind::General) => {
+            vec![note(first_read(program, source, PRIMITIVE_ID), "reads the primitive's id, and gets 0")]
+        }
+        _ => Vec::new(),
+    };
+    notes.into_iter().flatten().collect()
+}
+
+/// Where the program reads the register, if that comes before any write.
+fn first_read(program: &Program, source: &Source, wanted: Vgpr) -> Option<CodeOffset> {
+    let ops = source.body.ops();
+    let first = ops
+        .iter()
+        .find(|op| matches!(**op, Op::ReadVector(register) | Op::WriteVector { register, .. } if register == wanted))?;
+    let offset = source.find(|op| op == first).filter(|_| matches!(first, Op::ReadVector(_)))?;
+    // An instruction that writes a half or a byte reads the register only to keep the rest.
+    let mut sources = program.instruction_at(offset)?.sources.iter();
+    sources.any(|operand| operand.vgprs().any(|register| register == wanted)).then_some(offset)
+}
+
+fn barycentric_as_data(graph: &Graph, on_device: &Marks) -> Option<CodeOffset> {
+    let is_weight = |value| matches!(graph.node(value), Node::Pure(Op::Interpolate { .. }));
+    let data = graph.reach(graph.roots(), |value| on_device.contains(value) && !is_weight(value));
+    let user = data.iter().find(|&value| match graph.node(value) {
+        // These also carry what a register held before it was reused.
+        Node::Phi(_) | Node::Pure(Op::Select(..) | Op::Interpolate { .. }) => false,
+        node => {
+            let mut reads = false;
+            node.for_each_operand(|operand| {
+                reads |= matches!(graph.node(operand), Node::Input(Input::Barycentric { .. }));
+            });
+            reads
+        }
+    });
+    user.map(|value| graph.facts(value).origin)
+}
+
+fn own_weights(graph: &Graph, on_device: &Marks) -> Option<CodeOffset> {
+    let found = on_device.iter().find(|&value| {
+        matches!(*graph.node(value), Node::Pure(Op::Interpolate { i, j, .. })
+            if !is_moved_barycentric(graph, i, 0) || !is_moved_barycentric(graph, j, 1))
+    });
+    found.map(|value| graph.facts(value).origin)
+}
+
+/// Whether the weight is the barycentric of that axis, or a sum with it, as interpolation at an offset makes.
+fn is_moved_barycentric(graph: &Graph, weight: Value, wanted: u8) -> bool {
+    let (mut work, mut seen) = (vec![weight], FxHashSet::default());
+    while let Some(value) = work.pop() {
+        match *graph.node(value) {
+            Node::Input(Input::Barycentric { axis, .. }) if axis == wanted => return true,
+            _ if !seen.insert(value) => {}
+            Node::Pure(Op::Binary(Binary::FAdd, a, b) | Op::Select(_, a, b)) => work.extend([a, b]),
+            Node::Pure(Op::Binary(Binary::FSub, a, _) | Op::Ternary(Ternary::FFma, _, _, a)) => work.push(a),
+            Node::Phi(ref incoming) => work.extend(incoming.iter().map(|&(_, value)| value)),
+            _ => {}
+        }
+    }
+    false
+}

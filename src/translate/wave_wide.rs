@@ -1,0 +1,207 @@
+//! Finds where a program uses a fact about its whole wave, which a lane that runs alone would get wrong.
+//!
+//! A wave runs a block if any lane needs it, and a loop until its last lane is done. So a scalar that is written
+//! there has the wave's value afterwards, also in the lanes that had no work there. This follows such scalars, and
+//! lane masks, through the scalar registers to their uses.
+
+use super::flow::{Block, ByBlock, Exit};
+use super::graph::{Graph, Input, Marks, Node};
+use super::source::Source;
+use crate::isa::Sgpr;
+use crate::isa::micro::{Binary, Op, Unary, Value};
+use crate::refusal::CodeOffset;
+
+/// The scalar registers, then SCC.
+const SCALARS: usize = Sgpr::COUNT + 1;
+const SCC: usize = Sgpr::COUNT;
+
+/// What a value may be made from, as bits.
+type Taint = u8;
+/// A scalar that was written where only some lanes had work.
+const SKIPPED: Taint = 1;
+const MASK: Taint = 2;
+/// Whether a mask is empty.
+const VOTE: Taint = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    SkippedScalar,
+    MaskAsNumber,
+    Vote,
+    FirstLane,
+}
+
+impl Use {
+    /// What the program does.
+    pub const fn clause(self) -> &'static str {
+        match self {
+            Self::SkippedScalar => "reads a scalar that was written where only some lanes had work",
+            Self::MaskAsNumber => "uses a lane mask as a number",
+            Self::Vote => "uses a vote of its lanes",
+            Self::FirstLane => "reads its first active lane",
+        }
+    }
+}
+
+/// The first use that `matters`.
+pub fn find(source: &Source, graph: &Graph, matters: impl Fn(Use) -> bool) -> Option<(CodeOffset, &'static str)> {
+    let varying = graph.spread(|node, varying| {
+        let mut varies = differs_by_lane(node);
+        node.for_each_operand(|operand| varies |= varying.contains(operand));
+        varies
+    });
+    let search = Search { source, graph, varying, live: graph.live() };
+    let (flow, skipped) = (&source.flow, search.skipped_scalars());
+    let mut entering = ByBlock::filled([0; SCALARS], source.exits.0.len());
+    let mut stale = ByBlock::filled(true, source.exits.0.len());
+    while flow.order.iter().any(|&block| stale[block]) {
+        for &block in &flow.order {
+            if !std::mem::take(&mut stale[block]) {
+                continue;
+            }
+            let mut state = std::array::from_fn(|n| entering[block][n] | if skipped[block][n] { SKIPPED } else { 0 });
+            if let Some((offset, found)) = search.run(block, &mut state, &matters) {
+                return Some((offset, found.clause()));
+            }
+            for target in graph.exits[block].targets() {
+                let joined = std::array::from_fn(|n| entering[target][n] | state[n]);
+                stale[target] |= std::mem::replace(&mut entering[target], joined) != joined;
+            }
+        }
+    }
+    None
+}
+
+fn differs_by_lane(node: &Node) -> bool {
+    use Input::*;
+    matches!(
+        node,
+        Node::Pure(Op::Lane | Op::Interpolate { .. } | Op::Parameter { .. })
+            | Node::Input(ThreadId(_) | VertexIndex(_) | Barycentric { .. } | Position(_) | FrontFacing)
+    )
+}
+
+fn written_scalar(op: &Op) -> Option<usize> {
+    match *op {
+        Op::WriteScalar(register, _) => Some(register.index()),
+        Op::WriteScc(_) => Some(SCC),
+        _ => None,
+    }
+}
+
+struct Search<'a> {
+    source: &'a Source,
+    graph: &'a Graph,
+    varying: Marks,
+    live: Marks,
+}
+
+impl Search<'_> {
+    /// Whether some lanes would take the block's branch and others would not, if each ran alone.
+    fn diverges(&self, block: Block) -> bool {
+        matches!(self.graph.exits[block], Exit::Branch { .. }) && self.varying.contains(self.graph.conditions[block])
+    }
+
+    /// For each block, the scalars that a lone lane may have missed a write to on its way there.
+    fn skipped_scalars(&self) -> ByBlock<[bool; SCALARS]> {
+        let (flow, blocks) = (&self.source.flow, self.source.exits.0.len());
+        let mut skipped = ByBlock::filled([false; SCALARS], blocks);
+        let mut in_loop = skipped.clone();
+        // The position of the latest block, up to each one's end, that may have written the scalar.
+        let mut latest = ByBlock::filled([0; SCALARS], blocks);
+        for &block in &flow.order {
+            let earlier =
+                || flow.predecessors[block].iter().filter(|&&from| flow.position[from] < flow.position[block]);
+            let mut writes = earlier().fold([0; SCALARS], |writes: [u32; SCALARS], &from| {
+                std::array::from_fn(|n| writes[n].max(latest[from][n]))
+            });
+            let forks = earlier().chain([&flow.dominator[block]]).filter(|&&fork| self.diverges(fork));
+            if let Some(fork) = forks.map(|&fork| flow.position[fork]).min() {
+                skipped[block] = writes.map(|position| position > fork);
+            }
+            for scalar in self.source.ops_of(block).filter_map(written_scalar) {
+                writes[scalar] = flow.position[block];
+                flow.loops_around(block).for_each(|header| in_loop[header][scalar] = true);
+            }
+            latest[block] = writes;
+        }
+        for &block in flow.order.iter().filter(|&&block| self.diverges(block)) {
+            for target in self.graph.exits[block].targets() {
+                let is_left = |&header: &Block| flow.loops_around(target).all(|other| other != header);
+                if let Some(header) = flow.loops_around(block).filter(is_left).last() {
+                    skipped[target] = std::array::from_fn(|n| skipped[target][n] || in_loop[header][n]);
+                }
+            }
+        }
+        skipped
+    }
+
+    fn run(
+        &self,
+        block: Block,
+        state: &mut [Taint; SCALARS],
+        matters: impl Fn(Use) -> bool,
+    ) -> Option<(CodeOffset, Use)> {
+        let mut taints = Vec::new();
+        for lowered in &self.source.instructions[self.source.blocks[block].clone()] {
+            taints.clear();
+            let ops = &self.source.body.ops()[lowered.ops.clone()];
+            for (op, position) in ops.iter().zip(lowered.ops.clone()) {
+                let of = |value: Value| taints[value.index() - lowered.ops.start];
+                let (taint, found) = self.step(op, self.graph.lifted[position], state, of);
+                let branches_on_vcc = matches!(op, Op::Branch(_)) && ops.contains(&Op::ReadScalar(Sgpr::VCC_LO));
+                let found = found.or_else(|| (branches_on_vcc && self.diverges(block)).then_some(Use::Vote));
+                if let Some(found) = found.filter(|&found| matters(found)) {
+                    return Some((lowered.offset, found));
+                }
+                taints.push(taint);
+            }
+        }
+        None
+    }
+
+    /// The taint of an operation's result, which is `value` in the graph, and the use that it makes.
+    fn step(
+        &self,
+        op: &Op,
+        value: Value,
+        state: &mut [Taint; SCALARS],
+        of: impl Fn(Value) -> Taint,
+    ) -> (Taint, Option<Use>) {
+        // A draw-uniform value is the same on every path that a lane can take.
+        let read = |taint| if self.graph.is_draw_uniform(value) { taint & !SKIPPED } else { taint };
+        let lifted = |operand: Value| self.graph.lifted[operand.index()];
+        let taint = match *op {
+            Op::ReadScalar(Sgpr::EXEC_LO | Sgpr::EXEC_HI) => MASK,
+            Op::Ballot(condition, _) if of(condition) & SKIPPED == 0 => MASK,
+            Op::ReadScalar(register) => read(state[register.index()]),
+            Op::ReadScc => read(state[SCC]),
+            Op::WriteScalar(_, written) | Op::WriteScc(written) => {
+                written_scalar(op).into_iter().for_each(|scalar| state[scalar] = of(written));
+                0
+            }
+            // Masks choose lanes, and are spilled.
+            Op::LaneBit(..) | Op::WriteLane { .. } => 0,
+            Op::Unary(Unary::Not, a) => of(a),
+            Op::Binary(Binary::And | Binary::Or | Binary::Xor, a, b) => of(a) | of(b),
+            Op::Binary(Binary::Equal, a, b) if (of(a) | of(b)) & MASK != 0 => VOTE,
+            Op::Select(on, ..) if of(on) & VOTE != 0 && self.varying.contains(lifted(on)) => {
+                return (0, Some(Use::Vote));
+            }
+            Op::Select(on, a, b) => of(on) & SKIPPED | of(a) | of(b),
+            // The result is carried on, as compilers leave it unused in SCC.
+            Op::Binary(Binary::Equal, a, b) => (of(a) | of(b)) & SKIPPED,
+            Op::FirstLane(a) if self.varying.contains(lifted(a)) && !self.graph.waterfalls.contains(&value) => {
+                return (0, Some(Use::FirstLane));
+            }
+            _ => {
+                let mut used = 0;
+                op.clone().for_each_operand(|operand| used |= of(*operand));
+                let found = [(MASK, Use::MaskAsNumber), (SKIPPED, Use::SkippedScalar)];
+                let counts = value == Graph::UNDEFINED || self.live.contains(value) || used & MASK != 0;
+                return (0, found.into_iter().find(|&(taint, _)| counts && used & taint != 0).map(|(_, found)| found));
+            }
+        };
+        (taint, None)
+    }
+}
