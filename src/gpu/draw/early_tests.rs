@@ -3,6 +3,7 @@
 //! The host tests afterwards unless it is told otherwise. That can be seen only if the program stores to memory, or
 //! discards a pixel whose depth or stencil is written.
 
+use super::targets::uses_depth_and_stencil;
 use crate::gpu::device::Device;
 use crate::pm4::state::{DrawState, PixelStage, ZOrder};
 use crate::translate::{DrawLink, Lifted};
@@ -23,7 +24,7 @@ pub fn are_needed(
     if stores && !has_output && !stage.runs_without_output && !stage.runs_on_hierarchical_fail {
         notes.push("the pixel program only stores, and is run, but without EXEC_ON_NOOP a chip may skip it".into());
     }
-    if !tests.is_used() {
+    if !uses_depth_and_stencil(state).contains(&true) {
         return false;
     }
 

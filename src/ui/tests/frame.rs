@@ -5,6 +5,7 @@ use egui::{Key, Modifiers};
 use super::{SIDE, pick, selected, window};
 use crate::capture::{Address, EventId};
 use crate::ui::command::Command;
+use crate::ui::harness::Window;
 use crate::ui::link::Link;
 use crate::ui::panels::PanelId;
 
