@@ -24,12 +24,13 @@ fn variable(name: &str) -> String {
 fn name_fields() {
     println!("cargo::rerun-if-changed={TABLE}");
     let text = fs::read_to_string(TABLE).expect("the register table is readable");
-    let table = syntax::Table::parse(&text).unwrap_or_else(|line| panic!("{TABLE} is not well formed at: {line}"));
+    let table =
+        syntax::ParsedTable::parse(&text).unwrap_or_else(|line| panic!("{TABLE} is not well formed at: {line}"));
     let (mut registers, mut modules) = (String::new(), String::new());
-    for syntax::Row { descriptor, address, step, first_index, name, fields, .. } in &table.rows {
+    for syntax::TableRow { descriptor, address, step, first_index, name, fields, .. } in &table.rows {
         let (kind, place) = match descriptor {
             Some(_) => ("DescriptorField", format!("word: {address}")),
-            None => ("Field", format!("register: super::Register({address}), step: {}", step / 4)),
+            None => ("RegisterField", format!("register: super::Register({address}), step: {}", step / 4)),
         };
         if descriptor.is_none() {
             registers +=

@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::analysis::{Liveness, Program, Settings, Setup};
+use crate::analysis::{Liveness, Program, ProgramSetup, SlotOptions};
 use crate::capture::Capture;
 use crate::isa::{Target, WaveSize};
 use crate::pm4::Action;
 use crate::pm4::layout::{AddressConfig, SurfaceLayout};
 use crate::pm4::state::{DispatchState, DrawState};
 use crate::refusal::{RefusalKind, Stage};
-use crate::replay::{Scout, Stop};
+use crate::replay::{Outliner, Stop};
 use crate::session::Session;
 use crate::shader::{self, Assessment, Choices, Contents, listing};
 
@@ -18,10 +18,10 @@ use crate::shader::{self, Assessment, Choices, Contents, listing};
 pub fn capture(bytes: &[u8]) {
     let capture = Capture::from_bytes(bytes.to_vec()).unwrap();
     capture.wait();
-    let mut scout = Scout::new(&capture);
-    while let Some(stop) = scout.advance() {
+    let mut outliner = Outliner::new(&capture);
+    while let Some(stop) = outliner.advance() {
         let Stop::Event(step) = stop else { continue };
-        let (registers, chip) = (&scout.cursor.walker.state().registers, scout.cursor.device());
+        let (registers, chip) = (&outliner.cursor.walker.state().registers, outliner.cursor.device());
         if let Action::Dispatch(call) = step.action {
             _ = DispatchState::decode(registers, call);
         } else if let Ok(state) = DrawState::decode(registers) {
@@ -38,7 +38,8 @@ pub fn program(bytes: &[u8]) {
     let Ok(Contents::Programs(dumps)) = shader::parse(Path::new("dump"), bytes) else { return };
     for dump in dumps {
         let (wave, target) = dump.decoding(Choices::default());
-        let program = Program::analyse(&dump.words, Setup::new(Stage::Compute, wave, 16, target), Settings::default());
+        let program =
+            Program::analyse(&dump.words, ProgramSetup::new(Stage::Compute, wave, 16, target), SlotOptions::default());
         Liveness::of(&program);
         listing::annotated(&program, &program.refusals);
         listing::markdown("dump", Some(&program), &Vec::from_iter(&program.refusals));
@@ -62,7 +63,7 @@ pub fn translator(bytes: &[u8]) {
     let wave = [WaveSize::Wave32, WaveSize::Wave64][choice >> 2 & 1];
     let target = [Target::Gfx1030, Target::Gfx1013][choice >> 3 & 1];
     let code = Vec::from_iter(words.chain([S_ENDPGM]));
-    let program = Program::analyse(&code, Setup::new(stage, wave, 16, target), Settings::default());
+    let program = Program::analyse(&code, ProgramSetup::new(stage, wave, 16, target), SlotOptions::default());
     let (assessment, translated) = Assessment::of_program(String::new(), Arc::new(program));
     assert_eq!(assessment.refusals.iter().find(|refusal| refusal.kind == RefusalKind::InvalidModule), None);
     if let Some(bare) = translated {

@@ -40,15 +40,15 @@ impl CacheShape {
         self.line_bytes
     }
 
-    pub(super) const fn line_of(self, address: u64) -> Line {
-        Line(address / self.line_bytes)
+    pub(super) const fn line_of(self, address: u64) -> CacheLine {
+        CacheLine(address / self.line_bytes)
     }
 
     /// The distinct lines that hold these ranges of bytes, by rising address.
-    pub(super) fn lines(self, ranges: impl IntoIterator<Item = (u64, u32)>) -> Vec<Line> {
+    pub(super) fn lines(self, ranges: impl IntoIterator<Item = (u64, u32)>) -> Vec<CacheLine> {
         let span =
             |(start, bytes): (u64, u32)| start / self.line_bytes..(start + u64::from(bytes)).div_ceil(self.line_bytes);
-        let mut lines: Vec<Line> = ranges.into_iter().flat_map(span).map(Line).collect();
+        let mut lines: Vec<CacheLine> = ranges.into_iter().flat_map(span).map(CacheLine).collect();
         lines.sort_unstable();
         lines.dedup();
         lines
@@ -57,13 +57,13 @@ impl CacheShape {
 
 /// An address divided by the size of a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Line(u64);
+pub(super) struct CacheLine(u64);
 
 pub(super) struct Cache {
     capacity: usize,
     clock: u64,
-    last_used: FxHashMap<Line, u64>,
-    by_age: BTreeMap<u64, Line>,
+    last_used: FxHashMap<CacheLine, u64>,
+    by_age: BTreeMap<u64, CacheLine>,
 }
 
 impl Cache {
@@ -73,7 +73,7 @@ impl Cache {
     }
 
     /// Whether the line was there. It is afterwards.
-    pub fn look_up(&mut self, line: Line) -> bool {
+    pub fn look_up(&mut self, line: CacheLine) -> bool {
         self.clock += 1;
         let earlier = self.last_used.insert(line, self.clock).and_then(|time| self.by_age.remove(&time));
         self.by_age.insert(self.clock, line);

@@ -5,12 +5,12 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashSet;
 
 use crate::analysis::Program;
-use crate::isa::{Encoding, Fields, Instruction, Opcode, Register, Sgpr};
+use crate::isa::{Encoding, Fields, Instruction, Opcode, Sgpr, WaveRegister};
 
 /// How far a search follows the code.
-const MOST_VISITS: usize = 1 << 14;
+const MAX_VISITS: usize = 1 << 14;
 
-enum Verdict {
+enum PathResult {
     Found,
     /// This path holds nothing more of interest.
     Abandon,
@@ -19,7 +19,7 @@ enum Verdict {
 }
 
 /// The fewest instructions between the one at `start` and one that `judge` finds. It carries a state along each path.
-fn search(program: &Program, start: usize, judge: impl Fn(&Instruction, u32) -> Verdict) -> Option<u32> {
+fn search(program: &Program, start: usize, judge: impl Fn(&Instruction, u32) -> PathResult) -> Option<u32> {
     let (mut queue, mut seen) = (VecDeque::from([(start, 0, 0)]), FxHashSet::default());
     while let Some((index, state, distance)) = queue.pop_front() {
         let block = program.block(program.block_of(index));
@@ -28,10 +28,12 @@ fn search(program: &Program, start: usize, judge: impl Fn(&Instruction, u32) -> 
         for next in within.into_iter().chain(successors.map(|id| program.block(id).instructions.start)) {
             let instruction = &program.instructions[next];
             match judge(instruction, state) {
-                Verdict::Found => return Some(distance),
+                PathResult::Found => return Some(distance),
                 // So long a search says as much as a find: it must not pass for "never".
-                _ if seen.len() >= MOST_VISITS => return Some(distance),
-                Verdict::Continue(state) if seen.insert((next, state)) => queue.push_back((next, state, distance + 1)),
+                _ if seen.len() >= MAX_VISITS => return Some(distance),
+                PathResult::Continue(state) if seen.insert((next, state)) => {
+                    queue.push_back((next, state, distance + 1))
+                }
                 _ => {}
             }
         }
@@ -63,20 +65,22 @@ pub(super) fn independent_instructions(program: &Program, fetch: usize) -> Optio
     search(program, fetch, |instruction, later_reads| {
         let waits = outstanding_reads(instruction).is_some_and(|outstanding| outstanding <= later_reads);
         if waits || results.iter().any(|register| instruction.reads().contains(register)) {
-            return Verdict::Found;
+            return PathResult::Found;
         }
-        Verdict::Continue((later_reads + u32::from(is_vector_read(instruction))).min(63))
+        PathResult::Continue((later_reads + u32::from(is_vector_read(instruction))).min(63))
     })
 }
 
 /// How many of a fetch's result registers no path reads before it writes them.
 pub(super) fn unused_results(program: &Program, fetch: usize) -> usize {
-    let is_unused = |&register: &Register| {
+    let is_unused = |&register: &WaveRegister| {
         // After exec changes, a write may leave other lanes' values to be read later.
         let judge = |instruction: &Instruction, exec_changed: u32| match instruction.writes() {
-            _ if instruction.reads().contains(register) => Verdict::Found,
-            writes if writes.contains(register) && exec_changed == 0 => Verdict::Abandon,
-            writes => Verdict::Continue(exec_changed | u32::from(writes.contains(Register::Scalar(Sgpr::EXEC_LO)))),
+            _ if instruction.reads().contains(register) => PathResult::Found,
+            writes if writes.contains(register) && exec_changed == 0 => PathResult::Abandon,
+            writes => {
+                PathResult::Continue(exec_changed | u32::from(writes.contains(WaveRegister::Scalar(Sgpr::EXEC_LO))))
+            }
         };
         search(program, fetch, judge).is_none()
     };
@@ -87,8 +91,10 @@ pub(super) fn unused_results(program: &Program, fetch: usize) -> usize {
 pub(super) fn is_needed_before_barrier(program: &Program, fetch: usize) -> bool {
     let results = program.instructions[fetch].writes();
     let judge = |instruction: &Instruction, used: u32| match instruction.opcode {
-        Opcode::SBarrier if used == 1 => Verdict::Found,
-        _ => Verdict::Continue(used | u32::from(results.iter().any(|register| instruction.reads().contains(register)))),
+        Opcode::SBarrier if used == 1 => PathResult::Found,
+        _ => PathResult::Continue(
+            used | u32::from(results.iter().any(|register| instruction.reads().contains(register))),
+        ),
     };
     program.reachable().any(|instruction| instruction.opcode == Opcode::SBarrier)
         && search(program, fetch, judge).is_some()

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Basis::{Code, Measured, Modelled};
-use super::observe::Seen;
+use super::observe::ObservedAccesses;
 use super::{CacheShape, Fetch, Finding, FindingKind, code};
 use crate::refusal::CodeOffset;
 
@@ -17,7 +17,7 @@ const MINIFIED: f64 = 2.0;
 /// Fewer instructions than this hide next to nothing.
 const LITTLE_WORK: u32 = 8;
 
-pub(super) fn findings(seen: &Seen, cache: CacheShape) -> Vec<Finding> {
+pub(super) fn findings(seen: &ObservedAccesses, cache: CacheShape) -> Vec<Finding> {
     let mut by_image: BTreeMap<_, Vec<&Fetch>> = BTreeMap::new();
     seen.fetches.iter().for_each(|fetch| by_image.entry(fetch.image.address).or_default().push(fetch));
     let of_images = by_image
@@ -97,7 +97,7 @@ fn gather_footprint(fetches: &[&Fetch]) -> Option<Finding> {
     Some(Finding::new(FindingKind::GatherFootprint, offsets(&gathers), suggestion).because(Measured, text))
 }
 
-fn dependent(seen: &Seen) -> Option<Finding> {
+fn dependent(seen: &ObservedAccesses) -> Option<Finding> {
     let (deepest, chain) = seen.chains.iter().rev().max_by_key(|(_, chain)| chain.depth)?;
     let sources: BTreeSet<_> = seen.chains.values().map(|chain| chain.source).collect();
     let suggestion = "A dependent read cannot start until the one before it is back. Compute the address instead of \
@@ -113,7 +113,7 @@ fn dependent(seen: &Seen) -> Option<Finding> {
     Some(Finding::new(FindingKind::DependentRead, seen.chains.keys().copied(), suggestion).because(Measured, text))
 }
 
-fn exposed(seen: &Seen) -> Option<Finding> {
+fn exposed(seen: &ObservedAccesses) -> Option<Finding> {
     let has_little_work = |fetch: &Fetch| fetch.independent_instructions.is_some_and(|count| count < LITTLE_WORK);
     let fetches = chosen(&seen.fetches, |fetch| fetch.hit_rate < POOR_HIT_RATE && has_little_work(fetch))?;
     let most = fetches.iter().filter_map(|fetch| fetch.independent_instructions).max()?;
@@ -124,7 +124,7 @@ fn exposed(seen: &Seen) -> Option<Finding> {
     Some(finding.because(Modelled, format!("{:.0}% of its lookups hit.", hit_percent(&fetches))))
 }
 
-fn unused_texels(seen: &Seen) -> Option<Finding> {
+fn unused_texels(seen: &ObservedAccesses) -> Option<Finding> {
     let unused =
         |fetch: &Fetch| seen.program.index_at(fetch.offset).map_or(0, |at| code::unused_results(seen.program, at));
     let gathers = chosen(&seen.fetches, |fetch| fetch.sample_lines_per_wave.is_some() && unused(fetch) > 0)?;
@@ -134,7 +134,7 @@ fn unused_texels(seen: &Seen) -> Option<Finding> {
     Some(Finding::new(FindingKind::UnusedGatherTexels, offsets(&gathers), suggestion).because(Code, text))
 }
 
-fn before_barrier(seen: &Seen) -> Option<Finding> {
+fn before_barrier(seen: &ObservedAccesses) -> Option<Finding> {
     let waves = seen.waves.checked_div(seen.groups).filter(|&waves| waves > 1)?;
     let holds_up = |fetch: &Fetch| {
         seen.program.index_at(fetch.offset).is_some_and(|at| code::is_needed_before_barrier(seen.program, at))

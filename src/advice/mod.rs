@@ -22,27 +22,27 @@ use serde::Serialize;
 
 pub use cache::CacheShape;
 pub use finding::{Basis, Finding, FindingKind};
-pub use sites::{Fetch, HeatMap, Store};
-pub use timing::{Edits, Timing, time};
+pub use sites::{Fetch, HeatMap, StoreSite};
+pub use timing::{EditUse, Timing, time};
 
 use crate::analysis::{Program, ProgramHash};
-use crate::interpret::{Memory, Source, Work};
+use crate::interpret::{GuestReader, Launch, PagedMemory};
 use crate::refusal::{Refusal, Stage};
 use observe::Observer;
 use sampling::Sample;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-pub struct Settings {
+pub struct AdviceOptions {
     pub cache: CacheShape,
     /// About how many waves of each stage are run.
     pub waves: u32,
 }
 
-impl Settings {
-    pub const MOST_WAVES: u32 = 16384;
+impl AdviceOptions {
+    pub const MAX_WAVES: u32 = 16384;
 }
 
-impl Default for Settings {
+impl Default for AdviceOptions {
     fn default() -> Self {
         Self { cache: CacheShape::SMALL, waves: 512 }
     }
@@ -58,18 +58,18 @@ pub struct Advice {
     pub exhaustive: bool,
     pub findings: Vec<Finding>,
     pub fetches: Vec<Fetch>,
-    pub stores: Vec<Store>,
+    pub stores: Vec<StoreSite>,
     /// What ended the run early. The rest is what was seen until then.
     pub stopped: Option<Refusal>,
 }
 
 /// One entry for each of the event's programs.
-pub fn advise(work: &Work, source: &mut dyn Source, settings: Settings) -> Vec<Advice> {
-    let memory = &mut Memory::new(source);
-    let waves = settings.waves.clamp(1, Settings::MOST_WAVES) as usize;
+pub fn advise(work: &Launch, source: &mut dyn GuestReader, settings: AdviceOptions) -> Vec<Advice> {
+    let memory = &mut PagedMemory::new(source);
+    let waves = settings.waves.clamp(1, AdviceOptions::MAX_WAVES) as usize;
     let samples = match work {
-        Work::Dispatch(dispatch) => vec![(&dispatch.program, Ok(sampling::workgroups(dispatch, waves)))],
-        Work::Draw(draw) => {
+        Launch::Dispatch(dispatch) => vec![(&dispatch.program, Ok(sampling::workgroups(dispatch, waves)))],
+        Launch::Draw(draw) => {
             let vertices = (&draw.vertex, sampling::vertex_waves(draw, memory, waves));
             let pixels = draw.pixel.as_ref().map(|program| (program, sampling::pixel_waves(draw, memory, waves)));
             std::iter::once(vertices).chain(pixels).collect()
@@ -78,7 +78,12 @@ pub fn advise(work: &Work, source: &mut dyn Source, settings: Settings) -> Vec<A
     samples.into_iter().map(|(program, sample)| examine(program, sample, memory, settings.cache)).collect()
 }
 
-fn examine(program: &Arc<Program>, sample: Result<Sample, Refusal>, memory: &mut Memory, cache: CacheShape) -> Advice {
+fn examine(
+    program: &Arc<Program>,
+    sample: Result<Sample, Refusal>,
+    memory: &mut PagedMemory,
+    cache: CacheShape,
+) -> Advice {
     let mut observer = Observer::new(program, cache);
     let outcome = sample.and_then(|sample| observer.run(sample, memory));
     let seen = observer.finish();

@@ -7,46 +7,46 @@ use rustc_hash::FxHashMap;
 use super::cache::{Cache, CacheShape};
 use super::code;
 use super::sampling::Sample;
-use super::sites::{Fetch, HeatMap, Image, Store};
+use super::sites::{Fetch, HeatMap, SiteImage, StoreSite};
 use crate::analysis::Program;
-use crate::interpret::{Access, AccessKind, ImageUse, MOST_STEPS, Memory, Space, Step};
-use crate::isa::{Encoding, Fields, Instruction, Register, RegisterSet, Sgpr, Traits};
+use crate::interpret::{AccessKind, ImageUse, MAX_STEPS, MemoryAccess, PagedMemory, Space, Step};
+use crate::isa::{Encoding, Fields, Instruction, RegisterSet, Sgpr, Traits, WaveRegister};
 use crate::pm4::MipFilter;
 use crate::refusal::{CodeOffset, Refusal};
 
 /// No further group starts once the instructions and accesses so far number this many.
-const MOST_WORK: usize = 16 * MOST_STEPS;
+const MAX_WORK: usize = 16 * MAX_STEPS;
 /// Two accesses touch the same memory if a piece of each, of at most this size, starts at one address.
 const PIECE: u32 = 4;
 
 /// What a run saw.
-pub(super) struct Seen<'a> {
+pub(super) struct ObservedAccesses<'a> {
     pub program: &'a Program,
     pub groups: u32,
     pub waves: u32,
     pub fetches: Vec<Fetch>,
-    pub stores: Vec<Store>,
+    pub stores: Vec<StoreSite>,
     /// The longest chain that ends at each dependent read.
-    pub chains: BTreeMap<CodeOffset, Chain>,
+    pub chains: BTreeMap<CodeOffset, DependentReads>,
 }
 
 /// Reads, each of which takes its address from the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Chain {
+pub(super) struct DependentReads {
     pub depth: u32,
     /// The last read that the value comes from.
     pub source: CodeOffset,
 }
 
 #[derive(Default)]
-struct Spread {
+struct LineSpread {
     runs: u64,
     lines: u64,
     least_lines: u64,
 }
 
-impl Spread {
-    fn add(&mut self, shape: CacheShape, accesses: &[&Access]) {
+impl LineSpread {
+    fn add(&mut self, shape: CacheShape, accesses: &[&MemoryAccess]) {
         let mut ranges: Vec<_> = accesses.iter().map(|access| (access.address, access.bytes)).collect();
         ranges.sort_unstable();
         ranges.dedup();
@@ -61,9 +61,9 @@ impl Spread {
 }
 
 struct FetchCounts {
-    image: Image,
+    image: SiteImage,
     uses_mips: bool,
-    spread: Spread,
+    spread: LineSpread,
     quads: u64,
     lookups: u64,
     hits: u64,
@@ -74,12 +74,12 @@ struct FetchCounts {
 }
 
 struct StoreCounts {
-    image: Option<(Image, u64)>,
-    spread: Spread,
+    image: Option<(SiteImage, u64)>,
+    spread: LineSpread,
 }
 
 /// Who has touched a piece of memory.
-struct Touch {
+struct Toucher {
     group: u32,
     bytes: u32,
     shared: bool,
@@ -99,10 +99,10 @@ pub(super) struct Observer<'a> {
     fetches: BTreeMap<usize, FetchCounts>,
     stores: BTreeMap<usize, StoreCounts>,
     /// Kept only if the program writes.
-    touched: Option<FxHashMap<u64, Touch>>,
+    touched: Option<FxHashMap<u64, Toucher>>,
     /// For each wave of the running group, the chain behind each register that has one.
-    origins: Vec<FxHashMap<Register, Chain>>,
-    chains: BTreeMap<CodeOffset, Chain>,
+    origins: Vec<FxHashMap<WaveRegister, DependentReads>>,
+    chains: BTreeMap<CodeOffset, DependentReads>,
 }
 
 fn writes_memory(instruction: &Instruction) -> bool {
@@ -128,11 +128,11 @@ impl<'a> Observer<'a> {
     }
 
     /// Whether every group of the event ran.
-    pub fn run(&mut self, sample: Sample, memory: &mut Memory) -> Result<bool, Refusal> {
+    pub fn run(&mut self, sample: Sample, memory: &mut PagedMemory) -> Result<bool, Refusal> {
         for stretch in sample.stretches {
             self.cache = Cache::new(self.shape);
             for mut group in stretch {
-                if self.work > MOST_WORK {
+                if self.work > MAX_WORK {
                     return Ok(false);
                 }
                 self.groups += 1;
@@ -147,14 +147,14 @@ impl<'a> Observer<'a> {
     fn see(&mut self, step: &Step) {
         self.work += 4 + step.accesses.len();
         self.follow_values(step);
-        let counts = |access: &&Access| access.space == Space::Guest && access.in_range && access.lane.is_some();
-        let accesses: Vec<&Access> = step.accesses.iter().filter(counts).collect();
+        let counts = |access: &&MemoryAccess| access.space == Space::Guest && access.in_range && access.lane.is_some();
+        let accesses: Vec<&MemoryAccess> = step.accesses.iter().filter(counts).collect();
         let Some(kind) = accesses.first().map(|access| access.kind) else { return };
         if kind != AccessKind::Load {
             let texel_bytes = |used: &ImageUse| used.image.surface().map_or(0, |surface| surface.level_bytes(0));
-            let image = step.image.as_ref().map(|used| (Image::from(&used.image), texel_bytes(used)));
+            let image = step.image.as_ref().map(|used| (SiteImage::from(&used.image), texel_bytes(used)));
             let counts =
-                self.stores.entry(step.instruction).or_insert(StoreCounts { image, spread: Spread::default() });
+                self.stores.entry(step.instruction).or_insert(StoreCounts { image, spread: LineSpread::default() });
             counts.spread.add(self.shape, &accesses);
         } else if let Some(used) = &step.image {
             self.fetch(step.instruction, used, &accesses);
@@ -170,14 +170,14 @@ impl<'a> Observer<'a> {
         let chain = if code::is_vector_read(instruction) && instruction.encoding != Encoding::Scratch {
             let before = longest(instruction.address_registers());
             if let Some(before) = before {
-                let chain = Chain { depth: before.depth + 1, ..before };
+                let chain = DependentReads { depth: before.depth + 1, ..before };
                 self.chains.entry(instruction.offset).and_modify(|known| *known = chain.max(*known)).or_insert(chain);
             }
-            Some(Chain { depth: before.map_or(1, |before| before.depth + 1), source: instruction.offset })
+            Some(DependentReads { depth: before.map_or(1, |before| before.depth + 1), source: instruction.offset })
         } else {
             longest(instruction.reads())
         };
-        let is_exec = |register| matches!(register, Register::Scalar(Sgpr::EXEC_LO | Sgpr::EXEC_HI));
+        let is_exec = |register| matches!(register, WaveRegister::Scalar(Sgpr::EXEC_LO | Sgpr::EXEC_HI));
         for register in instruction.writes().iter().filter(|&register| !is_exec(register)) {
             match chain {
                 Some(chain) => origins.insert(register, chain),
@@ -186,13 +186,13 @@ impl<'a> Observer<'a> {
         }
     }
 
-    fn fetch(&mut self, instruction: usize, used: &ImageUse, accesses: &[&Access]) {
-        let (shape, image) = (self.shape, Image::from(&used.image));
+    fn fetch(&mut self, instruction: usize, used: &ImageUse, accesses: &[&MemoryAccess]) {
+        let (shape, image) = (self.shape, SiteImage::from(&used.image));
         let counts = self.fetches.entry(instruction).or_insert_with(|| FetchCounts {
             image,
             uses_mips: image.levels > 1
                 && used.sampler.is_none_or(|it| it.mip_filter != MipFilter::BaseLevel && it.max_lod > 0),
-            spread: Spread::default(),
+            spread: LineSpread::default(),
             quads: 0,
             lookups: 0,
             hits: 0,
@@ -221,12 +221,12 @@ impl<'a> Observer<'a> {
         }
     }
 
-    fn touch(&mut self, instruction: usize, access: &Access) {
+    fn touch(&mut self, instruction: usize, access: &MemoryAccess) {
         let (Some(touched), group) = (&mut self.touched, self.groups) else { return };
         for start in (access.address..access.address + u64::from(access.bytes)).step_by(PIECE as usize) {
             let read_first = access.kind == AccessKind::Load;
             let touch =
-                touched.entry(start).or_insert(Touch { group, bytes: 0, shared: false, read_first, writer: None });
+                touched.entry(start).or_insert(Toucher { group, bytes: 0, shared: false, read_first, writer: None });
             touch.shared |= touch.group != group;
             if !read_first {
                 (touch.writer, touch.bytes) = (Some(instruction), access.bytes.min(PIECE));
@@ -234,8 +234,8 @@ impl<'a> Observer<'a> {
         }
     }
 
-    pub fn finish(self) -> Seen<'a> {
-        let mut stores: BTreeMap<usize, Store> =
+    pub fn finish(self) -> ObservedAccesses<'a> {
+        let mut stores: BTreeMap<usize, StoreSite> =
             self.stores.iter().map(|(&at, counts)| (at, self.store(at, counts))).collect();
         let mut spans: FxHashMap<usize, (u64, u64)> = FxHashMap::default();
         for (&start, touch) in self.touched.iter().flatten() {
@@ -248,7 +248,7 @@ impl<'a> Observer<'a> {
             (*least, *most) = (start.min(*least), (start + bytes).max(*most));
             store.target_bytes = if store.image.is_some() { store.target_bytes } else { *most - *least };
         }
-        Seen {
+        ObservedAccesses {
             program: self.program,
             groups: self.groups,
             waves: self.waves,
@@ -280,7 +280,7 @@ impl<'a> Observer<'a> {
     }
 
     /// Without its counts of bytes.
-    fn store(&self, at: usize, counts: &StoreCounts) -> Store {
+    fn store(&self, at: usize, counts: &StoreCounts) -> StoreSite {
         let (instruction, spread) = (&self.program.instructions[at], &counts.spread);
         let atomic = instruction.opcode.has(Traits::ATOMIC);
         let (typed, policy) = match &instruction.fields {
@@ -289,7 +289,7 @@ impl<'a> Observer<'a> {
             Fields::Flat(flat) => (false, flat.cache),
             _ => (false, Default::default()),
         };
-        Store {
+        StoreSite {
             offset: instruction.offset,
             mnemonic: instruction.opcode.mnemonic(),
             image: counts.image.map(|(image, _)| image),

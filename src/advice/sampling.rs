@@ -3,24 +3,24 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use crate::interpret::{Dispatch, Draw, Group, Memory, Quad, Shape};
+use crate::interpret::{DispatchLaunch, DrawLaunch, PagedMemory, Quad, ScreenPrimitive, Workgroup};
 use crate::refusal::Refusal;
 
 const STRETCHES: usize = 4;
 /// Pixels are taken a tile at a time, and in a tile a quad at a time.
 const TILE: u32 = 8;
-const MOST_SHAPES: usize = 1 << 17;
+const MAX_SHAPES: usize = 1 << 17;
 /// The tiles that one stretch searches for covered pixels.
-const MOST_TILES: u64 = 1 << 16;
+const MAX_TILES: u64 = 1 << 16;
 
 pub(super) struct Sample {
     /// Each starts with an empty cache.
-    pub stretches: Vec<Vec<Group>>,
+    pub stretches: Vec<Vec<Workgroup>>,
     /// These are all the groups that there are.
     pub exhaustive: bool,
 }
 
-pub(super) fn workgroups(dispatch: &Dispatch, waves: usize) -> Sample {
+pub(super) fn workgroups(dispatch: &DispatchLaunch, waves: usize) -> Sample {
     let group = |number| dispatch.group(dispatch.group_id(number));
     let (count, wanted) = (dispatch.group_count(), waves.div_ceil(group(0).waves().len()) as u64);
     if count <= wanted {
@@ -31,25 +31,25 @@ pub(super) fn workgroups(dispatch: &Dispatch, waves: usize) -> Sample {
     Sample { stretches: (0..stretches).map(stretch).collect(), exhaustive: false }
 }
 
-pub(super) fn vertex_waves(draw: &Draw, memory: &mut Memory, waves: usize) -> Result<Sample, Refusal> {
+pub(super) fn vertex_waves(draw: &DrawLaunch, memory: &mut PagedMemory, waves: usize) -> Result<Sample, Refusal> {
     let groups = draw.vertex_groups(memory, waves)?;
     Ok(Sample { exhaustive: groups.len() < waves && draw.call.instances == 1, stretches: vec![groups] })
 }
 
 /// The tiles that a shape's bounds touch, as ranges of columns and rows.
-fn tiles(shape: &Shape) -> [std::ops::Range<u32>; 2] {
+fn tiles(shape: &ScreenPrimitive) -> [std::ops::Range<u32>; 2] {
     shape.bounds().map(|pixels| if pixels.is_empty() { 0..0 } else { pixels.start / TILE..pixels.end.div_ceil(TILE) })
 }
 
 /// The tiles of all shapes, numbered in the order of drawing.
 #[derive(Default)]
-struct Tiles {
+struct ScreenTiles {
     /// Each shape with the number of its first tile.
-    shapes: Vec<(u64, Arc<Shape>)>,
+    shapes: Vec<(u64, Arc<ScreenPrimitive>)>,
     count: u64,
 }
 
-impl Tiles {
+impl ScreenTiles {
     fn covered_quads(&self, number: u64) -> impl Iterator<Item = Quad> + '_ {
         let (first, shape) = &self.shapes[self.shapes.partition_point(|&(first, _)| first <= number) - 1];
         let ([columns, rows], within) = (tiles(shape), (number - first) as u32);
@@ -61,25 +61,25 @@ impl Tiles {
     }
 
     fn stretch(&self, numbers: std::ops::Range<u64>, quads: usize) -> Vec<Quad> {
-        numbers.take(MOST_TILES as usize).flat_map(|number| self.covered_quads(number)).take(quads).collect()
+        numbers.take(MAX_TILES as usize).flat_map(|number| self.covered_quads(number)).take(quads).collect()
     }
 }
 
 /// Every covered pixel counts, also one that the depth test would hide.
-pub(super) fn pixel_waves(draw: &Draw, memory: &mut Memory, waves: usize) -> Result<Sample, Refusal> {
+pub(super) fn pixel_waves(draw: &DrawLaunch, memory: &mut PagedMemory, waves: usize) -> Result<Sample, Refusal> {
     let quads_per_wave = draw.pixel_stage()?.0.setup.wave.lanes() as usize / 4;
-    let mut all = Tiles::default();
+    let mut all = ScreenTiles::default();
     draw.shapes(memory, |shape| {
         let count: u64 = tiles(&shape).iter().map(|range| range.len() as u64).product();
         if count > 0 {
             all.shapes.push((all.count, Arc::new(shape)));
             all.count += count;
         }
-        if all.shapes.len() < MOST_SHAPES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if all.shapes.len() < MAX_SHAPES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     let wanted = waves * quads_per_wave;
     let from_the_start = all.stretch(0..all.count, wanted);
-    let exhaustive = from_the_start.len() < wanted && all.count <= MOST_TILES && all.shapes.len() < MOST_SHAPES;
+    let exhaustive = from_the_start.len() < wanted && all.count <= MAX_TILES && all.shapes.len() < MAX_SHAPES;
     let stretches = if exhaustive {
         vec![from_the_start]
     } else {

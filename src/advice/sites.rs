@@ -5,13 +5,13 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::capture::Address;
-use crate::interpret::Texel;
+use crate::interpret::TexelPosition;
 use crate::pm4::{Format, ImageDescriptor};
 use crate::refusal::CodeOffset;
 
 /// The image that an instruction first used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct Image {
+pub struct SiteImage {
     pub address: Address,
     pub format: Option<Format>,
     pub width: u32,
@@ -20,14 +20,14 @@ pub struct Image {
     pub levels: u32,
 }
 
-impl From<&ImageDescriptor> for Image {
+impl From<&ImageDescriptor> for SiteImage {
     fn from(image: &ImageDescriptor) -> Self {
         let levels = image.last_level.saturating_sub(image.base_level) + 1;
         Self { address: image.base, format: image.format, width: image.width, height: image.height, levels }
     }
 }
 
-impl fmt::Display for Image {
+impl fmt::Display for SiteImage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}x{}", self.width, self.height)?;
         self.format.map_or(Ok(()), |format| write!(f, " {format}"))
@@ -45,17 +45,17 @@ pub struct HeatMap {
 }
 
 impl HeatMap {
-    const MOST_CELLS: u32 = 64;
+    const MAX_CELLS: u32 = 64;
 
-    pub(super) fn new(image: &Image) -> Self {
+    pub(super) fn new(image: &SiteImage) -> Self {
         let image_size = [image.width, image.height];
-        let texels_per_cell = image.width.max(image.height).div_ceil(Self::MOST_CELLS);
+        let texels_per_cell = image.width.max(image.height).div_ceil(Self::MAX_CELLS);
         let size = image_size.map(|side| side.div_ceil(texels_per_cell));
         let cells = vec![0; (size[0] * size[1]) as usize];
         Self { size, image_size, reads: cells.clone(), misses: cells }
     }
 
-    pub(super) fn add(&mut self, texel: Texel, missed: bool) {
+    pub(super) fn add(&mut self, texel: TexelPosition, missed: bool) {
         let [x, y] = [0, 1].map(|axis| {
             let side = (self.image_size[axis] >> texel.level).max(1);
             ((2 * texel.position[axis] + 1) * self.size[axis] / (2 * side)).min(self.size[axis] - 1)
@@ -71,7 +71,7 @@ impl HeatMap {
 pub struct Fetch {
     pub offset: CodeOffset,
     pub mnemonic: &'static str,
-    pub image: Image,
+    pub image: SiteImage,
     /// How many times a wave ran it.
     pub runs: u64,
     /// Each quad looks up each line that it touches once.
@@ -97,10 +97,10 @@ pub struct Fetch {
 
 /// An instruction that stores to guest memory or updates it atomically.
 #[derive(Clone, Debug, Serialize)]
-pub struct Store {
+pub struct StoreSite {
     pub offset: CodeOffset,
     pub mnemonic: &'static str,
-    pub image: Option<Image>,
+    pub image: Option<SiteImage>,
     /// It converts to a format.
     pub typed: bool,
     pub atomic: bool,
@@ -117,7 +117,7 @@ pub struct Store {
     pub target_bytes: u64,
 }
 
-impl Store {
+impl StoreSite {
     /// Such as "typed, plain".
     pub fn manner(&self) -> String {
         let ordering = if self.atomic {

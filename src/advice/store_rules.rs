@@ -3,13 +3,13 @@
 use indicatif::BinaryBytes;
 
 use super::Basis::{Code, Measured};
-use super::observe::Seen;
-use super::{Finding, FindingKind, Store};
+use super::observe::ObservedAccesses;
+use super::{Finding, FindingKind, StoreSite};
 
 /// A store is scattered if it touches this many times the lines that its data fills.
 const SCATTERED: f64 = 4.0;
 
-pub(super) fn findings(seen: &Seen, exhaustive: bool) -> Vec<Finding> {
+pub(super) fn findings(seen: &ObservedAccesses, exhaustive: bool) -> Vec<Finding> {
     let among = format!("among {} {} groups that ran", if exhaustive { "all" } else { "the sampled" }, seen.groups);
     let of_store = |store| {
         let sharing = sharing(store, &among);
@@ -19,7 +19,7 @@ pub(super) fn findings(seen: &Seen, exhaustive: bool) -> Vec<Finding> {
     seen.stores.iter().flat_map(of_store).flatten().collect()
 }
 
-fn sharing(store: &Store, among: &str) -> String {
+fn sharing(store: &StoreSite, among: &str) -> String {
     match store.shared_bytes {
         0 => format!("No two touch the same texel or word, {among}."),
         shared => format!(
@@ -29,7 +29,7 @@ fn sharing(store: &Store, among: &str) -> String {
     }
 }
 
-fn typed(store: &Store, sharing: &str) -> Option<Finding> {
+fn typed(store: &StoreSite, sharing: &str) -> Option<Finding> {
     if !store.typed || store.atomic {
         return None;
     }
@@ -54,7 +54,7 @@ fn typed(store: &Store, sharing: &str) -> Option<Finding> {
     )
 }
 
-fn scattered(store: &Store) -> Option<Finding> {
+fn scattered(store: &StoreSite) -> Option<Finding> {
     let (lines, least) = (store.lines_per_wave, store.least_lines_per_wave);
     let suggestion = "Let neighbouring lanes write neighbouring addresses: turn the scatter into a gather, or sort \
         the values through LDS first.";
@@ -63,7 +63,7 @@ fn scattered(store: &Store) -> Option<Finding> {
         .then(|| Finding::new(FindingKind::ScatteredStore, [store.offset], suggestion).because(Measured, text))
 }
 
-fn ordering(store: &Store, sharing: &str) -> Option<Finding> {
+fn ordering(store: &StoreSite, sharing: &str) -> Option<Finding> {
     // ACO also sets glc on stores to write-only buffers, where it asks for no ordering.
     let is_ordered = store.atomic || store.coherent && store.read_first_bytes > 0;
     let (kind, suggestion) = match (is_ordered, store.shared_bytes) {
@@ -83,7 +83,7 @@ fn ordering(store: &Store, sharing: &str) -> Option<Finding> {
     Some(Finding::new(kind, [store.offset], suggestion).because(Code, text).because(Measured, sharing))
 }
 
-fn in_place(store: &Store, sharing: &str) -> Option<Finding> {
+fn in_place(store: &StoreSite, sharing: &str) -> Option<Finding> {
     let suggestion = format!(
         "A read-only source with a separate target would do, and lets reads be cached and moved freely. The second \
         copy takes {}, and whatever the program does not write has to be copied across.",

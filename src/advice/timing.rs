@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use crate::capture::EventId;
 use crate::refusal::{Refusal, RefusalKind};
-use crate::replay::whatif::Spread;
-use crate::replay::{Call, Position, ReplayError, Replayer, Settings};
+use crate::replay::whatif::TimeSpread;
+use crate::replay::{EventCall, Position, ReplayError, Replayer, Settings};
 
 /// After one more that builds the pipeline and is not counted.
 const RUNS: usize = 15;
 
 /// Whether the user's no-ops, WGSL and textures apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Edits {
+pub enum EditUse {
     Applied,
     Without,
 }
@@ -21,14 +21,14 @@ pub enum Edits {
 pub struct Timing {
     pub adapter: String,
     pub runs: usize,
-    pub spread: Spread,
+    pub spread: TimeSpread,
 }
 
 /// Uses a replay of its own, so `replayer` stays where it is.
-pub fn time(replayer: &mut Replayer, event: EventId, edits: Edits) -> Result<Result<Timing, Refusal>, ReplayError> {
+pub fn time(replayer: &mut Replayer, event: EventId, edits: EditUse) -> Result<Result<Timing, Refusal>, ReplayError> {
     replayer.with_twin(|twin| {
         let mut settings = Settings { device_timing: false, ..twin.settings().clone() };
-        if edits == Edits::Without {
+        if edits == EditUse::Without {
             settings.edits = Arc::default();
         }
         twin.set_settings(settings);
@@ -58,8 +58,8 @@ fn repeat(replayer: &mut Replayer, event: EventId) -> Result<Timing, Refusal> {
     while times.len() <= RUNS && replayer.check_cancelled().is_ok() {
         let renderer = replayer.renderer();
         let report = match &call {
-            Call::Draw(call) => renderer.draw(event, &registers, call),
-            Call::Dispatch(call) => renderer.dispatch(event, &registers, call),
+            EventCall::Draw(call) => renderer.draw(event, &registers, call),
+            EventCall::Dispatch(call) => renderer.dispatch(event, &registers, call),
         };
         if let Some(refusal) = report.refusals.into_iter().next() {
             return Err(refusal);
@@ -69,5 +69,5 @@ fn repeat(replayer: &mut Replayer, event: EventId) -> Result<Timing, Refusal> {
         renderer.restore(&start);
     }
     let counted = times.get(1..).unwrap_or_default();
-    Ok(Timing { adapter: replayer.renderer().device().name(), runs: counted.len(), spread: Spread::of(counted) })
+    Ok(Timing { adapter: replayer.renderer().device().name(), runs: counted.len(), spread: TimeSpread::of(counted) })
 }

@@ -6,8 +6,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::Layout;
-use super::extent::Extent;
+use super::CodeLayout;
+use super::extent::ProgramExtent;
 
 /// A block's position in its program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -65,8 +65,8 @@ impl Terminator {
     }
 }
 
-pub(super) fn split(extent: &Extent, layout: &Layout) -> Vec<Block> {
-    let Extent { instructions, reachable, .. } = extent;
+pub(super) fn split(extent: &ProgramExtent, layout: &CodeLayout) -> Vec<Block> {
+    let ProgramExtent { instructions, reachable, .. } = extent;
     let targets_of =
         |index: usize| layout.targets(&instructions[index]).into_iter().filter_map(|target| extent.starting_at(target));
     let mut starts = vec![0, instructions.len()];

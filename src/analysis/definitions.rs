@@ -6,19 +6,19 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::tracer::is_table_load;
-use super::{BlockId, Knowledge, Program, Trace};
-use crate::isa::{Instruction, Opcode, Register, RegisterSet, Sgpr};
+use super::{BlockId, Program, Trace, TracerState};
+use crate::isa::{Instruction, Opcode, RegisterSet, Sgpr, WaveRegister};
 use crate::refusal::CodeOffset;
 
 /// A chain is cut after so many links.
-pub const MOST_LINKS: usize = 96;
+pub const MAX_LINKS: usize = 96;
 
 /// One link of a chain. The links that it reads from follow it, one level deeper.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Definition {
     pub depth: usize,
     pub registers: RegisterSet,
-    pub origin: Origin,
+    pub origin: DefinitionKind,
     /// The instruction; None for what the program starts with.
     pub offset: Option<CodeOffset>,
     /// Another path brings another definition, and the tracer forgets where the two meet.
@@ -28,7 +28,7 @@ pub struct Definition {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum DefinitionKind {
     UserData,
     /// Set by the hardware, or never set.
     System,
@@ -42,7 +42,7 @@ pub enum Origin {
     Arithmetic,
 }
 
-impl Origin {
+impl DefinitionKind {
     pub const fn name(self) -> &'static str {
         match self {
             Self::UserData => "user data",
@@ -72,7 +72,7 @@ impl Origin {
 
 /// A search for the definitions of `registers` that reach the instruction at position `before`.
 #[derive(Clone, Copy)]
-struct Question {
+struct DefinitionSearch {
     before: usize,
     registers: RegisterSet,
     /// For a spilled word, its lane.
@@ -82,9 +82,9 @@ struct Question {
 /// The chain of `registers` as the instruction at `offset` reads them. Each instruction is followed once.
 pub fn definitions(program: &Program, trace: &Trace, offset: CodeOffset, registers: RegisterSet) -> Vec<Definition> {
     let Some(before) = program.index_at(offset) else { return Vec::new() };
-    let mut pending = answer(program, trace, Question { before, registers, lane: None }, 0);
+    let mut pending = answer(program, trace, DefinitionSearch { before, registers, lane: None }, 0);
     let (mut chain, mut followed) = (Vec::new(), FxHashSet::default());
-    while let Some((link, inputs)) = pending.pop().filter(|_| chain.len() < MOST_LINKS) {
+    while let Some((link, inputs)) = pending.pop().filter(|_| chain.len() < MAX_LINKS) {
         if let Some(inputs) = inputs.filter(|inputs| followed.insert(inputs.before)) {
             pending.extend(answer(program, trace, inputs, link.depth + 1));
         }
@@ -94,7 +94,12 @@ pub fn definitions(program: &Program, trace: &Trace, offset: CodeOffset, registe
 }
 
 /// The links that answer a question, last first, each with the question that it raises.
-fn answer(program: &Program, trace: &Trace, question: Question, depth: usize) -> Vec<(Definition, Option<Question>)> {
+fn answer(
+    program: &Program,
+    trace: &Trace,
+    question: DefinitionSearch,
+    depth: usize,
+) -> Vec<(Definition, Option<DefinitionSearch>)> {
     let Some(known) = trace.before(program, question.before) else { return Vec::new() };
     let reaching = reaching(program, question);
     let (mut once, mut twice) = (RegisterSet::EMPTY, RegisterSet::EMPTY);
@@ -108,12 +113,12 @@ fn answer(program: &Program, trace: &Trace, question: Question, depth: usize) ->
         Definition { depth, registers, origin, offset, disagrees, ends_knowledge }
     };
     let mut links = Vec::new();
-    for (&index, &registers) in reaching.iter().take(MOST_LINKS) {
+    for (&index, &registers) in reaching.iter().take(MAX_LINKS) {
         let Some(index) = index else {
             let user = RegisterSet::scalars(Sgpr(program.setup.first_user_sgpr), program.setup.user_sgprs);
-            let parts = [(registers & user, Origin::UserData), (registers - user, Origin::System)];
+            let parts = [(registers & user, DefinitionKind::UserData), (registers - user, DefinitionKind::System)];
             for (registers, origin) in parts.into_iter().filter(|(registers, _)| !registers.is_empty()) {
-                links.push((link(registers, origin, None, origin == Origin::System), None));
+                links.push((link(registers, origin, None, origin == DefinitionKind::System), None));
             }
             continue;
         };
@@ -122,36 +127,33 @@ fn answer(program: &Program, trace: &Trace, question: Question, depth: usize) ->
         let inputs = inputs(instruction, index, &state);
         let inputs_known = inputs.is_none_or(|inputs| inputs.lane.is_none() && knows(&state, inputs.registers));
         trace.step(&mut state, instruction);
-        let origin = Origin::of(instruction);
-        let ends_knowledge = origin == Origin::Overwrite || inputs_known && !knows(&state, registers);
+        let origin = DefinitionKind::of(instruction);
+        let ends_knowledge = origin == DefinitionKind::Overwrite || inputs_known && !knows(&state, registers);
         links.push((link(registers, origin, Some(instruction.offset), ends_knowledge), inputs));
     }
     links.reverse();
     links
 }
 
-fn knows(known: &Knowledge, registers: RegisterSet) -> bool {
+fn knows(known: &TracerState, registers: RegisterSet) -> bool {
     registers.sgprs().all(|register| known.get(register).is_known())
 }
 
 /// What to follow from a definition.
-fn inputs(instruction: &Instruction, before: usize, known: &Knowledge) -> Option<Question> {
+fn inputs(instruction: &Instruction, before: usize, known: &TracerState) -> Option<DefinitionSearch> {
     if instruction.opcode == Opcode::VReadlaneB32
         && let Some(lane) = known.lane(instruction)
     {
-        return Some(Question { before, registers: instruction.sources[0].into(), lane: Some(lane) });
+        return Some(DefinitionSearch { before, registers: instruction.sources[0].into(), lane: Some(lane) });
     }
     let mut registers = instruction.reads() - RegisterSet::VECTORS - RegisterSet::scalars(Sgpr::EXEC_LO, 2);
-    registers.remove(Register::Scc);
-    (!registers.is_empty() && Origin::of(instruction) != Origin::Overwrite).then_some(Question {
-        before,
-        registers,
-        lane: None,
-    })
+    registers.remove(WaveRegister::Scc);
+    (!registers.is_empty() && DefinitionKind::of(instruction) != DefinitionKind::Overwrite)
+        .then_some(DefinitionSearch { before, registers, lane: None })
 }
 
 /// The instructions whose writes reach a point, with the registers that each brings. None is the program's start.
-fn reaching(program: &Program, question: Question) -> BTreeMap<Option<usize>, RegisterSet> {
+fn reaching(program: &Program, question: DefinitionSearch) -> BTreeMap<Option<usize>, RegisterSet> {
     let mut found: BTreeMap<_, RegisterSet> = BTreeMap::new();
     let mut searched = vec![RegisterSet::EMPTY; program.blocks.len()];
     let mut pending = vec![(program.block_of(question.before), question.before, question.registers)];

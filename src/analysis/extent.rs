@@ -5,31 +5,31 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::{Layout, Setup, word_range};
-use crate::isa::{Instruction, Opcode, Problem, decode, decode_or_unknown};
+use super::{CodeLayout, ProgramSetup, word_range};
+use crate::isa::{DecodeProblem, Instruction, Opcode, decode, decode_or_unknown};
 use crate::refusal::CodeOffset;
 
 /// The longest program, in words.
-pub const MOST_WORDS: usize = 1 << 19;
+pub const MAX_WORDS: usize = 1 << 19;
 /// The most branches in a program, which bounds the tracer's memory.
-pub(super) const MOST_BRANCHES: usize = 1 << 15;
+pub(super) const MAX_BRANCHES: usize = 1 << 15;
 /// After so many words that do not decode, the rest is not taken for code.
-pub(super) const MOST_UNKNOWN: usize = 64;
+pub(super) const MAX_UNKNOWN: usize = 64;
 
 /// The longest instruction, in words.
-pub(super) const LONGEST_WORDS: usize = 5;
+pub(super) const MAX_INSTRUCTION_WORDS: usize = 5;
 
-pub(super) struct Extent {
+pub(super) struct ProgramExtent {
     pub instructions: Vec<Instruction>,
     /// One for each instruction.
     pub reachable: Vec<bool>,
-    pub faults: Vec<(CodeOffset, Fault)>,
+    pub faults: Vec<(CodeOffset, CodeFault)>,
 }
 
 /// Something wrong with the instruction at an offset.
 #[derive(Clone, Copy)]
-pub(super) enum Fault {
-    Undecodable(Problem),
+pub(super) enum CodeFault {
+    Undecodable(DecodeProblem),
     BranchOutside,
     BranchInside(i64),
     /// There is no code after it, and it is not an end.
@@ -39,7 +39,7 @@ pub(super) enum Fault {
     NotCode,
 }
 
-impl Extent {
+impl ProgramExtent {
     pub fn words(&self) -> usize {
         self.instructions.last().map_or(0, |last| word_range(last).end)
     }
@@ -51,17 +51,17 @@ impl Extent {
 }
 
 /// As [`follow`], with the words after the last instruction that can run kept as unreachable code.
-pub(super) fn follow_whole(words: &[u32], layout: &Layout, setup: Setup) -> Extent {
+pub(super) fn follow_whole(words: &[u32], layout: &CodeLayout, setup: ProgramSetup) -> ProgramExtent {
     let mut extent = follow(words, layout, setup);
     fill_gap(&mut extent, words, words.len(), setup);
     extent
 }
 
-pub(super) fn follow(words: &[u32], layout: &Layout, setup: Setup) -> Extent {
-    let mut walk = Walk { words, layout, setup, covered: Vec::new(), found: Vec::new(), faults: Vec::new() };
+pub(super) fn follow(words: &[u32], layout: &CodeLayout, setup: ProgramSetup) -> ProgramExtent {
+    let mut walk = ExtentSearch { words, layout, setup, covered: Vec::new(), found: Vec::new(), faults: Vec::new() };
     walk.run();
     walk.found.sort_by_key(|instruction| instruction.offset);
-    let mut extent = Extent { instructions: Vec::new(), reachable: Vec::new(), faults: walk.faults };
+    let mut extent = ProgramExtent { instructions: Vec::new(), reachable: Vec::new(), faults: walk.faults };
     let mut straddled = Vec::new();
     if walk.covered.iter().all(|&covered| covered) {
         extent.reachable = vec![true; walk.found.len()];
@@ -77,23 +77,23 @@ pub(super) fn follow(words: &[u32], layout: &Layout, setup: Setup) -> Extent {
     extent
 }
 
-struct Walk<'a> {
+struct ExtentSearch<'a> {
     words: &'a [u32],
-    layout: &'a Layout,
-    setup: Setup,
+    layout: &'a CodeLayout,
+    setup: ProgramSetup,
     /// Which words belong to an instruction found so far.
     covered: Vec<bool>,
     found: Vec<Instruction>,
-    faults: Vec<(CodeOffset, Fault)>,
+    faults: Vec<(CodeOffset, CodeFault)>,
 }
 
-impl Walk<'_> {
+impl ExtentSearch<'_> {
     /// The lowest start goes first, so that straight-line code claims its words before a branch into them is seen.
     fn run(&mut self) {
         let mut starts = BinaryHeap::from([Reverse(0)]);
         let (mut branches, mut unknown) = (0, 0);
         if self.words.is_empty() {
-            return self.faults.push((CodeOffset(0), Fault::RunsOff));
+            return self.faults.push((CodeOffset(0), CodeFault::RunsOff));
         }
         while let Some(Reverse(mut at)) = starts.pop() {
             while !self.is_covered(at) {
@@ -107,16 +107,16 @@ impl Walk<'_> {
                 unknown += usize::from(instruction.opcode == Opcode::Unknown);
                 self.found.push(instruction);
                 let limits = [
-                    (at > MOST_WORDS, Fault::TooLong),
-                    (branches > MOST_BRANCHES, Fault::TooManyBranches),
-                    (unknown >= MOST_UNKNOWN, Fault::NotCode),
+                    (at > MAX_WORDS, CodeFault::TooLong),
+                    (branches > MAX_BRANCHES, CodeFault::TooManyBranches),
+                    (unknown >= MAX_UNKNOWN, CodeFault::NotCode),
                 ];
                 if let Some(&(_, fault)) = limits.iter().find(|(passed, _)| *passed) {
                     return self.faults.push((offset, fault));
                 }
                 let is_last = at == self.words.len() || !self.layout.is_contiguous(offset, CodeOffset(4 * at as u32));
                 if goes_on && is_last {
-                    self.faults.push((offset, Fault::RunsOff));
+                    self.faults.push((offset, CodeFault::RunsOff));
                 }
                 if !goes_on || is_last {
                     break;
@@ -131,11 +131,11 @@ impl Walk<'_> {
 
     /// Decodes at a free word, with no more than the free words that follow it.
     fn claim(&mut self, at: usize) -> Instruction {
-        let end = self.words.len().min(at + LONGEST_WORDS);
+        let end = self.words.len().min(at + MAX_INSTRUCTION_WORDS);
         let words = &self.words[at..(at..end).find(|&word| self.is_covered(word)).unwrap_or(end)];
-        let (offset, Setup { wave, target, .. }) = (CodeOffset(4 * at as u32), self.setup);
+        let (offset, ProgramSetup { wave, target, .. }) = (CodeOffset(4 * at as u32), self.setup);
         let instruction = decode(words, offset, wave, target).unwrap_or_else(|error| {
-            self.faults.push((offset, Fault::Undecodable(error.problem)));
+            self.faults.push((offset, CodeFault::Undecodable(error.problem)));
             decode_or_unknown(words, offset, wave, target)
         });
         let range = word_range(&instruction);
@@ -147,7 +147,7 @@ impl Walk<'_> {
 
 /// Decodes unreachable code up to word `end`. If it is sound code whose last instruction runs on over `end`, whatever
 /// branches there lands inside that instruction; the answer is then the offset of `end`.
-fn fill_gap(extent: &mut Extent, words: &[u32], end: usize, setup: Setup) -> Option<i64> {
+fn fill_gap(extent: &mut ProgramExtent, words: &[u32], end: usize, setup: ProgramSetup) -> Option<i64> {
     let (mut sound, mut straddles) = (true, false);
     while extent.words() < end {
         let at = extent.words();
@@ -163,7 +163,7 @@ fn fill_gap(extent: &mut Extent, words: &[u32], end: usize, setup: Setup) -> Opt
     straddles.then_some(4 * end as i64)
 }
 
-fn check_branches(extent: &mut Extent, layout: &Layout, available_words: usize, straddled: &[i64]) {
+fn check_branches(extent: &mut ProgramExtent, layout: &CodeLayout, available_words: usize, straddled: &[i64]) {
     let mut faults = Vec::new();
     let reachable = extent.instructions.iter().zip(&extent.reachable).filter(|(_, reachable)| **reachable);
     for (instruction, target) in reachable.flat_map(|(it, _)| layout.targets(it).into_iter().map(move |to| (it, to))) {
@@ -171,11 +171,11 @@ fn check_branches(extent: &mut Extent, layout: &Layout, available_words: usize, 
         if !(0..4 * available_words as i64).contains(&target)
             || !is_jump && !layout.is_contiguous(instruction.offset, CodeOffset(target as u32))
         {
-            faults.push((instruction.offset, Fault::BranchOutside));
+            faults.push((instruction.offset, CodeFault::BranchOutside));
         } else if !is_jump && straddled.binary_search(&target).is_ok()
             || target < 4 * extent.words() as i64 && extent.starting_at(target).is_none()
         {
-            faults.push((instruction.offset, Fault::BranchInside(target)));
+            faults.push((instruction.offset, CodeFault::BranchInside(target)));
         }
     }
     extent.faults.append(&mut faults);

@@ -13,7 +13,7 @@ use crate::refusal::CodeOffset;
 
 /// It is empty for a program with no call and no jump.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Layout {
+pub struct CodeLayout {
     /// The address of the first instruction. A dump has none.
     pub entry: Option<Address>,
     /// By rising offset. The code before the first lies at the entry.
@@ -56,7 +56,7 @@ pub fn is_jump(instruction: &Instruction) -> bool {
     matches!(instruction.opcode, Opcode::SSetpcB64 | Opcode::SSwappcB64 | Opcode::SCallB64)
 }
 
-impl Layout {
+impl CodeLayout {
     pub fn routine_at(&self, offset: CodeOffset) -> Option<&Routine> {
         self.routines[..self.routines.partition_point(|routine| routine.offset <= offset)].last()
     }

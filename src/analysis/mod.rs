@@ -24,22 +24,22 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub use blocks::{Block, BlockId, Terminator};
-pub use definitions::{Definition, MOST_LINKS, Origin, definitions};
-pub use extent::MOST_WORDS;
-pub use layout::{Layout, is_jump};
-pub use link::{Guest, Premises};
+pub use definitions::{Definition, DefinitionKind, MAX_LINKS, definitions};
+pub use extent::MAX_WORDS;
+pub use layout::{CodeLayout, is_jump};
+pub use link::{Guest, LinkAssumptions};
 pub use liveness::Liveness;
 pub use loops::Loops;
 pub use slots::{Sharing, Slot, SlotId, SlotKind, Slots};
-pub use tracer::{Knowledge, Trace, Word, may_write};
+pub use tracer::{Trace, TracedWord, TracerState, may_write};
 
-use self::extent::Extent;
+use self::extent::ProgramExtent;
 use crate::isa::{Instruction, Sgpr, Target, WaveSize};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind, Stage};
 
 /// The state that decides how a program's bytes are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Setup {
+pub struct ProgramSetup {
     pub stage: Stage,
     pub wave: WaveSize,
     /// How many words of user data there are.
@@ -49,8 +49,8 @@ pub struct Setup {
     pub target: Target,
 }
 
-impl Setup {
-    pub const MOST_USER_SGPRS: u8 = 32;
+impl ProgramSetup {
+    pub const MAX_USER_SGPRS: u8 = 32;
 
     /// A vertex program is taken to be NGG, whose user data starts at s8. In a legacy one it starts at s0.
     pub const fn new(stage: Stage, wave: WaveSize, user_sgprs: u8, target: Target) -> Self {
@@ -66,13 +66,13 @@ impl Setup {
 
 /// What the user can change about buffer slots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Settings {
+pub struct SlotOptions {
     pub slot_limit: u32,
     /// Whether computed accesses may share a slot.
     pub sharing: bool,
 }
 
-impl Default for Settings {
+impl Default for SlotOptions {
     fn default() -> Self {
         Self { slot_limit: 64, sharing: true }
     }
@@ -111,11 +111,11 @@ impl TryFrom<String> for ProgramHash {
 
 #[derive(Debug)]
 pub struct Program {
-    pub setup: Setup,
-    pub settings: Settings,
+    pub setup: ProgramSetup,
+    pub settings: SlotOptions,
     /// From the entry to the end of the last instruction that can run, with the routines that `layout` places.
     pub code: Vec<u32>,
-    pub layout: Layout,
+    pub layout: CodeLayout,
     /// Of the first `own_words` of the code, which is what relative branches alone reach. Sessions store it.
     pub hash: ProgramHash,
     own_words: usize,
@@ -133,7 +133,14 @@ pub struct Program {
 }
 
 impl Program {
-    fn of(words: &[u32], extent: Extent, layout: Layout, own_words: usize, setup: Setup, settings: Settings) -> Self {
+    fn of(
+        words: &[u32],
+        extent: ProgramExtent,
+        layout: CodeLayout,
+        own_words: usize,
+        setup: ProgramSetup,
+        settings: SlotOptions,
+    ) -> Self {
         let code = words[..extent.words()].to_vec();
         let hash = ProgramHash::of(&code[..own_words]);
         let whole = if code.len() == own_words { hash } else { ProgramHash::of(&code) };
@@ -229,12 +236,12 @@ impl Program {
     /// The program with no slot limit and its unsupported instructions as no-ops, if nothing else is wrong with it.
     pub fn without_problems(&self) -> Option<Self> {
         let unsupported = self.refusals.iter().filter(|refusal| refusal.kind == RefusalKind::UnsupportedInstruction);
-        let unlimited = Settings { slot_limit: u32::MAX, ..self.settings };
+        let unlimited = SlotOptions { slot_limit: u32::MAX, ..self.settings };
         let rest = self.edited(unsupported.filter_map(|refusal| refusal.offset), unlimited);
         rest.refusals.is_empty().then_some(rest)
     }
 
-    fn edited(&self, no_ops: impl IntoIterator<Item = CodeOffset>, settings: Settings) -> Self {
+    fn edited(&self, no_ops: impl IntoIterator<Item = CodeOffset>, settings: SlotOptions) -> Self {
         const S_NOP: u32 = 0xbf80_0000;
         let (mut code, mut layout) = (self.code.clone(), self.layout.clone());
         for instruction in no_ops.into_iter().filter_map(|offset| self.instruction_at(offset)) {

@@ -1,14 +1,14 @@
 //! Everything that is wrong with a program, at once and in the order of its code.
 
-use super::extent::{Fault, MOST_BRANCHES, MOST_UNKNOWN};
+use super::extent::{CodeFault, MAX_BRANCHES, MAX_UNKNOWN};
 use super::layout::Failure;
-use super::{MOST_WORDS, Program, is_jump, word_range};
+use super::{MAX_WORDS, Program, is_jump, word_range};
 use crate::isa::micro::Body;
-use crate::isa::{Instruction, Opcode, Problem, Target, decode, meaning};
+use crate::isa::{DecodeProblem, Instruction, Opcode, Target, decode, semantics};
 use crate::pm4::Mode;
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
-pub(super) fn all(program: &Program, faults: &[(CodeOffset, Fault)]) -> Vec<Refusal> {
+pub(super) fn all(program: &Program, faults: &[(CodeOffset, CodeFault)]) -> Vec<Refusal> {
     let mut refusals: Vec<_> = faults.iter().map(|&(offset, fault)| of_fault(program, offset, fault)).collect();
     refusals.extend(unsupported(program));
     refusals.extend(program.reachable().filter(|it| is_jump(it)).filter_map(|jump| unfollowed(program, jump)));
@@ -24,7 +24,7 @@ impl Program {
     }
 }
 
-fn of_fault(program: &Program, offset: CodeOffset, fault: Fault) -> Refusal {
+fn of_fault(program: &Program, offset: CodeOffset, fault: CodeFault) -> Refusal {
     use RefusalKind::{BadBranch, InputLimit, InvalidInstruction};
     const CHECK_DUMP: &str = "Check that the dump starts at the program's entry and holds all of it.";
     let Some(instruction) = program.instruction_at(offset) else {
@@ -32,50 +32,50 @@ fn of_fault(program: &Program, offset: CodeOffset, fault: Fault) -> Refusal {
     };
     let cited = program.cite(instruction);
     let target = match fault {
-        Fault::BranchInside(target) => target,
+        CodeFault::BranchInside(target) => target,
         _ => instruction.branch_target().unwrap_or_default(),
     };
     let target = format!("{}{:#06x}", if target < 0 { "-" } else { "" }, target.unsigned_abs());
     let refusal = match fault {
-        Fault::Undecodable(problem) => undecodable(program, instruction, problem),
-        Fault::BranchOutside => {
+        CodeFault::Undecodable(problem) => undecodable(program, instruction, problem),
+        CodeFault::BranchOutside => {
             Refusal::new(BadBranch, format!("{cited} goes to {target}, outside the code"), CHECK_DUMP)
         }
-        Fault::BranchInside(_) => Refusal::new(
+        CodeFault::BranchInside(_) => Refusal::new(
             BadBranch,
             format!("{cited} goes to {target}, into the middle of an instruction"),
             "Check the branch's distance, and that the code was not patched or cut between it and its target.",
         ),
-        Fault::RunsOff => {
+        CodeFault::RunsOff => {
             Refusal::new(InvalidInstruction, format!("the code stops after {cited}, with no s_endpgm"), CHECK_DUMP)
         }
-        Fault::TooLong => Refusal::new(
+        CodeFault::TooLong => Refusal::new(
             InputLimit,
-            format!("the program is longer than the limit of {} bytes", 4 * MOST_WORDS),
+            format!("the program is longer than the limit of {} bytes", 4 * MAX_WORDS),
             CHECK_DUMP,
         ),
-        Fault::TooManyBranches => Refusal::new(
+        CodeFault::TooManyBranches => Refusal::new(
             InputLimit,
-            format!("the program has more than the limit of {MOST_BRANCHES} branches"),
+            format!("the program has more than the limit of {MAX_BRANCHES} branches"),
             CHECK_DUMP,
         ),
-        Fault::NotCode => Refusal::new(
+        CodeFault::NotCode => Refusal::new(
             InvalidInstruction,
-            format!("{MOST_UNKNOWN} instructions up to {offset} do not decode, so the rest was not read"),
+            format!("{MAX_UNKNOWN} instructions up to {offset} do not decode, so the rest was not read"),
             "Check that this is RDNA2 code, and not data or another generation's code.",
         ),
     };
     refusal.at(offset)
 }
 
-fn undecodable(program: &Program, instruction: &Instruction, problem: Problem) -> Refusal {
+fn undecodable(program: &Program, instruction: &Instruction, problem: DecodeProblem) -> Refusal {
     let (offset, setup) = (instruction.offset, program.setup);
     let other = match setup.target {
         Target::Gfx1030 => Target::Gfx1013,
         Target::Gfx1013 => Target::Gfx1030,
     };
     let next_step = match decode(&program.code[word_range(instruction).start..], offset, setup.wave, other) {
-        Ok(elsewhere) if matches!(problem, Problem::UnknownOpcode { .. }) => {
+        Ok(elsewhere) if matches!(problem, DecodeProblem::UnknownOpcode { .. }) => {
             format!("On {other} this is {}. If the code is for that chip, set the target.", elsewhere.opcode)
         }
         _ => "Check that this is RDNA2 code, whole, and that the dump starts at the program's entry.".to_owned(),
@@ -88,7 +88,7 @@ fn unsupported(program: &Program) -> impl Iterator<Item = Refusal> {
     let mut body = Body::default();
     program.reachable().filter(|instruction| instruction.opcode != Opcode::Unknown).filter_map(move |instruction| {
         body.clear();
-        let why = meaning::lower(instruction, program.setup.wave, Mode::USUAL, &mut body).err()?;
+        let why = semantics::lower(instruction, program.setup.wave, Mode::USUAL, &mut body).err()?;
         let refusal = Refusal::new(
             RefusalKind::UnsupportedInstruction,
             format!("{} is not supported: {why}", program.cite(instruction)),
@@ -131,8 +131,8 @@ fn unfollowed(program: &Program, jump: &Instruction) -> Option<Refusal> {
             InputLimit,
             format!(
                 "is not followed: with a copy of each routine for each call, the program passes the limit of {} bytes \
-                 or {MOST_BRANCHES} branches",
-                4 * MOST_WORDS
+                 or {MAX_BRANCHES} branches",
+                4 * MAX_WORDS
             ),
             "Check that its targets are code. If they are, report this with the exported event.",
         ),

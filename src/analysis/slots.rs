@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::tracer::Pointer;
-use super::{BlockId, Knowledge, Program, Trace, may_write};
+use super::{BlockId, Program, Trace, TracerState, may_write};
 use crate::isa::{Fields, Instruction, Location, Operand, RegisterSet, Sgpr, Traits, ValueType};
 use crate::refusal::CodeOffset;
 
@@ -62,7 +62,7 @@ pub struct Slot {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Access {
+pub struct SlotAccess {
     pub offset: CodeOffset,
     pub slot: SlotId,
     /// The base address (2 words) or the descriptor (4).
@@ -72,7 +72,7 @@ pub struct Access {
     pub sharing: Sharing,
 }
 
-impl Access {
+impl SlotAccess {
     /// The scalar registers that decide which slot it is in.
     pub fn registers(&self) -> RegisterSet {
         RegisterSet::from(self.pointer) | self.offset_register.map(RegisterSet::from).unwrap_or_default()
@@ -163,7 +163,7 @@ impl fmt::Display for Sharing {
 pub struct Slots {
     pub all: Vec<Slot>,
     /// By rising offset.
-    pub accesses: Vec<Access>,
+    pub accesses: Vec<SlotAccess>,
 }
 
 impl Slots {
@@ -180,7 +180,7 @@ impl Slots {
         for block in program.block_ids() {
             let Some(mut known) = trace.at_entry(block).cloned() else { continue };
             for instruction in program.instructions_of(block) {
-                if let Some(site) = Site::of(instruction) {
+                if let Some(site) = AccessSite::of(instruction) {
                     assigner.place(instruction.offset, site, block, &known);
                 }
                 for register in may_write(instruction).sgprs() {
@@ -215,16 +215,16 @@ impl Slots {
 
     /// The total if computed accesses shared wherever the rules allow.
     pub fn total_with_sharing(&self) -> usize {
-        let could_share = |access: &&Access| matches!(access.sharing, Sharing::Apart(Obstacle::SharingOff { .. }));
+        let could_share = |access: &&SlotAccess| matches!(access.sharing, Sharing::Apart(Obstacle::SharingOff { .. }));
         self.total() - self.accesses.iter().filter(could_share).count()
     }
 
-    pub fn access_at(&self, offset: CodeOffset) -> Option<&Access> {
+    pub fn access_at(&self, offset: CodeOffset) -> Option<&SlotAccess> {
         self.accesses.binary_search_by_key(&offset, |access| access.offset).ok().map(|index| &self.accesses[index])
     }
 
     /// The first accesses of the computed slots, by [`Obstacle::cause`], the largest group first.
-    pub fn by_obstacle(&self) -> Vec<(&'static str, Vec<&Access>)> {
+    pub fn by_obstacle(&self) -> Vec<(&'static str, Vec<&SlotAccess>)> {
         let mut groups: Vec<(&str, Vec<_>)> = Vec::new();
         for access in &self.accesses {
             let Sharing::Apart(obstacle) = access.sharing else { continue };
@@ -239,13 +239,13 @@ impl Slots {
 }
 
 /// What one instruction says about the memory that it reaches.
-struct Site {
+struct AccessSite {
     pointer: Operand,
     offset_register: Option<Operand>,
     reach: Option<u32>,
 }
 
-impl Site {
+impl AccessSite {
     fn of(instruction: &Instruction) -> Option<Self> {
         let scalars = |first, words| Operand::new(Location::Scalar(first), ValueType::Int32, words);
         let (pointer, offset_register, offset) = match &instruction.fields {
@@ -302,7 +302,7 @@ struct Assigner<'a> {
 }
 
 impl Assigner<'_> {
-    fn place(&mut self, offset: CodeOffset, site: Site, block: BlockId, known: &Knowledge) {
+    fn place(&mut self, offset: CodeOffset, site: AccessSite, block: BlockId, known: &TracerState) {
         let (slot, sharing) = match known.pointer(&site.pointer).filter(|_| site.offset_register.is_none()) {
             Some(words) => self.place_traced(words),
             None => {
@@ -316,8 +316,8 @@ impl Assigner<'_> {
         let Slot { accesses, reach, .. } = &mut self.slots.all[slot.index()];
         accesses.push(offset);
         *reach = reach.zip(site.reach).map(|(so_far, this)| so_far.max(this));
-        let Site { pointer, offset_register, .. } = site;
-        self.slots.accesses.push(Access { offset, slot, pointer, offset_register, sharing });
+        let AccessSite { pointer, offset_register, .. } = site;
+        self.slots.accesses.push(SlotAccess { offset, slot, pointer, offset_register, sharing });
     }
 
     fn open(&mut self, kind: SlotKind, description: String) -> SlotId {
@@ -334,7 +334,7 @@ impl Assigner<'_> {
         (slot, Sharing::FirstTraced)
     }
 
-    fn place_computed(&mut self, site: &Site, block: BlockId) -> (SlotId, Sharing) {
+    fn place_computed(&mut self, site: &AccessSite, block: BlockId) -> (SlotId, Sharing) {
         match self.partner(site, block) {
             Ok(earlier) => (earlier.slot, Sharing::SameRegisters(earlier.offset)),
             Err(obstacle) => {
@@ -345,7 +345,7 @@ impl Assigner<'_> {
     }
 
     /// The earlier access that a computed one shares with.
-    fn partner(&self, site: &Site, block: BlockId) -> Result<Earlier, Obstacle> {
+    fn partner(&self, site: &AccessSite, block: BlockId) -> Result<Earlier, Obstacle> {
         let is_tracked = |operand: Operand| operand.sgpr().is_some() && operand.sgprs().all(Sgpr::is_general);
         if !site.operands().all(is_tracked) {
             return Err(Obstacle::Untracked);

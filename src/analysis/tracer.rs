@@ -10,8 +10,8 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{BlockId, Program, Setup};
-use crate::isa::{Fields, Instruction, Location, Opcode, Operand, Register, RegisterSet, Sgpr, Traits, Vgpr};
+use super::{BlockId, Program, ProgramSetup};
+use crate::isa::{Fields, Instruction, Location, Opcode, Operand, RegisterSet, Sgpr, Traits, Vgpr, WaveRegister};
 
 /// A table's position in its [`Trace`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,7 +19,7 @@ pub struct TableId(u32);
 
 /// What the tracer knows about one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Word {
+pub enum TracedWord {
     Unknown,
     UserData(u8),
     Constant(u32),
@@ -31,56 +31,56 @@ pub enum Word {
     Mark(Sgpr),
 }
 
-impl Word {
+impl TracedWord {
     pub const fn is_known(self) -> bool {
         !matches!(self, Self::Unknown | Self::Mark(_))
     }
 }
 
 /// The two words of a base address, or the four of a buffer descriptor.
-pub(super) type Pointer = SmallVec<[Word; 4]>;
+pub(super) type Pointer = SmallVec<[TracedWord; 4]>;
 
 /// What is known at one point of a program.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Knowledge {
-    scalars: [Word; Sgpr::GENERAL_COUNT],
+pub struct TracerState {
+    scalars: [TracedWord; Sgpr::GENERAL_COUNT],
     /// Known words only. Most blocks leave them as they are, and so share them.
-    lanes: Rc<BTreeMap<(Vgpr, u8), Word>>,
+    lanes: Rc<BTreeMap<(Vgpr, u8), TracedWord>>,
 }
 
 /// No more lanes than this are followed at once, which bounds the tracer's memory.
-const MOST_LANES: usize = 1024;
+const MAX_LANES: usize = 1024;
 
-impl Knowledge {
-    fn at_entry(setup: &Setup) -> Self {
-        Self::with(|register| setup.user_word(register).map_or(Word::Unknown, Word::UserData))
+impl TracerState {
+    fn at_entry(setup: &ProgramSetup) -> Self {
+        Self::with(|register| setup.user_word(register).map_or(TracedWord::Unknown, TracedWord::UserData))
     }
 
-    fn with(word: impl Fn(Sgpr) -> Word) -> Self {
+    fn with(word: impl Fn(Sgpr) -> TracedWord) -> Self {
         Self { scalars: std::array::from_fn(|number| word(Sgpr(number as u8))), lanes: Rc::default() }
     }
 
-    pub fn get(&self, register: Sgpr) -> Word {
-        self.scalars.get(register.index()).copied().unwrap_or(Word::Unknown)
+    pub fn get(&self, register: Sgpr) -> TracedWord {
+        self.scalars.get(register.index()).copied().unwrap_or(TracedWord::Unknown)
     }
 
     /// The known words that are spilled, by register and lane.
-    pub fn spills(&self) -> impl Iterator<Item = (Vgpr, u8, Word)> {
+    pub fn spills(&self) -> impl Iterator<Item = (Vgpr, u8, TracedWord)> {
         self.lanes.iter().map(|(&(register, lane), &word)| (register, lane, word))
     }
 
-    fn set(&mut self, register: Sgpr, word: Word) {
+    fn set(&mut self, register: Sgpr, word: TracedWord) {
         if let Some(held) = self.scalars.get_mut(register.index()) {
             *held = word;
         }
     }
 
     /// Word `n` of an operand.
-    fn word(&self, operand: &Operand, n: u8) -> Word {
+    fn word(&self, operand: &Operand, n: u8) -> TracedWord {
         match (operand.sgpr(), operand.constant()) {
             (Some(first), _) => self.get(first.plus(n)),
-            (_, Some(bits)) => Word::Constant(bits.checked_shr(32 * u32::from(n)).unwrap_or(0) as u32),
-            _ => Word::Unknown,
+            (_, Some(bits)) => TracedWord::Constant(bits.checked_shr(32 * u32::from(n)).unwrap_or(0) as u32),
+            _ => TracedWord::Unknown,
         }
     }
 
@@ -92,7 +92,7 @@ impl Knowledge {
     /// The lane that `v_readlane_b32` or `v_writelane_b32` names, if it is known.
     pub(super) fn lane(&self, instruction: &Instruction) -> Option<u8> {
         match self.word(&instruction.sources[1], 0) {
-            Word::Constant(lane) => Some((lane % instruction.wave.lanes()) as u8),
+            TracedWord::Constant(lane) => Some((lane % instruction.wave.lanes()) as u8),
             _ => None,
         }
     }
@@ -100,7 +100,7 @@ impl Knowledge {
     /// Moves past one instruction. `table` names a table by its pointer.
     fn step(&mut self, instruction: &Instruction, table: impl FnOnce(Pointer) -> Option<TableId>) {
         let sources = &instruction.sources;
-        let results: SmallVec<[Word; 16]> = match (instruction.opcode, &instruction.fields) {
+        let results: SmallVec<[TracedWord; 16]> = match (instruction.opcode, &instruction.fields) {
             (Opcode::SMovB32 | Opcode::SMovB64 | Opcode::SMovkI32, _) => {
                 (0..sources[0].words).map(|n| self.word(&sources[0], n)).collect()
             }
@@ -111,7 +111,7 @@ impl Knowledge {
             (Opcode::VWritelaneB32, _) if self.spill(instruction) => return,
             (opcode, Fields::ScalarMemory(memory)) if is_table_load(opcode) && memory.offset_register.is_none() => {
                 let words = 0..i32::from(instruction.destinations[0].words);
-                let loaded = |table| words.map(move |n| Word::Loaded { table, offset: memory.offset + 4 * n });
+                let loaded = |table| words.map(move |n| TracedWord::Loaded { table, offset: memory.offset + 4 * n });
                 self.pointer(&memory.base).and_then(table).map(loaded).into_iter().flatten().collect()
             }
             _ => SmallVec::new(),
@@ -127,15 +127,15 @@ impl Knowledge {
         let word = self.word(&instruction.sources[0], 0);
         let lanes = Rc::make_mut(&mut self.lanes);
         lanes.remove(&place);
-        if word.is_known() && lanes.len() < MOST_LANES {
+        if word.is_known() && lanes.len() < MAX_LANES {
             lanes.insert(place, word);
         }
         true
     }
 
     fn forget(&mut self, registers: RegisterSet) {
-        registers.sgprs().for_each(|register| self.set(register, Word::Unknown));
-        let is_lost = |&(register, _): &(Vgpr, u8)| registers.contains(Register::Vector(register));
+        registers.sgprs().for_each(|register| self.set(register, TracedWord::Unknown));
+        let is_lost = |&(register, _): &(Vgpr, u8)| registers.contains(WaveRegister::Vector(register));
         if self.lanes.keys().any(is_lost) {
             Rc::make_mut(&mut self.lanes).retain(|place, _| !is_lost(place));
         }
@@ -145,11 +145,11 @@ impl Knowledge {
     fn meet(&mut self, other: &Self) -> bool {
         let mut changed = false;
         for (held, &word) in self.scalars.iter_mut().zip(&other.scalars) {
-            if *held != word && *held != Word::Unknown {
-                (*held, changed) = (Word::Unknown, true);
+            if *held != word && *held != TracedWord::Unknown {
+                (*held, changed) = (TracedWord::Unknown, true);
             }
         }
-        let agrees = |place: &(Vgpr, u8), word: &Word| other.lanes.get(place) == Some(word);
+        let agrees = |place: &(Vgpr, u8), word: &TracedWord| other.lanes.get(place) == Some(word);
         if !Rc::ptr_eq(&self.lanes, &other.lanes) && !self.lanes.iter().all(|(place, word)| agrees(place, word)) {
             Rc::make_mut(&mut self.lanes).retain(|place, word| agrees(place, word));
             changed = true;
@@ -169,10 +169,10 @@ pub fn may_write(instruction: &Instruction) -> RegisterSet {
     let names_scalar = |destination: &Operand| matches!(destination.location, Location::Scalar(r) if r.is_general());
     let mut changed = RegisterSet::EMPTY;
     if instruction.destinations.iter().any(names_scalar) || instruction.opcode.has(Traits::RELATIVE_DESTINATION) {
-        let mut marks = Knowledge::with(Word::Mark);
+        let mut marks = TracerState::with(TracedWord::Mark);
         marks.step(instruction, |_| None);
-        let lost = |&register: &Sgpr| register.is_general() && marks.get(register) != Word::Mark(register);
-        instruction.writes().sgprs().filter(lost).for_each(|register| changed.insert(Register::Scalar(register)));
+        let lost = |&register: &Sgpr| register.is_general() && marks.get(register) != TracedWord::Mark(register);
+        instruction.writes().sgprs().filter(lost).for_each(|register| changed.insert(WaveRegister::Scalar(register)));
     }
     changed
 }
@@ -180,7 +180,7 @@ pub fn may_write(instruction: &Instruction) -> RegisterSet {
 /// The tracer's result for a whole program.
 pub struct Trace {
     /// None for an unreachable block.
-    entries: Vec<Option<Box<Knowledge>>>,
+    entries: Vec<Option<Box<TracerState>>>,
     tables: Vec<Pointer>,
     table_ids: FxHashMap<Pointer, TableId>,
 }
@@ -191,7 +191,7 @@ impl Trace {
         let (mut tables, mut table_ids) = (Vec::new(), FxHashMap::default());
         let mut pending = BTreeSet::new();
         if let Some(entry) = entries.first_mut() {
-            *entry = Some(Box::new(Knowledge::at_entry(&program.setup)));
+            *entry = Some(Box::new(TracerState::at_entry(&program.setup)));
             pending.insert(BlockId::ENTRY);
         }
         // Sweeping in program order, round and round, settles every loop of a nest in the same few passes.
@@ -220,17 +220,17 @@ impl Trace {
     }
 
     /// None if the block is unreachable.
-    pub fn at_entry(&self, block: BlockId) -> Option<&Knowledge> {
+    pub fn at_entry(&self, block: BlockId) -> Option<&TracerState> {
         self.entries.get(block.index())?.as_deref()
     }
 
     /// Moves `known` past one instruction of the program.
-    pub fn step(&self, known: &mut Knowledge, instruction: &Instruction) {
+    pub fn step(&self, known: &mut TracerState, instruction: &Instruction) {
         known.step(instruction, |pointer| self.table_ids.get(&pointer).copied());
     }
 
     /// What is known just before the instruction at that position runs.
-    pub fn before(&self, program: &Program, index: usize) -> Option<Knowledge> {
+    pub fn before(&self, program: &Program, index: usize) -> Option<TracerState> {
         let block = program.block_of(index);
         let mut known = self.at_entry(block)?.clone();
         let earlier = &program.instructions[program.block(block).instructions.start..index];
@@ -239,32 +239,34 @@ impl Trace {
     }
 
     /// A word as an expression: `user[2]`, `0x8000`, or `[user[0:1] + 0x10]` for what is loaded from there.
-    pub fn describe(&self, word: Word) -> String {
+    pub fn describe(&self, word: TracedWord) -> String {
         self.describe_within(&[word], 0)
     }
 
     /// As [`Trace::describe`], with runs of consecutive words joined.
-    pub fn describe_words(&self, words: &[Word]) -> String {
+    pub fn describe_words(&self, words: &[TracedWord]) -> String {
         self.describe_within(words, 0)
     }
 
-    fn describe_within(&self, words: &[Word], depth: usize) -> String {
+    fn describe_within(&self, words: &[TracedWord], depth: usize) -> String {
         const DEEPEST: usize = 3;
-        let continues = |first: &Word, second: &Word| match (*first, *second) {
-            (Word::UserData(first), Word::UserData(second)) => first + 1 == second,
-            (Word::Loaded { table, offset }, second) => second == Word::Loaded { table, offset: offset + 4 },
+        let continues = |first: &TracedWord, second: &TracedWord| match (*first, *second) {
+            (TracedWord::UserData(first), TracedWord::UserData(second)) => first + 1 == second,
+            (TracedWord::Loaded { table, offset }, second) => {
+                second == TracedWord::Loaded { table, offset: offset + 4 }
+            }
             _ => false,
         };
-        let run = |run: &[Word]| match (run[0], run.len()) {
-            (Word::UserData(word), 1) => format!("user[{word}]"),
-            (Word::UserData(word), count) => format!("user[{word}:{}]", usize::from(word) + count - 1),
-            (Word::Constant(bits), _) => format!("{bits:#x}"),
-            (Word::Loaded { .. }, _) if depth == DEEPEST => "[…]".to_owned(),
-            (Word::Loaded { table, offset }, _) => {
+        let run = |run: &[TracedWord]| match (run[0], run.len()) {
+            (TracedWord::UserData(word), 1) => format!("user[{word}]"),
+            (TracedWord::UserData(word), count) => format!("user[{word}:{}]", usize::from(word) + count - 1),
+            (TracedWord::Constant(bits), _) => format!("{bits:#x}"),
+            (TracedWord::Loaded { .. }, _) if depth == DEEPEST => "[…]".to_owned(),
+            (TracedWord::Loaded { table, offset }, _) => {
                 let table = self.describe_within(&self.tables[table.0 as usize], depth + 1);
                 format!("[{table} {} {:#x}]", if offset < 0 { '-' } else { '+' }, offset.unsigned_abs())
             }
-            (Word::Unknown | Word::Mark(_), _) => "unknown".to_owned(),
+            (TracedWord::Unknown | TracedWord::Mark(_), _) => "unknown".to_owned(),
         };
         match words.chunk_by(continues).map(run).collect::<Vec<_>>().as_slice() {
             [only] => only.clone(),

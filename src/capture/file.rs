@@ -11,7 +11,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 
 use super::record::MAGIC;
-use super::store::Store;
+use super::store::ByteStore;
 use super::{CaptureError, CaptureWriter, Dialect, Record, Records, loader};
 
 /// XXH3-128 of a capture's decompressed bytes, so compressing a capture again does not change it.
@@ -58,14 +58,14 @@ pub(super) struct Control {
     pub hold_at_frames: Option<u32>,
 }
 
-pub(super) struct Shared {
-    pub store: Arc<Store>,
+pub(super) struct CaptureShared {
+    pub store: Arc<ByteStore>,
     pub control: Mutex<Control>,
     pub changed: Condvar,
     path: Option<PathBuf>,
 }
 
-impl Shared {
+impl CaptureShared {
     pub fn update(&self, change: impl FnOnce(&mut Control)) {
         change(&mut self.control.lock());
         self.changed.notify_all();
@@ -75,7 +75,7 @@ impl Shared {
 /// Loading stops when the last clone is dropped.
 #[derive(Clone)]
 pub struct Capture {
-    shared: Arc<Shared>,
+    shared: Arc<CaptureShared>,
     dialect: Option<Dialect>,
 }
 
@@ -96,10 +96,10 @@ impl Opening {
     fn start(self) -> io::Result<Capture> {
         let Self { reader, raw_file, path, file_bytes, waits_for_growth } = self;
         let spill = raw_file.is_none();
-        let store = Arc::new(Store::new(raw_file.map_or_else(tempfile::tempfile, Ok)?));
+        let store = Arc::new(ByteStore::new(raw_file.map_or_else(tempfile::tempfile, Ok)?));
         let status = LoadStatus { file_bytes, ..LoadStatus::default() };
         let control = Mutex::new(Control { status, waits_for_growth, hold_at_frames: None });
-        let shared = Arc::new(Shared { store, control, changed: Condvar::new(), path });
+        let shared = Arc::new(CaptureShared { store, control, changed: Condvar::new(), path });
         let weak = Arc::downgrade(&shared);
         std::thread::Builder::new().name("capture loader".into()).spawn(move || loader::load(reader, spill, &weak))?;
         Ok(Capture { shared, dialect: None })
@@ -227,7 +227,7 @@ impl Capture {
         Ok(Opening { file_bytes, ..Opening::stream(file) }.start()?.in_dialect(self.dialect))
     }
 
-    pub(super) fn store(&self) -> &Arc<Store> {
+    pub(super) fn store(&self) -> &Arc<ByteStore> {
         &self.shared.store
     }
 }

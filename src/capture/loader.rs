@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::file::Shared;
+use super::file::CaptureShared;
 use super::scanner::Scanner;
 use super::{CaptureError, ContentHash, Damage, LoadState, limits};
 
@@ -19,12 +19,12 @@ pub fn is_compressed(first: &[u8]) -> bool {
 }
 
 /// The file's own bytes. It counts them, and waits at the end of a file that is being followed.
-struct Source {
+struct CountingReader {
     reader: Box<dyn Read + Send>,
-    shared: Weak<Shared>,
+    shared: Weak<CaptureShared>,
 }
 
-impl Read for Source {
+impl Read for CountingReader {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         loop {
             let following = self.shared.upgrade().is_some_and(|shared| shared.control.lock().waits_for_growth);
@@ -42,8 +42,8 @@ impl Read for Source {
 
 /// Reads to the end, to the first damage, or until the capture is cancelled or dropped. With `spill`, the bytes are
 /// copied into the capture's store.
-pub fn load(reader: Box<dyn Read + Send>, spill: bool, shared: &Weak<Shared>) {
-    let state = match scan(Source { reader, shared: shared.clone() }, spill, shared) {
+pub fn load(reader: Box<dyn Read + Send>, spill: bool, shared: &Weak<CaptureShared>) {
+    let state = match scan(CountingReader { reader, shared: shared.clone() }, spill, shared) {
         Ok(Some(hash)) => LoadState::Complete(hash),
         Ok(None) => LoadState::Cancelled,
         Err(error) => LoadState::Damaged(error),
@@ -57,7 +57,11 @@ pub fn load(reader: Box<dyn Read + Send>, spill: bool, shared: &Weak<Shared>) {
     }
 }
 
-fn scan(source: Source, spill: bool, shared: &Weak<Shared>) -> Result<Option<ContentHash>, CaptureError> {
+fn scan(
+    source: CountingReader,
+    spill: bool,
+    shared: &Weak<CaptureShared>,
+) -> Result<Option<ContentHash>, CaptureError> {
     let mut stream = decompressed(source).map_err(|error| Damage::unreadable(error).at(0))?;
     let (mut scanner, mut hasher) = (Scanner::default(), Xxh3::new());
     while may_go_on(shared) {
@@ -89,7 +93,7 @@ fn scan(source: Source, spill: bool, shared: &Weak<Shared>) -> Result<Option<Con
     Ok(None)
 }
 
-fn decompressed(mut source: Source) -> io::Result<Box<dyn BufRead>> {
+fn decompressed(mut source: CountingReader) -> io::Result<Box<dyn BufRead>> {
     let mut first = Vec::new();
     source.by_ref().take(4).read_to_end(&mut first)?;
     let compressed = is_compressed(&first);
@@ -103,7 +107,7 @@ fn decompressed(mut source: Source) -> io::Result<Box<dyn BufRead>> {
 }
 
 /// Waits while the capture is held back, and says whether anyone still wants it.
-fn may_go_on(shared: &Weak<Shared>) -> bool {
+fn may_go_on(shared: &Weak<CaptureShared>) -> bool {
     while let Some(shared) = shared.upgrade() {
         let mut control = shared.control.lock();
         if !control.status.is_loading() || control.hold_at_frames.is_none_or(|frames| control.status.frames < frames) {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::store::Store;
+use super::store::ByteStore;
 use super::{Address, Payload, Span};
 use crate::refusal::{Refusal, RefusalKind};
 
@@ -74,12 +74,12 @@ impl Mappings {
 }
 
 #[derive(Clone, Debug)]
-enum Chunk {
+enum MemoryChunk {
     Pages(Arc<[Page; CHUNK_PAGES]>),
-    Stored { store: Arc<Store>, offset: u64 },
+    Stored { store: Arc<ByteStore>, offset: u64 },
 }
 
-impl Chunk {
+impl MemoryChunk {
     fn held_pages(self) -> u64 {
         match self {
             Self::Pages(pages) => pages.iter().flatten().count() as u64,
@@ -92,7 +92,7 @@ impl Chunk {
 pub struct GuestMemory {
     mappings: Arc<Mappings>,
     /// By address divided by the chunk size. An absent chunk or page holds zeros.
-    chunks: Arc<BTreeMap<u64, Chunk>>,
+    chunks: Arc<BTreeMap<u64, MemoryChunk>>,
     held_pages: u64,
 }
 
@@ -125,14 +125,14 @@ impl GuestMemory {
             let zeros = || vec![0; part.bytes as usize];
             // A chunk that the store cannot give back has nothing left worth keeping.
             if part == chunk || self.write_unchecked(part.start, &zeros()).is_err() || self.is_blank(index) {
-                self.held_pages -= Arc::make_mut(&mut self.chunks).remove(&index).map_or(0, Chunk::held_pages);
+                self.held_pages -= Arc::make_mut(&mut self.chunks).remove(&index).map_or(0, MemoryChunk::held_pages);
             }
         }
         Some(span)
     }
 
     fn is_blank(&self, index: u64) -> bool {
-        matches!(self.chunks.get(&index), Some(Chunk::Pages(pages)) if pages.iter().all(Option::is_none))
+        matches!(self.chunks.get(&index), Some(MemoryChunk::Pages(pages)) if pages.iter().all(Option::is_none))
     }
 
     pub fn mapping_at(&self, address: Address) -> Option<Span> {
@@ -165,12 +165,12 @@ impl GuestMemory {
             ours.as_ref().is_none_or(|ours| theirs.as_ref().is_some_and(|theirs| Arc::ptr_eq(ours, theirs)))
         };
         let pages = self.chunks.iter().map(|(index, chunk)| match (chunk, other.chunks.get(index)) {
-            (Chunk::Stored { .. }, _) => 0,
-            (Chunk::Pages(ours), Some(Chunk::Pages(theirs))) if Arc::ptr_eq(ours, theirs) => 0,
-            (Chunk::Pages(ours), Some(Chunk::Pages(theirs))) => {
+            (MemoryChunk::Stored { .. }, _) => 0,
+            (MemoryChunk::Pages(ours), Some(MemoryChunk::Pages(theirs))) if Arc::ptr_eq(ours, theirs) => 0,
+            (MemoryChunk::Pages(ours), Some(MemoryChunk::Pages(theirs))) => {
                 ours.iter().zip(theirs.iter()).filter(|(ours, theirs)| !shared(ours, theirs)).count()
             }
-            (Chunk::Pages(ours), _) => ours.iter().flatten().count(),
+            (MemoryChunk::Pages(ours), _) => ours.iter().flatten().count(),
         });
         (pages.sum::<usize>() * PAGE_BYTES) as u64
     }
@@ -181,8 +181,10 @@ impl GuestMemory {
             let into = &mut into[range];
             match self.chunks.get(&index) {
                 None => into.fill(0),
-                Some(Chunk::Stored { store, offset }) => read_stored(store, offset + within as u64, into, address)?,
-                Some(Chunk::Pages(pages)) => {
+                Some(MemoryChunk::Stored { store, offset }) => {
+                    read_stored(store, offset + within as u64, into, address)?
+                }
+                Some(MemoryChunk::Pages(pages)) => {
                     for (page, within, range) in pieces(within as u64, into.len(), PAGE_BYTES) {
                         let page = pages[page as usize].as_deref().unwrap_or(&ZERO_PAGE);
                         into[range.clone()].copy_from_slice(&page[within..][..range.len()]);
@@ -220,8 +222,9 @@ impl GuestMemory {
         for (index, _, range) in pieces(address.get(), bytes as usize, CHUNK_BYTES) {
             let offset = offset + range.start as u64;
             if range.len() == CHUNK_BYTES {
-                let stored = Chunk::Stored { store: store.clone(), offset };
-                self.held_pages -= Arc::make_mut(&mut self.chunks).insert(index, stored).map_or(0, Chunk::held_pages);
+                let stored = MemoryChunk::Stored { store: store.clone(), offset };
+                self.held_pages -=
+                    Arc::make_mut(&mut self.chunks).insert(index, stored).map_or(0, MemoryChunk::held_pages);
             } else {
                 let mut edge = vec![0; range.len()];
                 read_stored(store, offset, &mut edge, address)?;
@@ -234,14 +237,14 @@ impl GuestMemory {
     fn write_unchecked(&mut self, address: Address, bytes: &[u8]) -> Result<(), MemoryError> {
         let blank = || Arc::new([const { None }; CHUNK_PAGES]);
         for (index, within, range) in pieces(address.get(), bytes.len(), CHUNK_BYTES) {
-            let chunk = Arc::make_mut(&mut self.chunks).entry(index).or_insert_with(|| Chunk::Pages(blank()));
-            if let Chunk::Stored { store, offset } = chunk {
+            let chunk = Arc::make_mut(&mut self.chunks).entry(index).or_insert_with(|| MemoryChunk::Pages(blank()));
+            if let MemoryChunk::Stored { store, offset } = chunk {
                 let (mut pages, mut stored) = (blank(), vec![0; CHUNK_BYTES]);
                 read_stored(store, *offset, &mut stored, address)?;
                 write_pages(Arc::make_mut(&mut pages), 0, &stored, &mut self.held_pages);
-                *chunk = Chunk::Pages(pages);
+                *chunk = MemoryChunk::Pages(pages);
             }
-            if let Chunk::Pages(pages) = chunk {
+            if let MemoryChunk::Pages(pages) = chunk {
                 write_pages(Arc::make_mut(pages), within, &bytes[range], &mut self.held_pages);
             }
         }
@@ -249,7 +252,7 @@ impl GuestMemory {
     }
 }
 
-fn read_stored(store: &Store, offset: u64, into: &mut [u8], address: Address) -> Result<(), MemoryError> {
+fn read_stored(store: &ByteStore, offset: u64, into: &mut [u8], address: Address) -> Result<(), MemoryError> {
     store.read(offset, into).map_err(|error| MemoryError::Unreadable(address, error.to_string()))
 }
 

@@ -26,6 +26,6 @@ pub(crate) use file::{Capture, ContentHash, LoadState, LoadStatus};
 pub(crate) use memory::{GuestMemory, MemoryError};
 pub(crate) use numbers::{EventId, FrameId};
 pub use record::Queue;
-pub(crate) use record::{Device, Payload, Record, Records};
+pub(crate) use record::{GuestChip, Payload, Record, Records};
 pub(crate) use span::Span;
 pub use writer::CaptureWriter;

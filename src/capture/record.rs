@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::store::Store;
+use super::store::ByteStore;
 use super::{Address, Capture, CaptureError, Damage, Span, limits};
 
 pub(super) const MAGIC: &[u8; 8] = b"PM4LOG1\n";
@@ -36,14 +36,14 @@ pub enum Queue {
 
 /// The chip that a capture was made for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Device {
+pub struct GuestChip {
     /// 1030 for gfx1030, 1013 for the PlayStation 5; 0 if the writer did not say.
     pub chip: u32,
     /// GB_ADDR_CONFIG, which tiled layouts depend on; 0 if unknown.
     pub address_config: u32,
 }
 
-impl Device {
+impl GuestChip {
     pub fn is_console(self) -> bool {
         self.chip == 1013
     }
@@ -54,19 +54,19 @@ impl Device {
     }
 }
 
-impl Default for Device {
+impl Default for GuestChip {
     fn default() -> Self {
         Self { chip: 1033, address_config: 0x142 }
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Header {
+pub(super) struct RecordHeader {
     pub kind: u32,
     pub span: Span,
 }
 
-impl Header {
+impl RecordHeader {
     pub fn parse(bytes: &[u8]) -> Self {
         let number = |at: usize| u64::from_le(bytemuck::pod_read_unaligned(&bytes[at..at + 8]));
         Self { kind: word(bytes, 0), span: Span::new(Address::new(number(4)), number(12)) }
@@ -85,7 +85,7 @@ fn word(bytes: &[u8], at: usize) -> u32 {
 #[derive(Clone, Copy)]
 pub enum Payload<'a> {
     Bytes(&'a [u8]),
-    Stored { store: &'a Arc<Store>, offset: u64, bytes: u64 },
+    Stored { store: &'a Arc<ByteStore>, offset: u64, bytes: u64 },
 }
 
 impl Payload<'_> {
@@ -111,7 +111,7 @@ pub enum Record<'a> {
     Frame {
         presented: Option<Address>,
     },
-    Device(Device),
+    Device(GuestChip),
     /// Byte addresses of registers, with their values.
     Registers(Vec<(u32, u32)>),
     Label {
@@ -169,7 +169,7 @@ impl Records {
                 return Ok(None);
             }
         }
-        let header = Header::parse(self.bytes(self.offset, HEADER_BYTES as u64)?);
+        let header = RecordHeader::parse(self.bytes(self.offset, HEADER_BYTES as u64)?);
         let body = self.offset + HEADER_BYTES as u64;
         self.offset = body.saturating_add(header.payload_bytes());
         self.decode(header, body).map(Some)
@@ -181,7 +181,7 @@ impl Records {
         !status.is_loading() && self.offset >= status.readable_bytes
     }
 
-    fn decode(&mut self, Header { kind, span }: Header, body: u64) -> Result<Record<'_>, CaptureError> {
+    fn decode(&mut self, RecordHeader { kind, span }: RecordHeader, body: u64) -> Result<Record<'_>, CaptureError> {
         let Span { start: address, bytes } = span;
         let optional = (address != Address::NULL).then_some(address);
         Ok(match kind {
@@ -196,7 +196,7 @@ impl Records {
             kind::FRAME => Record::Frame { presented: optional },
             kind::DEVICE => {
                 let words = self.bytes(body, 8)?;
-                Record::Device(Device { chip: word(words, 0), address_config: word(words, 4) })
+                Record::Device(GuestChip { chip: word(words, 0), address_config: word(words, 4) })
             }
             kind::REGISTERS => Record::Registers(
                 self.bytes(body, bytes)?.chunks_exact(8).map(|pair| (word(pair, 0), word(pair, 4))).collect(),

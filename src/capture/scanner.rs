@@ -1,7 +1,7 @@
 //! Checks a capture's records as its bytes arrive, in pieces of any size, without keeping any payload.
 
 use super::memory::Mappings;
-use super::record::{HEADER_BYTES, Header, MAGIC, kind};
+use super::record::{HEADER_BYTES, MAGIC, RecordHeader, kind};
 use super::{CaptureError, Damage, Span, limits};
 
 #[derive(Default)]
@@ -57,7 +57,7 @@ impl Scanner {
             return Ok(taken);
         }
         if self.sound_bytes > 0 {
-            let header = Header::parse(&self.header);
+            let header = RecordHeader::parse(&self.header);
             self.check(header).map_err(|damage| damage.at(self.sound_bytes))?;
             (self.payload, self.payload_left) = (header.payload_bytes(), header.payload_bytes());
         } else if self.header != MAGIC {
@@ -70,8 +70,8 @@ impl Scanner {
         Ok(taken)
     }
 
-    fn check(&mut self, header: Header) -> Result<(), Damage> {
-        let Header { kind, span } = header;
+    fn check(&mut self, header: RecordHeader) -> Result<(), Damage> {
+        let RecordHeader { kind, span } = header;
         let what = if kind == kind::WRITE { "a write" } else { "a record" };
         at_most(what, header.payload_bytes(), limits::RECORD_BYTES)?;
         at_most("a capture", self.sound_bytes + header.payload_bytes(), limits::CAPTURE_BYTES)?;

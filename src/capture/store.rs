@@ -7,9 +7,9 @@ use std::ops::Range;
 use parking_lot::Mutex;
 
 #[derive(Debug)]
-pub struct Store(Mutex<File>);
+pub struct ByteStore(Mutex<File>);
 
-impl Store {
+impl ByteStore {
     pub fn new(file: File) -> Self {
         Self(Mutex::new(file))
     }

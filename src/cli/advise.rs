@@ -6,12 +6,12 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::bench::milliseconds;
-use super::source::{self, Source};
-use super::{Outcome, values};
-use crate::advice::{self, Advice, CacheShape, Edits, Fetch, Finding, Settings, Store};
+use super::input::{self, ReplayInput};
+use super::{CommandStatus, values};
+use crate::advice::{self, Advice, AdviceOptions, CacheShape, EditUse, Fetch, Finding, StoreSite};
 use crate::capture::EventId;
 use crate::refusal::Refusal;
-use crate::replay::journal::{EventKind, Work};
+use crate::replay::journal::{EventKind, EventSize};
 use crate::replay::{Position, Replayer};
 
 /// How many of a finding's instructions the text names.
@@ -43,17 +43,17 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    source: Source,
+    source: ReplayInput,
 }
 
 #[derive(Serialize)]
-struct Report {
-    settings: Settings,
-    events: Vec<EventReport>,
+struct AdviceSummary {
+    settings: AdviceOptions,
+    events: Vec<EventAdvice>,
 }
 
 #[derive(Serialize)]
-struct EventReport {
+struct EventAdvice {
     event: u32,
     programs: Vec<Advice>,
     /// Why the event could not be run or timed.
@@ -67,12 +67,12 @@ struct Time {
     runs: usize,
     least_ms: f64,
     median_ms: f64,
-    most_ms: f64,
+    max_ms: f64,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
-    let settings = Settings { cache: CacheShape::new(arguments.cache, arguments.line)?, waves: arguments.waves };
-    anyhow::ensure!(settings.waves <= Settings::MOST_WAVES, "--waves is at most {}", Settings::MOST_WAVES);
+pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
+    let settings = AdviceOptions { cache: CacheShape::new(arguments.cache, arguments.line)?, waves: arguments.waves };
+    anyhow::ensure!(settings.waves <= AdviceOptions::MAX_WAVES, "--waves is at most {}", AdviceOptions::MAX_WAVES);
     let mut replayer = arguments.source.replayer()?;
     let mut events: Vec<_> = arguments.events.iter().copied().map(EventId).collect();
     replayer.seek(events.iter().max().map_or(Position::End, |&last| Position::After(last)))?;
@@ -82,17 +82,17 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     events.sort_unstable();
     events.dedup();
     let report = |&event| examine(&mut replayer, event, settings, arguments);
-    let report = Report { settings, events: events.iter().map(report).collect::<anyhow::Result<_>>()? };
-    source::hide_progress(&mut replayer);
+    let report = AdviceSummary { settings, events: events.iter().map(report).collect::<anyhow::Result<_>>()? };
+    input::hide_progress(&mut replayer);
     let mut out = io::stdout().lock();
     if arguments.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&report)?)?;
     } else {
         write_text(&mut out, &report, !arguments.events.is_empty())?;
     }
-    let stopped = |event: &EventReport| event.refusal.is_some() || event.programs.iter().any(|it| it.stopped.is_some());
-    let outcome = source::conclude(&replayer)?;
-    Ok(if report.events.iter().any(stopped) { Outcome::SomethingRefused } else { outcome })
+    let stopped = |event: &EventAdvice| event.refusal.is_some() || event.programs.iter().any(|it| it.stopped.is_some());
+    let outcome = input::conclude(&replayer)?;
+    Ok(if report.events.iter().any(stopped) { CommandStatus::SomethingRefused } else { outcome })
 }
 
 /// For each set of programs, the last of its events with the most vertices or groups.
@@ -100,8 +100,8 @@ fn largest_events(replayer: &Replayer) -> Vec<EventId> {
     let (journal, mut largest) = (replayer.journal(), BTreeMap::new());
     for (event, outcome) in journal.outcomes(EventId::ALL).filter(|(_, outcome)| outcome.programs != [None; 2]) {
         let size = match journal.outline.event(event).map(|event| event.work) {
-            Some(Work::Vertices { count, instances }) => u128::from(count) * u128::from(instances),
-            Some(Work::Groups(groups)) => groups.into_iter().map(u128::from).product(),
+            Some(EventSize::Vertices { count, instances }) => u128::from(count) * u128::from(instances),
+            Some(EventSize::Groups(groups)) => groups.into_iter().map(u128::from).product(),
             _ => 0,
         };
         let known = largest.entry(outcome.programs).or_insert((size, event));
@@ -113,9 +113,9 @@ fn largest_events(replayer: &Replayer) -> Vec<EventId> {
 fn examine(
     replayer: &mut Replayer,
     event: EventId,
-    settings: Settings,
+    settings: AdviceOptions,
     arguments: &Arguments,
-) -> anyhow::Result<EventReport> {
+) -> anyhow::Result<EventAdvice> {
     let runs_programs = replayer
         .journal()
         .outline
@@ -123,8 +123,8 @@ fn examine(
         .is_some_and(|event| matches!(event.kind, EventKind::Draw | EventKind::Dispatch));
     anyhow::ensure!(runs_programs, "event {event} is not a draw or a dispatch; `wavelens events` lists them");
     let advice = replayer.interpret(event, |work, memory| Ok(advice::advise(work, memory, settings)))?;
-    let timing = arguments.time.then(|| advice::time(replayer, event, Edits::Applied)).transpose()?.transpose();
-    Ok(EventReport {
+    let timing = arguments.time.then(|| advice::time(replayer, event, EditUse::Applied)).transpose()?.transpose();
+    Ok(EventAdvice {
         event: event.0,
         refusal: advice.as_ref().err().or(timing.as_ref().err()).cloned(),
         programs: advice.unwrap_or_default(),
@@ -133,13 +133,13 @@ fn examine(
             runs: timing.runs,
             least_ms: milliseconds(timing.spread.least),
             median_ms: milliseconds(timing.spread.median),
-            most_ms: milliseconds(timing.spread.most),
+            max_ms: milliseconds(timing.spread.most),
         }),
     })
 }
 
 /// Unless the events were `named`, programs with nothing to say are only counted.
-fn write_text(out: &mut impl Write, report: &Report, named: bool) -> io::Result<()> {
+fn write_text(out: &mut impl Write, report: &AdviceSummary, named: bool) -> io::Result<()> {
     for event in &report.events {
         if let Some(refusal) = &event.refusal {
             writeln!(out, "event {}: {refusal}\n", event.event)?;
@@ -197,12 +197,12 @@ fn fetch_row(fetch: &Fetch) -> Vec<String> {
     ]
 }
 
-fn store_row(store: &Store) -> Vec<String> {
+fn store_row(store: &StoreSite) -> Vec<String> {
     let [lines, least] = [store.lines_per_wave, store.least_lines_per_wave].map(|lines| format!("{lines:.1}"));
     vec![format!("{} {}", store.offset, store.mnemonic), store.manner(), lines, least, store.shared_bytes.to_string()]
 }
 
 fn time_row((event, time): (u32, &Time)) -> Vec<String> {
-    let [median, least, most] = [time.median_ms, time.least_ms, time.most_ms].map(|time| format!("{time:.3}"));
+    let [median, least, most] = [time.median_ms, time.least_ms, time.max_ms].map(|time| format!("{time:.3}"));
     vec![format!("event {event}"), median, least, most, time.runs.to_string(), time.adapter.clone()]
 }

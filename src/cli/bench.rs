@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::source::{self, Source};
-use super::{Outcome, values};
+use super::input::{self, ReplayInput};
+use super::{CommandStatus, values};
 use crate::capture::FrameId;
 use crate::gpu::Phases;
-use crate::replay::whatif::Spread;
-use crate::replay::{Position, Replayer, Spent, measure};
+use crate::replay::whatif::TimeSpread;
+use crate::replay::{Position, ReplayTimes, Replayer, measure};
 
 /// Measure frame times, opening and seeking
 #[derive(clap::Args)]
@@ -28,11 +28,11 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    source: Source,
+    source: ReplayInput,
 }
 
 #[derive(Serialize)]
-struct Figures {
+struct BenchFigures {
     adapter: String,
     frames: u32,
     events: u32,
@@ -77,31 +77,31 @@ pub fn milliseconds(time: Duration) -> f64 {
     time.as_micros() as f64 / 1e3
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
-    let Source { capture: path, options, dialect } = &arguments.source;
+pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
+    let ReplayInput { capture: path, options, dialect } = &arguments.source;
     let started = Instant::now();
-    let capture = source::open_capture(path, *dialect)?;
+    let capture = input::open_capture(path, *dialect)?;
     measure::outline(&capture);
     let open_time = started.elapsed();
-    source::require_sound(&capture)?;
+    input::require_sound(&capture)?;
 
     let capture = if arguments.repeat > 1 { capture.repeated(arguments.repeat)? } else { capture };
-    source::require_sound(&capture)?;
+    input::require_sound(&capture)?;
     let settings = if arguments.no_seeks { options.settings().without_checkpoints() } else { options.settings() };
     let mut replayer = Replayer::new(capture, options.device()?, settings);
-    source::show_progress(&mut replayer);
+    input::show_progress(&mut replayer);
     let mut figures = first_pass(&mut replayer, open_time)?;
     figures.seeks = (!arguments.no_seeks).then(|| seeks(&mut replayer)).transpose()?;
     figures.peak_memory_bytes = peak_memory();
-    source::hide_progress(&mut replayer);
+    input::hide_progress(&mut replayer);
 
     let json = serde_json::to_value(&figures)?;
     let table = || format!("{}\n\n{}", figures.adapter, values::table(&rows("", &json)));
     std::io::stdout().write_all(if arguments.json { format!("{json}\n") } else { table() }.as_bytes())?;
-    source::conclude(&replayer)
+    input::conclude(&replayer)
 }
 
-fn first_pass(replayer: &mut Replayer, open_time: Duration) -> anyhow::Result<Figures> {
+fn first_pass(replayer: &mut Replayer, open_time: Duration) -> anyhow::Result<BenchFigures> {
     let frames = measure::outline(replayer.capture()).ended_frames();
     let started = Instant::now();
     if let Some(before_last) = frames.checked_sub(2) {
@@ -111,10 +111,10 @@ fn first_pass(replayer: &mut Replayer, open_time: Duration) -> anyhow::Result<Fi
     replayer.seek(Position::End)?;
     let (replay_time, spent, totals) = (started.elapsed(), replayer.spent(), replayer.totals());
     let frame_times = match replayer.journal().frame_times() {
-        [] => Spread::of(&[replay_time]),
-        times => Spread::of_last_frames(times),
+        [] => TimeSpread::of(&[replay_time]),
+        times => TimeSpread::of_last_frames(times),
     };
-    Ok(Figures {
+    Ok(BenchFigures {
         adapter: replayer.renderer().device().name(),
         frames: totals.frames,
         events: totals.events,
@@ -132,7 +132,7 @@ fn first_pass(replayer: &mut Replayer, open_time: Duration) -> anyhow::Result<Fi
 }
 
 impl PhaseTimes {
-    fn of(spent: &Spent) -> Self {
+    fn of(spent: &ReplayTimes) -> Self {
         let Phases { translate, build, textures } = spent.phases;
         Self {
             records_and_packets: milliseconds(spent.reading),

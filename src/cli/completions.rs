@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::Outcome;
+use super::CommandStatus;
 
 /// Print a script that completes wavelens commands in a shell
 #[derive(clap::Args)]
@@ -16,10 +16,10 @@ pub struct Arguments {
     shell: Shell,
 }
 
-pub fn run(Arguments { shell }: Arguments) -> anyhow::Result<Outcome> {
+pub fn run(Arguments { shell }: Arguments) -> anyhow::Result<CommandStatus> {
     // The generator panics if its output fails, as a closed pipe does.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut super::Arguments::command(), "wavelens", &mut script);
     io::stdout().write_all(&script)?;
-    Ok(Outcome::AllRan)
+    Ok(CommandStatus::AllRan)
 }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use indicatif::HumanBytes;
 use wgpu::Features;
 
-use super::Outcome;
+use super::CommandStatus;
 use crate::gpu::Device;
 use crate::record;
 
@@ -32,7 +32,7 @@ pub struct Arguments {
     adapter: Option<String>,
 }
 
-pub fn run(Arguments { adapter }: Arguments) -> anyhow::Result<Outcome> {
+pub fn run(Arguments { adapter }: Arguments) -> anyhow::Result<CommandStatus> {
     let device = Device::open(adapter.as_deref());
     let mut report = format!("Wavelens {}\n\nReplay\n", env!("CARGO_PKG_VERSION"));
     match &device {
@@ -44,7 +44,7 @@ pub fn run(Arguments { adapter }: Arguments) -> anyhow::Result<Outcome> {
     report.push_str("\nRecording\n");
     describe_recorder(&mut report);
     io::stdout().write_all(report.as_bytes())?;
-    device.map(|_| Outcome::AllRan).map_err(|_| anyhow::anyhow!("captures cannot be replayed without an adapter"))
+    device.map(|_| CommandStatus::AllRan).map_err(|_| anyhow::anyhow!("captures cannot be replayed without an adapter"))
 }
 
 fn line(report: &mut String, label: &str, text: &str) {

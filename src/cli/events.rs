@@ -2,11 +2,11 @@
 
 use std::io::{self, BufWriter, Write};
 
-use super::source::{self, Source};
-use super::{Outcome, values};
+use super::input::{self, ReplayInput};
+use super::{CommandStatus, values};
 use crate::capture::{EventId, FrameId};
 use crate::pm4::{Packet, Register};
-use crate::replay::journal::Marks;
+use crate::replay::journal::EventFlags;
 use crate::replay::{Position, ReplayError, Replayer};
 
 /// List the events of a capture or a bare PM4 stream
@@ -29,30 +29,30 @@ pub struct Arguments {
     #[arg(long)]
     registers: bool,
     #[command(flatten)]
-    source: Source,
+    source: ReplayInput,
 }
 
-const MARK_NAMES: [(Marks, &str); 6] = [
-    (Marks::REFUSED, "refused"),
-    (Marks::SKIPPED, "skipped"),
-    (Marks::TEXTURE_DRAIN, "texture drain"),
-    (Marks::PIPELINE_DRAIN, "pipeline drain"),
-    (Marks::UPLOADED, "upload"),
-    (Marks::BUILT, "build"),
+const MARK_NAMES: [(EventFlags, &str); 6] = [
+    (EventFlags::REFUSED, "refused"),
+    (EventFlags::SKIPPED, "skipped"),
+    (EventFlags::TEXTURE_DRAIN, "texture drain"),
+    (EventFlags::PIPELINE_DRAIN, "pipeline drain"),
+    (EventFlags::UPLOADED, "upload"),
+    (EventFlags::BUILT, "build"),
 ];
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     let mut replayer = arguments.source.replayer()?;
     let mut out = BufWriter::new(io::stdout().lock());
     if let Some(event) = arguments.event {
         replayer.seek(EventId(event))?;
-        source::hide_progress(&mut replayer);
+        input::hide_progress(&mut replayer);
         write_event(&replayer, EventId(event), arguments.packets, &mut out)?;
     } else {
         if let Some(before) = arguments.frame.and_then(|frame| frame.checked_sub(1)) {
             replayer.seek(Position::FrameEnd(FrameId(before)))?;
         }
-        source::hide_progress(&mut replayer);
+        input::hide_progress(&mut replayer);
         write_events(&mut replayer, arguments.frame.map(FrameId), arguments.packets, &mut out)?;
     }
     let trailing = replayer.packets();
@@ -69,7 +69,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     }
     out.flush()?;
     replayer.finish()?;
-    source::conclude(&replayer)
+    input::conclude(&replayer)
 }
 
 fn write_events(

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use super::source::Source;
-use super::{Outcome, values};
+use super::input::ReplayInput;
+use super::{CommandStatus, values};
 use crate::capture::EventId;
 
 /// Write a small capture that reproduces one draw or dispatch
@@ -20,13 +20,13 @@ pub struct Arguments {
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     #[command(flatten)]
-    source: Source,
+    source: ReplayInput,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     let (mut replayer, mut capture) = (arguments.source.replayer()?, Vec::new());
     replayer.export(EventId(arguments.event), &mut capture)?;
     let output = &arguments.output;
     std::fs::write(output, capture).with_context(|| format!("{} cannot be written", output.display()))?;
-    Ok(Outcome::AllRan)
+    Ok(CommandStatus::AllRan)
 }

@@ -6,8 +6,8 @@ use std::io::{self, BufWriter, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use super::record::{Launch, POLL, Status};
-use super::{Outcome, window};
+use super::record::{LaunchOptions, POLL, StatusLine};
+use super::{CommandStatus, window};
 use crate::capture::{Capture, CaptureWriter};
 use crate::record::{Options, Recording};
 use crate::ui::{self, Start};
@@ -24,10 +24,10 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     adapter: Option<String>,
     #[command(flatten)]
-    launch: Launch,
+    launch: LaunchOptions,
 }
 
-pub fn run(Arguments { adapter, launch }: Arguments) -> anyhow::Result<Outcome> {
+pub fn run(Arguments { adapter, launch }: Arguments) -> anyhow::Result<CommandStatus> {
     window::require_display()?;
     let options = Options::from(launch);
     let title = options.program.to_string_lossy().into_owned();
@@ -37,13 +37,13 @@ pub fn run(Arguments { adapter, launch }: Arguments) -> anyhow::Result<Outcome> 
     let capture = Capture::from_stream(reader)?;
     capture.hold_at_frames(Some(1));
 
-    let mut status = Status::new();
+    let mut status = StatusLine::new();
     while !recording.has_ended() && capture.status().readable_bytes == 0 {
         status.show(&recording.progress());
         thread::sleep(POLL);
     }
     if recording.has_ended() && recording.progress().submissions == 0 {
-        return status.finish(recording).map(|_| Outcome::AllRan);
+        return status.finish(recording).map(|_| CommandStatus::AllRan);
     }
 
     let is_closed = AtomicBool::new(false);
@@ -63,6 +63,6 @@ pub fn run(Arguments { adapter, launch }: Arguments) -> anyhow::Result<Outcome> 
         });
         let shown = ui::run(Start::Live { capture, title }, adapter);
         is_closed.store(true, Ordering::Relaxed);
-        shown.map(|()| Outcome::AllRan)
+        shown.map(|()| CommandStatus::AllRan)
     })
 }

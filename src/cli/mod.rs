@@ -6,6 +6,7 @@ mod completions;
 mod doctor;
 mod events;
 mod export;
+mod input;
 mod live;
 mod opcodes;
 mod record;
@@ -13,7 +14,6 @@ mod replay;
 mod report;
 mod residency;
 mod shader;
-mod source;
 mod values;
 mod window;
 
@@ -34,13 +34,13 @@ use clap::{Parser, Subcommand};
 Exit status: 0 all ran, 1 something was refused, 2 the input or the call is unusable.")]
 struct Arguments {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<CliCommand>,
     #[command(flatten)]
     window: window::Arguments,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum CliCommand {
     Record(record::Arguments),
     Live(live::Arguments),
     Replay(replay::Arguments),
@@ -58,7 +58,7 @@ enum Command {
 
 /// How a command ended, when its input was usable.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Outcome {
+enum CommandStatus {
     AllRan,
     SomethingRefused,
 }
@@ -66,8 +66,8 @@ enum Outcome {
 /// Runs the `wavelens` command on this process's arguments.
 pub fn run() -> ExitCode {
     match dispatch(Arguments::parse()) {
-        Ok(Outcome::AllRan) => ExitCode::SUCCESS,
-        Ok(Outcome::SomethingRefused) => ExitCode::from(1),
+        Ok(CommandStatus::AllRan) => ExitCode::SUCCESS,
+        Ok(CommandStatus::SomethingRefused) => ExitCode::from(1),
         // The reader of our output, such as `head`, has seen enough.
         Err(error) if error.downcast_ref().map(std::io::Error::kind) == Some(std::io::ErrorKind::BrokenPipe) => {
             ExitCode::from(2)
@@ -79,23 +79,23 @@ pub fn run() -> ExitCode {
     }
 }
 
-fn dispatch(arguments: Arguments) -> anyhow::Result<Outcome> {
+fn dispatch(arguments: Arguments) -> anyhow::Result<CommandStatus> {
     match arguments.command {
         None => window::run(arguments.window),
         Some(command) => match command {
-            Command::Record(arguments) => record::run(arguments),
-            Command::Live(arguments) => live::run(arguments),
-            Command::Report(arguments) => report::run(arguments),
-            Command::Doctor(arguments) => doctor::run(arguments),
-            Command::Completions(arguments) => completions::run(arguments),
-            Command::Replay(arguments) => replay::run(&arguments),
-            Command::Shader(arguments) => shader::run(&arguments),
-            Command::Opcodes(arguments) => opcodes::run(&arguments),
-            Command::Events(arguments) => events::run(&arguments),
-            Command::Residency(arguments) => residency::run(&arguments),
-            Command::Export(arguments) => export::run(&arguments),
-            Command::Advise(arguments) => advise::run(&arguments),
-            Command::Bench(arguments) => bench::run(&arguments),
+            CliCommand::Record(arguments) => record::run(arguments),
+            CliCommand::Live(arguments) => live::run(arguments),
+            CliCommand::Report(arguments) => report::run(arguments),
+            CliCommand::Doctor(arguments) => doctor::run(arguments),
+            CliCommand::Completions(arguments) => completions::run(arguments),
+            CliCommand::Replay(arguments) => replay::run(&arguments),
+            CliCommand::Shader(arguments) => shader::run(&arguments),
+            CliCommand::Opcodes(arguments) => opcodes::run(&arguments),
+            CliCommand::Events(arguments) => events::run(&arguments),
+            CliCommand::Residency(arguments) => residency::run(&arguments),
+            CliCommand::Export(arguments) => export::run(&arguments),
+            CliCommand::Advise(arguments) => advise::run(&arguments),
+            CliCommand::Bench(arguments) => bench::run(&arguments),
         },
     }
 }

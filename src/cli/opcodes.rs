@@ -5,8 +5,8 @@ use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 
-use super::{Outcome, values};
-use crate::isa::{Opcode, Target, meaning};
+use super::{CommandStatus, values};
+use crate::isa::{Opcode, Target, semantics};
 
 /// Show which opcodes translate
 #[derive(clap::Args)]
@@ -22,34 +22,37 @@ pub struct Arguments {
 }
 
 #[derive(Serialize)]
-struct Entry {
+struct OpcodeEntry {
     mnemonic: &'static str,
     encoding: String,
     code: u16,
     translates: bool,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     let opcodes: Vec<_> = Opcode::ALL.iter().copied().filter(|opcode| opcode.is_on(arguments.target)).collect();
     let mut out = BufWriter::new(io::stdout().lock());
     if arguments.json {
         for opcode in opcodes {
             let (mnemonic, encoding, code) = (opcode.mnemonic(), opcode.encoding().to_string(), opcode.code());
-            serde_json::to_writer(&mut out, &Entry { mnemonic, encoding, code, translates: meaning::lowers(opcode) })?;
+            serde_json::to_writer(
+                &mut out,
+                &OpcodeEntry { mnemonic, encoding, code, translates: semantics::lowers(opcode) },
+            )?;
             writeln!(out)?;
         }
     } else if arguments.list {
-        opcodes.iter().filter(|&&opcode| meaning::lowers(opcode)).try_for_each(|opcode| writeln!(out, "{opcode}"))?;
+        opcodes.iter().filter(|&&opcode| semantics::lowers(opcode)).try_for_each(|opcode| writeln!(out, "{opcode}"))?;
     } else {
         coverage(&opcodes, arguments.target, &mut out)?;
     }
     out.flush()?;
-    Ok(Outcome::AllRan)
+    Ok(CommandStatus::AllRan)
 }
 
 fn coverage(opcodes: &[Opcode], target: Target, out: &mut impl Write) -> io::Result<()> {
     let row = |name: String, opcodes: &[Opcode]| {
-        let translated = opcodes.iter().filter(|&&opcode| meaning::lowers(opcode)).count();
+        let translated = opcodes.iter().filter(|&&opcode| semantics::lowers(opcode)).count();
         let share = format!("{:.1}%", 100.0 * translated as f64 / opcodes.len() as f64);
         vec![name, translated.to_string(), opcodes.len().to_string(), share]
     };
@@ -60,8 +63,8 @@ fn coverage(opcodes: &[Opcode], target: Target, out: &mut impl Write) -> io::Res
     write!(out, "{}", values::table(&rows))?;
 
     let mut refused: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for &opcode in opcodes.iter().filter(|&&opcode| !meaning::lowers(opcode)) {
-        refused.entry(meaning::why_not(opcode).0).or_default().push(opcode.mnemonic());
+    for &opcode in opcodes.iter().filter(|&&opcode| !semantics::lowers(opcode)) {
+        refused.entry(semantics::why_not(opcode).0).or_default().push(opcode.mnemonic());
     }
     for (why, mnemonics) in refused {
         writeln!(out, "\nRefused, as {why}:")?;

@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use indicatif::{HumanBytes, ProgressBar};
 
-use super::{Outcome, values};
+use super::{CommandStatus, values};
 use crate::capture::CaptureWriter;
-use crate::record::{self, Options, Output, Progress, Recording, Surfaces};
+use crate::record::{self, CaptureOutput, Options, RecordProgress, Recording, Surfaces};
 
 pub(super) const POLL: Duration = Duration::from_millis(50);
 
@@ -29,12 +29,12 @@ pub struct Arguments {
     #[arg(short, long, value_name = "CAPTURE")]
     output: PathBuf,
     #[command(flatten)]
-    launch: Launch,
+    launch: LaunchOptions,
 }
 
 /// What `record` and `live` share.
 #[derive(clap::Args)]
-pub(super) struct Launch {
+pub(super) struct LaunchOptions {
     /// Leave out the drawing of the first N frames, and keep what later frames need from them
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = values::number::<u32>)]
     skip: u32,
@@ -50,18 +50,18 @@ pub(super) struct Launch {
     command: Vec<OsString>,
 }
 
-impl From<Launch> for Options {
-    fn from(Launch { skip, frames, surfaces, command }: Launch) -> Self {
+impl From<LaunchOptions> for Options {
+    fn from(LaunchOptions { skip, frames, surfaces, command }: LaunchOptions) -> Self {
         let mut words = command.into_iter();
         Self { program: words.next().unwrap_or_default(), arguments: words.collect(), surfaces, skip, frames }
     }
 }
 
-pub fn run(Arguments { output, launch }: Arguments) -> anyhow::Result<Outcome> {
+pub fn run(Arguments { output, launch }: Arguments) -> anyhow::Result<CommandStatus> {
     let interrupted = record::catch_interrupts()?;
     let path = output.clone();
     let recording = Recording::start(launch.into(), Box::new(move || create(&path)))?;
-    let mut status = Status::new();
+    let mut status = StatusLine::new();
     while !recording.has_ended() && !interrupted.load(Ordering::Relaxed) {
         status.show(&recording.progress());
         thread::sleep(POLL);
@@ -69,10 +69,10 @@ pub fn run(Arguments { output, launch }: Arguments) -> anyhow::Result<Outcome> {
     let progress = status.finish(recording)?;
     let size = fs::metadata(&output).map_or(0, |file| file.len());
     eprintln!("Wrote {} ({}): {}", output.display(), HumanBytes(size), describe(&progress));
-    Ok(Outcome::AllRan)
+    Ok(CommandStatus::AllRan)
 }
 
-fn create(path: &Path) -> io::Result<Output> {
+fn create(path: &Path) -> io::Result<CaptureOutput> {
     let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
     let file: Box<dyn Write + Send> = Box::new(BufWriter::with_capacity(1 << 20, File::create(path).map_err(named)?));
     match path.extension() {
@@ -81,37 +81,37 @@ fn create(path: &Path) -> io::Result<Output> {
     }
 }
 
-fn describe(progress: &Progress) -> String {
-    let Progress { frames, skipped_frames, written_bytes, .. } = *progress;
+fn describe(progress: &RecordProgress) -> String {
+    let RecordProgress { frames, skipped_frames, written_bytes, .. } = *progress;
     let noun = if frames == 1 { "frame" } else { "frames" };
     let skipped = if skipped_frames > 0 { format!(" after {skipped_frames} skipped") } else { String::new() };
     format!("{frames} {noun}{skipped}, {} of memory writes", HumanBytes(written_bytes))
 }
 
 /// A line of progress, on a terminal, and each warning once.
-pub(super) struct Status {
+pub(super) struct StatusLine {
     line: ProgressBar,
     warnings_shown: usize,
 }
 
-impl Status {
+impl StatusLine {
     pub fn new() -> Self {
         Self { line: ProgressBar::new_spinner(), warnings_shown: 0 }
     }
 
-    pub fn show(&mut self, progress: &Progress) {
+    pub fn show(&mut self, progress: &RecordProgress) {
         self.warn(progress);
         self.line.set_message(format!("Recording: {}", describe(progress)));
     }
 
-    fn warn(&mut self, progress: &Progress) {
+    fn warn(&mut self, progress: &RecordProgress) {
         for warning in progress.warnings.iter().skip(self.warnings_shown) {
             self.line.suspend(|| eprintln!("wavelens: warning: {warning}"));
         }
         self.warnings_shown = progress.warnings.len();
     }
 
-    pub fn finish(mut self, recording: Recording) -> anyhow::Result<Progress> {
+    pub fn finish(mut self, recording: Recording) -> anyhow::Result<RecordProgress> {
         self.line.finish_and_clear();
         recording.finish().inspect(|progress| self.warn(progress))
     }

@@ -8,8 +8,8 @@ use anyhow::Context;
 use indicatif::BinaryBytes;
 use serde::Serialize;
 
-use super::source::{self, Source};
-use super::{Outcome, values};
+use super::input::{self, ReplayInput};
+use super::{CommandStatus, values};
 use crate::capture::{Address, Capture, EventId, FrameId, LoadState, Span};
 use crate::gpu::policy::Counts;
 use crate::refusal::Refusal;
@@ -44,7 +44,7 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    source: Source,
+    source: ReplayInput,
 }
 
 fn dump(text: &str) -> Result<(Span, PathBuf), String> {
@@ -80,7 +80,7 @@ struct NoteEntry<'a> {
     message: &'a str,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     let mut replayer = arguments.source.replayer()?;
     let frame_end = arguments.frame.map(|frame| Position::FrameEnd(FrameId(frame)));
     let goal = frame_end.or(arguments.event.map(|event| Position::After(EventId(event)))).unwrap_or(Position::End);
@@ -89,22 +89,24 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     }
     match replayer.seek(goal) {
         // The readable part is still saved and summarised; the damage is reported last.
-        Err(ReplayError::Capture(_)) if source::require_sound(replayer.capture()).is_err() => {}
+        Err(ReplayError::Capture(_)) if input::require_sound(replayer.capture()).is_err() => {}
         other => other?,
     }
     replayer.finish()?;
-    source::hide_progress(&mut replayer);
+    input::hide_progress(&mut replayer);
 
     let saved = save(arguments, &mut replayer);
     print_summary(&mut replayer, arguments.json)?;
-    let outcome = source::list_refusals(&replayer);
-    match source::require_sound(replayer.capture()) {
+    let outcome = input::list_refusals(&replayer);
+    match input::require_sound(replayer.capture()) {
         Err(damage) if replayer.position() != Some(Position::End) => eprintln!("wavelens: past this point: {damage:#}"),
         soundness => soundness?,
     }
     match saved {
         // A surface that only refused draws would have made is missing for a reason that has been given.
-        Err(error) if outcome == Outcome::SomethingRefused && error.is::<NoSurface>() => eprintln!("wavelens: {error}"),
+        Err(error) if outcome == CommandStatus::SomethingRefused && error.is::<NoSurface>() => {
+            eprintln!("wavelens: {error}")
+        }
         saved => saved?,
     }
     Ok(outcome)

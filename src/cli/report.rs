@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use super::{Outcome, source};
+use super::{CommandStatus, input};
 use crate::gpu::Device;
 use crate::replay::{Position, Replayer};
-use crate::session::report::{Format, Report};
+use crate::session::report::{ReportFormat, SessionReport};
 use crate::session::{self, CaptureSource, Document};
 
 /// Write a session's notes, with pictures, listings and plots, as one page
@@ -29,12 +29,12 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     adapter: Option<String>,
     #[command(flatten)]
-    dialect: source::DialectChoice,
+    dialect: input::DialectChoice,
 }
 
 /// Refusals are part of what is reported, so they do not change the exit status.
-pub fn run(Arguments { session, output, capture, adapter, dialect }: Arguments) -> anyhow::Result<Outcome> {
-    let format = Format::of(&output).with_context(|| format!("{} must end in .html or .md", output.display()))?;
+pub fn run(Arguments { session, output, capture, adapter, dialect }: Arguments) -> anyhow::Result<CommandStatus> {
+    let format = ReportFormat::of(&output).with_context(|| format!("{} must end in .html or .md", output.display()))?;
     let mut document = Document::open(&session).with_context(|| format!("{} cannot be opened", session.display()))?;
     if let Some(path) = capture {
         document.relink(CaptureSource::File(path));
@@ -43,7 +43,7 @@ pub fn run(Arguments { session, output, capture, adapter, dialect }: Arguments) 
     let capture =
         from.open().with_context(|| format!("the capture, {from}, cannot be opened (--capture names another)"))?;
     let capture = document.agree_on_dialect(capture.in_dialect(dialect.chosen));
-    source::require_sound(&capture)?;
+    input::require_sound(&capture)?;
     if session::identity(&capture).is_some_and(|hash| !document.check_capture(&hash)) {
         eprintln!(
             "wavelens: warning: {from} is not the session's capture; only notes on programs and textures carry over"
@@ -51,12 +51,12 @@ pub fn run(Arguments { session, output, capture, adapter, dialect }: Arguments) 
     }
 
     let mut replayer = Replayer::new(capture, Device::open(adapter.as_deref())?, document.session().setup.settings());
-    source::show_progress(&mut replayer);
+    input::show_progress(&mut replayer);
     replayer.seek(Position::End)?;
     replayer.finish()?;
     let name = session.file_name().unwrap_or_default().to_string_lossy();
-    let page = Report::gather(document.session(), &name, &mut replayer)?.render(format);
+    let page = SessionReport::gather(document.session(), &name, &mut replayer)?.render(format);
     session::write_atomically(&output, |file| file.write_all(page.as_bytes()))
         .with_context(|| format!("{} cannot be written", output.display()))?;
-    Ok(Outcome::AllRan)
+    Ok(CommandStatus::AllRan)
 }

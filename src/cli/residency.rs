@@ -6,11 +6,11 @@ use indicatif::BinaryBytes;
 use serde::Serialize;
 
 use super::bench::milliseconds;
-use super::source::{self, Source};
-use super::{Outcome, values};
+use super::input::{self, ReplayInput};
+use super::{CommandStatus, values};
 use crate::capture::{EventId, FrameId};
 use crate::gpu::policy::{Counts, Limits, Policy};
-use crate::replay::whatif::{Rounds, Trace, Waste};
+use crate::replay::whatif::{BindTrace, Rounds, Waste};
 use crate::replay::{Position, Replayer};
 
 /// Compare texture and pipeline cache policies on a capture
@@ -25,7 +25,7 @@ pub struct Arguments {
     rounds: Option<u32>,
     /// Print only this table [default with --csv: policies]
     #[arg(long, value_name = "NAME", conflicts_with = "json")]
-    table: Option<Table>,
+    table: Option<ResidencyTable>,
     /// Print everything as JSON
     #[arg(long, conflicts_with = "csv")]
     json: bool,
@@ -33,11 +33,11 @@ pub struct Arguments {
     #[arg(long)]
     csv: bool,
     #[command(flatten)]
-    source: Source,
+    source: ReplayInput,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Table {
+enum ResidencyTable {
     /// Uploads, builds, drains and waits under each policy
     Policies,
     /// Bytes uploaded against budget
@@ -49,7 +49,7 @@ enum Table {
 }
 
 #[derive(Serialize)]
-struct Findings {
+struct ResidencySummary {
     #[serde(flatten)]
     limits: Limits,
     policies: Vec<PolicyRow>,
@@ -99,27 +99,27 @@ struct RoundsRow {
     pipeline_builds: u64,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
-    let rounds = arguments.rounds.or((arguments.table == Some(Table::Rounds)).then_some(3));
+pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
+    let rounds = arguments.rounds.or((arguments.table == Some(ResidencyTable::Rounds)).then_some(3));
     let mut replayer = arguments.source.replayer()?;
     replayer.seek(Position::End)?;
-    let mut findings = Findings::predict(&replayer);
+    let mut findings = ResidencySummary::predict(&replayer);
     if let Some(rounds) = rounds {
         let measured = [Policy::Keep, Policy::PerPipeline].into_iter().zip(Rounds::alternate(&mut replayer, rounds)?);
         findings.rounds = measured.map(|(policy, rounds)| RoundsRow::new(policy, &rounds)).collect();
     }
-    source::hide_progress(&mut replayer);
+    input::hide_progress(&mut replayer);
 
     let mut out = io::stdout().lock();
     match (arguments.table, arguments.csv) {
         _ if arguments.json => writeln!(out, "{}", serde_json::to_string(&findings)?)?,
         (None, false) => findings.write_overview(&mut out)?,
-        (None | Some(Table::Policies), csv) => write_table(&findings.policies, csv, &mut out)?,
-        (Some(Table::Curve), csv) => write_table(&findings.curve, csv, &mut out)?,
-        (Some(Table::Frames), csv) => write_table(&findings.frames, csv, &mut out)?,
-        (Some(Table::Rounds), csv) => write_table(&findings.rounds, csv, &mut out)?,
+        (None | Some(ResidencyTable::Policies), csv) => write_table(&findings.policies, csv, &mut out)?,
+        (Some(ResidencyTable::Curve), csv) => write_table(&findings.curve, csv, &mut out)?,
+        (Some(ResidencyTable::Frames), csv) => write_table(&findings.frames, csv, &mut out)?,
+        (Some(ResidencyTable::Rounds), csv) => write_table(&findings.rounds, csv, &mut out)?,
     }
-    source::conclude(&replayer)
+    input::conclude(&replayer)
 }
 
 impl PolicyRow {
@@ -160,10 +160,10 @@ impl RoundsRow {
     }
 }
 
-impl Findings {
+impl ResidencySummary {
     fn predict(replayer: &Replayer) -> Self {
         let (journal, limits) = (replayer.journal(), replayer.settings().limits);
-        let (trace, waste) = (Trace::of(&journal), Waste::at(&journal, EventId(journal.drawn_events())));
+        let (trace, waste) = (BindTrace::of(&journal), Waste::at(&journal, EventId(journal.drawn_events())));
         let thrash = trace.thrash(limits);
         let thrashes = |frame| thrash.as_ref().is_some_and(|thrash| thrash.frames.binary_search(&frame).is_ok());
         let curves = trace.curve(Policy::Keep, limits).into_iter().zip(trace.curve(Policy::LeastRecentlyUsed, limits));

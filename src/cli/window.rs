@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 
-use super::Outcome;
-use super::source::DialectChoice;
+use super::CommandStatus;
+use super::input::DialectChoice;
 use crate::capture::Capture;
 use crate::ui::{self, Start};
 
@@ -23,7 +23,7 @@ pub struct Arguments {
     dialect: DialectChoice,
 }
 
-pub fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
+pub fn run(arguments: Arguments) -> anyhow::Result<CommandStatus> {
     let start = match (arguments.follow, arguments.file) {
         (Some(path), _) => {
             let capture = Capture::follow(&path).with_context(|| format!("cannot follow {}", path.display()))?;
@@ -41,7 +41,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
     };
     require_display()?;
     ui::run(start, arguments.adapter)?;
-    Ok(Outcome::AllRan)
+    Ok(CommandStatus::AllRan)
 }
 
 pub fn require_display() -> anyhow::Result<()> {

@@ -2,7 +2,7 @@
 //!
 //! A pass stays open for as long as its attachments stay the same. Uniform words and index lists are gathered on the
 //! CPU and uploaded once per submission. Every wait for a result goes through here and is counted. An error is
-//! kept until [`Batch::check`] reports it, since it surfaces long after the command that caused it.
+//! kept until [`CommandBatch::check`] reports it, since it surfaces long after the command that caused it.
 
 use std::cell::OnceCell;
 use std::time::Instant;
@@ -12,7 +12,7 @@ use wgpu::BufferUsages;
 
 use super::device::{Device, DeviceError};
 use super::report::Waits;
-use super::submitter::{Submission, Submitted, Submitter, Upload};
+use super::submitter::{BufferUpload, HostSubmission, Submitted, Submitter};
 use super::timer::Timer;
 use crate::capture::{EventId, MemoryError};
 
@@ -21,12 +21,12 @@ const UNIFORM_BYTES: u64 = 4 << 20;
 const FIRST_INDEX_BYTES: u64 = 4 << 20;
 const LIST_USAGE: BufferUsages = BufferUsages::INDEX.union(BufferUsages::VERTEX);
 /// Uploads are staged until the next submission has run; past this much, it is made.
-const MOST_STAGED_BYTES: u64 = 32 << 20;
+const MAX_STAGED_BYTES: u64 = 32 << 20;
 
 /// A recorded pass holds tens of kilobytes in wgpu and the driver until it has run.
-const MOST_PASSES: u64 = 256;
+const MAX_PASSES: u64 = 256;
 /// The events of one submission.
-pub const MOST_EVENTS: u32 = 2048;
+pub const MAX_EVENTS: u32 = 2048;
 /// A GPU gets a frame in smaller parts, so that it and wgpu work on one while the next is recorded. A software adapter
 /// has no core to spare for that, and its threads idle at the end of each part.
 const EVENTS_FOR_A_GPU: u32 = 24;
@@ -52,12 +52,12 @@ impl Attachments {
 }
 
 /// A buffer that is filled from the start by each submission.
-struct Stream {
+struct StreamBuffer {
     buffer: wgpu::Buffer,
     bytes: Vec<u8>,
 }
 
-impl Stream {
+impl StreamBuffer {
     fn new(device: &Device, size: u64, usage: BufferUsages) -> Self {
         Self { buffer: device.buffer("stream", size, usage | BufferUsages::COPY_DST), bytes: Vec::new() }
     }
@@ -73,10 +73,10 @@ impl Stream {
         offset as u32
     }
 
-    fn take(&mut self) -> Option<Upload> {
+    fn take(&mut self) -> Option<BufferUpload> {
         (!self.bytes.is_empty()).then(|| {
             let next = Vec::with_capacity(self.bytes.len());
-            Upload { buffer: self.buffer.clone(), offset: 0, bytes: std::mem::replace(&mut self.bytes, next) }
+            BufferUpload { buffer: self.buffer.clone(), offset: 0, bytes: std::mem::replace(&mut self.bytes, next) }
         })
     }
 }
@@ -99,13 +99,13 @@ pub struct DynamicState {
     pub index_format: Option<wgpu::IndexFormat>,
 }
 
-pub struct Batch {
+pub struct CommandBatch {
     pub device: Device,
     open: Option<OpenPass>,
     encoder: Option<wgpu::CommandEncoder>,
-    uniforms: Stream,
-    indices: Stream,
-    uploads: Vec<Upload>,
+    uniforms: StreamBuffer,
+    indices: StreamBuffer,
+    uploads: Vec<BufferUpload>,
     submitter: Submitter,
     staged_bytes: u64,
     /// Those recorded since the last submission.
@@ -124,11 +124,11 @@ pub struct Batch {
     pub waits: Waits,
 }
 
-impl Batch {
+impl CommandBatch {
     pub fn new(device: Device) -> Self {
         Self {
-            uniforms: Stream::new(&device, UNIFORM_BYTES, BufferUsages::UNIFORM),
-            indices: Stream::new(&device, FIRST_INDEX_BYTES, LIST_USAGE),
+            uniforms: StreamBuffer::new(&device, UNIFORM_BYTES, BufferUsages::UNIFORM),
+            indices: StreamBuffer::new(&device, FIRST_INDEX_BYTES, LIST_USAGE),
             timer: Timer::default(),
             submitter: Submitter::new(device.clone()),
             device,
@@ -236,18 +236,18 @@ impl Batch {
 
     /// Makes room for one event's pushes, which must all land in one submission.
     pub fn reserve(&mut self, uniform_bytes: u64, index_bytes: u64) {
-        if self.passes - self.paced_passes >= MOST_PASSES {
+        if self.passes - self.paced_passes >= MAX_PASSES {
             self.pace();
         }
         let lacks_room = self.uniforms.room() < uniform_bytes || self.indices.room() < index_bytes;
-        if lacks_room || self.events >= if self.device.is_software() { MOST_EVENTS } else { EVENTS_FOR_A_GPU } {
+        if lacks_room || self.events >= if self.device.is_software() { MAX_EVENTS } else { EVENTS_FOR_A_GPU } {
             self.interrupted = self.open.take().map(|open| open.attachments);
             self.encoder();
             self.submit();
         }
         self.events += 1;
         if self.indices.room() < index_bytes {
-            self.indices = Stream::new(&self.device, index_bytes.next_power_of_two(), LIST_USAGE);
+            self.indices = StreamBuffer::new(&self.device, index_bytes.next_power_of_two(), LIST_USAGE);
         }
     }
 
@@ -264,7 +264,7 @@ impl Batch {
     /// Writes to `buffer` before any command of this batch runs.
     pub fn write_buffer(&mut self, buffer: &wgpu::Buffer, offset: u64, bytes: Vec<u8>) {
         self.stage(&bytes);
-        self.uploads.push(Upload { buffer: buffer.clone(), offset, bytes });
+        self.uploads.push(BufferUpload { buffer: buffer.clone(), offset, bytes });
     }
 
     /// Writes tightly packed rows to a texture before any command of this batch runs.
@@ -287,7 +287,7 @@ impl Batch {
     }
 
     fn stage(&mut self, bytes: &[u8]) {
-        if self.staged_bytes > MOST_STAGED_BYTES {
+        if self.staged_bytes > MAX_STAGED_BYTES {
             self.pace();
         }
         self.staged_bytes += bytes.len() as u64;
@@ -307,13 +307,13 @@ impl Batch {
         submission.into_iter().for_each(|submission| self.note(submission.send(&self.device)));
     }
 
-    fn take_submission(&mut self) -> Option<Submission> {
+    fn take_submission(&mut self) -> Option<HostSubmission> {
         self.open = None;
         let mut encoder = self.encoder.take()?;
         self.timer.resolve(&self.device, &mut encoder);
         self.uploads.extend([self.uniforms.take(), self.indices.take()].into_iter().flatten());
         (self.submissions, self.events) = (self.submissions + 1, 0);
-        Some(Submission { uploads: std::mem::take(&mut self.uploads), encoder })
+        Some(HostSubmission { uploads: std::mem::take(&mut self.uploads), encoder })
     }
 
     fn catch_up(&mut self) {
@@ -406,7 +406,7 @@ pub struct Download {
 
 impl Download {
     /// The tightly packed rows.
-    pub fn finish(self, batch: &mut Batch) -> Vec<u8> {
+    pub fn finish(self, batch: &mut CommandBatch) -> Vec<u8> {
         let padded = batch.read(&self.buffer);
         padded.chunks(self.pitch).map(|row| &row[..self.row_bytes]).collect::<Vec<_>>().concat()
     }

@@ -5,12 +5,12 @@ use std::num::NonZeroU64;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::build::{Library, PlannedStage, SharedLayout};
-use super::memory::Memory;
-use super::report::{BoundRange, Report};
+use super::memory::CoherentMemory;
+use super::pipelines::{PipelineLibrary, PlannedStage, SharedLayout};
+use super::report::{BoundRange, EventReport};
 use crate::capture::{Address, EventId, MemoryError, Span};
 use crate::refusal::{Refusal, RefusalKind};
-use crate::translate::{Frame, Missing, Placements, Usage, binding};
+use crate::translate::{DrawUniforms, MissingLoad, Placements, Usage, binding};
 
 /// The ranges of one event, present in the arena.
 pub struct Placed {
@@ -28,13 +28,17 @@ pub struct SharedGroups {
 }
 
 impl Placed {
-    pub fn new(memory: &mut Memory, stages: &[PlannedStage], report: &mut Report) -> Result<Self, Refusal> {
+    pub fn new(
+        memory: &mut CoherentMemory,
+        stages: &[PlannedStage],
+        report: &mut EventReport,
+    ) -> Result<Self, Refusal> {
         report.not_replayed.extend(stages.iter().flat_map(|stage| &stage.bindings.resources.notes));
         let notes = &mut report.notes;
         let mut spans = SmallVec::<[Span; 16]>::new();
         for stage in stages {
             let resources = &stage.bindings.resources;
-            if let Some(Missing { load, address, is_certain }) = resources.missing {
+            if let Some(MissingLoad { load, address, is_certain }) = resources.missing {
                 if is_certain {
                     return Err(Refusal::from(MemoryError::Unmapped(address)).in_stage(stage.stage).at(load));
                 }
@@ -69,7 +73,7 @@ impl Placed {
     }
 
     /// Records what `event`, which has just been recorded, wrote.
-    pub fn record_writes(&self, memory: &mut Memory, event: EventId, stages: &[PlannedStage]) {
+    pub fn record_writes(&self, memory: &mut CoherentMemory, event: EventId, stages: &[PlannedStage]) {
         let ranges = stages.iter().flat_map(|stage| &stage.bindings.resources.ranges);
         for (_, &span) in
             ranges.zip(&self.spans).filter(|(range, span)| range.usage == Usage::Written && span.bytes > 0)
@@ -90,9 +94,9 @@ impl SharedGroups {
     /// Pushes each stage's uniform block, after making room for them and for `index_bytes`. Returns their offsets.
     pub fn push_constants(
         &mut self,
-        memory: &mut Memory,
+        memory: &mut CoherentMemory,
         (stages, placed): (&[PlannedStage], &Placed),
-        frame: &Frame,
+        frame: &DrawUniforms,
         index_bytes: usize,
     ) -> Result<[u32; 2], Refusal> {
         memory.batch.reserve(2 * u64::from(binding::CONSTANTS_BYTES), index_bytes as u64);
@@ -117,8 +121,8 @@ impl SharedGroups {
     /// The group is made anew when the arena has grown.
     pub fn get(
         &mut self,
-        memory: &Memory,
-        library: &Library,
+        memory: &CoherentMemory,
+        library: &PipelineLibrary,
         kind: SharedLayout,
         observation: &wgpu::Buffer,
     ) -> &wgpu::BindGroup {

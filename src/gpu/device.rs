@@ -15,7 +15,7 @@ use crate::capture::MemoryError;
 use crate::refusal::{Refusal, RefusalKind};
 
 /// How long submitted work may run before the device counts as hung.
-const LONGEST_WAIT: Duration = Duration::from_secs(600);
+const MAX_WAIT: Duration = Duration::from_secs(600);
 
 /// Features that are used where the adapter has them.
 const WANTED: [Features; 18] = [
@@ -187,7 +187,7 @@ impl Device {
 
     /// Blocks until `submission`, or else everything submitted, has run.
     pub(super) fn wait(&self, submission: Option<wgpu::SubmissionIndex>) -> Result<(), DeviceError> {
-        let wait = wgpu::PollType::Wait { submission_index: submission, timeout: Some(LONGEST_WAIT) };
+        let wait = wgpu::PollType::Wait { submission_index: submission, timeout: Some(MAX_WAIT) };
         // `poll` reports a lost device by panicking, even inside an error scope.
         match catch_unwind(AssertUnwindSafe(|| self.wgpu.poll(wait))) {
             Ok(Ok(_)) => Ok(()),

@@ -2,16 +2,16 @@
 
 use super::batch::Attachments;
 use super::buffers::Placed;
-use super::build::{DevicePipeline, Executable, PlannedStage, Planner, ProgramMemory, SharedLayout};
 use super::observation::tag;
+use super::pipelines::{DevicePipeline, Executable, PlannedStage, Planner, ProgramMemory, SharedLayout};
 use super::renderer::Renderer;
-use super::report::Report;
+use super::report::EventReport;
 use crate::capture::EventId;
 use crate::pm4::state::DispatchState;
 use crate::refusal::{Refusal, RefusalKind, Stage};
-use crate::translate::{Frame, Inputs, binding};
+use crate::translate::{DrawUniforms, Inputs, binding};
 
-const MOST_THREADS: u128 = 1 << 30;
+const MAX_THREADS: u128 = 1 << 30;
 
 pub struct DispatchPlan {
     stages: [PlannedStage; 1],
@@ -23,7 +23,7 @@ impl DispatchPlan {
         planner: &mut Planner,
         memory: &mut impl ProgramMemory,
         state: &DispatchState,
-        report: &mut Report,
+        report: &mut EventReport,
     ) -> Result<Self, Vec<Refusal>> {
         check_size(state)?;
         let &DispatchState { group_size, group_id, group_info, lds_bytes, .. } = state;
@@ -39,7 +39,7 @@ impl Renderer {
         &mut self,
         event: EventId,
         state: &DispatchState,
-        report: &mut Report,
+        report: &mut EventReport,
     ) -> Result<(), Vec<Refusal>> {
         let DispatchPlan { stages, pipeline } = DispatchPlan::new(&mut self.planner, &mut self.memory, state, report)?;
         self.fast_clears.resolve_images(&mut self.memory, event, &stages, &mut report.notes)?;
@@ -49,7 +49,12 @@ impl Renderer {
         let most = self.memory.batch.device.limits().max_compute_workgroups_per_dimension;
         for (offset, [x, y, z]) in pieces(state.groups, most) {
             let first_group = std::array::from_fn(|axis| state.first_group[axis] + offset[axis]);
-            let frame = Frame { tag: tag(event), first_group, thread_limit: state.thread_limit, ..Frame::default() };
+            let frame = DrawUniforms {
+                tag: tag(event),
+                first_group,
+                thread_limit: state.thread_limit,
+                ..DrawUniforms::default()
+            };
             let offsets = self.shared.push_constants(&mut self.memory, (&stages, &placed), &frame, 0)?;
             let shared =
                 self.shared.get(&self.memory, &self.planner.library, SharedLayout::Dispatch, &self.observation.buffer);
@@ -76,12 +81,12 @@ impl Renderer {
 
 fn check_size(state: &DispatchState) -> Result<(), Refusal> {
     let factors = state.groups.into_iter().chain(state.group_size.map(u32::from));
-    if factors.map(u128::from).product::<u128>() <= MOST_THREADS {
+    if factors.map(u128::from).product::<u128>() <= MAX_THREADS {
         return Ok(());
     }
     let ([x, y, z], threads) = (state.groups, state.group_size.map(u32::from).into_iter().product::<u32>());
     let message =
-        format!("the dispatch has {x} x {y} x {z} groups of {threads} threads; the limit is {MOST_THREADS} threads");
+        format!("the dispatch has {x} x {y} x {z} groups of {threads} threads; the limit is {MAX_THREADS} threads");
     let next_step = "Check the dispatch packet's counts, or its indirect arguments.";
     Err(Refusal::new(RefusalKind::InputLimit, message, next_step).in_stage(Stage::Compute))
 }

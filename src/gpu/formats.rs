@@ -3,12 +3,12 @@
 use wgpu::{TextureFormat, TextureFormatFeatureFlags, TextureUsages};
 
 use super::device::Device;
-use crate::pm4::layout::{Dimension, Surface};
+use crate::pm4::layout::{Surface, SurfaceDimension};
 use crate::pm4::{Format, Numeric, Packing};
 use crate::translate::{NumberKind, ViewDimension};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Purpose {
+pub enum FormatUsage {
     Sampling,
     Drawing,
 }
@@ -32,11 +32,11 @@ impl HostFormat {
     }
 
     /// The guest's own format if the adapter has it, else the nearest that is wider.
-    pub fn choose(device: &Device, surface: &Surface, purpose: Purpose) -> Self {
+    pub fn choose(device: &Device, surface: &Surface, purpose: FormatUsage) -> Self {
         let guest = surface.format;
         // wgpu has compressed textures only of whole blocks, and in two dimensions.
         let whole_blocks = surface.width.is_multiple_of(4) && surface.height.is_multiple_of(4);
-        let as_it_is = !guest.is_compressed() || (whole_blocks && surface.dimension == Dimension::D2);
+        let as_it_is = !guest.is_compressed() || (whole_blocks && surface.dimension == SurfaceDimension::D2);
         let candidates = as_it_is.then_some(guest).into_iter().chain(wider(guest));
         candidates
             .filter_map(|stored| Some(Self { wgpu: native(stored)?, guest, stored }))
@@ -48,10 +48,10 @@ impl HostFormat {
             })
     }
 
-    fn serves(self, device: &Device, purpose: Purpose) -> bool {
+    fn serves(self, device: &Device, purpose: FormatUsage) -> bool {
         device.format_features(self.wgpu).is_some_and(|features| match purpose {
-            Purpose::Drawing => features.allowed_usages.contains(TextureUsages::RENDER_ATTACHMENT),
-            Purpose::Sampling => {
+            FormatUsage::Drawing => features.allowed_usages.contains(TextureUsages::RENDER_ATTACHMENT),
+            FormatUsage::Sampling => {
                 self.guest.numeric.is_integer() || features.flags.contains(TextureFormatFeatureFlags::FILTERABLE)
             }
         })

@@ -6,7 +6,7 @@
 
 use wgpu::BufferUsages;
 
-use super::batch::Batch;
+use super::batch::CommandBatch;
 use super::device::Device;
 use crate::capture::EventId;
 use crate::translate::binding;
@@ -25,7 +25,7 @@ pub struct Observation {
 
 /// Why a program ended early.
 #[derive(Clone, Copy)]
-pub enum Cut {
+pub enum EarlyExit {
     Loop,
     Jump,
 }
@@ -42,7 +42,7 @@ impl Observation {
         Self { buffer, logs: Vec::new(), logged: 0, pending: false }
     }
 
-    pub fn log(&mut self, batch: &mut Batch) {
+    pub fn log(&mut self, batch: &mut CommandBatch) {
         if !std::mem::take(&mut self.pending) {
             return;
         }
@@ -57,10 +57,10 @@ impl Observation {
     }
 
     /// The events that were cut short since the last call. It waits only if a program that may be has run.
-    pub fn take_cuts(&mut self, batch: &mut Batch) -> Vec<(EventId, Cut)> {
+    pub fn take_cuts(&mut self, batch: &mut CommandBatch) -> Vec<(EventId, EarlyExit)> {
         self.log(batch);
         let tags = self.logs.drain(..).flat_map(|log| bytemuck::pod_collect_to_vec::<u8, u32>(&batch.read(&log)));
-        let cut = |tag: u32| if tag & binding::LOST_JUMP_BIT == 0 { Cut::Loop } else { Cut::Jump };
+        let cut = |tag: u32| if tag & binding::LOST_JUMP_BIT == 0 { EarlyExit::Loop } else { EarlyExit::Jump };
         tags.filter_map(|tag| Some((EventId((tag & !binding::LOST_JUMP_BIT).checked_sub(1)?), cut(tag)))).collect()
     }
 }

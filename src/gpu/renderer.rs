@@ -7,17 +7,17 @@ use rustc_hash::FxHashSet;
 
 use super::batch::Attachments;
 use super::buffers::SharedGroups;
-use super::build::{DevicePipeline, Edits, Library, PlannedStage, Planner, ProgramMemory, Translated};
 use super::device::{Device, DeviceError};
 use super::fast_clear::FastClears;
-use super::memory::{Memory, SavedMemory, check_plane_exists};
-use super::observation::{Cut, Observation};
+use super::memory::{CoherentMemory, SavedMemory, check_plane_exists};
+use super::observation::{EarlyExit, Observation};
+use super::pipelines::{DevicePipeline, Edits, PipelineLibrary, PlannedStage, Planner, ProgramMemory, Translated};
 use super::policy::{Catalog, Limits, Policy, Tables};
+use super::prebuild::Prebuilder;
 use super::report::{
-    BoundTarget, EventTime, LastWrite, Pixels, Plane, Report, TargetRole, TranslationId, Waits, Writer,
+    BoundTarget, EventReport, EventTime, LastWrite, Pixels, Plane, TargetRole, TranslationId, Waits, Writer,
 };
-use super::scout::Scout;
-use super::textures::{Identities, Residency, TextureGroups};
+use super::textures::{Identities, ResidentTextures, TextureGroups};
 use super::timer::Timer;
 use crate::analysis;
 use crate::capture::{self, Address, EventId, GuestMemory, MemoryError, Payload, Span};
@@ -28,7 +28,7 @@ use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::ScalarMemory;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Settings {
+pub struct RendererSettings {
     pub limits: Limits,
     pub policy: Policy,
     pub slot_limit: u32,
@@ -36,24 +36,24 @@ pub struct Settings {
     pub edits: Arc<Edits>,
 }
 
-impl Default for Settings {
+impl Default for RendererSettings {
     fn default() -> Self {
-        let analysis::Settings { slot_limit, sharing } = analysis::Settings::default();
+        let analysis::SlotOptions { slot_limit, sharing } = analysis::SlotOptions::default();
         Self { limits: Limits::default(), policy: Policy::Keep, slot_limit, sharing, edits: Arc::default() }
     }
 }
 
 /// What the events so far have left behind, apart from memory and the tables.
 #[derive(Clone, Default)]
-struct History {
-    chip: capture::Device,
+struct RendererState {
+    chip: capture::GuestChip,
     /// The plane last drawn to at each base address, and the very last.
     colour_planes: Arc<BTreeMap<Address, Plane>>,
     last_colour_plane: Option<Plane>,
     translations: Arc<FxHashSet<TranslationId>>,
 }
 
-impl History {
+impl RendererState {
     /// A target that a draw only names is remembered too, but displaces none that was written.
     fn note_colour_target(&mut self, &BoundTarget { plane, written, .. }: &BoundTarget) {
         let replaces = |known: Option<&Plane>| known.is_none_or(|known| written && *known != plane);
@@ -68,14 +68,14 @@ impl History {
 
 /// The renderer's state between two events.
 #[derive(Clone)]
-pub struct Checkpoint {
+pub struct SavedRenderer {
     memory: SavedMemory,
     tables: Tables,
     identities: Identities,
-    history: History,
+    history: RendererState,
 }
 
-impl Checkpoint {
+impl SavedRenderer {
     /// The size of the copies of targets that were made for it. Guest memory shares its pages.
     pub fn bytes(&self) -> u64 {
         self.memory.device_bytes
@@ -88,49 +88,49 @@ impl Checkpoint {
 }
 
 pub struct Renderer {
-    pub(super) memory: Memory,
+    pub(super) memory: CoherentMemory,
     pub(super) planner: Planner,
-    pub(super) residency: Residency,
+    pub(super) residency: ResidentTextures,
     pub(super) fast_clears: FastClears,
     pub(super) shared: SharedGroups,
     pub(super) observation: Observation,
-    settings: Settings,
-    history: History,
+    settings: RendererSettings,
+    history: RendererState,
 }
 
-impl ScalarMemory for Memory {
+impl ScalarMemory for CoherentMemory {
     fn read_words(&mut self, address: Address, words: &mut [u32]) -> bool {
         self.read(address, bytemuck::cast_slice_mut(words)).is_ok()
     }
 }
 
-impl ProgramMemory for Memory {
+impl ProgramMemory for CoherentMemory {
     fn mappings(&self) -> &GuestMemory {
         self.guest()
     }
 }
 
 impl Renderer {
-    pub fn new(device: Device, settings: Settings) -> Self {
-        Self::with_library(Arc::new(Library::new(device)), settings)
+    pub fn new(device: Device, settings: RendererSettings) -> Self {
+        Self::with_library(Arc::new(PipelineLibrary::new(device)), settings)
     }
 
-    fn with_library(library: Arc<Library>, settings: Settings) -> Self {
-        let slots = analysis::Settings { slot_limit: settings.slot_limit, sharing: settings.sharing };
+    fn with_library(library: Arc<PipelineLibrary>, settings: RendererSettings) -> Self {
+        let slots = analysis::SlotOptions { slot_limit: settings.slot_limit, sharing: settings.sharing };
         Self {
-            memory: Memory::new(library.device.clone()),
+            memory: CoherentMemory::new(library.device.clone()),
             observation: Observation::new(&library.device),
             planner: Planner::new(library, slots, Arc::clone(&settings.edits)),
-            residency: Residency::new(Tables::new(settings.policy, settings.limits)),
+            residency: ResidentTextures::new(Tables::new(settings.policy, settings.limits)),
             fast_clears: FastClears::default(),
             shared: SharedGroups::default(),
             settings,
-            history: History::default(),
+            history: RendererState::default(),
         }
     }
 
     /// Starts afresh from event 0, with a new catalog. Modules and device pipelines are kept.
-    pub fn reset(&mut self, settings: Settings) {
+    pub fn reset(&mut self, settings: RendererSettings) {
         *self = Self::with_library(Arc::clone(&self.planner.library), settings);
     }
 
@@ -138,16 +138,16 @@ impl Renderer {
     pub fn rewind(&mut self) {
         let tables = Tables::new(self.settings.policy, self.settings.limits);
         let (memory, identities, history) = Default::default();
-        self.restore(&Checkpoint { memory, tables, identities, history });
+        self.restore(&SavedRenderer { memory, tables, identities, history });
     }
 
     /// If the device cannot hold the checkpoint, the next call that can fail says so.
-    pub fn checkpoint(&mut self) -> Checkpoint {
+    pub fn checkpoint(&mut self) -> SavedRenderer {
         let (tables, identities) = (self.residency.tables.clone(), self.residency.identities.clone());
-        Checkpoint { memory: self.memory.save(), tables, identities, history: self.history.clone() }
+        SavedRenderer { memory: self.memory.save(), tables, identities, history: self.history.clone() }
     }
 
-    pub fn restore(&mut self, checkpoint: &Checkpoint) {
+    pub fn restore(&mut self, checkpoint: &SavedRenderer) {
         self.set_chip(checkpoint.history.chip);
         self.memory.restore(&checkpoint.memory);
         self.residency.restore(&checkpoint.tables, &checkpoint.identities);
@@ -155,7 +155,7 @@ impl Renderer {
         self.history = checkpoint.history.clone();
     }
 
-    pub fn set_chip(&mut self, chip: capture::Device) {
+    pub fn set_chip(&mut self, chip: capture::GuestChip) {
         (self.history.chip, self.planner.chip) = (chip, chip);
         self.memory.set_address_config(AddressConfig::new(chip.chip, chip.address_config));
         self.fast_clears = FastClears::default();
@@ -205,7 +205,7 @@ impl Renderer {
         self.write(event, to, &bytes)
     }
 
-    pub fn draw(&mut self, event: EventId, registers: &Registers, call: &DrawCall) -> Report {
+    pub fn draw(&mut self, event: EventId, registers: &Registers, call: &DrawCall) -> EventReport {
         let report = self.reported(|renderer, report| {
             let mut state = DrawState::decode_noting(registers, &mut report.not_replayed)?;
             renderer.follow_write_bases(event, (registers, call), &mut state, &mut report.notes)?;
@@ -217,15 +217,15 @@ impl Renderer {
         report
     }
 
-    pub fn dispatch(&mut self, event: EventId, registers: &Registers, call: &DispatchCall) -> Report {
+    pub fn dispatch(&mut self, event: EventId, registers: &Registers, call: &DispatchCall) -> EventReport {
         self.reported(|renderer, report| {
             let state = DispatchState::decode_noting(registers, *call, &mut report.not_replayed)?;
             renderer.run_dispatch(event, &state, report)
         })
     }
 
-    fn reported(&mut self, run: impl FnOnce(&mut Self, &mut Report) -> Result<(), Vec<Refusal>>) -> Report {
-        let (mut report, before) = (Report::default(), self.waits());
+    fn reported(&mut self, run: impl FnOnce(&mut Self, &mut EventReport) -> Result<(), Vec<Refusal>>) -> EventReport {
+        let (mut report, before) = (EventReport::default(), self.waits());
         // Each event's writes get versions of their own.
         self.memory.ledger.mark();
         report.refusals = run(self, &mut report).err().unwrap_or_default();
@@ -244,7 +244,7 @@ impl Renderer {
         stages: &[PlannedStage],
         pipeline: &DevicePipeline,
         attachments: &Attachments,
-        report: &mut Report,
+        report: &mut EventReport,
     ) -> Result<TextureGroups, Refusal> {
         let (memory, edits) = (&mut self.memory, self.planner.edits());
         let slots = self.residency.identify(memory, stages, attachments, edits, report)?;
@@ -263,12 +263,12 @@ impl Renderer {
         let cuts = self.observation.take_cuts(&mut self.memory.batch);
         let trips = self.planner.library.capabilities().loop_trips;
         let refusal = |cut| match cut {
-            Cut::Loop => Refusal::new(
+            EarlyExit::Loop => Refusal::new(
                 RefusalKind::LoopBound,
                 format!("a loop was cut after {trips} trips, so the results are incomplete"),
                 "Step a wave to see why the loop does not end.",
             ),
-            Cut::Jump => Refusal::new(
+            EarlyExit::Jump => Refusal::new(
                 RefusalKind::BadBranch,
                 "a jump went to none of the targets that were found for it, so the results are incomplete",
                 "Step a wave to see which jump it is, and where it goes.",
@@ -351,7 +351,7 @@ impl Renderer {
     }
 
     /// A builder for another thread. It serves until the next reset.
-    pub fn scout(&self) -> Scout {
-        Scout(self.planner.clone())
+    pub fn prebuilder(&self) -> Prebuilder {
+        Prebuilder(self.planner.clone())
     }
 }

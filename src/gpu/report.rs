@@ -121,7 +121,7 @@ pub struct BoundTarget {
 
 /// What one draw or dispatch did. If it has refusals it was skipped, and the rest is what was found before that.
 #[derive(Clone, Debug, Default)]
-pub struct Report {
+pub struct EventReport {
     /// What was read to find where the programs' calls and jumps go.
     pub jump_reads: Vec<Span>,
     pub programs: SmallVec<[ProgramUse; 2]>,
@@ -140,7 +140,7 @@ pub struct Report {
     pub phases: Phases,
 }
 
-impl Report {
+impl EventReport {
     /// Gives a note to each field that is not replayed, unless it refused the event.
     pub(super) fn note_fields(&mut self) {
         for note in self.not_replayed.iter().filter(|field| field.refusal().is_none()).map(NotReplayed::to_string) {

@@ -7,23 +7,23 @@ use std::thread::JoinHandle;
 use super::device::{Device, DeviceError};
 
 /// How many submissions may wait for the thread.
-const MOST_WAITING: usize = 2;
+const MAX_WAITING: usize = 2;
 
 pub type Submitted = Result<wgpu::SubmissionIndex, DeviceError>;
 
-pub struct Upload {
+pub struct BufferUpload {
     pub buffer: wgpu::Buffer,
     pub offset: u64,
     pub bytes: Vec<u8>,
 }
 
-pub struct Submission {
+pub struct HostSubmission {
     /// They run before the commands.
-    pub uploads: Vec<Upload>,
+    pub uploads: Vec<BufferUpload>,
     pub encoder: wgpu::CommandEncoder,
 }
 
-impl Submission {
+impl HostSubmission {
     pub fn send(self, device: &Device) -> Submitted {
         device.checked(|_| {
             self.uploads
@@ -36,19 +36,19 @@ impl Submission {
 
 /// Sends submissions in the order in which it gets them.
 pub struct Submitter {
-    thread: Option<(SyncSender<Submission>, JoinHandle<()>)>,
+    thread: Option<(SyncSender<HostSubmission>, JoinHandle<()>)>,
     results: Receiver<Submitted>,
     unanswered: usize,
 }
 
 impl Submitter {
     pub fn new(device: Device) -> Self {
-        let ((sender, submissions), (answer, results)) = (mpsc::sync_channel(MOST_WAITING), mpsc::channel());
-        let serve = move || submissions.into_iter().for_each(|it: Submission| _ = answer.send(it.send(&device)));
+        let ((sender, submissions), (answer, results)) = (mpsc::sync_channel(MAX_WAITING), mpsc::channel());
+        let serve = move || submissions.into_iter().for_each(|it: HostSubmission| _ = answer.send(it.send(&device)));
         Self { thread: Some((sender, std::thread::spawn(serve))), results, unanswered: 0 }
     }
 
-    pub fn hand_over(&mut self, submission: Submission) {
+    pub fn hand_over(&mut self, submission: HostSubmission) {
         self.unanswered += 1;
         // If the thread has ended, `catch_up` says so.
         _ = self.thread.as_ref().map(|(sender, _)| sender.send(submission));

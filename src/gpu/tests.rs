@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use super::policy::Content;
-use super::{Device, Edits, Plane, Report, Writer};
+use super::policy::TextureContent;
+use super::{Device, Edits, EventReport, Plane, Writer};
 use crate::capture::{Address, Capture, EventId};
 use crate::isa::WaveSize;
 use crate::pm4::layout::Surface;
 use crate::pm4::state::Primitive;
 use crate::pm4::{Filter, Format, MipFilter, Select, Wrap};
 use crate::refusal::{CodeOffset, RefusalKind};
-use crate::replay::{Call, Position, Replayer, Settings};
-use crate::scene::{Scene, Vertex, descriptors, programs, shape};
+use crate::replay::{EventCall, Position, Replayer, Settings};
+use crate::scene::{Scene, TestVertex, descriptors, programs, shape};
 
 const RED: [u8; 4] = [255, 0, 0, 255];
 const GREEN: [u8; 4] = [0, 255, 0, 255];
@@ -21,7 +21,7 @@ fn replayer(capture: &[u8], edits: Edits) -> Replayer {
     Replayer::new(Capture::from_bytes(capture.to_vec()).unwrap(), Device::shared(), settings)
 }
 
-fn report(replayer: &mut Replayer, event: u32) -> Report {
+fn report(replayer: &mut Replayer, event: u32) -> EventReport {
     replayer.seek(EventId(event)).unwrap();
     replayer.report().unwrap().clone()
 }
@@ -66,7 +66,8 @@ fn drawn_texels_are_a_target_then_kept_then_a_target_until_the_cpu_writes() {
     let mut replayer = replayer(&scene.finish(), Edits::default());
     let found = [1, 2, 3, 5, 6, 7].map(|event| {
         let report = report(&mut replayer, event);
-        let is_target = matches!(replayer.renderer().catalog()[report.textures[0].texture].content, Content::Target(_));
+        let is_target =
+            matches!(replayer.renderer().catalog()[report.textures[0].texture].content, TextureContent::Target(_));
         (is_target, report.decision.unwrap().uploads.len(), first_texel(&mut replayer, &target))
     });
     let wanted =
@@ -116,7 +117,9 @@ fn edits_replace_an_instruction_a_module_and_a_texture() {
     let mut plain = replayer(&capture, Edits::default());
     let program = report(&mut plain, 0).programs[1].program.hash;
     let id = report(&mut plain, 1).textures[0].texture;
-    let Content::Hashed(texels) = plain.renderer().catalog()[id].content else { panic!("the texture is not hashed") };
+    let TextureContent::Hashed(texels) = plain.renderer().catalog()[id].content else {
+        panic!("the texture is not hashed")
+    };
     let with_wgsl = |body: &str| {
         let source = format!("@fragment fn main() -> @location(0) vec4f {{ return {body}; }}");
         replayer(&capture, Edits { wgsl: [(program, source)].into(), ..Edits::default() })
@@ -146,13 +149,14 @@ fn coverage_shows_a_draws_pixels_and_changes_nothing() {
     let mut scene = Scene::new();
     let target = scene.target(Format::RGBA8, 4, 2);
     scene.pixel_program(programs::PARAMETER_COLOUR, &[]);
-    let corners = [[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0]].map(|[x, y]| Vertex::new([x, y, 0.5], [1.0, 0.0, 0.0, 1.0]));
+    let corners =
+        [[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0]].map(|[x, y]| TestVertex::new([x, y, 0.5], [1.0, 0.0, 0.0, 1.0]));
     scene.draw_vertices(Primitive::Triangles, &corners);
 
     let mut replayer = replayer(&scene.finish(), Edits::default());
     replayer.seek(EventId(0)).unwrap();
     let (before, registers) = (replayer.totals(), replayer.registers().clone());
-    let Some(Call::Draw(call)) = replayer.call() else { panic!("the event is no draw") };
+    let Some(EventCall::Draw(call)) = replayer.call() else { panic!("the event is no draw") };
     let coverage = replayer.renderer().coverage(&registers, &call).unwrap();
     assert_eq!(coverage.covered, [true, true, true, false, true, false, false, false]);
     assert_eq!((replayer.totals(), first_texel(&mut replayer, &target)), (before, RED.to_vec()));

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use wgpu::BufferUsages;
 
-use super::batch::{Batch, MOST_EVENTS};
+use super::batch::{CommandBatch, MAX_EVENTS};
 use super::device::Device;
 use super::report::EventTime;
 use crate::capture::EventId;
 
-const QUERIES: u32 = 2 * MOST_EVENTS;
+const QUERIES: u32 = 2 * MAX_EVENTS;
 
 #[derive(Default)]
 pub struct Timer {
@@ -22,7 +22,7 @@ pub struct Timer {
 
 impl Timer {
     /// Returns false if the adapter has no timestamps inside passes.
-    pub fn switch(batch: &mut Batch, on: bool) -> bool {
+    pub fn switch(batch: &mut CommandBatch, on: bool) -> bool {
         batch.submit();
         let needed = wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::TIMESTAMP_QUERY_INSIDE_PASSES;
         let able = batch.device.features().contains(needed);
@@ -50,7 +50,7 @@ impl Timer {
     }
 
     /// Waits for the events timed so far.
-    pub fn take(batch: &mut Batch) -> Vec<EventTime> {
+    pub fn take(batch: &mut CommandBatch) -> Vec<EventTime> {
         batch.submit();
         let period = f64::from(batch.device.queue.get_timestamp_period());
         let mut times = Vec::new();

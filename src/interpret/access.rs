@@ -3,24 +3,24 @@
 use smallvec::SmallVec;
 
 use super::atomic::updated;
-use super::execute::{Datum, Execution, NOTHING};
-use super::{Access, AccessKind, Space, Texel};
+use super::execute::{Execution, LaneValues, NOTHING};
+use super::{AccessKind, MemoryAccess, Space, TexelPosition};
 use crate::capture::Address;
-use crate::isa::micro::{AtomicOp, BufferAddress, Place, Unit, Value};
+use crate::isa::micro::{AccessWidth, AtomicOp, BufferAddress, MemoryOperand, Value};
 use crate::pm4::{Bounds, BufferDescriptor, Format, Select};
 use crate::refusal::Refusal;
 
-pub(super) type Words = SmallVec<[u32; 4]>;
+pub(super) type LoadedWords = SmallVec<[u32; 4]>;
 
 /// At most 16 bytes of one memory, as one lane reaches them.
 #[derive(Clone, Copy)]
-pub(super) struct Cell {
+pub(super) struct LaneBytes {
     pub space: Space,
     pub lane: Option<usize>,
     pub address: u64,
     pub bytes: u32,
     pub in_range: bool,
-    pub texel: Option<Texel>,
+    pub texel: Option<TexelPosition>,
 }
 
 /// Where a buffer access lands, and whether the descriptor allows it.
@@ -47,7 +47,7 @@ fn join(words: &[u32]) -> u64 {
 
 impl Execution<'_, '_> {
     /// The `bytes` bytes that lie `skipped` bytes into an access.
-    fn locate(&self, place: &Place, lane: usize, skipped: u32, bytes: u32) -> Cell {
+    fn locate(&self, place: &MemoryOperand, lane: usize, skipped: u32, bytes: u32) -> LaneBytes {
         let word = |value| self.word(value, lane);
         let guest = |(address, in_range): (Address, bool)| (Space::Guest, address.get(), in_range);
         let local = |space, offset: u32, size: u32| {
@@ -55,33 +55,33 @@ impl Execution<'_, '_> {
             (space, offset, offset + u64::from(bytes) <= size.into())
         };
         let (space, address, in_range) = match *place {
-            Place::Scalar { base, offset } => {
+            MemoryOperand::Scalar { base, offset } => {
                 let address = join(&base.map(word)).wrapping_add_signed((word(offset) as i32).into()) & !3;
                 guest((Address::new(address) + skipped.into(), true))
             }
-            Place::ScalarBuffer { descriptor, offset } => {
+            MemoryOperand::ScalarBuffer { descriptor, offset } => {
                 let buffer = BufferDescriptor::decode(descriptor.map(word));
                 let offset = u64::from(word(offset) & !3) + u64::from(skipped);
                 guest((buffer.base + offset, offset < u64::from(buffer.records) * u64::from(buffer.stride.max(1))))
             }
-            Place::Buffer(BufferAddress { descriptor, index, offset, scalar_offset }) => {
+            MemoryOperand::Buffer(BufferAddress { descriptor, index, offset, scalar_offset }) => {
                 let buffer = BufferDescriptor::decode(descriptor.map(word));
                 let index = index.map_or(0, word).wrapping_add(if buffer.add_lane { lane as u32 } else { 0 });
                 guest(in_buffer(&buffer, index, word(offset).wrapping_add(skipped), word(scalar_offset), bytes))
             }
-            Place::Global(address) => guest((Address::new(join(&address.map(word))) + skipped.into(), true)),
-            Place::Scratch(offset) => local(Space::Scratch, word(offset), self.environment.scratch_bytes),
-            Place::Lds(offset) => local(Space::Lds, word(offset), self.environment.lds_bytes),
+            MemoryOperand::Global(address) => guest((Address::new(join(&address.map(word))) + skipped.into(), true)),
+            MemoryOperand::Scratch(offset) => local(Space::Scratch, word(offset), self.environment.scratch_bytes),
+            MemoryOperand::Lds(offset) => local(Space::Lds, word(offset), self.environment.lds_bytes),
         };
-        Cell { space, lane: (!place.is_scalar()).then_some(lane), address, bytes, in_range, texel: None }
+        LaneBytes { space, lane: (!place.is_scalar()).then_some(lane), address, bytes, in_range, texel: None }
     }
 
-    fn scratch_offset(cell: &Cell) -> u64 {
+    fn scratch_offset(cell: &LaneBytes) -> u64 {
         (cell.lane.unwrap_or(0) as u64) << 32 | cell.address
     }
 
     /// Zeros follow the cell's bytes, and stand for them if it is out of range.
-    pub fn read(&mut self, cell: &Cell) -> Result<[u8; 16], Refusal> {
+    pub fn read(&mut self, cell: &LaneBytes) -> Result<[u8; 16], Refusal> {
         let mut bytes = [0; 16];
         let into = &mut bytes[..cell.bytes as usize];
         match cell.space {
@@ -93,7 +93,7 @@ impl Execution<'_, '_> {
         Ok(bytes)
     }
 
-    pub fn write(&mut self, cell: &Cell, bytes: &[u8]) -> Result<(), Refusal> {
+    pub fn write(&mut self, cell: &LaneBytes, bytes: &[u8]) -> Result<(), Refusal> {
         let bytes = &bytes[..cell.bytes as usize];
         match cell.space {
             _ if !cell.in_range => {}
@@ -105,8 +105,8 @@ impl Execution<'_, '_> {
     }
 
     /// Adds to the trace. The words of one access stay one entry while they follow each other.
-    pub fn record(&mut self, kind: AccessKind, cell: &Cell, value: &[u32]) {
-        let Cell { space, address, bytes, in_range, texel, .. } = *cell;
+    pub fn record(&mut self, kind: AccessKind, cell: &LaneBytes, value: &[u32]) {
+        let LaneBytes { space, address, bytes, in_range, texel, .. } = *cell;
         let lane = cell.lane.map(|lane| lane as u8);
         match self.step.accesses.last_mut() {
             Some(last)
@@ -116,7 +116,7 @@ impl Execution<'_, '_> {
                 last.bytes += bytes;
                 last.value.extend_from_slice(value);
             }
-            _ => self.step.accesses.push(Access {
+            _ => self.step.accesses.push(MemoryAccess {
                 kind,
                 space,
                 lane,
@@ -135,7 +135,7 @@ impl Execution<'_, '_> {
         scalar: bool,
         width: usize,
         mut access: impl FnMut(&mut Self, usize, &mut [u32]) -> Result<(), Refusal>,
-    ) -> Result<Datum, Refusal> {
+    ) -> Result<LaneValues, Refusal> {
         let mut words = vec![0; width * if scalar { 1 } else { self.wave.lanes() }];
         if scalar {
             access(self, 0, &mut words)?;
@@ -144,11 +144,11 @@ impl Execution<'_, '_> {
                 access(self, lane, &mut words[lane * width..][..width])?;
             }
         }
-        Ok(if width == 0 { NOTHING } else { Datum::Words { width, words } })
+        Ok(if width == 0 { NOTHING } else { LaneValues::Words { width, words } })
     }
 
     /// Each word of a wider access is in or out of range by itself.
-    pub fn load(&mut self, place: &Place, unit: Unit) -> Result<Datum, Refusal> {
+    pub fn load(&mut self, place: &MemoryOperand, unit: AccessWidth) -> Result<LaneValues, Refusal> {
         self.each_lane(place.is_scalar(), unit.words(), |this, lane, words| {
             for (n, word) in (0..).zip(words) {
                 let cell = this.locate(place, lane, 4 * n, unit.bytes().min(4));
@@ -159,7 +159,7 @@ impl Execution<'_, '_> {
         })
     }
 
-    pub fn store(&mut self, place: &Place, unit: Unit, data: &[Value]) -> Result<Datum, Refusal> {
+    pub fn store(&mut self, place: &MemoryOperand, unit: AccessWidth, data: &[Value]) -> Result<LaneValues, Refusal> {
         self.each_lane(place.is_scalar(), 0, |this, lane, _| {
             for (n, &value) in (0..).zip(data) {
                 let cell = this.locate(place, lane, 4 * n, unit.bytes().min(4));
@@ -180,10 +180,10 @@ impl Execution<'_, '_> {
         }
     }
 
-    pub fn load_formatted(&mut self, address: &BufferAddress, code: Option<u8>) -> Result<Datum, Refusal> {
+    pub fn load_formatted(&mut self, address: &BufferAddress, code: Option<u8>) -> Result<LaneValues, Refusal> {
         let Some((format, select)) = self.element_layout(address, code) else { return Ok(NOTHING) };
         self.each_lane(false, 4, |this, lane, words| {
-            let cell = this.locate(&Place::Buffer(*address), lane, 0, format.bytes());
+            let cell = this.locate(&MemoryOperand::Buffer(*address), lane, 0, format.bytes());
             let channels = format.decode(&this.read(&cell)?);
             words.copy_from_slice(&select.map(|select| select.pick(channels, format.one())));
             this.record(AccessKind::Load, &cell, &channels[..format.channel_count()]);
@@ -196,10 +196,10 @@ impl Execution<'_, '_> {
         address: &BufferAddress,
         code: Option<u8>,
         data: &[Value],
-    ) -> Result<Datum, Refusal> {
+    ) -> Result<LaneValues, Refusal> {
         let Some((format, select)) = self.element_layout(address, code) else { return Ok(NOTHING) };
         self.each_lane(false, 0, |this, lane, _| {
-            let cell = this.locate(&Place::Buffer(*address), lane, 0, format.bytes());
+            let cell = this.locate(&MemoryOperand::Buffer(*address), lane, 0, format.bytes());
             this.store_element(&cell, format, select, data)
         })
     }
@@ -207,7 +207,7 @@ impl Execution<'_, '_> {
     /// Applies DST_SEL backwards and encodes.
     pub fn store_element(
         &mut self,
-        cell: &Cell,
+        cell: &LaneBytes,
         format: Format,
         select: [Select; 4],
         data: &[Value],
@@ -221,7 +221,13 @@ impl Execution<'_, '_> {
         Ok(())
     }
 
-    pub fn atomic(&mut self, place: &Place, op: AtomicOp, data: &[Value], compare: &[Value]) -> Result<Datum, Refusal> {
+    pub fn atomic(
+        &mut self,
+        place: &MemoryOperand,
+        op: AtomicOp,
+        data: &[Value],
+        compare: &[Value],
+    ) -> Result<LaneValues, Refusal> {
         self.each_lane(place.is_scalar(), data.len(), |this, lane, words| {
             let cell = this.locate(place, lane, 0, 4 * data.len() as u32);
             words.copy_from_slice(&this.update(&cell, op, data, compare)?[..data.len()]);
@@ -232,14 +238,14 @@ impl Execution<'_, '_> {
     /// Carries out an atomic, and gives the old words.
     pub fn update(
         &mut self,
-        cell: &Cell,
+        cell: &LaneBytes,
         op: AtomicOp,
         data: &[Value],
         compare: &[Value],
     ) -> Result<[u32; 2], Refusal> {
         let split = |bits: u64| [bits as u32, (bits >> 32) as u32];
         let [new, expected] = [data, compare].map(|values| {
-            join(&values.iter().map(|&value| self.word(value, cell.lane.unwrap_or(0))).collect::<Words>())
+            join(&values.iter().map(|&value| self.word(value, cell.lane.unwrap_or(0))).collect::<LoadedWords>())
         });
         let old = u128::from_le_bytes(self.read(cell)?) as u64;
         let new = updated(op, data.len() == 2, old, new, expected);

@@ -1,11 +1,11 @@
 //! From a draw's indices to primitives, and from those to the batches that one vertex wave runs.
 
 use super::memory::Pages;
-use super::{Draw, Memory};
+use super::{DrawLaunch, PagedMemory};
 use crate::pm4::state::Primitive;
 use crate::refusal::{Refusal, RefusalKind};
 
-const MOST_INDICES: u32 = 1 << 24;
+const MAX_INDICES: u32 = 1 << 24;
 
 /// A point, a line, a triangle or a rectangle. One with fewer than three corners repeats its last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,12 +17,12 @@ pub struct Assembled {
 
 /// The work of one vertex wave. Corners are places in `vertices`.
 #[derive(Debug, Default)]
-pub(super) struct Batch {
+pub(super) struct VertexBatch {
     pub vertices: Vec<u32>,
     pub primitives: Vec<Assembled>,
 }
 
-impl Batch {
+impl VertexBatch {
     /// Splits primitives into batches of at most `lanes` vertices and as many primitives.
     pub fn split(primitives: &[Assembled], lanes: usize) -> impl Iterator<Item = Self> + '_ {
         let mut rest = primitives.iter();
@@ -45,11 +45,11 @@ impl Batch {
     }
 }
 
-impl Draw {
-    pub(super) fn indices(&self, memory: &mut Memory) -> Result<Vec<u32>, Refusal> {
+impl DrawLaunch {
+    pub(super) fn indices(&self, memory: &mut PagedMemory) -> Result<Vec<u32>, Refusal> {
         let count = self.call.count;
-        if count > MOST_INDICES {
-            let message = format!("the draw has {count} vertices, and the interpreter takes at most {MOST_INDICES}");
+        if count > MAX_INDICES {
+            let message = format!("the draw has {count} vertices, and the interpreter takes at most {MAX_INDICES}");
             return Err(Refusal::new(RefusalKind::InputLimit, message, "Check the count in the draw's packet."));
         }
         let Some(buffer) = self.call.indices else { return Ok((0..count).collect()) };

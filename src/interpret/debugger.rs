@@ -8,22 +8,24 @@ use std::sync::Arc;
 
 use half::f16;
 
-use super::assembly::Batch;
+use super::assembly::VertexBatch;
 use super::memory::Pages;
-use super::{Dispatch, Draw, Group, Memory, Quad, Shape, Source, Step, Wave, Work};
+use super::{
+    DispatchLaunch, DrawLaunch, GuestReader, Launch, PagedMemory, Quad, ScreenPrimitive, Step, Wave, Workgroup,
+};
 use crate::isa::micro::ExportTarget;
 use crate::isa::{Instruction, RegisterSet};
 use crate::pm4::CompareFunction;
 use crate::pm4::state::{ColourTarget, ExportFormat};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
-const MOST_SNAPSHOTS: usize = 128;
+const MAX_SNAPSHOTS: usize = 128;
 /// The primitives under a pixel that are offered.
-const MOST_COVERING: usize = 256;
+const MAX_COVERING: usize = 256;
 
 /// What to step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Subject {
+pub enum DebugTarget {
     Workgroup([u32; 3]),
     /// `number` counts the draw's vertices or indices.
     Vertex {
@@ -46,29 +48,29 @@ pub enum Direction {
 
 /// One instruction of the run.
 #[derive(Clone, Copy)]
-struct Moment {
+struct StepState {
     wave: u8,
     instruction: u32,
 }
 
-struct Recording {
-    moments: Vec<Moment>,
+struct WaveHistory {
+    moments: Vec<StepState>,
     /// By rising step, from step 0.
-    snapshots: Vec<Group>,
+    snapshots: Vec<Workgroup>,
     pages: Pages,
-    last: Group,
+    last: Workgroup,
     stop: Option<Refusal>,
 }
 
-impl Recording {
-    fn of(mut group: Group, mut memory: Memory) -> Self {
+impl WaveHistory {
+    fn of(mut group: Workgroup, mut memory: PagedMemory) -> Self {
         let (mut moments, mut snapshots, mut interval) = (Vec::new(), vec![group.clone()], 64);
         let outcome = group.run(&mut memory, |group, step| {
-            moments.push(Moment { wave: step.wave as u8, instruction: step.instruction as u32 });
+            moments.push(StepState { wave: step.wave as u8, instruction: step.instruction as u32 });
             if group.steps().is_multiple_of(interval) {
                 snapshots.push(group.clone());
             }
-            if snapshots.len() > MOST_SNAPSHOTS {
+            if snapshots.len() > MAX_SNAPSHOTS {
                 interval *= 2;
                 snapshots.retain(|snapshot| snapshot.steps().is_multiple_of(interval));
             }
@@ -77,10 +79,10 @@ impl Recording {
     }
 
     /// The group after that many steps. `near` saves work if it is not past them.
-    fn after(&mut self, steps: usize, near: &Group) -> Group {
+    fn after(&mut self, steps: usize, near: &Workgroup) -> Workgroup {
         let earlier = self.snapshots.iter().chain([near]).filter(|group| group.steps() <= steps);
         let mut group = earlier.max_by_key(|group| group.steps()).unwrap_or(&self.snapshots[0]).clone();
-        let mut memory = Memory::new(&mut self.pages);
+        let mut memory = PagedMemory::new(&mut self.pages);
         while group.steps() < steps && matches!(group.step(&mut memory), Ok(Some(_))) {}
         group
     }
@@ -88,12 +90,12 @@ impl Recording {
 
 /// The primitives that cover a stepped pixel.
 pub struct Covering {
-    pub shapes: Vec<Arc<Shape>>,
+    pub shapes: Vec<Arc<ScreenPrimitive>>,
     pub chosen: usize,
 }
 
 pub struct Debugger {
-    recording: Recording,
+    recording: WaveHistory,
     /// The lane that runs the vertex or pixel; 0 in a workgroup.
     pub lane: usize,
     pub covering: Option<Covering>,
@@ -103,9 +105,9 @@ pub struct Debugger {
     own_steps: Vec<usize>,
     /// How many of them are done.
     position: usize,
-    now: Group,
+    now: Workgroup,
     /// The group before the wave's last instruction, and what that did.
-    previous: Option<(Group, Step)>,
+    previous: Option<(Workgroup, Step)>,
 }
 
 fn out_of_range(message: String) -> Refusal {
@@ -114,26 +116,26 @@ fn out_of_range(message: String) -> Refusal {
 
 impl Debugger {
     /// A refusal that is met on the way is no error: see [`Self::stop`].
-    pub fn start(work: &Work, subject: Subject, source: &mut dyn Source) -> Result<Self, Refusal> {
-        let mut memory = Memory::new(source);
+    pub fn start(work: &Launch, subject: DebugTarget, source: &mut dyn GuestReader) -> Result<Self, Refusal> {
+        let mut memory = PagedMemory::new(source);
         let (group, lane, covering) = match (work, subject) {
-            (Work::Dispatch(dispatch), Subject::Workgroup(id)) => (workgroup(dispatch, id)?, 0, None),
-            (Work::Draw(draw), Subject::Vertex { number, instance }) => {
+            (Launch::Dispatch(dispatch), DebugTarget::Workgroup(id)) => (workgroup(dispatch, id)?, 0, None),
+            (Launch::Draw(draw), DebugTarget::Vertex { number, instance }) => {
                 vertex(draw, number, instance, &mut memory).map(|(group, lane)| (group, lane, None))?
             }
-            (Work::Draw(draw), Subject::Pixel { at, layer }) => {
+            (Launch::Draw(draw), DebugTarget::Pixel { at, layer }) => {
                 let covering = covering(draw, at, layer, &mut memory)?;
                 let group = draw.pixel_group(&[Quad::around(&covering.shapes[covering.chosen], at)])?;
                 (group, (at[0] % 2 + at[1] % 2 * 2) as usize, Some(covering))
             }
-            (Work::Dispatch(_), _) => return Err(out_of_range("a dispatch has only workgroups".into())),
-            (Work::Draw(_), _) => return Err(out_of_range("a draw has no workgroups".into())),
+            (Launch::Dispatch(_), _) => return Err(out_of_range("a dispatch has only workgroups".into())),
+            (Launch::Draw(_), _) => return Err(out_of_range("a draw has no workgroups".into())),
         };
         let targets = match work {
-            Work::Draw(draw) => draw.state.colour.iter().flatten().copied().collect(),
-            Work::Dispatch(_) => Vec::new(),
+            Launch::Draw(draw) => draw.state.colour.iter().flatten().copied().collect(),
+            Launch::Dispatch(_) => Vec::new(),
         };
-        let (now, recording) = (group.clone(), Recording::of(group, memory));
+        let (now, recording) = (group.clone(), WaveHistory::of(group, memory));
         let mut debugger = Self {
             recording,
             lane,
@@ -173,7 +175,7 @@ impl Debugger {
     }
 
     /// The group as the wave's next instruction finds it: past a barrier, the other waves have caught up.
-    pub fn group(&self) -> &Group {
+    pub fn group(&self) -> &Workgroup {
         &self.now
     }
 
@@ -182,7 +184,7 @@ impl Debugger {
     }
 
     /// The group before the wave's last instruction, and that instruction's accesses.
-    pub fn previous(&self) -> Option<&(Group, Step)> {
+    pub fn previous(&self) -> Option<&(Workgroup, Step)> {
         self.previous.as_ref()
     }
 
@@ -212,7 +214,7 @@ impl Debugger {
         self.previous = self.position.checked_sub(1).and_then(|last| {
             let before = self.recording.after(self.own_steps[last], &self.now);
             self.now = before.clone();
-            Some((before, self.now.step(&mut Memory::new(&mut self.recording.pages)).ok()??))
+            Some((before, self.now.step(&mut PagedMemory::new(&mut self.recording.pages)).ok()??))
         });
         let steps = self.own_steps.get(self.position).copied().unwrap_or(self.recording.moments.len());
         self.now = self.recording.after(steps, &self.now);
@@ -261,7 +263,7 @@ impl Debugger {
     }
 }
 
-fn workgroup(dispatch: &Dispatch, id: [u32; 3]) -> Result<Group, Refusal> {
+fn workgroup(dispatch: &DispatchLaunch, id: [u32; 3]) -> Result<Workgroup, Refusal> {
     let (first, counts) = (dispatch.state.first_group, dispatch.state.groups);
     if (0..3).any(|axis| id[axis].wrapping_sub(first[axis]) >= counts[axis]) {
         let [x, y, z] = counts;
@@ -273,7 +275,12 @@ fn workgroup(dispatch: &Dispatch, id: [u32; 3]) -> Result<Group, Refusal> {
 }
 
 /// The wave that runs a vertex, and its lane.
-fn vertex(draw: &Draw, number: u32, instance: u32, memory: &mut Memory) -> Result<(Group, usize), Refusal> {
+fn vertex(
+    draw: &DrawLaunch,
+    number: u32,
+    instance: u32,
+    memory: &mut PagedMemory,
+) -> Result<(Workgroup, usize), Refusal> {
     let (count, instances) = (draw.call.count, draw.call.instances);
     let indices = draw.indices(memory)?;
     let index = indices.get(number as usize).filter(|_| instance < instances).ok_or_else(|| {
@@ -282,19 +289,24 @@ fn vertex(draw: &Draw, number: u32, instance: u32, memory: &mut Memory) -> Resul
         ))
     })?;
     let primitives = draw.assemble(&indices);
-    let found = Batch::split(&primitives, draw.vertex.setup.wave.lanes() as usize).find_map(|batch| {
+    let found = VertexBatch::split(&primitives, draw.vertex.setup.wave.lanes() as usize).find_map(|batch| {
         let lane = batch.vertices.iter().position(|vertex| vertex == index)?;
         Some((draw.vertex_group(&batch, instance), lane))
     });
     found.ok_or_else(|| out_of_range(format!("vertex {number} belongs to no primitive")))
 }
 
-fn covering(draw: &Draw, at: [u32; 2], layer: Option<usize>, memory: &mut Memory) -> Result<Covering, Refusal> {
+fn covering(
+    draw: &DrawLaunch,
+    at: [u32; 2],
+    layer: Option<usize>,
+    memory: &mut PagedMemory,
+) -> Result<Covering, Refusal> {
     draw.pixel_stage()?;
     let mut shapes = Vec::new();
     draw.shapes(memory, |shape| {
         shapes.extend(shape.covers(at).then(|| Arc::new(shape)));
-        if shapes.len() < MOST_COVERING { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if shapes.len() < MAX_COVERING { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     let replaces = |new: usize, old: usize| {
         let test = draw.state.depth_stencil;

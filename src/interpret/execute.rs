@@ -2,14 +2,14 @@
 
 use super::group::Environment;
 use super::memory::Pages;
-use super::wave::State;
-use super::{Memory, Step, Wave};
-use crate::isa::micro::{Attribute, Body, Export, Half, Op, Parameter, Type, Value};
+use super::wave::WaveState;
+use super::{PagedMemory, Step, Wave};
+use crate::isa::micro::{AttributeChannel, Body, Export, Half, Op, Parameter, Type, Value};
 use crate::isa::{Sgpr, Vgpr};
 use crate::refusal::{CodeOffset, Refusal};
 
 /// The result of one operation.
-pub(super) enum Datum {
+pub(super) enum LaneValues {
     Uniform(u64),
     Varying(Vec<u64>),
     /// What memory gave: `width` words for each lane in turn, or once for the wave.
@@ -19,16 +19,16 @@ pub(super) enum Datum {
     },
 }
 
-pub(super) const NOTHING: Datum = Datum::Uniform(0);
+pub(super) const NOTHING: LaneValues = LaneValues::Uniform(0);
 
 pub(super) struct Execution<'a, 'm> {
     pub environment: &'a Environment,
     pub wave: &'a mut Wave,
     pub lds: &'a mut Pages,
     pub written: &'a mut Pages,
-    pub memory: &'a mut Memory<'m>,
+    pub memory: &'a mut PagedMemory<'m>,
     pub step: Step,
-    values: Vec<(Type, Datum)>,
+    values: Vec<(Type, LaneValues)>,
     taken: bool,
 }
 
@@ -37,7 +37,7 @@ impl<'a, 'm> Execution<'a, 'm> {
         environment: &'a Environment,
         wave: &'a mut Wave,
         [lds, written]: [&'a mut Pages; 2],
-        memory: &'a mut Memory<'m>,
+        memory: &'a mut PagedMemory<'m>,
         step: Step,
     ) -> Self {
         Self { environment, wave, lds, written, memory, step, values: Vec::new(), taken: false }
@@ -58,9 +58,9 @@ impl<'a, 'm> Execution<'a, 'm> {
 
     fn bits(&self, value: Value, lane: usize) -> u64 {
         match &self.values[value.index()].1 {
-            Datum::Uniform(bits) => *bits,
-            Datum::Varying(lanes) => lanes[lane],
-            Datum::Words { .. } => 0,
+            LaneValues::Uniform(bits) => *bits,
+            LaneValues::Varying(lanes) => lanes[lane],
+            LaneValues::Words { .. } => 0,
         }
     }
 
@@ -77,14 +77,14 @@ impl<'a, 'm> Execution<'a, 'm> {
         values.map(|value| self.word(value, 0))
     }
 
-    fn varying(&self, compute: impl Fn(usize) -> u64) -> Datum {
-        Datum::Varying((0..self.wave.lanes()).map(compute).collect())
+    fn varying(&self, compute: impl Fn(usize) -> u64) -> LaneValues {
+        LaneValues::Varying((0..self.wave.lanes()).map(compute).collect())
     }
 
     /// Computes once if all `operands` are uniform.
-    fn pure(&self, operands: &[Value], compute: impl Fn(usize) -> u64) -> Datum {
-        let uniform = operands.iter().all(|value| matches!(self.values[value.index()].1, Datum::Uniform(_)));
-        if uniform { Datum::Uniform(compute(0)) } else { self.varying(compute) }
+    fn pure(&self, operands: &[Value], compute: impl Fn(usize) -> u64) -> LaneValues {
+        let uniform = operands.iter().all(|value| matches!(self.values[value.index()].1, LaneValues::Uniform(_)));
+        if uniform { LaneValues::Uniform(compute(0)) } else { self.varying(compute) }
     }
 
     fn type_of(&self, value: Value) -> Type {
@@ -102,7 +102,7 @@ impl<'a, 'm> Execution<'a, 'm> {
         }
     }
 
-    fn evaluate(&mut self, op: &Op) -> Result<Datum, Refusal> {
+    fn evaluate(&mut self, op: &Op) -> Result<LaneValues, Refusal> {
         Ok(match op {
             Op::Load { place, unit } => self.load(place, *unit)?,
             Op::Store { place, unit, data } => self.store(place, *unit, data)?,
@@ -118,9 +118,9 @@ impl<'a, 'm> Execution<'a, 'm> {
     }
 
     /// The operations that change nothing.
-    fn compute(&self, op: &Op) -> Option<Datum> {
+    fn compute(&self, op: &Op) -> Option<LaneValues> {
         let (wave, lanes) = (&*self.wave, self.wave.lanes());
-        let uniform = |word: u32| Datum::Uniform(word.into());
+        let uniform = |word: u32| LaneValues::Uniform(word.into());
         let read_vector = |register| self.varying(|lane| wave.vector(register, lane).into());
         Some(match *op {
             Op::Word(word) => uniform(word),
@@ -152,7 +152,7 @@ impl<'a, 'm> Execution<'a, 'm> {
             }
             Op::Ballot(condition, half) => {
                 let members = (first_lane(half)..lanes).take(32);
-                Datum::Uniform(members.map(|lane| self.bits(condition, lane) << (lane % 32)).sum())
+                LaneValues::Uniform(members.map(|lane| self.bits(condition, lane) << (lane % 32)).sum())
             }
             Op::FirstLane(value) => uniform(self.word(value, wave.active_lanes().next().unwrap_or(0))),
             Op::ReadLane { register, lane } => uniform(wave.vector(register, self.word(lane, 0) as usize % lanes)),
@@ -200,17 +200,17 @@ impl<'a, 'm> Execution<'a, 'm> {
                 let lane = self.word(lane, 0) as usize % self.wave.lanes();
                 self.wave.set_vector(register, lane, self.word(value, 0));
             }
-            Op::Barrier => self.wave.state = State::AtBarrier,
+            Op::Barrier => self.wave.state = WaveState::AtBarrier,
             Op::Export(ref export) => self.export(export),
             Op::Branch(condition) => self.taken = self.bits(condition, 0) != 0,
             _ => {}
         }
     }
 
-    fn extract(&self, result: Value, n: usize) -> Datum {
+    fn extract(&self, result: Value, n: usize) -> LaneValues {
         match &self.values[result.index()].1 {
-            Datum::Words { width, words } if words.len() == *width => Datum::Uniform(words[n].into()),
-            Datum::Words { width, words } => self.varying(|lane| words[lane * width + n].into()),
+            LaneValues::Words { width, words } if words.len() == *width => LaneValues::Uniform(words[n].into()),
+            LaneValues::Words { width, words } => self.varying(|lane| words[lane * width + n].into()),
             _ => NOTHING,
         }
     }
@@ -233,7 +233,7 @@ impl<'a, 'm> Execution<'a, 'm> {
     }
 
     /// P0, P10 and P20.
-    fn parameters(&self, attribute: Attribute, lane: usize) -> [f32; 3] {
+    fn parameters(&self, attribute: AttributeChannel, lane: usize) -> [f32; 3] {
         self.wave.quads.get(lane / 4).map_or([0.0; 3], |quad| quad.shape.parameters(attribute))
     }
 

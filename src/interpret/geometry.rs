@@ -2,15 +2,15 @@
 
 use std::ops::{ControlFlow, Range};
 
-use super::assembly::{Assembled, Batch};
-use super::raster::Vertex;
-use super::{Draw, Group, MOST_STEPS, Memory, Shape, Source, Wave};
+use super::assembly::{Assembled, VertexBatch};
+use super::raster::ExportedVertex;
+use super::{DrawLaunch, GuestReader, MAX_STEPS, PagedMemory, ScreenPrimitive, Wave, Workgroup};
 use crate::isa::micro::ExportTarget;
 use crate::pm4::state::VertexMode;
 use crate::refusal::{Refusal, RefusalKind};
 
 /// The instructions that all vertex waves of a draw may run.
-const MOST_VERTEX_STEPS: usize = 4 * MOST_STEPS;
+const MAX_VERTEX_STEPS: usize = 4 * MAX_STEPS;
 
 /// What the vertex program made of one of a draw's vertices.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,21 +21,23 @@ pub struct ShadedVertex {
     pub exports: Vec<(ExportTarget, [f32; 4])>,
 }
 
-impl Draw {
+impl DrawLaunch {
     /// The vertices at these places in the draw's index list, as far as it has them.
     pub fn vertices(
         &self,
-        source: &mut dyn Source,
+        source: &mut dyn GuestReader,
         places: Range<u32>,
         instance: u32,
     ) -> Result<Vec<ShadedVertex>, Refusal> {
-        let memory = &mut Memory::new(source);
+        let memory = &mut PagedMemory::new(source);
         let indices = self.indices(memory)?;
         let wanted: Vec<u32> = indices.into_iter().skip(places.start as usize).take(places.len()).collect();
         let mut shaded = Vec::new();
         for indices in wanted.chunks(self.vertex.setup.wave.lanes() as usize) {
-            let batch =
-                Batch { vertices: indices.to_vec(), primitives: vec![Assembled { corners: [0; 3], provoking: 0 }] };
+            let batch = VertexBatch {
+                vertices: indices.to_vec(),
+                primitives: vec![Assembled { corners: [0; 3], provoking: 0 }],
+            };
             let mut group = self.vertex_group(&batch, instance);
             group.run(memory, |_, _| {})?;
             shaded.extend(indices.iter().enumerate().map(|(lane, &index)| {
@@ -49,33 +51,38 @@ impl Draw {
     }
 
     /// The first vertex waves of the first instance.
-    pub fn vertex_groups(&self, memory: &mut Memory, most: usize) -> Result<Vec<Group>, Refusal> {
+    pub fn vertex_groups(&self, memory: &mut PagedMemory, most: usize) -> Result<Vec<Workgroup>, Refusal> {
         let primitives = self.assemble(&self.indices(memory)?);
-        let batches = Batch::split(&primitives, self.vertex.setup.wave.lanes() as usize);
+        let batches = VertexBatch::split(&primitives, self.vertex.setup.wave.lanes() as usize);
         Ok(batches.take(most).map(|batch| self.vertex_group(&batch, 0)).collect())
     }
 
     /// Shows `visit` each primitive that is not culled, in the order of drawing.
-    pub fn shapes(&self, memory: &mut Memory, mut visit: impl FnMut(Shape) -> ControlFlow<()>) -> Result<(), Refusal> {
+    pub fn shapes(
+        &self,
+        memory: &mut PagedMemory,
+        mut visit: impl FnMut(ScreenPrimitive) -> ControlFlow<()>,
+    ) -> Result<(), Refusal> {
         let primitives = self.assemble(&self.indices(memory)?);
         let instances = if primitives.is_empty() { 0 } else { self.call.instances };
         let mut steps = 0;
         for instance in 0..instances {
             let mut number = 0;
-            for batch in Batch::split(&primitives, self.vertex.setup.wave.lanes() as usize) {
+            for batch in VertexBatch::split(&primitives, self.vertex.setup.wave.lanes() as usize) {
                 let mut group = self.vertex_group(&batch, instance);
                 group.run(memory, |_, _| {})?;
                 steps += group.steps();
-                if steps > MOST_VERTEX_STEPS {
-                    let message = format!("the draw's vertices take more than {MOST_VERTEX_STEPS} instructions");
+                if steps > MAX_VERTEX_STEPS {
+                    let message = format!("the draw's vertices take more than {MAX_VERTEX_STEPS} instructions");
                     return Err(Refusal::new(RefusalKind::InputLimit, message, "Step one of its vertices instead."));
                 }
                 let wave = &group.waves()[0];
-                let vertices: Vec<Vertex> = (0..wave.lanes()).map(|lane| Vertex::exported(wave, lane)).collect();
+                let vertices: Vec<ExportedVertex> =
+                    (0..wave.lanes()).map(|lane| ExportedVertex::exported(wave, lane)).collect();
                 for (lane, primitive) in batch.primitives.iter().enumerate() {
                     let shape = self.exported(wave, lane, *primitive).and_then(|Assembled { corners, provoking }| {
                         let [a, b, c] = corners.map(|corner| vertices.get(corner as usize));
-                        Shape::new(&self.state, [a?, b?, c?], provoking, (instance, number))
+                        ScreenPrimitive::new(&self.state, [a?, b?, c?], provoking, (instance, number))
                     });
                     number += 1;
                     if shape.is_some_and(|shape| visit(shape).is_break()) {

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use super::execute::Execution;
 use super::memory::Pages;
-use super::wave::State;
-use super::{Memory, Step, Wave};
+use super::wave::WaveState;
+use super::{PagedMemory, Step, Wave};
 use crate::analysis::{Program, is_jump};
 use crate::capture::Address;
 use crate::isa::micro::Body;
-use crate::isa::{Instruction, Opcode, meaning};
+use crate::isa::{Instruction, Opcode, semantics};
 use crate::pm4::layout::AddressConfig;
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
 /// The instructions that the waves of one group may run in all.
-pub const MOST_STEPS: usize = 1 << 20;
+pub const MAX_STEPS: usize = 1 << 20;
 
 /// What does not change while a group runs.
 #[derive(Debug)]
@@ -55,7 +55,7 @@ impl Environment {
 
 /// A workgroup, or a lone vertex or pixel wave. A clone is a cheap snapshot.
 #[derive(Clone, Debug)]
-pub struct Group {
+pub struct Workgroup {
     environment: Arc<Environment>,
     waves: Vec<Arc<Wave>>,
     lds: Pages,
@@ -64,7 +64,7 @@ pub struct Group {
     steps: usize,
 }
 
-impl Group {
+impl Workgroup {
     pub(super) fn new(environment: Environment, waves: impl IntoIterator<Item = Wave>) -> Self {
         Self {
             environment: Arc::new(environment),
@@ -100,11 +100,11 @@ impl Group {
 
     /// The place in `Program::instructions` of what a wave runs next, unless it has ended.
     pub fn next_of(&self, wave: usize) -> Option<usize> {
-        self.waves.get(wave).filter(|wave| wave.state != State::Ended).map(|wave| wave.next)
+        self.waves.get(wave).filter(|wave| wave.state != WaveState::Ended).map(|wave| wave.next)
     }
 
     /// Runs to the end, showing each step to `observe`.
-    pub fn run(&mut self, memory: &mut Memory, mut observe: impl FnMut(&Self, Step)) -> Result<(), Refusal> {
+    pub fn run(&mut self, memory: &mut PagedMemory, mut observe: impl FnMut(&Self, Step)) -> Result<(), Refusal> {
         while let Some(step) = self.step(memory)? {
             observe(self, step);
         }
@@ -112,7 +112,7 @@ impl Group {
     }
 
     /// Runs one instruction of the wave whose turn it is, or gives `None` if all have ended.
-    pub fn step(&mut self, memory: &mut Memory) -> Result<Option<Step>, Refusal> {
+    pub fn step(&mut self, memory: &mut PagedMemory) -> Result<Option<Step>, Refusal> {
         let Some(turn) = self.turn() else { return Ok(None) };
         let program = self.program().clone();
         let stage = program.setup.stage;
@@ -126,19 +126,19 @@ impl Group {
 
     /// The first wave that can run. When all that are left wait at a barrier, it opens.
     fn turn(&mut self) -> Option<usize> {
-        if self.waves.iter().all(|wave| wave.state != State::Running) {
-            for wave in self.waves.iter_mut().filter(|wave| wave.state == State::AtBarrier) {
-                Arc::make_mut(wave).state = State::Running;
+        if self.waves.iter().all(|wave| wave.state != WaveState::Running) {
+            for wave in self.waves.iter_mut().filter(|wave| wave.state == WaveState::AtBarrier) {
+                Arc::make_mut(wave).state = WaveState::Running;
             }
         }
-        self.waves.iter().position(|wave| wave.state == State::Running)
+        self.waves.iter().position(|wave| wave.state == WaveState::Running)
     }
 
-    fn execute(&mut self, turn: usize, instruction: &Instruction, memory: &mut Memory) -> Result<Step, Refusal> {
+    fn execute(&mut self, turn: usize, instruction: &Instruction, memory: &mut PagedMemory) -> Result<Step, Refusal> {
         self.check_bounds(memory)?;
         let program = &self.environment.program;
         let mut body = Body::default();
-        meaning::lower(instruction, program.setup.wave, self.waves[turn].mode, &mut body).map_err(|why| {
+        semantics::lower(instruction, program.setup.wave, self.waves[turn].mode, &mut body).map_err(|why| {
             let known = program.refusals.iter().find(|refusal| refusal.offset == Some(instruction.offset));
             known.cloned().unwrap_or_else(|| {
                 let message = format!("{}: {why}", instruction.opcode);
@@ -153,7 +153,7 @@ impl Group {
         execution.run(&body)?;
         let (step, taken) = execution.finish();
         match instruction.opcode {
-            Opcode::SEndpgm | Opcode::SEndpgmSaved | Opcode::SEndpgmOrderedPsDone => wave.state = State::Ended,
+            Opcode::SEndpgm | Opcode::SEndpgmSaved | Opcode::SEndpgmOrderedPsDone => wave.state = WaveState::Ended,
             opcode if taken || opcode == Opcode::SBranch => wave.next = branch_target(program, instruction)?,
             _ => wave.next = jumps_to.unwrap_or(wave.next + 1),
         }
@@ -161,9 +161,9 @@ impl Group {
         Ok(step)
     }
 
-    fn check_bounds(&self, memory: &mut Memory) -> Result<(), Refusal> {
-        if self.steps >= MOST_STEPS {
-            let message = format!("the group has run {MOST_STEPS} instructions without ending");
+    fn check_bounds(&self, memory: &mut PagedMemory) -> Result<(), Refusal> {
+        if self.steps >= MAX_STEPS {
+            let message = format!("the group has run {MAX_STEPS} instructions without ending");
             let next_step = "Step back from the end to see which loop does not finish.";
             return Err(Refusal::new(RefusalKind::LoopBound, message, next_step));
         }

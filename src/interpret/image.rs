@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
-use super::access::Cell;
-use super::execute::{Datum, Execution, NOTHING};
-use super::{AccessKind, ImageUse, Space, Texel};
-use crate::isa::micro::{Dimension, ImageAccess, ImageAction, Value};
+use super::access::LaneBytes;
+use super::execute::{Execution, LaneValues, NOTHING};
+use super::{AccessKind, ImageUse, Space, TexelPosition};
+use crate::isa::micro::{CoordinateDim, ImageAccess, ImageAction, Value};
 use crate::pm4::layout::SurfaceLayout;
 use crate::pm4::{Format, ImageDescriptor, ImageKind};
 use crate::refusal::{Refusal, RefusalKind};
 
 /// A valid image descriptor, laid out.
-pub(super) struct View {
+pub(super) struct ImageLayout {
     pub image: ImageDescriptor,
     pub format: Format,
     layout: Arc<SurfaceLayout>,
 }
 
-impl View {
+impl ImageLayout {
     pub fn is_3d(&self) -> bool {
         self.image.kind == Some(ImageKind::D3)
     }
@@ -34,11 +34,11 @@ impl View {
     }
 
     /// The element that holds a texel.
-    pub fn cell(&self, lane: usize, level: u32, position: [u32; 3]) -> Cell {
+    pub fn cell(&self, lane: usize, level: u32, position: [u32; 3]) -> LaneBytes {
         let inside = position.iter().zip(self.extent(level)).all(|(&at, size)| at < size);
         let in_range = inside && level <= self.last_level();
         let [x, y, z] = position;
-        let texel = Texel {
+        let texel = TexelPosition {
             level: self.image.base_level.saturating_add(level),
             position: [x, y, z.saturating_add(self.image.base_layer)],
         };
@@ -46,7 +46,7 @@ impl View {
         let element = [x / side, y / side, texel.position[2]];
         let offset = if in_range { self.layout.level_addressing(texel.level).element_offset(element) } else { 0 };
         let address = (self.layout.start() + offset).get();
-        Cell {
+        LaneBytes {
             space: Space::Guest,
             lane: Some(lane),
             address,
@@ -63,7 +63,7 @@ impl View {
 }
 
 impl Execution<'_, '_> {
-    pub fn image(&mut self, access: &ImageAccess) -> Result<Datum, Refusal> {
+    pub fn image(&mut self, access: &ImageAccess) -> Result<LaneValues, Refusal> {
         let image = ImageDescriptor::decode(self.uniform(access.descriptor));
         // A null descriptor reads as zeros and drops writes.
         let Some(surface) = image.surface() else { return Ok(NOTHING) };
@@ -75,8 +75,11 @@ impl Execution<'_, '_> {
                 "The steps up to here can still be inspected.",
             ));
         }
-        let view =
-            View { image, format: surface.format, layout: self.memory.layout(surface, self.environment.config)? };
+        let view = ImageLayout {
+            image,
+            format: surface.format,
+            layout: self.memory.layout(surface, self.environment.config)?,
+        };
         self.step.image =
             Some(ImageUse { image, sampler: None, texels_per_pixel: Vec::new(), equivalent_sample: Vec::new() });
         let cell = |this: &Self, lane, level: Option<Value>| {
@@ -94,7 +97,7 @@ impl Execution<'_, '_> {
                     [0; 4]
                 }
                 ImageAction::Atomic { op, data, compare } => {
-                    let cell = Cell { bytes: 4, ..cell(this, lane, None) };
+                    let cell = LaneBytes { bytes: 4, ..cell(this, lane, None) };
                     [this.update(&cell, op, &[data], compare.as_slice())?[0], 0, 0, 0]
                 }
             });
@@ -103,7 +106,7 @@ impl Execution<'_, '_> {
     }
 
     /// A texel's channels, before DST_SEL.
-    pub fn texel(&mut self, format: Format, cell: &Cell) -> Result<[u32; 4], Refusal> {
+    pub fn texel(&mut self, format: Format, cell: &LaneBytes) -> Result<[u32; 4], Refusal> {
         let [x, y, _] = cell.texel.map_or([0; 3], |texel| texel.position);
         let channels = if cell.in_range { format.decode_texel(&self.read(cell)?, x, y) } else { [0; 4] };
         self.record(AccessKind::Load, cell, &channels[..format.channel_count()]);
@@ -111,7 +114,7 @@ impl Execution<'_, '_> {
     }
 }
 
-fn size(view: &View, dimension: Dimension, level: u32) -> [u32; 4] {
+fn size(view: &ImageLayout, dimension: CoordinateDim, level: u32) -> [u32; 4] {
     let [width, height, depth] = view.extent(level);
-    [width, if dimension == Dimension::D1Array { depth } else { height }, depth, view.last_level() + 1]
+    [width, if dimension == CoordinateDim::D1Array { depth } else { height }, depth, view.last_level() + 1]
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::assembly::Batch;
+use super::assembly::VertexBatch;
 use super::group::Environment;
 use super::wave::first_lanes;
-use super::{Group, Quad, Wave};
+use super::{Quad, Wave, Workgroup};
 use crate::analysis::Program;
 use crate::capture::Address;
 use crate::isa::{Sgpr, Vgpr};
@@ -15,20 +15,20 @@ use crate::refusal::{Refusal, RefusalKind, Stage};
 
 /// All that the interpreter needs to know about an event, besides memory.
 #[derive(Clone, Debug)]
-pub enum Work {
-    Dispatch(Box<Dispatch>),
-    Draw(Box<Draw>),
+pub enum Launch {
+    Dispatch(Box<DispatchLaunch>),
+    Draw(Box<DrawLaunch>),
 }
 
 #[derive(Clone, Debug)]
-pub struct Dispatch {
+pub struct DispatchLaunch {
     pub state: DispatchState,
     pub program: Arc<Program>,
     pub config: AddressConfig,
 }
 
 #[derive(Clone, Debug)]
-pub struct Draw {
+pub struct DrawLaunch {
     pub state: DrawState,
     pub call: DrawCall,
     pub vertex: Arc<Program>,
@@ -63,15 +63,15 @@ fn environment(
     }
 }
 
-impl Dispatch {
+impl DispatchLaunch {
     /// The workgroup with this id.
-    pub fn group(&self, id: [u32; 3]) -> Group {
+    pub fn group(&self, id: [u32; 3]) -> Workgroup {
         let state = &self.state;
         let threads: u32 = state.group_size.into_iter().map(u32::from).product();
         let waves = threads.div_ceil(self.program.setup.wave.lanes());
         let environment =
             environment(&self.program, &state.program, state.lds_bytes, (self.config, state.border_colours));
-        Group::new(environment, (0..waves).map(|number| self.wave(id, number, waves)))
+        Workgroup::new(environment, (0..waves).map(|number| self.wave(id, number, waves)))
     }
 
     /// The id of the group that is `number`th in the order x, y, z.
@@ -110,9 +110,9 @@ impl Dispatch {
     }
 }
 
-impl Draw {
+impl DrawLaunch {
     /// A group of one wave, with a lane for each of the batch's vertices and primitives.
-    pub(super) fn vertex_group(&self, batch: &Batch, instance: u32) -> Group {
+    pub(super) fn vertex_group(&self, batch: &VertexBatch, instance: u32) -> Workgroup {
         let stage = &self.state.vertex;
         let mut wave = new_wave(&self.vertex, &stage.program);
         let (index_register, instance_register) = if stage.mode == VertexMode::Legacy { (0, 3) } else { (5, 8) };
@@ -134,7 +134,7 @@ impl Draw {
             wave.set_scalar(Sgpr(3), (vertices | primitives << 8 | 1 << 28) as u32);
             wave.set_exec(first_lanes(wave.lanes()));
         }
-        Group::new(
+        Workgroup::new(
             environment(&self.vertex, &stage.program, stage.lds_bytes, (self.config, self.state.border_colours)),
             [wave],
         )
@@ -152,7 +152,7 @@ impl Draw {
     }
 
     /// A group of one wave, with four lanes for each quad.
-    pub fn pixel_group(&self, quads: &[Quad]) -> Result<Group, Refusal> {
+    pub fn pixel_group(&self, quads: &[Quad]) -> Result<Workgroup, Refusal> {
         let (program, stage) = self.pixel_stage()?;
         let mut wave = new_wave(program, &stage.program);
         wave.quads = quads.iter().take(wave.lanes() / 4).cloned().collect();
@@ -165,7 +165,7 @@ impl Draw {
             }
         }
         wave.set_exec(exec);
-        Ok(Group::new(environment(program, &stage.program, 0, (self.config, self.state.border_colours)), [wave]))
+        Ok(Workgroup::new(environment(program, &stage.program, 0, (self.config, self.state.border_colours)), [wave]))
     }
 }
 

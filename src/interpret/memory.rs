@@ -11,15 +11,15 @@ use crate::refusal::{Refusal, RefusalKind};
 
 pub const PAGE_BYTES: u64 = 4096;
 /// 128 MiB of guest memory.
-const MOST_PAGES: usize = 32 << 10;
+const MAX_PAGES: usize = 32 << 10;
 
 /// [`PAGE_BYTES`] bytes, each `None` if it was not captured or never written.
-pub type Page = Arc<[Option<u8>]>;
+pub type FetchedPage = Arc<[Option<u8>]>;
 
 /// Guest memory as a draw or dispatch finds it.
-pub trait Source {
+pub trait GuestReader {
     /// `start` is a multiple of [`PAGE_BYTES`].
-    fn page(&mut self, start: Address) -> Page;
+    fn page(&mut self, start: Address) -> FetchedPage;
 
     /// Whether nobody waits for the result any more.
     fn is_cancelled(&mut self) -> bool {
@@ -27,7 +27,7 @@ pub trait Source {
     }
 }
 
-fn blank_page() -> Page {
+fn blank_page() -> FetchedPage {
     vec![None; PAGE_BYTES as usize].into()
 }
 
@@ -44,7 +44,7 @@ fn parts(start: u64, bytes: usize) -> impl Iterator<Item = (u64, usize, std::ops
 
 /// A sparse memory that is cheap to clone. By itself it is LDS or scratch, where unwritten bytes read as 0.
 #[derive(Clone, Debug, Default)]
-pub struct Pages(FxHashMap<u64, Page>);
+pub struct Pages(FxHashMap<u64, FetchedPage>);
 
 impl Pages {
     pub fn byte(&self, address: u64) -> Option<u8> {
@@ -66,21 +66,21 @@ impl Pages {
 }
 
 /// What an earlier run fetched, which is all that the same run needs again.
-impl Source for Pages {
-    fn page(&mut self, start: Address) -> Page {
+impl GuestReader for Pages {
+    fn page(&mut self, start: Address) -> FetchedPage {
         self.0.get(&start.get()).cloned().unwrap_or_else(blank_page)
     }
 }
 
-/// A [`Source`], with what has been fetched from it.
-pub struct Memory<'a> {
-    source: &'a mut dyn Source,
+/// A [`GuestReader`], with what has been fetched from it.
+pub struct PagedMemory<'a> {
+    source: &'a mut dyn GuestReader,
     fetched: Pages,
     layouts: FxHashMap<(Surface, AddressConfig), Arc<SurfaceLayout>>,
 }
 
-impl<'a> Memory<'a> {
-    pub fn new(source: &'a mut dyn Source) -> Self {
+impl<'a> PagedMemory<'a> {
+    pub fn new(source: &'a mut dyn GuestReader) -> Self {
         Self { source, fetched: Pages::default(), layouts: FxHashMap::default() }
     }
 
@@ -95,13 +95,13 @@ impl<'a> Memory<'a> {
         Ok(())
     }
 
-    fn page(&mut self, start: u64) -> Result<&Page, Refusal> {
-        let full = self.fetched.0.len() >= MOST_PAGES;
+    fn page(&mut self, start: u64) -> Result<&FetchedPage, Refusal> {
+        let full = self.fetched.0.len() >= MAX_PAGES;
         match self.fetched.0.entry(start) {
             Entry::Occupied(entry) => Ok(entry.into_mut()),
             Entry::Vacant(_) if full => Err(Refusal::new(
                 RefusalKind::InputLimit,
-                format!("the run touches more than {} MiB of memory", (MOST_PAGES as u64 * PAGE_BYTES) >> 20),
+                format!("the run touches more than {} MiB of memory", (MAX_PAGES as u64 * PAGE_BYTES) >> 20),
                 "The steps up to here can still be inspected.",
             )),
             Entry::Vacant(entry) => Ok(entry.insert(self.source.page(Address::new(start)))),

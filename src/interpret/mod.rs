@@ -1,7 +1,7 @@
 //! Runs programs on the CPU, a whole wave at a time, from the same primitives that the translator uses.
 //!
 //! The rules:
-//! - Nothing here changes guest memory. A [`Group`] keeps its own writes, and sees no other group's.
+//! - Nothing here changes guest memory. A [`Workgroup`] keeps its own writes, and sees no other group's.
 //! - A run is repeatable: a wave runs until it ends or reaches a barrier, then the next one does, and lanes take
 //!   their turns at an atomic in order.
 //! - What cannot be run ends the run with a refusal, and what came before it stays valid.
@@ -23,11 +23,11 @@ mod tests;
 mod trace;
 mod wave;
 
-pub use debugger::{Covering, Debugger, Direction, Subject};
+pub use debugger::{Covering, DebugTarget, Debugger, Direction};
 pub use geometry::ShadedVertex;
-pub use group::{Group, MOST_STEPS};
-pub use launch::{Dispatch, Draw, Work};
-pub use memory::{Memory, PAGE_BYTES, Page, Source};
-pub use raster::{Quad, Shape};
-pub use trace::{Access, AccessKind, ImageUse, Space, Step, Texel};
+pub use group::{MAX_STEPS, Workgroup};
+pub use launch::{DispatchLaunch, DrawLaunch, Launch};
+pub use memory::{FetchedPage, GuestReader, PAGE_BYTES, PagedMemory};
+pub use raster::{Quad, ScreenPrimitive};
+pub use trace::{AccessKind, ImageUse, MemoryAccess, Space, Step, TexelPosition};
 pub use wave::Wave;

@@ -9,19 +9,19 @@ use std::sync::Arc;
 use glam::{DMat3, DVec2, DVec3, DVec4, Vec4Swizzles};
 
 use super::Wave;
-use crate::isa::micro::{Attribute, ExportTarget};
+use crate::isa::micro::{AttributeChannel, ExportTarget};
 use crate::pm4::state::{ClipRectangles, DrawState, Primitive, SpriteSelect};
 
 const SUBPIXELS: f64 = 256.0;
 
 /// What a lane of a vertex wave exported.
-pub(super) struct Vertex {
+pub(super) struct ExportedVertex {
     /// In the order of their targets.
     positions: Vec<DVec4>,
     parameters: Vec<(u8, [f32; 4])>,
 }
 
-impl Vertex {
+impl ExportedVertex {
     pub fn exported(wave: &Wave, lane: usize) -> Self {
         let mut vertex = Self { positions: Vec::new(), parameters: Vec::new() };
         for (target, exported) in wave.exports(lane) {
@@ -70,7 +70,7 @@ impl Vertex {
 
 /// What a shape covers of the plane through its three corners.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Extent {
+enum ShapeKind {
     Triangle,
     /// A point or a line has a fourth corner, opposite the first.
     Parallelogram,
@@ -80,12 +80,12 @@ enum Extent {
 
 /// A primitive on the screen.
 #[derive(Debug)]
-pub struct Shape {
+pub struct ScreenPrimitive {
     pub instance: u32,
     /// Its place among the instance's primitives.
     pub number: u32,
     pub(super) is_front: bool,
-    extent: Extent,
+    extent: ShapeKind,
     /// From a window position to each corner's weight over w.
     inverse: DMat3,
     corners: [DVec4; 3],
@@ -109,7 +109,7 @@ pub(super) struct Point {
 /// Two by two pixels of one shape.
 #[derive(Clone, Debug)]
 pub struct Quad {
-    pub shape: Arc<Shape>,
+    pub shape: Arc<ScreenPrimitive>,
     /// The upper left pixel, which is even on both axes.
     pub origin: [u32; 2],
     /// A bit a pixel, in the order of the lanes.
@@ -118,7 +118,7 @@ pub struct Quad {
 
 impl Quad {
     /// The quad that a pixel lies in.
-    pub fn around(shape: &Arc<Shape>, pixel: [u32; 2]) -> Self {
+    pub fn around(shape: &Arc<ScreenPrimitive>, pixel: [u32; 2]) -> Self {
         let mut quad = Self { shape: shape.clone(), origin: pixel.map(|along| along & !1), covered: 0 };
         quad.covered = (0..4).map(|corner| u8::from(shape.covers(quad.pixel(corner))) << corner).sum();
         quad
@@ -129,17 +129,22 @@ impl Quad {
     }
 }
 
-impl Shape {
+impl ScreenPrimitive {
     /// `None` if the primitive is culled or has no area. `name` is its instance and its number.
-    pub(super) fn new(state: &DrawState, vertices: [&Vertex; 3], provoking: usize, name: (u32, u32)) -> Option<Self> {
+    pub(super) fn new(
+        state: &DrawState,
+        vertices: [&ExportedVertex; 3],
+        provoking: usize,
+        name: (u32, u32),
+    ) -> Option<Self> {
         let (corners, sources) = outline(state, vertices);
         let matrix = DMat3::from_cols(corners[0].xyw(), corners[1].xyw(), corners[2].xyw());
         let extent = match state.primitive {
-            Primitive::Rectangles => Extent::Bounds,
-            other if other == Primitive::Points || other.is_lines() => Extent::Parallelogram,
-            _ => Extent::Triangle,
+            Primitive::Rectangles => ShapeKind::Bounds,
+            other if other == Primitive::Points || other.is_lines() => ShapeKind::Parallelogram,
+            _ => ShapeKind::Triangle,
         };
-        let has_faces = extent == Extent::Triangle;
+        let has_faces = extent == ShapeKind::Triangle;
         let is_front = !has_faces || (matrix.determinant() > 0.0) == state.raster.front_is_clockwise;
         let culled = has_faces && if is_front { state.raster.cull_front } else { state.raster.cull_back };
         if culled || state.raster.discard || !matrix.determinant().is_normal() || is_outside(state, sources) {
@@ -186,9 +191,9 @@ impl Shape {
         let weights = self.weights_over_w(pixel) + self.inverse * DVec3::new(1e-7, 1e-10, 0.0);
         let [_, i, j] = (weights * self.across_corners(3)).to_array();
         let inside = match self.extent {
-            Extent::Triangle => weights.min_element() >= 0.0,
-            Extent::Parallelogram => (0.0..1.0).contains(&i) && (0.0..1.0).contains(&j),
-            Extent::Bounds => true,
+            ShapeKind::Triangle => weights.min_element() >= 0.0,
+            ShapeKind::Parallelogram => (0.0..1.0).contains(&i) && (0.0..1.0).contains(&j),
+            ShapeKind::Bounds => true,
         };
         inside && self.distances.iter().all(|distance| distance.dot(weights) >= -1e-12)
     }
@@ -210,13 +215,13 @@ impl Shape {
         self.at(pixel).depth.clamp(self.depth_range[0], self.depth_range[1])
     }
 
-    pub(super) fn parameters(&self, Attribute { index, channel }: Attribute) -> [f32; 3] {
+    pub(super) fn parameters(&self, AttributeChannel { index, channel }: AttributeChannel) -> [f32; 3] {
         self.attributes.get(usize::from(index)).map_or([0.0; 3], |channels| channels[usize::from(channel)])
     }
 }
 
 /// The three corners in window space, and the vertex whose values each has.
-fn outline<'a>(state: &DrawState, [a, b, c]: [&'a Vertex; 3]) -> ([DVec4; 3], [&'a Vertex; 3]) {
+fn outline<'a>(state: &DrawState, [a, b, c]: [&'a ExportedVertex; 3]) -> ([DVec4; 3], [&'a ExportedVertex; 3]) {
     let moved = |corner: DVec4, by: DVec2| corner + (by * corner.w).extend(0.0).extend(0.0);
     let (first, second) = (a.window(state), b.window(state));
     if state.primitive == Primitive::Points {
@@ -242,7 +247,7 @@ fn user_planes(state: &DrawState) -> impl Iterator<Item = DVec4> {
 }
 
 /// Whether the whole primitive is dropped, by a distance or a plane that culls or by the discard band.
-fn is_outside(state: &DrawState, vertices: [&Vertex; 3]) -> bool {
+fn is_outside(state: &DrawState, vertices: [&ExportedVertex; 3]) -> bool {
     let (clip, positions) = (&state.clip, vertices.map(|vertex| vertex.clip_position(state)));
     let by_distance = |n| clip.cull_distances >> n & 1 != 0 && vertices.iter().all(|v| v.distance(state, n) < 0.0);
     let by_plane = |plane: DVec4| positions.iter().all(|&position| plane.dot(position) < 0.0);
@@ -253,7 +258,7 @@ fn is_outside(state: &DrawState, vertices: [&Vertex; 3]) -> bool {
     (0..8).any(by_distance) || user_planes(state).filter(|_| clip.user_planes_cull).chain(sides).any(by_plane)
 }
 
-fn clip_distances(state: &DrawState, vertices: [&Vertex; 3]) -> Vec<DVec3> {
+fn clip_distances(state: &DrawState, vertices: [&ExportedVertex; 3]) -> Vec<DVec3> {
     let (clip, positions) = (&state.clip, vertices.map(|vertex| vertex.clip_position(state)));
     let near = clip.near.then_some(DVec4::new(0.0, 0.0, 1.0, if clip.zero_to_one { 0.0 } else { 1.0 }));
     let far = clip.far.then_some(DVec4::new(0.0, 0.0, -1.0, 1.0));
@@ -264,7 +269,7 @@ fn clip_distances(state: &DrawState, vertices: [&Vertex; 3]) -> Vec<DVec3> {
     planes.chain(exported).map(DVec3::from_array).collect()
 }
 
-fn attributes(state: &DrawState, vertices: [&Vertex; 3], provoking: &Vertex) -> Vec<[[f32; 3]; 4]> {
+fn attributes(state: &DrawState, vertices: [&ExportedVertex; 3], provoking: &ExportedVertex) -> Vec<[[f32; 3]; 4]> {
     let Some(stage) = &state.pixel else { return Vec::new() };
     let sprite = stage.sprite.map(|select| match select {
         SpriteSelect::Zero => [0.0; 3],
@@ -285,13 +290,13 @@ fn attributes(state: &DrawState, vertices: [&Vertex; 3], provoking: &Vertex) -> 
     planes.collect()
 }
 
-fn bounds(state: &DrawState, corners: [DVec4; 3], extent: Extent) -> [Range<u32>; 2] {
+fn bounds(state: &DrawState, corners: [DVec4; 3], extent: ShapeKind) -> [Range<u32>; 2] {
     let [a, b, c] = corners.map(|corner| corner.xy() / corner.w);
-    let fourth = if extent == Extent::Parallelogram { b + c - a } else { a };
+    let fourth = if extent == ShapeKind::Parallelogram { b + c - a } else { a };
     let (least, most) = match corners.iter().filter(|corner| corner.w > 0.0).count() {
         0 => (DVec2::ZERO, DVec2::ZERO),
         // The pixels whose centres are inside, or on the top or left edge.
-        3 if extent == Extent::Bounds => ((a.min(b).min(c) - 0.5).ceil(), (a.max(b).max(c) - 0.5).ceil()),
+        3 if extent == ShapeKind::Bounds => ((a.min(b).min(c) - 0.5).ceil(), (a.max(b).max(c) - 0.5).ceil()),
         3 => (a.min(b).min(c).min(fourth).floor(), a.max(b).max(c).max(fourth).ceil()),
         _ => (DVec2::ZERO, DVec2::MAX),
     };

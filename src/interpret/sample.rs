@@ -6,11 +6,11 @@ use std::array;
 
 use smallvec::SmallVec;
 
-use super::access::Cell;
+use super::access::LaneBytes;
 use super::execute::Execution;
-use super::image::View;
+use super::image::ImageLayout;
 use crate::capture::Address;
-use crate::isa::micro::{Dimension, ImageAccess, Level, Sampling, Value};
+use crate::isa::micro::{CoordinateDim, ImageAccess, Lod, Sampling, Value};
 use crate::pm4::{BorderColour, Filter, MipFilter, Reduction, SamplerDescriptor, Wrap};
 use crate::refusal::Refusal;
 
@@ -28,7 +28,7 @@ type Taps = SmallVec<[Tap; 8]>;
 
 /// Where one lane samples.
 struct Probe<'a> {
-    view: &'a View,
+    view: &'a ImageLayout,
     sampler: SamplerDescriptor,
     is_cube: bool,
     unnormalised: bool,
@@ -152,23 +152,23 @@ impl Probe<'_> {
         x.max(y).sqrt()
     }
 
-    fn cell(&self, lane: usize, tap: &Tap) -> Option<Cell> {
+    fn cell(&self, lane: usize, tap: &Tap) -> Option<LaneBytes> {
         tap.position.map(|position| self.view.cell(lane, tap.level, position))
     }
 }
 
 impl Execution<'_, '_> {
-    fn probe<'v>(&self, view: &'v View, access: &ImageAccess, sampler: [Value; 4], lane: usize) -> Probe<'v> {
+    fn probe<'v>(&self, view: &'v ImageLayout, access: &ImageAccess, sampler: [Value; 4], lane: usize) -> Probe<'v> {
         let sampler = SamplerDescriptor::decode(self.uniform(sampler));
         let mut at = access.coordinates.map(|value| self.float(value, lane));
-        let (is_cube, layers) = (access.dimension == Dimension::Cube, view.extent(0)[2]);
+        let (is_cube, layers) = (access.dimension == CoordinateDim::Cube, view.extent(0)[2]);
         let mut layer = at[2].round_ties_even() as u32;
         match access.dimension {
-            Dimension::Cube => {
+            CoordinateDim::Cube => {
                 at = at.map(|along| along - 1.0);
                 layer = (layer / 8).min((layers / FACES).saturating_sub(1)) * FACES + (layer % 8).min(FACES - 1);
             }
-            Dimension::D1 | Dimension::D1Array => at[1] = 0.5,
+            CoordinateDim::D1 | CoordinateDim::D1Array => at[1] = 0.5,
             _ => {}
         }
         Probe {
@@ -195,7 +195,7 @@ impl Execution<'_, '_> {
         [right, below].map(|other| array::from_fn(|axis| other[axis] - origin[axis]))
     }
 
-    pub fn query_level(&self, view: &View, access: &ImageAccess, sampler: [Value; 4], lane: usize) -> [u32; 4] {
+    pub fn query_level(&self, view: &ImageLayout, access: &ImageAccess, sampler: [Value; 4], lane: usize) -> [u32; 4] {
         let probe = self.probe(view, access, sampler, lane);
         let scale = probe.texels_per_pixel(self.derivatives(&probe, access, lane));
         let level = scale.log2() + SamplerDescriptor::levels(probe.sampler.lod_bias);
@@ -208,12 +208,12 @@ impl Execution<'_, '_> {
     fn level(&self, probe: &Probe, access: &ImageAccess, sampling: &Sampling, lane: usize) -> (f32, Option<f32>) {
         let float = |value| self.float(value, lane);
         let scale = match sampling.level {
-            Level::Zero | Level::Explicit(_) => None,
-            Level::Gradient { x, y } => Some(probe.texels_per_pixel([x.map(float), y.map(float)])),
-            Level::Implicit | Level::Bias(_) => Some(probe.texels_per_pixel(self.derivatives(probe, access, lane))),
+            Lod::Zero | Lod::Explicit(_) => None,
+            Lod::Gradient { x, y } => Some(probe.texels_per_pixel([x.map(float), y.map(float)])),
+            Lod::Implicit | Lod::Bias(_) => Some(probe.texels_per_pixel(self.derivatives(probe, access, lane))),
         };
         let added = match sampling.level {
-            Level::Explicit(value) | Level::Bias(value) => float(value),
+            Lod::Explicit(value) | Lod::Bias(value) => float(value),
             _ => 0.0,
         };
         let level = scale.map_or(0.0, f32::log2) + added + SamplerDescriptor::levels(probe.sampler.lod_bias);
@@ -222,7 +222,7 @@ impl Execution<'_, '_> {
 
     pub fn sample(
         &mut self,
-        view: &View,
+        view: &ImageLayout,
         access: &ImageAccess,
         sampling: &Sampling,
         lane: usize,
@@ -231,7 +231,7 @@ impl Execution<'_, '_> {
         probe.unnormalised |= sampling.unnormalised;
         let offsets = sampling.offsets.map_or(0, |value| self.word(value, lane));
         probe.offsets = [0, 8, 16].map(|first| (offsets << (26 - first)) as i32 >> 26);
-        if matches!(access.dimension, Dimension::D1 | Dimension::D1Array) {
+        if matches!(access.dimension, CoordinateDim::D1 | CoordinateDim::D1Array) {
             probe.offsets[1] = 0;
         }
         let (level, scale) = self.level(&probe, access, sampling, lane);

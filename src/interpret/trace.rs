@@ -13,7 +13,7 @@ pub struct Step {
     /// The instruction's place in `Program::instructions`.
     pub instruction: usize,
     /// By rising lane.
-    pub accesses: Vec<Access>,
+    pub accesses: Vec<MemoryAccess>,
     pub image: Option<ImageUse>,
 }
 
@@ -32,7 +32,7 @@ pub enum AccessKind {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Access {
+pub struct MemoryAccess {
     pub kind: AccessKind,
     pub space: Space,
     /// `None` for a scalar access.
@@ -44,11 +44,11 @@ pub struct Access {
     pub in_range: bool,
     /// The words that were read or written, decoded if they have a format. For an atomic, the new ones.
     pub value: SmallVec<[u32; 4]>,
-    pub texel: Option<Texel>,
+    pub texel: Option<TexelPosition>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Texel {
+pub struct TexelPosition {
     /// Of the resource, not of the view.
     pub level: u32,
     /// x, y, and the slice, face or layer.

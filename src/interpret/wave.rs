@@ -8,10 +8,10 @@ use crate::isa::micro::ExportTarget;
 use crate::isa::{Sgpr, Vgpr, WaveSize};
 use crate::pm4::Mode;
 
-pub(super) const MOST_LANES: usize = 64;
+pub(super) const MAX_LANES: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum State {
+pub(super) enum WaveState {
     Running,
     AtBarrier,
     Ended,
@@ -39,11 +39,11 @@ pub struct Wave {
     pub(super) mode: Mode,
     scalars: [u32; Sgpr::COUNT],
     /// As many as have been written.
-    vectors: Vec<[u32; MOST_LANES]>,
+    vectors: Vec<[u32; MAX_LANES]>,
     first_shared_vgpr: Option<u16>,
     /// The place in `Program::instructions` of what it runs next.
     pub(super) next: usize,
-    pub(super) state: State,
+    pub(super) state: WaveState,
     pub(super) scratch: Pages,
     /// The pixels of a pixel wave: a quad for each four lanes.
     pub(super) quads: Vec<Quad>,
@@ -54,7 +54,7 @@ pub struct Wave {
 
 /// The mask of the first `count` lanes.
 pub(super) fn first_lanes(count: usize) -> u64 {
-    u64::MAX.checked_shr(MOST_LANES.saturating_sub(count) as u32).unwrap_or(0)
+    u64::MAX.checked_shr(MAX_LANES.saturating_sub(count) as u32).unwrap_or(0)
 }
 
 impl Wave {
@@ -68,7 +68,7 @@ impl Wave {
             vectors: Vec::new(),
             first_shared_vgpr,
             next: 0,
-            state: State::Running,
+            state: WaveState::Running,
             scratch: Pages::default(),
             quads: Vec::new(),
             exports: BTreeMap::new(),
@@ -120,7 +120,7 @@ impl Wave {
 
     pub(super) fn set_vector(&mut self, register: Vgpr, lane: usize, word: u32) {
         if self.vectors.len() <= register.index() {
-            self.vectors.resize(register.index() + 1, [0; MOST_LANES]);
+            self.vectors.resize(register.index() + 1, [0; MAX_LANES]);
         }
         let lane = self.storage_lane(register, lane);
         self.vectors[register.index()][lane] = word;

@@ -8,13 +8,13 @@ use super::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Register {
+pub enum WaveRegister {
     Scalar(Sgpr),
     Vector(Vgpr),
     Scc,
 }
 
-impl fmt::Display for Register {
+impl fmt::Display for WaveRegister {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Scalar(register) => register.fmt(f),
@@ -33,11 +33,11 @@ impl RegisterSet {
     pub const GENERAL_SCALARS: Self = Self([(1 << Sgpr::GENERAL_COUNT) - 1, 0, 0]);
     pub const VECTORS: Self = Self([0, u128::MAX, u128::MAX]);
 
-    const fn position(register: Register) -> usize {
+    const fn position(register: WaveRegister) -> usize {
         match register {
-            Register::Scalar(register) => register.index(),
-            Register::Scc => Sgpr::NULL.index(),
-            Register::Vector(register) => Sgpr::COUNT + register.index(),
+            WaveRegister::Scalar(register) => register.index(),
+            WaveRegister::Scc => Sgpr::NULL.index(),
+            WaveRegister::Vector(register) => Sgpr::COUNT + register.index(),
         }
     }
 
@@ -45,17 +45,17 @@ impl RegisterSet {
         Self([((1 << words) - 1) << first.0 & !(1 << Sgpr::NULL.0), 0, 0])
     }
 
-    pub fn insert(&mut self, register: Register) {
+    pub fn insert(&mut self, register: WaveRegister) {
         let position = Self::position(register);
         self.0[position / 128] |= 1 << (position % 128);
     }
 
-    pub fn remove(&mut self, register: Register) {
+    pub fn remove(&mut self, register: WaveRegister) {
         let position = Self::position(register);
         self.0[position / 128] &= !(1 << (position % 128));
     }
 
-    pub fn contains(self, register: Register) -> bool {
+    pub fn contains(self, register: WaveRegister) -> bool {
         let position = Self::position(register);
         self.0[position / 128] >> (position % 128) & 1 != 0
     }
@@ -68,22 +68,22 @@ impl RegisterSet {
         self.0.iter().map(|bits| bits.count_ones() as usize).sum()
     }
 
-    pub fn iter(mut self) -> impl Iterator<Item = Register> {
+    pub fn iter(mut self) -> impl Iterator<Item = WaveRegister> {
         std::iter::from_fn(move || {
             let (part, bits) = self.0.iter_mut().enumerate().find(|(_, bits)| **bits != 0)?;
             let bit = bits.trailing_zeros() as u8;
             *bits &= *bits - 1;
             Some(match part {
-                0 if bit == Sgpr::NULL.0 => Register::Scc,
-                0 => Register::Scalar(Sgpr(bit)),
-                _ => Register::Vector(Vgpr(128 * (part as u8 - 1) + bit)),
+                0 if bit == Sgpr::NULL.0 => WaveRegister::Scc,
+                0 => WaveRegister::Scalar(Sgpr(bit)),
+                _ => WaveRegister::Vector(Vgpr(128 * (part as u8 - 1) + bit)),
             })
         })
     }
 
     pub fn sgprs(self) -> impl Iterator<Item = Sgpr> {
         Self([self.0[0], 0, 0]).iter().filter_map(|register| match register {
-            Register::Scalar(register) => Some(register),
+            WaveRegister::Scalar(register) => Some(register),
             _ => None,
         })
     }
@@ -92,13 +92,13 @@ impl RegisterSet {
         match operand.location {
             Location::Scalar(first) => *self |= Self::scalars(first, operand.words),
             Location::Vector(_) => self.add_vgprs(operand.vgprs()),
-            Location::Special(Special::Scc) => self.insert(Register::Scc),
+            Location::Special(Special::Scc) => self.insert(WaveRegister::Scc),
             _ => {}
         }
     }
 
     fn add_vgprs(&mut self, registers: impl IntoIterator<Item = Vgpr>) {
-        registers.into_iter().for_each(|register| self.insert(Register::Vector(register)));
+        registers.into_iter().for_each(|register| self.insert(WaveRegister::Vector(register)));
     }
 
     fn combine(self, other: Self, with: fn(u128, u128) -> u128) -> Self {
@@ -110,14 +110,16 @@ impl RegisterSet {
 impl fmt::Display for RegisterSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let registers: Vec<_> = self.iter().collect();
-        let continues = |first: &Register, second: &Register| match (*first, *second) {
-            (Register::Scalar(first), Register::Scalar(second)) => second.is_general() && first.plus(1) == second,
-            (Register::Vector(first), Register::Vector(second)) => first.plus(1) == second,
+        let continues = |first: &WaveRegister, second: &WaveRegister| match (*first, *second) {
+            (WaveRegister::Scalar(first), WaveRegister::Scalar(second)) => {
+                second.is_general() && first.plus(1) == second
+            }
+            (WaveRegister::Vector(first), WaveRegister::Vector(second)) => first.plus(1) == second,
             _ => false,
         };
-        let run = |run: &[Register]| match *run {
-            [Register::Scalar(first), .., Register::Scalar(last)] => format!("s[{}:{}]", first.0, last.0),
-            [Register::Vector(first), .., Register::Vector(last)] => format!("v[{}:{}]", first.0, last.0),
+        let run = |run: &[WaveRegister]| match *run {
+            [WaveRegister::Scalar(first), .., WaveRegister::Scalar(last)] => format!("s[{}:{}]", first.0, last.0),
+            [WaveRegister::Vector(first), .., WaveRegister::Vector(last)] => format!("v[{}:{}]", first.0, last.0),
             _ => run[0].to_string(),
         };
         f.pad(&registers.chunk_by(continues).map(run).collect::<Vec<_>>().join(", "))
@@ -185,10 +187,10 @@ impl Instruction {
             set |= self.mask(Sgpr::VCC_LO);
         }
         if opcode.has(Traits::READS_SCC) {
-            set.insert(Register::Scc);
+            set.insert(WaveRegister::Scc);
         }
         if opcode.has(Traits::READS_M0) {
-            set.insert(Register::Scalar(Sgpr::M0));
+            set.insert(WaveRegister::Scalar(Sgpr::M0));
         }
         if opcode.has(Traits::RELATIVE_SOURCE) {
             set |= self.own_file();
@@ -208,7 +210,7 @@ impl Instruction {
             set |= RegisterSet::scalars(Sgpr::EXEC_LO, words);
         }
         if self.opcode.has(Traits::WRITES_SCC) {
-            set.insert(Register::Scc);
+            set.insert(WaveRegister::Scc);
         }
         if self.opcode.has(Traits::RELATIVE_DESTINATION) {
             set |= self.own_file();
@@ -229,7 +231,7 @@ impl Instruction {
         match &self.fields {
             Fields::ScalarMemory(memory) => {
                 set.add(memory.base);
-                memory.offset_register.inspect(|&register| set.insert(Register::Scalar(register)));
+                memory.offset_register.inspect(|&register| set.insert(WaveRegister::Scalar(register)));
             }
             Fields::Buffer(buffer) => {
                 set |= RegisterSet::scalars(buffer.descriptor, 4);

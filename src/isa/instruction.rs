@@ -102,12 +102,12 @@ pub enum Fields {
         fetch_inactive: bool,
         bound_ctrl: bool,
     },
-    ScalarMemory(ScalarMemory),
-    Buffer(Buffer),
+    ScalarMemory(SmemFields),
+    Buffer(BufferFields),
     Flat(Flat),
     Lds(Lds),
-    Image(Image),
-    Export(Export),
+    Image(ImageFields),
+    Export(ExportFields),
     Interpolation(Interpolation),
 }
 
@@ -153,7 +153,7 @@ pub struct CachePolicy {
 
 /// The address is the base, plus `offset`, plus `offset_register`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct ScalarMemory {
+pub struct SmemFields {
     /// A base address (2 words) or a buffer descriptor (4).
     pub base: Operand,
     pub offset: i32,
@@ -163,7 +163,7 @@ pub struct ScalarMemory {
 
 /// MUBUF and MTBUF.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Buffer {
+pub struct BufferFields {
     /// The first of four.
     pub descriptor: Sgpr,
     /// A register, an inline constant or null.
@@ -206,7 +206,7 @@ impl Lds {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Image {
+pub struct ImageFields {
     /// Every address word in order, whether or not the registers are consecutive.
     pub address: SmallVec<[Vgpr; 16]>,
     /// The registers were listed one by one (NSA).
@@ -226,7 +226,7 @@ pub struct Image {
     pub lwe: bool,
 }
 
-impl Image {
+impl ImageFields {
     pub const fn resource_words(&self) -> u8 {
         if self.r128 { 4 } else { 8 }
     }
@@ -267,8 +267,8 @@ impl ImageDim {
 
 /// `sources` has the four register fields as encoded, whatever `enabled` says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Export {
-    pub target: ExportTarget,
+pub struct ExportFields {
+    pub target: EncodedExportTarget,
     /// A bit a channel.
     pub enabled: u8,
     /// Each of the first two sources holds two 16-bit channels.
@@ -278,7 +278,7 @@ pub struct Export {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum ExportTarget {
+pub enum EncodedExportTarget {
     Color(u8),
     Depth,
     Null,

@@ -55,9 +55,9 @@ pub enum ValueType {
     Mask,
 }
 
-/// The part of a word that is read or written: SDWA's selects, and `op_sel` (which gives [`Select::Word1`]).
+/// The part of a word that is read or written: SDWA's selects, and `op_sel` (which gives [`OperandSelect::Word1`]).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Select {
+pub enum OperandSelect {
     Byte0,
     Byte1,
     Byte2,
@@ -72,8 +72,8 @@ pub enum Select {
 /// Applied to a source in this order: `select`, `sext`, `abs`, `neg`. A destination has only `select`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Modifiers {
-    /// In a packed instruction: [`Select::Word1`] if the low result reads the high half (`op_sel`).
-    pub select: Select,
+    /// In a packed instruction: [`OperandSelect::Word1`] if the low result reads the high half (`op_sel`).
+    pub select: OperandSelect,
     pub sext: bool,
     pub abs: bool,
     /// In a packed instruction: `neg_lo`.

@@ -3,7 +3,7 @@
 use super::Register;
 
 /// The first register, how many there are, the words from one to the next, and the value of each.
-type Run = (Register, u32, u32, u32);
+type DefaultRun = (Register, u32, u32, u32);
 
 const VIEWPORTS: u32 = 16;
 const TARGETS: u32 = 8;
@@ -11,7 +11,7 @@ const FULL_SCISSOR: u32 = 16384 << 16 | 16384;
 const NO_WINDOW_OFFSET: u32 = 1 << 31;
 const ONE: u32 = 1.0f32.to_bits();
 
-pub const CLEAR_STATE_DEFAULTS: &[Run] = &[
+pub const CLEAR_STATE_DEFAULTS: &[DefaultRun] = &[
     (Register::PA_SC_SCREEN_SCISSOR_BR, 1, 1, FULL_SCISSOR),
     (Register::PA_SC_WINDOW_SCISSOR_TL, 1, 1, NO_WINDOW_OFFSET),
     (Register::PA_SC_WINDOW_SCISSOR_BR, 1, 1, FULL_SCISSOR),
@@ -40,7 +40,7 @@ pub const CLEAR_STATE_DEFAULTS: &[Run] = &[
 ///
 /// That table also has 0 for the colour write masks, the viewports' ZMAX and the stencil operand. Nothing shows that
 /// the chip starts so, and such a 0 would hide a draw, so those keep the values above.
-pub const CONSOLE_DEFAULTS: &[Run] = &[
+pub const CONSOLE_DEFAULTS: &[DefaultRun] = &[
     (Register::DB_COUNT_CONTROL, 1, 1, 0x1100_0100),
     (Register::DB_Z_INFO, 1, 1, 0x8000_0180),
     (Register::DB_STENCIL_INFO, 1, 1, 0x2000_0180),

@@ -37,14 +37,14 @@ impl BitRange {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Field {
+pub struct RegisterField {
     register: Register,
     /// The words from one register of a numbered series to the next.
     step: u32,
     bits: BitRange,
 }
 
-impl Field {
+impl RegisterField {
     /// This field in register `index` of its series, such as CB_COLORn_INFO.
     pub const fn at(self, index: u32) -> Self {
         Self { register: self.register.plus(index * self.step), ..self }
@@ -72,16 +72,16 @@ impl Field {
 
 impl Registers {
     #[inline]
-    pub fn field(&self, field: Field) -> u32 {
+    pub fn field(&self, field: RegisterField) -> u32 {
         field.of(self.get(field.register))
     }
 
     #[inline]
-    pub fn flag(&self, field: Field) -> bool {
+    pub fn flag(&self, field: RegisterField) -> bool {
         self.field(field) != 0
     }
 
-    pub fn signed(&self, field: Field) -> i32 {
+    pub fn signed(&self, field: RegisterField) -> i32 {
         field.signed_of(self.get(field.register))
     }
 }

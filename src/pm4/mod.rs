@@ -24,9 +24,9 @@ pub use descriptor::{
 pub use format::{Channel, Format, Numeric, Packing, linear_to_srgb};
 pub use mode::{Mode, Precision, Rounding};
 pub use not_replayed::NotReplayed;
-pub use packet::{Header, Packet, PacketField, PacketOpcode};
+pub use packet::{Packet, PacketField, PacketHeader, PacketOpcode};
 pub use register::Register;
 pub use registers::Registers;
 pub use table::FieldInfo;
-pub use verdict::Verdict;
-pub use walk::{Action, CommandMemory, Marker, QueueState, Step, Walker};
+pub use verdict::FieldVerdict;
+pub use walk::{Action, CommandMemory, EventPacket, MarkerPacket, QueueState, Walker};

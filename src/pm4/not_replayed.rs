@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use super::scope::Scopes;
 use super::table::{FieldInfo, RegisterInfo, TABLE};
-use super::verdict::{Harmless, Rule, Verdict, refuse_state};
+use super::verdict::{FieldVerdict, Harmless, Rule, refuse_state};
 use super::{Register, Registers};
 use crate::refusal::Refusal;
 
@@ -36,9 +36,9 @@ struct Check {
 }
 
 /// The checks of some words, grouped by scopes and by number, so that an event skips the groups that it is outside of.
-pub(super) struct Checks<Place>(Vec<Group<Place>>);
+pub(super) struct Checks<Place>(Vec<CheckGroup<Place>>);
 
-struct Group<Place> {
+struct CheckGroup<Place> {
     scopes: Scopes,
     index: Option<u32>,
     checks: Vec<(Place, Check)>,
@@ -53,7 +53,7 @@ impl<Place: Copy + Ord> Checks<Place> {
         let mut groups = BTreeMap::<_, BTreeMap<Place, Check>>::new();
         for (place, info) in words {
             for field in &info.fields {
-                let Verdict::NotReplayed(rule) = &field.verdict else { continue };
+                let FieldVerdict::NotReplayed(rule) = &field.verdict else { continue };
                 let index = rule.scopes.intersects(Scopes::NUMBERED).then_some(info.index);
                 let empty = || Check { info, mask: 0, usual: Some(0), fields: Vec::new() };
                 let check = groups.entry((index, rule.scopes)).or_default().entry(place).or_insert_with(empty);
@@ -65,7 +65,7 @@ impl<Place: Copy + Ord> Checks<Place> {
                 check.fields.push((field, rule));
             }
         }
-        let group = |((index, scopes), checks)| Group { scopes, index, checks: Vec::from_iter(checks) };
+        let group = |((index, scopes), checks)| CheckGroup { scopes, index, checks: Vec::from_iter(checks) };
         Self(groups.into_iter().map(group).collect())
     }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::Register;
 use super::defaults::{CLEAR_STATE_DEFAULTS, CONSOLE_DEFAULTS};
-use crate::capture::Device;
+use crate::capture::GuestChip;
 
 const BANK_WORDS: usize = 1024;
 /// The ranges that draws read. They are kept flat, so that reading one is an array access.
@@ -36,7 +36,7 @@ impl Default for Registers {
 
 impl Registers {
     /// The registers that `device` has before its first packet.
-    pub fn starting(device: Device) -> Self {
+    pub fn starting(device: GuestChip) -> Self {
         Self::new(device.is_console())
     }
 

@@ -74,7 +74,7 @@ scopes! {
     /// The image's view has several levels.
     LEVELS,
     /// The image's MIN_LOD lies past its first level.
-    LEAST_LOD,
+    MIN_LOD,
     /// The image is 3D, and the sampler's Z_FILTER is not its XY filter.
     OWN_Z_FILTER,
 }

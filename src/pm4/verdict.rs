@@ -7,7 +7,7 @@ use super::scope::Scopes;
 use crate::refusal::{Refusal, RefusalKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum FieldVerdict {
     Replayed,
     /// The field cannot change a result, for this reason.
     Inert(&'static str),
@@ -55,7 +55,7 @@ impl Rule {
 }
 
 /// A sentence for a tooltip.
-impl fmt::Display for Verdict {
+impl fmt::Display for FieldVerdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Replayed => f.write_str("Replayed."),

@@ -21,10 +21,10 @@ pub use unsupported::{Recording, catch_interrupts, drivers};
 
 use crate::capture::CaptureWriter;
 
-pub type Output = CaptureWriter<Box<dyn Write + Send>>;
+pub type CaptureOutput = CaptureWriter<Box<dyn Write + Send>>;
 
 /// Called at the first submission, so that a program that never draws replaces no file.
-pub type OpenOutput = Box<dyn FnOnce() -> io::Result<Output> + Send>;
+pub type OpenOutput = Box<dyn FnOnce() -> io::Result<CaptureOutput> + Send>;
 
 /// How the driver lays out images in memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -51,7 +51,7 @@ pub struct Options {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Progress {
+pub struct RecordProgress {
     pub skipped_frames: u32,
     pub frames: u32,
     pub submissions: u64,

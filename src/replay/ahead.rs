@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 use rustc_hash::FxHashSet;
 
 use super::cursor::Stop;
-use super::scout::Scout;
+use super::outliner::Outliner;
 use crate::capture::Capture;
 use crate::gpu;
 use crate::pm4::{Action, Register};
@@ -33,12 +33,12 @@ pub struct Ahead {
 }
 
 impl Ahead {
-    pub fn start(capture: &Capture, builder: gpu::Scout) -> Self {
+    pub fn start(capture: &Capture, builder: gpu::Prebuilder) -> Self {
         let stop = Arc::new(AtomicBool::new(false));
-        let (scout, stopped) = (Scout::new(capture), stop.clone());
+        let (outliner, stopped) = (Outliner::new(capture), stop.clone());
         let spawner = std::thread::Builder::new().name("build ahead".into()).stack_size(super::STACK_BYTES);
         // Without the thread, the replay builds each pipeline when it gets there.
-        Self { stop, thread: spawner.spawn(move || build(scout, builder, &stopped)).ok() }
+        Self { stop, thread: spawner.spawn(move || build(outliner, builder, &stopped)).ok() }
     }
 }
 
@@ -49,19 +49,19 @@ impl Drop for Ahead {
     }
 }
 
-fn build(mut scout: Scout, mut builder: gpu::Scout, stop: &AtomicBool) {
+fn build(mut outliner: Outliner, mut builder: gpu::Prebuilder, stop: &AtomicBool) {
     let (mut draws, mut dispatches) = (FxHashSet::default(), FxHashSet::default());
-    while let Some(reached) = scout.advance().filter(|_| !stop.load(Ordering::Relaxed)) {
-        scout.cursor.take_landmarks().for_each(drop);
+    while let Some(reached) = outliner.advance().filter(|_| !stop.load(Ordering::Relaxed)) {
+        outliner.cursor.take_outline_items().for_each(drop);
         let Stop::Event(step) = reached else { continue };
-        let registers = &scout.cursor.walker.state().registers;
-        builder.set_chip(scout.cursor.device());
+        let registers = &outliner.cursor.walker.state().registers;
+        builder.set_chip(outliner.cursor.device());
         match step.action {
             Action::Draw(_) | Action::IndirectDraws(_) if draws.insert(TELLTALES.map(|name| registers.get(name))) => {
-                builder.draw(&scout.memory, registers);
+                builder.draw(&outliner.memory, registers);
             }
             Action::Dispatch(call) if dispatches.insert(registers.get(Register::COMPUTE_PGM_LO)) => {
-                builder.dispatch(&scout.memory, registers, &call);
+                builder.dispatch(&outliner.memory, registers, &call);
             }
             _ => {}
         }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::cursor::Place;
-use super::replayer::Walk;
+use super::cursor::CursorCounts;
+use super::replayer::SavedPosition;
 use crate::gpu;
 
 /// A jump replays at most this many frames, until the budget thins the checkpoints out.
@@ -12,13 +12,13 @@ const FRAMES_APART: u32 = 8;
 const EVENTS_APART: u32 = 4096;
 /// A frame that took this many times as long as one shortly before it is probably loading, and gets one at its end.
 const SLOW_FRAME: u32 = 8;
-const MOST_CHECKPOINTS: usize = 512;
+const MAX_CHECKPOINTS: usize = 512;
 /// Stands in for the time of an event in a frame that has not ended.
 const EVENT_TIME: Duration = Duration::from_micros(10);
 
 pub struct Checkpoint {
-    pub walk: Walk,
-    pub renderer: gpu::Checkpoint,
+    pub walk: SavedPosition,
+    pub renderer: gpu::SavedRenderer,
     /// What it does not share with the next checkpoint.
     memory_bytes: u64,
     /// About what it took to get here on the first pass.
@@ -26,7 +26,7 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    fn place(&self) -> Place {
+    fn place(&self) -> CursorCounts {
         self.walk.cursor.place()
     }
 
@@ -40,7 +40,7 @@ impl Checkpoint {
 pub struct Checkpoints {
     saved: Vec<Checkpoint>,
     /// Where the user is about to step back towards. It is given up last.
-    wanted: Option<Place>,
+    wanted: Option<CursorCounts>,
 }
 
 impl Checkpoints {
@@ -53,16 +53,16 @@ impl Checkpoints {
     }
 
     /// The last checkpoint that passes `usable`, which must hold for all up to some point and for none after.
-    pub fn last(&self, usable: impl Fn(&Walk) -> bool) -> Option<&Checkpoint> {
+    pub fn last(&self, usable: impl Fn(&SavedPosition) -> bool) -> Option<&Checkpoint> {
         self.saved[..self.saved.partition_point(|checkpoint| usable(&checkpoint.walk))].last()
     }
 
-    pub fn has(&self, walk: &Walk) -> bool {
+    pub fn has(&self, walk: &SavedPosition) -> bool {
         self.saved.binary_search_by_key(&walk.rank(), |checkpoint| checkpoint.walk.rank()).is_ok()
     }
 
     /// Whether `walk` is far enough past the checkpoint before it to deserve one. `frame_times` are the first pass's.
-    pub fn is_due(&self, walk: &Walk, at_frame_end: bool, frame_times: &[Duration]) -> bool {
+    pub fn is_due(&self, walk: &SavedPosition, at_frame_end: bool, frame_times: &[Duration]) -> bool {
         let before = self.last(|other| other.rank() <= walk.rank()).map(Checkpoint::place).unwrap_or_default();
         let here = walk.cursor.place();
         // The first frame has none to compare with, and often holds all the loading.
@@ -77,17 +77,17 @@ impl Checkpoints {
             || here.event.0 - before.event.0 >= EVENTS_APART
     }
 
-    pub fn want(&mut self, walk: &Walk) {
+    pub fn want(&mut self, walk: &SavedPosition) {
         self.wanted = Some(walk.cursor.place());
     }
 
-    pub fn add(&mut self, walk: Walk, renderer: gpu::Checkpoint, frame_times: &[Duration], budget: u64) {
+    pub fn add(&mut self, walk: SavedPosition, renderer: gpu::SavedRenderer, frame_times: &[Duration], budget: u64) {
         let elapsed = frames_before(&walk, frame_times).iter().sum::<Duration>() + EVENT_TIME * walk.events_done();
         let index = self.saved.partition_point(|checkpoint| checkpoint.walk.rank() < walk.rank());
         self.saved.insert(index, Checkpoint { walk, renderer, memory_bytes: 0, elapsed });
         self.measure_before(index);
         self.measure_before(index + 1);
-        while self.saved.len() > MOST_CHECKPOINTS || self.bytes() > budget {
+        while self.saved.len() > MAX_CHECKPOINTS || self.bytes() > budget {
             let Some(index) = self.least_missed(frame_times.len() as u32) else { break };
             self.saved.remove(index);
             self.measure_before(index);
@@ -117,6 +117,6 @@ impl Checkpoints {
     }
 }
 
-fn frames_before<'a>(walk: &Walk, frame_times: &'a [Duration]) -> &'a [Duration] {
+fn frames_before<'a>(walk: &SavedPosition, frame_times: &'a [Duration]) -> &'a [Duration] {
     &frame_times[..walk.cursor.place().frame.index().min(frame_times.len())]
 }

@@ -1,33 +1,33 @@
 //! A position in a capture: among its records, and among the packets of the submission being run.
 //!
-//! The same walk serves the replay and the scout, which differ only in the [`Machine`] that they give it.
+//! The same walk serves the replay and the outliner, which differ only in the [`PacketMemory`] that they give it.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use super::journal::{Event, EventKind, Work};
+use super::journal::{Event, EventKind, EventSize};
 use crate::capture::{
     self, Address, Capture, CaptureError, Damage, Dialect, EventId, FrameId, MemoryError, Payload, Queue, Record,
     Records, Span,
 };
-use crate::pm4::{Action, CommandMemory, Marker, PacketOpcode as Op, Register, Registers, Step, Walker};
+use crate::pm4::{Action, CommandMemory, EventPacket, MarkerPacket, PacketOpcode as Op, Register, Registers, Walker};
 use crate::refusal::{Refusal, RefusalKind};
 
 /// The guest's memory, as records change it.
-pub trait Machine: CommandMemory {
+pub trait PacketMemory: CommandMemory {
     /// The most guest memory that it may hold in the host's.
-    const MOST_HELD_BYTES: u64;
+    const MAX_HELD_BYTES: u64;
 
     fn held_bytes(&self) -> u64;
     fn map(&mut self, span: Span);
     fn unmap(&mut self, address: Address);
     fn cpu_write(&mut self, address: Address, payload: Payload<'_>) -> Result<(), MemoryError>;
-    fn set_chip(&mut self, device: capture::Device);
+    fn set_chip(&mut self, device: capture::GuestChip);
 }
 
 /// Something that the outline lists.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Landmark {
+pub enum OutlineItem {
     Event(Event),
     Submission { queue: Queue, commands: Span },
     FrameEnd { presented: Option<Address> },
@@ -35,51 +35,51 @@ pub enum Landmark {
     EndMarker,
     Label { address: Address, name: String },
     Producer(String),
-    Device(capture::Device),
+    Device(capture::GuestChip),
 }
 
-/// How many landmarks, events and whole frames lie behind a position.
+/// How many outline items, events and whole frames lie behind a position.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Place {
+pub struct CursorCounts {
     pub serial: u64,
     pub event: EventId,
     pub frame: FrameId,
 }
 
 pub enum Stop {
-    Event(Step),
+    Event(EventPacket),
     FrameEnd,
     /// Every record that has been loaded so far has been read.
     Starved,
     /// Many records or one submission went by with nothing else to stop for.
-    Breather,
+    Yield,
 }
 
-/// The landmarks that have been passed and not yet taken.
+/// The outline items that have been passed and not yet taken.
 #[derive(Clone, Default)]
-struct Trail {
-    place: Place,
-    passed: Vec<(Place, Landmark)>,
+struct OutlineQueue {
+    place: CursorCounts,
+    passed: Vec<(CursorCounts, OutlineItem)>,
     /// Markers that wait for a packet of the next submission, or of the present one.
-    waiting: VecDeque<(Address, Landmark)>,
+    waiting: VecDeque<(Address, OutlineItem)>,
 }
 
-impl Trail {
-    fn pass(&mut self, landmark: Landmark) {
+impl OutlineQueue {
+    fn pass(&mut self, item: OutlineItem) {
         let place = self.place;
         self.place.serial += 1;
-        match landmark {
-            Landmark::Event(_) => self.place.event = place.event.next(),
-            Landmark::FrameEnd { .. } => self.place.frame = place.frame.next(),
+        match item {
+            OutlineItem::Event(_) => self.place.event = place.event.next(),
+            OutlineItem::FrameEnd { .. } => self.place.frame = place.frame.next(),
             _ => {}
         }
-        self.passed.push((place, landmark));
+        self.passed.push((place, item));
     }
 
-    fn marker(&mut self, packet: Option<Address>, landmark: Landmark) {
+    fn marker(&mut self, packet: Option<Address>, item: OutlineItem) {
         match packet {
-            Some(packet) => self.waiting.push_back((packet, landmark)),
-            None => self.pass(landmark),
+            Some(packet) => self.waiting.push_back((packet, item)),
+            None => self.pass(item),
         }
     }
 
@@ -109,7 +109,7 @@ pub struct Cursor {
     /// The colour surface that the last frame record named.
     pub presented: Option<Address>,
     records: Records,
-    trail: Trail,
+    trail: OutlineQueue,
     /// What registers records have set.
     presets: Arc<BTreeMap<Register, u32>>,
     fresh_submissions: bool,
@@ -131,7 +131,7 @@ impl Cursor {
             flip: Flip::default(),
             presented: None,
             records: Records::new(capture),
-            trail: Trail::default(),
+            trail: OutlineQueue::default(),
             presets: Arc::default(),
             fresh_submissions: false,
             in_submission: false,
@@ -139,11 +139,11 @@ impl Cursor {
         }
     }
 
-    pub fn place(&self) -> Place {
+    pub fn place(&self) -> CursorCounts {
         self.trail.place
     }
 
-    pub fn device(&self) -> capture::Device {
+    pub fn device(&self) -> capture::GuestChip {
         self.walker.console.device
     }
 
@@ -165,16 +165,16 @@ impl Cursor {
         self.place().frame.0 + u32::from(self.frame_open)
     }
 
-    pub fn take_landmarks(&mut self) -> impl Iterator<Item = (Place, Landmark)> + '_ {
+    pub fn take_outline_items(&mut self) -> impl Iterator<Item = (CursorCounts, OutlineItem)> + '_ {
         self.trail.passed.drain(..)
     }
 
     /// Applies records and packets up to the next stop. An event is found, but not carried out.
-    pub fn advance<M: Machine>(&mut self, machine: &mut M) -> Result<Stop, CaptureError> {
+    pub fn advance<M: PacketMemory>(&mut self, machine: &mut M) -> Result<Stop, CaptureError> {
         const RECORDS_A_BREATH: usize = 4096;
         for _ in 0..RECORDS_A_BREATH {
-            if machine.held_bytes() > M::MOST_HELD_BYTES {
-                let damage = Damage::TooMany { what: "bytes of guest memory to hold", limit: M::MOST_HELD_BYTES };
+            if machine.held_bytes() > M::MAX_HELD_BYTES {
+                let damage = Damage::TooMany { what: "bytes of guest memory to hold", limit: M::MAX_HELD_BYTES };
                 return Err(CaptureError { offset: self.offset(), damage });
             }
             if self.in_submission {
@@ -187,10 +187,10 @@ impl Cursor {
                 return Ok(stop);
             }
         }
-        Ok(Stop::Breather)
+        Ok(Stop::Yield)
     }
 
-    fn walk(&mut self, machine: &mut impl Machine) -> Stop {
+    fn walk(&mut self, machine: &mut impl PacketMemory) -> Stop {
         // The fences that follow a flip report on its frame. Any other event belongs to the next.
         if matches!(self.flip, Flip::Pending(_))
             && self.walker.clone().step(machine, |_| ()).is_some_and(|next| !is_fence(&next))
@@ -200,14 +200,14 @@ impl Cursor {
         let step = self.walker.step(machine, |packet| self.trail.reach(Some(packet)));
         for marker in self.walker.console.markers.drain(..) {
             self.trail.pass(match marker {
-                Marker::Begin(name) => Landmark::BeginMarker(name),
-                Marker::End => Landmark::EndMarker,
+                MarkerPacket::Begin(name) => OutlineItem::BeginMarker(name),
+                MarkerPacket::End => OutlineItem::EndMarker,
             });
         }
         let Some(mut step) = step else {
             self.trail.reach(None);
             self.in_submission = false;
-            return Stop::Breather;
+            return Stop::Yield;
         };
         self.check_chip(&mut step);
         if step.flips {
@@ -216,12 +216,12 @@ impl Cursor {
             self.flip = Flip::Settled;
         }
         self.frame_open = true;
-        self.trail.pass(Landmark::Event(describe(&step)));
+        self.trail.pass(OutlineItem::Event(describe(&step)));
         Stop::Event(step)
     }
 
     /// Other chips give their packets, registers and instructions other meanings, so nothing of theirs is run.
-    fn check_chip(&self, step: &mut Step) {
+    fn check_chip(&self, step: &mut EventPacket) {
         let device = self.device();
         if !device.is_supported() {
             step.action = Action::Refuse(Refusal::new(
@@ -254,7 +254,7 @@ impl Cursor {
 
     fn end_frame(&mut self, presented: Option<Address>, flip: Flip) -> Stop {
         (self.presented, self.frame_open, self.flip) = (presented, false, flip);
-        self.trail.pass(Landmark::FrameEnd { presented });
+        self.trail.pass(OutlineItem::FrameEnd { presented });
         Stop::FrameEnd
     }
 
@@ -264,7 +264,7 @@ impl Cursor {
         self.walker.restart(queue, registers);
     }
 
-    fn apply_record(&mut self, machine: &mut impl Machine) -> Result<Option<Stop>, CaptureError> {
+    fn apply_record(&mut self, machine: &mut impl PacketMemory) -> Result<Option<Stop>, CaptureError> {
         let offset = self.records.offset();
         let Some(record) = self.records.read()? else { return Ok(Some(Stop::Starved)) };
         match record {
@@ -280,7 +280,7 @@ impl Cursor {
                     self.restart(queue);
                 }
                 self.walker.submit(queue, commands);
-                self.trail.pass(Landmark::Submission { queue, commands });
+                self.trail.pass(OutlineItem::Submission { queue, commands });
                 (self.in_submission, self.frame_open) = (true, true);
             }
             Record::Frame { presented } if matches!(self.flip, Flip::EndedFrame) => {
@@ -293,7 +293,7 @@ impl Cursor {
                     self.restart(Queue::Compute);
                 }
                 machine.set_chip(device);
-                self.trail.pass(Landmark::Device(device));
+                self.trail.pass(OutlineItem::Device(device));
             }
             Record::Registers(values) => {
                 for (register, value) in values {
@@ -301,13 +301,13 @@ impl Cursor {
                     Arc::make_mut(&mut self.presets).insert(Register(register), value);
                 }
             }
-            Record::Label { address, text } => self.trail.pass(Landmark::Label { address, name: text }),
-            Record::BeginMarker { packet, text } => self.trail.marker(packet, Landmark::BeginMarker(text)),
-            Record::EndMarker { packet } => self.trail.marker(packet, Landmark::EndMarker),
+            Record::Label { address, text } => self.trail.pass(OutlineItem::Label { address, name: text }),
+            Record::BeginMarker { packet, text } => self.trail.marker(packet, OutlineItem::BeginMarker(text)),
+            Record::EndMarker { packet } => self.trail.marker(packet, OutlineItem::EndMarker),
             Record::Producer(name) => {
                 let dialect = &mut self.walker.console.dialect;
                 *dialect = self.chosen_dialect.or(Dialect::of_producer(&name)).or(*dialect);
-                self.trail.pass(Landmark::Producer(name));
+                self.trail.pass(OutlineItem::Producer(name));
             }
             Record::FreshSubmissions => self.fresh_submissions = true,
             Record::Foreign => {}
@@ -316,12 +316,12 @@ impl Cursor {
     }
 }
 
-fn is_fence(step: &Step) -> bool {
+fn is_fence(step: &EventPacket) -> bool {
     !step.flips && matches!(step.opcode, Op::RELEASE_MEM | Op::EVENT_WRITE_EOP | Op::EVENT_WRITE_EOS)
 }
 
 /// What the packet alone says, so that it is the same with and without a device.
-pub fn describe(step: &Step) -> Event {
+pub fn describe(step: &EventPacket) -> Event {
     let kind = match step.action {
         _ if step.opcode.is_draw() => EventKind::Draw,
         _ if step.opcode.is_dispatch() => EventKind::Dispatch,
@@ -329,12 +329,12 @@ pub fn describe(step: &Step) -> Event {
         _ => EventKind::Write,
     };
     let work = match &step.action {
-        _ if step.flips => Work::Flip,
-        Action::Draw(call) => Work::Vertices { count: call.count, instances: call.instances },
-        Action::Dispatch(call) if step.opcode == Op::DISPATCH_DIRECT => Work::Groups(call.dimensions),
-        Action::Write { bytes, .. } => Work::Bytes(bytes.len() as u32),
-        Action::Fill { span, .. } | Action::Copy { from: span, .. } => Work::Bytes(span.bytes as u32),
-        _ => Work::Unstated,
+        _ if step.flips => EventSize::Flip,
+        Action::Draw(call) => EventSize::Vertices { count: call.count, instances: call.instances },
+        Action::Dispatch(call) if step.opcode == Op::DISPATCH_DIRECT => EventSize::Groups(call.dimensions),
+        Action::Write { bytes, .. } => EventSize::Bytes(bytes.len() as u32),
+        Action::Fill { span, .. } | Action::Copy { from: span, .. } => EventSize::Bytes(span.bytes as u32),
+        _ => EventSize::Unstated,
     };
     Event { kind, opcode: step.opcode, packet: step.packet, work }
 }

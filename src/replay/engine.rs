@@ -25,7 +25,7 @@ pub enum Activity {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Status {
+pub struct EngineStatus {
     pub adapter: Option<String>,
     pub activity: Activity,
     /// Where the replay thread is now.
@@ -67,34 +67,34 @@ impl<T> Drop for Pending<T> {
 }
 
 /// Answers its asker, and passes on any error.
-type Work = Box<dyn FnOnce(Result<&mut Replayer, ReplayError>) -> Result<(), ReplayError> + Send>;
+type QueryFn = Box<dyn FnOnce(Result<&mut Replayer, ReplayError>) -> Result<(), ReplayError> + Send>;
 
-pub(super) struct Question {
-    pub work: Work,
+pub(super) struct QueuedQuery {
+    pub work: QueryFn,
     pub withdrawn: Arc<AtomicBool>,
 }
 
 #[derive(Default)]
-pub(super) struct Desk {
-    pub questions: VecDeque<Question>,
+pub(super) struct Requests {
+    pub questions: VecDeque<QueuedQuery>,
     /// The flag of the question being answered.
     pub current: Option<Arc<AtomicBool>>,
     pub new_settings: Option<Settings>,
-    pub status: Status,
+    pub status: EngineStatus,
     pub closed: bool,
 }
 
 /// What the handle and the threads share.
-pub(super) struct Link {
+pub(super) struct EngineShared {
     pub capture: Capture,
     pub journal: Arc<RwLock<Journal>>,
-    pub desk: Mutex<Desk>,
-    pub bell: Condvar,
+    pub requests: Mutex<Requests>,
+    pub changed: Condvar,
     pub wake: Box<dyn Fn() + Send + Sync>,
 }
 
 pub struct Engine {
-    link: Arc<Link>,
+    link: Arc<EngineShared>,
     settings: Settings,
     worker: Option<JoinHandle<()>>,
 }
@@ -107,9 +107,14 @@ impl Engine {
         open_device: impl Fn() -> Result<Device, DeviceError> + Send + 'static,
         wake: impl Fn() + Send + Sync + 'static,
     ) -> Self {
-        let desk = Mutex::new(Desk { new_settings: Some(settings.clone()), ..Desk::default() });
-        let link =
-            Arc::new(Link { capture, journal: Arc::default(), desk, bell: Condvar::new(), wake: Box::new(wake) });
+        let requests = Mutex::new(Requests { new_settings: Some(settings.clone()), ..Requests::default() });
+        let link = Arc::new(EngineShared {
+            capture,
+            journal: Arc::default(),
+            requests,
+            changed: Condvar::new(),
+            wake: Box::new(wake),
+        });
         let worker = Some(worker::spawn(&link, Box::new(open_device)));
         Self { link, settings, worker }
     }
@@ -123,10 +128,10 @@ impl Engine {
         self.link.journal.read_recursive()
     }
 
-    pub fn status(&self) -> Status {
-        let desk = self.link.desk.lock();
-        let mut status = Status { load: self.link.capture.status(), ..desk.status.clone() };
-        if status.activity == Activity::Idle && !desk.questions.is_empty() {
+    pub fn status(&self) -> EngineStatus {
+        let requests = self.link.requests.lock();
+        let mut status = EngineStatus { load: self.link.capture.status(), ..requests.status.clone() };
+        if status.activity == Activity::Idle && !requests.questions.is_empty() {
             status.activity = Activity::Answering;
         }
         status
@@ -139,23 +144,23 @@ impl Engine {
     /// Recomputes from event 0; the journal's generation changes when that starts. Open questions are cancelled.
     pub fn set_settings(&mut self, settings: Settings) {
         self.settings = settings.clone();
-        self.change(|desk| {
-            desk.withdraw_all();
-            desk.new_settings = Some(settings);
-            (desk.status.complete, desk.status.paused, desk.status.error) = (false, false, None);
+        self.change(|requests| {
+            requests.withdraw_all();
+            requests.new_settings = Some(settings);
+            (requests.status.complete, requests.status.paused, requests.status.error) = (false, false, None);
         });
     }
 
     /// Holds or resumes the first pass. While it is held, a live program runs freely and its frames go to disk.
     pub fn set_paused(&self, paused: bool) {
-        self.change(|desk| desk.status.paused = paused);
+        self.change(|requests| requests.status.paused = paused);
     }
 
     /// Cancels every open question, and holds the first pass.
     pub fn cancel(&self) {
-        self.change(|desk| {
-            desk.withdraw_all();
-            desk.status.paused = true;
+        self.change(|requests| {
+            requests.withdraw_all();
+            requests.status.paused = true;
         });
     }
 
@@ -187,7 +192,7 @@ impl Engine {
         work: impl FnOnce(&mut Replayer) -> Result<T, ReplayError> + Send + 'static,
     ) -> Pending<T> {
         let (sender, answer) = mpsc::channel();
-        let work: Work = Box::new(move |replayer| {
+        let work: QueryFn = Box::new(move |replayer| {
             let result = replayer.and_then(work);
             let error = result.as_ref().err().cloned();
             // The asker may have gone.
@@ -195,17 +200,17 @@ impl Engine {
             error.map_or(Ok(()), Err)
         });
         let withdrawn = Arc::new(AtomicBool::new(false));
-        self.change(|desk| desk.questions.push_back(Question { work, withdrawn: withdrawn.clone() }));
+        self.change(|requests| requests.questions.push_back(QueuedQuery { work, withdrawn: withdrawn.clone() }));
         Pending { answer, withdrawn }
     }
 
-    fn change(&self, change: impl FnOnce(&mut Desk)) {
-        change(&mut self.link.desk.lock());
-        self.link.bell.notify_all();
+    fn change(&self, change: impl FnOnce(&mut Requests)) {
+        change(&mut self.link.requests.lock());
+        self.link.changed.notify_all();
     }
 }
 
-impl Desk {
+impl Requests {
     fn withdraw_all(&mut self) {
         self.questions.clear();
         if let Some(current) = &self.current {
@@ -219,9 +224,9 @@ impl Drop for Engine {
     fn drop(&mut self) {
         const PATIENCE: std::time::Duration = std::time::Duration::from_secs(2);
         self.link.capture.hold_at_frames(None);
-        self.change(|desk| {
-            desk.withdraw_all();
-            desk.closed = true;
+        self.change(|requests| {
+            requests.withdraw_all();
+            requests.closed = true;
         });
         let asked = std::time::Instant::now();
         while self.worker.as_ref().is_some_and(|worker| !worker.is_finished()) && asked.elapsed() < PATIENCE {

@@ -1,12 +1,12 @@
 //! Carries out one event on the renderer, and writes what happened in the journal.
 
-use super::cursor::Machine;
-use super::journal::{Bound, Journal, Marks, Outcome, ProgramRecord, Refused};
+use super::cursor::PacketMemory;
+use super::journal::{BindRecord, EventFlags, Journal, Outcome, ProgramRecord, Refused};
 use crate::capture::{self, Address, FrameId, MemoryError, Payload, Span};
 use crate::gpu::policy::{Catalog, Counts, DrainCause};
-use crate::gpu::{Renderer, Report};
+use crate::gpu::{EventReport, Renderer};
 use crate::pm4::state::{DispatchCall, DrawCall};
-use crate::pm4::{Action, CommandMemory, Step, Walker};
+use crate::pm4::{Action, CommandMemory, EventPacket, Walker};
 use crate::refusal::{Refusal, Stage};
 
 impl CommandMemory for Renderer {
@@ -15,8 +15,8 @@ impl CommandMemory for Renderer {
     }
 }
 
-impl Machine for Renderer {
-    const MOST_HELD_BYTES: u64 = capture::limits::HELD_BYTES;
+impl PacketMemory for Renderer {
+    const MAX_HELD_BYTES: u64 = capture::limits::HELD_BYTES;
 
     fn held_bytes(&self) -> u64 {
         self.memory().held_bytes()
@@ -35,14 +35,14 @@ impl Machine for Renderer {
         Self::cpu_write(self, address, payload)
     }
 
-    fn set_chip(&mut self, device: capture::Device) {
+    fn set_chip(&mut self, device: capture::GuestChip) {
         Self::set_chip(self, device);
     }
 }
 
 /// A draw or dispatch, with any indirect arguments read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Call {
+pub enum EventCall {
     Draw(DrawCall),
     Dispatch(DispatchCall),
 }
@@ -51,7 +51,7 @@ pub enum Call {
 #[derive(Clone, Debug, Default)]
 pub struct Executed {
     /// One for a draw or dispatch; any number for a packet of indirect draws.
-    pub reports: Vec<Report>,
+    pub reports: Vec<EventReport>,
     /// The tables' counts after each report's bind.
     counts: Vec<Counts>,
     /// The packet's own refusal. Those of its draws are in their reports.
@@ -68,13 +68,13 @@ impl Executed {
         Self { skipped: true, ..Self::default() }
     }
 
-    pub(super) fn run(step: &Step, walker: &mut Walker, renderer: &mut Renderer) -> Self {
+    pub(super) fn run(step: &EventPacket, walker: &mut Walker, renderer: &mut Renderer) -> Self {
         let mut executed = Self { notes: step.notes.clone(), ..Self::default() };
         executed.refusal = executed.carry_out(step, walker, renderer).err();
         executed
     }
 
-    fn carry_out(&mut self, step: &Step, walker: &mut Walker, renderer: &mut Renderer) -> Result<(), Refusal> {
+    fn carry_out(&mut self, step: &EventPacket, walker: &mut Walker, renderer: &mut Renderer) -> Result<(), Refusal> {
         let event = step.event;
         match &step.action {
             Action::Draw(call) => self.add(renderer.draw(event, &walker.state().registers, call), renderer),
@@ -109,7 +109,7 @@ impl Executed {
         Ok(())
     }
 
-    fn add(&mut self, report: Report, renderer: &Renderer) {
+    fn add(&mut self, report: EventReport, renderer: &Renderer) {
         self.reports.push(report);
         self.counts.push(renderer.tables().counts());
     }
@@ -132,7 +132,7 @@ impl Executed {
             outcome.target = outcome.target.or(report.targets.first().map(|target| target.plane.surface.base));
             if let Some(decision) = &report.decision {
                 let (textures, waited) = (&report.textures[..], report.drain_wait);
-                journal.residency.record(catalog, &Bound { event, frame, decision, textures, waited, counts });
+                journal.residency.record(catalog, &BindRecord { event, frame, decision, textures, waited, counts });
                 outcome.pipeline.get_or_insert(decision.pipeline);
             }
             mark(&mut outcome.marks, report);
@@ -141,21 +141,21 @@ impl Executed {
             journal.refusals.add(event, Refused { refusal, program: None });
         }
         self.notes.iter().for_each(|note| journal.notes.add(event, note.clone()));
-        outcome.marks.add_if(Marks::REFUSED, self.refusal.is_some());
-        outcome.marks.add_if(Marks::NOTED, !self.notes.is_empty());
-        outcome.marks.add_if(Marks::SKIPPED, self.skipped);
+        outcome.marks.add_if(EventFlags::REFUSED, self.refusal.is_some());
+        outcome.marks.add_if(EventFlags::NOTED, !self.notes.is_empty());
+        outcome.marks.add_if(EventFlags::SKIPPED, self.skipped);
         journal.push_outcome(outcome);
     }
 }
 
-fn mark(marks: &mut Marks, report: &Report) {
-    marks.add_if(Marks::REFUSED, !report.refusals.is_empty());
-    marks.add_if(Marks::NOTED, !report.notes.is_empty());
+fn mark(marks: &mut EventFlags, report: &EventReport) {
+    marks.add_if(EventFlags::REFUSED, !report.refusals.is_empty());
+    marks.add_if(EventFlags::NOTED, !report.notes.is_empty());
     let Some(decision) = &report.decision else { return };
-    marks.add_if(Marks::BUILT, decision.build.is_some());
-    marks.add_if(Marks::UPLOADED, !decision.uploads.is_empty());
+    marks.add_if(EventFlags::BUILT, decision.build.is_some());
+    marks.add_if(EventFlags::UPLOADED, !decision.uploads.is_empty());
     for drain in &decision.drains {
-        marks.add_if(Marks::TEXTURE_DRAIN, drain.cause == DrainCause::TextureBudget);
-        marks.add_if(Marks::PIPELINE_DRAIN, drain.cause == DrainCause::PipelineLimit);
+        marks.add_if(EventFlags::TEXTURE_DRAIN, drain.cause == DrainCause::TextureBudget);
+        marks.add_if(EventFlags::PIPELINE_DRAIN, drain.cause == DrainCause::PipelineLimit);
     }
 }

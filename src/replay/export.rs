@@ -6,11 +6,11 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use super::{Call, Position, ReplayError, Replayer};
+use super::{EventCall, Position, ReplayError, Replayer};
 use crate::capture::{Address, CaptureWriter, EventId, MemoryError, Queue, Span};
-use crate::gpu::Report;
+use crate::gpu::EventReport;
 use crate::pm4::layout::{AddressConfig, Surface, SurfaceLayout};
-use crate::pm4::{Action, Header, PacketOpcode as Op, Register, Registers};
+use crate::pm4::{Action, PacketHeader, PacketOpcode as Op, Register, Registers};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
@@ -74,7 +74,7 @@ impl Replayer {
                 packet(Op::SET_SH_REG, &[offset, walker.state().registers.get(register)], &mut commands);
             }
             if call.instances > 0 {
-                spans.extend(encode(Call::Draw(call), &mut commands));
+                spans.extend(encode(EventCall::Draw(call), &mut commands));
             }
         }
         (!commands.is_empty()).then_some((commands, spans))
@@ -114,16 +114,16 @@ impl Replayer {
 }
 
 fn packet(opcode: Op, body: &[u32], commands: &mut Vec<u32>) {
-    commands.push(Header::new(opcode, body.len()).0);
+    commands.push(PacketHeader::new(opcode, body.len()).0);
     commands.extend(body);
 }
 
 /// Appends the packets of `call`, and gives the indices that it reads.
-fn encode(call: Call, commands: &mut Vec<u32>) -> Option<Span> {
+fn encode(call: EventCall, commands: &mut Vec<u32>) -> Option<Span> {
     const AUTO_INDEX: u32 = 2;
     let draw = match call {
-        Call::Draw(draw) => draw,
-        Call::Dispatch(dispatch) => {
+        EventCall::Draw(draw) => draw,
+        EventCall::Dispatch(dispatch) => {
             let [x, y, z] = dispatch.dimensions;
             packet(Op::DISPATCH_DIRECT, &[x, y, z, dispatch.initiator], commands);
             return None;
@@ -140,7 +140,7 @@ fn encode(call: Call, commands: &mut Vec<u32>) -> Option<Span> {
 }
 
 /// The memory that one draw or dispatch reads or draws over.
-fn reached(report: &Report, config: AddressConfig) -> Vec<Span> {
+fn reached(report: &EventReport, config: AddressConfig) -> Vec<Span> {
     let surface = |surface: Surface| {
         SurfaceLayout::new(surface, config).ok().map(|layout| Span::new(layout.start(), layout.bytes()))
     };

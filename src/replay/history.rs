@@ -1,7 +1,7 @@
 //! Which pixels a draw covers, and which draws covered a pixel.
 
 use super::journal::EventKind;
-use super::{Call, Position, ReplayError, Replayer};
+use super::{EventCall, Position, ReplayError, Replayer};
 use crate::capture::EventId;
 use crate::gpu::{Coverage, Plane};
 use crate::pm4::Action;
@@ -10,7 +10,7 @@ use crate::refusal::Refusal;
 
 /// A draw whose primitives cover the pixel. If it failed a test or was discarded, the two colours are equal.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Touch {
+pub struct PixelTouch {
     pub event: EventId,
     pub before: [f64; 4],
     pub after: [f64; 4],
@@ -20,7 +20,7 @@ impl Replayer {
     /// The pixels that the present event's draws cover, or `None` if it draws nothing.
     pub fn coverage(&mut self) -> Result<Option<Coverage>, Refusal> {
         let Some(Action::IndirectDraws(draws)) = self.walk.step.as_ref().map(|step| step.action.clone()) else {
-            let Some(Call::Draw(call)) = self.call() else { return Ok(None) };
+            let Some(EventCall::Draw(call)) = self.call() else { return Ok(None) };
             return self.renderer.coverage(&self.walk.cursor.walker.state().registers, &call).map(Some);
         };
         let (mut walker, mut all) = (self.walk.cursor.walker.clone(), None::<Coverage>);
@@ -36,7 +36,12 @@ impl Replayer {
     }
 
     /// The draws of `last`'s frame, up to `last`, that cover pixel (`x`, `y`) of `plane`.
-    pub fn pixel_history(&mut self, last: EventId, plane: &Plane, [x, y]: [u32; 2]) -> Result<Vec<Touch>, ReplayError> {
+    pub fn pixel_history(
+        &mut self,
+        last: EventId,
+        plane: &Plane,
+        [x, y]: [u32; 2],
+    ) -> Result<Vec<PixelTouch>, ReplayError> {
         self.seek(last)?;
         let draws: Vec<_> = {
             let outline = &self.journal().outline;
@@ -57,7 +62,7 @@ impl Replayer {
                 .executed()
                 .is_some_and(|executed| executed.reports.iter().any(|report| report.refusals.is_empty()));
             if let (true, Ok(before), Ok(after)) = (ran, before, self.renderer.pixels(plane)) {
-                touches.push(Touch { event, before: before.texel(x, y), after: after.texel(x, y) });
+                touches.push(PixelTouch { event, before: before.texel(x, y), after: after.texel(x, y) });
             }
         }
         Ok(touches)

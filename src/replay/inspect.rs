@@ -1,9 +1,9 @@
 //! What can be asked of a replay where it stands.
 
-use super::{Call, Executed, Position, Replayer};
+use super::{EventCall, Executed, Position, Replayer};
 use crate::capture::{self, Address, EventId, Span};
 use crate::gpu::policy::Counts;
-use crate::gpu::{Plane, Renderer, Report};
+use crate::gpu::{EventReport, Plane, Renderer};
 use crate::pm4::{Action, Packet, QueueState, Registers};
 
 /// What has been run from event 0 to here.
@@ -31,7 +31,7 @@ impl Replayer {
         &mut self.renderer
     }
 
-    pub fn chip(&self) -> capture::Device {
+    pub fn chip(&self) -> capture::GuestChip {
         self.walk.cursor.device()
     }
 
@@ -56,18 +56,18 @@ impl Replayer {
     }
 
     /// The programs, ranges, textures and targets of the draw or dispatch that has just run.
-    pub fn report(&self) -> Option<&Report> {
+    pub fn report(&self) -> Option<&EventReport> {
         self.executed()?.reports.last()
     }
 
     /// The event's draw or dispatch. Of a packet of several draws it gives the last, and sets its registers.
-    pub fn call(&mut self) -> Option<Call> {
+    pub fn call(&mut self) -> Option<EventCall> {
         match &self.walk.step.as_ref()?.action {
-            Action::Draw(call) => Some(Call::Draw(*call)),
-            Action::Dispatch(call) => Some(Call::Dispatch(*call)),
+            Action::Draw(call) => Some(EventCall::Draw(*call)),
+            Action::Dispatch(call) => Some(EventCall::Dispatch(*call)),
             Action::IndirectDraws(draws) => {
                 let last = draws.count.checked_sub(1)?;
-                self.walk.cursor.walker.indirect_draw(draws, last, &mut self.renderer).ok().map(Call::Draw)
+                self.walk.cursor.walker.indirect_draw(draws, last, &mut self.renderer).ok().map(EventCall::Draw)
             }
             _ => None,
         }

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Call, Position, ReplayError, Replayer};
+use super::{EventCall, Position, ReplayError, Replayer};
 use crate::analysis::Program;
 use crate::capture::{Address, EventId, Span};
-use crate::interpret::{Dispatch, Draw, PAGE_BYTES, Page, Source, Work};
+use crate::interpret::{DispatchLaunch, DrawLaunch, FetchedPage, GuestReader, Launch, PAGE_BYTES};
 use crate::pm4::layout::AddressConfig;
 use crate::pm4::state::{DispatchState, DrawState};
 use crate::refusal::{Refusal, RefusalKind, Stage};
 
-impl Source for Replayer {
-    fn page(&mut self, start: Address) -> Page {
+impl GuestReader for Replayer {
+    fn page(&mut self, start: Address) -> FetchedPage {
         self.captured_bytes(Span::new(start, PAGE_BYTES)).into()
     }
 
@@ -26,7 +26,7 @@ impl Replayer {
     pub fn interpret<T>(
         &mut self,
         event: EventId,
-        interpret: impl FnOnce(&Work, &mut Self) -> Result<T, Refusal>,
+        interpret: impl FnOnce(&Launch, &mut Self) -> Result<T, Refusal>,
     ) -> Result<Result<T, Refusal>, ReplayError> {
         if self.journal().outcome(event).is_none() {
             self.seek(event)?;
@@ -36,7 +36,7 @@ impl Replayer {
         self.check_cancelled().map(|()| result)
     }
 
-    fn work(&mut self, event: EventId) -> Result<Work, Refusal> {
+    fn work(&mut self, event: EventId) -> Result<Launch, Refusal> {
         let config = AddressConfig::new(self.chip().chip, self.chip().address_config);
         let absent = |this: &Self, message: &str| {
             let refused = this.journal().refusals.at(event).next().map(|refused| refused.refusal.clone());
@@ -46,13 +46,13 @@ impl Replayer {
         let call = self.call().ok_or_else(|| absent(self, "the event runs no program"))?;
         let program = |stage| self.edited_program(event, stage).ok_or_else(|| absent(self, "the event was left out"));
         Ok(match call {
-            Call::Dispatch(call) => {
+            EventCall::Dispatch(call) => {
                 let state = DispatchState::decode(self.registers(), call)?;
-                Work::Dispatch(Box::new(Dispatch { state, program: program(Stage::Compute)?, config }))
+                Launch::Dispatch(Box::new(DispatchLaunch { state, program: program(Stage::Compute)?, config }))
             }
-            Call::Draw(call) => {
+            EventCall::Draw(call) => {
                 let (state, pixel) = (DrawState::decode(self.registers())?, program(Stage::Pixel).ok());
-                Work::Draw(Box::new(Draw { state, call, vertex: program(Stage::Vertex)?, pixel, config }))
+                Launch::Draw(Box::new(DrawLaunch { state, call, vertex: program(Stage::Vertex)?, pixel, config }))
             }
         })
     }

@@ -15,8 +15,8 @@ mod inspect;
 mod interpreted;
 pub mod journal;
 pub mod measure;
+mod outliner;
 mod replayer;
-mod scout;
 mod search;
 mod settings;
 #[cfg(test)]
@@ -24,16 +24,16 @@ mod tests;
 pub mod whatif;
 mod worker;
 
-pub use engine::{Activity, Engine, Pending, Status};
+pub use engine::{Activity, Engine, EngineStatus, Pending};
 pub use error::ReplayError;
-pub use execute::{Call, Executed};
-pub use history::Touch;
+pub use execute::{EventCall, Executed};
+pub use history::PixelTouch;
 pub use journal::Journal;
-pub use replayer::{Position, Progress, Replayer, Spent};
+pub use replayer::{Position, Progress, ReplayTimes, Replayer};
 pub use search::Condition;
 pub use settings::Settings;
 #[cfg(any(test, fuzzing))]
-pub use {cursor::Stop, scout::Scout};
+pub use {cursor::Stop, outliner::Outliner};
 
 /// The stack of a thread that builds pipelines. Drivers compile shaders on their caller's.
 const STACK_BYTES: usize = 64 << 20;

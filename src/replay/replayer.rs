@@ -12,7 +12,7 @@ use super::journal::Refused;
 use super::{Executed, Journal, ReplayError, Settings};
 use crate::capture::{Capture, EventId, FrameId, LoadState};
 use crate::gpu::{Device, Phases, Renderer, Waits};
-use crate::pm4::{Action, Register, Step};
+use crate::pm4::{Action, EventPacket, Register};
 
 /// Somewhere that a replay can stand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,7 +43,7 @@ pub struct Progress {
 
 /// The replay thread's time, by what it was doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Spent {
+pub struct ReplayTimes {
     /// Applying records and walking packets.
     pub reading: Duration,
     /// Carrying out events. `phases` and `waits` are parts of this.
@@ -57,18 +57,18 @@ pub struct Spent {
 
 /// Everything about a position but the renderer's state.
 #[derive(Clone)]
-pub(super) struct Walk {
+pub(super) struct SavedPosition {
     pub cursor: Cursor,
     /// Where the last stop was, if nothing has been read since.
     pub position: Option<Position>,
     /// The event that the walk stands before or after.
-    pub step: Option<Step>,
+    pub step: Option<EventPacket>,
     pub executed: Option<Arc<Executed>>,
     pub draws: u64,
     pub dispatches: u64,
 }
 
-impl Walk {
+impl SavedPosition {
     fn new(capture: &Capture) -> Self {
         let cursor = Cursor::new(capture.clone());
         Self { cursor, position: None, step: None, executed: None, draws: 0, dispatches: 0 }
@@ -101,7 +101,7 @@ impl Walk {
 type Watcher = Box<dyn FnMut(Progress) -> bool + Send>;
 
 pub struct Replayer {
-    pub(super) walk: Walk,
+    pub(super) walk: SavedPosition,
     pub(super) renderer: Renderer,
     capture: Capture,
     settings: Settings,
@@ -112,7 +112,7 @@ pub struct Replayer {
     frontier: (u64, bool),
     /// Time spent on the first pass over the frame at the frontier.
     frame_time: Duration,
-    spent: Spent,
+    spent: ReplayTimes,
     /// Whether the renderer is taking timestamps.
     timing: bool,
     ahead: Option<Ahead>,
@@ -129,7 +129,7 @@ impl Replayer {
         settings: Settings,
         journal: Arc<RwLock<Journal>>,
     ) -> Self {
-        let walk = Walk::new(&capture);
+        let walk = SavedPosition::new(&capture);
         Self {
             frontier: walk.rank(),
             walk,
@@ -140,7 +140,7 @@ impl Replayer {
             checkpoints: Checkpoints::default(),
             watcher: Box::new(|_| true),
             frame_time: Duration::ZERO,
-            spent: Spent::default(),
+            spent: ReplayTimes::default(),
             timing: false,
             ahead: None,
         }
@@ -164,8 +164,8 @@ impl Replayer {
         (self.settings, self.ahead, self.timing) = (settings, None, false);
         self.checkpoints = Checkpoints::default();
         self.renderer.reset(self.settings.for_renderer());
-        self.walk = Walk::new(&self.capture);
-        (self.frontier, self.frame_time, self.spent) = (self.walk.rank(), Duration::ZERO, Spent::default());
+        self.walk = SavedPosition::new(&self.capture);
+        (self.frontier, self.frame_time, self.spent) = (self.walk.rank(), Duration::ZERO, ReplayTimes::default());
         self.journal.write().forget_drawing();
     }
 
@@ -191,7 +191,7 @@ impl Replayer {
     }
 
     /// Where the time has gone since the settings were last set.
-    pub fn spent(&self) -> Spent {
+    pub fn spent(&self) -> ReplayTimes {
         self.spent
     }
 
@@ -215,7 +215,7 @@ impl Replayer {
     /// Moves to `goal`, forwards or back. After an error other than the device's, the replay can still be used.
     pub fn seek(&mut self, goal: impl Into<Position>) -> Result<(), ReplayError> {
         let goal = goal.into();
-        self.ahead.get_or_insert_with(|| Ahead::start(&self.capture, self.renderer.scout()));
+        self.ahead.get_or_insert_with(|| Ahead::start(&self.capture, self.renderer.prebuilder()));
         self.jump_towards(goal)?;
         // A checkpoint at the start of the goal's frame makes each step back cost less than a frame.
         let goal_frame = match goal {
@@ -290,7 +290,7 @@ impl Replayer {
             }
             None if !from_here => {
                 self.renderer.rewind();
-                self.walk = Walk::new(&self.capture);
+                self.walk = SavedPosition::new(&self.capture);
             }
             _ => {}
         }
@@ -333,7 +333,7 @@ impl Replayer {
         (self.walk.position, self.walk.step, self.walk.executed) = (None, None, None);
         let (frame, started) = (self.walk.cursor.place().frame, Instant::now());
         let stop = self.walk.cursor.advance(&mut self.renderer);
-        self.confirm_landmarks();
+        self.confirm_outline_items();
         let reading = started.elapsed();
         self.spent.reading += reading;
         match stop? {
@@ -349,16 +349,16 @@ impl Replayer {
                 self.spent.frame_ends += started.elapsed() - reading;
             }
             Stop::Starved => return Ok(true),
-            Stop::Breather => {}
+            Stop::Yield => {}
         }
         Ok(false)
     }
 
-    fn confirm_landmarks(&mut self) {
+    fn confirm_outline_items(&mut self) {
         let (journal, (frontier, _)) = (&self.journal, self.frontier);
         let mut guard = None;
-        for (place, landmark) in self.walk.cursor.take_landmarks().filter(|(place, _)| place.serial >= frontier) {
-            guard.get_or_insert_with(|| journal.write()).outline.confirm(place, landmark);
+        for (place, item) in self.walk.cursor.take_outline_items().filter(|(place, _)| place.serial >= frontier) {
+            guard.get_or_insert_with(|| journal.write()).outline.confirm(place, item);
         }
     }
 
@@ -396,7 +396,7 @@ impl Replayer {
         (self.walk.position, self.walk.executed) = (Some(Position::After(step.event)), Some(Arc::new(executed)));
     }
 
-    fn is_hidden(&self, step: &Step) -> bool {
+    fn is_hidden(&self, step: &EventPacket) -> bool {
         const RECTANGLE_LIST: u32 = 17;
         let is_draw = matches!(step.action, Action::Draw(_) | Action::IndirectDraws(_));
         let beside_isolated = |isolated| {

@@ -1,6 +1,6 @@
 //! Runs until something happens.
 
-use super::journal::{Journal, Marks, Outcome, ProgramId};
+use super::journal::{EventFlags, Journal, Outcome, ProgramId};
 use super::{ReplayError, Replayer};
 use crate::capture::EventId;
 use crate::gpu::policy::TextureId;
@@ -9,7 +9,7 @@ use crate::pm4::Register;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Condition {
     /// The event has any of these marks: a refusal, a drain, an upload, a build.
-    Marked(Marks),
+    Marked(EventFlags),
     /// One of the event's packets sets this register.
     RegisterWrite(Register),
     Program(ProgramId),

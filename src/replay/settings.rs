@@ -53,8 +53,8 @@ impl Settings {
         if self.keep_textures { Policy::Keep } else { Policy::PerPipeline }
     }
 
-    pub(super) fn for_renderer(&self) -> gpu::Settings {
-        gpu::Settings {
+    pub(super) fn for_renderer(&self) -> gpu::RendererSettings {
+        gpu::RendererSettings {
             limits: self.limits,
             policy: self.policy(),
             slot_limit: self.slot_limit,

@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use super::engine::{Activity, Desk, Link, Question};
-use super::{Position, Progress, ReplayError, Replayer, Settings, scout};
+use super::engine::{Activity, EngineShared, QueuedQuery, Requests};
+use super::{Position, Progress, ReplayError, Replayer, Settings, outliner};
 use crate::capture::FrameId;
 use crate::gpu::{Device, DeviceError};
 
@@ -20,23 +20,23 @@ const LEAD_FRAMES: u32 = 4;
 
 type OpenDevice = Box<dyn Fn() -> Result<Device, DeviceError> + Send>;
 
-pub fn spawn(link: &Arc<Link>, open_device: OpenDevice) -> JoinHandle<()> {
-    let scouting = link.clone();
-    std::thread::spawn(move || scout(&scouting));
+pub fn spawn(link: &Arc<EngineShared>, open_device: OpenDevice) -> JoinHandle<()> {
+    let outlining = link.clone();
+    std::thread::spawn(move || outliner(&outlining));
     let worker = Worker { link: link.clone(), open_device, replayer: None, last_answer: Instant::now() };
     let builder = std::thread::Builder::new().name("replay".into()).stack_size(super::STACK_BYTES);
     builder.spawn(move || worker.serve()).expect("the system has room for a thread")
 }
 
-fn scout(link: &Link) {
+fn outliner(link: &EngineShared) {
     let (mut woken, mut shown) = (Instant::now(), 0);
-    scout::outline(&link.capture, &link.journal, || {
+    outliner::outline(&link.capture, &link.journal, || {
         let events = link.journal.read().outline.event_count();
         if events != shown && woken.elapsed() >= WAKE_INTERVAL {
             (woken, shown) = (Instant::now(), events);
             (link.wake)();
         }
-        !link.desk.lock().closed
+        !link.requests.lock().closed
     });
     (link.wake)();
 }
@@ -56,14 +56,14 @@ fn loaded_frames(replayer: &Replayer) -> u32 {
     replayer.capture().status().frames.max(replayer.journal().outline.ended_frames())
 }
 
-enum Task {
+enum WorkerTask {
     Apply(Settings),
-    Answer(Question),
+    Answer(QueuedQuery),
     FirstPass(Position),
 }
 
 struct Worker {
-    link: Arc<Link>,
+    link: Arc<EngineShared>,
     open_device: OpenDevice,
     replayer: Option<Replayer>,
     last_answer: Instant,
@@ -76,48 +76,48 @@ impl Worker {
                 let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
                 Err(ReplayError::Crashed(text.unwrap_or("no message").to_owned()))
             });
-            let mut desk = self.link.desk.lock();
-            desk.current = None;
-            let superseded = desk.new_settings.is_some();
-            desk.status.complete |=
+            let mut requests = self.link.requests.lock();
+            requests.current = None;
+            let superseded = requests.new_settings.is_some();
+            requests.status.complete |=
                 !superseded && self.replayer.as_ref().and_then(Replayer::position) == Some(Position::End);
             if let Err(error @ (ReplayError::Device(_) | ReplayError::Crashed(_))) = result {
-                (desk.status.error, self.replayer) = (Some(error), None);
+                (requests.status.error, self.replayer) = (Some(error), None);
             }
-            drop(desk);
+            drop(requests);
             (self.link.wake)();
         }
     }
 
     /// Blocks until there is something to do, or the engine is dropped.
-    fn next_task(&mut self) -> Option<Task> {
+    fn next_task(&mut self) -> Option<WorkerTask> {
         loop {
             let goal = self.first_pass_goal();
-            let mut desk = self.link.desk.lock();
-            if desk.closed {
+            let mut requests = self.link.requests.lock();
+            if requests.closed {
                 return None;
             }
-            if let Some(settings) = desk.new_settings.take() {
-                return Some(Task::Apply(settings));
+            if let Some(settings) = requests.new_settings.take() {
+                return Some(WorkerTask::Apply(settings));
             }
-            desk.questions.retain(|question| !question.withdrawn.load(Ordering::Relaxed));
-            if let Some(question) = desk.questions.pop_front() {
-                (desk.current, desk.status.activity) = (Some(question.withdrawn.clone()), Activity::Answering);
-                return Some(Task::Answer(question));
+            requests.questions.retain(|question| !question.withdrawn.load(Ordering::Relaxed));
+            if let Some(question) = requests.questions.pop_front() {
+                (requests.current, requests.status.activity) = (Some(question.withdrawn.clone()), Activity::Answering);
+                return Some(WorkerTask::Answer(question));
             }
-            let drawing = !desk.status.paused && !desk.status.complete && self.replayer.is_some();
+            let drawing = !requests.status.paused && !requests.status.complete && self.replayer.is_some();
             if let Some(goal) = goal.filter(|_| drawing) {
-                desk.status.activity = Activity::FirstPass;
-                return Some(Task::FirstPass(goal));
+                requests.status.activity = Activity::FirstPass;
+                return Some(WorkerTask::FirstPass(goal));
             }
-            if std::mem::replace(&mut desk.status.activity, Activity::Idle) != Activity::Idle {
-                drop(desk);
+            if std::mem::replace(&mut requests.status.activity, Activity::Idle) != Activity::Idle {
+                drop(requests);
                 (self.link.wake)();
             } else if drawing {
-                self.link.bell.wait_for(&mut desk, Duration::from_millis(4));
+                self.link.changed.wait_for(&mut requests, Duration::from_millis(4));
             } else {
                 self.link.capture.hold_at_frames(None);
-                self.link.bell.wait(&mut desk);
+                self.link.changed.wait(&mut requests);
             }
         }
     }
@@ -137,27 +137,27 @@ impl Worker {
         }
     }
 
-    fn perform(&mut self, task: Task) -> Result<(), ReplayError> {
+    fn perform(&mut self, task: WorkerTask) -> Result<(), ReplayError> {
         match (task, &mut self.replayer) {
-            (Task::Apply(settings), Some(replayer)) => replayer.set_settings(settings),
-            (Task::Apply(settings), None) => self.replayer = Some(self.open(settings)?),
-            (Task::Answer(question), Some(replayer)) => {
+            (WorkerTask::Apply(settings), Some(replayer)) => replayer.set_settings(settings),
+            (WorkerTask::Apply(settings), None) => self.replayer = Some(self.open(settings)?),
+            (WorkerTask::Answer(question), Some(replayer)) => {
                 let result = (question.work)(Ok(replayer));
                 self.last_answer = Instant::now();
                 result?;
             }
-            (Task::Answer(question), None) => {
-                let error = self.link.desk.lock().status.error.clone();
+            (WorkerTask::Answer(question), None) => {
+                let error = self.link.requests.lock().status.error.clone();
                 (question.work)(Err(error.unwrap_or(ReplayError::Cancelled)))?;
             }
-            (Task::FirstPass(goal), Some(replayer)) => match replayer.seek(goal) {
+            (WorkerTask::FirstPass(goal), Some(replayer)) => match replayer.seek(goal) {
                 Err(ReplayError::Capture(error)) => {
-                    let status = &mut self.link.desk.lock().status;
+                    let status = &mut self.link.requests.lock().status;
                     (status.error, status.paused) = (Some(error.into()), true);
                 }
                 other => other?,
             },
-            (Task::FirstPass(_), None) => {}
+            (WorkerTask::FirstPass(_), None) => {}
         }
         Ok(())
     }
@@ -165,7 +165,7 @@ impl Worker {
     fn open(&self, settings: Settings) -> Result<Replayer, ReplayError> {
         let link = self.link.clone();
         let device = (self.open_device)()?;
-        link.desk.lock().status.adapter = Some(device.name());
+        link.requests.lock().status.adapter = Some(device.name());
         if link.journal.read().drawn_events() > 0 {
             link.journal.write().forget_drawing();
         }
@@ -180,26 +180,26 @@ impl Worker {
                 let drawn = link.journal.read().frame_times().len() as u32;
                 pace(&link, drawn);
             }
-            let mut desk = link.desk.lock();
-            desk.status.progress = progress;
-            may_go_on(&desk)
+            let mut requests = link.requests.lock();
+            requests.status.progress = progress;
+            may_go_on(&requests)
         });
         Ok(replayer)
     }
 }
 
-fn may_go_on(desk: &Desk) -> bool {
-    match &desk.current {
-        _ if desk.closed || desk.new_settings.is_some() => false,
+fn may_go_on(requests: &Requests) -> bool {
+    match &requests.current {
+        _ if requests.closed || requests.new_settings.is_some() => false,
         Some(withdrawn) => !withdrawn.load(Ordering::Relaxed),
-        None => desk.questions.is_empty() && !desk.status.paused,
+        None => requests.questions.is_empty() && !requests.status.paused,
     }
 }
 
 /// Holds a live program back, by leaving its pipe unread, while the replay is the slower side.
-fn pace(link: &Link, drawn_frames: u32) {
+fn pace(link: &EngineShared, drawn_frames: u32) {
     if link.capture.is_stream() {
-        let paused = link.desk.lock().status.paused;
+        let paused = link.requests.lock().status.paused;
         link.capture.hold_at_frames((!paused).then_some(drawn_frames + LEAD_FRAMES));
     }
 }

@@ -22,7 +22,7 @@ mod tests;
 
 use std::collections::HashMap;
 
-pub use packets::Vertex;
+pub use packets::TestVertex;
 pub use replayed::Replayed;
 pub use surfaces::shape;
 
@@ -62,7 +62,7 @@ impl Scene {
             next_free: FIRST_ADDRESS,
             command_buffer: Address::NULL,
             commands: Vec::new(),
-            registers: Registers::starting(crate::capture::Device { chip, address_config: gb_addr_config }),
+            registers: Registers::starting(crate::capture::GuestChip { chip, address_config: gb_addr_config }),
             programs: HashMap::new(),
             labels: HashMap::new(),
             compute_wave: WaveSize::Wave32,

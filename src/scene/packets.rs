@@ -19,12 +19,12 @@ const SET_UCONFIG_REG: u8 = 0x79;
 /// What [`programs::FETCH_VERTEX`] reads: a clip-space position, and `param0`.
 #[derive(Clone, Copy, bytemuck::NoUninit)]
 #[repr(C)]
-pub struct Vertex {
+pub struct TestVertex {
     pub position: [f32; 4],
     pub parameter: [f32; 4],
 }
 
-impl Vertex {
+impl TestVertex {
     /// -1, -1 is the target's top left corner.
     pub fn new([x, y, z]: [f32; 3], parameter: [f32; 4]) -> Self {
         Self { position: [x, y, z, 1.0], parameter }
@@ -87,20 +87,20 @@ impl Scene {
     }
 
     /// Uploads `vertices`, and sets a vertex program that reads them.
-    pub fn vertices(&mut self, vertices: &[Vertex]) {
+    pub fn vertices(&mut self, vertices: &[TestVertex]) {
         let address = self.upload(vertices);
-        let buffer = descriptors::records(address, size_of::<Vertex>() as u32, vertices.len() as u32);
+        let buffer = descriptors::records(address, size_of::<TestVertex>() as u32, vertices.len() as u32);
         self.vertex_program(programs::FETCH_VERTEX, &buffer);
     }
 
-    pub fn draw_vertices(&mut self, primitive: Primitive, vertices: &[Vertex]) {
+    pub fn draw_vertices(&mut self, primitive: Primitive, vertices: &[TestVertex]) {
         self.vertices(vertices);
         self.draw(primitive, vertices.len() as u32);
     }
 
     /// Covers the target at depth 0.5. `param0` runs from 0, 0 at the top left to 1, 1; its z is 0 and its w 1.
     pub fn draw_quad(&mut self) {
-        let corner = |[u, v]: [f32; 2]| Vertex::new([u * 2.0 - 1.0, v * 2.0 - 1.0, 0.5], [u, v, 0.0, 1.0]);
+        let corner = |[u, v]: [f32; 2]| TestVertex::new([u * 2.0 - 1.0, v * 2.0 - 1.0, 0.5], [u, v, 0.0, 1.0]);
         self.draw_vertices(Primitive::TriangleStrip, &[[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]].map(corner));
     }
 

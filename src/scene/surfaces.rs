@@ -2,7 +2,7 @@
 
 use super::{Scene, base_words};
 use crate::capture::Address;
-use crate::pm4::layout::{Dimension, Surface, SurfaceLayout, SwizzleMode};
+use crate::pm4::layout::{Surface, SurfaceDimension, SurfaceLayout, SwizzleMode};
 use crate::pm4::{CompareFunction, Format, Register};
 
 const DEPTH_SWIZZLE: SwizzleMode = SwizzleMode(24);
@@ -10,7 +10,7 @@ const DEPTH_SWIZZLE: SwizzleMode = SwizzleMode(24);
 /// A linear 2D surface of one level that has no memory yet. Change its fields for other shapes.
 pub const fn shape(format: Format, width: u32, height: u32) -> Surface {
     let (base, swizzle) = (Address::NULL, SwizzleMode::LINEAR);
-    Surface { base, format, dimension: Dimension::D2, width, height, slices: 1, levels: 1, swizzle, pitch: None }
+    Surface { base, format, dimension: SurfaceDimension::D2, width, height, slices: 1, levels: 1, swizzle, pitch: None }
 }
 
 impl Scene {

@@ -14,14 +14,14 @@ pub struct Document {
     session: Session,
     /// The session as it was opened or last saved.
     baseline: Session,
-    pub(super) home: Option<Home>,
+    pub(super) home: Option<SessionFile>,
     undo: Vec<Annotations>,
     redo: Vec<Annotations>,
 }
 
 /// The document's file, and what was in it when it was last read or written.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub(super) struct Home {
+pub(super) struct SessionFile {
     pub path: PathBuf,
     text: Fingerprint,
 }
@@ -41,7 +41,7 @@ impl Document {
     }
 
     /// Work that was never saved.
-    pub(super) fn recovered(session: Session, home: Option<Home>) -> Self {
+    pub(super) fn recovered(session: Session, home: Option<SessionFile>) -> Self {
         Self { session, home, ..Self::default() }
     }
 
@@ -53,7 +53,7 @@ impl Document {
         if bundle::is_bundle(&path) {
             session.capture = CaptureSource::File(path.clone());
         }
-        Ok(Self { home: Some(Home { path, text: fingerprint(&text) }), ..Self::of(session) })
+        Ok(Self { home: Some(SessionFile { path, text: fingerprint(&text) }), ..Self::of(session) })
     }
 
     pub fn session(&self) -> &Session {
@@ -208,7 +208,7 @@ pub struct SaveJob {
 
 pub struct Saved {
     session: Session,
-    home: Home,
+    home: SessionFile,
 }
 
 impl SaveJob {
@@ -245,6 +245,6 @@ impl SaveJob {
             write_atomically(&path, |file| file.write_all(text.as_bytes()))?;
             text
         };
-        Ok(Saved { session, home: Home { path, text: fingerprint(&text) } })
+        Ok(Saved { session, home: SessionFile { path, text: fingerprint(&text) } })
     }
 }

@@ -8,15 +8,15 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
-use super::document::Home;
+use super::document::SessionFile;
 use super::{Document, Session, write_atomically};
 
 const DRAFT: &str = "draft";
 const LOCK: &str = "lock";
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
-    home: Option<Home>,
+struct StoredDraft {
+    home: Option<SessionFile>,
     session: String,
 }
 
@@ -29,7 +29,7 @@ pub struct Drafts {
 /// Unsaved work that a killed Wavelens left. It stays on disk until it is discarded.
 pub struct Draft {
     session: Session,
-    home: Option<Home>,
+    home: Option<SessionFile>,
     path: PathBuf,
     /// Keeps a second Wavelens from offering it too.
     lock: File,
@@ -60,7 +60,7 @@ impl Drafts {
             return self.clear();
         }
         let session = document.session();
-        let stored = Stored { home: document.home.clone(), session: session.to_text(None)? };
+        let stored = StoredDraft { home: document.home.clone(), session: session.to_text(None)? };
         let text = ron::to_string(&stored).map_err(io::Error::other)?;
         write_atomically(&self.lock.path().with_extension(DRAFT), |file| file.write_all(text.as_bytes()))?;
         self.kept = Some(session.clone());
@@ -87,7 +87,7 @@ impl Draft {
     fn claim(path: PathBuf) -> Option<Self> {
         let lock = File::create(path.with_extension(LOCK)).ok()?;
         lock.try_lock().ok()?;
-        let Stored { home, session } = ron::from_str(&fs::read_to_string(&path).ok()?).ok()?;
+        let StoredDraft { home, session } = ron::from_str(&fs::read_to_string(&path).ok()?).ok()?;
         Some(Self { session: Session::parse(&session, path.parent()?).ok()?, home, path, lock })
     }
 

@@ -13,13 +13,13 @@ use super::{Annotations, BUNDLE_SUFFIX, CaptureSource, Note, Session, Setup, Sub
 
 pub const SESSION_SUFFIX: &str = ".session.ron";
 const VERSION: u32 = 1;
-pub(super) const MOST_BYTES: u64 = 16 << 20;
+pub(super) const MAX_BYTES: u64 = 16 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SessionError {
     #[error(transparent)]
     Io(#[from] io::Error),
-    #[error("it is larger than a session can be ({} MiB)", MOST_BYTES >> 20)]
+    #[error("it is larger than a session can be ({} MiB)", MAX_BYTES >> 20)]
     TooLarge,
     #[error("line {line} is not UTF-8 text; save the file as UTF-8")]
     NotText { line: usize },
@@ -33,7 +33,7 @@ pub enum SessionError {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Session", deny_unknown_fields)]
-struct Stored {
+struct StoredSession {
     version: u32,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     title: String,
@@ -78,7 +78,7 @@ pub(super) fn read_text(path: &Path) -> Result<String, SessionError> {
 
 pub(super) fn decode(reader: impl Read) -> Result<String, SessionError> {
     let mut bytes = Vec::new();
-    if reader.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
+    if reader.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
         return Err(SessionError::TooLarge);
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
@@ -97,7 +97,7 @@ impl Session {
         {
             return Err(SessionError::Newer { found });
         }
-        let Stored { version: _, title, capture, capture_hash, notes, names, setup, view } =
+        let StoredSession { version: _, title, capture, capture_hash, notes, names, setup, view } =
             options().from_str(text).map_err(|ron::error::SpannedError { code, span }| SessionError::Typo {
                 line: span.start.line,
                 column: span.start.col,
@@ -118,14 +118,14 @@ impl Session {
             (CaptureSource::File(path), Some(folder)) => CaptureSource::File(relative(&path, folder)),
             (other, _) => other,
         };
-        let stored = Stored { version: VERSION, title, capture, capture_hash, notes, names, setup, view };
+        let stored = StoredSession { version: VERSION, title, capture, capture_hash, notes, names, setup, view };
         let write = |escaped| {
             let style = PrettyConfig::new().new_line("\n").depth_limit(3).escape_strings(escaped);
             options().to_string_pretty(&stored, style).map(|text| text + "\n").map_err(io::Error::other)
         };
         // Notes keep their line breaks, unless a carriage return would be read back as part of the file's own.
         let text = write(false).and_then(|text| if text.contains('\r') { write(true) } else { Ok(text) })?;
-        if text.len() as u64 > MOST_BYTES {
+        if text.len() as u64 > MAX_BYTES {
             return Err(io::Error::other(SessionError::TooLarge));
         }
         Ok(text)

@@ -2,9 +2,9 @@
 
 use super::{Note, Subject};
 use crate::analysis::ProgramHash;
-use crate::gpu::policy::{Content, TextureId};
+use crate::gpu::policy::{TextureContent, TextureId};
 use crate::replay::Journal;
-use crate::replay::journal::Marks;
+use crate::replay::journal::EventFlags;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Match {
@@ -31,7 +31,7 @@ impl Subject {
     pub fn texture_in(self, journal: &Journal) -> Option<TextureId> {
         let Self::Texture(hash) = self else { return None };
         let mut keys = (0..).map(TextureId).zip(journal.residency.catalog().textures());
-        let has_texels = |content| matches!(content, Content::Hashed(own) | Content::Replacement(own) if own == hash.0);
+        let has_texels = |content| matches!(content, TextureContent::Hashed(own) | TextureContent::Replacement(own) if own == hash.0);
         keys.find(|(_, key)| has_texels(key.content)).map(|(texture, _)| texture)
     }
 }
@@ -43,7 +43,7 @@ impl Note {
             _ if self.other_capture.is_some() => return Match::OtherCapture,
             Subject::Frame(frame) => frame.index() < journal.outline.frames().len(),
             Subject::Event(event) | Subject::Pixel { event, .. } => event.0 < events,
-            Subject::Drain { event } => journal.outcome(event).is_some_and(|it| it.marks.has(Marks::DRAINED)),
+            Subject::Drain { event } => journal.outcome(event).is_some_and(|it| it.marks.has(EventFlags::DRAINED)),
             Subject::Texture(_) => self.on.texture_in(journal).is_some(),
             Subject::Memory(_) => events > 0,
             Subject::Program(program)

@@ -26,4 +26,4 @@ pub use matching::Match;
 pub use model::{Annotations, CaptureSource, Note, Session, Setup, Site, View};
 pub use source::identity;
 pub use subject::{Fingerprint, Subject};
-pub use walks::{WALKS, Walk};
+pub use walks::{WALKS, Walkthrough};

@@ -4,18 +4,21 @@ use std::path::Path;
 
 use super::{Document, Session, SessionError};
 
-pub struct Walk {
+pub struct Walkthrough {
     pub title: &'static str,
     text: &'static str,
 }
 
-pub static WALKS: [Walk; 3] = [
-    Walk { title: "Why was this shader refused?", text: include_str!("../../sessions/refused-shader.session.ron") },
-    Walk { title: "Texture thrash", text: include_str!("../../sessions/texture-thrash.session.ron") },
-    Walk { title: "A pipeline drain", text: include_str!("../../sessions/pipeline-drain.session.ron") },
+pub static WALKS: [Walkthrough; 3] = [
+    Walkthrough {
+        title: "Why was this shader refused?",
+        text: include_str!("../../sessions/refused-shader.session.ron"),
+    },
+    Walkthrough { title: "Texture thrash", text: include_str!("../../sessions/texture-thrash.session.ron") },
+    Walkthrough { title: "A pipeline drain", text: include_str!("../../sessions/pipeline-drain.session.ron") },
 ];
 
-impl Walk {
+impl Walkthrough {
     /// A copy that has no file, so saving it asks for one.
     pub fn open(&self) -> Result<Document, SessionError> {
         Session::parse(&self.text.replace("\r\n", "\n"), Path::new("")).map(Document::of)

@@ -4,11 +4,13 @@
 use serde::Serialize;
 
 use super::Dump;
-use crate::analysis::{Program, ProgramHash, Settings, Setup};
-use crate::isa::{ExportTarget, Fields, Instruction, Opcode, Operand, Sgpr, Target, Traits, ValueType, WaveSize};
+use crate::analysis::{Program, ProgramHash, ProgramSetup, SlotOptions};
+use crate::isa::{
+    EncodedExportTarget, Fields, Instruction, Opcode, Operand, Sgpr, Target, Traits, ValueType, WaveSize,
+};
 use crate::refusal::{Refusal, RefusalKind, Stage};
 
-/// The parts of a [`Setup`] that are given.
+/// The parts of a [`ProgramSetup`] that are given.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Choices {
     pub stage: Option<Stage>,
@@ -29,13 +31,17 @@ pub struct Assumption {
 const STATED: &str = "stated by the file";
 const DEFAULT: &str = "the default";
 
-pub(super) fn setup(dump: &Dump, chosen: Choices) -> (Setup, Vec<Assumption>) {
+pub(super) fn setup(dump: &Dump, chosen: Choices) -> (ProgramSetup, Vec<Assumption>) {
     let mut assumptions = Vec::new();
     let stated = dump.stated;
     let target = pick(&mut assumptions, "target", chosen.target, stated.target, || (Target::Gfx1030, DEFAULT));
     // Wave32 accepts every mask register, so it is the one to look at the code in.
     let first_look = std::cell::LazyCell::new(|| {
-        Program::analyse(&dump.words, Setup::new(Stage::Compute, WaveSize::Wave32, 0, target), Settings::default())
+        Program::analyse(
+            &dump.words,
+            ProgramSetup::new(Stage::Compute, WaveSize::Wave32, 0, target),
+            SlotOptions::default(),
+        )
     });
     let stage = pick(&mut assumptions, "stage", chosen.stage, stated.stage, || {
         let from_name = stage_from_name(dump).map(|stage| (stage, "from the name"));
@@ -47,9 +53,9 @@ pub(super) fn setup(dump: &Dump, chosen: Choices) -> (Setup, Vec<Assumption>) {
         None => (WaveSize::Wave32, "the default, as its masks do not tell"),
     });
     let user_sgprs = pick(&mut assumptions, "user-sgprs", chosen.user_sgprs, stated.user_sgprs, || {
-        (if stage == Stage::Compute { 16 } else { Setup::MOST_USER_SGPRS }, "the most that the stage can have")
+        (if stage == Stage::Compute { 16 } else { ProgramSetup::MAX_USER_SGPRS }, "the most that the stage can have")
     });
-    (Setup::new(stage, wave, user_sgprs, target), assumptions)
+    (ProgramSetup::new(stage, wave, user_sgprs, target), assumptions)
 }
 
 fn pick<T: ToString>(
@@ -81,7 +87,7 @@ fn stage_from_name(dump: &Dump) -> Option<Stage> {
 }
 
 fn stage_from_code(program: &Program) -> (Stage, &'static str) {
-    use ExportTarget::*;
+    use EncodedExportTarget::*;
     let shown = program.reachable().find_map(|instruction| match instruction.fields {
         Fields::Interpolation(_) => Some((Stage::Pixel, "it interpolates")),
         Fields::Export(export) if matches!(export.target, Color(_) | Depth | Null) => {
@@ -136,7 +142,7 @@ impl Dump {
 
     /// The hash of the program, without what follows its end.
     pub fn hash(&self, chosen: Choices) -> ProgramHash {
-        Program::analyse(&self.words, setup(self, chosen).0, Settings::default()).hash
+        Program::analyse(&self.words, setup(self, chosen).0, SlotOptions::default()).hash
     }
 
     /// What the file's name alone rules out, unless the user has chosen otherwise.

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use super::{Choices, elf, hex, packets};
 use crate::capture::Capture;
 
-const MOST_FILE_BYTES: u64 = 64 << 20;
-const MOST_FOLDER_FILES: usize = 100_000;
+const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_FOLDER_FILES: usize = 100_000;
 /// What is taken from a folder.
 const EXTENSIONS: [&str; 8] = ["bin", "gcn", "hex", "txt", "o", "elf", "co", "hsaco"];
 const S_ENDPGM: u32 = 0xbf81_0000;
@@ -58,9 +58,9 @@ pub enum DumpError {
     Io(#[from] io::Error),
     #[error("the file holds no whole word of code")]
     Empty,
-    #[error("the file is larger than the limit of {} MiB for a shader", MOST_FILE_BYTES >> 20)]
+    #[error("the file is larger than the limit of {} MiB for a shader", MAX_FILE_BYTES >> 20)]
     TooLarge,
-    #[error("the folder has more than the limit of {MOST_FOLDER_FILES} files")]
+    #[error("the folder has more than the limit of {MAX_FOLDER_FILES} files")]
     TooManyFiles,
     #[error("the folder has no shader with one of the extensions {}", EXTENSIONS.join(", "))]
     NoDumps,
@@ -84,12 +84,12 @@ fn read_file(path: &Path) -> Result<Contents, DumpError> {
     if Capture::is_signature(&bytes) {
         return Ok(Contents::Capture);
     }
-    if file.metadata()?.len() > MOST_FILE_BYTES {
+    if file.metadata()?.len() > MAX_FILE_BYTES {
         return Err(DumpError::TooLarge);
     }
     // A pipe or a device has no length.
-    file.take(MOST_FILE_BYTES).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MOST_FILE_BYTES {
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(DumpError::TooLarge);
     }
     parse(path, &bytes)
@@ -144,7 +144,7 @@ fn files_under(root: &Path) -> Result<Vec<PathBuf>, DumpError> {
             let entry = entry?;
             let path = entry.path();
             seen += 1;
-            if seen > MOST_FOLDER_FILES {
+            if seen > MAX_FOLDER_FILES {
                 return Err(DumpError::TooManyFiles);
             }
             let extension = path.extension().unwrap_or_default();

@@ -14,7 +14,7 @@ use crate::refusal::Stage;
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
 /// More functions than this are not read, since each keeps its own copy of its words.
-const MOST_FUNCTIONS: usize = 4096;
+const MAX_FUNCTIONS: usize = 4096;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ElfError {
@@ -26,7 +26,7 @@ pub enum ElfError {
     OtherChip(u32),
     #[error("the ELF file has no code")]
     NoCode,
-    #[error("the ELF file has more than the limit of {MOST_FUNCTIONS} functions")]
+    #[error("the ELF file has more than the limit of {MAX_FUNCTIONS} functions")]
     TooManyFunctions,
 }
 
@@ -35,7 +35,7 @@ pub(super) fn functions(path: &Path, bytes: &[u8]) -> Result<Vec<Dump>, ElfError
     let elf = Elf::parse(bytes)?;
     let stated = Choices { target: Some(target(&elf)?), ..Choices::default() };
     let mut symbols: Vec<_> = elf.symbols().filter(|it| it.kind() == SymbolKind::Text && it.is_definition()).collect();
-    if symbols.len() > MOST_FUNCTIONS {
+    if symbols.len() > MAX_FUNCTIONS {
         return Err(ElfError::TooManyFunctions);
     }
     let place = |symbol: &ElfSymbol64<LittleEndian>| (symbol.section_index().map(|index| index.0), symbol.address());

@@ -13,14 +13,14 @@ pub struct HexError {
 }
 
 /// The numbers of one line, as digits without `0x`.
-struct Line<'a> {
+struct HexLine<'a> {
     number: usize,
     /// It began with an offset and a colon.
     had_offset: bool,
     values: Vec<&'a str>,
 }
 
-impl Line<'_> {
+impl HexLine<'_> {
     fn error(&self, problem: String) -> HexError {
         HexError { line: self.number, problem }
     }
@@ -88,8 +88,8 @@ fn tokens(text: &str) -> impl Iterator<Item = &str> {
     text.split(separates).filter(|token| !token.is_empty() && !matches!(*token, ".long" | ".byte"))
 }
 
-fn parse_line((number, text): (usize, &str)) -> Result<Line<'_>, HexError> {
-    let mut line = Line { number, had_offset: false, values: Vec::new() };
+fn parse_line((number, text): (usize, &str)) -> Result<HexLine<'_>, HexError> {
+    let mut line = HexLine { number, had_offset: false, values: Vec::new() };
     let text = without_characters(text);
     let end = ["//", "#"].iter().filter_map(|mark| text.find(mark)).min().unwrap_or(text.len());
     let (mut text, remark) = text[..end].split_once(';').unwrap_or((&text[..end], ""));
@@ -142,13 +142,13 @@ fn without_assembly(text: &str) -> &str {
 }
 
 /// Whether each line's first number counts the bytes or the words of the lines before it.
-fn has_bare_offsets(lines: &[Line]) -> bool {
+fn has_bare_offsets(lines: &[HexLine]) -> bool {
     let Some((first, second)) = lines.first().and_then(|line| line.values.first().zip(line.values.get(1))) else {
         return false;
     };
     let is_bytes = second.len() <= 2;
     let counts = |unit: u64| {
-        let follows = |pair: &[Line]| {
+        let follows = |pair: &[HexLine]| {
             number(pair[1].values[0]).checked_sub(number(pair[0].values[0]))
                 == Some(unit * (pair[0].values.len() as u64 - 1))
         };

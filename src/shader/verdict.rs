@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Assumption, Choices, Dump, assume};
-use crate::analysis::{Program, Settings, Setup};
+use crate::analysis::{Program, ProgramSetup, SlotOptions};
 use crate::isa::{Opcode, Target, WaveSize};
 use crate::refusal::{CodeOffset, Refusal, Stage};
 use crate::translate::{self, Lifted, Translation};
@@ -55,7 +55,7 @@ pub struct Assessment {
 
 impl Assessment {
     /// The translation comes separately, so that a census of thousands need not keep their modules.
-    pub fn of(dump: &Dump, chosen: Choices, settings: Settings, no_ops: &[CodeOffset]) -> (Self, Option<Bare>) {
+    pub fn of(dump: &Dump, chosen: Choices, settings: SlotOptions, no_ops: &[CodeOffset]) -> (Self, Option<Bare>) {
         let (setup, assumptions) = assume::setup(dump, chosen);
         let mut program = Program::analyse(&dump.words, setup, settings);
         if !no_ops.is_empty() {
@@ -80,6 +80,6 @@ impl Assessment {
 
 /// Whether every instruction that can run decodes.
 pub fn decodes(words: &[u32], wave: WaveSize, target: Target) -> bool {
-    let program = Program::analyse(words, Setup::new(Stage::Compute, wave, 0, target), Settings::default());
+    let program = Program::analyse(words, ProgramSetup::new(Stage::Compute, wave, 0, target), SlotOptions::default());
     program.reachable().all(|instruction| instruction.opcode != Opcode::Unknown)
 }

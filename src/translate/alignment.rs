@@ -1,10 +1,10 @@
 //! Finds the offsets that are surely multiples of 4. An access through any other pays for straddling two words.
 
-use super::graph::{Graph, Marks, Node};
+use super::graph::{Graph, Node, ValueSet};
 use crate::isa::micro::{Binary, Op, Value};
 
 pub struct Alignment {
-    maybe_partial: Marks,
+    maybe_partial: ValueSet,
 }
 
 impl Alignment {
@@ -22,7 +22,7 @@ impl Alignment {
 
 /// Whether any of the node's low `bits` may be set. `may` says the same of its operands, and `halved` says it for
 /// one bit fewer.
-fn may_leave_remainder(graph: &Graph, node: &Node, bits: u32, may: &Marks, halved: Option<&Marks>) -> bool {
+fn may_leave_remainder(graph: &Graph, node: &Node, bits: u32, may: &ValueSet, halved: Option<&ValueSet>) -> bool {
     match *node {
         Node::Undefined => false,
         Node::Pure(Op::Word(word)) => word.trailing_zeros() < bits,

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use super::Lifted;
-use super::bind::variant::{BufferShape, Filtering, Home, StoredShape, TexelFilter, TextureShape, Variant};
+use super::bind::variant::{
+    BufferVariant, Filtering, StoredImageVariant, TexelFilter, TextureBacking, TextureVariant, Variant,
+};
 use super::interface::*;
-use super::link::{Link, Varying, Weighting};
+use super::link::{StageInterface, Varying, Weighting};
 use crate::analysis::Program;
-use crate::isa::micro::{Dimension, ExportTarget};
+use crate::isa::micro::{CoordinateDim, ExportTarget};
 use crate::pm4::{Format, Mode, Numeric, SamplerDescriptor, Select};
 use crate::refusal::{Refusal, Stage};
 
@@ -28,7 +30,7 @@ impl Lifted {
                 Inputs::Compute { group_size: [64, 1, 1], group_id: [true; 3], group_info: true, lds_bytes: 16 << 10 }
             }
         };
-        Self::new(program, &Entry { inputs, scratch_bytes: 1 << 10, first_shared_vgpr: None, mode: Mode::USUAL })
+        Self::new(program, &LaunchState { inputs, scratch_bytes: 1 << 10, first_shared_vgpr: None, mode: Mode::USUAL })
     }
 
     /// Whether the module depends on descriptors, which only a draw has.
@@ -48,12 +50,12 @@ impl Lifted {
         let format = Some((Format::new(crate::pm4::Packing::P32_32_32_32, Numeric::Float), Select::IDENTITY));
         let textures =
             sites.textures.iter().zip(&self.binder.by_texel).enumerate().map(|(index, (site, &by_texel))| {
-                TextureShape {
-                    home: Home::Bound(index),
+                TextureVariant {
+                    backing: TextureBacking::Bound(index),
                     dimension: match site.dimension {
-                        Dimension::D1 | Dimension::D2 => ViewDimension::D2,
-                        Dimension::D3 => ViewDimension::D3,
-                        Dimension::Cube if !by_texel => ViewDimension::Cube,
+                        CoordinateDim::D1 | CoordinateDim::D2 => ViewDimension::D2,
+                        CoordinateDim::D3 => ViewDimension::D3,
+                        CoordinateDim::Cube if !by_texel => ViewDimension::Cube,
                         _ => ViewDimension::D2Array,
                     },
                     host: Some(HostTexture { kind: NumberKind::Float, swizzle: Select::IDENTITY }),
@@ -66,7 +68,7 @@ impl Lifted {
                     },
                 }
             });
-        let stored = StoredShape {
+        let stored = StoredImageVariant {
             format: Format::RGBA8,
             select: Select::IDENTITY,
             layered: true,
@@ -75,24 +77,24 @@ impl Lifted {
             toggles: Default::default(),
         };
         Variant {
-            buffers: vec![BufferShape { format, ..BufferShape::default() }; sites.buffers.len()],
+            buffers: vec![BufferVariant { format, ..BufferVariant::default() }; sites.buffers.len()],
             textures: textures.collect(),
             stored: vec![Some(stored); sites.stored.len()],
         }
     }
 
-    fn plain_link(&self) -> Link {
+    fn plain_link(&self) -> StageInterface {
         let mut targets: Vec<_> = self.exports().map(|export| export.target).collect();
         targets.sort_unstable();
         targets.dedup();
         let colour = |export| ColourOutput {
             export,
-            packing: Packing::Half,
+            packing: ExportPacking::Half,
             alpha_in_green: false,
             kind: NumberKind::Float,
             swizzle: Select::IDENTITY,
         };
-        let [mut vertex, pixel] = Link::draw(
+        let [mut vertex, pixel] = StageInterface::draw(
             self,
             &DrawLink {
                 expansion: Expansion::None,
@@ -119,7 +121,7 @@ impl Lifted {
                 writes_memory: false,
             },
         );
-        if let Link::Vertex(link) = &mut vertex {
+        if let StageInterface::Vertex(link) = &mut vertex {
             link.varyings.extend(targets.iter().filter_map(|target| match *target {
                 ExportTarget::Parameter(index) => Some(Varying::Parameter(index, Weighting::Perspective)),
                 _ => None,
@@ -128,7 +130,7 @@ impl Lifted {
         match self.program.setup.stage {
             Stage::Vertex => vertex,
             Stage::Pixel => pixel,
-            Stage::Compute => Link::Compute,
+            Stage::Compute => StageInterface::Compute,
         }
     }
 }

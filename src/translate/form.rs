@@ -2,19 +2,19 @@
 
 use std::fmt;
 
-use super::flow::Block;
+use super::flow::FlowBlock;
 use super::graph::{Graph, Node};
-use super::interface::{Entry, Inputs, VertexKind};
-use super::lift::{FIRST_TRIANGLE, Model, lift};
-use super::source::Source;
+use super::interface::{Inputs, LaunchState, VertexKind};
+use super::lift::{FIRST_TRIANGLE, LaneModel, lift};
+use super::lower::LoweredProgram;
 use super::wave_wide::Use;
-use super::{talk, wave_wide};
+use super::{cross_lane, wave_wide};
 use crate::isa::Sgpr;
 use crate::isa::micro::{Export, ExportTarget, Op};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
 /// The most primitives in a program whose lanes are written out one by one.
-const MOST_UNROLLED_OPS: usize = 100_000;
+const MAX_UNROLLED_OPS: usize = 100_000;
 /// A primitive export's three edge flags, which only matter to wireframes.
 const EDGE_FLAGS: u32 = 1 << 9 | 1 << 19 | 1 << 29;
 
@@ -38,7 +38,7 @@ impl fmt::Display for Form {
     }
 }
 
-pub struct Choice {
+pub struct ChosenForm {
     pub form: Form,
     pub reason: String,
     /// Set if the form only approximates the program.
@@ -46,21 +46,21 @@ pub struct Choice {
     pub graph: Graph,
 }
 
-pub fn choose(source: &Source, entry: &Entry) -> Result<Choice, Refusal> {
+pub fn choose(source: &LoweredProgram, entry: &LaunchState) -> Result<ChosenForm, Refusal> {
     let because = |(offset, how): (CodeOffset, &str)| format!("the program {how} at {offset}");
-    let alone = |graph| Choice { form: Form::Lane, reason: "no lane needs another".into(), note: None, graph };
+    let alone = |graph| ChosenForm { form: Form::Lane, reason: "no lane needs another".into(), note: None, graph };
     if let Inputs::Compute { .. } = entry.inputs {
-        let graph = lift(source, entry, Model::Shared);
+        let graph = lift(source, entry, LaneModel::Shared);
         let is_one_wave = entry.inputs.threads() <= source.setup.wave.lanes();
         let unfenced = source.find(Op::uses_lds).filter(|_| is_one_wave || !source.has_barrier());
         let unfenced = unfenced.map(|offset| (offset, "counts on its wave's lanes keeping step in LDS"));
         let skipped = || wave_wide::find(source, &graph, |found| found == Use::SkippedScalar);
-        return Ok(match unfenced.or_else(|| talk::find(&graph, &source.flow)).or_else(skipped) {
-            Some(cause) => Choice { form: Form::Wave, reason: because(cause), note: None, graph },
-            None => alone(lift(source, entry, Model::Alone)),
+        return Ok(match unfenced.or_else(|| cross_lane::find(&graph, &source.flow)).or_else(skipped) {
+            Some(cause) => ChosenForm { form: Form::Wave, reason: because(cause), note: None, graph },
+            None => alone(lift(source, entry, LaneModel::Alone)),
         });
     }
-    let graph = lift(source, entry, Model::Alone);
+    let graph = lift(source, entry, LaneModel::Alone);
     // The hardware's waves cannot be rebuilt. A wave that merges its atomics does the same for any set of lanes.
     let note = || {
         let matters = |found| found == Use::SkippedScalar || !source.has_atomics;
@@ -70,7 +70,7 @@ pub fn choose(source: &Source, entry: &Entry) -> Result<Choice, Refusal> {
     let (form, live, cause) = match (own_primitive(source, entry, &graph), first_foreign(&graph)) {
         (Some(cause), _) => (Form::Primitive, 3, cause),
         (None, Some(offset)) => (Form::Lane, 1, (offset, "passes values through its idle lanes")),
-        (None, None) => return Ok(Choice { note: note(), ..alone(graph) }),
+        (None, None) => return Ok(ChosenForm { note: note(), ..alone(graph) }),
     };
     if let Some(obstacle) = obstacle_to_unrolling(source) {
         let message = format!("{}, but cannot be written out once for each lane: {obstacle}", because(cause));
@@ -78,13 +78,13 @@ pub fn choose(source: &Source, entry: &Entry) -> Result<Choice, Refusal> {
         return Err(Refusal::new(RefusalKind::UnsupportedStage, message, next_step).at(cause.0));
     }
     let note = if form == Form::Lane { note() } else { None };
-    Ok(Choice { form, reason: because(cause), note, graph: lift(source, entry, Model::Unrolled { live }) })
+    Ok(ChosenForm { form, reason: because(cause), note, graph: lift(source, entry, LaneModel::Unrolled { live }) })
 }
 
-fn obstacle_to_unrolling(source: &Source) -> Option<&'static str> {
-    let repeats = |&&block: &&Block| source.flow.may_repeat(block);
+fn obstacle_to_unrolling(source: &LoweredProgram) -> Option<&'static str> {
+    let repeats = |&&block: &&FlowBlock| source.flow.may_repeat(block);
     let mut in_loops = source.flow.order.iter().filter(repeats).flat_map(|&block| source.ops_of(block));
-    if source.body.ops().len() > MOST_UNROLLED_OPS {
+    if source.body.ops().len() > MAX_UNROLLED_OPS {
         Some("it is too long")
     } else if source.find(|op| op.uses_lds() && matches!(op, Op::Atomic { .. })).is_some() {
         Some("it has an LDS atomic")
@@ -101,7 +101,7 @@ fn first_foreign(graph: &Graph) -> Option<CodeOffset> {
 }
 
 /// Why the host cannot assemble this vertex program's primitives for it.
-fn own_primitive(source: &Source, entry: &Entry, graph: &Graph) -> Option<(CodeOffset, &'static str)> {
+fn own_primitive(source: &LoweredProgram, entry: &LaunchState, graph: &Graph) -> Option<(CodeOffset, &'static str)> {
     let Inputs::Vertex(kind @ (VertexKind::Passthrough | VertexKind::General)) = entry.inputs else {
         return None;
     };

@@ -7,7 +7,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::flow::{Block, ByBlock, Exit, Flow};
+use super::flow::{BlockExit, ByBlock, Flow, FlowBlock};
 use crate::isa::micro::{ImageAction, Op, Type, Value};
 use crate::refusal::CodeOffset;
 
@@ -57,7 +57,7 @@ pub enum Node {
         fine: bool,
     },
     Input(Input),
-    Phi(Vec<(Block, Value)>),
+    Phi(Vec<(FlowBlock, Value)>),
     Undefined,
     /// Another lane's word, in a form that has no other lanes.
     Foreign,
@@ -99,20 +99,20 @@ pub fn has_side_effect(op: &Op) -> bool {
 }
 
 #[derive(Clone, Copy)]
-pub struct Facts {
+pub struct ValueInfo {
     pub ty: Type,
-    pub block: Block,
+    pub block: FlowBlock,
     pub origin: CodeOffset,
     pub draw_uniform: bool,
 }
 
 pub struct Graph {
     pub nodes: Vec<Node>,
-    pub facts: Vec<Facts>,
+    pub facts: Vec<ValueInfo>,
     /// Each block's nodes, which follow each other.
     pub blocks: ByBlock<std::ops::Range<u32>>,
     /// With the branches that cannot be taken left out.
-    pub exits: ByBlock<Exit>,
+    pub exits: ByBlock<BlockExit>,
     pub conditions: ByBlock<Value>,
     /// Each word that was written to EXEC.
     pub exec_words: Vec<Value>,
@@ -132,7 +132,7 @@ impl Graph {
         &self.nodes[value.index()]
     }
 
-    pub fn facts(&self, value: Value) -> Facts {
+    pub fn facts(&self, value: Value) -> ValueInfo {
         self.facts[value.index()]
     }
 
@@ -160,8 +160,8 @@ impl Graph {
     }
 
     /// Marks `roots` and what they need, looking through only the nodes that `enter` accepts.
-    pub fn reach(&self, roots: impl Iterator<Item = Value>, enter: impl Fn(Value) -> bool) -> Marks {
-        let mut marks = Marks::none(self);
+    pub fn reach(&self, roots: impl Iterator<Item = Value>, enter: impl Fn(Value) -> bool) -> ValueSet {
+        let mut marks = ValueSet::none(self);
         let mut work: Vec<Value> = roots.collect();
         while let Some(value) = work.pop() {
             if marks.insert(value) && enter(value) {
@@ -172,8 +172,8 @@ impl Graph {
     }
 
     /// The least set that holds each node that `belongs` says should be in it.
-    pub fn spread(&self, belongs: impl Fn(&Node, &Marks) -> bool) -> Marks {
-        let mut marks = Marks::none(self);
+    pub fn spread(&self, belongs: impl Fn(&Node, &ValueSet) -> bool) -> ValueSet {
+        let mut marks = ValueSet::none(self);
         let phis: Vec<Value> = self.values().filter(|&value| matches!(self.node(value), Node::Phi(_))).collect();
         loop {
             for value in self.values() {
@@ -188,16 +188,16 @@ impl Graph {
         }
     }
 
-    pub fn live(&self) -> Marks {
+    pub fn live(&self) -> ValueSet {
         self.reach(self.roots(), |_| true)
     }
 }
 
 /// A set of a graph's values.
 #[derive(Clone)]
-pub struct Marks(Vec<bool>);
+pub struct ValueSet(Vec<bool>);
 
-impl Marks {
+impl ValueSet {
     pub fn none(graph: &Graph) -> Self {
         Self(vec![false; graph.nodes.len()])
     }
@@ -220,7 +220,7 @@ impl Marks {
 pub struct Builder<'a> {
     pub graph: Graph,
     pub flow: &'a Flow,
-    pub block: Block,
+    pub block: FlowBlock,
     pub origin: CodeOffset,
     known: FxHashMap<Node, Value>,
 }
@@ -232,14 +232,14 @@ impl<'a> Builder<'a> {
             nodes: Vec::with_capacity(expected_nodes),
             facts: Vec::with_capacity(expected_nodes),
             blocks: ByBlock::filled(0..0, blocks),
-            exits: ByBlock::filled(Exit::End, blocks),
+            exits: ByBlock::filled(BlockExit::End, blocks),
             conditions: ByBlock::filled(Graph::FALSE, blocks),
             exec_words: Vec::new(),
             lifted: Vec::new(),
             waterfalls: FxHashSet::default(),
         };
         let known = FxHashMap::with_capacity_and_hasher(expected_nodes, Default::default());
-        let mut builder = Self { graph, flow, block: Block::ENTRY, origin: CodeOffset(0), known };
+        let mut builder = Self { graph, flow, block: FlowBlock::ENTRY, origin: CodeOffset(0), known };
         builder.intern(Node::Undefined, Type::Word);
         builder.intern(Node::Pure(Op::Bool(false)), Type::Bool);
         builder.intern(Node::Pure(Op::Bool(true)), Type::Bool);
@@ -264,17 +264,17 @@ impl<'a> Builder<'a> {
     }
 
     pub fn append(&mut self, node: Node, ty: Type) -> Value {
-        let mut draw_uniform = ty != Type::Double && host_can_compute(&node);
+        let mut draw_uniform = ty != Type::Double && cpu_can_compute(&node);
         if draw_uniform {
             node.for_each_operand(|operand| draw_uniform &= self.graph.is_draw_uniform(operand));
         }
-        self.graph.facts.push(Facts { ty, block: self.block, origin: self.origin, draw_uniform });
+        self.graph.facts.push(ValueInfo { ty, block: self.block, origin: self.origin, draw_uniform });
         self.graph.nodes.push(node);
         Value(self.graph.nodes.len() as u32 - 1)
     }
 }
 
-fn host_can_compute(node: &Node) -> bool {
+fn cpu_can_compute(node: &Node) -> bool {
     match node {
         Node::Pure(op) => matches!(
             op,

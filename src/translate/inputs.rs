@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::graph::{Graph, Input, Marks, Node};
-use super::interface::{Entry, Inputs, VertexKind};
-use super::source::Source;
+use super::graph::{Graph, Input, Node, ValueSet};
+use super::interface::{Inputs, LaunchState, VertexKind};
+use super::lower::LoweredProgram;
 use crate::analysis::Program;
 use crate::isa::Vgpr;
 use crate::isa::micro::{Binary, Op, Ternary, Value};
@@ -12,7 +12,13 @@ use crate::refusal::CodeOffset;
 
 const PRIMITIVE_ID: Vgpr = Vgpr(2);
 
-pub fn notes(program: &Program, source: &Source, entry: &Entry, graph: &Graph, on_device: &Marks) -> Vec<String> {
+pub fn notes(
+    program: &Program,
+    source: &LoweredProgram,
+    entry: &LaunchState,
+    graph: &Graph,
+    on_device: &ValueSet,
+) -> Vec<String> {
     let note = |offset: Option<CodeOffset>, what: &str| {
         offset.map(|offset| format!("at {offset}, the {} program {what}", program.setup.stage))
     };
@@ -36,7 +42,7 @@ pub fn notes(program: &Program, source: &Source, entry: &Entry, graph: &Graph, o
 }
 
 /// Where the program reads the register, if that comes before any write.
-fn first_read(program: &Program, source: &Source, wanted: Vgpr) -> Option<CodeOffset> {
+fn first_read(program: &Program, source: &LoweredProgram, wanted: Vgpr) -> Option<CodeOffset> {
     let ops = source.body.ops();
     let first = ops
         .iter()
@@ -47,7 +53,7 @@ fn first_read(program: &Program, source: &Source, wanted: Vgpr) -> Option<CodeOf
     sources.any(|operand| operand.vgprs().any(|register| register == wanted)).then_some(offset)
 }
 
-fn barycentric_as_data(graph: &Graph, on_device: &Marks) -> Option<CodeOffset> {
+fn barycentric_as_data(graph: &Graph, on_device: &ValueSet) -> Option<CodeOffset> {
     let is_weight = |value| matches!(graph.node(value), Node::Pure(Op::Interpolate { .. }));
     let data = graph.reach(graph.roots(), |value| on_device.contains(value) && !is_weight(value));
     let user = data.iter().find(|&value| match graph.node(value) {
@@ -64,7 +70,7 @@ fn barycentric_as_data(graph: &Graph, on_device: &Marks) -> Option<CodeOffset> {
     user.map(|value| graph.facts(value).origin)
 }
 
-fn own_weights(graph: &Graph, on_device: &Marks) -> Option<CodeOffset> {
+fn own_weights(graph: &Graph, on_device: &ValueSet) -> Option<CodeOffset> {
     let found = on_device.iter().find(|&value| {
         matches!(*graph.node(value), Node::Pure(Op::Interpolate { i, j, .. })
             if !is_moved_barycentric(graph, i, 0) || !is_moved_barycentric(graph, j, 1))

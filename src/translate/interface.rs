@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::analysis::{Layout, SlotId};
+use crate::analysis::{CodeLayout, SlotId};
 use crate::capture::Address;
 use crate::pm4::layout::AddressConfig;
 use crate::pm4::state::PositionFormat;
@@ -30,7 +30,7 @@ pub mod binding {
 
     pub const CONSTANTS_BYTES: u32 = 16 << 10;
     pub const OBSERVATION_BYTES: u32 = 256;
-    /// The observation word in which a loop that hits its bound leaves the [`super::Frame`]'s `tag`.
+    /// The observation word in which a loop that hits its bound leaves the [`super::DrawUniforms`]'s `tag`.
     pub const CUT_LOOP_WORD: u32 = 0;
     /// Set in that word if a jump missed its targets, and no loop was cut.
     pub const LOST_JUMP_BIT: u32 = 1 << 31;
@@ -40,7 +40,7 @@ pub mod binding {
 
 /// The state that decides what a program finds in its registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Entry {
+pub struct LaunchState {
     pub inputs: Inputs,
     /// For each lane.
     pub scratch_bytes: u32,
@@ -89,18 +89,18 @@ pub enum VertexKind {
 
 /// What one draw or dispatch gives a program.
 #[derive(Clone, Copy)]
-pub struct Invocation<'a> {
+pub struct ProgramArguments<'a> {
     pub user_data: &'a [u32],
     pub system_sgprs: [u32; 8],
     pub code: Address,
     /// Where this draw's routines lie.
-    pub layout: &'a Layout,
+    pub layout: &'a CodeLayout,
     /// The layout of an image that the program stores to depends on this.
     pub address_config: AddressConfig,
     /// TA_BC_BASE_ADDR, or TA_CS_BC_BASE_ADDR in a dispatch, as a byte address.
     pub border_colours: Address,
     /// The textures that the adapter binds to a stage. The module reads any more straight from the arena.
-    pub most_textures: usize,
+    pub max_textures: usize,
 }
 
 /// Guest memory as the draw will see it.
@@ -166,14 +166,14 @@ pub struct Resources {
     pub levels_in_memory: Vec<ImageDescriptor>,
     /// Set if the program looks addresses up on the device, in [`Placements::mappings`].
     pub lookups: Option<Usage>,
-    pub missing: Option<Missing>,
+    pub missing: Option<MissingLoad>,
     /// The fields of its descriptors that are not replayed.
     pub notes: Vec<NotReplayed>,
 }
 
 /// A scalar load that found no memory, and so gave zeros.
 #[derive(Clone, Copy, Debug)]
-pub struct Missing {
+pub struct MissingLoad {
     pub load: CodeOffset,
     pub address: Address,
     /// Every path through the program makes the load. The host runs the others too, in case.
@@ -202,19 +202,19 @@ pub struct Placement {
     pub bytes: u32,
 }
 
-pub const MOST_LOOKUP_MAPPINGS: usize = 512;
+pub const MAX_LOOKUP_MAPPINGS: usize = 512;
 
 #[derive(Clone, Copy)]
 pub struct Placements<'a> {
     /// One for each of `Resources::ranges`.
     pub ranges: &'a [Placement],
-    /// For lookups: by rising address, at most [`MOST_LOOKUP_MAPPINGS`]. Any other address reads as 0.
+    /// For lookups: by rising address, at most [`MAX_LOOKUP_MAPPINGS`]. Any other address reads as 0.
     pub mappings: &'a [(Address, Placement)],
 }
 
 /// The fixed-function values that a module reads from its uniform block.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Frame {
+pub struct DrawUniforms {
     /// Not zero; names the event when a loop is cut.
     pub tag: u32,
     /// The host's clip position is the program's times `position_scale`, plus w times `position_offset`.
@@ -293,7 +293,7 @@ pub enum AttributeSource {
 
 /// How a compressed export packs its 16-bit channels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Packing {
+pub enum ExportPacking {
     Half,
     Unorm,
     Snorm,
@@ -305,7 +305,7 @@ pub enum Packing {
 pub struct ColourOutput {
     /// The n of the `mrtn` that feeds this attachment.
     pub export: u8,
-    pub packing: Packing,
+    pub packing: ExportPacking,
     /// The export format is 32_AR: the second exported channel is alpha.
     pub alpha_in_green: bool,
     pub kind: NumberKind,
@@ -330,7 +330,7 @@ pub struct DrawLink {
     pub user_planes: u8,
     pub clip_distances: u8,
     pub cull_distances: u8,
-    /// The [`Frame`]'s discard band applies.
+    /// The [`DrawUniforms`]'s discard band applies.
     pub discard_band: bool,
     /// The user planes cull, and do not clip.
     pub user_planes_cull: bool,
@@ -372,7 +372,7 @@ pub struct Translation {
 
 /// A module's WGSL, and the lines that each instruction became.
 #[derive(Clone, Debug, Default)]
-pub struct Listing {
+pub struct WgslListing {
     pub wgsl: String,
     pub lines: Vec<(CodeOffset, Range<usize>)>,
 }

@@ -3,9 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lifted;
-use super::graph::{Graph, Input, Marks, Node};
+use super::graph::{Graph, Input, Node, ValueSet};
 use super::interface::{AttributeSource, ColourOutput, DepthPlanes, DrawLink, Expansion};
-use super::source::is_atomic;
+use super::lower::is_atomic;
 use crate::isa::micro::{Op, Value};
 use crate::pm4::state::PositionFormat;
 
@@ -33,7 +33,7 @@ pub enum Varying {
 
 /// What a module is built for, besides its descriptors.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Link {
+pub enum StageInterface {
     Vertex(VertexLink),
     Pixel(PixelLink),
     Compute,
@@ -104,7 +104,7 @@ pub struct Attributes {
 }
 
 impl Attributes {
-    pub fn find(graph: &Graph, live: &Marks) -> Self {
+    pub fn find(graph: &Graph, live: &ValueSet) -> Self {
         let mut found = Self::default();
         for value in live.iter() {
             match graph.node(value) {
@@ -181,7 +181,7 @@ impl AttributeSource {
 }
 
 /// The links of the vertex and the pixel module.
-pub fn draw(used: &Attributes, state: &DrawLink) -> [Link; 2] {
+pub fn draw(used: &Attributes, state: &DrawLink) -> [StageInterface; 2] {
     let source =
         |index: u8| state.attributes.get(usize::from(index)).copied().unwrap_or(AttributeSource::Constant([false; 4]));
     let mut attributes: Vec<_> = used.used.iter().map(|&(index, _)| (index, source(index))).collect();
@@ -199,7 +199,7 @@ pub fn draw(used: &Attributes, state: &DrawLink) -> [Link; 2] {
     let &DrawLink { depth_export, mask_export, early_tests, .. } = state;
     let point_size = (state.misc_vector && state.point_size && expansion == Expansion::Points).then_some(1);
     [
-        Link::Vertex(VertexLink {
+        StageInterface::Vertex(VertexLink {
             varyings: varyings.clone(),
             expansion,
             position_format,
@@ -209,7 +209,7 @@ pub fn draw(used: &Attributes, state: &DrawLink) -> [Link; 2] {
             distances,
             writes_memory,
         }),
-        Link::Pixel(PixelLink {
+        StageInterface::Pixel(PixelLink {
             varyings,
             clip_count,
             attributes,

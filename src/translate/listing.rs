@@ -3,7 +3,7 @@
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{Expression, Module, Span, Statement};
 
-use super::interface::{Listing, Translation};
+use super::interface::{Translation, WgslListing};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
 /// Starts the name of each value in a listing; its instruction's offset follows.
@@ -25,7 +25,7 @@ impl Translation {
         naga::back::spv::write_vec(&self.module, &validate(&self.module)?, &Default::default(), None).map_err(invalid)
     }
 
-    pub fn listing(&self) -> Result<Listing, Refusal> {
+    pub fn listing(&self) -> Result<WgslListing, Refusal> {
         let mut module = self.module.clone();
         naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
         module.functions.iter_mut().for_each(|(_, function)| name_values(function));
@@ -43,7 +43,7 @@ impl Translation {
                 _ => lines.push((offset, number..number + 1)),
             }
         }
-        Ok(Listing { wgsl, lines })
+        Ok(WgslListing { wgsl, lines })
     }
 }
 

@@ -2,14 +2,15 @@
 //!
 //! A program is lifted once. Then, for each draw or dispatch:
 //! 1. [`Lifted::bind`] runs its draw-uniform code, and names the memory, textures and samplers that it needs.
-//! 2. The device side places those, and gets the [`Variant`] and the [`Link`], which with the program and its
-//!    [`Entry`] are a translation's key.
+//! 2. The device side places those, and gets the [`Variant`] and the [`StageInterface`], which with the program and its
+//!    [`LaunchState`] are a translation's key.
 //! 3. If the key is new, [`Lifted::translate`] writes the module.
 //! 4. [`Bindings::write_constants`] fills the stage's uniform block.
 
 mod alignment;
 mod bare;
 mod bind;
+mod cross_lane;
 mod emit;
 mod flow;
 mod form;
@@ -19,13 +20,12 @@ mod interface;
 mod lift;
 mod link;
 mod listing;
+mod lower;
 mod modes;
 mod scopes;
 mod simplify;
-mod source;
 mod structure;
 mod support;
-mod talk;
 #[cfg(test)]
 mod tests;
 mod wave_wide;
@@ -39,14 +39,14 @@ use self::bind::sites::Sites;
 pub use self::bind::variant::Variant;
 use self::flow::Flow;
 pub use self::form::Form;
-use self::graph::{Graph, Marks, Node};
+use self::graph::{Graph, Node, ValueSet};
 pub use self::interface::*;
 use self::link::Attributes;
-pub use self::link::Link;
+pub use self::link::StageInterface;
 pub use self::listing::validate;
+use self::lower::LoweredProgram;
 use self::modes::Modes;
-use self::scopes::Scopes;
-use self::source::Source;
+use self::scopes::ValueScopes;
 use self::structure::Structure;
 use crate::analysis::Program;
 use crate::isa::micro::{Export, Op};
@@ -55,25 +55,25 @@ use crate::refusal::{Refusal, Stage};
 /// A program with everything worked out that does not depend on a draw.
 pub struct Lifted {
     program: Arc<Program>,
-    entry: Entry,
+    entry: LaunchState,
     form: Form,
     reason: String,
     /// Where any module only approximates the program.
     notes: Vec<String>,
     graph: Graph,
     /// What the module computes, and the draw-uniform values that it reads.
-    on_device: Marks,
+    on_device: ValueSet,
     binder: Binder,
     attributes: Attributes,
     alignment: Alignment,
     flow: Flow,
     structure: Structure,
-    scopes: Scopes,
+    scopes: ValueScopes,
     may_lose_jump: bool,
 }
 
 impl Lifted {
-    pub fn new(program: Arc<Program>, entry: &Entry) -> Result<Self, Vec<Refusal>> {
+    pub fn new(program: Arc<Program>, entry: &LaunchState) -> Result<Self, Vec<Refusal>> {
         let (stage, mut refusals) = (program.setup.stage, program.refusals.clone());
         // What is left of a refused program goes through the passes too, so that one report has all of its problems.
         let sound = if refusals.is_empty() { Some(program) } else { program.without_problems().map(Arc::new) };
@@ -86,10 +86,10 @@ impl Lifted {
         Err(refusals)
     }
 
-    fn run_passes(program: Arc<Program>, entry: &Entry) -> Result<Self, Vec<Refusal>> {
+    fn run_passes(program: Arc<Program>, entry: &LaunchState) -> Result<Self, Vec<Refusal>> {
         let modes = Modes::find(&program, entry.mode);
-        let source = Source::new(&program, &modes).map_err(|refusal| vec![refusal])?;
-        let form::Choice { form, reason, note, mut graph } =
+        let source = LoweredProgram::new(&program, &modes).map_err(|refusal| vec![refusal])?;
+        let form::ChosenForm { form, reason, note, mut graph } =
             form::choose(&source, entry).map_err(|refusal| vec![refusal])?;
         let live = graph.live();
         let sites = match (support::refusals(&graph, &live, &program), Sites::extract(&mut graph, &live, &program)) {
@@ -109,7 +109,7 @@ impl Lifted {
             (_, true) => structure::flat(&flow, &graph.exits, false),
             _ => structure::nested(&flow, &graph.exits),
         };
-        let scopes = Scopes::new(&graph, &on_device, &structure.items);
+        let scopes = ValueScopes::new(&graph, &on_device, &structure.items);
         Ok(Self {
             may_lose_jump: graph.nodes.iter().any(|node| node.op() == Some(&Op::LostJump)),
             program,
@@ -156,21 +156,21 @@ impl Lifted {
         })
     }
 
-    pub fn bind(&self, invocation: &Invocation, memory: &mut dyn ScalarMemory) -> Result<Bindings, Refusal> {
+    pub fn bind(&self, invocation: &ProgramArguments, memory: &mut dyn ScalarMemory) -> Result<Bindings, Refusal> {
         self.binder.bind(invocation, memory).map_err(|refusal| refusal.in_stage(self.program.setup.stage))
     }
 
     pub fn translate(
         &self,
         variant: &Variant,
-        link: &Link,
+        link: &StageInterface,
         adapter: &Capabilities,
     ) -> Result<Translation, Vec<Refusal>> {
         emit::emit(self, variant, link, adapter).map_err(|refusal| vec![refusal.in_stage(self.program.setup.stage)])
     }
 }
 
-impl Link {
+impl StageInterface {
     /// The links of the vertex module and of the pixel module, for a draw with this pixel program.
     pub fn draw(pixel: &Lifted, state: &DrawLink) -> [Self; 2] {
         link::draw(&pixel.attributes, state)

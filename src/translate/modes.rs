@@ -1,22 +1,22 @@
 //! Finds the value of the MODE register at each instruction, and where the module cannot follow it.
 
-use super::graph::{Graph, Marks, Node};
+use super::graph::{Graph, Node, ValueSet};
 use crate::analysis::{BlockId, Program};
 use crate::isa::micro::{Binary, Body, Op, Ternary, Unary};
-use crate::isa::{Instruction, Opcode, ValueType, meaning};
+use crate::isa::{Instruction, Opcode, ValueType, semantics};
 use crate::pm4::{Mode, Precision, Rounding};
 
 /// An instruction that does not round to nearest takes some hundreds of primitives, so only this many do.
-const MOST_DIRECTED: usize = 512;
+const MAX_DIRECTED: usize = 512;
 
 /// The bits in `unsure` differ between paths, or came from a register.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Known {
+struct KnownMode {
     mode: Mode,
     unsure: u32,
 }
 
-impl Known {
+impl KnownMode {
     fn after(self, instruction: &Instruction) -> Self {
         use Opcode::*;
         if !matches!(instruction.opcode, SRoundMode | SDenormMode | SSetregB32 | SSetregImm32B32) {
@@ -38,7 +38,7 @@ impl Known {
 /// Empty if the instruction has no lowering, for which the program is refused.
 fn lowered(instruction: &Instruction, mode: Mode) -> Body {
     let mut body = Body::default();
-    meaning::lower(instruction, instruction.wave, mode, &mut body).map(|()| body).unwrap_or_default()
+    semantics::lower(instruction, instruction.wave, mode, &mut body).map(|()| body).unwrap_or_default()
 }
 
 /// Whether the instruction means something else in the `other` mode.
@@ -54,11 +54,11 @@ pub struct Modes {
 
 impl Modes {
     pub fn find(program: &Program, first: Mode) -> Self {
-        let mut known = vec![Known { mode: first, unsure: 0 }; program.instructions.len()];
+        let mut known = vec![KnownMode { mode: first, unsure: 0 }; program.instructions.len()];
         let mut entering = vec![None; program.blocks.len()];
         let mut work = Vec::from_iter(known.first().map(|&first| (BlockId::ENTRY, first)));
         while let Some((id, arriving)) = work.pop() {
-            let mut now = entering[id.index()].map_or(arriving, |earlier: Known| earlier.or(arriving));
+            let mut now = entering[id.index()].map_or(arriving, |earlier: KnownMode| earlier.or(arriving));
             if entering[id.index()].replace(now) != Some(now) {
                 for index in program.block(id).instructions.clone() {
                     known[index] = now;
@@ -69,7 +69,7 @@ impl Modes {
         }
         let mut modes = Self { of: known.iter().map(|known| known.mode).collect(), notes: Vec::new() };
         let pairs = || program.instructions.iter().zip(&known);
-        let is_unsure = |&(it, known): &(&Instruction, &Known)| {
+        let is_unsure = |&(it, known): &(&Instruction, &KnownMode)| {
             [0, u32::MAX].into_iter().any(|bits| differs(it, known.mode, known.mode.with(known.unsure, bits)))
         };
         if let Some((unsure, _)) = pairs().find(is_unsure) {
@@ -80,10 +80,10 @@ impl Modes {
         }
         let mut directed =
             pairs().enumerate().filter(|(_, (it, known))| differs(it, known.mode, known.mode.with(Mode::FP_ROUND, 0)));
-        if let Some((index, (instruction, _))) = directed.nth(MOST_DIRECTED) {
+        if let Some((index, (instruction, _))) = directed.nth(MAX_DIRECTED) {
             modes.of[index..].iter_mut().for_each(|mode| *mode = mode.with(Mode::FP_ROUND, 0));
             modes.notes.push(format!(
-                "from {} on, floats round to nearest: only {MOST_DIRECTED} instructions of a program can round otherwise",
+                "from {} on, floats round to nearest: only {MAX_DIRECTED} instructions of a program can round otherwise",
                 cite(program, instruction)
             ));
         }
@@ -91,7 +91,7 @@ impl Modes {
     }
 
     /// `on_device` is what the module computes.
-    pub fn notes(&self, program: &Program, graph: &Graph, on_device: &Marks) -> Vec<String> {
+    pub fn notes(&self, program: &Program, graph: &Graph, on_device: &ValueSet) -> Vec<String> {
         let mut notes = self.notes.clone();
         if self.of.iter().all(|&mode| mode == Mode::USUAL) {
             return notes;

@@ -3,23 +3,23 @@
 
 use rustc_hash::FxHashMap;
 
-use super::flow::{Block, ByBlock};
-use super::graph::{Graph, Marks, Node};
-use super::structure::Item;
+use super::flow::{ByBlock, FlowBlock};
+use super::graph::{Graph, Node, ValueSet};
+use super::structure::Construct;
 use crate::isa::micro::{Op, Value};
 
-pub struct Scopes {
+pub struct ValueScopes {
     /// Counting blocks as they are written: each one's own number, up to the end of its scope.
     spans: ByBlock<std::ops::Range<u32>>,
-    escaping: Marks,
+    escaping: ValueSet,
     wanted_words: FxHashMap<Value, u16>,
 }
 
-impl Scopes {
-    pub fn new(graph: &Graph, on_device: &Marks, items: &[Item]) -> Self {
+impl ValueScopes {
+    pub fn new(graph: &Graph, on_device: &ValueSet, items: &[Construct]) -> Self {
         let mut scopes = Self {
             spans: ByBlock::filled(0..0, graph.exits.0.len()),
-            escaping: Marks::none(graph),
+            escaping: ValueSet::none(graph),
             wanted_words: FxHashMap::default(),
         };
         scopes.number(items, &mut 0);
@@ -31,43 +31,46 @@ impl Scopes {
                 node => node.for_each_operand(|value| scopes.note_use(graph, value, block)),
             }
         }
-        for (&condition, block) in graph.conditions.0.iter().zip((0..).map(Block)) {
+        for (&condition, block) in graph.conditions.0.iter().zip((0..).map(FlowBlock)) {
             scopes.note_use(graph, condition, block);
         }
         scopes
     }
 
-    fn number(&mut self, items: &[Item], count: &mut u32) {
+    fn number(&mut self, items: &[Construct], count: &mut u32) {
         for item in items {
             match item {
-                Item::Code(block) => {
+                Construct::Code(block) => {
                     self.spans[*block].start = *count;
                     *count += 1;
                 }
-                Item::Branch { taken, not_taken, .. } => {
+                Construct::Branch { taken, not_taken, .. } => {
                     self.number(taken, count);
                     self.number(not_taken, count);
                 }
-                Item::Loop(body) | Item::When { body, .. } | Item::InStep { body, .. } | Item::Repeat { body, .. } => {
+                Construct::Loop(body)
+                | Construct::When { body, .. }
+                | Construct::InStep { body, .. }
+                | Construct::Repeat { body, .. } => {
                     self.number(body, count);
                 }
-                Item::Edge { .. } | Item::End | Item::Break | Item::Continue => {}
+                Construct::Edge { .. } | Construct::End | Construct::Break | Construct::Continue => {}
             }
         }
         for item in items {
-            if let Item::Code(block) = item {
+            if let Construct::Code(block) = item {
                 self.spans[*block].end = *count;
             }
         }
     }
 
-    fn note_use(&mut self, graph: &Graph, value: Value, user: Block) {
+    fn note_use(&mut self, graph: &Graph, value: Value, user: FlowBlock) {
         if !self.sees(user, graph.facts(value).block) {
             self.escaping.insert(value);
         }
     }
 
-    pub fn sees(&self, user: Block, maker: Block) -> bool {
+    pub fn sees(&self, user: FlowBlock, maker: FlowBlock) -> bool {
         self.spans[maker].contains(&self.spans[user].start)
     }
 

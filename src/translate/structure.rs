@@ -6,57 +6,57 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::flow::{Block, ByBlock, Exit, Flow};
+use super::flow::{BlockExit, ByBlock, Flow, FlowBlock};
 
 /// Arms nest no deeper than this; past it they follow each other and test `next`.
-const MOST_NESTED_ARMS: u32 = 24;
-pub const MOST_NESTED_LOOPS: usize = 24;
+const MAX_NESTED_ARMS: u32 = 24;
+pub const MAX_NESTED_LOOPS: usize = 24;
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Item {
-    Code(Block),
+pub enum Construct {
+    Code(FlowBlock),
     /// On the condition that ends the block.
     Branch {
-        block: Block,
-        taken: Vec<Item>,
-        not_taken: Vec<Item>,
+        block: FlowBlock,
+        taken: Vec<Construct>,
+        not_taken: Vec<Construct>,
     },
     /// Sets the target's phis, and `next` if anything tests for the target.
     Edge {
-        from: Block,
-        to: Block,
+        from: FlowBlock,
+        to: FlowBlock,
     },
     End,
-    Loop(Vec<Item>),
+    Loop(Vec<Construct>),
     Break,
     Continue,
     /// Runs if `next` is one of these.
     When {
-        targets: Vec<Block>,
-        body: Vec<Item>,
+        targets: Vec<FlowBlock>,
+        body: Vec<Construct>,
     },
     /// Runs in every wave of the workgroup, but acts only in those whose `next` is this block.
     InStep {
-        block: Block,
-        body: Vec<Item>,
+        block: FlowBlock,
+        body: Vec<Construct>,
     },
     /// Repeats while `next` is at one of these positions, in any wave that keeps step.
     Repeat {
         positions: Range<u32>,
-        body: Vec<Item>,
+        body: Vec<Construct>,
     },
 }
 
 pub struct Structure {
-    pub items: Vec<Item>,
+    pub items: Vec<Construct>,
     /// The blocks that something compares `next` with.
     pub tested: ByBlock<bool>,
 }
 
 /// For reducible flow.
-pub fn nested(flow: &Flow, exits: &ByBlock<Exit>) -> Structure {
+pub fn nested(flow: &Flow, exits: &ByBlock<BlockExit>) -> Structure {
     let blocks = exits.0.len();
-    let mut nester = Nester {
+    let mut nester = Structurizer {
         flow,
         exits,
         after_block: ByBlock::filled(Vec::new(), blocks),
@@ -65,16 +65,16 @@ pub fn nested(flow: &Flow, exits: &ByBlock<Exit>) -> Structure {
         tested: ByBlock::filled(false, blocks),
     };
     flow.order[1..].iter().for_each(|&block| nester.place(block));
-    let mut scope = Scope::default();
+    let mut scope = NestingLevel::default();
     scope.queue.insert(0);
-    scope.pending.insert(Block::ENTRY);
-    nester.drain(&mut scope, Context { header: None, depth: 0 }, &mut BTreeSet::new());
+    scope.pending.insert(FlowBlock::ENTRY);
+    nester.drain(&mut scope, LoopContext { header: None, depth: 0 }, &mut BTreeSet::new());
     Structure { items: scope.items, tested: nester.tested }
 }
 
 /// For any flow: the blocks in a row, each testing `next`, with a loop round each stretch that has a backward edge.
 /// With `in_step`, all waves of a workgroup pass through all of it together, so that barriers may stand anywhere.
-pub fn flat(flow: &Flow, exits: &ByBlock<Exit>, in_step: bool) -> Structure {
+pub fn flat(flow: &Flow, exits: &ByBlock<BlockExit>, in_step: bool) -> Structure {
     let mut ends: Vec<Option<u32>> = vec![None; flow.order.len()];
     for (start, &block) in flow.order.iter().enumerate().rev() {
         // A stretch grows to hold any that starts inside it.
@@ -86,60 +86,64 @@ pub fn flat(flow: &Flow, exits: &ByBlock<Exit>, in_step: bool) -> Structure {
         }
         ends[start] = end;
     }
-    let mut open: Vec<(Range<u32>, Vec<Item>)> = Vec::new();
+    let mut open: Vec<(Range<u32>, Vec<Construct>)> = Vec::new();
     let mut items = Vec::new();
     for (&block, position) in flow.order.iter().zip(0..) {
-        if let Some(end) = ends[position as usize].filter(|_| open.len() < MOST_NESTED_LOOPS) {
+        if let Some(end) = ends[position as usize].filter(|_| open.len() < MAX_NESTED_LOOPS) {
             open.push((position..end, std::mem::take(&mut items)));
         }
-        let edge = |to| Item::Edge { from: block, to };
+        let edge = |to| Construct::Edge { from: block, to };
         let exit = match exits[block] {
-            Exit::End => Item::End,
-            Exit::Jump(to) => edge(to),
-            Exit::Branch { taken, not_taken } => {
-                Item::Branch { block, taken: vec![edge(taken)], not_taken: vec![edge(not_taken)] }
+            BlockExit::End => Construct::End,
+            BlockExit::Jump(to) => edge(to),
+            BlockExit::Branch { taken, not_taken } => {
+                Construct::Branch { block, taken: vec![edge(taken)], not_taken: vec![edge(not_taken)] }
             }
         };
-        let body = vec![Item::Code(block), exit];
-        items.push(if in_step { Item::InStep { block, body } } else { Item::When { targets: vec![block], body } });
+        let body = vec![Construct::Code(block), exit];
+        items.push(if in_step {
+            Construct::InStep { block, body }
+        } else {
+            Construct::When { targets: vec![block], body }
+        });
         while let Some((positions, outer)) = open.pop_if(|(positions, _)| positions.end == position + 1) {
             let body = std::mem::replace(&mut items, outer);
-            items.push(Item::Repeat { positions, body });
+            items.push(Construct::Repeat { positions, body });
         }
     }
     Structure { items, tested: ByBlock::filled(true, exits.0.len()) }
 }
 
 #[derive(Default)]
-struct Scope {
-    items: Vec<Item>,
+struct NestingLevel {
+    items: Vec<Construct>,
     /// The positions of the blocks still to be written in this scope.
     queue: BTreeSet<u32>,
     /// The blocks that control may be on its way to at the end of `items`.
-    pending: BTreeSet<Block>,
+    pending: BTreeSet<FlowBlock>,
 }
 
 #[derive(Clone, Copy)]
-struct Context {
-    header: Option<Block>,
+struct LoopContext {
+    header: Option<FlowBlock>,
     depth: u32,
 }
 
-struct Nester<'a> {
+struct Structurizer<'a> {
     flow: &'a Flow,
-    exits: &'a ByBlock<Exit>,
-    after_block: ByBlock<Vec<Block>>,
-    after_loop: ByBlock<Vec<Block>>,
+    exits: &'a ByBlock<BlockExit>,
+    after_block: ByBlock<Vec<FlowBlock>>,
+    after_loop: ByBlock<Vec<FlowBlock>>,
     nests: ByBlock<bool>,
     tested: ByBlock<bool>,
 }
 
-impl Nester<'_> {
-    fn is_in_loop(&self, block: Block, header: Option<Block>) -> bool {
+impl Structurizer<'_> {
+    fn is_in_loop(&self, block: FlowBlock, header: Option<FlowBlock>) -> bool {
         header.is_none_or(|header| self.flow.loops_around(block).any(|around| around == header))
     }
 
-    fn place(&mut self, block: Block) {
+    fn place(&mut self, block: FlowBlock) {
         let (flow, above) = (self.flow, self.flow.dominator[block]);
         match flow.loops_around(above).take_while(|&header| !self.is_in_loop(block, Some(header))).last() {
             Some(left) => self.after_loop[left].push(block),
@@ -149,7 +153,7 @@ impl Nester<'_> {
     }
 
     /// Writes the scope's queue. `broken` collects the blocks that a `break` of the current loop is heading for.
-    fn drain(&mut self, scope: &mut Scope, context: Context, broken: &mut BTreeSet<Block>) {
+    fn drain(&mut self, scope: &mut NestingLevel, context: LoopContext, broken: &mut BTreeSet<FlowBlock>) {
         while let Some(position) = scope.queue.pop_first() {
             let block = self.flow.order[position as usize];
             scope.pending.remove(&block);
@@ -161,30 +165,36 @@ impl Nester<'_> {
             let before = std::mem::take(&mut scope.items);
             self.block(block, scope, context, broken);
             let body = std::mem::replace(&mut scope.items, before);
-            scope.items.push(Item::When { targets: vec![block], body });
+            scope.items.push(Construct::When { targets: vec![block], body });
         }
     }
 
     /// `next` must be set on the way to any of these, or it could be left over from an earlier edge.
-    fn test(&mut self, targets: &[Block], others: &BTreeSet<Block>) {
+    fn test(&mut self, targets: &[FlowBlock], others: &BTreeSet<FlowBlock>) {
         targets.iter().chain(others).for_each(|&block| self.tested[block] = true);
     }
 
-    fn block(&mut self, block: Block, scope: &mut Scope, context: Context, broken: &mut BTreeSet<Block>) {
+    fn block(
+        &mut self,
+        block: FlowBlock,
+        scope: &mut NestingLevel,
+        context: LoopContext,
+        broken: &mut BTreeSet<FlowBlock>,
+    ) {
         if !self.flow.is_header(block) {
             return self.code(block, scope, context, broken);
         }
-        let (mut body, mut leaving) = (Scope::default(), BTreeSet::new());
-        let inside = Context { header: Some(block), depth: context.depth + 1 };
+        let (mut body, mut leaving) = (NestingLevel::default(), BTreeSet::new());
+        let inside = LoopContext { header: Some(block), depth: context.depth + 1 };
         self.code(block, &mut body, inside, &mut leaving);
         self.drain(&mut body, inside, &mut leaving);
-        scope.items.push(Item::Loop(body.items));
+        scope.items.push(Construct::Loop(body.items));
         scope.queue.extend(self.after_loop[block].iter().map(|&after| self.flow.position[after]));
 
         let further: Vec<_> = leaving.iter().copied().filter(|&to| !self.is_in_loop(to, context.header)).collect();
         let again: Vec<_> = leaving.iter().copied().filter(|&to| Some(to) == context.header).collect();
         broken.extend(&further);
-        for (targets, jump) in [(further, Item::Break), (again, Item::Continue)] {
+        for (targets, jump) in [(further, Construct::Break), (again, Construct::Continue)] {
             if targets.is_empty() {
                 continue;
             }
@@ -193,21 +203,27 @@ impl Nester<'_> {
                 scope.items.push(jump);
             } else {
                 self.test(&targets, &leaving);
-                scope.items.push(Item::When { targets, body: vec![jump] });
+                scope.items.push(Construct::When { targets, body: vec![jump] });
             }
         }
         scope.pending.extend(leaving);
     }
 
-    fn code(&mut self, block: Block, scope: &mut Scope, context: Context, broken: &mut BTreeSet<Block>) {
-        scope.items.push(Item::Code(block));
+    fn code(
+        &mut self,
+        block: FlowBlock,
+        scope: &mut NestingLevel,
+        context: LoopContext,
+        broken: &mut BTreeSet<FlowBlock>,
+    ) {
+        scope.items.push(Construct::Code(block));
         scope.queue.extend(self.after_block[block].iter().map(|&after| self.flow.position[after]));
         let (taken, not_taken) = match self.exits[block] {
-            Exit::End => return scope.items.push(Item::End),
-            Exit::Jump(to) => return self.edge(block, to, scope, context, broken),
-            Exit::Branch { taken, not_taken } => (taken, not_taken),
+            BlockExit::End => return scope.items.push(Construct::End),
+            BlockExit::Jump(to) => return self.edge(block, to, scope, context, broken),
+            BlockExit::Branch { taken, not_taken } => (taken, not_taken),
         };
-        let weight = |to: Block| match self.nests[to] && self.flow.dominator[to] == block {
+        let weight = |to: FlowBlock| match self.nests[to] && self.flow.dominator[to] == block {
             true => self.flow.dominated_count(to),
             false => usize::from(self.is_in_loop(to, context.header) && Some(to) != context.header),
         };
@@ -217,7 +233,7 @@ impl Nester<'_> {
         // After an arm that never comes back, the other needs no `else`.
         let nested = if falls_through { self.arm(block, heavy, scope, context, broken).0 } else { Vec::new() };
         let (taken, not_taken) = if taken_first { (light, nested) } else { (nested, light) };
-        scope.items.push(Item::Branch { block, taken, not_taken });
+        scope.items.push(Construct::Branch { block, taken, not_taken });
         if !falls_through {
             self.edge(block, heavy, scope, context, broken);
         }
@@ -226,16 +242,16 @@ impl Nester<'_> {
     /// An arm's items, and whether control can reach their end.
     fn arm(
         &mut self,
-        from: Block,
-        to: Block,
-        outer: &mut Scope,
-        context: Context,
-        broken: &mut BTreeSet<Block>,
-    ) -> (Vec<Item>, bool) {
-        let mut arm = Scope::default();
+        from: FlowBlock,
+        to: FlowBlock,
+        outer: &mut NestingLevel,
+        context: LoopContext,
+        broken: &mut BTreeSet<FlowBlock>,
+    ) -> (Vec<Construct>, bool) {
+        let mut arm = NestingLevel::default();
         self.edge(from, to, &mut arm, context, broken);
-        if context.depth < MOST_NESTED_ARMS {
-            self.drain(&mut arm, Context { depth: context.depth + 1, ..context }, broken);
+        if context.depth < MAX_NESTED_ARMS {
+            self.drain(&mut arm, LoopContext { depth: context.depth + 1, ..context }, broken);
         }
         let falls_through = !arm.pending.is_empty();
         outer.queue.append(&mut arm.queue);
@@ -243,16 +259,23 @@ impl Nester<'_> {
         (arm.items, falls_through)
     }
 
-    fn edge(&mut self, from: Block, to: Block, scope: &mut Scope, context: Context, broken: &mut BTreeSet<Block>) {
-        scope.items.push(Item::Edge { from, to });
+    fn edge(
+        &mut self,
+        from: FlowBlock,
+        to: FlowBlock,
+        scope: &mut NestingLevel,
+        context: LoopContext,
+        broken: &mut BTreeSet<FlowBlock>,
+    ) {
+        scope.items.push(Construct::Edge { from, to });
         if Some(to) == context.header {
-            scope.items.push(Item::Continue);
+            scope.items.push(Construct::Continue);
         } else if self.is_in_loop(to, context.header) {
             scope.pending.insert(to);
             scope.queue.extend(self.nests[to].then(|| self.flow.position[to]));
         } else {
             broken.insert(to);
-            scope.items.push(Item::Break);
+            scope.items.push(Construct::Break);
         }
     }
 }

@@ -1,11 +1,11 @@
 //! What a stage cannot do on the host, whatever the draw.
 
-use super::graph::{Graph, Marks, Node};
+use super::graph::{Graph, Node, ValueSet};
 use crate::analysis::Program;
 use crate::isa::micro::{Op, Parameter};
 use crate::refusal::{Refusal, RefusalKind, Stage};
 
-pub fn refusals(graph: &Graph, live: &Marks, program: &Program) -> Vec<Refusal> {
+pub fn refusals(graph: &Graph, live: &ValueSet, program: &Program) -> Vec<Refusal> {
     let mut refusals: Vec<_> = (live.iter())
         .filter_map(|value| {
             let (why, offset) = (obstacle(graph.node(value), program.setup.stage)?, graph.facts(value).origin);

@@ -4,9 +4,9 @@
 //! there has the wave's value afterwards, also in the lanes that had no work there. This follows such scalars, and
 //! lane masks, through the scalar registers to their uses.
 
-use super::flow::{Block, ByBlock, Exit};
-use super::graph::{Graph, Input, Marks, Node};
-use super::source::Source;
+use super::flow::{BlockExit, ByBlock, FlowBlock};
+use super::graph::{Graph, Input, Node, ValueSet};
+use super::lower::LoweredProgram;
 use crate::isa::Sgpr;
 use crate::isa::micro::{Binary, Op, Unary, Value};
 use crate::refusal::CodeOffset;
@@ -44,13 +44,17 @@ impl Use {
 }
 
 /// The first use that `matters`.
-pub fn find(source: &Source, graph: &Graph, matters: impl Fn(Use) -> bool) -> Option<(CodeOffset, &'static str)> {
+pub fn find(
+    source: &LoweredProgram,
+    graph: &Graph,
+    matters: impl Fn(Use) -> bool,
+) -> Option<(CodeOffset, &'static str)> {
     let varying = graph.spread(|node, varying| {
         let mut varies = differs_by_lane(node);
         node.for_each_operand(|operand| varies |= varying.contains(operand));
         varies
     });
-    let search = Search { source, graph, varying, live: graph.live() };
+    let search = TaintSearch { source, graph, varying, live: graph.live() };
     let (flow, skipped) = (&source.flow, search.skipped_scalars());
     let mut entering = ByBlock::filled([0; SCALARS], source.exits.0.len());
     let mut stale = ByBlock::filled(true, source.exits.0.len());
@@ -89,17 +93,18 @@ fn written_scalar(op: &Op) -> Option<usize> {
     }
 }
 
-struct Search<'a> {
-    source: &'a Source,
+struct TaintSearch<'a> {
+    source: &'a LoweredProgram,
     graph: &'a Graph,
-    varying: Marks,
-    live: Marks,
+    varying: ValueSet,
+    live: ValueSet,
 }
 
-impl Search<'_> {
+impl TaintSearch<'_> {
     /// Whether some lanes would take the block's branch and others would not, if each ran alone.
-    fn diverges(&self, block: Block) -> bool {
-        matches!(self.graph.exits[block], Exit::Branch { .. }) && self.varying.contains(self.graph.conditions[block])
+    fn diverges(&self, block: FlowBlock) -> bool {
+        matches!(self.graph.exits[block], BlockExit::Branch { .. })
+            && self.varying.contains(self.graph.conditions[block])
     }
 
     /// For each block, the scalars that a lone lane may have missed a write to on its way there.
@@ -127,7 +132,7 @@ impl Search<'_> {
         }
         for &block in flow.order.iter().filter(|&&block| self.diverges(block)) {
             for target in self.graph.exits[block].targets() {
-                let is_left = |&header: &Block| flow.loops_around(target).all(|other| other != header);
+                let is_left = |&header: &FlowBlock| flow.loops_around(target).all(|other| other != header);
                 if let Some(header) = flow.loops_around(block).filter(is_left).last() {
                     skipped[target] = std::array::from_fn(|n| skipped[target][n] || in_loop[header][n]);
                 }
@@ -138,7 +143,7 @@ impl Search<'_> {
 
     fn run(
         &self,
-        block: Block,
+        block: FlowBlock,
         state: &mut [Taint; SCALARS],
         matters: impl Fn(Use) -> bool,
     ) -> Option<(CodeOffset, Use)> {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use egui::{Id, Ui};
 
-use super::context::Context;
+use super::context::PanelContext;
 use super::playback::Motion;
 use super::widgets::{self, Icon};
 use crate::replay::{Engine, Pending, ReplayError, Replayer};
@@ -43,7 +43,7 @@ impl<T: Send + 'static> Answer<T> {
     /// Runs `question` with the replay standing after the selected event. `key` is whatever else it depends on.
     pub fn at_event(
         &mut self,
-        cx: &mut Context,
+        cx: &mut PanelContext,
         key: impl Hash + Debug,
         question: impl FnOnce(&mut Replayer) -> T + Send + 'static,
     ) -> Reply<'_, T> {
@@ -57,7 +57,7 @@ impl<T: Send + 'static> Answer<T> {
     /// Calls `ask` when `key` or the replay's settings have changed.
     pub fn get(
         &mut self,
-        cx: &mut Context,
+        cx: &mut PanelContext,
         key: impl Hash + Debug,
         ask: impl FnOnce(&Engine) -> Pending<T>,
     ) -> Reply<'_, T> {

@@ -4,19 +4,19 @@ use egui::{Frame, Margin, ThemePreference, Ui, ViewportCommand};
 use egui_dock::{DockArea, TabViewer};
 
 use super::Start;
-use super::chrome::export::Exports;
+use super::chrome::export::FileExports;
 use super::chrome::help;
 use super::chrome::picker::{Picker, Topic};
 use super::chrome::status_bar::StatusBar;
 use super::chrome::timeline::Timeline;
 use super::chrome::top_bar::TopBar;
 use super::command::{self, Command, TABLE};
-use super::context::{Action, Context};
+use super::context::{PanelContext, UiAction};
 use super::files::Files;
-use super::layout::Layout;
+use super::layout::DockLayout;
 use super::link::Link;
 use super::panels::{Panel, PanelId};
-use super::selection::{Place, Trail};
+use super::selection::{NavigationHistory, VisitedPlace};
 use super::theme::{self, Palette};
 use super::workbench::{OpenDevice, Workbench};
 
@@ -28,7 +28,7 @@ struct Views {
     /// In the order of [`PanelId::ALL`].
     panels: Vec<Box<dyn Panel>>,
     timeline: Timeline,
-    trail: Trail,
+    trail: NavigationHistory,
     /// The panel that the user last clicked in, which Back returns to.
     last_used: Option<PanelId>,
 }
@@ -36,7 +36,7 @@ struct Views {
 impl Views {
     fn new(opening: u64) -> Self {
         let panels = PanelId::ALL.iter().map(|panel| panel.create()).collect();
-        Self { opening, panels, timeline: Timeline::default(), trail: Trail::default(), last_used: None }
+        Self { opening, panels, timeline: Timeline::default(), trail: NavigationHistory::default(), last_used: None }
     }
 }
 
@@ -45,7 +45,7 @@ pub struct App {
     pub files: Files,
     views: Views,
     status_bar: StatusBar,
-    exports: Exports,
+    exports: FileExports,
     picker: Option<Picker>,
     shows_help: bool,
     window_title: String,
@@ -65,7 +65,7 @@ impl App {
             bench,
             files,
             status_bar: StatusBar::default(),
-            exports: Exports::default(),
+            exports: FileExports::default(),
             picker: None,
             shows_help: false,
             window_title: String::new(),
@@ -76,7 +76,7 @@ impl App {
         let ctx = ui.ctx().clone();
         self.bench.tick(self.bench.outbox.is_waiting);
         if ctx.memory(|memory| memory.top_modal_layer().is_none()) && !ctx.any_popup_open() {
-            self.bench.outbox.actions.extend(command::take_pressed(&ctx).into_iter().map(Action::Run));
+            self.bench.outbox.actions.extend(command::take_pressed(&ctx).into_iter().map(UiAction::Run));
         }
         self.carry_out_actions(&ctx);
         self.bench.outbox.is_waiting = self.bench.is_searching();
@@ -153,15 +153,15 @@ impl App {
                 return;
             }
             match self.bench.outbox.actions.remove(0) {
-                Action::Go(link) => self.go(link),
-                Action::Select(link) => self.bench.select(link),
-                Action::Run(command) if self.allows(command) => self.run(command, ctx),
-                Action::Run(_) => {}
-                Action::RunUntil(condition) => self.bench.run_until(condition),
-                Action::Resume => self.bench.resume(),
-                Action::Error(message) => self.status_bar.add_error(message),
-                Action::Inform(message) => self.status_bar.inform(message, ctx),
-                Action::Export { file_name, fill } => self.exports.ask(&file_name, fill),
+                UiAction::Go(link) => self.go(link),
+                UiAction::Select(link) => self.bench.select(link),
+                UiAction::Run(command) if self.allows(command) => self.run(command, ctx),
+                UiAction::Run(_) => {}
+                UiAction::RunUntil(condition) => self.bench.run_until(condition),
+                UiAction::Resume => self.bench.resume(),
+                UiAction::Error(message) => self.status_bar.add_error(message),
+                UiAction::Inform(message) => self.status_bar.inform(message, ctx),
+                UiAction::Export { file_name, fill } => self.exports.ask(&file_name, fill),
             }
             ctx.request_repaint();
         }
@@ -180,12 +180,12 @@ impl App {
         });
     }
 
-    fn place(&self) -> Place {
+    fn place(&self) -> VisitedPlace {
         let panel = self.views.last_used.filter(|&panel| self.bench.layout.shows(panel));
-        Place { selection: self.bench.selection, workspace: self.bench.layout.workspace, panel }
+        VisitedPlace { selection: self.bench.selection, workspace: self.bench.layout.workspace, panel }
     }
 
-    fn return_to(&mut self, walk: fn(&mut Trail, Place) -> Option<Place>) {
+    fn return_to(&mut self, walk: fn(&mut NavigationHistory, VisitedPlace) -> Option<VisitedPlace>) {
         let here = self.place();
         let Some(place) = walk(&mut self.views.trail, here) else { return };
         self.bench.select(Link::Event(place.selection.event));
@@ -205,8 +205,8 @@ impl App {
         match command {
             Command::Quit => ctx.send_viewport_cmd(ViewportCommand::Close),
             Command::SaveCapture => self.bench.with_context(|cx, _, _| save_capture(cx)),
-            Command::Back => self.return_to(Trail::back),
-            Command::Forward => self.return_to(Trail::forward),
+            Command::Back => self.return_to(NavigationHistory::back),
+            Command::Forward => self.return_to(NavigationHistory::forward),
             Command::Palette => self.picker = Some(Picker::new(Topic::Commands)),
             Command::GoTo => self.picker = Some(Picker::new(Topic::Places)),
             Command::RunToRegister => self.picker = Some(Picker::new(Topic::Registers)),
@@ -214,7 +214,7 @@ impl App {
             Command::LightTheme => ctx.set_theme(ThemePreference::Light),
             Command::DarkTheme => ctx.set_theme(ThemePreference::Dark),
             Command::SystemTheme => ctx.set_theme(ThemePreference::System),
-            Command::ResetLayout => self.bench.layout = Layout::default(),
+            Command::ResetLayout => self.bench.layout = DockLayout::default(),
             Command::ShowWorkspace(workspace) => self.bench.layout.workspace = workspace,
             Command::ShowPanel(panel) => self.bench.layout.reveal(panel),
             _ => {}
@@ -225,7 +225,7 @@ impl App {
     }
 }
 
-fn save_capture(cx: &mut Context) {
+fn save_capture(cx: &mut PanelContext) {
     if let Some(capture) = cx.engine.map(|engine| engine.capture().clone()) {
         cx.export_with("capture.pm4log.zst", Box::new(move |file| capture.save(file)));
     }
@@ -243,7 +243,7 @@ impl eframe::App for App {
 
 struct Tabs<'a, 'c> {
     views: &'a mut Views,
-    cx: &'a mut Context<'c>,
+    cx: &'a mut PanelContext<'c>,
 }
 
 impl TabViewer for Tabs<'_, '_> {

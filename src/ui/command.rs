@@ -40,7 +40,7 @@ impl Menu {
 }
 
 /// One row of the table.
-pub struct Entry {
+pub struct CommandRow {
     pub command: Command,
     pub menu: Menu,
     /// A menu draws a line where this changes.
@@ -66,8 +66,8 @@ macro_rules! commands {
             ShowPanel(PanelId),
         }
 
-        fn listed() -> Vec<Entry> {
-            vec![$(Entry {
+        fn listed() -> Vec<CommandRow> {
+            vec![$(CommandRow {
                 command: Command::$command,
                 menu: Menu::$menu,
                 group: $group,
@@ -133,24 +133,24 @@ commands! {
     Help: Help 0 "Keys and terms" PLAIN F1,
 }
 
-pub static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+pub static TABLE: LazyLock<Vec<CommandRow>> = LazyLock::new(|| {
     use Key::{F2, F3, F4, Num1, Num2, Num3, Num4, Num5, Num6, Num7, Num8, Num9};
     const DIGITS: [Key; 9] = [Num1, Num2, Num3, Num4, Num5, Num6, Num7, Num8, Num9];
-    let bookmarks = (1..).zip(DIGITS).map(|(number, key)| Entry {
+    let bookmarks = (1..).zip(DIGITS).map(|(number, key)| CommandRow {
         command: Command::JumpToBookmark(number),
         menu: Menu::Bookmarks,
         group: 0,
         title: format!("Bookmark {number}"),
         keys: Some(KeyboardShortcut::new(CTRL, key)),
     });
-    let workspaces = Workspace::ALL.into_iter().zip([F2, F3, F4]).map(|(workspace, key)| Entry {
+    let workspaces = Workspace::ALL.into_iter().zip([F2, F3, F4]).map(|(workspace, key)| CommandRow {
         command: Command::ShowWorkspace(workspace),
         menu: Menu::View,
         group: 3,
         title: format!("{} workspace", workspace.title()),
         keys: Some(KeyboardShortcut::new(PLAIN, key)),
     });
-    let panels = PanelId::ALL.iter().map(|&panel| Entry {
+    let panels = PanelId::ALL.iter().map(|&panel| CommandRow {
         command: Command::ShowPanel(panel),
         menu: Menu::Panels,
         group: 0,
@@ -161,14 +161,14 @@ pub static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| {
 });
 
 impl Command {
-    fn entry(self) -> Option<&'static Entry> {
+    fn entry(self) -> Option<&'static CommandRow> {
         TABLE.iter().find(|entry| entry.command == self)
     }
 
     /// The title with its keys, for a button's tooltip: `Next draw (Ctrl+Right)`.
     pub fn hint(self, ctx: &egui::Context) -> String {
         match self.entry() {
-            Some(Entry { title, keys: Some(keys), .. }) => format!("{title} ({})", ctx.format_shortcut(keys)),
+            Some(CommandRow { title, keys: Some(keys), .. }) => format!("{title} ({})", ctx.format_shortcut(keys)),
             entry => entry.map(|entry| entry.title.clone()).unwrap_or_default(),
         }
     }

@@ -10,7 +10,7 @@ use egui::{CursorIcon, Label, Response, RichText, Sense, Ui};
 use super::command::Command;
 use super::link::Link;
 use super::playback::Motion;
-use super::program::Shelf;
+use super::program::OpenDumps;
 use super::selection::Selection;
 use super::theme::{self, Palette};
 use super::widgets::Icon;
@@ -22,11 +22,11 @@ use crate::session::{Document, Setup};
 
 /// State that more than one panel reads or changes.
 #[derive(Default)]
-pub struct Shared {
+pub struct PanelState {
     /// Notes, names, and the [`Setup`] that the replay runs under.
     pub document: Document,
     /// Shader dumps, when they are open in place of a capture.
-    pub shelf: Shelf,
+    pub dumps: OpenDumps,
     pub hidden_draws: BTreeSet<EventId>,
     /// The one draw of its frame that is not hidden.
     pub isolated_draw: Option<EventId>,
@@ -35,9 +35,9 @@ pub struct Shared {
 }
 
 /// Fills a file, off the window's thread.
-pub type Fill = Box<dyn FnOnce(&mut File) -> io::Result<()> + Send>;
+pub type PanelFill = Box<dyn FnOnce(&mut File) -> io::Result<()> + Send>;
 
-pub enum Action {
+pub enum UiAction {
     Go(Link),
     Select(Link),
     Run(Command),
@@ -45,31 +45,31 @@ pub enum Action {
     Resume,
     Error(String),
     Inform(String),
-    Export { file_name: String, fill: Fill },
+    Export { file_name: String, fill: PanelFill },
 }
 
 /// What the panels asked for during one pass. It is carried out after they have all been drawn.
 #[derive(Default)]
-pub struct Outbox {
-    pub actions: Vec<Action>,
+pub struct ActionQueue {
+    pub actions: Vec<UiAction>,
     /// Some panel still lacks an answer. Playing waits for it.
     pub is_waiting: bool,
 }
 
-pub struct Context<'a> {
+pub struct PanelContext<'a> {
     /// Empty when no capture is open.
     pub journal: &'a Journal,
     pub engine: Option<&'a Engine>,
     pub selection: Selection,
-    pub shared: &'a mut Shared,
+    pub shared: &'a mut PanelState,
     /// Unless it is paused, the selection is moving by itself, and costly questions should be put off.
     pub motion: Motion,
     /// Changes when earlier answers from the engine no longer hold.
     pub revision: u64,
-    pub(super) outbox: &'a mut Outbox,
+    pub(super) outbox: &'a mut ActionQueue,
 }
 
-impl Context<'_> {
+impl PanelContext<'_> {
     /// The selected event, if the capture has one.
     pub fn event(&self) -> Option<EventId> {
         Some(self.selection.event).filter(|event| event.0 < self.journal.outline.event_count())
@@ -97,31 +97,31 @@ impl Context<'_> {
 
     /// Selects it, brings its panel forward, and leaves a place for Back to return to.
     pub fn go(&mut self, link: Link) {
-        self.outbox.actions.push(Action::Go(link));
+        self.outbox.actions.push(UiAction::Go(link));
     }
 
     /// Only selects it, as a click on a row does.
     pub fn select(&mut self, link: Link) {
-        self.outbox.actions.push(Action::Select(link));
+        self.outbox.actions.push(UiAction::Select(link));
     }
 
     pub fn run(&mut self, command: Command) {
-        self.outbox.actions.push(Action::Run(command));
+        self.outbox.actions.push(UiAction::Run(command));
     }
 
     /// Moves to the next event that meets the condition.
     pub fn run_until(&mut self, condition: Condition) {
-        self.outbox.actions.push(Action::RunUntil(condition));
+        self.outbox.actions.push(UiAction::RunUntil(condition));
     }
 
     /// Shows a banner until the user dismisses it.
     pub fn error(&mut self, error: impl std::fmt::Display) {
-        self.outbox.actions.push(Action::Error(format!("{error:#}")));
+        self.outbox.actions.push(UiAction::Error(format!("{error:#}")));
     }
 
     /// Shows a line in the status bar for a few seconds.
     pub fn inform(&mut self, message: impl Into<String>) {
-        self.outbox.actions.push(Action::Inform(message.into()));
+        self.outbox.actions.push(UiAction::Inform(message.into()));
     }
 
     /// Asks where to save `bytes`, and saves them.
@@ -129,8 +129,8 @@ impl Context<'_> {
         self.export_with(file_name, Box::new(move |file| file.write_all(&bytes)));
     }
 
-    pub fn export_with(&mut self, file_name: impl Into<String>, fill: Fill) {
-        self.outbox.actions.push(Action::Export { file_name: file_name.into(), fill });
+    pub fn export_with(&mut self, file_name: impl Into<String>, fill: PanelFill) {
+        self.outbox.actions.push(UiAction::Export { file_name: file_name.into(), fill });
     }
 
     /// Says that this pass showed something that is not final yet.

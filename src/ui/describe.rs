@@ -1,18 +1,18 @@
 //! Descriptors and keys in words.
 
-use crate::gpu::policy::{Content, TextureKey};
+use crate::gpu::policy::{TextureContent, TextureKey};
 use crate::pm4::{BufferDescriptor, Filter, Format, ImageDescriptor, MipFilter, SamplerDescriptor, Select, Wrap};
 
 use super::format;
 
 /// A name and a value.
-pub type Field = (&'static str, String);
+pub type NamedValue = (&'static str, String);
 
-pub fn content(content: Content) -> String {
+pub fn content(content: TextureContent) -> String {
     match content {
-        Content::Hashed(hash) => format!("{hash:016x}"),
-        Content::Target(_) => "not hashed".to_owned(),
-        Content::Replacement(_) => "replaced".to_owned(),
+        TextureContent::Hashed(hash) => format!("{hash:016x}"),
+        TextureContent::Target(_) => "not hashed".to_owned(),
+        TextureContent::Replacement(_) => "replaced".to_owned(),
     }
 }
 
@@ -54,7 +54,7 @@ fn selects(selects: [Select; 4]) -> String {
     selects.map(|select| select.to_string()).concat()
 }
 
-pub fn buffer_fields(buffer: &BufferDescriptor) -> Vec<Field> {
+pub fn buffer_fields(buffer: &BufferDescriptor) -> Vec<NamedValue> {
     vec![
         ("stride", buffer.stride.to_string()),
         ("records", format::count(buffer.records.into())),
@@ -65,7 +65,7 @@ pub fn buffer_fields(buffer: &BufferDescriptor) -> Vec<Field> {
     ]
 }
 
-pub fn image_fields(image: &ImageDescriptor) -> Vec<Field> {
+pub fn image_fields(image: &ImageDescriptor) -> Vec<NamedValue> {
     let mut fields = vec![
         ("type", image.kind.map_or_else(|| "none".to_owned(), |kind| format!("{kind:?}"))),
         ("extent", format!("{}×{}×{}", image.width, image.height, image.depth)),
@@ -80,7 +80,7 @@ pub fn image_fields(image: &ImageDescriptor) -> Vec<Field> {
     fields
 }
 
-pub fn sampler_fields(sampler: &SamplerDescriptor) -> Vec<Field> {
+pub fn sampler_fields(sampler: &SamplerDescriptor) -> Vec<NamedValue> {
     let levels = |fixed_point: f64| SamplerDescriptor::levels(fixed_point);
     vec![
         ("wrap", sampler.wrap.map(|wrap| format!("{wrap:?}")).join(", ")),

@@ -5,18 +5,18 @@ use std::time::Duration;
 
 use super::format;
 use super::glossary::Term;
-use super::memo::Stamp;
+use super::memo::JournalVersion;
 use super::theme::Tone;
 use super::widgets::Icon;
 use crate::capture::{EventId, FrameId};
-use crate::replay::journal::{Event, EventKind, Journal, Marks, Work};
+use crate::replay::journal::{Event, EventFlags, EventKind, EventSize, Journal};
 
 /// Device times arrive when a frame has finished on the device, so the last few frames are summed again.
 const UNSETTLED_FRAMES: usize = 3;
 
 /// How one of an event's marks is shown, and the word that the filter knows it by.
 pub struct MarkStyle {
-    pub marks: Marks,
+    pub marks: EventFlags,
     pub word: &'static str,
     pub icon: Icon,
     pub tone: Tone,
@@ -25,20 +25,20 @@ pub struct MarkStyle {
 
 /// The gravest first.
 pub const MARK_STYLES: [MarkStyle; 6] = {
-    const fn style(marks: Marks, word: &'static str, icon: Icon, tone: Tone, term: Term) -> MarkStyle {
+    const fn style(marks: EventFlags, word: &'static str, icon: Icon, tone: Tone, term: Term) -> MarkStyle {
         MarkStyle { marks, word, icon, tone, term }
     }
     [
-        style(Marks::REFUSED, "refused", Icon::Ban, Tone::Error, Term::Refusal),
-        style(Marks::TEXTURE_DRAIN, "texture drain", Icon::Droplets, Tone::Warning, Term::TextureDrain),
-        style(Marks::PIPELINE_DRAIN, "pipeline drain", Icon::Droplet, Tone::Warning, Term::PipelineDrain),
-        style(Marks::UPLOADED, "upload", Icon::Upload, Tone::Texture, Term::Upload),
-        style(Marks::BUILT, "build", Icon::Hammer, Tone::Pipeline, Term::Build),
-        style(Marks::NOTED, "approximated", Icon::Info, Tone::Neutral, Term::Approximation),
+        style(EventFlags::REFUSED, "refused", Icon::Ban, Tone::Error, Term::Refusal),
+        style(EventFlags::TEXTURE_DRAIN, "texture drain", Icon::Droplets, Tone::Warning, Term::TextureDrain),
+        style(EventFlags::PIPELINE_DRAIN, "pipeline drain", Icon::Droplet, Tone::Warning, Term::PipelineDrain),
+        style(EventFlags::UPLOADED, "upload", Icon::Upload, Tone::Texture, Term::Upload),
+        style(EventFlags::BUILT, "build", Icon::Hammer, Tone::Pipeline, Term::Build),
+        style(EventFlags::NOTED, "approximated", Icon::Info, Tone::Neutral, Term::Approximation),
     ]
 };
 
-pub fn mark_styles(marks: Marks) -> impl DoubleEndedIterator<Item = &'static MarkStyle> {
+pub fn mark_styles(marks: EventFlags) -> impl DoubleEndedIterator<Item = &'static MarkStyle> {
     MARK_STYLES.iter().filter(move |style| marks.has(style.marks))
 }
 
@@ -46,16 +46,16 @@ pub fn mark_styles(marks: Marks) -> impl DoubleEndedIterator<Item = &'static Mar
 pub fn title(event: Event) -> String {
     let count = |number: u32| format::count(number.into());
     match (event.kind, event.work) {
-        (_, Work::Vertices { count: vertices, instances: 1 }) => format!("Draw({})", count(vertices)),
-        (_, Work::Vertices { count: vertices, instances }) => {
+        (_, EventSize::Vertices { count: vertices, instances: 1 }) => format!("Draw({})", count(vertices)),
+        (_, EventSize::Vertices { count: vertices, instances }) => {
             format!("Draw({} × {})", count(vertices), count(instances))
         }
-        (_, Work::Groups([x, y, z])) => format!("Dispatch({x}×{y}×{z})"),
-        (_, Work::Bytes(bytes)) => format!("{} {}", event.opcode, format::bytes(bytes.into())),
-        (_, Work::Flip) => "Flip".to_owned(),
-        (EventKind::Draw, Work::Unstated) => "Draw(indirect)".to_owned(),
-        (EventKind::Dispatch, Work::Unstated) => "Dispatch(indirect)".to_owned(),
-        (_, Work::Unstated) => event.opcode.to_string(),
+        (_, EventSize::Groups([x, y, z])) => format!("Dispatch({x}×{y}×{z})"),
+        (_, EventSize::Bytes(bytes)) => format!("{} {}", event.opcode, format::bytes(bytes.into())),
+        (_, EventSize::Flip) => "Flip".to_owned(),
+        (EventKind::Draw, EventSize::Unstated) => "Draw(indirect)".to_owned(),
+        (EventKind::Dispatch, EventSize::Unstated) => "Dispatch(indirect)".to_owned(),
+        (_, EventSize::Unstated) => event.opcode.to_string(),
     }
 }
 
@@ -69,14 +69,14 @@ pub fn icon(kind: EventKind) -> Icon {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Totals {
-    pub marks: Marks,
+pub struct DigestTotals {
+    pub marks: EventFlags,
     pub draws: usize,
     pub dispatches: usize,
     pub device_time: Duration,
 }
 
-impl Totals {
+impl DigestTotals {
     pub fn of(journal: &Journal, events: Range<EventId>) -> Self {
         let of_one = |event| {
             let outcome = journal.outcome(event).unwrap_or_default();
@@ -112,17 +112,17 @@ impl Totals {
 /// The totals of every frame, kept up to date without reading old frames again.
 #[derive(Default)]
 pub struct FrameTotals {
-    totals: Vec<Totals>,
-    seen: Option<(Stamp, (u64, u32), FrameId)>,
+    totals: Vec<DigestTotals>,
+    seen: Option<(JournalVersion, (u64, u32), FrameId)>,
 }
 
 impl FrameTotals {
-    pub fn get(&mut self, journal: &Journal) -> &[Totals] {
+    pub fn get(&mut self, journal: &Journal) -> &[DigestTotals] {
         let frames = journal.outline.frames();
         let frontier = journal.outline.frame_of(EventId(journal.drawn_events()));
         let era = (journal.generation(), journal.outline.corrections());
-        let changed = match self.seen.replace((Stamp::of(journal), era, frontier)) {
-            Some((stamp, ..)) if stamp == Stamp::of(journal) => return &self.totals,
+        let changed = match self.seen.replace((JournalVersion::of(journal), era, frontier)) {
+            Some((stamp, ..)) if stamp == JournalVersion::of(journal) => return &self.totals,
             Some((_, old_era, old_frontier)) if old_era == era => {
                 (old_frontier.0 as usize).saturating_sub(UNSETTLED_FRAMES)..frontier.0 as usize + 1
             }
@@ -130,7 +130,7 @@ impl FrameTotals {
         };
         // The last frame may have grown.
         self.totals.truncate(self.totals.len().min(frames.len()).saturating_sub(1));
-        let summed = |frame: usize| Totals::of(journal, frames[frame].events.clone());
+        let summed = |frame: usize| DigestTotals::of(journal, frames[frame].events.clone());
         for frame in changed.start..changed.end.min(self.totals.len()) {
             self.totals[frame] = summed(frame);
         }

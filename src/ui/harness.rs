@@ -11,7 +11,7 @@ use egui_kittest::kittest::Queryable;
 
 use super::app::App;
 use super::command::Command;
-use super::context::Context;
+use super::context::PanelContext;
 use super::link::Link;
 use super::panels::PanelId;
 use super::{Start, theme};
@@ -22,9 +22,9 @@ use crate::replay::Activity;
 const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Every method returns once the replay and the panels have come to rest.
-pub struct Window(Harness<'static, App>);
+pub struct TestWindow(Harness<'static, App>);
 
-impl Window {
+impl TestWindow {
     pub fn start(start: Start) -> Self {
         let mut window = Self::unsettled(start);
         window.settle();
@@ -70,7 +70,7 @@ impl Window {
     }
 
     /// Reads the journal and the selection, or asks for something, as a panel would.
-    pub fn with<R>(&mut self, work: impl FnOnce(&mut Context) -> R) -> R {
+    pub fn with<R>(&mut self, work: impl FnOnce(&mut PanelContext) -> R) -> R {
         let result = self.state_mut().bench.with_context(|cx, _, _| work(cx));
         self.settle();
         result
@@ -158,7 +158,7 @@ impl egui::Plugin for Clipboard {
     }
 }
 
-impl Deref for Window {
+impl Deref for TestWindow {
     type Target = Harness<'static, App>;
 
     fn deref(&self) -> &Self::Target {
@@ -166,7 +166,7 @@ impl Deref for Window {
     }
 }
 
-impl DerefMut for Window {
+impl DerefMut for TestWindow {
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.0
     }

@@ -36,18 +36,18 @@ pub enum Region {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Layout {
+pub struct DockLayout {
     pub workspace: Workspace,
     docks: [DockState<PanelId>; 3],
 }
 
-impl Default for Layout {
+impl Default for DockLayout {
     fn default() -> Self {
         Self { workspace: Workspace::default(), docks: Workspace::ALL.map(default_dock) }
     }
 }
 
-impl Layout {
+impl DockLayout {
     pub fn dock(&mut self) -> &mut DockState<PanelId> {
         &mut self.docks[self.workspace as usize]
     }

@@ -2,7 +2,7 @@
 
 use crate::analysis::ProgramHash;
 use crate::capture::{Address, EventId, FrameId};
-use crate::gpu::policy::{Content, PipelineId, TextureId};
+use crate::gpu::policy::{PipelineId, TextureContent, TextureId};
 use crate::refusal::CodeOffset;
 use crate::replay::Journal;
 use crate::replay::journal::ProgramId;
@@ -123,9 +123,9 @@ impl Link {
     }
 }
 
-fn texture_subject(content: Content) -> Subject {
+fn texture_subject(content: TextureContent) -> Subject {
     match content {
-        Content::Hashed(hash) | Content::Replacement(hash) => Subject::Texture(Fingerprint(hash)),
-        Content::Target(address) => Subject::Memory(address),
+        TextureContent::Hashed(hash) | TextureContent::Replacement(hash) => Subject::Texture(Fingerprint(hash)),
+        TextureContent::Target(address) => Subject::Memory(address),
     }
 }

@@ -20,7 +20,7 @@ impl<K: PartialEq, T> Memo<K, T> {
 
 /// Changes whenever the journal does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Stamp {
+pub struct JournalVersion {
     generation: u64,
     corrections: u32,
     events: u32,
@@ -29,7 +29,7 @@ pub struct Stamp {
     timed_frames: usize,
 }
 
-impl Stamp {
+impl JournalVersion {
     pub fn of(journal: &Journal) -> Self {
         Self {
             generation: journal.generation(),

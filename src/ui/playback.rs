@@ -1,6 +1,6 @@
 //! Moves the selection by itself: playing through a capture, or keeping up with one that is still growing.
 
-use super::stepping::{self, Direction, Stride};
+use super::stepping::{self, StepDirection, StepUnit};
 use crate::capture::EventId;
 use crate::replay::Journal;
 
@@ -12,7 +12,7 @@ const DRAWS_A_SECOND: f64 = 12.0;
 pub enum Motion {
     #[default]
     Paused,
-    Playing(Direction, Stride),
+    Playing(StepDirection, StepUnit),
     /// Shows the newest whole frame of a live capture, skipping any that the window was too slow for.
     Following,
 }
@@ -20,14 +20,14 @@ pub enum Motion {
 impl Motion {
     /// Whether the selected draw is of interest, and not merely the last of its frame.
     pub fn shows_single_draws(self) -> bool {
-        !matches!(self, Self::Following | Self::Playing(_, Stride::Frame))
+        !matches!(self, Self::Following | Self::Playing(_, StepUnit::Frame))
     }
 }
 
 #[derive(Default)]
 pub struct Playback {
     pub motion: Motion,
-    pub stride: Stride,
+    pub stride: StepUnit,
     /// On egui's clock.
     stepped_at: f64,
 }
@@ -43,7 +43,7 @@ impl Playback {
             }
             Motion::Playing(direction, _) => {
                 self.motion = Motion::Playing(direction, self.stride);
-                let rate = if self.stride == Stride::Frame { FRAMES_A_SECOND } else { DRAWS_A_SECOND };
+                let rate = if self.stride == StepUnit::Frame { FRAMES_A_SECOND } else { DRAWS_A_SECOND };
                 // A little early counts as on time, or a display of the same rate would show every other step.
                 let remaining = self.stepped_at + 0.9 / rate - ctx.time();
                 if remaining > 0.0 {
@@ -52,7 +52,7 @@ impl Playback {
                 }
                 self.stepped_at = ctx.time();
                 let next = stepping::step(&journal.outline, from, self.stride, direction);
-                if next.is_none() && !(grows && direction == Direction::Forwards) {
+                if next.is_none() && !(grows && direction == StepDirection::Forwards) {
                     self.motion = Motion::Paused;
                     ctx.request_repaint();
                 }

@@ -90,20 +90,20 @@ impl Selection {
 
 /// Where the user was when they followed a link.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Place {
+pub struct VisitedPlace {
     pub selection: Selection,
     pub workspace: Workspace,
     pub panel: Option<PanelId>,
 }
 
 #[derive(Default)]
-pub struct Trail {
-    behind: Vec<Place>,
-    ahead: Vec<Place>,
+pub struct NavigationHistory {
+    behind: Vec<VisitedPlace>,
+    ahead: Vec<VisitedPlace>,
 }
 
-impl Trail {
-    pub fn leave(&mut self, place: Place) {
+impl NavigationHistory {
+    pub fn leave(&mut self, place: VisitedPlace) {
         self.ahead.clear();
         if self.behind.len() == TRAIL_LENGTH {
             self.behind.remove(0);
@@ -119,11 +119,11 @@ impl Trail {
         !self.ahead.is_empty()
     }
 
-    pub fn back(&mut self, from: Place) -> Option<Place> {
+    pub fn back(&mut self, from: VisitedPlace) -> Option<VisitedPlace> {
         self.behind.pop().inspect(|_| self.ahead.push(from))
     }
 
-    pub fn forward(&mut self, from: Place) -> Option<Place> {
+    pub fn forward(&mut self, from: VisitedPlace) -> Option<VisitedPlace> {
         self.ahead.pop().inspect(|_| self.behind.push(from))
     }
 }

@@ -4,13 +4,13 @@ use crate::capture::{EventId, FrameId};
 use crate::replay::journal::{EventKind, Journal, Outline};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
+pub enum StepDirection {
     Backwards,
     Forwards,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Stride {
+pub enum StepUnit {
     Event,
     /// Dispatches count as draws here.
     Draw,
@@ -19,11 +19,11 @@ pub enum Stride {
 }
 
 /// `None` at either end of the capture.
-pub fn step(outline: &Outline, from: EventId, stride: Stride, direction: Direction) -> Option<EventId> {
+pub fn step(outline: &Outline, from: EventId, stride: StepUnit, direction: StepDirection) -> Option<EventId> {
     match stride {
-        Stride::Event => beyond(from.0, outline.event_count(), direction, |event| Some(EventId(event))),
-        Stride::Draw => beyond(from.0, outline.event_count(), direction, |event| draw(outline, event)),
-        Stride::Frame => {
+        StepUnit::Event => beyond(from.0, outline.event_count(), direction, |event| Some(EventId(event))),
+        StepUnit::Draw => beyond(from.0, outline.event_count(), direction, |event| draw(outline, event)),
+        StepUnit::Frame => {
             let frames = outline.frames().len() as u32;
             beyond(outline.frame_of(from).0, frames, direction, |frame| end_of_frame(outline, FrameId(frame)))
         }
@@ -54,9 +54,9 @@ pub fn draw(outline: &Outline, event: u32) -> Option<EventId> {
     matches!(kind, EventKind::Draw | EventKind::Dispatch).then_some(EventId(event))
 }
 
-fn beyond(from: u32, count: u32, direction: Direction, stop: impl Fn(u32) -> Option<EventId>) -> Option<EventId> {
+fn beyond(from: u32, count: u32, direction: StepDirection, stop: impl Fn(u32) -> Option<EventId>) -> Option<EventId> {
     match direction {
-        Direction::Backwards => (0..from.min(count)).rev().find_map(stop),
-        Direction::Forwards => (from.saturating_add(1)..count).find_map(stop),
+        StepDirection::Backwards => (0..from.min(count)).rev().find_map(stop),
+        StepDirection::Forwards => (from.saturating_add(1)..count).find_map(stop),
     }
 }

@@ -5,15 +5,15 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::{RwLock, RwLockReadGuard};
 
 use super::command::Command;
-use super::context::{Context, Outbox, Shared};
-use super::layout::Layout;
+use super::context::{ActionQueue, PanelContext, PanelState};
+use super::layout::DockLayout;
 use super::link::Link;
 use super::playback::{Motion, Playback};
 use super::selection::Selection;
-use super::stepping::{self, Direction, Stride};
+use super::stepping::{self, StepDirection, StepUnit};
 use crate::capture::{Capture, EventId};
 use crate::gpu::{Device, DeviceError};
-use crate::replay::journal::Marks;
+use crate::replay::journal::EventFlags;
 use crate::replay::{Condition, Engine, Journal, Pending, ReplayError, Settings};
 
 pub type OpenDevice = Arc<dyn Fn() -> Result<Device, DeviceError> + Send + Sync>;
@@ -30,10 +30,10 @@ pub struct Workbench {
     /// What is open, for the title bar.
     pub title: String,
     pub selection: Selection,
-    pub layout: Layout,
-    pub shared: Shared,
+    pub layout: DockLayout,
+    pub shared: PanelState,
     pub playback: Playback,
-    pub outbox: Outbox,
+    pub outbox: ActionQueue,
     /// Counts what has been opened. The panels start afresh when it changes.
     pub openings: u64,
     is_live: bool,
@@ -46,15 +46,15 @@ pub struct Workbench {
 }
 
 impl Workbench {
-    pub fn new(ctx: egui::Context, layout: Layout, open_device: OpenDevice) -> Self {
+    pub fn new(ctx: egui::Context, layout: DockLayout, open_device: OpenDevice) -> Self {
         Self {
             engine: None,
             title: String::new(),
             selection: Selection::default(),
             layout,
-            shared: Shared::default(),
+            shared: PanelState::default(),
             playback: Playback::default(),
-            outbox: Outbox::default(),
+            outbox: ActionQueue::default(),
             openings: 0,
             is_live: false,
             is_placed: false,
@@ -97,8 +97,8 @@ impl Workbench {
         self.is_live && self.engine.as_ref().is_some_and(|engine| engine.capture().status().is_loading())
     }
 
-    pub fn with_context<R>(&mut self, work: impl FnOnce(&mut Context, &mut Layout, &mut Playback) -> R) -> R {
-        let mut cx = Context {
+    pub fn with_context<R>(&mut self, work: impl FnOnce(&mut PanelContext, &mut DockLayout, &mut Playback) -> R) -> R {
+        let mut cx = PanelContext {
             journal: &journal(&self.engine),
             engine: self.engine.as_ref(),
             selection: self.selection,
@@ -159,17 +159,17 @@ impl Workbench {
 
     /// Carries out the commands that move through the capture or change what is drawn.
     pub fn command(&mut self, command: Command) {
-        use Direction::{Backwards, Forwards};
+        use StepDirection::{Backwards, Forwards};
         let event = self.selection.event;
         let program = self.selection.program(&journal(&self.engine));
         let last = EventId(journal(&self.engine).outline.event_count().saturating_sub(1));
         match command {
-            Command::PreviousEvent => self.step(Stride::Event, Backwards),
-            Command::NextEvent => self.step(Stride::Event, Forwards),
-            Command::PreviousDraw => self.step(Stride::Draw, Backwards),
-            Command::NextDraw => self.step(Stride::Draw, Forwards),
-            Command::PreviousFrame => self.step(Stride::Frame, Backwards),
-            Command::NextFrame => self.step(Stride::Frame, Forwards),
+            Command::PreviousEvent => self.step(StepUnit::Event, Backwards),
+            Command::NextEvent => self.step(StepUnit::Event, Forwards),
+            Command::PreviousDraw => self.step(StepUnit::Draw, Backwards),
+            Command::NextDraw => self.step(StepUnit::Draw, Forwards),
+            Command::PreviousFrame => self.step(StepUnit::Frame, Backwards),
+            Command::NextFrame => self.step(StepUnit::Frame, Forwards),
             Command::FirstEvent => self.select(Link::Event(EventId(0))),
             Command::LastEvent => self.select(Link::Event(last)),
             Command::Play | Command::PlayBackwards if self.playback.motion != Motion::Paused => {
@@ -178,9 +178,9 @@ impl Workbench {
             Command::Play => self.play(Forwards, EventId(0)),
             Command::PlayBackwards => self.play(Backwards, last),
             Command::CatchUp => self.playback.motion = Motion::Following,
-            Command::RunToRefusal => self.run_until(Condition::Marked(Marks::REFUSED)),
-            Command::RunToDrain => self.run_until(Condition::Marked(Marks::DRAINED)),
-            Command::RunToUpload => self.run_until(Condition::Marked(Marks::UPLOADED)),
+            Command::RunToRefusal => self.run_until(Condition::Marked(EventFlags::REFUSED)),
+            Command::RunToDrain => self.run_until(Condition::Marked(EventFlags::DRAINED)),
+            Command::RunToUpload => self.run_until(Condition::Marked(EventFlags::UPLOADED)),
             Command::RunToProgram => program.into_iter().for_each(|it| self.run_until(Condition::Program(it))),
             Command::RunToTexture => {
                 self.selection.texture.into_iter().for_each(|it| self.run_until(Condition::Texture(it)))
@@ -240,7 +240,7 @@ impl Workbench {
         });
     }
 
-    fn step(&mut self, stride: Stride, direction: Direction) {
+    fn step(&mut self, stride: StepUnit, direction: StepDirection) {
         let next = stepping::step(&journal(&self.engine).outline, self.selection.event, stride, direction);
         self.playback.motion = Motion::Paused;
         if let Some(event) = next {
@@ -249,7 +249,7 @@ impl Workbench {
     }
 
     /// From the very end, playing starts over at `start`.
-    fn play(&mut self, direction: Direction, start: EventId) {
+    fn play(&mut self, direction: StepDirection, start: EventId) {
         let next =
             stepping::step(&journal(&self.engine).outline, self.selection.event, self.playback.stride, direction);
         if next.is_none() && !self.is_live() {

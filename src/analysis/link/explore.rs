@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::Guest;
-use super::symbols::{RunId, State, Stepper, Symbol, Symbols};
-use super::targets::{self, Answer};
-use crate::analysis::extent::{MOST_BRANCHES, MOST_UNKNOWN};
-use crate::analysis::layout::{Layout, is_jump};
-use crate::analysis::{MOST_WORDS, Setup};
+use super::symbols::{RunId, Stepper, Symbol, SymbolicState, Symbols};
+use super::targets::{self, Certainty};
+use crate::analysis::extent::{MAX_BRANCHES, MAX_UNKNOWN};
+use crate::analysis::layout::{CodeLayout, is_jump};
+use crate::analysis::{MAX_WORDS, ProgramSetup};
 use crate::capture::Address;
 use crate::isa::{Instruction, Location, Opcode};
 
@@ -19,78 +19,78 @@ pub struct FrameId(pub usize);
 
 /// An instruction under one chain of calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Spot {
+pub struct CodePoint {
     pub frame: FrameId,
     pub address: Address,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Call {
-    pub from: Spot,
+pub struct CallSite {
+    pub from: CodePoint,
     returns_to: Address,
     callee: Address,
 }
 
-pub struct Run {
-    pub start: Spot,
+pub struct CodeRun {
+    pub start: CodePoint,
     /// The end of its last instruction.
     pub end: Address,
     /// Where its relative branch goes.
     pub branch: Option<Address>,
     /// What each run that leads here leaves. The program's start has no run before it.
-    edges: BTreeMap<Option<RunId>, State>,
-    entry: Option<State>,
+    edges: BTreeMap<Option<RunId>, SymbolicState>,
+    entry: Option<SymbolicState>,
 }
 
 /// A jump's target in symbols, and what it came to.
-pub struct Question {
-    target: Target,
+pub struct TargetQuery {
+    target: JumpTarget,
     guards: Vec<(Symbol, bool)>,
-    pub answer: Answer,
+    pub answer: Certainty,
 }
 
 #[derive(Clone, Copy)]
-enum Target {
+enum JumpTarget {
     Computed([Symbol; 2]),
     /// The bytes from the entry.
     Relative(u64),
 }
 
-impl Question {
-    pub fn ask(&self, symbols: &Symbols, guest: &mut Guest, setup: Setup) -> Answer {
+impl TargetQuery {
+    pub fn ask(&self, symbols: &Symbols, guest: &mut Guest, setup: ProgramSetup) -> Certainty {
         match self.target {
-            Target::Computed(target) => targets::find(symbols, guest, setup, target, &self.guards),
-            Target::Relative(distance) => {
+            JumpTarget::Computed(target) => targets::find(symbols, guest, setup, target, &self.guards),
+            JumpTarget::Relative(distance) => {
                 let address = guest.entry + distance;
-                guest.word(address).map_or(Answer::NotCaptured(address), |_| Answer::Certain(address))
+                guest.word(address).map_or(Certainty::NotCaptured(address), |_| Certainty::Certain(address))
             }
         }
     }
 }
 
 /// The jump that ends a run.
-pub struct Exit {
-    pub from: Spot,
-    pub question: Question,
-    pub targets: BTreeSet<Spot>,
+pub struct RunExit {
+    pub from: CodePoint,
+    pub question: TargetQuery,
+    pub targets: BTreeSet<CodePoint>,
     /// What is listed behind it while it has no target.
-    pub onward: BTreeSet<Spot>,
+    pub onward: BTreeSet<CodePoint>,
     pub recurses: bool,
     next: Address,
     is_call: bool,
-    state: State,
+    state: SymbolicState,
 }
 
 pub struct Explorer<'a, 'g> {
     pub guest: &'a mut Guest<'g>,
-    setup: Setup,
+    setup: ProgramSetup,
     pub symbols: Symbols,
     /// The call that opens each frame. The program's own frame is the first, and has none.
-    pub frames: Vec<Option<Call>>,
-    frame_ids: FxHashMap<Call, FrameId>,
-    pub runs: Vec<Run>,
-    run_ids: FxHashMap<Spot, RunId>,
-    pub jumps: BTreeMap<RunId, Exit>,
+    pub frames: Vec<Option<CallSite>>,
+    frame_ids: FxHashMap<CallSite, FrameId>,
+    pub runs: Vec<CodeRun>,
+    run_ids: FxHashMap<CodePoint, RunId>,
+    pub jumps: BTreeMap<RunId, RunExit>,
     /// By the addresses of the calls and then of the run, so that a routine is done before what follows its call.
     pending: BTreeSet<(Vec<Address>, RunId)>,
     /// The instructions stepped so far, and those of them that did not decode.
@@ -103,7 +103,7 @@ impl FrameId {
 }
 
 impl<'a, 'g> Explorer<'a, 'g> {
-    pub fn new(guest: &'a mut Guest<'g>, setup: Setup) -> Self {
+    pub fn new(guest: &'a mut Guest<'g>, setup: ProgramSetup) -> Self {
         let (symbols, frame_ids, runs, run_ids, jumps, pending, undecoded) = Default::default();
         Self {
             guest,
@@ -122,8 +122,8 @@ impl<'a, 'g> Explorer<'a, 'g> {
 
     /// None if the program is past a limit.
     pub fn explore(&mut self) -> Option<()> {
-        let state = State::at_entry(&mut self.symbols);
-        self.send(None, Spot { frame: FrameId::PROGRAM, address: self.guest.entry }, state);
+        let state = SymbolicState::at_entry(&mut self.symbols);
+        self.send(None, CodePoint { frame: FrameId::PROGRAM, address: self.guest.entry }, state);
         while !self.pending.is_empty() {
             while let Some((_, run)) = self.pending.pop_first() {
                 self.visit(run)?;
@@ -140,13 +140,13 @@ impl<'a, 'g> Explorer<'a, 'g> {
     }
 
     /// The calls that lead to a frame, the latest first.
-    fn calls(&self, frame: FrameId) -> impl Iterator<Item = Call> {
+    fn calls(&self, frame: FrameId) -> impl Iterator<Item = CallSite> {
         std::iter::successors(self.frames[frame.0], |call| self.frames[call.from.frame.0])
     }
 
-    fn send(&mut self, from: Option<RunId>, to: Spot, state: State) {
+    fn send(&mut self, from: Option<RunId>, to: CodePoint, state: SymbolicState) {
         let id = *self.run_ids.entry(to).or_insert_with(|| {
-            self.runs.push(Run { start: to, end: to.address, branch: None, edges: BTreeMap::new(), entry: None });
+            self.runs.push(CodeRun { start: to, end: to.address, branch: None, edges: BTreeMap::new(), entry: None });
             RunId(self.runs.len() - 1)
         });
         if self.runs[id.0].edges.get(&from) != Some(&state) {
@@ -160,24 +160,25 @@ impl<'a, 'g> Explorer<'a, 'g> {
 
     fn spend(&mut self, steps: usize) -> Option<()> {
         self.steps += steps;
-        (self.steps <= 2 * MOST_WORDS && self.runs.len() <= 2 * MOST_BRANCHES).then_some(())
+        (self.steps <= 2 * MAX_WORDS && self.runs.len() <= 2 * MAX_BRANCHES).then_some(())
     }
 
     fn visit(&mut self, id: RunId) -> Option<()> {
         self.spend(self.runs[id.0].edges.len())?;
         let run = &mut self.runs[id.0];
-        let entry = State::join(id, &run.edges.values().collect::<Vec<_>>(), run.entry.as_ref(), &mut self.symbols);
+        let entry =
+            SymbolicState::join(id, &run.edges.values().collect::<Vec<_>>(), run.entry.as_ref(), &mut self.symbols);
         if run.entry.replace(entry.clone()).as_ref() == Some(&entry) {
             return Some(());
         }
         let (mut here, mut stepper) = (run.start, Stepper::new(entry, id, &mut self.symbols));
         while let Some(instruction) = self.guest.instruction(here.address, self.setup) {
             let distance = here.address.get().wrapping_sub(self.guest.entry.get());
-            let next = Spot { address: here.address + instruction.length.into(), ..here };
+            let next = CodePoint { address: here.address + instruction.length.into(), ..here };
             let target = match instruction.branch_target() {
-                Some(bytes) => Some(Target::Relative(distance.wrapping_add_signed(bytes))),
+                Some(bytes) => Some(JumpTarget::Relative(distance.wrapping_add_signed(bytes))),
                 None if is_jump(&instruction) => {
-                    Some(Target::Computed([0, 1].map(|word| stepper.read(&instruction.sources[0], word))))
+                    Some(JumpTarget::Computed([0, 1].map(|word| stepper.read(&instruction.sources[0], word))))
                 }
                 None => None,
             };
@@ -190,9 +191,9 @@ impl<'a, 'g> Explorer<'a, 'g> {
                 return self.leave(id, here, &instruction, target, condition, state);
             }
             if instruction.opcode == Opcode::SCodeEnd
-                || !Layout::default().falls_through(&instruction)
-                || self.undecoded.len() >= MOST_UNKNOWN
-                || self.steps > 2 * MOST_WORDS
+                || !CodeLayout::default().falls_through(&instruction)
+                || self.undecoded.len() >= MAX_UNKNOWN
+                || self.steps > 2 * MAX_WORDS
             {
                 break;
             }
@@ -210,31 +211,31 @@ impl<'a, 'g> Explorer<'a, 'g> {
     fn leave(
         &mut self,
         id: RunId,
-        from: Spot,
+        from: CodePoint,
         instruction: &Instruction,
-        target: Target,
+        target: JumpTarget,
         condition: Option<Symbol>,
-        state: State,
+        state: SymbolicState,
     ) -> Option<()> {
         let next = from.address + instruction.length.into();
-        if let (Target::Relative(distance), false) = (target, is_jump(instruction)) {
+        if let (JumpTarget::Relative(distance), false) = (target, is_jump(instruction)) {
             let leaving = |taken| condition.map_or_else(|| state.clone(), |condition| state.guarded(condition, taken));
             let address = self.guest.entry + distance;
             if self.guest.word(address).is_some() && address != next {
                 self.runs[id.0].branch = Some(address);
-                self.send(Some(id), Spot { address, ..from }, leaving(true));
+                self.send(Some(id), CodePoint { address, ..from }, leaving(true));
             }
             if address == next {
-                self.send(Some(id), Spot { address, ..from }, state);
+                self.send(Some(id), CodePoint { address, ..from }, state);
             } else if instruction.opcode != Opcode::SBranch {
-                self.send(Some(id), Spot { address: next, ..from }, leaving(false));
+                self.send(Some(id), CodePoint { address: next, ..from }, leaving(false));
             }
             return Some(());
         }
         let is_call = instruction.destinations.first().is_some_and(|link| link.location != Location::Null);
-        let question = Question { target, guards: state.guards.clone(), answer: Answer::Unknown };
+        let question = TargetQuery { target, guards: state.guards.clone(), answer: Certainty::Unknown };
         let (targets, onward) = self.jumps.remove(&id).map(|exit| (exit.targets, exit.onward)).unwrap_or_default();
-        self.jumps.insert(id, Exit { from, question, targets, onward, recurses: false, next, is_call, state });
+        self.jumps.insert(id, RunExit { from, question, targets, onward, recurses: false, next, is_call, state });
         self.resolve(id)
     }
 
@@ -242,10 +243,12 @@ impl<'a, 'g> Explorer<'a, 'g> {
         let mut exit = self.jumps.remove(&id)?;
         exit.question.answer = exit.question.ask(&self.symbols, self.guest, self.setup);
         let addresses = match &exit.question.answer {
-            Answer::Certain(address) if address.get().is_multiple_of(4) => vec![*address],
-            Answer::Likely(addresses) => addresses.iter().copied().collect(),
+            Certainty::Certain(address) if address.get().is_multiple_of(4) => vec![*address],
+            Certainty::Likely(addresses) => addresses.iter().copied().collect(),
             // A return address that went through scratch memory is lost to the symbols.
-            Answer::Unknown if !exit.is_call => self.calls(exit.from.frame).map(|it| it.returns_to).take(1).collect(),
+            Certainty::Unknown if !exit.is_call => {
+                self.calls(exit.from.frame).map(|it| it.returns_to).take(1).collect()
+            }
             _ => Vec::new(),
         };
         for address in addresses {
@@ -254,8 +257,8 @@ impl<'a, 'g> Explorer<'a, 'g> {
                 None => exit.recurses = true,
             }
         }
-        if exit.is_call && exit.targets.is_empty() && exit.question.answer != Answer::Skipped {
-            exit.onward.extend(self.guest.word(exit.next).map(|_| Spot { address: exit.next, ..exit.from }));
+        if exit.is_call && exit.targets.is_empty() && exit.question.answer != Certainty::Skipped {
+            exit.onward.extend(self.guest.word(exit.next).map(|_| CodePoint { address: exit.next, ..exit.from }));
         }
         for &spot in exit.targets.iter().chain(&exit.onward) {
             self.send(Some(id), spot, exit.state.clone());
@@ -266,28 +269,28 @@ impl<'a, 'g> Explorer<'a, 'g> {
     }
 
     /// Where a jump to `address` lands: back in a caller, in a new frame, or in its own. None for recursion.
-    fn destination(&mut self, exit: &Exit, address: Address) -> Option<Spot> {
+    fn destination(&mut self, exit: &RunExit, address: Address) -> Option<CodePoint> {
         let from = exit.from;
         if let Some(call) = self.calls(from.frame).find(|call| call.returns_to == address) {
-            return Some(Spot { address, ..call.from });
+            return Some(CodePoint { address, ..call.from });
         }
         if !exit.is_call {
-            return Some(Spot { address, ..from });
+            return Some(CodePoint { address, ..from });
         }
         if self.calls(from.frame).any(|call| call.callee == address) {
             return None;
         }
-        let call = Call { from, returns_to: exit.next, callee: address };
+        let call = CallSite { from, returns_to: exit.next, callee: address };
         let frame = *self.frame_ids.entry(call).or_insert_with(|| {
             self.frames.push(Some(call));
             FrameId(self.frames.len() - 1)
         });
-        Some(Spot { frame, address })
+        Some(CodePoint { frame, address })
     }
 
     /// Takes the first code that nothing reaches, behind a dump's first lost jump, as a place where that may go.
     fn list_onward(&mut self) {
-        let is_lost = |exit: &Exit| exit.targets.is_empty() && exit.question.answer != Answer::Skipped;
+        let is_lost = |exit: &RunExit| exit.targets.is_empty() && exit.question.answer != Certainty::Skipped;
         let Some((&id, exit)) = self.jumps.iter_mut().find(|(_, exit)| is_lost(exit) && !exit.is_call) else { return };
         let mut covered: Vec<_> = self.runs.iter().map(|run| (run.start.address, run.end)).collect();
         covered.sort_unstable();
@@ -300,7 +303,7 @@ impl<'a, 'g> Explorer<'a, 'g> {
             address = address.max(end);
         }
         if self.guest.is_code(address, self.setup) {
-            let (spot, state) = (Spot { address, ..exit.from }, exit.state.clone());
+            let (spot, state) = (CodePoint { address, ..exit.from }, exit.state.clone());
             exit.onward.insert(spot);
             self.send(Some(id), spot, state);
         }

@@ -1,4 +1,4 @@
-//! Follows a program's calls and jumps, for one draw or for a dump, and gives it its [`Layout`].
+//! Follows a program's calls and jumps, for one draw or for a dump, and gives it its [`CodeLayout`].
 //!
 //! `explore` walks the code with the scalar registers as `symbols`, `targets` works a jump's symbols out from user data
 //! and memory, and `place` lays out what was reached.
@@ -8,10 +8,10 @@ mod place;
 mod symbols;
 mod targets;
 
-use self::explore::{Explorer, Question};
+use self::explore::{Explorer, TargetQuery};
 use self::symbols::Symbols;
-use super::layout::{Failure, Jump, Layout, is_jump};
-use super::{Program, Settings, Setup, extent};
+use super::layout::{CodeLayout, Failure, Jump, is_jump};
+use super::{Program, ProgramSetup, SlotOptions, extent};
 use crate::capture::{Address, Span};
 use crate::isa::{Instruction, Opcode, Sgpr, decode_or_unknown};
 use crate::refusal::CodeOffset;
@@ -62,21 +62,21 @@ impl<'a> Guest<'a> {
     }
 
     /// The instruction there, with an offset of 0.
-    fn instruction(&mut self, address: Address, setup: Setup) -> Option<Instruction> {
-        let mut words = [0; extent::LONGEST_WORDS];
+    fn instruction(&mut self, address: Address, setup: ProgramSetup) -> Option<Instruction> {
+        let mut words = [0; extent::MAX_INSTRUCTION_WORDS];
         let count = (1..=words.len()).rfind(|&count| self.read(address, &mut words[..count]))?;
         Some(decode_or_unknown(&words[..count], CodeOffset(0), setup.wave, setup.target))
     }
 
     /// Whether sound instructions start there, and not data or padding.
-    fn is_code(&mut self, mut address: Address, setup: Setup) -> bool {
+    fn is_code(&mut self, mut address: Address, setup: ProgramSetup) -> bool {
         const ENOUGH: usize = 16;
         for _ in 0..ENOUGH {
             let Some(instruction) = self.instruction(address, setup) else { return false };
             if matches!(instruction.opcode, Opcode::Unknown | Opcode::VIllegal | Opcode::SCodeEnd) {
                 return false;
             }
-            if is_jump(&instruction) || !Layout::default().falls_through(&instruction) {
+            if is_jump(&instruction) || !CodeLayout::default().falls_through(&instruction) {
                 break;
             }
             address = address + instruction.length.into();
@@ -87,15 +87,15 @@ impl<'a> Guest<'a> {
 
 /// What a program's layout rests on, in a form that is quick to check against another draw.
 #[derive(Default)]
-pub struct Premises {
+pub struct LinkAssumptions {
     symbols: Symbols,
-    questions: Vec<Question>,
+    questions: Vec<TargetQuery>,
 }
 
-impl Premises {
+impl LinkAssumptions {
     /// Whether `program` is the one that `guest` would run: the same targets, and the same words at each.
     pub fn hold(&self, program: &Program, guest: &mut Guest, scratch: &mut Vec<u32>) -> bool {
-        let is_same = |question: &Question| question.ask(&self.symbols, guest, program.setup) == question.answer;
+        let is_same = |question: &TargetQuery| question.ask(&self.symbols, guest, program.setup) == question.answer;
         self.questions.iter().all(is_same)
             && program.pieces().all(|(offset, words)| {
                 scratch.resize(words.len(), 0);
@@ -106,7 +106,7 @@ impl Premises {
 
 impl Program {
     /// Analyses the program that starts at `words[0]`, with no draw. The slice may run on past its end.
-    pub fn analyse(words: &[u32], setup: Setup, settings: Settings) -> Self {
+    pub fn analyse(words: &[u32], setup: ProgramSetup, settings: SlotOptions) -> Self {
         let mut memory = |address: Address, into: &mut [u32]| {
             let first = address.get().checked_sub(DUMP_ADDRESS.get()).map(|bytes| bytes as usize / 4);
             first
@@ -119,22 +119,33 @@ impl Program {
     }
 
     /// Analyses the program at the guest's entry, whose first words are `words`.
-    pub fn link(words: &[u32], guest: &mut Guest, setup: Setup, settings: Settings) -> (Self, Premises) {
-        let own = extent::follow(words, &Layout::default(), setup);
+    pub fn link(
+        words: &[u32],
+        guest: &mut Guest,
+        setup: ProgramSetup,
+        settings: SlotOptions,
+    ) -> (Self, LinkAssumptions) {
+        let own = extent::follow(words, &CodeLayout::default(), setup);
         let (own_words, instructions) = (own.words(), own.instructions.iter().zip(&own.reachable));
         let jumps: Vec<_> = instructions.filter(|&(it, &runs)| runs && is_jump(it)).map(|(it, _)| it.offset).collect();
         if jumps.is_empty() {
-            return (Self::of(words, own, Layout::default(), own_words, setup, settings), Premises::default());
+            return (
+                Self::of(words, own, CodeLayout::default(), own_words, setup, settings),
+                LinkAssumptions::default(),
+            );
         }
         let mut explorer = Explorer::new(guest, setup);
         let placed = explorer.explore().and_then(|()| place::place(&mut explorer, own_words));
         let (code, layout) = placed.unwrap_or_else(|| {
             let jump = Jump { failure: Some(Failure::TooLarge), ..Jump::default() };
             let jumps = jumps.into_iter().map(|offset| (offset, jump.clone())).collect();
-            (words[..own_words].to_vec(), Layout { entry: explorer.guest.address(), jumps, routines: Vec::new() })
+            (words[..own_words].to_vec(), CodeLayout { entry: explorer.guest.address(), jumps, routines: Vec::new() })
         });
         let questions = explorer.jumps.into_values().map(|jump| jump.question).collect();
         let extent = extent::follow_whole(&code, &layout, setup);
-        (Self::of(&code, extent, layout, own_words, setup, settings), Premises { symbols: explorer.symbols, questions })
+        (
+            Self::of(&code, extent, layout, own_words, setup, settings),
+            LinkAssumptions { symbols: explorer.symbols, questions },
+        )
     }
 }

@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 
 use super::Guest;
-use super::explore::{Exit, Explorer, FrameId, Spot};
-use super::targets::Answer;
-use crate::analysis::MOST_WORDS;
-use crate::analysis::layout::{Failure, Jump, Layout, Routine};
+use super::explore::{CodePoint, Explorer, FrameId, RunExit};
+use super::targets::Certainty;
+use crate::analysis::MAX_WORDS;
+use crate::analysis::layout::{CodeLayout, Failure, Jump, Routine};
 use crate::capture::Address;
 use crate::refusal::CodeOffset;
 
@@ -18,13 +18,13 @@ const WIDEST_GAP: u64 = 64;
 
 /// Code of one frame that must stay together, because control falls through it or branches within it.
 #[derive(Clone, Copy)]
-struct Piece {
-    start: Spot,
+struct Fragment {
+    start: CodePoint,
     end: Address,
 }
 
 /// The code and its layout; None if it is too long. The first `own_words` stay as they are at the entry.
-pub fn place(explorer: &mut Explorer, own_words: usize) -> Option<(Vec<u32>, Layout)> {
+pub fn place(explorer: &mut Explorer, own_words: usize) -> Option<(Vec<u32>, CodeLayout)> {
     let (mut pieces, guest) = (pieces(explorer), &mut *explorer.guest);
     let (entry, own_end) = (guest.entry, guest.entry + 4 * own_words as u64);
     pieces.sort_by_key(|piece| (piece.start.address, piece.start.frame));
@@ -46,11 +46,11 @@ pub fn place(explorer: &mut Explorer, own_words: usize) -> Option<(Vec<u32>, Lay
         append(&mut code, guest, piece.start.address, piece.end)?;
     }
 
-    let offset_of = |spot: Spot| {
+    let offset_of = |spot: CodePoint| {
         let (start, offset) = offsets.range(..=spot).next_back()?;
         Some(CodeOffset(offset.0 + spot.address.get().checked_sub(start.address.get())? as u32))
     };
-    let routine = |(start, &offset): (&Spot, &CodeOffset)| Routine {
+    let routine = |(start, &offset): (&CodePoint, &CodeOffset)| Routine {
         offset,
         distance: start.address.get().wrapping_sub(entry.get()),
         call: explorer.frames[start.frame.0].and_then(|call| offset_of(call.from)),
@@ -66,21 +66,25 @@ pub fn place(explorer: &mut Explorer, own_words: usize) -> Option<(Vec<u32>, Lay
         jump.targets.sort_unstable();
         jump.targets.dedup();
         jump.is_checked |=
-            jump.targets.len() > 1 || !matches!(exit.question.answer, Answer::Certain(_) | Answer::Skipped);
+            jump.targets.len() > 1 || !matches!(exit.question.answer, Certainty::Certain(_) | Certainty::Skipped);
         jump.failure = jump.failure.or(failure);
     }
-    Some((code, Layout { entry: guest.address(), routines, jumps }))
+    Some((code, CodeLayout { entry: guest.address(), routines, jumps }))
 }
 
-fn pieces(explorer: &Explorer) -> Vec<Piece> {
+fn pieces(explorer: &Explorer) -> Vec<Fragment> {
     let entry = explorer.guest.entry;
     // Nothing may come before the entry in its piece, since the entry has offset 0.
-    let is_before = |spot: Spot| spot.frame == FrameId::PROGRAM && spot.address < entry;
+    let is_before = |spot: CodePoint| spot.frame == FrameId::PROGRAM && spot.address < entry;
     let mut pieces = Vec::new();
     for run in explorer.runs.iter().filter(|run| run.end > run.start.address) {
-        let branch = run.branch.filter(|&address| is_before(Spot { address, ..run.start }) == is_before(run.start));
+        let branch =
+            run.branch.filter(|&address| is_before(CodePoint { address, ..run.start }) == is_before(run.start));
         let (start, target) = (run.start.address, branch.unwrap_or(run.start.address));
-        pieces.push(Piece { start: Spot { address: start.min(target), ..run.start }, end: run.end.max(target + 4) });
+        pieces.push(Fragment {
+            start: CodePoint { address: start.min(target), ..run.start },
+            end: run.end.max(target + 4),
+        });
     }
     pieces.sort_by_key(|piece| piece.start);
     pieces.dedup_by(|next, kept| {
@@ -97,20 +101,22 @@ fn pieces(explorer: &Explorer) -> Vec<Piece> {
 
 fn append(code: &mut Vec<u32>, guest: &mut Guest, start: Address, end: Address) -> Option<()> {
     let words = end.get().checked_sub(start.get())? / 4;
-    (code.len() as u64 + words <= MOST_WORDS as u64).then(|| {
+    (code.len() as u64 + words <= MAX_WORDS as u64).then(|| {
         // Only a gap that nothing runs can be missing.
         code.extend((0..words).map(|word| guest.word(start + 4 * word).unwrap_or(0)));
     })
 }
 
-fn failure(exit: &Exit, is_dump: bool) -> Option<Failure> {
+fn failure(exit: &RunExit, is_dump: bool) -> Option<Failure> {
     match exit.question.answer {
         _ if exit.recurses => Some(Failure::Recursion),
-        Answer::Certain(address) if !address.get().is_multiple_of(4) => {
+        Certainty::Certain(address) if !address.get().is_multiple_of(4) => {
             Some(if is_dump { Failure::NotFound } else { Failure::Misaligned(address) })
         }
-        Answer::NotCaptured(address) => Some(if is_dump { Failure::NotFound } else { Failure::NotCaptured(address) }),
-        Answer::Unknown if exit.targets.is_empty() => Some(Failure::NotFound),
+        Certainty::NotCaptured(address) => {
+            Some(if is_dump { Failure::NotFound } else { Failure::NotCaptured(address) })
+        }
+        Certainty::Unknown if exit.targets.is_empty() => Some(Failure::NotFound),
         _ => None,
     }
 }

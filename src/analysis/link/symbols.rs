@@ -9,8 +9,8 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::isa::micro::{Binary, Body, Half, Op, Place, Type, Unary, Value};
-use crate::isa::{Encoding, Instruction, Opcode, Operand, Register, Sgpr, Vgpr, meaning};
+use crate::isa::micro::{Binary, Body, Half, MemoryOperand, Op, Type, Unary, Value};
+use crate::isa::{Encoding, Instruction, Opcode, Operand, Sgpr, Vgpr, WaveRegister, semantics};
 use crate::pm4::Mode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,14 +21,14 @@ pub struct Symbol(u32);
 pub struct RunId(pub usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Cell {
+pub enum ScalarLocation {
     Scalar(Sgpr),
     Scc,
     Lane(Vgpr, u8),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Node {
+pub enum SymbolNode {
     Word(u32),
     Initial(Sgpr),
     /// A word of the address that lies so many bytes from the entry.
@@ -45,23 +45,23 @@ pub enum Node {
         word: u8,
     },
     /// The cell at the start of a run whose edges disagree about it.
-    Phi(RunId, Cell),
+    Phi(RunId, ScalarLocation),
 }
 
 #[derive(Default)]
 pub struct Symbols {
-    nodes: Vec<Node>,
-    known: FxHashMap<Node, Symbol>,
+    nodes: Vec<SymbolNode>,
+    known: FxHashMap<SymbolNode, Symbol>,
     /// What each edge brings to each phi.
     pub incoming: FxHashMap<Symbol, Vec<Symbol>>,
 }
 
 impl Symbols {
-    pub fn node(&self, symbol: Symbol) -> &Node {
+    pub fn node(&self, symbol: Symbol) -> &SymbolNode {
         &self.nodes[symbol.0 as usize]
     }
 
-    pub fn intern(&mut self, node: Node) -> Symbol {
+    pub fn intern(&mut self, node: SymbolNode) -> Symbol {
         *self.known.entry(node).or_insert_with_key(|node| {
             self.nodes.push(node.clone());
             Symbol(self.nodes.len() as u32 - 1)
@@ -70,7 +70,7 @@ impl Symbols {
 }
 
 #[derive(Clone, PartialEq)]
-pub struct State {
+pub struct SymbolicState {
     scalars: [Symbol; Sgpr::COUNT],
     scc: Symbol,
     /// The words that are spilled to lanes.
@@ -79,17 +79,17 @@ pub struct State {
     pub guards: Vec<(Symbol, bool)>,
 }
 
-impl State {
+impl SymbolicState {
     pub fn at_entry(symbols: &mut Symbols) -> Self {
-        let scalars = std::array::from_fn(|number| symbols.intern(Node::Initial(Sgpr(number as u8))));
+        let scalars = std::array::from_fn(|number| symbols.intern(SymbolNode::Initial(Sgpr(number as u8))));
         Self { scalars, scc: scalars[Sgpr::NULL.index()], lanes: Rc::default(), guards: Vec::new() }
     }
 
     pub fn guarded(&self, condition: Symbol, truth: bool) -> Self {
-        const MOST_GUARDS: usize = 8;
+        const MAX_GUARDS: usize = 8;
         let mut state = self.clone();
         state.guards.insert(0, (condition, truth));
-        state.guards.truncate(MOST_GUARDS);
+        state.guards.truncate(MAX_GUARDS);
         state
     }
 
@@ -99,22 +99,23 @@ impl State {
         if edges.len() == 1 {
             return state;
         }
-        let mut join = |cell: Cell, read: &dyn Fn(&Self) -> Option<Symbol>| {
+        let mut join = |cell: ScalarLocation, read: &dyn Fn(&Self) -> Option<Symbol>| {
             let incoming: SmallVec<[_; 4]> = edges.iter().map(|edge| read(edge)).collect::<Option<_>>()?;
-            let had_phi = earlier.and_then(read).is_some_and(|it| *symbols.node(it) == Node::Phi(run, cell));
+            let had_phi = earlier.and_then(read).is_some_and(|it| *symbols.node(it) == SymbolNode::Phi(run, cell));
             if !had_phi && incoming.iter().all(|&symbol| symbol == incoming[0]) {
                 return Some(incoming[0]);
             }
-            let phi = symbols.intern(Node::Phi(run, cell));
+            let phi = symbols.intern(SymbolNode::Phi(run, cell));
             symbols.incoming.insert(phi, incoming.into_vec());
             Some(phi)
         };
         for (number, held) in state.scalars.iter_mut().enumerate() {
-            *held = join(Cell::Scalar(Sgpr(number as u8)), &|edge| Some(edge.scalars[number])).unwrap_or(*held);
+            *held =
+                join(ScalarLocation::Scalar(Sgpr(number as u8)), &|edge| Some(edge.scalars[number])).unwrap_or(*held);
         }
-        state.scc = join(Cell::Scc, &|edge| Some(edge.scc)).unwrap_or(state.scc);
+        state.scc = join(ScalarLocation::Scc, &|edge| Some(edge.scc)).unwrap_or(state.scc);
         let lane = |&place: &(Vgpr, u8)| {
-            Some((place, join(Cell::Lane(place.0, place.1), &|edge| edge.lanes.get(&place).copied())?))
+            Some((place, join(ScalarLocation::Lane(place.0, place.1), &|edge| edge.lanes.get(&place).copied())?))
         };
         state.lanes = Rc::new(state.lanes.keys().filter_map(lane).collect());
         state.guards.retain(|guard| edges.iter().all(|edge| edge.guards.contains(guard)));
@@ -124,7 +125,7 @@ impl State {
 
 /// Moves a state through the instructions of one run.
 pub struct Stepper<'a> {
-    pub state: State,
+    pub state: SymbolicState,
     symbols: &'a mut Symbols,
     run: RunId,
     opaque: u32,
@@ -132,13 +133,13 @@ pub struct Stepper<'a> {
 }
 
 impl<'a> Stepper<'a> {
-    pub fn new(state: State, run: RunId, symbols: &'a mut Symbols) -> Self {
+    pub fn new(state: SymbolicState, run: RunId, symbols: &'a mut Symbols) -> Self {
         Self { state, symbols, run, opaque: 0, body: Body::default() }
     }
 
     fn opaque(&mut self) -> Symbol {
         self.opaque += 1;
-        self.symbols.intern(Node::Opaque(self.run, self.opaque))
+        self.symbols.intern(SymbolNode::Opaque(self.run, self.opaque))
     }
 
     /// Word `n` of an operand.
@@ -146,7 +147,7 @@ impl<'a> Stepper<'a> {
         let register = operand.sgpr().and_then(|first| self.state.scalars.get(first.plus(n).index()).copied());
         match (register, operand.constant()) {
             (Some(symbol), _) => symbol,
-            (_, Some(bits)) => self.symbols.intern(Node::Word((bits >> (32 * n)) as u32)),
+            (_, Some(bits)) => self.symbols.intern(SymbolNode::Word((bits >> (32 * n)) as u32)),
             _ => self.opaque(),
         }
     }
@@ -156,7 +157,7 @@ impl<'a> Stepper<'a> {
         use Encoding::*;
         self.body.clear();
         if matches!(instruction.encoding, Sop1 | Sop2 | Sopc | Sopk | Sopp | Smem)
-            && meaning::lower(instruction, instruction.wave, Mode::USUAL, &mut self.body).is_ok()
+            && semantics::lower(instruction, instruction.wave, Mode::USUAL, &mut self.body).is_ok()
             && !self.body.ops().iter().any(|op| matches!(op, Op::WriteScalarAt { .. }))
         {
             return self.run_body(distance);
@@ -173,7 +174,7 @@ impl<'a> Stepper<'a> {
         }
         let (from, to, lane) = (instruction.sources[0], instruction.destinations[0], instruction.sources[1]);
         let lane = self.read(&lane, 0);
-        let &Node::Word(lane) = self.symbols.node(lane) else { return None };
+        let &SymbolNode::Word(lane) = self.symbols.node(lane) else { return None };
         let lane = (lane % instruction.wave.lanes()) as u8;
         match to.vgpr() {
             Some(register) => {
@@ -190,10 +191,10 @@ impl<'a> Stepper<'a> {
         for register in written.sgprs() {
             self.state.scalars[register.index()] = self.opaque();
         }
-        if written.contains(Register::Scc) {
+        if written.contains(WaveRegister::Scc) {
             self.state.scc = self.opaque();
         }
-        let is_lost = |&(register, _): &(Vgpr, u8)| written.contains(Register::Vector(register));
+        let is_lost = |&(register, _): &(Vgpr, u8)| written.contains(WaveRegister::Vector(register));
         if self.state.lanes.keys().any(is_lost) {
             Rc::make_mut(&mut self.state.lanes).retain(|place, _| !is_lost(place));
         }
@@ -206,15 +207,15 @@ impl<'a> Stepper<'a> {
             let (symbol, ty) = (|value: Value| values[value.index()].0, |value: Value| values[value.index()].1);
             let mut make = |node, ty| Some((self.symbols.intern(node), ty));
             let value = match *op {
-                Op::Word(word) => make(Node::Word(word), Type::Word),
-                Op::Bool(truth) => make(Node::Word(truth.into()), Type::Bool),
-                Op::Unary(op, a) => make(Node::Unary(op, ty(a), symbol(a)), op.result(ty(a))),
-                Op::Binary(op, a, b) => make(Node::Binary(op, symbol(a), symbol(b)), op.result(ty(a))),
-                Op::Select(test, yes, no) => make(Node::Select(symbol(test), symbol(yes), symbol(no)), ty(yes)),
-                Op::CodeAddress { half, .. } => make(Node::Code(distance, half), Type::Word),
+                Op::Word(word) => make(SymbolNode::Word(word), Type::Word),
+                Op::Bool(truth) => make(SymbolNode::Word(truth.into()), Type::Bool),
+                Op::Unary(op, a) => make(SymbolNode::Unary(op, ty(a), symbol(a)), op.result(ty(a))),
+                Op::Binary(op, a, b) => make(SymbolNode::Binary(op, symbol(a), symbol(b)), op.result(ty(a))),
+                Op::Select(test, yes, no) => make(SymbolNode::Select(symbol(test), symbol(yes), symbol(no)), ty(yes)),
+                Op::CodeAddress { half, .. } => make(SymbolNode::Code(distance, half), Type::Word),
                 Op::Extract(load, word) => scalar_load(&body.ops()[load.index()]).and_then(|(pointer, offset)| {
                     let pointer = pointer.iter().copied().map(symbol).collect();
-                    make(Node::Load { pointer, offset: symbol(offset), word }, Type::Word)
+                    make(SymbolNode::Load { pointer, offset: symbol(offset), word }, Type::Word)
                 }),
                 Op::ReadScalar(register) => Some((self.state.scalars[register.index()], Type::Word)),
                 Op::ReadScc => Some((self.state.scc, Type::Bool)),
@@ -242,8 +243,8 @@ impl<'a> Stepper<'a> {
 /// The pointer and the offset of a scalar load.
 fn scalar_load(op: &Op) -> Option<(&[Value], Value)> {
     match op {
-        Op::Load { place: Place::Scalar { base, offset }, .. } => Some((base, *offset)),
-        Op::Load { place: Place::ScalarBuffer { descriptor, offset }, .. } => Some((descriptor, *offset)),
+        Op::Load { place: MemoryOperand::Scalar { base, offset }, .. } => Some((base, *offset)),
+        Op::Load { place: MemoryOperand::ScalarBuffer { descriptor, offset }, .. } => Some((descriptor, *offset)),
         _ => None,
     }
 }

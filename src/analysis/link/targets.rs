@@ -8,21 +8,21 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::Guest;
-use super::symbols::{Node, RunId, Symbol, Symbols};
-use crate::analysis::Setup;
+use super::symbols::{RunId, Symbol, SymbolNode, Symbols};
+use crate::analysis::ProgramSetup;
 use crate::capture::Address;
 use crate::isa::micro::{Binary, Half};
 use crate::pm4::BufferDescriptor;
 
 /// The most entries that are read from one table.
-const MOST_ENTRIES: u32 = 256;
+const MAX_ENTRIES: u32 = 256;
 /// These bound one jump's search: the guesses made in all, those made on top of each other, and an expression's depth.
-const MOST_GUESSES: u32 = 4 * MOST_ENTRIES;
-const MOST_NESTED_GUESSES: usize = 8;
+const MAX_GUESSES: u32 = 4 * MAX_ENTRIES;
+const MAX_NESTED_GUESSES: usize = 8;
 const DEEPEST: u32 = 96;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Answer {
+pub enum Certainty {
     Certain(Address),
     /// A draw-uniform branch leads past the jump.
     Skipped,
@@ -52,53 +52,53 @@ impl Guess {
     }
 }
 
-type Outcome = Result<u32, Guess>;
+type JumpResolution = Result<u32, Guess>;
 
 pub fn find(
     symbols: &Symbols,
     guest: &mut Guest,
-    setup: Setup,
+    setup: ProgramSetup,
     target: [Symbol; 2],
     guards: &[(Symbol, bool)],
-) -> Answer {
+) -> Certainty {
     let (values, edges, memo, found) = Default::default();
     let mut search =
-        Search { symbols, guest, setup, target, guards, values, edges, memo, found, missing: None, guesses: 0 };
+        TargetSearch { symbols, guest, setup, target, guards, values, edges, memo, found, missing: None, guesses: 0 };
     let (address, missing) = (search.address(), search.missing);
     match address {
-        Ok(address) if search.guest.is_code(address, setup) => Answer::Certain(address),
-        _ if search.is_ruled_out() => Answer::Skipped,
-        Ok(address) if search.guest.word(address).is_some() => Answer::Certain(address),
-        Ok(address) => Answer::NotCaptured(address),
+        Ok(address) if search.guest.is_code(address, setup) => Certainty::Certain(address),
+        _ if search.is_ruled_out() => Certainty::Skipped,
+        Ok(address) if search.guest.word(address).is_some() => Certainty::Certain(address),
+        Ok(address) => Certainty::NotCaptured(address),
         Err(guess) => {
             search.try_each(guess);
             match missing {
-                Some(address) => Answer::NotCaptured(address),
-                None if search.found.is_empty() => Answer::Unknown,
-                None => Answer::Likely(search.found),
+                Some(address) => Certainty::NotCaptured(address),
+                None if search.found.is_empty() => Certainty::Unknown,
+                None => Certainty::Likely(search.found),
             }
         }
     }
 }
 
-struct Search<'a, 'g> {
+struct TargetSearch<'a, 'g> {
     symbols: &'a Symbols,
     guest: &'a mut Guest<'g>,
-    setup: Setup,
+    setup: ProgramSetup,
     target: [Symbol; 2],
     guards: &'a [(Symbol, bool)],
     /// The guesses in force.
     values: FxHashMap<Symbol, u32>,
     edges: FxHashMap<RunId, usize>,
     /// What has been worked out under them.
-    memo: FxHashMap<Symbol, Outcome>,
+    memo: FxHashMap<Symbol, JumpResolution>,
     found: BTreeSet<Address>,
     /// The first load that failed.
     missing: Option<Address>,
     guesses: u32,
 }
 
-impl Search<'_, '_> {
+impl TargetSearch<'_, '_> {
     fn address(&mut self) -> Result<Address, Guess> {
         Ok(Address::from_words(self.value(self.target[0], 0)?, self.value(self.target[1], 0)?))
     }
@@ -109,7 +109,7 @@ impl Search<'_, '_> {
 
     /// Answers whether any value led to code.
     fn try_each(&mut self, guess: Guess) -> bool {
-        if self.values.len() + self.edges.len() >= MOST_NESTED_GUESSES {
+        if self.values.len() + self.edges.len() >= MAX_NESTED_GUESSES {
             return false;
         }
         let mut any = false;
@@ -124,8 +124,8 @@ impl Search<'_, '_> {
                 self.edges.remove(&run);
             }
             Guess::Index { symbol, step } => {
-                let largest = self.largest(symbol).filter(|largest| largest / step < MOST_ENTRIES);
-                for entry in 0..largest.map_or(MOST_ENTRIES, |largest| largest / step + 1) {
+                let largest = self.largest(symbol).filter(|largest| largest / step < MAX_ENTRIES);
+                for entry in 0..largest.map_or(MAX_ENTRIES, |largest| largest / step + 1) {
                     match self.try_value(symbol, entry * step) {
                         // With no bound on its index, a table ends at the first word that is no entry.
                         Some(false) if largest.is_none() && any => break,
@@ -148,7 +148,7 @@ impl Search<'_, '_> {
     fn follow(&mut self) -> Option<bool> {
         self.memo.clear();
         self.guesses += 1;
-        if self.guesses > MOST_GUESSES || self.is_ruled_out() {
+        if self.guesses > MAX_GUESSES || self.is_ruled_out() {
             return None;
         }
         Some(match self.address() {
@@ -164,15 +164,15 @@ impl Search<'_, '_> {
     /// The largest value of an index that is clamped or masked.
     fn largest(&mut self, index: Symbol) -> Option<u32> {
         match *self.symbols.node(index) {
-            Node::Binary(Binary::MinUnsigned | Binary::MinSigned | Binary::And, a, b) => {
+            SymbolNode::Binary(Binary::MinUnsigned | Binary::MinSigned | Binary::And, a, b) => {
                 self.value(b, 0).or_else(|_| self.value(a, 0)).ok()
             }
-            Node::Binary(Binary::ShiftRight, _, count) => Some(u32::MAX.wrapping_shr(self.value(count, 0).ok()?)),
+            SymbolNode::Binary(Binary::ShiftRight, _, count) => Some(u32::MAX.wrapping_shr(self.value(count, 0).ok()?)),
             _ => None,
         }
     }
 
-    fn value(&mut self, symbol: Symbol, depth: u32) -> Outcome {
+    fn value(&mut self, symbol: Symbol, depth: u32) -> JumpResolution {
         if let Some(outcome) = self.values.get(&symbol).map(|&value| Ok(value)).or(self.memo.get(&symbol).copied()) {
             return outcome;
         }
@@ -186,29 +186,29 @@ impl Search<'_, '_> {
         outcome
     }
 
-    fn compute(&mut self, symbol: Symbol, depth: u32) -> Outcome {
+    fn compute(&mut self, symbol: Symbol, depth: u32) -> JumpResolution {
         let symbols = self.symbols;
         match *symbols.node(symbol) {
-            Node::Word(word) => Ok(word),
-            Node::Initial(register) => (self.guest.scalar)(register).ok_or(Guess::Nothing),
-            Node::Code(distance, half) => {
+            SymbolNode::Word(word) => Ok(word),
+            SymbolNode::Initial(register) => (self.guest.scalar)(register).ok_or(Guess::Nothing),
+            SymbolNode::Code(distance, half) => {
                 Ok(((self.guest.entry + distance).get() >> if half == Half::High { 32 } else { 0 }) as u32)
             }
-            Node::Opaque(..) => Err(Guess::Nothing),
-            Node::Unary(op, ty, a) => Ok(op.apply(ty, self.value(a, depth)?.into()) as u32),
-            Node::Binary(op, a, b) => match (op, self.value(a, depth), self.value(b, depth)) {
+            SymbolNode::Opaque(..) => Err(Guess::Nothing),
+            SymbolNode::Unary(op, ty, a) => Ok(op.apply(ty, self.value(a, depth)?.into()) as u32),
+            SymbolNode::Binary(op, a, b) => match (op, self.value(a, depth), self.value(b, depth)) {
                 (_, Ok(a), Ok(b)) => Ok(op.apply(a.into(), b.into()) as u32),
                 (Binary::ShiftLeft | Binary::Mul, Err(_), Ok(_)) => Err(Guess::Index { symbol: a, step: 1 }),
                 (Binary::Mul, Ok(_), Err(_)) => Err(Guess::Index { symbol: b, step: 1 }),
                 (_, Err(a), Err(b)) => Err(if b.rank() > a.rank() { b } else { a }),
                 (_, Err(guess), _) | (_, _, Err(guess)) => Err(guess),
             },
-            Node::Select(condition, yes, no) => {
+            SymbolNode::Select(condition, yes, no) => {
                 let truth = self.value(condition, depth).map_err(|_| Guess::Condition(condition))?;
                 self.value(if truth != 0 { yes } else { no }, depth)
             }
-            Node::Load { ref pointer, offset, word } => self.load(pointer, offset, word, depth),
-            Node::Phi(run, _) => {
+            SymbolNode::Load { ref pointer, offset, word } => self.load(pointer, offset, word, depth),
+            SymbolNode::Phi(run, _) => {
                 let incoming = &symbols.incoming[&symbol];
                 if let Some(&edge) = self.edges.get(&run) {
                     return self.value(*incoming.get(edge).ok_or(Guess::Nothing)?, depth);
@@ -221,7 +221,7 @@ impl Search<'_, '_> {
         }
     }
 
-    fn load(&mut self, pointer: &[Symbol], offset: Symbol, word: u8, depth: u32) -> Outcome {
+    fn load(&mut self, pointer: &[Symbol], offset: Symbol, word: u8, depth: u32) -> JumpResolution {
         let mut words = [0; 4];
         for (word, &symbol) in words.iter_mut().zip(pointer) {
             *word = self.value(symbol, depth)?;
@@ -229,7 +229,7 @@ impl Search<'_, '_> {
         let offset = self.value(offset, depth).map_err(|guess| match (guess, self.symbols.node(offset)) {
             (Guess::Index { .. }, _) => guess,
             // The index counts bytes. The instruction's own offset is added to it.
-            (_, &Node::Binary(Binary::Add, register, _)) => Guess::Index { symbol: register, step: 4 },
+            (_, &SymbolNode::Binary(Binary::Add, register, _)) => Guess::Index { symbol: register, step: 4 },
             _ => Guess::Index { symbol: offset, step: 4 },
         })?;
         let within = 4 * u64::from(word);

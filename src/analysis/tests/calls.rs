@@ -99,7 +99,7 @@ fn corrupt_programs_with_jumps_are_laid_out_consistently() {
                 _ => {}
             }
         }
-        let program = Program::analyse(&words, SETUP, Settings::default());
+        let program = Program::analyse(&words, SETUP, SlotOptions::default());
         for instruction in program.reachable() {
             let in_dump = program.layout.distance(instruction.offset) as usize / 4;
             assert_eq!(program.code[word_range(instruction).start], words[in_dump], "{words:08x?}");

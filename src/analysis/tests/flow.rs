@@ -71,10 +71,10 @@ fn limits_stop_the_analysis() {
         (0xbf84_0000, "the program has more than the limit of 32768 branches"),
         (0xffff_ffff, "64 instructions up to 0x00fc do not decode, so the rest was not read"),
     ] {
-        let program = Program::analyse(&vec![word; 2 * MOST_WORDS], SETUP, Settings::default());
+        let program = Program::analyse(&vec![word; 2 * MAX_WORDS], SETUP, SlotOptions::default());
         assert_eq!(program.refusals.last().unwrap().message, message);
     }
-    assert_eq!(Program::analyse(&[], SETUP, Settings::default()).refusals[0].message, "the program has no code");
+    assert_eq!(Program::analyse(&[], SETUP, SlotOptions::default()).refusals[0].message, "the program has no code");
 }
 
 #[test]
@@ -84,14 +84,14 @@ fn deep_nests_and_long_chains_need_little_stack() {
     let chain = "s_add_u32 s0, s0, 1; ".repeat(10_000);
     let words = assemble(&format!("{opens}{chain}s_load_dword s8, s[0:1], 0; {closes}s_endpgm"), SETUP.wave);
     let work = move || {
-        let program = Program::analyse(&words, SETUP, Settings::default());
+        let program = Program::analyse(&words, SETUP, SlotOptions::default());
         let access = program.slots.accesses[0];
         let chain = definitions(&program, &Trace::of(&program), access.offset, access.registers());
         let depth = Loops::of(&program).depth(program.block_at(access.offset).unwrap());
         (program.refusals.len(), depth, chain.len(), Liveness::of(&program).peak.scalar)
     };
     let result = std::thread::Builder::new().stack_size(128 << 10).spawn(work).unwrap().join().unwrap();
-    assert_eq!(result, (0, 100, MOST_LINKS, 2));
+    assert_eq!(result, (0, 100, MAX_LINKS, 2));
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn each_unsupported_instruction_is_named_in_one_report() {
         0xbf92_0002,
         0xbf81_0000,
     ];
-    let program = Program::analyse(&words, SETUP, Settings::default());
+    let program = Program::analyse(&words, SETUP, SlotOptions::default());
     let mnemonics: Vec<_> = program.instructions.iter().map(|instruction| instruction.opcode.mnemonic()).collect();
     assert_eq!(
         mnemonics[..4],

@@ -6,10 +6,10 @@ use super::slots::Obstacle;
 use super::*;
 use crate::isa::assemble;
 
-const SETUP: Setup = Setup::new(Stage::Compute, WaveSize::Wave32, 16, Target::Gfx1030);
+const SETUP: ProgramSetup = ProgramSetup::new(Stage::Compute, WaveSize::Wave32, 16, Target::Gfx1030);
 
 fn analyse(text: &str) -> Program {
-    Program::analyse(&assemble(text, SETUP.wave), SETUP, Settings::default())
+    Program::analyse(&assemble(text, SETUP.wave), SETUP, SlotOptions::default())
 }
 
 fn messages(program: &Program) -> Vec<String> {
@@ -34,7 +34,7 @@ fn corrupt_programs_are_analysed_consistently() {
                 _ => {}
             }
         }
-        let program = Program::analyse(&words, SETUP, Settings::default());
+        let program = Program::analyse(&words, SETUP, SlotOptions::default());
         let lengths = program.instructions.iter().map(|instruction| instruction.length as usize);
         assert_eq!(lengths.sum::<usize>(), 4 * program.code.len());
         let (trace, loops) = (Trace::of(&program), Loops::of(&program));

@@ -60,7 +60,7 @@ fn a_compare_writes_as_many_registers_as_the_wave_needs() {
         (WaveSize::Wave32, "v_cmp_gt_f32 s2, v0, v1; s_endpgm", "s2"),
         (WaveSize::Wave64, "v_cmp_gt_f32 s[2:3], v0, v1; s_endpgm", "s[2:3]"),
     ] {
-        let program = Program::analyse(&assemble(text, wave), Setup { wave, ..SETUP }, Settings::default());
+        let program = Program::analyse(&assemble(text, wave), ProgramSetup { wave, ..SETUP }, SlotOptions::default());
         assert_eq!(may_write(&program.instructions[0]).to_string(), written);
     }
 }
@@ -91,7 +91,8 @@ fn traced_words_share_across_registers_and_blocks() {
 #[test]
 fn vertex_user_data_starts_at_s8() {
     let words = assemble("s_load_dword s20, s[0:1], 0; s_load_dword s20, s[8:9], 0; s_endpgm", SETUP.wave);
-    let program = Program::analyse(&words, Setup::new(Stage::Vertex, SETUP.wave, 2, SETUP.target), Settings::default());
+    let program =
+        Program::analyse(&words, ProgramSetup::new(Stage::Vertex, SETUP.wave, 2, SETUP.target), SlotOptions::default());
     let slots: Vec<_> = program.slots.all.iter().map(|slot| (slot.kind, &*slot.description)).collect();
     assert_eq!(slots, [(Computed, "s[0:1]"), (Traced, "user[0:1]")]);
 }
@@ -152,21 +153,21 @@ fn a_readlane_writes_a_scalar_register_and_no_vector_one() {
 fn too_many_slots_are_refused_with_the_counts() {
     let words = assemble(&format!("{}s_endpgm", format!("{FIRST}; ").repeat(65)), SETUP.wave);
     assert_eq!(
-        messages(&Program::analyse(&words, SETUP, Settings::default())),
+        messages(&Program::analyse(&words, SETUP, SlotOptions::default())),
         ["buffer_slots: the program needs 65 buffer slots (65 computed), and the limit is 64. \
           Raise the slot limit to 65. Kept apart by a write: 64 slots, first at 0x000c."]
     );
-    assert_eq!(Program::analyse(&words, SETUP, Settings { slot_limit: 65, sharing: true }).refusals, []);
+    assert_eq!(Program::analyse(&words, SETUP, SlotOptions { slot_limit: 65, sharing: true }).refusals, []);
 }
 
 #[test]
 fn sharing_can_be_switched_off() {
     let words =
         assemble(&format!("{FIRST}; {}{SECOND}", "s_buffer_load_dword s40, s[0:3], 0x8; ".repeat(68)), SETUP.wave);
-    let shared = Program::analyse(&words, SETUP, Settings::default());
+    let shared = Program::analyse(&words, SETUP, SlotOptions::default());
     assert_eq!((shared.slots.total(), shared.slots.total_without_sharing()), (1, 70));
     assert_eq!(
-        messages(&Program::analyse(&words, SETUP, Settings { sharing: false, ..Settings::default() })),
+        messages(&Program::analyse(&words, SETUP, SlotOptions { sharing: false, ..SlotOptions::default() })),
         ["buffer_slots: the program needs 70 buffer slots (70 computed), and the limit is 64. \
           Turn sharing on, which leaves 1, or raise the slot limit to 70."]
     );

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Arguments, Subject};
+use super::{Arguments, AssessedProgram};
 use crate::analysis::Program;
 use crate::capture::Address;
-use crate::cli::source;
+use crate::cli::input;
 use crate::gpu::Device;
 use crate::refusal::Refusal;
 use crate::replay::journal::ProgramId;
@@ -17,7 +17,7 @@ use crate::shader::Bare;
 use crate::shader::{self, Assessment, Verdict};
 
 #[derive(Clone, Copy, Serialize)]
-pub struct Placement {
+pub struct ProgramLocation {
     pub address: Address,
     pub uses: u64,
 }
@@ -27,19 +27,19 @@ pub struct Captured {
     pub name: String,
     pub program: Arc<Program>,
     refusals: Vec<Refusal>,
-    placement: Placement,
+    placement: ProgramLocation,
 }
 
 /// Replays the capture, since a dispatch may write the code or the descriptors of a later one.
 pub fn programs(path: &Path, arguments: &Arguments) -> anyhow::Result<Vec<Captured>> {
     let settings = Settings { slot_limit: arguments.slot_limit, sharing: !arguments.no_sharing, ..Settings::default() };
     let (capture, device) =
-        (source::open_capture(path, arguments.dialect)?, Device::open(arguments.adapter.as_deref())?);
+        (input::open_capture(path, arguments.dialect)?, Device::open(arguments.adapter.as_deref())?);
     let mut replayer = Replayer::new(capture, device, settings.without_checkpoints());
-    source::show_progress(&mut replayer);
+    input::show_progress(&mut replayer);
     replayer.seek(Position::End)?;
     replayer.finish()?;
-    source::hide_progress(&mut replayer);
+    input::hide_progress(&mut replayer);
 
     let journal = replayer.journal();
     let mut programs = Vec::new();
@@ -54,7 +54,7 @@ pub fn programs(path: &Path, arguments: &Arguments) -> anyhow::Result<Vec<Captur
                 name,
                 program: record.program.clone(),
                 refusals: refused.map(|(refused, _)| refused.refusal.clone()).collect(),
-                placement: Placement { address: record.address, uses: record.uses },
+                placement: ProgramLocation { address: record.address, uses: record.uses },
             });
         }
     }
@@ -63,7 +63,7 @@ pub fn programs(path: &Path, arguments: &Arguments) -> anyhow::Result<Vec<Captur
 
 impl Captured {
     /// With `translate`, the program is translated again by itself, apart from any one draw's state.
-    pub(super) fn assess(self, translate: bool) -> (Subject, Option<Bare>) {
+    pub(super) fn assess(self, translate: bool) -> (AssessedProgram, Option<Bare>) {
         let Self { file, name, program, refusals, placement } = self;
         let verdict = if refusals.is_empty() { Verdict::Translates } else { Verdict::Refused };
         let (assessment, translated) = if translate {
@@ -71,6 +71,6 @@ impl Captured {
         } else {
             (Assessment { name, program, assumptions: Vec::new(), refusals, verdict }, None)
         };
-        (Subject { file, assessment, placement: Some(placement) }, translated)
+        (AssessedProgram { file, assessment, placement: Some(placement) }, translated)
     }
 }

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressFinish};
 
-use super::{Outcome, values};
-use crate::analysis::{Settings, Setup};
+use super::{CommandStatus, values};
+use crate::analysis::{ProgramSetup, SlotOptions};
 use crate::isa::{Target, WaveSize};
 use crate::refusal::Stage;
 use crate::shader::Bare;
@@ -54,7 +54,7 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     adapter: Option<String>,
     #[command(flatten)]
-    dialect: super::source::DialectChoice,
+    dialect: super::input::DialectChoice,
     /// Print a JSON object for each program, or one for the census
     #[arg(long)]
     json: bool,
@@ -92,8 +92,8 @@ fn wave(text: &str) -> Result<WaveSize, &'static str> {
 }
 
 fn user_sgprs(text: &str) -> Result<u8, String> {
-    let count = Some(values::number(text)?).filter(|&count| count <= Setup::MOST_USER_SGPRS);
-    count.ok_or_else(|| format!("a stage has at most {}", Setup::MOST_USER_SGPRS))
+    let count = Some(values::number(text)?).filter(|&count| count <= ProgramSetup::MAX_USER_SGPRS);
+    count.ok_or_else(|| format!("a stage has at most {}", ProgramSetup::MAX_USER_SGPRS))
 }
 
 pub(super) fn target(text: &str) -> Result<Target, &'static str> {
@@ -102,20 +102,20 @@ pub(super) fn target(text: &str) -> Result<Target, &'static str> {
 }
 
 /// A program to report on.
-enum Input {
+enum InputProgram {
     Dump(Dump),
     Captured(captured::Captured),
 }
 
 /// A program that has been assessed.
-struct Subject {
+struct AssessedProgram {
     file: PathBuf,
     assessment: Assessment,
     /// Where a capture has it, and how many events use it.
-    placement: Option<captured::Placement>,
+    placement: Option<captured::ProgramLocation>,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     let supported = arguments.supported.as_deref().map(read_opcode_list).transpose()?;
     let (mut inputs, mut has_collection, mut failures) = (Vec::new(), false, Vec::new());
     for path in &arguments.files {
@@ -129,7 +129,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     let by_default = has_collection && arguments.program.is_none() && !arguments.prints_each();
     let mut out = BufWriter::new(io::stdout().lock());
     let outcome = match () {
-        () if inputs.is_empty() && last_failure.is_some() => Outcome::AllRan,
+        () if inputs.is_empty() && last_failure.is_some() => CommandStatus::AllRan,
         () if inputs.is_empty() && arguments.program.is_some() => bail!("no program matches --program"),
         () if arguments.disassemble => arguments.disassemble(&inputs, &mut out)?,
         () if arguments.census || supported.is_some() || by_default => {
@@ -156,8 +156,8 @@ impl Arguments {
         Choices { stage: self.stage, wave: self.wave, user_sgprs: self.user_sgprs, target: self.target }
     }
 
-    fn settings(&self) -> Settings {
-        Settings { slot_limit: self.slot_limit, sharing: !self.no_sharing }
+    fn settings(&self) -> SlotOptions {
+        SlotOptions { slot_limit: self.slot_limit, sharing: !self.no_sharing }
     }
 
     fn prints_each(&self) -> bool {
@@ -165,7 +165,7 @@ impl Arguments {
     }
 
     /// Adds the wanted programs at `path`, and answers whether that is a folder or a capture.
-    fn read(&self, path: &Path, inputs: &mut Vec<Input>) -> anyhow::Result<bool> {
+    fn read(&self, path: &Path, inputs: &mut Vec<InputProgram>) -> anyhow::Result<bool> {
         let (dumps, is_collection) = match shader::read(path)? {
             Contents::Programs(dumps) => (dumps, false),
             Contents::Folder(folder) => {
@@ -181,7 +181,7 @@ impl Arguments {
                 )
             }
             Contents::Capture => {
-                inputs.extend(captured::programs(path, self)?.into_iter().map(Input::Captured));
+                inputs.extend(captured::programs(path, self)?.into_iter().map(InputProgram::Captured));
                 return Ok(true);
             }
         };
@@ -190,31 +190,31 @@ impl Arguments {
                 .as_deref()
                 .is_none_or(|query| shader::matches(query, &dump.name(), dump.hash(self.choices()), None))
         };
-        inputs.extend(dumps.into_iter().filter(is_wanted).map(Input::Dump));
+        inputs.extend(dumps.into_iter().filter(is_wanted).map(InputProgram::Dump));
         Ok(is_collection)
     }
 
-    fn assess(&self, input: Input) -> (Subject, Option<Bare>) {
+    fn assess(&self, input: InputProgram) -> (AssessedProgram, Option<Bare>) {
         match input {
-            Input::Dump(dump) => {
+            InputProgram::Dump(dump) => {
                 let (assessment, translated) = Assessment::of(&dump, self.choices(), self.settings(), &[]);
-                (Subject { file: dump.path, assessment, placement: None }, translated)
+                (AssessedProgram { file: dump.path, assessment, placement: None }, translated)
             }
-            Input::Captured(captured) => captured.assess(self.wgsl || self.spirv.is_some()),
+            InputProgram::Captured(captured) => captured.assess(self.wgsl || self.spirv.is_some()),
         }
     }
 
-    fn disassemble(&self, inputs: &[Input], out: &mut impl Write) -> io::Result<Outcome> {
+    fn disassemble(&self, inputs: &[InputProgram], out: &mut impl Write) -> io::Result<CommandStatus> {
         let mut all_decoded = true;
         for input in inputs {
             let (name, pieces, wave, target) = match input {
-                Input::Dump(dump) => {
+                InputProgram::Dump(dump) => {
                     let (wave, target) = dump.decoding(self.choices());
                     dump.refusal_by_name(self.choices())
                         .inspect(|it| eprintln!("warning: {}: {}", dump.name(), it.message));
                     (dump.name(), vec![(None, &dump.words[..])], wave, target)
                 }
-                Input::Captured(captured) => {
+                InputProgram::Captured(captured) => {
                     let program = &captured.program;
                     let pieces = program.pieces().map(|(offset, words)| (program.layout.heading(offset), words));
                     (captured.name.clone(), pieces.collect(), program.setup.wave, program.setup.target)
@@ -230,20 +230,20 @@ impl Arguments {
                 all_decoded &= !has_unknown || shader::decodes(words, wave, target);
             }
         }
-        Ok(if all_decoded { Outcome::AllRan } else { Outcome::SomethingRefused })
+        Ok(if all_decoded { CommandStatus::AllRan } else { CommandStatus::SomethingRefused })
     }
 
-    fn report_each(&self, inputs: Vec<Input>, out: &mut impl Write) -> anyhow::Result<Outcome> {
+    fn report_each(&self, inputs: Vec<InputProgram>, out: &mut impl Write) -> anyhow::Result<CommandStatus> {
         let count = inputs.len();
         if self.spirv.is_some() && count != 1 {
             bail!("--spirv saves one program, and there are {count}; choose one with --program");
         }
-        let mut outcome = Outcome::AllRan;
+        let mut outcome = CommandStatus::AllRan;
         for input in inputs {
             let (subject, translated) = self.assess(input);
             let Assessment { name, program, refusals, verdict, .. } = &subject.assessment;
             if *verdict == Verdict::Refused {
-                outcome = Outcome::SomethingRefused;
+                outcome = CommandStatus::SomethingRefused;
             }
             match (&translated, &self.spirv) {
                 _ if self.json => output::json(&subject, translated.as_ref(), out)?,

@@ -7,22 +7,22 @@ use std::path::Path;
 use anyhow::Context;
 use serde::Serialize;
 
-use super::Subject;
-use super::captured::Placement;
+use super::AssessedProgram;
+use super::captured::ProgramLocation;
 use crate::analysis::{ProgramHash, SlotKind};
 use crate::capture::Address;
-use crate::cli::{Outcome, values};
+use crate::cli::{CommandStatus, values};
 use crate::isa::{self, Opcode, Target, WaveSize};
 use crate::refusal::{CodeOffset, Refusal, Stage};
 use crate::shader::Bare;
 use crate::shader::{Assessment, Assumption, Census, Member, OpcodeList, Verdict, listing};
 
 #[derive(Serialize)]
-struct Entry<'a> {
+struct ProgramEntry<'a> {
     file: Cow<'a, str>,
     name: &'a str,
     #[serde(flatten)]
-    placement: Option<Placement>,
+    placement: Option<ProgramLocation>,
     hash: ProgramHash,
     verdict: Verdict,
     stage: Stage,
@@ -55,11 +55,11 @@ struct SlotEntry<'a> {
     through: &'a str,
 }
 
-pub fn json(subject: &Subject, translated: Option<&Bare>, out: &mut impl Write) -> io::Result<()> {
+pub fn json(subject: &AssessedProgram, translated: Option<&Bare>, out: &mut impl Write) -> io::Result<()> {
     let Assessment { name, program, assumptions, refusals, verdict } = &subject.assessment;
     let blocks = program.blocks.iter().filter(|block| block.reachable).count();
     let slots = program.slots.all.iter();
-    let entry = Entry {
+    let entry = ProgramEntry {
         file: subject.file.to_string_lossy(),
         name,
         placement: subject.placement,
@@ -93,10 +93,10 @@ pub fn json(subject: &Subject, translated: Option<&Bare>, out: &mut impl Write) 
 }
 
 /// The verdict, what it rests on, and each refusal with its code.
-pub fn explanation(subject: &Subject, translated: Option<&Bare>, out: &mut impl Write) -> io::Result<()> {
+pub fn explanation(subject: &AssessedProgram, translated: Option<&Bare>, out: &mut impl Write) -> io::Result<()> {
     let Assessment { name, program, refusals, verdict, .. } = &subject.assessment;
     writeln!(out, "{name}: {}\n  {}", verdict.name(), listing::summary(program))?;
-    if let Some(Placement { address, uses }) = subject.placement {
+    if let Some(ProgramLocation { address, uses }) = subject.placement {
         writeln!(out, "  at {address}; events that use it: {uses}")?;
     }
     if let Some(bare) = translated {
@@ -109,7 +109,7 @@ pub fn explanation(subject: &Subject, translated: Option<&Bare>, out: &mut impl 
     refusals.iter().try_for_each(|refusal| write!(out, "\n{}", listing::diagnostic(program, name, refusal)))
 }
 
-pub fn assumptions(subject: &Subject, translated: Option<&Bare>, out: &mut impl Write) -> io::Result<()> {
+pub fn assumptions(subject: &AssessedProgram, translated: Option<&Bare>, out: &mut impl Write) -> io::Result<()> {
     for Assumption { setting, value, reason } in &subject.assessment.assumptions {
         writeln!(out, "  assumed --{setting} {value}: {reason}")?;
     }
@@ -145,14 +145,14 @@ pub fn disassembly(words: &[u32], wave: WaveSize, target: Target, out: &mut impl
 }
 
 pub fn census(
-    subjects: &[Subject],
+    subjects: &[AssessedProgram],
     supported: Option<&OpcodeList>,
     json: bool,
     out: &mut impl Write,
-) -> io::Result<Outcome> {
+) -> io::Result<CommandStatus> {
     let members: Vec<_> = subjects
         .iter()
-        .map(|Subject { assessment, placement, .. }| Member {
+        .map(|AssessedProgram { assessment, placement, .. }| Member {
             program: &assessment.program,
             refusals: assessment.refusals.iter().collect(),
             uses: placement.map_or(0, |placement| placement.uses),
@@ -167,10 +167,10 @@ pub fn census(
         writeln!(out, "{} of {} programs are clear {whose}", census.clear, census.programs)?;
         census_table(&census, subjects, out)?;
     }
-    Ok(if census.blockers.is_empty() { Outcome::AllRan } else { Outcome::SomethingRefused })
+    Ok(if census.blockers.is_empty() { CommandStatus::AllRan } else { CommandStatus::SomethingRefused })
 }
 
-fn census_table(census: &Census, subjects: &[Subject], out: &mut impl Write) -> io::Result<()> {
+fn census_table(census: &Census, subjects: &[AssessedProgram], out: &mut impl Write) -> io::Result<()> {
     if census.blockers.is_empty() {
         return Ok(());
     }

@@ -3,11 +3,11 @@
 
 use super::fixed::FixedState;
 use super::targets::Targets;
-use super::{Command, DrawPlan, indices, scissors};
+use super::{DrawCommand, DrawPlan, indices, scissors};
 use crate::gpu::batch::Attachments;
 use crate::gpu::buffers::Placed;
 use crate::gpu::renderer::Renderer;
-use crate::gpu::report::{Coverage, Report};
+use crate::gpu::report::{Coverage, EventReport};
 use crate::pm4::Registers;
 use crate::pm4::state::{DrawCall, DrawState};
 use crate::refusal::{Refusal, RefusalKind, Stage};
@@ -18,7 +18,7 @@ impl Renderer {
     /// The pixels that a draw reaches after culling and the scissor, and before its pixel program and any test.
     pub fn coverage(&mut self, registers: &Registers, call: &DrawCall) -> Result<Coverage, Refusal> {
         indices::check_size(call)?;
-        let (state, mut report) = (DrawState::decode(registers)?, Report::default());
+        let (state, mut report) = (DrawState::decode(registers)?, EventReport::default());
         let plan =
             DrawPlan::new(&mut self.planner, &mut self.memory, &state, &mut report).map_err(|mut all| all.remove(0))?;
         if plan.stages[0].lifted.writes_memory() {
@@ -37,7 +37,7 @@ impl Renderer {
         let (mask, pipeline) = (self.scratch_target(plan.targets.extent)?, self.mask_pipeline(&plan)?);
         if geometry.count() > 0 {
             let (attachments, instances) = (&Attachments::one_colour((mask.clone(), None)), call.instances);
-            let command = Command {
+            let command = DrawCommand {
                 pipeline: &pipeline,
                 attachments,
                 groups,

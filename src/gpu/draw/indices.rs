@@ -1,14 +1,14 @@
 //! Turns a draw's vertices into a list of separate triangles or lines, in which the provoking vertex comes first.
 
 use crate::capture::Span;
-use crate::gpu::memory::Memory;
+use crate::gpu::memory::CoherentMemory;
 use crate::pm4::state::{DrawCall, DrawState, IndexBuffer, IndexFormat, Primitive};
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::Expansion;
 
-const MOST_INDICES: u32 = 1 << 24;
+const MAX_INDICES: u32 = 1 << 24;
 /// Over all instances.
-const MOST_VERTICES: u64 = 1 << 30;
+const MAX_VERTICES: u64 = 1 << 30;
 
 /// What the host draws.
 pub enum Geometry {
@@ -36,11 +36,11 @@ impl Geometry {
 }
 
 pub fn check_size(call: &DrawCall) -> Result<(), Refusal> {
-    if call.count <= MOST_INDICES && u64::from(call.count) * u64::from(call.instances) <= MOST_VERTICES {
+    if call.count <= MAX_INDICES && u64::from(call.count) * u64::from(call.instances) <= MAX_VERTICES {
         return Ok(());
     }
     let message = format!(
-        "the draw has {} instances of {} vertices; the limits are {MOST_INDICES} in one and {MOST_VERTICES} in all",
+        "the draw has {} instances of {} vertices; the limits are {MAX_INDICES} in one and {MAX_VERTICES} in all",
         call.instances, call.count
     );
     Err(Refusal::new(RefusalKind::InputLimit, message, "Check the draw packet's counts, or its indirect arguments."))
@@ -48,7 +48,7 @@ pub fn check_size(call: &DrawCall) -> Result<(), Refusal> {
 
 /// `last_provokes` need be set only if the pixel program has a flat attribute.
 pub fn geometry(
-    memory: &mut Memory,
+    memory: &mut CoherentMemory,
     state: &DrawState,
     call: &DrawCall,
     expansion: Expansion,
@@ -77,7 +77,7 @@ pub fn geometry(
     Ok(expand(list, expansion))
 }
 
-fn read_indices(memory: &mut Memory, buffer: IndexBuffer, count: u32) -> Result<Vec<u8>, Refusal> {
+fn read_indices(memory: &mut CoherentMemory, buffer: IndexBuffer, count: u32) -> Result<Vec<u8>, Refusal> {
     let size = u64::from(buffer.format.bytes());
     let mut bytes = memory.read_vec(Span::new(buffer.address, u64::from(count.min(buffer.capacity)) * size))?;
     bytes.resize(count as usize * size as usize, 0);

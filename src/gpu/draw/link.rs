@@ -8,7 +8,7 @@ use crate::pm4::Select;
 use crate::pm4::state::{ColourTarget, DrawState, ExportFormat, PixelStage, Primitive, SpriteSelect, VertexMode};
 use crate::refusal::{Refusal, RefusalKind, Stage};
 use crate::translate::{
-    AttributeSource, ColourOutput, DrawLink, Expansion, Form, Inputs, Lifted, Packing, SpriteChannel, VertexKind,
+    AttributeSource, ColourOutput, DrawLink, Expansion, ExportPacking, Form, Inputs, Lifted, SpriteChannel, VertexKind,
 };
 
 pub fn vertex_inputs(state: &DrawState) -> Inputs {
@@ -106,11 +106,11 @@ fn colour_output(target: &ColourTarget) -> ColourOutput {
     ColourOutput {
         export: target.export,
         packing: match target.export_format {
-            ExportFormat::Unorm16 => Packing::Unorm,
-            ExportFormat::Snorm16 => Packing::Snorm,
-            ExportFormat::Uint16 => Packing::Unsigned,
-            ExportFormat::Sint16 => Packing::Signed,
-            _ => Packing::Half,
+            ExportFormat::Unorm16 => ExportPacking::Unorm,
+            ExportFormat::Snorm16 => ExportPacking::Snorm,
+            ExportFormat::Uint16 => ExportPacking::Unsigned,
+            ExportFormat::Sint16 => ExportPacking::Signed,
+            _ => ExportPacking::Half,
         },
         alpha_in_green: target.export_format == ExportFormat::RedAlpha32,
         kind: number_kind(target.surface.format),

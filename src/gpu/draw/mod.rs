@@ -26,15 +26,15 @@ use self::targets::Targets;
 use self::viewport::DepthMapping;
 use super::batch::{Attachments, DynamicState, OpenPass};
 use super::buffers::Placed;
-use super::build::{DevicePipeline, Executable, PlannedStage, Planner, ProgramMemory, SharedLayout};
 use super::observation::tag;
+use super::pipelines::{DevicePipeline, Executable, PlannedStage, Planner, ProgramMemory, SharedLayout};
 use super::renderer::Renderer;
-use super::report::Report;
+use super::report::EventReport;
 use super::textures::TextureGroups;
 use crate::capture::EventId;
 use crate::pm4::state::{DrawCall, DrawState};
 use crate::refusal::Refusal;
-use crate::translate::{AttributeSource, Expansion, Frame, binding};
+use crate::translate::{AttributeSource, DrawUniforms, Expansion, binding};
 
 pub struct DrawPlan {
     /// The vertex and pixel stages.
@@ -48,14 +48,14 @@ pub struct DrawPlan {
 }
 
 /// Everything that recording a draw takes.
-struct Command<'a> {
+struct DrawCommand<'a> {
     pipeline: &'a wgpu::RenderPipeline,
     attachments: &'a Attachments,
     groups: TextureGroups,
     placed: &'a Placed,
     geometry: Geometry,
     instances: u32,
-    frame: Frame,
+    frame: DrawUniforms,
     dynamic: DynamicState,
     scissors: Scissors,
 }
@@ -65,7 +65,7 @@ impl DrawPlan {
         planner: &mut Planner,
         memory: &mut impl ProgramMemory,
         state: &DrawState,
-        report: &mut Report,
+        report: &mut EventReport,
     ) -> Result<Self, Vec<Refusal>> {
         let targets = Targets::choose(&planner.library.device, state, &mut report.notes)?;
         report.targets = targets.report(state);
@@ -96,7 +96,7 @@ impl DrawPlan {
     }
 
     /// The values for the modules, and the pass's state.
-    fn dynamic_state(&self, state: &DrawState, notes: &mut Vec<String>) -> (Frame, DynamicState) {
+    fn dynamic_state(&self, state: &DrawState, notes: &mut Vec<String>) -> (DrawUniforms, DynamicState) {
         let extent @ [width, height] = self.targets.extent;
         let (frame, [near, far]) = (viewport::frame(state, extent, &self.depth), self.depth.range);
         let dynamic = DynamicState {
@@ -116,7 +116,7 @@ impl Renderer {
         event: EventId,
         state: &DrawState,
         call: &DrawCall,
-        report: &mut Report,
+        report: &mut EventReport,
     ) -> Result<(), Vec<Refusal>> {
         indices::check_size(call)?;
         let plan = DrawPlan::new(&mut self.planner, &mut self.memory, state, report)?;
@@ -143,12 +143,12 @@ impl Renderer {
             attachments = Attachments::one_colour((self.scratch_target(plan.targets.extent)?, None));
         }
         written.own(&mut self.memory);
-        let frame = Frame { tag: tag(event), ..frame };
+        let frame = DrawUniforms { tag: tag(event), ..frame };
         let (attachments, placed, instances) = (&attachments, &placed, call.instances);
         self.record(
             Some(event),
             &plan,
-            Command { pipeline, attachments, groups, placed, geometry, instances, frame, dynamic, scissors },
+            DrawCommand { pipeline, attachments, groups, placed, geometry, instances, frame, dynamic, scissors },
         )?;
         written.record(&mut self.memory, event);
         placed.record_writes(&mut self.memory, event, &plan.stages);
@@ -163,7 +163,7 @@ impl Renderer {
     }
 
     /// The draw is timed if it is an `event`.
-    fn record(&mut self, event: Option<EventId>, plan: &DrawPlan, command: Command<'_>) -> Result<(), Refusal> {
+    fn record(&mut self, event: Option<EventId>, plan: &DrawPlan, command: DrawCommand<'_>) -> Result<(), Refusal> {
         let (list, count) = (command.geometry.bytes(), command.geometry.count());
         let offsets =
             self.shared.push_constants(&mut self.memory, (&plan.stages, command.placed), &command.frame, list.len())?;

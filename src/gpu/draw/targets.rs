@@ -7,15 +7,15 @@ use super::fixed::stencil_faces;
 use crate::capture::EventId;
 use crate::gpu::batch::Attachments;
 use crate::gpu::device::Device;
-use crate::gpu::formats::{HostFormat, Purpose};
-use crate::gpu::memory::{Memory, MirrorId, MirrorKey, Padded, PlaneIndex};
+use crate::gpu::formats::{FormatUsage, HostFormat};
+use crate::gpu::memory::{CoherentMemory, MirrorId, MirrorKey, Padded, PlaneIndex};
 use crate::gpu::report::{BoundTarget, Plane, TargetRole};
 use crate::pm4::layout::Surface;
 use crate::pm4::state::{ColourTarget, DepthTarget, DrawState, StencilFace, StencilOperation};
 use crate::pm4::{CompareFunction, Select};
 use crate::refusal::{Refusal, RefusalKind};
 
-pub struct Target {
+pub struct ColourAttachmentPlan {
     /// The n of CB_COLORn; 0 for depth.
     pub index: u8,
     pub key: MirrorKey,
@@ -26,8 +26,8 @@ pub struct Target {
 
 pub struct Targets {
     /// Those that the draw writes, by rising index.
-    pub colour: SmallVec<[Target; 2]>,
-    pub depth: Option<Target>,
+    pub colour: SmallVec<[ColourAttachmentPlan; 2]>,
+    pub depth: Option<ColourAttachmentPlan>,
     /// The size of the attachments. A smaller target is padded to it.
     pub extent: [u32; 2],
     /// The part of that which has depth and stencil, if the draw uses them.
@@ -40,7 +40,7 @@ pub struct Targets {
 pub struct Written(SmallVec<[(MirrorId, PlaneIndex); 4]>);
 
 pub fn colour_key(device: &Device, surface: &Surface) -> MirrorKey {
-    let format = HostFormat::choose(device, surface, Purpose::Drawing);
+    let format = HostFormat::choose(device, surface, FormatUsage::Drawing);
     MirrorKey::Colour { surface: *surface, format, spare: false, padded: None }
 }
 
@@ -70,7 +70,7 @@ pub fn colour_plane(target: &ColourTarget) -> Plane {
     Plane { surface: target.surface, level: target.level, slice: target.first_slice, select: target.select }
 }
 
-impl Target {
+impl ColourAttachmentPlan {
     fn new(device: &Device, index: u8, key: MirrorKey, level: u32, slice: u32) -> Self {
         Self { index, key, format: key.texture_format(device), level, slice }
     }
@@ -91,7 +91,7 @@ impl Targets {
     pub const STAND_IN: wgpu::TextureFormat = wgpu::TextureFormat::R8Unorm;
 
     pub fn choose(device: &Device, state: &DrawState, notes: &mut Vec<String>) -> Result<Self, Refusal> {
-        let mut colour = SmallVec::<[Target; 2]>::new();
+        let mut colour = SmallVec::<[ColourAttachmentPlan; 2]>::new();
         for (index, target) in (0..).zip(&state.colour) {
             let Some(target) = target.as_ref().filter(|target| target.write_mask != 0 && state.pixel.is_some()) else {
                 continue;
@@ -103,17 +103,18 @@ impl Targets {
                     target.surface.format
                 ));
             }
-            colour.push(Target::new(device, index, key, target.level, target.first_slice));
+            colour.push(ColourAttachmentPlan::new(device, index, key, target.level, target.first_slice));
         }
         let needs_depth = uses_depth_and_stencil(state).contains(&true);
         // A depth surface that is not needed stays attached, which keeps the pass open across such draws.
-        let depth =
-            state.depth.map(|target| Target::new(device, 0, depth_key(&target), target.level, target.first_slice));
+        let depth = state
+            .depth
+            .map(|target| ColourAttachmentPlan::new(device, 0, depth_key(&target), target.level, target.first_slice));
         let mut depth =
             depth.filter(|depth| needs_depth || colour.first().is_some_and(|first| first.extent() == depth.extent()));
         let largest = |axis: usize| colour.iter().chain(&depth).map(|target| target.extent()[axis]).max();
         let extent = largest(0).zip(largest(1)).map_or_else(|| covered_extent(state), <[u32; 2]>::from);
-        let drawable = depth.as_ref().filter(|_| needs_depth).map_or(extent, Target::extent);
+        let drawable = depth.as_ref().filter(|_| needs_depth).map_or(extent, ColourAttachmentPlan::extent);
         for target in colour.iter_mut().chain(&mut depth).filter(|target| target.extent() != extent) {
             target.key.pad(Padded { level: target.level, slice: target.slice, extent });
         }
@@ -127,7 +128,7 @@ impl Targets {
     }
 
     /// Brings the targets up to date, and makes those that the draw writes the owners of their memory.
-    pub fn attach(&self, memory: &mut Memory) -> Result<(Attachments, Written), Refusal> {
+    pub fn attach(&self, memory: &mut CoherentMemory) -> Result<(Attachments, Written), Refusal> {
         let (mut attachments, mut written) = (Attachments::default(), SmallVec::new());
         for target in &self.colour {
             let (id, plane) = (memory.mirror(target.key)?, target.plane(TextureAspect::All));
@@ -173,17 +174,23 @@ impl Targets {
 }
 
 impl Written {
-    pub fn own(&self, memory: &mut Memory) {
+    pub fn own(&self, memory: &mut CoherentMemory) {
         self.0.iter().for_each(|&(id, plane)| memory.own(id, plane));
     }
 
-    pub fn record(&self, memory: &mut Memory, event: EventId) {
+    pub fn record(&self, memory: &mut CoherentMemory, event: EventId) {
         self.0.iter().for_each(|&(id, plane)| memory.drawn(event, id, plane));
     }
 }
 
 /// Says what becomes of pixels that lie in one target and outside another. The hardware's answer is not documented.
-fn note_overhang(state: &DrawState, colour: &[Target], extent: [u32; 2], drawable: [u32; 2], notes: &mut Vec<String>) {
+fn note_overhang(
+    state: &DrawState,
+    colour: &[ColourAttachmentPlan],
+    extent: [u32; 2],
+    drawable: [u32; 2],
+    notes: &mut Vec<String>,
+) {
     let overhangs =
         |size: [u32; 2]| (0..2).any(|axis| size[axis] < extent[axis] && size[axis] < covered_extent(state)[axis]);
     if overhangs(drawable) {

@@ -10,7 +10,7 @@
 use super::polygon_offset::{added_depth, has_float_depth};
 use crate::pm4::CompareFunction;
 use crate::pm4::state::{DrawState, Float, Primitive};
-use crate::translate::{DepthPlanes, Frame};
+use crate::translate::{DepthPlanes, DrawUniforms};
 
 const UNIT: [f32; 2] = [0.0, 1.0];
 
@@ -94,10 +94,10 @@ pub fn discard_band_matters(state: &DrawState, extent: [u32; 2]) -> bool {
 }
 
 /// The values for the modules.
-pub fn frame(state: &DrawState, [width, height]: [u32; 2], depth: &DepthMapping) -> Frame {
+pub fn frame(state: &DrawState, [width, height]: [u32; 2], depth: &DepthMapping) -> DrawUniforms {
     let (scale, offset) = (state.viewport.scale.map(Float::get), state.viewport.offset.map(Float::get));
     let (half_width, half_height) = (width as f32 / 2.0, height as f32 / 2.0);
-    Frame {
+    DrawUniforms {
         position_scale: [scale[0] / half_width, -scale[1] / half_height, depth.scale],
         position_offset: [offset[0] / half_width - 1.0, 1.0 - offset[1] / half_height, depth.offset],
         window_depth: [scale[2], offset[2] + added_depth(state)],
@@ -106,6 +106,6 @@ pub fn frame(state: &DrawState, [width, height]: [u32; 2], depth: &DepthMapping)
         point_height: state.raster.point_height.get(),
         discard_band: state.clip.discard_band.unwrap_or_default().map(Float::get),
         user_planes: state.clip.planes.map(|plane| plane.map(Float::get)),
-        ..Frame::default()
+        ..DrawUniforms::default()
     }
 }

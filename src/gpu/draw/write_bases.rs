@@ -6,7 +6,7 @@ use wgpu::TextureAspect;
 
 use super::targets::{depth_key, writes_depth_and_stencil};
 use crate::capture::{Address, EventId};
-use crate::gpu::memory::{Memory, PlaneIndex, check_plane_exists};
+use crate::gpu::memory::{CoherentMemory, PlaneIndex, check_plane_exists};
 use crate::gpu::renderer::Renderer;
 use crate::gpu::report::{Coverage, Writer};
 use crate::pm4::Registers;
@@ -92,7 +92,7 @@ fn has_split_tile(covered: &[bool], width: usize) -> bool {
 
 /// wgpu copies only whole planes of depth and stencil, so this goes through the CPU.
 fn copy_part(
-    memory: &mut Memory,
+    memory: &mut CoherentMemory,
     event: EventId,
     [from, to]: [&Surface; 2],
     PlaneIndex { level, slice, .. }: PlaneIndex,

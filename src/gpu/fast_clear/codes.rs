@@ -18,7 +18,7 @@ pub enum Codes {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Code {
+pub enum MetadataCode {
     /// Memory holds the texels.
     Expanded,
     Compressed,
@@ -37,7 +37,7 @@ pub enum ClearValue {
 
 impl Codes {
     /// The codes in `words`. A run of equal words counts once.
-    pub fn decode(self, words: &[u32]) -> impl Iterator<Item = Code> {
+    pub fn decode(self, words: &[u32]) -> impl Iterator<Item = MetadataCode> {
         let step = match self {
             Self::Dcc => 8,
             Self::Cmask => 4,
@@ -47,29 +47,29 @@ impl Codes {
         runs.flat_map(move |run| (0..32).step_by(step).map(move |low| self.lowest(run[0] >> low)))
     }
 
-    fn lowest(self, bits: u32) -> Code {
+    fn lowest(self, bits: u32) -> MetadataCode {
         let in_field = |field| match bits & field {
-            0 => Code::Cleared(ClearValue::Register),
-            set if set == field => Code::Expanded,
-            _ => Code::Compressed,
+            0 => MetadataCode::Cleared(ClearValue::Register),
+            set if set == field => MetadataCode::Expanded,
+            _ => MetadataCode::Compressed,
         };
         match (self, bits as u8) {
-            (Self::Dcc, 0xff) => Code::Expanded,
-            (Self::Dcc, 0x10) => Code::Cleared(ClearValue::FirstTexel),
-            (Self::Dcc, 0x20) => Code::Cleared(ClearValue::Register),
+            (Self::Dcc, 0xff) => MetadataCode::Expanded,
+            (Self::Dcc, 0x10) => MetadataCode::Cleared(ClearValue::FirstTexel),
+            (Self::Dcc, 0x20) => MetadataCode::Cleared(ClearValue::Register),
             (Self::Dcc, key @ (0x00 | 0x40 | 0x80 | 0xc0)) => {
-                Code::Cleared(ClearValue::Constant { colour: key & 0x80 != 0, alpha: key & 0x40 != 0 })
+                MetadataCode::Cleared(ClearValue::Constant { colour: key & 0x80 != 0, alpha: key & 0x40 != 0 })
             }
-            (Self::Dcc, _) => Code::Compressed,
+            (Self::Dcc, _) => MetadataCode::Compressed,
             // Drivers start CMASK at 0xc, whose low bits are about FMASK.
-            (Self::Cmask, key) if key & 0xc == 0xc => Code::Expanded,
+            (Self::Cmask, key) if key & 0xc == 0xc => MetadataCode::Expanded,
             (Self::Cmask, _) => in_field(0xf),
             (Self::HtileDepth, _) => in_field(Z_MASK),
             (Self::HtileStencil, _) => in_field(S_MEM),
         }
     }
 
-    /// The bits to set in a word so that all its codes are [`Code::Expanded`].
+    /// The bits to set in a word so that all its codes are [`MetadataCode::Expanded`].
     pub fn expanded(self) -> u32 {
         match self {
             Self::Dcc | Self::Cmask => u32::MAX,

@@ -10,34 +10,34 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use wgpu::TextureAspect;
 
-use self::codes::{ClearValue, Code, Codes};
+use self::codes::{ClearValue, Codes, MetadataCode};
 use super::batch::Clear;
-use super::build::PlannedStage;
 use super::draw::{colour_key, depth_key, uses_depth_and_stencil};
-use super::memory::{Memory, MirrorKey, PlaneIndex, Version, host_levels, level_span};
+use super::memory::{CoherentMemory, MirrorKey, PlaneIndex, Version, host_levels, level_span};
+use super::pipelines::PlannedStage;
 use super::report::Writer;
 use crate::capture::{Address, EventId, Payload, Span};
-use crate::pm4::layout::{Dimension, MetadataKind, MetadataLayout, Surface};
+use crate::pm4::layout::{MetadataKind, MetadataLayout, Surface, SurfaceDimension};
 use crate::pm4::state::{ColourTarget, DepthTarget, DrawState};
 use crate::pm4::{Format, ImageDescriptor};
 use crate::refusal::Refusal;
 
-const MOST_REMEMBERED_VIEWS: usize = 4096;
+const MAX_REMEMBERED_VIEWS: usize = 4096;
 
 /// The planes that a target or an image reaches, and one of their metadata buffers.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct View {
+struct MetadataView {
     surface: Surface,
     levels: Range<u32>,
     slices: Range<u32>,
     kind: MetadataKind,
     metadata: Address,
-    unit: Unit,
+    unit: MetadataReader,
 }
 
 /// The part of the chip that reads the metadata. Only CB and DB have registers with clear values.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Unit {
+enum MetadataReader {
     Colour { clear_words: [u32; 2], alpha_is_on_msb: bool },
     Depth(DepthTarget),
     Stencil(DepthTarget),
@@ -53,27 +53,27 @@ struct Checked {
 
 /// Only a cache, which spares most events from reading metadata.
 #[derive(Default)]
-pub struct FastClears(FxHashMap<View, Checked>);
+pub struct FastClears(FxHashMap<MetadataView, Checked>);
 
 impl FastClears {
     /// Carries out the clears of the targets that the draw tests, writes or expands.
     pub fn resolve_targets(
         &mut self,
-        memory: &mut Memory,
+        memory: &mut CoherentMemory,
         event: EventId,
         state: &DrawState,
         notes: &mut Vec<String>,
     ) -> Result<(), Refusal> {
         let is_used = |target: &&ColourTarget| target.expands || (target.write_mask != 0 && state.pixel.is_some());
-        let colour = state.colour.iter().flatten().filter(is_used).flat_map(View::of_colour);
-        let depth = state.depth.iter().flat_map(|target| View::of_depth(target, uses_depth_and_stencil(state)));
+        let colour = state.colour.iter().flatten().filter(is_used).flat_map(MetadataView::of_colour);
+        let depth = state.depth.iter().flat_map(|target| MetadataView::of_depth(target, uses_depth_and_stencil(state)));
         colour.chain(depth).try_for_each(|view| self.resolve(memory, event, view, notes))
     }
 
     /// Carries out the clears of the images that the programs sample, load or store to.
     pub fn resolve_images(
         &mut self,
-        memory: &mut Memory,
+        memory: &mut CoherentMemory,
         event: EventId,
         stages: &[PlannedStage],
         notes: &mut Vec<String>,
@@ -82,14 +82,14 @@ impl FastClears {
             let bound = resources.textures.iter().filter_map(|texture| texture.image.as_ref());
             bound.chain(&resources.levels_in_memory)
         });
-        images.filter_map(View::of_image).try_for_each(|view| self.resolve(memory, event, view, notes))
+        images.filter_map(MetadataView::of_image).try_for_each(|view| self.resolve(memory, event, view, notes))
     }
 
     fn resolve(
         &mut self,
-        memory: &mut Memory,
+        memory: &mut CoherentMemory,
         event: EventId,
-        view: View,
+        view: MetadataView,
         notes: &mut Vec<String>,
     ) -> Result<(), Refusal> {
         let holds = |checked: &&Checked| !memory.ledger.written(checked.span, Some(checked.version));
@@ -99,7 +99,7 @@ impl FastClears {
         }
         let checked = view.resolve(memory, event)?;
         notes.extend_from_slice(&checked.notes);
-        if self.0.len() >= MOST_REMEMBERED_VIEWS {
+        if self.0.len() >= MAX_REMEMBERED_VIEWS {
             self.0.clear();
         }
         self.0.insert(view, checked);
@@ -107,7 +107,7 @@ impl FastClears {
     }
 }
 
-impl View {
+impl MetadataView {
     fn of_colour(target: &ColourTarget) -> impl Iterator<Item = Self> {
         let dcc = MetadataKind::Dcc { pipe_aligned: target.dcc_pipe_aligned };
         [(dcc, target.dcc), (MetadataKind::Cmask, target.cmask)].into_iter().filter_map(|(kind, metadata)| {
@@ -117,7 +117,10 @@ impl View {
                 surface: target.surface,
                 levels: target.level..target.level + 1,
                 slices: target.first_slice..target.last_slice + 1,
-                unit: Unit::Colour { clear_words: target.clear_words, alpha_is_on_msb: target.alpha_is_on_msb },
+                unit: MetadataReader::Colour {
+                    clear_words: target.clear_words,
+                    alpha_is_on_msb: target.alpha_is_on_msb,
+                },
             })
         })
     }
@@ -125,16 +128,18 @@ impl View {
     fn of_depth(target: &DepthTarget, [uses_depth, uses_stencil]: [bool; 2]) -> impl Iterator<Item = Self> {
         let depth = target.depth.filter(|_| uses_depth || target.expands_depth);
         let stencil = target.stencil.filter(|_| target.htile_has_stencil && (uses_stencil || target.expands_stencil));
-        [(depth, Unit::Depth(*target)), (stencil, Unit::Stencil(*target))].into_iter().filter_map(|(surface, unit)| {
-            Some(Self {
-                metadata: target.htile?,
-                kind: MetadataKind::Htile,
-                surface: surface?,
-                levels: target.level..target.level + 1,
-                slices: target.first_slice..target.last_slice + 1,
-                unit,
-            })
-        })
+        [(depth, MetadataReader::Depth(*target)), (stencil, MetadataReader::Stencil(*target))].into_iter().filter_map(
+            |(surface, unit)| {
+                Some(Self {
+                    metadata: target.htile?,
+                    kind: MetadataKind::Htile,
+                    surface: surface?,
+                    levels: target.level..target.level + 1,
+                    slices: target.first_slice..target.last_slice + 1,
+                    unit,
+                })
+            },
+        )
     }
 
     fn of_image(image: &ImageDescriptor) -> Option<Self> {
@@ -146,8 +151,8 @@ impl View {
             kind: if surface.swizzle.is_depth() { MetadataKind::Htile } else { dcc },
             surface,
             levels: image.base_level..image.last_level.max(image.base_level) + 1,
-            slices: if surface.dimension == Dimension::D3 { 0 } else { image.base_layer }..surface.slices,
-            unit: Unit::Texture { alpha_is_on_msb: image.alpha_is_on_msb },
+            slices: if surface.dimension == SurfaceDimension::D3 { 0 } else { image.base_layer }..surface.slices,
+            unit: MetadataReader::Texture { alpha_is_on_msb: image.alpha_is_on_msb },
         })
     }
 
@@ -160,15 +165,15 @@ impl View {
         }
     }
 
-    fn mirror(&self, memory: &Memory) -> (MirrorKey, TextureAspect) {
+    fn mirror(&self, memory: &CoherentMemory) -> (MirrorKey, TextureAspect) {
         match &self.unit {
-            Unit::Depth(target) => (depth_key(target), TextureAspect::DepthOnly),
-            Unit::Stencil(target) => (depth_key(target), TextureAspect::StencilOnly),
+            MetadataReader::Depth(target) => (depth_key(target), TextureAspect::DepthOnly),
+            MetadataReader::Stencil(target) => (depth_key(target), TextureAspect::StencilOnly),
             _ => (colour_key(&memory.batch.device, &self.surface), TextureAspect::All),
         }
     }
 
-    fn resolve(&self, memory: &mut Memory, event: EventId) -> Result<Checked, Refusal> {
+    fn resolve(&self, memory: &mut CoherentMemory, event: EventId) -> Result<Checked, Refusal> {
         // The version is from before any clear, so the next event looks again and does not repeat a clear's notes.
         let mut checked = Checked { span: Span::default(), version: memory.ledger.mark(), notes: Vec::new() };
         let mut findings = Vec::new();
@@ -199,7 +204,7 @@ impl View {
     /// `span` is the plane's metadata. Each finding ends a sentence about that.
     fn resolve_plane(
         &self,
-        memory: &mut Memory,
+        memory: &mut CoherentMemory,
         event: EventId,
         (level, slice): (u32, u32),
         span: Span,
@@ -212,13 +217,13 @@ impl View {
         let mut words = vec![0u32; memory.guest().mapped_bytes(span) as usize / 4];
         memory.read(span.start, bytemuck::cast_slice_mut(&mut words))?;
         let (codes, filled) = (self.codes(), memory.ledger.last_write(span.start));
-        let first = filled.and(codes.decode(&words).next()).unwrap_or(Code::Expanded);
-        if codes.decode(&words).any(|code| code == Code::Compressed) {
+        let first = filled.and(codes.decode(&words).next()).unwrap_or(MetadataCode::Expanded);
+        if codes.decode(&words).any(|code| code == MetadataCode::Compressed) {
             findings.push("marks texels as compressed, but they are read as they lie in memory");
         } else if codes.decode(&words).any(|code| code != first) {
             findings.push("clears only part of a level's slice; its first code is applied to all of that");
         }
-        let (Code::Cleared(value), Some(filled)) = (first, filled) else { return Ok(()) };
+        let (MetadataCode::Cleared(value), Some(filled)) = (first, filled) else { return Ok(()) };
 
         let ((key, aspect), layout) = (self.mirror(memory), memory.layout(&self.surface)?);
         let plane = PlaneIndex { aspect, level, slice };
@@ -246,22 +251,24 @@ impl View {
     fn clear(&self, value: ClearValue, word: u32, findings: &mut Vec<&'static str>) -> Option<Clear> {
         let format = self.surface.format;
         Some(match (self.unit, value) {
-            (Unit::Depth(target), _) => {
+            (MetadataReader::Depth(target), _) => {
                 // `min` also turns NaN into a depth.
                 Clear { depth: Some(target.clear_depth.get().min(1.0).abs()), ..Clear::default() }
             }
-            (Unit::Stencil(target), _) => Clear { stencil: Some(target.clear_stencil.into()), ..Clear::default() },
+            (MetadataReader::Stencil(target), _) => {
+                Clear { stencil: Some(target.clear_stencil.into()), ..Clear::default() }
+            }
             (
-                Unit::Colour { alpha_is_on_msb, .. } | Unit::Texture { alpha_is_on_msb },
+                MetadataReader::Colour { alpha_is_on_msb, .. } | MetadataReader::Texture { alpha_is_on_msb },
                 ClearValue::Constant { colour, alpha },
             ) => clear_to(format, &codes::constant_element(format, alpha_is_on_msb, colour, alpha)),
-            (Unit::Colour { clear_words: [low, high], .. }, _) => {
+            (MetadataReader::Colour { clear_words: [low, high], .. }, _) => {
                 // An element of 16 bytes takes its colour channels from the first word, and alpha from the second.
                 let words = if format.bytes() == 16 { [low, low, low, high] } else { [low, high, 0, 0] };
                 clear_to(format, bytemuck::bytes_of(&words))
             }
             // Drivers let a program read a fast clear only if it is to stencil 0, or to depth 0 or 1.
-            (Unit::Texture { .. }, _) => match self.codes() {
+            (MetadataReader::Texture { .. }, _) => match self.codes() {
                 Codes::HtileStencil => clear_to(format, &[0]),
                 Codes::HtileDepth => {
                     let depth = codes::htile_depth(word);
@@ -278,7 +285,7 @@ impl View {
     /// Gives each 256-byte tile its first texel. If all have the same, it returns that clear for the caller to make.
     fn spread_first_texels(
         &self,
-        memory: &mut Memory,
+        memory: &mut CoherentMemory,
         event: EventId,
         PlaneIndex { level, slice, .. }: PlaneIndex,
     ) -> Result<Option<Clear>, Refusal> {

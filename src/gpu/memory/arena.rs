@@ -9,7 +9,7 @@ use wgpu::BufferUsages;
 
 use super::range_map::RangeMap;
 use crate::capture::{Address, Span};
-use crate::gpu::batch::Batch;
+use crate::gpu::batch::CommandBatch;
 use crate::gpu::device::{Device, DeviceError};
 
 /// A byte's offset equals its address modulo this, which is what copies to and from textures need.
@@ -17,10 +17,10 @@ pub const ALIGNMENT: u64 = 256;
 const FIRST_BYTES: u64 = 8 << 20;
 /// From this size the arena is emptied rather than grown, until half of it has had to be sent twice.
 const ROOMY_BYTES: u64 = 32 << 20;
-const MOST_BYTES: u64 = 1 << 30;
+const MAX_BYTES: u64 = 1 << 30;
 
 #[derive(Clone, Copy)]
-struct Place {
+struct ArenaRange {
     span: Span,
     offset: u64,
 }
@@ -29,7 +29,7 @@ pub struct Arena {
     pub buffer: wgpu::Buffer,
     /// The size that the buffer may grow to.
     pub limit: u64,
-    places: BTreeMap<Address, Place>,
+    places: BTreeMap<Address, ArenaRange>,
     /// The placed bytes that are up to date.
     valid: RangeMap<()>,
     /// The submission in which valid bytes last went stale. Its commands may still need their old values.
@@ -42,7 +42,7 @@ pub struct Arena {
 impl Arena {
     pub fn new(device: &Device) -> Self {
         let limits = device.limits();
-        let limit = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(MOST_BYTES);
+        let limit = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(MAX_BYTES);
         Self {
             buffer: new_buffer(device, FIRST_BYTES),
             limit: limit / ALIGNMENT * ALIGNMENT,
@@ -68,7 +68,7 @@ impl Arena {
 
     /// Finds room for an aligned span that overlaps no place. Returns false if there is none, or if
     /// evicting is the better way to make some and that has not been `tried`.
-    pub fn add(&mut self, batch: &mut Batch, span: Span, tried: bool) -> Result<bool, DeviceError> {
+    pub fn add(&mut self, batch: &mut CommandBatch, span: Span, tried: bool) -> Result<bool, DeviceError> {
         let mut taken: Vec<_> = self.places.values().map(|place| (place.offset, place.span.bytes)).collect();
         taken.sort_unstable();
         let mut offset = 0;
@@ -87,11 +87,11 @@ impl Arena {
         if end > self.buffer.size() {
             self.grow(batch, end.next_power_of_two().min(self.limit))?;
         }
-        self.places.insert(span.start, Place { span, offset });
+        self.places.insert(span.start, ArenaRange { span, offset });
         Ok(true)
     }
 
-    fn grow(&mut self, batch: &mut Batch, size: u64) -> Result<(), DeviceError> {
+    fn grow(&mut self, batch: &mut CommandBatch, size: u64) -> Result<(), DeviceError> {
         let larger = batch.device.checked(|_| new_buffer(&batch.device, size))?;
         batch.encoder().copy_buffer_to_buffer(&self.buffer, 0, &larger, 0, self.buffer.size());
         // Uploads run before the commands of their submission, so this copy would undo the next ones.
@@ -100,26 +100,26 @@ impl Arena {
         Ok(())
     }
 
-    pub fn evict_all(&mut self, batch: &Batch) {
+    pub fn evict_all(&mut self, batch: &CommandBatch) {
         let valid = self.valid.clone();
         self.release(batch, |_| true);
         self.evicted = valid;
     }
 
-    pub fn unmap(&mut self, batch: &Batch, span: Span) {
+    pub fn unmap(&mut self, batch: &CommandBatch, span: Span) {
         self.invalidate(batch, span);
         self.release(batch, |place| span.covers(place));
     }
 
     /// Frees the places for which `unwanted` holds.
-    pub fn release(&mut self, batch: &Batch, unwanted: impl Fn(Span) -> bool) {
+    pub fn release(&mut self, batch: &CommandBatch, unwanted: impl Fn(Span) -> bool) {
         let released: Vec<_> = self.places.extract_if(.., |_, place| unwanted(place.span)).collect();
         for (_, place) in released {
             self.invalidate(batch, place.span);
         }
     }
 
-    pub fn invalidate(&mut self, batch: &Batch, span: Span) {
+    pub fn invalidate(&mut self, batch: &CommandBatch, span: Span) {
         self.evicted.remove(span);
         if self.valid.touches(span) {
             self.valid.remove(span.aligned(4));
@@ -142,7 +142,7 @@ impl Arena {
     }
 
     /// Sends whole words to their place.
-    pub fn upload(&mut self, batch: &mut Batch, span: Span, bytes: Vec<u8>) {
+    pub fn upload(&mut self, batch: &mut CommandBatch, span: Span, bytes: Vec<u8>) {
         let Some(offset) = self.offset(span) else { return };
         if self.overwritten_in == batch.serial() {
             batch.submit();
@@ -153,7 +153,7 @@ impl Arena {
     }
 
     /// Waits for the device, and returns the words of each span, which must lie in one place, one after another.
-    pub fn download(&self, batch: &mut Batch, spans: &[Span]) -> Vec<u8> {
+    pub fn download(&self, batch: &mut CommandBatch, spans: &[Span]) -> Vec<u8> {
         let buffer = batch.readable_buffer(spans.iter().map(|span| span.bytes).sum());
         let mut at = 0;
         for &span in spans {

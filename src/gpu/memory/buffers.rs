@@ -1,18 +1,18 @@
 //! Places the ranges that an event's programs reach in the arena, and takes back what they wrote.
 
 use super::arena::ALIGNMENT;
-use super::{EVERYTHING, Memory, Owner};
+use super::{CoherentMemory, EVERYTHING, Owner};
 use crate::capture::{Address, EventId, Payload, Span};
 use crate::gpu::report::Writer;
 use crate::refusal::{Refusal, RefusalKind};
-use crate::translate::{MOST_LOOKUP_MAPPINGS, Placement};
+use crate::translate::{MAX_LOOKUP_MAPPINGS, Placement};
 
 /// A mapping is placed in pieces of this size, so that neighbouring ranges seldom have to move together.
 const PIECE_BYTES: u64 = 2 << 20;
 /// Stale parts closer than this are sent as one: each upload has a fixed cost.
 const UPLOAD_GAP_BYTES: u64 = 4096;
 
-impl Memory {
+impl CoherentMemory {
     pub fn arena_buffer(&self) -> &wgpu::Buffer {
         &self.arena.buffer
     }
@@ -32,7 +32,7 @@ impl Memory {
         let count = mappings.len();
         mappings.sort_by_key(|mapping| mapping.bytes);
         let mut room = Some(self.arena.limit / 4 * 3);
-        mappings.truncate(MOST_LOOKUP_MAPPINGS);
+        mappings.truncate(MAX_LOOKUP_MAPPINGS);
         mappings.retain(|mapping| {
             room = room.and_then(|room| room.checked_sub(mapping.aligned(ALIGNMENT).bytes));
             room.is_some()

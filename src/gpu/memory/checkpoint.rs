@@ -1,17 +1,17 @@
 //! Saves and restores all of guest memory. Pages and ledger chunks are shared until written; targets are copied on the
 //! device, once for as long as nothing draws to them.
 
-use super::mirror::{Mirror, MirrorKey, Part};
-use super::{EVERYTHING, Ledger, Memory, Owner, RangeMap};
+use super::mirror::{Mirror, MirrorAspect, MirrorKey};
+use super::{CoherentMemory, EVERYTHING, Ledger, Owner, RangeMap};
 use crate::capture::{FrameId, GuestMemory};
-use crate::gpu::batch::Batch;
+use crate::gpu::batch::CommandBatch;
 use crate::gpu::device::DeviceError;
 
 #[derive(Clone)]
 struct SavedMirror {
     key: MirrorKey,
     texture: wgpu::Texture,
-    parts: Vec<Part>,
+    parts: Vec<MirrorAspect>,
 }
 
 #[derive(Clone, Default)]
@@ -30,7 +30,7 @@ impl SavedMemory {
     }
 }
 
-impl Memory {
+impl CoherentMemory {
     pub fn save(&mut self) -> SavedMemory {
         self.hand_back_arena(EVERYTHING);
         let (mut mirrors, mut device_bytes) = (Vec::new(), 0);
@@ -66,7 +66,7 @@ impl Memory {
         self.ledger.restore(&saved.ledger);
         (self.guest, self.frame, self.owners) = (saved.guest.clone(), saved.frame, RangeMap::default());
         for id in self.mirrors.ids() {
-            self.mirrors[id].parts.iter_mut().for_each(Part::unload);
+            self.mirrors[id].parts.iter_mut().for_each(MirrorAspect::unload);
             self.mirrors[id].drawn = false;
         }
         for SavedMirror { key, texture, parts } in &saved.mirrors {
@@ -84,11 +84,11 @@ impl Memory {
     }
 }
 
-fn saved_bytes(key: MirrorKey, part: &Part) -> u64 {
+fn saved_bytes(key: MirrorKey, part: &MirrorAspect) -> u64 {
     if key.padded().is_some() { key.host_shape(part.surface()).level_bytes(0) } else { part.layout.bytes() }
 }
 
-fn duplicate(batch: &mut Batch, mirror: &Mirror) -> Result<wgpu::Texture, DeviceError> {
+fn duplicate(batch: &mut CommandBatch, mirror: &Mirror) -> Result<wgpu::Texture, DeviceError> {
     let (device, texture) = (&batch.device, &mirror.texture);
     let shape = mirror.key.host_shape(mirror.parts[0].surface());
     let copy = device.checked(|_| super::new_texture(device, &shape, texture.format(), texture.usage()))?;
@@ -96,7 +96,7 @@ fn duplicate(batch: &mut Batch, mirror: &Mirror) -> Result<wgpu::Texture, Device
     Ok(copy)
 }
 
-fn copy_all_levels(batch: &mut Batch, from: &wgpu::Texture, to: &wgpu::Texture) {
+fn copy_all_levels(batch: &mut CommandBatch, from: &wgpu::Texture, to: &wgpu::Texture) {
     for mip_level in 0..from.mip_level_count() {
         let [source, target] =
             [from, to].map(|texture| wgpu::TexelCopyTextureInfo { mip_level, ..texture.as_image_copy() });

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use wgpu::{TextureFormat, TextureUsages};
 
 use super::mirror::{PlaneIndex, ViewKey};
-use crate::gpu::batch::{Attachments, Batch, Clear, ColourAttachment};
+use crate::gpu::batch::{Attachments, Clear, ColourAttachment, CommandBatch};
 use crate::gpu::device::Device;
 
 /// A pipeline for each target format.
@@ -14,7 +14,7 @@ pub struct DepthBlits(FxHashMap<TextureFormat, wgpu::RenderPipeline>);
 impl DepthBlits {
     pub fn depth_to_colour(
         &mut self,
-        batch: &mut Batch,
+        batch: &mut CommandBatch,
         depth: &wgpu::Texture,
         plane: PlaneIndex,
         target: ColourAttachment,
@@ -28,7 +28,7 @@ impl DepthBlits {
 
     pub fn depth_as_floats(
         &mut self,
-        batch: &mut Batch,
+        batch: &mut CommandBatch,
         depth: &wgpu::Texture,
         plane: PlaneIndex,
         size: wgpu::Extent3d,
@@ -39,18 +39,24 @@ impl DepthBlits {
         floats
     }
 
-    pub fn load_depth(&mut self, batch: &mut Batch, floats: &[u8], size: wgpu::Extent3d, target: wgpu::TextureView) {
+    pub fn load_depth(
+        &mut self,
+        batch: &mut CommandBatch,
+        floats: &[u8],
+        size: wgpu::Extent3d,
+        target: wgpu::TextureView,
+    ) {
         let source = float_texture(&batch.device, size, TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST);
         batch.write_texture(source.as_image_copy(), size, floats);
         self.floats_to_depth(batch, &source, target);
     }
 
-    pub fn floats_to_depth(&mut self, batch: &mut Batch, source: &wgpu::Texture, target: wgpu::TextureView) {
+    pub fn floats_to_depth(&mut self, batch: &mut CommandBatch, source: &wgpu::Texture, target: wgpu::TextureView) {
         let format = target.texture().format();
         self.draw(batch, &source.create_view(&Default::default()), format, &Attachments::only_depth(target));
     }
 
-    fn draw(&mut self, batch: &mut Batch, source: &wgpu::TextureView, format: TextureFormat, to: &Attachments) {
+    fn draw(&mut self, batch: &mut CommandBatch, source: &wgpu::TextureView, format: TextureFormat, to: &Attachments) {
         let pipeline = self.0.entry(format).or_insert_with(|| new_pipeline(&batch.device, format));
         let binding = u32::from(format.has_depth_aspect());
         let group = batch.device.wgpu.create_bind_group(&wgpu::BindGroupDescriptor {

@@ -18,23 +18,23 @@ const CHUNK_BYTES: u64 = 256 << 10;
 pub struct Version(u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stamp {
+pub struct WriteStamp {
     pub version: Version,
     pub write: LastWrite,
 }
 
 #[derive(Clone, Default)]
-struct Chunk {
+struct LedgerChunk {
     newest: Version,
-    stamps: RangeMap<Stamp>,
+    stamps: RangeMap<WriteStamp>,
 }
 
 #[derive(Clone, Default)]
 pub struct Ledger {
-    chunks: FxHashMap<u64, Arc<Chunk>>,
+    chunks: FxHashMap<u64, Arc<LedgerChunk>>,
     version: Version,
     /// The targets of render pass `pass`. Its later draws update only these, which keeps a draw's cost off their size.
-    drawn: Vec<(Span, Stamp)>,
+    drawn: Vec<(Span, WriteStamp)>,
     pass: u64,
 }
 
@@ -47,7 +47,7 @@ impl Ledger {
 
     pub fn record(&mut self, span: Span, write: LastWrite) {
         self.settle();
-        self.stamp(span, Stamp { version: self.version, write });
+        self.stamp(span, WriteStamp { version: self.version, write });
     }
 
     /// Records a draw into `span`. Nothing may copy a target while its pass is open, so a pass needs one version.
@@ -59,7 +59,7 @@ impl Ledger {
         if let Some((_, stamp)) = self.drawn.iter_mut().find(|(drawn, _)| *drawn == span) {
             stamp.write = write;
         } else {
-            let stamp = Stamp { version: self.version, write };
+            let stamp = WriteStamp { version: self.version, write };
             self.stamp(span, stamp);
             self.drawn.push((span, stamp));
         }
@@ -76,7 +76,7 @@ impl Ledger {
         });
     }
 
-    pub fn last_write(&self, address: Address) -> Option<Stamp> {
+    pub fn last_write(&self, address: Address) -> Option<WriteStamp> {
         let byte = Span::new(address, 1);
         let drawn = self.drawn.iter().find(|(span, _)| span.contains(address));
         drawn.map(|&(_, stamp)| stamp).or_else(|| self.stamps(byte, None).next())
@@ -107,7 +107,7 @@ impl Ledger {
         self.chunks_apart_from(other).map(|(_, chunk)| chunk.stamps.held_bytes()).sum()
     }
 
-    fn chunks_apart_from<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'a u64, &'a Arc<Chunk>)> {
+    fn chunks_apart_from<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'a u64, &'a Arc<LedgerChunk>)> {
         let is_shared = |index, chunk| other.chunks.get(index).is_some_and(|theirs| Arc::ptr_eq(chunk, theirs));
         self.chunks.iter().filter(move |&(index, chunk)| !is_shared(index, chunk))
     }
@@ -124,7 +124,7 @@ impl Ledger {
         }
     }
 
-    fn stamps(&self, span: Span, since: Option<Version>) -> impl Iterator<Item = Stamp> {
+    fn stamps(&self, span: Span, since: Option<Version>) -> impl Iterator<Item = WriteStamp> {
         chunk_indices(span)
             .filter_map(|index| self.chunks.get(&index))
             .filter(move |chunk| Some(chunk.newest) > since)
@@ -132,7 +132,7 @@ impl Ledger {
             .filter(move |stamp| Some(stamp.version) > since)
     }
 
-    fn stamp(&mut self, span: Span, stamp: Stamp) {
+    fn stamp(&mut self, span: Span, stamp: WriteStamp) {
         for index in chunk_indices(span) {
             let chunk = Arc::make_mut(self.chunks.entry(index).or_default());
             chunk.newest = chunk.newest.max(stamp.version);

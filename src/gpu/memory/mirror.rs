@@ -11,7 +11,7 @@ use crate::gpu::batch::{Attachments, ColourAttachment};
 use crate::gpu::device::{Device, DeviceError};
 use crate::gpu::formats::HostFormat;
 use crate::pm4::Packing;
-use crate::pm4::layout::{Dimension, LevelAddressing, Surface, SurfaceLayout};
+use crate::pm4::layout::{LevelAddressing, Surface, SurfaceDimension, SurfaceLayout};
 
 /// After this many frames without use, a mirror gives way to guest memory.
 const IDLE_FRAMES: u32 = 4;
@@ -47,7 +47,7 @@ impl MirrorKey {
     /// The shape of the host's texture for `surface`.
     pub(super) fn host_shape(self, surface: &Surface) -> Surface {
         self.padded().map_or(*surface, |Padded { extent: [width, height], .. }| Surface {
-            dimension: Dimension::D2,
+            dimension: SurfaceDimension::D2,
             width,
             height,
             slices: 1,
@@ -109,14 +109,14 @@ pub enum PlaneState {
 }
 
 #[derive(Clone)]
-pub struct Part {
+pub struct MirrorAspect {
     pub layout: Arc<SurfaceLayout>,
     pub format: HostFormat,
     pub aspect: TextureAspect,
     states: Vec<PlaneState>,
 }
 
-impl Part {
+impl MirrorAspect {
     pub fn new(layout: Arc<SurfaceLayout>, format: HostFormat, aspect: TextureAspect) -> Self {
         let count = layout.surface().levels * layout.surface().slices;
         Self { layout, format, aspect, states: vec![PlaneState::Unloaded; count as usize] }
@@ -176,7 +176,7 @@ impl Part {
 pub struct Mirror {
     pub key: MirrorKey,
     pub texture: wgpu::Texture,
-    pub parts: Vec<Part>,
+    pub parts: Vec<MirrorAspect>,
     pub last_frame: FrameId,
     /// Whether anything was ever drawn to it.
     pub drawn: bool,
@@ -188,7 +188,7 @@ pub struct Mirror {
 
 impl Mirror {
     /// `parts` is not empty.
-    pub fn new(device: &Device, key: MirrorKey, parts: Vec<Part>) -> Self {
+    pub fn new(device: &Device, key: MirrorKey, parts: Vec<MirrorAspect>) -> Self {
         let format = key.texture_format(device);
         let allowed = device.format_features(format).map_or(TextureUsages::empty(), |format| format.allowed_usages);
         let usage = TextureUsages::COPY_SRC | (allowed & TextureUsages::RENDER_ATTACHMENT);
@@ -197,11 +197,11 @@ impl Mirror {
         Self { key, texture, parts, last_frame: FrameId(0), drawn: false, saved: None, attachments, views }
     }
 
-    pub fn part(&self, plane: PlaneIndex) -> &Part {
+    pub fn part(&self, plane: PlaneIndex) -> &MirrorAspect {
         &self.parts[self.part_position(plane)]
     }
 
-    pub fn part_mut(&mut self, plane: PlaneIndex) -> &mut Part {
+    pub fn part_mut(&mut self, plane: PlaneIndex) -> &mut MirrorAspect {
         let position = self.part_position(plane);
         &mut self.parts[position]
     }
@@ -211,7 +211,7 @@ impl Mirror {
     }
 
     pub fn owned_planes(&self) -> impl Iterator<Item = PlaneIndex> {
-        self.parts.iter().flat_map(Part::owned_planes)
+        self.parts.iter().flat_map(MirrorAspect::owned_planes)
     }
 
     /// Whether guest memory could stand in for it. A converted target keeps bits that the guest's format drops.
@@ -293,7 +293,7 @@ impl ViewKey {
 pub fn new_texture(device: &Device, surface: &Surface, format: TextureFormat, usage: TextureUsages) -> wgpu::Texture {
     let size = wgpu::Extent3d { width: surface.width, height: surface.height, depth_or_array_layers: surface.slices };
     let dimension =
-        if surface.dimension == Dimension::D3 { wgpu::TextureDimension::D3 } else { wgpu::TextureDimension::D2 };
+        if surface.dimension == SurfaceDimension::D3 { wgpu::TextureDimension::D3 } else { wgpu::TextureDimension::D2 };
     device.wgpu.create_texture(&wgpu::TextureDescriptor {
         label: None,
         size,
@@ -308,6 +308,6 @@ pub fn new_texture(device: &Device, surface: &Surface, format: TextureFormat, us
 
 /// The surface's levels, less any that it claims past the one of a single texel.
 pub fn host_levels(surface: &Surface) -> u32 {
-    let depth = if surface.dimension == Dimension::D3 { surface.slices } else { 1 };
+    let depth = if surface.dimension == SurfaceDimension::D3 { surface.slices } else { 1 };
     surface.levels.min(surface.width.max(surface.height).max(depth).max(1).ilog2() + 1)
 }

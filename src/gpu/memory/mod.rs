@@ -31,7 +31,7 @@ use self::depth_blit::DepthBlits;
 use self::range_map::RangeMap;
 use self::surfaces::Mirrors;
 use self::tiler::Tiler;
-use super::batch::Batch;
+use super::batch::CommandBatch;
 use super::device::Device;
 use super::report::{LastWrite, Writer};
 use crate::capture::{Address, FrameId, GuestMemory, MemoryError, Payload, Span};
@@ -39,8 +39,8 @@ use crate::pm4::layout::{AddressConfig, Surface, SurfaceLayout};
 use crate::refusal::{Refusal, RefusalKind};
 
 /// The largest surface, padding included.
-const MOST_SURFACE_BYTES: u64 = 2 << 30;
-const MOST_REMEMBERED_LAYOUTS: usize = 4096;
+const MAX_SURFACE_BYTES: u64 = 2 << 30;
+const MAX_REMEMBERED_LAYOUTS: usize = 4096;
 
 /// Who has newer bytes than the CPU's copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,8 +49,8 @@ enum Owner {
     Mirror(MirrorId),
 }
 
-pub struct Memory {
-    pub batch: Batch,
+pub struct CoherentMemory {
+    pub batch: CommandBatch,
     pub ledger: Ledger,
     pub frame: FrameId,
     guest: GuestMemory,
@@ -63,11 +63,11 @@ pub struct Memory {
     layouts: FxHashMap<Surface, Arc<SurfaceLayout>>,
 }
 
-impl Memory {
+impl CoherentMemory {
     pub fn new(device: Device) -> Self {
         Self {
             arena: Arena::new(&device),
-            batch: Batch::new(device),
+            batch: CommandBatch::new(device),
             ledger: Ledger::default(),
             frame: FrameId(0),
             guest: GuestMemory::default(),
@@ -103,12 +103,12 @@ impl Memory {
             return Ok(Arc::clone(layout));
         }
         let layout = Arc::new(SurfaceLayout::new(*surface, self.config)?);
-        if layout.bytes() > MOST_SURFACE_BYTES {
+        if layout.bytes() > MAX_SURFACE_BYTES {
             let message =
                 format!("the surface at {} takes {} bytes, and the limit is 2 GiB", surface.base, layout.bytes());
             return Err(Refusal::new(RefusalKind::InputLimit, message, "Check the surface's extent and format."));
         }
-        if self.layouts.len() >= MOST_REMEMBERED_LAYOUTS {
+        if self.layouts.len() >= MAX_REMEMBERED_LAYOUTS {
             self.layouts.clear();
         }
         self.layouts.insert(*surface, Arc::clone(&layout));

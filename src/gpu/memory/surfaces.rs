@@ -5,8 +5,8 @@ use std::ops::{Index, IndexMut};
 use rustc_hash::FxHashMap;
 use wgpu::TextureAspect;
 
-use super::mirror::{Mirror, MirrorKey, Part, PlaneIndex, PlaneState, ViewKey, host_levels};
-use super::{Memory, Owner};
+use super::mirror::{Mirror, MirrorAspect, MirrorKey, PlaneIndex, PlaneState, ViewKey, host_levels};
+use super::{CoherentMemory, Owner};
 use crate::capture::{EventId, Span};
 use crate::gpu::batch::{Attachments, Clear, ColourAttachment};
 use crate::gpu::device::DeviceError;
@@ -57,12 +57,12 @@ impl IndexMut<MirrorId> for Mirrors {
     }
 }
 
-impl Memory {
+impl CoherentMemory {
     /// Finds or makes a mirror. The id is good until the next unmap, end of frame or restore.
     pub fn mirror(&mut self, key: MirrorKey) -> Result<MirrorId, Refusal> {
         self.mirror_of_parts(key, |memory| {
             key.parts()
-                .map(|(surface, format, aspect)| Ok(Part::new(memory.layout(&surface)?, format, aspect)))
+                .map(|(surface, format, aspect)| Ok(MirrorAspect::new(memory.layout(&surface)?, format, aspect)))
                 .collect()
         })
     }
@@ -70,7 +70,7 @@ impl Memory {
     pub(super) fn mirror_of_parts<E: From<DeviceError>>(
         &mut self,
         key: MirrorKey,
-        parts: impl FnOnce(&mut Self) -> Result<Vec<Part>, E>,
+        parts: impl FnOnce(&mut Self) -> Result<Vec<MirrorAspect>, E>,
     ) -> Result<MirrorId, E> {
         let id = match self.mirrors.ids.get(&key) {
             Some(&id) => id,
@@ -183,7 +183,8 @@ impl Memory {
         let Some((_, Owner::Mirror(other))) = self.owners.within(span).next() else { return None };
         let same_elements = |twin: &PlaneIndex| {
             let theirs = self.mirrors[other].part(*twin);
-            let place = |part: &Part, plane| LevelAddressing { offset: 0, slice_bytes: 0, ..*part.addressing(plane) };
+            let place =
+                |part: &MirrorAspect, plane| LevelAddressing { offset: 0, slice_bytes: 0, ..*part.addressing(plane) };
             let (ours, mut their_place) = (place(part, plane), place(theirs, *twin));
             their_place.extent[2] = ours.extent[2];
             let same_slice = twin.slice == plane.slice || part.surface().swizzle.is_linear();

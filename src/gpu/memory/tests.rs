@@ -6,8 +6,8 @@ use wgpu::util::DeviceExt;
 use super::*;
 use crate::capture::EventId;
 use crate::gpu::batch::Clear;
-use crate::gpu::formats::{HostFormat, Purpose};
-use crate::pm4::layout::{Dimension, SwizzleMode};
+use crate::gpu::formats::{FormatUsage, HostFormat};
+use crate::pm4::layout::{SurfaceDimension, SwizzleMode};
 use crate::pm4::{Format, Numeric, Packing};
 
 const BASE: Address = Address::new(0x8001_0000_0000);
@@ -15,18 +15,18 @@ const MAPPING: Span = Span::new(BASE, 256 << 10);
 const EVENT: EventId = EventId(7);
 
 struct Model {
-    memory: Memory,
+    memory: CoherentMemory,
     bytes: Vec<u8>,
     random: fastrand::Rng,
 }
 
 fn surface(offset: u64, format: Format, swizzle: u8, [width, height, slices, levels]: [u32; 4]) -> Surface {
     let (base, swizzle) = (BASE + offset, SwizzleMode(swizzle));
-    Surface { base, format, dimension: Dimension::D2, width, height, slices, levels, swizzle, pitch: None }
+    Surface { base, format, dimension: SurfaceDimension::D2, width, height, slices, levels, swizzle, pitch: None }
 }
 
-fn mapped() -> Memory {
-    let mut memory = Memory::new(Device::shared());
+fn mapped() -> CoherentMemory {
+    let mut memory = CoherentMemory::new(Device::shared());
     memory.map(MAPPING).unwrap();
     memory
 }
@@ -34,7 +34,7 @@ fn mapped() -> Memory {
 /// Mirrors that overlap: the same elements under other formats, other tilings, a mip tail, depth with its sampled copy.
 fn aliases() -> Vec<MirrorKey> {
     let colour = |surface: Surface| {
-        let format = HostFormat::choose(&Device::shared(), &surface, Purpose::Drawing);
+        let format = HostFormat::choose(&Device::shared(), &surface, FormatUsage::Drawing);
         MirrorKey::Colour { surface, format, spare: false, padded: None }
     };
     let [words, halves] =

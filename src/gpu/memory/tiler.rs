@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use wgpu::util::DeviceExt;
 
-use crate::gpu::batch::Batch;
+use crate::gpu::batch::CommandBatch;
 use crate::gpu::device::Device;
 use crate::pm4::layout::LevelAddressing;
 
@@ -11,18 +11,18 @@ use crate::pm4::layout::LevelAddressing;
 const GROUP: [u32; 2] = [16, 4];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Direction {
+pub enum TileDirection {
     Tile,
     Detile,
 }
 
 /// A buffer that holds one plane's elements row by row, as copies to and from textures want them.
-pub struct Rows {
+pub struct LinearBuffer {
     pub buffer: wgpu::Buffer,
     pub pitch: u32,
 }
 
-impl Rows {
+impl LinearBuffer {
     pub fn new(device: &Device, addressing: &LevelAddressing) -> Self {
         use wgpu::BufferUsages as Usage;
         let [width, height, _] = addressing.extent;
@@ -33,17 +33,17 @@ impl Rows {
 }
 
 #[derive(Default)]
-pub struct Tiler(FxHashMap<Direction, wgpu::ComputePipeline>);
+pub struct Tiler(FxHashMap<TileDirection, wgpu::ComputePipeline>);
 
 impl Tiler {
     /// Moves one slice of a level, whose first block lies at `origin` in the arena.
     pub fn run(
         &mut self,
-        batch: &mut Batch,
-        direction: Direction,
+        batch: &mut CommandBatch,
+        direction: TileDirection,
         (addressing, slice): (&LevelAddressing, u32),
         (arena, origin): (&wgpu::Buffer, u64),
-        rows: &Rows,
+        rows: &LinearBuffer,
     ) {
         let device = &batch.device.wgpu;
         let pipeline = self.0.entry(direction).or_insert_with(|| new_pipeline(device, direction));
@@ -72,12 +72,12 @@ impl Tiler {
     }
 }
 
-fn new_pipeline(device: &wgpu::Device, direction: Direction) -> wgpu::ComputePipeline {
+fn new_pipeline(device: &wgpu::Device, direction: TileDirection) -> wgpu::ComputePipeline {
     device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
         label: Some("tiler"),
         layout: None,
         module: &device.create_shader_module(wgpu::include_wgsl!("tiler.wgsl")),
-        entry_point: Some(if direction == Direction::Tile { "tile" } else { "detile" }),
+        entry_point: Some(if direction == TileDirection::Tile { "tile" } else { "detile" }),
         compilation_options: Default::default(),
         cache: None,
     })

@@ -6,8 +6,8 @@ use std::ops::Range;
 use wgpu::TextureAspect;
 
 use super::mirror::{PlaneIndex, PlaneState};
-use super::tiler::{Direction, Rows};
-use super::{Memory, MirrorId, Owner};
+use super::tiler::{LinearBuffer, TileDirection};
+use super::{CoherentMemory, MirrorId, Owner};
 use crate::capture::{MemoryError, Payload, Span};
 use crate::gpu::batch::{Clear, Download};
 use crate::gpu::report::Writer;
@@ -19,7 +19,7 @@ pub fn level_span(layout: &SurfaceLayout, level: u32, slices: Range<u32>) -> Spa
     Span::new(layout.start() + range.start, range.end - range.start)
 }
 
-impl Memory {
+impl CoherentMemory {
     /// The newest elements of these slices of a level, tightly packed.
     pub fn read_texels(
         &mut self,
@@ -140,7 +140,7 @@ impl Memory {
                 if read != written && (from.key.padded().or(to.key.padded())).is_some() {
                     addressing.extent = [read.width.max(written.width), read.height.max(written.height), 1];
                 }
-                let Rows { buffer, pitch } = Rows::new(&self.batch.device, &addressing);
+                let LinearBuffer { buffer, pitch } = LinearBuffer::new(&self.batch.device, &addressing);
                 let encoder = self.batch.encoder();
                 encoder.copy_texture_to_buffer(from.location(twin), rows(&buffer, 0, pitch), read);
                 encoder.copy_buffer_to_texture(rows(&buffer, 0, pitch), to.location(plane), written);
@@ -153,7 +153,7 @@ impl Memory {
     fn load_from_arena(&mut self, id: MirrorId, plane: PlaneIndex) -> bool {
         let span = self.mirrors[id].part(plane).span(plane);
         let only_arena = self.owners.touches(span) && self.owners.within(span).all(|(_, owner)| owner == Owner::Arena);
-        only_arena && self.exchange_with_arena(id, plane, Direction::Detile)
+        only_arena && self.exchange_with_arena(id, plane, TileDirection::Detile)
     }
 
     fn load_from_cpu(&mut self, id: MirrorId, plane: PlaneIndex) {
@@ -175,7 +175,7 @@ impl Memory {
     }
 
     /// Copies a plane to or from its place in the arena. Returns false if it has none, or its format needs the CPU.
-    fn exchange_with_arena(&mut self, id: MirrorId, plane: PlaneIndex, direction: Direction) -> bool {
+    fn exchange_with_arena(&mut self, id: MirrorId, plane: PlaneIndex, direction: TileDirection) -> bool {
         let part = self.mirrors[id].part(plane);
         let (span, addressing, linear) =
             (part.span(plane), *part.addressing(plane), part.surface().swizzle.is_linear());
@@ -188,16 +188,16 @@ impl Memory {
         let (mirror, arena, pitch) =
             (&self.mirrors[id], &self.arena.buffer, addressing.pitch * addressing.element_bytes);
         let in_place = linear && pitch.is_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
-        let between = (!in_place).then(|| Rows::new(&self.batch.device, &addressing));
+        let between = (!in_place).then(|| LinearBuffer::new(&self.batch.device, &addressing));
         let plain =
             between.as_ref().map_or(rows(arena, origin, pitch), |between| rows(&between.buffer, 0, between.pitch));
-        if direction == Direction::Tile {
+        if direction == TileDirection::Tile {
             self.batch.encoder().copy_texture_to_buffer(mirror.location(plane), plain, mirror.plane_size(plane));
         }
         if let Some(between) = &between {
             self.tiler.run(&mut self.batch, direction, (&addressing, plane.slice), (arena, origin), between);
         }
-        if direction == Direction::Detile {
+        if direction == TileDirection::Detile {
             self.batch.encoder().copy_buffer_to_texture(plain, mirror.location(plane), mirror.plane_size(plane));
         }
         true
@@ -207,7 +207,7 @@ impl Memory {
     pub(super) fn move_mirrors_to_arena(&mut self, span: Span) {
         for (id, planes) in self.owning_planes(span, None) {
             for &plane in &planes {
-                if !self.exchange_with_arena(id, plane, Direction::Tile) {
+                if !self.exchange_with_arena(id, plane, TileDirection::Tile) {
                     continue;
                 }
                 let span = self.mirrors[id].part(plane).span(plane);

@@ -15,7 +15,7 @@ pub struct PipelineId(pub u32);
 
 /// Why a bind missed: the first part of its key that had not been seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Novelty {
+pub enum MissReason {
     Programs,
     /// The programs had run before, with other state.
     State,
@@ -29,7 +29,7 @@ pub enum Novelty {
     Released,
 }
 
-impl fmt::Display for Novelty {
+impl fmt::Display for MissReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Programs => f.write_str("new programs"),
@@ -43,7 +43,7 @@ impl fmt::Display for Novelty {
 
 struct PipelineEntry {
     key: PipelineKey,
-    novelty: Novelty,
+    novelty: MissReason,
     /// The first pipeline with the same programs and state.
     family: PipelineId,
 }
@@ -75,10 +75,10 @@ impl Catalog {
         let family = *self.families.entry((key.programs, key.state)).or_insert(id);
         let new_slot = key.textures.iter().position(|texture| !self.bound_textures.contains(texture));
         let novelty = match new_slot {
-            _ if self.seen_programs.insert(key.programs) => Novelty::Programs,
-            _ if family == id => Novelty::State,
-            Some(slot) => Novelty::Texture { slot: slot as u32 },
-            None => Novelty::Combination,
+            _ if self.seen_programs.insert(key.programs) => MissReason::Programs,
+            _ if family == id => MissReason::State,
+            Some(slot) => MissReason::Texture { slot: slot as u32 },
+            None => MissReason::Combination,
         };
         self.bound_textures.extend(&key.textures);
         self.pipelines.push(PipelineEntry { key: key.clone(), novelty, family });
@@ -105,7 +105,7 @@ impl Catalog {
         }
     }
 
-    pub(super) fn novelty(&self, id: PipelineId) -> Novelty {
+    pub(super) fn novelty(&self, id: PipelineId) -> MissReason {
         self.pipelines[id.0 as usize].novelty
     }
 

@@ -8,7 +8,7 @@ use crate::pm4::SamplerDescriptor;
 
 /// What stands for a texture's texels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Content {
+pub enum TextureContent {
     /// A hash of the texels, without padding or address. Only these are kept, and count against the budget.
     Hashed(u64),
     /// Texels that the device wrote, sampled where they live.
@@ -19,7 +19,7 @@ pub enum Content {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TextureKey {
-    pub content: Content,
+    pub content: TextureContent,
     pub width: u32,
     pub height: u32,
     /// Array layers, or the depth of a 3D image.

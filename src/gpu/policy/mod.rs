@@ -10,6 +10,6 @@ mod tables;
 #[cfg(test)]
 mod tests;
 
-pub use catalog::{Catalog, Novelty, PipelineId, TextureId};
-pub use keys::{Content, PipelineKey, TextureKey};
+pub use catalog::{Catalog, MissReason, PipelineId, TextureId};
+pub use keys::{PipelineKey, TextureContent, TextureKey};
 pub use tables::{Counts, Decision, Drain, DrainCause, Limits, Policy, Tables};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Catalog, Content, Novelty, PipelineId, TextureId};
+use super::{Catalog, MissReason, PipelineId, TextureContent, TextureId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
@@ -69,7 +69,7 @@ pub struct Drain {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Upload {
+pub struct TextureUpload {
     pub texture: TextureId,
     /// Whether it enters the table. If not, it belongs to the pipeline being built.
     pub kept: bool,
@@ -80,8 +80,8 @@ pub struct Upload {
 pub struct Decision {
     pub pipeline: PipelineId,
     pub drains: Vec<Drain>,
-    pub uploads: Vec<Upload>,
-    pub build: Option<Novelty>,
+    pub uploads: Vec<TextureUpload>,
+    pub build: Option<MissReason>,
 }
 
 /// Totals since the first bind, and the tables' present size.
@@ -158,14 +158,15 @@ impl Tables {
         if !hit {
             self.cached.insert(entry);
             self.counts.pipeline_builds += 1;
-            decision.build = Some(if entry < self.first_unseen { Novelty::Released } else { catalog.novelty(entry) });
+            decision.build =
+                Some(if entry < self.first_unseen { MissReason::Released } else { catalog.novelty(entry) });
             self.first_unseen = self.first_unseen.max(PipelineId(entry.0 + 1));
         }
         decision
     }
 
     fn keeps(&self, catalog: &Catalog, texture: TextureId) -> bool {
-        self.policy != Policy::PerPipeline && matches!(catalog[texture].content, Content::Hashed(_))
+        self.policy != Policy::PerPipeline && matches!(catalog[texture].content, TextureContent::Hashed(_))
     }
 
     fn touch(&mut self, catalog: &Catalog, pipeline: PipelineId) {
@@ -208,13 +209,13 @@ impl Tables {
         Drain { cause: DrainCause::PipelineLimit, textures: Vec::new(), pipelines, bytes: 0 }
     }
 
-    fn upload(&mut self, catalog: &Catalog, pipeline: PipelineId, building: bool) -> Vec<Upload> {
+    fn upload(&mut self, catalog: &Catalog, pipeline: PipelineId, building: bool) -> Vec<TextureUpload> {
         let mut uploads = Vec::new();
         for &texture in &catalog[pipeline].textures {
             let (key, kept) = (&catalog[texture], self.keeps(catalog, texture));
-            let upload = Upload { texture, kept };
+            let upload = TextureUpload { texture, kept };
             let needed = match key.content {
-                Content::Target(_) => false,
+                TextureContent::Target(_) => false,
                 _ if kept => self.kept.insert(texture, self.binds).is_none(),
                 _ => building && !uploads.contains(&upload),
             };

@@ -1,6 +1,6 @@
 //! Tests of the tables, on traces of binds.
 
-use super::tables::Upload;
+use super::tables::TextureUpload;
 use super::*;
 use crate::capture::Address;
 
@@ -11,7 +11,7 @@ struct Bench {
     tables: Tables,
 }
 
-fn key(content: Content, bytes: u64) -> TextureKey {
+fn key(content: TextureContent, bytes: u64) -> TextureKey {
     TextureKey { content, width: 4, height: 4, slices: 1, faces: 1, levels: 1, format: 56, sampler: None, bytes }
 }
 
@@ -29,7 +29,7 @@ impl Bench {
     /// Draws with one texture of 64 MiB each, and gives builds, uploads, texture drains and kept MiB.
     fn draw_each(&mut self, hashes: &[u64]) -> [u64; 4] {
         for &hash in hashes {
-            self.bind(1, 0, &[key(Content::Hashed(hash), 64 * MIB)]);
+            self.bind(1, 0, &[key(TextureContent::Hashed(hash), 64 * MIB)]);
         }
         let counts = self.tables.counts();
         [counts.pipeline_builds, counts.texture_uploads, counts.texture_drains, counts.kept_bytes / MIB]
@@ -53,7 +53,7 @@ fn the_incoming_texture_plays_no_part_in_a_drain() {
 #[test]
 fn a_texture_drain_spares_pipelines_that_point_at_no_kept_texture() {
     let mut bench = Bench::new(Policy::Keep, 64 * MIB, 512);
-    let target = key(Content::Target(Address::new(0x1000)), 64 * MIB);
+    let target = key(TextureContent::Target(Address::new(0x1000)), 64 * MIB);
     let (plain, sampling) = (bench.bind(2, 0, &[]), bench.bind(3, 0, &[target]));
     assert_eq!(sampling.uploads, []);
     assert_eq!(bench.draw_each(&[0, 1]), [4, 2, 1, 64]);
@@ -70,22 +70,25 @@ fn a_pipeline_drain_keeps_the_textures() {
 #[test]
 fn a_miss_names_the_part_of_its_key_that_was_new() {
     let mut bench = Bench::new(Policy::Keep, u64::MAX, 4);
-    let [a, b] = [1, 2].map(|hash| key(Content::Hashed(hash), 64));
+    let [a, b] = [1, 2].map(|hash| key(TextureContent::Hashed(hash), 64));
     assert_eq!(bench.bind(1, 0, &[a, a]).uploads.len(), 1);
     assert_eq!(bench.bind(1, 0, &[a, a]).build, None);
-    assert_eq!(bench.bind(1, 0, &[a, b]).build, Some(Novelty::Texture { slot: 1 }));
-    assert_eq!(bench.bind(1, 0, &[b, a]).build, Some(Novelty::Combination));
-    assert_eq!(bench.bind(1, 9, &[a, b]).build, Some(Novelty::State));
-    assert_eq!(bench.bind(2, 0, &[a, b]).build, Some(Novelty::Programs));
-    assert_eq!(bench.bind(1, 0, &[a, a]).build, Some(Novelty::Released));
+    assert_eq!(bench.bind(1, 0, &[a, b]).build, Some(MissReason::Texture { slot: 1 }));
+    assert_eq!(bench.bind(1, 0, &[b, a]).build, Some(MissReason::Combination));
+    assert_eq!(bench.bind(1, 9, &[a, b]).build, Some(MissReason::State));
+    assert_eq!(bench.bind(2, 0, &[a, b]).build, Some(MissReason::Programs));
+    assert_eq!(bench.bind(1, 0, &[a, a]).build, Some(MissReason::Released));
 }
 
 #[test]
 fn a_replacement_is_made_for_each_pipeline_outside_the_budget() {
     let mut bench = Bench::new(Policy::Keep, 1, 512);
     for program in [1, 2] {
-        let decision = bench.bind(program, 0, &[key(Content::Replacement(7), MIB)]);
-        assert_eq!((decision.uploads, decision.drains), (vec![Upload { texture: TextureId(0), kept: false }], vec![]));
+        let decision = bench.bind(program, 0, &[key(TextureContent::Replacement(7), MIB)]);
+        assert_eq!(
+            (decision.uploads, decision.drains),
+            (vec![TextureUpload { texture: TextureId(0), kept: false }], vec![])
+        );
     }
 }
 
@@ -102,7 +105,7 @@ fn each_policy_gives_its_known_counts_on_a_hot_texture_among_cold_ones() {
 #[test]
 fn a_snapshot_decides_as_the_original_did_and_no_policy_beats_the_bound() {
     let mut random = fastrand::Rng::with_seed(2);
-    let texture = |hash: u64| key(Content::Hashed(hash), 100 + 37 * hash);
+    let texture = |hash: u64| key(TextureContent::Hashed(hash), 100 + 37 * hash);
     let binds: Vec<_> =
         (0..600).map(|_| (random.u64(..3), [texture(random.u64(..12)), texture(random.u64(..4))])).collect();
     let uploaded = Policy::ALL.map(|policy| {

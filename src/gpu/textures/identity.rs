@@ -12,10 +12,10 @@ use rustc_hash::FxHashMap;
 use super::Levels;
 use crate::capture::{FrameId, Span};
 use crate::gpu::formats::view_dimension;
-use crate::gpu::memory::{Memory, Version, ViewKey, host_levels, level_span};
-use crate::gpu::policy::{Content, TextureKey};
+use crate::gpu::memory::{CoherentMemory, Version, ViewKey, host_levels, level_span};
+use crate::gpu::policy::{TextureContent, TextureKey};
 use crate::gpu::report::Phases;
-use crate::pm4::layout::{Dimension, Surface};
+use crate::pm4::layout::{Surface, SurfaceDimension};
 use crate::pm4::{ImageDescriptor, ImageKind, SamplerDescriptor};
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::ViewDimension;
@@ -31,7 +31,7 @@ pub struct ImageView {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+enum IdentityState {
     Hashed { hash: u64, read_back: bool },
     WrittenIn(FrameId),
     Rewritten,
@@ -43,7 +43,7 @@ struct Identity {
     bytes: u64,
     /// No write since this version has touched the span.
     checked: Version,
-    state: State,
+    state: IdentityState,
 }
 
 #[derive(Clone, Default)]
@@ -63,7 +63,7 @@ impl ImageView {
             return Err(unsupported("uses MSAA".into()));
         }
         let mut surface = image.surface().ok_or_else(|| unsupported(format!("has format {}", image.format_code)))?;
-        if (surface.dimension == Dimension::D3) != (dimension == ViewDimension::D3) {
+        if (surface.dimension == SurfaceDimension::D3) != (dimension == ViewDimension::D3) {
             return Err(unsupported("is read with the coordinates of another kind of image".into()));
         }
         if let Some(sampler) = sampler {
@@ -91,7 +91,7 @@ impl ImageView {
 
     /// The view's layers, or all of a volume's slices.
     pub fn slices(&self, level: u32) -> Range<u32> {
-        if self.surface.dimension == Dimension::D3 {
+        if self.surface.dimension == SurfaceDimension::D3 {
             0..self.surface.level_extent(level)[2]
         } else {
             self.layers.clone()
@@ -105,7 +105,7 @@ impl ImageView {
         Surface { width, height, slices, levels, ..self.surface }
     }
 
-    pub fn read(&self, memory: &mut Memory) -> Result<Levels, Refusal> {
+    pub fn read(&self, memory: &mut CoherentMemory) -> Result<Levels, Refusal> {
         let layout = memory.layout(&self.surface)?;
         self.levels.clone().map(|level| Ok(memory.read_texels(&layout, level, self.slices(level))?)).collect()
     }
@@ -119,13 +119,13 @@ impl Identities {
     /// The view's key, less the sampler, and its texels if they had to be read.
     pub fn identify(
         &mut self,
-        memory: &mut Memory,
+        memory: &mut CoherentMemory,
         view: &ImageView,
         phases: &mut Phases,
     ) -> Result<(TextureKey, Option<Levels>), Refusal> {
         let mut known = self.0.get_mut(view);
         if let Some(known) = &mut known
-            && !matches!(known.state, State::WrittenIn(frame) if frame != memory.frame)
+            && !matches!(known.state, IdentityState::WrittenIn(frame) if frame != memory.frame)
             && !memory.ledger.written(known.span, Some(known.checked))
         {
             known.checked = memory.ledger.mark();
@@ -144,8 +144,8 @@ impl Identity {
         let (cropped, faces) = (view.cropped(), if view.cube { 6 } else { 1 });
         TextureKey {
             content: match self.state {
-                State::Hashed { hash, .. } => Content::Hashed(hash),
-                _ => Content::Target(self.span.start),
+                IdentityState::Hashed { hash, .. } => TextureContent::Hashed(hash),
+                _ => TextureContent::Target(self.span.start),
             },
             width: cropped.width,
             height: cropped.height,
@@ -161,7 +161,7 @@ impl Identity {
 
 /// Decides about a view that is new, was written since `known`, or was a target in an earlier frame.
 fn examine(
-    memory: &mut Memory,
+    memory: &mut CoherentMemory,
     view: &ImageView,
     known: Option<Identity>,
 ) -> Result<(Identity, Option<Levels>), Refusal> {
@@ -170,21 +170,21 @@ fn examine(
     let span = spans.reduce(Span::joined).unwrap_or_default();
     let level_bytes = |level| layout.level_addressing(level).packed_bytes(view.slices(level).len()) as u64;
     let rewritten = known.is_some_and(|known| {
-        matches!(known.state, State::Hashed { read_back: true, .. } | State::Rewritten)
+        matches!(known.state, IdentityState::Hashed { read_back: true, .. } | IdentityState::Rewritten)
             && !memory.ledger.written_by_cpu(span, known.checked)
     });
     let (state, texels) = match memory.ledger.last_device_frame(span) {
-        _ if rewritten => (State::Rewritten, None),
-        Some(frame) if frame == memory.frame => (State::WrittenIn(frame), None),
+        _ if rewritten => (IdentityState::Rewritten, None),
+        Some(frame) if frame == memory.frame => (IdentityState::WrittenIn(frame), None),
         earlier => {
             // All levels come back after one wait.
             memory.hand_back(span);
             let texels = view.read(memory)?;
             let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
             // A volume and an array can have the same texels and extent, but not the same host texture.
-            hasher.update(&[u8::from(view.surface.dimension == Dimension::D3)]);
+            hasher.update(&[u8::from(view.surface.dimension == SurfaceDimension::D3)]);
             texels.iter().for_each(|level| hasher.update(level));
-            (State::Hashed { hash: hasher.digest(), read_back: earlier.is_some() }, Some(texels))
+            (IdentityState::Hashed { hash: hasher.digest(), read_back: earlier.is_some() }, Some(texels))
         }
     };
     let bytes = view.levels.clone().map(level_bytes).sum();

@@ -16,11 +16,11 @@ pub use identity::{Identities, ImageView};
 
 use self::samplers::Samplers;
 use super::batch::Attachments;
-use super::build::{DevicePipeline, Edits, PlannedStage};
-use super::formats::{HostFormat, Purpose, view_dimension};
-use super::memory::{Memory, MirrorKey};
-use super::policy::{Catalog, Content, Decision, PipelineId, PipelineKey, Tables, TextureId};
-use super::report::{BoundTexture, Report};
+use super::formats::{FormatUsage, HostFormat, view_dimension};
+use super::memory::{CoherentMemory, MirrorKey};
+use super::pipelines::{DevicePipeline, Edits, PlannedStage};
+use super::policy::{Catalog, Decision, PipelineId, PipelineKey, Tables, TextureContent, TextureId};
+use super::report::{BoundTexture, EventReport};
 use crate::pm4::Numeric;
 use crate::refusal::Refusal;
 use crate::translate::{TextureUse, binding};
@@ -34,7 +34,7 @@ pub type TextureGroups = SmallVec<[Option<wgpu::BindGroup>; 2]>;
 type Levels = Vec<Vec<u8>>;
 
 /// What one of an event's texture slots holds.
-pub enum Slot {
+pub enum TextureSlot {
     Null,
     Target(wgpu::TextureView),
     /// `texels` are there if they have just been read to be hashed.
@@ -53,7 +53,7 @@ struct CachedPipeline {
     own: FxHashMap<TextureId, wgpu::Texture>,
 }
 
-pub struct Residency {
+pub struct ResidentTextures {
     pub catalog: Catalog,
     pub tables: Tables,
     pub identities: Identities,
@@ -62,7 +62,7 @@ pub struct Residency {
     samplers: Samplers,
 }
 
-impl Residency {
+impl ResidentTextures {
     pub fn new(tables: Tables) -> Self {
         let (catalog, identities, kept, cached, samplers) = Default::default();
         Self { catalog, tables, identities, kept, cached, samplers }
@@ -83,17 +83,17 @@ impl Residency {
     /// Finds what each slot holds, and adds it to the report. Targets are brought up to date.
     pub fn identify(
         &mut self,
-        memory: &mut Memory,
+        memory: &mut CoherentMemory,
         stages: &[PlannedStage],
         attachments: &Attachments,
         edits: &Edits,
-        report: &mut Report,
-    ) -> Result<Vec<Slot>, Refusal> {
+        report: &mut EventReport,
+    ) -> Result<Vec<TextureSlot>, Refusal> {
         let mut slots = Vec::new();
         for (stage, texture) in uses(stages) {
             let located = |refusal: Refusal| refusal.in_stage(stage.stage).at(texture.first_use);
             let Some(image) = texture.image else {
-                slots.push(Slot::Null);
+                slots.push(TextureSlot::Null);
                 continue;
             };
             let sampler = texture.sampler.map(|index| stage.bindings.resources.samplers[index]);
@@ -105,7 +105,7 @@ impl Residency {
             }
             let device = &memory.batch.device;
             if !device.features().contains(wgpu::Features::FLOAT32_FILTERABLE)
-                && HostFormat::choose(device, &view.surface, Purpose::Sampling).loses_precision()
+                && HostFormat::choose(device, &view.surface, FormatUsage::Sampling).loses_precision()
             {
                 report.notes.push(format!(
                     "the adapter cannot filter {}, so it is sampled as half floats",
@@ -116,10 +116,10 @@ impl Residency {
             if isotropic && !report.notes.iter().any(|note| note == ISOTROPIC) {
                 report.notes.push(ISOTROPIC.to_owned());
             }
-            if let Content::Hashed(hash) = key.content
+            if let TextureContent::Hashed(hash) = key.content
                 && edits.textures.contains_key(&hash)
             {
-                key.content = Content::Replacement(hash);
+                key.content = TextureContent::Replacement(hash);
             }
             let id = self.catalog.texture_id(key);
             report.textures.push(BoundTexture {
@@ -130,10 +130,10 @@ impl Residency {
                 texture: id,
             });
             slots.push(match key.content {
-                Content::Target(_) => {
-                    Slot::Target(sample_in_place(memory, &view, texture, attachments).map_err(located)?)
+                TextureContent::Target(_) => {
+                    TextureSlot::Target(sample_in_place(memory, &view, texture, attachments).map_err(located)?)
                 }
-                _ => Slot::Table { id, view, texels },
+                _ => TextureSlot::Table { id, view, texels },
             });
         }
         Ok(slots)
@@ -142,11 +142,11 @@ impl Residency {
     /// Asks the policy about the event whose `slots` are in the report, and does what it says.
     pub fn bind(
         &mut self,
-        memory: &mut Memory,
+        memory: &mut CoherentMemory,
         (stages, pipeline): (&[PlannedStage], &DevicePipeline),
-        slots: Vec<Slot>,
+        slots: Vec<TextureSlot>,
         edits: &Edits,
-        report: &mut Report,
+        report: &mut EventReport,
     ) -> Result<TextureGroups, Refusal> {
         let key = PipelineKey {
             programs: [0, 1].map(|index| stages.get(index).map_or(0, |stage| stage.hash.0)),
@@ -160,7 +160,8 @@ impl Residency {
             self.drain(memory, decision);
             report.drain_wait = started.elapsed();
         }
-        let targets = || slots.iter().filter_map(|slot| if let Slot::Target(view) = slot { Some(view) } else { None });
+        let targets =
+            || slots.iter().filter_map(|slot| if let TextureSlot::Target(view) = slot { Some(view) } else { None });
         if let Some(cached) = self.cached.get(&id).filter(|cached| targets().eq(&cached.targets)) {
             return Ok(cached.groups.clone());
         }
@@ -179,7 +180,7 @@ impl Residency {
     /// Binds every texture where it lives, and leaves the tables alone.
     pub fn bind_aside(
         &mut self,
-        memory: &mut Memory,
+        memory: &mut CoherentMemory,
         stages: &[PlannedStage],
         pipeline: &DevicePipeline,
     ) -> Result<TextureGroups, Refusal> {
@@ -195,7 +196,7 @@ impl Residency {
         self.groups(memory, stages, pipeline, &views)
     }
 
-    fn drain(&mut self, memory: &mut Memory, decision: &Decision) {
+    fn drain(&mut self, memory: &mut CoherentMemory, decision: &Decision) {
         memory.batch.wait();
         for drain in &decision.drains {
             drain.pipelines.iter().for_each(|pipeline| _ = self.cached.remove(pipeline));
@@ -205,21 +206,21 @@ impl Residency {
 
     fn view(
         &mut self,
-        memory: &mut Memory,
-        slot: Slot,
+        memory: &mut CoherentMemory,
+        slot: TextureSlot,
         texture: &TextureUse,
         own: &mut FxHashMap<TextureId, wgpu::Texture>,
         edits: &Edits,
     ) -> Result<wgpu::TextureView, Refusal> {
         let (id, view, texels) = match slot {
-            Slot::Null => return Ok(upload::placeholder(&memory.batch.device, texture.dimension)),
-            Slot::Target(view) => return Ok(view),
-            Slot::Table { id, view, texels } => (id, view, texels),
+            TextureSlot::Null => return Ok(upload::placeholder(&memory.batch.device, texture.dimension)),
+            TextureSlot::Target(view) => return Ok(view),
+            TextureSlot::Table { id, view, texels } => (id, view, texels),
         };
         let home = if self.tables.is_kept(id) { &mut self.kept } else { own };
         let made = match (home.get(&id), self.catalog[id].content) {
             (Some(made), _) => made.clone(),
-            (None, Content::Replacement(hash)) => upload::replacement(memory, &view, &edits.textures[&hash])?,
+            (None, TextureContent::Replacement(hash)) => upload::replacement(memory, &view, &edits.textures[&hash])?,
             (None, _) => upload::texture(memory, &view, texels)?,
         };
         let descriptor =
@@ -230,7 +231,7 @@ impl Residency {
     /// `views` are those of all stages, in order.
     fn groups(
         &mut self,
-        memory: &Memory,
+        memory: &CoherentMemory,
         stages: &[PlannedStage],
         pipeline: &DevicePipeline,
         mut views: &[wgpu::TextureView],
@@ -259,13 +260,13 @@ fn uses(stages: &[PlannedStage]) -> impl Iterator<Item = (&PlannedStage, &Textur
 
 /// A view of the surface's mirror, or of a spare one if the draw has that part of the mirror attached.
 fn sample_in_place(
-    memory: &mut Memory,
+    memory: &mut CoherentMemory,
     view: &ImageView,
     texture: &TextureUse,
     attachments: &Attachments,
 ) -> Result<wgpu::TextureView, Refusal> {
     let (surface, key) = (view.surface, view.key(texture.dimension));
-    let format = HostFormat::choose(&memory.batch.device, &surface, Purpose::Sampling);
+    let format = HostFormat::choose(&memory.batch.device, &surface, FormatUsage::Sampling);
     let mut id = memory.mirror(MirrorKey::Colour { surface, format, spare: false, padded: None })?;
     if memory.is_attached(id, &key, attachments) {
         id = memory.mirror(MirrorKey::Colour { surface, format, spare: true, padded: None })?;

@@ -6,7 +6,7 @@ use crate::gpu::device::Device;
 use crate::pm4::{Filter, MipFilter, SamplerDescriptor, Wrap};
 
 /// Vulkan promises only 4,000 samplers; bind groups keep those that they use.
-const MOST_SAMPLERS: usize = 1024;
+const MAX_SAMPLERS: usize = 1024;
 /// A greatest level of detail that stays on the base level, and still lets the host tell minifying from magnifying.
 const BASE_LEVEL_LOD: f32 = 0.25;
 
@@ -15,7 +15,7 @@ pub struct Samplers(FxHashMap<SamplerDescriptor, wgpu::Sampler>);
 
 impl Samplers {
     pub fn get(&mut self, device: &Device, guest: &SamplerDescriptor) -> wgpu::Sampler {
-        if self.0.len() >= MOST_SAMPLERS {
+        if self.0.len() >= MAX_SAMPLERS {
             self.0.clear();
         }
         self.0.entry(*guest).or_insert_with(|| device.wgpu.create_sampler(&descriptor(device, guest))).clone()

@@ -4,22 +4,26 @@ use image::imageops::{self, FilterType};
 
 use super::{ImageView, Levels};
 use crate::gpu::device::Device;
-use crate::gpu::formats::{HostFormat, Purpose, view_dimension};
-use crate::gpu::memory::{Memory, host_levels, new_texture};
-use crate::pm4::layout::{Dimension, Surface};
+use crate::gpu::formats::{FormatUsage, HostFormat, view_dimension};
+use crate::gpu::memory::{CoherentMemory, host_levels, new_texture};
+use crate::pm4::layout::{Surface, SurfaceDimension};
 use crate::pm4::{Format, Numeric, Packing};
 use crate::refusal::Refusal;
 use crate::translate::ViewDimension;
 
 /// A texture of the view's texels, which are read from memory unless they are given.
-pub fn texture(memory: &mut Memory, view: &ImageView, texels: Option<Levels>) -> Result<wgpu::Texture, Refusal> {
+pub fn texture(
+    memory: &mut CoherentMemory,
+    view: &ImageView,
+    texels: Option<Levels>,
+) -> Result<wgpu::Texture, Refusal> {
     let texels = texels.map_or_else(|| view.read(memory), Ok)?;
     filled(memory, &view.cropped(), texels)
 }
 
 /// A texture of the view's shape with `picture` in every slice. Its red goes to the format's first channel, and so on.
 pub fn replacement(
-    memory: &mut Memory,
+    memory: &mut CoherentMemory,
     view: &ImageView,
     picture: &image::RgbaImage,
 ) -> Result<wgpu::Texture, Refusal> {
@@ -45,7 +49,7 @@ pub fn placeholder(device: &Device, dimension: ViewDimension) -> wgpu::TextureVi
     let surface = Surface {
         base: Default::default(),
         format: Format::RGBA8,
-        dimension: if dimension == ViewDimension::D3 { Dimension::D3 } else { Dimension::D2 },
+        dimension: if dimension == ViewDimension::D3 { SurfaceDimension::D3 } else { SurfaceDimension::D2 },
         width: 1,
         height: 1,
         slices: if matches!(dimension, ViewDimension::Cube | ViewDimension::CubeArray) { 6 } else { 1 },
@@ -58,9 +62,9 @@ pub fn placeholder(device: &Device, dimension: ViewDimension) -> wgpu::TextureVi
         .create_view(&wgpu::TextureViewDescriptor { dimension: Some(view_dimension(dimension)), ..Default::default() })
 }
 
-fn filled(memory: &mut Memory, surface: &Surface, levels: Levels) -> Result<wgpu::Texture, Refusal> {
+fn filled(memory: &mut CoherentMemory, surface: &Surface, levels: Levels) -> Result<wgpu::Texture, Refusal> {
     let batch = &mut memory.batch;
-    let format = HostFormat::choose(&batch.device, surface, Purpose::Sampling);
+    let format = HostFormat::choose(&batch.device, surface, FormatUsage::Sampling);
     let texture =
         batch.device.checked(|_| new_texture(&batch.device, surface, format.wgpu, wgpu::TextureUsages::empty()))?;
     for (mip_level, elements) in (0..).zip(levels) {

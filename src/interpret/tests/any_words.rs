@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use crate::analysis::{Program, Settings, Setup};
+use crate::analysis::{Program, ProgramSetup, SlotOptions};
 use crate::capture::Address;
 use crate::interpret::group::Environment;
-use crate::interpret::{Group, Memory, PAGE_BYTES, Page, Source, Wave};
+use crate::interpret::{FetchedPage, GuestReader, PAGE_BYTES, PagedMemory, Wave, Workgroup};
 use crate::isa::{Sgpr, Target, Vgpr, WaveSize, decode};
 use crate::pm4::Mode;
 use crate::pm4::layout::AddressConfig;
@@ -18,10 +18,10 @@ const S_ENDPGM: u32 = 0xbf81_0000;
 const ENCODINGS: [u32; 20] = [0, 8, 16, 31, 31, 32, 44, 47, 50, 51, 53, 53, 54, 55, 56, 58, 60, 60, 60, 61];
 
 /// The same page at every address.
-struct Everywhere(Page);
+struct Everywhere(FetchedPage);
 
-impl Source for Everywhere {
-    fn page(&mut self, _: Address) -> Page {
+impl GuestReader for Everywhere {
+    fn page(&mut self, _: Address) -> FetchedPage {
         self.0.clone()
     }
 }
@@ -61,7 +61,8 @@ fn random_instructions_run_or_are_refused() {
             (random.choice(&waves).unwrap(), random.choice([Target::Gfx1030, Target::Gfx1013]).unwrap());
         let Ok(instruction) = decode(&words, CodeOffset(0), wave.size, target) else { continue };
         let code = [&words[..instruction.length as usize / 4], &[S_ENDPGM]].concat();
-        let program = Program::analyse(&code, Setup::new(Stage::Compute, wave.size, 0, target), Settings::default());
+        let program =
+            Program::analyse(&code, ProgramSetup::new(Stage::Compute, wave.size, 0, target), SlotOptions::default());
         let environment = Environment {
             program: Arc::new(program),
             code: Address::NULL,
@@ -70,7 +71,7 @@ fn random_instructions_run_or_are_refused() {
             config: AddressConfig::default(),
             border_colours: Address::NULL,
         };
-        match Group::new(environment, [wave.clone()]).step(&mut Memory::new(&mut source)) {
+        match Workgroup::new(environment, [wave.clone()]).step(&mut PagedMemory::new(&mut source)) {
             Ok(_) => ran += 1,
             Err(_) => refused += 1,
         }

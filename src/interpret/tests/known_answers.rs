@@ -2,7 +2,7 @@
 
 use super::Run;
 use crate::isa::WaveSize::{Wave32, Wave64};
-use crate::isa::meaning::{describe, lowers};
+use crate::isa::semantics::{describe, lowers};
 use crate::isa::{Opcode, Target};
 
 const NAN: u32 = 0x7fc0_0000;

@@ -11,8 +11,8 @@ mod stepping;
 use std::sync::Arc;
 
 use super::memory::Pages;
-use super::{Dispatch, Group, Memory, Step};
-use crate::analysis::{Program, Settings, Setup};
+use super::{DispatchLaunch, PagedMemory, Step, Workgroup};
+use crate::analysis::{Program, ProgramSetup, SlotOptions};
 use crate::capture::Address;
 use crate::isa::{Sgpr, Target, Vgpr, WaveSize, assemble};
 use crate::pm4::Mode;
@@ -24,8 +24,8 @@ use crate::refusal::{Refusal, Stage};
 const DATA: Address = Address::new(0x1_0000);
 
 /// One group of `threads`, with 1 KiB of LDS and 64 bytes of scratch a lane.
-fn dispatch(text: &str, wave: WaveSize, threads: u16, user_data: &[u32]) -> Dispatch {
-    let setup = Setup::new(Stage::Compute, wave, user_data.len() as u8, Target::Gfx1030);
+fn dispatch(text: &str, wave: WaveSize, threads: u16, user_data: &[u32]) -> DispatchLaunch {
+    let setup = ProgramSetup::new(Stage::Compute, wave, user_data.len() as u8, Target::Gfx1030);
     let code = assemble(&format!("{text}; s_endpgm"), wave);
     let program = StageProgram {
         system_sgprs: [0; 8],
@@ -47,8 +47,8 @@ fn dispatch(text: &str, wave: WaveSize, threads: u16, user_data: &[u32]) -> Disp
         lds_bytes: 1024,
         border_colours: Address::NULL,
     };
-    let program = Arc::new(Program::analyse(&code, setup, Settings::default()));
-    Dispatch { state, program, config: AddressConfig::default() }
+    let program = Arc::new(Program::analyse(&code, setup, SlotOptions::default()));
+    DispatchLaunch { state, program, config: AddressConfig::default() }
 }
 
 fn memory_with(words: &[u32]) -> Pages {
@@ -58,15 +58,15 @@ fn memory_with(words: &[u32]) -> Pages {
 }
 
 struct Run {
-    group: Group,
+    group: Workgroup,
     steps: Vec<Step>,
     outcome: Result<(), Refusal>,
 }
 
 impl Run {
-    fn of(dispatch: &Dispatch, words: &[u32]) -> Self {
+    fn of(dispatch: &DispatchLaunch, words: &[u32]) -> Self {
         let (mut group, mut steps) = (dispatch.group([0; 3]), Vec::new());
-        let outcome = group.run(&mut Memory::new(&mut memory_with(words)), |_, step| steps.push(step));
+        let outcome = group.run(&mut PagedMemory::new(&mut memory_with(words)), |_, step| steps.push(step));
         Self { group, steps, outcome }
     }
 

@@ -2,13 +2,13 @@
 
 use crate::capture::{Capture, EventId};
 use crate::gpu::Device;
-use crate::interpret::{Debugger, Subject, Work};
+use crate::interpret::{DebugTarget, Debugger, Launch};
 use crate::isa::micro::ExportTarget;
 use crate::pm4::layout::Surface;
 use crate::pm4::state::Primitive;
 use crate::pm4::{CompareFunction, Filter, Format, MipFilter, Numeric, Packing, Register, Wrap};
 use crate::replay::{Replayer, Settings};
-use crate::scene::{Replayed, Scene, Vertex, descriptors, programs, shape};
+use crate::scene::{Replayed, Scene, TestVertex, descriptors, programs, shape};
 
 const FLOATS: Format = Format::new(Packing::P32_32_32_32, Numeric::Float);
 const SIDE: u32 = 12;
@@ -17,7 +17,8 @@ const INTERPOLATED: f32 = 1.0 / 255.0;
 const FILTERED: f32 = 4.0 / 255.0;
 
 fn stepped(replayer: &mut Replayer, at: [u32; 2]) -> Option<[f32; 4]> {
-    let start = |work: &Work, memory: &mut Replayer| Debugger::start(work, Subject::Pixel { at, layer: None }, memory);
+    let start =
+        |work: &Launch, memory: &mut Replayer| Debugger::start(work, DebugTarget::Pixel { at, layer: None }, memory);
     let debugger = replayer.interpret(EventId(0), start).unwrap().ok()?;
     assert_eq!(debugger.stop(), None);
     let colour = debugger.exported(debugger.finished_wave(), debugger.lane, ExportTarget::Colour(0))?;
@@ -37,8 +38,8 @@ fn assert_agree(scene: Scene, target: &Surface, tolerance: f32) {
     }
 }
 
-fn in_perspective([x, y, w]: [f32; 3], [u, v]: [f32; 2]) -> Vertex {
-    Vertex { position: [x * w, y * w, 0.5 * w, w], parameter: [u, v, 0.25, 1.0] }
+fn in_perspective([x, y, w]: [f32; 3], [u, v]: [f32; 2]) -> TestVertex {
+    TestVertex { position: [x * w, y * w, 0.5 * w, w], parameter: [u, v, 0.25, 1.0] }
 }
 
 fn scene_with(program: &str) -> (Scene, Surface) {
@@ -51,7 +52,7 @@ fn scene_with(program: &str) -> (Scene, Surface) {
 #[test]
 fn a_triangle_that_passes_behind_the_eye_agrees() {
     let (mut scene, target) = scene_with(programs::PARAMETER_COLOUR);
-    let behind = Vertex { position: [0.3, 2.0, -0.5, -1.0], parameter: [0.0, 1.0, 0.0, 1.0] };
+    let behind = TestVertex { position: [0.3, 2.0, -0.5, -1.0], parameter: [0.0, 1.0, 0.0, 1.0] };
     let corners = [in_perspective([-0.9, -0.8, 3.0], [0.0, 0.0]), in_perspective([0.7, -0.6, 2.0], [1.0, 0.0]), behind];
     scene.draw_vertices(Primitive::Triangles, &corners);
     assert_agree(scene, &target, INTERPOLATED);
@@ -72,7 +73,8 @@ fn flat_fans_and_rectangles_agree() {
 #[test]
 fn a_rectangle_in_perspective_whose_right_angle_is_last_agrees_in_depth_too() {
     let (mut scene, target) = scene_with("interpolate 8, 0, 4; exp mrt0 v8, v9, v4, v11 done vm");
-    let corner = |[x, y, z, w]: [f32; 4]| Vertex { position: [x * w, y * w, z * w, w], parameter: [x, y, 0.0, 1.0] };
+    let corner =
+        |[x, y, z, w]: [f32; 4]| TestVertex { position: [x * w, y * w, z * w, w], parameter: [x, y, 0.0, 1.0] };
     let corners = [[-0.8, 0.7, -0.5, 1.0], [0.9, -0.9, 0.8, 2.0], [0.9, 0.7, 0.3, 1.5]];
     scene.set(Register::PA_CL_CLIP_CNTL, 0);
     scene.draw_vertices(Primitive::Rectangles, &corners.map(corner));
@@ -85,7 +87,7 @@ fn clip_rectangles_the_guard_band_and_a_reciprocal_w_agree() {
     scene.viewport([1, 2, 9, 8]);
     scene.set_all(Register::PA_SC_CLIPRECT_RULE, &[0x5555, 3 << 16 | 4, 7 << 16 | 6]);
     scene.set(Register::PA_CL_VTE_CNTL, 0x33f);
-    let corner = |[x, y, w]: [f32; 3]| Vertex { position: [x, y, 0.5, w], parameter: [x, y, 0.0, 1.0] };
+    let corner = |[x, y, w]: [f32; 3]| TestVertex { position: [x, y, 0.5, w], parameter: [x, y, 0.0, 1.0] };
     scene.draw_vertices(Primitive::Triangles, &[[-2.0, -2.0, 1.0], [5.0, -2.0, 0.5], [-2.0, 5.0, 0.25]].map(corner));
     assert_agree(scene, &target, INTERPOLATED);
 }
@@ -108,7 +110,7 @@ fn the_depth_test_chooses_among_overlapping_primitives() {
     scene.bind_depth(Some(&depth));
     scene.depth_test(CompareFunction::Greater, true);
     let triangle =
-        |z: f32| [[-1.0, -1.0], [0.9, -z], [-z, 0.9]].map(|[x, y]| Vertex::new([x, y, z], [z, 0.0, 0.0, 1.0]));
+        |z: f32| [[-1.0, -1.0], [0.9, -z], [-z, 0.9]].map(|[x, y]| TestVertex::new([x, y, z], [z, 0.0, 0.0, 1.0]));
     scene.draw_vertices(Primitive::Triangles, &[0.3, 0.8, 0.5].map(triangle).concat());
     assert_agree(scene, &target, INTERPOLATED);
 }
@@ -137,10 +139,10 @@ fn a_vertex_is_stepped_in_its_own_lane() {
     scene.draw_quad();
     let mut replayer =
         Replayer::new(Capture::from_bytes(scene.finish()).unwrap(), Device::shared(), Settings::default());
-    let both = |work: &Work, memory: &mut Replayer| {
-        let Work::Draw(draw) = work else { unreachable!() };
+    let both = |work: &Launch, memory: &mut Replayer| {
+        let Launch::Draw(draw) = work else { unreachable!() };
         Ok((
-            Debugger::start(work, Subject::Vertex { number: 2, instance: 0 }, memory)?,
+            Debugger::start(work, DebugTarget::Vertex { number: 2, instance: 0 }, memory)?,
             draw.vertices(memory, 2..9, 0)?,
         ))
     };

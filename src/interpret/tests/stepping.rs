@@ -1,15 +1,15 @@
 //! The debugger's engine.
 
 use super::{DATA, Run, dispatch, memory_with};
-use crate::interpret::{Debugger, Direction, MOST_STEPS, Subject, Work};
+use crate::interpret::{DebugTarget, Debugger, Direction, Launch, MAX_STEPS};
 use crate::isa::WaveSize::Wave32;
 use crate::isa::{Sgpr, Vgpr};
 use crate::refusal::{CodeOffset, RefusalKind};
 use crate::scene::pointer;
 
 fn debug(text: &str, threads: u16) -> Debugger {
-    let work = Work::Dispatch(Box::new(dispatch(text, Wave32, threads, &pointer(DATA))));
-    Debugger::start(&work, Subject::Workgroup([0; 3]), &mut memory_with(&[5])).unwrap()
+    let work = Launch::Dispatch(Box::new(dispatch(text, Wave32, threads, &pointer(DATA))));
+    Debugger::start(&work, DebugTarget::Workgroup([0; 3]), &mut memory_with(&[5])).unwrap()
 }
 
 /// Each trip adds 1 to a word of memory.
@@ -69,5 +69,5 @@ fn a_refused_program_runs_up_to_the_instruction_that_is_refused() {
 fn an_endless_loop_is_cut() {
     let endless = dispatch("again: s_branch again", Wave32, 1, &[]);
     let run = Run::of(&endless, &[]);
-    assert_eq!((run.outcome.unwrap_err().kind, run.steps.len()), (RefusalKind::LoopBound, MOST_STEPS));
+    assert_eq!((run.outcome.unwrap_err().kind, run.steps.len()), (RefusalKind::LoopBound, MAX_STEPS));
 }

@@ -1,10 +1,10 @@
 //! SMEM, DS, MUBUF, MTBUF, FLAT, GLOBAL, SCRATCH, MIMG and EXP.
 
-use super::{Decoder, FIRST_VGPR, LITERAL, Problem};
-use crate::isa::table::Slot;
+use super::{DecodeProblem, Decoder, FIRST_VGPR, LITERAL};
+use crate::isa::table::OperandKind;
 use crate::isa::{
-    Buffer, CachePolicy, Encoding, Export, ExportTarget, Fields, Flat, Image, ImageDim, Lds, Location, Opcode, Operand,
-    ScalarMemory, Sgpr, Traits, ValueType, Vgpr,
+    BufferFields, CachePolicy, EncodedExportTarget, Encoding, ExportFields, Fields, Flat, ImageDim, ImageFields, Lds,
+    Location, Opcode, Operand, Sgpr, SmemFields, Traits, ValueType, Vgpr,
 };
 
 const NULL: u32 = Sgpr::NULL.0 as u32;
@@ -17,7 +17,7 @@ impl Decoder<'_> {
     }
 
     /// Lists the data that goes out from operand code `out` and comes back at `back`.
-    fn data(&mut self, out: u32, back: u32, glc: bool) -> Result<(), Problem> {
+    fn data(&mut self, out: u32, back: u32, glc: bool) -> Result<(), DecodeProblem> {
         let row = self.opcode.row();
         if let [slot] = *row.sources {
             self.out.sources.push(self.operand(out, slot)?);
@@ -30,11 +30,11 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    fn vector_data(&self, first: u32, words: u8) -> Result<Operand, Problem> {
+    fn vector_data(&self, first: u32, words: u8) -> Result<Operand, DecodeProblem> {
         Ok(Operand::new(Location::Vector(self.vgprs(first, words)?), ValueType::Int32, words))
     }
 
-    pub(super) fn scalar_memory(&mut self) -> Result<(), Problem> {
+    pub(super) fn scalar_memory(&mut self) -> Result<(), DecodeProblem> {
         let cache = CachePolicy { glc: self.flag(16), slc: false, dlc: self.flag(14) };
         let data = self.field(6, 7);
         self.data(data, data, cache.glc)?;
@@ -44,9 +44,9 @@ impl Decoder<'_> {
         if matches!(self.opcode, Opcode::SAtcProbe | Opcode::SAtcProbeBuffer) {
             self.out.sources.push(Operand::new(Location::Literal(data), ValueType::Int32, 1));
         }
-        let base = if self.opcode.has(Traits::DESCRIPTOR) { Slot::X4 } else { Slot::X2 };
+        let base = if self.opcode.has(Traits::DESCRIPTOR) { OperandKind::X4 } else { OperandKind::X2 };
         let offset_register = self.field(57, 7);
-        self.out.fields = Fields::ScalarMemory(ScalarMemory {
+        self.out.fields = Fields::ScalarMemory(SmemFields {
             base: self.operand(2 * self.field(0, 6), base)?,
             offset: self.signed_field(32, 21),
             offset_register: (offset_register != NULL).then_some(Sgpr(offset_register as u8)),
@@ -55,7 +55,7 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    pub(super) fn lds(&mut self) -> Result<(), Problem> {
+    pub(super) fn lds(&mut self) -> Result<(), DecodeProblem> {
         let row = self.opcode.row();
         if let [slot] = *row.destinations {
             self.out.destinations.push(self.vector_operand(56, slot)?);
@@ -72,7 +72,7 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    pub(super) fn buffer(&mut self) -> Result<(), Problem> {
+    pub(super) fn buffer(&mut self) -> Result<(), DecodeProblem> {
         if self.opcode.has(Traits::NO_ADDRESS) {
             return Ok(());
         }
@@ -91,9 +91,9 @@ impl Decoder<'_> {
             return Err(self.reserved("operand code"));
         }
         let address = self.vgprs(self.field(32, 8), u8::from(has_index) + u8::from(has_offset))?;
-        self.out.fields = Fields::Buffer(Buffer {
+        self.out.fields = Fields::Buffer(BufferFields {
             descriptor: self.sgprs(4 * self.field(48, 5), 4)?,
-            scalar_offset: self.operand(self.field(56, 8), Slot::I32)?,
+            scalar_offset: self.operand(self.field(56, 8), OperandKind::I32)?,
             index: has_index.then_some(address),
             vector_offset: has_offset.then_some(address.plus(has_index.into())),
             offset: self.field(0, 12),
@@ -105,7 +105,7 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    pub(super) fn flat(&mut self) -> Result<(), Problem> {
+    pub(super) fn flat(&mut self) -> Result<(), DecodeProblem> {
         let cache = CachePolicy { glc: self.flag(16), slc: self.flag(17), dlc: self.flag(12) };
         let lds = self.flag(13);
         if !lds {
@@ -113,11 +113,11 @@ impl Decoder<'_> {
         }
         let scalar = self.field(48, 7);
         let (scalar_slot, vector_slot) = match (self.out.encoding, scalar) {
-            (Encoding::Scratch, NULL) => (None, Some(Slot::X1)),
+            (Encoding::Scratch, NULL) => (None, Some(OperandKind::X1)),
             (Encoding::Scratch, NO_ADDRESS) => (None, None),
-            (Encoding::Scratch, _) => (Some(Slot::X1), None),
-            (Encoding::Flat, _) | (_, NULL) => (None, Some(Slot::X2)),
-            _ => (Some(Slot::X2), Some(Slot::X1)),
+            (Encoding::Scratch, _) => (Some(OperandKind::X1), None),
+            (Encoding::Flat, _) | (_, NULL) => (None, Some(OperandKind::X2)),
+            _ => (Some(OperandKind::X2), Some(OperandKind::X1)),
         };
         let vector_slot = vector_slot.filter(|_| !self.opcode.has(Traits::NO_ADDRESS));
         let is_flat = self.out.encoding == Encoding::Flat;
@@ -131,12 +131,12 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    pub(super) fn image(&mut self) -> Result<(), Problem> {
+    pub(super) fn image(&mut self) -> Result<(), DecodeProblem> {
         use ImageDim::*;
         let opcode = self.opcode;
         let r128 = self.flag(15);
         let sampler = opcode.has(Traits::SAMPLER).then(|| self.sgprs(4 * self.field(53, 5), 4)).transpose()?;
-        let mut image = Image {
+        let mut image = ImageFields {
             address: Default::default(),
             non_sequential: self.words.len() > 2,
             resource: self.sgprs(4 * self.field(48, 5), if r128 { 4 } else { 8 })?,
@@ -167,7 +167,7 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    fn image_data(&mut self, image: &Image) -> Result<(), Problem> {
+    fn image_data(&mut self, image: &ImageFields) -> Result<(), DecodeProblem> {
         let opcode = self.opcode;
         let always_four = opcode.has(Traits::GATHER) || opcode.has(Traits::RAY);
         let channels = if always_four { 4 } else { image.dmask.count_ones().max(1) as u8 };
@@ -186,20 +186,20 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    pub(super) fn export(&mut self) -> Result<(), Problem> {
+    pub(super) fn export(&mut self) -> Result<(), DecodeProblem> {
         let target = match self.field(4, 6) as u8 {
-            number @ 0..=7 => ExportTarget::Color(number),
-            8 => ExportTarget::Depth,
-            9 => ExportTarget::Null,
-            number @ 12..=16 => ExportTarget::Position(number - 12),
-            20 => ExportTarget::Primitive,
-            number @ 32.. => ExportTarget::Parameter(number - 32),
+            number @ 0..=7 => EncodedExportTarget::Color(number),
+            8 => EncodedExportTarget::Depth,
+            9 => EncodedExportTarget::Null,
+            number @ 12..=16 => EncodedExportTarget::Position(number - 12),
+            20 => EncodedExportTarget::Primitive,
+            number @ 32.. => EncodedExportTarget::Parameter(number - 32),
             _ => return Err(self.reserved("target")),
         };
         for first in [32, 40, 48, 56] {
-            self.out.sources.push(self.vector_operand(first, Slot::X1)?);
+            self.out.sources.push(self.vector_operand(first, OperandKind::X1)?);
         }
-        self.out.fields = Fields::Export(Export {
+        self.out.fields = Fields::Export(ExportFields {
             target,
             enabled: self.field(0, 4) as u8,
             compressed: self.flag(10),
@@ -211,7 +211,7 @@ impl Decoder<'_> {
 }
 
 /// How many address registers an image instruction reads.
-fn address_words(opcode: Opcode, image: &Image) -> u8 {
+fn address_words(opcode: Opcode, image: &ImageFields) -> u8 {
     let count = |wanted| u8::from(opcode.has(wanted));
     if opcode.has(Traits::RAY) {
         return if image.a16 { 8 } else { 11 } + u8::from(opcode == Opcode::ImageBvh64IntersectRay);

@@ -9,7 +9,7 @@ mod vector;
 
 use smallvec::SmallVec;
 
-use super::table::Slot;
+use super::table::OperandKind;
 use super::{
     Encoding, Fields, Instruction, Location, Opcode, Operand, OutputModifier, Sgpr, Special, Target, ValueType, Vgpr,
     WaveSize,
@@ -23,13 +23,13 @@ const FIRST_VGPR: u32 = 256;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{problem}")]
 pub struct DecodeError {
-    pub problem: Problem,
+    pub problem: DecodeProblem,
     /// How many bytes the encoding says to skip.
     pub length: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Problem {
+pub enum DecodeProblem {
     #[error("the code ends inside an instruction")]
     Truncated,
     #[error("the word belongs to no encoding")]
@@ -44,17 +44,17 @@ pub enum Problem {
 
 /// Decodes the instruction that starts at `words[0]` and lies at `offset` in its program.
 pub fn decode(words: &[u32], offset: CodeOffset, wave: WaveSize, target: Target) -> Result<Instruction, DecodeError> {
-    let &first = words.first().ok_or(DecodeError { problem: Problem::Truncated, length: 0 })?;
+    let &first = words.first().ok_or(DecodeError { problem: DecodeProblem::Truncated, length: 0 })?;
     let second = words.get(1).copied().unwrap_or(0);
     let (encoding, code) = classify(first, second);
     let opcode = (encoding != Encoding::Unknown).then(|| Opcode::find(target, encoding, code)).flatten();
     let opcode = opcode.filter(|&opcode| opcode != Opcode::VIllegal || first == 0);
     let count = word_count(encoding, opcode, first, second);
     let fail = |problem| DecodeError { problem, length: 4 * count.min(words.len()) as u32 };
-    let words = words.get(..count).ok_or(fail(Problem::Truncated))?;
+    let words = words.get(..count).ok_or(fail(DecodeProblem::Truncated))?;
     let opcode = opcode.ok_or(fail(match encoding {
-        Encoding::Unknown => Problem::UnknownEncoding,
-        _ => Problem::UnknownOpcode { encoding, code, target },
+        Encoding::Unknown => DecodeProblem::UnknownEncoding,
+        _ => DecodeProblem::UnknownOpcode { encoding, code, target },
     }))?;
     let mut decoder = Decoder {
         words,
@@ -141,9 +141,10 @@ fn classify(first: u32, second: u32) -> (Encoding, u32) {
 /// An instruction's length in words. It is known even where the opcode is not, so that decoding can go on after it.
 fn word_count(encoding: Encoding, opcode: Option<Opcode>, first: u32, second: u32) -> usize {
     let sources = opcode.map(|opcode| opcode.row().sources);
-    let always_literal = sources.is_some_and(|slots| slots.iter().any(|slot| matches!(slot, Slot::K16 | Slot::K32)));
+    let always_literal =
+        sources.is_some_and(|slots| slots.iter().any(|slot| matches!(slot, OperandKind::K16 | OperandKind::K32)));
     let any_literal = |word, width, most| {
-        (0..sources.map_or(most, <[Slot]>::len) as u32).any(|n| field(word, n * width, width) == LITERAL)
+        (0..sources.map_or(most, <[OperandKind]>::len) as u32).any(|n| field(word, n * width, width) == LITERAL)
     };
     match encoding {
         Encoding::Sop1 => 1 + usize::from(any_literal(first, 8, 1)),
@@ -170,7 +171,7 @@ struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
-    fn fill(&mut self) -> Result<(), Problem> {
+    fn fill(&mut self) -> Result<(), DecodeProblem> {
         match self.out.encoding {
             Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopc => self.scalar_alu(),
             Encoding::Sopk => self.sopk(),
@@ -186,7 +187,7 @@ impl Decoder<'_> {
             Encoding::Flat | Encoding::Global | Encoding::Scratch => self.flat(),
             Encoding::Mimg => self.image(),
             Encoding::Exp => self.export(),
-            Encoding::Unknown => Err(Problem::UnknownEncoding),
+            Encoding::Unknown => Err(DecodeProblem::UnknownEncoding),
         }
     }
 
@@ -198,23 +199,23 @@ impl Decoder<'_> {
         self.bits >> bit & 1 != 0
     }
 
-    fn reserved(&self, field: &'static str) -> Problem {
-        Problem::Reserved { opcode: self.opcode, field }
+    fn reserved(&self, field: &'static str) -> DecodeProblem {
+        DecodeProblem::Reserved { opcode: self.opcode, field }
     }
 
     /// The operand that a 9-bit source code names.
-    fn operand(&self, code: u32, slot: Slot) -> Result<Operand, Problem> {
+    fn operand(&self, code: u32, slot: OperandKind) -> Result<Operand, DecodeProblem> {
         let words = slot.words(self.out.wave);
         Ok(Operand::new(self.location(code, words)?, slot.value_type(), words))
     }
 
     /// The operand at the 8-bit vector register field that starts at bit `first`.
-    fn vector_operand(&self, first: u32, slot: Slot) -> Result<Operand, Problem> {
+    fn vector_operand(&self, first: u32, slot: OperandKind) -> Result<Operand, DecodeProblem> {
         self.operand(FIRST_VGPR + self.field(first, 8), slot)
     }
 
     /// A destination in a field that is wide enough to name a constant too.
-    fn scalar_destination(&self, code: u32, slot: Slot) -> Result<Operand, Problem> {
+    fn scalar_destination(&self, code: u32, slot: OperandKind) -> Result<Operand, DecodeProblem> {
         let operand = self.operand(code, slot)?;
         match operand.location {
             Location::Scalar(_) | Location::Null | Location::Special(_) => Ok(operand),
@@ -222,7 +223,7 @@ impl Decoder<'_> {
         }
     }
 
-    fn location(&self, code: u32, words: u8) -> Result<Location, Problem> {
+    fn location(&self, code: u32, words: u8) -> Result<Location, DecodeProblem> {
         Ok(match code {
             125 => Location::Null,
             0..=127 => Location::Scalar(self.sgprs(code, words)?),
@@ -245,17 +246,17 @@ impl Decoder<'_> {
     }
 
     /// Pairs start at an even register and longer ranges at a multiple of four: the low bits are not read.
-    fn sgprs(&self, code: u32, words: u8) -> Result<Sgpr, Problem> {
+    fn sgprs(&self, code: u32, words: u8) -> Result<Sgpr, DecodeProblem> {
         let first = code & !(u32::from(words).next_power_of_two().min(4) - 1);
         if first as usize + usize::from(words) > Sgpr::COUNT {
-            return Err(Problem::RegisterRange { opcode: self.opcode });
+            return Err(DecodeProblem::RegisterRange { opcode: self.opcode });
         }
         Ok(Sgpr(first as u8))
     }
 
-    fn vgprs(&self, first: u32, words: u8) -> Result<Vgpr, Problem> {
+    fn vgprs(&self, first: u32, words: u8) -> Result<Vgpr, DecodeProblem> {
         if first as usize + usize::from(words) > Vgpr::COUNT {
-            return Err(Problem::RegisterRange { opcode: self.opcode });
+            return Err(DecodeProblem::RegisterRange { opcode: self.opcode });
         }
         Ok(Vgpr(first as u8))
     }

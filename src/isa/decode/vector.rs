@@ -2,11 +2,11 @@
 
 use std::array;
 
-use super::{Decoder, FIRST_VGPR, LITERAL, Problem};
-use crate::isa::table::Slot;
+use super::{DecodeProblem, Decoder, FIRST_VGPR, LITERAL};
+use crate::isa::table::OperandKind;
 use crate::isa::{
-    Dpp, DppControl, Encoding, Fields, Interpolation, Modifiers, Opcode, Operand, OutputModifier, SdwaUnused, Select,
-    Sgpr, Traits,
+    Dpp, DppControl, Encoding, Fields, Interpolation, Modifiers, Opcode, Operand, OperandSelect, OutputModifier,
+    SdwaUnused, Sgpr, Traits,
 };
 
 /// Codes of src0 that announce a second word.
@@ -21,12 +21,12 @@ pub(super) fn takes_second_word(src0: u32) -> bool {
     matches!(src0, DPP8 | DPP8_FETCH_INACTIVE | SDWA | DPP16 | LITERAL)
 }
 
-fn half(high: bool) -> Select {
-    if high { Select::Word1 } else { Select::Dword }
+fn half(high: bool) -> OperandSelect {
+    if high { OperandSelect::Word1 } else { OperandSelect::Dword }
 }
 
 impl Decoder<'_> {
-    pub(super) fn short_vector(&mut self) -> Result<(), Problem> {
+    pub(super) fn short_vector(&mut self) -> Result<(), DecodeProblem> {
         let row = self.opcode.row();
         let form = self.field(0, 9);
         let is_compare = self.out.encoding == Encoding::Vopc;
@@ -44,7 +44,7 @@ impl Decoder<'_> {
         let mut codes = [src0, src1].into_iter();
         for &slot in row.sources {
             let code = match slot {
-                Slot::K16 | Slot::K32 => LITERAL,
+                OperandKind::K16 | OperandKind::K32 => LITERAL,
                 _ => codes.next().unwrap_or(VCC),
             };
             self.out.sources.push(self.operand(code, slot)?);
@@ -59,23 +59,23 @@ impl Decoder<'_> {
     }
 
     /// `result` is the destination field, and `mask` the register that takes a compare's result or a carry.
-    fn vector_destinations(&mut self, result: u32, mask: u32) -> Result<(), Problem> {
+    fn vector_destinations(&mut self, result: u32, mask: u32) -> Result<(), DecodeProblem> {
         for &slot in self.opcode.row().destinations {
             self.out.destinations.push(match slot {
-                Slot::Mask if self.opcode.has(Traits::WRITES_EXEC) => {
+                OperandKind::Mask if self.opcode.has(Traits::WRITES_EXEC) => {
                     Operand { implicit: true, ..self.operand(Sgpr::EXEC_LO.0.into(), slot)? }
                 }
-                Slot::Mask => self.scalar_destination(mask, slot)?,
-                Slot::Lane => self.scalar_destination(result, slot)?,
+                OperandKind::Mask => self.scalar_destination(mask, slot)?,
+                OperandKind::Lane => self.scalar_destination(result, slot)?,
                 _ => self.operand(FIRST_VGPR + result, slot)?,
             });
         }
         Ok(())
     }
 
-    fn implicit_sources(&mut self) -> Result<(), Problem> {
+    fn implicit_sources(&mut self) -> Result<(), DecodeProblem> {
         let source = match self.opcode {
-            Opcode::VDivFmasF32 | Opcode::VDivFmasF64 => self.operand(VCC, Slot::Mask)?,
+            Opcode::VDivFmasF32 | Opcode::VDivFmasF64 => self.operand(VCC, OperandKind::Mask)?,
             opcode if opcode.has(Traits::ACCUMULATES) => self.out.destinations[0],
             _ => return Ok(()),
         };
@@ -88,13 +88,13 @@ impl Decoder<'_> {
         [None, Times2, Times4, Half][self.field(first, 2) as usize]
     }
 
-    fn select(&self, first: u32) -> Result<Select, Problem> {
-        use Select::*;
+    fn select(&self, first: u32) -> Result<OperandSelect, DecodeProblem> {
+        use OperandSelect::*;
         let selects = [Byte0, Byte1, Byte2, Byte3, Word0, Word1, Dword];
         selects.get(self.field(first, 3) as usize).copied().ok_or(self.reserved("SDWA select"))
     }
 
-    fn sdwa(&mut self, is_compare: bool) -> Result<(), Problem> {
+    fn sdwa(&mut self, is_compare: bool) -> Result<(), DecodeProblem> {
         for (n, first) in [48, 56].into_iter().enumerate().take(self.out.sources.len()) {
             self.out.sources[n].modifiers = Modifiers {
                 select: self.select(first)?,
@@ -116,7 +116,7 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    fn dpp16(&mut self) -> Result<(), Problem> {
+    fn dpp16(&mut self) -> Result<(), DecodeProblem> {
         let code = self.field(40, 9);
         let amount = (code & 15) as u8;
         let control = match code {
@@ -149,7 +149,7 @@ impl Decoder<'_> {
         self.out.fields = Fields::Dpp(Dpp { control, row_mask: 15, bank_mask: 15, bound_ctrl: false, fetch_inactive });
     }
 
-    pub(super) fn vop3(&mut self) -> Result<(), Problem> {
+    pub(super) fn vop3(&mut self) -> Result<(), DecodeProblem> {
         let row = self.opcode.row();
         // With a carry out, its register takes the place of `abs` and `op_sel`.
         let has_carry = row.destinations.len() == 2;
@@ -159,7 +159,7 @@ impl Decoder<'_> {
         let has_op_sel = !has_carry && !is_permlane && row.encoding == Encoding::Vop3;
         for (n, &slot) in (0..).zip(row.sources) {
             let mut source = self.operand(self.field(32 + 9 * n, 9), slot)?;
-            if slot != Slot::Mask {
+            if slot != OperandKind::Mask {
                 source.modifiers.select = half(has_op_sel && self.flag(11 + n));
                 source.modifiers.abs = !has_carry && self.flag(8 + n);
                 source.modifiers.neg = self.flag(61 + n);
@@ -177,12 +177,12 @@ impl Decoder<'_> {
         self.implicit_sources()
     }
 
-    pub(super) fn packed(&mut self) -> Result<(), Problem> {
+    pub(super) fn packed(&mut self) -> Result<(), DecodeProblem> {
         self.vector_destinations(self.field(0, 8), VCC)?;
         let mixed = self.opcode.has(Traits::MIXED);
         for (n, &slot) in (0..).zip(self.opcode.row().sources) {
             let op_sel_hi = self.flag([59, 60, 14][n as usize]);
-            let slot = if mixed && op_sel_hi { Slot::F16 } else { slot };
+            let slot = if mixed && op_sel_hi { OperandKind::F16 } else { slot };
             let modifiers = Modifiers {
                 select: half(self.flag(11 + n)),
                 sext: false,
@@ -197,16 +197,16 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    pub(super) fn interpolation(&mut self) -> Result<(), Problem> {
+    pub(super) fn interpolation(&mut self) -> Result<(), DecodeProblem> {
         self.vector_destinations(self.field(18, 8), VCC)?;
         if self.opcode != Opcode::VInterpMovF32 {
-            self.out.sources.push(self.vector_operand(0, Slot::F32)?);
+            self.out.sources.push(self.vector_operand(0, OperandKind::F32)?);
         }
         self.attribute(self.field(10, 6), self.field(8, 2), self.field(0, 8), false)
     }
 
     /// In VOP3, the attribute takes the place of src0.
-    pub(super) fn long_interpolation(&mut self) -> Result<(), Problem> {
+    pub(super) fn long_interpolation(&mut self) -> Result<(), DecodeProblem> {
         self.vector_destinations(self.field(0, 8), VCC)?;
         for (n, &slot) in (1..).zip(self.opcode.row().sources) {
             let code = self.field(32 + 9 * n, 9);
@@ -221,7 +221,7 @@ impl Decoder<'_> {
         self.attribute(self.field(32, 6), self.field(38, 2), self.field(41, 9), self.flag(40))
     }
 
-    fn attribute(&mut self, attribute: u32, channel: u32, parameter: u32, high: bool) -> Result<(), Problem> {
+    fn attribute(&mut self, attribute: u32, channel: u32, parameter: u32, high: bool) -> Result<(), DecodeProblem> {
         let parameter = match self.opcode {
             Opcode::VInterpMovF32 if parameter > 2 => return Err(self.reserved("parameter")),
             Opcode::VInterpMovF32 => Some(parameter as u8),

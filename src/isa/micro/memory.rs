@@ -13,7 +13,7 @@ pub struct BufferAddress {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Place {
+pub enum MemoryOperand {
     /// `s_load`: a 64-bit base and a signed offset. The sum's low two bits are dropped. EXEC plays no part.
     Scalar {
         base: [Value; 2],
@@ -34,13 +34,13 @@ pub enum Place {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Unit {
+pub enum AccessWidth {
     Byte,
     Short,
     Words(u8),
 }
 
-impl Unit {
+impl AccessWidth {
     pub const fn words(self) -> usize {
         match self {
             Self::Byte | Self::Short => 1,
@@ -91,7 +91,7 @@ pub enum AtomicOp {
 
 /// The instruction's `dim`, which says what its coordinates are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Dimension {
+pub enum CoordinateDim {
     D1,
     D2,
     D3,
@@ -103,7 +103,7 @@ pub enum Dimension {
 
 /// How a sample's mip level is chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Level {
+pub enum Lod {
     Implicit,
     Bias(Value),
     Zero,
@@ -118,7 +118,7 @@ pub enum Level {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sampling {
     pub sampler: [Value; 4],
-    pub level: Level,
+    pub level: Lod,
     /// The `_cl` forms' least level.
     pub least_level: Option<Value>,
     /// The `_o` forms' word: signed six-bit texel offsets at bits 0, 8 and 16.
@@ -163,7 +163,7 @@ pub enum ImageAction {
 pub struct ImageAccess {
     /// With `r128`, the last four words are 0.
     pub descriptor: [Value; 8],
-    pub dimension: Dimension,
+    pub dimension: CoordinateDim,
     /// x, y, and z, face or layer, whatever the dimension: a 1D array's layer is third. Those that it lacks
     /// are 0. They are floats where a sampler is used, else integers.
     pub coordinates: [Value; 3],
@@ -177,7 +177,7 @@ impl BufferAddress {
     }
 }
 
-impl Place {
+impl MemoryOperand {
     /// Whether the access is made once for the wave, whatever EXEC holds.
     pub const fn is_scalar(&self) -> bool {
         matches!(self, Self::Scalar { .. } | Self::ScalarBuffer { .. })
@@ -201,9 +201,9 @@ impl ImageAccess {
             ImageAction::Sample(Sampling { sampler, level, least_level, offsets, compare, .. }) => {
                 sampler.iter_mut().chain(least_level).chain(offsets).chain(compare).for_each(&mut *visit);
                 match level {
-                    Level::Implicit | Level::Zero => {}
-                    Level::Bias(value) | Level::Explicit(value) => visit(value),
-                    Level::Gradient { x, y } => x.iter_mut().chain(y).for_each(visit),
+                    Lod::Implicit | Lod::Zero => {}
+                    Lod::Bias(value) | Lod::Explicit(value) => visit(value),
+                    Lod::Gradient { x, y } => x.iter_mut().chain(y).for_each(visit),
                 }
             }
             ImageAction::QueryLevel { sampler } => sampler.iter_mut().for_each(visit),

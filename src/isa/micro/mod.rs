@@ -13,7 +13,9 @@ mod arithmetic;
 mod memory;
 
 pub use arithmetic::{Binary, Ternary, Type, Unary};
-pub use memory::{AtomicOp, BufferAddress, Dimension, ImageAccess, ImageAction, Level, Place, Sampling, Unit};
+pub use memory::{
+    AccessWidth, AtomicOp, BufferAddress, CoordinateDim, ImageAccess, ImageAction, Lod, MemoryOperand, Sampling,
+};
 
 use super::{Sgpr, Vgpr};
 
@@ -36,7 +38,7 @@ pub enum Half {
 
 /// One channel of one of a pixel program's attributes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Attribute {
+pub struct AttributeChannel {
     pub index: u8,
     pub channel: u8,
 }
@@ -155,12 +157,12 @@ pub enum Op {
 
     /// Gives `unit`'s words; a byte or a short is zero-extended. Out of range, a word reads as 0.
     Load {
-        place: Place,
-        unit: Unit,
+        place: MemoryOperand,
+        unit: AccessWidth,
     },
     Store {
-        place: Place,
-        unit: Unit,
+        place: MemoryOperand,
+        unit: AccessWidth,
         data: Vec<Value>,
     },
     /// Gives four words: decoded by `format` if the instruction has one (with no DST_SEL), else by the
@@ -177,7 +179,7 @@ pub enum Op {
     /// Acts on as many words as `data` has, one or two, and gives their old values. `compare` is empty unless
     /// the operation takes a second operand.
     Atomic {
-        place: Place,
+        place: MemoryOperand,
         op: AtomicOp,
         data: Vec<Value>,
         compare: Vec<Value>,
@@ -187,12 +189,12 @@ pub enum Op {
 
     /// P0 + i * P10 + j * P20. `v_interp_p1` only passes `i` on in its destination; `v_interp_p2` is this.
     Interpolate {
-        attribute: Attribute,
+        attribute: AttributeChannel,
         i: Value,
         j: Value,
     },
     Parameter {
-        attribute: Attribute,
+        attribute: AttributeChannel,
         which: Parameter,
     },
     Export(Export),
@@ -227,9 +229,9 @@ impl Op {
     pub const fn uses_lds(&self) -> bool {
         matches!(
             self,
-            Self::Load { place: Place::Lds(_), .. }
-                | Self::Store { place: Place::Lds(_), .. }
-                | Self::Atomic { place: Place::Lds(_), .. }
+            Self::Load { place: MemoryOperand::Lds(_), .. }
+                | Self::Store { place: MemoryOperand::Lds(_), .. }
+                | Self::Atomic { place: MemoryOperand::Lds(_), .. }
         )
     }
 

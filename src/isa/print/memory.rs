@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::Printer;
 use crate::isa::{
-    Buffer, CachePolicy, Encoding, Export, ExportTarget, Fields, Flat, Image, Lds, Opcode, Operand, ScalarMemory,
-    Traits,
+    BufferFields, CachePolicy, EncodedExportTarget, Encoding, ExportFields, Fields, Flat, ImageFields, Lds, Opcode,
+    Operand, SmemFields, Traits,
 };
 
 impl Printer<'_> {
@@ -53,7 +53,7 @@ impl Printer<'_> {
         self.flag(cache.glc, "glc").flag(cache.slc, "slc").flag(cache.dlc, "dlc")
     }
 
-    fn scalar_memory(&mut self, memory: &ScalarMemory) {
+    fn scalar_memory(&mut self, memory: &SmemFields) {
         self.data();
         self.next().location(&memory.base).next();
         let (sign, size) = (if memory.offset < 0 { "-" } else { "" }, memory.offset.unsigned_abs());
@@ -66,7 +66,7 @@ impl Printer<'_> {
         self.cache(memory.cache);
     }
 
-    fn buffer(&mut self, buffer: &Buffer) {
+    fn buffer(&mut self, buffer: &BufferFields) {
         self.data();
         let (has_index, has_offset) = (buffer.index.is_some(), buffer.vector_offset.is_some());
         match buffer.index.or(buffer.vector_offset) {
@@ -166,7 +166,7 @@ impl Printer<'_> {
         self.text(")");
     }
 
-    fn image(&mut self, image: &Image) {
+    fn image(&mut self, image: &ImageFields) {
         // LLVM has a second space here.
         self.flag(image.non_sequential && image.sampler.is_some(), "");
         self.data();
@@ -198,7 +198,7 @@ impl Printer<'_> {
         self.flag(image.d16, "d16");
     }
 
-    fn export(&mut self, export: &Export) {
+    fn export(&mut self, export: &ExportFields) {
         self.format(format_args!(" {}", export.target));
         let sources = &self.instruction.sources;
         for channel in 0..4 {
@@ -209,7 +209,7 @@ impl Printer<'_> {
     }
 }
 
-impl fmt::Display for ExportTarget {
+impl fmt::Display for EncodedExportTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Color(number) => write!(f, "mrt{number}"),

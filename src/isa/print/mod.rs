@@ -13,11 +13,11 @@ use super::{Encoding, Instruction, Location, Operand, RegisterSet, Sgpr, Special
 /// An instruction's text, with the place of each register in it.
 pub struct Printed {
     pub text: String,
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<RegisterSpan>,
 }
 
 /// The bytes of a text that name some registers.
-pub struct Piece {
+pub struct RegisterSpan {
     pub range: Range<usize>,
     pub registers: RegisterSet,
 }
@@ -54,7 +54,7 @@ impl fmt::Display for Operand {
 struct Printer<'a> {
     instruction: &'a Instruction,
     out: &'a mut String,
-    pieces: Option<&'a mut Vec<Piece>>,
+    pieces: Option<&'a mut Vec<RegisterSpan>>,
     /// How many operands have been started.
     operands: usize,
 }
@@ -110,7 +110,7 @@ impl Printer<'_> {
         if let Some(pieces) = &mut self.pieces
             && matches!(operand.location, Location::Scalar(_) | Location::Vector(_))
         {
-            pieces.push(Piece { range: start..self.out.len(), registers: (*operand).into() });
+            pieces.push(RegisterSpan { range: start..self.out.len(), registers: (*operand).into() });
         }
         self
     }

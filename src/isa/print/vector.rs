@@ -1,10 +1,10 @@
 //! Vector ALU instructions and their modifiers.
 
 use super::Printer;
-use crate::isa::table::Slot;
+use crate::isa::table::OperandKind;
 use crate::isa::{
-    Dpp, DppControl, Encoding, Fields, Interpolation, Location, Modifiers, Opcode, Operand, OutputModifier, SdwaUnused,
-    Select, Traits, ValueType,
+    Dpp, DppControl, Encoding, Fields, Interpolation, Location, Modifiers, Opcode, Operand, OperandSelect,
+    OutputModifier, SdwaUnused, Traits, ValueType,
 };
 
 impl Printer<'_> {
@@ -19,10 +19,10 @@ impl Printer<'_> {
         } else {
             for (source, slot) in instruction.sources.iter().zip(instruction.opcode.row().sources) {
                 match (slot, source.location) {
-                    (Slot::K16 | Slot::K32, Location::Literal(bits)) => {
+                    (OperandKind::K16 | OperandKind::K32, Location::Literal(bits)) => {
                         _ = self.next().format(format_args!("{bits:#x}"))
                     }
-                    (Slot::I16, _) if instruction.opcode == Opcode::VLdexpF16 => {
+                    (OperandKind::I16, _) if instruction.opcode == Opcode::VLdexpF16 => {
                         self.source(&Operand { value_type: ValueType::Int32, ..*source });
                     }
                     _ => self.source(source),
@@ -36,7 +36,7 @@ impl Printer<'_> {
             (Encoding::Vop3, _) => {
                 let operands = instruction.sources.iter().filter(|source| !source.implicit);
                 let operands = operands.chain(instruction.destinations.first());
-                self.bits("op_sel", operands.map(|operand| operand.modifiers.select == Select::Word1), false);
+                self.bits("op_sel", operands.map(|operand| operand.modifiers.select == OperandSelect::Word1), false);
             }
             (Encoding::Vop3p, _) => self.packed_modifiers(),
             _ => {}
@@ -123,7 +123,7 @@ impl Printer<'_> {
     fn packed_modifiers(&mut self) {
         let mixed = self.instruction.opcode.has(Traits::MIXED);
         let modifiers = self.instruction.sources.iter().map(|source| source.modifiers);
-        self.bits("op_sel", modifiers.clone().map(|source| source.select == Select::Word1), false);
+        self.bits("op_sel", modifiers.clone().map(|source| source.select == OperandSelect::Word1), false);
         self.bits("op_sel_hi", modifiers.clone().map(|source| source.op_sel_hi), !mixed);
         if !mixed {
             self.bits("neg_lo", modifiers.clone().map(|source| source.neg), false);

@@ -23,16 +23,16 @@ macro_rules! opcodes {
             pub const ALL: &[Self] = &[$($(Self::$name,)*)*];
         }
 
-        pub(super) static ROWS: &[Row] = &[
-            $($(Row {
+        pub(super) static ROWS: &[OpcodeInfo] = &[
+            $($(OpcodeInfo {
                 mnemonic: $mnemonic,
                 encoding: Encoding::$encoding,
                 code: $code,
-                destinations: &[$(Slot::$destination),*],
-                sources: &[$(Slot::$source),*],
+                destinations: &[$(OperandKind::$destination),*],
+                sources: &[$(OperandKind::$source),*],
                 traits: Traits(0 $(| Traits::$trait.0)*),
             },)*)*
-            Row {
+            OpcodeInfo {
                 mnemonic: ".long",
                 encoding: Encoding::Unknown,
                 code: 0,
@@ -48,18 +48,18 @@ mod rows;
 
 pub use rows::Opcode;
 
-pub(super) struct Row {
+pub(super) struct OpcodeInfo {
     pub mnemonic: &'static str,
     pub encoding: Encoding,
     pub code: u16,
-    pub destinations: &'static [Slot],
-    pub sources: &'static [Slot],
+    pub destinations: &'static [OperandKind],
+    pub sources: &'static [OperandKind],
     pub traits: Traits,
 }
 
 /// The kind of one operand in a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Slot {
+pub(super) enum OperandKind {
     I16,
     F16,
     PI16,
@@ -87,7 +87,7 @@ pub(super) enum Slot {
     X16,
 }
 
-impl Slot {
+impl OperandKind {
     pub const fn value_type(self) -> ValueType {
         match self {
             Self::I16 => ValueType::Int16,
@@ -179,7 +179,7 @@ const CODES: usize = 1024;
 const ENCODINGS: usize = Encoding::Unknown as usize;
 
 impl Opcode {
-    pub(super) fn row(self) -> &'static Row {
+    pub(super) fn row(self) -> &'static OpcodeInfo {
         &rows::ROWS[self as usize]
     }
 

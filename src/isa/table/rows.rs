@@ -3,7 +3,7 @@
 //! VOP1, VOP2, VOPC and VINTRP rows also stand for their VOP3, SDWA and DPP forms. A row without `GFX1030` or
 //! `GFX1013` is on both targets.
 
-use super::{Encoding, Row, Slot, Traits};
+use super::{Encoding, OpcodeInfo, OperandKind, Traits};
 
 opcodes! {
     Sop2 {

@@ -1,7 +1,7 @@
 mod differential;
 
 use super::decode::DecodeError;
-use super::print::Piece;
+use super::print::RegisterSpan;
 use super::*;
 use crate::refusal::CodeOffset;
 
@@ -32,7 +32,7 @@ fn the_same_word_differs_by_target() {
 #[test]
 fn a_missing_literal_is_an_error() {
     let error = decode(&[0xbe80_03ff], CodeOffset(0), WaveSize::Wave32, Target::Gfx1030).unwrap_err();
-    assert_eq!(error, DecodeError { problem: Problem::Truncated, length: 4 });
+    assert_eq!(error, DecodeError { problem: DecodeProblem::Truncated, length: 4 });
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn any_words_decode_and_print_to_their_end() {
             end = instruction.end().0;
             let named = instruction.reads() | instruction.writes();
             let printed = instruction.printed();
-            let overlaps = |piece: &Piece| !(piece.registers & named).is_empty();
+            let overlaps = |piece: &RegisterSpan| !(piece.registers & named).is_empty();
             let is_export = instruction.encoding == Encoding::Exp;
             assert!(is_export || printed.pieces.iter().all(overlaps), "{}", printed.text);
         }

@@ -6,7 +6,7 @@ use crate::pm4::field::{
     SQ_IMG_RSRC_WORD0::*, SQ_IMG_RSRC_WORD1::*, SQ_IMG_RSRC_WORD2::*, SQ_IMG_RSRC_WORD3::*, SQ_IMG_RSRC_WORD4::*,
     SQ_IMG_RSRC_WORD5::*, SQ_IMG_RSRC_WORD6::*, SQ_IMG_RSRC_WORD7::*,
 };
-use crate::pm4::layout::{Dimension, Surface, SwizzleMode};
+use crate::pm4::layout::{Surface, SurfaceDimension, SwizzleMode};
 use crate::pm4::not_replayed::{self, NotReplayed};
 use crate::pm4::scope::Scopes;
 use crate::pm4::{Format, Numeric};
@@ -119,7 +119,7 @@ impl ImageDescriptor {
     pub fn notes(&self, words: [u32; 8], is_sampled: bool) -> Vec<NotReplayed> {
         let scopes = Scopes::holding([
             (Scopes::IMAGE, true),
-            (Scopes::LEAST_LOD, is_sampled && self.min_lod > self.base_level << 8),
+            (Scopes::MIN_LOD, is_sampled && self.min_lod > self.base_level << 8),
         ]);
         not_replayed::IMAGE.find(scopes, &[], |word| words[word])
     }
@@ -132,17 +132,17 @@ impl ImageDescriptor {
     /// The resource under this view, up to its last layer. `None` without a kind and a format.
     pub fn surface(&self) -> Option<Surface> {
         let dimension = match self.kind? {
-            ImageKind::D1 | ImageKind::D1Array => Dimension::D1,
-            ImageKind::D3 => Dimension::D3,
-            _ => Dimension::D2,
+            ImageKind::D1 | ImageKind::D1Array => SurfaceDimension::D1,
+            ImageKind::D3 => SurfaceDimension::D3,
+            _ => SurfaceDimension::D2,
         };
         Some(Surface {
             base: self.base,
             format: self.format?,
             dimension,
             width: self.width,
-            height: if dimension == Dimension::D1 { 1 } else { self.height },
-            slices: if dimension == Dimension::D3 { self.depth } else { self.last_layer + 1 },
+            height: if dimension == SurfaceDimension::D1 { 1 } else { self.height },
+            slices: if dimension == SurfaceDimension::D3 { self.depth } else { self.last_layer + 1 },
             levels: self.levels,
             swizzle: self.swizzle,
             pitch: self.pitch,

@@ -8,12 +8,12 @@ mod shared;
 mod sharpemu;
 
 use super::register::Bits;
-use super::{Header, PacketOpcode as Op};
+use super::{PacketHeader, PacketOpcode as Op};
 use crate::capture::{Address, Dialect};
 use crate::refusal::{Refusal, RefusalKind};
 
 /// What a private packet asks for.
-pub enum Meaning {
+pub enum DialectAction {
     /// Ordinary packets, each with its header. Only the last can be an event.
     Packets(Vec<Vec<u32>>),
     BeginMarker(String),
@@ -38,10 +38,10 @@ struct Private<'a> {
 }
 
 /// The error completes a sentence about the packet.
-type Read = Result<Meaning, String>;
+type BodyReader = Result<DialectAction, String>;
 
 /// A code, what it is for, and how its body is read.
-type Row = (u32, &'static str, fn(&mut Private) -> Read);
+type DialectRow = (u32, &'static str, fn(&mut Private) -> BodyReader);
 
 impl Private<'_> {
     fn words<const N: usize>(&self) -> Result<[u32; N], String> {
@@ -51,11 +51,11 @@ impl Private<'_> {
 }
 
 fn packet(opcode: Op, body: &[u32]) -> Vec<u32> {
-    [&[Header::new(opcode, body.len()).0], body].concat()
+    [&[PacketHeader::new(opcode, body.len()).0], body].concat()
 }
 
-fn one(opcode: Op, body: &[u32]) -> Meaning {
-    Meaning::Packets(vec![packet(opcode, body)])
+fn one(opcode: Op, body: &[u32]) -> DialectAction {
+    DialectAction::Packets(vec![packet(opcode, body)])
 }
 
 /// Passes `value` if the ordinary packet's field of `bits` bits can hold it.
@@ -68,12 +68,17 @@ fn fitting(what: &str, value: u32, bits: u32) -> Result<u32, String> {
 }
 
 /// The code of a private packet, if `header` starts one.
-pub fn code(header: Header) -> Option<u32> {
+pub fn code(header: PacketHeader) -> Option<u32> {
     let is_nop = header.0.bits(30, 31) == 3 && header.0.bits(8, 15) == u32::from(Op::NOP.0);
     Some(header.0.bits(2, 7)).filter(|&code| is_nop && code != 0)
 }
 
-pub fn read(dialect: Option<Dialect>, code: u32, body: &[u32], state: &mut DialectState) -> Result<Meaning, Refusal> {
+pub fn read(
+    dialect: Option<Dialect>,
+    code: u32,
+    body: &[u32],
+    state: &mut DialectState,
+) -> Result<DialectAction, Refusal> {
     let refusal = |message: String, next_step| Refusal::new(RefusalKind::UnknownPacket, message, next_step);
     let Some(dialect) = dialect else {
         return Err(refusal(

@@ -1,10 +1,10 @@
 //! prosper's private packets, as of its commit 08c23ef. They hold the arguments of the library's calls.
 
-use super::{Meaning, Op, Private, Read, Row, fitting, one, packet as ordinary, shared};
+use super::{BodyReader, DialectAction, DialectRow, Op, Private, fitting, one, packet as ordinary, shared};
 use crate::capture::Address;
 use crate::pm4::register::Bits;
 
-pub const TABLE: &[Row] = &[
+pub const TABLE: &[DialectRow] = &[
     (0x03, "indexed draw", indexed_draw),
     (0x04, "draw", shared::draw),
     (0x05, "draw reset", shared::clear_state),
@@ -36,32 +36,32 @@ pub const TABLE: &[Row] = &[
 const PREDICATED: u32 = 1;
 const FOR_COMPUTE: u32 = 1 << 1;
 
-fn indexed_draw(packet: &mut Private) -> Read {
+fn indexed_draw(packet: &mut Private) -> BodyReader {
     let [count, low, high] = packet.words()?;
     Ok(one(Op::DRAW_INDEX_2, &[count, low, high, count, 0]))
 }
 
 /// A count of 0 stands for the last index count.
-fn draw_from_offset(packet: &mut Private) -> Read {
+fn draw_from_offset(packet: &mut Private) -> BodyReader {
     let [first, count] = packet.words()?;
     let count = if count == 0 { packet.state.index_count } else { count };
     Ok(one(Op::DRAW_INDEX_OFFSET_2, &[count, first, count, 0]))
 }
 
-fn write_data(packet: &mut Private) -> Read {
+fn write_data(packet: &mut Private) -> BodyReader {
     let [_, low, high, count] = packet.words()?;
     let data = &packet.body[4..];
     let data = data.get(..count as usize).ok_or_else(|| format!("holds {} of its {count} words", data.len()))?;
     Ok(shared::write_memory([low, high], false, data))
 }
 
-fn release(packet: &mut Private) -> Read {
+fn release(packet: &mut Private) -> BodyReader {
     let [low, high, select, data_low, data_high, event] = packet.words()?;
     shared::release(event, select, 0, [low, high], [data_low, data_high])
 }
 
 /// The selectors only tell GDS from the rest. A source is a value unless it is marked, or too wide to be one.
-fn dma(packet: &mut Private) -> Read {
+fn dma(packet: &mut Private) -> BodyReader {
     const MEMORY: u32 = 0;
     const GDS: u32 = 1;
     const VALUE: u32 = 2;
@@ -80,21 +80,21 @@ fn dispatch_initiator(modifier: u32) -> u32 {
     modifier & 0xa038 | 0x41
 }
 
-fn dispatch(packet: &mut Private) -> Read {
+fn dispatch(packet: &mut Private) -> BodyReader {
     let [x, y, z, modifier] = packet.words()?;
     Ok(one(Op::DISPATCH_DIRECT, &[x, y, z, dispatch_initiator(modifier)]))
 }
 
-fn call(packet: &mut Private) -> Read {
+fn call(packet: &mut Private) -> BodyReader {
     const VALID: u32 = 1 << 23;
     let [low, high, words, predicated] = packet.words()?;
     let mut call = ordinary(Op::INDIRECT_BUFFER, &[low, high, VALID | fitting("size", words, 20)?]);
     call[0] |= if predicated == 0 { 0 } else { PREDICATED };
-    Ok(Meaning::Packets(vec![call]))
+    Ok(DialectAction::Packets(vec![call]))
 }
 
 /// The packet does not keep the call's polarity. As in prosper, predicated packets run while the condition is 0.
-fn predication(packet: &mut Private) -> Read {
+fn predication(packet: &mut Private) -> BodyReader {
     const BOOL_64: u32 = 3;
     let [low, high] = packet.words()?;
     let operation = match packet.body.get(2) {
@@ -106,7 +106,7 @@ fn predication(packet: &mut Private) -> Read {
 }
 
 /// Titles also give only the low half of an address, and the high half then stays.
-fn argument_base(packet: &mut Private) -> Read {
+fn argument_base(packet: &mut Private) -> BodyReader {
     let [kind, low, high] = packet.words()?;
     let base = &mut packet.state.argument_bases[fitting("kind", kind, 1)? as usize];
     *base = Address::from_words(low, if high == 0 { (base.get() >> 32) as u32 } else { high });
@@ -119,7 +119,7 @@ fn set_base(base: Address) -> Vec<u32> {
 }
 
 /// The modifier says which user-data words take the base vertex, the first index and the first instance.
-fn indirect_draw(packet: &mut Private) -> Read {
+fn indirect_draw(packet: &mut Private) -> BodyReader {
     const GS_USER_DATA: u32 = 0x8c;
     const HS_USER_DATA: u32 = 0x10c;
     const NOWHERE: u32 = 0x280;
@@ -134,12 +134,12 @@ fn indirect_draw(packet: &mut Private) -> Read {
         first_instance.unwrap_or(NOWHERE) | first_index.map_or(0, |_| FIRST_INDEX_ENABLE),
         0,
     ];
-    Ok(Meaning::Packets(vec![set_base(packet.state.argument_bases[0]), ordinary(Op::DRAW_INDEX_INDIRECT, &body)]))
+    Ok(DialectAction::Packets(vec![set_base(packet.state.argument_bases[0]), ordinary(Op::DRAW_INDEX_INDIRECT, &body)]))
 }
 
-fn indirect_dispatch(packet: &mut Private) -> Read {
+fn indirect_dispatch(packet: &mut Private) -> BodyReader {
     let [offset, modifier] = packet.words()?;
     let mut base = set_base(packet.state.argument_bases[1]);
     base[0] |= FOR_COMPUTE;
-    Ok(Meaning::Packets(vec![base, ordinary(Op::DISPATCH_INDIRECT, &[offset, dispatch_initiator(modifier)])]))
+    Ok(DialectAction::Packets(vec![base, ordinary(Op::DISPATCH_INDIRECT, &[offset, dispatch_initiator(modifier)])]))
 }

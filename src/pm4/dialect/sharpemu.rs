@@ -1,9 +1,9 @@
 //! sharpemu's private packets, as of its commit 9e0064e.
 
-use super::{Op, Private, Read, Row, shared};
+use super::{BodyReader, DialectRow, Op, Private, shared};
 use crate::pm4::register::Bits;
 
-pub const TABLE: &[Row] = &[
+pub const TABLE: &[DialectRow] = &[
     (0x04, "draw", shared::draw),
     (0x05, "draw reset", shared::reset_queue),
     (0x06, "wait for a flip", shared::nothing),
@@ -26,13 +26,13 @@ pub const TABLE: &[Row] = &[
 ];
 
 /// An older, shorter form has the comparison before the reference.
-fn wait_32(packet: &mut Private) -> Read {
+fn wait_32(packet: &mut Private) -> BodyReader {
     let [low, high, mask, fourth, fifth] = packet.words()?;
     let (reference, control) = if packet.body.len() == 5 { (fifth, fourth) } else { (fourth, fifth) };
     Ok(shared::wait([low, high], [mask, 0], [reference, 0], control))
 }
 
-fn write_data(packet: &mut Private) -> Read {
+fn write_data(packet: &mut Private) -> BodyReader {
     let [control, low, high] = packet.words()?;
     match control.bits(0, 7) {
         1 | 2 | 4 | 5 => Ok(shared::write_memory([low, high], control.bits(16, 23) != 0, &packet.body[3..])),
@@ -40,13 +40,13 @@ fn write_data(packet: &mut Private) -> Read {
     }
 }
 
-fn release(packet: &mut Private) -> Read {
+fn release(packet: &mut Private) -> BodyReader {
     let [event, control, low, high, data_low, data_high] = packet.words()?;
     shared::release(event, control.bits(16, 23), control.bits(24, 31), [low, high], [data_low, data_high])
 }
 
 /// The compute queue's form is a word shorter, and in another order.
-fn dma(packet: &mut Private) -> Read {
+fn dma(packet: &mut Private) -> BodyReader {
     if let [to_low, to_high, from_low, from_high, bytes, selects] = *packet.body {
         let (source, destination) = (selects.bits(0, 7), selects.bits(8, 15));
         return shared::dma((source, [from_low, from_high]), (destination, [to_low, to_high]), bytes);

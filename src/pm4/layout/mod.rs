@@ -19,7 +19,7 @@ use std::ops::Range;
 pub use addressing::LevelAddressing;
 pub use config::AddressConfig;
 pub use metadata::{MetadataKind, MetadataLayout};
-pub use surface::{Dimension, Surface, SwizzleMode};
+pub use surface::{Surface, SurfaceDimension, SwizzleMode};
 
 use crate::capture::Address;
 use crate::refusal::{Refusal, RefusalKind};

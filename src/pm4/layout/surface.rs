@@ -6,13 +6,13 @@ use crate::capture::Address;
 use crate::pm4::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Dimension {
+pub enum SurfaceDimension {
     D1,
     D2,
     D3,
 }
 
-impl fmt::Display for Dimension {
+impl fmt::Display for SurfaceDimension {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(["1D", "2D", "3D"][*self as usize])
     }
@@ -98,7 +98,7 @@ pub struct Surface {
     /// As written: a tiled surface keeps its pipe and bank xor in the low bits.
     pub base: Address,
     pub format: Format,
-    pub dimension: Dimension,
+    pub dimension: SurfaceDimension,
     /// Of level 0, in texels.
     pub width: u32,
     pub height: u32,
@@ -114,7 +114,7 @@ impl Surface {
     /// A level's width, height and slices in texels. Only a 3D surface's slices shrink.
     pub fn level_extent(&self, level: u32) -> [u32; 3] {
         let shrink = |size: u32| size.checked_shr(level).unwrap_or(0).max(1);
-        let slices = if self.dimension == Dimension::D3 { shrink(self.slices) } else { self.slices };
+        let slices = if self.dimension == SurfaceDimension::D3 { shrink(self.slices) } else { self.slices };
         [shrink(self.width), shrink(self.height), slices]
     }
 

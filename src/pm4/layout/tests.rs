@@ -1,9 +1,15 @@
-use super::Dimension::{D2, D3};
 use super::MetadataKind::{Cmask, Htile};
+use super::SurfaceDimension::{D2, D3};
 use super::*;
 use crate::pm4::{Format, Numeric, Packing};
 
-fn surface(mode: u8, dimension: Dimension, bytes: u32, [width, height, slices, levels]: [u32; 4], xor: u64) -> Surface {
+fn surface(
+    mode: u8,
+    dimension: SurfaceDimension,
+    bytes: u32,
+    [width, height, slices, levels]: [u32; 4],
+    xor: u64,
+) -> Surface {
     let packings = [Packing::P8, Packing::P16, Packing::P32, Packing::P32_32, Packing::P32_32_32_32];
     let format = Format::new(packings[bytes.ilog2() as usize], Numeric::Uint);
     let base = Address::new(0x10_0000 | xor << 8);
@@ -12,7 +18,7 @@ fn surface(mode: u8, dimension: Dimension, bytes: u32, [width, height, slices, l
 
 /// Chip, GB_ADDR_CONFIG, SW_MODE, dimension, element bytes, size and levels, xor, place and level; then the surface's
 /// bytes and the element's offset.
-type Answer = (u32, u32, u8, Dimension, u32, [u32; 4], u64, [u32; 4], u64, u64);
+type Answer = (u32, u32, u8, SurfaceDimension, u32, [u32; 4], u64, [u32; 4], u64, u64);
 
 /// What AMD's address library gives.
 const ANSWERS: &[Answer] = &[

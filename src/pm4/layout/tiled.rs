@@ -3,7 +3,7 @@
 use super::addressing::toggled;
 use super::pattern::{Pattern, TILE_BYTES_LOG2};
 use super::surface::Order;
-use super::{AddressConfig, Dimension, LevelAddressing, Surface};
+use super::{AddressConfig, LevelAddressing, Surface, SurfaceDimension};
 
 /// `None` if the hardware cannot use this swizzle mode for such a surface. `xor` comes from the base's low bits.
 pub(super) fn levels(surface: &Surface, config: AddressConfig, xor: u32) -> Option<Vec<LevelAddressing>> {
@@ -11,7 +11,7 @@ pub(super) fn levels(surface: &Surface, config: AddressConfig, xor: u32) -> Opti
     if !mode.is_valid() || !element_bytes.is_power_of_two() {
         return None;
     }
-    let thick = surface.dimension == Dimension::D3 && matches!(mode.order(), Order::Standard | Order::Display);
+    let thick = surface.dimension == SurfaceDimension::D3 && matches!(mode.order(), Order::Standard | Order::Display);
     let pattern = Pattern { mode, element_log2: element_bytes.ilog2(), thick };
     let toggles = pattern.toggles(config)?;
     let block_log2 = pattern.extent_log2(mode.block_bytes_log2());

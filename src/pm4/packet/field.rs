@@ -1,16 +1,16 @@
 //! One row of the packet table, and what the walker says about a value that it does not replay.
 
-use super::{Header, PacketOpcode, table};
+use super::{PacketHeader, PacketOpcode, table};
 use crate::capture::Address;
 use crate::pm4::field::BitRange;
 use crate::pm4::register::Bits;
 use crate::pm4::scope::Scopes;
-use crate::pm4::verdict::{Harmless, Rule, Verdict};
+use crate::pm4::verdict::{FieldVerdict, Harmless, Rule};
 use crate::refusal::RefusalKind;
 
 /// Where a field lies and how it reads. The first number is the body word that it starts in.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Place {
+pub(super) enum FieldPosition {
     Count(usize),
     Hex(usize),
     /// Two words, the low one first.
@@ -28,61 +28,66 @@ pub(super) enum Place {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Field {
+pub(super) struct PacketFieldInfo {
     pub name: &'static str,
-    pub place: Place,
-    pub verdict: Verdict,
+    pub place: FieldPosition,
+    pub verdict: FieldVerdict,
 }
 
-pub(super) const fn replayed(name: &'static str, place: Place) -> Field {
-    Field { name, place, verdict: Verdict::Replayed }
+pub(super) const fn replayed(name: &'static str, place: FieldPosition) -> PacketFieldInfo {
+    PacketFieldInfo { name, place, verdict: FieldVerdict::Replayed }
 }
 
-pub(super) const fn inert(name: &'static str, place: Place, reason: &'static str) -> Field {
-    Field { name, place, verdict: Verdict::Inert(reason) }
+pub(super) const fn inert(name: &'static str, place: FieldPosition, reason: &'static str) -> PacketFieldInfo {
+    PacketFieldInfo { name, place, verdict: FieldVerdict::Inert(reason) }
 }
 
 /// `harmless` are the values that the walker runs, or that ask for nothing. Any other asks for `feature`.
 pub(super) const fn not_replayed(
     name: &'static str,
-    place: Place,
+    place: FieldPosition,
     harmless: &'static [u32],
     feature: &'static str,
     refusal: Option<RefusalKind>,
-) -> Field {
+) -> PacketFieldInfo {
     let rule = Rule { feature, refusal, harmless: Harmless::Values(harmless), scopes: Scopes::NONE };
-    Field { name, place, verdict: Verdict::NotReplayed(rule) }
+    PacketFieldInfo { name, place, verdict: FieldVerdict::NotReplayed(rule) }
 }
 
-pub(super) const fn noted(name: &'static str, place: Place, harmless: &'static [u32], feature: &'static str) -> Field {
+pub(super) const fn noted(
+    name: &'static str,
+    place: FieldPosition,
+    harmless: &'static [u32],
+    feature: &'static str,
+) -> PacketFieldInfo {
     not_replayed(name, place, harmless, feature, None)
 }
 
 pub(super) const fn refused(
     name: &'static str,
-    place: Place,
+    place: FieldPosition,
     harmless: &'static [u32],
     feature: &'static str,
-) -> Field {
+) -> PacketFieldInfo {
     not_replayed(name, place, harmless, feature, Some(RefusalKind::UnsupportedState))
 }
 
-pub(super) const fn reserved(word: usize, mask: u32) -> Field {
-    noted("reserved bits", Place::Reserved(word, mask), &[0], "something undocumented")
+pub(super) const fn reserved(word: usize, mask: u32) -> PacketFieldInfo {
+    noted("reserved bits", FieldPosition::Reserved(word, mask), &[0], "something undocumented")
 }
 
-impl Field {
+impl PacketFieldInfo {
     /// The bits of body word `index` that the field covers.
     pub fn mask(&self, index: usize) -> u32 {
         match self.place {
-            Place::Count(at) | Place::Hex(at) | Place::Wide(at) if index == at => u32::MAX,
-            Place::Wide(at) | Place::Pointer(at, _) if index == at + 1 => u32::MAX,
-            Place::Rest(at) if index >= at => u32::MAX,
-            Place::Pointer(at, low) if index == at => u32::MAX << low,
-            Place::Bits(at, low, high) | Place::Named(at, low, high, _) if index == at => {
+            FieldPosition::Count(at) | FieldPosition::Hex(at) | FieldPosition::Wide(at) if index == at => u32::MAX,
+            FieldPosition::Wide(at) | FieldPosition::Pointer(at, _) if index == at + 1 => u32::MAX,
+            FieldPosition::Rest(at) if index >= at => u32::MAX,
+            FieldPosition::Pointer(at, low) if index == at => u32::MAX << low,
+            FieldPosition::Bits(at, low, high) | FieldPosition::Named(at, low, high, _) if index == at => {
                 u32::MAX.bits(low, high) << low
             }
-            Place::Reserved(at, mask) if index == at => mask,
+            FieldPosition::Reserved(at, mask) if index == at => mask,
             _ => 0,
         }
     }
@@ -91,31 +96,33 @@ impl Field {
     pub fn value(&self, body: &[u32]) -> Option<u64> {
         let wide = |at: usize| Some(u64::from(*body.get(at + 1)?) << 32 | u64::from(body[at]));
         Some(match self.place {
-            Place::Count(at) | Place::Hex(at) | Place::Rest(at) => (*body.get(at)?).into(),
-            Place::Wide(at) => wide(at)?,
-            Place::Pointer(at, low) => wide(at)? >> low << low,
-            Place::Bits(at, low, high) | Place::Named(at, low, high, _) => body.get(at)?.bits(low, high).into(),
-            Place::Reserved(at, mask) => (body.get(at)? & mask).into(),
+            FieldPosition::Count(at) | FieldPosition::Hex(at) | FieldPosition::Rest(at) => (*body.get(at)?).into(),
+            FieldPosition::Wide(at) => wide(at)?,
+            FieldPosition::Pointer(at, low) => wide(at)? >> low << low,
+            FieldPosition::Bits(at, low, high) | FieldPosition::Named(at, low, high, _) => {
+                body.get(at)?.bits(low, high).into()
+            }
+            FieldPosition::Reserved(at, mask) => (body.get(at)? & mask).into(),
         })
     }
 
     pub fn text(&self, body: &[u32]) -> Option<String> {
-        const MOST_WORDS_SHOWN: usize = 16;
+        const MAX_WORDS_SHOWN: usize = 16;
         let value = self.value(body)?;
         Some(match self.place {
-            Place::Count(_) | Place::Bits(..) => value.to_string(),
-            Place::Hex(_) | Place::Wide(_) => format!("{value:#x}"),
-            Place::Pointer(..) => Address::new(value).to_string(),
-            Place::Reserved(at, _) => format!("{value:#x} in word {at}"),
-            Place::Named(.., names) => {
+            FieldPosition::Count(_) | FieldPosition::Bits(..) => value.to_string(),
+            FieldPosition::Hex(_) | FieldPosition::Wide(_) => format!("{value:#x}"),
+            FieldPosition::Pointer(..) => Address::new(value).to_string(),
+            FieldPosition::Reserved(at, _) => format!("{value:#x} in word {at}"),
+            FieldPosition::Named(.., names) => {
                 let named = names.get(value as usize).filter(|name| !name.is_empty());
                 named.map_or_else(|| value.to_string(), ToString::to_string)
             }
-            Place::Rest(at) => {
+            FieldPosition::Rest(at) => {
                 let words = &body[at..];
-                let mut shown: Vec<_> = words.iter().take(MOST_WORDS_SHOWN).map(|word| format!("{word:08x}")).collect();
-                if words.len() > MOST_WORDS_SHOWN {
-                    shown.push(format!("and {} more", words.len() - MOST_WORDS_SHOWN));
+                let mut shown: Vec<_> = words.iter().take(MAX_WORDS_SHOWN).map(|word| format!("{word:08x}")).collect();
+                if words.len() > MAX_WORDS_SHOWN {
+                    shown.push(format!("and {} more", words.len() - MAX_WORDS_SHOWN));
                 }
                 shown.join(" ")
             }
@@ -124,7 +131,7 @@ impl Field {
 
     /// The field's rule, if its value asks for something that is not replayed.
     pub fn broken_rule(&self, body: &[u32]) -> Option<&Rule> {
-        let Verdict::NotReplayed(rule) = &self.verdict else { return None };
+        let FieldVerdict::NotReplayed(rule) = &self.verdict else { return None };
         rule.is_broken(BitRange::new(0, 31), self.value(body)? as u32, Scopes::NONE).then_some(rule)
     }
 }
@@ -139,7 +146,7 @@ pub struct Unreplayed {
 }
 
 /// Everything in a packet that is not replayed, which is all of it if the table does not have it.
-pub fn unreplayed(header: Header, opcode: PacketOpcode, body: &[u32]) -> Vec<Unreplayed> {
+pub fn unreplayed(header: PacketHeader, opcode: PacketOpcode, body: &[u32]) -> Vec<Unreplayed> {
     let Some(fields) = table::layout(opcode, body.len()) else {
         return vec![Unreplayed { what: "is not replayed".to_owned(), refusal: Some(RefusalKind::UnsupportedState) }];
     };

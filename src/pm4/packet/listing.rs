@@ -1,10 +1,10 @@
 //! A packet's body as named fields, for people to read.
 
-use super::field::{Field, Place, replayed};
+use super::field::{FieldPosition, PacketFieldInfo, replayed};
 use super::{Packet, table};
 use crate::capture::Address;
 use crate::pm4::Register;
-use crate::pm4::verdict::Verdict;
+use crate::pm4::verdict::FieldVerdict;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PacketField {
@@ -15,13 +15,13 @@ pub struct PacketField {
     /// Set where the field is a register's new value.
     pub register: Option<(Register, u32)>,
     /// Set where the field is not simply replayed.
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<FieldVerdict>,
 }
 
 impl Packet {
     /// The fields that the body is long enough to hold, and then the registers that the packet sets.
     pub fn fields(&self) -> Vec<PacketField> {
-        const UNKNOWN: &[Field] = &[replayed("body", Place::Rest(0))];
+        const UNKNOWN: &[PacketFieldInfo] = &[replayed("body", FieldPosition::Rest(0))];
         let register = |(register, value): (Register, u32)| {
             let text = format!("{value:#010x}");
             PacketField {
@@ -45,19 +45,19 @@ impl Packet {
         inline.chain(self.loaded.iter().copied())
     }
 
-    fn field(&self, field: &Field) -> Option<PacketField> {
+    fn field(&self, field: &PacketFieldInfo) -> Option<PacketField> {
         let (value, is_unreplayed) = (field.value(&self.body)?, field.broken_rule(&self.body).is_some());
         let says_nothing = match field.place {
-            Place::Bits(_, low, high) => value == 0 && (low == high || field.verdict != Verdict::Replayed),
-            Place::Reserved(..) => true,
+            FieldPosition::Bits(_, low, high) => value == 0 && (low == high || field.verdict != FieldVerdict::Replayed),
+            FieldPosition::Reserved(..) => true,
             _ => false,
         };
         if !is_unreplayed && (says_nothing || self.opcode.sets_registers()) {
             return None;
         }
         let text = field.text(&self.body)? + if is_unreplayed { " (not replayed)" } else { "" };
-        let address = matches!(field.place, Place::Pointer(..)).then(|| Address::new(value));
-        let verdict = Some(field.verdict).filter(|&verdict| verdict != Verdict::Replayed);
+        let address = matches!(field.place, FieldPosition::Pointer(..)).then(|| Address::new(value));
+        let verdict = Some(field.verdict).filter(|&verdict| verdict != FieldVerdict::Replayed);
         Some(PacketField { name: field.name.to_owned(), text, address, register: None, verdict })
     }
 }

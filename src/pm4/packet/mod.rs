@@ -16,9 +16,9 @@ use crate::pm4::Register;
 
 /// The first word of a packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Header(pub u32);
+pub struct PacketHeader(pub u32);
 
-impl Header {
+impl PacketHeader {
     /// A NOP whose count says "no body", which drivers pad buffers with.
     const PADDING: u32 = 0xffff_1000;
 
@@ -59,7 +59,7 @@ pub struct Packet {
     /// How many indirect buffers deep it lies.
     pub depth: u8,
     pub opcode: PacketOpcode,
-    pub header: Header,
+    pub header: PacketHeader,
     pub body: Vec<u32>,
     /// The registers that it set whose values are not spelled out in its body, such as those of a list.
     pub loaded: Vec<(Register, u32)>,

@@ -1,8 +1,8 @@
 //! Every field of every packet that is run, and its verdict. The bit positions are those of AMD's PAL for gfx10.
 
 use super::PacketOpcode as Op;
-use super::field::Place::{Bits, Count, Hex, Named, Pointer, Rest, Wide};
-use super::field::{Field, inert, not_replayed, noted, refused, replayed, reserved};
+use super::field::FieldPosition::{Bits, Count, Hex, Named, Pointer, Rest, Wide};
+use super::field::{PacketFieldInfo, inert, not_replayed, noted, refused, replayed, reserved};
 use crate::refusal::RefusalKind;
 
 const CACHES: &str = "The replay's memory is always coherent.";
@@ -31,25 +31,26 @@ const DESTINATIONS: &[&str] = &["register", "memory", "L2", "GDS", "counter", "m
 const DATA_KINDS: &[&str] = &["none", "32 bits", "64 bits", "clock", "clock", "GDS", "", "32-bit add"];
 const INDEX_SOURCES: &[&str] = &["index buffer", "packet", "counted"];
 
-const fn comparison(low: u32) -> Field {
+const fn comparison(low: u32) -> PacketFieldInfo {
     refused("function", Named(0, low, low + 2, COMPARISONS), &[0, 1, 2, 3, 4, 5, 6], "an undefined comparison")
 }
 
-const fn cache_policy(word: usize, low: u32) -> Field {
+const fn cache_policy(word: usize, low: u32) -> PacketFieldInfo {
     inert("cache policy", Bits(word, low, low + 1), CACHES)
 }
 
 /// The constant engine runs ahead of the others, and the replay runs it in the stream's order.
-const ENGINE: Field =
+const ENGINE: PacketFieldInfo =
     noted("engine", Named(0, 30, 31, &["ME", "PFP", "CE"]), &[0, 1], "the constant engine running ahead");
-const CONFIRM: Field = inert("confirm", Bits(0, 20, 20), ORDER);
+const CONFIRM: PacketFieldInfo = inert("confirm", Bits(0, 20, 20), ORDER);
 /// An event flushes, waits or counts. One that stores its counts has an address.
-const EVENT: [Field; 2] = [inert("event type", Bits(0, 0, 5), ORDER), inert("event index", Bits(0, 8, 11), ORDER)];
-const REGISTER_OFFSET: Field = replayed("register offset", Bits(0, 0, 15));
-const ARGUMENTS: Field = replayed("argument offset", Hex(0));
-const BASE_VERTEX: Field = replayed("base vertex register", Bits(1, 0, 15));
-const FIRST_INDEX: Field = replayed("first index register", Bits(1, 16, 31));
-const FIRST_INSTANCE: Field = replayed("instance register", Bits(2, 0, 15));
+const EVENT: [PacketFieldInfo; 2] =
+    [inert("event type", Bits(0, 0, 5), ORDER), inert("event index", Bits(0, 8, 11), ORDER)];
+const REGISTER_OFFSET: PacketFieldInfo = replayed("register offset", Bits(0, 0, 15));
+const ARGUMENTS: PacketFieldInfo = replayed("argument offset", Hex(0));
+const BASE_VERTEX: PacketFieldInfo = replayed("base vertex register", Bits(1, 0, 15));
+const FIRST_INDEX: PacketFieldInfo = replayed("first index register", Bits(1, 16, 31));
+const FIRST_INSTANCE: PacketFieldInfo = replayed("instance register", Bits(2, 0, 15));
 
 /// A draw's fields, and then VGT_DRAW_INITIATOR in `$word`. `$sources` are the sources of indices that fit the packet.
 macro_rules! draw {
@@ -91,7 +92,7 @@ macro_rules! wait {
 
 /// The fields of a body of `words` words, or `None` if the packet is not run.
 #[rustfmt::skip]
-pub(super) const fn layout(opcode: Op, words: usize) -> Option<&'static [Field]> {
+pub(super) const fn layout(opcode: Op, words: usize) -> Option<&'static [PacketFieldInfo]> {
     Some(match opcode {
         // The index says how the firmware passes the value on. For an SH register, 1 has it insert the VMID.
         Op::SET_CONTEXT_REG | Op::SET_CONTEXT_REG_INDEX | Op::SET_UCONFIG_REG | Op::SET_UCONFIG_REG_INDEX => const { &[

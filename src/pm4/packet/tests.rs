@@ -1,13 +1,13 @@
 //! Tests of the packet table.
 
-use super::field::{Field, Place};
-use super::{Header, PacketOpcode as Op, table, unreplayed};
+use super::field::{FieldPosition, PacketFieldInfo};
+use super::{PacketHeader, PacketOpcode as Op, table, unreplayed};
 
 /// Each packet that is run, in each of its forms: the opcode, the body's length and the fields.
-fn layouts() -> Vec<(Op, usize, &'static [Field])> {
+fn layouts() -> Vec<(Op, usize, &'static [PacketFieldInfo])> {
     let form = |opcode, words| {
         let fields = table::layout(opcode, words)?;
-        let is_open = fields.iter().any(|field| matches!(field.place, Place::Rest(_)));
+        let is_open = fields.iter().any(|field| matches!(field.place, FieldPosition::Rest(_)));
         let last = (0..32).rfind(|&word| fields.iter().any(|field| field.mask(word) != 0))?;
         Some((opcode, if is_open { 6 } else { last + 1 }, fields))
     };
@@ -58,7 +58,7 @@ fn bodies_are_as_long_as_pal_makes_them() {
 #[test]
 fn a_value_that_is_not_replayed_names_itself() {
     let said = |opcode, flags: u32, body: &[u32]| -> Vec<_> {
-        let found = unreplayed(Header(Header::new(opcode, body.len()).0 | flags), opcode, body);
+        let found = unreplayed(PacketHeader(PacketHeader::new(opcode, body.len()).0 | flags), opcode, body);
         found
             .into_iter()
             .map(|found| (found.what.split(',').next().unwrap().to_owned(), found.refusal.is_some()))

@@ -2,7 +2,7 @@
 
 use super::unsupported;
 use crate::pm4::field::CB_BLENDn_CONTROL::*;
-use crate::pm4::field::Field;
+use crate::pm4::field::RegisterField;
 use crate::refusal::Refusal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,7 +83,7 @@ pub struct BlendEquation {
 impl BlendEquation {
     fn decode(
         control: u32,
-        [function, source, destination]: [Field; 3],
+        [function, source, destination]: [RegisterField; 3],
         opaque_destination: bool,
     ) -> Result<Self, Refusal> {
         use BlendOperation::*;
@@ -91,7 +91,7 @@ impl BlendEquation {
         let operation = *[Add, Subtract, Min, Max, ReverseSubtract]
             .get(code as usize)
             .ok_or_else(|| unsupported(format_args!("blend function {code} (CB_BLENDn_CONTROL)")))?;
-        let factor = |field: Field| {
+        let factor = |field: RegisterField| {
             BlendFactor::decode(field.of(control)).map(|factor| match factor {
                 _ if matches!(operation, Min | Max) => BlendFactor::One,
                 BlendFactor::DestinationAlpha if opaque_destination => BlendFactor::One,

@@ -3,7 +3,7 @@
 use super::{Blend, COLOUR_TARGETS, base_address, unsupported};
 use crate::capture::Address;
 use crate::pm4::field::*;
-use crate::pm4::layout::{Dimension, Surface, SwizzleMode};
+use crate::pm4::layout::{Surface, SurfaceDimension, SwizzleMode};
 use crate::pm4::{Format, Register, Registers, Select};
 use crate::refusal::Refusal;
 
@@ -105,7 +105,7 @@ impl ColourTarget {
         export: u8,
         export_format: ExportFormat,
     ) -> Result<Option<Self>, Refusal> {
-        let field = |field: Field| registers.field(field.at(index));
+        let field = |field: RegisterField| registers.field(field.at(index));
         let flag = |flag| field(flag) != 0;
         let address = |low, high| base_address([field(low), field(high)]);
         let base = address(CB_COLORn_BASE::BASE_256B, CB_COLORn_BASE_EXT::BASE_256B);
@@ -147,13 +147,13 @@ impl ColourTarget {
 }
 
 /// `field` reads the target's own registers.
-fn surface(base: Address, format: Format, field: impl Fn(Field) -> u32, last_slice: u32) -> Surface {
+fn surface(base: Address, format: Format, field: impl Fn(RegisterField) -> u32, last_slice: u32) -> Surface {
     let height = field(CB_COLORn_ATTRIB2::MIP0_HEIGHT) + 1;
     let dimension = match field(CB_COLORn_ATTRIB3::RESOURCE_TYPE) {
         // PlayStation 5 streams leave RESOURCE_TYPE at 0 for 2D targets.
-        0 if height == 1 => Dimension::D1,
-        2 => Dimension::D3,
-        _ => Dimension::D2,
+        0 if height == 1 => SurfaceDimension::D1,
+        2 => SurfaceDimension::D3,
+        _ => SurfaceDimension::D2,
     };
     let depth = field(CB_COLORn_ATTRIB3::MIP0_DEPTH) + 1;
     Surface {
@@ -162,7 +162,7 @@ fn surface(base: Address, format: Format, field: impl Fn(Field) -> u32, last_sli
         dimension,
         width: field(CB_COLORn_ATTRIB2::MIP0_WIDTH) + 1,
         height,
-        slices: if dimension == Dimension::D3 { depth } else { depth.max(last_slice + 1) },
+        slices: if dimension == SurfaceDimension::D3 { depth } else { depth.max(last_slice + 1) },
         levels: field(CB_COLORn_ATTRIB2::MAX_MIP) + 1,
         swizzle: SwizzleMode(field(CB_COLORn_ATTRIB3::COLOR_SW_MODE) as u8),
         pitch: None,

@@ -9,7 +9,7 @@ use crate::pm4::scope::Scopes;
 use crate::pm4::{Register, Registers};
 use crate::refusal::{Refusal, RefusalKind, Stage};
 
-const MOST_GROUP_THREADS: u64 = 1024;
+const MAX_GROUP_THREADS: u64 = 1024;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct DispatchState {
@@ -52,10 +52,9 @@ impl DispatchState {
         use {COMPUTE_DISPATCH_INITIATOR::*, COMPUTE_PGM_RSRC2::*};
         let threads: [u32; 3] = registers.array(Register::COMPUTE_NUM_THREAD_X);
         let size = threads.map(|word| COMPUTE_NUM_THREAD_X::NUM_THREAD_FULL.of(word).max(1));
-        if size.into_iter().map(u64::from).product::<u64>() > MOST_GROUP_THREADS {
+        if size.into_iter().map(u64::from).product::<u64>() > MAX_GROUP_THREADS {
             let [x, y, z] = size;
-            let message =
-                format!("a group of {x} x {y} x {z} threads is more than the hardware's {MOST_GROUP_THREADS}");
+            let message = format!("a group of {x} x {y} x {z} threads is more than the hardware's {MAX_GROUP_THREADS}");
             let next_step = "Check COMPUTE_NUM_THREAD_X, _Y and _Z in the State panel.";
             return Err(Refusal::new(RefusalKind::UnsupportedState, message, next_step).in_stage(Stage::Compute));
         }

@@ -3,7 +3,7 @@
 use super::{Float, base_address, unsupported};
 use crate::capture::Address;
 use crate::pm4::field::*;
-use crate::pm4::layout::{Dimension, Surface, SwizzleMode};
+use crate::pm4::layout::{Surface, SurfaceDimension, SwizzleMode};
 use crate::pm4::{CompareFunction, Format, Register, Registers};
 use crate::refusal::Refusal;
 
@@ -46,7 +46,7 @@ impl DepthTarget {
         let surface = |format, swizzle, low, high| Surface {
             base: address(low, high),
             format,
-            dimension: Dimension::D2,
+            dimension: SurfaceDimension::D2,
             width: registers.field(DB_DEPTH_SIZE_XY::X_MAX) + 1,
             height: registers.field(DB_DEPTH_SIZE_XY::Y_MAX) + 1,
             slices: last_slice + 1,

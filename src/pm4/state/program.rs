@@ -9,8 +9,8 @@ use crate::pm4::{Mode, Register, Registers};
 
 pub(super) const LDS_GRANULE: u32 = 512;
 const SCRATCH_GRANULE: u32 = 1024;
-const MOST_USER_WORDS: u32 = 32;
-const MOST_ATTRIBUTES: u32 = 32;
+const MAX_USER_WORDS: u32 = 32;
+const MAX_ATTRIBUTES: u32 = 32;
 
 /// What the programs of all stages have.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,7 +18,7 @@ pub struct StageProgram {
     pub address: Address,
     pub wave32: bool,
     /// As many words as USER_SGPR says.
-    pub user_data: SmallVec<[u32; MOST_USER_WORDS as usize]>,
+    pub user_data: SmallVec<[u32; MAX_USER_WORDS as usize]>,
     /// s0 to s7 of an NGG program, of which only [`Self::SYSTEM_SGPRS`] are filled in. Zeros in any other.
     pub system_sgprs: [u32; 8],
     /// For each lane.
@@ -46,12 +46,12 @@ pub(super) struct ProgramRegisters {
     pub code: Register,
     pub user_data: Register,
     pub user_words: u32,
-    pub vgprs: Field,
-    pub shared_vgprs: Field,
-    pub scratch_enable: Field,
-    pub scratch_size: Field,
+    pub vgprs: RegisterField,
+    pub shared_vgprs: RegisterField,
+    pub scratch_enable: RegisterField,
+    pub scratch_size: RegisterField,
     /// FLOAT_MODE, DX10_CLAMP, IEEE_MODE and FP16_OVFL.
-    pub mode: [Field; 4],
+    pub mode: [RegisterField; 4],
     pub wave32: bool,
 }
 
@@ -62,7 +62,7 @@ macro_rules! graphics_program {
             code: Register::$code,
             user_data: Register::$user_data,
             user_words: ($registers.field($rsrc2::USER_SGPR_MSB) << 5 | $registers.field($rsrc2::USER_SGPR))
-                .min(MOST_USER_WORDS),
+                .min(MAX_USER_WORDS),
             vgprs: $rsrc1::VGPRS,
             shared_vgprs: $rsrc2::SHARED_VGPR_CNT,
             scratch_enable: $rsrc2::SCRATCH_EN,
@@ -166,7 +166,7 @@ pub enum SpriteSelect {
 
 /// What one `attrN` of a pixel program reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Attribute {
+pub struct PixelInput {
     /// The vertex program's `paramN`; without one, `default`.
     pub parameter: Option<u8>,
     /// Each channel is 1 or 0.
@@ -193,7 +193,7 @@ pub struct PixelStage {
     pub program: StageProgram,
     /// SPI_PS_INPUT_ADDR, which numbers the input VGPRs.
     pub input_layout: u16,
-    pub attributes: SmallVec<[Attribute; MOST_ATTRIBUTES as usize]>,
+    pub attributes: SmallVec<[PixelInput; MAX_ATTRIBUTES as usize]>,
     pub sprite: [SpriteSelect; 4],
     /// The front-face input is +1.0 or -1.0; otherwise it is the integer 1 or 0.
     pub front_face_is_float: bool,
@@ -227,7 +227,7 @@ impl PixelStage {
         let attribute = |index| {
             let [offset, default] = [OFFSET, DEFAULT_VAL].map(|field| registers.field(field.at(index)));
             let flat = registers.flag(FLAT_SHADE.at(index));
-            Attribute {
+            PixelInput {
                 parameter: (offset & NO_PARAMETER == 0 || flat).then_some((offset & !NO_PARAMETER) as u8),
                 default: [2, 2, 2, 1].map(|bit| default & bit != 0),
                 flat: flat && registers.flag(FLAT_SHADE_ENA),
@@ -250,7 +250,7 @@ impl PixelStage {
         (program.address != Address::NULL).then(|| Self {
             program,
             input_layout: registers.get(Register::SPI_PS_INPUT_ADDR) as u16,
-            attributes: (0..registers.field(NUM_INTERP).min(MOST_ATTRIBUTES)).map(attribute).collect(),
+            attributes: (0..registers.field(NUM_INTERP).min(MAX_ATTRIBUTES)).map(attribute).collect(),
             sprite: [PNT_SPRITE_OVRD_X, PNT_SPRITE_OVRD_Y, PNT_SPRITE_OVRD_Z, PNT_SPRITE_OVRD_W].map(sprite),
             front_face_is_float: !registers.flag(SPI_BARYC_CNTL::FRONT_FACE_ALL_BITS),
             position_at_corner: registers.flag(SPI_BARYC_CNTL::POS_FLOAT_ULC),

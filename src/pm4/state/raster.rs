@@ -314,7 +314,7 @@ impl Raster {
     }
 }
 
-fn polygon_mode(registers: &Registers, face: Field) -> PolygonMode {
+fn polygon_mode(registers: &Registers, face: RegisterField) -> PolygonMode {
     match (registers.field(PA_SU_SC_MODE_CNTL::POLY_MODE) & 1, registers.field(face)) {
         (1, 0) => PolygonMode::Points,
         (1, 1) => PolygonMode::Lines,

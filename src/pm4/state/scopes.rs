@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{COLOUR_TARGETS, DrawState, PolygonMode, Primitive, VertexMode};
-use crate::pm4::field::{DB_SHADER_CONTROL, Field, PA_SC_MODE_CNTL_0, SPI_PS_INPUT_ADDR, VGT_PRIMITIVEID_EN};
+use crate::pm4::field::{DB_SHADER_CONTROL, PA_SC_MODE_CNTL_0, RegisterField, SPI_PS_INPUT_ADDR, VGT_PRIMITIVEID_EN};
 use crate::pm4::scope::Scopes;
 use crate::pm4::{Numeric, Register, Registers};
 
@@ -44,8 +44,9 @@ impl DrawState {
     fn pixel_scopes(&self, registers: &Registers) -> Scopes {
         use SPI_PS_INPUT_ADDR::*;
         let Some(pixel) = &self.pixel else { return Scopes::NONE };
-        let any =
-            |fields: &[Field]| fields.iter().any(|field| field.of(registers.get(Register::SPI_PS_INPUT_ENA)) != 0);
+        let any = |fields: &[RegisterField]| {
+            fields.iter().any(|field| field.of(registers.get(Register::SPI_PS_INPUT_ENA)) != 0)
+        };
         let varies = pixel.attributes.iter().any(|attribute| attribute.parameter.is_some() && !attribute.flat);
         Scopes::holding([
             (Scopes::PIXEL, true),

@@ -7,11 +7,11 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use self::syntax::{Row, RowField, Table};
+use self::syntax::{ParsedTable, RowField, TableRow};
 use super::Register;
 use super::field::BitRange;
 use super::scope::Scopes;
-use super::verdict::{Harmless, Rule, Verdict};
+use super::verdict::{FieldVerdict, Harmless, Rule};
 use crate::refusal::RefusalKind;
 
 /// What the table says about one register or descriptor word.
@@ -29,7 +29,7 @@ pub struct RegisterInfo {
 pub struct FieldInfo {
     pub name: String,
     pub bits: BitRange,
-    pub verdict: Verdict,
+    pub verdict: FieldVerdict,
     value_names: Vec<(u32, &'static str)>,
 }
 
@@ -49,7 +49,7 @@ pub(super) static TABLE: LazyLock<RegisterTable> = LazyLock::new(|| {
 impl RegisterTable {
     /// Fails with the line or the register that is not well formed.
     fn parse(text: &'static str) -> Result<Self, &'static str> {
-        let (source, mut table) = (Table::parse(text)?, Self::default());
+        let (source, mut table) = (ParsedTable::parse(text)?, Self::default());
         for row in &source.rows {
             let fields = resolve_fields(&source, row).ok_or(row.name)?;
             for (place, index) in (0..row.count).zip(row.first_index..) {
@@ -100,7 +100,7 @@ impl FieldInfo {
     }
 }
 
-fn resolve_fields(source: &Table<'static>, row: &Row<'static>) -> Option<Vec<FieldInfo>> {
+fn resolve_fields(source: &ParsedTable<'static>, row: &TableRow<'static>) -> Option<Vec<FieldInfo>> {
     let mut fields = Vec::new();
     for field in &row.fields {
         let value_names = field.list.map_or(Some(Vec::new()), |list| find(&source.lists, list))?;
@@ -115,10 +115,14 @@ fn resolve_fields(source: &Table<'static>, row: &Row<'static>) -> Option<Vec<Fie
     Some(fields)
 }
 
-fn resolve_verdict(source: &Table<'static>, row: &Row<'static>, field: &RowField<'static>) -> Option<Verdict> {
+fn resolve_verdict(
+    source: &ParsedTable<'static>,
+    row: &TableRow<'static>,
+    field: &RowField<'static>,
+) -> Option<FieldVerdict> {
     let refusal = match (field.verdict, field.detail) {
-        ("replayed", "" | "whole") => return Some(Verdict::Replayed),
-        ("inert", reason) => return find(&source.reasons, reason).map(Verdict::Inert),
+        ("replayed", "" | "whole") => return Some(FieldVerdict::Replayed),
+        ("inert", reason) => return find(&source.reasons, reason).map(FieldVerdict::Inert),
         ("note", _) => None,
         ("unsupported_state", _) => Some(RefusalKind::UnsupportedState),
         ("unsupported_stage", _) => Some(RefusalKind::UnsupportedStage),
@@ -133,7 +137,7 @@ fn resolve_verdict(source: &Table<'static>, row: &Row<'static>, field: &RowField
         Harmless::Values(field.harmless.split(',').map(number).collect::<Option<Vec<_>>>()?.leak())
     };
     let rule = Rule { feature: field.feature, refusal, harmless, scopes: Scopes::parse(field.detail)? };
-    (!field.feature.is_empty()).then_some(Verdict::NotReplayed(rule))
+    (!field.feature.is_empty()).then_some(FieldVerdict::NotReplayed(rule))
 }
 
 fn find<T: Clone>(named: &[(&str, T)], wanted: &str) -> Option<T> {

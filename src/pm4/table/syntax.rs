@@ -2,14 +2,14 @@
 
 /// The lines of the table, with no name resolved.
 #[derive(Default)]
-pub struct Table<'a> {
+pub struct ParsedTable<'a> {
     pub lists: Vec<(&'a str, Vec<(u32, &'a str)>)>,
     pub reasons: Vec<(&'a str, &'a str)>,
-    pub rows: Vec<Row<'a>>,
+    pub rows: Vec<TableRow<'a>>,
 }
 
 /// One register or descriptor word, or a numbered series of registers.
-pub struct Row<'a> {
+pub struct TableRow<'a> {
     /// `V`, `T` or `S` for a descriptor's word.
     pub descriptor: Option<&'a str>,
     /// A byte address, or the number of the descriptor's word.
@@ -37,7 +37,7 @@ pub struct RowField<'a> {
     pub feature: &'a str,
 }
 
-impl<'a> Table<'a> {
+impl<'a> ParsedTable<'a> {
     /// Fails with the first line that is not well formed.
     pub fn parse(text: &'a str) -> Result<Self, &'a str> {
         let mut table = Self::default();
@@ -63,13 +63,13 @@ impl<'a> Table<'a> {
     }
 }
 
-fn row<'a>(head: &'a str, name: &'a str, rest: &'a str) -> Option<Row<'a>> {
+fn row<'a>(head: &'a str, name: &'a str, rest: &'a str) -> Option<TableRow<'a>> {
     let (descriptor, head) = head.split_once('#').map_or((None, head), |(kind, word)| (Some(kind), word));
     let (head, first_index) = split(head, "@", "0");
     let (head, step) = split(head, "+", "0");
     let (address, count) = split(head, "*", "1");
     let verdict = rest.strip_prefix("float").unwrap_or(rest).trim_start();
-    Some(Row {
+    Some(TableRow {
         descriptor,
         address: u32::from_str_radix(address, 16).ok()?,
         count: count.parse().ok()?,

@@ -1,7 +1,7 @@
 //! ATOMIC_MEM: the L2 cache's atomic operations.
 
 use super::control::wide;
-use super::{Action, CommandMemory, Ran, Run};
+use super::{Action, CommandMemory, PacketRun, Ran};
 use crate::capture::Address;
 use crate::pm4::register::Bits;
 use crate::refusal::{Refusal, RefusalKind};
@@ -75,7 +75,7 @@ fn apply(operation: u32, width: Width, operands: [u64; 3]) -> u64 {
     }
 }
 
-impl<M: CommandMemory> Run<'_, M> {
+impl<M: CommandMemory> PacketRun<'_, M> {
     pub(super) fn atomic(&mut self) -> Ran {
         const LOOP: u32 = 1;
         let [control, low, high, operand_low, operand_high, comparand_low, comparand_high] = self.words()?;

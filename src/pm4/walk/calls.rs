@@ -1,6 +1,6 @@
 //! Draw and dispatch packets, and the state that they alone read.
 
-use super::{Action, CommandMemory, PacketRef, QueueState, Ran, Run, limits};
+use super::{Action, CommandMemory, PacketRef, PacketRun, QueueState, Ran, limits};
 use crate::capture::Address;
 use crate::pm4::register::Bits;
 use crate::pm4::state::{DispatchCall, DrawCall, IndexBuffer, IndexFormat};
@@ -65,7 +65,7 @@ fn user_data_register(word: u32) -> Option<Register> {
     Some(word.bits(0, 15)).filter(|offset| ![0, 0x280].contains(offset)).map(|offset| Register::SH_BASE.plus(offset))
 }
 
-impl<M: CommandMemory> Run<'_, M> {
+impl<M: CommandMemory> PacketRun<'_, M> {
     pub(super) fn set_call_state(&mut self) -> Ran {
         let [first] = self.words()?;
         match self.opcode {

@@ -4,16 +4,16 @@
 
 use super::control::Predicate;
 use super::{Action, CommandMemory, QueueState, Ran, Walker};
-use crate::capture::{Address, Device, Dialect};
-use crate::pm4::dialect::{self, DialectState, Meaning};
+use crate::capture::{Address, Dialect, GuestChip};
+use crate::pm4::dialect::{self, DialectAction, DialectState};
 use crate::pm4::register::Bits;
-use crate::pm4::{Header, PacketOpcode as Op};
+use crate::pm4::{PacketHeader, PacketOpcode as Op};
 
 const TAG_OFFSET: u32 = 0x342;
 
 /// A private packet that begins or ends a named region.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Marker {
+pub enum MarkerPacket {
     Begin(String),
     End,
 }
@@ -28,10 +28,10 @@ enum Tag {
 
 #[derive(Clone, Default)]
 pub struct Console {
-    pub device: Device,
+    pub device: GuestChip,
     pub dialect: Option<Dialect>,
     /// Those that the walker has passed, for its caller to take.
-    pub markers: Vec<Marker>,
+    pub markers: Vec<MarkerPacket>,
     tag: Option<Tag>,
     queues: [DialectState; 2],
 }
@@ -44,7 +44,7 @@ impl Console {
 }
 
 /// How a packet ran: the opcode that it stands for, its outcome, and whether it flips.
-type Outcome = (Op, Ran, bool);
+type PacketOutcome = (Op, Ran, bool);
 
 impl Walker {
     /// Runs a packet, or what it stands for.
@@ -55,8 +55,8 @@ impl Walker {
         opcode: Op,
         words: &[u32],
         memory: &mut impl CommandMemory,
-    ) -> Outcome {
-        let header = Header(words[0]);
+    ) -> PacketOutcome {
+        let header = PacketHeader(words[0]);
         if let Some(code) = dialect::code(header) {
             return self.run_private(address, depth, code, words, memory);
         }
@@ -103,12 +103,12 @@ impl Walker {
         code: u32,
         words: &[u32],
         memory: &mut impl CommandMemory,
-    ) -> Outcome {
-        let (header, queue) = (Header(words[0]), usize::from(self.on_compute));
+    ) -> PacketOutcome {
+        let (header, queue) = (PacketHeader(words[0]), usize::from(self.on_compute));
         let mut outcome = (Op::NOP, self.pass_over(address, depth, words, memory), false);
         match dialect::read(self.console.dialect, code, &words[1..], &mut self.console.queues[queue]) {
             Err(refusal) => outcome.1 = Err(refusal),
-            Ok(Meaning::Packets(packets)) => {
+            Ok(DialectAction::Packets(packets)) => {
                 for mut words in packets {
                     words[0] |= u32::from(header.is_predicated());
                     let opcode = Op(words[0].bits(8, 15) as u8);
@@ -116,10 +116,10 @@ impl Walker {
                 }
             }
             Ok(_) if self.is_left_out(header) => {}
-            Ok(Meaning::BeginMarker(name)) => self.console.markers.push(Marker::Begin(name)),
-            Ok(Meaning::EndMarker) => self.console.markers.push(Marker::End),
-            Ok(Meaning::Flip) => outcome = (Op::NOP, Ok(Some(Action::Flip)), true),
-            Ok(Meaning::ResetQueue) => {
+            Ok(DialectAction::BeginMarker(name)) => self.console.markers.push(MarkerPacket::Begin(name)),
+            Ok(DialectAction::EndMarker) => self.console.markers.push(MarkerPacket::End),
+            Ok(DialectAction::Flip) => outcome = (Op::NOP, Ok(Some(Action::Flip)), true),
+            Ok(DialectAction::ResetQueue) => {
                 let registers = self.queues[queue].registers.defaults();
                 (self.queues[queue], self.console.queues[queue]) = (QueueState::default(), DialectState::default());
                 self.queues[queue].registers = registers;
@@ -133,7 +133,7 @@ impl Walker {
         self.run(address, depth, Op::NOP, words, memory)
     }
 
-    fn is_left_out(&self, header: Header) -> bool {
+    fn is_left_out(&self, header: PacketHeader) -> bool {
         header.is_predicated() && self.state().predicate == Predicate::False
     }
 }
@@ -142,7 +142,7 @@ impl Walker {
 fn flip_release(mut next: Address, memory: &mut impl CommandMemory) -> Option<Address> {
     for _ in 0..2 {
         let [header] = memory.words(next).ok()?;
-        match Header(header).parse()? {
+        match PacketHeader(header).parse()? {
             (Op::RELEASE_MEM, _) => return Some(next),
             (Op::WRITE_DATA, body) => next = next + 4 * (1 + body as u64),
             _ => break,

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{CommandMemory, Ran, Run};
+use super::{CommandMemory, PacketRun, Ran};
 use crate::capture::Address;
 use crate::pm4::PacketOpcode as Op;
 use crate::pm4::register::Bits;
@@ -19,7 +19,7 @@ fn first_word(offset: u32) -> u32 {
     offset.bits(2, 15)
 }
 
-impl<M: CommandMemory> Run<'_, M> {
+impl<M: CommandMemory> PacketRun<'_, M> {
     pub(super) fn constant_ram(&mut self) -> Ran {
         let (offset, values) = match self.opcode {
             Op::WRITE_CONST_RAM => (self.words::<1>()?[0], self.body[1..].to_vec()),

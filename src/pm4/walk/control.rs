@@ -1,6 +1,6 @@
 //! Packets that decide what runs next: indirect buffers, conditions and waits.
 
-use super::{Action, CommandMemory, Ran, Run};
+use super::{Action, CommandMemory, PacketRun, Ran};
 use crate::capture::{Address, Span};
 use crate::pm4::register::Bits;
 use crate::pm4::{PacketOpcode as Op, Register};
@@ -52,7 +52,7 @@ fn command_buffer([low, high, size]: [u32; 3]) -> Span {
     Span::new(Address::from_words(low & !3, high), 4 * u64::from(size.bits(0, 19)))
 }
 
-impl<M: CommandMemory> Run<'_, M> {
+impl<M: CommandMemory> PacketRun<'_, M> {
     pub(super) fn indirect_buffer(&mut self) -> Ran {
         let [low, high, control] = self.words()?;
         if self.body.len() > 3 {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{CommandMemory, Ran, Run, limits};
+use super::{CommandMemory, PacketRun, Ran, limits};
 use crate::capture::Address;
 use crate::pm4::register::Bits;
 use crate::pm4::{PacketOpcode as Op, Register};
@@ -50,7 +50,7 @@ impl Shadow {
     }
 }
 
-impl<M: CommandMemory> Run<'_, M> {
+impl<M: CommandMemory> PacketRun<'_, M> {
     pub(super) fn context_control(&mut self) -> Ran {
         let [load, store] = self.words()?;
         if load.bit(31) {

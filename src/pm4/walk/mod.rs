@@ -17,13 +17,13 @@ mod tests;
 mod transfers;
 
 pub use calls::IndirectDraws;
-pub use console::Marker;
+pub use console::MarkerPacket;
 pub use queue::{PacketRef, QueueState};
 
-use self::stream::Stream;
+use self::stream::PacketStream;
 use super::packet::unreplayed;
 use super::state::{DispatchCall, DrawCall};
-use super::{Header, Packet, PacketOpcode as Op, Register};
+use super::{Packet, PacketHeader, PacketOpcode as Op, Register};
 use crate::capture::{Address, EventId, GuestMemory, MemoryError, Queue, Span};
 use crate::refusal::{Refusal, RefusalKind};
 
@@ -70,7 +70,7 @@ pub enum Action {
 
 /// An event's packet, and what it asks for.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Step {
+pub struct EventPacket {
     pub event: EventId,
     pub packet: Address,
     pub opcode: Op,
@@ -97,7 +97,7 @@ pub struct Walker {
     pub console: console::Console,
     queues: [QueueState; 2],
     on_compute: bool,
-    stream: Stream,
+    stream: PacketStream,
     log: PacketLog,
     /// For the next event.
     notes: Vec<String>,
@@ -108,13 +108,13 @@ pub struct Walker {
 }
 
 /// One packet being run.
-struct Run<'a, M> {
-    header: Header,
+struct PacketRun<'a, M> {
+    header: PacketHeader,
     opcode: Op,
     body: &'a [u32],
     site: PacketRef,
     state: &'a mut QueueState,
-    stream: &'a mut Stream,
+    stream: &'a mut PacketStream,
     notes: &'a mut Vec<String>,
     log: &'a mut PacketLog,
     memory: &'a mut M,
@@ -150,7 +150,7 @@ impl Walker {
     pub fn submit(&mut self, queue: Queue, commands: Span) {
         self.on_compute = queue == Queue::Compute;
         self.queues[usize::from(self.on_compute)].predicate.end_submission();
-        self.stream = Stream::new(commands);
+        self.stream = PacketStream::new(commands);
     }
 
     /// The packets since the previous event; the last is the present event's own.
@@ -158,7 +158,7 @@ impl Walker {
         let mut words = &self.log.words[..];
         let mut loaded = self.log.loaded.iter().peekable();
         let packet = |(index, &(address, depth))| {
-            let header = Header(*words.first()?);
+            let header = PacketHeader(*words.first()?);
             let (opcode, length) = header.parse()?;
             let body = words.split_off(..=length)?[1..].to_vec();
             let own = std::iter::from_fn(|| loaded.next_if(|entry| entry.0 == index));
@@ -169,7 +169,7 @@ impl Walker {
     }
 
     /// Runs to the next event, or gives `None` at the submission's end. `passing` sees each packet's address.
-    pub fn step(&mut self, memory: &mut impl CommandMemory, mut passing: impl FnMut(Address)) -> Option<Step> {
+    pub fn step(&mut self, memory: &mut impl CommandMemory, mut passing: impl FnMut(Address)) -> Option<EventPacket> {
         let mut words = Vec::new();
         loop {
             let (packet, depth) = self.stream.next_packet()?;
@@ -186,7 +186,7 @@ impl Walker {
             if let Some(action) = ran.unwrap_or_else(|refusal| Some(Action::Refuse(refusal))) {
                 self.at_event = true;
                 self.stream.pass_event();
-                return Some(Step {
+                return Some(EventPacket {
                     event: self.event,
                     packet,
                     opcode,
@@ -212,8 +212,8 @@ impl Walker {
         let site = PacketRef { event: self.event, index: self.log.count, address };
         self.log.push(address, depth, words);
         let (state, stream) = (&mut self.queues[usize::from(self.on_compute)], &mut self.stream);
-        Run {
-            header: Header(words[0]),
+        PacketRun {
+            header: PacketHeader(words[0]),
             opcode,
             body: &words[1..],
             site,
@@ -244,7 +244,7 @@ impl PacketLog {
     }
 }
 
-impl<M: CommandMemory> Run<'_, M> {
+impl<M: CommandMemory> PacketRun<'_, M> {
     fn packet(&mut self) -> Ran {
         if self.header.is_predicated() && !self.predicate_holds() {
             let counted = self.opcode.is_draw() || self.opcode.is_dispatch();

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::constants::ConstantEngine;
 use super::control::{Predicate, register_at};
 use super::loads::Shadow;
-use super::{CommandMemory, Ran, Run};
+use super::{CommandMemory, PacketRun, Ran};
 use crate::capture::{Address, EventId};
 use crate::pm4::register::Bits;
 use crate::pm4::{PacketOpcode as Op, Register, Registers};
@@ -105,7 +105,7 @@ impl QueueState {
     }
 }
 
-impl<M: CommandMemory> Run<'_, M> {
+impl<M: CommandMemory> PacketRun<'_, M> {
     /// The register at `offset` in the range that this packet addresses.
     pub(super) fn register(&self, offset: u32) -> Register {
         self.opcode.register_base().unwrap_or(Register(0)).plus(offset.bits(0, 15))

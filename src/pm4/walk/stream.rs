@@ -4,28 +4,28 @@ use rustc_hash::FxHashSet;
 
 use super::{CommandMemory, limits};
 use crate::capture::{Address, MemoryError, Span};
-use crate::pm4::{Header, PacketOpcode};
+use crate::pm4::{PacketHeader, PacketOpcode};
 use crate::refusal::{Refusal, RefusalKind};
 
 const PREFETCH_WORDS: u64 = 512;
 
 #[derive(Clone)]
-struct Level {
+struct IndirectBuffer {
     /// What is left of the buffer.
     left: Span,
     /// Every buffer that this level has been, through chaining.
     visited: FxHashSet<Span>,
 }
 
-impl Level {
+impl IndirectBuffer {
     fn new(buffer: Span) -> Self {
         Self { left: buffer, visited: [buffer].into_iter().collect() }
     }
 }
 
 #[derive(Clone, Default)]
-pub struct Stream {
-    levels: Vec<Level>,
+pub struct PacketStream {
+    levels: Vec<IndirectBuffer>,
     prefetched: Vec<u32>,
     prefetched_from: Address,
     buffers: u32,
@@ -34,9 +34,9 @@ pub struct Stream {
     has_progressed: bool,
 }
 
-impl Stream {
+impl PacketStream {
     pub fn new(commands: Span) -> Self {
-        Self { levels: vec![Level::new(commands)], words: commands.bytes / 4, ..Self::default() }
+        Self { levels: vec![IndirectBuffer::new(commands)], words: commands.bytes / 4, ..Self::default() }
     }
 
     /// The address and depth of the next packet.
@@ -72,7 +72,7 @@ impl Stream {
             let next_step = "Check the buffer's address and size, and that the capture holds its contents.";
             Refusal::new(RefusalKind::UnknownPacket, message, next_step)
         };
-        let header = Header(self.fetch(left, 1, memory).map_err(missing)?[0]);
+        let header = PacketHeader(self.fetch(left, 1, memory).map_err(missing)?[0]);
         let (opcode, body) = header
             .parse()
             .ok_or_else(|| damaged(format!("{:#010x} at {} is not a type-3 packet header", header.0, left.start)))?;
@@ -106,7 +106,7 @@ impl Stream {
     }
 
     pub fn skip(&mut self, words: u64) {
-        if let Some(Level { left, .. }) = self.levels.last_mut() {
+        if let Some(IndirectBuffer { left, .. }) = self.levels.last_mut() {
             let bytes = words.saturating_mul(4).min(left.bytes);
             *left = Span::new(left.start + bytes, left.bytes - bytes);
         }
@@ -146,7 +146,7 @@ impl Stream {
                 level.visited.insert(buffer);
                 level.left = buffer;
             }
-            _ => self.levels.push(Level::new(buffer)),
+            _ => self.levels.push(IndirectBuffer::new(buffer)),
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use super::atomics::{ADD, Width};
 use super::control::register_at;
-use super::{Action, CommandMemory, Ran, Run, limits};
+use super::{Action, CommandMemory, PacketRun, Ran, limits};
 use crate::capture::{Address, Span};
 use crate::pm4::register::Bits;
 use crate::pm4::{PacketOpcode as Op, Register};
@@ -16,7 +16,7 @@ enum End {
     Registers(Register, u32),
 }
 
-impl<M: CommandMemory> Run<'_, M> {
+impl<M: CommandMemory> PacketRun<'_, M> {
     pub(super) fn write(&mut self, to: Address, words: &[u32]) -> Action {
         self.stream.forget_prefetched();
         Action::Write { to, bytes: bytemuck::cast_slice(words).to_vec() }

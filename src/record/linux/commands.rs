@@ -6,25 +6,25 @@ use std::io;
 use super::memory::SharedMemory;
 use super::protocol::RENDER_BACKENDS;
 use crate::capture::{Address, Queue, Span};
-use crate::pm4::{Action, CommandMemory, PacketOpcode, Register, Registers, Step, Walker};
+use crate::pm4::{Action, CommandMemory, EventPacket, PacketOpcode, Register, Registers, Walker};
 
 /// A level and slice of a colour or depth surface, as the registers name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Target {
+pub struct TargetPlane {
     base: [u32; 2],
     view: u32,
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Draw {
+pub struct DrawPacket {
     pub packet: Address,
     pub header: u32,
-    pub targets: Vec<Target>,
+    pub targets: Vec<TargetPlane>,
     /// Drivers clear, copy and make mip levels with rectangles. No API offers them to programs.
     pub is_rectangle: bool,
 }
 
-impl Draw {
+impl DrawPacket {
     /// The header of a NOP of the same length.
     pub fn header_as_no_op(&self) -> u32 {
         self.header & !0xffff | u32::from(PacketOpcode::NOP.0) << 8
@@ -34,7 +34,7 @@ impl Draw {
 /// What a submission does, for deciding whether `--skip` can leave it out.
 #[derive(Debug, Default, PartialEq)]
 pub struct Survey {
-    pub draws: Vec<Draw>,
+    pub draws: Vec<DrawPacket>,
     /// Values that packets carry and write to memory.
     pub writes: Vec<(Address, Vec<u32>)>,
     /// Dispatches, copies, fills, and whatever is not understood.
@@ -61,15 +61,15 @@ impl CommandProcessor {
         Ok(survey)
     }
 
-    fn carry_out(&self, step: Step, memory: &mut SharedMemory, survey: &mut Survey) -> io::Result<()> {
+    fn carry_out(&self, step: EventPacket, memory: &mut SharedMemory, survey: &mut Survey) -> io::Result<()> {
         const RECTANGLE_LIST: u32 = 17;
-        let Step { packet, opcode, action, .. } = step;
+        let EventPacket { packet, opcode, action, .. } = step;
         match action {
             Action::Draw(_) | Action::IndirectDraws(_) => {
                 let registers = &self.walker.state().registers;
                 let [header] = memory.words(packet).map_err(io::Error::other)?;
                 let is_rectangle = registers.get(Register::VGT_PRIMITIVE_TYPE) & 0x3f == RECTANGLE_LIST;
-                survey.draws.push(Draw { packet, header, targets: targets(registers), is_rectangle });
+                survey.draws.push(DrawPacket { packet, header, targets: targets(registers), is_rectangle });
             }
             Action::Write { to, bytes, .. } => {
                 let words = bytemuck::pod_collect_to_vec(&bytes);
@@ -111,14 +111,14 @@ fn mark_occlusion_counts(packet: Address, memory: &mut SharedMemory) -> io::Resu
     Ok(())
 }
 
-fn targets(registers: &Registers) -> Vec<Target> {
+fn targets(registers: &Registers) -> Vec<TargetPlane> {
     const COLOUR_TARGETS: u32 = 8;
     const REGISTERS_PER_TARGET: u32 = 15;
     const FORMAT: u32 = 0x7c;
     const STENCIL_OR_DEPTH_TEST: u32 = 0b11;
     const DEPTH_FORMAT: u32 = 0b11;
     let get = |register| registers.get(register);
-    let target = |low, high, view| Target { base: [get(low), get(high) & 0xff], view: get(view) };
+    let target = |low, high, view| TargetPlane { base: [get(low), get(high) & 0xff], view: get(view) };
     let colours = (0..COLOUR_TARGETS).filter_map(|index| {
         let own = |first: Register| first.plus(index * REGISTERS_PER_TARGET);
         let is_written =

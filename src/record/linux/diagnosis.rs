@@ -5,9 +5,9 @@ use std::process::ExitStatus;
 
 use anyhow::bail;
 
-use super::protocol::Problem;
+use super::protocol::UnsupportedRequest;
 use super::system;
-use crate::record::{Driver, Options, Progress};
+use crate::record::{Driver, Options, RecordProgress};
 
 pub fn drivers() -> Vec<Driver> {
     let driver =
@@ -19,29 +19,40 @@ pub fn drivers() -> Vec<Driver> {
 }
 
 /// Such a problem matters only if nothing gets drawn: programs try one API after another.
-pub fn prevents_drawing(problem: Problem) -> bool {
-    !matches!(problem, Problem::SecondProcess | Problem::OtherQueue | Problem::SparseMemory)
+pub fn prevents_drawing(problem: UnsupportedRequest) -> bool {
+    !matches!(
+        problem,
+        UnsupportedRequest::SecondProcess | UnsupportedRequest::OtherQueue | UnsupportedRequest::SparseMemory
+    )
 }
 
-pub fn explain(problem: Problem) -> &'static str {
+pub fn explain(problem: UnsupportedRequest) -> &'static str {
     match problem {
-        Problem::Glx => {
+        UnsupportedRequest::Glx => {
             "the program uses GLX, which draws through the X server and cannot be recorded; switch it to EGL or Vulkan"
         }
-        Problem::NoMesaEgl => "Mesa's EGL (libEGL_mesa.so.0) is missing; on Debian or Ubuntu, install libegl-mesa0",
-        Problem::NoRadeonsi => {
+        UnsupportedRequest::NoMesaEgl => {
+            "Mesa's EGL (libEGL_mesa.so.0) is missing; on Debian or Ubuntu, install libegl-mesa0"
+        }
+        UnsupportedRequest::NoRadeonsi => {
             "Mesa fell back to software, because its radeonsi driver is missing or did not start; on Debian or \
              Ubuntu, install libgl1-mesa-dri"
         }
-        Problem::NoRadv => {
+        UnsupportedRequest::NoRadv => {
             "Mesa's RADV driver (libvulkan_radeon.so) is missing; on Debian or Ubuntu, install mesa-vulkan-drivers"
         }
-        Problem::ForeignWindow => {
+        UnsupportedRequest::ForeignWindow => {
             "the program wants an EGL window that is not Xlib's; run it on X11, with WAYLAND_DISPLAY unset"
         }
-        Problem::SecondProcess => "a second process asked for the GPU and was refused; one is recorded at a time",
-        Problem::OtherQueue => "work for a copy or video queue is left out; only graphics and compute are recorded",
-        Problem::SparseMemory => "sparse memory bindings are left out; draws that use them will lack that memory",
+        UnsupportedRequest::SecondProcess => {
+            "a second process asked for the GPU and was refused; one is recorded at a time"
+        }
+        UnsupportedRequest::OtherQueue => {
+            "work for a copy or video queue is left out; only graphics and compute are recorded"
+        }
+        UnsupportedRequest::SparseMemory => {
+            "sparse memory bindings are left out; draws that use them will lack that memory"
+        }
     }
 }
 
@@ -52,9 +63,9 @@ pub fn still_waiting(options: &Options) -> String {
 /// Fails if there is no capture. Otherwise adds warnings for what is odd about it.
 pub fn conclude(
     options: &Options,
-    problems: &BTreeSet<Problem>,
+    problems: &BTreeSet<UnsupportedRequest>,
     own_status: Option<ExitStatus>,
-    progress: &mut Progress,
+    progress: &mut RecordProgress,
 ) -> anyhow::Result<()> {
     let program = options.program.display();
     let obstacle = problems.iter().copied().find(|&problem| prevents_drawing(problem)).map(explain);

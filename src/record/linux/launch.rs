@@ -44,7 +44,7 @@ const OTHER_DRIVERS: [&str; 9] = [
 ];
 
 /// The launched program, and whatever it starts.
-pub struct Program {
+pub struct ChildProcess {
     child: Child,
     requests: Receiver<io::Result<Request>>,
     replies: Option<PipeWriter>,
@@ -53,7 +53,7 @@ pub struct Program {
     _kept_for_the_program: (TempDir, File, PipeReader),
 }
 
-impl Program {
+impl ChildProcess {
     pub fn launch(options: &Options, memory: &File) -> anyhow::Result<Self> {
         let mut library = system::anonymous_file(c"wavelens-preload")?;
         library.write_all(LIBRARY)?;

@@ -15,7 +15,7 @@ use crate::pm4::CommandMemory;
 /// Small enough to stay in the cache between being read and being compared.
 const PIECE_WORDS: usize = 16 << 10;
 /// Changes closer than this share a record, whose header is five words long.
-const LONGEST_GAP_WORDS: usize = 8;
+const MAX_GAP_WORDS: usize = 8;
 
 struct Mapping {
     span: Span,
@@ -120,7 +120,7 @@ fn changed_runs(before: &[u32], now: &[u32]) -> Vec<Range<usize>> {
         }
         for index in (0..now.len()).filter(|&index| before[index] != now[index]).map(|index| first + index) {
             match runs.last_mut() {
-                Some(run) if index - run.end <= LONGEST_GAP_WORDS => run.end = index + 1,
+                Some(run) if index - run.end <= MAX_GAP_WORDS => run.end = index + 1,
                 _ => runs.push(index..index + 1),
             }
         }

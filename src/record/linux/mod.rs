@@ -24,10 +24,10 @@ pub use diagnosis::drivers;
 use parking_lot::Mutex;
 pub use system::catch_interrupts;
 
-use self::launch::Program;
-use self::protocol::{Problem, Request};
+use self::launch::ChildProcess;
+use self::protocol::{Request, UnsupportedRequest};
 use self::recorder::Recorder;
-use super::{OpenOutput, Options, Progress};
+use super::{OpenOutput, Options, RecordProgress};
 
 /// How often a quiet program's recorder looks whether it should stop.
 const POLL: Duration = Duration::from_millis(50);
@@ -36,28 +36,28 @@ const POLL: Duration = Duration::from_millis(50);
 const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-struct Shared {
-    progress: Mutex<Progress>,
+struct RecordingShared {
+    progress: Mutex<RecordProgress>,
     stop: AtomicBool,
 }
 
 /// A program being recorded.
 pub struct Recording {
-    shared: Arc<Shared>,
+    shared: Arc<RecordingShared>,
     server: JoinHandle<anyhow::Result<()>>,
 }
 
 impl Recording {
     pub fn start(options: Options, open_output: OpenOutput) -> anyhow::Result<Self> {
         let memory = memory::SharedMemory::new().context("cannot create the stand-in GPU's memory")?;
-        let program = Program::launch(&options, memory.file())?;
-        let shared = Arc::<Shared>::default();
+        let program = ChildProcess::launch(&options, memory.file())?;
+        let shared = Arc::<RecordingShared>::default();
         let recorder = Recorder::new(memory, &options, open_output);
         let server = Server { options, program, recorder, shared: shared.clone(), problems: BTreeSet::new() };
         Ok(Self { shared, server: thread::Builder::new().name("recorder".into()).spawn(|| server.run())? })
     }
 
-    pub fn progress(&self) -> Progress {
+    pub fn progress(&self) -> RecordProgress {
         self.shared.progress.lock().clone()
     }
 
@@ -66,7 +66,7 @@ impl Recording {
     }
 
     /// Ends the program if it still runs, and closes the capture after its last whole submission.
-    pub fn finish(self) -> anyhow::Result<Progress> {
+    pub fn finish(self) -> anyhow::Result<RecordProgress> {
         self.shared.stop.store(true, Ordering::Relaxed);
         self.server.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         Ok(self.shared.progress.lock().clone())
@@ -75,10 +75,10 @@ impl Recording {
 
 struct Server {
     options: Options,
-    program: Program,
+    program: ChildProcess,
     recorder: Recorder,
-    shared: Arc<Shared>,
-    problems: BTreeSet<Problem>,
+    shared: Arc<RecordingShared>,
+    problems: BTreeSet<UnsupportedRequest>,
 }
 
 impl Server {

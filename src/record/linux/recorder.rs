@@ -9,24 +9,24 @@ use super::protocol::{GB_ADDR_CONFIG, Request};
 use super::skip::Skipper;
 use crate::capture::{Address, Queue, Span};
 use crate::pm4::Register;
-use crate::record::{OpenOutput, Options, Output, Progress};
+use crate::record::{CaptureOutput, OpenOutput, Options, RecordProgress};
 
 /// Van Gogh, which the stand-in claims to be.
 const CHIP: u32 = 1033;
 
 #[derive(Debug, PartialEq)]
-pub enum Entry {
+pub enum PendingRecord {
     Map(Span),
     Unmap(Address),
     Write(Address, Vec<u32>),
     Registers(Vec<(Register, u32)>),
-    Submit(Submission),
+    Submit(DriverSubmission),
     Frame,
 }
 
 /// The command buffers that the driver handed over together.
 #[derive(Debug, PartialEq)]
-pub struct Submission {
+pub struct DriverSubmission {
     pub queue: Queue,
     pub buffers: Vec<Span>,
     pub survey: Survey,
@@ -37,10 +37,10 @@ pub struct Recorder {
     processor: CommandProcessor,
     skipper: Skipper,
     /// Everything since the last submission or frame.
-    entries: Vec<Entry>,
+    entries: Vec<PendingRecord>,
     buffers: Vec<(Queue, Span)>,
     open_output: Option<OpenOutput>,
-    output: Option<Output>,
+    output: Option<CaptureOutput>,
     producer: String,
     skip: u32,
     frames_wanted: Option<u32>,
@@ -77,7 +77,7 @@ impl Recorder {
         self.frames_wanted.is_some_and(|wanted| self.frames.saturating_sub(self.skip) >= wanted)
     }
 
-    pub fn report(&self, progress: &mut Progress) {
+    pub fn report(&self, progress: &mut RecordProgress) {
         progress.skipped_frames = self.frames.min(self.skip);
         progress.frames = self.frames.saturating_sub(self.skip);
         progress.submissions = self.submissions;
@@ -88,19 +88,20 @@ impl Recorder {
         match request {
             Request::Begin => {
                 self.buffers.clear();
-                self.entries.extend(self.memory.reset()?.into_iter().map(Entry::Unmap));
+                self.entries.extend(self.memory.reset()?.into_iter().map(PendingRecord::Unmap));
             }
             Request::Map { address, offset, size } => {
                 let span = Span::new(address.into(), size);
                 self.memory.map(span, offset);
-                self.entries.push(Entry::Map(span));
+                self.entries.push(PendingRecord::Map(span));
             }
             Request::Unmap { address } => {
-                self.entries.extend(self.memory.unmap(address.into()).then_some(Entry::Unmap(address.into())));
+                self.entries.extend(self.memory.unmap(address.into()).then_some(PendingRecord::Unmap(address.into())));
             }
             Request::Release { offset, size } => self.memory.release(offset, size)?,
             Request::Check { address } => {
-                self.memory.changes(address.into(), |at, words| self.entries.push(Entry::Write(at, words.to_vec())))?;
+                self.memory
+                    .changes(address.into(), |at, words| self.entries.push(PendingRecord::Write(at, words.to_vec())))?;
             }
             Request::Run { compute, address, size } => {
                 let queue = if compute { Queue::Compute } else { Queue::Graphics };
@@ -109,7 +110,7 @@ impl Recorder {
             Request::Submit => self.submit()?,
             Request::Frame => {
                 self.frames += 1;
-                self.entries.push(Entry::Frame);
+                self.entries.push(PendingRecord::Frame);
                 self.commit()?;
             }
             Request::Report(_) => {}
@@ -122,7 +123,7 @@ impl Recorder {
             let buffers: Vec<Span> = group.iter().map(|&(_, buffer)| buffer).collect();
             let queue = group[0].0;
             let survey = self.processor.run(queue, &buffers, &mut self.memory)?;
-            self.entries.push(Entry::Submit(Submission { queue, buffers, survey }));
+            self.entries.push(PendingRecord::Submit(DriverSubmission { queue, buffers, survey }));
             self.submissions += 1;
         }
         self.commit()
@@ -136,7 +137,7 @@ impl Recorder {
         self.write(entries)
     }
 
-    fn write(&mut self, entries: Vec<Entry>) -> io::Result<()> {
+    fn write(&mut self, entries: Vec<PendingRecord>) -> io::Result<()> {
         if let Some(open) = self.open_output.take() {
             let output = self.output.insert(open()?);
             output.producer(&self.producer)?;
@@ -145,25 +146,25 @@ impl Recorder {
         let Some(output) = &mut self.output else { return Ok(()) };
         for entry in entries {
             match entry {
-                Entry::Map(span) => output.map(span.start, span.bytes)?,
-                Entry::Unmap(address) => output.unmap(address)?,
-                Entry::Write(address, words) => {
+                PendingRecord::Map(span) => output.map(span.start, span.bytes)?,
+                PendingRecord::Unmap(address) => output.unmap(address)?,
+                PendingRecord::Write(address, words) => {
                     self.written_bytes += 4 * words.len() as u64;
                     output.write(address, bytemuck::cast_slice(&words))?;
                 }
-                Entry::Registers(values) => output
+                PendingRecord::Registers(values) => output
                     .registers(&values.iter().map(|&(register, value)| (register.0, value)).collect::<Vec<_>>())?,
-                Entry::Submit(Submission { queue, buffers, .. }) => {
+                PendingRecord::Submit(DriverSubmission { queue, buffers, .. }) => {
                     buffers.iter().try_for_each(|buffer| output.submit(queue, buffer.start, buffer.bytes))?;
                 }
-                Entry::Frame => output.end_frame(None)?,
+                PendingRecord::Frame => output.end_frame(None)?,
             }
         }
         output.flush()
     }
 
     /// Closes the capture. What came after the last submission or frame is left out.
-    pub fn finish(&mut self, progress: &mut Progress) -> io::Result<()> {
+    pub fn finish(&mut self, progress: &mut RecordProgress) -> io::Result<()> {
         if self.output.is_some() {
             let held_back = self.skipper.finish();
             self.write(held_back)?;

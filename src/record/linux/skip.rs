@@ -8,8 +8,8 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::mem::take;
 
-use super::commands::{Draw, Target};
-use super::recorder::{Entry, Submission};
+use super::commands::{DrawPacket, TargetPlane};
+use super::recorder::{DriverSubmission, PendingRecord};
 use crate::capture::{Address, Queue, Span};
 use crate::pm4::Register;
 
@@ -31,8 +31,8 @@ pub struct Skipper {
     /// The frame that entries are arriving for.
     frame: u32,
     /// Entries that wait for the lookahead, with their frames.
-    held: VecDeque<(u32, Entry)>,
-    drawn: HashMap<Target, Drawn>,
+    held: VecDeque<(u32, PendingRecord)>,
+    drawn: HashMap<TargetPlane, Drawn>,
     mappings: HashMap<Address, Span>,
     /// Words that the CPU wrote and the capture does not have yet, by page.
     unwritten: BTreeMap<Address, Box<[Option<u32>; PAGE_WORDS]>>,
@@ -46,15 +46,15 @@ impl Skipper {
     }
 
     /// Takes the next entries, and gives those that are ready for the capture.
-    pub fn filter(&mut self, entries: Vec<Entry>) -> Vec<Entry> {
+    pub fn filter(&mut self, entries: Vec<PendingRecord>) -> Vec<PendingRecord> {
         if self.frame >= self.skip && self.held.is_empty() && self.unwritten.is_empty() && self.unset.is_empty() {
             return entries;
         }
         for entry in entries {
             let frame = self.frame;
             match &entry {
-                Entry::Submit(submission) => self.count_drawing(&submission.survey.draws),
-                Entry::Frame => self.frame += 1,
+                PendingRecord::Submit(submission) => self.count_drawing(&submission.survey.draws),
+                PendingRecord::Frame => self.frame += 1,
                 _ => {}
             }
             self.held.push_back((frame, entry));
@@ -62,11 +62,11 @@ impl Skipper {
         self.release(self.frame.saturating_sub(LOOKAHEAD_FRAMES))
     }
 
-    pub fn finish(&mut self) -> Vec<Entry> {
+    pub fn finish(&mut self) -> Vec<PendingRecord> {
         self.release(u32::MAX)
     }
 
-    fn count_drawing(&mut self, draws: &[Draw]) {
+    fn count_drawing(&mut self, draws: &[DrawPacket]) {
         for &target in draws.iter().filter(|draw| !draw.is_rectangle).flat_map(|draw| &draw.targets) {
             let drawn = self.drawn.entry(target).or_insert(Drawn { frames: 1, last_frame: self.frame });
             drawn.frames += u32::from(drawn.last_frame != self.frame);
@@ -75,7 +75,7 @@ impl Skipper {
     }
 
     /// Decides about the skipped frames before `undecided`. Recorded frames follow as soon as none is ahead of them.
-    fn release(&mut self, undecided: u32) -> Vec<Entry> {
+    fn release(&mut self, undecided: u32) -> Vec<PendingRecord> {
         let mut out = Vec::new();
         while let Some((frame, entry)) = self.held.pop_front_if(|(frame, _)| *frame < undecided || *frame >= self.skip)
         {
@@ -89,25 +89,25 @@ impl Skipper {
         out
     }
 
-    fn skip_entry(&mut self, frame: u32, entry: Entry, out: &mut Vec<Entry>) {
+    fn skip_entry(&mut self, frame: u32, entry: PendingRecord, out: &mut Vec<PendingRecord>) {
         match entry {
-            Entry::Map(span) => {
+            PendingRecord::Map(span) => {
                 self.mappings.insert(span.start, span);
                 out.push(entry);
             }
-            Entry::Unmap(start) => {
+            PendingRecord::Unmap(start) => {
                 let span = self.mappings.remove(&start).unwrap_or_default();
                 self.unwritten.retain(|&page, _| !span.contains(page));
                 out.push(entry);
             }
-            Entry::Write(address, words) => self.gather(address, &words),
-            Entry::Submit(submission) => self.skip_submission(frame, submission, out),
-            Entry::Registers(_) => out.push(entry),
-            Entry::Frame => {}
+            PendingRecord::Write(address, words) => self.gather(address, &words),
+            PendingRecord::Submit(submission) => self.skip_submission(frame, submission, out),
+            PendingRecord::Registers(_) => out.push(entry),
+            PendingRecord::Frame => {}
         }
     }
 
-    fn skip_submission(&mut self, frame: u32, mut submission: Submission, out: &mut Vec<Entry>) {
+    fn skip_submission(&mut self, frame: u32, mut submission: DriverSubmission, out: &mut Vec<PendingRecord>) {
         let survey = take(&mut submission.survey);
         let is_redrawn = |target| {
             self.drawn.get(target).is_some_and(|drawn| drawn.frames >= REDRAWN_FRAMES && drawn.last_frame > frame)
@@ -122,7 +122,7 @@ impl Skipper {
         // The command buffer may be submitted again, so its draws are put back afterwards.
         dropped.iter().for_each(|draw| self.gather(draw.packet, &[draw.header_as_no_op()]));
         self.catch_up(out);
-        out.push(Entry::Submit(submission));
+        out.push(PendingRecord::Submit(submission));
         dropped.iter().for_each(|draw| self.gather(draw.packet, &[draw.header]));
     }
 
@@ -137,15 +137,17 @@ impl Skipper {
         }
     }
 
-    fn catch_up(&mut self, out: &mut Vec<Entry>) {
+    fn catch_up(&mut self, out: &mut Vec<PendingRecord>) {
         for (mut address, page) in take(&mut self.unwritten) {
             for run in page.chunk_by(|one, next| one.is_some() == next.is_some()) {
-                out.extend(run.iter().copied().collect::<Option<_>>().map(|words| Entry::Write(address, words)));
+                out.extend(
+                    run.iter().copied().collect::<Option<_>>().map(|words| PendingRecord::Write(address, words)),
+                );
                 address = address + 4 * run.len() as u64;
             }
         }
         if !self.unset.is_empty() {
-            out.push(Entry::Registers(take(&mut self.unset)));
+            out.push(PendingRecord::Registers(take(&mut self.unset)));
         }
     }
 }

@@ -5,11 +5,11 @@ use std::io::Write;
 use std::os::unix::fs::FileExt;
 
 use super::memory::SharedMemory;
-use super::protocol::{Problem, Request};
+use super::protocol::{Request, UnsupportedRequest};
 use super::recorder::Recorder;
 use crate::capture::{Address, Capture, CaptureWriter, GuestMemory, LoadState, Record, Records, Span};
 use crate::pm4::{Action, PacketOpcode as Op, Register, Walker};
-use crate::record::{Options, Progress};
+use crate::record::{Options, RecordProgress};
 
 const BASE: u64 = 0x10_0000;
 const BYTES: u64 = 0x3_1000;
@@ -73,7 +73,7 @@ impl Rig {
     }
 
     fn replay(mut self) -> Replayed {
-        self.recorder.finish(&mut Progress::default()).unwrap();
+        self.recorder.finish(&mut RecordProgress::default()).unwrap();
         let capture = Capture::open(self.capture.path()).unwrap();
         assert!(matches!(capture.wait().state, LoadState::Complete(_)));
         let (mut replayed, mut walker, mut records) = (Replayed::default(), Walker::default(), Records::new(capture));
@@ -111,7 +111,7 @@ fn requests_survive_the_pipe() {
         Request::Run { compute: true, address: 8, size: 9 },
         Request::Submit,
         Request::Frame,
-        Request::Report(Problem::SparseMemory),
+        Request::Report(UnsupportedRequest::SparseMemory),
     ] {
         assert_eq!(request.to_string().parse(), Ok(request));
     }

@@ -25,9 +25,9 @@ const MEMORY: u32 = 0x19;
 
 /// A C struct's bytes, field by field. Padding is spelled out.
 #[derive(Default)]
-struct Fields(Vec<u8>);
+struct StructBytes(Vec<u8>);
 
-impl Fields {
+impl StructBytes {
     fn u32(mut self, values: &[u32]) -> Self {
         self.0.extend(values.iter().flat_map(|value| value.to_ne_bytes()));
         self
@@ -41,7 +41,7 @@ impl Fields {
 
 /// The answer to an `AMDGPU_INFO` query. `queue` is its first parameter, for those about a queue.
 pub fn answer(query: u32, queue: u32) -> Vec<u8> {
-    let fields = Fields::default();
+    let fields = StructBytes::default();
     let has_queue = matches!(queue, GRAPHICS_QUEUE | COMPUTE_QUEUE);
     let (version, features) = (98, 41);
     let (total, usable, used, largest) = (HEAP_BYTES, HEAP_BYTES, 0, HEAP_BYTES / 4 * 3);
@@ -65,14 +65,14 @@ pub fn answer(query: u32, queue: u32) -> Vec<u8> {
 }
 
 /// `struct drm_amdgpu_info_device`.
-fn device() -> Fields {
+fn device() -> StructBytes {
     const FAMILY_VAN_GOGH: u32 = 144;
     const IS_APU: u64 = 1;
     const DDR5: u32 = 10;
     let unit_mask = (1 << COMPUTE_UNITS) - 1;
     let mut units_by_array = [0; 16];
     units_by_array[0] = unit_mask;
-    Fields::default()
+    StructBytes::default()
         .u32(&[PCI_DEVICE.into(), 0, 1, PCI_REVISION.into(), FAMILY_VAN_GOGH]) // ids and revisions
         .u32(&[1, 1]) // shader engines, and arrays in each
         .u32(&[100_000]) // timestamp clock, kHz

@@ -12,16 +12,16 @@ use std::ptr;
 use std::sync::LazyLock;
 
 use crate::kernel::{self, Errno};
-use crate::native::{Library, Pointer};
-use crate::{chip, link};
+use crate::native::{NativeLibrary, RawPointer};
+use crate::{chip, connection};
 
 const RENDER_NODE: usize = 2;
 
 static NODE_PATH: LazyLock<CString> =
-    LazyLock::new(|| CString::new(link::memory_path().into_os_string().into_vec()).unwrap_or_default());
+    LazyLock::new(|| CString::new(connection::memory_path().into_os_string().into_vec()).unwrap_or_default());
 
 unsafe extern "C" {
-    safe fn calloc(count: usize, size: usize) -> Pointer;
+    safe fn calloc(count: usize, size: usize) -> RawPointer;
     fn strdup(text: *const c_char) -> *mut c_char;
     safe fn __errno_location() -> *mut c_int;
 }
@@ -30,16 +30,16 @@ fn is_our_node(descriptor: c_int) -> bool {
     fn identity(path: impl AsRef<Path>) -> Option<(u64, u64)> {
         fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
     }
-    static NODE: LazyLock<Option<(u64, u64)>> = LazyLock::new(|| identity(link::memory_path()));
+    static NODE: LazyLock<Option<(u64, u64)>> = LazyLock::new(|| identity(connection::memory_path()));
     NODE.is_some() && identity(format!("/proc/self/fd/{descriptor}")) == *NODE
 }
 
 /// C declares this variadic. On Linux, x86-64 and AArch64 pass the third argument in the same register either way.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn ioctl(descriptor: c_int, request: c_ulong, argument: Pointer) -> c_int {
+unsafe extern "C" fn ioctl(descriptor: c_int, request: c_ulong, argument: RawPointer) -> c_int {
     type Ioctl = unsafe extern "C" fn(c_int, c_ulong, ...) -> c_int;
     // SAFETY: that is its type in `sys/ioctl.h`.
-    static REAL: LazyLock<Option<Ioctl>> = LazyLock::new(|| unsafe { Library::HIDDEN.function(c"ioctl") });
+    static REAL: LazyLock<Option<Ioctl>> = LazyLock::new(|| unsafe { NativeLibrary::HIDDEN.function(c"ioctl") });
 
     let [number, family, ..] = request.to_le_bytes();
     if family != b'd' || !is_our_node(descriptor) {
@@ -55,7 +55,7 @@ unsafe extern "C" fn ioctl(descriptor: c_int, request: c_ulong, argument: Pointe
 
 /// `drmDevice`, followed by what it points at: libdrm frees a device as one allocation.
 #[repr(C)]
-struct Device {
+struct DrmDevice {
     nodes: *const [*const c_char; 3],
     available_nodes: c_int,
     bus_type: c_int,
@@ -80,9 +80,9 @@ struct PciIds {
     revision: u8,
 }
 
-fn new_device() -> *mut Device {
+fn new_device() -> *mut DrmDevice {
     const PCI: c_int = 0;
-    let device = calloc(1, size_of::<Device>()).cast::<Device>();
+    let device = calloc(1, size_of::<DrmDevice>()).cast::<DrmDevice>();
     // SAFETY: the allocation is aligned, large enough and ours alone, and zero is a valid value of every field.
     if let Some(device) = unsafe { device.as_mut() } {
         device.own_nodes = [c"".as_ptr(), c"".as_ptr(), NODE_PATH.as_ptr()];
@@ -103,7 +103,7 @@ fn new_device() -> *mut Device {
 }
 
 #[unsafe(export_name = "drmGetDevices2")]
-extern "C" fn list_devices(_flags: u32, first: Option<&mut *mut Device>, room: c_int) -> c_int {
+extern "C" fn list_devices(_flags: u32, first: Option<&mut *mut DrmDevice>, room: c_int) -> c_int {
     if let Some(first) = first.filter(|_| room > 0) {
         *first = new_device();
     }
@@ -111,7 +111,7 @@ extern "C" fn list_devices(_flags: u32, first: Option<&mut *mut Device>, room: c
 }
 
 #[unsafe(export_name = "drmGetDevice2")]
-extern "C" fn describe_device(descriptor: c_int, _flags: u32, device: &mut *mut Device) -> c_int {
+extern "C" fn describe_device(descriptor: c_int, _flags: u32, device: &mut *mut DrmDevice) -> c_int {
     const ENODEV: c_int = 19;
     *device = if is_our_node(descriptor) { new_device() } else { ptr::null_mut() };
     if device.is_null() { -ENODEV } else { 0 }

@@ -7,9 +7,9 @@ use std::ffi::{CStr, c_char, c_int, c_ulong};
 use std::ptr;
 use std::sync::OnceLock;
 
-use crate::native::{Library, Pointer, as_function};
-use crate::protocol::Problem;
-use crate::{kernel, link, x11};
+use crate::native::{NativeLibrary, RawPointer, as_function};
+use crate::protocol::UnsupportedRequest;
+use crate::{connection, kernel, x11};
 
 type Boolean = u32;
 
@@ -29,9 +29,9 @@ const PLATFORM_SURFACELESS: u32 = 0x31dd;
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Vendor {
-    get_display: unsafe extern "C" fn(u32, Pointer, Pointer) -> Pointer,
+    get_display: unsafe extern "C" fn(u32, RawPointer, RawPointer) -> RawPointer,
     _other_functions: [usize; 2],
-    get_function: unsafe extern "C" fn(*const c_char) -> Pointer,
+    get_function: unsafe extern "C" fn(*const c_char) -> RawPointer,
 }
 
 static MESA: OnceLock<Vendor> = OnceLock::new();
@@ -48,13 +48,14 @@ macro_rules! mesa {
 }
 
 #[unsafe(export_name = "__egl_Main")]
-unsafe extern "C" fn start(version: u32, exports: Pointer, handle: Pointer, vendor: *mut Vendor) -> Boolean {
-    type Start = unsafe extern "C" fn(u32, Pointer, Pointer, *mut Vendor) -> Boolean;
+unsafe extern "C" fn start(version: u32, exports: RawPointer, handle: RawPointer, vendor: *mut Vendor) -> Boolean {
+    type Start = unsafe extern "C" fn(u32, RawPointer, RawPointer, *mut Vendor) -> Boolean;
     // SAFETY: Mesa's entry point has this one's type, and fills in `vendor` when it succeeds.
     unsafe {
-        let Some(start) = Library::open(c"libEGL_mesa.so.0").and_then(|mesa| mesa.function::<Start>(c"__egl_Main"))
+        let Some(start) =
+            NativeLibrary::open(c"libEGL_mesa.so.0").and_then(|mesa| mesa.function::<Start>(c"__egl_Main"))
         else {
-            link::report(Problem::NoMesaEgl);
+            connection::report(UnsupportedRequest::NoMesaEgl);
             return 0;
         };
         if start(version, exports, handle, vendor) == 0 {
@@ -65,7 +66,7 @@ unsafe extern "C" fn start(version: u32, exports: Pointer, handle: Pointer, vend
     1
 }
 
-unsafe extern "C" fn get_display(platform: u32, native: Pointer, attributes: Pointer) -> Pointer {
+unsafe extern "C" fn get_display(platform: u32, native: RawPointer, attributes: RawPointer) -> RawPointer {
     let Some(mesa) = MESA.get() else { return ptr::null_mut() };
     // SAFETY: the device platform gets the program's own arguments, and the surfaceless one takes none. On the X11
     // platform, `native` is the program's connection, which EGL requires to outlive the display.
@@ -79,23 +80,23 @@ unsafe extern "C" fn get_display(platform: u32, native: Pointer, attributes: Poi
     }
 }
 
-unsafe extern "C" fn get_function(name: *const c_char) -> Pointer {
+unsafe extern "C" fn get_function(name: *const c_char) -> RawPointer {
     // SAFETY: libglvnd passes a C string.
     match unsafe { CStr::from_ptr(name) }.to_bytes() {
-        b"eglSwapBuffers" | b"eglSwapBuffersWithDamageKHR" | b"eglSwapBuffersWithDamageEXT" => swap as Pointer,
-        b"eglMakeCurrent" => make_current as Pointer,
-        b"eglChooseConfig" => choose_config as Pointer,
-        b"eglGetConfigAttrib" => config_attribute as Pointer,
-        b"eglCreateWindowSurface" => window_surface as Pointer,
-        b"eglCreatePlatformWindowSurface" => platform_window_surface::<isize> as Pointer,
-        b"eglCreatePlatformWindowSurfaceEXT" => platform_window_surface::<i32> as Pointer,
+        b"eglSwapBuffers" | b"eglSwapBuffersWithDamageKHR" | b"eglSwapBuffersWithDamageEXT" => swap as RawPointer,
+        b"eglMakeCurrent" => make_current as RawPointer,
+        b"eglChooseConfig" => choose_config as RawPointer,
+        b"eglGetConfigAttrib" => config_attribute as RawPointer,
+        b"eglCreateWindowSurface" => window_surface as RawPointer,
+        b"eglCreatePlatformWindowSurface" => platform_window_surface::<isize> as RawPointer,
+        b"eglCreatePlatformWindowSurfaceEXT" => platform_window_surface::<i32> as RawPointer,
         // SAFETY: libglvnd's own call, unchanged.
         _ => MESA.get().map_or(ptr::null_mut(), |mesa| unsafe { (mesa.get_function)(name) }),
     }
 }
 
 /// Swapping a pbuffer does nothing, not even a flush. Damage rectangles, which follow these arguments, do not matter.
-extern "C" fn swap(_display: Pointer, _surface: Pointer) -> Boolean {
+extern "C" fn swap(_display: RawPointer, _surface: RawPointer) -> Boolean {
     // SAFETY: `glFinish` takes nothing, and does nothing without a context.
     unsafe { mesa!(c"glFinish"() -> ()) };
     kernel::end_frame();
@@ -103,7 +104,12 @@ extern "C" fn swap(_display: Pointer, _surface: Pointer) -> Boolean {
 }
 
 /// Without radeonsi, Mesa falls back to software in silence. Only the vendor's name tells.
-unsafe extern "C" fn make_current(display: Pointer, draw: Pointer, read: Pointer, context: Pointer) -> Boolean {
+unsafe extern "C" fn make_current(
+    display: RawPointer,
+    draw: RawPointer,
+    read: RawPointer,
+    context: RawPointer,
+) -> Boolean {
     const VENDOR: u32 = 0x1f00;
     // SAFETY: the program's own call, then a query of the context that it made current, which gives null or a C string.
     unsafe {
@@ -112,7 +118,7 @@ unsafe extern "C" fn make_current(display: Pointer, draw: Pointer, read: Pointer
             let query = VENDOR;
             let name = mesa!(c"glGetString"(query) -> *const c_char).filter(|name| !name.is_null());
             if name.is_some_and(|name| CStr::from_ptr(name) != c"AMD") {
-                link::report(Problem::NoRadeonsi);
+                connection::report(UnsupportedRequest::NoRadeonsi);
             }
         }
         made.unwrap_or(0)
@@ -135,11 +141,11 @@ unsafe fn pairs<T: Copy + TryInto<i32>>(mut list: *const T) -> Vec<[i32; 2]> {
 }
 
 unsafe extern "C" fn choose_config(
-    display: Pointer,
+    display: RawPointer,
     wanted: *const i32,
-    configs: Pointer,
+    configs: RawPointer,
     room: i32,
-    count: Pointer,
+    count: RawPointer,
 ) -> Boolean {
     // SAFETY: the program passes an attribute list.
     let mut wanted = unsafe { pairs(wanted) };
@@ -150,7 +156,7 @@ unsafe extern "C" fn choose_config(
     unsafe { mesa!(c"eglChooseConfig"(display, wanted, configs, room, count) -> Boolean) }.unwrap_or(0)
 }
 
-unsafe extern "C" fn config_attribute(display: Pointer, config: Pointer, name: i32, value: *mut i32) -> Boolean {
+unsafe extern "C" fn config_attribute(display: RawPointer, config: RawPointer, name: i32, value: *mut i32) -> Boolean {
     // SAFETY: the program's own call. When it succeeds, `value` is valid.
     unsafe {
         let found = mesa!(c"eglGetConfigAttrib"(display, config, name, value) -> Boolean);
@@ -163,19 +169,24 @@ unsafe extern "C" fn config_attribute(display: Pointer, config: Pointer, name: i
     }
 }
 
-unsafe extern "C" fn window_surface(display: Pointer, config: Pointer, window: c_ulong, list: *const i32) -> Pointer {
+unsafe extern "C" fn window_surface(
+    display: RawPointer,
+    config: RawPointer,
+    window: c_ulong,
+    list: *const i32,
+) -> RawPointer {
     // SAFETY: the program's own arguments.
     unsafe { platform_window_surface(display, config, &window, list) }
 }
 
 unsafe extern "C" fn platform_window_surface<T: Copy + TryInto<i32>>(
-    display: Pointer,
-    config: Pointer,
+    display: RawPointer,
+    config: RawPointer,
     window: &c_ulong,
     list: *const T,
-) -> Pointer {
+) -> RawPointer {
     let Some([width, height]) = x11::window_size(*window) else {
-        link::report(Problem::ForeignWindow);
+        connection::report(UnsupportedRequest::ForeignWindow);
         return ptr::null_mut();
     };
     // SAFETY: the program passes an attribute list.
@@ -184,16 +195,16 @@ unsafe extern "C" fn platform_window_surface<T: Copy + TryInto<i32>>(
     attributes.extend([[WIDTH, width], [HEIGHT, height], [NONE; 2]]);
     let attributes = attributes.as_flattened().as_ptr();
     // SAFETY: the program's display and configuration, and a terminated list.
-    unsafe { mesa!(c"eglCreatePbufferSurface"(display, config, attributes) -> Pointer) }.unwrap_or(ptr::null_mut())
+    unsafe { mesa!(c"eglCreatePbufferSurface"(display, config, attributes) -> RawPointer) }.unwrap_or(ptr::null_mut())
 }
 
 /// SDL's offscreen windows have no native handle to give, and some engines (SuperTuxKart's) treat that as fatal.
 #[unsafe(export_name = "SDL_GetWindowWMInfo")]
-unsafe extern "C" fn sdl_window_handle(window: Pointer, handle: Pointer) -> c_int {
-    type Query = unsafe extern "C" fn(Pointer, Pointer) -> c_int;
+unsafe extern "C" fn sdl_window_handle(window: RawPointer, handle: RawPointer) -> c_int {
+    type Query = unsafe extern "C" fn(RawPointer, RawPointer) -> c_int;
     // SAFETY: the program's own call, to the function of this type in `SDL_syswm.h`.
     unsafe {
-        Library::open(c"libSDL2-2.0.so.0")
+        NativeLibrary::open(c"libSDL2-2.0.so.0")
             .and_then(|sdl| sdl.function::<Query>(c"SDL_GetWindowWMInfo"))
             .map(|query| query(window, handle))
     };

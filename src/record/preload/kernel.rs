@@ -8,9 +8,9 @@ use std::slice;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::chip;
-use crate::link::{self, Link};
-use crate::native::Pointer;
-use crate::protocol::{MEMORY_BYTES, NO_REUSE_VARIABLE, Problem, Request};
+use crate::connection::{self, Connection};
+use crate::native::RawPointer;
+use crate::protocol::{MEMORY_BYTES, NO_REUSE_VARIABLE, Request, UnsupportedRequest};
 
 pub struct Errno(pub c_int);
 const ENOENT: Errno = Errno(2);
@@ -48,7 +48,7 @@ struct Text {
 }
 
 #[repr(C)]
-struct Version {
+struct DrmVersion {
     numbers: [c_int; 3],
     texts: [Text; 3],
 }
@@ -73,16 +73,16 @@ struct AddressChange {
 }
 
 #[repr(C)]
-struct Submission {
+struct CsArguments {
     _context_and_list: [u32; 2],
     chunk_count: u32,
-    chunks: *const *const Chunk,
+    chunks: *const *const CsChunk,
 }
 
 #[repr(C)]
-struct Chunk {
+struct CsChunk {
     kind: u32,
-    data: Pointer,
+    data: RawPointer,
 }
 
 #[repr(C)]
@@ -108,7 +108,7 @@ struct UserFence {
     offset: u32,
 }
 
-struct Buffer {
+struct BufferObject {
     offset: u64,
     size: u64,
     addresses: Vec<u64>,
@@ -118,9 +118,9 @@ struct Buffer {
 }
 
 struct Kernel {
-    link: Link,
+    link: Connection,
     /// By handle. Handles start at 1 and are reused, as libdrm keeps an array of them.
-    buffers: Vec<Option<Buffer>>,
+    buffers: Vec<Option<BufferObject>>,
     next_offset: u64,
     last_id: u32,
     submissions: u64,
@@ -141,7 +141,7 @@ pub fn end_frame() {
 
 /// # Safety
 /// `argument` must point at the struct that the DRM ioctl `number` takes, with valid pointers inside it.
-pub unsafe fn control(number: u8, argument: Pointer) -> Result<(), Errno> {
+pub unsafe fn control(number: u8, argument: RawPointer) -> Result<(), Errno> {
     let (words, longs) = (argument.cast::<u32>(), argument.cast::<u64>());
     // SAFETY: each arm reads and writes within the struct of its own ioctl.
     unsafe {
@@ -159,7 +159,7 @@ pub unsafe fn control(number: u8, argument: Pointer) -> Result<(), Errno> {
             _ => {
                 let mut kernel = kernel();
                 if kernel.is_none() {
-                    *kernel = Link::claim().ok().map(Kernel::new);
+                    *kernel = Connection::claim().ok().map(Kernel::new);
                 }
                 return kernel.as_mut().ok_or(EBUSY)?.control(number, argument);
             }
@@ -176,7 +176,7 @@ fn has_capability(capability: u64) -> bool {
 
 /// # Safety
 /// Each text must have room for its length.
-unsafe fn describe_driver(version: &mut Version) {
+unsafe fn describe_driver(version: &mut DrmVersion) {
     version.numbers = [3, 57, 0];
     for (text, value) in version.texts.iter_mut().zip(["amdgpu", "0", "Wavelens recorder"]) {
         if !text.bytes.is_null() {
@@ -197,14 +197,14 @@ unsafe fn answer(query: &Query) {
 }
 
 impl Kernel {
-    fn new(link: Link) -> Self {
+    fn new(link: Connection) -> Self {
         let allows_reuse = std::env::var_os(NO_REUSE_VARIABLE).is_none();
         Self { link, buffers: Vec::new(), next_offset: 0, last_id: 0, submissions: 0, allows_reuse }
     }
 
     /// # Safety
     /// As for [`control`].
-    unsafe fn control(&mut self, number: u8, argument: Pointer) -> Result<(), Errno> {
+    unsafe fn control(&mut self, number: u8, argument: RawPointer) -> Result<(), Errno> {
         const ALLOCATE_CONTEXT: u32 = 1;
         let (words, longs) = (argument.cast::<u32>(), argument.cast::<u64>());
         // SAFETY: each arm reads and writes within the struct of its own ioctl, where results overwrite parameters.
@@ -230,11 +230,11 @@ impl Kernel {
         self.last_id
     }
 
-    fn entry(&mut self, handle: u32) -> Result<&mut Option<Buffer>, Errno> {
+    fn entry(&mut self, handle: u32) -> Result<&mut Option<BufferObject>, Errno> {
         self.buffers.get_mut((handle as usize).wrapping_sub(1)).ok_or(ENOENT)
     }
 
-    fn buffer(&mut self, handle: u32) -> Result<&mut Buffer, Errno> {
+    fn buffer(&mut self, handle: u32) -> Result<&mut BufferObject, Errno> {
         self.entry(handle)?.as_mut().ok_or(ENOENT)
     }
 
@@ -249,7 +249,8 @@ impl Kernel {
             self.buffers.len() - 1
         });
         let always_used = flags & VM_ALWAYS_VALID != 0;
-        self.buffers[index] = Some(Buffer { offset, size, addresses: Vec::new(), always_used, mapped_by_cpu: false });
+        self.buffers[index] =
+            Some(BufferObject { offset, size, addresses: Vec::new(), always_used, mapped_by_cpu: false });
         Ok(index as u32 + 1)
     }
 
@@ -276,13 +277,13 @@ impl Kernel {
                 self.buffer(handle)?.addresses.retain(|&other| other != address);
                 self.link.send(Request::Unmap { address });
             }
-            _ => link::report(Problem::SparseMemory),
+            _ => connection::report(UnsupportedRequest::SparseMemory),
         }
         Ok(())
     }
 
     fn close(&mut self, handle: u32) -> Result<(), Errno> {
-        let Buffer { offset, size, addresses, .. } = self.entry(handle)?.take().ok_or(ENOENT)?;
+        let BufferObject { offset, size, addresses, .. } = self.entry(handle)?.take().ok_or(ENOENT)?;
         for address in addresses {
             self.link.send(Request::Unmap { address });
         }
@@ -294,7 +295,7 @@ impl Kernel {
     ///
     /// # Safety
     /// The chunks must be as the CS ioctl takes them.
-    unsafe fn submit(&mut self, submission: &Submission) -> u64 {
+    unsafe fn submit(&mut self, submission: &CsArguments) -> u64 {
         const COMMAND_BUFFER: u32 = 1;
         const USER_FENCE: u32 = 2;
         const BUFFER_LIST: u32 = 6;
@@ -325,7 +326,7 @@ impl Kernel {
         self.submissions += 1;
         // Mesa polls this without asking the kernel. Until it is written, no buffer of the submission is used again.
         if let Some(UserFence { handle, offset }) = fence
-            && let Ok(&mut Buffer { offset: start, .. }) = self.buffer(handle)
+            && let Ok(&mut BufferObject { offset: start, .. }) = self.buffer(handle)
         {
             self.link.write_memory(start + u64::from(offset), &self.submissions.to_le_bytes());
         }
@@ -338,7 +339,7 @@ impl Kernel {
             chip::GRAPHICS_QUEUE | chip::COMPUTE_QUEUE => {
                 Request::Run { compute: queue == chip::COMPUTE_QUEUE, address, size: size.into() }
             }
-            _ => Request::Report(Problem::OtherQueue),
+            _ => Request::Report(UnsupportedRequest::OtherQueue),
         });
     }
 }

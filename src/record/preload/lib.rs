@@ -11,10 +11,10 @@
 #![deny(clippy::undocumented_unsafe_blocks)]
 
 mod chip;
+mod connection;
 mod drm;
 mod egl;
 mod kernel;
-mod link;
 mod native;
 mod protocol;
 mod vulkan;

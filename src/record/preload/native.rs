@@ -3,20 +3,20 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::{self, NonNull};
 
-pub type Pointer = *mut c_void;
+pub type RawPointer = *mut c_void;
 
 const RTLD_LAZY: c_int = 1;
 
 unsafe extern "C" {
-    fn dlopen(name: *const c_char, flags: c_int) -> Pointer;
-    fn dlsym(library: Pointer, name: *const c_char) -> Pointer;
+    fn dlopen(name: *const c_char, flags: c_int) -> RawPointer;
+    fn dlsym(library: RawPointer, name: *const c_char) -> RawPointer;
 }
 
 /// Where to look for a function. Libraries are never unloaded.
 #[derive(Clone, Copy)]
-pub struct Library(Pointer);
+pub struct NativeLibrary(RawPointer);
 
-impl Library {
+impl NativeLibrary {
     /// The libraries that this one was preloaded in front of (`RTLD_NEXT`).
     pub const HIDDEN: Self = Self(ptr::without_provenance_mut(usize::MAX));
 
@@ -35,8 +35,8 @@ impl Library {
 
 /// # Safety
 /// `address` must be null, or a function of the pointer type `F`.
-pub unsafe fn as_function<F: Copy>(address: Pointer) -> Option<F> {
-    const { assert!(size_of::<F>() == size_of::<Pointer>()) };
+pub unsafe fn as_function<F: Copy>(address: RawPointer) -> Option<F> {
+    const { assert!(size_of::<F>() == size_of::<RawPointer>()) };
     // SAFETY: the sizes agree, the address is not null, and the caller vouches for the type.
     (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
 }

@@ -51,12 +51,12 @@ pub enum Request {
     Submit,
     /// Answered when the program may draw the next frame.
     Frame,
-    Report(Problem),
+    Report(UnsupportedRequest),
 }
 
 /// Something that the program asked for and the stand-in cannot give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Problem {
+pub enum UnsupportedRequest {
     Glx,
     NoMesaEgl,
     NoRadeonsi,
@@ -67,7 +67,7 @@ pub enum Problem {
     SparseMemory,
 }
 
-impl Problem {
+impl UnsupportedRequest {
     const ALL: [Self; 8] = [
         Self::Glx,
         Self::NoMesaEgl,
@@ -113,9 +113,9 @@ impl FromStr for Request {
             ("run", &[compute, address, size]) => Self::Run { compute: compute != 0, address, size },
             ("submit", []) => Self::Submit,
             ("frame", []) => Self::Frame,
-            ("report", &[code]) => {
-                Self::Report(Problem::ALL.into_iter().find(|&problem| problem as u64 == code).ok_or_else(unknown)?)
-            }
+            ("report", &[code]) => Self::Report(
+                UnsupportedRequest::ALL.into_iter().find(|&problem| problem as u64 == code).ok_or_else(unknown)?,
+            ),
             _ => return Err(unknown()),
         })
     }

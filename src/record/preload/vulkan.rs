@@ -4,12 +4,12 @@ use std::ffi::{CStr, c_char};
 use std::ptr;
 use std::sync::{LazyLock, OnceLock};
 
-use crate::native::{Library, Pointer, as_function};
-use crate::protocol::Problem;
-use crate::{kernel, link};
+use crate::native::{NativeLibrary, RawPointer, as_function};
+use crate::protocol::UnsupportedRequest;
+use crate::{connection, kernel};
 
-type Lookup = unsafe extern "C" fn(Pointer, *const c_char) -> Pointer;
-type Present = unsafe extern "C" fn(Pointer, Pointer) -> i32;
+type Lookup = unsafe extern "C" fn(RawPointer, *const c_char) -> RawPointer;
+type Present = unsafe extern "C" fn(RawPointer, RawPointer) -> i32;
 
 const ERROR_INCOMPATIBLE_DRIVER: i32 = -9;
 
@@ -20,7 +20,7 @@ struct Radv {
 }
 
 static RADV: LazyLock<Option<Radv>> = LazyLock::new(|| {
-    let library = Library::open(c"libvulkan_radeon.so")?;
+    let library = NativeLibrary::open(c"libvulkan_radeon.so")?;
     // SAFETY: the fields have the types of these entry points.
     unsafe {
         Some(Radv {
@@ -36,7 +36,7 @@ static PRESENT: OnceLock<Present> = OnceLock::new();
 #[unsafe(export_name = "vk_icdNegotiateLoaderICDInterfaceVersion")]
 extern "C" fn negotiate(version: &mut u32) -> i32 {
     let Some(radv) = RADV.as_ref() else {
-        link::report(Problem::NoRadv);
+        connection::report(UnsupportedRequest::NoRadv);
         return ERROR_INCOMPATIBLE_DRIVER;
     };
     // SAFETY: the loader's own call, unchanged.
@@ -44,18 +44,18 @@ extern "C" fn negotiate(version: &mut u32) -> i32 {
 }
 
 #[unsafe(export_name = "vk_icdGetInstanceProcAddr")]
-unsafe extern "C" fn instance_function(instance: Pointer, name: *const c_char) -> Pointer {
+unsafe extern "C" fn instance_function(instance: RawPointer, name: *const c_char) -> RawPointer {
     // SAFETY: the loader's own call, unchanged.
     unsafe { look_up(RADV.as_ref().map(|radv| radv.instance_function), instance, name) }
 }
 
 #[unsafe(export_name = "vk_icdGetPhysicalDeviceProcAddr")]
-unsafe extern "C" fn physical_device_function(instance: Pointer, name: *const c_char) -> Pointer {
+unsafe extern "C" fn physical_device_function(instance: RawPointer, name: *const c_char) -> RawPointer {
     // SAFETY: the loader's own call, unchanged.
     unsafe { look_up(RADV.as_ref().map(|radv| radv.physical_device_function), instance, name) }
 }
 
-unsafe extern "C" fn device_function(device: Pointer, name: *const c_char) -> Pointer {
+unsafe extern "C" fn device_function(device: RawPointer, name: *const c_char) -> RawPointer {
     // SAFETY: the loader's own call, unchanged.
     unsafe { look_up(DEVICE_FUNCTION.get().copied(), device, name) }
 }
@@ -64,26 +64,26 @@ unsafe extern "C" fn device_function(device: Pointer, name: *const c_char) -> Po
 ///
 /// # Safety
 /// `owner` and `name` must be valid arguments of `lookup`.
-unsafe fn look_up(lookup: Option<Lookup>, owner: Pointer, name: *const c_char) -> Pointer {
+unsafe fn look_up(lookup: Option<Lookup>, owner: RawPointer, name: *const c_char) -> RawPointer {
     // SAFETY: the caller vouches for the arguments, and Vulkan fixes the type of each name.
     unsafe {
         let real = lookup.map_or(ptr::null_mut(), |lookup| lookup(owner, name));
         match CStr::from_ptr(name).to_bytes() {
-            b"vkGetDeviceProcAddr" => wrap(&DEVICE_FUNCTION, as_function(real), device_function as Pointer),
-            b"vkQueuePresentKHR" => wrap(&PRESENT, as_function(real), present as Pointer),
+            b"vkGetDeviceProcAddr" => wrap(&DEVICE_FUNCTION, as_function(real), device_function as RawPointer),
+            b"vkQueuePresentKHR" => wrap(&PRESENT, as_function(real), present as RawPointer),
             _ => real,
         }
     }
 }
 
-fn wrap<F>(kept: &OnceLock<F>, real: Option<F>, wrapper: Pointer) -> Pointer {
+fn wrap<F>(kept: &OnceLock<F>, real: Option<F>, wrapper: RawPointer) -> RawPointer {
     real.map_or(ptr::null_mut(), |real| {
         kept.get_or_init(|| real);
         wrapper
     })
 }
 
-unsafe extern "C" fn present(queue: Pointer, what: Pointer) -> i32 {
+unsafe extern "C" fn present(queue: RawPointer, what: RawPointer) -> i32 {
     // SAFETY: the program's own call, unchanged.
     let result = PRESENT.get().map_or(ERROR_INCOMPATIBLE_DRIVER, |present| unsafe { present(queue, what) });
     kernel::end_frame();

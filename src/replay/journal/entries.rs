@@ -22,7 +22,7 @@ pub enum EventKind {
 
 /// How much an event does, as far as its packet says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Work {
+pub enum EventSize {
     Vertices {
         count: u32,
         instances: u32,
@@ -34,7 +34,7 @@ pub enum Work {
     Unstated,
 }
 
-impl fmt::Display for Work {
+impl fmt::Display for EventSize {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Vertices { count, instances: 1 } => write!(f, "{count} vertices"),
@@ -54,14 +54,14 @@ pub struct Event {
     pub opcode: PacketOpcode,
     /// Where its packet is.
     pub packet: Address,
-    pub work: Work,
+    pub work: EventSize,
 }
 
 /// What stood out when an event was drawn.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Marks(pub(super) u8);
+pub struct EventFlags(pub(super) u8);
 
-impl Marks {
+impl EventFlags {
     pub const REFUSED: Self = Self(1);
     pub const NOTED: Self = Self(1 << 1);
     pub const BUILT: Self = Self(1 << 2);
@@ -85,7 +85,7 @@ impl Marks {
 /// What drawing an event did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
-    pub marks: Marks,
+    pub marks: EventFlags,
     /// The cached pipeline that it bound; the first, for a packet of several draws.
     pub pipeline: Option<PipelineId>,
     /// The vertex and pixel programs, or the compute program.

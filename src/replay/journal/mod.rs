@@ -16,12 +16,12 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-pub use entries::{Event, EventKind, Marks, Outcome, ProgramId, Work};
+pub use entries::{Event, EventFlags, EventKind, EventSize, Outcome, ProgramId};
 pub use outline::Outline;
 #[cfg(test)]
 pub use outline::{Frame, Marker, Submission};
-pub(super) use residency::Bound;
-pub use residency::{Build, DrainRecord, Residency, TextureHistory};
+pub(super) use residency::BindRecord;
+pub use residency::{Build, DrainRecord, ResidencyLog, TextureHistory};
 pub use tally::Tally;
 
 use crate::analysis::{Program, ProgramHash};
@@ -58,7 +58,7 @@ pub struct Refused {
 #[derive(Default)]
 pub struct Journal {
     pub outline: Outline,
-    pub residency: Residency,
+    pub residency: ResidencyLog,
     pub refusals: Tally<Refused>,
     /// Where an event was only approximated.
     pub notes: Tally<String>,
@@ -168,7 +168,7 @@ impl Journal {
 
     /// Adds a refusal that came to light only once the device had run the event.
     pub(super) fn refuse_late(&mut self, event: EventId, refused: Refused) {
-        self.amend(event, |outcome| outcome.marks.add_if(Marks::REFUSED, true));
+        self.amend(event, |outcome| outcome.marks.add_if(EventFlags::REFUSED, true));
         self.refusals.add(event, refused);
     }
 

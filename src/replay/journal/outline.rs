@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::paged::Paged;
 use super::rows::EventRow;
 use super::{Event, EventId, FrameId};
-use crate::capture::{Address, Device, Queue, Span};
-use crate::replay::cursor::{Landmark, Place};
+use crate::capture::{Address, GuestChip, Queue, Span};
+use crate::replay::cursor::{CursorCounts, OutlineItem};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {
@@ -34,7 +34,7 @@ pub struct Marker {
     pub events: Range<EventId>,
     /// The index of the region around it.
     pub parent: Option<usize>,
-    /// The serial numbers of the landmarks that began and ended it.
+    /// The serial numbers of the outline items that began and ended it.
     serials: Range<u64>,
 }
 
@@ -49,15 +49,15 @@ pub struct Label {
 #[derive(Default)]
 pub struct Outline {
     pub producer: Option<String>,
-    pub device: Device,
+    pub device: GuestChip,
     frames: Vec<Frame>,
     submissions: Vec<Submission>,
     events: Paged<EventRow>,
     markers: Vec<Marker>,
     open_marker: Option<usize>,
     labels: BTreeMap<Address, Vec<Label>>,
-    /// How many landmarks have been added.
-    landmarks: u64,
+    /// How many outline items have been added.
+    items: u64,
     /// The serial numbers of those that began a submission, and of those that ended a frame.
     submission_starts: Vec<u64>,
     frame_ends: Vec<u64>,
@@ -122,38 +122,38 @@ impl Outline {
         self.corrections
     }
 
-    /// Takes a landmark from the walk that runs ahead of drawing, unless drawing got there first.
-    pub(in crate::replay) fn propose(&mut self, place: Place, landmark: Landmark) {
-        if place.serial == self.landmarks {
-            self.add(landmark);
+    /// Takes a item from the walk that runs ahead of drawing, unless drawing got there first.
+    pub(in crate::replay) fn propose(&mut self, place: CursorCounts, item: OutlineItem) {
+        if place.serial == self.items {
+            self.add(item);
         }
     }
 
-    /// Takes a landmark from the walk that draws, which is right where the two disagree.
-    pub(in crate::replay) fn confirm(&mut self, place: Place, landmark: Landmark) {
-        if place.serial < self.landmarks && !self.agrees(place, &landmark) {
+    /// Takes a item from the walk that draws, which is right where the two disagree.
+    pub(in crate::replay) fn confirm(&mut self, place: CursorCounts, item: OutlineItem) {
+        if place.serial < self.items && !self.agrees(place, &item) {
             self.truncate(place);
         }
-        self.propose(place, landmark);
+        self.propose(place, item);
     }
 
-    fn agrees(&self, place: Place, landmark: &Landmark) -> bool {
+    fn agrees(&self, place: CursorCounts, item: &OutlineItem) -> bool {
         let [starts_submission, ends_frame, annotates] = [&self.submission_starts, &self.frame_ends, &self.annotations]
             .map(|serials| serials.binary_search(&place.serial).is_ok());
-        match landmark {
-            Landmark::Submission { .. } => starts_submission,
-            Landmark::FrameEnd { .. } => ends_frame,
-            Landmark::Event(event) => {
+        match item {
+            OutlineItem::Submission { .. } => starts_submission,
+            OutlineItem::FrameEnd { .. } => ends_frame,
+            OutlineItem::Event(event) => {
                 !(starts_submission || ends_frame || annotates) && self.event(place.event) == Some(*event)
             }
             _ => annotates,
         }
     }
 
-    /// Drops the landmark at `place` and all after it.
-    pub(in crate::replay) fn truncate(&mut self, place: Place) {
-        let Place { serial, event, frame } = place;
-        if serial >= self.landmarks {
+    /// Drops the item at `place` and all after it.
+    pub(in crate::replay) fn truncate(&mut self, place: CursorCounts) {
+        let CursorCounts { serial, event, frame } = place;
+        if serial >= self.items {
             return;
         }
         self.events.truncate(event.index());
@@ -175,51 +175,51 @@ impl Outline {
             (marker.events.end, marker.serials.end) = (EventId::ALL.end, u64::MAX);
         }
         self.labels.values_mut().for_each(|labels| labels.retain(|label| label.serial < serial));
-        self.landmarks = serial;
+        self.items = serial;
         self.corrections += 1;
     }
 
-    fn add(&mut self, landmark: Landmark) {
-        let (here, serial) = (EventId(self.event_count()), self.landmarks);
-        self.landmarks += 1;
-        match landmark {
-            Landmark::Submission { .. } => self.submission_starts.push(serial),
-            Landmark::FrameEnd { .. } => self.frame_ends.push(serial),
-            Landmark::Event(_) => {}
+    fn add(&mut self, item: OutlineItem) {
+        let (here, serial) = (EventId(self.event_count()), self.items);
+        self.items += 1;
+        match item {
+            OutlineItem::Submission { .. } => self.submission_starts.push(serial),
+            OutlineItem::FrameEnd { .. } => self.frame_ends.push(serial),
+            OutlineItem::Event(_) => {}
             _ => self.annotations.push(serial),
         }
-        match landmark {
-            Landmark::Event(event) => {
+        match item {
+            OutlineItem::Event(event) => {
                 self.events.push(event.into());
                 self.open_frame(here).events.end = here.next();
                 if let Some(submission) = self.submissions.last_mut() {
                     submission.events.end = here.next();
                 }
             }
-            Landmark::Submission { queue, commands } => {
+            OutlineItem::Submission { queue, commands } => {
                 self.open_frame(here);
                 let frame = FrameId(self.frames.len() as u32 - 1);
                 self.submissions.push(Submission { frame, queue, commands, events: here..here });
             }
-            Landmark::FrameEnd { presented } => {
+            OutlineItem::FrameEnd { presented } => {
                 let frame = self.open_frame(here);
                 (frame.presented, frame.ended) = (presented, true);
             }
-            Landmark::BeginMarker(name) => {
+            OutlineItem::BeginMarker(name) => {
                 let parent = self.open_marker.replace(self.markers.len());
                 self.markers.push(Marker { name, events: here..EventId::ALL.end, parent, serials: serial..u64::MAX });
             }
-            Landmark::EndMarker => {
+            OutlineItem::EndMarker => {
                 if let Some(marker) = self.open_marker.map(|index| &mut self.markers[index]) {
                     (marker.events.end, marker.serials.end) = (here, serial);
                     self.open_marker = marker.parent;
                 }
             }
-            Landmark::Label { address, name } => {
+            OutlineItem::Label { address, name } => {
                 self.labels.entry(address).or_default().push(Label { from: here, name, serial })
             }
-            Landmark::Producer(name) => self.producer = Some(name),
-            Landmark::Device(device) => self.device = device,
+            OutlineItem::Producer(name) => self.producer = Some(name),
+            OutlineItem::Device(device) => self.device = device,
         }
     }
 

@@ -5,18 +5,18 @@ use std::time::Duration;
 
 use super::{EventId, FrameId};
 use crate::gpu::BoundTexture;
-use crate::gpu::policy::{Catalog, Counts, Decision, Drain, Novelty, PipelineId, TextureId};
+use crate::gpu::policy::{Catalog, Counts, Decision, Drain, MissReason, PipelineId, TextureId};
 
 /// A time in a table: from the event that put something there until the drain that released it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stay {
+pub struct ResidentSpan {
     pub from: EventId,
     pub released: Option<EventId>,
     /// The index of the drain that released it.
     pub drain: Option<u32>,
 }
 
-impl Stay {
+impl ResidentSpan {
     /// Whether it is in the table once `event` has run.
     pub fn holds_at(self, event: EventId) -> bool {
         self.from <= event && self.released.is_none_or(|released| event < released)
@@ -33,7 +33,7 @@ pub struct TextureHistory {
     /// Copies made, for the table or for single pipelines.
     pub uploads: u64,
     /// Its times in the table of kept textures.
-    pub stays: Vec<Stay>,
+    pub stays: Vec<ResidentSpan>,
     /// The runs of frames in which it was bound.
     pub frames: Vec<Range<FrameId>>,
     /// Every pipeline that has pointed at it.
@@ -41,7 +41,7 @@ pub struct TextureHistory {
 }
 
 impl TextureHistory {
-    pub fn stay_at(&self, event: EventId) -> Option<Stay> {
+    pub fn stay_at(&self, event: EventId) -> Option<ResidentSpan> {
         let begun = self.stays.partition_point(|stay| stay.from <= event);
         self.stays[..begun].last().copied().filter(|stay| stay.holds_at(event))
     }
@@ -55,8 +55,8 @@ impl TextureHistory {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Build {
-    pub stay: Stay,
-    pub novelty: Novelty,
+    pub stay: ResidentSpan,
+    pub novelty: MissReason,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -87,7 +87,7 @@ pub struct DrainRecord {
 }
 
 #[derive(Default)]
-pub struct Residency {
+pub struct ResidencyLog {
     catalog: Catalog,
     textures: Vec<TextureHistory>,
     pipelines: Vec<PipelineHistory>,
@@ -98,7 +98,7 @@ pub struct Residency {
 }
 
 /// One bind, as the renderer carried it out.
-pub(in crate::replay) struct Bound<'a> {
+pub(in crate::replay) struct BindRecord<'a> {
     pub event: EventId,
     pub frame: FrameId,
     pub decision: &'a Decision,
@@ -107,7 +107,7 @@ pub(in crate::replay) struct Bound<'a> {
     pub counts: Counts,
 }
 
-impl Residency {
+impl ResidencyLog {
     /// The keys of textures and pipelines.
     pub fn catalog(&self) -> &Catalog {
         &self.catalog
@@ -152,8 +152,8 @@ impl Residency {
         self.further_binds[from..].iter().take_while(move |&&(other, _)| other == event).map(|&(_, id)| id)
     }
 
-    pub(in crate::replay) fn record(&mut self, catalog: &Catalog, bound: &Bound<'_>) {
-        let Bound { event, decision, .. } = *bound;
+    pub(in crate::replay) fn record(&mut self, catalog: &Catalog, bound: &BindRecord<'_>) {
+        let BindRecord { event, decision, .. } = *bound;
         self.catalog.catch_up(catalog);
         self.textures.resize_with(self.catalog.textures().len(), Default::default);
         self.pipelines.resize_with(self.catalog.pipeline_count(), Default::default);
@@ -171,7 +171,7 @@ impl Residency {
         self.samples.push((event, bound.counts));
     }
 
-    fn count_bind(&mut self, bound: &Bound<'_>) {
+    fn count_bind(&mut self, bound: &BindRecord<'_>) {
         let pipeline = bound.decision.pipeline;
         let binds = &mut self.pipelines[pipeline.0 as usize].binds;
         *binds += 1;
@@ -197,7 +197,7 @@ impl Residency {
 
     fn release(&mut self, event: EventId, trigger: PipelineId, drain: &Drain, waited: Duration) {
         let index = self.drains.len() as u32;
-        let end = |stay: &mut Stay| (stay.released, stay.drain) = (Some(event), Some(index));
+        let end = |stay: &mut ResidentSpan| (stay.released, stay.drain) = (Some(event), Some(index));
         for texture in &drain.textures {
             self.textures[texture.0 as usize].stays.last_mut().into_iter().for_each(end);
         }
@@ -218,8 +218,8 @@ impl Residency {
         });
     }
 
-    fn build(&mut self, event: EventId, decision: &Decision, novelty: Novelty) {
-        let stay = Stay { from: event, released: None, drain: None };
+    fn build(&mut self, event: EventId, decision: &Decision, novelty: MissReason) {
+        let stay = ResidentSpan { from: event, released: None, drain: None };
         for upload in &decision.uploads {
             let history = &mut self.textures[upload.texture.0 as usize];
             history.uploads += 1;

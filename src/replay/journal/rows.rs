@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Event, EventKind, Marks, Outcome, ProgramId, Work};
+use super::{Event, EventFlags, EventKind, EventSize, Outcome, ProgramId};
 use crate::capture::{Address, EventId};
 use crate::gpu::policy::PipelineId;
 use crate::pm4::PacketOpcode;
@@ -22,11 +22,11 @@ pub struct EventRow {
 impl From<Event> for EventRow {
     fn from(event: Event) -> Self {
         let (work_kind, work) = match event.work {
-            Work::Vertices { count, instances } => (0, [count, instances, 0]),
-            Work::Groups(groups) => (1, groups),
-            Work::Bytes(bytes) => (2, [bytes, 0, 0]),
-            Work::Flip => (3, [0; 3]),
-            Work::Unstated => (4, [0; 3]),
+            EventSize::Vertices { count, instances } => (0, [count, instances, 0]),
+            EventSize::Groups(groups) => (1, groups),
+            EventSize::Bytes(bytes) => (2, [bytes, 0, 0]),
+            EventSize::Flip => (3, [0; 3]),
+            EventSize::Unstated => (4, [0; 3]),
         };
         Self { packet: event.packet.get(), work, work_kind, kind: event.kind as u8, opcode: event.opcode.0 }
     }
@@ -35,11 +35,11 @@ impl From<Event> for EventRow {
 impl From<EventRow> for Event {
     fn from(row: EventRow) -> Self {
         let work = match (row.work_kind, row.work) {
-            (0, [count, instances, _]) => Work::Vertices { count, instances },
-            (1, groups) => Work::Groups(groups),
-            (2, [bytes, ..]) => Work::Bytes(bytes),
-            (3, _) => Work::Flip,
-            _ => Work::Unstated,
+            (0, [count, instances, _]) => EventSize::Vertices { count, instances },
+            (1, groups) => EventSize::Groups(groups),
+            (2, [bytes, ..]) => EventSize::Bytes(bytes),
+            (3, _) => EventSize::Flip,
+            _ => EventSize::Unstated,
         };
         let kind =
             [EventKind::Draw, EventKind::Dispatch, EventKind::Write, EventKind::Unrunnable][usize::from(row.kind)];
@@ -76,7 +76,7 @@ impl From<OutcomeRow> for Outcome {
     fn from(row: OutcomeRow) -> Self {
         let pass = row.pass.checked_sub(1).map(EventId);
         Self {
-            marks: Marks(row.marks as u8),
+            marks: EventFlags(row.marks as u8),
             pipeline: row.pipeline.checked_sub(1).map(PipelineId),
             programs: row.programs.map(|program| program.checked_sub(1).map(ProgramId)),
             target: row.target.checked_sub(1).map(Address::new),

@@ -34,7 +34,7 @@ fn generate() -> Vec<u8> {
     let screen = scene.target(Format::RGBA8, TEXTURES * CELL, TEXTURES * CELL);
     scene.vertices(
         &[[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]]
-            .map(|[u, v]| Vertex::new([2.0 * u - 1.0, 2.0 * v - 1.0, 0.5], [u, v, 0.0, 1.0])),
+            .map(|[u, v]| TestVertex::new([2.0 * u - 1.0, 2.0 * v - 1.0, 0.5], [u, v, 0.0, 1.0])),
     );
     for _ in 0..FRAMES {
         for (row, column) in (0..TEXTURES * TEXTURES).map(|cell| (cell / TEXTURES, cell % TEXTURES)) {

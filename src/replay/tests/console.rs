@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::capture::{FrameId, Queue};
-use crate::pm4::{Header, PacketOpcode as Op, Register};
+use crate::pm4::{PacketHeader, PacketOpcode as Op, Register};
 use crate::replay::{ReplayError, measure};
 use crate::scene::Replayed;
 
@@ -14,7 +14,7 @@ pub(super) fn console() -> Scene {
 }
 
 pub(super) fn packet(opcode: Op, body: &[u32]) -> Vec<u32> {
-    [&[Header::new(opcode, body.len()).0], body].concat()
+    [&[PacketHeader::new(opcode, body.len()).0], body].concat()
 }
 
 pub(super) fn submit(scene: &mut Scene, packets: &[Vec<u32>]) {
@@ -47,11 +47,11 @@ fn store(to: Address, value: u32) -> Vec<u32> {
 
 /// The number of events in each frame, which must be the same with and without a device.
 fn frame_sizes(capture: &[u8]) -> Vec<u32> {
-    let scouted = measure::outline(&Capture::from_bytes(capture.to_vec()).unwrap());
+    let outlined = measure::outline(&Capture::from_bytes(capture.to_vec()).unwrap());
     let replayer = replayed(capture, Settings::default());
-    assert_eq!(replayer.journal().outline.frames(), scouted.frames());
-    assert_eq!(replayer.totals().frames as usize, scouted.frames().len());
-    scouted.frames().iter().map(|frame| frame.events.end.0 - frame.events.start.0).collect()
+    assert_eq!(replayer.journal().outline.frames(), outlined.frames());
+    assert_eq!(replayer.totals().frames as usize, outlined.frames().len());
+    outlined.frames().iter().map(|frame| frame.events.end.0 - frame.events.start.0).collect()
 }
 
 #[test]

@@ -5,7 +5,7 @@ use super::*;
 use crate::capture::{Dialect, EventId, Span};
 use crate::pm4::state::{DispatchCall, DrawCall};
 use crate::pm4::{Action, PacketOpcode as Op, Register};
-use crate::replay::{Scout, Stop, measure};
+use crate::replay::{Outliner, Stop, measure};
 use crate::scene::Replayed;
 
 fn private(code: u32, body: &[u32]) -> Vec<u32> {
@@ -15,18 +15,18 @@ fn private(code: u32, body: &[u32]) -> Vec<u32> {
 }
 
 /// Walks the packets that `make` gives for a buffer that starts with `data`.
-fn walk(producer: &str, data: &[u32], make: impl Fn([u32; 2]) -> Vec<Vec<u32>>) -> (Vec<Action>, Scout, Address) {
+fn walk(producer: &str, data: &[u32], make: impl Fn([u32; 2]) -> Vec<Vec<u32>>) -> (Vec<Action>, Outliner, Address) {
     let mut scene = console();
     scene.writer().producer(producer).unwrap();
     let buffer = scene.upload(&[data, &[0; 16]].concat());
     submit(&mut scene, &make(pointer(buffer)));
-    let (mut scout, mut actions) = (Scout::new(&Capture::from_bytes(scene.finish()).unwrap()), Vec::new());
-    while let Some(stop) = scout.advance() {
+    let (mut outliner, mut actions) = (Outliner::new(&Capture::from_bytes(scene.finish()).unwrap()), Vec::new());
+    while let Some(stop) = outliner.advance() {
         if let Stop::Event(step) = stop {
             actions.push(step.action);
         }
     }
-    (actions, scout, buffer)
+    (actions, outliner, buffer)
 }
 
 fn write(to: Address, words: &[u32]) -> Action {
@@ -65,8 +65,8 @@ fn a_code_is_never_skipped_in_silence() {
 #[test]
 fn lists_set_registers_and_a_reset_forgets_them() {
     let lists = |[low, high]: [u32; 2]| [0x11, 0x12, 0x13].map(|code| private(code, &[1, low, high])).to_vec();
-    let values = |scout: Scout| {
-        let registers = &scout.cursor.walker.state().registers;
+    let values = |outliner: Outliner| {
+        let registers = &outliner.cursor.walker.state().registers;
         [Register::SH_BASE, Register::CONTEXT_BASE, Register::UCONFIG_BASE].map(|base| registers.get(base.plus(0x242)))
     };
     for producer in ["sharpemu", "prosper"] {
@@ -140,11 +140,11 @@ fn prospers_calls_are_the_ordinary_ones() {
             packet(Op::DISPATCH_DIRECT, &[1, 2, 3, 0x8061]),
         ]
     });
-    let (actions, mut scout, _) = ours;
+    let (actions, mut outliner, _) = ours;
     assert_eq!(actions[..4], theirs);
     assert_eq!(actions[4], Action::Dispatch(DispatchCall { dimensions: [4, 5, 6], initiator: 0x8041 }));
     let Action::IndirectDraws(draws) = &actions[5] else { panic!("{:?}", actions[5]) };
-    let call = scout.cursor.walker.indirect_draw(draws, 0, &mut scout.memory);
+    let call = outliner.cursor.walker.indirect_draw(draws, 0, &mut outliner.memory);
     assert!(matches!(call, Ok(DrawCall { count: 3, instances: 1, .. })), "{call:?}");
     assert_eq!(draws.argument_registers().next(), Some(Register::SH_BASE.plus(0x8e)));
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::*;
 use crate::capture::{CaptureWriter, EventId};
 use crate::gpu::DeviceError;
-use crate::replay::{Activity, Engine, ReplayError, Status};
+use crate::replay::{Activity, Engine, EngineStatus, ReplayError};
 
 /// An engine, and a way to wait on its wake calls as the window does.
 struct Watched {
@@ -24,7 +24,7 @@ impl Watched {
         Self::start(Capture::from_bytes(capture.to_vec()).unwrap(), Ok(Device::shared()))
     }
 
-    fn until(&self, done: impl Fn(&Status) -> bool) -> Status {
+    fn until(&self, done: impl Fn(&EngineStatus) -> bool) -> EngineStatus {
         while !done(&self.engine.status()) {
             self.wakes.recv_timeout(Duration::from_secs(120)).expect("the engine stopped waking its window");
         }

@@ -3,7 +3,7 @@ use crate::capture::{EventId, Span};
 use crate::gpu::policy::TextureId;
 use crate::pm4::Register;
 use crate::replay::Condition;
-use crate::replay::journal::Marks;
+use crate::replay::journal::EventFlags;
 
 #[test]
 fn a_pixel_lists_the_draws_that_covered_it_with_their_colours() {
@@ -31,12 +31,12 @@ fn a_pixel_lists_the_draws_that_covered_it_with_their_colours() {
 fn running_until_stops_at_the_first_event_that_meets_the_condition() {
     let mut replayer = replayer(&Busy::new(2).capture, with_limits(4 * TEXTURE_BYTES, 512));
     let mut until = |from, condition| replayer.run_until(EventId(from), condition).unwrap().map(|event| event.0);
-    assert_eq!(until(0, Condition::Marked(Marks::UPLOADED)), Some(1));
-    assert_eq!(until(0, Condition::Marked(Marks::DRAINED)), Some(5));
+    assert_eq!(until(0, Condition::Marked(EventFlags::UPLOADED)), Some(1));
+    assert_eq!(until(0, Condition::Marked(EventFlags::DRAINED)), Some(5));
     assert_eq!(until(3, Condition::Texture(TextureId(1))), Some(11));
     assert_eq!(until(8, Condition::RegisterWrite(Register::COMPUTE_PGM_LO)), Some(16));
     assert_eq!(until(1, Condition::Program(crate::replay::journal::ProgramId(1))), Some(9));
-    assert_eq!(until(0, Condition::Marked(Marks::REFUSED)), None);
+    assert_eq!(until(0, Condition::Marked(EventFlags::REFUSED)), None);
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn a_packet_of_several_draws_takes_its_count_from_the_device_and_can_be_exported
     scene.compute_program(COUNT, WaveSize::Wave32, [1, 1, 1], &descriptors::raw(arguments, 4));
     scene.dispatch([1, 1, 1]);
     let corner = |index: u32| [(index / 4 + index % 2) as f32 / 1.5 - 1.0, (index & 2) as f32 - 1.0, 0.5];
-    let vertices = scene.upload(&Vec::from_iter((0..12).map(|index| Vertex::new(corner(index), [1.0; 4]))));
+    let vertices = scene.upload(&Vec::from_iter((0..12).map(|index| TestVertex::new(corner(index), [1.0; 4]))));
     let user_data = [&descriptors::records(vertices, 32, 12)[..], &[0]].concat();
     scene.vertex_program(&format!("v_add_nc_u32 v5, s12, v5{}", programs::FETCH_VERTEX), &user_data);
     scene.pixel_program(programs::PARAMETER_COLOUR, &[]);

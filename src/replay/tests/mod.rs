@@ -18,7 +18,7 @@ use crate::isa::WaveSize;
 use crate::pm4::layout::Surface;
 use crate::pm4::state::Primitive;
 use crate::pm4::{CompareFunction, Filter, Format, MipFilter, PacketOpcode, Wrap};
-use crate::scene::{Scene, Vertex, descriptors, pointer, programs, shape};
+use crate::scene::{Scene, TestVertex, descriptors, pointer, programs, shape};
 
 const SIDE: u32 = 16;
 const TEXTURE_BYTES: u64 = 4 * 4 * 4;
@@ -97,7 +97,7 @@ impl Busy {
             for texture in textures.iter().chain([&inset]) {
                 let z = (frame as f32 + 2.0 * random.f32()) / (frames as f32 + 2.0);
                 let mut corner =
-                    || Vertex::new([random.f32() * 3.0 - 1.5, random.f32() * 3.0 - 1.5, z], [random.f32(); 4]);
+                    || TestVertex::new([random.f32() * 3.0 - 1.5, random.f32() * 3.0 - 1.5, z], [random.f32(); 4]);
                 sample(&mut scene, texture, Filter::Nearest);
                 scene.draw_vertices(Primitive::Triangles, &[corner(), corner(), corner()]);
             }

@@ -3,7 +3,7 @@ use parking_lot::RwLock;
 use super::*;
 use crate::capture::{EventId, FrameId};
 use crate::replay::journal::{Event, Frame, Marker, Submission};
-use crate::replay::{Journal, scout};
+use crate::replay::{Journal, outliner};
 
 type Shape = (Vec<Frame>, Vec<Submission>, Vec<Event>, Vec<Marker>);
 
@@ -13,16 +13,16 @@ fn shape_of(journal: &Journal) -> Shape {
     (outline.frames().to_vec(), outline.submissions().to_vec(), events, outline.markers().to_vec())
 }
 
-fn scouted(capture: &Capture) -> std::sync::Arc<RwLock<Journal>> {
+fn outlined(capture: &Capture) -> std::sync::Arc<RwLock<Journal>> {
     let journal = std::sync::Arc::default();
-    scout::outline(capture, &journal, || true);
+    outliner::outline(capture, &journal, || true);
     journal
 }
 
 #[test]
 fn events_are_outlined_without_a_device_as_drawing_finds_them() {
     let capture = Busy::new(3).capture;
-    let journal = scouted(&Capture::from_bytes(capture.clone()).unwrap());
+    let journal = outlined(&Capture::from_bytes(capture.clone()).unwrap());
     assert_eq!((journal.read().outline.event_count(), journal.read().drawn_events()), (27, 0));
     assert_eq!(shape_of(&journal.read()), shape_of(&replayed(&capture, Settings::default()).journal()));
 }
@@ -44,7 +44,7 @@ fn markers_nest_and_labels_change_over_time() {
     scene.label(target.base, "second");
     draw(&mut scene);
 
-    let journal = scouted(&Capture::from_bytes(scene.finish()).unwrap());
+    let journal = outlined(&Capture::from_bytes(scene.finish()).unwrap());
     let outline = &journal.read().outline;
     let path = |event| outline.markers_at(EventId(event)).map(|marker| &*marker.name).collect::<Vec<_>>().join(" in ");
     assert_eq!([0, 1, 2, 3].map(path), ["frame", "inner in outer in frame", "outer in frame", ""]);
@@ -55,7 +55,7 @@ fn markers_nest_and_labels_change_over_time() {
 
 #[test]
 fn drawing_corrects_an_outline_that_depended_on_what_the_device_wrote() {
-    // The dispatch adds one to the flag, so that the scout sees one branch and the replay the other.
+    // The dispatch adds one to the flag, so that the outliner sees one branch and the replay the other.
     for (flag, events) in [(0_u32, 6), (u32::MAX, 4)] {
         let mut scene = Scene::new();
         let flag = scene.upload(&[flag]);
@@ -72,7 +72,7 @@ fn drawing_corrects_an_outline_that_depended_on_what_the_device_wrote() {
         let bytes = scene.finish();
 
         let capture = Capture::from_bytes(bytes.clone()).unwrap();
-        let journal = scouted(&capture);
+        let journal = outlined(&capture);
         assert_eq!(journal.read().outline.event_count(), 10 - events);
         Replayer::with_journal(capture, Device::shared(), Settings::default(), journal.clone())
             .seek(Position::End)

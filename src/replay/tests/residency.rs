@@ -1,7 +1,7 @@
 use super::*;
 use crate::capture::{EventId, FrameId};
 use crate::gpu::policy::{Policy, TextureId};
-use crate::replay::whatif::{Rounds, Spread, Thrash, Trace, Waste};
+use crate::replay::whatif::{BindTrace, Rounds, Thrash, TimeSpread, Waste};
 
 /// Draws with each of five textures in turn, in each of three frames.
 fn five_in_turn() -> Vec<u8> {
@@ -22,7 +22,7 @@ fn five_in_turn() -> Vec<u8> {
 fn a_prediction_equals_a_real_replay_and_no_policy_changes_a_pixel() {
     let busy = Busy::new(6);
     let mut replayer = replayed(&busy.capture, Settings::default());
-    let trace = Trace::of(&replayer.journal());
+    let trace = BindTrace::of(&replayer.journal());
     let expected = picture(&mut replayer);
     let mut outcomes = Vec::new();
     for (budget, pipelines) in [(1, 512), (3 * TEXTURE_BYTES, 512), (4 * TEXTURE_BYTES, 6), (u64::MAX, 1)] {
@@ -42,7 +42,7 @@ fn a_prediction_equals_a_real_replay_and_no_policy_changes_a_pixel() {
 fn thrash_is_named_with_the_smallest_budget_that_stops_it() {
     let capture = five_in_turn();
     let settings = with_limits(4 * TEXTURE_BYTES, 512);
-    let trace = Trace::of(&replayed(&capture, settings.clone()).journal());
+    let trace = BindTrace::of(&replayed(&capture, settings.clone()).journal());
     assert_eq!(trace.working_sets(), [5 * TEXTURE_BYTES; 3]);
     let smallest_budget = 4 * TEXTURE_BYTES + 1;
     let thrash = Thrash { frames: vec![FrameId(1), FrameId(2)], reuploaded_bytes: 10 * TEXTURE_BYTES, smallest_budget };
@@ -104,6 +104,6 @@ fn rounds_run_both_policies_and_leave_the_replay_alone() {
 #[test]
 fn a_spread_has_the_usual_median_and_percentile() {
     let times: Vec<_> = (1..=20).rev().map(std::time::Duration::from_secs).collect();
-    let Spread { least, median, high, most } = Spread::of(&times);
+    let TimeSpread { least, median, high, most } = TimeSpread::of(&times);
     assert_eq!([least, median, high, most].map(|time| time.as_secs_f64()), [1.0, 10.5, 19.0, 20.0]);
 }

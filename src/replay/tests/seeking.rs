@@ -77,7 +77,7 @@ fn before_an_event_its_state_is_set_and_its_writes_are_not_made() {
     let mut replayer = replayed(&busy.capture, Settings::default());
     for (position, expected) in [(Position::After(EventId(7)), 2), (Position::Before(EventId(7)), 0)] {
         replayer.seek(position).unwrap();
-        assert!(matches!(replayer.call(), Some(crate::replay::Call::Dispatch(_))));
+        assert!(matches!(replayer.call(), Some(crate::replay::EventCall::Dispatch(_))));
         assert_eq!(replayer.captured_bytes(Span::new(busy.counters + 4, 1)), [Some(expected)]);
     }
 }

@@ -9,16 +9,16 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-pub use rounds::{Rounds, Spread};
+pub use rounds::{Rounds, TimeSpread};
 pub use waste::Waste;
 
 use super::Journal;
 use crate::capture::FrameId;
-use crate::gpu::policy::{Catalog, Content, Counts, Limits, PipelineId, Policy, Tables};
+use crate::gpu::policy::{Catalog, Counts, Limits, PipelineId, Policy, Tables, TextureContent};
 
 /// The binds of the events drawn so far. It is a copy, so it can be worked on without holding the journal.
 #[derive(Default)]
-pub struct Trace {
+pub struct BindTrace {
     catalog: Catalog,
     binds: Vec<PipelineId>,
     /// Each frame's range of `binds`.
@@ -34,7 +34,7 @@ pub struct Thrash {
     pub smallest_budget: u64,
 }
 
-impl Trace {
+impl BindTrace {
     pub fn of(journal: &Journal) -> Self {
         let mut trace = Self::default();
         trace.catalog.catch_up(journal.residency.catalog());
@@ -75,7 +75,7 @@ impl Trace {
         let bytes = |frame: &Range<usize>| {
             let slots = self.binds[frame.clone()].iter().flat_map(|&pipeline| &self.catalog[pipeline].textures);
             let keys = slots.collect::<FxHashSet<_>>().into_iter().map(|&texture| &self.catalog[texture]);
-            keys.filter(|key| matches!(key.content, Content::Hashed(_))).map(|key| key.bytes).sum::<u64>()
+            keys.filter(|key| matches!(key.content, TextureContent::Hashed(_))).map(|key| key.bytes).sum::<u64>()
         };
         self.frames.iter().map(bytes).collect()
     }

@@ -7,7 +7,7 @@ use crate::replay::{Position, ReplayError, Replayer, Settings};
 
 /// The middle and the ends of a set of times.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Spread {
+pub struct TimeSpread {
     pub least: Duration,
     pub median: Duration,
     /// The 95th percentile.
@@ -15,7 +15,7 @@ pub struct Spread {
     pub most: Duration,
 }
 
-impl Spread {
+impl TimeSpread {
     pub fn of(times: &[Duration]) -> Self {
         let mut sorted = times.to_vec();
         sorted.sort_unstable();
@@ -53,14 +53,14 @@ impl Rounds {
                     twin.set_settings(Settings { keep_textures, ..settings.clone() });
                     twin.seek(Position::End)?;
                     result.counts = twin.totals().tables;
-                    result.frame_times.push(Spread::of_last_frames(twin.journal().frame_times()).median);
+                    result.frame_times.push(TimeSpread::of_last_frames(twin.journal().frame_times()).median);
                 }
             }
             Ok(results)
         })
     }
 
-    pub fn spread(&self) -> Spread {
-        Spread::of(&self.frame_times)
+    pub fn spread(&self) -> TimeSpread {
+        TimeSpread::of(&self.frame_times)
     }
 }

@@ -1,6 +1,6 @@
 //! Everything that the demo puts in memory before its first frame.
 
-use super::camera::View;
+use super::camera::CameraMatrices;
 use super::maths::{circle, scatter};
 use super::meshes::{self, Mesh};
 use super::textures::{self, HALF_FLOAT, PAPER, SRGB};
@@ -98,7 +98,7 @@ impl Assets {
             lit: [target(scene, "Lit scene", HALF_FLOAT, 1), depth(scene, "Scene depth", WIDTH, HEIGHT)],
             bloom,
             screen: target(scene, "Screen", SRGB, 1),
-            views: buffer(scene, "View constants", &[0u8; 3 * size_of::<View>()]),
+            views: buffer(scene, "View constants", &[0u8; 3 * size_of::<CameraMatrices>()]),
             materials: descriptors::raw(buffer(scene, "Materials", &MATERIALS), size_of_val(&MATERIALS) as u32),
             fireflies: descriptors::records(buffer(scene, "Fireflies", &fireflies()), 16, FIREFLIES),
             readings: descriptors::raw(buffer(scene, "Light meter readings", &readings), 4 * readings.len() as u32),

@@ -14,7 +14,7 @@ const FRAMES_PER_SECOND: f32 = 12.0;
 /// Matrices are stored as rows.
 #[derive(Clone, Copy, bytemuck::NoUninit)]
 #[repr(C)]
-pub struct View {
+pub struct CameraMatrices {
     to_clip: [f32; 16],
     to_shadow: [f32; 16],
     eye_and_time: [f32; 4],
@@ -25,7 +25,7 @@ pub struct View {
 }
 
 /// The sun's own view, the view in the water, and the camera's.
-pub fn views(frame: u32) -> [View; 3] {
+pub fn views(frame: u32) -> [CameraMatrices; 3] {
     let progress = frame as f32 / (FRAMES - 1) as f32;
     let eye = direction(0.508 + 0.03 * progress, 0.0) * (10.6 - 0.7 * progress) + Vec3::Y * (2.1 + 0.6 * progress);
     let look = view::look_at_mat4(eye, Vec3::new(-1.5, 1.15, 0.0), Vec3::Y);
@@ -42,7 +42,7 @@ pub fn views(frame: u32) -> [View; 3] {
     let to_texture = Mat4::from_translation(Vec3::new(0.5, 0.5, 0.0)) * Mat4::from_scale(Vec3::new(0.5, 0.5, 1.0));
 
     let rows = |matrix: Mat4| matrix.transpose().to_cols_array();
-    let view = |mirror: Vec3| View {
+    let view = |mirror: Vec3| CameraMatrices {
         to_clip: rows(projection * look * Mat4::from_scale(mirror)),
         to_shadow: rows(to_texture * from_light),
         eye_and_time: (eye * mirror).extend(frame as f32 / FRAMES_PER_SECOND).to_array(),
@@ -54,5 +54,5 @@ pub fn views(frame: u32) -> [View; 3] {
                 * Mat4::from_scale(lens.recip()),
         ),
     };
-    [View { to_clip: rows(from_light), ..view(Vec3::ONE) }, view(Vec3::new(1.0, -1.0, 1.0)), view(Vec3::ONE)]
+    [CameraMatrices { to_clip: rows(from_light), ..view(Vec3::ONE) }, view(Vec3::new(1.0, -1.0, 1.0)), view(Vec3::ONE)]
 }

@@ -16,15 +16,15 @@ const FLOOR_RADIUS: f32 = 2.85;
 
 #[derive(Clone, Copy, bytemuck::NoUninit)]
 #[repr(C)]
-struct Vertex {
+struct MeshVertex {
     position: [f32; 3],
     normal: [i8; 4],
     coordinate: [u16; 2],
 }
 
 #[derive(Default)]
-pub struct Shape {
-    vertices: Vec<Vertex>,
+pub struct MeshData {
+    vertices: Vec<MeshVertex>,
     indices: Vec<u16>,
 }
 
@@ -36,7 +36,7 @@ pub struct Mesh {
     pub count: u32,
 }
 
-impl Shape {
+impl MeshData {
     pub fn upload(&self, scene: &mut Scene, name: &str) -> Mesh {
         let (vertices, indices) = (scene.upload(&self.vertices), scene.upload(&self.indices));
         scene.label(vertices, &format!("{name}: vertices"));
@@ -47,7 +47,7 @@ impl Shape {
             (16, Packing::P16_16, Numeric::Float),
         ]
         .map(|(offset, packing, numeric)| {
-            let (stride, count) = (size_of::<Vertex>() as u32, self.vertices.len() as u32);
+            let (stride, count) = (size_of::<MeshVertex>() as u32, self.vertices.len() as u32);
             descriptors::typed(vertices + offset, Format::new(packing, numeric), stride, count)
         });
         Mesh { buffers, indices, count: self.indices.len() as u32 }
@@ -63,7 +63,7 @@ impl Shape {
             let slope = |step: Vec2| place(at + step).0 - place(at - step).0;
             let normal = slope(Vec2::X * STEP).cross(slope(Vec2::Y * STEP)).normalize_or(Vec3::Y);
             let (position, coordinate) = place(at);
-            self.vertices.push(Vertex {
+            self.vertices.push(MeshVertex {
                 // Fewer significant bits make a smaller file.
                 position: ((position * 1024.0).round() / 1024.0).to_array(),
                 normal: (normal.extend(0.0) * 127.0).round().to_array().map(|part| part as i8),
@@ -92,8 +92,8 @@ fn around(turns: f32, point: Vec2) -> Vec3 {
     Vec3::new(unit.y * point.x, point.y, unit.x * point.x)
 }
 
-pub fn steps() -> Shape {
-    let mut shape = Shape::default();
+pub fn steps() -> MeshData {
+    let mut shape = MeshData::default();
     let outline = [[3.75, 0.0], [3.75, 0.14], [3.3, 0.14], [3.3, 0.28], [FLOOR_RADIUS, 0.28], [FLOOR_RADIUS, FLOOR]];
     shape.lathe(Vec3::ZERO, 64, 10.0, &outline);
     let pedestal = [[0.62, FLOOR], [0.62, 0.52], [0.42, 0.6], [0.36, 0.84], [0.55, 0.93], [0.55, 0.98], [0.0, 0.98]];
@@ -101,8 +101,8 @@ pub fn steps() -> Shape {
     shape
 }
 
-pub fn floor() -> Shape {
-    let mut shape = Shape::default();
+pub fn floor() -> MeshData {
+    let mut shape = MeshData::default();
     shape.grid([64, 1], |at| {
         let point = around(at.x, Vec2::new(FLOOR_RADIUS * (1.0 - at.y * 0.9), FLOOR));
         (point, Vec2::new(point.x, point.z) / (2.0 * FLOOR_RADIUS) + 0.5)
@@ -111,8 +111,8 @@ pub fn floor() -> Shape {
 }
 
 /// One fluted column, on the circle. Instances are turned to the other places.
-pub fn column() -> Shape {
-    let (mut shape, axis) = (Shape::default(), Vec3::Z * COLUMN_CIRCLE);
+pub fn column() -> MeshData {
+    let (mut shape, axis) = (MeshData::default(), Vec3::Z * COLUMN_CIRCLE);
     shape.lathe(axis, 16, 1.0, &[[0.28, FLOOR], [0.28, FLOOR + 0.08], [0.22, FLOOR + 0.13], [0.16, FLOOR + 0.2]]);
     shape.lathe(axis, 16, 1.0, &[[0.13, ROOF - 0.22], [0.18, ROOF - 0.16], [0.26, ROOF - 0.07], [0.26, ROOF]]);
     shape.grid([40, 3], |at| {
@@ -123,8 +123,8 @@ pub fn column() -> Shape {
 }
 
 /// The ring that the columns carry.
-pub fn cornice() -> Shape {
-    let mut shape = Shape::default();
+pub fn cornice() -> MeshData {
+    let mut shape = MeshData::default();
     let outline =
         [[2.08, 0.0], [2.62, 0.0], [2.62, 0.26], [2.7, 0.3], [2.82, 0.4], [2.82, 0.47], [2.08, 0.55], [2.08, 0.0]];
     shape.lathe(Vec3::Y * ROOF, 64, 8.0, &outline);
@@ -132,12 +132,12 @@ pub fn cornice() -> Shape {
 }
 
 /// A trefoil knot, standing upright about the origin.
-pub fn knot() -> Shape {
+pub fn knot() -> MeshData {
     let path = |turns: f32| {
         let lobe = circle(turns * 3.0 + 0.25);
         (circle(turns * 2.0) * (0.56 + 0.25 * lobe.x)).extend(0.32 * lobe.y)
     };
-    let mut shape = Shape::default();
+    let mut shape = MeshData::default();
     shape.grid([12, 120], |at| {
         let forward = (path(at.y + 0.002) - path(at.y - 0.002)).normalize();
         let side = forward.cross(Vec3::Z).normalize();
@@ -148,8 +148,8 @@ pub fn knot() -> Shape {
 }
 
 /// A paper lantern about one unit high, standing on the origin.
-pub fn lantern() -> Shape {
-    let mut shape = Shape::default();
+pub fn lantern() -> MeshData {
+    let mut shape = MeshData::default();
     shape.grid([14, 8], |at| {
         let radius = 0.2 + 0.24 * circle(at.y / 2.0).y;
         (around(at.x, Vec2::new(radius, at.y)), Vec2::new(at.x, 1.0 - at.y))
@@ -158,8 +158,8 @@ pub fn lantern() -> Shape {
 }
 
 /// Two ranges on the far shore, which dip where the sun sets.
-pub fn mountains() -> Shape {
-    let mut shape = Shape::default();
+pub fn mountains() -> MeshData {
+    let mut shape = MeshData::default();
     for (distance, tallest, seed) in [(150.0, 26.0, 0.13), (75.0, 7.5, 0.61)] {
         shape.grid([240, 1], |at| {
             let bearing = (at.x - 0.5) * 0.32 - 0.01;
@@ -171,8 +171,8 @@ pub fn mountains() -> Shape {
     shape
 }
 
-pub fn water() -> Shape {
-    let mut shape = Shape::default();
+pub fn water() -> MeshData {
+    let mut shape = MeshData::default();
     shape.grid([8, 8], |at| (Vec3::new(at.x - 0.5, 0.0, 0.5 - at.y) * 400.0, at));
     shape
 }

@@ -15,7 +15,7 @@ mod textures;
 use glam::Vec2;
 
 use self::assets::Assets;
-use self::passes::Frame;
+use self::passes::DemoFrame;
 use super::Scene;
 
 const WIDTH: u32 = 960;
@@ -64,7 +64,7 @@ fn generate() -> Vec<u8> {
         if NEW_STAR_FRAMES.contains(&number) {
             textures::add_star(&mut scene, &assets.stars, Vec2::new(0.4 + number as f32 / 150.0, 0.36), 1.0);
         }
-        let frame = Frame::new(&assets, number);
+        let frame = DemoFrame::new(&assets, number);
         frame.draw(&mut scene);
         if number == LIGHT_METER_FRAME {
             frame.light_meter(&mut scene);

@@ -1,7 +1,7 @@
 //! One frame of the demo, pass by pass.
 
 use super::assets::{Assets, Material};
-use super::camera::View;
+use super::camera::CameraMatrices;
 use super::maths::{circle, scatter};
 use super::meshes::Mesh;
 use super::{FIREFLIES, HEIGHT, LANTERNS, WIDTH};
@@ -16,28 +16,28 @@ const PIXEL: [f32; 2] = [1.0 / WIDTH as f32, 1.0 / HEIGHT as f32];
 
 /// A program's label and text.
 #[derive(Clone, Copy)]
-struct Program(&'static str, &'static str);
+struct ProgramText(&'static str, &'static str);
 
 macro_rules! program {
     ($name:literal, $($file:literal),+) => {
-        Program($name, concat!(include_str!("programs/vectors.s"), $(include_str!(concat!("programs/", $file, ".s"))),+))
+        ProgramText($name, concat!(include_str!("programs/vectors.s"), $(include_str!(concat!("programs/", $file, ".s"))),+))
     };
 }
 
-const MESH_VERTEX: Program = program!("Mesh", "mesh_vertex");
-const SCREEN_VERTEX: Program = program!("Whole screen", "screen_vertex");
-const FIREFLY_VERTEX: Program = program!("Firefly points", "firefly_vertex");
-const FIREFLY_MOTION: Program = program!("Firefly motion", "firefly_motion");
-const DEPTH_ONLY: Program = Program("Depth only", "");
-const SKY: Program = program!("Sky", "pixel", "sky");
-const LIT: Program = program!("Lit surface", "pixel", "lit");
-const WATER: Program = program!("Water", "pixel", "water");
-const LANTERN: Program = program!("Lantern paper", "pixel", "lantern");
-const FIREFLY: Program = program!("Firefly glow", "pixel", "firefly");
-const BRIGHT_BLUR: Program = program!("Blur of bright light", "pixel", "bright_only", "blur");
-const BLUR: Program = program!("Blur", "pixel", "blur");
-const FINISH: Program = program!("Smoothing and tone map", "pixel", "finish");
-const LIGHT_METER: Program = program!("Light meter", "pixel", "light_meter");
+const MESH_VERTEX: ProgramText = program!("Mesh", "mesh_vertex");
+const SCREEN_VERTEX: ProgramText = program!("Whole screen", "screen_vertex");
+const FIREFLY_VERTEX: ProgramText = program!("Firefly points", "firefly_vertex");
+const FIREFLY_MOTION: ProgramText = program!("Firefly motion", "firefly_motion");
+const DEPTH_ONLY: ProgramText = ProgramText("Depth only", "");
+const SKY: ProgramText = program!("Sky", "pixel", "sky");
+const LIT: ProgramText = program!("Lit surface", "pixel", "lit");
+const WATER: ProgramText = program!("Water", "pixel", "water");
+const LANTERN: ProgramText = program!("Lantern paper", "pixel", "lantern");
+const FIREFLY: ProgramText = program!("Firefly glow", "pixel", "firefly");
+const BRIGHT_BLUR: ProgramText = program!("Blur of bright light", "pixel", "bright_only", "blur");
+const BLUR: ProgramText = program!("Blur", "pixel", "blur");
+const FINISH: ProgramText = program!("Smoothing and tone map", "pixel", "finish");
+const LIGHT_METER: ProgramText = program!("Light meter", "pixel", "light_meter");
 
 /// In the order of `camera::views`.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,28 +48,28 @@ enum Viewpoint {
 }
 
 /// Where a mesh goes: `mesh_vertex.s` has the meaning.
-struct Placement {
+struct Transform {
     place: [f32; 3],
     scale: f32,
     turns: f32,
     instances: u32,
 }
 
-const IN_PLACE: Placement = Placement { place: [0.0; 3], scale: 1.0, turns: 0.0, instances: 1 };
+const IN_PLACE: Transform = Transform { place: [0.0; 3], scale: 1.0, turns: 0.0, instances: 1 };
 
-pub struct Frame<'a> {
+pub struct DemoFrame<'a> {
     assets: &'a Assets,
     number: u32,
 }
 
-impl<'a> Frame<'a> {
+impl<'a> DemoFrame<'a> {
     pub fn new(assets: &'a Assets, number: u32) -> Self {
         Self { assets, number }
     }
 
     pub fn draw(&self, scene: &mut Scene) {
         scene.marked("Move the fireflies", |scene| {
-            let Program(name, text) = FIREFLY_MOTION;
+            let ProgramText(name, text) = FIREFLY_MOTION;
             let address = scene.compute_program(text, WaveSize::Wave64, [64, 1, 1], &self.assets.fireflies);
             scene.label(address, name);
             scene.dispatch([FIREFLIES / 64, 1, 1]);
@@ -147,11 +147,11 @@ impl<'a> Frame<'a> {
 
     fn pavilion(&self, scene: &mut Scene, view: Viewpoint) {
         let Assets { marble, mosaic, .. } = self.assets;
-        let knot = Placement { place: [0.0, 2.08, 0.0], turns: self.number as f32 / 260.0 - 0.075, ..IN_PLACE };
+        let knot = Transform { place: [0.0, 2.08, 0.0], turns: self.number as f32 / 260.0 - 0.075, ..IN_PLACE };
         for (mesh, texture, material, placement) in [
             (&self.assets.steps, marble, Material::Stone, IN_PLACE),
             (&self.assets.floor, mosaic, Material::Tiles, IN_PLACE),
-            (&self.assets.column, marble, Material::Stone, Placement { turns: 0.047, instances: COLUMNS, ..IN_PLACE }),
+            (&self.assets.column, marble, Material::Stone, Transform { turns: 0.047, instances: COLUMNS, ..IN_PLACE }),
             (&self.assets.cornice, marble, Material::Stone, IN_PLACE),
             (&self.assets.knot, marble, Material::Gold, knot),
         ] {
@@ -168,7 +168,7 @@ impl<'a> Frame<'a> {
             let sway = circle(scatter(index, 0) + frame / 60.0) * 0.08;
             let (rise, scale) = if y > 0.0 { (frame * 0.012, 0.38) } else { (0.0, 0.42) };
             self.shade(scene, LANTERN, view, paper, [0; 2]);
-            let placement = Placement { place: [x + sway.x, y + rise, z + sway.y], scale, ..IN_PLACE };
+            let placement = Transform { place: [x + sway.x, y + rise, z + sway.y], scale, ..IN_PLACE };
             self.mesh(scene, view, &self.assets.lantern, placement);
         }
     }
@@ -190,7 +190,7 @@ impl<'a> Frame<'a> {
         sprite_state.iter().for_each(|&(register, _, after)| scene.set(register, after));
     }
 
-    fn filter(&self, scene: &mut Scene, program: Program, source: &Surface, target: &Surface, step: [f32; 2]) {
+    fn filter(&self, scene: &mut Scene, program: ProgramText, source: &Surface, target: &Surface, step: [f32; 2]) {
         bind_target(scene, target);
         self.shade(scene, program, Viewpoint::Camera, source, step.map(f32::to_bits));
         self.cover(scene, Viewpoint::Camera);
@@ -202,8 +202,8 @@ impl<'a> Frame<'a> {
         scene.draw(Primitive::Triangles, 3);
     }
 
-    fn mesh(&self, scene: &mut Scene, view: Viewpoint, mesh: &Mesh, placement: Placement) {
-        let Placement { place: [x, y, z], scale, turns, instances } = placement;
+    fn mesh(&self, scene: &mut Scene, view: Viewpoint, mesh: &Mesh, placement: Transform) {
+        let Transform { place: [x, y, z], scale, turns, instances } = placement;
         let placement = [x, y, z, scale, turns, 1.0 / instances as f32].map(f32::to_bits);
         self.place(scene, MESH_VERTEX, view, &[mesh.buffers.as_flattened(), &placement].concat());
         scene.instances(instances);
@@ -211,7 +211,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Sets a vertex program, whose user data is the view's V# and then `more`.
-    fn place(&self, scene: &mut Scene, Program(name, text): Program, view: Viewpoint, more: &[u32]) {
+    fn place(&self, scene: &mut Scene, ProgramText(name, text): ProgramText, view: Viewpoint, more: &[u32]) {
         let address = scene.vertex_program(text, &[&self.view(view), more].concat());
         scene.label(address, name);
     }
@@ -220,7 +220,7 @@ impl<'a> Frame<'a> {
     fn shade(
         &self,
         scene: &mut Scene,
-        Program(name, text): Program,
+        ProgramText(name, text): ProgramText,
         view: Viewpoint,
         own: &Surface,
         arguments: [u32; 2],
@@ -232,7 +232,10 @@ impl<'a> Frame<'a> {
     }
 
     fn view(&self, view: Viewpoint) -> [u32; 4] {
-        descriptors::raw(self.assets.views + view as u64 * size_of::<View>() as u64, size_of::<View>() as u32)
+        descriptors::raw(
+            self.assets.views + view as u64 * size_of::<CameraMatrices>() as u64,
+            size_of::<CameraMatrices>() as u32,
+        )
     }
 }
 

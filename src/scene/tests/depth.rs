@@ -5,7 +5,7 @@ use super::*;
 /// A quad whose depth runs from `left` to `right`.
 fn draw_slope(scene: &mut Scene, left: f32, right: f32) {
     let corners = [[-1.0, -1.0, left], [1.0, -1.0, right], [-1.0, 1.0, left], [1.0, 1.0, right]];
-    scene.draw_vertices(Primitive::TriangleStrip, &corners.map(|corner| Vertex::new(corner, [0.0; 4])));
+    scene.draw_vertices(Primitive::TriangleStrip, &corners.map(|corner| TestVertex::new(corner, [0.0; 4])));
 }
 
 /// The depths along a row of 4 pixels, whose own depths rise by 1/16 from 17/32.

@@ -15,7 +15,7 @@ mod tiling;
 mod viewport;
 
 use super::*;
-use crate::pm4::layout::{Dimension, SwizzleMode};
+use crate::pm4::layout::{SurfaceDimension, SwizzleMode};
 use crate::pm4::state::{IndexFormat, Primitive};
 use crate::pm4::{CompareFunction, Filter, Format, ImageKind, MipFilter, Numeric, Packing, Wrap};
 
@@ -50,8 +50,8 @@ fn sample_into(scene: &mut Scene, texture: &Surface, sampler: [u32; 4], [width, 
 }
 
 /// A vertex at a place in an 8 x 8 target, whose parameter's x is `value`.
-fn at([x, y]: [f32; 2], value: f32) -> Vertex {
-    Vertex::new([x / 4.0 - 1.0, y / 4.0 - 1.0, 0.5], [value, 0.0, 0.0, 1.0])
+fn at([x, y]: [f32; 2], value: f32) -> TestVertex {
+    TestVertex::new([x / 4.0 - 1.0, y / 4.0 - 1.0, 0.5], [value, 0.0, 0.0, 1.0])
 }
 
 fn notes(replayed: &Replayed) -> Vec<String> {

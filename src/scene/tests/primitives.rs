@@ -17,7 +17,7 @@ fn picture(draw: impl FnOnce(&mut Scene)) -> Vec<String> {
 }
 
 /// The vertices at these places, numbered from 1.
-fn numbered(places: &[[f32; 2]]) -> Vec<Vertex> {
+fn numbered(places: &[[f32; 2]]) -> Vec<TestVertex> {
     (1..).zip(places).map(|(number, &place)| at(place, number as f32)).collect()
 }
 

@@ -95,9 +95,9 @@ fn layers_depths_and_rows_are_addressed() {
     let mut scene = Scene::new();
     let texels = [bytes(&(0..16u8).map(f32::from).collect::<Vec<_>>())];
     let targets = [
-        (ImageKind::D1Array, "1D_ARRAY", Dimension::D1, [4, 1], &[0.3, 2.0][..]),
-        (ImageKind::D2Array, "2D_ARRAY", Dimension::D2, [2, 2], &[0.7, 0.2, 3.0]),
-        (ImageKind::D3, "3D", Dimension::D3, [2, 2], &[0.2, 0.7, 0.3]),
+        (ImageKind::D1Array, "1D_ARRAY", SurfaceDimension::D1, [4, 1], &[0.3, 2.0][..]),
+        (ImageKind::D2Array, "2D_ARRAY", SurfaceDimension::D2, [2, 2], &[0.7, 0.2, 3.0]),
+        (ImageKind::D3, "3D", SurfaceDimension::D3, [2, 2], &[0.2, 0.7, 0.3]),
     ]
     .map(|(kind, name, dimension, [width, height], address)| {
         let texture = scene.texture(Surface { slices: 4, dimension, ..shape(FLOAT, width, height) }, &texels);
@@ -126,7 +126,7 @@ fn wrapped(wrap: Wrap, border: BorderColour) -> Vec<[f32; 4]> {
     let target = scene.target(FLOATS, 8, 1);
     scene.pixel_program(programs::SAMPLE_2D, &descriptors::sampled(&texture, sampler));
     let corners = [[-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0], [1.0, 1.0]];
-    let vertices = corners.map(|[x, y]| Vertex::new([x, y, 0.0], [1.0 + 2.0 * x, 0.5, 0.0, 0.0]));
+    let vertices = corners.map(|[x, y]| TestVertex::new([x, y, 0.0], [1.0 + 2.0 * x, 0.5, 0.0, 0.0]));
     scene.draw_vertices(Primitive::TriangleStrip, &vertices);
     scene.replay().texels(&target)
 }

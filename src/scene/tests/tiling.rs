@@ -15,13 +15,13 @@ fn shapes(scene: &Scene) -> Vec<Surface> {
         levels: 4,
         ..shape(WORD, width, height)
     };
-    let all = (0..32).flat_map(|mode| [(mode, Dimension::D2), (mode, Dimension::D3)]).map(shape);
+    let all = (0..32).flat_map(|mode| [(mode, SurfaceDimension::D2), (mode, SurfaceDimension::D3)]).map(shape);
     all.filter(|&shape| crate::pm4::layout::SurfaceLayout::new(shape, scene.config).is_ok()).collect()
 }
 
 fn view(surface: &Surface) -> ([u32; 8], &'static str) {
     match surface.dimension {
-        Dimension::D3 => (descriptors::image(surface, ImageKind::D3), "dim:SQ_RSRC_IMG_3D"),
+        SurfaceDimension::D3 => (descriptors::image(surface, ImageKind::D3), "dim:SQ_RSRC_IMG_3D"),
         _ => (descriptors::image(surface, ImageKind::D2Array), "dim:SQ_RSRC_IMG_2D_ARRAY"),
     }
 }
@@ -104,7 +104,7 @@ fn a_draw_into_one_level_and_slice_lands_where_the_cpu_would_tile_it() {
     let mut drawn = Vec::new();
     for shape in shapes(&scene) {
         let surface = scene.surface(shape);
-        let (level, slice) = if surface.dimension == Dimension::D3 { (0, 1) } else { (2, 1) };
+        let (level, slice) = if surface.dimension == SurfaceDimension::D3 { (0, 1) } else { (2, 1) };
         scene.bind_colour(0, &surface, level, slice);
         let program = format!(
             "v_cvt_u32_f32 v8, v2; v_cvt_u32_f32 v9, v3; v_lshl_or_b32 v8, v9, 8, v8; v_or_b32 v8, s0, v8; {EXPORT}"

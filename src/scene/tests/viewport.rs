@@ -25,7 +25,7 @@ fn row(clip: u32, scale_and_offset: [f32; 2], clamp: [f32; 2]) -> (Scene, Surfac
 
 /// z over w runs from -2 to 2, in perspective.
 fn ramp(scene: &mut Scene) {
-    let corner = |[x, y, w]: [f32; 3]| Vertex { position: [x * w, y * w, 2.0 * x * w, w], parameter: [0.0; 4] };
+    let corner = |[x, y, w]: [f32; 3]| TestVertex { position: [x * w, y * w, 2.0 * x * w, w], parameter: [0.0; 4] };
     let corners = [[-1.0, -1.0, 1.0], [1.0, -1.0, 2.0], [-1.0, 1.0, 1.0], [1.0, 1.0, 2.0]];
     scene.draw_vertices(Primitive::TriangleStrip, &corners.map(corner));
 }
@@ -72,7 +72,7 @@ fn every_position_format_gives_the_same_picture() {
         let corner = |[x, y, z, w]: [f32; 4]| {
             let [xy, depth] = [1, 2].map(|divided| if format & divided != 0 { 1.0 } else { w });
             let position = [x * xy, y * xy, z * depth, if format & 4 != 0 { w } else { 1.0 / w }];
-            Vertex { position, parameter: [z; 4] }
+            TestVertex { position, parameter: [z; 4] }
         };
         scene.set(Register::PA_CL_VTE_CNTL, format << 8 | 0x3f);
         scene.pixel_program(programs::PARAMETER_COLOUR, &[]);
@@ -91,7 +91,7 @@ fn polygon_offset_moves_points_only_if_it_is_enabled_for_them() {
         scene.set(Register::PA_SU_POLY_OFFSET_DB_FMT_CNTL, 0x1e9);
         scene.set_floats(Register::PA_SU_POLY_OFFSET_FRONT_SCALE, &[0.0, 65536.0, 0.0, 65536.0]);
         scene.set_bits(Register::PA_SU_SC_MODE_CNTL, 7 << 11, faces << 11);
-        scene.draw_vertices(Primitive::Points, &[Vertex::new([-0.875, 0.0, 0.5], [0.0; 4])]);
+        scene.draw_vertices(Primitive::Points, &[TestVertex::new([-0.875, 0.0, 0.5], [0.0; 4])]);
         assert_near(&scene.replay().reds(&depth)[..1], &[0.5 + raised], 1e-4);
     }
 }

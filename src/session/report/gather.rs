@@ -6,7 +6,7 @@ use image::{DynamicImage, ImageFormat, RgbaImage};
 use indicatif::BinaryBytes;
 
 use super::plot::Plot;
-use super::{Block, Figure, Report, Section};
+use super::{Figure, ReportBlock, Section, SessionReport};
 use crate::analysis::{Program, ProgramHash};
 use crate::capture::{Address, EventId};
 use crate::gpu::policy::{Counts, DrainCause, TextureId};
@@ -15,19 +15,20 @@ use crate::refusal::{CodeOffset, Refusal};
 use crate::replay::{Journal, Position, ReplayError, Replayer};
 use crate::session::{Fingerprint, Match, Note, Session, Subject};
 
-const LARGEST_PICTURE: u32 = 1024;
-const LONGEST_LISTING: usize = 120;
+const MAX_PICTURE_SIDE: u32 = 1024;
+const MAX_LISTING_LENGTH: usize = 120;
 /// Instructions shown on each side of those that a note is about.
 const CONTEXT: usize = 4;
 
-impl Report {
+impl SessionReport {
     /// Reports on what `replayer` has drawn so far. `name` is the title of a session that has none.
     pub fn gather(session: &Session, name: &str, replayer: &mut Replayer) -> Result<Self, ReplayError> {
         let annotations = &session.annotations;
         let mut sections = vec![overview(session, &replayer.journal())];
         for note in &annotations.notes {
             let heading = annotations.describe(note.on) + if note.bookmark { " (bookmark)" } else { "" };
-            let mut blocks = Vec::from_iter((!note.text.trim().is_empty()).then(|| Block::Note(note.text.clone())));
+            let mut blocks =
+                Vec::from_iter((!note.text.trim().is_empty()).then(|| ReportBlock::Note(note.text.clone())));
             blocks.extend(evidence(note, session, replayer)?);
             sections.push(Section { heading, blocks });
         }
@@ -56,10 +57,13 @@ fn overview(session: &Session, journal: &Journal) -> Section {
     facts.extend((edits > 0).then(|| ("Shader edits", edits.to_string())));
     facts.extend(session.capture_hash.clone().map(|hash| ("Capture hash", hash)));
     let plots = [DrainCause::TextureBudget, DrainCause::PipelineLimit].map(|table| plot(table, None, session, journal));
-    Section { heading: "The capture".to_owned(), blocks: [Block::Facts(facts)].into_iter().chain(plots).collect() }
+    Section {
+        heading: "The capture".to_owned(),
+        blocks: [ReportBlock::Facts(facts)].into_iter().chain(plots).collect(),
+    }
 }
 
-fn plot(table: DrainCause, marked_event: Option<u32>, session: &Session, journal: &Journal) -> Block {
+fn plot(table: DrainCause, marked_event: Option<u32>, session: &Session, journal: &Journal) -> ReportBlock {
     let (budget, pipelines) = (session.setup.texture_budget, session.setup.pipeline_limit);
     let (caption, limit, limit_text, size): (_, _, _, fn(&Counts) -> u64) = match table {
         DrainCause::TextureBudget => {
@@ -71,13 +75,13 @@ fn plot(table: DrainCause, marked_event: Option<u32>, session: &Session, journal
     };
     let steps = journal.residency.samples().iter().map(|(event, counts)| (event.0, size(counts))).collect();
     let events = journal.outline.event_count();
-    Block::Figure(Plot { caption, steps, events, limit, limit_text, marked_event }.figure())
+    ReportBlock::Figure(Plot { caption, steps, events, limit, limit_text, marked_event }.figure())
 }
 
-fn evidence(note: &Note, session: &Session, replayer: &mut Replayer) -> Result<Vec<Block>, ReplayError> {
+fn evidence(note: &Note, session: &Session, replayer: &mut Replayer) -> Result<Vec<ReportBlock>, ReplayError> {
     let found = note.match_in(&replayer.journal());
     if found != Match::Found {
-        return Ok(vec![Block::Warning(format!("This note {}.", found.describe()))]);
+        return Ok(vec![ReportBlock::Warning(format!("This note {}.", found.describe()))]);
     }
     let texture = note.on.texture_in(&replayer.journal());
     match note.on {
@@ -98,11 +102,11 @@ fn evidence(note: &Note, session: &Session, replayer: &mut Replayer) -> Result<V
     }
 }
 
-fn refusal(refusal: &Refusal) -> Block {
-    Block::Warning(format!("Refused ({}): {}. {}", refusal.kind, refusal.message, refusal.next_step))
+fn refusal(refusal: &Refusal) -> ReportBlock {
+    ReportBlock::Warning(format!("Refused ({}): {}. {}", refusal.kind, refusal.message, refusal.next_step))
 }
 
-fn event_facts(event: EventId, session: &Session, journal: &Journal) -> Vec<Block> {
+fn event_facts(event: EventId, session: &Session, journal: &Journal) -> Vec<ReportBlock> {
     let mut facts = vec![("Frame", journal.outline.frame_of(event).to_string())];
     facts.extend(journal.outline.event(event).map(|it| ("Packet", format!("{} {}", it.opcode, it.work))));
     facts.extend(journal.outline.markers_at(event).map(|marker| ("Within", marker.name.to_string())));
@@ -111,10 +115,10 @@ fn event_facts(event: EventId, session: &Session, journal: &Journal) -> Vec<Bloc
         let name = session.annotations.describe(Subject::Program(Fingerprint(record.program.hash.0)));
         facts.push(("Runs", format!("{name} ({})", record.stage)));
     }
-    [Block::Facts(facts)].into_iter().chain(journal.refusals.at(event).map(|it| refusal(&it.refusal))).collect()
+    [ReportBlock::Facts(facts)].into_iter().chain(journal.refusals.at(event).map(|it| refusal(&it.refusal))).collect()
 }
 
-fn drains(event: EventId, session: &Session, journal: &Journal) -> Vec<Block> {
+fn drains(event: EventId, session: &Session, journal: &Journal) -> Vec<ReportBlock> {
     let records = journal.residency.drains().iter().filter(|record| record.event == event);
     let blocks = records.flat_map(|record| {
         let drain = &record.drain;
@@ -131,12 +135,12 @@ fn drains(event: EventId, session: &Session, journal: &Journal) -> Vec<Block> {
             ("Released", amounts(drain.pipelines.len(), drain.textures.len(), drain.bytes)),
             ("Made again later", again),
         ];
-        [Block::Facts(facts), plot(drain.cause, Some(event.0), session, journal)]
+        [ReportBlock::Facts(facts), plot(drain.cause, Some(event.0), session, journal)]
     });
     blocks.collect()
 }
 
-fn code(subject: Subject, hash: Fingerprint, journal: &Journal) -> Vec<Block> {
+fn code(subject: Subject, hash: Fingerprint, journal: &Journal) -> Vec<ReportBlock> {
     let Some(record) = journal.program_with_hash(ProgramHash(hash.0)).and_then(|id| journal.program(id)) else {
         return Vec::new();
     };
@@ -160,33 +164,33 @@ fn code(subject: Subject, hash: Fingerprint, journal: &Journal) -> Vec<Block> {
     };
     let is_whole = matches!(subject, Subject::Program(_));
     let refusals = program.refusals.iter().filter(|it| is_whole || it.offset.is_some_and(|at| marked.contains(&at)));
-    let refusals = refusals.take(LONGEST_LISTING).map(refusal);
-    [Block::Facts(facts)].into_iter().chain(refusals).chain([listing(program, &marked)]).collect()
+    let refusals = refusals.take(MAX_LISTING_LENGTH).map(refusal);
+    [ReportBlock::Facts(facts)].into_iter().chain(refusals).chain([listing(program, &marked)]).collect()
 }
 
 /// The instructions at `marked` with their neighbours, or else the program from its start.
-fn listing(program: &Program, marked: &[CodeOffset]) -> Block {
+fn listing(program: &Program, marked: &[CodeOffset]) -> ReportBlock {
     let marked: Vec<usize> =
-        marked.iter().filter_map(|&offset| program.index_at(offset)).take(LONGEST_LISTING).collect();
+        marked.iter().filter_map(|&offset| program.index_at(offset)).take(MAX_LISTING_LENGTH).collect();
     let is_shown = |index: &usize| marked.is_empty() || marked.iter().any(|other| other.abs_diff(*index) <= CONTEXT);
     let (mut lines, mut next) = (Vec::new(), 0);
     let gap = |count: usize| (count > 0).then(|| (false, format!("        ; {count} more")));
-    for index in (0..program.instructions.len()).filter(is_shown).take(LONGEST_LISTING) {
+    for index in (0..program.instructions.len()).filter(is_shown).take(MAX_LISTING_LENGTH) {
         let instruction = &program.instructions[index];
         lines.extend(gap(index - next));
         lines.push((marked.contains(&index), format!("{}  {instruction}", instruction.offset)));
         next = index + 1;
     }
     lines.extend(gap(program.instructions.len() - next));
-    Block::Listing(lines)
+    ReportBlock::Listing(lines)
 }
 
-fn texture_facts(replayer: &mut Replayer, texture: TextureId) -> Result<Vec<Block>, ReplayError> {
+fn texture_facts(replayer: &mut Replayer, texture: TextureId) -> Result<Vec<ReportBlock>, ReplayError> {
     let journal = replayer.journal();
     let key = journal.residency.catalog()[texture];
     let Some(history) = journal.residency.texture(texture) else { return Ok(Vec::new()) };
     let first_bound = history.first_bound;
-    let facts = Block::Facts(vec![
+    let facts = ReportBlock::Facts(vec![
         ("Size", format!("{} × {}, {}", key.width, key.height, BinaryBytes(key.bytes))),
         ("Levels", key.levels.to_string()),
         ("Binds", format!("{}, from event {first_bound} to {}", history.binds, history.last_bound)),
@@ -201,7 +205,7 @@ fn texture_facts(replayer: &mut Replayer, texture: TextureId) -> Result<Vec<Bloc
     Ok([facts].into_iter().chain(picture).collect())
 }
 
-fn target(replayer: &mut Replayer, position: Position, caption: &str) -> Result<Vec<Block>, ReplayError> {
+fn target(replayer: &mut Replayer, position: Position, caption: &str) -> Result<Vec<ReportBlock>, ReplayError> {
     replayer.seek(position)?;
     let plane = replayer.colour_plane(None);
     Ok(with_pixels(replayer, plane, |pixels| Vec::from_iter(picture(pixels, caption, None))))
@@ -212,29 +216,33 @@ fn pixel(
     event: EventId,
     surface: Address,
     [x, y]: [u32; 2],
-) -> Result<Vec<Block>, ReplayError> {
+) -> Result<Vec<ReportBlock>, ReplayError> {
     replayer.seek(event)?;
     let plane = replayer.colour_plane(Some(surface));
     Ok(with_pixels(replayer, plane, |pixels| {
         if x >= pixels.width || y >= pixels.height {
-            return vec![Block::Warning(format!("The target at {surface} has no such pixel."))];
+            return vec![ReportBlock::Warning(format!("The target at {surface} has no such pixel."))];
         }
         let value = pixels.texel(x, y).map(|channel| format!("{channel:.4}")).join(", ");
         let picture = picture(pixels, "The target after the event, with the pixel boxed", Some([x, y]));
-        [Block::Facts(vec![("RGBA", value)])].into_iter().chain(picture).collect()
+        [ReportBlock::Facts(vec![("RGBA", value)])].into_iter().chain(picture).collect()
     }))
 }
 
 /// Reads the plane, if there is one. One that cannot be read is explained instead.
-fn with_pixels(replayer: &mut Replayer, plane: Option<Plane>, show: impl FnOnce(&Pixels) -> Vec<Block>) -> Vec<Block> {
+fn with_pixels(
+    replayer: &mut Replayer,
+    plane: Option<Plane>,
+    show: impl FnOnce(&Pixels) -> Vec<ReportBlock>,
+) -> Vec<ReportBlock> {
     match plane.map(|plane| replayer.renderer().pixels(&plane)) {
         Some(Ok(pixels)) => show(&pixels),
-        Some(Err(problem)) => vec![Block::Warning(format!("There is no picture: {}.", problem.message))],
+        Some(Err(problem)) => vec![ReportBlock::Warning(format!("There is no picture: {}.", problem.message))],
         None => Vec::new(),
     }
 }
 
-fn picture(pixels: &Pixels, caption: &str, boxed: Option<[u32; 2]>) -> Option<Block> {
+fn picture(pixels: &Pixels, caption: &str, boxed: Option<[u32; 2]>) -> Option<ReportBlock> {
     let mut opaque =
         DynamicImage::from(RgbaImage::from_raw(pixels.width, pixels.height, pixels.to_rgba8())?).into_rgb8();
     if let Some([at_x, at_y]) = boxed {
@@ -247,10 +255,10 @@ fn picture(pixels: &Pixels, caption: &str, boxed: Option<[u32; 2]>) -> Option<Bl
         }
     }
     let mut picture = DynamicImage::from(opaque);
-    if pixels.width.max(pixels.height) > LARGEST_PICTURE {
-        picture = picture.thumbnail(LARGEST_PICTURE, LARGEST_PICTURE);
+    if pixels.width.max(pixels.height) > MAX_PICTURE_SIDE {
+        picture = picture.thumbnail(MAX_PICTURE_SIDE, MAX_PICTURE_SIDE);
     }
     let mut bytes = Vec::new();
     picture.write_to(&mut Cursor::new(&mut bytes), ImageFormat::Png).ok()?;
-    Some(Block::Figure(Figure { caption: caption.to_owned(), media_type: "image/png", bytes }))
+    Some(ReportBlock::Figure(Figure { caption: caption.to_owned(), media_type: "image/png", bytes }))
 }

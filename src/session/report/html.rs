@@ -2,7 +2,7 @@
 
 use html_escape::encode_quoted_attribute as escape;
 
-use super::{Block, Report};
+use super::{ReportBlock, SessionReport};
 
 const HEAD: &str = r#"<!DOCTYPE html>
 <meta charset="utf-8">
@@ -24,7 +24,7 @@ img { max-width: 100%; max-height: 600px; min-width: 128px; image-rendering: pix
 </style>
 "#;
 
-pub fn render(report: &Report) -> String {
+pub fn render(report: &SessionReport) -> String {
     let title = escape(&report.title);
     let mut page = format!("{HEAD}<title>{title}</title>\n<h1>{title}</h1>\n");
     for section in &report.sections {
@@ -34,23 +34,23 @@ pub fn render(report: &Report) -> String {
     page
 }
 
-fn block(block: &Block) -> String {
+fn block(block: &ReportBlock) -> String {
     match block {
-        Block::Note(text) => format!("<blockquote dir=\"auto\">{}</blockquote>\n", escape(text)),
-        Block::Warning(text) => format!("<p class=\"warning\">{}</p>\n", escape(text)),
-        Block::Facts(facts) => {
+        ReportBlock::Note(text) => format!("<blockquote dir=\"auto\">{}</blockquote>\n", escape(text)),
+        ReportBlock::Warning(text) => format!("<p class=\"warning\">{}</p>\n", escape(text)),
+        ReportBlock::Facts(facts) => {
             let rows =
                 facts.iter().map(|(name, value)| format!("<tr><th>{name}</th><td>{}</td></tr>\n", escape(value)));
             format!("<table>\n{}</table>\n", rows.collect::<String>())
         }
-        Block::Listing(lines) => {
+        ReportBlock::Listing(lines) => {
             let lines = lines.iter().map(|(is_marked, line)| match is_marked {
                 true => format!("<mark>{}</mark>\n", escape(line)),
                 false => format!("{}\n", escape(line)),
             });
             format!("<pre>{}</pre>\n", lines.collect::<String>())
         }
-        Block::Figure(figure) => {
+        ReportBlock::Figure(figure) => {
             let (caption, url) = (escape(&figure.caption), figure.data_url());
             format!("<figure><img alt=\"{caption}\" src=\"{url}\"><figcaption>{caption}</figcaption></figure>\n")
         }

@@ -1,21 +1,21 @@
 //! A report as one CommonMark file. The pictures' data comes last, so that the text can be read as it is.
 
-use super::{Block, Report};
+use super::{ReportBlock, SessionReport};
 
-pub fn render(report: &Report) -> String {
+pub fn render(report: &SessionReport) -> String {
     let mut page = format!("# {}\n\n", escape_line(&report.title));
     let mut figures = Vec::new();
     for section in &report.sections {
         page += &format!("## {}\n\n", escape_line(&section.heading));
         for block in &section.blocks {
             page += &match block {
-                Block::Note(text) => quote(text),
-                Block::Warning(text) => format!("**{}**\n", escape_line(text)),
-                Block::Facts(facts) => {
+                ReportBlock::Note(text) => quote(text),
+                ReportBlock::Warning(text) => format!("**{}**\n", escape_line(text)),
+                ReportBlock::Facts(facts) => {
                     facts.iter().map(|(name, value)| format!("- {name}: {}\n", escape_line(value))).collect()
                 }
-                Block::Listing(lines) => listing(lines),
-                Block::Figure(figure) => {
+                ReportBlock::Listing(lines) => listing(lines),
+                ReportBlock::Figure(figure) => {
                     figures.push(figure);
                     format!("![{0}][figure {1}]\n\n*{0}*\n", escape_line(&figure.caption), figures.len())
                 }

@@ -1,6 +1,6 @@
 //! A session as one page, for someone without Wavelens.
 //!
-//! `gather` replays the capture and fills a [`Report`] with plain text, pictures and plots. Only the two renderers
+//! `gather` replays the capture and fills a [`SessionReport`] with plain text, pictures and plots. Only the two renderers
 //! know any markup, and they escape every piece of text, whether the user, the capture or Wavelens wrote it.
 
 mod gather;
@@ -16,12 +16,12 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
+pub enum ReportFormat {
     Html,
     Markdown,
 }
 
-impl Format {
+impl ReportFormat {
     pub fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_ascii_lowercase().to_str()? {
             "html" | "htm" => Some(Self::Html),
@@ -31,17 +31,17 @@ impl Format {
     }
 }
 
-pub struct Report {
+pub struct SessionReport {
     title: String,
     sections: Vec<Section>,
 }
 
 struct Section {
     heading: String,
-    blocks: Vec<Block>,
+    blocks: Vec<ReportBlock>,
 }
 
-enum Block {
+enum ReportBlock {
     /// What the user wrote.
     Note(String),
     Warning(String),
@@ -63,11 +63,11 @@ impl Figure {
     }
 }
 
-impl Report {
-    pub fn render(&self, format: Format) -> String {
+impl SessionReport {
+    pub fn render(&self, format: ReportFormat) -> String {
         match format {
-            Format::Html => html::render(self),
-            Format::Markdown => markdown::render(self),
+            ReportFormat::Html => html::render(self),
+            ReportFormat::Markdown => markdown::render(self),
         }
     }
 }

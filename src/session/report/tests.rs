@@ -2,22 +2,22 @@ use super::*;
 
 const HOSTILE: &str = "<script>alert(1)</script> \"&\" [a](http://b) `c` *d* 語\n# e\n- f\n1. g\n```";
 
-fn hostile_report() -> Report {
+fn hostile_report() -> SessionReport {
     let text = || HOSTILE.to_owned();
     let figure = Figure { caption: text(), media_type: "image/png", bytes: vec![1, 2, 3] };
     let blocks = vec![
-        Block::Note(text()),
-        Block::Warning(text()),
-        Block::Facts(vec![("Label", text())]),
-        Block::Listing(vec![(true, text()), (false, "```".to_owned())]),
-        Block::Figure(figure),
+        ReportBlock::Note(text()),
+        ReportBlock::Warning(text()),
+        ReportBlock::Facts(vec![("Label", text())]),
+        ReportBlock::Listing(vec![(true, text()), (false, "```".to_owned())]),
+        ReportBlock::Figure(figure),
     ];
-    Report { title: text(), sections: vec![Section { heading: text(), blocks }] }
+    SessionReport { title: text(), sections: vec![Section { heading: text(), blocks }] }
 }
 
 #[test]
 fn text_stays_text_in_html() {
-    let page = hostile_report().render(Format::Html);
+    let page = hostile_report().render(ReportFormat::Html);
     assert!(!page.contains("<script") && !page.contains("\"&\""));
     assert_eq!(page.matches("&lt;script&gt;alert(1)&lt;/script&gt; &quot;&amp;&quot;").count(), 9);
     assert!(page.contains("語") && page.contains("src=\"data:image/png;base64,AQID\""));
@@ -25,7 +25,7 @@ fn text_stays_text_in_html() {
 
 #[test]
 fn text_stays_text_in_markdown() {
-    let page = hostile_report().render(Format::Markdown);
+    let page = hostile_report().render(ReportFormat::Markdown);
     let note = [
         r#"> \<script\>alert(1)\</script\> "\&" \[a\](http\://b) \`c\` \*d\* 語"#,
         r"> \# e",

@@ -6,7 +6,7 @@ const STORE: &str = "buffer_store_dword v1, v0, s[0:3], 0 offen; s_endpgm";
 
 fn wgsl(name: &str, text: &str) -> String {
     let dump = dump(name, text, WaveSize::Wave32);
-    let (assessment, bare) = Assessment::of(&dump, Choices::default(), Settings::default(), &[]);
+    let (assessment, bare) = Assessment::of(&dump, Choices::default(), SlotOptions::default(), &[]);
     assert_eq!(assessment.refusals, []);
     bare.unwrap().translation.listing().unwrap().wgsl
 }
@@ -66,7 +66,7 @@ fn corrupt_programs_translate_or_are_refused_for_their_own_faults() {
         for _ in 0..rng.u8(1..4) {
             dump.words[rng.usize(..sound.words.len())] ^= 1 << rng.u32(..32);
         }
-        let (assessment, bare) = Assessment::of(&dump, Choices::default(), Settings::default(), &[]);
+        let (assessment, bare) = Assessment::of(&dump, Choices::default(), SlotOptions::default(), &[]);
         let ours = assessment.refusals.iter().find(|refusal| refusal.kind == RefusalKind::InvalidModule);
         assert_eq!(ours, None, "{:08x?}", dump.words);
         translated += usize::from(bare.is_some());

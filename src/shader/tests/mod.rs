@@ -4,7 +4,7 @@ mod large;
 use std::path::Path;
 
 use super::*;
-use crate::analysis::Settings;
+use crate::analysis::SlotOptions;
 use crate::isa::{Target, WaveSize, assemble};
 use crate::refusal::{RefusalKind, Stage};
 
@@ -13,7 +13,7 @@ fn dump(name: &str, text: &str, wave: WaveSize) -> Dump {
 }
 
 fn assess(name: &str, text: &str, wave: WaveSize) -> Assessment {
-    Assessment::of(&dump(name, text, wave), Choices::default(), Settings::default(), &[]).0
+    Assessment::of(&dump(name, text, wave), Choices::default(), SlotOptions::default(), &[]).0
 }
 
 #[test]
@@ -54,7 +54,8 @@ fn the_wave_size_comes_from_the_masks_where_they_agree() {
 fn a_ps4_name_is_refused_until_the_target_is_chosen() {
     let dump = dump("fs_0x00000000a1b2c3d4_0.bin", "s_endpgm", WaveSize::Wave64);
     let messages = |target| {
-        let (assessment, _) = Assessment::of(&dump, Choices { target, ..Choices::default() }, Settings::default(), &[]);
+        let (assessment, _) =
+            Assessment::of(&dump, Choices { target, ..Choices::default() }, SlotOptions::default(), &[]);
         assessment.refusals.into_iter().map(|refusal| refusal.message).collect::<Vec<_>>()
     };
     assert_eq!(messages(None), ["the name is that of a PS4 dump, whose GCN code can decode as valid but wrong RDNA2"]);

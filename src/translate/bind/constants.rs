@@ -1,10 +1,10 @@
 //! A stage's uniform block: where each word lies, for the module to read and for the host to write.
 //!
-//! In order: a header, a record for each buffer, texture and stored image, the prelude's results, the mappings
+//! In order: a header, a record for each buffer, texture and stored image, the uniform program's results, the mappings
 //! that lookups search, and the levels of any textures that are read from the arena.
 
 use super::sites::Sites;
-use crate::translate::interface::{Frame, Inputs, MOST_LOOKUP_MAPPINGS};
+use crate::translate::interface::{DrawUniforms, Inputs, MAX_LOOKUP_MAPPINGS};
 
 /// The positions of the header's words.
 pub mod header {
@@ -25,7 +25,7 @@ pub mod header {
 }
 
 /// A record of words: the host fills it with numbers, and the module reads it as expressions.
-pub trait Record<T>: Sized {
+pub trait UniformRecord<T>: Sized {
     const WORDS: u32;
 
     fn read(next: impl FnMut() -> T) -> Self;
@@ -38,7 +38,7 @@ macro_rules! record {
         #[derive(Clone, Copy, Default)]
         pub struct $name<T> { $($(#[$field_doc])* pub $field: T),* }
 
-        impl<T> Record<T> for $name<T> {
+        impl<T> UniformRecord<T> for $name<T> {
             const WORDS: u32 = [$(stringify!($field)),*].len() as u32;
 
             fn read(mut next: impl FnMut() -> T) -> Self {
@@ -64,7 +64,7 @@ record!(BufferRecord {
 record!(
     /// The view's size, the sampler's `MipFilter`, and for a texture in the arena the position of a
     /// [`StoredRecord`] for each level; then floats; then the border colour after DST_SEL.
-    TextureRecord { width, height, slices, levels, mip_filter, level_records, bias, least_level, most_level, red, green, blue, alpha }
+    TextureRecord { width, height, slices, levels, mip_filter, level_records, bias, least_level, max_level, red, green, blue, alpha }
 );
 
 record!(
@@ -73,7 +73,7 @@ record!(
 );
 
 #[derive(Clone, Copy, Debug)]
-pub struct Layout {
+pub struct UniformLayout {
     pub buffers: u32,
     pub textures: u32,
     pub stored: u32,
@@ -83,7 +83,7 @@ pub struct Layout {
     pub words: u32,
 }
 
-impl Layout {
+impl UniformLayout {
     pub fn new(inputs: Inputs, sites: &Sites, hoisted_words: usize) -> Self {
         let buffers = match inputs {
             Inputs::Vertex(_) => header::USER_PLANES + 24,
@@ -94,13 +94,13 @@ impl Layout {
         let stored = textures + sites.textures.len() as u32 * TextureRecord::<u32>::WORDS;
         let hoisted = stored + sites.stored.len() as u32 * StoredRecord::<u32>::WORDS;
         let mappings = (hoisted + hoisted_words as u32).next_multiple_of(4);
-        let words = mappings + sites.lookups.map_or(0, |_| 4 * MOST_LOOKUP_MAPPINGS as u32);
+        let words = mappings + sites.lookups.map_or(0, |_| 4 * MAX_LOOKUP_MAPPINGS as u32);
         Self { buffers, textures, stored, hoisted, mappings, words }
     }
 }
 
-/// Fills `words`, which has [`Layout::buffers`] of them.
-pub fn write_header(words: &mut [u32], inputs: Inputs, frame: &Frame, mappings: usize) {
+/// Fills `words`, which has [`UniformLayout::buffers`] of them.
+pub fn write_header(words: &mut [u32], inputs: Inputs, frame: &DrawUniforms, mappings: usize) {
     let mut put = |at: u32, values: &[u32]| words[at as usize..][..values.len()].copy_from_slice(values);
     put(header::TAG, &[frame.tag]);
     put(header::MAPPING_COUNT, &[mappings as u32]);

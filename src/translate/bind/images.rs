@@ -1,11 +1,11 @@
 //! Reads a draw's image and sampler descriptors.
 
-use super::constants::{Record, StoredRecord, TextureRecord};
-use super::prelude::Outcome;
-use super::sites::{Site, Sites, StoredSite, TextureSite};
-use super::variant::{Filtering, Home, StoredShape, TexelFilter, TextureShape};
+use super::constants::{StoredRecord, TextureRecord, UniformRecord};
+use super::sites::{Resource, Sites, StoredSite, TextureSite};
+use super::uniform_program::UniformValues;
+use super::variant::{Filtering, StoredImageVariant, TexelFilter, TextureBacking, TextureVariant};
 use super::{Binder, Bindings};
-use crate::isa::micro::{Dimension, ImageAction, Level, Op};
+use crate::isa::micro::{CoordinateDim, ImageAction, Lod, Op};
 use crate::pm4::layout::SurfaceLayout;
 use crate::pm4::{
     BorderColour, Filter, Format, ImageDescriptor, ImageKind, Numeric, Packing, Reduction, SamplerDescriptor, Select,
@@ -14,7 +14,7 @@ use crate::pm4::{
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::graph::Graph;
 use crate::translate::interface::{
-    GuestRange, HostTexture, Invocation, NumberKind, ScalarMemory, TextureUse, Usage, ViewDimension, binding,
+    GuestRange, HostTexture, NumberKind, ProgramArguments, ScalarMemory, TextureUse, Usage, ViewDimension, binding,
 };
 
 /// Every adapter has this many samplers in a stage. Past it, equal ones are merged.
@@ -24,9 +24,9 @@ const PLENTIFUL_SAMPLERS: usize = 16;
 pub fn needing_texels(graph: &Graph, sites: &Sites) -> Vec<bool> {
     let mut needing = vec![false; sites.textures.len()];
     for (&value, &site) in &sites.of {
-        if let (Site::Texture(texture), Some(Op::Image(access))) = (site, graph.node(value).op()) {
+        if let (Resource::Texture(texture), Some(Op::Image(access))) = (site, graph.node(value).op()) {
             needing[texture] |= matches!(access.action, ImageAction::Sample(sampling)
-                if sampling.compare.is_some() || (sampling.gather.is_some() && sampling.level != Level::Zero));
+                if sampling.compare.is_some() || (sampling.gather.is_some() && sampling.level != Lod::Zero));
         }
     }
     needing
@@ -35,8 +35,8 @@ pub fn needing_texels(graph: &Graph, sites: &Sites) -> Vec<bool> {
 impl Binder {
     pub(super) fn bind_textures(
         &self,
-        outcome: &Outcome,
-        invocation: &Invocation,
+        outcome: &UniformValues,
+        invocation: &ProgramArguments,
         memory: &mut dyn ScalarMemory,
         bindings: &mut Bindings,
     ) -> Result<(), Refusal> {
@@ -49,12 +49,12 @@ impl Binder {
             merged.push(earlier.unwrap_or(samplers.len()));
             samplers.extend(earlier.is_none().then_some(sampler));
         }
-        let mut excess = self.sites.textures.len().saturating_sub(invocation.most_textures);
+        let mut excess = self.sites.textures.len().saturating_sub(invocation.max_textures);
         for (site, &by_texel) in self.sites.textures.iter().zip(&self.by_texel) {
             let at_site = |refusal: Refusal| refusal.at(site.first_use);
             let sampler_words = site.sampler.map(|sampler| self.words(self.sites.samplers[sampler], outcome));
             let image = bindings.image(self.words(site.descriptor, outcome), sampler_words).map_err(at_site)?;
-            let unbound = image.filter(|image| excess > 0 && site.dimension != Dimension::Cube && is_plain(image));
+            let unbound = image.filter(|image| excess > 0 && site.dimension != CoordinateDim::Cube && is_plain(image));
             let index = site.sampler.map(|sampler| merged[sampler]);
             let sampler = index.map(|index| bindings.resources.samplers[index]);
             let mut shape = texture_shape(site, image.as_ref(), sampler.as_ref(), by_texel || unbound.is_some());
@@ -62,7 +62,8 @@ impl Binder {
             let border = image.zip(border).map(|(image, border)| border_colour(&image, border, invocation, memory));
             let record = image.map(|image| texture_record(&image, sampler.as_ref(), border.unwrap_or_default()));
             let mut record = record.unwrap_or_default();
-            (shape.home, shape.sampler) = (Home::Bound(bindings.resources.textures.len()), index.unwrap_or(0));
+            (shape.backing, shape.sampler) =
+                (TextureBacking::Bound(bindings.resources.textures.len()), index.unwrap_or(0));
             if let Some(image) = unbound {
                 excess -= 1;
                 record.level_records = self.layout.words + bindings.levels.len() as u32 * StoredRecord::<u32>::WORDS;
@@ -75,10 +76,10 @@ impl Binder {
                     bindings.resources.ranges.push(range);
                     bindings.levels.push(record);
                     let format = sampler.map_or(stored.format, |sampler| sampler.reads_as(stored.format));
-                    shape.home = Home::Arena(StoredShape { format, ..stored });
+                    shape.backing = TextureBacking::Arena(StoredImageVariant { format, ..stored });
                 }
             }
-            if let Home::Bound(_) = shape.home {
+            if let TextureBacking::Bound(_) = shape.backing {
                 let (dimension, first_use) = (shape.dimension, site.first_use);
                 bindings.resources.textures.push(TextureUse { image, dimension, sampler: index, first_use });
             }
@@ -86,8 +87,8 @@ impl Binder {
             bindings.variant.textures.push(shape);
         }
         let words = self.layout.words + bindings.levels.len() as u32 * StoredRecord::<u32>::WORDS;
-        if bindings.resources.textures.len() > invocation.most_textures || 4 * words > binding::CONSTANTS_BYTES {
-            let (count, most) = (self.sites.textures.len(), invocation.most_textures);
+        if bindings.resources.textures.len() > invocation.max_textures || 4 * words > binding::CONSTANTS_BYTES {
+            let (count, most) = (self.sites.textures.len(), invocation.max_textures);
             let message = format!("the program reads {count} textures, and this adapter binds {most} to a stage");
             return Err(Refusal::new(RefusalKind::AdapterLimit, message, "Replay on an adapter that binds more."));
         }
@@ -97,8 +98,8 @@ impl Binder {
     pub(super) fn bind_stored(
         &self,
         site: &StoredSite,
-        outcome: &Outcome,
-        invocation: &Invocation,
+        outcome: &UniformValues,
+        invocation: &ProgramArguments,
         bindings: &mut Bindings,
     ) -> Result<(), Refusal> {
         let level = match bindings.image(self.words(site.descriptor, outcome), None)? {
@@ -147,9 +148,9 @@ fn is_plain(image: &ImageDescriptor) -> bool {
 fn level_in_memory(
     image: &ImageDescriptor,
     level: u32,
-    invocation: &Invocation,
+    invocation: &ProgramArguments,
     bindings: &mut Bindings,
-) -> Result<Option<(GuestRange, StoredRecord<u32>, StoredShape)>, Refusal> {
+) -> Result<Option<(GuestRange, StoredRecord<u32>, StoredImageVariant)>, Refusal> {
     let Some(surface) = image.surface().filter(|_| level < image.levels) else { return Ok(None) };
     let layout = SurfaceLayout::new(surface, invocation.address_config)?;
     bindings.resources.levels_in_memory.push(ImageDescriptor { base_level: level, last_level: level, ..*image });
@@ -168,7 +169,7 @@ fn level_in_memory(
         xor: addressing.xor,
         ..StoredRecord::default()
     };
-    let shape = StoredShape {
+    let shape = StoredImageVariant {
         format: surface.format,
         select: image.select,
         layered: !matches!(image.kind, Some(ImageKind::D1 | ImageKind::D2)),
@@ -199,30 +200,32 @@ fn texture_shape(
     image: Option<&ImageDescriptor>,
     sampler: Option<&SamplerDescriptor>,
     program_needs_texels: bool,
-) -> TextureShape {
+) -> TextureVariant {
     let kind = image.and_then(|image| image.kind);
     let layers = image.map_or(1, |image| image.last_layer - image.base_layer + 1);
     let is_integer = image.and_then(|image| image.format).is_some_and(|format| format.numeric.is_integer());
     let wrapped_axes = match (kind, site.dimension) {
         (Some(ImageKind::D3), _) => 3,
-        (_, Dimension::Cube) => 0,
-        (_, Dimension::D1 | Dimension::D1Array) => 1,
+        (_, CoordinateDim::Cube) => 0,
+        (_, CoordinateDim::D1 | CoordinateDim::D1Array) => 1,
         _ => 2,
     };
     let beyond_host = |sampler: &&SamplerDescriptor| {
         let odd_wrap =
             sampler.wrap[..wrapped_axes].iter().any(|&wrap| wrap.uses_border() || wrap == Wrap::MirrorOnceToEdge);
         let spreads = site.gathered || sampler.mag_filter == Filter::Linear || sampler.min_filter == Filter::Linear;
-        let has_seams = site.dimension == Dimension::Cube && spreads && !sampler.seamless_cube;
+        let has_seams = site.dimension == CoordinateDim::Cube && spreads && !sampler.seamless_cube;
         program_needs_texels || has_seams || is_integer || odd_wrap || sampler.reduction != Reduction::Blend
     };
     let clamps_reference = image.is_some_and(ImageDescriptor::clamps_reference);
     let by_texel = sampler.filter(beyond_host).map(|sampler| TexelFilter::new(sampler, clamps_reference));
     let dimension = match (kind, site.dimension) {
         (Some(ImageKind::D3), _) => ViewDimension::D3,
-        (_, Dimension::Cube) if by_texel.is_none() && layers == 6 => ViewDimension::Cube,
-        (_, Dimension::Cube) if by_texel.is_none() && layers.is_multiple_of(6) => ViewDimension::CubeArray,
-        (None | Some(ImageKind::D1 | ImageKind::D2), _) | (_, Dimension::D1 | Dimension::D2) => ViewDimension::D2,
+        (_, CoordinateDim::Cube) if by_texel.is_none() && layers == 6 => ViewDimension::Cube,
+        (_, CoordinateDim::Cube) if by_texel.is_none() && layers.is_multiple_of(6) => ViewDimension::CubeArray,
+        (None | Some(ImageKind::D1 | ImageKind::D2), _) | (_, CoordinateDim::D1 | CoordinateDim::D2) => {
+            ViewDimension::D2
+        }
         _ => ViewDimension::D2Array,
     };
     let filtering = Filtering {
@@ -231,7 +234,7 @@ fn texture_shape(
         by_texel,
     };
     let host = image.map(|image| HostTexture { kind: number_kind(image), swizzle: image.select });
-    TextureShape { dimension, host, home: Home::Bound(0), sampler: 0, filtering }
+    TextureVariant { dimension, host, backing: TextureBacking::Bound(0), sampler: 0, filtering }
 }
 
 fn texture_record(
@@ -257,7 +260,7 @@ fn texture_record(
         level_records: 0,
         bias: levels(|sampler| sampler.lod_bias),
         least_level: levels(|sampler| sampler.min_lod as i32),
-        most_level: levels(|sampler| sampler.max_lod as i32),
+        max_level: levels(|sampler| sampler.max_lod as i32),
         red,
         green,
         blue,
@@ -268,7 +271,7 @@ fn texture_record(
 fn border_colour(
     image: &ImageDescriptor,
     border: BorderColour,
-    invocation: &Invocation,
+    invocation: &ProgramArguments,
     memory: &mut dyn ScalarMemory,
 ) -> [u32; 4] {
     let one = image.format.unwrap_or(Format::RGBA8).one();

@@ -3,21 +3,21 @@
 
 pub mod constants;
 mod images;
-mod prelude;
 pub mod sites;
+mod uniform_program;
 pub mod variant;
 
 use rustc_hash::FxHashMap;
 
-use self::constants::{BufferRecord, Layout, Record, StoredRecord, TextureRecord};
-use self::prelude::{Outcome, Prelude, Word};
-use self::sites::{BufferSite, Origin, Sites};
-use self::variant::{BufferShape, Home, Variant};
+use self::constants::{BufferRecord, StoredRecord, TextureRecord, UniformLayout, UniformRecord};
+use self::sites::{BufferOrigin, BufferSite, Sites};
+use self::uniform_program::{UniformIndex, UniformProgram, UniformValues};
+use self::variant::{BufferVariant, TextureBacking, Variant};
 use super::flow::Flow;
-use super::graph::{Graph, Marks};
+use super::graph::{Graph, ValueSet};
 use super::interface::{
-    Entry, Frame, GuestRange, HostTexture, Inputs, Invocation, MOST_LOOKUP_MAPPINGS, Placements, Resources,
-    ScalarMemory, Usage, binding,
+    DrawUniforms, GuestRange, HostTexture, Inputs, LaunchState, MAX_LOOKUP_MAPPINGS, Placements, ProgramArguments,
+    Resources, ScalarMemory, Usage, binding,
 };
 use crate::capture::Address;
 use crate::isa::micro::Value;
@@ -29,14 +29,14 @@ const RECORD_REACH: u64 = 4096 + 16;
 
 pub struct Binder {
     pub sites: Sites,
-    pub layout: Layout,
+    pub layout: UniformLayout,
     /// Where each draw-uniform value that the device uses lies in the uniform block.
     pub hoisted: FxHashMap<Value, u32>,
-    hoisted_words: Vec<Word>,
+    hoisted_words: Vec<UniformIndex>,
     /// For each texture, whether the program itself needs it filtered texel by texel.
     pub by_texel: Vec<bool>,
-    prelude: Prelude,
-    entry: Entry,
+    uniform_program: UniformProgram,
+    entry: LaunchState,
 }
 
 /// What a program needs for one draw.
@@ -49,35 +49,41 @@ pub struct Bindings {
     /// The levels of the textures that are read from the arena, in the order of their ranges.
     levels: Vec<StoredRecord<u32>>,
     hoisted: Vec<u32>,
-    layout: Layout,
+    layout: UniformLayout,
     inputs: Inputs,
 }
 
 impl Binder {
     /// `on_device` is what the module computes, and the draw-uniform values at its edge.
-    pub fn new(graph: &Graph, flow: &Flow, on_device: &Marks, sites: Sites, entry: &Entry) -> Result<Self, Refusal> {
+    pub fn new(
+        graph: &Graph,
+        flow: &Flow,
+        on_device: &ValueSet,
+        sites: Sites,
+        entry: &LaunchState,
+    ) -> Result<Self, Refusal> {
         let is_hoisted = |&value: &Value| graph.is_draw_uniform(value) && graph.constant(value).is_none();
         let values: Vec<Value> = on_device.iter().filter(is_hoisted).collect();
-        let layout = Layout::new(entry.inputs, &sites, values.len());
+        let layout = UniformLayout::new(entry.inputs, &sites, values.len());
         if layout.words * 4 > binding::CONSTANTS_BYTES {
             let (bytes, limit) = (layout.words * 4, binding::CONSTANTS_BYTES);
             let message = format!("the program needs {bytes} bytes of per-draw constants, and the limit is {limit}");
             return Err(Refusal::new(RefusalKind::InputLimit, message, "Step through it in the debugger."));
         }
-        let prelude = Prelude::new(graph, flow, values.iter().copied().chain(sites.words()));
+        let uniform_program = UniformProgram::new(graph, flow, values.iter().copied().chain(sites.words()));
         Ok(Self {
-            hoisted_words: values.iter().map(|&value| prelude.place(value)).collect(),
+            hoisted_words: values.iter().map(|&value| uniform_program.place(value)).collect(),
             hoisted: values.into_iter().zip(layout.hoisted..).collect(),
             by_texel: images::needing_texels(graph, &sites),
             sites,
             layout,
-            prelude,
+            uniform_program,
             entry: *entry,
         })
     }
 
-    pub fn bind(&self, invocation: &Invocation, memory: &mut dyn ScalarMemory) -> Result<Bindings, Refusal> {
-        let outcome = self.prelude.run(invocation, memory);
+    pub fn bind(&self, invocation: &ProgramArguments, memory: &mut dyn ScalarMemory) -> Result<Bindings, Refusal> {
+        let outcome = self.uniform_program.run(invocation, memory);
         let mut bindings = Bindings {
             resources: Resources { lookups: self.sites.lookups, missing: outcome.missing, ..Resources::default() },
             variant: Variant::default(),
@@ -100,15 +106,15 @@ impl Binder {
         Ok(bindings)
     }
 
-    fn words<const N: usize>(&self, values: [Value; N], outcome: &Outcome) -> [u32; N] {
-        values.map(|value| outcome.word(self.prelude.place(value)))
+    fn words<const N: usize>(&self, values: [Value; N], outcome: &UniformValues) -> [u32; N] {
+        values.map(|value| outcome.word(self.uniform_program.place(value)))
     }
 
-    fn bind_buffer(&self, site: &BufferSite, outcome: &Outcome, bindings: &mut Bindings) -> Result<(), Refusal> {
+    fn bind_buffer(&self, site: &BufferSite, outcome: &UniformValues, bindings: &mut Bindings) -> Result<(), Refusal> {
         let mut range = GuestRange::NONE;
-        let (mut record, mut shape) = (BufferRecord::default(), BufferShape::default());
+        let (mut record, mut shape) = (BufferRecord::default(), BufferVariant::default());
         match site.origin {
-            Origin::Table(base) => {
+            BufferOrigin::Table(base) => {
                 let [low, high] = self.words(base, outcome);
                 let bytes = site.reach.filter(|_| site.usage == Usage::Preloaded).unwrap_or(u32::MAX).into();
                 range = GuestRange {
@@ -119,11 +125,11 @@ impl Binder {
                     usage: site.usage,
                 };
             }
-            Origin::FormatOnly(word) => {
+            BufferOrigin::FormatOnly(word) => {
                 let buffer = BufferDescriptor::decode([0, 0, 0, self.words([word], outcome)[0]]);
                 (shape.format, shape.unaligned) = (buffer.format.map(|format| (format, buffer.select)), true);
             }
-            Origin::Descriptor(words) => {
+            BufferOrigin::Descriptor(words) => {
                 let words = self.words(words, outcome);
                 let buffer = BufferDescriptor::decode(words);
                 if site.usage != Usage::Preloaded {
@@ -159,7 +165,7 @@ impl Binder {
     }
 }
 
-fn buffer_shape(buffer: &BufferDescriptor, formatted: bool, entry: &Entry) -> Result<BufferShape, Refusal> {
+fn buffer_shape(buffer: &BufferDescriptor, formatted: bool, entry: &LaunchState) -> Result<BufferVariant, Refusal> {
     let refuse = |what: &str| {
         let message = format!("the buffer at {} {what}", buffer.base);
         Err(Refusal::new(RefusalKind::UnsupportedState, message, "Step through the program in the debugger."))
@@ -170,7 +176,7 @@ fn buffer_shape(buffer: &BufferDescriptor, formatted: bool, entry: &Entry) -> Re
     } else if !per_lane && buffer.add_lane && !matches!(entry.inputs, Inputs::Compute { .. }) {
         return refuse("is indexed by lane (ADD_TID_ENABLE), and a draw's lanes have no numbers on the host");
     }
-    Ok(BufferShape {
+    Ok(BufferVariant {
         format: buffer.format.filter(|_| formatted).map(|format| (format, buffer.select)),
         unaligned: !(buffer.base.get() | u64::from(buffer.stride)).is_multiple_of(4),
         bounds_offset: buffer.bounds == Bounds::IndexAndOffset && buffer.records != 0,
@@ -195,7 +201,7 @@ impl Bindings {
     /// `textures` answers `resources.textures`, one for one.
     pub fn variant(&self, textures: &[HostTexture]) -> Variant {
         let mut variant = self.variant.clone();
-        let bound = variant.textures.iter_mut().filter(|shape| matches!(shape.home, Home::Bound(_)));
+        let bound = variant.textures.iter_mut().filter(|shape| matches!(shape.backing, TextureBacking::Bound(_)));
         for (shape, &host) in bound.zip(textures) {
             shape.host = shape.host.and(Some(host));
         }
@@ -203,9 +209,9 @@ impl Bindings {
     }
 
     /// Appends the stage's uniform block.
-    pub fn write_constants(&self, placements: &Placements, frame: &Frame, out: &mut Vec<u32>) {
+    pub fn write_constants(&self, placements: &Placements, frame: &DrawUniforms, out: &mut Vec<u32>) {
         let start = out.len();
-        let count = self.resources.lookups.map_or(0, |_| placements.mappings.len().min(MOST_LOOKUP_MAPPINGS));
+        let count = self.resources.lookups.map_or(0, |_| placements.mappings.len().min(MAX_LOOKUP_MAPPINGS));
         out.resize(start + self.layout.buffers as usize, 0);
         constants::write_header(&mut out[start..], self.inputs, frame, count);
         let placed = |index: usize| placements.ranges.get(index).copied().unwrap_or_default();

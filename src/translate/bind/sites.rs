@@ -4,13 +4,13 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::{Program, SlotId};
 use crate::isa::Fields;
-use crate::isa::micro::{BufferAddress, Dimension, ImageAccess, ImageAction, Level, Op, Place, Value};
+use crate::isa::micro::{BufferAddress, CoordinateDim, ImageAccess, ImageAction, Lod, MemoryOperand, Op, Value};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
-use crate::translate::graph::{Graph, Marks, Node, has_side_effect};
+use crate::translate::graph::{Graph, Node, ValueSet, has_side_effect};
 use crate::translate::interface::Usage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Origin {
+pub enum BufferOrigin {
     Descriptor([Value; 4]),
     /// The base of scalar loads.
     Table([Value; 2]),
@@ -19,7 +19,7 @@ pub enum Origin {
 }
 
 pub struct BufferSite {
-    pub origin: Origin,
+    pub origin: BufferOrigin,
     pub slot: Option<SlotId>,
     pub reach: Option<u32>,
     /// For loads on the host: the first one's offset, and the part of it that `reach` already counts.
@@ -33,7 +33,7 @@ pub struct BufferSite {
 pub struct TextureSite {
     pub descriptor: [Value; 8],
     pub sampler: Option<usize>,
-    pub dimension: Dimension,
+    pub dimension: CoordinateDim,
     /// Some access takes four texels, whatever the filter.
     pub gathered: bool,
     pub first_use: CodeOffset,
@@ -48,7 +48,7 @@ pub struct StoredSite {
 
 /// What a node of the graph reaches. One with no site looks its address up on the device, or needs none.
 #[derive(Clone, Copy, Debug)]
-pub enum Site {
+pub enum Resource {
     Buffer(usize),
     Texture(usize),
     Stored(usize),
@@ -61,12 +61,12 @@ pub struct Sites {
     pub samplers: Vec<[Value; 4]>,
     pub stored: Vec<StoredSite>,
     pub lookups: Option<Usage>,
-    pub of: FxHashMap<Value, Site>,
-    buffer_index: FxHashMap<(Origin, Option<SlotId>), usize>,
+    pub of: FxHashMap<Value, Resource>,
+    buffer_index: FxHashMap<(BufferOrigin, Option<SlotId>), usize>,
 }
 
 impl Sites {
-    pub fn extract(graph: &mut Graph, live: &Marks, program: &Program) -> Result<Self, Vec<Refusal>> {
+    pub fn extract(graph: &mut Graph, live: &ValueSet, program: &Program) -> Result<Self, Vec<Refusal>> {
         let stored_to: Vec<[Value; 8]> = (live.iter())
             .filter_map(|value| match graph.node(value).op() {
                 Some(op @ Op::Image(access)) if has_side_effect(op) => Some(access.descriptor),
@@ -84,7 +84,7 @@ impl Sites {
             };
             let first_offset =
                 scalar_offset(&op, program, offset).filter(|_| usage == Usage::Preloaded).unwrap_or((Graph::ZERO, 0));
-            let mut finder = Finder { sites: &mut sites, graph, program, offset, usage, first_offset };
+            let mut finder = SiteFinder { sites: &mut sites, graph, program, offset, usage, first_offset };
             match finder.site(&mut op, &stored_to) {
                 Ok(site) => sites.of.extend(site.map(|site| (value, site))),
                 Err(refusal) => refusals.push(refusal.at(offset)),
@@ -100,9 +100,9 @@ impl Sites {
     /// The values that the host needs for each draw.
     pub fn words(&self) -> impl Iterator<Item = Value> {
         let buffers = self.buffers.iter().flat_map(|site| match &site.origin {
-            Origin::Descriptor(words) => words.as_slice(),
-            Origin::Table(words) => words.as_slice(),
-            Origin::FormatOnly(word) => std::slice::from_ref(word),
+            BufferOrigin::Descriptor(words) => words.as_slice(),
+            BufferOrigin::Table(words) => words.as_slice(),
+            BufferOrigin::FormatOnly(word) => std::slice::from_ref(word),
         });
         let textures = self.textures.iter().flat_map(|site| &site.descriptor);
         let stored = self.stored.iter().flat_map(|site| site.descriptor.iter().chain([&site.level]));
@@ -119,7 +119,9 @@ impl Sites {
 fn scalar_offset(load: &Op, program: &Program, at: CodeOffset) -> Option<(Value, u32)> {
     match (load, &program.instruction_at(at)?.fields) {
         (
-            Op::Load { place: Place::Scalar { offset, .. } | Place::ScalarBuffer { offset, .. }, .. },
+            Op::Load {
+                place: MemoryOperand::Scalar { offset, .. } | MemoryOperand::ScalarBuffer { offset, .. }, ..
+            },
             Fields::ScalarMemory(fields),
         ) => Some((*offset, fields.offset as u32)),
         _ => None,
@@ -138,7 +140,7 @@ fn position_or_push<T>(list: &mut Vec<T>, is_same: impl Fn(&T) -> bool, new: T) 
     })
 }
 
-struct Finder<'a> {
+struct SiteFinder<'a> {
     sites: &'a mut Sites,
     graph: &'a Graph,
     program: &'a Program,
@@ -147,16 +149,17 @@ struct Finder<'a> {
     first_offset: (Value, u32),
 }
 
-impl Finder<'_> {
-    fn site(&mut self, op: &mut Op, stored_to: &[[Value; 8]]) -> Result<Option<Site>, Refusal> {
+impl SiteFinder<'_> {
+    fn site(&mut self, op: &mut Op, stored_to: &[[Value; 8]]) -> Result<Option<Resource>, Refusal> {
         match op {
             Op::Load { place, .. } | Op::Store { place, .. } | Op::Atomic { place, .. } => Ok(match place {
-                Place::Scalar { base, .. } => self.take(base).map(Origin::Table),
-                Place::ScalarBuffer { descriptor, .. } | Place::Buffer(BufferAddress { descriptor, .. }) => {
-                    self.take(descriptor).map(Origin::Descriptor)
+                MemoryOperand::Scalar { base, .. } => self.take(base).map(BufferOrigin::Table),
+                MemoryOperand::ScalarBuffer { descriptor, .. }
+                | MemoryOperand::Buffer(BufferAddress { descriptor, .. }) => {
+                    self.take(descriptor).map(BufferOrigin::Descriptor)
                 }
-                Place::Global(_) => None,
-                Place::Scratch(_) | Place::Lds(_) => return Ok(None),
+                MemoryOperand::Global(_) => None,
+                MemoryOperand::Scratch(_) | MemoryOperand::Lds(_) => return Ok(None),
             })
             .map(|origin| self.buffer(origin, false)),
             Op::LoadFormatted { address, format } | Op::StoreFormatted { address, format, .. } => {
@@ -169,23 +172,23 @@ impl Finder<'_> {
 
     /// Takes the words if the host can compute them.
     fn take<const N: usize>(&self, words: &mut [Value; N]) -> Option<[Value; N]> {
-        let on_host = words.iter().all(|&word| self.graph.is_draw_uniform(word));
-        on_host.then(|| std::mem::replace(words, [Graph::UNDEFINED; N]))
+        let on_cpu = words.iter().all(|&word| self.graph.is_draw_uniform(word));
+        on_cpu.then(|| std::mem::replace(words, [Graph::UNDEFINED; N]))
     }
 
-    fn formatted(&mut self, address: &mut BufferAddress, needs_format: bool) -> Result<Option<Site>, Refusal> {
+    fn formatted(&mut self, address: &mut BufferAddress, needs_format: bool) -> Result<Option<Resource>, Refusal> {
         let origin = match self.take(&mut address.descriptor) {
             None if needs_format && self.graph.is_draw_uniform(address.descriptor[3]) => {
-                Some(Origin::FormatOnly(address.descriptor[3]))
+                Some(BufferOrigin::FormatOnly(address.descriptor[3]))
             }
             None if needs_format => return Err(self.varying("the format of the buffer descriptor")),
-            words => words.map(Origin::Descriptor),
+            words => words.map(BufferOrigin::Descriptor),
         };
         Ok(self.buffer(origin, needs_format))
     }
 
-    fn buffer(&mut self, origin: Option<Origin>, formatted: bool) -> Option<Site> {
-        if matches!(origin, None | Some(Origin::FormatOnly(_))) {
+    fn buffer(&mut self, origin: Option<BufferOrigin>, formatted: bool) -> Option<Resource> {
+        if matches!(origin, None | Some(BufferOrigin::FormatOnly(_))) {
             self.sites.lookups = self.sites.lookups.max(Some(self.usage));
         }
         let (origin, slot, buffers) = (origin?, self.program.slot_of(self.offset), &mut self.sites.buffers);
@@ -204,17 +207,16 @@ impl Finder<'_> {
         });
         buffers[index].usage = buffers[index].usage.max(self.usage);
         buffers[index].formatted |= formatted;
-        Some(Site::Buffer(index))
+        Some(Resource::Buffer(index))
     }
 
-    fn image(&mut self, access: &mut ImageAccess, stored_to: &[[Value; 8]]) -> Result<Site, Refusal> {
+    fn image(&mut self, access: &mut ImageAccess, stored_to: &[[Value; 8]]) -> Result<Resource, Refusal> {
         let descriptor = self.take(&mut access.descriptor).ok_or_else(|| self.varying("the image descriptor"))?;
         let (first_use, mut dimension) = (self.offset, access.dimension);
         let sampler = match &mut access.action {
             ImageAction::Sample(sampling) => {
                 // A host's cube has no texel coordinates to compare at, or to gather from at another level.
-                let by_texel =
-                    sampling.compare.is_some() || (sampling.gather.is_some() && sampling.level != Level::Zero);
+                let by_texel = sampling.compare.is_some() || (sampling.gather.is_some() && sampling.level != Lod::Zero);
                 dimension = if by_texel { as_layers(dimension) } else { dimension };
                 Some(&mut sampling.sampler)
             }
@@ -239,13 +241,13 @@ impl Finder<'_> {
         let index = position_or_push(&mut self.sites.textures, is_same, site);
         self.sites.textures[index].gathered |=
             matches!(access.action, ImageAction::Sample(sampling) if sampling.gather.is_some());
-        Ok(Site::Texture(index))
+        Ok(Resource::Texture(index))
     }
 
-    fn stored(&mut self, descriptor: [Value; 8], level: Value) -> Site {
+    fn stored(&mut self, descriptor: [Value; 8], level: Value) -> Resource {
         let is_same = |other: &StoredSite| (other.descriptor, other.level) == (descriptor, level);
         let site = StoredSite { descriptor, level, first_use: self.offset };
-        Site::Stored(position_or_push(&mut self.sites.stored, is_same, site))
+        Resource::Stored(position_or_push(&mut self.sites.stored, is_same, site))
     }
 
     fn varying(&self, what: &str) -> Refusal {
@@ -258,6 +260,6 @@ impl Finder<'_> {
     }
 }
 
-fn as_layers(dimension: Dimension) -> Dimension {
-    if dimension == Dimension::Cube { Dimension::D2Array } else { dimension }
+fn as_layers(dimension: CoordinateDim) -> CoordinateDim {
+    if dimension == CoordinateDim::Cube { CoordinateDim::D2Array } else { dimension }
 }

@@ -5,14 +5,14 @@ use crate::translate::interface::{HostTexture, ViewDimension};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Variant {
-    pub(in crate::translate) buffers: Vec<BufferShape>,
-    pub(in crate::translate) textures: Vec<TextureShape>,
+    pub(in crate::translate) buffers: Vec<BufferVariant>,
+    pub(in crate::translate) textures: Vec<TextureVariant>,
     /// None for a null descriptor.
-    pub(in crate::translate) stored: Vec<Option<StoredShape>>,
+    pub(in crate::translate) stored: Vec<Option<StoredImageVariant>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct BufferShape {
+pub struct BufferVariant {
     /// Only if an access uses them. A descriptor with no format gives zeros.
     pub format: Option<(Format, [Select; 4])>,
     /// The base or the stride is not a multiple of 4.
@@ -26,11 +26,11 @@ pub struct BufferShape {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct TextureShape {
+pub struct TextureVariant {
     pub dimension: ViewDimension,
     /// None for a null descriptor.
     pub host: Option<HostTexture>,
-    pub home: Home,
+    pub backing: TextureBacking,
     /// Which of the host's samplers.
     pub sampler: usize,
     pub filtering: Filtering,
@@ -38,11 +38,11 @@ pub struct TextureShape {
 
 /// Where a module finds a texture's texels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Home {
+pub enum TextureBacking {
     /// In this one of the host's textures.
     Bound(usize),
     /// In guest memory, as the host has no binding left.
-    Arena(StoredShape),
+    Arena(StoredImageVariant),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,7 +83,7 @@ impl TexelFilter {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct StoredShape {
+pub struct StoredImageVariant {
     pub format: Format,
     pub select: [Select; 4],
     pub layered: bool,

@@ -3,7 +3,7 @@
 
 use naga::MathFunction;
 
-use super::expr::{Expr, Kind};
+use super::expr::{Expr, ScalarType};
 use crate::isa::micro::{Binary, Ternary, Unary};
 
 const SIGN: u32 = 0x8000_0000;
@@ -14,15 +14,15 @@ pub fn unary(op: Unary, a: Expr) -> Expr {
     let of_float = |function| a.float().math(function, &[]);
     let of_word = |function| a.word().math(function, &[]);
     match op {
-        Unary::Not if a.kind == Kind::Bool => !a,
+        Unary::Not if a.kind == ScalarType::Bool => !a,
         Unary::Not => !a.word(),
         Unary::CountOnes => of_word(M::CountOneBits),
         Unary::ReverseBits => of_word(M::ReverseBits),
         Unary::LeadingZeros => of_word(M::CountLeadingZeros),
         Unary::TrailingZeros => of_word(M::CountTrailingZeros),
-        Unary::FNeg if a.kind == Kind::Float => -a,
+        Unary::FNeg if a.kind == ScalarType::Float => -a,
         Unary::FNeg => a.word() ^ SIGN,
-        Unary::FAbs if a.kind == Kind::Float => a.abs(),
+        Unary::FAbs if a.kind == ScalarType::Float => a.abs(),
         Unary::FAbs => a.word() & !SIGN,
         Unary::FFlush => (a.word() & INFINITY).equals(0).pick(a.word() & SIGN, a),
         Unary::FFloor => of_float(M::Floor),
@@ -38,27 +38,27 @@ pub fn unary(op: Unary, a: Expr) -> Expr {
         Unary::FSin => of_float(M::Sin),
         Unary::FCos => of_float(M::Cos),
         Unary::FIsNan => is_nan(a),
-        Unary::SignedToF => a.signed().convert(Kind::Float),
-        Unary::UnsignedToF => a.word().convert(Kind::Float),
-        Unary::FToSigned => to_integer(a.float(), Kind::Signed),
-        Unary::FToUnsigned => to_integer(a.float(), Kind::Unsigned),
+        Unary::SignedToF => a.signed().convert(ScalarType::Float),
+        Unary::UnsignedToF => a.word().convert(ScalarType::Float),
+        Unary::FToSigned => to_integer(a.float(), ScalarType::Signed),
+        Unary::FToUnsigned => to_integer(a.float(), ScalarType::Unsigned),
         Unary::HalfToF => from_half(a),
         Unary::FToHalf => to_half(a, true),
-        Unary::FToD => a.float().convert(Kind::Double),
-        Unary::DToF => a.convert(Kind::Float),
-        Unary::SignedToD => a.signed().convert(Kind::Double),
-        Unary::UnsignedToD => a.word().convert(Kind::Double),
-        Unary::DToSigned => a.equals(a).pick(a.convert(Kind::Signed), 0),
-        Unary::DToUnsigned => a.equals(a).pick(a.convert(Kind::Unsigned), 0),
-        Unary::DLow => double_bits(a).convert(Kind::Unsigned),
-        Unary::DHigh => (double_bits(a) >> 32).convert(Kind::Unsigned),
+        Unary::FToD => a.float().convert(ScalarType::Double),
+        Unary::DToF => a.convert(ScalarType::Float),
+        Unary::SignedToD => a.signed().convert(ScalarType::Double),
+        Unary::UnsignedToD => a.word().convert(ScalarType::Double),
+        Unary::DToSigned => a.equals(a).pick(a.convert(ScalarType::Signed), 0),
+        Unary::DToUnsigned => a.equals(a).pick(a.convert(ScalarType::Unsigned), 0),
+        Unary::DLow => double_bits(a).convert(ScalarType::Unsigned),
+        Unary::DHigh => (double_bits(a) >> 32).convert(ScalarType::Unsigned),
         Unary::DFloor | Unary::DCeil | Unary::DTrunc | Unary::DRoundEven => whole_double(op, a),
         Unary::DSqrt => a.math(M::Sqrt, &[]),
     }
 }
 
 pub fn binary<'a>(op: Binary, a: Expr<'a>, b: Expr<'a>) -> Expr<'a> {
-    let bits = || if a.kind == Kind::Bool { a } else { a.word() };
+    let bits = || if a.kind == ScalarType::Bool { a } else { a.word() };
     let count = || b.constant().map_or_else(|| b.word() & 31, |count| a.code.word(count & 31));
     match op {
         Binary::Add => a.word() + b,
@@ -92,8 +92,8 @@ pub fn binary<'a>(op: Binary, a: Expr<'a>, b: Expr<'a>) -> Expr<'a> {
         Binary::FLessEqual => a.float().at_most(b),
         Binary::PackHalvesTowardZero => to_half(a, false) | (to_half(b, false) << 16),
         Binary::DFromWords => {
-            let [low, high] = [a, b].map(|word| word.word().convert(Kind::Long));
-            (low | (high << 32)).bits_as(Kind::Double)
+            let [low, high] = [a, b].map(|word| word.word().convert(ScalarType::Long));
+            (low | (high << 32)).bits_as(ScalarType::Double)
         }
         Binary::DAdd => a + b,
         Binary::DMul => a * b,
@@ -112,7 +112,7 @@ pub fn ternary<'a>(op: Ternary, a: Expr<'a>, b: Expr<'a>, c: Expr<'a>) -> Expr<'
 }
 
 fn double_bits(value: Expr) -> Expr {
-    value.bits_as(Kind::Long)
+    value.bits_as(ScalarType::Long)
 }
 
 /// A host's least or greatest of -0 and +0 may be either. `of_equals` gives the right one.
@@ -124,10 +124,10 @@ fn with_ordered_zeros<'a>(a: Expr<'a>, b: Expr<'a>, hosts: Expr<'a>, of_equals: 
 /// Rounds a double to a whole number, on its bits. Without AVX-512, lavapipe 22 rounds a double as if it were a float:
 /// it adds the largest float below a half, and takes all from 2^24 on to be whole already.
 fn whole_double(op: Unary, a: Expr) -> Expr {
-    let long = |bits| a.code.literal(Kind::Long, bits);
+    let long = |bits| a.code.literal(ScalarType::Long, bits);
     let (bits, sign) = (double_bits(a), double_bits(a) & long(1 << 63));
     let (magnitude, one) = (bits ^ sign, long(1f64.to_bits()));
-    let exponent = (magnitude >> 52).convert(Kind::Unsigned);
+    let exponent = (magnitude >> 52).convert(ScalarType::Unsigned);
     let fraction_bits = a.code.word(1075) - exponent.clamp(1023, 1075);
     let fraction = (long(1) << fraction_bits) - 1;
     // What carries into the whole part of a number that grows, and the size above which one below 1 becomes 1.
@@ -141,7 +141,7 @@ fn whole_double(op: Unary, a: Expr) -> Expr {
         _ => (long(0), one),
     };
     let small = magnitude.above(threshold).pick(one, long(0));
-    (sign | exponent.below(1023).pick(small, (magnitude + carry) & !fraction)).bits_as(Kind::Double)
+    (sign | exponent.below(1023).pick(small, (magnitude + carry) & !fraction)).bits_as(ScalarType::Double)
 }
 
 /// By its bits: a host may assume that floats are never NaN.
@@ -150,8 +150,8 @@ pub fn is_nan(value: Expr) -> Expr {
 }
 
 /// naga clamps to the largest float that fits, which is short of the largest integer.
-fn to_integer(value: Expr, kind: Kind) -> Expr {
-    let (limit, most) = if kind == Kind::Signed { (2f32.powi(31), !SIGN) } else { (2f32.powi(32), u32::MAX) };
+fn to_integer(value: Expr, kind: ScalarType) -> Expr {
+    let (limit, most) = if kind == ScalarType::Signed { (2f32.powi(31), !SIGN) } else { (2f32.powi(32), u32::MAX) };
     is_nan(value).pick(0, value.at_least(limit).pick(most, value.convert(kind)))
 }
 
@@ -163,7 +163,7 @@ fn mul_high<'a>(a: Expr<'a>, b: Expr<'a>) -> Expr<'a> {
 }
 
 pub fn from_half(word: Expr) -> Expr {
-    word.word().math(MathFunction::Unpack2x16float, &[]).with_kind(Kind::Float).at(0)
+    word.word().math(MathFunction::Unpack2x16float, &[]).with_kind(ScalarType::Float).at(0)
 }
 
 pub fn to_half(value: Expr, to_nearest: bool) -> Expr {
@@ -172,12 +172,12 @@ pub fn to_half(value: Expr, to_nearest: bool) -> Expr {
 
 /// A float's magnitude with a five-bit exponent and `mantissa` bits. If not `to_nearest`, it rounds toward zero.
 pub fn to_small_float(magnitude: Expr, mantissa: u32, to_nearest: bool) -> Expr {
-    const LEAST_NORMAL_EXPONENT: u32 = 127 - 14;
+    const MIN_NORMAL_EXPONENT: u32 = 127 - 14;
     let infinity = 0x1f << mantissa;
     let exponent = magnitude >> 23;
-    let is_subnormal = exponent.below(LEAST_NORMAL_EXPONENT);
-    let bits = is_subnormal.pick((magnitude & 0x7f_ffff) | 0x80_0000, magnitude - ((LEAST_NORMAL_EXPONENT - 1) << 23));
-    let deficit = magnitude.code.word(LEAST_NORMAL_EXPONENT) - exponent.min(LEAST_NORMAL_EXPONENT);
+    let is_subnormal = exponent.below(MIN_NORMAL_EXPONENT);
+    let bits = is_subnormal.pick((magnitude & 0x7f_ffff) | 0x80_0000, magnitude - ((MIN_NORMAL_EXPONENT - 1) << 23));
+    let deficit = magnitude.code.word(MIN_NORMAL_EXPONENT) - exponent.min(MIN_NORMAL_EXPONENT);
     let dropped = (deficit + (23 - mantissa)).min(31);
     let finite = if to_nearest {
         let nearly_half = (magnitude.code.word(1) << (dropped - 1)) - 1;

@@ -2,10 +2,10 @@
 
 use naga::AtomicFunction;
 
-use super::body::{Emitter, Words};
-use super::expr::{Expr, Kind};
+use super::access::AccessRange;
+use super::body::{Emitter, ResultWords};
+use super::expr::{Expr, ScalarType};
 use super::globals::Global;
-use super::window::Window;
 use crate::isa::micro::AtomicOp;
 use crate::translate::interface::binding;
 
@@ -15,16 +15,16 @@ const SWAP: AtomicFunction = AtomicFunction::Exchange { compare: None };
 impl<'a> Emitter<'a> {
     pub fn atomic(
         &self,
-        window: Window<'a>,
+        window: AccessRange<'a>,
         guard: Expr<'a>,
         op: AtomicOp,
         data: &[Expr<'a>],
         compare: &[Expr<'a>],
-    ) -> Words<'a> {
+    ) -> ResultWords<'a> {
         let code = self.code;
         let number = |words: &[Expr<'a>]| Number(words.iter().map(|word| word.word()).collect());
         let (data, compare) = (number(data), number(if compare.is_empty() { data } else { compare }));
-        let old: Vec<_> = data.0.iter().map(|_| code.variable("old", Kind::Unsigned)).collect();
+        let old: Vec<_> = data.0.iter().map(|_| code.variable("old", ScalarType::Unsigned)).collect();
         old.iter().for_each(|word| word.store(0));
         // Gives what the exchanges found, which is only there once they are done.
         let in_turn = || {
@@ -48,7 +48,7 @@ impl<'a> Emitter<'a> {
                 let after = apply(op, &Number(vec![before]), &data, &compare).0[0];
                 let found = window.word(0).atomic(AtomicFunction::Exchange { compare: Some(before.handle) }, after);
                 old.store(before);
-                code.break_when(found.at(1).with_kind(Kind::Bool));
+                code.break_when(found.at(1).with_kind(ScalarType::Bool));
             }),
             _ => self.locked(in_turn),
         });
@@ -61,7 +61,7 @@ impl<'a> Emitter<'a> {
     fn locked(&self, work: impl FnOnce() -> Expr<'a>) {
         let code = self.code;
         let lock = self.global(Global::Observation).at(binding::LOCK_WORD);
-        let done = code.variable("done", Kind::Unsigned);
+        let done = code.variable("done", ScalarType::Unsigned);
         done.store(0);
         code.repeat(|| {
             code.break_when(done.load().differs(0));

@@ -3,27 +3,27 @@
 use naga::DerivativeControl;
 
 use super::body::Emitter;
-use super::expr::{Expr, Kind};
+use super::expr::{Expr, ScalarType};
 use super::format;
 use super::globals::Global;
-use crate::isa::micro::{Attribute, Export, ExportTarget, Value};
+use crate::isa::micro::{AttributeChannel, Export, ExportTarget, Value};
 use crate::pm4::{Channel, Numeric};
 use crate::translate::graph::{Input, Node};
-use crate::translate::interface::{AttributeSource, Packing, SpriteChannel};
-use crate::translate::link::{Link, Weighting};
+use crate::translate::interface::{AttributeSource, ExportPacking, SpriteChannel};
+use crate::translate::link::{StageInterface, Weighting};
 
 impl<'a> Emitter<'a> {
     fn pixel_position(&self) -> [Expr<'a>; 2] {
         [0, 1].map(|axis| self.global(Global::Input(Input::Position(axis))).load())
     }
 
-    fn source(&self, attribute: Attribute) -> Option<AttributeSource> {
-        let Link::Pixel(link) = self.link else { return None };
+    fn source(&self, attribute: AttributeChannel) -> Option<AttributeSource> {
+        let StageInterface::Pixel(link) = self.link else { return None };
         link.attributes.iter().find(|&&(index, _)| index == attribute.index).map(|&(_, source)| source)
     }
 
     /// At the pixel's centre, for the node `read`.
-    pub fn attribute(&self, read: Value, attribute: Attribute) -> Expr<'a> {
+    pub fn attribute(&self, read: Value, attribute: AttributeChannel) -> Expr<'a> {
         let (code, channel) = (self.code, usize::from(attribute.channel));
         let weighting = self.lifted.attributes.weighting.get(&read).copied().unwrap_or(Weighting::Flat);
         let Some(source) = self.source(attribute) else { return code.float(0.0) };
@@ -47,7 +47,7 @@ impl<'a> Emitter<'a> {
 
     /// The weights stand for a position on the screen. A program moves them along their derivatives to interpolate
     /// at an offset, and the attribute, which is linear in them, moves along its own.
-    pub fn interpolate(&self, read: Value, attribute: Attribute, weights: [Value; 2]) -> Expr<'a> {
+    pub fn interpolate(&self, read: Value, attribute: AttributeChannel, weights: [Value; 2]) -> Expr<'a> {
         let mut value = self.attribute(read, attribute);
         let is_flat = matches!(self.source(attribute), Some(AttributeSource::Parameter { flat: true, .. }));
         if is_flat || value.constant().is_some() {
@@ -66,10 +66,10 @@ impl<'a> Emitter<'a> {
     /// Rebuilds the quad's four values from derivatives, which is exact only up to rounding.
     pub fn quad_shuffle(&self, value: Expr<'a>, lanes: [u8; 4]) -> Expr<'a> {
         self.note("a read of another pixel of the quad is rebuilt from float derivatives");
-        let [x, y] = self.pixel_position().map(|position| position.floor().convert(Kind::Unsigned) & 1);
+        let [x, y] = self.pixel_position().map(|position| position.floor().convert(ScalarType::Unsigned) & 1);
         let table = lanes.iter().rev().fold(0, |table, &from| table << 2 | u32::from(from));
         let from = self.code.word(table) >> ((x + y + y) << 1);
-        let steps = |to: Expr<'a>, own: Expr<'a>| ((to & 1) - own).signed().convert(Kind::Float);
+        let steps = |to: Expr<'a>, own: Expr<'a>| ((to & 1) - own).signed().convert(ScalarType::Float);
         let (across, down) = (steps(from, x), steps(from >> 1, y));
         let [along_x, along_y] = [false, true].map(|vertical| value.derivative(vertical, DerivativeControl::Fine));
         let twist = along_x.derivative(true, DerivativeControl::Fine);
@@ -82,20 +82,20 @@ impl<'a> Emitter<'a> {
             return words;
         }
         let packing = match (self.link, export.target) {
-            (Link::Pixel(link), ExportTarget::Colour(index)) => {
+            (StageInterface::Pixel(link), ExportTarget::Colour(index)) => {
                 let index = if link.dual_source { 0 } else { index };
                 link.colour.iter().flatten().find(|output| output.export == index).map(|output| output.packing)
             }
             // Without depth, the stencil values and the sample mask are 16-bit integers.
-            (_, ExportTarget::Depth) => Some(Packing::Unsigned),
+            (_, ExportTarget::Depth) => Some(ExportPacking::Unsigned),
             _ => None,
         };
-        let numeric = match packing.unwrap_or(Packing::Half) {
-            Packing::Half => Numeric::Float,
-            Packing::Unorm => Numeric::Unorm,
-            Packing::Snorm => Numeric::Snorm,
-            Packing::Unsigned => Numeric::Uint,
-            Packing::Signed => Numeric::Sint,
+        let numeric = match packing.unwrap_or(ExportPacking::Half) {
+            ExportPacking::Half => Numeric::Float,
+            ExportPacking::Unorm => Numeric::Unorm,
+            ExportPacking::Snorm => Numeric::Snorm,
+            ExportPacking::Unsigned => Numeric::Uint,
+            ExportPacking::Signed => Numeric::Sint,
         };
         [0, 1, 2, 3].map(|channel| {
             let bits = words[channel / 2]?.word().field(16 * (channel as u32 % 2), 16);

@@ -6,51 +6,51 @@ use naga::{DerivativeControl, Handle, Span};
 use rustc_hash::FxHashMap;
 
 use super::arithmetic;
-use super::code::Code;
-use super::expr::{Expr, Kind};
+use super::expr::{Expr, ScalarType};
+use super::function::FunctionBuilder;
 use super::globals::{Global, Globals};
 use crate::isa::micro::{Export, Op, Type, Value};
 use crate::translate::Lifted;
-use crate::translate::bind::sites::Site;
+use crate::translate::bind::sites::Resource;
 use crate::translate::bind::variant::Variant;
-use crate::translate::flow::Block;
+use crate::translate::flow::FlowBlock;
 use crate::translate::graph::{Graph, Input, Node};
 use crate::translate::interface::Capabilities;
-use crate::translate::link::Link;
+use crate::translate::link::StageInterface;
 
 /// The words of a result. Those that nothing uses may be left out.
-pub type Words<'a> = Vec<Option<Expr<'a>>>;
+pub type ResultWords<'a> = Vec<Option<Expr<'a>>>;
 
 /// Which words of a result are used, as a bit each.
 #[derive(Clone, Copy)]
-pub struct Wanted(u16);
+pub struct UsedWords(u16);
 
-impl Wanted {
+impl UsedWords {
     pub const ALL: Self = Self(u16::MAX);
 
-    pub fn words<'a>(self, count: usize, mut word: impl FnMut(usize) -> Expr<'a>) -> Words<'a> {
+    pub fn words<'a>(self, count: usize, mut word: impl FnMut(usize) -> Expr<'a>) -> ResultWords<'a> {
         (0..count).map(|index| (self.0 >> index & 1 != 0).then(|| word(index))).collect()
     }
 }
 
 pub struct Emitter<'a> {
-    pub code: &'a Code<'a>,
+    pub code: &'a FunctionBuilder<'a>,
     pub globals: &'a Globals<'a>,
     pub lifted: &'a Lifted,
     pub graph: &'a Graph,
     pub variant: &'a Variant,
-    pub link: &'a Link,
+    pub link: &'a StageInterface,
     pub adapter: &'a Capabilities,
     pub find_mapping: Option<Handle<naga::Function>>,
     pub notes: RefCell<Vec<String>>,
     /// The block being written.
-    pub block: Cell<Block>,
+    pub block: Cell<FlowBlock>,
     /// Where waves keep step: whether this one is really in the block.
     pub in_block: Cell<Option<Expr<'a>>>,
     next: OnceCell<Expr<'a>>,
     trips: OnceCell<Expr<'a>>,
     values: Vec<Cell<Option<Expr<'a>>>>,
-    results: RefCell<FxHashMap<Value, Words<'a>>>,
+    results: RefCell<FxHashMap<Value, ResultWords<'a>>>,
     /// For the values that are used outside the scope that made them.
     saved: RefCell<FxHashMap<Value, Expr<'a>>>,
     phis: RefCell<FxHashMap<Value, Expr<'a>>>,
@@ -58,11 +58,11 @@ pub struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub fn new(
-        code: &'a Code<'a>,
+        code: &'a FunctionBuilder<'a>,
         globals: &'a Globals<'a>,
         lifted: &'a Lifted,
         variant: &'a Variant,
-        link: &'a Link,
+        link: &'a StageInterface,
         adapter: &'a Capabilities,
         find_mapping: Option<Handle<naga::Function>>,
     ) -> Self {
@@ -76,7 +76,7 @@ impl<'a> Emitter<'a> {
             adapter,
             find_mapping,
             notes: RefCell::new(lifted.notes.clone()),
-            block: Cell::new(Block::ENTRY),
+            block: Cell::new(FlowBlock::ENTRY),
             in_block: Cell::new(None),
             next: OnceCell::new(),
             trips: OnceCell::new(),
@@ -97,12 +97,12 @@ impl<'a> Emitter<'a> {
 
     /// The variable that names the block to run next.
     pub fn next(&self) -> Expr<'a> {
-        *self.next.get_or_init(|| self.code.variable("next", Kind::Unsigned))
+        *self.next.get_or_init(|| self.code.variable("next", ScalarType::Unsigned))
     }
 
     /// The variable that counts the trips of all loops.
     pub fn trips(&self) -> Expr<'a> {
-        *self.trips.get_or_init(|| self.code.variable("trips", Kind::Unsigned))
+        *self.trips.get_or_init(|| self.code.variable("trips", ScalarType::Unsigned))
     }
 
     pub fn has_looped(&self) -> bool {
@@ -130,7 +130,7 @@ impl<'a> Emitter<'a> {
         }
         match self.values[value.index()].get().filter(|_| self.lifted.scopes.sees(self.block.get(), facts.block)) {
             Some(expr) => expr,
-            None => self.variable(&self.saved, value, Kind::Unsigned).load(),
+            None => self.variable(&self.saved, value, ScalarType::Unsigned).load(),
         }
     }
 
@@ -147,11 +147,11 @@ impl<'a> Emitter<'a> {
     }
 
     /// A word's variable takes the kind of its first use.
-    fn variable(&self, of: &RefCell<FxHashMap<Value, Expr<'a>>>, value: Value, word_kind: Kind) -> Expr<'a> {
+    fn variable(&self, of: &RefCell<FxHashMap<Value, Expr<'a>>>, value: Value, word_kind: ScalarType) -> Expr<'a> {
         let facts = self.graph.facts(value);
         let kind = match facts.ty {
-            Type::Bool => Kind::Bool,
-            Type::Double => Kind::Double,
+            Type::Bool => ScalarType::Bool,
+            Type::Double => ScalarType::Double,
             Type::Word => word_kind,
         };
         *of.borrow_mut()
@@ -165,7 +165,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// All operands are read before any phi is set.
-    pub fn set_phis(&self, from: Block, to: Block) {
+    pub fn set_phis(&self, from: FlowBlock, to: FlowBlock) {
         let operand = |phi: Value| match self.graph.node(phi) {
             Node::Phi(incoming) => incoming.iter().find(|&&(block, value)| block == from && value != Graph::UNDEFINED),
             _ => None,
@@ -176,12 +176,12 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn nodes_of(&self, block: Block) -> impl Iterator<Item = Value> {
+    fn nodes_of(&self, block: FlowBlock) -> impl Iterator<Item = Value> {
         let is_written = |&value: &Value| self.lifted.on_device.contains(value) && !self.graph.is_draw_uniform(value);
         self.graph.blocks[block].clone().map(Value).filter(is_written)
     }
 
-    pub fn nodes(&self, block: Block) {
+    pub fn nodes(&self, block: FlowBlock) {
         self.block.set(block);
         for value in self.nodes_of(block) {
             let origin = self.graph.facts(value).origin.0;
@@ -211,7 +211,7 @@ impl<'a> Emitter<'a> {
             // Nearly all only name an interpolation, so `get` reads the few that are used as numbers.
             Node::Input(Input::Barycentric { .. }) => return None,
             Node::Input(input) => self.global(Global::Input(input)).load(),
-            Node::Phi(_) => self.variable(&self.phis, value, Kind::Unsigned).load(),
+            Node::Phi(_) => self.variable(&self.phis, value, ScalarType::Unsigned).load(),
             Node::Undefined | Node::Foreign => self.code.word(0),
         })
     }
@@ -237,26 +237,26 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn ordered(&self, value: Value, op: &Op, guard: Value, lane: u8) -> Words<'a> {
+    fn ordered(&self, value: Value, op: &Op, guard: Value, lane: u8) -> ResultWords<'a> {
         let guard = || self.in_block.get().unwrap_or_else(|| self.code.truth(true)) & self.get(guard);
-        let wanted = Wanted(self.lifted.scopes.wanted_words(value));
+        let wanted = UsedWords(self.lifted.scopes.wanted_words(value));
         match (op, self.lifted.binder.sites.of.get(&value).copied()) {
             (Op::Barrier, _) => {
                 self.code
                     .statement(naga::Statement::ControlBarrier(naga::Barrier::WORK_GROUP | naga::Barrier::STORAGE));
-                Words::new()
+                ResultWords::new()
             }
             (Op::LostJump, _) => {
                 self.code.when(guard(), || self.report_lost_jump());
-                Words::new()
+                ResultWords::new()
             }
             (Op::Export(export), _) => {
                 self.export(export, guard(), lane);
-                Words::new()
+                ResultWords::new()
             }
-            (Op::Image(access), Some(Site::Texture(texture))) => self.read_texture(texture, access),
-            (Op::Image(access), Some(Site::Stored(image))) => self.stored_image(image, access, guard, wanted),
-            (_, Some(Site::Buffer(buffer))) => self.memory(op, Some(buffer), guard, wanted),
+            (Op::Image(access), Some(Resource::Texture(texture))) => self.read_texture(texture, access),
+            (Op::Image(access), Some(Resource::Stored(image))) => self.stored_image(image, access, guard, wanted),
+            (_, Some(Resource::Buffer(buffer))) => self.memory(op, Some(buffer), guard, wanted),
             _ => self.memory(op, None, guard, wanted),
         }
     }

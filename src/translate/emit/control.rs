@@ -7,52 +7,52 @@ use super::expr::Expr;
 use super::globals::Global;
 use crate::translate::Form;
 use crate::translate::bind::constants::header;
-use crate::translate::flow::Block;
+use crate::translate::flow::FlowBlock;
 use crate::translate::interface::binding;
-use crate::translate::structure::Item;
+use crate::translate::structure::Construct;
 
 /// The value of `next` in a wave that has ended while others go on.
 const ENDED: u32 = u32::MAX;
 
 impl<'a> Emitter<'a> {
-    pub fn items(&self, items: &[Item]) {
+    pub fn items(&self, items: &[Construct]) {
         items.iter().for_each(|item| self.item(item));
     }
 
-    fn item(&self, item: &Item) {
+    fn item(&self, item: &Construct) {
         let code = self.code;
         match *item {
-            Item::Code(block) => self.nodes(block),
-            Item::Branch { block, ref taken, ref not_taken } => {
+            Construct::Code(block) => self.nodes(block),
+            Construct::Branch { block, ref taken, ref not_taken } => {
                 self.block.set(block);
                 let condition = self.get(self.graph.conditions[block]);
                 code.choose(condition, code.nested(|| self.items(taken)), code.nested(|| self.items(not_taken)));
             }
-            Item::Edge { from, to } => {
+            Construct::Edge { from, to } => {
                 self.block.set(from);
                 self.set_phis(from, to);
                 if self.lifted.structure.tested[to] {
                     self.assign(self.next(), self.position(to));
                 }
             }
-            Item::End if self.in_block.get().is_some() => self.assign(self.next(), code.word(ENDED)),
-            Item::End => code.statement(Statement::Return { value: None }),
-            Item::Break => code.statement(Statement::Break),
-            Item::Continue => code.statement(Statement::Continue),
-            Item::Loop(ref body) => code.repeat(|| {
+            Construct::End if self.in_block.get().is_some() => self.assign(self.next(), code.word(ENDED)),
+            Construct::End => code.statement(Statement::Return { value: None }),
+            Construct::Break => code.statement(Statement::Break),
+            Construct::Continue => code.statement(Statement::Continue),
+            Construct::Loop(ref body) => code.repeat(|| {
                 self.count_trip();
                 self.items(body);
             }),
-            Item::When { ref targets, ref body } => {
+            Construct::When { ref targets, ref body } => {
                 let next = self.next().load();
                 let wanted = targets.iter().fold(code.truth(false), |any, &to| any | next.equals(self.position(to)));
                 code.when(wanted, || self.items(body));
             }
-            Item::InStep { block, ref body } => {
+            Construct::InStep { block, ref body } => {
                 self.in_block.set(Some(self.next().load().equals(self.position(block))));
                 self.items(body);
             }
-            Item::Repeat { ref positions, ref body } => code.repeat(|| {
+            Construct::Repeat { ref positions, ref body } => code.repeat(|| {
                 self.count_trip();
                 self.items(body);
                 let again = (self.next().load() - positions.start).below(positions.len() as u32);
@@ -61,7 +61,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn position(&self, block: Block) -> Expr<'a> {
+    fn position(&self, block: FlowBlock) -> Expr<'a> {
         self.code.word(self.lifted.flow.position[block])
     }
 

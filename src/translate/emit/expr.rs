@@ -4,10 +4,10 @@ use std::ops;
 
 use naga::{BinaryOperator, Expression, Handle, Literal, MathFunction, Statement, UnaryOperator};
 
-use super::code::Code;
+use super::function::FunctionBuilder;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum ScalarType {
     Bool,
     Unsigned,
     Signed,
@@ -17,7 +17,7 @@ pub enum Kind {
     Long,
 }
 
-impl Kind {
+impl ScalarType {
     pub const fn scalar(self) -> naga::Scalar {
         match self {
             Self::Bool => naga::Scalar::BOOL,
@@ -32,36 +32,36 @@ impl Kind {
 
 #[derive(Clone, Copy)]
 pub struct Expr<'a> {
-    pub code: &'a Code<'a>,
+    pub code: &'a FunctionBuilder<'a>,
     pub handle: Handle<Expression>,
-    pub kind: Kind,
+    pub kind: ScalarType,
 }
 
 /// An expression, or a number to make one from.
-pub trait Operand<'a> {
-    fn expr(self, code: &'a Code<'a>) -> Expr<'a>;
+pub trait IntoExpr<'a> {
+    fn expr(self, code: &'a FunctionBuilder<'a>) -> Expr<'a>;
 }
 
-impl<'a> Operand<'a> for Expr<'a> {
-    fn expr(self, _: &'a Code<'a>) -> Self {
+impl<'a> IntoExpr<'a> for Expr<'a> {
+    fn expr(self, _: &'a FunctionBuilder<'a>) -> Self {
         self
     }
 }
 
-impl<'a> Operand<'a> for u32 {
-    fn expr(self, code: &'a Code<'a>) -> Expr<'a> {
+impl<'a> IntoExpr<'a> for u32 {
+    fn expr(self, code: &'a FunctionBuilder<'a>) -> Expr<'a> {
         code.word(self)
     }
 }
 
-impl<'a> Operand<'a> for f32 {
-    fn expr(self, code: &'a Code<'a>) -> Expr<'a> {
+impl<'a> IntoExpr<'a> for f32 {
+    fn expr(self, code: &'a FunctionBuilder<'a>) -> Expr<'a> {
         code.float(self)
     }
 }
 
 impl<'a> Expr<'a> {
-    pub const fn new(code: &'a Code<'a>, handle: Handle<Expression>, kind: Kind) -> Self {
+    pub const fn new(code: &'a FunctionBuilder<'a>, handle: Handle<Expression>, kind: ScalarType) -> Self {
         Self { code, handle, kind }
     }
 
@@ -76,12 +76,12 @@ impl<'a> Expr<'a> {
     }
 
     /// The same bits as another kind.
-    pub fn bits_as(self, kind: Kind) -> Self {
+    pub fn bits_as(self, kind: ScalarType) -> Self {
         if kind == self.kind {
             return self;
         }
         // naga has no literal for a NaN or an infinity, and WGSL's text may lose a subnormal or the sign of zero.
-        let is_literal = |bits: &u32| kind != Kind::Float || *bits == 0 || f32::from_bits(*bits).is_normal();
+        let is_literal = |bits: &u32| kind != ScalarType::Float || *bits == 0 || f32::from_bits(*bits).is_normal();
         match self.constant().filter(is_literal) {
             Some(bits) => self.code.literal(kind, bits.into()),
             None => self.code.add(Expression::As { expr: self.handle, kind: kind.scalar().kind, convert: None }, kind),
@@ -89,42 +89,42 @@ impl<'a> Expr<'a> {
     }
 
     pub fn word(self) -> Self {
-        self.bits_as(Kind::Unsigned)
+        self.bits_as(ScalarType::Unsigned)
     }
 
     pub fn signed(self) -> Self {
-        self.bits_as(Kind::Signed)
+        self.bits_as(ScalarType::Signed)
     }
 
     pub fn float(self) -> Self {
-        self.bits_as(Kind::Float)
+        self.bits_as(ScalarType::Float)
     }
 
     /// The same number as another kind.
-    pub fn convert(self, kind: Kind) -> Self {
+    pub fn convert(self, kind: ScalarType) -> Self {
         let naga::Scalar { kind: scalar, width } = kind.scalar();
         self.code.add(Expression::As { expr: self.handle, kind: scalar, convert: Some(width) }, kind)
     }
 
-    fn same(self, other: impl Operand<'a>) -> Self {
+    fn same(self, other: impl IntoExpr<'a>) -> Self {
         other.expr(self.code).bits_as(self.kind)
     }
 
-    fn binary(self, op: BinaryOperator, right: Self, kind: Kind) -> Self {
+    fn binary(self, op: BinaryOperator, right: Self, kind: ScalarType) -> Self {
         self.code.add(Expression::Binary { op, left: self.handle, right: right.handle }, kind)
     }
 
-    fn arithmetic(self, op: BinaryOperator, other: impl Operand<'a>) -> Self {
+    fn arithmetic(self, op: BinaryOperator, other: impl IntoExpr<'a>) -> Self {
         use BinaryOperator::*;
         let other = other.expr(self.code);
         let other = if matches!(op, ShiftLeft | ShiftRight) { other.word() } else { self.same(other) };
         let op = match (op, self.kind) {
-            (And, Kind::Bool) => LogicalAnd,
-            (InclusiveOr, Kind::Bool) => LogicalOr,
-            (ExclusiveOr, Kind::Bool) => NotEqual,
+            (And, ScalarType::Bool) => LogicalAnd,
+            (InclusiveOr, ScalarType::Bool) => LogicalOr,
+            (ExclusiveOr, ScalarType::Bool) => NotEqual,
             _ => op,
         };
-        let is_integer = matches!(self.kind, Kind::Unsigned | Kind::Signed);
+        let is_integer = matches!(self.kind, ScalarType::Unsigned | ScalarType::Signed);
         match (op, self.constant(), other.constant()) {
             (Add | Subtract | InclusiveOr | ExclusiveOr | ShiftLeft | ShiftRight, _, Some(0)) if is_integer => self,
             (Add | InclusiveOr | ExclusiveOr, Some(0), _) if is_integer => other,
@@ -134,32 +134,32 @@ impl<'a> Expr<'a> {
         }
     }
 
-    pub fn equals(self, other: impl Operand<'a>) -> Self {
-        self.binary(BinaryOperator::Equal, self.same(other), Kind::Bool)
+    pub fn equals(self, other: impl IntoExpr<'a>) -> Self {
+        self.binary(BinaryOperator::Equal, self.same(other), ScalarType::Bool)
     }
 
-    pub fn differs(self, other: impl Operand<'a>) -> Self {
-        self.binary(BinaryOperator::NotEqual, self.same(other), Kind::Bool)
+    pub fn differs(self, other: impl IntoExpr<'a>) -> Self {
+        self.binary(BinaryOperator::NotEqual, self.same(other), ScalarType::Bool)
     }
 
-    pub fn below(self, other: impl Operand<'a>) -> Self {
-        self.binary(BinaryOperator::Less, self.same(other), Kind::Bool)
+    pub fn below(self, other: impl IntoExpr<'a>) -> Self {
+        self.binary(BinaryOperator::Less, self.same(other), ScalarType::Bool)
     }
 
-    pub fn at_most(self, other: impl Operand<'a>) -> Self {
-        self.binary(BinaryOperator::LessEqual, self.same(other), Kind::Bool)
+    pub fn at_most(self, other: impl IntoExpr<'a>) -> Self {
+        self.binary(BinaryOperator::LessEqual, self.same(other), ScalarType::Bool)
     }
 
-    pub fn above(self, other: impl Operand<'a>) -> Self {
-        self.binary(BinaryOperator::Greater, self.same(other), Kind::Bool)
+    pub fn above(self, other: impl IntoExpr<'a>) -> Self {
+        self.binary(BinaryOperator::Greater, self.same(other), ScalarType::Bool)
     }
 
-    pub fn at_least(self, other: impl Operand<'a>) -> Self {
-        self.binary(BinaryOperator::GreaterEqual, self.same(other), Kind::Bool)
+    pub fn at_least(self, other: impl IntoExpr<'a>) -> Self {
+        self.binary(BinaryOperator::GreaterEqual, self.same(other), ScalarType::Bool)
     }
 
     /// Chooses by this bool.
-    pub fn pick(self, yes: impl Operand<'a>, no: impl Operand<'a>) -> Self {
+    pub fn pick(self, yes: impl IntoExpr<'a>, no: impl IntoExpr<'a>) -> Self {
         let (yes, no) = (yes.expr(self.code), no.expr(self.code));
         let kind = if yes.constant().is_some() && no.constant().is_none() { no.kind } else { yes.kind };
         let (accept, reject) = (yes.bits_as(kind), no.bits_as(kind));
@@ -178,19 +178,19 @@ impl<'a> Expr<'a> {
         self.code.add(Expression::Math { fun, arg: self.handle, arg1, arg2, arg3: None }, self.kind)
     }
 
-    pub fn with_kind(self, kind: Kind) -> Self {
+    pub fn with_kind(self, kind: ScalarType) -> Self {
         Self { kind, ..self }
     }
 
-    pub fn min(self, other: impl Operand<'a>) -> Self {
+    pub fn min(self, other: impl IntoExpr<'a>) -> Self {
         self.math(MathFunction::Min, &[self.same(other)])
     }
 
-    pub fn max(self, other: impl Operand<'a>) -> Self {
+    pub fn max(self, other: impl IntoExpr<'a>) -> Self {
         self.math(MathFunction::Max, &[self.same(other)])
     }
 
-    pub fn clamp(self, least: impl Operand<'a>, most: impl Operand<'a>) -> Self {
+    pub fn clamp(self, least: impl IntoExpr<'a>, most: impl IntoExpr<'a>) -> Self {
         self.max(least).min(most)
     }
 
@@ -205,7 +205,7 @@ impl<'a> Expr<'a> {
     /// Bits `low..low + count`, sign-extended if this is signed.
     pub fn field(self, low: u32, count: u32) -> Self {
         match self.kind {
-            Kind::Signed => (self << (32 - low - count)) >> (32 - count),
+            ScalarType::Signed => (self << (32 - low - count)) >> (32 - count),
             _ if low + count == 32 => self.word() >> low,
             _ => (self.word() >> low) & ((1 << count) - 1),
         }
@@ -213,7 +213,7 @@ impl<'a> Expr<'a> {
 
     pub fn derivative(self, vertical: bool, ctrl: naga::DerivativeControl) -> Self {
         let axis = if vertical { naga::DerivativeAxis::Y } else { naga::DerivativeAxis::X };
-        self.code.add(Expression::Derivative { axis, ctrl, expr: self.float().handle }, Kind::Float)
+        self.code.add(Expression::Derivative { axis, ctrl, expr: self.float().handle }, ScalarType::Float)
     }
 
     /// A component, a member or an element.
@@ -233,16 +233,17 @@ impl<'a> Expr<'a> {
         self.code.add(Expression::Load { pointer: self.handle }, self.kind)
     }
 
-    pub fn store(self, value: impl Operand<'a>) {
+    pub fn store(self, value: impl IntoExpr<'a>) {
         self.code.statement(Statement::Store { pointer: self.handle, value: self.same(value).handle });
     }
 
     /// Gives the old value.
-    pub fn atomic(self, fun: naga::AtomicFunction, value: impl Operand<'a>) -> Self {
+    pub fn atomic(self, fun: naga::AtomicFunction, value: impl IntoExpr<'a>) -> Self {
         let comparison = matches!(fun, naga::AtomicFunction::Exchange { compare: Some(_) });
-        let ty = if comparison { self.code.compare_exchange_result() } else { self.code.numbers(Kind::Unsigned, 1) };
+        let ty =
+            if comparison { self.code.compare_exchange_result() } else { self.code.numbers(ScalarType::Unsigned, 1) };
         let value = self.same(value).handle;
-        let result = self.code.add(Expression::AtomicResult { ty, comparison }, Kind::Unsigned);
+        let result = self.code.add(Expression::AtomicResult { ty, comparison }, ScalarType::Unsigned);
         self.code.statement(Statement::Atomic { pointer: self.handle, fun, value, result: Some(result.handle) });
         result
     }
@@ -250,7 +251,7 @@ impl<'a> Expr<'a> {
 
 macro_rules! operators {
     ($($trait:ident $method:ident $op:ident),*) => {$(
-        impl<'a, T: Operand<'a>> ops::$trait<T> for Expr<'a> {
+        impl<'a, T: IntoExpr<'a>> ops::$trait<T> for Expr<'a> {
             type Output = Self;
 
             fn $method(self, other: T) -> Self {
@@ -269,7 +270,7 @@ impl ops::Not for Expr<'_> {
     type Output = Self;
 
     fn not(self) -> Self {
-        let op = if self.kind == Kind::Bool { UnaryOperator::LogicalNot } else { UnaryOperator::BitwiseNot };
+        let op = if self.kind == ScalarType::Bool { UnaryOperator::LogicalNot } else { UnaryOperator::BitwiseNot };
         self.code.add(Expression::Unary { op, expr: self.handle }, self.kind)
     }
 }

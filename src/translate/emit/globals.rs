@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use naga::{AddressSpace, GlobalVariable, Handle, ResourceBinding, Span, StorageAccess, TypeInner};
 use rustc_hash::FxHashMap;
 
-use super::code::Code;
-use super::expr::{Expr, Kind};
+use super::expr::{Expr, ScalarType};
+use super::function::FunctionBuilder;
 use crate::isa::micro::ExportTarget;
 use crate::translate::graph::Input;
 use crate::translate::interface::{ViewDimension, binding};
@@ -23,7 +23,7 @@ pub enum Global {
     Exchange,
     /// A word for each 32 lanes of the workgroup.
     Ballots,
-    Texture(u32, ViewDimension, Kind),
+    Texture(u32, ViewDimension, ScalarType),
     Sampler(u32),
     /// The rest carry values between the entry point and the program.
     Input(Input),
@@ -35,7 +35,7 @@ pub enum Global {
 
 /// What the sizes and types of the globals depend on.
 #[derive(Clone, Copy)]
-pub struct Needs {
+pub struct ModuleNeeds {
     pub is_pixel: bool,
     pub is_compute: bool,
     pub constant_words: u32,
@@ -48,20 +48,20 @@ pub struct Needs {
 
 pub struct Globals<'m> {
     pub module: &'m RefCell<naga::Module>,
-    pub needs: Needs,
+    pub needs: ModuleNeeds,
     declared: RefCell<FxHashMap<Global, Handle<GlobalVariable>>>,
 }
 
 impl Global {
-    fn kind(self) -> Kind {
+    fn kind(self) -> ScalarType {
         match self {
             Self::Texture(_, _, kind) => kind,
-            Self::Input(Input::FrontFacing | Input::Covered | Input::InRange) | Self::Discarded => Kind::Bool,
+            Self::Input(Input::FrontFacing | Input::Covered | Input::InRange) | Self::Discarded => ScalarType::Bool,
             Self::Varying(Varying::Parameter(_, Weighting::Flat)) | Self::Export(ExportTarget::Primitive, _) => {
-                Kind::Unsigned
+                ScalarType::Unsigned
             }
-            Self::Input(Input::Position(_)) | Self::Varying(_) | Self::Export(..) => Kind::Float,
-            _ => Kind::Unsigned,
+            Self::Input(Input::Position(_)) | Self::Varying(_) | Self::Export(..) => ScalarType::Float,
+            _ => ScalarType::Unsigned,
         }
     }
 
@@ -85,7 +85,7 @@ impl Global {
 }
 
 impl<'m> Globals<'m> {
-    pub fn new(module: &'m RefCell<naga::Module>, needs: Needs) -> Self {
+    pub fn new(module: &'m RefCell<naga::Module>, needs: ModuleNeeds) -> Self {
         Self { module, needs, declared: RefCell::default() }
     }
 
@@ -94,20 +94,20 @@ impl<'m> Globals<'m> {
     }
 
     /// A pointer to it, or the texture or sampler itself.
-    pub fn get<'a>(&self, code: &'a Code<'a>, global: Global) -> Expr<'a> {
+    pub fn get<'a>(&self, code: &'a FunctionBuilder<'a>, global: Global) -> Expr<'a> {
         let handle = *self.declared.borrow_mut().entry(global).or_insert_with(|| self.declare(code, global));
         code.global(handle, global.kind())
     }
 
     /// A word of the uniform block.
-    pub fn constant<'a>(&self, code: &'a Code<'a>, position: u32) -> Expr<'a> {
+    pub fn constant<'a>(&self, code: &'a FunctionBuilder<'a>, position: u32) -> Expr<'a> {
         self.get(code, Global::Constants).at(position / 4).at(position % 4).load()
     }
 
-    fn declare(&self, code: &Code, global: Global) -> Handle<GlobalVariable> {
+    fn declare(&self, code: &FunctionBuilder, global: Global) -> Handle<GlobalVariable> {
         let needs = self.needs;
         let word = |atomic| {
-            if atomic { code.ty(TypeInner::Atomic(naga::Scalar::U32)) } else { code.numbers(Kind::Unsigned, 1) }
+            if atomic { code.ty(TypeInner::Atomic(naga::Scalar::U32)) } else { code.numbers(ScalarType::Unsigned, 1) }
         };
         let array = |base, stride, count| code.array(base, stride, count);
         let storage = |writable| AddressSpace::Storage {
@@ -121,7 +121,7 @@ impl<'m> Globals<'m> {
                 (
                     AddressSpace::Uniform,
                     binding,
-                    array(code.numbers(Kind::Unsigned, 4), 16, Some(needs.constant_words / 4)),
+                    array(code.numbers(ScalarType::Unsigned, 4), 16, Some(needs.constant_words / 4)),
                 )
             }
             Global::Arena => {
@@ -154,7 +154,7 @@ impl<'m> Globals<'m> {
     }
 }
 
-fn texture_type(dimension: ViewDimension, kind: Kind) -> TypeInner {
+fn texture_type(dimension: ViewDimension, kind: ScalarType) -> TypeInner {
     let (dim, arrayed) = match dimension {
         ViewDimension::D2 => (naga::ImageDimension::D2, false),
         ViewDimension::D2Array => (naga::ImageDimension::D2, true),

@@ -2,22 +2,22 @@
 
 use naga::{Handle, Span, Statement};
 
-use super::code::Code;
-use super::expr::Kind;
+use super::expr::ScalarType;
+use super::function::FunctionBuilder;
 use super::globals::{Global, Globals};
-use crate::translate::bind::constants::{Layout, header};
-use crate::translate::interface::MOST_LOOKUP_MAPPINGS;
+use crate::translate::bind::constants::{UniformLayout, header};
+use crate::translate::interface::MAX_LOOKUP_MAPPINGS;
 
 /// It takes an address's two words, and gives its offset in the arena and the bytes from there to its mapping's
 /// end: 0 if it is not mapped. The search is written out, as some hosts ration the trips of all loops.
-pub fn function(globals: &Globals, layout: Layout) -> Handle<naga::Function> {
-    let code = Code::new(globals.module, "find_mapping");
-    let [low, high] = ["low", "high"].map(|name| code.argument(name, Kind::Unsigned, 1, None));
+pub fn function(globals: &Globals, layout: UniformLayout) -> Handle<naga::Function> {
+    let code = FunctionBuilder::new(globals.module, "find_mapping");
+    let [low, high] = ["low", "high"].map(|name| code.argument(name, ScalarType::Unsigned, 1, None));
     let high = high & 0xffff;
     let count = globals.constant(&code, header::MAPPING_COUNT);
     let mapping = |index| globals.get(&code, Global::Constants).element(code.word(layout.mappings / 4) + index).load();
-    let found = code.variable("found", Kind::Unsigned);
-    for step in (0..MOST_LOOKUP_MAPPINGS.ilog2()).rev().map(|power| 1u32 << power) {
+    let found = code.variable("found", ScalarType::Unsigned);
+    for step in (0..MAX_LOOKUP_MAPPINGS.ilog2()).rev().map(|power| 1u32 << power) {
         code.when(count.above(step), || {
             let probe = (found.load() + step).min(count - 1);
             let [start_low, start_high] = mapping(probe).parts();
@@ -30,6 +30,6 @@ pub fn function(globals: &Globals, layout: Layout) -> Handle<naga::Function> {
     let is_near = (high - low.below(start_low).pick(1, 0)).equals(start_high);
     let room = (is_near & offset.below(bytes) & count.above(0)).pick(bytes - offset, 0);
     code.statement(Statement::Return { value: Some(code.vector(&[placed + offset, room]).handle) });
-    let function = code.finish(Some(naga::FunctionResult { ty: code.numbers(Kind::Unsigned, 2), binding: None }));
+    let function = code.finish(Some(naga::FunctionResult { ty: code.numbers(ScalarType::Unsigned, 2), binding: None }));
     globals.module.borrow_mut().functions.append(function, Span::UNDEFINED)
 }

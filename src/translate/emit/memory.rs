@@ -1,15 +1,15 @@
-//! Turns a buffer, global, scratch or LDS access into a [`Window`], by the descriptor's rules for what is in range.
+//! Turns a buffer, global, scratch or LDS access into a [`AccessRange`], by the descriptor's rules for what is in range.
 
-use super::body::{Emitter, Wanted, Words};
-use super::expr::{Expr, Kind};
+use super::access::AccessRange;
+use super::body::{Emitter, ResultWords, UsedWords};
+use super::expr::{Expr, ScalarType};
 use super::globals::Global;
-use super::window::Window;
-use crate::isa::micro::{BufferAddress, Op, Place, Unit, Value};
+use crate::isa::micro::{AccessWidth, BufferAddress, MemoryOperand, Op, Value};
 use crate::pm4::{Format, Select};
 use crate::translate::Form;
-use crate::translate::bind::constants::{BufferRecord, Record};
-use crate::translate::bind::sites::Origin;
-use crate::translate::bind::variant::BufferShape;
+use crate::translate::bind::constants::{BufferRecord, UniformRecord};
+use crate::translate::bind::sites::BufferOrigin;
+use crate::translate::bind::variant::BufferVariant;
 
 /// The values of OOB_SELECT from which NUM_RECORDS no longer bounds the index.
 const UNCHECKED: u32 = 2;
@@ -18,13 +18,19 @@ const ADD_TID_ENABLE: u32 = 1 << 23;
 
 impl<'a> Emitter<'a> {
     /// `site` is the access's buffer, if the host binds one.
-    pub fn memory(&self, op: &Op, site: Option<usize>, guard: impl FnOnce() -> Expr<'a>, wanted: Wanted) -> Words<'a> {
-        let mut result = Words::new();
+    pub fn memory(
+        &self,
+        op: &Op,
+        site: Option<usize>,
+        guard: impl FnOnce() -> Expr<'a>,
+        wanted: UsedWords,
+    ) -> ResultWords<'a> {
+        let mut result = ResultWords::new();
         match *op {
             Op::Load { place, unit } => {
                 let window = self.window(place, site);
                 result = wanted.words(unit.words(), |word| match unit {
-                    Unit::Words(_) => window.load_word(word as u32),
+                    AccessWidth::Words(_) => window.load_word(word as u32),
                     _ => window.load_part(unit.bytes()),
                 });
             }
@@ -63,8 +69,8 @@ impl<'a> Emitter<'a> {
         format.filter(|(format, _)| !format.is_compressed())
     }
 
-    pub fn arena(&self, start: Expr<'a>, room: Expr<'a>, aligned: bool) -> Window<'a> {
-        Window {
+    pub fn arena(&self, start: Expr<'a>, room: Expr<'a>, aligned: bool) -> AccessRange<'a> {
+        AccessRange {
             words: self.global(Global::Arena),
             is_atomic: self.globals.needs.arena_is_atomic,
             start,
@@ -73,23 +79,23 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn own_memory(&self, global: Global, words: u32, is_atomic: bool) -> Window<'a> {
+    fn own_memory(&self, global: Global, words: u32, is_atomic: bool) -> AccessRange<'a> {
         let (start, room) = (self.code.word(0), self.code.word(4 * words));
-        Window { words: self.global(global), is_atomic, start, room, aligned: true }
+        AccessRange { words: self.global(global), is_atomic, start, room, aligned: true }
     }
 
-    fn scratch(&self) -> Window<'a> {
+    fn scratch(&self) -> AccessRange<'a> {
         self.own_memory(Global::Scratch, self.globals.needs.scratch_words, false)
     }
 
-    fn skip(&self, window: Window<'a>, offset: Value) -> Window<'a> {
+    fn skip(&self, window: AccessRange<'a>, offset: Value) -> AccessRange<'a> {
         window.skip(self.word(offset), self.lifted.alignment.is_whole_words(offset))
     }
 
-    fn window(&self, place: Place, site: Option<usize>) -> Window<'a> {
+    fn window(&self, place: MemoryOperand, site: Option<usize>) -> AccessRange<'a> {
         let needs = self.globals.needs;
         match place {
-            Place::Scalar { base, offset } => match site {
+            MemoryOperand::Scalar { base, offset } => match site {
                 Some(site) => {
                     let record = self.buffer_record(site);
                     self.arena(record.start, record.bytes, true).skip(self.word(offset) & !3, true)
@@ -100,24 +106,25 @@ impl<'a> Emitter<'a> {
                     self.look_up(sum & !3, high + (offset.signed() >> 31) + sum.below(low).pick(1, 0), true)
                 }
             },
-            Place::ScalarBuffer { descriptor, offset } => {
+            MemoryOperand::ScalarBuffer { descriptor, offset } => {
                 let record = self.describe(descriptor, site).0;
                 self.arena(record.start, record.bytes, true).skip(self.word(offset) & !3, true)
             }
-            Place::Buffer(address) => self.buffer(true, address, site),
-            Place::Global([low, high]) => self.look_up(self.word(low), self.word(high), false),
-            Place::Scratch(offset) => self.skip(self.scratch(), offset),
-            Place::Lds(offset) => self.skip(self.own_memory(Global::Lds, needs.lds_words, true), offset),
+            MemoryOperand::Buffer(address) => self.buffer(true, address, site),
+            MemoryOperand::Global([low, high]) => self.look_up(self.word(low), self.word(high), false),
+            MemoryOperand::Scratch(offset) => self.skip(self.scratch(), offset),
+            MemoryOperand::Lds(offset) => self.skip(self.own_memory(Global::Lds, needs.lds_words, true), offset),
         }
     }
 
-    fn look_up(&self, low: Expr<'a>, high: Expr<'a>, aligned: bool) -> Window<'a> {
-        let found = self.find_mapping.and_then(|finder| self.code.call(finder, &[low, high], Some(Kind::Unsigned)));
+    fn look_up(&self, low: Expr<'a>, high: Expr<'a>, aligned: bool) -> AccessRange<'a> {
+        let found =
+            self.find_mapping.and_then(|finder| self.code.call(finder, &[low, high], Some(ScalarType::Unsigned)));
         let [start, room] = found.map_or([self.code.word(0); 2], Expr::parts);
         self.arena(start, room, aligned)
     }
 
-    pub fn record<R: Record<Expr<'a>>>(&self, first: u32, index: usize) -> R {
+    pub fn record<R: UniformRecord<Expr<'a>>>(&self, first: u32, index: usize) -> R {
         let mut position = first + index as u32 * R::WORDS;
         R::read(|| {
             position += 1;
@@ -130,11 +137,11 @@ impl<'a> Emitter<'a> {
     }
 
     fn is_bound(&self, site: Option<usize>) -> bool {
-        site.is_some_and(|site| matches!(self.lifted.binder.sites.buffers[site].origin, Origin::Descriptor(_)))
+        site.is_some_and(|site| matches!(self.lifted.binder.sites.buffers[site].origin, BufferOrigin::Descriptor(_)))
     }
 
     /// The host's record of a buffer, or the same made on the device from the descriptor's words.
-    fn describe(&self, descriptor: [Value; 4], site: Option<usize>) -> (BufferRecord<Expr<'a>>, BufferShape) {
+    fn describe(&self, descriptor: [Value; 4], site: Option<usize>) -> (BufferRecord<Expr<'a>>, BufferVariant) {
         if let Some(site) = site.filter(|_| self.is_bound(site)) {
             return (self.buffer_record(site), self.variant.buffers[site]);
         }
@@ -145,12 +152,12 @@ impl<'a> Emitter<'a> {
         let records = bounds.below(UNCHECKED).pick(records, u32::MAX);
         (
             BufferRecord { start: mapping.start, bytes, stride, records },
-            BufferShape { unaligned: true, ..BufferShape::default() },
+            BufferVariant { unaligned: true, ..BufferVariant::default() },
         )
     }
 
     /// What ADD_TID_ENABLE adds to the index, if it may be set.
-    fn added_lane(&self, address: BufferAddress, site: Option<usize>, shape: BufferShape) -> Option<Expr<'a>> {
+    fn added_lane(&self, address: BufferAddress, site: Option<usize>, shape: BufferVariant) -> Option<Expr<'a>> {
         if self.is_bound(site) {
             return shape.add_lane.then(|| self.lane());
         }
@@ -161,7 +168,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// `by_word` says that each word of the access has its own range check.
-    fn buffer(&self, by_word: bool, address: BufferAddress, site: Option<usize>) -> Window<'a> {
+    fn buffer(&self, by_word: bool, address: BufferAddress, site: Option<usize>) -> AccessRange<'a> {
         let (record, shape) = self.describe(address.descriptor, site);
         if shape.per_lane {
             // The scalar offset counts the bytes of a whole wave.
@@ -183,7 +190,7 @@ impl<'a> Emitter<'a> {
         // What starts within the stride is in range.
         let rest = record.stride - self.word(address.offset).min(record.stride);
         if by_word {
-            Window { room: window.room.min((rest + 3) & !3), ..window }
+            AccessRange { room: window.room.min((rest + 3) & !3), ..window }
         } else {
             window.only_if(rest.differs(0))
         }

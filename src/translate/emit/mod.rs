@@ -1,15 +1,16 @@
 //! Writes a lifted program as a naga module: a function, `program`, and an entry point that sets its inputs, calls
 //! it, and hands its exports to the host's pipeline.
 
+mod access;
 mod arithmetic;
 mod atomic;
 mod attribute;
 mod body;
-mod code;
 mod control;
-mod entry;
+mod entry_point;
 mod expr;
 mod format;
+mod function;
 mod globals;
 mod lookup;
 mod memory;
@@ -19,50 +20,55 @@ mod texels;
 mod texture;
 mod vertex;
 mod wave;
-mod window;
 
 use std::cell::RefCell;
 
 use naga::Span;
 
 use self::body::Emitter;
-use self::code::Code;
-use self::globals::{Globals, Needs};
-use super::bind::variant::{Home, Variant};
+use self::function::FunctionBuilder;
+use self::globals::{Globals, ModuleNeeds};
+use super::bind::variant::{TextureBacking, Variant};
 use super::interface::{Capabilities, ENTRY_POINT, Inputs, Translation, binding};
-use super::link::Link;
+use super::link::StageInterface;
 use super::{Form, Lifted};
 use crate::isa::micro::{Op, Type};
 use crate::refusal::{Refusal, RefusalKind};
 
-const MOST_SCRATCH_BYTES: u32 = 64 << 10;
+const MAX_SCRATCH_BYTES: u32 = 64 << 10;
 
-pub fn emit(lifted: &Lifted, variant: &Variant, link: &Link, adapter: &Capabilities) -> Result<Translation, Refusal> {
+pub fn emit(
+    lifted: &Lifted,
+    variant: &Variant,
+    link: &StageInterface,
+    adapter: &Capabilities,
+) -> Result<Translation, Refusal> {
     let needs = needs(lifted, variant, link);
     check_limits(lifted, link, needs, adapter)?;
     let module = RefCell::new(naga::Module::default());
     let globals = Globals::new(&module, needs);
     let finder = lifted.binder.sites.lookups.map(|_| lookup::function(&globals, lifted.binder.layout));
 
-    let code = Code::new(&module, "program");
+    let code = FunctionBuilder::new(&module, "program");
     let emitter = Emitter::new(&code, &globals, lifted, variant, link, adapter, finder);
     emitter.items(&lifted.structure.items);
     let (notes, loops) = (emitter.notes.take(), emitter.has_looped() || lifted.may_lose_jump);
     let program = code.finish(None);
     let program = module.borrow_mut().functions.append(program, Span::UNDEFINED);
 
-    let code = Code::new(&module, ENTRY_POINT);
-    let entry = entry::Entry { code: &code, globals: &globals, lifted, program };
+    let code = FunctionBuilder::new(&module, ENTRY_POINT);
+    let entry = entry_point::EntryPointBuilder { code: &code, globals: &globals, lifted, program };
     let (stage, workgroup_size, result) = match link {
-        Link::Vertex(link) => (naga::ShaderStage::Vertex, [0; 3], entry.vertex(link)),
-        Link::Pixel(link) => (naga::ShaderStage::Fragment, [0; 3], entry.pixel(link)),
-        Link::Compute => (naga::ShaderStage::Compute, entry.compute(), None),
+        StageInterface::Vertex(link) => (naga::ShaderStage::Vertex, [0; 3], entry.vertex(link)),
+        StageInterface::Pixel(link) => (naga::ShaderStage::Fragment, [0; 3], entry.pixel(link)),
+        StageInterface::Compute => (naga::ShaderStage::Compute, entry.compute(), None),
     };
     let function = code.finish(result);
     module.borrow_mut().entry_points.push(naga::EntryPoint {
         name: ENTRY_POINT.into(),
         stage,
-        early_depth_test: matches!(link, Link::Pixel(link) if link.early_tests).then_some(naga::EarlyDepthTest::Force),
+        early_depth_test: matches!(link, StageInterface::Pixel(link) if link.early_tests)
+            .then_some(naga::EarlyDepthTest::Force),
         workgroup_size,
         workgroup_size_overrides: None,
         function,
@@ -73,19 +79,19 @@ pub fn emit(lifted: &Lifted, variant: &Variant, link: &Link, adapter: &Capabilit
     Ok(Translation { module: module.take(), notes, loops })
 }
 
-fn needs(lifted: &Lifted, variant: &Variant, link: &Link) -> Needs {
-    let has_level_records = variant.textures.iter().any(|texture| matches!(texture.home, Home::Arena(_)));
+fn needs(lifted: &Lifted, variant: &Variant, link: &StageInterface) -> ModuleNeeds {
+    let has_level_records = variant.textures.iter().any(|texture| matches!(texture.backing, TextureBacking::Arena(_)));
     let lds_bytes = if let Inputs::Compute { lds_bytes, .. } = lifted.entry.inputs { lds_bytes } else { 0 };
     let lanes = if lifted.form == Form::Wave { lifted.program.setup.wave.lanes() } else { 1 };
-    Needs {
-        is_pixel: matches!(link, Link::Pixel(_)),
-        is_compute: *link == Link::Compute,
+    ModuleNeeds {
+        is_pixel: matches!(link, StageInterface::Pixel(_)),
+        is_compute: *link == StageInterface::Compute,
         constant_words: if has_level_records { binding::CONSTANTS_BYTES / 4 } else { lifted.binder.layout.words },
         arena_is_writable: lifted.writes_memory()
             || match link {
-                Link::Vertex(link) => link.writes_memory,
-                Link::Pixel(link) => link.writes_memory,
-                Link::Compute => true,
+                StageInterface::Vertex(link) => link.writes_memory,
+                StageInterface::Pixel(link) => link.writes_memory,
+                StageInterface::Compute => true,
             },
         arena_is_atomic: lifted.writes_memory(),
         lds_words: lds_bytes / 4,
@@ -94,7 +100,12 @@ fn needs(lifted: &Lifted, variant: &Variant, link: &Link) -> Needs {
     }
 }
 
-fn check_limits(lifted: &Lifted, link: &Link, needs: Needs, adapter: &Capabilities) -> Result<(), Refusal> {
+fn check_limits(
+    lifted: &Lifted,
+    link: &StageInterface,
+    needs: ModuleNeeds,
+    adapter: &Capabilities,
+) -> Result<(), Refusal> {
     let beyond_adapter =
         |message| Refusal::new(RefusalKind::AdapterLimit, message, "Replay on an adapter that has more.");
     let graph = &lifted.graph;
@@ -111,7 +122,7 @@ fn check_limits(lifted: &Lifted, link: &Link, needs: Needs, adapter: &Capabiliti
             "the program needs {bytes} bytes of workgroup memory, and this adapter has {most}"
         )));
     }
-    if let Link::Vertex(link) = link
+    if let StageInterface::Vertex(link) = link
         && link.varyings.len() > adapter.varyings as usize
     {
         let (count, most) = (link.varyings.len(), adapter.varyings);
@@ -120,11 +131,9 @@ fn check_limits(lifted: &Lifted, link: &Link, needs: Needs, adapter: &Capabiliti
         )));
     }
     let uses_memory = || lifted.on_device.iter().any(|value| matches!(graph.node(value).op(), Some(Op::Store { .. })));
-    if needs.scratch_words * 4 > MOST_SCRATCH_BYTES && uses_memory() {
-        let message = format!(
-            "each lane has {} bytes of scratch, and the limit is {MOST_SCRATCH_BYTES}",
-            needs.scratch_words * 4
-        );
+    if needs.scratch_words * 4 > MAX_SCRATCH_BYTES && uses_memory() {
+        let message =
+            format!("each lane has {} bytes of scratch, and the limit is {MAX_SCRATCH_BYTES}", needs.scratch_words * 4);
         return Err(Refusal::new(RefusalKind::InputLimit, message, "Step through the program in the debugger."));
     }
     Ok(())

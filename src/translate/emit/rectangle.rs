@@ -6,14 +6,14 @@
 use naga::MathFunction;
 
 use super::expr::Expr;
-use super::vertex::Vertex;
+use super::vertex::HostVertex;
 use crate::translate::link::{Distance, Varying, VertexLink, Weighting};
 
 /// A weight this near a whole number is taken as that number.
 const WEIGHT_TOLERANCE: f32 = 1e-6;
 
 /// The corner that lies to the `right` or left, and `down` or up. Flat values are the first vertex's.
-pub fn corner<'a>(vertices: [Vertex<'a>; 3], [right, down]: [Expr<'a>; 2], link: &VertexLink) -> Vertex<'a> {
+pub fn corner<'a>(vertices: [HostVertex<'a>; 3], [right, down]: [Expr<'a>; 2], link: &VertexLink) -> HostVertex<'a> {
     let positions = [0, 1, 2].map(|vertex| vertices[vertex].position);
     let [xs, ys] = [0, 1].map(|axis| positions.map(|position| position[axis] / position[3]));
     let (least, most) = (|[a, b, c]: [Expr<'a>; 3]| a.min(b).min(c), |[a, b, c]: [Expr<'a>; 3]| a.max(b).max(c));
@@ -29,7 +29,7 @@ pub fn corner<'a>(vertices: [Vertex<'a>; 3], [right, down]: [Expr<'a>; 2], link:
     let sum = over_w[0] + over_w[1] + over_w[2];
     let perspective = over_w.map(|weight| snapped(weight / sum));
 
-    let mix = |weights: [Expr<'a>; 3], value: &dyn Fn(&Vertex<'a>) -> Expr<'a>| {
+    let mix = |weights: [Expr<'a>; 3], value: &dyn Fn(&HostVertex<'a>) -> Expr<'a>| {
         let [a, b, c] = vertices.each_ref().map(value);
         weights[0] * a + weights[1] * b + weights[2] * c
     };
@@ -45,7 +45,7 @@ pub fn corner<'a>(vertices: [Vertex<'a>; 3], [right, down]: [Expr<'a>; 2], link:
         true => most(vertices.each_ref().map(|vertex| vertex.distances[at])),
         false => mix(perspective, &|vertex| vertex.distances[at]),
     };
-    Vertex {
+    HostVertex {
         position: [0, 1, 2, 3].map(|part| mix(perspective, &|vertex| vertex.position[part])),
         varyings: link.varyings.iter().enumerate().take(vertices[0].varyings.len()).map(parameter).collect(),
         distances: link.all_distances().enumerate().map(distance).collect(),

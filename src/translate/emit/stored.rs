@@ -1,13 +1,13 @@
 //! An image that a program stores to is plain memory: the module finds each texel's address, tiling included. So it
 //! needs no storage format of the host's, and any other view of the same bytes sees the result.
 
-use super::body::{Emitter, Wanted, Words};
+use super::access::AccessRange;
+use super::body::{Emitter, ResultWords, UsedWords};
 use super::expr::Expr;
 use super::globals::Global;
-use super::window::Window;
 use crate::isa::micro::{ImageAccess, ImageAction};
-use crate::translate::bind::constants::{Record, StoredRecord};
-use crate::translate::bind::variant::StoredShape;
+use crate::translate::bind::constants::{StoredRecord, UniformRecord};
+use crate::translate::bind::variant::StoredImageVariant;
 
 impl<'a> Emitter<'a> {
     pub fn stored_image(
@@ -15,9 +15,9 @@ impl<'a> Emitter<'a> {
         site: usize,
         access: &ImageAccess,
         guard: impl FnOnce() -> Expr<'a>,
-        wanted: Wanted,
-    ) -> Words<'a> {
-        let Some(shape) = &self.variant.stored[site] else { return Words::new() };
+        wanted: UsedWords,
+    ) -> ResultWords<'a> {
+        let Some(shape) = &self.variant.stored[site] else { return ResultWords::new() };
         let window = self.texel(
             self.record(self.lifted.binder.layout.stored, site),
             shape,
@@ -27,7 +27,7 @@ impl<'a> Emitter<'a> {
             ImageAction::Store { data, .. } => {
                 let data = self.all(&data);
                 self.code.when(guard(), || window.store_element(shape.format, shape.select, &data));
-                Words::new()
+                ResultWords::new()
             }
             ImageAction::Atomic { op, data, compare } => {
                 self.atomic(window, guard(), op, &[self.get(data)], &self.all(compare.as_slice()))
@@ -39,7 +39,7 @@ impl<'a> Emitter<'a> {
     /// A texel of a texture that is read from the arena, after DST_SEL.
     pub fn unbound_texel(
         &self,
-        shape: &StoredShape,
+        shape: &StoredImageVariant,
         records: Expr<'a>,
         at: [Expr<'a>; 3],
         level: Expr<'a>,
@@ -50,11 +50,16 @@ impl<'a> Emitter<'a> {
             position = position + 1;
             word
         });
-        let words = self.texel(record, shape, at).load_element(shape.format, shape.select, Wanted::ALL);
+        let words = self.texel(record, shape, at).load_element(shape.format, shape.select, UsedWords::ALL);
         std::array::from_fn(|channel| words[channel].unwrap_or_else(|| self.code.word(0)))
     }
 
-    fn texel(&self, record: StoredRecord<Expr<'a>>, shape: &StoredShape, [x, y, slice]: [Expr<'a>; 3]) -> Window<'a> {
+    fn texel(
+        &self,
+        record: StoredRecord<Expr<'a>>,
+        shape: &StoredImageVariant,
+        [x, y, slice]: [Expr<'a>; 3],
+    ) -> AccessRange<'a> {
         let slice = if shape.layered { slice } else { self.code.word(0) };
         let inside = x.below(record.width) & y.below(record.height) & slice.below(record.slices);
         let z = record.first_slice + slice;

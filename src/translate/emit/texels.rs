@@ -2,19 +2,19 @@
 //! colours, mirror-once wraps, least and greatest filters, and gathers at another level.
 
 use super::body::Emitter;
-use super::expr::{Expr, Kind};
-use super::texture::{JUST_UNDER_HALF, Spot, Texture};
+use super::expr::{Expr, ScalarType};
+use super::texture::{JUST_UNDER_HALF, SamplePoint, Texture};
 use crate::isa::micro::Sampling;
 use crate::pm4::{Filter, MipFilter, Reduction, Wrap};
 use crate::translate::bind::variant::TexelFilter;
 
-type Texel<'a> = [Expr<'a>; 4];
+type TexelValue<'a> = [Expr<'a>; 4];
 
 /// The texels of a gather, by column and row, in the order of its results.
 const GATHERED: [[usize; 2]; 4] = [[0, 1], [1, 1], [1, 0], [0, 0]];
 
 /// The two texels on one axis that a filter lies between.
-struct Pair<'a> {
+struct TexelPair<'a> {
     index: [Expr<'a>; 2],
     on_border: [Expr<'a>; 2],
     /// Of the second.
@@ -25,7 +25,7 @@ struct Sampler<'s, 'a> {
     emitter: &'s Emitter<'a>,
     texture: &'s Texture<'a>,
     filter: TexelFilter,
-    spot: &'s Spot<'a>,
+    spot: &'s SamplePoint<'a>,
     sampling: &'s Sampling,
 }
 
@@ -34,9 +34,9 @@ impl<'a> Emitter<'a> {
         &self,
         texture: &Texture<'a>,
         filter: TexelFilter,
-        spot: &Spot<'a>,
+        spot: &SamplePoint<'a>,
         sampling: &Sampling,
-    ) -> Texel<'a> {
+    ) -> TexelValue<'a> {
         if spot.face.is_some() && filter.seamless_cube {
             self.note("a seamless cube that the host's sampler cannot read is filtered within one face");
         }
@@ -48,32 +48,32 @@ impl<'a> Emitter<'a> {
         let level = self.clamp_level(texture, detail);
         let nearest = match filter.mip {
             MipFilter::BaseLevel => self.code.word(0),
-            _ => (level + JUST_UNDER_HALF).convert(Kind::Unsigned),
+            _ => (level + JUST_UNDER_HALF).convert(ScalarType::Unsigned),
         };
         if let Some(channel) = sampling.gather {
             let pairs = sampler.pairs(nearest, self.code.truth(true));
             let channel = usize::from(channel);
             return GATHERED.map(|[column, row]| sampler.texel(&pairs, [column, row, 0], nearest)[channel]);
         }
-        let blends = |filter| texture.kind == Kind::Float && filter == Filter::Linear;
+        let blends = |filter| texture.kind == ScalarType::Float && filter == Filter::Linear;
         let linear = match (blends(filter.magnify), blends(filter.minify)) {
             (magnify, minify) if magnify == minify => self.code.truth(magnify),
             (magnify, _) => {
-                let minifies = detail.clamp(texture.record.least_level, texture.record.most_level).above(0.0);
+                let minifies = detail.clamp(texture.record.least_level, texture.record.max_level).above(0.0);
                 if magnify { !minifies } else { minifies }
             }
         };
-        if filter.mip != MipFilter::Linear || texture.kind != Kind::Float {
+        if filter.mip != MipFilter::Linear || texture.kind != ScalarType::Float {
             return sampler.at_level(nearest, linear);
         }
-        let upper = level.convert(Kind::Unsigned);
+        let upper = level.convert(ScalarType::Unsigned);
         let lower = (upper + 1).min(texture.record.levels - 1);
         sampler.blend(sampler.at_level(upper, linear), sampler.at_level(lower, linear), level - level.floor())
     }
 }
 
 impl<'a> Sampler<'_, 'a> {
-    fn at_level(&self, level: Expr<'a>, linear: Expr<'a>) -> Texel<'a> {
+    fn at_level(&self, level: Expr<'a>, linear: Expr<'a>) -> TexelValue<'a> {
         let pairs = self.pairs(level, linear);
         let axes = match linear.constant() {
             Some(0) => 0,
@@ -82,13 +82,13 @@ impl<'a> Sampler<'_, 'a> {
         };
         let corners =
             (0..1usize << axes).map(|corner| self.texel(&pairs, [0, 1, 2].map(|axis| corner >> axis & 1), level));
-        let halve = |texels: Vec<Texel<'a>>, pair: &Pair<'a>| {
+        let halve = |texels: Vec<TexelValue<'a>>, pair: &TexelPair<'a>| {
             texels.chunks(2).map(|two| self.blend(two[0], two[1], pair.weight)).collect()
         };
         pairs[..axes].iter().fold(corners.collect(), halve)[0]
     }
 
-    fn blend(&self, first: Texel<'a>, second: Texel<'a>, weight: Expr<'a>) -> Texel<'a> {
+    fn blend(&self, first: TexelValue<'a>, second: TexelValue<'a>, weight: Expr<'a>) -> TexelValue<'a> {
         [0, 1, 2, 3].map(|channel| {
             let (a, b) = (first[channel], second[channel]);
             match self.filter.reduction {
@@ -99,15 +99,15 @@ impl<'a> Sampler<'_, 'a> {
         })
     }
 
-    fn pairs(&self, level: Expr<'a>, linear: Expr<'a>) -> Vec<Pair<'a>> {
+    fn pairs(&self, level: Expr<'a>, linear: Expr<'a>) -> Vec<TexelPair<'a>> {
         let pair = |(axis, &coordinate): (usize, &Expr<'a>)| {
             let has_no_edge = (self.spot.face.is_some() && self.filter.seamless_cube)
                 || (axis > 0 && self.texture.is_one_dimensional());
             let wrap = if has_no_edge { Wrap::ClampToEdge } else { self.filter.wrap[axis] };
-            let size = self.texture.size(axis, level).convert(Kind::Float);
+            let size = self.texture.size(axis, level).convert(ScalarType::Float);
             let mut place = coordinate * size;
             if let Some(offset) = self.emitter.offset(self.sampling, axis) {
-                place = place + offset.convert(Kind::Float);
+                place = place + offset.convert(ScalarType::Float);
             }
             if matches!(wrap, Wrap::MirrorOnceToEdge | Wrap::MirrorOnceHalfBorder | Wrap::MirrorOnceToBorder) {
                 place = place.abs();
@@ -118,13 +118,13 @@ impl<'a> Sampler<'_, 'a> {
             let place = linear.pick(place - 0.5, place);
             let first = place.floor();
             let [(a, a_on_border), (b, b_on_border)] = [first, first + 1.0].map(|index| wrapped(wrap, index, size));
-            Pair { index: [a, b], on_border: [a_on_border, b_on_border], weight: linear.pick(place - first, 0.0) }
+            TexelPair { index: [a, b], on_border: [a_on_border, b_on_border], weight: linear.pick(place - first, 0.0) }
         };
         self.spot.axes.iter().enumerate().map(pair).collect()
     }
 
     /// After DST_SEL and any comparison.
-    fn texel(&self, pairs: &[Pair<'a>], corner: [usize; 3], level: Expr<'a>) -> Texel<'a> {
+    fn texel(&self, pairs: &[TexelPair<'a>], corner: [usize; 3], level: Expr<'a>) -> TexelValue<'a> {
         let (code, record) = (self.emitter.code, self.texture.record);
         let indices: Vec<_> = pairs.iter().zip(corner).map(|(pair, side)| pair.index[side]).collect();
         let on_border =
@@ -164,5 +164,5 @@ fn wrapped<'a>(wrap: Wrap, index: Expr<'a>, size: Expr<'a>) -> (Expr<'a>, Expr<'
         Wrap::MirrorOnceHalfBorder | Wrap::MirrorOnceToBorder => (index, Some(index.at_least(size))),
         Wrap::ClampHalfBorder | Wrap::ClampToBorder => (index, Some(index.below(0.0) | index.at_least(size))),
     };
-    (inside.clamp(0.0, size - 1.0).convert(Kind::Unsigned), on_border.unwrap_or_else(|| index.code.truth(false)))
+    (inside.clamp(0.0, size - 1.0).convert(ScalarType::Unsigned), on_border.unwrap_or_else(|| index.code.truth(false)))
 }

@@ -2,14 +2,14 @@
 
 use naga::{DerivativeControl, Expression, MathFunction, SampleLevel, SwizzleComponent};
 
-use super::body::{Emitter, Words};
-use super::expr::{Expr, Kind};
+use super::body::{Emitter, ResultWords};
+use super::expr::{Expr, ScalarType};
 use super::format;
 use super::globals::Global;
-use crate::isa::micro::{Dimension, ImageAccess, ImageAction, Level, Sampling};
+use crate::isa::micro::{CoordinateDim, ImageAccess, ImageAction, Lod, Sampling};
 use crate::pm4::MipFilter;
 use crate::translate::bind::constants::TextureRecord;
-use crate::translate::bind::variant::{Home, TextureShape};
+use crate::translate::bind::variant::{TextureBacking, TextureVariant};
 use crate::translate::interface::{HostTexture, ViewDimension};
 
 /// Rounds a level of detail to the nearest level, a half going down.
@@ -17,15 +17,15 @@ pub const JUST_UNDER_HALF: f32 = 0.499;
 
 /// A bound texture, as one instruction sees it.
 pub struct Texture<'a> {
-    pub kind: Kind,
-    pub shape: TextureShape,
+    pub kind: ScalarType,
+    pub shape: TextureVariant,
     pub host: HostTexture,
     pub record: TextureRecord<Expr<'a>>,
-    pub dimension: Dimension,
+    pub dimension: CoordinateDim,
 }
 
 /// Where a sample is taken.
-pub struct Spot<'a> {
+pub struct SamplePoint<'a> {
     /// From 0 to 1 across the texture, or across the cube's face: two of them, or three in a 3D texture.
     pub axes: Vec<Expr<'a>>,
     pub layer: Option<Expr<'a>>,
@@ -33,7 +33,7 @@ pub struct Spot<'a> {
     pub face: Option<[Expr<'a>; 2]>,
 }
 
-impl<'a> Spot<'a> {
+impl<'a> SamplePoint<'a> {
     fn on_cube(&self) -> Option<Expr<'a>> {
         let [face, _] = self.face?;
         let [s, t] = [0, 1].map(|axis| self.axes[axis] * 2.0 - 1.0);
@@ -47,7 +47,7 @@ impl<'a> Texture<'a> {
     }
 
     pub fn is_one_dimensional(&self) -> bool {
-        matches!(self.dimension, Dimension::D1 | Dimension::D1Array)
+        matches!(self.dimension, CoordinateDim::D1 | CoordinateDim::D1Array)
     }
 
     pub fn size(&self, axis: usize, level: Expr<'a>) -> Expr<'a> {
@@ -56,7 +56,7 @@ impl<'a> Texture<'a> {
     }
 
     fn base_size(&self, axis: usize) -> Expr<'a> {
-        self.size(axis, self.record.width.code.word(0)).convert(Kind::Float)
+        self.size(axis, self.record.width.code.word(0)).convert(ScalarType::Float)
     }
 
     /// A texel of the host's, after DST_SEL.
@@ -80,9 +80,9 @@ impl<'a> Emitter<'a> {
         layer: Option<Expr<'a>>,
         level: Expr<'a>,
     ) -> [Expr<'a>; 4] {
-        let image = match texture.shape.home {
-            Home::Bound(index) => self.bound(texture, index),
-            Home::Arena(shape) => {
+        let image = match texture.shape.backing {
+            TextureBacking::Bound(index) => self.bound(texture, index),
+            TextureBacking::Arena(shape) => {
                 let at = [axes[0], axes[1], axes.get(2).copied().or(layer).unwrap_or_else(|| self.code.word(0))];
                 let texel = self.unbound_texel(&shape, texture.record.level_records, at, level);
                 return texel.map(|channel| channel.bits_as(texture.kind));
@@ -98,9 +98,9 @@ impl<'a> Emitter<'a> {
         texture.swizzled(self.code.add(load, texture.kind))
     }
 
-    pub fn read_texture(&self, site: usize, access: &ImageAccess) -> Words<'a> {
+    pub fn read_texture(&self, site: usize, access: &ImageAccess) -> ResultWords<'a> {
         let shape = self.variant.textures[site];
-        let Some(host) = shape.host else { return Words::new() };
+        let Some(host) = shape.host else { return ResultWords::new() };
         let texture = Texture {
             kind: host.kind.into(),
             record: self.record(self.lifted.binder.layout.textures, site),
@@ -111,20 +111,20 @@ impl<'a> Emitter<'a> {
         let result = match access.action {
             ImageAction::Sample(sampling) => {
                 let spot = self.spot(&texture, access, sampling.unnormalised);
-                match (shape.filtering.by_texel, shape.home) {
+                match (shape.filtering.by_texel, shape.backing) {
                     (Some(filter), _) => self.filter_texels(&texture, filter, &spot, &sampling),
-                    (None, Home::Bound(index)) => self.sample(&texture, index, spot, &sampling),
-                    (None, Home::Arena(_)) => return Words::new(),
+                    (None, TextureBacking::Bound(index)) => self.sample(&texture, index, spot, &sampling),
+                    (None, TextureBacking::Arena(_)) => return ResultWords::new(),
                 }
             }
             ImageAction::QueryLevel { .. } => {
-                let level = self.unclamped_level(&texture, &self.spot(&texture, access, false), Level::Implicit);
+                let level = self.unclamped_level(&texture, &self.spot(&texture, access, false), Lod::Implicit);
                 [self.level_used(&texture, level), level, self.code.float(0.0), self.code.float(0.0)]
             }
             ImageAction::Load { level } => {
                 self.load_texel(&texture, access, level.map_or(self.code.word(0), |level| self.word(level)))
             }
-            _ => return Words::new(),
+            _ => return ResultWords::new(),
         };
         result.map(Some).into()
     }
@@ -144,27 +144,27 @@ impl<'a> Emitter<'a> {
         self.fetch(texture, axes, layer, level).map(|channel| inside.pick(channel, outside.next().unwrap_or(0)))
     }
 
-    fn spot(&self, texture: &Texture<'a>, access: &ImageAccess, unnormalised: bool) -> Spot<'a> {
+    fn spot(&self, texture: &Texture<'a>, access: &ImageAccess, unnormalised: bool) -> SamplePoint<'a> {
         let coordinates = access.coordinates.map(|coordinate| self.float(coordinate));
         let mut axes = coordinates[..texture.axis_count()].to_vec();
         for (axis, coordinate) in axes.iter_mut().enumerate() {
             if axis > 0 && texture.is_one_dimensional() {
                 *coordinate = self.code.float(0.5);
-            } else if access.dimension == Dimension::Cube {
+            } else if access.dimension == CoordinateDim::Cube {
                 *coordinate = *coordinate - 1.0;
             } else if unnormalised || texture.shape.filtering.unnormalised {
                 *coordinate = *coordinate / texture.base_size(axis);
             }
         }
-        let third = || (coordinates[2] + 0.5).max(0.0).convert(Kind::Unsigned);
-        let face = (access.dimension == Dimension::Cube).then(third).map(|index| [index & 7, index >> 3]);
+        let third = || (coordinates[2] + 0.5).max(0.0).convert(ScalarType::Unsigned);
+        let face = (access.dimension == CoordinateDim::Cube).then(third).map(|index| [index & 7, index >> 3]);
         let layer = (texture.shape.dimension == ViewDimension::D2Array)
             .then(|| face.map_or_else(third, |[face, cube]| cube * 6 + face).min(texture.record.slices - 1));
-        Spot { axes, layer, face }
+        SamplePoint { axes, layer, face }
     }
 
     /// The level of detail before any clamp. Outside a pixel program there are no derivatives, and it is 0.
-    pub fn unclamped_level(&self, texture: &Texture<'a>, spot: &Spot<'a>, level: Level) -> Expr<'a> {
+    pub fn unclamped_level(&self, texture: &Texture<'a>, spot: &SamplePoint<'a>, level: Lod) -> Expr<'a> {
         let code = self.code;
         let from_steps = |steps: [Vec<Expr<'a>>; 2]| {
             let [x, y] = steps.map(|step| {
@@ -191,11 +191,11 @@ impl<'a> Emitter<'a> {
             code.float(0.0)
         };
         let level = match level {
-            Level::Implicit => implicit(),
-            Level::Bias(bias) => implicit() + self.get(bias),
-            Level::Zero => code.float(0.0),
-            Level::Explicit(level) => self.float(level),
-            Level::Gradient { x, y } => {
+            Lod::Implicit => implicit(),
+            Lod::Bias(bias) => implicit() + self.get(bias),
+            Lod::Zero => code.float(0.0),
+            Lod::Explicit(level) => self.float(level),
+            Lod::Gradient { x, y } => {
                 from_steps([x, y].map(|step| step[..spot.axes.len()].iter().map(|&part| self.float(part)).collect()))
             }
         };
@@ -205,7 +205,7 @@ impl<'a> Emitter<'a> {
     /// By the sampler's limits and the view's.
     pub fn clamp_level(&self, texture: &Texture<'a>, level: Expr<'a>) -> Expr<'a> {
         let record = texture.record;
-        level.clamp(record.least_level, record.most_level).clamp(0.0, (record.levels - 1).convert(Kind::Float))
+        level.clamp(record.least_level, record.max_level).clamp(0.0, (record.levels - 1).convert(ScalarType::Float))
     }
 
     /// The level that a sample would read, with its fraction only if levels are blended.
@@ -219,16 +219,24 @@ impl<'a> Emitter<'a> {
         sampling.offsets.map(|offsets| self.get(offsets).signed().field(8 * axis as u32, 6))
     }
 
-    fn sample(&self, texture: &Texture<'a>, index: usize, mut spot: Spot<'a>, sampling: &Sampling) -> [Expr<'a>; 4] {
+    fn sample(
+        &self,
+        texture: &Texture<'a>,
+        index: usize,
+        mut spot: SamplePoint<'a>,
+        sampling: &Sampling,
+    ) -> [Expr<'a>; 4] {
         let (code, image) = (self.code, self.bound(texture, index));
         let level = self.host_level(texture, &spot, sampling);
         let offset = self.host_offset(texture, sampling);
         if offset.is_none() && sampling.offsets.is_some() {
             let level = self.clamp_level(texture, self.unclamped_level(texture, &spot, sampling.level));
-            let level = if sampling.gather.is_some() { code.word(0) } else { (level + 0.5).convert(Kind::Unsigned) };
+            let level =
+                if sampling.gather.is_some() { code.word(0) } else { (level + 0.5).convert(ScalarType::Unsigned) };
             for (axis, coordinate) in spot.axes.iter_mut().enumerate() {
-                let texels = self.offset(sampling, axis).map_or(code.float(0.0), |texels| texels.convert(Kind::Float));
-                *coordinate = *coordinate + texels / texture.size(axis, level).convert(Kind::Float);
+                let texels =
+                    self.offset(sampling, axis).map_or(code.float(0.0), |texels| texels.convert(ScalarType::Float));
+                *coordinate = *coordinate + texels / texture.size(axis, level).convert(ScalarType::Float);
             }
         }
         let (coordinate, array_index) = match (texture.shape.dimension, spot.on_cube()) {
@@ -248,7 +256,7 @@ impl<'a> Emitter<'a> {
                 depth_ref: None,
                 clamp_to_edge: false,
             };
-            code.add(sample, Kind::Float)
+            code.add(sample, ScalarType::Float)
         };
         let Some(gathered) = sampling.gather.filter(|_| texture.axis_count() == 2) else {
             return texture.swizzled(sample(None));
@@ -256,20 +264,20 @@ impl<'a> Emitter<'a> {
         let select = texture.host.swizzle[usize::from(gathered)];
         match select.channel() {
             Some(channel) => sample(Some(SwizzleComponent::XYZW[channel])).parts(),
-            None => [code.word(select.pick([0; 4], Kind::Float.one())); 4],
+            None => [code.word(select.pick([0; 4], ScalarType::Float.one())); 4],
         }
     }
 
     /// The host takes only small constant offsets.
     fn host_offset(&self, texture: &Texture<'a>, sampling: &Sampling) -> Option<Expr<'a>> {
-        let word = self.graph.constant(sampling.offsets?).filter(|_| texture.dimension != Dimension::Cube)?;
+        let word = self.graph.constant(sampling.offsets?).filter(|_| texture.dimension != CoordinateDim::Cube)?;
         let offsets = (0..texture.axis_count()).map(|axis| (word as i32) << (26 - 8 * axis) >> 26);
         let offsets: Option<Vec<_>> =
             offsets.map(|by| (-8..8).contains(&by).then(|| self.code.word(by as u32).signed())).collect();
         Some(self.code.vector(&offsets?))
     }
 
-    fn host_level(&self, texture: &Texture<'a>, spot: &Spot<'a>, sampling: &Sampling) -> SampleLevel {
+    fn host_level(&self, texture: &Texture<'a>, spot: &SamplePoint<'a>, sampling: &Sampling) -> SampleLevel {
         let (code, biased) = (self.code, texture.shape.filtering.biased);
         let exact = || self.unclamped_level(texture, spot, sampling.level);
         let bias = |bias: Expr<'a>| SampleLevel::Bias(if biased { bias + texture.record.bias } else { bias }.handle);
@@ -278,11 +286,11 @@ impl<'a> Emitter<'a> {
         }
         match sampling.level {
             _ if sampling.gather.is_some() => SampleLevel::Zero,
-            Level::Zero if !biased => SampleLevel::Zero,
-            Level::Implicit if self.globals.needs.is_pixel && !biased => SampleLevel::Auto,
-            Level::Implicit if self.globals.needs.is_pixel => bias(code.float(0.0)),
-            Level::Bias(value) if self.globals.needs.is_pixel => bias(self.float(value)),
-            Level::Gradient { x, y } if !biased && spot.face.is_none() => {
+            Lod::Zero if !biased => SampleLevel::Zero,
+            Lod::Implicit if self.globals.needs.is_pixel && !biased => SampleLevel::Auto,
+            Lod::Implicit if self.globals.needs.is_pixel => bias(code.float(0.0)),
+            Lod::Bias(value) if self.globals.needs.is_pixel => bias(self.float(value)),
+            Lod::Gradient { x, y } if !biased && spot.face.is_none() => {
                 let [x, y] =
                     [x, y].map(|step| code.vector(&step.map(|part| self.float(part))[..spot.axes.len()]).handle);
                 SampleLevel::Gradient { x, y }

@@ -3,8 +3,8 @@
 
 use naga::{Binding, BuiltIn, FunctionResult};
 
-use super::entry::{Entry, Output, carriage, location};
-use super::expr::{Expr, Kind};
+use super::entry_point::{EntryPointBuilder, ResultMember, location, varying_binding};
+use super::expr::{Expr, ScalarType};
 use super::globals::Global;
 use super::rectangle;
 use crate::isa::micro::ExportTarget;
@@ -22,10 +22,10 @@ const KEPT: f32 = 1.0;
 const CULLED: f32 = -1e-20;
 
 /// Gives what one vertex exported to a target.
-type Exports<'f, 'a> = &'f dyn Fn(ExportTarget) -> [Expr<'a>; 4];
+type VertexExports<'f, 'a> = &'f dyn Fn(ExportTarget) -> [Expr<'a>; 4];
 
 /// What the host's rasteriser takes from a vertex.
-pub struct Vertex<'a> {
+pub struct HostVertex<'a> {
     pub position: [Expr<'a>; 4],
     /// The link's varyings, but for those at their end that hold distances.
     pub varyings: Vec<[Expr<'a>; 4]>,
@@ -33,13 +33,13 @@ pub struct Vertex<'a> {
     pub distances: Vec<Expr<'a>>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> EntryPointBuilder<'a> {
     pub fn vertex(&self, link: &VertexLink) -> Option<FunctionResult> {
-        let index = self.built_in("vertex", BuiltIn::VertexIndex, Kind::Unsigned, 1);
+        let index = self.built_in("vertex", BuiltIn::VertexIndex, ScalarType::Unsigned, 1);
         self.supply(Global::Input(Input::Instance), || {
-            self.built_in("instance_index", BuiltIn::InstanceIndex, Kind::Unsigned, 1)
+            self.built_in("instance_index", BuiltIn::InstanceIndex, ScalarType::Unsigned, 1)
         });
-        let Vertex { position, mut varyings, distances } = match link.expansion {
+        let HostVertex { position, mut varyings, distances } = match link.expansion {
             Expansion::Rectangles => self.corner_of_rectangle(index, link),
             _ if self.lifted.form == Form::Primitive => {
                 self.run_group(self.indices());
@@ -56,10 +56,10 @@ impl<'a> Entry<'a> {
         varyings.extend(distances.chunks(4).map(padded));
 
         let binding = Binding::BuiltIn(BuiltIn::Position { invariant: true });
-        let mut outputs = vec![Output { name: "position".into(), binding, parts: position.into() }];
+        let mut outputs = vec![ResultMember { name: "position".into(), binding, parts: position.into() }];
         for ((&varying, parts), at) in link.varyings.iter().zip(varyings).zip(0..) {
-            let (binding, kind) = carriage(varying, at);
-            outputs.push(Output {
+            let (binding, kind) = varying_binding(varying, at);
+            outputs.push(ResultMember {
                 name: format!("varying_{at}"),
                 binding,
                 parts: parts.map(|part| part.bits_as(kind)).into(),
@@ -67,23 +67,23 @@ impl<'a> Entry<'a> {
         }
         if !clips.is_empty() {
             let binding = Binding::BuiltIn(BuiltIn::ClipDistances);
-            outputs.push(Output { name: "clips".into(), binding, parts: clips.into() });
+            outputs.push(ResultMember { name: "clips".into(), binding, parts: clips.into() });
         }
         self.finish(outputs)
     }
 
     /// The guest indices of this host vertex's triangle or rectangle.
     fn indices(&self) -> [Expr<'a>; 3] {
-        self.code.argument("indices", Kind::Unsigned, 3, Some(location(0, None, None))).parts()
+        self.code.argument("indices", ScalarType::Unsigned, 3, Some(location(0, None, None))).parts()
     }
 
-    fn shaded(&self, index: Expr<'a>, point_corner: Option<Expr<'a>>, link: &VertexLink) -> Vertex<'a> {
+    fn shaded(&self, index: Expr<'a>, point_corner: Option<Expr<'a>>, link: &VertexLink) -> HostVertex<'a> {
         self.supply(Global::Input(Input::VertexIndex(0)), || index);
         self.run();
         self.gather(&|target| self.exported(target, 0), point_corner, link)
     }
 
-    fn corner_of_rectangle(&self, index: Expr<'a>, link: &VertexLink) -> Vertex<'a> {
+    fn corner_of_rectangle(&self, index: Expr<'a>, link: &VertexLink) -> HostVertex<'a> {
         let indices = self.indices();
         let vertices = if self.lifted.form == Form::Primitive {
             self.run_group(indices);
@@ -110,7 +110,7 @@ impl<'a> Entry<'a> {
     }
 
     /// The vertex in the lane that the group's primitive names for this corner.
-    fn named_vertex(&self, corner: Expr<'a>, link: &VertexLink) -> Vertex<'a> {
+    fn named_vertex(&self, corner: Expr<'a>, link: &VertexLink) -> HostVertex<'a> {
         let primitive = self.exported_primitive().load();
         let named = (primitive >> (corner * 10)) & 0x1ff;
         let exported = |target| {
@@ -121,7 +121,7 @@ impl<'a> Entry<'a> {
             })
         };
         let vertex = self.gather(&exported, None, link);
-        Vertex { position: self.dropped(vertex.position, primitive.at_least(NULL_PRIMITIVE)), ..vertex }
+        HostVertex { position: self.dropped(vertex.position, primitive.at_least(NULL_PRIMITIVE)), ..vertex }
     }
 
     /// A primitive is dropped by putting all of its vertices in one place.
@@ -130,9 +130,14 @@ impl<'a> Entry<'a> {
     }
 
     /// Bit 0 of `point_corner` is right, and bit 1 is down.
-    fn gather(&self, exported: Exports<'_, 'a>, point_corner: Option<Expr<'a>>, link: &VertexLink) -> Vertex<'a> {
+    fn gather(
+        &self,
+        exported: VertexExports<'_, 'a>,
+        point_corner: Option<Expr<'a>>,
+        link: &VertexLink,
+    ) -> HostVertex<'a> {
         let [zero, one] = [0.0, 1.0].map(|number| self.code.float(number));
-        let corner = point_corner.map(|corner| [0, 1].map(|bit| corner.field(bit, 1).convert(Kind::Float)));
+        let corner = point_corner.map(|corner| [0, 1].map(|bit| corner.field(bit, 1).convert(ScalarType::Float)));
         let clip @ [_, _, z, w] = self.clip_position(exported(ExportTarget::Position(0)), link);
         let position = self.host_position(clip, corner, exported, link);
         let varyings = link.varyings.iter().filter_map(|&varying| match varying {
@@ -145,7 +150,7 @@ impl<'a> Entry<'a> {
             Varying::Distances(_) => None,
         });
         let distances = link.all_distances().map(|kind| self.distance(kind, clip, exported));
-        Vertex { position, varyings: varyings.collect(), distances: distances.collect() }
+        HostVertex { position, varyings: varyings.collect(), distances: distances.collect() }
     }
 
     fn clip_position(&self, [x, y, z, w]: [Expr<'a>; 4], link: &VertexLink) -> [Expr<'a>; 4] {
@@ -161,7 +166,7 @@ impl<'a> Entry<'a> {
         &self,
         clip: [Expr<'a>; 4],
         point_corner: Option<[Expr<'a>; 2]>,
-        exported: Exports<'_, 'a>,
+        exported: VertexExports<'_, 'a>,
         link: &VertexLink,
     ) -> [Expr<'a>; 4] {
         let float = |position| self.constant(position).float();
@@ -185,7 +190,12 @@ impl<'a> Entry<'a> {
         parts
     }
 
-    fn distance(&self, distance: Distance, clip @ [_, _, z, w]: [Expr<'a>; 4], exported: Exports<'_, 'a>) -> Expr<'a> {
+    fn distance(
+        &self,
+        distance: Distance,
+        clip @ [_, _, z, w]: [Expr<'a>; 4],
+        exported: VertexExports<'_, 'a>,
+    ) -> Expr<'a> {
         let value = match distance {
             Distance::Near { zero_to_one: true } => z,
             Distance::Near { zero_to_one: false } => w + z,

@@ -4,7 +4,7 @@
 use naga::{AtomicFunction, Barrier, MathFunction, Statement};
 
 use super::body::Emitter;
-use super::expr::{Expr, Kind};
+use super::expr::{Expr, ScalarType};
 use super::globals::Global;
 use crate::isa::micro::Half;
 
@@ -57,7 +57,7 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn shuffle(&self, value: Expr<'a>, lane: Expr<'a>) -> Expr<'a> {
-        if value.kind == Kind::Bool {
+        if value.kind == ScalarType::Bool {
             return self.shuffle(value.pick(1, 0), lane).differs(0);
         }
         let exchange = self.global(Global::Exchange);

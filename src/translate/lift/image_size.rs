@@ -1,7 +1,7 @@
 //! `image_get_resinfo` reads only the descriptor, so it is arithmetic and binds no texture.
 
 use super::Lifter;
-use crate::isa::micro::{Binary, Dimension, ImageAccess, ImageAction, Value};
+use crate::isa::micro::{Binary, CoordinateDim, ImageAccess, ImageAction, Value};
 use crate::translate::graph::Graph;
 
 impl Lifter<'_> {
@@ -15,8 +15,10 @@ impl Lifter<'_> {
                 let high = build.with(Binary::ShiftLeft, high, 2);
                 (build.binary(Binary::Or, low, high), Graph::ZERO, true)
             }
-            (2, Dimension::D3) => (build.field(words[4], 0, 13), Graph::ZERO, true),
-            (1, Dimension::D1Array) | (2, _) => (build.field(words[4], 0, 13), build.field(words[4], 16, 13), false),
+            (2, CoordinateDim::D3) => (build.field(words[4], 0, 13), Graph::ZERO, true),
+            (1, CoordinateDim::D1Array) | (2, _) => {
+                (build.field(words[4], 0, 13), build.field(words[4], 16, 13), false)
+            }
             (1, _) => (build.field(words[2], 14, 14), Graph::ZERO, true),
             _ => (build.field(words[3], 16, 4), base_level, false),
         };

@@ -1,18 +1,18 @@
 //! Runs one instruction's primitives on the symbolic registers.
 
-use super::registers::Cell;
-use super::{Lifter, Model};
-use crate::isa::micro::{Binary, Export, ExportTarget, ImageAction, Op, Place, Type, Unary, Value};
+use super::registers::RegisterCell;
+use super::{LaneModel, Lifter};
+use crate::isa::micro::{Binary, Export, ExportTarget, ImageAction, MemoryOperand, Op, Type, Unary, Value};
 use crate::isa::{Sgpr, Vgpr};
 use crate::translate::graph::{Builder, Graph, Node};
-use crate::translate::source::Lowered;
+use crate::translate::lower::LoweredInstruction;
 
 /// The largest finite half float.
 const HALF_MAX: f32 = 65504.0;
 const SIGN: u32 = 1 << 31;
 
 impl Lifter<'_> {
-    pub(super) fn instruction(&mut self, instruction: &Lowered) {
+    pub(super) fn instruction(&mut self, instruction: &LoweredInstruction) {
         self.build.origin = instruction.offset;
         self.results.clear();
         let ops = &self.source.body.ops()[instruction.ops.clone()];
@@ -20,18 +20,18 @@ impl Lifter<'_> {
         for (op, position) in ops.iter().zip(instruction.ops.clone()) {
             for lane in 0..self.cells.lanes {
                 let result =
-                    self.operation(op, Site { first_op: instruction.ops.start, position, lane, sees_inactive });
+                    self.operation(op, OpPosition { first_op: instruction.ops.start, position, lane, sees_inactive });
                 self.results.push(result);
             }
             self.build.graph.lifted[position] = self.results[self.results.len() - self.cells.lanes];
         }
     }
 
-    pub(super) fn result(&self, value: Value, site: Site) -> Value {
+    pub(super) fn result(&self, value: Value, site: OpPosition) -> Value {
         self.results[(value.index() - site.first_op) * self.cells.lanes + site.lane]
     }
 
-    fn operation(&mut self, op: &Op, site: Site) -> Value {
+    fn operation(&mut self, op: &Op, site: OpPosition) -> Value {
         match *op {
             Op::Ballot(condition, half) => return self.ballot(condition, half, site),
             Op::FirstLane(value) => return self.first_lane(value, site),
@@ -55,10 +55,10 @@ impl Lifter<'_> {
             Op::Ternary(op, a, b, c) => self.build.ternary(op, a, b, c),
             Op::Select(condition, yes, no) => self.build.select(condition, yes, no),
             Op::Extract(result, word) => self.extract(result, word, site.lane),
-            Op::ReadScalar(register) => self.state[Cell::scalar(register)],
-            Op::ReadScc => self.state[Cell::SCC],
+            Op::ReadScalar(register) => self.state[RegisterCell::scalar(register)],
+            Op::ReadScc => self.state[RegisterCell::SCC],
             Op::ReadVector(register) => self.read_vector(register, site),
-            Op::ReadScalarAt { base, index } => self.pick(index, scalars_from(base).map(Cell::scalar)),
+            Op::ReadScalarAt { base, index } => self.pick(index, scalars_from(base).map(RegisterCell::scalar)),
             Op::ReadVectorAt { base, index } => {
                 let cells = self.cells;
                 self.pick(index, cells.vectors_from(base).map(|register| cells.vector(register, site.lane)))
@@ -71,10 +71,10 @@ impl Lifter<'_> {
                 self.build.intern(Node::Pure(op), Type::Word)
             }
             // Its words are looked for as they are extracted.
-            Op::Load { place: Place::Lds(_), .. } if self.cells.lanes > 1 => {
+            Op::Load { place: MemoryOperand::Lds(_), .. } if self.cells.lanes > 1 => {
                 self.build.intern(Node::Pure(op), Type::Word)
             }
-            Op::Store { place: Place::Lds(address), data, .. } if self.cells.lanes > 1 => {
+            Op::Store { place: MemoryOperand::Lds(address), data, .. } if self.cells.lanes > 1 => {
                 self.store_lds(site.position, site.lane, address, &data);
                 Graph::UNDEFINED
             }
@@ -109,11 +109,11 @@ impl Lifter<'_> {
             Op::WriteScalarAt { base, index, value } => {
                 for (register, distance) in scalars_from(base).zip(0..) {
                     let chosen = self.build.with(Binary::Equal, index, distance);
-                    let value = self.build.select(chosen, value, self.state[Cell::scalar(register)]);
+                    let value = self.build.select(chosen, value, self.state[RegisterCell::scalar(register)]);
                     self.write_scalar(register, value);
                 }
             }
-            Op::WriteScc(value) => self.state[Cell::SCC] = value,
+            Op::WriteScc(value) => self.state[RegisterCell::SCC] = value,
             Op::Branch(condition) => self.build.graph.conditions[self.build.block] = condition,
             Op::LostJump => _ = self.build.append(Node::Ordered { op, guard: Graph::TRUE, lane: 0 }, Type::Word),
             Op::Barrier if self.is_compute() => {
@@ -125,17 +125,17 @@ impl Lifter<'_> {
 
     pub(super) fn write_scalar(&mut self, register: Sgpr, mut value: Value) {
         if matches!(register, Sgpr::EXEC_LO | Sgpr::EXEC_HI) {
-            if self.model == Model::Alone {
+            if self.model == LaneModel::Alone {
                 let bit = if register == Sgpr::EXEC_LO { self.build.bit(value, 0) } else { Graph::FALSE };
                 value = self.build.mask(bit);
             }
             self.build.graph.exec_words.push(value);
         }
-        self.state[Cell::scalar(register)] = value;
+        self.state[RegisterCell::scalar(register)] = value;
     }
 
     /// What an inactive lane held cannot matter to most instructions, so they look past the select that kept it.
-    fn read_vector(&mut self, register: Vgpr, site: Site) -> Value {
+    fn read_vector(&mut self, register: Vgpr, site: OpPosition) -> Value {
         let value = self.state[self.cells.vector(register, site.lane)];
         if site.sees_inactive {
             return value;
@@ -159,7 +159,7 @@ impl Lifter<'_> {
     }
 
     /// The cell that `index` counts to.
-    pub(super) fn pick(&mut self, index: Value, cells: impl Iterator<Item = Cell>) -> Value {
+    pub(super) fn pick(&mut self, index: Value, cells: impl Iterator<Item = RegisterCell>) -> Value {
         cells.zip(0..).fold(Graph::ZERO, |others, (cell, distance)| {
             let chosen = self.build.with(Binary::Equal, index, distance);
             self.build.select(chosen, self.state[cell], others)
@@ -168,10 +168,10 @@ impl Lifter<'_> {
 
     fn extract(&mut self, result: Value, word: u8, lane: usize) -> Value {
         match self.build.graph.node(result) {
-            &Node::Pure(Op::Load { place: Place::Lds(address), unit }) if self.has_work(lane) => {
+            &Node::Pure(Op::Load { place: MemoryOperand::Lds(address), unit }) if self.has_work(lane) => {
                 self.load_lds(address, unit, word)
             }
-            Node::Pure(Op::Load { place: Place::Lds(_), .. }) => Graph::UNDEFINED,
+            Node::Pure(Op::Load { place: MemoryOperand::Lds(_), .. }) => Graph::UNDEFINED,
             Node::Pure(Op::Image(access)) => self.image_size(**access, word),
             _ => self.build.extract(result, word),
         }
@@ -196,15 +196,15 @@ impl Lifter<'_> {
     }
 
     fn has_work(&self, lane: usize) -> bool {
-        !matches!(self.model, Model::Unrolled { live } if lane >= usize::from(live))
+        !matches!(self.model, LaneModel::Unrolled { live } if lane >= usize::from(live))
     }
 
     fn scalar_access(&mut self, mut op: Op, lane: usize) -> Value {
-        let mut on_host = matches!(op, Op::Load { .. });
-        op.for_each_operand(|value| on_host &= self.build.graph.is_draw_uniform(*value));
+        let mut on_cpu = matches!(op, Op::Load { .. });
+        op.for_each_operand(|value| on_cpu &= self.build.graph.is_draw_uniform(*value));
         match self.results.last() {
             Some(&first_lanes) if lane > 0 => first_lanes,
-            _ if on_host => self.build.intern(Node::Pure(op), Type::Word),
+            _ if on_cpu => self.build.intern(Node::Pure(op), Type::Word),
             _ => self.build.append(Node::Ordered { op, guard: Graph::TRUE, lane: 0 }, Type::Word),
         }
     }
@@ -237,7 +237,7 @@ impl Lifter<'_> {
 
 /// Where in an instruction an operation is.
 #[derive(Clone, Copy)]
-pub(super) struct Site {
+pub(super) struct OpPosition {
     first_op: usize,
     position: usize,
     pub lane: usize,
@@ -253,7 +253,7 @@ fn scalars_from(base: Sgpr) -> impl Iterator<Item = Sgpr> {
     (base.0..=Sgpr::VCC_HI.0).map(Sgpr)
 }
 
-impl Site {
+impl OpPosition {
     pub fn in_lane(self, lane: usize) -> Self {
         Self { lane, ..self }
     }

@@ -1,7 +1,7 @@
-//! What masks and reads of other lanes become in each [`Model`].
+//! What masks and reads of other lanes become in each [`LaneModel`].
 
-use super::instruction::Site;
-use super::{Lifter, Model};
+use super::instruction::OpPosition;
+use super::{LaneModel, Lifter};
 use crate::isa::Vgpr;
 use crate::isa::micro::{Binary, Half, Op, Type, Value};
 use crate::translate::graph::{Graph, Node};
@@ -34,16 +34,16 @@ impl Lifter<'_> {
 
     pub(super) fn lane_bit(&mut self, mask: [Value; 2], lane: usize) -> Value {
         match self.model {
-            Model::Shared => self.build.own_bit(mask, self.source.setup.wave),
+            LaneModel::Shared => self.build.own_bit(mask, self.source.setup.wave),
             _ => self.build.bit(mask[lane / 32], lane as u32 % 32),
         }
     }
 
-    pub(super) fn ballot(&mut self, condition: Value, half: Half, site: Site) -> Value {
+    pub(super) fn ballot(&mut self, condition: Value, half: Half, site: OpPosition) -> Value {
         if let Some(&first_lanes) = self.results.last().filter(|_| site.lane > 0) {
             return first_lanes;
         }
-        if self.model == Model::Shared {
+        if self.model == LaneModel::Shared {
             return self.shared_ballot(self.result(condition, site), half);
         }
         let first = if half == Half::High { 32 } else { 0 };
@@ -62,13 +62,13 @@ impl Lifter<'_> {
         }
     }
 
-    pub(super) fn first_lane(&mut self, value: Value, site: Site) -> Value {
+    pub(super) fn first_lane(&mut self, value: Value, site: OpPosition) -> Value {
         let own = self.result(value, site.in_lane(0));
         match self.model {
-            Model::Shared if !self.build.graph.is_draw_uniform(own) => {
+            LaneModel::Shared if !self.build.graph.is_draw_uniform(own) => {
                 self.build.intern(Node::FirstLane { value: own, exec: self.state.exec() }, Type::Word)
             }
-            Model::Unrolled { .. } => (0..self.cells.lanes).rev().fold(own, |later, lane| {
+            LaneModel::Unrolled { .. } => (0..self.cells.lanes).rev().fold(own, |later, lane| {
                 let active = self.is_active(lane);
                 self.build.select(active, self.result(value, site.in_lane(lane)), later)
             }),
@@ -76,7 +76,7 @@ impl Lifter<'_> {
         }
     }
 
-    pub(super) fn shuffle(&mut self, value: Value, from: Value, site: Site) -> Value {
+    pub(super) fn shuffle(&mut self, value: Value, from: Value, site: OpPosition) -> Value {
         let values: Vec<_> = (0..self.cells.lanes).map(|lane| self.result(value, site.in_lane(lane))).collect();
         self.in_lane(&values, from)
     }
@@ -86,19 +86,19 @@ impl Lifter<'_> {
         let from = self.build.with(Binary::And, from, self.source.setup.wave.lanes() - 1);
         let (own, ty) = (values[0], self.build.graph.facts(values[0]).ty);
         match self.model {
-            Model::Unrolled { .. } => values.iter().zip(0..).fold(own, |others, (&value, lane)| {
+            LaneModel::Unrolled { .. } => values.iter().zip(0..).fold(own, |others, (&value, lane)| {
                 let chosen = self.build.with(Binary::Equal, from, lane);
                 self.build.select(chosen, value, others)
             }),
-            Model::Shared if self.build.graph.is_draw_uniform(own) => own,
-            Model::Shared => self.build.intern(Node::Pure(Op::Shuffle { value: own, lane: from }), ty),
+            LaneModel::Shared if self.build.graph.is_draw_uniform(own) => own,
+            LaneModel::Shared => self.build.intern(Node::Pure(Op::Shuffle { value: own, lane: from }), ty),
             // A compute program is alone only if all lanes agree on what it reads from them.
-            Model::Alone if self.is_compute() || from == Graph::ZERO => own,
-            Model::Alone => self.build.append(Node::Foreign, ty),
+            LaneModel::Alone if self.is_compute() || from == Graph::ZERO => own,
+            LaneModel::Alone => self.build.append(Node::Foreign, ty),
         }
     }
 
-    pub(super) fn quad_shuffle(&mut self, value: Value, lanes: [u8; 4], site: Site) -> Value {
+    pub(super) fn quad_shuffle(&mut self, value: Value, lanes: [u8; 4], site: OpPosition) -> Value {
         let own = self.result(value, site);
         let facts = self.build.graph.facts(own);
         if lanes == [0, 1, 2, 3] {
@@ -135,7 +135,7 @@ impl Lifter<'_> {
         self.in_lane(&values, from)
     }
 
-    fn spill(&self, register: Vgpr, lane: Value) -> Option<super::Cell> {
+    fn spill(&self, register: Vgpr, lane: Value) -> Option<super::RegisterCell> {
         self.cells.spill(register, self.build.graph.constant(lane)? % self.source.setup.wave.lanes())
     }
 

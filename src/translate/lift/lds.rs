@@ -2,10 +2,10 @@
 //! in cells, and a load chooses among the stores before it. Most addresses are constants, so little of that remains.
 
 use super::Lifter;
-use super::registers::Cell;
-use crate::isa::micro::{Binary, Op, Place, Unit, Value};
+use super::registers::RegisterCell;
+use crate::isa::micro::{AccessWidth, Binary, MemoryOperand, Op, Value};
 use crate::translate::graph::Graph;
-use crate::translate::source::Source;
+use crate::translate::lower::LoweredProgram;
 
 /// One word, or part of one, that one lane may store.
 #[derive(Clone, Copy)]
@@ -22,12 +22,12 @@ impl LdsStore {
     pub const CELLS: usize = 3;
 
     /// In an order in which they can run.
-    pub fn all(source: &Source, live_lanes: usize) -> Vec<Self> {
+    pub fn all(source: &LoweredProgram, live_lanes: usize) -> Vec<Self> {
         let instructions =
             source.flow.order.iter().flat_map(|&block| &source.instructions[source.blocks[block].clone()]);
         let mut stores = Vec::new();
         for op in instructions.flat_map(|instruction| instruction.ops.clone()) {
-            if let Op::Store { place: Place::Lds(_), unit, .. } = source.body.ops()[op] {
+            if let Op::Store { place: MemoryOperand::Lds(_), unit, .. } = source.body.ops()[op] {
                 for lane in 0..live_lanes {
                     stores.extend((0..unit.words() as u32).map(|word| Self {
                         op,
@@ -48,17 +48,17 @@ impl Lifter<'_> {
         for (store, first) in cells.lds_stores().filter(|(store, _)| (store.op, store.lane) == (op, lane)) {
             let address = self.build.with(Binary::Add, address, 4 * store.word);
             for (cell, value) in (first.0..).zip([active, address, data[store.word as usize]]) {
-                self.state[Cell(cell)] = value;
+                self.state[RegisterCell(cell)] = value;
             }
         }
     }
 
-    pub(super) fn load_lds(&mut self, address: Value, unit: Unit, word: u8) -> Value {
+    pub(super) fn load_lds(&mut self, address: Value, unit: AccessWidth, word: u8) -> Value {
         let address = self.build.with(Binary::Add, address, 4 * u32::from(word));
         let (wanted, shift) = self.word_and_shift(address);
         let mut loaded = Graph::ZERO;
         for (store, first) in self.cells.lds_stores() {
-            let [happened, address, value] = [0, 1, 2].map(|cell| self.state[Cell(first.0 + cell)]);
+            let [happened, address, value] = [0, 1, 2].map(|cell| self.state[RegisterCell(first.0 + cell)]);
             let (written, shift) = self.word_and_shift(address);
             let is_here = self.build.binary(Binary::Equal, written, wanted);
             let hits = self.build.binary(Binary::And, happened, is_here);
@@ -67,7 +67,7 @@ impl Lifter<'_> {
                 loaded = self.build.select(hits, merged, loaded);
             }
         }
-        if let Unit::Words(_) = unit {
+        if let AccessWidth::Words(_) = unit {
             return loaded;
         }
         let shifted = self.build.binary(Binary::ShiftRight, loaded, shift);

@@ -1,25 +1,25 @@
 //! Carries register states along edges, and joins them where edges meet.
 
-use super::registers::{Cell, State};
-use super::{Lifter, Model};
+use super::registers::{RegisterCell, RegisterState};
+use super::{LaneModel, Lifter};
 use crate::isa::Sgpr;
 use crate::isa::micro::{Type, Value};
-use crate::translate::flow::{Block, Exit};
+use crate::translate::flow::{BlockExit, FlowBlock};
 use crate::translate::graph::{Graph, Node};
 
-const EXEC_LO: Cell = Cell::scalar(Sgpr::EXEC_LO);
-const EXEC_HI: Cell = Cell::scalar(Sgpr::EXEC_HI);
+const EXEC_LO: RegisterCell = RegisterCell::scalar(Sgpr::EXEC_LO);
+const EXEC_HI: RegisterCell = RegisterCell::scalar(Sgpr::EXEC_HI);
 
 impl Lifter<'_> {
     /// A lone lane that gets past a branch on EXEC knows whether it is active.
-    pub(super) fn learn(&mut self, state: &mut State, condition: Value, truth: bool) {
-        if let Some(active) = self.build.as_mask(state[EXEC_LO]).filter(|_| self.model == Model::Alone) {
+    pub(super) fn learn(&mut self, state: &mut RegisterState, condition: Value, truth: bool) {
+        if let Some(active) = self.build.as_mask(state[EXEC_LO]).filter(|_| self.model == LaneModel::Alone) {
             let active = self.build.assuming(condition, truth, active);
             state[EXEC_LO] = self.build.mask(active);
         }
     }
 
-    pub(super) fn send(&mut self, from: Block, to: Block, state: State) {
+    pub(super) fn send(&mut self, from: FlowBlock, to: FlowBlock, state: RegisterState) {
         if self.source.flow.position[to] > self.source.flow.position[from] {
             self.arriving[to].push((from, state));
             return;
@@ -34,12 +34,12 @@ impl Lifter<'_> {
     }
 
     /// False if nothing reaches the block.
-    pub(super) fn enter_block(&mut self, block: Block) -> bool {
+    pub(super) fn enter_block(&mut self, block: FlowBlock) -> bool {
         let arriving = std::mem::take(&mut self.arriving[block]);
         let Some((_, first)) = arriving.first() else { return false };
         self.state = first.clone();
         let diamond = self.diamond(block, &arriving);
-        for cell in (0..self.cells.count()).map(Cell) {
+        for cell in (0..self.cells.count()).map(RegisterCell) {
             let incoming = || arriving.iter().map(|(from, state)| (*from, state[cell]));
             if self.changes_in_loop(block, cell) {
                 self.start_loop_phi(block, cell, incoming().collect());
@@ -50,18 +50,18 @@ impl Lifter<'_> {
         true
     }
 
-    fn changes_in_loop(&self, block: Block, cell: Cell) -> bool {
+    fn changes_in_loop(&self, block: FlowBlock, cell: RegisterCell) -> bool {
         self.written[block].get(cell.0) == Some(&true)
             && !self.invariant.contains(&(block, cell))
-            && (cell != EXEC_HI || self.model != Model::Alone)
+            && (cell != EXEC_HI || self.model != LaneModel::Alone)
     }
 
     /// A lone lane's EXEC goes round a loop as a bool.
-    fn phi_operand(&self, cell: Cell, value: Value) -> Value {
-        self.build.as_mask(value).filter(|_| cell == EXEC_LO && self.model == Model::Alone).unwrap_or(value)
+    fn phi_operand(&self, cell: RegisterCell, value: Value) -> Value {
+        self.build.as_mask(value).filter(|_| cell == EXEC_LO && self.model == LaneModel::Alone).unwrap_or(value)
     }
 
-    fn start_loop_phi(&mut self, block: Block, cell: Cell, mut incoming: Vec<(Block, Value)>) {
+    fn start_loop_phi(&mut self, block: FlowBlock, cell: RegisterCell, mut incoming: Vec<(FlowBlock, Value)>) {
         incoming.iter_mut().for_each(|(_, value)| *value = self.phi_operand(cell, *value));
         let ty = self.build.graph.facts(incoming[0].1).ty;
         let phi = self.build.append(Node::Phi(incoming), ty);
@@ -70,14 +70,15 @@ impl Lifter<'_> {
     }
 
     /// If one branch decides which of two edges arrives: the condition under which it is the first.
-    fn diamond(&mut self, block: Block, arriving: &[(Block, State)]) -> Option<Value> {
+    fn diamond(&mut self, block: FlowBlock, arriving: &[(FlowBlock, RegisterState)]) -> Option<Value> {
         let flow = &self.source.flow;
         let fork = flow.dominator[block];
-        let (Exit::Branch { taken, not_taken }, [(first, _), (second, _)]) = (self.build.graph.exits[fork], arriving)
+        let (BlockExit::Branch { taken, not_taken }, [(first, _), (second, _)]) =
+            (self.build.graph.exits[fork], arriving)
         else {
             return None;
         };
-        let comes_by = |from: Block, arm: Block| {
+        let comes_by = |from: FlowBlock, arm: FlowBlock| {
             if from == fork { arm == block } else { flow.predecessors[arm] == [fork] && flow.dominates(arm, from) }
         };
         let condition = self.build.graph.conditions[fork];
@@ -92,10 +93,10 @@ impl Lifter<'_> {
         }
     }
 
-    fn join(&mut self, incoming: Vec<(Block, Value)>, diamond: Option<Value>) -> Value {
+    fn join(&mut self, incoming: Vec<(FlowBlock, Value)>, diamond: Option<Value>) -> Value {
         let bits: Option<Vec<_>> =
             incoming.iter().map(|&(from, word)| Some((from, self.build.as_mask(word)?))).collect();
-        if let Some(bits) = bits.filter(|_| self.model == Model::Alone) {
+        if let Some(bits) = bits.filter(|_| self.model == LaneModel::Alone) {
             let bit = self.join(bits, diamond);
             return self.build.mask(bit);
         }

@@ -1,29 +1,29 @@
 //! Turns registers into SSA values, by running each block once on symbols.
 
-mod entry;
 mod image_size;
 mod instruction;
 mod lanes;
+mod launch;
 mod lds;
 mod merge;
 mod registers;
 
 use rustc_hash::FxHashSet;
 
-pub use self::entry::FIRST_TRIANGLE;
-use self::registers::{Cell, Cells, State};
-use super::flow::{Block, ByBlock, Exit};
+pub use self::launch::FIRST_TRIANGLE;
+use self::registers::{Cells, RegisterCell, RegisterState};
+use super::flow::{BlockExit, ByBlock, FlowBlock};
 use super::graph::{Builder, Graph, Node};
-use super::interface::Entry;
-use super::source::Source;
+use super::interface::LaunchState;
+use super::lower::LoweredProgram;
 use crate::isa::micro::Value;
 
 /// Each round can free one more level of nested loops of the phis that they do not need.
-const MOST_ROUNDS: usize = 4;
+const MAX_ROUNDS: usize = 4;
 
 /// Which of a wave's lanes one invocation of the host's shader stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Model {
+pub enum LaneModel {
     /// The only lane of its wave, which masks hold in bit 0.
     Alone,
     /// All of them, written out one by one. The first `live` have work; the others start inactive, and exist for
@@ -33,7 +33,7 @@ pub enum Model {
     Shared,
 }
 
-pub fn lift(source: &Source, entry: &Entry, model: Model) -> Graph {
+pub fn lift(source: &LoweredProgram, entry: &LaunchState, model: LaneModel) -> Graph {
     let cells = Cells::new(source, model);
     let written = cells.written_in_loops(source);
     let mut invariant = FxHashSet::default();
@@ -47,7 +47,7 @@ pub fn lift(source: &Source, entry: &Entry, model: Model) -> Graph {
             cells: &cells,
             written: &written,
             invariant: &invariant,
-            state: State::new(&cells),
+            state: RegisterState::new(&cells),
             arriving: ByBlock::filled(Vec::new(), source.exits.0.len()),
             loop_phis: ByBlock::filled(Vec::new(), source.exits.0.len()),
             active: None,
@@ -55,7 +55,7 @@ pub fn lift(source: &Source, entry: &Entry, model: Model) -> Graph {
         };
         lifter.run();
         let idle = lifter.idle_phis();
-        if idle.is_empty() || rounds == MOST_ROUNDS {
+        if idle.is_empty() || rounds == MAX_ROUNDS {
             return lifter.build.graph;
         }
         invariant.extend(idle);
@@ -65,17 +65,17 @@ pub fn lift(source: &Source, entry: &Entry, model: Model) -> Graph {
 
 struct Lifter<'a> {
     build: Builder<'a>,
-    source: &'a Source,
-    entry: &'a Entry,
-    model: Model,
+    source: &'a LoweredProgram,
+    entry: &'a LaunchState,
+    model: LaneModel,
     cells: &'a Cells,
     /// For each loop header, whether its loop may write each cell.
     written: &'a ByBlock<Vec<bool>>,
     /// The cells that an earlier round found each loop to leave as it found them.
-    invariant: &'a FxHashSet<(Block, Cell)>,
-    state: State,
-    arriving: ByBlock<Vec<(Block, State)>>,
-    loop_phis: ByBlock<Vec<(Cell, Value)>>,
+    invariant: &'a FxHashSet<(FlowBlock, RegisterCell)>,
+    state: RegisterState,
+    arriving: ByBlock<Vec<(FlowBlock, RegisterState)>>,
+    loop_phis: ByBlock<Vec<(RegisterCell, Value)>>,
     /// EXEC, and each modelled lane's bit of it.
     active: Option<([Value; 2], Vec<Value>)>,
     /// The values of the current instruction's operations, lane by lane.
@@ -91,7 +91,7 @@ impl Lifter<'_> {
             self.active = None;
             let instructions = &self.source.instructions[self.source.blocks[block].clone()];
             self.build.origin = instructions.first().map_or(self.build.origin, |first| first.offset);
-            if block == Block::ENTRY {
+            if block == FlowBlock::ENTRY {
                 self.enter_program();
             } else if !self.enter_block(block) {
                 continue;
@@ -102,22 +102,22 @@ impl Lifter<'_> {
         }
     }
 
-    fn leave_block(&mut self, block: Block) {
+    fn leave_block(&mut self, block: FlowBlock) {
         let condition = self.build.graph.conditions[block];
         let exit = match (self.source.exits[block], self.build.graph.constant(condition)) {
             // In a cycle with two entries, a dropped edge may be the one that brings a block its first state.
-            (Exit::Branch { taken, not_taken }, Some(truth)) if !self.source.flow.irreducible => {
-                Exit::Jump(if truth != 0 { taken } else { not_taken })
+            (BlockExit::Branch { taken, not_taken }, Some(truth)) if !self.source.flow.irreducible => {
+                BlockExit::Jump(if truth != 0 { taken } else { not_taken })
             }
             (exit, _) => exit,
         };
         self.build.graph.exits[block] = exit;
-        if !matches!(exit, Exit::Branch { .. }) {
+        if !matches!(exit, BlockExit::Branch { .. }) {
             self.build.graph.conditions[block] = Graph::FALSE;
         }
         for target in exit.targets() {
             let mut state = self.state.clone();
-            if let Exit::Branch { taken, .. } = exit {
+            if let BlockExit::Branch { taken, .. } = exit {
                 self.learn(&mut state, condition, target == taken);
             }
             self.send(block, target, state);
@@ -125,7 +125,7 @@ impl Lifter<'_> {
     }
 
     /// The loop phis that only ever get one value. Worth another round only if one of them is used.
-    fn idle_phis(&self) -> Vec<(Block, Cell)> {
+    fn idle_phis(&self) -> Vec<(FlowBlock, RegisterCell)> {
         let graph = &self.build.graph;
         let is_idle = |phi: Value| match graph.node(phi) {
             Node::Phi(incoming) => incoming.iter().all(|&(_, value)| value == phi || value == incoming[0].1),

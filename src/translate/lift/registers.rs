@@ -2,13 +2,13 @@
 
 use std::ops::{Index, IndexMut, Range};
 
-use super::Model;
+use super::LaneModel;
 use super::lds::LdsStore;
 use crate::isa::micro::{Op, Value};
 use crate::isa::{Sgpr, Vgpr};
 use crate::translate::flow::ByBlock;
 use crate::translate::graph::Graph;
-use crate::translate::source::Source;
+use crate::translate::lower::LoweredProgram;
 
 /// The VGPRs that the hardware may fill before a program starts.
 const INPUT_VGPRS: usize = 26;
@@ -16,9 +16,9 @@ const INPUT_VGPRS: usize = 26;
 const RELATIVE_REACH: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Cell(pub usize);
+pub struct RegisterCell(pub usize);
 
-impl Cell {
+impl RegisterCell {
     pub const SCC: Self = Self(Sgpr::COUNT);
 
     pub const fn scalar(register: Sgpr) -> Self {
@@ -36,9 +36,9 @@ pub struct Cells {
 }
 
 impl Cells {
-    pub fn new(source: &Source, model: Model) -> Self {
+    pub fn new(source: &LoweredProgram, model: LaneModel) -> Self {
         let ops = source.body.ops();
-        let unrolled = matches!(model, Model::Unrolled { .. });
+        let unrolled = matches!(model, LaneModel::Unrolled { .. });
         let (mut vgprs, mut beyond, mut spills) = (INPUT_VGPRS, 0, Vec::new());
         for op in ops {
             let register = match *op {
@@ -60,7 +60,8 @@ impl Cells {
         spills.sort_unstable();
         spills.dedup();
         let lanes = if unrolled { source.setup.wave.lanes() as usize } else { 1 };
-        let lds = if let Model::Unrolled { live } = model { LdsStore::all(source, live.into()) } else { Vec::new() };
+        let lds =
+            if let LaneModel::Unrolled { live } = model { LdsStore::all(source, live.into()) } else { Vec::new() };
         Self { lanes, vgprs: (vgprs + beyond).min(Vgpr::COUNT), spills, lds }
     }
 
@@ -73,33 +74,33 @@ impl Cells {
     }
 
     /// Each with its first cell.
-    pub fn lds_stores(&self) -> impl Iterator<Item = (LdsStore, Cell)> {
-        self.lds.iter().copied().zip((self.first_lds()..).step_by(LdsStore::CELLS).map(Cell))
+    pub fn lds_stores(&self) -> impl Iterator<Item = (LdsStore, RegisterCell)> {
+        self.lds.iter().copied().zip((self.first_lds()..).step_by(LdsStore::CELLS).map(RegisterCell))
     }
 
     fn first_spill(&self) -> usize {
-        Cell::SCC.0 + 1 + self.vgprs * self.lanes
+        RegisterCell::SCC.0 + 1 + self.vgprs * self.lanes
     }
 
-    pub fn vector(&self, register: Vgpr, lane: usize) -> Cell {
-        Cell(Cell::SCC.0 + 1 + register.index() * self.lanes + lane)
+    pub fn vector(&self, register: Vgpr, lane: usize) -> RegisterCell {
+        RegisterCell(RegisterCell::SCC.0 + 1 + register.index() * self.lanes + lane)
     }
 
-    pub fn spill(&self, register: Vgpr, lane: u32) -> Option<Cell> {
-        Some(Cell(self.first_spill() + self.spills.binary_search(&(register, lane)).ok()?))
+    pub fn spill(&self, register: Vgpr, lane: u32) -> Option<RegisterCell> {
+        Some(RegisterCell(self.first_spill() + self.spills.binary_search(&(register, lane)).ok()?))
     }
 
-    pub fn spills_in(&self, register: Vgpr) -> impl Iterator<Item = (Cell, u32)> {
+    pub fn spills_in(&self, register: Vgpr) -> impl Iterator<Item = (RegisterCell, u32)> {
         let first = self.spills.partition_point(|&(other, _)| other < register);
         let spills = self.spills[first..].iter().take_while(move |&&(other, _)| other == register);
-        spills.zip(self.first_spill() + first..).map(|(&(_, lane), cell)| (Cell(cell), lane))
+        spills.zip(self.first_spill() + first..).map(|(&(_, lane), cell)| (RegisterCell(cell), lane))
     }
 
     pub fn vectors_from(&self, base: Vgpr) -> impl Iterator<Item = Vgpr> + use<> {
         (base.index()..self.vgprs).map(|index| Vgpr(index as u8))
     }
 
-    pub fn written_in_loops(&self, source: &Source) -> ByBlock<Vec<bool>> {
+    pub fn written_in_loops(&self, source: &LoweredProgram) -> ByBlock<Vec<bool>> {
         let flow = &source.flow;
         let mut written = ByBlock::filled(Vec::new(), source.exits.0.len());
         for &header in flow.order.iter().filter(|&&block| flow.is_header(block)) {
@@ -119,7 +120,7 @@ impl Cells {
         match *op {
             Op::WriteScalar(register, _) => visit(register.index()..register.index() + 1),
             Op::WriteScalarAt { base, .. } => visit(base.index()..Sgpr::COUNT),
-            Op::WriteScc(_) => visit(Cell::SCC.0..Cell::SCC.0 + 1),
+            Op::WriteScc(_) => visit(RegisterCell::SCC.0..RegisterCell::SCC.0 + 1),
             Op::WriteVectorAt { base, .. } => visit(self.vector(base, 0).0..self.first_lds()),
             Op::WriteVector { register, .. } | Op::WriteLane { register, .. } => {
                 visit(self.vector(register, 0).0..self.vector(register, self.lanes).0);
@@ -131,31 +132,31 @@ impl Cells {
 }
 
 #[derive(Clone)]
-pub struct State(Vec<Value>);
+pub struct RegisterState(Vec<Value>);
 
-impl State {
+impl RegisterState {
     pub fn new(cells: &Cells) -> Self {
         let mut state = Self(vec![Graph::UNDEFINED; cells.count()]);
-        state[Cell::SCC] = Graph::FALSE;
+        state[RegisterCell::SCC] = Graph::FALSE;
         cells.lds_stores().for_each(|(_, happened)| state[happened] = Graph::FALSE);
         state
     }
 
     pub fn exec(&self) -> [Value; 2] {
-        [Sgpr::EXEC_LO, Sgpr::EXEC_HI].map(|register| self[Cell::scalar(register)])
+        [Sgpr::EXEC_LO, Sgpr::EXEC_HI].map(|register| self[RegisterCell::scalar(register)])
     }
 }
 
-impl Index<Cell> for State {
+impl Index<RegisterCell> for RegisterState {
     type Output = Value;
 
-    fn index(&self, cell: Cell) -> &Value {
+    fn index(&self, cell: RegisterCell) -> &Value {
         &self.0[cell.0]
     }
 }
 
-impl IndexMut<Cell> for State {
-    fn index_mut(&mut self, cell: Cell) -> &mut Value {
+impl IndexMut<RegisterCell> for RegisterState {
+    fn index_mut(&mut self, cell: RegisterCell) -> &mut Value {
         &mut self.0[cell.0]
     }
 }

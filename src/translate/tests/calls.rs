@@ -1,6 +1,6 @@
 use super::*;
 use crate::capture::{Address, EventId};
-use crate::interpret::{Debugger, Subject};
+use crate::interpret::{DebugTarget, Debugger};
 use crate::isa::Vgpr;
 use crate::isa::WaveSize::Wave32;
 use crate::pm4::state::Primitive;
@@ -17,7 +17,7 @@ fn kinds(replayed: &Replayed) -> Vec<RefusalKind> {
 /// Lane 0's v1 at the end of a dispatch's first group, by the interpreter.
 fn stepped(replayed: &mut Replayed, event: u32) -> Result<u32, Refusal> {
     let step = replayed.0.interpret(EventId(event), |work, memory| {
-        let debugger = Debugger::start(work, Subject::Workgroup([0; 3]), memory)?;
+        let debugger = Debugger::start(work, DebugTarget::Workgroup([0; 3]), memory)?;
         debugger.stop().cloned().map_or(Ok(debugger.finished_wave().vector(Vgpr(1), 0)), Err)
     });
     step.unwrap()

@@ -11,8 +11,8 @@ mod speed;
 
 use std::sync::Arc;
 
-use super::{Entry, Inputs, Lifted};
-use crate::analysis::{Program, Settings, Setup};
+use super::{Inputs, LaunchState, Lifted};
+use crate::analysis::{Program, ProgramSetup, SlotOptions};
 use crate::isa::{Target, WaveSize, assemble};
 use crate::pm4::Mode;
 use crate::refusal::{Refusal, Stage};
@@ -20,7 +20,7 @@ use crate::scene::{Scene, descriptors::raw};
 
 fn analyse(text: &str, stage: Stage, wave: WaveSize) -> Arc<Program> {
     let code = assemble(&format!("{text}\ns_endpgm"), wave);
-    Arc::new(Program::analyse(&code, Setup::new(stage, wave, 16, Target::Gfx1030), Settings::default()))
+    Arc::new(Program::analyse(&code, ProgramSetup::new(stage, wave, 16, Target::Gfx1030), SlotOptions::default()))
 }
 
 /// A wave32 compute program in groups of `threads`.
@@ -29,7 +29,7 @@ fn lift(text: &str, threads: u16) -> Result<Lifted, Vec<Refusal>> {
         Inputs::Compute { group_size: [threads, 1, 1], group_id: [true; 3], group_info: false, lds_bytes: 1024 };
     Lifted::new(
         analyse(text, Stage::Compute, WaveSize::Wave32),
-        &Entry { inputs, scratch_bytes: 0, first_shared_vgpr: None, mode: Mode::USUAL },
+        &LaunchState { inputs, scratch_bytes: 0, first_shared_vgpr: None, mode: Mode::USUAL },
     )
 }
 

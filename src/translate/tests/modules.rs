@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{STORE_V1, analyse, lift};
-use crate::analysis::{Program, Settings, Setup};
-use crate::isa::{self, Target, WaveSize, meaning};
+use crate::analysis::{Program, ProgramSetup, SlotOptions};
+use crate::isa::{self, Target, WaveSize, semantics};
 use crate::pm4::Mode;
 use crate::refusal::{CodeOffset, Stage};
 use crate::translate::{Lifted, validate};
@@ -56,12 +56,12 @@ fn random_program(random: &mut fastrand::Rng, stage: Stage, wave: WaveSize, fram
         if words[0] >> 23 == 0x17f {
             const CBRANCH_SCC0: u32 = 0xbf84_0000;
             code.push(CBRANCH_SCC0 + (random.u32(0..6) << 16) + u32::from(random.i16(-4..1) as u16));
-        } else if meaning::lower(&instruction, wave, Mode::USUAL, &mut Default::default()).is_ok() {
+        } else if semantics::lower(&instruction, wave, Mode::USUAL, &mut Default::default()).is_ok() {
             code.extend(&words[..instruction.end().0 as usize / 4]);
         }
     }
     code.extend(&frame[1]);
-    Program::analyse(&code, Setup::new(stage, wave, 16, Target::Gfx1030), Settings::default())
+    Program::analyse(&code, ProgramSetup::new(stage, wave, 16, Target::Gfx1030), SlotOptions::default())
 }
 
 #[test]

@@ -5,24 +5,24 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 
 use crate::session::write_atomically;
-use crate::ui::context::{Context, Fill};
+use crate::ui::context::{PanelContext, PanelFill};
 use crate::ui::widgets::{FilePrompt, Prompted};
 
 #[derive(Default)]
-pub struct Exports {
-    asking: Option<(FilePrompt, Fill)>,
+pub struct FileExports {
+    asking: Option<(FilePrompt, PanelFill)>,
     writing: Vec<(PathBuf, Receiver<io::Result<()>>)>,
     /// Where the last export went.
     folder: PathBuf,
 }
 
-impl Exports {
-    pub fn ask(&mut self, file_name: &str, fill: Fill) {
+impl FileExports {
+    pub fn ask(&mut self, file_name: &str, fill: PanelFill) {
         let file_name = file_name.replace(['/', '\\'], "-");
         self.asking = Some((FilePrompt::save("Export", self.folder.join(file_name)), fill));
     }
 
-    pub fn show(&mut self, ctx: &egui::Context, cx: &mut Context) {
+    pub fn show(&mut self, ctx: &egui::Context, cx: &mut PanelContext) {
         if let Some((mut prompt, fill)) = self.asking.take() {
             match prompt.show(ctx) {
                 Prompted::Waiting => self.asking = Some((prompt, fill)),
@@ -42,7 +42,7 @@ impl Exports {
         });
     }
 
-    fn write(&mut self, path: PathBuf, fill: Fill, ctx: egui::Context) {
+    fn write(&mut self, path: PathBuf, fill: PanelFill, ctx: egui::Context) {
         let (sender, receiver) = mpsc::channel();
         self.folder = path.parent().map(Into::into).unwrap_or_default();
         self.writing.push((path.clone(), receiver));

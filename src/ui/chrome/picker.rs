@@ -8,7 +8,7 @@ use crate::pm4::Register;
 use crate::replay::Condition;
 use crate::replay::journal::ProgramId;
 use crate::ui::command::{Command, TABLE};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
 use crate::ui::memo::Memo;
 use crate::ui::theme;
@@ -26,7 +26,7 @@ pub enum Topic {
 }
 
 #[derive(Clone, Copy)]
-enum Choice {
+enum PickerAction {
     Run(Command),
     Go(Link),
     RunTo(Register),
@@ -35,7 +35,7 @@ enum Choice {
 struct Candidate {
     title: String,
     detail: String,
-    choice: Choice,
+    choice: PickerAction,
 }
 
 pub struct Picker {
@@ -51,20 +51,20 @@ impl Picker {
     }
 
     /// Returns whether the picker stays open.
-    pub fn show(&mut self, ctx: &egui::Context, cx: &mut Context) -> bool {
+    pub fn show(&mut self, ctx: &egui::Context, cx: &mut PanelContext) -> bool {
         let id = Id::unique("picker");
         let area = Modal::default_area(id).anchor(Align2::CENTER_TOP, vec2(0.0, 90.0));
         let modal = Modal::new(id).area(area).show(ctx, |ui| self.contents(ui, cx));
         match modal.inner {
-            Some(Choice::Run(command)) => cx.run(command),
-            Some(Choice::Go(link)) => cx.go(link),
-            Some(Choice::RunTo(register)) => cx.run_until(Condition::RegisterWrite(register)),
+            Some(PickerAction::Run(command)) => cx.run(command),
+            Some(PickerAction::Go(link)) => cx.go(link),
+            Some(PickerAction::RunTo(register)) => cx.run_until(Condition::RegisterWrite(register)),
             None => return !modal.should_close(),
         }
         false
     }
 
-    fn contents(&mut self, ui: &mut Ui, cx: &Context) -> Option<Choice> {
+    fn contents(&mut self, ui: &mut Ui, cx: &PanelContext) -> Option<PickerAction> {
         let [up, down, enter] = [Key::ArrowUp, Key::ArrowDown, Key::Enter]
             .map(|key| ui.input_mut(|input| input.consume_key(Modifiers::NONE, key)));
         let hint = match self.topic {
@@ -113,7 +113,7 @@ impl Picker {
     }
 }
 
-fn find(topic: Topic, query: &str, ctx: &egui::Context, cx: &Context) -> Vec<Candidate> {
+fn find(topic: Topic, query: &str, ctx: &egui::Context, cx: &PanelContext) -> Vec<Candidate> {
     let (exact, mut listed) = match topic {
         Topic::Commands => (Vec::new(), commands(ctx)),
         Topic::Places if query.is_empty() => return Vec::new(),
@@ -133,7 +133,7 @@ fn commands(ctx: &egui::Context) -> Vec<Candidate> {
         .map(|entry| Candidate {
             title: entry.title.clone(),
             detail: entry.keys.map(|keys| ctx.format_shortcut(&keys)).unwrap_or_default(),
-            choice: Choice::Run(entry.command),
+            choice: PickerAction::Run(entry.command),
         })
         .collect()
 }
@@ -141,12 +141,12 @@ fn commands(ctx: &egui::Context) -> Vec<Candidate> {
 fn registers() -> Vec<Candidate> {
     let named = REGISTER_SPACE.step_by(4).map(Register).filter(|register| register.info().is_some());
     named
-        .map(|it| Candidate { title: it.to_string(), detail: format!("{:#x}", it.0), choice: Choice::RunTo(it) })
+        .map(|it| Candidate { title: it.to_string(), detail: format!("{:#x}", it.0), choice: PickerAction::RunTo(it) })
         .collect()
 }
 
 /// What `120`, `frame 3` or `0x8001000` can mean.
-fn numbered_places(query: &str, cx: &Context) -> Vec<Candidate> {
+fn numbered_places(query: &str, cx: &PanelContext) -> Vec<Candidate> {
     let (noun, digits) = query.split_at(query.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
     let (noun, digits) = (noun.trim_matches([' ', '#']), digits.replace([',', '_'], ""));
     let outline = &cx.journal.outline;
@@ -162,7 +162,7 @@ fn numbered_places(query: &str, cx: &Context) -> Vec<Candidate> {
     links.into_iter().map(|link| place(link, String::new(), cx)).collect()
 }
 
-fn named_places(cx: &Context) -> Vec<Candidate> {
+fn named_places(cx: &PanelContext) -> Vec<Candidate> {
     let journal = cx.journal;
     let programs = (0..).map(ProgramId).zip(journal.programs()).map(|(id, record)| {
         place(Link::Program(id), format!("program {:016x} at {}", record.program.hash.0, record.address), cx)
@@ -177,11 +177,11 @@ fn named_places(cx: &Context) -> Vec<Candidate> {
     let markers = journal.outline.markers().iter().map(|marker| Candidate {
         title: marker.name.clone(),
         detail: format!("marker at event {}", marker.events.start.0),
-        choice: Choice::Go(Link::Event(marker.events.start)),
+        choice: PickerAction::Go(Link::Event(marker.events.start)),
     });
     programs.chain(textures).chain(markers).collect()
 }
 
-fn place(link: Link, detail: String, cx: &Context) -> Candidate {
-    Candidate { title: cx.name(&link), detail, choice: Choice::Go(link) }
+fn place(link: Link, detail: String, cx: &PanelContext) -> Candidate {
+    Candidate { title: cx.name(&link), detail, choice: PickerAction::Go(link) }
 }

@@ -3,9 +3,9 @@
 use egui::{Button, ProgressBar, RichText, Ui};
 
 use crate::capture::LoadState;
-use crate::replay::{Activity, Engine, ReplayError, Status};
+use crate::replay::{Activity, Engine, EngineStatus, ReplayError};
 use crate::ui::command::Command;
-use crate::ui::context::{Action, Context};
+use crate::ui::context::{PanelContext, UiAction};
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
@@ -16,7 +16,7 @@ use crate::ui::widgets::{self, Explained, Icon};
 const MESSAGE_SECONDS: f64 = 5.0;
 /// Work that ends sooner than this shows no progress, so that stepping does not make the bar flicker.
 const QUIET_SECONDS: f64 = 0.3;
-const MOST_BANNERS: usize = 3;
+const MAX_BANNERS: usize = 3;
 
 #[derive(Default)]
 pub struct StatusBar {
@@ -38,7 +38,7 @@ impl StatusBar {
         self.message = Some((message, ctx.time() + MESSAGE_SECONDS));
     }
 
-    pub fn banners(&mut self, ui: &mut Ui, cx: &Context) {
+    pub fn banners(&mut self, ui: &mut Ui, cx: &PanelContext) {
         for problem in cx.engine.map(|engine| problems(&engine.status(), cx)).unwrap_or_default() {
             if !self.reported.contains(&problem) {
                 self.reported.push(problem.clone());
@@ -46,7 +46,7 @@ impl StatusBar {
             }
         }
         let mut dismissed = None;
-        for (index, error) in self.errors.iter().enumerate().rev().take(MOST_BANNERS) {
+        for (index, error) in self.errors.iter().enumerate().rev().take(MAX_BANNERS) {
             widgets::notice(ui, Tone::Error, |ui| {
                 ui.label(RichText::new(error).color(Palette::of(ui).strong));
                 if ui.add(Button::new("Dismiss").small()).clicked() {
@@ -59,7 +59,7 @@ impl StatusBar {
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, is_live: bool) {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext, is_live: bool) {
         ui.style_mut().override_text_style = Some(egui::TextStyle::Small);
         ui.spacing_mut().interact_size.y = 20.0;
         ui.horizontal(|ui| {
@@ -85,7 +85,7 @@ impl StatusBar {
         });
     }
 
-    fn progress(&mut self, ui: &mut Ui, cx: &mut Context, engine: &Engine, is_live: bool) {
+    fn progress(&mut self, ui: &mut Ui, cx: &mut PanelContext, engine: &Engine, is_live: bool) {
         let status = engine.status();
         let outline = &cx.journal.outline;
         let frames = format::counted(outline.frames().len(), "frame");
@@ -104,11 +104,11 @@ impl StatusBar {
                     if status.complete { "Cancelled".to_owned() } else { format!("Stopped after {drawn} events") };
                 ui.colored_label(Palette::of(ui).warning, text);
                 if ui.small_button("Resume").clicked() {
-                    cx.outbox.actions.push(Action::Resume);
+                    cx.outbox.actions.push(UiAction::Resume);
                 }
             }
             if status.error.is_some() && ui.small_button("Restart the replay").clicked() {
-                cx.outbox.actions.push(Action::Resume);
+                cx.outbox.actions.push(UiAction::Resume);
             }
             return;
         };
@@ -131,7 +131,7 @@ impl StatusBar {
 }
 
 /// What the replay is busy with, and how much of it is done.
-fn task(status: &Status, cx: &Context, is_live: bool) -> Option<(String, f32)> {
+fn task(status: &EngineStatus, cx: &PanelContext, is_live: bool) -> Option<(String, f32)> {
     let share = |done: u64, all: u64| done as f32 / all.max(1) as f32;
     let (at, all) = (status.progress.events, cx.journal.outline.event_count());
     match (status.activity, status.load.file_bytes) {
@@ -152,7 +152,7 @@ fn task(status: &Status, cx: &Context, is_live: bool) -> Option<(String, f32)> {
     }
 }
 
-fn problems(status: &Status, cx: &Context) -> Vec<String> {
+fn problems(status: &EngineStatus, cx: &PanelContext) -> Vec<String> {
     let kept = if cx.journal.outline.event_count() > 0 { " The part before that is open." } else { "" };
     let loading = match &status.load.state {
         LoadState::Damaged(damage) => Some(format!("Reading stopped {damage}.{kept}")),
@@ -166,7 +166,7 @@ fn problems(status: &Status, cx: &Context) -> Vec<String> {
 }
 
 /// What deserves a look in the whole capture, and what the user has changed about it.
-fn findings(ui: &mut Ui, cx: &mut Context) {
+fn findings(ui: &mut Ui, cx: &mut PanelContext) {
     let ctx = ui.ctx().clone();
     let palette = Palette::of(ui);
     let mut chip = |icon, colour, text: String| {

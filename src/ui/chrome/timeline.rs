@@ -8,11 +8,11 @@ use egui::{Align2, FontId, Mesh, Rect, Response, Role, Sense, Ui, WidgetInfo, po
 
 use crate::capture::{EventId, FrameId};
 use crate::session::Subject;
-use crate::ui::context::Context;
-use crate::ui::digest::{self, FrameTotals, Totals};
+use crate::ui::context::PanelContext;
+use crate::ui::digest::{self, DigestTotals, FrameTotals};
 use crate::ui::format;
 use crate::ui::link::Link;
-use crate::ui::memo::{Memo, Stamp};
+use crate::ui::memo::{JournalVersion, Memo};
 use crate::ui::theme::{self, Palette, RADIUS};
 use crate::ui::widgets::{self, Icon};
 
@@ -25,8 +25,8 @@ const MARKER_HEIGHT: f32 = 13.0;
 #[derive(Default)]
 pub struct Timeline {
     frame_totals: FrameTotals,
-    frame_bars: Memo<(Stamp, usize), Vec<Totals>>,
-    event_bars: Memo<(Stamp, FrameId, usize), Vec<Totals>>,
+    frame_bars: Memo<(JournalVersion, usize), Vec<DigestTotals>>,
+    event_bars: Memo<(JournalVersion, FrameId, usize), Vec<DigestTotals>>,
 }
 
 /// Spreads numbered things evenly over a rectangle.
@@ -37,7 +37,7 @@ struct Strip {
 }
 
 impl Timeline {
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         ui.spacing_mut().item_spacing.y = 3.0;
         let Some(event) = cx.event() else { return };
         let frame = cx.journal.outline.frame_of(event);
@@ -45,13 +45,15 @@ impl Timeline {
         self.events(ui, cx, frame, event);
     }
 
-    fn frames(&mut self, ui: &mut Ui, cx: &mut Context, selected: FrameId) {
+    fn frames(&mut self, ui: &mut Ui, cx: &mut PanelContext, selected: FrameId) {
         let journal = cx.journal;
         let totals = self.frame_totals.get(journal);
         let of_all = format!("of {}", format::count(totals.len() as u64));
         let strip = Strip::new(ui, "Frame", selected.0, &of_all, 0..totals.len() as u32);
-        let bars = self.frame_bars.get((Stamp::of(journal), strip.bar_count()), || {
-            strip.bars(|frames| frames.map(|frame| totals[frame as usize]).fold(Totals::default(), Totals::and))
+        let bars = self.frame_bars.get((JournalVersion::of(journal), strip.bar_count()), || {
+            strip.bars(|frames| {
+                frames.map(|frame| totals[frame as usize]).fold(DigestTotals::default(), DigestTotals::and)
+            })
         });
         strip.paint(ui, bars, journal.outline.frame_of(EventId(journal.drawn_events())).0, selected.0);
         for note in &cx.shared.document.annotations().notes {
@@ -70,12 +72,12 @@ impl Timeline {
         }
     }
 
-    fn events(&mut self, ui: &mut Ui, cx: &mut Context, frame: FrameId, selected: EventId) {
+    fn events(&mut self, ui: &mut Ui, cx: &mut PanelContext, frame: FrameId, selected: EventId) {
         let journal = cx.journal;
         let events = journal.outline.frames()[frame.0 as usize].events.clone();
         let strip = Strip::new(ui, "Event", selected.0, "", events.start.0..events.end.0);
-        let totals = |events: Range<u32>| Totals::of(journal, EventId(events.start)..EventId(events.end));
-        let bars = self.event_bars.get((Stamp::of(journal), frame, strip.bar_count()), || strip.bars(totals));
+        let totals = |events: Range<u32>| DigestTotals::of(journal, EventId(events.start)..EventId(events.end));
+        let bars = self.event_bars.get((JournalVersion::of(journal), frame, strip.bar_count()), || strip.bars(totals));
         strip.paint(ui, bars, journal.drawn_events(), selected.0);
         let markers = journal.outline.markers();
         let begun_here = &markers[markers.partition_point(|marker| marker.events.start < events.start)
@@ -102,7 +104,7 @@ impl Timeline {
     }
 }
 
-fn summary(mut text: String, totals: Totals) -> String {
+fn summary(mut text: String, totals: DigestTotals) -> String {
     if !totals.device_time.is_zero() {
         text += &format!("\n{} on the device", format::duration(totals.device_time));
     }
@@ -137,7 +139,7 @@ impl Strip {
         edge(bar)..edge(bar + 1)
     }
 
-    fn bars(&self, totals: impl Fn(Range<u32>) -> Totals) -> Vec<Totals> {
+    fn bars(&self, totals: impl Fn(Range<u32>) -> DigestTotals) -> Vec<DigestTotals> {
         (0..self.bar_count()).map(|bar| totals(self.items_of_bar(bar))).collect()
     }
 
@@ -149,7 +151,7 @@ impl Strip {
     }
 
     /// Items from `first_undrawn` on are dimmed.
-    fn paint(&self, ui: &Ui, bars: &[Totals], first_undrawn: u32, selected: u32) {
+    fn paint(&self, ui: &Ui, bars: &[DigestTotals], first_undrawn: u32, selected: u32) {
         let palette = Palette::of(ui);
         let is_timed = bars.iter().any(|bar| !bar.device_time.is_zero());
         let size = |bar: usize| {

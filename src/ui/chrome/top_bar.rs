@@ -3,10 +3,10 @@
 use egui::{Button, Ui};
 
 use crate::ui::command::{Command, Menu, TABLE};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::layout::Workspace;
 use crate::ui::playback::{Motion, Playback};
-use crate::ui::stepping::Stride;
+use crate::ui::stepping::StepUnit;
 use crate::ui::theme::{self, Palette};
 use crate::ui::widgets::{self, Icon};
 
@@ -20,7 +20,7 @@ pub struct TopBar<'a> {
 
 impl TopBar<'_> {
     /// `file_extras` adds to the File menu.
-    pub fn show(mut self, ui: &mut Ui, cx: &mut Context, file_extras: &mut dyn FnMut(&mut Ui)) {
+    pub fn show(mut self, ui: &mut Ui, cx: &mut PanelContext, file_extras: &mut dyn FnMut(&mut Ui)) {
         egui::MenuBar::new().ui(ui, |ui| {
             ui.spacing_mut().button_padding.x = 7.0;
             ui.spacing_mut().item_spacing.x = 2.0;
@@ -36,7 +36,7 @@ impl TopBar<'_> {
         });
     }
 
-    fn menu(&self, ui: &mut Ui, cx: &mut Context, menu: Menu, file_extras: &mut dyn FnMut(&mut Ui)) {
+    fn menu(&self, ui: &mut Ui, cx: &mut PanelContext, menu: Menu, file_extras: &mut dyn FnMut(&mut Ui)) {
         let mut group = 0;
         for entry in TABLE.iter().filter(|entry| entry.menu == menu) {
             if std::mem::replace(&mut group, entry.group) != entry.group {
@@ -57,7 +57,7 @@ impl TopBar<'_> {
         }
     }
 
-    fn transport(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn transport(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let is_moving = self.playback.motion != Motion::Paused;
         self.button(ui, cx, Icon::SkipBack, Command::PreviousFrame);
         self.button(ui, cx, Icon::StepBack, Command::PreviousDraw);
@@ -78,7 +78,7 @@ impl TopBar<'_> {
         ui.add_space(6.0);
         ui.weak("Play by");
         ui.add_space(2.0);
-        widgets::segmented(ui, &mut self.playback.stride, &[(Stride::Frame, "frame"), (Stride::Draw, "draw")]);
+        widgets::segmented(ui, &mut self.playback.stride, &[(StepUnit::Frame, "frame"), (StepUnit::Draw, "draw")]);
         if self.is_live {
             divider(ui);
             let palette = Palette::of(ui);
@@ -94,7 +94,7 @@ impl TopBar<'_> {
         }
     }
 
-    fn right_side(&self, ui: &mut Ui, cx: &mut Context) {
+    fn right_side(&self, ui: &mut Ui, cx: &mut PanelContext) {
         match ui.visuals().dark_mode {
             true => self.button(ui, cx, Icon::Sun, Command::LightTheme),
             false => self.button(ui, cx, Icon::Moon, Command::DarkTheme),
@@ -112,7 +112,7 @@ impl TopBar<'_> {
         }
     }
 
-    fn button(&self, ui: &mut Ui, cx: &mut Context, icon: Icon, command: Command) {
+    fn button(&self, ui: &mut Ui, cx: &mut PanelContext, icon: Icon, command: Command) {
         let hint = command.hint(ui.ctx());
         let button = ui.add_enabled_ui((self.is_available)(command), |ui| widgets::icon_button(ui, icon, &hint));
         if button.inner.clicked() {

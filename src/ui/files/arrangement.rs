@@ -5,33 +5,33 @@
 use egui_dock::{DockState, Node, NodeIndex, TabIndex, Tree};
 use serde::{Deserialize, Serialize};
 
-use crate::ui::layout::{Layout, Workspace};
+use crate::ui::layout::{DockLayout, Workspace};
 use crate::ui::panels::PanelId;
 
 /// A dock's memory doubles with each level.
 const DEEPEST: u32 = 12;
 
 #[derive(Serialize, Deserialize)]
-enum Part {
+enum DockNode {
     /// The tabs, and which is in front.
     Tabs(Vec<PanelId>, usize),
     /// The first part's share in percent, and the two parts.
-    Beside(u8, Box<[Part; 2]>),
-    Above(u8, Box<[Part; 2]>),
+    Beside(u8, Box<[DockNode; 2]>),
+    Above(u8, Box<[DockNode; 2]>),
 }
 
-pub fn describe(layout: &Layout) -> Option<String> {
+pub fn describe(layout: &DockLayout) -> Option<String> {
     let mut copy = layout.clone();
     let parts = Workspace::ALL.map(|workspace| {
         copy.workspace = workspace;
-        Part::of(copy.dock().main_surface(), NodeIndex::root())
+        DockNode::of(copy.dock().main_surface(), NodeIndex::root())
     });
     ron::to_string(&(layout.workspace, parts)).ok()
 }
 
-pub fn rebuild(text: &str) -> Option<Layout> {
-    let (shown, parts): (Workspace, [Option<Part>; Workspace::ALL.len()]) = ron::from_str(text).ok()?;
-    let mut layout = Layout::default();
+pub fn rebuild(text: &str) -> Option<DockLayout> {
+    let (shown, parts): (Workspace, [Option<DockNode>; Workspace::ALL.len()]) = ron::from_str(text).ok()?;
+    let mut layout = DockLayout::default();
     for (workspace, part) in Workspace::ALL.into_iter().zip(parts) {
         let Some(part) = part else { continue };
         let mut dock = DockState::new(part.first_tabs()?);
@@ -43,7 +43,7 @@ pub fn rebuild(text: &str) -> Option<Layout> {
     Some(layout)
 }
 
-impl Part {
+impl DockNode {
     fn of(tree: &Tree<PanelId>, node: NodeIndex) -> Option<Self> {
         let halves = || Some(Box::new([Self::of(tree, node.left())?, Self::of(tree, node.right())?]));
         let percent = |fraction: f32| (100.0 * fraction).round() as u8;
@@ -84,7 +84,7 @@ mod tests {
 
     #[test]
     fn a_layout_comes_back_as_it_was() {
-        let mut layout = Layout::default();
+        let mut layout = DockLayout::default();
         layout.workspace = Workspace::Caches;
         layout.reveal(PanelId::Notes);
         let text = describe(&layout).unwrap();

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use egui::{Align2, Frame, Id};
 
-use super::saving::Kind;
+use super::saving::SaveKind;
 use super::{Files, Next, fail, file_name, opening};
 use crate::session::{Draft, Overwrite, WALKS};
 use crate::ui::format::counted;
@@ -17,9 +17,9 @@ use crate::ui::workbench::Workbench;
 pub enum Dialog {
     Open(FilePrompt),
     Relink(FilePrompt),
-    SaveAs(Kind, FilePrompt),
+    SaveAs(SaveKind, FilePrompt),
     /// A folder may hold many thousands of dumps, so another thread reads it.
-    Reading(PathBuf, JoinHandle<opening::Read>),
+    Reading(PathBuf, JoinHandle<opening::OpenResult>),
     Unsaved(Next),
     ChangedOnDisk(PathBuf),
     /// Why the session's capture did not open.
@@ -27,24 +27,24 @@ pub enum Dialog {
     OtherCapture,
 }
 
-enum Answer {
+enum DialogButton {
     First,
     Second,
     Neither,
 }
 
 /// The buttons are the likeliest answer, another, and then the one that Escape gives.
-fn ask(ctx: &egui::Context, title: &str, text: &str, buttons: [Option<&str>; 3]) -> Option<Answer> {
+fn ask(ctx: &egui::Context, title: &str, text: &str, buttons: [Option<&str>; 3]) -> Option<DialogButton> {
     let modal = widgets::modal(ctx, title).show(ctx, |ui| {
         ui.set_width(460.0);
         ui.heading(title);
         ui.label(text);
         ui.add_space(8.0);
-        let answers = buttons.into_iter().zip([Answer::First, Answer::Second, Answer::Neither]);
+        let answers = buttons.into_iter().zip([DialogButton::First, DialogButton::Second, DialogButton::Neither]);
         let pressed = |ui: &mut egui::Ui| {
             let shown = answers.filter_map(|(label, answer)| {
                 let button = match answer {
-                    Answer::First => widgets::primary_button(ui, label?),
+                    DialogButton::First => widgets::primary_button(ui, label?),
                     _ => ui.button(label?),
                 };
                 button.clicked().then_some(answer)
@@ -54,7 +54,7 @@ fn ask(ctx: &egui::Context, title: &str, text: &str, buttons: [Option<&str>; 3])
         ui.horizontal(|ui| widgets::right_aligned(ui, pressed)).inner
     });
     let is_dismissed = modal.should_close();
-    modal.inner.or(is_dismissed.then_some(Answer::Neither))
+    modal.inner.or(is_dismissed.then_some(DialogButton::Neither))
 }
 
 impl Files {
@@ -84,16 +84,16 @@ impl Files {
         ctx.request_repaint();
     }
 
-    fn answer(&mut self, dialog: Dialog, answer: Answer, ctx: &egui::Context, bench: &mut Workbench) {
+    fn answer(&mut self, dialog: Dialog, answer: DialogButton, ctx: &egui::Context, bench: &mut Workbench) {
         match (dialog, answer) {
-            (Dialog::Unsaved(next), Answer::First) => {
+            (Dialog::Unsaved(next), DialogButton::First) => {
                 self.after_saving = Some(next);
                 self.save(bench);
             }
-            (Dialog::Unsaved(next), Answer::Second) => self.proceed(next, ctx, bench),
-            (Dialog::ChangedOnDisk(_), Answer::First) => self.ask_where(Kind::Session, bench),
-            (Dialog::ChangedOnDisk(path), Answer::Second) => self.write_session(path, Overwrite::Always, bench),
-            (Dialog::NoCapture(_), Answer::First) | (Dialog::OtherCapture, Answer::Second) => {
+            (Dialog::Unsaved(next), DialogButton::Second) => self.proceed(next, ctx, bench),
+            (Dialog::ChangedOnDisk(_), DialogButton::First) => self.ask_where(SaveKind::Session, bench),
+            (Dialog::ChangedOnDisk(path), DialogButton::Second) => self.write_session(path, Overwrite::Always, bench),
+            (Dialog::NoCapture(_), DialogButton::First) | (Dialog::OtherCapture, DialogButton::Second) => {
                 self.ask_for_capture("Find the session's capture");
             }
             _ => self.after_saving = None,
@@ -106,7 +106,7 @@ impl Files {
         let text = format!("Wavelens ended before {name} was saved. The autosave has {notes}.");
         match ask(ctx, "Recover unsaved work?", &text, [Some("Recover"), Some("Delete it"), Some("Ask next time")]) {
             None => return self.recovery = Some(draft),
-            Some(Answer::First) => {
+            Some(DialogButton::First) => {
                 (self.dialog, self.offers_walks) = (None, false);
                 self.open_document(document, bench);
                 // The old draft goes only once the work is safe in a new one.
@@ -114,8 +114,8 @@ impl Files {
                     discard(draft, bench);
                 }
             }
-            Some(Answer::Second) => discard(draft, bench),
-            Some(Answer::Neither) => {}
+            Some(DialogButton::Second) => discard(draft, bench),
+            Some(DialogButton::Neither) => {}
         }
         ctx.request_repaint();
     }
@@ -145,7 +145,7 @@ impl Files {
     }
 }
 
-fn question(dialog: &Dialog, ctx: &egui::Context, bench: &mut Workbench) -> Option<Answer> {
+fn question(dialog: &Dialog, ctx: &egui::Context, bench: &mut Workbench) -> Option<DialogButton> {
     let (title, text, buttons) = match dialog {
         Dialog::Reading(path, _) => {
             bench.outbox.is_waiting = true;

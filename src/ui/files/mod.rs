@@ -17,21 +17,21 @@ use egui::{Button, Ui, ViewportCommand};
 
 use self::dialogs::Dialog;
 use self::remembered::Remembered;
-use self::saving::{Kind, Writing};
+use self::saving::{SaveKind, Writing};
 use self::view::Restoring;
 use super::Start;
 use super::command::Command;
-use super::context::Action;
+use super::context::UiAction;
 use super::link::Link;
 use super::panels::PanelId;
 use super::widgets::FilePrompt;
 use super::workbench::{Workbench, journal};
-use crate::session::{CaptureSource, Document, Draft, Overwrite, Subject, WALKS, Walk};
+use crate::session::{CaptureSource, Document, Draft, Overwrite, Subject, WALKS, Walkthrough};
 
 /// Something that replaces or closes the document.
 enum Next {
     Demo,
-    Walk(&'static Walk),
+    Walk(&'static Walkthrough),
     Path(PathBuf),
     Quit,
 }
@@ -110,16 +110,16 @@ impl Files {
             Command::OpenDemo => self.chosen = Some(Next::Demo),
             Command::Relink => self.ask_for_capture("Carry the notes to another capture"),
             Command::Save => self.save(bench),
-            Command::SaveAs => self.ask_where(Kind::Session, bench),
-            Command::SaveBundle => self.ask_where(Kind::Bundle, bench),
-            Command::Report => self.ask_where(Kind::Report, bench),
+            Command::SaveAs => self.ask_where(SaveKind::Session, bench),
+            Command::SaveBundle => self.ask_where(SaveKind::Bundle, bench),
+            Command::Report => self.ask_where(SaveKind::Report, bench),
             Command::Undo => bench.shared.document.undo(),
             Command::Redo => bench.shared.document.redo(),
             Command::Bookmark => bench.shared.document.edit(|annotations| annotations.toggle_bookmark(event)),
             Command::AddNote => bench.layout.reveal(PanelId::Notes),
             Command::JumpToBookmark(number) => {
                 let link = bookmark(number, bench);
-                bench.outbox.actions.extend(link.map(Action::Go));
+                bench.outbox.actions.extend(link.map(UiAction::Go));
             }
             _ => {}
         }
@@ -203,7 +203,7 @@ impl Files {
     fn save(&mut self, bench: &mut Workbench) {
         match bench.shared.document.path().map(Path::to_owned) {
             Some(path) => self.write_session(path, Overwrite::IfUnchanged, bench),
-            None => self.ask_where(Kind::Session, bench),
+            None => self.ask_where(SaveKind::Session, bench),
         }
     }
 
@@ -219,7 +219,7 @@ fn bookmark(number: u8, bench: &Workbench) -> Option<Link> {
 }
 
 fn fail(bench: &mut Workbench, message: String) {
-    bench.outbox.actions.push(Action::Error(message));
+    bench.outbox.actions.push(UiAction::Error(message));
 }
 
 fn file_name(path: &Path) -> String {

@@ -12,11 +12,11 @@ use crate::session::{self, CaptureSource, Document};
 use crate::shader::{self, Contents, DumpError, Folder};
 use crate::ui::layout::Workspace;
 use crate::ui::panels::PanelId;
-use crate::ui::program::Shelf;
+use crate::ui::program::OpenDumps;
 use crate::ui::widgets::FilePrompt;
 use crate::ui::workbench::Workbench;
 
-pub type Read = Result<Contents, DumpError>;
+pub type OpenResult = Result<Contents, DumpError>;
 
 impl Files {
     /// If that fails, what was open stays open.
@@ -37,7 +37,7 @@ impl Files {
         self.conclude_opening(path, opened, bench);
     }
 
-    pub(super) fn open_folder(&mut self, path: &Path, reading: JoinHandle<Read>, bench: &mut Workbench) {
+    pub(super) fn open_folder(&mut self, path: &Path, reading: JoinHandle<OpenResult>, bench: &mut Workbench) {
         let read = reading.join().map_err(|_| anyhow::anyhow!("reading stopped short"));
         let opened = read.and_then(|read| self.open_bare(path, read, bench));
         self.conclude_opening(path, opened, bench);
@@ -50,7 +50,7 @@ impl Files {
         }
     }
 
-    fn open_bare(&mut self, path: &Path, read: Read, bench: &mut Workbench) -> anyhow::Result<()> {
+    fn open_bare(&mut self, path: &Path, read: OpenResult, bench: &mut Workbench) -> anyhow::Result<()> {
         let capture = match read? {
             Contents::Capture => Capture::open(path)?,
             Contents::Packets(bytes) => Capture::from_bytes(bytes)?,
@@ -76,7 +76,7 @@ impl Files {
         let summary = if dumps.len() > 1 { PanelId::Census } else { PanelId::Refusals };
         [PanelId::Programs, summary, PanelId::Shader].into_iter().for_each(|panel| bench.layout.reveal(panel));
         let skipped = skipped.iter().map(|(path, error)| format!("{}: {error}", file_name(path)));
-        bench.shared.shelf = Shelf::new(dumps, skipped.collect());
+        bench.shared.dumps = OpenDumps::new(dumps, skipped.collect());
     }
 
     /// The notes open even if their capture does not.

@@ -10,7 +10,7 @@ use super::view::Restoring;
 use crate::session::{Draft, Drafts, write_atomically};
 use crate::ui::workbench::Workbench;
 
-const MOST_RECENT: usize = 10;
+const MAX_RECENT: usize = 10;
 const AUTOSAVE_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Remembered {
@@ -52,7 +52,7 @@ impl Remembered {
         let Some(path) = std::path::absolute(path).ok().filter(|path| path.to_str().is_some()) else { return };
         self.recent.retain(|other| *other != path);
         self.recent.insert(0, path);
-        self.recent.truncate(MOST_RECENT);
+        self.recent.truncate(MAX_RECENT);
         // The list is a convenience. If its folder cannot be written, the autosave says so.
         _ = self.write_recent();
     }

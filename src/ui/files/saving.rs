@@ -8,20 +8,20 @@ use std::time::Duration;
 use super::dialogs::Dialog;
 use super::{Files, fail, opening};
 use crate::replay::Position;
-use crate::session::report::{Format, Report};
+use crate::session::report::{ReportFormat, SessionReport};
 use crate::session::{self, BUNDLE_SUFFIX, CaptureSource, Overwrite, SESSION_SUFFIX, SaveError, Saved};
-use crate::ui::context::Action;
+use crate::ui::context::UiAction;
 use crate::ui::widgets::FilePrompt;
 use crate::ui::workbench::Workbench;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum SaveKind {
     Session,
     Bundle,
     Report,
 }
 
-impl Kind {
+impl SaveKind {
     fn title(self) -> &'static str {
         match self {
             Self::Session => "Save session",
@@ -39,7 +39,7 @@ impl Kind {
     }
 
     fn fits(self, path: &Path) -> bool {
-        if self == Self::Report { Format::of(path).is_some() } else { session::is_session(path) }
+        if self == Self::Report { ReportFormat::of(path).is_some() } else { session::is_session(path) }
     }
 }
 
@@ -50,10 +50,11 @@ pub struct Writing {
 }
 
 impl Files {
-    pub(super) fn ask_where(&mut self, kind: Kind, bench: &Workbench) {
+    pub(super) fn ask_where(&mut self, kind: SaveKind, bench: &Workbench) {
         let document = &bench.shared.document;
         let capture = &document.session().capture;
-        let kind = if kind == Kind::Session && *capture == CaptureSource::Enclosed { Kind::Bundle } else { kind };
+        let kind =
+            if kind == SaveKind::Session && *capture == CaptureSource::Enclosed { SaveKind::Bundle } else { kind };
         let beside = match (document.path(), capture) {
             (Some(path), _) => path,
             (None, CaptureSource::File(path)) => path,
@@ -66,19 +67,19 @@ impl Files {
         self.ask_where_from(kind, beside.with_file_name(format!("{stem}{}", kind.suffix())));
     }
 
-    fn ask_where_from(&mut self, kind: Kind, suggestion: PathBuf) {
+    fn ask_where_from(&mut self, kind: SaveKind, suggestion: PathBuf) {
         self.dialog = Some(Dialog::SaveAs(kind, FilePrompt::save(kind.title(), suggestion)));
     }
 
     /// A name that does not say what it holds gets the usual ending.
-    pub(super) fn write_to(&mut self, kind: Kind, mut path: PathBuf, bench: &mut Workbench) {
+    pub(super) fn write_to(&mut self, kind: SaveKind, mut path: PathBuf, bench: &mut Workbench) {
         if !kind.fits(&path) {
             path.as_mut_os_string().push(kind.suffix());
             if path.exists() {
                 return self.ask_where_from(kind, path);
             }
         }
-        match Format::of(&path).filter(|_| kind == Kind::Report) {
+        match ReportFormat::of(&path).filter(|_| kind == SaveKind::Report) {
             Some(format) => self.write_report(path, format, bench),
             None => self.write_session(path, Overwrite::Always, bench),
         }
@@ -92,14 +93,14 @@ impl Files {
         self.begin_writing(path, save, bench);
     }
 
-    fn write_report(&mut self, path: PathBuf, format: Format, bench: &mut Workbench) {
+    fn write_report(&mut self, path: PathBuf, format: ReportFormat, bench: &mut Workbench) {
         let Some(engine) = &bench.engine else { return };
         let (session, title, is_live) = (bench.shared.document.session().clone(), bench.title.clone(), bench.is_live());
         let report = engine.run(move |replayer| {
             if !is_live {
                 replayer.seek(Position::End)?;
             }
-            Report::gather(&session, &title, replayer)
+            SessionReport::gather(&session, &title, replayer)
         });
         let target = path.clone();
         let write = move || {
@@ -116,7 +117,7 @@ impl Files {
         write: impl FnOnce() -> anyhow::Result<Option<Saved>> + Send + 'static,
         bench: &mut Workbench,
     ) {
-        bench.outbox.actions.push(Action::Inform(format!("Writing {}…", path.display())));
+        bench.outbox.actions.push(UiAction::Inform(format!("Writing {}…", path.display())));
         self.writing = Some(Writing { path, thread: thread::spawn(write) });
     }
 
@@ -135,7 +136,7 @@ impl Files {
                     bench.title = opening::title(&bench.shared.document);
                     self.note_recent(&path);
                 }
-                bench.outbox.actions.push(Action::Inform(format!("Saved {}", path.display())));
+                bench.outbox.actions.push(UiAction::Inform(format!("Saved {}", path.display())));
                 self.chosen = self.after_saving.take();
             }
             Err(error) if matches!(error.downcast_ref(), Some(SaveError::ChangedOnDisk)) => {
@@ -143,7 +144,7 @@ impl Files {
             }
             Err(error) => {
                 self.after_saving = None;
-                bench.outbox.actions.push(Action::Inform("Not saved".to_owned()));
+                bench.outbox.actions.push(UiAction::Inform("Not saved".to_owned()));
                 fail(bench, format!("Could not save {}: {error}", path.display()));
             }
         }

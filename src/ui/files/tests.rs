@@ -8,7 +8,7 @@ use crate::capture::{Address, CaptureWriter, EventId, Queue};
 use crate::session::{Annotations, Document, Match, Note, Subject, WALKS};
 use crate::ui::Start;
 use crate::ui::command::Command;
-use crate::ui::harness::Window;
+use crate::ui::harness::TestWindow;
 use crate::ui::link::Link;
 use crate::ui::panels::PanelId;
 
@@ -32,30 +32,30 @@ fn write_capture(path: &Path, events: u32) {
 }
 
 /// Starts as the binary does, but remembers things in `folder`.
-fn launch(folder: &TempDir, file: &str) -> Window {
-    let mut window = Window::start(Start::Path(folder.path().join(file)));
+fn launch(folder: &TempDir, file: &str) -> TestWindow {
+    let mut window = TestWindow::start(Start::Path(folder.path().join(file)));
     let app = window.state_mut();
     app.files.remember_in(&folder.path().join("state"), &mut app.bench);
     window.settle();
     window
 }
 
-fn annotations(window: &Window) -> Annotations {
+fn annotations(window: &TestWindow) -> Annotations {
     window.state().bench.shared.document.annotations().clone()
 }
 
-fn is_unsaved(window: &Window) -> bool {
+fn is_unsaved(window: &TestWindow) -> bool {
     window.state().bench.shared.document.is_unsaved()
 }
 
-fn write_note(window: &mut Window, event: u32, text: &str) {
+fn write_note(window: &mut TestWindow, event: u32, text: &str) {
     window.go(Link::Event(EventId(event)));
     window.press(CTRL, Key::N);
     window.type_text(text);
     window.press(CTRL, Key::Enter);
 }
 
-fn enter_path(window: &mut Window, folder: &TempDir, name: &str) {
+fn enter_path(window: &mut TestWindow, folder: &TempDir, name: &str) {
     window.answer_prompt(&folder.path().join(name));
 }
 
@@ -226,5 +226,5 @@ fn a_shader_opens_in_place_of_the_capture() {
     enter_path(&mut window, &folder, "exec_cs_1000.bin");
     let bench = &window.state().bench;
     assert!(bench.engine.is_none() && bench.layout.shows(PanelId::Shader));
-    assert_eq!(bench.shared.shelf.dumps()[0].words, [S_ENDPGM]);
+    assert_eq!(bench.shared.dumps.dumps()[0].words, [S_ENDPGM]);
 }

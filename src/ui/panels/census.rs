@@ -8,13 +8,13 @@ use super::Panel;
 use crate::replay::Journal;
 use crate::replay::journal::ProgramId;
 use crate::shader::{Assessment, Census, Member, OpcodeList};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
-use crate::ui::memo::{Memo, Stamp};
-use crate::ui::program::Shelf;
+use crate::ui::memo::{JournalVersion, Memo};
+use crate::ui::program::OpenDumps;
 use crate::ui::theme::Tone;
-use crate::ui::widgets::{self, Cell, Column, FilePrompt, Icon, Prompted, Rows, Table};
+use crate::ui::widgets::{self, Column, FilePrompt, Icon, Prompted, Table, TableCell, TableContents};
 
 const COLUMNS: &[Column] = &[
     Column::new("Blocker", 220.0),
@@ -30,34 +30,34 @@ pub struct CensusPanel {
     table: Table,
     supported: Option<OpcodeList>,
     prompt: Option<FilePrompt>,
-    census: Memo<(Stamp, usize), Census>,
+    census: Memo<(JournalVersion, usize), Census>,
     /// Held so that its address, which is in the memo's key, is not used again.
     survey: Option<Arc<Vec<Assessment>>>,
 }
 
 impl Panel for CensusPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
-        let survey = if cx.shared.shelf.is_empty() { None } else { Shelf::survey(ui, cx) };
-        if survey.is_none() && !cx.shared.shelf.is_empty() {
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
+        let survey = if cx.shared.dumps.is_empty() { None } else { OpenDumps::survey(ui, cx) };
+        if survey.is_none() && !cx.shared.dumps.is_empty() {
             return widgets::waiting(ui, "Analysing…");
         }
         self.survey = survey.clone();
-        let key = (Stamp::of(cx.journal), survey.as_ref().map_or(0, |it| Arc::as_ptr(it).addr()));
+        let key = (JournalVersion::of(cx.journal), survey.as_ref().map_or(0, |it| Arc::as_ptr(it).addr()));
         let census = self
             .census
             .get(key, || Census::take(&members(cx.journal, survey.as_deref()), self.supported.as_ref()))
             .clone();
         let cell = |row: usize, column| match (column, &census.blockers[row], &survey) {
-            (0, blocker, _) => Cell::code(blocker.cause),
-            (1, blocker, _) => Cell::Count(blocker.programs as u64),
-            (2, blocker, _) => Cell::Count(blocker.only_blocker_of as u64),
-            (3, blocker, _) => Cell::Count(blocker.clear_after as u64),
-            (4, blocker, None) => Cell::Count(blocker.uses),
-            (4, ..) => Cell::Empty,
-            (_, blocker, Some(survey)) => Cell::text(&survey[blocker.example].name),
-            (_, blocker, None) => Cell::Link(Link::Program(ProgramId(blocker.example as u32))),
+            (0, blocker, _) => TableCell::code(blocker.cause),
+            (1, blocker, _) => TableCell::Count(blocker.programs as u64),
+            (2, blocker, _) => TableCell::Count(blocker.only_blocker_of as u64),
+            (3, blocker, _) => TableCell::Count(blocker.clear_after as u64),
+            (4, blocker, None) => TableCell::Count(blocker.uses),
+            (4, ..) => TableCell::Empty,
+            (_, blocker, Some(survey)) => TableCell::text(&survey[blocker.example].name),
+            (_, blocker, None) => TableCell::Link(Link::Program(ProgramId(blocker.example as u32))),
         };
-        let rows = Rows::new("blockers", COLUMNS, census.blockers.len(), &cell).version((key, census.clear));
+        let rows = TableContents::new("blockers", COLUMNS, census.blockers.len(), &cell).version((key, census.clear));
         widgets::toolbar(ui, |ui| {
             let text = format!("{} of {} clear", census.clear, format::counted(census.programs, "program"));
             // A gauge turns amber at its limit, and here that is the good case.
@@ -79,7 +79,7 @@ impl Panel for CensusPanel {
 }
 
 impl CensusPanel {
-    fn choose_list(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn choose_list(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         ui.weak(
             self.supported
                 .as_ref()

@@ -8,12 +8,12 @@ use crate::gpu::{LastWrite, Writer};
 use crate::pm4::layout::Surface;
 use crate::pm4::state::IndexFormat;
 use crate::pm4::{BufferDescriptor, Format, ImageDescriptor, Numeric, Packing, SamplerDescriptor};
-use crate::replay::{Call, Replayer};
+use crate::replay::{EventCall, Replayer};
 use crate::ui::answer::Answer;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
 use crate::ui::theme::Tone;
-use crate::ui::widgets::{self, Cell, Column, Icon, Rows, Table};
+use crate::ui::widgets::{self, Column, Icon, Table, TableCell, TableContents};
 use crate::ui::{describe, format};
 
 const ROWS_IN_PAGE: u64 = 256;
@@ -47,21 +47,21 @@ const READINGS: [(Reading, &str); 11] = [
     (Reading::Samplers, "Sampler descriptors"),
 ];
 
-struct Row {
+struct MemoryRow {
     address: Address,
     /// `None` unless all of them were captured.
     bytes: Option<Vec<u8>>,
     writer: Option<LastWrite>,
 }
 
-struct Page {
+struct MemoryView {
     /// Never [`Reading::Described`].
     reading: Reading,
     stride: u64,
     /// What typed the page.
     source: Option<String>,
     mapping: Option<Span>,
-    rows: Vec<Row>,
+    rows: Vec<MemoryRow>,
 }
 
 #[derive(Default)]
@@ -70,35 +70,39 @@ pub struct MemoryPanel {
     /// The address that `typed` was last set from.
     typed_for: Option<Address>,
     reading: Reading,
-    page: Answer<Page>,
+    page: Answer<MemoryView>,
     table: Table,
 }
 
 impl Panel for MemoryPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         ui.add_enabled_ui(cx.event().is_some(), |ui| widgets::toolbar(ui, |ui| self.address_bar(ui, cx)));
         let (Some(event), Some(address)) = (cx.event(), cx.selection.address) else {
             let hint = "Click any address, or type one above, to see what it holds and who wrote it last.";
             return widgets::empty(ui, Icon::MemoryStick, "No address", hint);
         };
         let reading = self.reading;
-        let reply = self.page.at_event(cx, (address, reading), move |replayer| Page::read(replayer, address, reading));
+        let reply =
+            self.page.at_event(cx, (address, reading), move |replayer| MemoryView::read(replayer, address, reading));
         let Some(page) = reply.or_explain(ui) else { return };
         let columns = page.columns();
         let cell = |row: usize, column| page.cell(&page.rows[row], column, columns.len());
         widgets::toolbar(ui, |ui| page.caption(ui, cx, address));
-        let rows =
-            Rows::new("memory", &columns, page.rows.len(), &cell).version((event, page.rows[0].address, page.reading));
+        let rows = TableContents::new("memory", &columns, page.rows.len(), &cell).version((
+            event,
+            page.rows[0].address,
+            page.reading,
+        ));
         ui.push_id((page.rows[0].address, page.reading), |ui| self.table.body(ui, cx, &rows));
     }
 
-    fn follow(&mut self, link: Link, _: &mut Context) -> bool {
+    fn follow(&mut self, link: Link, _: &mut PanelContext) -> bool {
         matches!(link, Link::Address(_))
     }
 }
 
 impl MemoryPanel {
-    fn address_bar(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn address_bar(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         if std::mem::replace(&mut self.typed_for, cx.selection.address) != cx.selection.address {
             self.typed = cx.selection.address.map(|address| address.to_string()).unwrap_or_default();
         }
@@ -126,7 +130,7 @@ fn parse_address(text: &str) -> Option<Address> {
     text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16)).ok().map(Address::new)
 }
 
-impl Page {
+impl MemoryView {
     fn read(replayer: &mut Replayer, start: Address, reading: Reading) -> Self {
         let described = (reading == Reading::Described).then(|| descriptor_for(replayer, start)).flatten();
         let (reading, stride, source) = match (described, reading) {
@@ -142,13 +146,13 @@ impl Page {
             let age = |write: &LastWrite| {
                 (write.frame, if let Writer::Event(event) = write.writer { Some(event) } else { None })
             };
-            Row { address, bytes, writer: words.max_by_key(age) }
+            MemoryRow { address, bytes, writer: words.max_by_key(age) }
         };
         let rows = (0..ROWS_IN_PAGE).map(row).collect();
         Self { reading, stride, source, mapping: replayer.renderer().memory().mapping_at(start), rows }
     }
 
-    fn caption(&self, ui: &mut Ui, cx: &mut Context, address: Address) {
+    fn caption(&self, ui: &mut Ui, cx: &mut PanelContext, address: Address) {
         let step = ROWS_IN_PAGE * self.stride;
         if widgets::icon_button(ui, Icon::ChevronUp, "Previous page").clicked() {
             cx.select(Link::Address(Address::new(address.get().saturating_sub(step))));
@@ -182,15 +186,15 @@ impl Page {
         [vec![Column::new("Address", 108.0)], values, vec![Column::new("Last written by", 100.0)]].concat()
     }
 
-    fn cell(&self, row: &Row, column: usize, columns: usize) -> Cell {
+    fn cell(&self, row: &MemoryRow, column: usize, columns: usize) -> TableCell {
         match (column, &row.bytes, row.writer) {
-            (0, ..) => Cell::code(row.address),
-            (_, None, _) if column + 1 == columns => Cell::text(NOT_CAPTURED),
-            (_, None, _) => Cell::code("··"),
+            (0, ..) => TableCell::code(row.address),
+            (_, None, _) if column + 1 == columns => TableCell::text(NOT_CAPTURED),
+            (_, None, _) => TableCell::code("··"),
             (_, Some(bytes), _) if column + 1 < columns => self.reading.cell(bytes, column - 1),
-            (.., Some(LastWrite { writer: Writer::Event(event), .. })) => Cell::Link(Link::Event(event)),
-            (.., Some(LastWrite { writer: Writer::Cpu, frame })) => Cell::Text(format!("CPU, frame {frame}")),
-            (.., None) => Cell::text("never written"),
+            (.., Some(LastWrite { writer: Writer::Event(event), .. })) => TableCell::Link(Link::Event(event)),
+            (.., Some(LastWrite { writer: Writer::Cpu, frame })) => TableCell::Text(format!("CPU, frame {frame}")),
+            (.., None) => TableCell::text("never written"),
         }
     }
 }
@@ -204,27 +208,27 @@ impl Reading {
         }
     }
 
-    fn cell(self, bytes: &[u8], index: usize) -> Cell {
+    fn cell(self, bytes: &[u8], index: usize) -> TableCell {
         fn words<const N: usize>(bytes: &[u8]) -> [u32; N] {
             std::array::from_fn(|word| u32::from_le_bytes(bytes.as_chunks().0[word]))
         }
-        let listed = |fields: Vec<describe::Field>| {
-            Cell::Text(
+        let listed = |fields: Vec<describe::NamedValue>| {
+            TableCell::Text(
                 fields.into_iter().map(|(name, value)| format!("{name} {value}")).collect::<Vec<_>>().join(" · "),
             )
         };
         match (self, index) {
-            (Self::Described | Self::Words, _) => Cell::Code(format!("{:08x}", words::<4>(bytes)[index])),
+            (Self::Described | Self::Words, _) => TableCell::Code(format!("{:08x}", words::<4>(bytes)[index])),
             (Self::Bytes, _) => {
-                Cell::Code(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" "))
+                TableCell::Code(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" "))
             }
             (Self::Numbers(format), _) => match format.number(format.decode(bytes)[index]) {
-                number if format.numeric.is_integer() => Cell::code(number),
-                number => Cell::Code(format::real(number as f32)),
+                number if format.numeric.is_integer() => TableCell::code(number),
+                number => TableCell::Code(format::real(number as f32)),
             },
-            (Self::Buffers, 0) => Cell::Link(Link::Address(BufferDescriptor::decode(words(bytes)).base)),
+            (Self::Buffers, 0) => TableCell::Link(Link::Address(BufferDescriptor::decode(words(bytes)).base)),
             (Self::Buffers, _) => listed(describe::buffer_fields(&BufferDescriptor::decode(words(bytes)))),
-            (Self::Images, 0) => Cell::Link(Link::Address(ImageDescriptor::decode(words(bytes)).base)),
+            (Self::Images, 0) => TableCell::Link(Link::Address(ImageDescriptor::decode(words(bytes)).base)),
             (Self::Images, _) => listed(describe::image_fields(&ImageDescriptor::decode(words(bytes)))),
             (Self::Samplers, _) => listed(describe::sampler_fields(&SamplerDescriptor::decode(words(bytes)))),
         }
@@ -233,7 +237,7 @@ impl Reading {
 
 /// The format and stride that the event reads `address` with, and where they come from.
 fn descriptor_for(replayer: &mut Replayer, address: Address) -> Option<(Format, u64, String)> {
-    if let Some(Call::Draw(call)) = replayer.call()
+    if let Some(EventCall::Draw(call)) = replayer.call()
         && let Some(indices) = call.indices
         && Span::new(indices.address, u64::from(call.count) * u64::from(indices.format.bytes())).contains(address)
     {

@@ -4,20 +4,20 @@ use egui::Ui;
 use serde::{Deserialize, Serialize};
 
 use super::command::Command;
-use super::context::Context;
+use super::context::PanelContext;
 use super::layout::{Region, Workspace};
 use super::link::Link;
 
 /// A panel starts from `Default` whenever another capture is opened.
 pub trait Panel {
     /// The panel does the scrolling itself, if it needs any.
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context);
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext);
 
     /// Every panel hears every command, in view or not.
-    fn command(&mut self, _command: Command, _cx: &mut Context) {}
+    fn command(&mut self, _command: Command, _cx: &mut PanelContext) {}
 
     /// Hears that a link was followed, after the selection has moved. The first panel to say yes comes to the front.
-    fn follow(&mut self, _link: Link, _cx: &mut Context) -> bool {
+    fn follow(&mut self, _link: Link, _cx: &mut PanelContext) -> bool {
         false
     }
 }

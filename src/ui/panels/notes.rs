@@ -5,7 +5,7 @@ use egui::{Frame, Key, Label, Margin, RichText, ScrollArea, TextEdit, Ui};
 use super::Panel;
 use crate::session::{Annotations, Match, Note, Subject};
 use crate::ui::command::Command;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
 use crate::ui::theme::{self, Palette, RADIUS, Tone};
 use crate::ui::widgets::{self, Icon};
@@ -14,14 +14,14 @@ use crate::ui::widgets::{self, Icon};
 pub struct NotesPanel {
     search: String,
     only_bookmarks: bool,
-    editor: Option<Editor>,
+    editor: Option<NoteEditor>,
     /// The note that was last jumped to.
     current: Option<usize>,
     scrolls_to_current: bool,
 }
 
 /// Typing goes straight into the document, so that a save or an autosave has it. It is all one step to undo.
-struct Editor {
+struct NoteEditor {
     subject: Subject,
     /// `None` until a new note has some text.
     note: Option<usize>,
@@ -34,7 +34,7 @@ struct Editor {
 }
 
 impl Panel for NotesPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let notes = &cx.shared.document.annotations().notes;
         self.editor.take_if(|editor| {
             editor.note.is_some_and(|index| notes.get(index).is_none_or(|note| note.on != editor.subject))
@@ -52,7 +52,7 @@ impl Panel for NotesPanel {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| self.list(ui, cx, &annotations));
     }
 
-    fn command(&mut self, command: Command, cx: &mut Context) {
+    fn command(&mut self, command: Command, cx: &mut PanelContext) {
         match command {
             Command::AddNote => self.begin_note(cx),
             Command::Undo | Command::Redo => self.editor = None,
@@ -62,13 +62,13 @@ impl Panel for NotesPanel {
 }
 
 impl NotesPanel {
-    fn begin_note(&mut self, cx: &Context) {
+    fn begin_note(&mut self, cx: &PanelContext) {
         let focus = cx.selection.focus.and_then(|link| link.subject(cx.journal));
         let subject = focus.or(cx.event().map(Subject::Event));
-        self.editor = subject.map(|subject| Editor::new(subject, None, cx.shared.document.annotations()));
+        self.editor = subject.map(|subject| NoteEditor::new(subject, None, cx.shared.document.annotations()));
     }
 
-    fn toolbar(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn toolbar(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let count = cx.shared.document.annotations().notes.len();
         widgets::toolbar(ui, |ui| {
             if widgets::icon_button(ui, Icon::Plus, "Add a note").clicked() {
@@ -91,7 +91,7 @@ impl NotesPanel {
         });
     }
 
-    fn jump_to(&mut self, index: Option<usize>, cx: &mut Context) {
+    fn jump_to(&mut self, index: Option<usize>, cx: &mut PanelContext) {
         (self.current, self.scrolls_to_current) = (index, true);
         let note = index.and_then(|index| cx.shared.document.annotations().notes.get(index));
         if let Some(link) = note.and_then(|note| link_to(note, cx)) {
@@ -99,7 +99,7 @@ impl NotesPanel {
         }
     }
 
-    fn list(&mut self, ui: &mut Ui, cx: &mut Context, annotations: &Annotations) {
+    fn list(&mut self, ui: &mut Ui, cx: &mut PanelContext, annotations: &Annotations) {
         if !annotations.title.is_empty() {
             widgets::section(ui, &annotations.title);
         }
@@ -130,7 +130,7 @@ impl NotesPanel {
             ui.horizontal(|ui| {
                 widgets::right_aligned(ui, |ui| {
                     if widgets::icon_button(ui, Icon::Pencil, "Rename").clicked() {
-                        self.editor = Some(Editor::new(subject, None, annotations));
+                        self.editor = Some(NoteEditor::new(subject, None, annotations));
                     }
                     ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
                         heading(ui, cx, &Note::new(subject, ""))
@@ -140,7 +140,7 @@ impl NotesPanel {
         }
     }
 
-    fn note(&mut self, ui: &mut Ui, cx: &mut Context, index: usize, note: &Note, bookmark_number: Option<usize>) {
+    fn note(&mut self, ui: &mut Ui, cx: &mut PanelContext, index: usize, note: &Note, bookmark_number: Option<usize>) {
         let is_current = self.current == Some(index);
         let response = card(ui, is_current, |ui| {
             ui.horizontal(|ui| {
@@ -167,11 +167,11 @@ impl NotesPanel {
         }
     }
 
-    fn note_buttons(&mut self, ui: &mut Ui, cx: &mut Context, index: usize, note: &Note, number: Option<usize>) {
+    fn note_buttons(&mut self, ui: &mut Ui, cx: &mut PanelContext, index: usize, note: &Note, number: Option<usize>) {
         let document = &mut cx.shared.document;
         let deletes = widgets::icon_button(ui, Icon::Trash2, "Delete note").clicked();
         if widgets::icon_button(ui, Icon::Pencil, "Edit note").clicked() {
-            self.editor = Some(Editor::new(note.on, Some(index), document.annotations()));
+            self.editor = Some(NoteEditor::new(note.on, Some(index), document.annotations()));
         }
         let name = match number {
             Some(number @ 1..=9) => format!("Bookmark {number} (Ctrl+{number})"),
@@ -189,7 +189,7 @@ impl NotesPanel {
         }
     }
 
-    fn edit(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn edit(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let Some(editor) = &mut self.editor else { return };
         ui.add(Label::new(theme::bold(cx.shared.document.annotations().describe(editor.subject))).truncate());
         let mut changed = false;
@@ -218,7 +218,7 @@ impl NotesPanel {
     }
 }
 
-impl Editor {
+impl NoteEditor {
     fn new(subject: Subject, note: Option<usize>, annotations: &Annotations) -> Self {
         Self {
             subject,
@@ -231,7 +231,7 @@ impl Editor {
         }
     }
 
-    fn store(&mut self, cx: &mut Context) {
+    fn store(&mut self, cx: &mut PanelContext) {
         let before = cx.shared.document.annotations();
         let mut after = before.clone();
         after.set_name(self.subject, &self.name);
@@ -253,12 +253,12 @@ impl Editor {
     }
 }
 
-fn link_to(note: &Note, cx: &Context) -> Option<Link> {
+fn link_to(note: &Note, cx: &PanelContext) -> Option<Link> {
     Link::to(note.on, cx.journal).filter(|_| note.other_capture.is_none())
 }
 
 /// The note's subject, as a link where the capture has it. Tells whether the link was followed.
-fn heading(ui: &mut Ui, cx: &mut Context, note: &Note) -> bool {
+fn heading(ui: &mut Ui, cx: &mut PanelContext, note: &Note) -> bool {
     let text = theme::bold(cx.shared.document.annotations().describe(note.on));
     let Some(link) = link_to(note, cx) else {
         ui.add(Label::new(RichText::weak(text)).truncate());

@@ -14,7 +14,7 @@ use crate::replay::journal::EventKind;
 use crate::translate::Usage;
 use crate::ui::answer::Answer;
 use crate::ui::command::Command;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::{Link, Pixel};
@@ -25,7 +25,7 @@ use crate::ui::widgets::viewer::{self, Canvas, Uploaded, Viewer};
 use crate::ui::widgets::{self, Explained, Icon};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-enum Choice {
+enum SurfaceChoice {
     /// The draw's first target, or else the surface drawn to last.
     #[default]
     Current,
@@ -35,7 +35,7 @@ enum Choice {
 }
 
 /// What the replay thread found at one event.
-struct Seen {
+struct OutputImage {
     event: Option<EventId>,
     targets: Vec<BoundTarget>,
     /// What a dispatch or a copy wrote.
@@ -50,22 +50,22 @@ struct Highlight {
 }
 
 pub struct OutputPanel {
-    choice: Choice,
+    choice: SurfaceChoice,
     highlights: bool,
     viewer: Viewer,
-    seen: Answer<Seen>,
+    seen: Answer<OutputImage>,
     highlight: Uploaded,
 }
 
 impl Default for OutputPanel {
     fn default() -> Self {
         let (viewer, seen, highlight) = Default::default();
-        Self { choice: Choice::Current, highlights: true, viewer, seen, highlight }
+        Self { choice: SurfaceChoice::Current, highlights: true, viewer, seen, highlight }
     }
 }
 
 impl Panel for OutputPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let Some(event) = cx.event() else {
             return widgets::empty(
                 ui,
@@ -75,7 +75,7 @@ impl Panel for OutputPanel {
             );
         };
         let mut answer = std::mem::take(&mut self.seen);
-        let question = Question {
+        let question = PictureRequest {
             choice: self.choice,
             shading: self.viewer.shading,
             highlights: self.highlights && cx.motion.shows_single_draws(),
@@ -93,17 +93,17 @@ impl Panel for OutputPanel {
         self.seen = answer;
     }
 
-    fn follow(&mut self, link: Link, cx: &mut Context) -> bool {
+    fn follow(&mut self, link: Link, cx: &mut PanelContext) -> bool {
         let Link::Pixel(event, pixel) = link else { return false };
         let is_target = cx.journal.outcome(event).is_some_and(|outcome| outcome.target == Some(pixel.surface));
-        self.choice = if is_target { Choice::Current } else { Choice::At(pixel.surface) };
+        self.choice = if is_target { SurfaceChoice::Current } else { SurfaceChoice::At(pixel.surface) };
         true
     }
 }
 
 impl OutputPanel {
-    fn show_seen(&mut self, ui: &mut Ui, cx: &mut Context, seen: &Seen) {
-        if seen.shown.is_some() || self.choice != Choice::Current {
+    fn show_seen(&mut self, ui: &mut Ui, cx: &mut PanelContext, seen: &OutputImage) {
+        if seen.shown.is_some() || self.choice != SurfaceChoice::Current {
             widgets::toolbar(ui, |ui| self.toolbar(ui, cx, seen));
         }
         if let Some(event) = seen.event {
@@ -120,7 +120,7 @@ impl OutputPanel {
             Some((_, Err(refusal))) => {
                 widgets::empty(ui, Icon::EyeOff, "This target cannot be shown", &refusal.message)
             }
-            None if self.choice != Choice::Current => {
+            None if self.choice != SurfaceChoice::Current => {
                 widgets::empty(
                     ui,
                     Icon::Monitor,
@@ -145,24 +145,24 @@ impl OutputPanel {
         }
     }
 
-    fn toolbar(&mut self, ui: &mut Ui, cx: &mut Context, seen: &Seen) {
+    fn toolbar(&mut self, ui: &mut Ui, cx: &mut PanelContext, seen: &OutputImage) {
         let name = |choice| match choice {
-            Choice::Current => "Current target".to_owned(),
-            Choice::Bound(TargetRole::Colour(index)) => format!("Colour {index}"),
-            Choice::Bound(role) => format!("{role:?}"),
-            Choice::At(address) => cx.name(&Link::Address(address)),
+            SurfaceChoice::Current => "Current target".to_owned(),
+            SurfaceChoice::Bound(TargetRole::Colour(index)) => format!("Colour {index}"),
+            SurfaceChoice::Bound(role) => format!("{role:?}"),
+            SurfaceChoice::At(address) => cx.name(&Link::Address(address)),
         };
         let menu = ComboBox::from_id_salt("target").width(118.0).truncate().selected_text(name(self.choice)).show_ui(
             ui,
             |ui| {
                 ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-                let bound = seen.targets.iter().map(|target| Choice::Bound(target.role));
-                for choice in [Choice::Current].into_iter().chain(bound) {
+                let bound = seen.targets.iter().map(|target| SurfaceChoice::Bound(target.role));
+                for choice in [SurfaceChoice::Current].into_iter().chain(bound) {
                     ui.selectable_value(&mut self.choice, choice, name(choice));
                 }
                 ui.separator();
                 ui.weak("Stay on a surface of this frame");
-                for choice in surfaces_of_frame(cx).into_iter().map(Choice::At) {
+                for choice in surfaces_of_frame(cx).into_iter().map(SurfaceChoice::At) {
                     ui.selectable_value(&mut self.choice, choice, name(choice));
                 }
             },
@@ -177,15 +177,15 @@ impl OutputPanel {
 }
 
 #[derive(Clone, Copy, Debug, Hash)]
-struct Question {
-    choice: Choice,
+struct PictureRequest {
+    choice: SurfaceChoice,
     shading: Shading,
     highlights: bool,
     longest_side: usize,
 }
 
-impl Question {
-    fn answer(self, replayer: &mut Replayer) -> Seen {
+impl PictureRequest {
+    fn answer(self, replayer: &mut Replayer) -> OutputImage {
         let report = replayer.report().cloned().unwrap_or_default();
         let stored = report
             .ranges
@@ -196,14 +196,14 @@ impl Question {
             stored.chain(replayer.executed().and_then(|executed| executed.written)).map(|span| span.start).collect();
         let find = |wanted: &dyn Fn(&BoundTarget) -> bool| report.targets.iter().find(|target| wanted(target));
         let bound = match self.choice {
-            Choice::Current => find(&|target| target.written).or(report.targets.first()),
-            Choice::Bound(role) => find(&|target| target.role == role),
-            Choice::At(address) => find(&|target| target.plane.surface.base == address),
+            SurfaceChoice::Current => find(&|target| target.written).or(report.targets.first()),
+            SurfaceChoice::Bound(role) => find(&|target| target.role == role),
+            SurfaceChoice::At(address) => find(&|target| target.plane.surface.base == address),
         };
         let plane = bound.map(|target| target.plane).or_else(|| match self.choice {
-            Choice::Current => replayer.colour_plane(None),
-            Choice::Bound(_) => None,
-            Choice::At(address) => replayer.colour_plane(Some(address)),
+            SurfaceChoice::Current => replayer.colour_plane(None),
+            SurfaceChoice::Bound(_) => None,
+            SurfaceChoice::At(address) => replayer.colour_plane(Some(address)),
         });
         let is_depth = bound.is_some_and(|target| !matches!(target.role, TargetRole::Colour(_)));
         let shown = plane.map(|plane| {
@@ -211,7 +211,7 @@ impl Question {
             (plane, pixels.map(|pixels| Picture::new(pixels, self.shading, is_depth, self.longest_side)))
         });
         let highlight = bound.filter(|_| self.highlights).and_then(|_| highlight(replayer, self.longest_side));
-        Seen { event: replayer.event(), targets: report.targets.clone(), written, shown, highlight }
+        OutputImage { event: replayer.event(), targets: report.targets.clone(), written, shown, highlight }
     }
 }
 
@@ -238,7 +238,7 @@ fn highlight(replayer: &mut Replayer, longest_side: usize) -> Option<Highlight> 
 }
 
 /// The distinct targets of the selected frame, in order of first use.
-fn surfaces_of_frame(cx: &Context) -> Vec<Address> {
+fn surfaces_of_frame(cx: &PanelContext) -> Vec<Address> {
     const MOST: usize = 64;
     let outline = &cx.journal.outline;
     let frame = &outline.frames()[outline.frame_of(cx.selection.event).0 as usize];
@@ -251,7 +251,7 @@ fn surfaces_of_frame(cx: &Context) -> Vec<Address> {
     targets.filter(|&address| seen.insert(address)).take(MOST).collect()
 }
 
-fn event_notices(ui: &mut Ui, cx: &mut Context, event: EventId) {
+fn event_notices(ui: &mut Ui, cx: &mut PanelContext, event: EventId) {
     let journal = cx.journal;
     if let Some(refused) = journal.refusals.at(event).next() {
         widgets::notice(ui, Tone::Error, |ui| {
@@ -267,7 +267,7 @@ fn event_notices(ui: &mut Ui, cx: &mut Context, event: EventId) {
 /// What the picture is, or the pixel that is pointed at or picked.
 fn pixel_row(
     ui: &mut Ui,
-    cx: &mut Context,
+    cx: &mut PanelContext,
     canvas: &Canvas,
     plane: &Plane,
     picture: &Picture,

@@ -6,14 +6,14 @@ use super::Panel;
 use crate::capture::EventId;
 use crate::gpu::TargetRole;
 use crate::pm4::{Format, Numeric, linear_to_srgb};
-use crate::replay::{ReplayError, Replayer, Touch};
+use crate::replay::{PixelTouch, ReplayError, Replayer};
 use crate::ui::answer::{Answer, Reply};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::link::{Link, Pixel};
 use crate::ui::playback::Motion;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::viewer::texel_text;
-use crate::ui::widgets::{self, Cell, Column, Icon, Rows, Table};
+use crate::ui::widgets::{self, Column, Icon, Table, TableCell, TableContents};
 
 const COLUMNS: [Column; 5] = [
     Column::new("Event", 88.0),
@@ -23,30 +23,30 @@ const COLUMNS: [Column; 5] = [
     Column::new("Program", 100.0),
 ];
 
-struct History {
+struct PixelHistory {
     format: Format,
     is_depth: bool,
-    touches: Vec<Touch>,
+    touches: Vec<PixelTouch>,
 }
 
-impl History {
-    fn value(&self, value: [f64; 4]) -> Cell {
+impl PixelHistory {
+    fn value(&self, value: [f64; 4]) -> TableCell {
         let value = if self.is_depth { [value[0], value[0], value[0], 1.0] } else { value };
         let is_light = self.format.numeric == Numeric::Srgb || self.format.numeric == Numeric::Float && !self.is_depth;
         let stored = |it: f64| if is_light { linear_to_srgb(it as f32) } else { it as f32 };
         let [r, g, b, _] = value.map(|channel| (stored(channel) * 255.0).round() as u8);
-        Cell::Swatch(Color32::from_rgb(r, g, b), texel_text(self.format, value))
+        TableCell::Swatch(Color32::from_rgb(r, g, b), texel_text(self.format, value))
     }
 }
 
 #[derive(Default)]
 pub struct PixelHistoryPanel {
-    touches: Answer<Option<History>>,
+    touches: Answer<Option<PixelHistory>>,
     table: Table,
 }
 
 impl Panel for PixelHistoryPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let (Some(event), Some(pixel), Motion::Paused) = (cx.event(), cx.selection.pixel, cx.motion) else {
             let hint = "Pause, and click a pixel in Output, to list the draws of the frame that touched it.";
             return widgets::empty(ui, Icon::Pipette, "No pixel is picked", hint);
@@ -59,28 +59,29 @@ impl Panel for PixelHistoryPanel {
             return widgets::waiting(ui, "Replaying the frame draw by draw…");
         }
         let Some(history) = reply.or_explain(ui) else { return };
-        let Some(history @ History { touches, .. }) = history.as_ref().filter(|it| !it.touches.is_empty()) else {
+        let Some(history @ PixelHistory { touches, .. }) = history.as_ref().filter(|it| !it.touches.is_empty()) else {
             let hint = format!("No draw of frame {} covers pixel {}, {}.", frame.0, pixel.x, pixel.y);
             return widgets::empty(ui, Icon::Pipette, "Untouched", &hint);
         };
         let cell = |row: usize, column| {
-            let Touch { event, before, after } = &touches[row];
+            let PixelTouch { event, before, after } = &touches[row];
             match column {
-                0 => Cell::Link(Link::Event(*event)),
-                1 if before == after => Cell::Badge(Tone::Neutral, "no change".into()),
-                1 => Cell::Badge(Tone::Good, "changed".into()),
+                0 => TableCell::Link(Link::Event(*event)),
+                1 if before == after => TableCell::Badge(Tone::Neutral, "no change".into()),
+                1 => TableCell::Badge(Tone::Good, "changed".into()),
                 2 => history.value(*before),
                 3 => history.value(*after),
 
                 _ => journal
                     .outcome(*event)
                     .and_then(|it| it.programs.into_iter().flatten().last())
-                    .map_or(Cell::Empty, |it| Cell::Link(Link::Program(it))),
+                    .map_or(TableCell::Empty, |it| TableCell::Link(Link::Program(it))),
             }
         };
         let selected = touches.iter().position(|touch| touch.event == event);
-        let rows =
-            Rows::new("pixel history", &COLUMNS, touches.len(), &cell).version((pixel, frame)).selected(selected);
+        let rows = TableContents::new("pixel history", &COLUMNS, touches.len(), &cell)
+            .version((pixel, frame))
+            .selected(selected);
         ui.horizontal(|ui| {
             cx.link(ui, Link::Pixel(event, pixel));
             ui.weak(format!("in frame {}", frame.0)).on_hover_text(
@@ -102,7 +103,7 @@ fn history(
     selected: EventId,
     last: EventId,
     pixel: Pixel,
-) -> Result<Option<History>, ReplayError> {
+) -> Result<Option<PixelHistory>, ReplayError> {
     replayer.seek(selected)?;
     let bound =
         replayer.report().and_then(|report| report.targets.iter().find(|it| it.plane.surface.base == pixel.surface));
@@ -111,5 +112,5 @@ fn history(
     replayer.seek(last)?;
     let Some(plane) = bound.or_else(|| replayer.colour_plane(Some(pixel.surface))) else { return Ok(None) };
     let touches = replayer.pixel_history(last, &plane, [pixel.x, pixel.y])?;
-    Ok(Some(History { format: plane.surface.format, is_depth, touches }))
+    Ok(Some(PixelHistory { format: plane.surface.format, is_depth, touches }))
 }

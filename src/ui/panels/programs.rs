@@ -5,18 +5,18 @@ use egui::Ui;
 use super::Panel;
 use crate::replay::journal::ProgramId;
 use crate::shader::Verdict;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
-use crate::ui::memo::{Memo, Stamp};
-use crate::ui::program::Shelf;
+use crate::ui::memo::{JournalVersion, Memo};
+use crate::ui::program::OpenDumps;
 use crate::ui::theme::Tone;
-use crate::ui::widgets::{self, Cell, Column, Icon, Rows, Table};
+use crate::ui::widgets::{self, Column, Icon, Table, TableCell, TableContents};
 
 #[derive(Default)]
 pub struct ProgramsPanel {
     table: Table,
-    refused: Memo<Stamp, Vec<bool>>,
+    refused: Memo<JournalVersion, Vec<bool>>,
 }
 
 pub fn tone(verdict: Verdict) -> Tone {
@@ -27,13 +27,13 @@ pub fn tone(verdict: Verdict) -> Tone {
     }
 }
 
-fn verdict_cell(verdict: Verdict) -> Cell {
-    Cell::Badge(tone(verdict), verdict.name().to_owned())
+fn verdict_cell(verdict: Verdict) -> TableCell {
+    TableCell::Badge(tone(verdict), verdict.name().to_owned())
 }
 
 impl Panel for ProgramsPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
-        let clicked = if cx.shared.shelf.is_empty() { self.of_capture(ui, cx) } else { self.of_dumps(ui, cx) };
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
+        let clicked = if cx.shared.dumps.is_empty() { self.of_capture(ui, cx) } else { self.of_dumps(ui, cx) };
         if let Some(row) = clicked {
             cx.select(Link::Program(ProgramId(row as u32)));
         }
@@ -41,7 +41,7 @@ impl Panel for ProgramsPanel {
 }
 
 impl ProgramsPanel {
-    fn of_capture(&mut self, ui: &mut Ui, cx: &mut Context) -> Option<usize> {
+    fn of_capture(&mut self, ui: &mut Ui, cx: &mut PanelContext) -> Option<usize> {
         const COLUMNS: &[Column] = &[
             Column::new("Program", 104.0),
             Column::new("Verdict", 72.0),
@@ -56,27 +56,27 @@ impl ProgramsPanel {
             widgets::empty(ui, Icon::FileCode, "No programs", "They are listed as draws and dispatches use them.");
             return None;
         }
-        let refused = self.refused.get(Stamp::of(journal), || {
+        let refused = self.refused.get(JournalVersion::of(journal), || {
             let mut refused = vec![false; records.len()];
             journal.refusals.groups().filter_map(|(it, _)| it.program).for_each(|id| refused[id.0 as usize] = true);
             refused
         });
         let cell = |row: usize, column| match (column, &records[row]) {
-            (0, _) => Cell::Link(Link::Program(ProgramId(row as u32))),
+            (0, _) => TableCell::Link(Link::Program(ProgramId(row as u32))),
             (1, _) => {
                 verdict_cell(if refused.get(row) == Some(&true) { Verdict::Refused } else { Verdict::Translates })
             }
-            (2, record) => Cell::Count(record.uses),
-            (3, record) => Cell::Bytes(4 * record.program.code.len() as u64),
-            (4, record) => Cell::Count(record.program.slots.total() as u64),
-            (5, record) => Cell::Link(Link::Address(record.address)),
-            (_, record) => Cell::code(record.program.hash),
+            (2, record) => TableCell::Count(record.uses),
+            (3, record) => TableCell::Bytes(4 * record.program.code.len() as u64),
+            (4, record) => TableCell::Count(record.program.slots.total() as u64),
+            (5, record) => TableCell::Link(Link::Address(record.address)),
+            (_, record) => TableCell::code(record.program.hash),
         };
-        let rows = Rows::new("programs", COLUMNS, records.len(), &cell).version(Stamp::of(journal));
+        let rows = TableContents::new("programs", COLUMNS, records.len(), &cell).version(JournalVersion::of(journal));
         self.table.show(ui, cx, &rows.selected(cx.program().map(|id| id.0 as usize)))
     }
 
-    fn of_dumps(&mut self, ui: &mut Ui, cx: &mut Context) -> Option<usize> {
+    fn of_dumps(&mut self, ui: &mut Ui, cx: &mut PanelContext) -> Option<usize> {
         const COLUMNS: &[Column] = &[
             Column::new("File", 138.0),
             Column::new("Verdict", 104.0),
@@ -84,22 +84,23 @@ impl ProgramsPanel {
             Column::number("Size", 56.0),
             Column::new("Hash", 125.0),
         ];
-        let (survey, dumps) = (Shelf::survey(ui, cx), cx.shared.shelf.dumps().clone());
-        let skipped = &cx.shared.shelf.skipped;
+        let (survey, dumps) = (OpenDumps::survey(ui, cx), cx.shared.dumps.dumps().clone());
+        let skipped = &cx.shared.dumps.skipped;
         if !skipped.is_empty() {
             let text = format!("{} skipped", format::counted(skipped.len(), "file"));
             let reasons = skipped.iter().take(20).cloned().collect::<Vec<_>>().join("\n");
             widgets::badge(ui, Tone::Warning, text).on_hover_text(reasons);
         }
         let cell = |row: usize, column| match (column, survey.as_ref().and_then(|survey| survey.get(row))) {
-            (0, _) => Cell::Text(dumps[row].name()),
-            (_, None) => Cell::Empty,
+            (0, _) => TableCell::Text(dumps[row].name()),
+            (_, None) => TableCell::Empty,
             (1, Some(assessment)) => verdict_cell(assessment.verdict),
-            (2, Some(assessment)) => Cell::text(assessment.program.setup.stage),
-            (3, Some(assessment)) => Cell::Bytes(4 * assessment.program.code.len() as u64),
-            (_, Some(assessment)) => Cell::code(assessment.program.hash),
+            (2, Some(assessment)) => TableCell::text(assessment.program.setup.stage),
+            (3, Some(assessment)) => TableCell::Bytes(4 * assessment.program.code.len() as u64),
+            (_, Some(assessment)) => TableCell::code(assessment.program.hash),
         };
-        let rows = Rows::new("programs", COLUMNS, dumps.len(), &cell).version(survey.as_ref().map(|it| it.as_ptr()));
-        self.table.show(ui, cx, &rows.selected(Some(Shelf::selected(cx).0.0 as usize)))
+        let rows =
+            TableContents::new("programs", COLUMNS, dumps.len(), &cell).version(survey.as_ref().map(|it| it.as_ptr()));
+        self.table.show(ui, cx, &rows.selected(Some(OpenDumps::selected(cx).0.0 as usize)))
     }
 }

@@ -7,25 +7,25 @@ use std::sync::Arc;
 use egui::{Label, RichText, ScrollArea, Ui};
 
 use super::{Panel, PanelId, slots};
-use crate::analysis::{Program, Settings};
+use crate::analysis::{Program, SlotOptions};
 use crate::capture::EventId;
 use crate::refusal::{Refusal, RefusalKind};
 use crate::replay::Journal;
 use crate::replay::journal::ProgramId;
 use crate::shader::{Assessment, cause_of, listing};
 use crate::ui::command::Command;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
 use crate::ui::memo::Memo;
-use crate::ui::program::{BoundRanges, Shelf, SlotControls, Viewed};
+use crate::ui::program::{BoundRanges, OpenDumps, SlotControls, ViewedProgram};
 use crate::ui::theme::{self, Tone};
-use crate::ui::widgets::{self, Cell, Column, Explained, Icon, Rows, Table};
+use crate::ui::widgets::{self, Column, Explained, Icon, Table, TableCell, TableContents};
 
 /// A cause shows this many of its programs, and a program this many problems. Its report has them all.
-const MOST_CASES: usize = 20;
-const MOST_PROBLEMS: usize = 100;
+const MAX_CASES: usize = 20;
+const MAX_PROBLEMS: usize = 100;
 /// A narrower panel has its causes in a row above, and not in a table beside.
 const TABLE_FROM_WIDTH: f32 = 800.0;
 
@@ -46,13 +46,13 @@ struct Cause {
 }
 
 #[derive(Default)]
-struct Findings {
+struct RefusalList {
     cases: Vec<Case>,
     /// The costliest first.
     causes: Vec<Cause>,
 }
 
-impl Findings {
+impl RefusalList {
     fn of_capture(journal: &Journal) -> Self {
         let (mut cases, mut by_program) = (Vec::new(), BTreeMap::new());
         let mut costs: BTreeMap<_, (BTreeSet<usize>, BTreeSet<EventId>)> = BTreeMap::new();
@@ -104,14 +104,14 @@ impl Findings {
 }
 
 impl Case {
-    fn is_selected(&self, cx: &Context) -> bool {
+    fn is_selected(&self, cx: &PanelContext) -> bool {
         match (&self.program, &self.name) {
-            (Some((id, _)), Some(_)) => *id == Shelf::selected(cx).0,
+            (Some((id, _)), Some(_)) => *id == OpenDumps::selected(cx).0,
             _ => self.events.binary_search(&cx.selection.event).is_ok(),
         }
     }
 
-    fn title(&self, cx: &Context) -> String {
+    fn title(&self, cx: &PanelContext) -> String {
         let in_capture = || self.program.as_ref().map(|&(id, _)| cx.name(&Link::Program(id)));
         self.name.clone().or_else(in_capture).unwrap_or_else(|| format!("Event {}", self.events[0]))
     }
@@ -119,7 +119,7 @@ impl Case {
 
 #[derive(Default)]
 pub struct RefusalsPanel {
-    findings: Memo<(u64, usize, usize), Arc<Findings>>,
+    findings: Memo<(u64, usize, usize), Arc<RefusalList>>,
     /// Held so that its address, which is in the memo's key, is not used again.
     survey: Option<Arc<Vec<Assessment>>>,
     table: Table,
@@ -130,12 +130,12 @@ pub struct RefusalsPanel {
 }
 
 impl Panel for RefusalsPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let Some(findings) = self.findings(ui, cx) else { return widgets::waiting(ui, "Analysing…") };
         if findings.causes.is_empty() {
             return self.nothing_refused(ui, cx);
         }
-        let Findings { cases, causes } = &*findings;
+        let RefusalList { cases, causes } = &*findings;
         let chosen = causes.iter().position(|cause| Some(cause.name) == self.chosen);
         let concerns_selection = |cause: &Cause| cause.cases.iter().any(|&case| cases[case].is_selected(cx));
         let shown = chosen.or_else(|| causes.iter().position(concerns_selection)).unwrap_or(0);
@@ -153,16 +153,16 @@ impl Panel for RefusalsPanel {
                 causes[shown].cases.iter().map(|&case| &cases[case]).partition(|case| case.is_selected(cx));
             listed.extend(others);
             ScrollArea::vertical().id_salt(causes[shown].name).auto_shrink(false).show(ui, |ui| {
-                listed.iter().take(MOST_CASES).for_each(|case| self.case(ui, cx, case));
-                if listed.len() > MOST_CASES {
-                    ui.weak(format!("{} more have this cause; select one to see it first.", listed.len() - MOST_CASES));
+                listed.iter().take(MAX_CASES).for_each(|case| self.case(ui, cx, case));
+                if listed.len() > MAX_CASES {
+                    ui.weak(format!("{} more have this cause; select one to see it first.", listed.len() - MAX_CASES));
                 }
             });
         });
     }
 
     /// A program's refusal is shown under its code.
-    fn follow(&mut self, link: Link, cx: &mut Context) -> bool {
+    fn follow(&mut self, link: Link, cx: &mut PanelContext) -> bool {
         let Link::Refusal(event) = link else { return false };
         self.chosen = None;
         if cx.journal.refusals.at(event).any(|refused| refused.program.is_some()) {
@@ -174,8 +174,8 @@ impl Panel for RefusalsPanel {
 }
 
 impl RefusalsPanel {
-    fn findings(&mut self, ui: &Ui, cx: &mut Context) -> Option<Arc<Findings>> {
-        let survey = if cx.shared.shelf.is_empty() { None } else { Some(Shelf::survey(ui, cx)?) };
+    fn findings(&mut self, ui: &Ui, cx: &mut PanelContext) -> Option<Arc<RefusalList>> {
+        let survey = if cx.shared.dumps.is_empty() { None } else { Some(OpenDumps::survey(ui, cx)?) };
         let key = (
             cx.journal.generation(),
             cx.journal.refusals.all().len(),
@@ -183,16 +183,16 @@ impl RefusalsPanel {
         );
         self.survey = survey;
         let find =
-            || self.survey.as_ref().map_or_else(|| Findings::of_capture(cx.journal), |it| Findings::of_dumps(it));
+            || self.survey.as_ref().map_or_else(|| RefusalList::of_capture(cx.journal), |it| RefusalList::of_dumps(it));
         Some(self.findings.get(key, || Arc::new(find())).clone())
     }
 
-    fn nothing_refused(&mut self, ui: &mut Ui, cx: &mut Context) {
-        let (setup, usual) = (cx.setup(), Settings::default());
+    fn nothing_refused(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
+        let (setup, usual) = (cx.setup(), SlotOptions::default());
         if (setup.slot_limit, setup.share_slots) != (usual.slot_limit, usual.sharing) {
             widgets::toolbar(ui, |ui| self.controls.show(ui, cx));
         }
-        let ran = match cx.shared.shelf.dumps().len() {
+        let ran = match cx.shared.dumps.dumps().len() {
             0 => format!("{} replayed", format::counted(cx.journal.drawn_events() as usize, "event")),
             dumps => format!("{} translated", format::counted(dumps, "program")),
         };
@@ -200,7 +200,7 @@ impl RefusalsPanel {
         widgets::empty(ui, Icon::CircleCheck, "Nothing was refused", &text);
     }
 
-    fn causes(&mut self, ui: &mut Ui, cx: &mut Context, findings: &Findings, shown: usize) {
+    fn causes(&mut self, ui: &mut Ui, cx: &mut PanelContext, findings: &RefusalList, shown: usize) {
         const COLUMNS: &[Column] = &[
             Column::new("Cause", 170.0).explained(Term::Refusal),
             Column::number("Programs", 56.0),
@@ -209,15 +209,15 @@ impl RefusalsPanel {
         let cell = |row: usize, column| {
             let cause = &findings.causes[row];
             match column {
-                0 => Cell::code(cause.name),
-                1 => Cell::Count(
-                    cause.cases.iter().filter(|&&case| findings.cases[case].program.is_some()).count() as u64
+                0 => TableCell::code(cause.name),
+                1 => TableCell::Count(
+                    cause.cases.iter().filter(|&&case| findings.cases[case].program.is_some()).count() as u64,
                 ),
-                _ => Cell::Count(cause.events as u64),
+                _ => TableCell::Count(cause.events as u64),
             }
         };
         let columns = if self.survey.is_some() { &COLUMNS[..2] } else { COLUMNS };
-        let rows = Rows::new("causes", columns, findings.causes.len(), &cell).selected(Some(shown));
+        let rows = TableContents::new("causes", columns, findings.causes.len(), &cell).selected(Some(shown));
         if let Some(row) = self.table.body(ui, cx, &rows.version(cx.journal.refusals.all().len())) {
             self.chosen = Some(findings.causes[row].name);
         }
@@ -236,7 +236,7 @@ impl RefusalsPanel {
         });
     }
 
-    fn case(&mut self, ui: &mut Ui, cx: &mut Context, case: &Case) {
+    fn case(&mut self, ui: &mut Ui, cx: &mut PanelContext, case: &Case) {
         let title = case.title(cx);
         widgets::toolbar(ui, |ui| {
             if let Some((id, _)) = case.program {
@@ -257,26 +257,26 @@ impl RefusalsPanel {
                 cx.inform("Copied the report");
             }
         });
-        for refusal in case.refusals.iter().take(MOST_PROBLEMS) {
+        for refusal in case.refusals.iter().take(MAX_PROBLEMS) {
             problem(ui, cx, case, refusal);
             if let Some((id, program)) = case.program.clone().filter(|_| refusal.kind == RefusalKind::BufferSlots) {
                 self.too_many_slots(
                     ui,
                     cx,
-                    &Viewed { id, program, offset: None, assessment: None },
+                    &ViewedProgram { id, program, offset: None, assessment: None },
                     case.is_selected(cx),
                 );
             } else {
                 ui.add(Label::new(RichText::new(&refusal.next_step).weak()).wrap());
             }
         }
-        if case.refusals.len() > MOST_PROBLEMS {
-            ui.weak(format!("The report has {} more.", case.refusals.len() - MOST_PROBLEMS));
+        if case.refusals.len() > MAX_PROBLEMS {
+            ui.weak(format!("The report has {} more.", case.refusals.len() - MAX_PROBLEMS));
         }
         ui.separator();
     }
 
-    fn too_many_slots(&mut self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed, is_selected: bool) {
+    fn too_many_slots(&mut self, ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, is_selected: bool) {
         let slots = &viewed.program.slots;
         widgets::toolbar(ui, |ui| {
             if widgets::primary_button(ui, &format!("Raise the limit to {}", slots.total())).clicked() {
@@ -303,7 +303,7 @@ impl RefusalsPanel {
         if repeated.is_empty() {
             ui.weak("No two descriptors bound the very same range in this event.");
         }
-        for (span, same) in repeated.iter().take(MOST_CASES) {
+        for (span, same) in repeated.iter().take(MAX_CASES) {
             widgets::toolbar(ui, |ui| {
                 ui.label(format!("{} slots bound the same {} at", same.len(), format::bytes(span.bytes)));
                 cx.link(ui, Link::Address(span.start));
@@ -315,7 +315,7 @@ impl RefusalsPanel {
     }
 }
 
-fn problem(ui: &mut Ui, cx: &mut Context, case: &Case, refusal: &Refusal) {
+fn problem(ui: &mut Ui, cx: &mut PanelContext, case: &Case, refusal: &Refusal) {
     widgets::toolbar(ui, |ui| {
         let tone = if refusal.kind == RefusalKind::AdapterLimit { Tone::Warning } else { Tone::Error };
         widgets::badge(ui, tone, refusal.kind.name());

@@ -3,13 +3,13 @@
 use egui::{Align2, Color32, FontId, Rect, Response, Role, ScrollArea, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
 
 use super::Panel;
-use crate::analysis::{BlockId, Knowledge, Program, Trace, Word, may_write};
-use crate::isa::{Register, RegisterSet, Sgpr};
-use crate::ui::context::Context;
+use crate::analysis::{BlockId, Program, Trace, TracedWord, TracerState, may_write};
+use crate::isa::{RegisterSet, Sgpr, WaveRegister};
+use crate::ui::context::PanelContext;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
 use crate::ui::memo::Memo;
-use crate::ui::program::{Same, Viewed};
+use crate::ui::program::{ByPointer, ViewedProgram};
 use crate::ui::theme::{Palette, Tone};
 use crate::ui::widgets::{self, Explained, Icon};
 
@@ -19,8 +19,8 @@ const LABELS: f32 = 410.0;
 
 #[derive(Default)]
 pub struct RegisterWritesPanel {
-    trace: Memo<Same, Trace>,
-    grid: Memo<(Same, BlockId, bool), Option<Grid>>,
+    trace: Memo<ByPointer, Trace>,
+    grid: Memo<(ByPointer, BlockId, bool), Option<Grid>>,
     shows_all: bool,
     scrolled_to: Option<usize>,
     in_view: std::ops::Range<usize>,
@@ -28,25 +28,25 @@ pub struct RegisterWritesPanel {
 
 struct Grid {
     columns: Vec<Sgpr>,
-    lines: Vec<Line>,
-    entry: Knowledge,
-    exit: Knowledge,
+    lines: Vec<InstructionRow>,
+    entry: TracerState,
+    exit: TracerState,
 }
 
-struct Line {
+struct InstructionRow {
     /// The instruction's position in the program.
     index: usize,
     reads: RegisterSet,
     /// The registers that decide a buffer access's slot.
     access: RegisterSet,
-    writes: Vec<(Sgpr, Word)>,
+    writes: Vec<(Sgpr, TracedWord)>,
 }
 
 /// What one cell shows.
 #[derive(Clone, Copy)]
 enum Mark {
-    Knows(Word),
-    Writes(Word),
+    Knows(TracedWord),
+    Writes(TracedWord),
     Access,
     Reads,
 }
@@ -66,21 +66,22 @@ impl Grid {
             let reads = instruction.reads() - RegisterSet::scalars(Sgpr::EXEC_LO, 2);
             if all || !writes.is_empty() || !access.is_empty() {
                 touched |= written | reads;
-                lines.push(Line { index, reads, access, writes });
+                lines.push(InstructionRow { index, reads, access, writes });
             }
         }
-        let is_shown =
-            |&register: &Sgpr| touched.contains(Register::Scalar(register)) || all && entry.get(register).is_known();
+        let is_shown = |&register: &Sgpr| {
+            touched.contains(WaveRegister::Scalar(register)) || all && entry.get(register).is_known()
+        };
         let columns =
             (0..Sgpr::COUNT as u8).map(Sgpr).filter(|&register| register != Sgpr::NULL).filter(is_shown).collect();
         Some(Self { columns, lines, entry, exit: known })
     }
 }
 
-impl Line {
+impl InstructionRow {
     fn marks(&self, register: Sgpr) -> Vec<Mark> {
         let write = self.writes.iter().find(|(written, _)| *written == register).map(|&(_, word)| Mark::Writes(word));
-        let read = match Register::Scalar(register) {
+        let read = match WaveRegister::Scalar(register) {
             register if self.access.contains(register) => Some(Mark::Access),
             register if self.reads.contains(register) && write.is_none() => Some(Mark::Reads),
             _ => None,
@@ -97,10 +98,10 @@ impl Mark {
             _ = painter.text(tile.center(), Align2::CENTER_CENTER, text, FontId::monospace(10.0), colour)
         };
         let look = |word| match word {
-            Word::UserData(_) => ("U", Tone::Good),
-            Word::Constant(_) => ("C", Tone::Good),
-            Word::Loaded { .. } => ("T", Tone::Good),
-            Word::Unknown | Word::Mark(_) => ("?", Tone::Warning),
+            TracedWord::UserData(_) => ("U", Tone::Good),
+            TracedWord::Constant(_) => ("C", Tone::Good),
+            TracedWord::Loaded { .. } => ("T", Tone::Good),
+            TracedWord::Unknown | TracedWord::Mark(_) => ("?", Tone::Warning),
         };
         match self {
             Self::Knows(word) if word.is_known() => {
@@ -130,8 +131,8 @@ impl Mark {
 }
 
 impl Panel for RegisterWritesPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
-        let Some(viewed) = Viewed::or_explain(ui, cx, "what each instruction writes") else { return };
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
+        let Some(viewed) = ViewedProgram::or_explain(ui, cx, "what each instruction writes") else { return };
         let program = &viewed.program;
         let Some(last) = program.block_ids().next_back() else { return };
         let block = viewed.index().map_or(BlockId::ENTRY, |index| program.block_of(index));
@@ -162,7 +163,7 @@ impl Panel for RegisterWritesPanel {
         ScrollArea::horizontal().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             header(ui, &grid.columns);
-            let sheet = Sheet { columns: &grid.columns, trace };
+            let sheet = GridLayout { columns: &grid.columns, trace };
             sheet.knowledge(ui, "Known at entry", &grid.entry);
             let height = (ui.available_height() - LINE - 6.0).max(LINE);
             let mut area =
@@ -179,7 +180,7 @@ impl Panel for RegisterWritesPanel {
     }
 }
 
-fn choose_block(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, block: BlockId, last: BlockId) {
+fn choose_block(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, block: BlockId, last: BlockId) {
     if widgets::icon_button(ui, Icon::ChevronLeft, "Previous block").clicked() && block.0 > 0 {
         cx.select(viewed.block_link(BlockId(block.0 - 1)));
     }
@@ -192,8 +193,8 @@ fn choose_block(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, block: BlockId, 
 
 fn legend(ui: &mut Ui) {
     for (mark, name) in [
-        (Mark::Writes(Word::Unknown), "write, unknown"),
-        (Mark::Writes(Word::Constant(0)), "write, known"),
+        (Mark::Writes(TracedWord::Unknown), "write, unknown"),
+        (Mark::Writes(TracedWord::Constant(0)), "write, known"),
         (Mark::Access, "buffer access"),
         (Mark::Reads, "read"),
     ] {
@@ -232,20 +233,20 @@ fn header(ui: &mut Ui, columns: &[Sgpr]) {
     }
 }
 
-struct Sheet<'a> {
+struct GridLayout<'a> {
     columns: &'a [Sgpr],
     trace: &'a Trace,
 }
 
-impl Sheet<'_> {
-    fn knowledge(&self, ui: &mut Ui, title: &str, known: &Knowledge) {
+impl GridLayout<'_> {
+    fn knowledge(&self, ui: &mut Ui, title: &str, known: &TracerState) {
         let spills = known.spills().count();
         let title = if spills == 0 { title.to_owned() } else { format!("{title}, with {spills} spilled to lanes") };
         let fill = Palette::of(ui).sunken;
         self.row(ui, &title, fill, |register| vec![Mark::Knows(known.get(register))]);
     }
 
-    fn instruction(&self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed, line: &Line) {
+    fn instruction(&self, ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, line: &InstructionRow) {
         let instruction = &viewed.program.instructions[line.index];
         let fill = if viewed.index() == Some(line.index) { Palette::of(ui).selected } else { Color32::TRANSPARENT };
         let response =

@@ -5,13 +5,13 @@ use egui::{Label, ScrollArea, Ui};
 use super::Panel;
 use crate::analysis::{Sharing, SlotId, SlotKind};
 use crate::isa::Instruction;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
-use crate::ui::program::{BoundRanges, Chain, SlotControls, Viewed, code};
+use crate::ui::program::{BoundRanges, DefinitionChain, SlotControls, ViewedProgram, code};
 use crate::ui::theme::{ROW_HEIGHT, Tone};
-use crate::ui::widgets::{self, Cell, Column, Explained, Icon, Rows, Table};
+use crate::ui::widgets::{self, Column, Explained, Icon, Table, TableCell, TableContents};
 
 const COLUMNS: &[Column] = &[
     Column::number("Slot", 30.0).explained(Term::Slot),
@@ -29,38 +29,38 @@ pub struct SlotsPanel {
     table: Table,
     controls: SlotControls,
     ranges: BoundRanges,
-    chain: Chain,
+    chain: DefinitionChain,
 }
 
 impl Panel for SlotsPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
-        let Some(viewed) = Viewed::or_explain(ui, cx, "its buffer slots") else { return };
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
+        let Some(viewed) = ViewedProgram::or_explain(ui, cx, "its buffer slots") else { return };
         let (program, slots) = (&viewed.program, &viewed.program.slots);
         let ranges = self.ranges.get(cx, &viewed);
         let cell = |row: usize, column| {
             let (slot, range) = (&slots.all[row], ranges.and_then(|ranges| ranges.get(&SlotId(row as u32))));
             match column {
-                0 => Cell::Count(row as u64),
-                1 => Cell::Badge(
+                0 => TableCell::Count(row as u64),
+                1 => TableCell::Badge(
                     if slot.kind == SlotKind::Traced { Tone::Good } else { Tone::Pipeline },
                     slot.kind.to_string(),
                 ),
-                2 => Cell::Link(Link::Instruction(viewed.id, slot.accesses[0])),
-                3 => slot.reach.map_or(Cell::text("all"), |bytes| Cell::Bytes(bytes.into())),
-                4 => Cell::Count(slot.accesses.len() as u64),
-                5 => range.map_or(Cell::Empty, |span| Cell::Link(Link::Address(span.start))),
+                2 => TableCell::Link(Link::Instruction(viewed.id, slot.accesses[0])),
+                3 => slot.reach.map_or(TableCell::text("all"), |bytes| TableCell::Bytes(bytes.into())),
+                4 => TableCell::Count(slot.accesses.len() as u64),
+                5 => range.map_or(TableCell::Empty, |span| TableCell::Link(Link::Address(span.start))),
                 6 => match BoundRanges::added_register(program, SlotId(row as u32)) {
-                    Some(register) => Cell::code(format!("+ {register}")),
-                    None => range.map_or(Cell::Empty, |span| Cell::Bytes(span.bytes)),
+                    Some(register) => TableCell::code(format!("+ {register}")),
+                    None => range.map_or(TableCell::Empty, |span| TableCell::Bytes(span.bytes)),
                 },
-                _ => Cell::code(&slot.description),
+                _ => TableCell::code(&slot.description),
             }
         };
         let instruction = viewed.index().map(|index| &program.instructions[index]);
-        let instruction = instruction.filter(|instruction| !Chain::registers(instruction).is_empty());
+        let instruction = instruction.filter(|instruction| !DefinitionChain::registers(instruction).is_empty());
         let instruction = instruction.or_else(|| program.instruction_at(slots.accesses.first()?.offset));
         let selected = instruction.and_then(|instruction| program.slot_of(instruction.offset));
-        let rows = Rows::new("slots", COLUMNS, slots.total(), &cell)
+        let rows = TableContents::new("slots", COLUMNS, slots.total(), &cell)
             .version((program.hash, program.settings, cx.selection.event, ranges.is_some()))
             .selected(selected.map(SlotId::index));
         widgets::toolbar(ui, |ui| {
@@ -92,12 +92,12 @@ impl Panel for SlotsPanel {
         }
     }
 
-    fn follow(&mut self, link: Link, _: &mut Context) -> bool {
+    fn follow(&mut self, link: Link, _: &mut PanelContext) -> bool {
         matches!(link, Link::Slot(..))
     }
 }
 
-fn totals(ui: &mut Ui, viewed: &Viewed) {
+fn totals(ui: &mut Ui, viewed: &ViewedProgram) {
     let (slots, limit) = (&viewed.program.slots, viewed.program.settings.slot_limit);
     let text = format!("{} of {limit}", slots.total());
     widgets::gauge(ui, Tone::Accent, slots.total() as u64, limit.into(), &text).explained(Term::Slot);
@@ -107,7 +107,7 @@ fn totals(ui: &mut Ui, viewed: &Viewed) {
         .on_hover_text("The total if every computed access took a slot of its own.");
 }
 
-fn accesses(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, id: SlotId, selected: &Instruction) {
+fn accesses(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, id: SlotId, selected: &Instruction) {
     const IN_VIEW: f32 = 3.0;
     let slots = &viewed.program.slots;
     let offsets = &slots.all[id.index()].accesses;
@@ -133,7 +133,7 @@ fn accesses(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, id: SlotId, selected
 }
 
 /// The sentence, with each instruction in it as a link.
-pub fn why(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, sharing: Sharing) {
+pub fn why(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, sharing: Sharing) {
     let (sentence, spacing) = (sharing.to_string(), std::mem::take(&mut ui.spacing_mut().item_spacing.x));
     let mut rest = sentence.as_str();
     for offset in sharing.mentions() {

@@ -9,20 +9,20 @@ use rustc_hash::FxHashMap;
 
 use super::Panel;
 use crate::capture::EventId;
-use crate::interpret::{Draw, ShadedVertex, Work};
+use crate::interpret::{DrawLaunch, Launch, ShadedVertex};
 use crate::isa::micro::ExportTarget;
 use crate::refusal::Refusal;
 use crate::replay::Replayer;
 use crate::replay::journal::EventKind;
 use crate::ui::answer::Answer;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
 use crate::ui::memo::Memo;
 use crate::ui::theme::{Palette, RADIUS};
-use crate::ui::widgets::{self, Cell, Column, Icon, Rows, Table};
+use crate::ui::widgets::{self, Column, Icon, Table, TableCell, TableContents};
 
-const MOST_VERTICES: u32 = 49_152;
+const MAX_VERTICES: u32 = 49_152;
 /// Edges are cut off just in front of the eye.
 const NEAREST_W: f32 = 1e-4;
 
@@ -58,16 +58,16 @@ pub struct VerticesPanel {
 }
 
 impl Panel for VerticesPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let is_draw = |&event: &EventId| cx.journal.outline.event(event).is_some_and(|it| it.kind == EventKind::Draw);
         let hint = "Pause on a draw to see what its vertex program exports, as a table and a wireframe.";
         let Some(event) = cx.event().filter(is_draw).filter(|_| cx.motion.shows_single_draws()) else {
             return widgets::empty(ui, Icon::Box, "No draw is selected", hint);
         };
         let instance = self.instance;
-        let shade = move |work: &Work, replayer: &mut Replayer| match work {
-            Work::Draw(draw) => Shaded::of(draw, replayer, event, instance).map(Some),
-            Work::Dispatch(_) => Ok(None),
+        let shade = move |work: &Launch, replayer: &mut Replayer| match work {
+            Launch::Draw(draw) => Shaded::of(draw, replayer, event, instance).map(Some),
+            Launch::Dispatch(_) => Ok(None),
         };
         let reply = self.shaded.get(cx, (event, instance), |engine| engine.run(move |it| it.interpret(event, shade)));
         let shaded = match reply.or_explain(ui) {
@@ -80,8 +80,8 @@ impl Panel for VerticesPanel {
         let columns = shaded.columns();
         let cell = |row: usize, column| shaded.cell(row, column);
         self.selected.take_if(|row| *row >= shaded.vertices.len());
-        let rows =
-            Rows::new("vertices", &columns, shaded.vertices.len(), &cell).version((shaded.event, shaded.instance));
+        let rows = TableContents::new("vertices", &columns, shaded.vertices.len(), &cell)
+            .version((shaded.event, shaded.instance));
         let rows = rows.selected(self.selected);
         widgets::toolbar(ui, |ui| {
             self.table.controls(ui, cx, &rows);
@@ -89,10 +89,10 @@ impl Panel for VerticesPanel {
                 ui.add(DragValue::new(&mut self.instance).range(0..=shaded.instances - 1).prefix("Instance "))
                     .accessible_name("Instance");
             }
-            if shaded.count > MOST_VERTICES {
+            if shaded.count > MAX_VERTICES {
                 ui.weak(format!(
                     "The first {} of {}",
-                    format::count(MOST_VERTICES.into()),
+                    format::count(MAX_VERTICES.into()),
                     format::count(shaded.count.into())
                 ));
             }
@@ -107,9 +107,9 @@ impl Panel for VerticesPanel {
 }
 
 impl Shaded {
-    fn of(draw: &Draw, replayer: &mut Replayer, event: EventId, instance: u32) -> Result<Self, Refusal> {
+    fn of(draw: &DrawLaunch, replayer: &mut Replayer, event: EventId, instance: u32) -> Result<Self, Refusal> {
         let instance = instance.min(draw.call.instances.saturating_sub(1));
-        let vertices = draw.vertices(replayer, 0..MOST_VERTICES, instance)?;
+        let vertices = draw.vertices(replayer, 0..MAX_VERTICES, instance)?;
         let [x, y, _] = draw.state.viewport.scale.map(|scale| scale.get());
         let position = |vertex: &ShadedVertex| {
             let &(_, clip) = vertex.exports.iter().find(|(target, _)| *target == ExportTarget::Position(0))?;
@@ -148,25 +148,25 @@ impl Shaded {
         [Column::new("Vertex", 80.0), Column::number("Index", 44.0)].into_iter().chain(exports).collect()
     }
 
-    fn cell(&self, row: usize, column: usize) -> Cell {
+    fn cell(&self, row: usize, column: usize) -> TableCell {
         let vertex = &self.vertices[row];
         let Some(export) = column.checked_sub(2).map(|index| self.exports[index]) else {
             return if column == 0 {
-                Cell::Link(Link::DebugVertex(self.event, row as u32))
+                TableCell::Link(Link::DebugVertex(self.event, row as u32))
             } else {
-                Cell::Count(vertex.index.into())
+                TableCell::Count(vertex.index.into())
             };
         };
         let values = vertex.exports.iter().find(|(target, _)| *target == export);
-        values.map_or(Cell::Empty, |(_, values)| {
-            Cell::Code(values.map(|it| format!("{:>9}", format::real(it))).join(" "))
+        values.map_or(TableCell::Empty, |(_, values)| {
+            TableCell::Code(values.map(|it| format!("{:>9}", format::real(it))).join(" "))
         })
     }
 }
 
 /// Without an orbit the mesh is seen as the target sees it.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Camera {
+struct MeshCamera {
     orbit: Option<Vec2>,
     /// As a power of two.
     zoom: f32,
@@ -177,8 +177,8 @@ type Projection = (Arc<Mesh>, Vec<Option<Pos2>>);
 
 #[derive(Default)]
 struct Wireframe {
-    camera: Camera,
-    drawn: Memo<(EventId, u32, Camera, Rect, bool), Projection>,
+    camera: MeshCamera,
+    drawn: Memo<(EventId, u32, MeshCamera, Rect, bool), Projection>,
 }
 
 impl Wireframe {
@@ -234,13 +234,13 @@ impl Wireframe {
                 (self.camera.zoom + ui.input(|input| input.smooth_scroll_delta.y) / 150.0).clamp(-5.0, 7.0);
         }
         if response.double_clicked() {
-            self.camera = Camera::default();
+            self.camera = MeshCamera::default();
         }
     }
 }
 
 /// `screen` is where -1..1 lies.
-fn project(shaded: &Shaded, camera: Camera, screen: Rect, colour: egui::Color32) -> Projection {
+fn project(shaded: &Shaded, camera: MeshCamera, screen: Rect, colour: egui::Color32) -> Projection {
     let positions = camera.orbit.map_or_else(|| shaded.positions.clone(), |orbit| orbited(shaded, orbit));
     let place = |clip: Vec4| screen.center() + vec2(clip.x, clip.y) / clip.w * screen.size() / 2.0;
     let in_front = |from: Vec4, to: Vec4| {

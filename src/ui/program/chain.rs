@@ -2,31 +2,31 @@
 
 use egui::{Label, Ui};
 
-use super::{Same, Viewed, code};
-use crate::analysis::{Definition, MOST_LINKS, Origin, Trace, definitions};
+use super::{ByPointer, ViewedProgram, code};
+use crate::analysis::{Definition, DefinitionKind, MAX_LINKS, Trace, definitions};
 use crate::isa::{Instruction, RegisterSet};
 use crate::refusal::CodeOffset;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::memo::Memo;
 use crate::ui::theme::Tone;
 use crate::ui::widgets;
 
 /// Deeper links are indented no further.
-const DEEPEST_INDENT: usize = 8;
+const MAX_INDENT: usize = 8;
 
 #[derive(Default)]
-pub struct Chain {
-    trace: Memo<Same, Trace>,
-    links: Memo<(Same, CodeOffset), Vec<Definition>>,
+pub struct DefinitionChain {
+    trace: Memo<ByPointer, Trace>,
+    links: Memo<(ByPointer, CodeOffset), Vec<Definition>>,
 }
 
-impl Chain {
+impl DefinitionChain {
     /// The scalar registers of an instruction's descriptors, base address and offset.
     pub fn registers(instruction: &Instruction) -> RegisterSet {
         instruction.address_registers() - RegisterSet::VECTORS
     }
 
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed, instruction: &Instruction) {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, instruction: &Instruction) {
         let (program, registers) = (&viewed.program, Self::registers(instruction));
         let links = self.links.get((viewed.key(), instruction.offset), || {
             definitions(program, self.trace.get(viewed.key(), || Trace::of(program)), instruction.offset, registers)
@@ -35,17 +35,17 @@ impl Chain {
         ui.spacing_mut().item_spacing.y = 0.0;
         for link in links.iter() {
             ui.horizontal(|ui| {
-                ui.add_space(10.0 * link.depth.min(DEEPEST_INDENT) as f32);
+                ui.add_space(10.0 * link.depth.min(MAX_INDENT) as f32);
                 show_link(ui, cx, viewed, link);
             });
         }
-        if links.len() == MOST_LINKS {
-            ui.weak(format!("The chain is cut after {MOST_LINKS} links."));
+        if links.len() == MAX_LINKS {
+            ui.weak(format!("The chain is cut after {MAX_LINKS} links."));
         }
     }
 }
 
-fn show_link(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, link: &Definition) {
+fn show_link(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, link: &Definition) {
     let program = &viewed.program;
     ui.label(code(link.registers));
     ui.weak(link.origin.name());
@@ -61,7 +61,7 @@ fn show_link(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, link: &Definition) 
     }
     let text = match link.offset.and_then(|offset| program.instruction_at(offset)) {
         Some(instruction) => instruction.to_string(),
-        None if link.origin == Origin::UserData => {
+        None if link.origin == DefinitionKind::UserData => {
             let words = link.registers.sgprs().filter_map(|register| program.setup.user_word(register));
             words.map(|word| format!("user[{word}]")).collect::<Vec<_>>().join(", ")
         }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use egui::{DragValue, Ui};
 
-use super::Viewed;
+use super::ViewedProgram;
 use crate::analysis::{Program, SlotId};
 use crate::capture::Span;
 use crate::isa::Operand;
 use crate::ui::answer::Answer;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 
 #[derive(Default)]
 pub struct SlotControls {
@@ -18,7 +18,7 @@ pub struct SlotControls {
 }
 
 impl SlotControls {
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let mut sharing = cx.setup().share_slots;
         let switch = ui.checkbox(&mut sharing, "Sharing");
         if switch
@@ -43,7 +43,7 @@ impl SlotControls {
 pub struct BoundRanges(Answer<BTreeMap<SlotId, Span>>);
 
 impl BoundRanges {
-    pub fn get(&mut self, cx: &mut Context, viewed: &Viewed) -> Option<&BTreeMap<SlotId, Span>> {
+    pub fn get(&mut self, cx: &mut PanelContext, viewed: &ViewedProgram) -> Option<&BTreeMap<SlotId, Span>> {
         let stage = viewed.program.setup.stage;
         let answer = self.0.at_event(cx, stage, move |replayer| {
             let ranges = replayer.report().into_iter().flat_map(|report| &report.ranges);

@@ -1,23 +1,23 @@
-//! The program that the shader panels show: the selected event's, or one of the dumps on the [`Shelf`].
+//! The program that the shader panels show: the selected event's, or one of the [`OpenDumps`].
 
 mod chain;
+mod dumps;
 mod limits;
-mod shelf;
-mod source;
 mod task;
 #[cfg(test)]
 mod tests;
+mod translated;
 
 use std::sync::Arc;
 
 use egui::{Response, RichText, Ui};
 
-pub use self::chain::Chain;
+pub use self::chain::DefinitionChain;
+pub use self::dumps::OpenDumps;
 pub use self::limits::{BoundRanges, SlotControls};
-pub use self::shelf::Shelf;
-pub use self::source::Source;
 pub use self::task::Task;
-use super::context::Context;
+pub use self::translated::TranslatedText;
+use super::context::PanelContext;
 use super::link::Link;
 use super::widgets::{self, Icon};
 use crate::analysis::{BlockId, Program};
@@ -29,17 +29,17 @@ use crate::shader::Assessment;
 
 /// A program as the key of a memo: it equals only itself.
 #[derive(Clone)]
-pub struct Same(pub Arc<Program>);
+pub struct ByPointer(pub Arc<Program>);
 
-impl PartialEq for Same {
+impl PartialEq for ByPointer {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 }
 
 #[derive(Clone)]
-pub struct Viewed {
-    /// For a dump, its place on the shelf. Links to it then work as they do in a capture.
+pub struct ViewedProgram {
+    /// For a dump, its index among the open dumps. Links to it then work as they do in a capture.
     pub id: ProgramId,
     pub program: Arc<Program>,
     pub offset: Option<CodeOffset>,
@@ -47,20 +47,20 @@ pub struct Viewed {
     pub assessment: Option<Arc<Assessment>>,
 }
 
-impl Viewed {
-    pub fn find(ui: &Ui, cx: &mut Context) -> Option<Self> {
-        if !cx.shared.shelf.is_empty() {
-            return Shelf::viewed(ui, cx);
+impl ViewedProgram {
+    pub fn find(ui: &Ui, cx: &mut PanelContext) -> Option<Self> {
+        if !cx.shared.dumps.is_empty() {
+            return OpenDumps::viewed(ui, cx);
         }
         let id = cx.program()?;
         Some(Self { id, program: cx.journal.program(id)?.program.clone(), offset: cx.offset(), assessment: None })
     }
 
     /// Where there is no program, fills the panel with the reason.
-    pub fn or_explain(ui: &mut Ui, cx: &mut Context, what_it_shows: &str) -> Option<Self> {
+    pub fn or_explain(ui: &mut Ui, cx: &mut PanelContext, what_it_shows: &str) -> Option<Self> {
         let viewed = Self::find(ui, cx);
         let is_coming =
-            !cx.shared.shelf.is_empty() || cx.event().is_some_and(|event| cx.journal.outcome(event).is_none());
+            !cx.shared.dumps.is_empty() || cx.event().is_some_and(|event| cx.journal.outcome(event).is_none());
         match viewed {
             Some(_) => {}
             None if is_coming => widgets::waiting(ui, "Analysing…"),
@@ -72,8 +72,8 @@ impl Viewed {
         viewed
     }
 
-    pub fn key(&self) -> Same {
-        Same(self.program.clone())
+    pub fn key(&self) -> ByPointer {
+        ByPointer(self.program.clone())
     }
 
     /// The position of the selected instruction.
@@ -94,12 +94,12 @@ impl Viewed {
     }
 
     /// A link to an instruction, which shows its offset.
-    pub fn offset_link(&self, ui: &mut Ui, cx: &mut Context, offset: CodeOffset) -> Response {
+    pub fn offset_link(&self, ui: &mut Ui, cx: &mut PanelContext, offset: CodeOffset) -> Response {
         cx.link(ui, Link::Instruction(self.id, offset))
     }
 
     /// What was refused of it, in the selected event if it is a capture's.
-    pub fn refusals<'a>(&'a self, journal: &'a Journal, cx: &Context) -> Vec<&'a Refusal> {
+    pub fn refusals<'a>(&'a self, journal: &'a Journal, cx: &PanelContext) -> Vec<&'a Refusal> {
         match &self.assessment {
             Some(assessment) => assessment.refusals.iter().collect(),
             None => {

@@ -7,13 +7,13 @@ use std::sync::mpsc::{self, Receiver, TryRecvError};
 /// The result of the latest piece of work, which is started anew when its key changes.
 pub struct Task<K, T> {
     done: Option<(K, Arc<T>)>,
-    running: Option<(K, Receiver<T>, Withdrawal)>,
+    running: Option<(K, Receiver<T>, Cancellation)>,
 }
 
 /// Tells the work, by being dropped, that nobody waits for it any more.
-struct Withdrawal(Arc<AtomicBool>);
+struct Cancellation(Arc<AtomicBool>);
 
-impl Drop for Withdrawal {
+impl Drop for Cancellation {
     fn drop(&mut self) {
         self.0.store(true, Ordering::Relaxed);
     }
@@ -48,7 +48,7 @@ impl<K: PartialEq, T: Send + 'static> Task<K, T> {
         }
         let (work, ctx, withdrawn) = (prepare(), ctx.clone(), Arc::new(AtomicBool::new(false)));
         let (sender, results) = mpsc::channel();
-        self.running = Some((key, results, Withdrawal(withdrawn.clone())));
+        self.running = Some((key, results, Cancellation(withdrawn.clone())));
         std::thread::spawn(move || {
             if sender.send(work(Arc::new(move || !withdrawn.load(Ordering::Relaxed)))).is_ok() {
                 ctx.request_repaint();

@@ -11,44 +11,44 @@ use crate::isa::{WaveSize, assemble};
 use crate::scene::{Scene, descriptors};
 use crate::ui::Start;
 use crate::ui::command::Command;
-use crate::ui::harness::Window;
+use crate::ui::harness::TestWindow;
 use crate::ui::panels::PanelId;
 
 /// A dispatch that stores 7 in each of `count` words, each through a descriptor of its own.
-fn stores(count: u32) -> (Window, Address) {
+fn stores(count: u32) -> (TestWindow, Address) {
     let store = "s_add_u32 s0, s0, 4; buffer_store_dword v1, off, s[0:3], 0; ";
     let (window, output) = dispatch(&store.repeat(count as usize));
     (window, output + 4 * u64::from(count))
 }
 
 /// Runs `body` once, with 7 in v1 and the descriptor of one word in s[0:3].
-fn dispatch(body: &str) -> (Window, Address) {
+fn dispatch(body: &str) -> (TestWindow, Address) {
     let mut scene = Scene::new();
     let output = scene.allocate(4096);
     let text = format!("v_mov_b32 v1, 7; {body}s_endpgm");
     scene.compute_program(&text, WaveSize::Wave32, [1, 1, 1], &descriptors::raw(output, 4));
     scene.dispatch([1, 1, 1]);
     scene.end_frame(None);
-    (Window::on_capture(scene.finish()), output)
+    (TestWindow::on_capture(scene.finish()), output)
 }
 
-fn word_at(window: &mut Window, address: Address) -> u8 {
+fn word_at(window: &mut TestWindow, address: Address) -> u8 {
     let engine = window.state().bench.engine.as_ref().unwrap();
     engine.ask(EventId(0), move |replayer| replayer.captured_bytes(Span::new(address, 1))).wait().unwrap()[0].unwrap()
 }
 
-fn on_dumps(files: &[(&str, &str)], open: impl AsRef<Path>) -> Window {
+fn on_dumps(files: &[(&str, &str)], open: impl AsRef<Path>) -> TestWindow {
     let folder = tempfile::tempdir().unwrap();
     for (name, text) in files {
         std::fs::write(folder.path().join(name), bytemuck::cast_slice(&assemble(text, WaveSize::Wave32))).unwrap();
     }
-    let window = Window::start(Start::Path(folder.path().join(open)));
-    assert!(!window.state().bench.shared.shelf.is_empty());
+    let window = TestWindow::start(Start::Path(folder.path().join(open)));
+    assert!(!window.state().bench.shared.dumps.is_empty());
     window
 }
 
-fn selected_offset(window: &mut Window) -> Option<u32> {
-    window.with(|cx| cx.offset().or(Shelf::selected(cx).1)).map(|offset| offset.0)
+fn selected_offset(window: &mut TestWindow) -> Option<u32> {
+    window.with(|cx| cx.offset().or(OpenDumps::selected(cx).1)).map(|offset| offset.0)
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn the_grid_lists_the_writes_and_accesses_of_the_block() {
     let (mut window, _) = stores(2);
     window.show(PanelId::RegisterWrites);
     assert!(window.shows("Known at entry"));
-    let count = |window: &Window, label| window.query_all_by_label(label).count();
+    let count = |window: &TestWindow, label| window.query_all_by_label(label).count();
     // Once in the code, and once more in the grid if it touches a scalar register.
     assert_eq!(count(&window, "0x0004 s_add_u32 s0, s0, 4"), 2);
     assert_eq!(count(&window, "0x0000 v_mov_b32_e32 v1, 7"), 1);
@@ -119,7 +119,7 @@ fn edited_wgsl_is_checked_and_then_replayed() {
     window.show(PanelId::Shader);
     window.click("Edit the WGSL");
     let text = window.get_by_label("WGSL text").value().unwrap();
-    let retype = |window: &mut Window, text: &str| {
+    let retype = |window: &mut TestWindow, text: &str| {
         window.get_by_label("WGSL text").focus();
         window.settle();
         window.press(Modifiers::COMMAND, Key::A);
@@ -181,5 +181,5 @@ fn a_folder_has_a_census_and_each_dump_its_own_setup() {
     assert!(window.shows("1 of 2 programs clear") && window.shows("s_trap"));
     window.show(PanelId::Refusals);
     window.click("0x0004");
-    assert_eq!(window.with(|cx| Shelf::selected(cx)), (ProgramId(1), Some(CodeOffset(4))));
+    assert_eq!(window.with(|cx| OpenDumps::selected(cx)), (ProgramId(1), Some(CodeOffset(4))));
 }

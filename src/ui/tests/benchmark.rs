@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::capture::{Capture, EventId};
 use crate::gpu::Device;
 use crate::pm4::{Filter, Format, MipFilter, PacketOpcode, Wrap};
-use crate::replay::whatif::Spread;
+use crate::replay::whatif::TimeSpread;
 use crate::scene::{self, Scene, descriptors, programs, shape};
 use crate::ui::app::App;
 use crate::ui::link::Link;
@@ -71,7 +71,7 @@ fn window_pass_with_a_million_events_and_ten_thousand_textures() {
         while timed_pass(&ctx, &mut app).is_zero() || app.bench.outbox.is_waiting {
             std::thread::sleep(Duration::from_millis(20));
         }
-        let spread = Spread::of(&(0..200).map(|_| timed_pass(&ctx, &mut app)).collect::<Vec<_>>());
+        let spread = TimeSpread::of(&(0..200).map(|_| timed_pass(&ctx, &mut app)).collect::<Vec<_>>());
         println!("{:16} median {:8.2?}  95th percentile {:8.2?}", panel.title(), spread.median, spread.high);
     }
 }

@@ -6,7 +6,7 @@ use super::{pick, selected, window};
 use crate::capture::EventId;
 use crate::gpu::policy::TextureId;
 use crate::ui::command::Command;
-use crate::ui::harness::Window;
+use crate::ui::harness::TestWindow;
 use crate::ui::link::Link;
 use crate::ui::panels::PanelId;
 
@@ -17,7 +17,7 @@ fn column(csv: &str, title: &str) -> Vec<String> {
 }
 
 /// With a budget of one of its textures, the capture drains whenever it binds the other.
-fn thrashing() -> Window {
+fn thrashing() -> TestWindow {
     let mut window = window();
     window.with(|cx| cx.change_setup(|setup| setup.texture_budget = 256));
     window
@@ -27,7 +27,7 @@ fn thrashing() -> Window {
 fn the_texture_table_follows_the_selected_event_and_sorts_and_filters() {
     let mut window = window();
     window.show(PanelId::Textures);
-    let names = |window: &mut Window| column(&window.copied_by(|it| it.click("Copy textures as CSV")), "Texture");
+    let names = |window: &mut TestWindow| column(&window.copied_by(|it| it.click("Copy textures as CSV")), "Texture");
     assert!(window.shows("512 B of 256 MiB"));
     assert_eq!(names(&mut window), ["water", "grass"]);
     window.click("Sampler");

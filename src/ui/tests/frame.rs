@@ -1,11 +1,12 @@
 //! Events, Output, State, Pixel history, Memory and Vertices.
 
 use egui::{Key, Modifiers};
+use egui_kittest::kittest::Queryable;
 
 use super::{SIDE, pick, selected, window};
 use crate::capture::{Address, EventId};
 use crate::ui::command::Command;
-use crate::ui::harness::Window;
+use crate::ui::harness::TestWindow;
 use crate::ui::link::Link;
 use crate::ui::panels::PanelId;
 
@@ -108,7 +109,7 @@ fn a_changed_register_shows_its_fields_and_links_to_its_packet() {
 fn a_field_that_is_not_replayed_leads_the_registers() {
     let mut window = window();
     window.click("Registers");
-    let lists = |window: &Window, field| window.query_by_label(field).is_some();
+    let lists = |window: &TestWindow, field| window.query_by_label(field).is_some();
     assert!(lists(&window, "STREAMOUT_0_EN") && !lists(&window, "STREAMOUT_1_EN"));
     window.go(Link::Event(EventId(5)));
     assert!(!lists(&window, "STREAMOUT_0_EN"));

@@ -7,11 +7,11 @@ mod shell;
 
 use egui_kittest::kittest::Queryable;
 
-use super::harness::Window;
+use super::harness::TestWindow;
 use crate::capture::EventId;
 use crate::pm4::state::Primitive;
 use crate::pm4::{Filter, Format, MipFilter, Register, Wrap};
-use crate::scene::{Scene, Vertex, descriptors, programs, shape};
+use crate::scene::{Scene, TestVertex, descriptors, programs, shape};
 
 const SIDE: u32 = 16;
 const FRAMES: u32 = 3;
@@ -37,23 +37,23 @@ fn scene() -> Scene {
         scene.set(Register::VGT_STRMOUT_CONFIG, u32::from(frame == FRAMES - 1));
         scene.pixel_program(programs::PARAMETER_COLOUR, &[]);
         let corners = [[-1.0, -1.0, 0.5], [1.0, -1.0, 0.5], [-1.0, 1.0, 0.5]];
-        scene.draw_vertices(Primitive::Triangles, &corners.map(|corner| Vertex::new(corner, [1.0, 0.0, 0.0, 1.0])));
+        scene.draw_vertices(Primitive::Triangles, &corners.map(|corner| TestVertex::new(corner, [1.0, 0.0, 0.0, 1.0])));
         scene.end_frame(Some(&target));
     }
     scene
 }
 
-fn window() -> Window {
-    Window::on_capture(scene().finish())
+fn window() -> TestWindow {
+    TestWindow::on_capture(scene().finish())
 }
 
-fn selected(window: &Window) -> u32 {
+fn selected(window: &TestWindow) -> u32 {
     let EventId(number) = window.state().bench.selection.event;
     number
 }
 
 /// Clicks the middle of a pixel of the square picture in view.
-fn pick(window: &mut Window, [x, y]: [u32; 2]) {
+fn pick(window: &mut TestWindow, [x, y]: [u32; 2]) {
     let view = window.get_by_label("Picture").rect();
     let texel = (view.size().min_elem() - 8.0) / SIDE as f32;
     let from_middle = |place: u32| (place as f32 + 0.5 - SIDE as f32 / 2.0) * texel;

@@ -9,8 +9,8 @@ use super::{FRAMES, scene, selected, window};
 use crate::capture::{Capture, EventId};
 use crate::ui::Start;
 use crate::ui::command::Command;
-use crate::ui::harness::Window;
-use crate::ui::layout::{Layout, Workspace};
+use crate::ui::harness::TestWindow;
+use crate::ui::layout::{DockLayout, Workspace};
 use crate::ui::link::Link;
 use crate::ui::panels::PanelId;
 use crate::ui::playback::Motion;
@@ -108,11 +108,11 @@ fn running_to_a_register_stops_where_a_packet_writes_it() {
 
 #[test]
 fn a_closed_panel_comes_back_and_the_layout_survives_saving() {
-    let mut layout = Layout::default();
+    let mut layout = DockLayout::default();
     let state = layout.dock().find_tab(&PanelId::State).unwrap();
     layout.dock().remove_tab(state);
     layout.reveal(PanelId::Residency);
-    let mut restored: Layout = ron::from_str(&ron::to_string(&layout).unwrap()).unwrap();
+    let mut restored: DockLayout = ron::from_str(&ron::to_string(&layout).unwrap()).unwrap();
     assert!(restored.shows(PanelId::Residency));
     restored.workspace = Workspace::Frame;
     assert!(!restored.shows(PanelId::State));
@@ -125,7 +125,7 @@ fn a_capture_cut_short_says_where_and_stays_open() {
     let mut bytes = scene().finish();
     bytes.truncate(bytes.len() - 5);
     let offset = bytes.len() - 15;
-    let mut window = Window::on_capture(bytes);
+    let mut window = TestWindow::on_capture(bytes);
     assert!(window.shows(&offset.to_string()) && window.shows("The part before that is open"));
     assert!(window.shows("Event 1: Draw(4)") && window.shows("Picture"));
     window.click("Dismiss");
@@ -134,7 +134,7 @@ fn a_capture_cut_short_says_where_and_stays_open() {
 
 #[test]
 fn every_panel_explains_itself_without_a_capture_and_rests_with_one() {
-    let (mut empty, mut full) = (Window::on_capture(b"not a capture"), window());
+    let (mut empty, mut full) = (TestWindow::on_capture(b"not a capture"), window());
     assert!(empty.shows("Reading stopped at byte 0"));
     for &panel in PanelId::ALL {
         empty.show(panel);
@@ -156,7 +156,7 @@ fn a_growing_file_is_followed_paused_and_caught_up_with() {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(&bytes[..ends[0] + 7]).unwrap();
     let mut window =
-        Window::start(Start::Live { capture: Capture::follow(file.path()).unwrap(), title: "live".into() });
+        TestWindow::start(Start::Live { capture: Capture::follow(file.path()).unwrap(), title: "live".into() });
     window.wait_until(|window| selected(window) == 2 && window.shows("Picture"));
 
     window.press(Modifiers::NONE, Key::Space);

@@ -8,7 +8,7 @@ use crate::ui::theme::Palette;
 
 /// What an axis measures.
 #[derive(Clone, Copy)]
-pub enum Unit {
+pub enum AxisUnit {
     Bytes,
     /// The base-2 logarithm of a number of bytes.
     LogBytes,
@@ -16,7 +16,7 @@ pub enum Unit {
     Count(&'static str),
 }
 
-impl Unit {
+impl AxisUnit {
     fn tick(self, value: f64) -> String {
         match self {
             _ if value < 0.0 || value.fract() != 0.0 => String::new(),
@@ -56,7 +56,7 @@ impl Unit {
 }
 
 /// A plot that always shows all its data, with the y axis from zero.
-pub fn chart(ui: &Ui, name: &str, x: Unit, y: Unit) -> Plot<'static> {
+pub fn chart(ui: &Ui, name: &str, x: AxisUnit, y: AxisUnit) -> Plot<'static> {
     Plot::new(name)
         .allow_zoom(false)
         .allow_drag(false)

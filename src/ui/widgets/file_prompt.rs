@@ -11,7 +11,7 @@ use super::{notice, primary_button, right_aligned};
 use crate::ui::theme::Tone;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Purpose {
+enum PromptPurpose {
     Open,
     Save,
 }
@@ -24,7 +24,7 @@ pub enum Prompted {
 }
 
 pub struct FilePrompt {
-    purpose: Purpose,
+    purpose: PromptPurpose,
     title: String,
     typed: String,
     problem: Option<String>,
@@ -38,7 +38,7 @@ impl FilePrompt {
     /// Asks for a file or folder that exists.
     pub fn open(title: impl Into<String>) -> Self {
         Self {
-            purpose: Purpose::Open,
+            purpose: PromptPurpose::Open,
             title: title.into(),
             typed: String::new(),
             problem: None,
@@ -52,7 +52,7 @@ impl FilePrompt {
     pub fn save(title: impl Into<String>, suggestion: impl Into<PathBuf>) -> Self {
         let suggestion = suggestion.into();
         let typed = std::path::absolute(&suggestion).unwrap_or(suggestion).display().to_string();
-        Self { purpose: Purpose::Save, typed, ..Self::open(title) }
+        Self { purpose: PromptPurpose::Save, typed, ..Self::open(title) }
     }
 
     /// Call on every pass until it stops answering [`Prompted::Waiting`].
@@ -97,9 +97,9 @@ impl FilePrompt {
             self.browse(ui.ctx().clone());
         }
         let verb = match self.purpose {
-            Purpose::Open => "Open",
-            Purpose::Save if self.warned_of_replacing => "Replace",
-            Purpose::Save => "Save",
+            PromptPurpose::Open => "Open",
+            PromptPurpose::Save if self.warned_of_replacing => "Replace",
+            PromptPurpose::Save => "Save",
         };
         right_aligned(ui, |ui| {
             let accepted = primary_button(ui, verb).clicked() || entered;
@@ -115,9 +115,9 @@ impl FilePrompt {
         let path = typed_path(&self.typed);
         let problem = match self.purpose {
             _ if path.as_os_str().is_empty() => "Type a path first.".to_owned(),
-            Purpose::Open if !path.exists() => format!("There is nothing at {}.", path.display()),
-            Purpose::Save if path.is_dir() => format!("{} is a folder. Add a file name.", path.display()),
-            Purpose::Save if path.exists() && !self.warned_of_replacing => {
+            PromptPurpose::Open if !path.exists() => format!("There is nothing at {}.", path.display()),
+            PromptPurpose::Save if path.is_dir() => format!("{} is a folder. Add a file name.", path.display()),
+            PromptPurpose::Save if path.exists() && !self.warned_of_replacing => {
                 self.warned_of_replacing = true;
                 format!("{} exists already.", path.display())
             }
@@ -136,8 +136,8 @@ impl FilePrompt {
             dialog = dialog.set_directory(folder);
         }
         let answer: std::pin::Pin<Box<dyn Future<Output = Option<rfd::FileHandle>> + Send>> = match self.purpose {
-            Purpose::Open => Box::pin(dialog.pick_file()),
-            Purpose::Save => {
+            PromptPurpose::Open => Box::pin(dialog.pick_file()),
+            PromptPurpose::Save => {
                 Box::pin(dialog.set_file_name(typed.file_name().unwrap_or_default().to_string_lossy()).save_file())
             }
         };

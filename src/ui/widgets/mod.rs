@@ -13,7 +13,7 @@ use egui::{
 pub use lucide_icons::Icon;
 
 pub use self::file_prompt::{FilePrompt, Prompted};
-pub use self::table::{Cell, Column, Rows, Table};
+pub use self::table::{Column, Table, TableCell, TableContents};
 pub use self::treemap::treemap;
 use super::glossary::Term;
 use super::theme::{self, Palette, RADIUS, ROW_HEIGHT, Tone};

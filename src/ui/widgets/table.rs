@@ -7,7 +7,7 @@ use egui::{Align, Label, Layout, RichText, Sense, TextureHandle, Ui};
 use egui_extras::TableBuilder;
 
 use super::{Explained, Icon, badge, filter_field, icon_button, right_aligned};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
@@ -19,9 +19,9 @@ const COLUMN_GAP: f32 = 10.0;
 /// Sets the first column off from a selected row's edge, and right-aligned numbers from the text that follows them.
 const INSET: f32 = 5.0;
 /// How far columns stretch in a wide panel.
-const MOST_STRETCH: f32 = 1.6;
+const MAX_STRETCH: f32 = 1.6;
 
-pub enum Cell {
+pub enum TableCell {
     Empty,
     Text(String),
     /// Monospaced text.
@@ -37,7 +37,7 @@ pub enum Cell {
     Swatch(egui::Color32, String),
 }
 
-impl Cell {
+impl TableCell {
     pub fn text(value: impl ToString) -> Self {
         Self::Text(value.to_string())
     }
@@ -47,7 +47,7 @@ impl Cell {
     }
 
     /// What CSV holds: numbers without units, times in milliseconds.
-    fn plain(&self, cx: &Context) -> String {
+    fn plain(&self, cx: &PanelContext) -> String {
         match self {
             Self::Count(number) | Self::Bytes(number) => number.to_string(),
             Self::Time(time) => (time.as_secs_f64() * 1e3).to_string(),
@@ -55,7 +55,7 @@ impl Cell {
         }
     }
 
-    fn shown(&self, cx: &Context) -> String {
+    fn shown(&self, cx: &PanelContext) -> String {
         match self {
             Self::Empty | Self::Picture(_) => String::new(),
             Self::Text(text) | Self::Code(text) | Self::Badge(_, text) | Self::Swatch(_, text) => text.clone(),
@@ -95,7 +95,7 @@ impl Cell {
         }
     }
 
-    fn show(self, ui: &mut Ui, cx: &mut Context) {
+    fn show(self, ui: &mut Ui, cx: &mut PanelContext) {
         match self {
             Self::Empty => {}
             Self::Text(text) => _ = ui.add(Label::new(text).truncate()),
@@ -170,19 +170,24 @@ impl Column {
 }
 
 /// What a table holds on this pass.
-pub struct Rows<'a> {
+pub struct TableContents<'a> {
     name: &'a str,
     columns: &'a [Column],
     count: usize,
-    cell: &'a dyn Fn(usize, usize) -> Cell,
+    cell: &'a dyn Fn(usize, usize) -> TableCell,
     version: egui::Id,
     selected: Option<usize>,
     height: f32,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> TableContents<'a> {
     /// `name` is a plural noun such as "textures". `cell` takes a row and a column.
-    pub fn new(name: &'a str, columns: &'a [Column], count: usize, cell: &'a dyn Fn(usize, usize) -> Cell) -> Self {
+    pub fn new(
+        name: &'a str,
+        columns: &'a [Column],
+        count: usize,
+        cell: &'a dyn Fn(usize, usize) -> TableCell,
+    ) -> Self {
         Self { name, columns, count, cell, version: egui::Id::NULL, selected: None, height: ROW_HEIGHT }
     }
 
@@ -221,13 +226,13 @@ pub struct Table {
 
 impl Table {
     /// The filter and export buttons, then the rows. Returns the row that was clicked.
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, rows: &Rows) -> Option<usize> {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext, rows: &TableContents) -> Option<usize> {
         ui.horizontal(|ui| self.controls(ui, cx, rows));
         self.body(ui, cx, rows)
     }
 
     /// The filter and export buttons alone, for a panel that puts them in its own toolbar.
-    pub fn controls(&mut self, ui: &mut Ui, cx: &mut Context, rows: &Rows) {
+    pub fn controls(&mut self, ui: &mut Ui, cx: &mut PanelContext, rows: &TableContents) {
         if filter_field(ui, &mut self.filter, &format!("Filter {}", rows.name), 160.0).changed() {
             self.ordered_for = None;
         }
@@ -244,7 +249,7 @@ impl Table {
     }
 
     /// The header and rows alone. Copy and export are also in each row's menu.
-    pub fn body(&mut self, ui: &mut Ui, cx: &mut Context, rows: &Rows) -> Option<usize> {
+    pub fn body(&mut self, ui: &mut Ui, cx: &mut PanelContext, rows: &TableContents) -> Option<usize> {
         self.arrange(cx, rows);
         let area = egui::ScrollArea::horizontal().id_salt(rows.name).auto_shrink([false, true]);
         area.show(ui, |ui| self.grid(ui, cx, rows)).inner
@@ -255,11 +260,11 @@ impl Table {
         &self.in_view
     }
 
-    fn grid(&mut self, ui: &mut Ui, cx: &mut Context, rows: &Rows) -> Option<usize> {
+    fn grid(&mut self, ui: &mut Ui, cx: &mut PanelContext, rows: &TableContents) -> Option<usize> {
         ui.spacing_mut().item_spacing = egui::vec2(COLUMN_GAP, 0.0);
         let natural: f32 = rows.columns.iter().map(|column| column.width + COLUMN_GAP).sum();
         // In steps, so that resizing the panel a little keeps the widths that the user dragged.
-        let stretch = (((ui.available_width() - COLUMN_GAP) / natural).clamp(1.0, MOST_STRETCH) * 10.0).floor() / 10.0;
+        let stretch = (((ui.available_width() - COLUMN_GAP) / natural).clamp(1.0, MAX_STRETCH) * 10.0).floor() / 10.0;
         let rule = ui.cursor().top() + ROW_HEIGHT - 0.5;
         ui.painter().hline(ui.max_rect().x_range(), rule, (1.0, Palette::of(ui).border));
         ui.visuals_mut().widgets.noninteractive.bg_stroke = egui::Stroke::NONE;
@@ -313,7 +318,7 @@ impl Table {
     }
 
     /// The entries that copy and export the table.
-    pub fn menu(&self, ui: &mut Ui, cx: &mut Context, rows: &Rows) {
+    pub fn menu(&self, ui: &mut Ui, cx: &mut PanelContext, rows: &TableContents) {
         if ui.button("Copy table as CSV").clicked() {
             self.copy(ui, cx, rows);
         }
@@ -322,7 +327,7 @@ impl Table {
         }
     }
 
-    fn len(&self, rows: &Rows) -> usize {
+    fn len(&self, rows: &TableContents) -> usize {
         self.order.as_ref().map_or(rows.count, Vec::len)
     }
 
@@ -334,7 +339,7 @@ impl Table {
         self.order.as_ref().map_or(Some(row), |order| order.iter().position(|&other| other == row))
     }
 
-    fn arrange(&mut self, cx: &Context, rows: &Rows) {
+    fn arrange(&mut self, cx: &PanelContext, rows: &TableContents) {
         let wanted = Some((rows.count, rows.version.with(rows.columns.len())));
         if std::mem::replace(&mut self.ordered_for, wanted) == wanted {
             return;
@@ -361,7 +366,7 @@ impl Table {
         });
     }
 
-    fn copy(&self, ui: &Ui, cx: &mut Context, rows: &Rows) {
+    fn copy(&self, ui: &Ui, cx: &mut PanelContext, rows: &TableContents) {
         match self.csv(cx, rows) {
             Ok(text) => {
                 ui.ctx().copy_text(text);
@@ -371,7 +376,7 @@ impl Table {
         }
     }
 
-    fn export(&self, cx: &mut Context, rows: &Rows) {
+    fn export(&self, cx: &mut PanelContext, rows: &TableContents) {
         match self.csv(cx, rows) {
             Ok(text) => cx.export(format!("{}.csv", rows.name.replace(' ', "-")), text.into_bytes()),
             Err(error) => cx.error(error),
@@ -379,7 +384,7 @@ impl Table {
     }
 
     /// The rows as filtered and sorted. Columns without a title hold pictures, and are left out.
-    fn csv(&self, cx: &Context, rows: &Rows) -> anyhow::Result<String> {
+    fn csv(&self, cx: &PanelContext, rows: &TableContents) -> anyhow::Result<String> {
         let titled = || rows.columns.iter().enumerate().filter(|(_, column)| !column.title.is_empty());
         let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(titled().map(|(_, column)| column.title.as_bytes()))?;
@@ -417,9 +422,9 @@ mod tests {
 
     #[test]
     fn text_sorts_by_the_value_of_its_numbers() {
-        let mut cells = ["128×128", "64×256", "64×64", "cube"].map(Cell::text);
-        cells.sort_by(Cell::compare);
-        let sorted = cells.map(|cell| if let Cell::Text(text) = cell { text } else { String::new() });
+        let mut cells = ["128×128", "64×256", "64×64", "cube"].map(TableCell::text);
+        cells.sort_by(TableCell::compare);
+        let sorted = cells.map(|cell| if let TableCell::Text(text) = cell { text } else { String::new() });
         assert_eq!(sorted, ["64×64", "64×256", "128×128", "cube"]);
     }
 

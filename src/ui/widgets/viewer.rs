@@ -10,7 +10,7 @@ use egui::{
 use super::{Icon, icon_button, icon_toggle};
 use crate::pm4::Format;
 use crate::pm4::state::Float;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::picture::{self, Picture, Shading};
 use crate::ui::theme::{self, Palette, RADIUS, ROW_HEIGHT};
 
@@ -30,7 +30,7 @@ impl Uploaded {
 }
 
 #[derive(Clone, Copy)]
-struct Camera {
+struct PanZoom {
     /// Points for each texel.
     zoom: f32,
     /// The point of the picture, as shown and in texels, that lies in the middle of the view.
@@ -42,7 +42,7 @@ pub struct Viewer {
     pub shading: Shading,
     pub flip: bool,
     /// Without one, the picture is fitted to the view.
-    camera: Option<Camera>,
+    camera: Option<PanZoom>,
     shown_zoom: f32,
     shown_size: Vec2,
     uploaded: Uploaded,
@@ -66,7 +66,7 @@ impl Viewer {
         self.camera = None;
     }
 
-    pub fn controls(&mut self, ui: &mut Ui, cx: &mut Context, picture: &Picture, file_stem: &str) {
+    pub fn controls(&mut self, ui: &mut Ui, cx: &mut PanelContext, picture: &Picture, file_stem: &str) {
         let spacing = std::mem::replace(&mut ui.spacing_mut().item_spacing.x, 2.0);
         self.channel_toggles(ui);
         ui.add_space(4.0);
@@ -80,7 +80,7 @@ impl Viewer {
         let zoom = egui::Button::new(format!("{:.0}%", self.shown_zoom * 100.0)).frame_when_inactive(false);
         if ui.add(zoom).on_hover_text("Scroll to zoom and drag to pan. Click here for actual size.").clicked() {
             let centre = self.camera.map_or(self.shown_size / 2.0, |camera| camera.centre);
-            self.camera = Some(Camera { zoom: 1.0, centre });
+            self.camera = Some(PanZoom { zoom: 1.0, centre });
         }
         ui.spacing_mut().item_spacing.x = spacing;
         if icon_button(ui, Icon::Download, "Export as PNG, as shown").clicked() {
@@ -139,9 +139,9 @@ impl Viewer {
         if std::mem::replace(&mut self.shown_size, size) != size || response.double_clicked() {
             self.fit();
         }
-        let fitted = Camera { zoom: ((room - Vec2::splat(8.0)) / size).min_elem(), centre: size / 2.0 };
+        let fitted = PanZoom { zoom: ((room - Vec2::splat(8.0)) / size).min_elem(), centre: size / 2.0 };
         self.camera = steer(ui, &response, self.camera.unwrap_or(fitted), size).or(self.camera);
-        let Camera { zoom, centre } = self.camera.unwrap_or(fitted);
+        let PanZoom { zoom, centre } = self.camera.unwrap_or(fitted);
         if std::mem::replace(&mut self.shown_zoom, zoom) != zoom {
             ui.ctx().request_repaint();
         }
@@ -158,7 +158,7 @@ impl Viewer {
 }
 
 /// The camera after the user's dragging and scrolling, if there was any.
-fn steer(ui: &Ui, response: &Response, camera: Camera, size: Vec2) -> Option<Camera> {
+fn steer(ui: &Ui, response: &Response, camera: PanZoom, size: Vec2) -> Option<PanZoom> {
     let wheel = ui.input(|input| input.zoom_delta() * (input.smooth_scroll_delta.y / 220.0).exp());
     let pointer = response.hover_pos().filter(|_| wheel != 1.0).map(|pointer| pointer - response.rect.center());
     if pointer.is_none() && response.drag_delta() == Vec2::ZERO {
@@ -167,7 +167,7 @@ fn steer(ui: &Ui, response: &Response, camera: Camera, size: Vec2) -> Option<Cam
     let zoom = pointer.map_or(camera.zoom, |_| (camera.zoom * wheel).clamp(*ZOOM_RANGE.start(), *ZOOM_RANGE.end()));
     let pivot = pointer.unwrap_or_default();
     let centre = camera.centre + pivot / camera.zoom - (pivot + response.drag_delta()) / zoom;
-    Some(Camera { zoom, centre: centre.clamp(Vec2::ZERO, size) })
+    Some(PanZoom { zoom, centre: centre.clamp(Vec2::ZERO, size) })
 }
 
 fn paint_checkers(ui: &Ui, painter: &egui::Painter) {

@@ -3,7 +3,7 @@
 use super::memory::{ADDRESS, DESCRIPTOR, FORMATS, channel_type, content, random_words};
 use super::{Batch, RESULT, inputs};
 use crate::isa::{Opcode, Traits, ValueType};
-use crate::pm4::layout::{Dimension, Surface, SwizzleMode};
+use crate::pm4::layout::{Surface, SurfaceDimension, SwizzleMode};
 use crate::pm4::{CompareFunction, Filter, Format, ImageKind, MipFilter, Numeric, Packing, Wrap};
 use crate::scene::{descriptors, shape};
 
@@ -35,14 +35,15 @@ fn image(batch: &mut Batch, opcode: Opcode, kind: ImageKind) -> Surface {
     let names_level = opcode.mnemonic().split('_').any(|part| matches!(part, "l" | "lz" | "d" | "cd"));
     let levels = if !opcode.has(Traits::SAMPLER) || names_level && !opcode.has(Traits::GATHER) { 3 } else { 1 };
     let (dimension, height, slices) = match kind {
-        ImageKind::D1 => (Dimension::D1, 1, 1),
-        ImageKind::D1Array => (Dimension::D1, 1, 4),
-        ImageKind::D3 => (Dimension::D3, SIDE, 4),
-        ImageKind::D2Array => (Dimension::D2, SIDE, 4),
-        ImageKind::Cube => (Dimension::D2, SIDE, 6),
-        _ => (Dimension::D2, SIDE, 1),
+        ImageKind::D1 => (SurfaceDimension::D1, 1, 1),
+        ImageKind::D1Array => (SurfaceDimension::D1, 1, 4),
+        ImageKind::D3 => (SurfaceDimension::D3, SIDE, 4),
+        ImageKind::D2Array => (SurfaceDimension::D2, SIDE, 4),
+        ImageKind::Cube => (SurfaceDimension::D2, SIDE, 6),
+        _ => (SurfaceDimension::D2, SIDE, 1),
     };
-    let swizzle = if dimension == Dimension::D2 && batch.random.bool() { SwizzleMode(5) } else { SwizzleMode::LINEAR };
+    let swizzle =
+        if dimension == SurfaceDimension::D2 && batch.random.bool() { SwizzleMode(5) } else { SwizzleMode::LINEAR };
     let shape = Surface { dimension, slices, levels, swizzle, ..shape(format, SIDE, height) };
     let level = |level| {
         let bytes = shape.level_bytes(level) as usize;

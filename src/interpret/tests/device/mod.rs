@@ -15,8 +15,8 @@ use half::f16;
 
 use crate::capture::{Address, EventId};
 use crate::interpret::memory::Pages;
-use crate::interpret::{Memory, Work};
-use crate::isa::meaning::lowers;
+use crate::interpret::{Launch, PagedMemory};
+use crate::isa::semantics::lowers;
 use crate::isa::{Encoding, Instruction, Location, Opcode, Target, Traits, ValueType, WaveSize, decode};
 use crate::pm4::Register;
 use crate::refusal::{CodeOffset, Refusal};
@@ -24,7 +24,7 @@ use crate::replay::Replayer;
 use crate::scene::{Replayed, Scene, descriptors};
 
 const GROUP_THREADS: u32 = 64;
-const MOST_RESULTS: u32 = 512;
+const MAX_RESULTS: u32 = 512;
 
 /// Where the generated instructions write: four VGPRs, two SGPRs for a mask, and sixteen for anything else.
 const RESULT: u32 = 40;
@@ -57,7 +57,7 @@ struct Batch {
 impl Batch {
     fn new(seed: u64, wave: WaveSize, groups: u32) -> Self {
         let mut scene = Scene::new();
-        let output = scene.allocate((MOST_RESULTS * groups * GROUP_THREADS * 8).into());
+        let output = scene.allocate((MAX_RESULTS * groups * GROUP_THREADS * 8).into());
         let (text, case) = (inputs::load(wave), String::new());
         Self {
             scene,
@@ -147,7 +147,7 @@ impl Batch {
 
     /// Stores a register, or a pair that holds a double, to be compared.
     fn keep(&mut self, register: u32, value_type: ValueType) {
-        assert!(self.results < MOST_RESULTS);
+        assert!(self.results < MAX_RESULTS);
         let offset = self.results * self.threads() * 8;
         self.results += 1;
         self.line(format_args!("v_add_nc_u32 v39, {offset}, v2"));
@@ -167,7 +167,7 @@ impl Batch {
         let threads = self.threads();
         let inputs = inputs::generate(&mut self.random, threads);
         let input = descriptors::raw(self.scene.upload(&inputs), 4 * inputs.len() as u32);
-        let user_data = [input, descriptors::raw(self.output, MOST_RESULTS * self.threads() * 8)].concat();
+        let user_data = [input, descriptors::raw(self.output, MAX_RESULTS * self.threads() * 8)].concat();
         self.scene.compute_program(&self.text, self.wave, [GROUP_THREADS, 1, 1], &user_data);
         self.scene.set_bits(Register::COMPUTE_PGM_RSRC2, 1, 1);
         self.scene.set(Register::COMPUTE_TMPRING_SIZE, 2 << 12 | 32);
@@ -188,9 +188,9 @@ impl Batch {
 }
 
 /// Runs every group, each on what the ones before it wrote, and reads the words of each check.
-fn interpret(work: &Work, source: &mut Replayer, checks: &[Check]) -> Result<Vec<Vec<u32>>, Refusal> {
-    let Work::Dispatch(dispatch) = work else { unreachable!() };
-    let (mut memory, mut written) = (Memory::new(source), Pages::default());
+fn interpret(work: &Launch, source: &mut Replayer, checks: &[Check]) -> Result<Vec<Vec<u32>>, Refusal> {
+    let Launch::Dispatch(dispatch) = work else { unreachable!() };
+    let (mut memory, mut written) = (PagedMemory::new(source), Pages::default());
     for number in 0..dispatch.group_count() {
         let mut group = dispatch.group(dispatch.group_id(number));
         group.written = written;

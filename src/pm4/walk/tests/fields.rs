@@ -256,7 +256,7 @@ fn a_note_goes_to_the_next_event_alone() {
 fn the_walker_runs_every_packet_that_the_table_has() {
     for opcode in (0..=255).map(Op) {
         let body = [0; 3].repeat(if opcode == Op::INDIRECT_BUFFER { 1 } else { 3 });
-        let found = unreplayed(Header::new(opcode, body.len()), opcode, &body);
+        let found = unreplayed(PacketHeader::new(opcode, body.len()), opcode, &body);
         if found.iter().all(|found| found.refusal.is_none()) {
             let events = Processor::new(&[]).run(&[packet(opcode, &body)]);
             assert!(!events.contains(&format!("unsupported_state: {opcode} is not replayed")), "{opcode}");

@@ -11,7 +11,7 @@ const USER_DATA: Register = Register::SPI_SHADER_USER_DATA_GS_0;
 const USER_OFFSET: u32 = (USER_DATA.0 - Register::SH_BASE.0) / 4;
 
 fn packet(opcode: Op, body: &[u32]) -> Vec<u32> {
-    [&[Header::new(opcode, body.len()).0], body].concat()
+    [&[PacketHeader::new(opcode, body.len()).0], body].concat()
 }
 
 fn draw(count: u32) -> Vec<u32> {
@@ -47,7 +47,7 @@ impl Processor {
     }
 
     fn step(&mut self) -> Option<Action> {
-        let Step { action, notes, .. } = self.walker.step(&mut self.memory, |_| {})?;
+        let EventPacket { action, notes, .. } = self.walker.step(&mut self.memory, |_| {})?;
         self.notes.extend(notes);
         if let Action::Write { to, bytes, .. } = &action {
             _ = self.memory.write(*to, bytes);

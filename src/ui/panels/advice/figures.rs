@@ -6,13 +6,13 @@ use std::hash::Hash;
 use egui::{Color32, ColorImage, Id, TextureHandle, TextureOptions, Ui};
 
 use super::Advised;
-use crate::advice::{Fetch, HeatMap, Store};
+use crate::advice::{Fetch, HeatMap, StoreSite};
 use crate::replay::journal::ProgramId;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
 use crate::ui::memo::Memo;
 use crate::ui::theme::Tone;
-use crate::ui::widgets::{self, Cell, Column, Icon, Rows, Table};
+use crate::ui::widgets::{self, Column, Icon, Table, TableCell, TableContents};
 
 const FETCH_COLUMNS: [Column; 8] = [
     Column::new("Offset", 58.0),
@@ -45,46 +45,52 @@ const RAMP: [Color32; 4] = [
 ];
 
 #[derive(Default)]
-pub struct Figures {
+pub struct AdviceFigures {
     fetches: Table,
     stores: Table,
     shows_misses: bool,
     heat: Memo<Id, TextureHandle>,
 }
 
-fn tenths(value: f64) -> Cell {
-    Cell::Text(format!("{value:.1}"))
+fn tenths(value: f64) -> TableCell {
+    TableCell::Text(format!("{value:.1}"))
 }
 
-fn fetch_cell((program, fetch): (ProgramId, &Fetch), column: usize) -> Cell {
+fn fetch_cell((program, fetch): (ProgramId, &Fetch), column: usize) -> TableCell {
     match column {
-        0 => Cell::Link(Link::Instruction(program, fetch.offset)),
-        1 => Cell::code(fetch.mnemonic.trim_start_matches("image_")),
-        2 => Cell::Count((100.0 * fetch.hit_rate).round() as u64),
+        0 => TableCell::Link(Link::Instruction(program, fetch.offset)),
+        1 => TableCell::code(fetch.mnemonic.trim_start_matches("image_")),
+        2 => TableCell::Count((100.0 * fetch.hit_rate).round() as u64),
         3 => tenths(fetch.lines_per_quad),
         4 => tenths(fetch.lines_per_wave),
-        5 => fetch.independent_instructions.map_or(Cell::Empty, |count| Cell::Count(count.into())),
-        6 => Cell::Count(fetch.chain_depth.into()),
-        _ => Cell::text(fetch.image),
+        5 => fetch.independent_instructions.map_or(TableCell::Empty, |count| TableCell::Count(count.into())),
+        6 => TableCell::Count(fetch.chain_depth.into()),
+        _ => TableCell::text(fetch.image),
     }
 }
 
-fn store_cell((program, store): (ProgramId, &Store), column: usize) -> Cell {
+fn store_cell((program, store): (ProgramId, &StoreSite), column: usize) -> TableCell {
     match column {
-        0 => Cell::Link(Link::Instruction(program, store.offset)),
-        1 => Cell::code(store.mnemonic),
-        2 => Cell::Badge(if store.typed { Tone::Texture } else { Tone::Neutral }, store.manner()),
+        0 => TableCell::Link(Link::Instruction(program, store.offset)),
+        1 => TableCell::code(store.mnemonic),
+        2 => TableCell::Badge(if store.typed { Tone::Texture } else { Tone::Neutral }, store.manner()),
         3 => tenths(store.lines_per_wave),
         4 => tenths(store.least_lines_per_wave),
-        5 => Cell::Bytes(store.written_bytes),
-        6 => Cell::Bytes(store.shared_bytes),
-        _ => store.image.map_or(Cell::Empty, Cell::text),
+        5 => TableCell::Bytes(store.written_bytes),
+        6 => TableCell::Bytes(store.shared_bytes),
+        _ => store.image.map_or(TableCell::Empty, TableCell::text),
     }
 }
 
-impl Figures {
+impl AdviceFigures {
     /// `version` changes when the advice does.
-    pub fn fetches(&mut self, ui: &mut Ui, cx: &mut Context, advised: &[Advised], version: impl Hash + Debug + Copy) {
+    pub fn fetches(
+        &mut self,
+        ui: &mut Ui,
+        cx: &mut PanelContext,
+        advised: &[Advised],
+        version: impl Hash + Debug + Copy,
+    ) {
         let all: Vec<_> =
             advised.iter().flat_map(|&(id, advice)| advice.fetches.iter().map(move |fetch| (id, fetch))).collect();
         if all.is_empty() {
@@ -95,7 +101,7 @@ impl Figures {
         let side = egui::Panel::right("heat").frame(widgets::side_frame()).resizable(true).default_size(210.0);
         side.show(ui, |ui| self.heat_map(ui, all[selected].1, Id::unique((cx.revision, version, selected))));
         let cell = |row: usize, column| fetch_cell(all[row], column);
-        let rows = Rows::new("fetches", &FETCH_COLUMNS, all.len(), &cell)
+        let rows = TableContents::new("fetches", &FETCH_COLUMNS, all.len(), &cell)
             .version((cx.revision, version))
             .selected(Some(selected));
         if let Some(row) = self.fetches.body(ui, cx, &rows) {
@@ -103,14 +109,14 @@ impl Figures {
         }
     }
 
-    pub fn stores(&mut self, ui: &mut Ui, cx: &mut Context, advised: &[Advised], version: impl Hash + Debug) {
+    pub fn stores(&mut self, ui: &mut Ui, cx: &mut PanelContext, advised: &[Advised], version: impl Hash + Debug) {
         let all: Vec<_> =
             advised.iter().flat_map(|&(id, advice)| advice.stores.iter().map(move |store| (id, store))).collect();
         if all.is_empty() {
             return widgets::empty(ui, Icon::Database, "No stores", "The waves that ran wrote to no buffer or image.");
         }
         let cell = |row: usize, column| store_cell(all[row], column);
-        let rows = Rows::new("stores", &STORE_COLUMNS, all.len(), &cell).version((cx.revision, version));
+        let rows = TableContents::new("stores", &STORE_COLUMNS, all.len(), &cell).version((cx.revision, version));
         if let Some(row) = self.stores.body(ui, cx, &rows) {
             cx.select(Link::Instruction(all[row].0, all[row].1.offset));
         }

@@ -8,24 +8,24 @@ mod timing;
 use egui::{ComboBox, DragValue, Frame, Label, Margin, ScrollArea, Ui};
 
 use super::Panel;
-use crate::advice::{self, Advice, Basis, CacheShape, Finding, Settings};
+use crate::advice::{self, Advice, AdviceOptions, Basis, CacheShape, Finding};
 use crate::refusal::Refusal;
 use crate::replay::journal::ProgramId;
 use crate::ui::answer::{Answer, Reply};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
 use crate::ui::playback::Motion;
 use crate::ui::theme::{self, Palette, RADIUS, Tone};
 use crate::ui::widgets::{self, Icon};
-use figures::Figures;
+use figures::AdviceFigures;
 use timing::Timings;
 
 const INSTRUCTIONS_IN_VIEW: usize = 6;
 const BASIS_WIDTH: f32 = 92.0;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum View {
+enum AdviceTab {
     #[default]
     Findings,
     Fetches,
@@ -35,10 +35,10 @@ enum View {
 
 #[derive(Default)]
 pub struct AdvicePanel {
-    settings: Settings,
+    settings: AdviceOptions,
     advice: Answer<Result<Vec<Advice>, Refusal>>,
-    view: View,
-    figures: Figures,
+    view: AdviceTab,
+    figures: AdviceFigures,
     timings: Timings,
 }
 
@@ -46,13 +46,13 @@ pub struct AdvicePanel {
 type Advised<'a> = (ProgramId, &'a Advice);
 
 impl Panel for AdvicePanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let Some(event) = cx.event().filter(|_| cx.motion == Motion::Paused && cx.program().is_some()) else {
             let hint = "Pause on a draw or a dispatch to see how its fetches and stores use memory.";
             return widgets::empty(ui, Icon::Lightbulb, "Nothing to advise on", hint);
         };
         widgets::toolbar(ui, |ui| self.controls(ui));
-        if self.view == View::Timing {
+        if self.view == AdviceTab::Timing {
             return self.timings.show(ui, cx, event);
         }
         let settings = self.settings;
@@ -74,8 +74,8 @@ impl Panel for AdvicePanel {
         let programs = cx.journal.outcome(event).into_iter().flat_map(|outcome| outcome.programs).flatten();
         let advised: Vec<Advised> = programs.zip(advice).collect();
         match self.view {
-            View::Fetches => self.figures.fetches(ui, cx, &advised, (event, settings)),
-            View::Stores => self.figures.stores(ui, cx, &advised, (event, settings)),
+            AdviceTab::Fetches => self.figures.fetches(ui, cx, &advised, (event, settings)),
+            AdviceTab::Stores => self.figures.stores(ui, cx, &advised, (event, settings)),
             _ => findings(ui, cx, &advised),
         }
     }
@@ -84,13 +84,13 @@ impl Panel for AdvicePanel {
 impl AdvicePanel {
     fn controls(&mut self, ui: &mut Ui) {
         let views = [
-            (View::Findings, "Findings"),
-            (View::Fetches, "Fetches"),
-            (View::Stores, "Stores"),
-            (View::Timing, "Timing"),
+            (AdviceTab::Findings, "Findings"),
+            (AdviceTab::Fetches, "Fetches"),
+            (AdviceTab::Stores, "Stores"),
+            (AdviceTab::Timing, "Timing"),
         ];
         widgets::segmented(ui, &mut self.view, &views);
-        if self.view == View::Timing {
+        if self.view == AdviceTab::Timing {
             return;
         }
         ui.separator();
@@ -107,12 +107,12 @@ impl AdvicePanel {
                 .for_each(|bytes| _ = ui.selectable_value(&mut line, bytes, format!("{bytes} B")));
         });
         *cache = CacheShape::new(kibibytes << 10, line).unwrap_or(*cache);
-        let waves = DragValue::new(&mut self.settings.waves).range(1..=Settings::MOST_WAVES).suffix(" waves");
+        let waves = DragValue::new(&mut self.settings.waves).range(1..=AdviceOptions::MAX_WAVES).suffix(" waves");
         ui.add(waves.update_while_editing(false)).on_hover_text("About how many waves of each program are run.");
     }
 }
 
-fn findings(ui: &mut Ui, cx: &mut Context, advised: &[Advised]) {
+fn findings(ui: &mut Ui, cx: &mut PanelContext, advised: &[Advised]) {
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         for &(program, advice) in advised.iter().rev() {
             widgets::toolbar(ui, |ui| {
@@ -136,7 +136,7 @@ fn findings(ui: &mut Ui, cx: &mut Context, advised: &[Advised]) {
     });
 }
 
-fn card(ui: &mut Ui, cx: &mut Context, program: ProgramId, finding: &Finding) {
+fn card(ui: &mut Ui, cx: &mut PanelContext, program: ProgramId, finding: &Finding) {
     let palette = Palette::of(ui);
     Frame::new().stroke((1.0, palette.border)).corner_radius(RADIUS).inner_margin(Margin::symmetric(8, 5)).show(
         ui,

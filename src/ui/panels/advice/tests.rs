@@ -2,12 +2,12 @@ use crate::capture::EventId;
 use crate::pm4::{Filter, Format, MipFilter, Wrap};
 use crate::refusal::CodeOffset;
 use crate::scene::{Scene, descriptors, programs, shape};
-use crate::ui::harness::Window;
+use crate::ui::harness::TestWindow;
 use crate::ui::link::Link;
 use crate::ui::panels::PanelId;
 
 /// Two draws, each of a 256 by 256 texture without mips into 16 by 16 pixels.
-fn minifying() -> Window {
+fn minifying() -> TestWindow {
     let mut scene = Scene::new();
     scene.target(Format::RGBA8, 16, 16);
     let texture = scene.surface(shape(Format::RGBA8, 256, 256));
@@ -15,7 +15,7 @@ fn minifying() -> Window {
     scene.pixel_program(programs::SAMPLE_2D, &descriptors::sampled(&texture, sampler));
     scene.draw_quad();
     scene.draw_quad();
-    let mut window = Window::on_capture(scene.finish());
+    let mut window = TestWindow::on_capture(scene.finish());
     window.go(Link::Event(EventId(1)));
     window.show(PanelId::Advice);
     window

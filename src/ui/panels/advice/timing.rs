@@ -2,30 +2,30 @@
 
 use egui::{DragValue, Grid, Ui};
 
-use crate::advice::{self, Edits, Timing};
+use crate::advice::{self, EditUse, Timing};
 use crate::capture::EventId;
 use crate::refusal::Refusal;
 use crate::ui::answer::{Answer, Reply};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{self, Icon};
 
-type Contender = (EventId, Edits);
+type TimedEvent = (EventId, EditUse);
 
 #[derive(Default)]
 pub struct Timings {
     against_unedited: bool,
     other: u32,
     /// What was last asked for, under which revision, and how many times it has been asked.
-    asked: Option<([Contender; 2], u64)>,
+    asked: Option<([TimedEvent; 2], u64)>,
     requests: u32,
     answer: Answer<[Result<Timing, Refusal>; 2]>,
 }
 
 impl Timings {
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, event: EventId) {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext, event: EventId) {
         widgets::toolbar(ui, |ui| self.controls(ui, cx, event));
         let Some((contenders, _)) = self.asked.filter(|&(_, revision)| revision == cx.revision) else {
             let hint = "Each is drawn several times from the same memory, on this machine's adapter.";
@@ -43,7 +43,7 @@ impl Timings {
         reply.or_explain(ui).inspect(|timings| results(ui, cx, contenders, timings));
     }
 
-    fn controls(&mut self, ui: &mut Ui, cx: &Context, event: EventId) {
+    fn controls(&mut self, ui: &mut Ui, cx: &PanelContext, event: EventId) {
         ui.label(format!("Event {event} against"));
         widgets::segmented(ui, &mut self.against_unedited, &[(false, "another event"), (true, "itself without edits")]);
         if !self.against_unedited {
@@ -51,14 +51,14 @@ impl Timings {
         }
         if widgets::primary_button(ui, "Time both").clicked() {
             let other =
-                if self.against_unedited { (event, Edits::Without) } else { (EventId(self.other), Edits::Applied) };
-            self.asked = Some(([(event, Edits::Applied), other], cx.revision));
+                if self.against_unedited { (event, EditUse::Without) } else { (EventId(self.other), EditUse::Applied) };
+            self.asked = Some(([(event, EditUse::Applied), other], cx.revision));
             self.requests += 1;
         }
     }
 }
 
-fn results(ui: &mut Ui, cx: &mut Context, contenders: [Contender; 2], timings: &[Result<Timing, Refusal>; 2]) {
+fn results(ui: &mut Ui, cx: &mut PanelContext, contenders: [TimedEvent; 2], timings: &[Result<Timing, Refusal>; 2]) {
     ui.add_space(6.0);
     Grid::new("timings").min_col_width(90.0).striped(true).show(ui, |ui| {
         ["", "Median", "Least", "Most"].into_iter().for_each(|title| _ = ui.weak(title));
@@ -67,7 +67,7 @@ fn results(ui: &mut Ui, cx: &mut Context, contenders: [Contender; 2], timings: &
             cx.link_as(
                 ui,
                 Link::Event(event),
-                format!("Event {event}{}", if edits == Edits::Without { ", without edits" } else { "" }),
+                format!("Event {event}{}", if edits == EditUse::Without { ", without edits" } else { "" }),
             );
             match timing {
                 Ok(Timing { spread, .. }) => [spread.median, spread.least, spread.most]

@@ -5,34 +5,36 @@ use egui_plot::{PlotPoint, VLine};
 
 use crate::capture::EventId;
 use crate::gpu::policy::Counts;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
-use crate::ui::memo::{Memo, Stamp};
+use crate::ui::memo::{JournalVersion, Memo};
 use crate::ui::theme::{Palette, Tone};
-use crate::ui::widgets::chart::{self, Unit};
+use crate::ui::widgets::chart::{self, AxisUnit};
 
 /// More steps than this are merged, keeping the lowest and the highest of each run.
-const MOST_STEPS: usize = 1000;
+const MAX_STEPS: usize = 1000;
 const HEIGHT: f32 = 124.0;
 
 pub struct Measure {
     pub name: &'static str,
-    pub unit: Unit,
+    pub unit: AxisUnit,
     pub tone: Tone,
     pub of: fn(&Counts) -> u64,
 }
 
 #[derive(Default)]
-pub struct History(Memo<Stamp, Vec<PlotPoint>>);
+pub struct HistoryPlot(Memo<JournalVersion, Vec<PlotPoint>>);
 
-impl History {
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, measure: &Measure, limit: u64) {
+impl HistoryPlot {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext, measure: &Measure, limit: u64) {
         let (journal, palette) = (cx.journal, Palette::of(ui));
-        let points =
-            self.0.get(Stamp::of(journal), || steps(journal.residency.samples(), journal.drawn_events(), measure.of));
+        let points = self.0.get(JournalVersion::of(journal), || {
+            steps(journal.residency.samples(), journal.drawn_events(), measure.of)
+        });
         let peak = points.iter().map(|point| point.y as u64).max().unwrap_or(0);
         let last = journal.outline.event_count().saturating_sub(1);
-        let plot = chart::chart(ui, measure.name, Unit::Count("event"), measure.unit).include_x(last).include_y(4.0);
+        let plot =
+            chart::chart(ui, measure.name, AxisUnit::Count("event"), measure.unit).include_x(last).include_y(4.0);
         let shown = plot.height(HEIGHT.min(ui.available_height() * 0.3)).show(ui, |plot| {
             plot.line(chart::area(measure.name, points, palette.tone(measure.tone)));
             chart::limit_line(plot, palette, "Limit", limit, peak);
@@ -53,7 +55,7 @@ impl History {
 fn steps(samples: &[(EventId, Counts)], end: u32, measure: fn(&Counts) -> u64) -> Vec<PlotPoint> {
     let mut points = vec![PlotPoint::new(0.0, 0.0)];
     let mut level = 0;
-    for run in samples.chunks(samples.len().div_ceil(MOST_STEPS).max(1)) {
+    for run in samples.chunks(samples.len().div_ceil(MAX_STEPS).max(1)) {
         let values = || run.iter().map(|(_, counts)| measure(counts));
         if values().all(|value| value == level) {
             continue;
@@ -90,7 +92,7 @@ mod tests {
         };
         let sample = |event| (EventId(event), Counts { kept_bytes: kept(event), ..Counts::default() });
         let points = steps(&(0..20_000).map(sample).collect::<Vec<_>>(), 20_000, |counts| counts.kept_bytes);
-        assert!(points.len() < 3 * MOST_STEPS);
+        assert!(points.len() < 3 * MAX_STEPS);
         assert!([9999.0, 1.0].iter().all(|&y| points.iter().any(|point| point.y == y)));
     }
 }

@@ -3,9 +3,9 @@
 use egui::{Align2, Color32, FontId, Mesh, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, pos2, vec2};
 
 use crate::capture::{EventId, FrameId};
-use crate::gpu::policy::{Content, TextureId};
+use crate::gpu::policy::{TextureContent, TextureId};
 use crate::replay::journal::{Outline, TextureHistory};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
 use crate::ui::theme::{Palette, RADIUS};
@@ -14,7 +14,7 @@ use crate::ui::widgets;
 const LANE_HEIGHT: f32 = 17.0;
 const NAME_WIDTH: f32 = 190.0;
 
-struct Inks {
+struct LaneColours {
     bound: Color32,
     idle: Color32,
     unkept: Color32,
@@ -23,7 +23,7 @@ struct Inks {
     drained: Color32,
 }
 
-impl Inks {
+impl LaneColours {
     fn of(ui: &Ui) -> Self {
         let palette = Palette::of(ui);
         let faded = |colour, strength| palette.panel.lerp_to_gamma(colour, strength);
@@ -64,7 +64,7 @@ impl Track<'_> {
 }
 
 pub fn legend(ui: &mut Ui) {
-    let inks = Inks::of(ui);
+    let inks = LaneColours::of(ui);
     for (colour, name) in [
         (inks.uploaded, "uploaded"),
         (inks.bound, "bound"),
@@ -77,13 +77,13 @@ pub fn legend(ui: &mut Ui) {
     }
 }
 
-pub fn show(ui: &mut Ui, cx: &mut Context, textures: &[TextureId]) {
+pub fn show(ui: &mut Ui, cx: &mut PanelContext, textures: &[TextureId]) {
     ui.spacing_mut().item_spacing.y = 0.0;
     let area = ScrollArea::vertical().id_salt("lanes").auto_shrink(false).min_scrolled_height(0.0);
     area.show_rows(ui, LANE_HEIGHT, textures.len(), |ui, rows| textures[rows].iter().for_each(|&id| lane(ui, cx, id)));
 }
 
-fn lane(ui: &mut Ui, cx: &mut Context, id: TextureId) {
+fn lane(ui: &mut Ui, cx: &mut PanelContext, id: TextureId) {
     let (journal, palette) = (cx.journal, Palette::of(ui));
     let Some(history) = journal.residency.texture(id) else { return };
     let key = &journal.residency.catalog()[id];
@@ -99,8 +99,8 @@ fn lane(ui: &mut Ui, cx: &mut Context, id: TextureId) {
     let size = ui.painter().text(at, Align2::RIGHT_CENTER, format::bytes(key.bytes), font.clone(), palette.weak);
     widgets::paint_truncated(ui, caption.with_max_x(size.left()).shrink2(vec2(4.0, 0.0)), &name, font, palette.accent);
     let track = Track { outline: &journal.outline, rect: track.shrink2(vec2(2.0, 3.0)) };
-    let is_keepable = matches!(key.content, Content::Hashed(_)) && !history.stays.is_empty();
-    ui.painter().add(bars(&track, history, is_keepable, EventId(journal.drawn_events()), &Inks::of(ui)));
+    let is_keepable = matches!(key.content, TextureContent::Hashed(_)) && !history.stays.is_empty();
+    ui.painter().add(bars(&track, history, is_keepable, EventId(journal.drawn_events()), &LaneColours::of(ui)));
     ui.painter().vline(track.event_x(cx.selection.event), rect.y_range(), (1.0, palette.accent));
     response.context_menu(|ui| cx.link_menu(ui, Link::Texture(id)));
     let Some(pointer) = response.hover_pos() else { return };
@@ -116,7 +116,7 @@ fn lane(ui: &mut Ui, cx: &mut Context, id: TextureId) {
     response.on_hover_text_at_pointer(format!("{name}: {uploads}\n{bound} in frame {}", frame.0));
 }
 
-fn bars(track: &Track, history: &TextureHistory, is_keepable: bool, drawn: EventId, inks: &Inks) -> Mesh {
+fn bars(track: &Track, history: &TextureHistory, is_keepable: bool, drawn: EventId, inks: &LaneColours) -> Mesh {
     let mut mesh = Mesh::default();
     let mut bar = |from: f32, to: f32, grow: f32, colour| {
         let rect = Rect::from_min_max(

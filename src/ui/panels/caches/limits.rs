@@ -3,17 +3,17 @@
 use egui::{DragValue, Ui};
 
 use crate::gpu::policy::Limits;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::glossary::Term;
 use crate::ui::widgets::Explained;
 
 const MIB: f64 = (1 << 20) as f64;
 
-pub fn current(cx: &Context) -> Limits {
+pub fn current(cx: &PanelContext) -> Limits {
     Limits { texture_budget: cx.setup().texture_budget, pipeline_limit: cx.setup().pipeline_limit }
 }
 
-pub fn budget_field(ui: &mut Ui, cx: &mut Context) {
+pub fn budget_field(ui: &mut Ui, cx: &mut PanelContext) {
     let label = ui.weak("Budget").explained(Term::Budget);
     let mebibytes = cx.setup().texture_budget as f64 / MIB;
     let field = |ui: &mut Ui, value: &mut f64| {
@@ -26,7 +26,7 @@ pub fn budget_field(ui: &mut Ui, cx: &mut Context) {
     }
 }
 
-pub fn pipeline_limit_field(ui: &mut Ui, cx: &mut Context) {
+pub fn pipeline_limit_field(ui: &mut Ui, cx: &mut PanelContext) {
     let label = ui.weak("Pipeline limit").explained(Term::PipelineDrain);
     let field = |ui: &mut Ui, value: &mut f64| {
         let field = DragValue::new(value).range(1.0..=1e6).clamp_existing_to_range(false).max_decimals(0);

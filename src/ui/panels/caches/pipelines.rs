@@ -2,26 +2,26 @@
 
 use egui::Ui;
 
-use super::history::{History, Measure};
+use super::history::{HistoryPlot, Measure};
 use super::limits;
 use crate::analysis::ProgramHash;
 use crate::capture::EventId;
-use crate::gpu::policy::{DrainCause, Novelty, PipelineId};
+use crate::gpu::policy::{DrainCause, MissReason, PipelineId};
 use crate::replay::Journal;
 use crate::replay::journal::{Build, DrainRecord};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
-use crate::ui::memo::{Memo, Stamp};
+use crate::ui::memo::{JournalVersion, Memo};
 use crate::ui::panels::Panel;
 use crate::ui::theme::Tone;
-use crate::ui::widgets::chart::Unit;
-use crate::ui::widgets::{self, Cell, Column, Explained, Icon, Rows, Table};
+use crate::ui::widgets::chart::AxisUnit;
+use crate::ui::widgets::{self, Column, Explained, Icon, Table, TableCell, TableContents};
 
 const CACHED: Measure = Measure {
     name: "Cached pipelines",
-    unit: Unit::Count("pipelines"),
+    unit: AxisUnit::Count("pipelines"),
     tone: Tone::Pipeline,
     of: |counts| counts.cached_pipelines.into(),
 };
@@ -50,7 +50,7 @@ const DRAIN_COLUMNS: [Column; 9] = [
 ];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-enum View {
+enum PipelinesTab {
     #[default]
     Cached,
     Misses,
@@ -61,16 +61,16 @@ type Builds = Vec<(PipelineId, Build)>;
 
 #[derive(Default)]
 pub struct PipelinesPanel {
-    view: View,
-    history: History,
+    view: PipelinesTab,
+    history: HistoryPlot,
     /// Those cached at an event, or without one, all.
-    builds: Memo<(Stamp, Option<EventId>), Builds>,
+    builds: Memo<(JournalVersion, Option<EventId>), Builds>,
     build_table: Table,
     drain_table: Table,
 }
 
 impl Panel for PipelinesPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let Some(event) = cx.event().filter(|_| !cx.journal.residency.samples().is_empty()) else {
             let hint = "Each draw or dispatch that runs looks its pipeline up in the cache. Misses and drains are listed here.";
             return widgets::empty(ui, Icon::Workflow, "No pipelines have been built", hint);
@@ -78,17 +78,17 @@ impl Panel for PipelinesPanel {
         widgets::toolbar(ui, |ui| totals(ui, cx, event));
         self.history.show(ui, cx, &CACHED, cx.setup().pipeline_limit.into());
         match self.view {
-            View::Cached | View::Misses => self.builds(ui, cx, event),
-            View::Drains => self.drains(ui, cx, event),
+            PipelinesTab::Cached | PipelinesTab::Misses => self.builds(ui, cx, event),
+            PipelinesTab::Drains => self.drains(ui, cx, event),
         }
     }
 
-    fn follow(&mut self, link: Link, cx: &mut Context) -> bool {
+    fn follow(&mut self, link: Link, cx: &mut PanelContext) -> bool {
         let is_cached = |id| cx.journal.residency.pipeline(id).and_then(|it| it.build_at(cx.selection.event)).is_some();
         self.view = match link {
-            Link::Pipeline(id) if is_cached(id) => View::Cached,
-            Link::Pipeline(_) => View::Misses,
-            Link::Drain(_) => View::Drains,
+            Link::Pipeline(id) if is_cached(id) => PipelinesTab::Cached,
+            Link::Pipeline(_) => PipelinesTab::Misses,
+            Link::Drain(_) => PipelinesTab::Drains,
             _ => return false,
         };
         true
@@ -96,9 +96,9 @@ impl Panel for PipelinesPanel {
 }
 
 impl PipelinesPanel {
-    fn builds(&mut self, ui: &mut Ui, cx: &mut Context, event: EventId) {
+    fn builds(&mut self, ui: &mut Ui, cx: &mut PanelContext, event: EventId) {
         let journal = cx.journal;
-        let version = (Stamp::of(journal), Some(event).filter(|_| self.view == View::Cached));
+        let version = (JournalVersion::of(journal), Some(event).filter(|_| self.view == PipelinesTab::Cached));
         let builds = &*self.builds.get(version, || {
             let all =
                 journal.residency.pipelines().flat_map(|(id, history)| history.builds.iter().map(move |&it| (id, it)));
@@ -112,7 +112,8 @@ impl PipelinesPanel {
         let is_selected = |&(id, _): &(PipelineId, Build)| Some(id) == pipeline;
         let begun = builds.partition_point(|(_, build)| build.stay.from <= event);
         let selected = builds[..begun].iter().rposition(is_selected).or_else(|| builds.iter().position(is_selected));
-        let rows = Rows::new("pipelines", &BUILD_COLUMNS, builds.len(), &cell).version(version).selected(selected);
+        let rows =
+            TableContents::new("pipelines", &BUILD_COLUMNS, builds.len(), &cell).version(version).selected(selected);
         widgets::toolbar(ui, |ui| {
             choose_view(ui, &mut self.view, journal);
             self.build_table.controls(ui, cx, &rows);
@@ -122,20 +123,21 @@ impl PipelinesPanel {
             return widgets::empty(ui, Icon::Workflow, &format!("The cache is empty as of event {}", event.0), hint);
         }
         if let Some(row) = self.build_table.body(ui, cx, &rows) {
-            if self.view == View::Misses {
+            if self.view == PipelinesTab::Misses {
                 cx.select(Link::Event(builds[row].1.stay.from));
             }
             cx.select(Link::Pipeline(builds[row].0));
         }
     }
 
-    fn drains(&mut self, ui: &mut Ui, cx: &mut Context, event: EventId) {
+    fn drains(&mut self, ui: &mut Ui, cx: &mut PanelContext, event: EventId) {
         let journal = cx.journal;
         let drains = journal.residency.drains();
         let cell = |row: usize, column| drain_cell(&drains[row], column);
         let here =
             drains.partition_point(|drain| drain.event < event)..drains.partition_point(|drain| drain.event <= event);
-        let rows = Rows::new("drains", &DRAIN_COLUMNS, drains.len(), &cell).version(Stamp::of(journal));
+        let rows =
+            TableContents::new("drains", &DRAIN_COLUMNS, drains.len(), &cell).version(JournalVersion::of(journal));
         let rows = rows.selected(here.clone().next());
         widgets::toolbar(ui, |ui| {
             choose_view(ui, &mut self.view, journal);
@@ -154,13 +156,17 @@ impl PipelinesPanel {
     }
 }
 
-fn choose_view(ui: &mut Ui, view: &mut View, journal: &Journal) {
+fn choose_view(ui: &mut Ui, view: &mut PipelinesTab, journal: &Journal) {
     let misses = format!("Misses ({})", format::count(journal.residency.samples().len() as u64));
     let drains = format!("Drains ({})", format::count(journal.residency.drains().len() as u64));
-    widgets::segmented(ui, view, &[(View::Cached, "Cached now"), (View::Misses, &misses), (View::Drains, &drains)]);
+    widgets::segmented(
+        ui,
+        view,
+        &[(PipelinesTab::Cached, "Cached now"), (PipelinesTab::Misses, &misses), (PipelinesTab::Drains, &drains)],
+    );
 }
 
-fn totals(ui: &mut Ui, cx: &mut Context, event: EventId) {
+fn totals(ui: &mut Ui, cx: &mut PanelContext, event: EventId) {
     let (counts, limit) = (cx.journal.residency.counts_at(event), cx.setup().pipeline_limit);
     let text = format!("{} of {limit}", counts.cached_pipelines);
     widgets::gauge(ui, Tone::Pipeline, counts.cached_pipelines.into(), limit.into(), &text)
@@ -172,47 +178,47 @@ fn totals(ui: &mut Ui, cx: &mut Context, event: EventId) {
     limits::pipeline_limit_field(ui, cx);
 }
 
-fn build_cell(journal: &Journal, id: PipelineId, build: Build, column: usize) -> Cell {
+fn build_cell(journal: &Journal, id: PipelineId, build: Build, column: usize) -> TableCell {
     let key = &journal.residency.catalog()[id];
     let tone = match build.novelty {
-        Novelty::Released => Tone::Warning,
-        Novelty::Texture { .. } | Novelty::Combination => Tone::Texture,
-        Novelty::Programs | Novelty::State => Tone::Pipeline,
+        MissReason::Released => Tone::Warning,
+        MissReason::Texture { .. } | MissReason::Combination => Tone::Texture,
+        MissReason::Programs | MissReason::State => Tone::Pipeline,
     };
     match column {
-        0 => Cell::Link(Link::Pipeline(id)),
-        1 => Cell::Link(Link::Event(build.stay.from)),
-        2 => Cell::Badge(tone, build.novelty.to_string()),
-        3 => Cell::Links(
+        0 => TableCell::Link(Link::Pipeline(id)),
+        1 => TableCell::Link(Link::Event(build.stay.from)),
+        2 => TableCell::Badge(tone, build.novelty.to_string()),
+        3 => TableCell::Links(
             key.programs
                 .iter()
                 .filter_map(|&hash| journal.program_with_hash(ProgramHash(hash)))
                 .map(Link::Program)
                 .collect(),
         ),
-        4 => Cell::Code(format!("{:08x}", key.state >> 32)),
-        5 => Cell::Count(journal.residency.pipeline(id).map_or(0, |history| history.binds)),
-        6 => build.stay.released.map_or(Cell::Empty, |event| Cell::Link(Link::Drain(event))),
-        _ => Cell::Links(key.textures.iter().copied().map(Link::Texture).collect()),
+        4 => TableCell::Code(format!("{:08x}", key.state >> 32)),
+        5 => TableCell::Count(journal.residency.pipeline(id).map_or(0, |history| history.binds)),
+        6 => build.stay.released.map_or(TableCell::Empty, |event| TableCell::Link(Link::Drain(event))),
+        _ => TableCell::Links(key.textures.iter().copied().map(Link::Texture).collect()),
     }
 }
 
-fn drain_cell(record: &DrainRecord, column: usize) -> Cell {
+fn drain_cell(record: &DrainRecord, column: usize) -> TableCell {
     match (column, record.drain.cause) {
-        (0, _) => Cell::Link(Link::Drain(record.event)),
-        (1, DrainCause::TextureBudget) => Cell::Badge(Tone::Texture, "texture budget".into()),
-        (1, DrainCause::PipelineLimit) => Cell::Badge(Tone::Pipeline, "pipeline limit".into()),
-        (2, _) => Cell::Link(Link::Pipeline(record.trigger)),
-        (3, _) => Cell::Count(record.drain.textures.len() as u64),
-        (4, _) => Cell::Bytes(record.drain.bytes),
-        (5, _) => Cell::Count(record.drain.pipelines.len() as u64),
-        (6, _) => Cell::Time(record.waited),
-        (7, _) => Cell::Count(record.rebuilt_pipelines.into()),
-        _ => Cell::Bytes(record.reuploaded_bytes),
+        (0, _) => TableCell::Link(Link::Drain(record.event)),
+        (1, DrainCause::TextureBudget) => TableCell::Badge(Tone::Texture, "texture budget".into()),
+        (1, DrainCause::PipelineLimit) => TableCell::Badge(Tone::Pipeline, "pipeline limit".into()),
+        (2, _) => TableCell::Link(Link::Pipeline(record.trigger)),
+        (3, _) => TableCell::Count(record.drain.textures.len() as u64),
+        (4, _) => TableCell::Bytes(record.drain.bytes),
+        (5, _) => TableCell::Count(record.drain.pipelines.len() as u64),
+        (6, _) => TableCell::Time(record.waited),
+        (7, _) => TableCell::Count(record.rebuilt_pipelines.into()),
+        _ => TableCell::Bytes(record.reuploaded_bytes),
     }
 }
 
-fn explain_drain(ui: &mut Ui, cx: &mut Context, record: &DrainRecord) {
+fn explain_drain(ui: &mut Ui, cx: &mut PanelContext, record: &DrainRecord) {
     let drain = &record.drain;
     let found = match drain.cause {
         DrainCause::TextureBudget => format!(

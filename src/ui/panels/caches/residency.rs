@@ -5,20 +5,20 @@ use std::sync::Arc;
 use egui::{Align2, FontId, Mesh, Rect, Role, Sense, Ui, WidgetInfo, vec2};
 use egui_plot::{PlotPoint, VLine};
 
-use super::study::Study;
+use super::study::ResidencyAnalysis;
 use super::{lanes, limits};
 use crate::capture::{EventId, FrameId};
-use crate::gpu::policy::{Content, TextureId};
+use crate::gpu::policy::{TextureContent, TextureId};
 use crate::replay::Journal;
 use crate::replay::whatif::{Thrash, Waste};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
-use crate::ui::memo::{Memo, Stamp};
+use crate::ui::memo::{JournalVersion, Memo};
 use crate::ui::panels::Panel;
 use crate::ui::theme::{self, Palette, RADIUS, Tone};
-use crate::ui::widgets::chart::{self, Unit};
+use crate::ui::widgets::chart::{self, AxisUnit};
 use crate::ui::widgets::{self, Explained, Icon};
 
 /// A texture idle for this many frames has the treemap's palest colour.
@@ -27,15 +27,15 @@ const LONG_IDLE_FRAMES: f32 = 30.0;
 const NAMED_TILE: egui::Vec2 = vec2(30.0, 20.0);
 /// A narrower tile has only the number of a texture that has no name.
 const WIDE_TILE: f32 = 76.0;
-const MOST_PLOTTED_FRAMES: usize = 600;
+const MAX_PLOTTED_FRAMES: usize = 600;
 
 /// The kept textures as of one event, the largest first.
 struct Kept {
-    textures: Vec<Piece>,
+    textures: Vec<TreemapItem>,
     waste: Waste,
 }
 
-struct Piece {
+struct TreemapItem {
     id: TextureId,
     bytes: u64,
     idle_frames: u32,
@@ -43,20 +43,20 @@ struct Piece {
 
 #[derive(Default)]
 pub struct ResidencyPanel {
-    study: Study<(Vec<u64>, Option<Thrash>)>,
-    all: Memo<Stamp, Vec<TextureId>>,
-    kept: Memo<(Stamp, EventId), Kept>,
-    tiles: Memo<(Stamp, EventId, Rect, bool), Tiles>,
+    study: ResidencyAnalysis<(Vec<u64>, Option<Thrash>)>,
+    all: Memo<JournalVersion, Vec<TextureId>>,
+    kept: Memo<(JournalVersion, EventId), Kept>,
+    tiles: Memo<(JournalVersion, EventId, Rect, bool), TreemapTiles>,
 }
 
 impl Panel for ResidencyPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let journal = cx.journal;
         let Some(event) = cx.event().filter(|_| journal.residency.textures().next().is_some()) else {
             let hint = "Once textures are bound, this shows when each was uploaded, used, left idle and drained.";
             return widgets::empty(ui, Icon::ChartGantt, "No textures have been bound", hint);
         };
-        let (stamp, limits) = (Stamp::of(journal), limits::current(cx));
+        let (stamp, limits) = (JournalVersion::of(journal), limits::current(cx));
         let key = (limits.texture_budget, limits.pipeline_limit);
         let studied = self.study.get(ui, cx, key, move |trace| (trace.working_sets(), trace.thrash(limits)));
         if let Some((_, Some(thrash))) = studied {
@@ -88,7 +88,7 @@ impl Panel for ResidencyPanel {
 /// Targets come last: a driver makes one for each mip level that it generates, and they would bury the rest.
 fn lane_order(journal: &Journal) -> Vec<TextureId> {
     let mut textures: Vec<_> = journal.residency.textures().map(|(id, _)| id).collect();
-    textures.sort_by_key(|&id| matches!(journal.residency.catalog()[id].content, Content::Target(_)));
+    textures.sort_by_key(|&id| matches!(journal.residency.catalog()[id].content, TextureContent::Target(_)));
     textures
 }
 
@@ -96,10 +96,10 @@ impl Kept {
     fn at(journal: &Journal, event: EventId) -> Self {
         let frame = journal.outline.frame_of(event);
         let kept = journal.residency.textures().filter(|(_, history)| history.stay_at(event).is_some());
-        let mut textures: Vec<Piece> = kept
+        let mut textures: Vec<TreemapItem> = kept
             .map(|(id, history)| {
                 let idle_frames = frame.0 - history.last_frame_bound(frame).unwrap_or(frame).0;
-                Piece { id, bytes: journal.residency.catalog()[id].bytes, idle_frames }
+                TreemapItem { id, bytes: journal.residency.catalog()[id].bytes, idle_frames }
             })
             .collect();
         textures.sort_by_key(|piece| std::cmp::Reverse(piece.bytes));
@@ -107,7 +107,7 @@ impl Kept {
     }
 }
 
-fn thrash_warning(ui: &mut Ui, cx: &mut Context, thrash: &Thrash) {
+fn thrash_warning(ui: &mut Ui, cx: &mut PanelContext, thrash: &Thrash) {
     ui.spacing_mut().item_spacing.x = 4.0;
     ui.label(theme::bold("Thrash:")).explained(Term::Thrash);
     ui.label(format!(
@@ -122,7 +122,7 @@ fn thrash_warning(ui: &mut Ui, cx: &mut Context, thrash: &Thrash) {
     }
 }
 
-fn waste(ui: &mut Ui, cx: &mut Context, waste: &Waste) {
+fn waste(ui: &mut Ui, cx: &mut PanelContext, waste: &Waste) {
     limits::budget_field(ui, cx);
     for (caption, term, bytes, textures) in [
         ("Under another sampler", Term::SamplerCopy, waste.other_sampler_bytes, &waste.other_sampler),
@@ -134,7 +134,12 @@ fn waste(ui: &mut Ui, cx: &mut Context, waste: &Waste) {
     }
 }
 
-fn treemap(ui: &mut Ui, cx: &mut Context, kept: &Kept, tiles: &mut Memo<(Stamp, EventId, Rect, bool), Tiles>) {
+fn treemap(
+    ui: &mut Ui,
+    cx: &mut PanelContext,
+    kept: &Kept,
+    tiles: &mut Memo<(JournalVersion, EventId, Rect, bool), TreemapTiles>,
+) {
     let palette = Palette::of(ui);
     let (response, painter) = ui.allocate_painter(ui.available_size() - vec2(8.0, 0.0), Sense::CLICK);
     response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Treemap of the budget"));
@@ -148,8 +153,8 @@ fn treemap(ui: &mut Ui, cx: &mut Context, kept: &Kept, tiles: &mut Memo<(Stamp, 
         let text = format!("{} free{scale}", format::bytes(budget.saturating_sub(used)));
         painter.text(free.center(), Align2::CENTER_CENTER, text, FontId::proportional(11.0), palette.weak);
     }
-    let key = (Stamp::of(cx.journal), cx.selection.event, filled, ui.visuals().dark_mode);
-    let tiles = &*tiles.get(key, || Tiles::new(kept, filled, palette));
+    let key = (JournalVersion::of(cx.journal), cx.selection.event, filled, ui.visuals().dark_mode);
+    let tiles = &*tiles.get(key, || TreemapTiles::new(kept, filled, palette));
     painter.add(egui::Shape::Mesh(tiles.mesh.clone()));
     // The largest come first, so the tiles that have room for a name do too.
     for (piece, rect) in
@@ -179,12 +184,12 @@ fn treemap(ui: &mut Ui, cx: &mut Context, kept: &Kept, tiles: &mut Memo<(Stamp, 
 }
 
 /// The treemap of [`Kept`], with a rectangle for each of its textures.
-struct Tiles {
+struct TreemapTiles {
     rects: Vec<Rect>,
     mesh: Arc<Mesh>,
 }
 
-impl Tiles {
+impl TreemapTiles {
     fn new(kept: &Kept, whole: Rect, palette: &Palette) -> Self {
         let rects = widgets::treemap(&kept.textures.iter().map(|piece| piece.bytes).collect::<Vec<_>>(), whole);
         let mut mesh = Mesh::default();
@@ -203,17 +208,18 @@ impl Tiles {
     }
 }
 
-fn working_sets(ui: &mut Ui, cx: &mut Context, sets: &[u64]) {
+fn working_sets(ui: &mut Ui, cx: &mut PanelContext, sets: &[u64]) {
     let palette = Palette::of(ui);
     let (frames, selected) =
         (cx.journal.outline.frames().len() as u32, cx.journal.outline.frame_of(cx.selection.event));
-    let run = sets.len().div_ceil(MOST_PLOTTED_FRAMES).max(1);
+    let run = sets.len().div_ceil(MAX_PLOTTED_FRAMES).max(1);
     let corners = sets.chunks(run).enumerate().flat_map(|(index, sets)| {
         let peak = sets.iter().max().map_or(0.0, |&bytes| bytes as f64);
         [index * run, index * run + sets.len()].map(|frame| PlotPoint::new(frame as f64, peak))
     });
     let corners = Vec::from_iter(corners);
-    let plot = chart::chart(ui, "working sets", Unit::Count("frame"), Unit::Bytes).include_x(frames).include_y(4.0);
+    let plot =
+        chart::chart(ui, "working sets", AxisUnit::Count("frame"), AxisUnit::Bytes).include_x(frames).include_y(4.0);
     let shown = plot.show(ui, |plot| {
         plot.line(chart::area("Working set", &corners, palette.texture));
         chart::limit_line(plot, palette, "Budget", cx.setup().texture_budget, sets.iter().max().copied().unwrap_or(0));

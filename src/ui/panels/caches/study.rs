@@ -6,17 +6,17 @@ use std::sync::Arc;
 
 use egui::{Id, Ui};
 
-use crate::replay::whatif::Trace;
+use crate::replay::whatif::BindTrace;
 use crate::ui::answer::Answer;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::playback::Motion;
 use crate::ui::program::Task;
 
 /// While events are still being drawn, the trace is taken no more often than this.
 const REFRESH_SECONDS: f64 = 1.0;
 
-pub struct Study<T> {
-    trace: Answer<Arc<Trace>>,
+pub struct ResidencyAnalysis<T> {
+    trace: Answer<Arc<BindTrace>>,
     /// The generation and the number of drawn events that the trace was asked for, and when.
     taken: ((u64, u32), f64),
     task: Task<Id, T>,
@@ -24,20 +24,20 @@ pub struct Study<T> {
     is_working: bool,
 }
 
-impl<T> Default for Study<T> {
+impl<T> Default for ResidencyAnalysis<T> {
     fn default() -> Self {
         Self { trace: Answer::default(), taken: ((0, 0), f64::NEG_INFINITY), task: Task::default(), is_working: false }
     }
 }
 
-impl<T: Send + 'static> Study<T> {
+impl<T: Send + 'static> ResidencyAnalysis<T> {
     /// The newest result. `work` runs again when the trace has grown or `key` has changed.
     pub fn get(
         &mut self,
         ui: &Ui,
-        cx: &mut Context,
+        cx: &mut PanelContext,
         key: impl Hash + Debug,
-        work: impl FnOnce(&Trace) -> T + Send + 'static,
+        work: impl FnOnce(&BindTrace) -> T + Send + 'static,
     ) -> Option<&T> {
         let (drawn, now) = ((cx.journal.generation(), cx.journal.drawn_events()), ui.ctx().time());
         let early = self.taken.1 + REFRESH_SECONDS - now;
@@ -46,7 +46,8 @@ impl<T: Send + 'static> Study<T> {
         } else if drawn != self.taken.0 {
             ui.ctx().request_repaint_after_secs(early.max(REFRESH_SECONDS / 4.0) as f32);
         }
-        let trace = self.trace.get(cx, self.taken.0, |engine| engine.run(|it| Ok(Arc::new(Trace::of(&it.journal())))));
+        let trace =
+            self.trace.get(cx, self.taken.0, |engine| engine.run(|it| Ok(Arc::new(BindTrace::of(&it.journal())))));
         let wanted = Id::unique((cx.revision, self.taken.0, key));
         self.is_working = trace
             .fresh()

@@ -6,36 +6,36 @@ use egui::{ColorImage, TextureHandle, TextureOptions, Ui};
 use rustc_hash::FxHashMap;
 
 use crate::capture::EventId;
-use crate::gpu::policy::{Content, TextureId};
+use crate::gpu::policy::{TextureContent, TextureId};
 use crate::gpu::{Pixels, Plane};
-use crate::pm4::layout::Dimension;
+use crate::pm4::layout::SurfaceDimension;
 use crate::pm4::{Format, ImageDescriptor, Select};
 use crate::replay::{Pending, ReplayError, Replayer};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::picture::{Picture, Shading};
 use crate::ui::playback::Motion;
 
 const THUMBNAIL_SIDE: u32 = 64;
-const MOST_THUMBNAILS: usize = 1024;
+const MAX_THUMBNAILS: usize = 1024;
 
 /// All that the replay thread needs to find a texture.
 #[derive(Clone)]
-pub struct Source {
+pub struct TextureSource {
     pub image: ImageDescriptor,
     /// An event after which its memory held these texels.
     pub event: EventId,
     replacement: Option<Arc<image::RgbaImage>>,
 }
 
-impl Source {
+impl TextureSource {
     /// A target has no fixed texels, so it is taken as near to `now` as it was in use.
-    pub fn of(texture: TextureId, now: Option<EventId>, cx: &Context) -> Option<Self> {
+    pub fn of(texture: TextureId, now: Option<EventId>, cx: &PanelContext) -> Option<Self> {
         let history = cx.journal.residency.texture(texture)?;
         let (mut event, mut replacement) = (history.first_bound, None);
         match cx.journal.residency.catalog()[texture].content {
-            Content::Hashed(_) => {}
-            Content::Target(_) => event = now.unwrap_or(event).clamp(event, history.last_bound),
-            Content::Replacement(hash) => replacement = cx.shared.replacements.get(&hash).cloned(),
+            TextureContent::Hashed(_) => {}
+            TextureContent::Target(_) => event = now.unwrap_or(event).clamp(event, history.last_bound),
+            TextureContent::Replacement(hash) => replacement = cx.shared.replacements.get(&hash).cloned(),
         }
         Some(Self { image: history.first_use?.image, event, replacement })
     }
@@ -44,7 +44,7 @@ impl Source {
     pub fn slices(&self, level: u32) -> u32 {
         match self.image.surface() {
             _ if self.replacement.is_some() => 1,
-            Some(surface) if surface.dimension == Dimension::D3 => {
+            Some(surface) if surface.dimension == SurfaceDimension::D3 => {
                 surface.level_extent(self.image.base_level + level)[2]
             }
             _ => self.image.last_layer.saturating_sub(self.image.base_layer) + 1,
@@ -82,13 +82,13 @@ fn thumbnail(pixels: Pixels) -> Arc<ColorImage> {
     image
 }
 
-type Batch = Vec<(TextureId, Option<Arc<ColorImage>>)>;
+type ThumbnailBatch = Vec<(TextureId, Option<Arc<ColorImage>>)>;
 
 #[derive(Default)]
 pub struct Thumbnails {
     /// `None` for a texture that cannot be read.
     loaded: FxHashMap<TextureId, Option<TextureHandle>>,
-    pending: Option<Pending<Batch>>,
+    pending: Option<Pending<ThumbnailBatch>>,
     /// The context's revision and the journal's generation that these belong to.
     era: (u64, u64),
     is_cancelled: bool,
@@ -100,9 +100,9 @@ impl Thumbnails {
     }
 
     /// Asks for those of one frame at a time, so that the user's own questions never queue for long.
-    pub fn load(&mut self, ui: &Ui, cx: &mut Context, wanted: impl Iterator<Item = TextureId>) {
+    pub fn load(&mut self, ui: &Ui, cx: &mut PanelContext, wanted: impl Iterator<Item = TextureId>) {
         let era = (cx.revision, cx.journal.generation());
-        if era != self.era || self.loaded.len() > MOST_THUMBNAILS {
+        if era != self.era || self.loaded.len() > MAX_THUMBNAILS {
             *self = Self { era, ..Self::default() };
         }
         if let Some(batch) = self.pending.as_ref().and_then(Pending::poll) {
@@ -116,9 +116,9 @@ impl Thumbnails {
         let Some(engine) = cx.engine.filter(|_| cx.motion == Motion::Paused && !self.is_cancelled) else { return };
         let missing = wanted.filter(|texture| !self.loaded.contains_key(texture));
         let mut sources: Vec<_> =
-            missing.filter_map(|texture| Some((texture, Source::of(texture, None, cx)?))).collect();
+            missing.filter_map(|texture| Some((texture, TextureSource::of(texture, None, cx)?))).collect();
         sources.sort_by_key(|(_, source)| source.event);
-        let frame = |source: &Source| cx.journal.outline.frame_of(source.event);
+        let frame = |source: &TextureSource| cx.journal.outline.frame_of(source.event);
         let Some(first_frame) = sources.first().map(|(_, source)| frame(source)) else { return };
         sources.retain(|(_, source)| frame(source) == first_frame);
         let batch =

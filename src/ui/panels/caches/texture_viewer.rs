@@ -5,26 +5,26 @@ use std::sync::Arc;
 
 use egui::{ComboBox, DragValue, Grid, Label, RichText, ScrollArea, Ui};
 
-use super::texels::Source;
+use super::texels::TextureSource;
 use super::textures;
 use crate::capture::EventId;
-use crate::gpu::policy::{Content, TextureId, TextureKey};
+use crate::gpu::policy::{TextureContent, TextureId, TextureKey};
 use crate::replay::journal::TextureHistory;
 use crate::ui::answer::Answer;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
-use crate::ui::memo::{Memo, Stamp};
+use crate::ui::memo::{JournalVersion, Memo};
 use crate::ui::panels::Panel;
 use crate::ui::picture::{Picture, Shading};
 use crate::ui::program::Task;
 use crate::ui::theme::{self, Palette};
 use crate::ui::widgets::viewer::{self, Viewer};
-use crate::ui::widgets::{self, Cell, Column, Explained, FilePrompt, Icon, Prompted, Rows, Table};
+use crate::ui::widgets::{self, Column, Explained, FilePrompt, Icon, Prompted, Table, TableCell, TableContents};
 use crate::ui::{describe, format};
 
 const FACES: [&str; 6] = ["+X", "−X", "+Y", "−Y", "+Z", "−Z"];
 const SIDEBAR_WIDTH: f32 = 226.0;
-const LARGEST_REPLACEMENT: u32 = 8192;
+const MAX_REPLACEMENT_SIDE: u32 = 8192;
 
 type Loaded = Result<Arc<image::RgbaImage>, String>;
 
@@ -35,7 +35,7 @@ pub struct TextureViewerPanel {
     slice: u32,
     viewer: Viewer,
     picture: Answer<Result<Picture, String>>,
-    uses: Memo<(Stamp, TextureId), Vec<EventId>>,
+    uses: Memo<(JournalVersion, TextureId), Vec<EventId>>,
     table: Table,
     /// With the hash of the texels to replace.
     prompt: Option<(FilePrompt, u64)>,
@@ -51,13 +51,13 @@ impl Default for TextureViewerPanel {
 }
 
 impl Panel for TextureViewerPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         self.finish_replacing(ui, cx);
         let journal = cx.journal;
         let found = cx
             .selection
             .texture
-            .and_then(|id| Some((id, journal.residency.texture(id)?, Source::of(id, cx.event(), cx)?)));
+            .and_then(|id| Some((id, journal.residency.texture(id)?, TextureSource::of(id, cx.event(), cx)?)));
         let Some((id, history, source)) = found else {
             let hint = "Click a texture's name, in State or in Textures, to see its levels, faces and uses.";
             return widgets::empty(ui, Icon::Image, "No texture is selected", hint);
@@ -82,13 +82,13 @@ impl Panel for TextureViewerPanel {
         frame.show(ui, |ui| self.picture(ui, cx, id, key, source));
     }
 
-    fn follow(&mut self, link: Link, _: &mut Context) -> bool {
+    fn follow(&mut self, link: Link, _: &mut PanelContext) -> bool {
         matches!(link, Link::Texture(_))
     }
 }
 
 impl TextureViewerPanel {
-    fn picture(&mut self, ui: &mut Ui, cx: &mut Context, id: TextureId, key: &TextureKey, source: Source) {
+    fn picture(&mut self, ui: &mut Ui, cx: &mut PanelContext, id: TextureId, key: &TextureKey, source: TextureSource) {
         self.level = self.level.min(u32::from(key.levels).saturating_sub(1));
         let slices = source.slices(self.level);
         self.slice = self.slice.min(slices.saturating_sub(1));
@@ -116,7 +116,7 @@ impl TextureViewerPanel {
         });
     }
 
-    fn facts(&mut self, ui: &mut Ui, cx: &mut Context, id: TextureId, key: &TextureKey, history: &TextureHistory) {
+    fn facts(&mut self, ui: &mut Ui, cx: &mut PanelContext, id: TextureId, key: &TextureKey, history: &TextureHistory) {
         widgets::toolbar(ui, |ui| {
             let name = RichText::new(cx.name(&Link::Texture(id))).heading().color(Palette::of(ui).strong);
             ui.add(Label::new(name).sense(egui::Sense::click())).context_menu(|ui| cx.link_menu(ui, Link::Texture(id)));
@@ -146,10 +146,10 @@ impl TextureViewerPanel {
             ui.horizontal(|ui| cx.links(ui, &pipelines, 1));
         });
         match key.content {
-            Content::Hashed(hash) if ui.button("Replace with a PNG…").clicked() => {
+            TextureContent::Hashed(hash) if ui.button("Replace with a PNG…").clicked() => {
                 self.prompt = Some((FilePrompt::open("Replace the texture with a PNG"), hash));
             }
-            Content::Replacement(hash) if ui.button("Restore the original").clicked() => {
+            TextureContent::Replacement(hash) if ui.button("Restore the original").clicked() => {
                 _ = cx.shared.replacements.remove(&hash)
             }
             _ => {}
@@ -157,8 +157,8 @@ impl TextureViewerPanel {
     }
 
     /// Says why two entries are not one.
-    fn differences(&mut self, ui: &mut Ui, cx: &mut Context, id: TextureId, key: &TextureKey) {
-        const MOST_OFFERED: usize = 40;
+    fn differences(&mut self, ui: &mut Ui, cx: &mut PanelContext, id: TextureId, key: &TextureKey) {
+        const MAX_OFFERED: usize = 40;
         let residency = &cx.journal.residency;
         ui.separator();
         let other =
@@ -176,7 +176,7 @@ impl TextureViewerPanel {
                 let mut others: Vec<_> =
                     residency.textures().map(|(other, _)| other).filter(|&other| other != id).collect();
                 others.sort_by_cached_key(|&other| distance(other));
-                for other in others.into_iter().take(MOST_OFFERED) {
+                for other in others.into_iter().take(MAX_OFFERED) {
                     let text = format!(
                         "{}: {}",
                         cx.name(&Link::Texture(other)),
@@ -195,16 +195,16 @@ impl TextureViewerPanel {
         }
     }
 
-    fn uses(&mut self, ui: &mut Ui, cx: &mut Context, id: TextureId) {
+    fn uses(&mut self, ui: &mut Ui, cx: &mut PanelContext, id: TextureId) {
         const COLUMNS: [Column; 2] = [Column::new("Event", 84.0), Column::new("Frame", 60.0)];
         let journal = cx.journal;
-        let uses = &*self.uses.get((Stamp::of(journal), id), || journal.events_with_texture(id));
+        let uses = &*self.uses.get((JournalVersion::of(journal), id), || journal.events_with_texture(id));
         ui.separator();
         ui.label(theme::bold(format!("Bound by {}", format::counted(uses.len(), "event"))));
         let cell = |row: usize, column| {
-            Cell::Link([Link::Event(uses[row]), Link::Frame(journal.outline.frame_of(uses[row]))][column])
+            TableCell::Link([Link::Event(uses[row]), Link::Frame(journal.outline.frame_of(uses[row]))][column])
         };
-        let rows = Rows::new("uses", &COLUMNS, uses.len(), &cell)
+        let rows = TableContents::new("uses", &COLUMNS, uses.len(), &cell)
             .version(id)
             .selected(uses.binary_search(&cx.selection.event).ok());
         let room = egui::vec2(ui.available_width(), ui.available_height().max(160.0));
@@ -213,7 +213,7 @@ impl TextureViewerPanel {
         }
     }
 
-    fn finish_replacing(&mut self, ui: &Ui, cx: &mut Context) {
+    fn finish_replacing(&mut self, ui: &Ui, cx: &mut PanelContext) {
         if let Some((mut prompt, hash)) = self.prompt.take() {
             match prompt.show(ui.ctx()) {
                 Prompted::Waiting => self.prompt = Some((prompt, hash)),
@@ -260,12 +260,12 @@ fn load_png(path: &Path) -> Result<image::RgbaImage, String> {
     let load = || {
         let mut reader = image::ImageReader::open(path)?;
         let mut limits = image::Limits::default();
-        (limits.max_image_width, limits.max_image_height) = (Some(LARGEST_REPLACEMENT), Some(LARGEST_REPLACEMENT));
+        (limits.max_image_width, limits.max_image_height) = (Some(MAX_REPLACEMENT_SIDE), Some(MAX_REPLACEMENT_SIDE));
         reader.set_format(image::ImageFormat::Png);
         reader.limits(limits);
         reader.decode()
     };
     let problem =
-        |error| format!("{} is not a PNG of at most {LARGEST_REPLACEMENT} texels a side: {error}", path.display());
+        |error| format!("{} is not a PNG of at most {MAX_REPLACEMENT_SIDE} texels a side: {error}", path.display());
     load().map(|picture| picture.into_rgba8()).map_err(problem)
 }

@@ -2,26 +2,26 @@
 
 use egui::Ui;
 
-use super::history::{History, Measure};
+use super::history::{HistoryPlot, Measure};
 use super::limits;
 use super::texels::Thumbnails;
 use crate::capture::EventId;
-use crate::gpu::policy::{Content, TextureId};
+use crate::gpu::policy::{TextureContent, TextureId};
 use crate::replay::Journal;
 use crate::replay::journal::TextureHistory;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
-use crate::ui::memo::{Memo, Stamp};
+use crate::ui::memo::{JournalVersion, Memo};
 use crate::ui::panels::Panel;
 use crate::ui::theme::Tone;
-use crate::ui::widgets::chart::Unit;
-use crate::ui::widgets::{self, Cell, Column, Explained, Icon, Rows, Table};
+use crate::ui::widgets::chart::AxisUnit;
+use crate::ui::widgets::{self, Column, Explained, Icon, Table, TableCell, TableContents};
 use crate::ui::{describe, format};
 
 const THUMBNAIL_ROW_HEIGHT: f32 = 38.0;
 const KEPT_BYTES: Measure =
-    Measure { name: "Kept bytes", unit: Unit::Bytes, tone: Tone::Texture, of: |counts| counts.kept_bytes };
+    Measure { name: "Kept bytes", unit: AxisUnit::Bytes, tone: Tone::Texture, of: |counts| counts.kept_bytes };
 
 const COLUMNS: [Column; 12] = [
     Column::new("", 34.0),
@@ -39,7 +39,7 @@ const COLUMNS: [Column; 12] = [
 ];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-enum Scope {
+enum TextureFilter {
     #[default]
     Kept,
     Bound,
@@ -48,15 +48,15 @@ enum Scope {
 
 #[derive(Default)]
 pub struct TexturesPanel {
-    scope: Scope,
-    listed: Memo<(Stamp, EventId, Scope), Vec<TextureId>>,
-    history: History,
+    scope: TextureFilter,
+    listed: Memo<(JournalVersion, EventId, TextureFilter), Vec<TextureId>>,
+    history: HistoryPlot,
     thumbnails: Thumbnails,
     table: Table,
 }
 
 impl Panel for TexturesPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let journal = cx.journal;
         let Some(event) = cx.event().filter(|_| journal.residency.textures().next().is_some()) else {
             let hint = "Each texture that a draw or a dispatch samples is listed here, with what it costs the budget.";
@@ -64,18 +64,21 @@ impl Panel for TexturesPanel {
         };
         widgets::toolbar(ui, |ui| totals(ui, cx, event));
         self.history.show(ui, cx, &KEPT_BYTES, cx.setup().texture_budget);
-        let version = (Stamp::of(journal), event, self.scope);
+        let version = (JournalVersion::of(journal), event, self.scope);
         let listed = &*self.listed.get(version, || list(journal, event, self.scope));
         let cell = |row: usize, column| match column {
-            0 => self.thumbnails.get(listed[row]).cloned().map_or(Cell::Empty, Cell::Picture),
+            0 => self.thumbnails.get(listed[row]).cloned().map_or(TableCell::Empty, TableCell::Picture),
             _ => cell(journal, listed[row], event, column),
         };
         let selected = cx.selection.texture.and_then(|texture| listed.binary_search(&texture).ok());
-        let rows = Rows::new("textures", &COLUMNS, listed.len(), &cell).version(version).selected(selected);
+        let rows = TableContents::new("textures", &COLUMNS, listed.len(), &cell).version(version).selected(selected);
         let rows = rows.height(THUMBNAIL_ROW_HEIGHT);
         widgets::toolbar(ui, |ui| {
-            let scopes =
-                [(Scope::Kept, "Kept now"), (Scope::Bound, "Bound by this event"), (Scope::All, "Whole capture")];
+            let scopes = [
+                (TextureFilter::Kept, "Kept now"),
+                (TextureFilter::Bound, "Bound by this event"),
+                (TextureFilter::All, "Whole capture"),
+            ];
             widgets::segmented(ui, &mut self.scope, &scopes);
             self.table.controls(ui, cx, &rows);
         });
@@ -91,7 +94,7 @@ impl Panel for TexturesPanel {
     }
 }
 
-fn totals(ui: &mut Ui, cx: &mut Context, event: EventId) {
+fn totals(ui: &mut Ui, cx: &mut PanelContext, event: EventId) {
     let (counts, budget) = (cx.journal.residency.counts_at(event), cx.setup().texture_budget);
     let text = format!("{} of {}", format::bytes(counts.kept_bytes), format::bytes(budget));
     widgets::gauge(ui, Tone::Texture, counts.kept_bytes, budget, &text).explained(Term::Budget);
@@ -104,50 +107,50 @@ fn totals(ui: &mut Ui, cx: &mut Context, event: EventId) {
 }
 
 /// In order of id.
-fn list(journal: &Journal, event: EventId, scope: Scope) -> Vec<TextureId> {
+fn list(journal: &Journal, event: EventId, scope: TextureFilter) -> Vec<TextureId> {
     let catalog = journal.residency.catalog();
     let bound: Vec<TextureId> =
         journal.binds_of(event).flat_map(|pipeline| catalog[pipeline].textures.clone()).collect();
     let is_listed = |(id, history): &(TextureId, &TextureHistory)| match scope {
-        Scope::Kept => history.stay_at(event).is_some(),
-        Scope::Bound => bound.contains(id),
-        Scope::All => true,
+        TextureFilter::Kept => history.stay_at(event).is_some(),
+        TextureFilter::Bound => bound.contains(id),
+        TextureFilter::All => true,
     };
     journal.residency.textures().filter(is_listed).map(|(id, _)| id).collect()
 }
 
 /// What a texture is to the table once `event` has run.
-pub fn state(content: Content, history: &TextureHistory, event: EventId) -> (Tone, &'static str, Term) {
+pub fn state(content: TextureContent, history: &TextureHistory, event: EventId) -> (Tone, &'static str, Term) {
     match content {
         _ if event < history.first_bound => (Tone::Neutral, "later", Term::KeptTexture),
-        Content::Target(_) => (Tone::Accent, "target", Term::Target),
+        TextureContent::Target(_) => (Tone::Accent, "target", Term::Target),
         _ if history.stays.is_empty() => (Tone::Pipeline, "unkept", Term::PerPipeline),
         _ if history.stay_at(event).is_some() => (Tone::Texture, "kept", Term::KeptTexture),
         _ => (Tone::Warning, "drained", Term::TextureDrain),
     }
 }
 
-fn cell(journal: &Journal, id: TextureId, event: EventId, column: usize) -> Cell {
-    let Some(history) = journal.residency.texture(id) else { return Cell::Empty };
+fn cell(journal: &Journal, id: TextureId, event: EventId, column: usize) -> TableCell {
+    let Some(history) = journal.residency.texture(id) else { return TableCell::Empty };
     let key = &journal.residency.catalog()[id];
     match column {
-        1 => Cell::Link(Link::Texture(id)),
+        1 => TableCell::Link(Link::Texture(id)),
         2 => {
             let (tone, word, _) = state(key.content, history, event);
-            Cell::Badge(tone, word.to_owned())
+            TableCell::Badge(tone, word.to_owned())
         }
-        3 if matches!(key.content, Content::Hashed(_)) => Cell::Code(describe::content(key.content)),
-        4 => Cell::Text(describe::extent(key)),
-        5 => Cell::Text(describe::format_code(key.format.into())),
-        6 => Cell::Count(key.levels.into()),
-        7 => Cell::Text(describe::sampler(key.sampler)),
-        8 => Cell::Bytes(key.bytes),
+        3 if matches!(key.content, TextureContent::Hashed(_)) => TableCell::Code(describe::content(key.content)),
+        4 => TableCell::Text(describe::extent(key)),
+        5 => TableCell::Text(describe::format_code(key.format.into())),
+        6 => TableCell::Count(key.levels.into()),
+        7 => TableCell::Text(describe::sampler(key.sampler)),
+        8 => TableCell::Bytes(key.bytes),
         9 if history.uploads > 0 => {
             let latest = history.stays.iter().rfind(|stay| stay.from <= event);
-            Cell::Link(Link::Event(latest.map_or(history.first_bound, |stay| stay.from)))
+            TableCell::Link(Link::Event(latest.map_or(history.first_bound, |stay| stay.from)))
         }
-        10 => Cell::Count(history.binds),
-        11 => Cell::Links(history.pipelines.iter().copied().map(Link::Pipeline).collect()),
-        _ => Cell::Empty,
+        10 => TableCell::Count(history.binds),
+        11 => TableCell::Links(history.pipelines.iter().copied().map(Link::Pipeline).collect()),
+        _ => TableCell::Empty,
     }
 }

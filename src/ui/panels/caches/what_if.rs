@@ -4,17 +4,17 @@ use egui::{ScrollArea, Ui};
 use egui_plot::{Line, LineStyle, PlotPoints, VLine};
 
 use super::limits;
-use super::study::Study;
+use super::study::ResidencyAnalysis;
 use crate::gpu::policy::{Counts, Limits, Policy};
-use crate::replay::whatif::{Rounds, Trace};
+use crate::replay::whatif::{BindTrace, Rounds};
 use crate::replay::{Pending, ReplayError};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::panels::Panel;
 use crate::ui::theme::{self, Palette, Tone};
-use crate::ui::widgets::chart::{self, Unit};
-use crate::ui::widgets::{self, Cell, Column, Explained, Icon, Rows, Table};
+use crate::ui::widgets::chart::{self, AxisUnit};
+use crate::ui::widgets::{self, Column, Explained, Icon, Table, TableCell, TableContents};
 
 const ROUNDS: u32 = 3;
 const PLOTTED: [(Policy, Tone); 3] =
@@ -45,14 +45,14 @@ struct Prediction {
 }
 
 impl Prediction {
-    fn of(trace: &Trace, limits: Limits) -> Self {
+    fn of(trace: &BindTrace, limits: Limits) -> Self {
         Self { counts: trace.compare(limits).into(), curves: PLOTTED.map(|(policy, _)| trace.curve(policy, limits)) }
     }
 }
 
 #[derive(Default)]
 pub struct WhatIfPanel {
-    study: Study<Prediction>,
+    study: ResidencyAnalysis<Prediction>,
     policy_table: Table,
     round_table: Table,
     running: Option<Pending<[Rounds; 2]>>,
@@ -61,7 +61,7 @@ pub struct WhatIfPanel {
 }
 
 impl Panel for WhatIfPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         if cx.event().is_none() {
             let hint = "With a capture open, this compares cache policies and budgets on its draws.";
             return widgets::empty(ui, Icon::FlaskConical, "Nothing to compare", hint);
@@ -76,7 +76,7 @@ impl Panel for WhatIfPanel {
 }
 
 impl WhatIfPanel {
-    fn predictions(&mut self, ui: &mut Ui, cx: &mut Context, curve_height: f32) {
+    fn predictions(&mut self, ui: &mut Ui, cx: &mut PanelContext, curve_height: f32) {
         let limits = limits::current(cx);
         let key = (limits.texture_budget, limits.pipeline_limit);
         let Some(prediction) = self.study.get(ui, cx, key, move |trace| Prediction::of(trace, limits)) else {
@@ -87,7 +87,7 @@ impl WhatIfPanel {
         let cell = |row: usize, column| policy_cell(prediction.counts[row], in_use, column);
         let version: Vec<_> =
             prediction.counts.iter().map(|(_, counts)| (counts.uploaded_bytes, counts.pipeline_builds)).collect();
-        let rows = Rows::new("policies", &POLICY_COLUMNS, prediction.counts.len(), &cell).version(version);
+        let rows = TableContents::new("policies", &POLICY_COLUMNS, prediction.counts.len(), &cell).version(version);
         widgets::section(ui, "Policies on this capture")
             .on_hover_text("Predicted by the code that the replay itself obeys, from the same binds");
         self.policy_table.body(
@@ -99,7 +99,7 @@ impl WhatIfPanel {
         curves(ui, cx, prediction, curve_height);
     }
 
-    fn real_rounds(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn real_rounds(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         match self.running.as_ref().and_then(Pending::poll) {
             Some(Ok(rounds)) => (self.running, self.rounds) = (None, Some((cx.revision, rounds))),
             Some(Err(error)) => {
@@ -133,22 +133,22 @@ impl WhatIfPanel {
         });
         if let Some((_, rounds)) = &self.rounds {
             let cell = |row: usize, column| match (column, rounds[row].spread()) {
-                (0, _) => Cell::text(title([Policy::Keep, Policy::PerPipeline][row])),
-                (1, spread) => Cell::Time(spread.median),
-                (2, spread) => Cell::Time(spread.least),
-                (3, spread) => Cell::Time(spread.most),
-                _ => Cell::Bytes(rounds[row].counts.uploaded_bytes),
+                (0, _) => TableCell::text(title([Policy::Keep, Policy::PerPipeline][row])),
+                (1, spread) => TableCell::Time(spread.median),
+                (2, spread) => TableCell::Time(spread.least),
+                (3, spread) => TableCell::Time(spread.most),
+                _ => TableCell::Bytes(rounds[row].counts.uploaded_bytes),
             };
             self.round_table.body(
                 ui,
                 cx,
-                &Rows::new("rounds", &ROUND_COLUMNS, rounds.len(), &cell).version(&rounds[0].frame_times),
+                &TableContents::new("rounds", &ROUND_COLUMNS, rounds.len(), &cell).version(&rounds[0].frame_times),
             );
         }
     }
 }
 
-fn settings(ui: &mut Ui, cx: &mut Context) {
+fn settings(ui: &mut Ui, cx: &mut PanelContext) {
     limits::budget_field(ui, cx);
     ui.add_space(8.0);
     limits::pipeline_limit_field(ui, cx);
@@ -177,20 +177,20 @@ fn title(policy: Policy) -> &'static str {
     }
 }
 
-fn policy_cell((policy, counts): (Policy, Counts), in_use: Policy, column: usize) -> Cell {
+fn policy_cell((policy, counts): (Policy, Counts), in_use: Policy, column: usize) -> TableCell {
     match column {
-        0 if policy == in_use => Cell::Text(format!("{} (in use)", title(policy))),
-        0 => Cell::text(title(policy)),
-        1 => Cell::Count(counts.texture_uploads),
-        2 => Cell::Bytes(counts.uploaded_bytes),
-        3 => Cell::Count(counts.pipeline_builds),
-        4 => Cell::Count(counts.texture_drains),
-        5 => Cell::Count(counts.pipeline_drains),
-        _ => Cell::Count(counts.device_waits),
+        0 if policy == in_use => TableCell::Text(format!("{} (in use)", title(policy))),
+        0 => TableCell::text(title(policy)),
+        1 => TableCell::Count(counts.texture_uploads),
+        2 => TableCell::Bytes(counts.uploaded_bytes),
+        3 => TableCell::Count(counts.pipeline_builds),
+        4 => TableCell::Count(counts.texture_drains),
+        5 => TableCell::Count(counts.pipeline_drains),
+        _ => TableCell::Count(counts.device_waits),
     }
 }
 
-fn curves(ui: &mut Ui, cx: &mut Context, prediction: &Prediction, height: f32) {
+fn curves(ui: &mut Ui, cx: &mut PanelContext, prediction: &Prediction, height: f32) {
     let palette = Palette::of(ui);
     widgets::toolbar(ui, |ui| {
         ui.label(theme::bold("Bytes uploaded against budget").color(palette.strong));
@@ -202,7 +202,7 @@ fn curves(ui: &mut Ui, cx: &mut Context, prediction: &Prediction, height: f32) {
         return;
     }
     let budget = cx.setup().texture_budget;
-    let shown = chart::chart(ui, "budget curve", Unit::LogBytes, Unit::Bytes).height(height).show(ui, |plot| {
+    let shown = chart::chart(ui, "budget curve", AxisUnit::LogBytes, AxisUnit::Bytes).height(height).show(ui, |plot| {
         for ((policy, tone), curve) in PLOTTED.into_iter().zip(&prediction.curves).rev() {
             // A budget that holds every texture uploads the same however much larger it is.
             let beyond = curve.last().filter(|_| budget > largest).map(|&(_, bytes)| (budget, bytes));

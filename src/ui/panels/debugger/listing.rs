@@ -10,7 +10,7 @@ use crate::isa::{self, Instruction};
 use crate::refusal::CodeOffset;
 use crate::replay::journal::ProgramId;
 use crate::ui::command::Command;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
 use crate::ui::theme::{Palette, Tone};
 use crate::ui::widgets::{self, Icon};
@@ -21,13 +21,13 @@ const MNEMONIC_WIDTH: f32 = 100.0;
 const WIDTH: f32 = 760.0;
 
 #[derive(Default)]
-pub struct Listing {
+pub struct DebuggerListing {
     followed: Option<(ProgramId, usize)>,
     in_view: Range<usize>,
 }
 
-impl Listing {
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, debugger: &Debugger, program: ProgramId) {
+impl DebuggerListing {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext, debugger: &Debugger, program: ProgramId) {
         let instructions = &debugger.group().program().instructions;
         let next = debugger.group().next_of(debugger.wave_number());
         let wanted = next.or(debugger.previous().map(|(_, step)| step.instruction)).unwrap_or(0);
@@ -50,7 +50,7 @@ impl Listing {
 /// `heading` names the routine that the instruction starts.
 fn line(
     ui: &mut Ui,
-    cx: &mut Context,
+    cx: &mut PanelContext,
     program: ProgramId,
     instruction: &Instruction,
     heading: Option<String>,
@@ -94,7 +94,7 @@ fn line(
     }
 }
 
-fn menu(ui: &mut Ui, cx: &mut Context, program: ProgramId, offset: CodeOffset) {
+fn menu(ui: &mut Ui, cx: &mut PanelContext, program: ProgramId, offset: CodeOffset) {
     if ui.button("Run to here").clicked() {
         cx.select(Link::Instruction(program, offset));
         cx.run(Command::RunToCursor);

@@ -3,14 +3,14 @@
 use egui::{Align2, Grid, Rect, ScrollArea, Sense, Ui, vec2};
 
 use super::LINE;
-use super::registers::{Notation, Word, paint};
+use super::registers::{Notation, ShownWord, paint};
 use crate::capture::Address;
-use crate::interpret::{Access, AccessKind, Debugger, Space, Texel};
+use crate::interpret::{AccessKind, Debugger, MemoryAccess, Space, TexelPosition};
 use crate::isa::micro::ExportTarget;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
 use crate::ui::theme::{Palette, Tone};
-use crate::ui::widgets::{self, Cell, Column, Icon, Rows, Table};
+use crate::ui::widgets::{self, Column, Icon, Table, TableCell, TableContents};
 
 const COLUMNS: [Column; 6] = [
     Column::number("Lane", 44.0),
@@ -22,32 +22,32 @@ const COLUMNS: [Column; 6] = [
 ];
 const OFFSET_WIDTH: f32 = 52.0;
 
-fn cell(access: &Access, column: usize, notation: Notation) -> Cell {
+fn cell(access: &MemoryAccess, column: usize, notation: Notation) -> TableCell {
     match (column, access.kind, access.space) {
-        (0, ..) => access.lane.map_or(Cell::Empty, |lane| Cell::Count(lane.into())),
-        (1, ..) if !access.in_range => Cell::Badge(Tone::Error, "out of range".into()),
-        (1, AccessKind::Load, _) => Cell::Badge(Tone::Accent, "load".into()),
-        (1, AccessKind::Store, _) => Cell::Badge(Tone::Warning, "store".into()),
-        (1, AccessKind::Atomic, _) => Cell::Badge(Tone::Pipeline, "atomic".into()),
-        (2, _, Space::Guest) => Cell::Link(Link::Address(Address::new(access.address))),
-        (2, _, Space::Lds) => Cell::Code(format!("LDS {:#x}", access.address)),
-        (2, _, Space::Scratch) => Cell::Code(format!("scratch {:#x}", access.address)),
-        (3, ..) => Cell::Count(access.bytes.into()),
-        (4, ..) => Cell::Code(access.value.iter().map(|&word| notation.text(word)).collect::<Vec<_>>().join(" ")),
-        _ => access.texel.map_or(Cell::Empty, |Texel { level, position: [x, y, z] }| {
-            Cell::Text(format!("{x}, {y}, {z}; level {level}"))
+        (0, ..) => access.lane.map_or(TableCell::Empty, |lane| TableCell::Count(lane.into())),
+        (1, ..) if !access.in_range => TableCell::Badge(Tone::Error, "out of range".into()),
+        (1, AccessKind::Load, _) => TableCell::Badge(Tone::Accent, "load".into()),
+        (1, AccessKind::Store, _) => TableCell::Badge(Tone::Warning, "store".into()),
+        (1, AccessKind::Atomic, _) => TableCell::Badge(Tone::Pipeline, "atomic".into()),
+        (2, _, Space::Guest) => TableCell::Link(Link::Address(Address::new(access.address))),
+        (2, _, Space::Lds) => TableCell::Code(format!("LDS {:#x}", access.address)),
+        (2, _, Space::Scratch) => TableCell::Code(format!("scratch {:#x}", access.address)),
+        (3, ..) => TableCell::Count(access.bytes.into()),
+        (4, ..) => TableCell::Code(access.value.iter().map(|&word| notation.text(word)).collect::<Vec<_>>().join(" ")),
+        _ => access.texel.map_or(TableCell::Empty, |TexelPosition { level, position: [x, y, z] }| {
+            TableCell::Text(format!("{x}, {y}, {z}; level {level}"))
         }),
     }
 }
 
-pub fn accesses(ui: &mut Ui, cx: &mut Context, table: &mut Table, debugger: &Debugger, notation: Notation) {
+pub fn accesses(ui: &mut Ui, cx: &mut PanelContext, table: &mut Table, debugger: &Debugger, notation: Notation) {
     let Some((_, step)) = debugger.previous().filter(|(_, step)| !step.accesses.is_empty()) else {
         let hint = "Step over a load, a store or a sample to see each lane's address and value.";
         return widgets::empty(ui, Icon::MemoryStick, "The last instruction touched no memory", hint);
     };
     let cell = |row: usize, column| cell(&step.accesses[row], column, notation);
     let version = (cx.selection.event, debugger.group().steps(), notation);
-    table.body(ui, cx, &Rows::new("accesses", &COLUMNS, step.accesses.len(), &cell).version(version));
+    table.body(ui, cx, &TableContents::new("accesses", &COLUMNS, step.accesses.len(), &cell).version(version));
 }
 
 /// Words that no wave has written are dim.
@@ -68,7 +68,7 @@ pub fn lds(ui: &mut Ui, debugger: &Debugger, notation: Notation) {
                     vec2(notation.width(), LINE),
                 );
                 let name = format!("LDS {offset:#x}");
-                Word { name, now: word.unwrap_or(0), before: old.unwrap_or(0), is_dim: word.is_none() }
+                ShownWord { name, now: word.unwrap_or(0), before: old.unwrap_or(0), is_dim: word.is_none() }
                     .show(ui, place, notation);
             }
         }

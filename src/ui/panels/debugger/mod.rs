@@ -14,21 +14,21 @@ use egui::{DragValue, Slider, Ui};
 use super::{Panel, PanelId};
 use crate::capture::EventId;
 use crate::gpu::TargetRole;
-use crate::interpret::{Debugger, Direction, Subject};
+use crate::interpret::{DebugTarget, Debugger, Direction};
 use crate::refusal::{CodeOffset, Refusal, Stage};
 use crate::replay::journal::ProgramId;
 use crate::replay::{ReplayError, Replayer};
 use crate::session::{Fingerprint, Site};
 use crate::ui::answer::{Answer, Reply};
 use crate::ui::command::Command;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
 use crate::ui::playback::Motion;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{self, Icon};
-use listing::Listing;
-use registers::{Notation, Registers};
+use listing::DebuggerListing;
+use registers::{Notation, RegisterView};
 use subject::Chooser;
 
 const LINE: f32 = 18.0;
@@ -42,7 +42,7 @@ const BUTTONS: [(Command, Icon); 5] = [
 ];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum View {
+enum DebuggerTab {
     #[default]
     Registers,
     Accesses,
@@ -50,7 +50,7 @@ enum View {
     Exports,
 }
 
-struct Session {
+struct DebugSession {
     debugger: RefCell<Debugger>,
     /// For a pixel: what the device left in the first colour target.
     drawn: Option<[f64; 4]>,
@@ -59,18 +59,18 @@ struct Session {
 #[derive(Default)]
 pub struct DebuggerPanel {
     chooser: Chooser,
-    session: Answer<Result<Session, Refusal>>,
+    session: Answer<Result<DebugSession, Refusal>>,
     /// Steps that were asked for while the panel was out of view or had no wave yet.
     queued: Vec<Command>,
-    view: View,
+    view: DebuggerTab,
     notation: Notation,
-    listing: Listing,
-    registers: Registers,
+    listing: DebuggerListing,
+    registers: RegisterView,
     accesses: widgets::Table,
 }
 
 impl Panel for DebuggerPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let chosen = cx.event().filter(|_| cx.motion == Motion::Paused).zip(cx.program());
         let Some((event, _)) = chosen else {
             self.queued.clear();
@@ -91,7 +91,7 @@ impl Panel for DebuggerPanel {
         self.session = answer;
     }
 
-    fn command(&mut self, command: Command, cx: &mut Context) {
+    fn command(&mut self, command: Command, cx: &mut PanelContext) {
         if command == Command::ToggleBreakpoint {
             match cx.program().zip(cx.offset()) {
                 Some((program, offset)) => toggle_breakpoint(cx, program, offset),
@@ -103,13 +103,13 @@ impl Panel for DebuggerPanel {
         }
     }
 
-    fn follow(&mut self, link: Link, _: &mut Context) -> bool {
+    fn follow(&mut self, link: Link, _: &mut PanelContext) -> bool {
         self.chooser.follow(link)
     }
 }
 
 impl DebuggerPanel {
-    fn explain(&mut self, ui: &mut Ui, reply: Reply<Result<Session, Refusal>>) {
+    fn explain(&mut self, ui: &mut Ui, reply: Reply<Result<DebugSession, Refusal>>) {
         if matches!(reply, Reply::Stale(_) | Reply::Waiting) {
             return widgets::waiting(ui, "Running the wave…");
         }
@@ -124,7 +124,7 @@ impl DebuggerPanel {
         }
     }
 
-    fn show_session(&mut self, ui: &mut Ui, cx: &mut Context, session: &Session) {
+    fn show_session(&mut self, ui: &mut Ui, cx: &mut PanelContext, session: &DebugSession) {
         let debugger = &mut *session.debugger.borrow_mut();
         let Some(program) = program_of(cx, debugger) else { return };
         let before = (debugger.wave_number(), debugger.position());
@@ -172,15 +172,15 @@ impl DebuggerPanel {
         }
     }
 
-    fn inspector(&mut self, ui: &mut Ui, cx: &mut Context, debugger: &Debugger, drawn: Option<[f64; 4]>) {
+    fn inspector(&mut self, ui: &mut Ui, cx: &mut PanelContext, debugger: &Debugger, drawn: Option<[f64; 4]>) {
         let accesses = debugger.previous().map_or(&[][..], |(_, step)| &step.accesses);
         let accesses_title = format!("Accesses ({})", accesses.len());
         let is_compute = debugger.group().program().setup.stage == Stage::Compute;
-        let mut views = vec![(View::Registers, "Registers"), (View::Accesses, &accesses_title)];
-        views.extend((debugger.group().lds_bytes() > 0).then_some((View::Lds, "LDS")));
-        views.extend((!is_compute).then_some((View::Exports, "Exports")));
+        let mut views = vec![(DebuggerTab::Registers, "Registers"), (DebuggerTab::Accesses, &accesses_title)];
+        views.extend((debugger.group().lds_bytes() > 0).then_some((DebuggerTab::Lds, "LDS")));
+        views.extend((!is_compute).then_some((DebuggerTab::Exports, "Exports")));
         if views.iter().all(|&(view, _)| view != self.view) {
-            self.view = View::Registers;
+            self.view = DebuggerTab::Registers;
         }
         widgets::toolbar(ui, |ui| {
             widgets::segmented(ui, &mut self.view, &views);
@@ -188,21 +188,25 @@ impl DebuggerPanel {
             widgets::segmented(ui, &mut self.notation, &Notation::CHOICES);
         });
         match self.view {
-            View::Registers => self.registers.show(ui, debugger, self.notation),
-            View::Accesses => memory::accesses(ui, cx, &mut self.accesses, debugger, self.notation),
-            View::Lds => memory::lds(ui, debugger, self.notation),
-            View::Exports => memory::exports(ui, debugger, drawn),
+            DebuggerTab::Registers => self.registers.show(ui, debugger, self.notation),
+            DebuggerTab::Accesses => memory::accesses(ui, cx, &mut self.accesses, debugger, self.notation),
+            DebuggerTab::Lds => memory::lds(ui, debugger, self.notation),
+            DebuggerTab::Exports => memory::exports(ui, debugger, drawn),
         }
     }
 }
 
-fn start(replayer: &mut Replayer, event: EventId, subject: Subject) -> Result<Result<Session, Refusal>, ReplayError> {
+fn start(
+    replayer: &mut Replayer,
+    event: EventId,
+    subject: DebugTarget,
+) -> Result<Result<DebugSession, Refusal>, ReplayError> {
     let debugger = replayer.interpret(event, |work, memory| Debugger::start(work, subject, memory))?;
     let drawn = match subject {
-        Subject::Pixel { at, .. } if debugger.is_ok() => replayer.seek(event).map(|()| drawn_at(replayer, at))?,
+        DebugTarget::Pixel { at, .. } if debugger.is_ok() => replayer.seek(event).map(|()| drawn_at(replayer, at))?,
         _ => None,
     };
-    Ok(debugger.map(|debugger| Session { debugger: RefCell::new(debugger), drawn }))
+    Ok(debugger.map(|debugger| DebugSession { debugger: RefCell::new(debugger), drawn }))
 }
 
 fn drawn_at(replayer: &mut Replayer, [x, y]: [u32; 2]) -> Option<[f64; 4]> {
@@ -212,27 +216,27 @@ fn drawn_at(replayer: &mut Replayer, [x, y]: [u32; 2]) -> Option<[f64; 4]> {
 }
 
 /// The selected event's program in the stage that is being stepped.
-fn program_of(cx: &Context, debugger: &Debugger) -> Option<ProgramId> {
+fn program_of(cx: &PanelContext, debugger: &Debugger) -> Option<ProgramId> {
     let stage = debugger.group().program().setup.stage;
     let mut programs = cx.journal.outcome(cx.event()?)?.programs.into_iter().flatten();
     programs.find(|&id| cx.journal.program(id).is_some_and(|record| record.stage == stage))
 }
 
-fn site(cx: &Context, program: ProgramId, offset: CodeOffset) -> Option<Site> {
+fn site(cx: &PanelContext, program: ProgramId, offset: CodeOffset) -> Option<Site> {
     Some(Site { program: Fingerprint(cx.journal.program(program)?.program.hash_at(offset).0), offset })
 }
 
-fn has_breakpoint(cx: &Context, program: ProgramId, offset: CodeOffset) -> bool {
+fn has_breakpoint(cx: &PanelContext, program: ProgramId, offset: CodeOffset) -> bool {
     site(cx, program, offset).is_some_and(|site| cx.setup().breakpoints.contains(&site))
 }
 
-fn toggle_breakpoint(cx: &mut Context, program: ProgramId, offset: CodeOffset) {
+fn toggle_breakpoint(cx: &mut PanelContext, program: ProgramId, offset: CodeOffset) {
     if let Some(site) = site(cx, program, offset) {
         cx.change_setup(|setup| _ = setup.breakpoints.remove(&site) || setup.breakpoints.insert(site));
     }
 }
 
-fn carry_out(command: Command, debugger: &mut Debugger, cx: &mut Context, program: ProgramId) {
+fn carry_out(command: Command, debugger: &mut Debugger, cx: &mut PanelContext, program: ProgramId) {
     let cursor = cx.offset().filter(|_| cx.program() == Some(program));
     let at_breakpoint = |offset| has_breakpoint(cx, program, offset);
     match command {

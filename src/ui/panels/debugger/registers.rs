@@ -6,10 +6,10 @@ use egui::{Align2, Color32, Rect, Role, ScrollArea, Sense, TextStyle, Ui, Widget
 
 use super::LINE;
 use crate::interpret::{Debugger, Wave};
-use crate::isa::{Register, Sgpr, Vgpr};
+use crate::isa::{Sgpr, Vgpr, WaveRegister};
 use crate::refusal::Stage;
 use crate::ui::memo::Memo;
-use crate::ui::program::Same;
+use crate::ui::program::ByPointer;
 use crate::ui::theme::{Palette, Tone};
 
 const NAME_WIDTH: f32 = 36.0;
@@ -44,7 +44,7 @@ impl Notation {
 }
 
 /// One word of a register or of LDS.
-pub struct Word {
+pub struct ShownWord {
     pub name: String,
     pub now: u32,
     pub before: u32,
@@ -52,7 +52,7 @@ pub struct Word {
     pub is_dim: bool,
 }
 
-impl Word {
+impl ShownWord {
     pub fn show(&self, ui: &mut Ui, rect: Rect, notation: Notation) {
         let (palette, text, changed) = (Palette::of(ui), notation.text(self.now), self.now != self.before);
         let response = ui.interact(rect, ui.scope_id().with(&self.name), Sense::hover());
@@ -82,19 +82,20 @@ pub fn paint(ui: &Ui, at: egui::Pos2, anchor: Align2, text: impl ToString, colou
 }
 
 #[derive(Default)]
-pub struct Registers {
+pub struct RegisterView {
     /// Those that the program names.
-    named: Memo<Same, (Vec<Sgpr>, Vec<Vgpr>)>,
+    named: Memo<ByPointer, (Vec<Sgpr>, Vec<Vgpr>)>,
     /// The step at which the changed registers were last brought into view.
     followed: Option<usize>,
 }
 
-impl Registers {
+impl RegisterView {
     pub fn show(&mut self, ui: &mut Ui, debugger: &Debugger, notation: Notation) {
-        let (scalars, vectors) = &*self.named.get(Same(Arc::clone(debugger.group().program())), || {
+        let (scalars, vectors) = &*self.named.get(ByPointer(Arc::clone(debugger.group().program())), || {
             let named = debugger.registers();
-            let vectors =
-                named.iter().filter_map(|it| if let Register::Vector(register) = it { Some(register) } else { None });
+            let vectors = named
+                .iter()
+                .filter_map(|it| if let WaveRegister::Vector(register) = it { Some(register) } else { None });
             (
                 named
                     .sgprs()
@@ -105,7 +106,7 @@ impl Registers {
         });
         let now = debugger.wave();
         let before = debugger.previous().map_or(now, |(group, step)| &group.waves()[step.wave]);
-        let view = View {
+        let view = WaveSnapshot {
             now,
             before,
             notation,
@@ -123,7 +124,7 @@ impl Registers {
     }
 }
 
-struct View<'a> {
+struct WaveSnapshot<'a> {
     now: &'a Wave,
     before: &'a Wave,
     notation: Notation,
@@ -131,7 +132,7 @@ struct View<'a> {
     follows: bool,
 }
 
-impl View<'_> {
+impl WaveSnapshot<'_> {
     fn flags(&self, ui: &mut Ui) {
         let (digits, palette) = (self.now.lanes() / 4, Palette::of(ui));
         let values =
@@ -154,7 +155,7 @@ impl View<'_> {
             for (column, &register) in row.iter().enumerate() {
                 let value = line.min + vec2(column as f32 * width + NAME_WIDTH, 0.0);
                 paint(ui, value + vec2(0.0, LINE / 2.0), Align2::RIGHT_CENTER, register, Palette::of(ui).weak);
-                let word = Word {
+                let word = ShownWord {
                     name: register.to_string(),
                     now: self.now.scalar(register),
                     before: self.before.scalar(register),
@@ -182,7 +183,7 @@ impl View<'_> {
             for (row, lane) in rows.clone().flat_map(|row| columns.clone().map(move |lane| (row, lane))) {
                 let [now, before] = [self.now, self.before].map(|wave| wave.vector(registers[row], lane));
                 let name = format!("{} lane {lane}", registers[row]);
-                Word { name, now, before, is_dim: self.now.exec() >> lane & 1 == 0 }.show(
+                ShownWord { name, now, before, is_dim: self.now.exec() >> lane & 1 == 0 }.show(
                     ui,
                     cell(row, lane),
                     self.notation,

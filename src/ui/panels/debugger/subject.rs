@@ -3,9 +3,9 @@
 use egui::{ComboBox, DragValue, Ui};
 
 use crate::capture::EventId;
-use crate::interpret::{Covering, Subject};
-use crate::replay::journal::{EventKind, Work};
-use crate::ui::context::Context;
+use crate::interpret::{Covering, DebugTarget};
+use crate::replay::journal::{EventKind, EventSize};
+use crate::ui::context::PanelContext;
 use crate::ui::link::{Link, Pixel};
 use crate::ui::widgets;
 
@@ -39,7 +39,7 @@ impl Chooser {
     }
 
     /// Takes in any change of the selection first.
-    pub fn subject(&mut self, cx: &Context, event: EventId) -> Subject {
+    pub fn subject(&mut self, cx: &PanelContext, event: EventId) -> DebugTarget {
         if std::mem::replace(&mut self.event, event) != event {
             (self.group, self.vertex, self.instance, self.layer) = ([0; 3], 0, 0, None);
         }
@@ -51,13 +51,13 @@ impl Chooser {
         }
         self.is_dispatch = cx.journal.outline.event(event).is_some_and(|event| event.kind == EventKind::Dispatch);
         match () {
-            () if self.is_dispatch => Subject::Workgroup(self.group),
-            () if self.wants_pixel => Subject::Pixel { at: self.pixel, layer: self.layer },
-            () => Subject::Vertex { number: self.vertex, instance: self.instance },
+            () if self.is_dispatch => DebugTarget::Workgroup(self.group),
+            () if self.wants_pixel => DebugTarget::Pixel { at: self.pixel, layer: self.layer },
+            () => DebugTarget::Vertex { number: self.vertex, instance: self.instance },
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, cx: &Context, covering: Option<&Covering>) {
+    pub fn show(&mut self, ui: &mut Ui, cx: &PanelContext, covering: Option<&Covering>) {
         if self.is_dispatch {
             ui.label("Workgroup");
             return self.group.iter_mut().zip(["x ", "y ", "z "]).for_each(|(id, axis)| _ = number(ui, id, axis));
@@ -72,7 +72,7 @@ impl Chooser {
             number(ui, &mut self.vertex, "number ");
             if !matches!(
                 cx.journal.outline.event(self.event).map(|event| event.work),
-                Some(Work::Vertices { instances: 1, .. })
+                Some(EventSize::Vertices { instances: 1, .. })
             ) {
                 number(ui, &mut self.instance, "instance ");
             }

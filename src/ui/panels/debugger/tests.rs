@@ -4,15 +4,15 @@ use crate::capture::EventId;
 use crate::isa::WaveSize::Wave32;
 use crate::pm4::Format;
 use crate::scene::{Scene, descriptors, programs};
-use crate::ui::harness::Window;
+use crate::ui::harness::TestWindow;
 use crate::ui::link::{Link, Pixel};
 
-fn dispatching(program: &str) -> Window {
+fn dispatching(program: &str) -> TestWindow {
     let mut scene = Scene::new();
     let buffer = scene.upload(&[0x1234u32; 32]);
     scene.compute_program(program, Wave32, [32, 1, 1], &descriptors::records(buffer, 4, 32));
     scene.dispatch([2, 1, 1]);
-    Window::on_capture(scene.finish())
+    TestWindow::on_capture(scene.finish())
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn a_pixel_shows_its_export_beside_what_the_device_drew() {
     let surface = scene.target(Format::RGBA8, 4, 4).base;
     scene.pixel_program(programs::PARAMETER_COLOUR, &[]);
     scene.draw_quad();
-    let mut window = Window::on_capture(scene.finish());
+    let mut window = TestWindow::on_capture(scene.finish());
     window.go(Link::DebugPixel(EventId(0), Pixel { surface, x: 1, y: 3 }));
     window.click("Exports");
     // Three eighths, and the nearest that eight bits hold.

@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 use egui::Ui;
 
 use crate::capture::EventId;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::digest;
 use crate::ui::link::Link;
 
 const TIME_PER_PASS: Duration = Duration::from_millis(6);
 
 #[derive(Default)]
-pub struct Filter {
+pub struct EventFilter {
     pub text: String,
     /// The text and the journal's generation that `matches` is for.
     searched_for: (String, u64),
@@ -21,9 +21,9 @@ pub struct Filter {
     matches: Vec<EventId>,
 }
 
-impl Filter {
+impl EventFilter {
     /// The matches so far, in order. `None` while the filter is blank.
-    pub fn matches(&mut self, ui: &Ui, cx: &mut Context) -> Option<&[EventId]> {
+    pub fn matches(&mut self, ui: &Ui, cx: &mut PanelContext) -> Option<&[EventId]> {
         let wanted = (self.text.trim().to_lowercase(), cx.journal.generation());
         if wanted != self.searched_for {
             (self.searched_for, self.searched_events, self.matches) = (wanted, 0, Vec::new());
@@ -52,7 +52,7 @@ impl Filter {
     }
 }
 
-fn searchable_text(id: EventId, cx: &Context) -> String {
+fn searchable_text(id: EventId, cx: &PanelContext) -> String {
     let journal = cx.journal;
     let (Some(event), Some(outcome)) = (journal.outline.event(id), journal.outcome(id)) else { return String::new() };
     let mut text = format!("{} {} {} {}", id.0, digest::title(event), event.opcode, event.work);

@@ -7,19 +7,19 @@ mod tree;
 
 use egui::{ScrollArea, Ui};
 
-use self::filter::Filter;
+use self::filter::EventFilter;
 use self::packets::Packets;
-use self::tree::{Row, Tree};
+use self::tree::{Tree, TreeRow};
 use super::{Panel, PanelId};
 use crate::capture::EventId;
 use crate::ui::command::Command;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::digest::{self, FrameTotals};
 use crate::ui::format;
 use crate::ui::link::Link;
-use crate::ui::stepping::Direction;
+use crate::ui::stepping::StepDirection;
 use crate::ui::theme::ROW_HEIGHT;
-use crate::ui::widgets::{self, Cell, Column, Icon, Rows, Table};
+use crate::ui::widgets::{self, Column, Icon, Table, TableCell, TableContents};
 
 const FILTER_HELP: &str = "Words that must all match: draw, dispatch, refused, drain, upload, build, a packet's name, a \
                            marker, a program, a texture or a target's address. A word that starts with - must not match.";
@@ -27,7 +27,7 @@ const FILTER_HELP: &str = "Words that must all match: draw, dispatch, refused, d
 #[derive(Default)]
 pub struct EventsPanel {
     tree: Tree,
-    filter: Filter,
+    filter: EventFilter,
     packets: Packets,
     frame_totals: FrameTotals,
     shows_packets: bool,
@@ -39,7 +39,7 @@ pub struct EventsPanel {
 }
 
 impl Panel for EventsPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let Some(event) = cx.event() else {
             return widgets::empty(
                 ui,
@@ -56,15 +56,15 @@ impl Panel for EventsPanel {
         self.list(ui, cx, event);
     }
 
-    fn command(&mut self, command: Command, cx: &mut Context) {
+    fn command(&mut self, command: Command, cx: &mut PanelContext) {
         match command {
             Command::FilterEvents => self.wants_focus = true,
             Command::NextPacket | Command::PreviousPacket => {
                 self.shows_packets = true;
                 self.packets.step(if command == Command::NextPacket {
-                    Direction::Forwards
+                    StepDirection::Forwards
                 } else {
-                    Direction::Backwards
+                    StepDirection::Backwards
                 });
             }
             _ => return,
@@ -72,7 +72,7 @@ impl Panel for EventsPanel {
         cx.run(Command::ShowPanel(PanelId::Events));
     }
 
-    fn follow(&mut self, link: Link, _: &mut Context) -> bool {
+    fn follow(&mut self, link: Link, _: &mut PanelContext) -> bool {
         self.shows_packets |= matches!(link, Link::Packet(..));
         self.scrolled_to = None;
         matches!(link, Link::Frame(_) | Link::Event(_) | Link::Packet(..))
@@ -80,7 +80,7 @@ impl Panel for EventsPanel {
 }
 
 impl EventsPanel {
-    fn toolbar(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn toolbar(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         ui.horizontal(|ui| {
             ui.spacing_mut().item_spacing.x = 3.0;
             let field = widgets::filter_field(ui, &mut self.filter.text, "Filter events", ui.available_width() - 56.0);
@@ -98,7 +98,7 @@ impl EventsPanel {
         });
     }
 
-    fn list(&mut self, ui: &mut Ui, cx: &mut Context, event: EventId) {
+    fn list(&mut self, ui: &mut Ui, cx: &mut PanelContext, event: EventId) {
         let wanted = (event, ui.available_height());
         let moved = self.scrolled_to.replace(wanted) != Some(wanted);
         if moved {
@@ -114,7 +114,7 @@ impl EventsPanel {
         if moved {
             let position = match matches {
                 Some(matches) => Some(matches.partition_point(|&other| other < event)),
-                None => rows.iter().position(|&(row, _)| row == Row::Event(event)),
+                None => rows.iter().position(|&(row, _)| row == TreeRow::Event(event)),
             };
             self.offset = offset_showing(position.unwrap_or(0), self.offset, ui.available_height());
         }
@@ -125,7 +125,7 @@ impl EventsPanel {
         ui.spacing_mut().item_spacing.y = 0.0;
         let shown = area.show_rows(ui, ROW_HEIGHT, count, |ui, range| {
             for index in range {
-                let (row, depth) = matches.map_or_else(|| rows[index], |matches| (Row::Event(matches[index]), 0));
+                let (row, depth) = matches.map_or_else(|| rows[index], |matches| (TreeRow::Event(matches[index]), 0));
                 if row::show(ui, cx, row, depth, totals) {
                     toggled = Some(row);
                 }
@@ -137,7 +137,7 @@ impl EventsPanel {
         }
     }
 
-    fn export_menu(&mut self, ui: &mut Ui, cx: &mut Context) {
+    fn export_menu(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         const COLUMNS: [Column; 8] = [
             Column::new("Event", 0.0),
             Column::new("Frame", 0.0),
@@ -153,23 +153,27 @@ impl EventsPanel {
         let cell = |row: usize, column| {
             let id = matches.map_or(EventId(row as u32), |matches| matches[row]);
             let (Some(event), outcome) = (journal.outline.event(id), journal.outcome(id).unwrap_or_default()) else {
-                return Cell::Empty;
+                return TableCell::Empty;
             };
             match column {
-                0 => Cell::Count(id.0.into()),
-                1 => Cell::Count(journal.outline.frame_of(id).0.into()),
-                2 => Cell::text(event.opcode),
-                3 => Cell::text(event.work),
-                4 => journal.outline.markers_at(id).next().map_or(Cell::Empty, |marker| Cell::text(&marker.name)),
-                5 => Cell::Links(outcome.programs.into_iter().flatten().map(Link::Program).collect()),
-                6 => Cell::Text(
+                0 => TableCell::Count(id.0.into()),
+                1 => TableCell::Count(journal.outline.frame_of(id).0.into()),
+                2 => TableCell::text(event.opcode),
+                3 => TableCell::text(event.work),
+                4 => journal
+                    .outline
+                    .markers_at(id)
+                    .next()
+                    .map_or(TableCell::Empty, |marker| TableCell::text(&marker.name)),
+                5 => TableCell::Links(outcome.programs.into_iter().flatten().map(Link::Program).collect()),
+                6 => TableCell::Text(
                     digest::mark_styles(outcome.marks).map(|style| style.word).collect::<Vec<_>>().join(", "),
                 ),
-                _ => outcome.device_time.map_or(Cell::Empty, Cell::Time),
+                _ => outcome.device_time.map_or(TableCell::Empty, TableCell::Time),
             }
         };
         let count = matches.map_or(journal.outline.event_count() as usize, <[_]>::len);
-        Table::default().menu(ui, cx, &Rows::new("events", &COLUMNS, count, &cell));
+        Table::default().menu(ui, cx, &TableContents::new("events", &COLUMNS, count, &cell));
     }
 }
 

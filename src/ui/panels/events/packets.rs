@@ -5,23 +5,23 @@ use egui::{Button, Label, RichText, ScrollArea, Ui, vec2};
 use crate::capture::EventId;
 use crate::pm4::{Packet, PacketField};
 use crate::ui::answer::{Answer, Reply};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
 use crate::ui::memo::Memo;
-use crate::ui::stepping::{self, Direction, Stride};
+use crate::ui::stepping::{self, StepDirection, StepUnit};
 use crate::ui::theme;
 
 const LINE_HEIGHT: f32 = 19.0;
 
-enum Line {
+enum PacketLine {
     Packet(usize),
     Field(PacketField),
 }
 
 #[derive(Clone, Copy)]
 enum Move {
-    Step(Direction),
+    Step(StepDirection),
     /// A step forwards has left the previous event's last packet.
     ToFirst,
 }
@@ -29,17 +29,17 @@ enum Move {
 #[derive(Default)]
 pub struct Packets {
     packets: Answer<(Option<EventId>, Vec<Packet>)>,
-    lines: Memo<(Option<EventId>, usize), Vec<Line>>,
+    lines: Memo<(Option<EventId>, usize), Vec<PacketLine>>,
     /// Made as soon as the event's packets are known.
     moves: std::collections::VecDeque<Move>,
 }
 
 impl Packets {
-    pub fn step(&mut self, direction: Direction) {
+    pub fn step(&mut self, direction: StepDirection) {
         self.moves.push_back(Move::Step(direction));
     }
 
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         ui.take_available_space();
         let reply = self.packets.at_event(cx, (), |replayer| (replayer.event(), replayer.packets()));
         let is_fresh = matches!(reply, Reply::Fresh(_));
@@ -59,8 +59,12 @@ impl Packets {
         let mut moved = false;
         let lines = self.lines.get((Some(*event), selected), || {
             moved = true;
-            let fields = packets[selected].fields().into_iter().map(Line::Field);
-            (0..=selected).map(Line::Packet).chain(fields).chain((selected + 1..=last).map(Line::Packet)).collect()
+            let fields = packets[selected].fields().into_iter().map(PacketLine::Field);
+            (0..=selected)
+                .map(PacketLine::Packet)
+                .chain(fields)
+                .chain((selected + 1..=last).map(PacketLine::Packet))
+                .collect()
         });
         if moved {
             area = area.vertical_scroll_offset((selected as f32 * LINE_HEIGHT - ui.available_height() / 3.0).max(0.0));
@@ -70,8 +74,8 @@ impl Packets {
         area.show_rows(ui, LINE_HEIGHT, lines.len(), |ui, range| {
             for line in &lines[range] {
                 ui.horizontal(|ui| match line {
-                    Line::Packet(index) => packet_line(ui, cx, *event, &packets[*index], *index == selected),
-                    Line::Field(field) => field_line(ui, cx, field),
+                    PacketLine::Packet(index) => packet_line(ui, cx, *event, &packets[*index], *index == selected),
+                    PacketLine::Field(field) => field_line(ui, cx, field),
                 });
             }
         });
@@ -79,23 +83,23 @@ impl Packets {
 }
 
 /// Returns what is left of the move once another event's packets have arrived.
-fn make_move(wanted: Move, from: usize, packets: &[Packet], cx: &mut Context) -> Option<Move> {
+fn make_move(wanted: Move, from: usize, packets: &[Packet], cx: &mut PanelContext) -> Option<Move> {
     let event = cx.selection.event;
     let target = match wanted {
         Move::ToFirst => Some(0),
-        Move::Step(Direction::Forwards) => Some(from + 1),
-        Move::Step(Direction::Backwards) => from.checked_sub(1),
+        Move::Step(StepDirection::Forwards) => Some(from + 1),
+        Move::Step(StepDirection::Backwards) => from.checked_sub(1),
     };
     if let Some(packet) = target.and_then(|index| packets.get(index)) {
         cx.select(Link::Packet(event, packet.address));
         return None;
     }
     let Move::Step(direction) = wanted else { return None };
-    cx.select(Link::Event(stepping::step(&cx.journal.outline, event, Stride::Event, direction)?));
-    (direction == Direction::Forwards).then_some(Move::ToFirst)
+    cx.select(Link::Event(stepping::step(&cx.journal.outline, event, StepUnit::Event, direction)?));
+    (direction == StepDirection::Forwards).then_some(Move::ToFirst)
 }
 
-fn packet_line(ui: &mut Ui, cx: &mut Context, event: EventId, packet: &Packet, is_selected: bool) {
+fn packet_line(ui: &mut Ui, cx: &mut PanelContext, event: EventId, packet: &Packet, is_selected: bool) {
     ui.add_space(f32::from(packet.depth.min(4)) * 8.0);
     let detail = match (packet.registers().next(), packet.loaded.len()) {
         (Some((first, _)), 0 | 1) => first.to_string(),
@@ -112,7 +116,7 @@ fn packet_line(ui: &mut Ui, cx: &mut Context, event: EventId, packet: &Packet, i
     }
 }
 
-fn field_line(ui: &mut Ui, cx: &mut Context, field: &PacketField) {
+fn field_line(ui: &mut Ui, cx: &mut PanelContext, field: &PacketField) {
     ui.add_space(18.0);
     let name = ui.add(Label::new(RichText::new(&field.name).small().weak()).truncate());
     if let Some(verdict) = field.verdict {

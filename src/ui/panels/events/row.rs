@@ -3,12 +3,12 @@
 use egui::text::{LayoutJob, TextFormat, TextWrapping};
 use egui::{Align2, Color32, FontId, Rect, Response, Role, Sense, Ui, WidgetInfo, pos2, vec2};
 
-use super::tree::Row;
+use super::tree::TreeRow;
 use crate::capture::{EventId, FrameId, Queue};
-use crate::replay::journal::{EventKind, Marks};
+use crate::replay::journal::{EventFlags, EventKind};
 use crate::ui::command::Command;
-use crate::ui::context::Context;
-use crate::ui::digest::{self, Totals};
+use crate::ui::context::PanelContext;
+use crate::ui::digest::{self, DigestTotals};
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
@@ -22,27 +22,27 @@ const TIME_WIDTH: f32 = 48.0;
 const WIDTH_FOR_TIMES: f32 = 270.0;
 
 /// Returns whether the user asked to open or close the row.
-pub fn show(ui: &mut Ui, cx: &mut Context, row: Row, depth: u8, frame_totals: &[Totals]) -> bool {
+pub fn show(ui: &mut Ui, cx: &mut PanelContext, row: TreeRow, depth: u8, frame_totals: &[DigestTotals]) -> bool {
     let (_, rect) = ui.allocate_space(vec2(ui.available_width(), ROW_HEIGHT));
     let response = ui.interact(rect, ui.make_persistent_id(format!("{row:?}")), Sense::CLICK);
     let palette = Palette::of(ui);
-    if row == Row::Event(cx.selection.event) {
+    if row == TreeRow::Event(cx.selection.event) {
         ui.painter().rect_filled(rect, RADIUS, palette.selected);
     } else if response.hovered() {
         ui.painter().rect_filled(rect, RADIUS, palette.raised);
     }
-    let mut line = Line { ui, palette, free: rect.shrink2(vec2(4.0, 0.0)), response, depth };
+    let mut line = RowPainter { ui, palette, free: rect.shrink2(vec2(4.0, 0.0)), response, depth };
     match row {
-        Row::Frame { frame, is_open } => return line.frame(cx, frame, is_open, frame_totals[frame.0 as usize]),
-        Row::Marker { index, is_open } => return line.marker(cx, index, is_open),
-        Row::Submission(index) => line.submission(cx, index),
-        Row::Event(event) => line.event(cx, event),
+        TreeRow::Frame { frame, is_open } => return line.frame(cx, frame, is_open, frame_totals[frame.0 as usize]),
+        TreeRow::Marker { index, is_open } => return line.marker(cx, index, is_open),
+        TreeRow::Submission(index) => line.submission(cx, index),
+        TreeRow::Event(event) => line.event(cx, event),
     }
     false
 }
 
 /// A row being filled in from both ends.
-struct Line<'a> {
+struct RowPainter<'a> {
     ui: &'a Ui,
     palette: &'static Palette,
     free: Rect,
@@ -50,8 +50,8 @@ struct Line<'a> {
     depth: u8,
 }
 
-impl Line<'_> {
-    fn frame(&mut self, cx: &mut Context, frame: FrameId, is_open: bool, totals: Totals) -> bool {
+impl RowPainter<'_> {
+    fn frame(&mut self, cx: &mut PanelContext, frame: FrameId, is_open: bool, totals: DigestTotals) -> bool {
         let link = Link::Frame(frame);
         self.icon(if is_open { Icon::ChevronDown } else { Icon::ChevronRight }, self.palette.weak);
         let on_chevron = self.response.interact_pointer_pos().is_some_and(|pointer| pointer.x < self.free.left());
@@ -68,20 +68,24 @@ impl Line<'_> {
         self.response.clicked() && toggles
     }
 
-    fn marker(&mut self, cx: &Context, index: usize, is_open: bool) -> bool {
-        const MOST_EVENTS_SUMMED: u32 = 20_000;
+    fn marker(&mut self, cx: &PanelContext, index: usize, is_open: bool) -> bool {
+        const MAX_EVENTS_SUMMED: u32 = 20_000;
         let marker = &cx.journal.outline.markers()[index];
         self.indent(cx);
         self.icon(if is_open { Icon::ChevronDown } else { Icon::ChevronRight }, self.palette.weak);
-        if marker.events.end.0 - marker.events.start.0 <= MOST_EVENTS_SUMMED {
-            let totals = Totals::of(cx.journal, marker.events.clone());
-            self.totals(cx, None, Totals { marks: if is_open { Marks::default() } else { totals.marks }, ..totals });
+        if marker.events.end.0 - marker.events.start.0 <= MAX_EVENTS_SUMMED {
+            let totals = DigestTotals::of(cx.journal, marker.events.clone());
+            self.totals(
+                cx,
+                None,
+                DigestTotals { marks: if is_open { EventFlags::default() } else { totals.marks }, ..totals },
+            );
         }
         self.text(&marker.name, theme::bold_font(12.0), self.palette.text, "");
         self.response.clicked()
     }
 
-    fn submission(&mut self, cx: &mut Context, index: usize) {
+    fn submission(&mut self, cx: &mut PanelContext, index: usize) {
         let submission = &cx.journal.outline.submissions()[index];
         let queue = if submission.queue == Queue::Compute { "Compute" } else { "Graphics" };
         self.indent(cx);
@@ -93,21 +97,21 @@ impl Line<'_> {
         }
     }
 
-    fn event(&mut self, cx: &mut Context, id: EventId) {
+    fn event(&mut self, cx: &mut PanelContext, id: EventId) {
         let Some(event) = cx.journal.outline.event(id) else { return };
         let outcome = cx.journal.outcome(id).unwrap_or_default();
         let number = pos2(self.free.left() + gutter(cx) - 6.0, self.free.center().y);
         self.ui.painter().text(number, Align2::RIGHT_CENTER, id.0, FontId::monospace(11.0), self.palette.weak);
         self.indent(cx);
-        let is_skipped = outcome.marks.has(Marks::SKIPPED);
+        let is_skipped = outcome.marks.has(EventFlags::SKIPPED);
         let colour = match event.kind {
-            _ if outcome.marks.has(Marks::REFUSED) => self.palette.error,
+            _ if outcome.marks.has(EventFlags::REFUSED) => self.palette.error,
             _ if id == cx.selection.event => self.palette.strong,
             EventKind::Draw | EventKind::Dispatch if !is_skipped => self.palette.text,
             _ => self.palette.weak,
         };
         self.icon(if is_skipped { Icon::EyeOff } else { digest::icon(event.kind) }, colour.gamma_multiply(0.8));
-        self.totals(cx, Some(Link::Event(id)), Totals::of(cx.journal, id..id.next()));
+        self.totals(cx, Some(Link::Event(id)), DigestTotals::of(cx.journal, id..id.next()));
         let texture = outcome.pipeline.and_then(|pipeline| cx.journal.residency.catalog()[pipeline].textures.first());
         let mut links = texture
             .copied()
@@ -123,14 +127,14 @@ impl Line<'_> {
         });
         self.response.clone().on_hover_ui(|ui| event_tooltip(ui, cx, id));
         self.response.context_menu(|ui| event_menu(ui, cx, id));
-        if self.response.double_clicked() && outcome.marks.has(Marks::REFUSED) {
+        if self.response.double_clicked() && outcome.marks.has(EventFlags::REFUSED) {
             cx.go(Link::Refusal(id));
         } else if self.response.clicked() || self.response.secondary_clicked() {
             cx.select(Link::Event(id));
         }
     }
 
-    fn indent(&mut self, cx: &Context) {
+    fn indent(&mut self, cx: &PanelContext) {
         self.free.min.x += gutter(cx) + INDENT * f32::from(self.depth);
     }
 
@@ -140,7 +144,7 @@ impl Line<'_> {
     }
 
     /// The device time, the marks and any note, from the right.
-    fn totals(&mut self, cx: &Context, link: Option<Link>, totals: Totals) {
+    fn totals(&mut self, cx: &PanelContext, link: Option<Link>, totals: DigestTotals) {
         if self.response.rect.width() >= WIDTH_FOR_TIMES {
             if !totals.device_time.is_zero() {
                 let (text, font) = (format::duration(totals.device_time), FontId::proportional(11.0));
@@ -170,11 +174,11 @@ impl Line<'_> {
 }
 
 /// The width of the column of event numbers.
-fn gutter(cx: &Context) -> f32 {
+fn gutter(cx: &PanelContext) -> f32 {
     (cx.journal.outline.event_count().max(10).ilog10() + 1) as f32 * 6.7 + 6.0
 }
 
-fn event_tooltip(ui: &mut Ui, cx: &Context, id: EventId) {
+fn event_tooltip(ui: &mut Ui, cx: &PanelContext, id: EventId) {
     let Some(event) = cx.journal.outline.event(id) else { return };
     let outcome = cx.journal.outcome(id).unwrap_or_default();
     let palette = Palette::of(ui);
@@ -188,8 +192,10 @@ fn event_tooltip(ui: &mut Ui, cx: &Context, id: EventId) {
     for style in digest::mark_styles(outcome.marks) {
         ui.colored_label(palette.tone(style.tone), style.term.name());
         match style.marks {
-            Marks::REFUSED => cx.journal.refusals.at(id).take(3).for_each(|it| _ = ui.label(it.refusal.to_string())),
-            Marks::NOTED => cx.journal.notes.at(id).for_each(|note| _ = ui.label(note)),
+            EventFlags::REFUSED => {
+                cx.journal.refusals.at(id).take(3).for_each(|it| _ = ui.label(it.refusal.to_string()))
+            }
+            EventFlags::NOTED => cx.journal.notes.at(id).for_each(|note| _ = ui.label(note)),
             _ => _ = ui.weak(style.term.meaning()),
         }
     }
@@ -198,11 +204,11 @@ fn event_tooltip(ui: &mut Ui, cx: &Context, id: EventId) {
     }
 }
 
-fn event_menu(ui: &mut Ui, cx: &mut Context, id: EventId) {
+fn event_menu(ui: &mut Ui, cx: &mut PanelContext, id: EventId) {
     let marks = cx.journal.outcome(id).unwrap_or_default().marks;
     for (mark, title, link) in [
-        (Marks::REFUSED, "Why was it refused?", Link::Refusal(id)),
-        (Marks::DRAINED, "Show the drain", Link::Drain(id)),
+        (EventFlags::REFUSED, "Why was it refused?", Link::Refusal(id)),
+        (EventFlags::DRAINED, "Show the drain", Link::Drain(id)),
     ] {
         if marks.has(mark) && ui.button(title).clicked() {
             cx.go(link);

@@ -7,7 +7,7 @@ use crate::replay::journal::Outline;
 use crate::ui::memo::Memo;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Row {
+pub enum TreeRow {
     Frame {
         frame: FrameId,
         is_open: bool,
@@ -23,7 +23,7 @@ pub enum Row {
 }
 
 /// A row and its depth.
-type Indented = (Row, u8);
+type Indented = (TreeRow, u8);
 
 #[derive(Default)]
 pub struct Tree {
@@ -44,16 +44,16 @@ impl Tree {
         self.changes += u64::from(self.revealed.replace(frame) != Some(frame) || closed != self.closed_markers.len());
     }
 
-    pub fn toggle(&mut self, row: Row) {
+    pub fn toggle(&mut self, row: TreeRow) {
         match row {
-            Row::Frame { frame, is_open: true } => {
+            TreeRow::Frame { frame, is_open: true } => {
                 self.opened.remove(&frame);
                 self.revealed.take_if(|revealed| *revealed == frame);
             }
-            Row::Frame { frame, is_open: false } => _ = self.opened.insert(frame),
-            Row::Marker { index, is_open: true } => _ = self.closed_markers.insert(index),
-            Row::Marker { index, is_open: false } => _ = self.closed_markers.remove(&index),
-            Row::Submission(_) | Row::Event(_) => return,
+            TreeRow::Frame { frame, is_open: false } => _ = self.opened.insert(frame),
+            TreeRow::Marker { index, is_open: true } => _ = self.closed_markers.insert(index),
+            TreeRow::Marker { index, is_open: false } => _ = self.closed_markers.remove(&index),
+            TreeRow::Submission(_) | TreeRow::Event(_) => return,
         }
         self.changes += 1;
     }
@@ -63,7 +63,7 @@ impl Tree {
             let mut rows = Vec::new();
             for frame in (0..outline.frames().len() as u32).map(FrameId) {
                 let is_open = self.revealed == Some(frame) || self.opened.contains(&frame);
-                rows.push((Row::Frame { frame, is_open }, 0));
+                rows.push((TreeRow::Frame { frame, is_open }, 0));
                 if is_open {
                     expand(outline, frame, &self.closed_markers, &mut rows);
                 }
@@ -85,16 +85,16 @@ fn expand(outline: &Outline, frame: FrameId, closed_markers: &BTreeSet<usize>, r
     for event in (events.start.0..events.end.0).map(EventId) {
         within.retain(|&index| markers[index].events.contains(&event));
         while let Some(index) = submissions.next_if(|&index| outline.submissions()[index].events.start <= event) {
-            rows.extend(depth(&within).map(|depth| (Row::Submission(index), depth)));
+            rows.extend(depth(&within).map(|depth| (TreeRow::Submission(index), depth)));
         }
         while let Some(index) = unlisted.next_if(|&index| markers[index].events.start <= event) {
             if markers[index].events.contains(&event) {
-                let row = Row::Marker { index, is_open: !closed_markers.contains(&index) };
+                let row = TreeRow::Marker { index, is_open: !closed_markers.contains(&index) };
                 rows.extend(depth(&within).map(|depth| (row, depth)));
                 within.push(index);
             }
         }
-        rows.extend(depth(&within).map(|depth| (Row::Event(event), depth)));
+        rows.extend(depth(&within).map(|depth| (TreeRow::Event(event), depth)));
     }
-    rows.extend(submissions.map(|index| (Row::Submission(index), 0)));
+    rows.extend(submissions.map(|index| (TreeRow::Submission(index), 0)));
 }

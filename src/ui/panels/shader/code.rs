@@ -8,18 +8,18 @@ use egui::{
     Align, Align2, Color32, Layout, Rect, Response, Role, Sense, TextStyle, Ui, UiBuilder, WidgetInfo, pos2, vec2,
 };
 
-use super::toolbar::Search;
-use super::{Facts, Follower, LINE, in_view, monospace_width};
+use super::toolbar::FindBar;
+use super::{AutoScroll, LINE, ProgramFacts, in_view, monospace_width};
 use crate::analysis::{BlockId, Program, is_jump};
 use crate::isa::{self, Encoding, Instruction, Printed, RegisterSet};
 use crate::refusal::{CodeOffset, Refusal};
 use crate::ui::command::Command;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
 use crate::ui::memo::Memo;
-use crate::ui::program::{Same, Viewed, code};
+use crate::ui::program::{ByPointer, ViewedProgram, code};
 use crate::ui::theme::{self, Palette, Tone};
 use crate::ui::widgets::{self, Explained, Icon};
 
@@ -30,10 +30,10 @@ const LIVE_COLUMN: f32 = 7.0;
 const TEXT_COLUMN: f32 = 15.0;
 const COLUMNS: f32 = 140.0;
 /// The blocks that one row links to, in each direction.
-const MOST_LINKS: usize = 8;
+const MAX_LINKS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Row {
+enum CodeRow {
     /// The heading of the routine that starts there.
     Routine(CodeOffset),
     Header(BlockId),
@@ -43,25 +43,25 @@ enum Row {
 }
 
 #[derive(Default)]
-pub struct Code {
-    program: Option<Same>,
+pub struct CodeView {
+    program: Option<ByPointer>,
     folded: BTreeSet<BlockId>,
     /// The registers whose reads and writes are lit.
     lit: RegisterSet,
-    rows: Memo<Vec<Option<CodeOffset>>, Vec<Row>>,
-    follower: Follower<Option<CodeOffset>>,
+    rows: Memo<Vec<Option<CodeOffset>>, Vec<CodeRow>>,
+    follower: AutoScroll<Option<CodeOffset>>,
 }
 
 /// What every row of one pass needs.
-struct Page<'a> {
-    viewed: &'a Viewed,
-    facts: &'a Facts,
-    search: &'a Search,
+struct RowContext<'a> {
+    viewed: &'a ViewedProgram,
+    facts: &'a ProgramFacts,
+    search: &'a FindBar,
     letter: f32,
 }
 
-impl Code {
-    pub fn controls(&mut self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed) {
+impl CodeView {
+    pub fn controls(&mut self, ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram) {
         let selected = viewed.index().map(|index| viewed.site(viewed.program.instructions[index].offset));
         let is_no_op = selected.is_some_and(|site| cx.setup().no_ops.contains(&site));
         ui.add_enabled_ui(selected.is_some(), |ui| {
@@ -86,7 +86,14 @@ impl Code {
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed, facts: &Facts, search: &Search) {
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        cx: &mut PanelContext,
+        viewed: &ViewedProgram,
+        facts: &ProgramFacts,
+        search: &FindBar,
+    ) {
         let program = &viewed.program;
         if self.program.replace(viewed.key()) != Some(viewed.key()) {
             *self = Self { program: Some(viewed.key()), ..Self::default() };
@@ -102,10 +109,10 @@ impl Code {
         let places = refusals.iter().map(|refusal| refusal.offset).collect();
         let mut memo = std::mem::take(&mut self.rows);
         let rows = &*memo.get(places, || rows(program, &self.folded, &refusals));
-        let area = self
-            .follower
-            .area(ui, viewed.offset, LINE, || rows.iter().position(|&row| Some(row) == selected.map(Row::Instruction)));
-        let (page, folds) = (Page { viewed, facts, search, letter: monospace_width(ui) }, self.folded.len());
+        let area = self.follower.area(ui, viewed.offset, LINE, || {
+            rows.iter().position(|&row| Some(row) == selected.map(CodeRow::Instruction))
+        });
+        let (page, folds) = (RowContext { viewed, facts, search, letter: monospace_width(ui) }, self.folded.len());
         ui.spacing_mut().item_spacing.y = 0.0;
         ui.spacing_mut().interact_size.y = LINE;
         area.id_salt(viewed.id).show_rows(ui, LINE, rows.len(), |ui, range| {
@@ -114,10 +121,10 @@ impl Code {
                 let size = vec2(ui.available_width().max(COLUMNS * page.letter), LINE);
                 let (rect, _) = ui.allocate_exact_size(size, Sense::hover());
                 match row {
-                    Row::Routine(offset) => routine(ui, program, rect, offset),
-                    Row::Header(block) => self.header(ui, cx, &page, rect, block),
-                    Row::Instruction(index) => self.instruction(ui, cx, &page, rect, index),
-                    Row::Problem(index) => problem(ui, program, rect, row, refusals[index]),
+                    CodeRow::Routine(offset) => routine(ui, program, rect, offset),
+                    CodeRow::Header(block) => self.header(ui, cx, &page, rect, block),
+                    CodeRow::Instruction(index) => self.instruction(ui, cx, &page, rect, index),
+                    CodeRow::Problem(index) => problem(ui, program, rect, row, refusals[index]),
                 }
             }
         });
@@ -126,10 +133,10 @@ impl Code {
         }
     }
 
-    fn header(&mut self, ui: &mut Ui, cx: &mut Context, page: &Page, rect: Rect, id: BlockId) {
+    fn header(&mut self, ui: &mut Ui, cx: &mut PanelContext, page: &RowContext, rect: Rect, id: BlockId) {
         let (viewed, palette, is_folded) = (page.viewed, Palette::of(ui), self.folded.contains(&id));
         let (block, loops) = (viewed.program.block(id), &page.facts.loops);
-        let response = ui.interact(in_view(ui, rect), ui.scope_id().with(Row::Header(id)), Sense::click());
+        let response = ui.interact(in_view(ui, rect), ui.scope_id().with(CodeRow::Header(id)), Sense::click());
         let action = if is_folded { "Unfold" } else { "Fold" };
         response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("{action} {id}")));
         if response.clicked() {
@@ -139,7 +146,7 @@ impl Code {
         ui.painter().rect_filled(rect.shrink2(vec2(0.0, 0.5)), 0, palette.raised);
         let chevron = if is_folded { Icon::ChevronRight } else { Icon::ChevronDown };
         widgets::paint_icon(ui, rect.left_center() + vec2(GUTTER / 2.0, 0.0), chevron, 12.0, palette.weak);
-        let ui = &mut row_from(ui, rect, rect.left() + GUTTER, Row::Header(id));
+        let ui = &mut row_from(ui, rect, rect.left() + GUTTER, CodeRow::Header(id));
         ui.label(theme::bold(id.to_string()).color(palette.strong)).explained(Term::Block);
         cx.note_mark(ui, viewed.block_link(id));
         match (block.reachable, loops.depth(id)) {
@@ -154,24 +161,24 @@ impl Code {
         for (caption, blocks) in
             [("from", block.predecessors.to_vec()), ("to", block.terminator.successors().collect())]
         {
-            for (n, &other) in blocks.iter().take(MOST_LINKS).enumerate() {
+            for (n, &other) in blocks.iter().take(MAX_LINKS).enumerate() {
                 if n == 0 {
                     ui.weak(format!(" {caption}"));
                 }
                 cx.link_as(ui, viewed.block_link(other), other.to_string());
             }
-            if blocks.len() > MOST_LINKS {
-                ui.weak(format!("+{}", blocks.len() - MOST_LINKS));
+            if blocks.len() > MAX_LINKS {
+                ui.weak(format!("+{}", blocks.len() - MAX_LINKS));
             }
         }
     }
 
-    fn instruction(&mut self, ui: &mut Ui, cx: &mut Context, page: &Page, rect: Rect, index: usize) {
+    fn instruction(&mut self, ui: &mut Ui, cx: &mut PanelContext, page: &RowContext, rect: Rect, index: usize) {
         let (viewed, palette) = (page.viewed, Palette::of(ui));
         let instruction = &viewed.program.instructions[index];
         let (printed, offset) = (instruction.printed(), instruction.offset);
         let column = |letters: f32| pos2(rect.left() + GUTTER + letters * page.letter, rect.center().y);
-        let response = ui.interact(in_view(ui, rect), ui.scope_id().with(Row::Instruction(index)), Sense::click());
+        let response = ui.interact(in_view(ui, rect), ui.scope_id().with(CodeRow::Instruction(index)), Sense::click());
         response.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("{offset} {}", printed.text)));
         let fill = match () {
             () if viewed.index() == Some(index) => palette.selected,
@@ -188,7 +195,7 @@ impl Code {
         let (start, end) = (column(TEXT_COLUMN).x, column(TEXT_COLUMN).x + text.size().x);
         let per_letter = text.size().x / printed.text.len() as f32;
         ui.painter().galley(pos2(start, rect.center().y - text.size().y / 2.0), text, palette.text);
-        remarks(&mut row_from(ui, rect, end + 12.0, Row::Instruction(index)), cx, viewed, instruction);
+        remarks(&mut row_from(ui, rect, end + 12.0, CodeRow::Instruction(index)), cx, viewed, instruction);
 
         if response.clicked() {
             cx.select(Link::Instruction(viewed.id, offset));
@@ -205,7 +212,7 @@ impl Code {
     }
 
     /// The breakpoint, the offset, the live counts, and a bar for a read or a write of the lit registers.
-    fn paint_margin(&self, ui: &Ui, cx: &Context, page: &Page, rect: Rect, index: usize) {
+    fn paint_margin(&self, ui: &Ui, cx: &PanelContext, page: &RowContext, rect: Rect, index: usize) {
         let (palette, painter, font) = (Palette::of(ui), ui.painter(), TextStyle::Monospace.resolve(ui.style()));
         let (instruction, live) = (&page.viewed.program.instructions[index], page.facts.liveness.before[index]);
         let column = |letters: f32| pos2(rect.left() + GUTTER + letters * page.letter, rect.center().y);
@@ -272,21 +279,21 @@ fn family_colour(palette: &Palette, instruction: &Instruction) -> Color32 {
 }
 
 /// `refusals` are in order of offset. Those with none come first.
-fn rows(program: &Program, folded: &BTreeSet<BlockId>, refusals: &[&Refusal]) -> Vec<Row> {
+fn rows(program: &Program, folded: &BTreeSet<BlockId>, refusals: &[&Refusal]) -> Vec<CodeRow> {
     let (mut rows, mut problems) = (Vec::new(), (0..refusals.len()).peekable());
-    let mut add_problems = |rows: &mut Vec<Row>, end| {
+    let mut add_problems = |rows: &mut Vec<CodeRow>, end| {
         rows.extend(
-            std::iter::from_fn(|| problems.next_if(|&next| refusals[next].offset < Some(end))).map(Row::Problem),
+            std::iter::from_fn(|| problems.next_if(|&next| refusals[next].offset < Some(end))).map(CodeRow::Problem),
         );
     };
     add_problems(&mut rows, CodeOffset(0));
     for id in program.block_ids() {
         let start = program.instructions_of(id)[0].offset;
-        rows.extend(program.layout.heading(start).map(|_| Row::Routine(start)));
-        rows.push(Row::Header(id));
+        rows.extend(program.layout.heading(start).map(|_| CodeRow::Routine(start)));
+        rows.push(CodeRow::Header(id));
         let is_open = !folded.contains(&id);
         for index in program.block(id).instructions.clone() {
-            rows.extend(is_open.then_some(Row::Instruction(index)));
+            rows.extend(is_open.then_some(CodeRow::Instruction(index)));
             add_problems(&mut rows, program.instructions[index].end());
         }
     }
@@ -294,7 +301,7 @@ fn rows(program: &Program, folded: &BTreeSet<BlockId>, refusals: &[&Refusal]) ->
 }
 
 /// A place for ordinary widgets in a painted row, from `left` on.
-fn row_from(ui: &mut Ui, rect: Rect, left: f32, row: Row) -> Ui {
+fn row_from(ui: &mut Ui, rect: Rect, left: f32, row: CodeRow) -> Ui {
     let rect = Rect::from_min_size(pos2(left, rect.top()), vec2(rect.width(), LINE));
     ui.new_child(UiBuilder::new().id_salt(("widgets", row)).max_rect(rect).layout(Layout::left_to_right(Align::Center)))
 }
@@ -303,10 +310,10 @@ fn routine(ui: &mut Ui, program: &Program, rect: Rect, offset: CodeOffset) {
     let palette = Palette::of(ui);
     ui.painter().rect_filled(rect, 0, palette.tint(Tone::Pipeline));
     let heading = theme::bold(program.layout.heading(offset).unwrap_or_default()).color(palette.pipeline);
-    row_from(ui, rect, rect.left() + GUTTER, Row::Routine(offset)).label(heading);
+    row_from(ui, rect, rect.left() + GUTTER, CodeRow::Routine(offset)).label(heading);
 }
 
-fn problem(ui: &mut Ui, program: &Program, rect: Rect, row: Row, refusal: &Refusal) {
+fn problem(ui: &mut Ui, program: &Program, rect: Rect, row: CodeRow, refusal: &Refusal) {
     let palette = Palette::of(ui);
     ui.painter().rect_filled(rect, 0, palette.tint(Tone::Error));
     widgets::paint_icon(ui, rect.left_center() + vec2(GUTTER / 2.0, 0.0), Icon::CircleAlert, 12.0, palette.error);
@@ -320,11 +327,11 @@ fn problem(ui: &mut Ui, program: &Program, rect: Rect, row: Row, refusal: &Refus
     label.on_hover_text(format!("{refusal}\n\n{}", refusal.next_step));
 }
 
-fn remarks(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, instruction: &Instruction) {
+fn remarks(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, instruction: &Instruction) {
     let (program, offset) = (&viewed.program, instruction.offset);
     let targets = program.layout.targets(instruction).into_iter().filter(|_| !program.layout.is_lost(instruction));
     let targets = targets.filter_map(|target| u32::try_from(target).ok()).map(CodeOffset);
-    for (target, block) in targets.filter_map(|target| Some((target, program.block_at(target)?))).take(MOST_LINKS) {
+    for (target, block) in targets.filter_map(|target| Some((target, program.block_at(target)?))).take(MAX_LINKS) {
         cx.link_as(ui, Link::Instruction(viewed.id, target), format!("→ {block}"));
     }
     if let Some(access) = program.slots.access_at(offset) {
@@ -339,7 +346,7 @@ fn remarks(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, instruction: &Instruc
     cx.note_mark(ui, Link::Instruction(viewed.id, offset));
 }
 
-fn toggle_breakpoint(cx: &mut Context, viewed: &Viewed, offset: CodeOffset) {
+fn toggle_breakpoint(cx: &mut PanelContext, viewed: &ViewedProgram, offset: CodeOffset) {
     cx.change_setup(|setup| toggle(&mut setup.breakpoints, viewed.site(offset)));
 }
 
@@ -349,7 +356,7 @@ fn toggle<T: Ord>(set: &mut BTreeSet<T>, member: T) {
     }
 }
 
-fn menu(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, instruction: &Instruction) {
+fn menu(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, instruction: &Instruction) {
     let (site, link) = (viewed.site(instruction.offset), Link::Instruction(viewed.id, instruction.offset));
     let is_no_op = cx.setup().no_ops.contains(&site);
     if ui.button(if is_no_op { "Restore the instruction" } else { "Turn into a no-op" }).clicked() {
@@ -376,7 +383,7 @@ fn menu(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, instruction: &Instructio
     cx.link_menu(ui, link);
 }
 
-fn tooltip(response: Response, page: &Page, index: usize) {
+fn tooltip(response: Response, page: &RowContext, index: usize) {
     let (program, live) = (&page.viewed.program, page.facts.liveness.before[index]);
     let instruction = &program.instructions[index];
     response.on_hover_ui_at_pointer(|ui| {

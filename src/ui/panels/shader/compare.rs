@@ -10,7 +10,7 @@ use crate::replay::journal::EventKind;
 use crate::replay::{ReplayError, Replayer};
 use crate::translate::Usage;
 use crate::ui::answer::Answer;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
 use crate::ui::memo::Memo;
@@ -18,7 +18,7 @@ use crate::ui::program::code;
 use crate::ui::widgets;
 
 /// Of each range that a dispatch writes, no more than this is compared.
-const MOST_BYTES: u64 = 4 << 20;
+const MAX_BYTES: u64 = 4 << 20;
 const LISTED_WORDS: usize = 12;
 const PICTURE_SIDE: f32 = 300.0;
 
@@ -48,7 +48,7 @@ impl Compare {
         self.is_open = true;
     }
 
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let Some(event) = cx.event().filter(|_| self.is_open) else { return };
         let is_draw = cx.journal.outline.event(event).is_some_and(|it| it.kind == EventKind::Draw);
         let window = egui::Window::new("Before and after").open(&mut self.is_open).collapsible(false).resizable(false);
@@ -89,7 +89,7 @@ impl Compare {
     }
 }
 
-fn show_memory(ui: &mut Ui, cx: &mut Context, words: usize, differing: usize, first: &[(Address, u32, u32)]) {
+fn show_memory(ui: &mut Ui, cx: &mut PanelContext, words: usize, differing: usize, first: &[(Address, u32, u32)]) {
     ui.label(format!(
         "{} of the {} that the dispatch may write differ.",
         format::count(differing as u64),
@@ -153,7 +153,7 @@ fn written_spans(replayer: &Replayer) -> Vec<Span> {
 fn words(replayer: &mut Replayer, spans: &[Span]) -> Vec<(Address, u32)> {
     let mut words = Vec::new();
     for span in spans {
-        let bytes = replayer.captured_bytes(Span::new(span.start, span.bytes.min(MOST_BYTES)));
+        let bytes = replayer.captured_bytes(Span::new(span.start, span.bytes.min(MAX_BYTES)));
         let word = |(offset, &[a, b, c, d]): (u64, &[Option<u8>; 4])| {
             Some((span.start + offset, u32::from_le_bytes([a?, b?, c?, d?])))
         };

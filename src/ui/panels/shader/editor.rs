@@ -9,44 +9,44 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use crate::session::Fingerprint;
 use crate::translate::ENTRY_POINT;
-use crate::ui::context::Context;
-use crate::ui::program::{Task, Viewed};
+use crate::ui::context::PanelContext;
+use crate::ui::program::{Task, ViewedProgram};
 use crate::ui::theme::{Palette, Tone};
 use crate::ui::widgets;
 
 /// What naga has against a text.
 #[derive(Debug, PartialEq, Eq)]
-struct Fault {
+struct WgslError {
     message: String,
     bytes: Option<Range<usize>>,
 }
 
-struct Draft {
+struct WgslDraft {
     text: String,
     /// The text that the replay had when the draft last agreed with it.
     applied: Option<String>,
 }
 
 #[derive(Default)]
-pub struct Editor {
-    drafts: BTreeMap<Fingerprint, Draft>,
-    check: Task<String, Option<Fault>>,
+pub struct WgslEditor {
+    drafts: BTreeMap<Fingerprint, WgslDraft>,
+    check: Task<String, Option<WgslError>>,
 }
 
-impl Editor {
-    pub fn begin(&mut self, viewed: &Viewed, text: &str) {
-        self.drafts.insert(viewed.fingerprint(), Draft { text: text.to_owned(), applied: None });
+impl WgslEditor {
+    pub fn begin(&mut self, viewed: &ViewedProgram, text: &str) {
+        self.drafts.insert(viewed.fingerprint(), WgslDraft { text: text.to_owned(), applied: None });
     }
 
     /// Answers whether the program is being edited.
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed) -> bool {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram) -> bool {
         let program = viewed.fingerprint();
         let applied = cx.setup().wgsl.get(&program);
         // Revert, undo and opening a session all change the applied text from outside.
         if self.drafts.get(&program).and_then(|draft| draft.applied.as_ref()) != applied {
             self.drafts.remove(&program);
             self.drafts
-                .extend(applied.map(|text| (program, Draft { text: text.clone(), applied: Some(text.clone()) })));
+                .extend(applied.map(|text| (program, WgslDraft { text: text.clone(), applied: Some(text.clone()) })));
         }
         let Some(draft) = self.drafts.get_mut(&program) else { return false };
         let checked = self.check.get(ui.ctx(), draft.text.clone(), || {
@@ -115,13 +115,13 @@ fn text_field(ui: &mut Ui, text: &mut String, marked: Option<Range<usize>>, scro
     });
 }
 
-fn check(text: &str) -> Result<(), Fault> {
+fn check(text: &str) -> Result<(), WgslError> {
     let fault = |message: String, place: Option<naga::SourceLocation>| match place {
-        Some(place) => Fault {
+        Some(place) => WgslError {
             message: format!("Line {}: {message}", place.line_number),
             bytes: Some(place.offset as usize..(place.offset + place.length) as usize),
         },
-        None => Fault { message, bytes: None },
+        None => WgslError { message, bytes: None },
     };
     let module =
         naga::front::wgsl::parse_str(text).map_err(|error| fault(error.message().to_owned(), error.location(text)))?;

@@ -3,18 +3,18 @@
 
 use egui::{Align2, Color32, FontId, Pos2, Rect, Role, Sense, Shape, Stroke, StrokeKind, Ui, WidgetInfo, pos2, vec2};
 
-use super::{Facts, Follower};
+use super::{AutoScroll, ProgramFacts};
 use crate::analysis::{BlockId, Program, is_jump};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::memo::Memo;
-use crate::ui::program::{Same, Viewed};
+use crate::ui::program::{ByPointer, ViewedProgram};
 use crate::ui::theme::{self, Palette, RADIUS, Tone};
 
 const NODE: egui::Vec2 = vec2(176.0, 36.0);
 const PITCH: f32 = 54.0;
 const INDENT: f32 = 10.0;
-const DEEPEST_INDENT: u32 = 5;
+const MAX_INDENT: u32 = 5;
 /// The room between lanes, until so many that a side would be wider than `WIDEST_SIDE`.
 const LANE: f32 = 10.0;
 const WIDEST_SIDE: f32 = 110.0;
@@ -29,10 +29,10 @@ struct Edge {
 }
 
 #[derive(Default)]
-pub struct Graph {
+pub struct FlowView {
     /// The forward edges, and the backward ones.
-    edges: Memo<Same, [Vec<Edge>; 2]>,
-    follower: Follower<(Same, Option<BlockId>)>,
+    edges: Memo<ByPointer, [Vec<Edge>; 2]>,
+    follower: AutoScroll<(ByPointer, Option<BlockId>)>,
 }
 
 fn route(program: &Program) -> [Vec<Edge>; 2] {
@@ -59,15 +59,15 @@ fn assign_lanes(mut edges: Vec<Edge>) -> Vec<Edge> {
     edges
 }
 
-impl Graph {
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed, facts: &Facts) {
+impl FlowView {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, facts: &ProgramFacts) {
         let (program, palette) = (&viewed.program, Palette::of(ui));
         let edges = &*self.edges.get(viewed.key(), || route(program));
         let selected = viewed.index().map(|index| program.block_of(index));
         let lanes = edges.each_ref().map(|side| side.iter().map(|edge| edge.lane).max().unwrap_or(0) as f32);
         let [right, left] = lanes.map(|lanes| (lanes * LANE).min(WIDEST_SIDE));
-        let indent = |block| facts.loops.depth(block).min(DEEPEST_INDENT) as f32 * INDENT;
-        let column = NODE.x + if facts.loops.count() > 0 { DEEPEST_INDENT as f32 * INDENT } else { 0.0 };
+        let indent = |block| facts.loops.depth(block).min(MAX_INDENT) as f32 * INDENT;
+        let column = NODE.x + if facts.loops.count() > 0 { MAX_INDENT as f32 * INDENT } else { 0.0 };
         let area = self.follower.area(ui, (viewed.key(), selected), PITCH, || selected.map(BlockId::index));
         area.id_salt(viewed.id).show_viewport(ui, |ui, viewport| {
             let width = left + column + right + 16.0;
@@ -136,7 +136,14 @@ fn arrow(ui: &Ui, points: Vec<Pos2>, stroke: Stroke) {
     ui.painter().line(points, stroke);
 }
 
-fn show_node(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, facts: &Facts, id: BlockId, rect: Rect) {
+fn show_node(
+    ui: &mut Ui,
+    cx: &mut PanelContext,
+    viewed: &ViewedProgram,
+    facts: &ProgramFacts,
+    id: BlockId,
+    rect: Rect,
+) {
     let (palette, instructions) = (Palette::of(ui), viewed.program.instructions_of(id));
     let (layout, start) = (&viewed.program.layout, instructions[0].offset);
     let (mark, tone) = match () {

@@ -12,26 +12,26 @@ use std::sync::Arc;
 
 use egui::{Rect, ScrollArea, Ui};
 
-use self::code::Code;
+use self::code::CodeView;
 use self::compare::Compare;
-use self::graph::Graph;
-use self::toolbar::Search;
+use self::graph::FlowView;
+use self::toolbar::FindBar;
 use self::wgsl::Wgsl;
 use super::Panel;
 use crate::analysis::{Liveness, Loops};
 use crate::ui::answer::{Answer, Reply};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
 use crate::ui::memo::Memo;
 use crate::ui::playback::Motion;
-use crate::ui::program::{Same, Source, Viewed};
+use crate::ui::program::{ByPointer, TranslatedText, ViewedProgram};
 use crate::ui::widgets;
 
 /// The height of a line of code.
 const LINE: f32 = 18.0;
 
 /// None if the program was refused before it was translated.
-type Translated = Option<Arc<Result<Source, String>>>;
+type ShownTranslation = Option<Arc<Result<TranslatedText, String>>>;
 
 /// What stands beside the machine code.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -42,31 +42,32 @@ enum Side {
     Nothing,
 }
 
-struct Facts {
+struct ProgramFacts {
     loops: Loops,
     liveness: Liveness,
 }
 
 #[derive(Default)]
 pub struct ShaderPanel {
-    facts: Memo<Same, Facts>,
-    translated: Answer<Translated>,
+    facts: Memo<ByPointer, ProgramFacts>,
+    translated: Answer<ShownTranslation>,
     side: Side,
-    search: Search,
-    code: Code,
+    search: FindBar,
+    code: CodeView,
     wgsl: Wgsl,
-    graph: Graph,
+    graph: FlowView,
     compare: Compare,
 }
 
 impl Panel for ShaderPanel {
-    fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
-        let Some(viewed) = Viewed::or_explain(ui, cx, "its machine code and its translation") else { return };
+    fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
+        let Some(viewed) = ViewedProgram::or_explain(ui, cx, "its machine code and its translation") else { return };
         let translated = self.translated(cx, &viewed);
         let source = translated.as_ref().and_then(|it| it.as_deref()?.as_ref().ok());
         let program = &viewed.program;
-        let facts =
-            &*self.facts.get(viewed.key(), || Facts { loops: Loops::of(program), liveness: Liveness::of(program) });
+        let facts = &*self
+            .facts
+            .get(viewed.key(), || ProgramFacts { loops: Loops::of(program), liveness: Liveness::of(program) });
         widgets::toolbar(ui, |ui| {
             toolbar::identity(ui, cx, &viewed, facts);
             ui.separator();
@@ -95,16 +96,16 @@ impl Panel for ShaderPanel {
         self.compare.show(ui, cx);
     }
 
-    fn follow(&mut self, link: Link, _: &mut Context) -> bool {
+    fn follow(&mut self, link: Link, _: &mut PanelContext) -> bool {
         matches!(link, Link::Program(_) | Link::Block(..) | Link::Instruction(..))
     }
 }
 
 impl ShaderPanel {
     /// None while it is on its way. Draws with the same pipeline have the same translation.
-    fn translated(&mut self, cx: &mut Context, viewed: &Viewed) -> Option<Translated> {
+    fn translated(&mut self, cx: &mut PanelContext, viewed: &ViewedProgram) -> Option<ShownTranslation> {
         if viewed.assessment.is_some() {
-            return Some(cx.shared.shelf.source());
+            return Some(cx.shared.dumps.source());
         }
         if cx.motion != Motion::Paused {
             return None;
@@ -115,7 +116,7 @@ impl ShaderPanel {
             engine.ask(event, move |replayer| {
                 let id = replayer.report()?.programs.iter().find(|used| used.stage == stage)?.translation?;
                 let translated = replayer.renderer().translation(id)?;
-                Some(Arc::new(Source::new(&translated.lifted, translated.translation.ok()?)))
+                Some(Arc::new(TranslatedText::new(&translated.lifted, translated.translation.ok()?)))
             })
         });
         match reply {
@@ -126,18 +127,18 @@ impl ShaderPanel {
 }
 
 /// Brings a list's selected line into view when the selection changes, and otherwise leaves the scrolling alone.
-struct Follower<K> {
+struct AutoScroll<K> {
     followed: Option<K>,
     in_view: Range<usize>,
 }
 
-impl<K> Default for Follower<K> {
+impl<K> Default for AutoScroll<K> {
     fn default() -> Self {
         Self { followed: None, in_view: 0..0 }
     }
 }
 
-impl<K: PartialEq> Follower<K> {
+impl<K: PartialEq> AutoScroll<K> {
     fn is_new(&self, selection: &K) -> bool {
         self.followed.as_ref() != Some(selection)
     }

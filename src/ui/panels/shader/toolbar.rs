@@ -4,22 +4,22 @@ use std::io::{self, Write};
 
 use egui::{DragValue, Key, Ui};
 
-use super::Facts;
+use super::ProgramFacts;
 use super::compare::Compare;
-use crate::analysis::Setup;
+use crate::analysis::ProgramSetup;
 use crate::isa::{Target, WaveSize};
 use crate::refusal::{Refusal, Stage};
 use crate::shader::{Choices, listing};
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
 use crate::ui::memo::Memo;
 use crate::ui::panels::programs;
-use crate::ui::program::{Same, Source, Viewed};
+use crate::ui::program::{ByPointer, TranslatedText, ViewedProgram};
 use crate::ui::theme::{self, Tone};
 use crate::ui::widgets::{self, Icon};
 
-pub fn identity(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, facts: &Facts) {
+pub fn identity(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, facts: &ProgramFacts) {
     let program = &viewed.program;
     if let Some(assessment) = &viewed.assessment {
         ui.label(theme::bold(&assessment.name));
@@ -50,20 +50,20 @@ pub fn identity(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, facts: &Facts) {
 }
 
 #[derive(Default)]
-pub struct Search {
+pub struct FindBar {
     text: String,
-    texts: Memo<Same, Vec<String>>,
-    searched: Option<(Same, String)>,
+    texts: Memo<ByPointer, Vec<String>>,
+    searched: Option<(ByPointer, String)>,
     /// Positions of instructions, rising.
     matches: Vec<usize>,
 }
 
-impl Search {
+impl FindBar {
     pub fn has(&self, index: usize) -> bool {
         self.matches.binary_search(&index).is_ok()
     }
 
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed) {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram) {
         let field = widgets::filter_field(ui, &mut self.text, "Find in code", 120.0);
         let wanted = Some((viewed.key(), self.text.trim().to_lowercase()));
         if self.searched != wanted {
@@ -94,7 +94,7 @@ impl Search {
     }
 
     /// Looks in the offset, the text and the raw words.
-    fn find(&mut self, viewed: &Viewed) {
+    fn find(&mut self, viewed: &ViewedProgram) {
         let (program, query) = (&viewed.program, self.text.trim().to_lowercase());
         self.matches.clear();
         if !query.is_empty() {
@@ -108,7 +108,7 @@ impl Search {
     }
 }
 
-pub fn exports(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, source: Option<&Source>) {
+pub fn exports(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, source: Option<&TranslatedText>) {
     let program = &viewed.program;
     let name = |extension| format!("{}_{}.{extension}", program.setup.stage, program.hash);
     egui::Popup::menu(&widgets::icon_button(ui, Icon::Download, "Export the program")).show(|ui| {
@@ -136,9 +136,9 @@ pub fn exports(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, source: Option<&S
 }
 
 /// How a dump is read, with what was only assumed marked.
-pub fn setup(ui: &mut Ui, cx: &mut Context, viewed: &Viewed) {
+pub fn setup(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram) {
     let Some(assessment) = &viewed.assessment else { return };
-    let chosen = cx.shared.shelf.choices.entry(viewed.id).or_default();
+    let chosen = cx.shared.dumps.choices.entry(viewed.id).or_default();
     let shown = viewed.program.setup;
     let caption = |ui: &mut Ui, setting: &str, caption: &str| {
         match assessment.assumptions.iter().find(|assumed| assumed.setting == setting) {
@@ -157,7 +157,10 @@ pub fn setup(ui: &mut Ui, cx: &mut Context, viewed: &Viewed) {
         choose(ui, &mut chosen.target, shown.target, [Target::Gfx1030, Target::Gfx1013]);
         caption(ui, "user-sgprs", "User SGPRs");
         let mut count = chosen.user_sgprs.unwrap_or(shown.user_sgprs);
-        if ui.add(DragValue::new(&mut count).range(0..=Setup::MOST_USER_SGPRS)).accessible_name("User SGPRs").changed()
+        if ui
+            .add(DragValue::new(&mut count).range(0..=ProgramSetup::MAX_USER_SGPRS))
+            .accessible_name("User SGPRs")
+            .changed()
         {
             chosen.user_sgprs = Some(count);
         }
@@ -167,7 +170,7 @@ pub fn setup(ui: &mut Ui, cx: &mut Context, viewed: &Viewed) {
             *chosen = Choices::default();
         }
     });
-    cx.shared.shelf.choices.retain(|_, chosen| *chosen != Choices::default());
+    cx.shared.dumps.choices.retain(|_, chosen| *chosen != Choices::default());
 }
 
 fn choose<T: Copy + PartialEq + ToString>(
@@ -184,7 +187,7 @@ fn choose<T: Copy + PartialEq + ToString>(
 }
 
 /// Says that the program runs with no-ops or edited WGSL, and offers to compare and to revert.
-pub fn fixes(ui: &mut Ui, cx: &mut Context, viewed: &Viewed, compare: &mut Compare) {
+pub fn fixes(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, compare: &mut Compare) {
     let program = viewed.fingerprint();
     let no_ops = cx.setup().no_ops.iter().filter(|&&site| site == viewed.site(site.offset)).count();
     let parts = [

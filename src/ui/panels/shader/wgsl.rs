@@ -3,30 +3,36 @@
 use egui::text::{LayoutJob, TextFormat};
 use egui::{Align2, Color32, Role, Sense, TextStyle, Ui, WidgetInfo, pos2, vec2};
 
-use super::editor::Editor;
-use super::{Follower, LINE, Translated, in_view, monospace_width};
+use super::editor::WgslEditor;
+use super::{AutoScroll, LINE, ShownTranslation, in_view, monospace_width};
 use crate::refusal::CodeOffset;
 use crate::replay::journal::ProgramId;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
 use crate::ui::playback::Motion;
-use crate::ui::program::{Source, Viewed};
+use crate::ui::program::{TranslatedText, ViewedProgram};
 use crate::ui::theme::{self, Palette, Tone};
 use crate::ui::widgets::{self, Icon};
 
 /// The width of the line numbers, and the most of a line that is shown, in characters.
 const NUMBERS: f32 = 6.0;
-const LONGEST_LINE: usize = 400;
+const MAX_LINE_LENGTH: usize = 400;
 
 #[derive(Default)]
 pub struct Wgsl {
-    follower: Follower<(ProgramId, Option<CodeOffset>)>,
-    editor: Editor,
+    follower: AutoScroll<(ProgramId, Option<CodeOffset>)>,
+    editor: WgslEditor,
 }
 
 impl Wgsl {
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed, translated: Option<&Translated>) {
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        cx: &mut PanelContext,
+        viewed: &ViewedProgram,
+        translated: Option<&ShownTranslation>,
+    ) {
         if self.editor.show(ui, cx, viewed) {
             return;
         }
@@ -48,7 +54,7 @@ impl Wgsl {
         }
     }
 
-    fn heading(&mut self, ui: &mut Ui, viewed: &Viewed, source: &Source) {
+    fn heading(&mut self, ui: &mut Ui, viewed: &ViewedProgram, source: &TranslatedText) {
         ui.horizontal(|ui| {
             if viewed.assessment.is_none() {
                 let edit = ui.button((theme::icon(Icon::Pencil), "Edit the WGSL"));
@@ -70,14 +76,14 @@ impl Wgsl {
         });
     }
 
-    fn lines(&mut self, ui: &mut Ui, cx: &mut Context, viewed: &Viewed, source: &Source) {
+    fn lines(&mut self, ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, source: &TranslatedText) {
         let (palette, letter) = (Palette::of(ui), monospace_width(ui));
         let first = || viewed.offset.map_or(source.first_instruction_line(), |offset| source.first_line_of(offset));
         let area = self.follower.area(ui, (viewed.id, viewed.offset), LINE, first);
         ui.spacing_mut().item_spacing.y = 0.0;
         area.id_salt(viewed.id).show_rows(ui, LINE, source.lines.len(), |ui, range| {
             self.follower.in_view = range.clone();
-            let width = (NUMBERS + source.widest.min(LONGEST_LINE) as f32) * letter;
+            let width = (NUMBERS + source.widest.min(MAX_LINE_LENGTH) as f32) * letter;
             for number in range {
                 let (bytes, origin) = source.lines[number].clone();
                 let text = &source.wgsl[bytes];
@@ -98,7 +104,7 @@ impl Wgsl {
                     egui::FontId::monospace(10.0),
                     palette.weak,
                 );
-                let galley = ui.painter().layout_job(coloured(ui, &text[..text.floor_char_boundary(LONGEST_LINE)]));
+                let galley = ui.painter().layout_job(coloured(ui, &text[..text.floor_char_boundary(MAX_LINE_LENGTH)]));
                 ui.painter().galley(margin + vec2(letter, -galley.size().y / 2.0), galley, palette.text);
                 if let Some(offset) = origin.filter(|_| response.clicked()) {
                     cx.select(Link::Instruction(viewed.id, offset));

@@ -4,13 +4,13 @@ use egui::collapsing_header::CollapsingState;
 use egui::{Label, RichText, Ui};
 
 use crate::capture::EventId;
-use crate::gpu::{BoundRange, BoundTarget, BoundTexture, ProgramUse, Report, TargetRole};
+use crate::gpu::{BoundRange, BoundTarget, BoundTexture, EventReport, ProgramUse, TargetRole};
 use crate::pm4::state::{DispatchState, DrawCall, DrawState, Scissor, StageProgram, StencilFace};
 use crate::refusal::Stage;
-use crate::replay::{Call, Executed, Replayer};
+use crate::replay::{EventCall, Executed, Replayer};
 use crate::translate::Usage;
-use crate::ui::context::Context;
-use crate::ui::describe::{self, Field};
+use crate::ui::context::PanelContext;
+use crate::ui::describe::{self, NamedValue};
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
 use crate::ui::theme::{self, Palette, Tone};
@@ -19,7 +19,7 @@ use crate::ui::{digest, format};
 
 const NAME_WIDTH: f32 = 86.0;
 
-pub struct Bound {
+pub struct BoundState {
     event: EventId,
     executed: Executed,
     draw: Option<(DrawCall, DrawState)>,
@@ -27,19 +27,19 @@ pub struct Bound {
     group_size: Option<[u16; 3]>,
 }
 
-impl Bound {
+impl BoundState {
     pub fn of(replayer: &mut Replayer) -> Self {
         let (event, executed) =
             (replayer.event().unwrap_or_default(), replayer.executed().cloned().unwrap_or_default());
         let mut bound = Self { event, executed, draw: None, stages: Vec::new(), group_size: None };
         match replayer.call() {
-            Some(Call::Draw(call)) => {
+            Some(EventCall::Draw(call)) => {
                 let Ok(state) = DrawState::decode(replayer.registers()) else { return bound };
                 bound.stages.push((Stage::Vertex, state.vertex.program.clone()));
                 bound.stages.extend(state.pixel.iter().map(|pixel| (Stage::Pixel, pixel.program.clone())));
                 bound.draw = Some((call, state));
             }
-            Some(Call::Dispatch(call)) => {
+            Some(EventCall::Dispatch(call)) => {
                 let Ok(state) = DispatchState::decode(replayer.registers(), call) else { return bound };
                 bound.group_size = Some(state.group_size);
                 bound.stages.push((Stage::Compute, state.program));
@@ -49,7 +49,7 @@ impl Bound {
         bound
     }
 
-    pub fn show(&self, ui: &mut Ui, cx: &mut Context) {
+    pub fn show(&self, ui: &mut Ui, cx: &mut PanelContext) {
         ui.spacing_mut().item_spacing.y = 2.0;
         ui.spacing_mut().interact_size.y = 18.0;
         self.summary(ui, cx);
@@ -75,7 +75,7 @@ impl Bound {
         }
     }
 
-    fn summary(&self, ui: &mut Ui, cx: &mut Context) {
+    fn summary(&self, ui: &mut Ui, cx: &mut PanelContext) {
         let Some(event) = cx.journal.outline.event(self.event) else { return };
         let outcome = cx.journal.outcome(self.event).unwrap_or_default();
         widgets::toolbar(ui, |ui| {
@@ -120,7 +120,7 @@ impl Bound {
         }
     }
 
-    fn stage(&self, ui: &mut Ui, cx: &mut Context, used: &ProgramUse, report: &Report) {
+    fn stage(&self, ui: &mut Ui, cx: &mut PanelContext, used: &ProgramUse, report: &EventReport) {
         let journal = cx.journal;
         let programs = journal.outcome(self.event).unwrap_or_default().programs;
         let id =
@@ -148,7 +148,7 @@ impl Bound {
     }
 }
 
-fn range_rows(ui: &mut Ui, cx: &mut Context, range: &BoundRange) {
+fn range_rows(ui: &mut Ui, cx: &mut PanelContext, range: &BoundRange) {
     let name = range.slot.map_or_else(|| "image store".to_owned(), |slot| format!("slot {}", slot.0));
     let summary = |ui: &mut Ui| {
         cx.link(ui, Link::Address(range.span.start));
@@ -163,7 +163,7 @@ fn range_rows(ui: &mut Ui, cx: &mut Context, range: &BoundRange) {
     }
 }
 
-fn texture_rows(ui: &mut Ui, cx: &mut Context, index: usize, texture: &BoundTexture) {
+fn texture_rows(ui: &mut Ui, cx: &mut PanelContext, index: usize, texture: &BoundTexture) {
     let image = &texture.image;
     let shared = std::cell::RefCell::new(cx);
     let summary = |ui: &mut Ui| {
@@ -180,7 +180,7 @@ fn texture_rows(ui: &mut Ui, cx: &mut Context, index: usize, texture: &BoundText
     }
 }
 
-fn target_row(ui: &mut Ui, cx: &mut Context, target: &BoundTarget) {
+fn target_row(ui: &mut Ui, cx: &mut PanelContext, target: &BoundTarget) {
     let name = match target.role {
         TargetRole::Colour(index) => format!("colour {index}"),
         role => format!("{role:?}").to_lowercase(),
@@ -201,7 +201,7 @@ fn target_row(ui: &mut Ui, cx: &mut Context, target: &BoundTarget) {
     folded(ui, &name, summary, |ui| nested_fields(ui, &details));
 }
 
-fn fixed_function(state: &DrawState) -> Vec<Field> {
+fn fixed_function(state: &DrawState) -> Vec<NamedValue> {
     let [scale, offset] = [state.viewport.scale, state.viewport.offset].map(|it| it.map(|value| value.get()));
     let (corner, size) = (|axis: usize| offset[axis] - scale[axis].abs(), |axis: usize| 2.0 * scale[axis].abs());
     let Scissor { start, end } = state.scissor;
@@ -248,13 +248,13 @@ fn row<R>(ui: &mut Ui, name: &str, value: impl FnOnce(&mut Ui) -> R) {
     });
 }
 
-fn fields(ui: &mut Ui, fields: &[Field]) {
+fn fields(ui: &mut Ui, fields: &[NamedValue]) {
     for (name, value) in fields {
         row(ui, name, |ui| ui.add(Label::new(value).truncate()));
     }
 }
 
-fn nested_fields(ui: &mut Ui, fields: &[Field]) {
+fn nested_fields(ui: &mut Ui, fields: &[NamedValue]) {
     for (name, value) in fields {
         row(ui, &format!("    {name}"), |ui| ui.add(Label::new(value).truncate()));
     }

@@ -5,20 +5,20 @@ use std::collections::BTreeSet;
 use egui::{Label, RichText, ScrollArea, Sense, Ui, vec2};
 
 use crate::capture::EventId;
-use crate::pm4::{FieldInfo, NotReplayed, QueueState, Register, Verdict};
+use crate::pm4::{FieldInfo, FieldVerdict, NotReplayed, QueueState, Register};
 use crate::replay::{Condition, Engine, Replayer};
 use crate::ui::answer::Answer;
-use crate::ui::context::Context;
+use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
 use crate::ui::theme::{Palette, RADIUS, Tone};
-use crate::ui::widgets::{self, Cell, Column, Icon, Rows, Table};
+use crate::ui::widgets::{self, Column, Icon, Table, TableCell, TableContents};
 
 const LINE_HEIGHT: f32 = 19.0;
 const TEXT_SIZE: f32 = 11.0;
 
 #[derive(Clone, Copy)]
-struct Entry {
+struct RegisterRow {
     register: Register,
     value: u32,
     /// What it was at the previous draw, or at the event compared with, if that differs.
@@ -28,9 +28,9 @@ struct Entry {
     not_replayed: u32,
 }
 
-enum Line {
-    Register(Entry),
-    Field(Entry, &'static FieldInfo),
+enum RegisterLine {
+    Register(RegisterRow),
+    Field(RegisterRow, &'static FieldInfo),
 }
 
 #[derive(Default)]
@@ -45,7 +45,7 @@ pub struct RegisterList {
 }
 
 impl RegisterList {
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Context) {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let Some(entries) = self.entries(ui, cx) else { return };
         let changed = entries.iter().filter(|entry| entry.other.is_some()).count();
         ui.horizontal(|ui| {
@@ -80,15 +80,15 @@ impl RegisterList {
             |ui, range| {
                 for line in &lines[range] {
                     ui.horizontal(|ui| match *line {
-                        Line::Register(entry) => self.register_line(ui, cx, entry),
-                        Line::Field(entry, field) => field_line(ui, entry, field),
+                        RegisterLine::Register(entry) => self.register_line(ui, cx, entry),
+                        RegisterLine::Field(entry, field) => field_line(ui, entry, field),
                     });
                 }
             },
         );
     }
 
-    fn entries(&mut self, ui: &mut Ui, cx: &mut Context) -> Option<Vec<Entry>> {
+    fn entries(&mut self, ui: &mut Ui, cx: &mut PanelContext) -> Option<Vec<RegisterRow>> {
         let other = match self.compared_with {
             Some(event) => {
                 let ask = |engine: &Engine| engine.ask(event, |replayer| replayer.state().clone());
@@ -108,7 +108,7 @@ impl RegisterList {
                 None => origin.and_then(|origin| origin.changed_from),
             };
             let not_replayed = found.iter().fold(0, |bits, field| bits | field.bits_of(register));
-            Entry {
+            RegisterRow {
                 register,
                 value,
                 other,
@@ -121,11 +121,11 @@ impl RegisterList {
 
     /// A filter also finds fields. The fields of a match, and those that differ in a comparison, start open. So do
     /// those that gave the event a note or a refusal, whose registers come first.
-    fn lines(&self, entries: &[Entry]) -> Vec<Line> {
+    fn lines(&self, entries: &[RegisterRow]) -> Vec<RegisterLine> {
         let wanted = self.filter.trim().to_uppercase().replace(' ', "_");
         let only_changed = self.only_changed || self.compared_with.is_some();
         let mut lines = Vec::new();
-        let (flagged, rest): (Vec<&Entry>, Vec<_>) = entries.iter().partition(|entry| entry.not_replayed != 0);
+        let (flagged, rest): (Vec<&RegisterRow>, Vec<_>) = entries.iter().partition(|entry| entry.not_replayed != 0);
         for &entry in flagged.into_iter().chain(rest).filter(|entry| !only_changed || entry.other.is_some()) {
             let fields = entry.register.info().map(|info| info.named_fields()).unwrap_or_default();
             let is_named = wanted.is_empty() || entry.register.to_string().to_uppercase().contains(&wanted);
@@ -139,13 +139,13 @@ impl RegisterList {
                 Some(other) if only_changed && wanted.is_empty() => field.value(other) != field.value(entry.value),
                 _ => !wanted.is_empty() && (is_named || field.name.contains(&wanted)),
             };
-            lines.push(Line::Register(entry));
-            lines.extend(fields.into_iter().filter(is_shown).map(|field| Line::Field(entry, field)));
+            lines.push(RegisterLine::Register(entry));
+            lines.extend(fields.into_iter().filter(is_shown).map(|field| RegisterLine::Field(entry, field)));
         }
         lines
     }
 
-    fn register_line(&mut self, ui: &mut Ui, cx: &mut Context, entry: Entry) {
+    fn register_line(&mut self, ui: &mut Ui, cx: &mut PanelContext, entry: RegisterRow) {
         let palette = Palette::of(ui);
         if entry.other.is_some() {
             let rect = egui::Rect::from_min_size(ui.cursor().min, vec2(ui.available_width(), LINE_HEIGHT));
@@ -198,7 +198,7 @@ fn value_text(register: Register, value: u32) -> String {
     }
 }
 
-fn origin_tooltip(ui: &mut Ui, entry: Entry) {
+fn origin_tooltip(ui: &mut Ui, entry: RegisterRow) {
     ui.monospace(format!("{:#x} = {:#010x}", entry.register.0, entry.value));
     if let Some(other) = entry.other {
         ui.label(format!("Changed from {}", value_text(entry.register, other)));
@@ -209,16 +209,16 @@ fn origin_tooltip(ui: &mut Ui, entry: Entry) {
     });
 }
 
-fn field_line(ui: &mut Ui, entry: Entry, field: &FieldInfo) {
+fn field_line(ui: &mut Ui, entry: RegisterRow, field: &FieldInfo) {
     let palette = Palette::of(ui);
     let was = entry.other.filter(|&other| field.value(other) != field.value(entry.value));
     let text = was.map(|was| format!("{} → ", field.text(was))).unwrap_or_default() + &field.text(entry.value);
     ui.add_space(18.0);
     let name = match field.verdict {
-        Verdict::NotReplayed(_) if field.value(entry.not_replayed) != 0 => {
+        FieldVerdict::NotReplayed(_) if field.value(entry.not_replayed) != 0 => {
             small(field.name.clone()).color(palette.warning)
         }
-        Verdict::Inert(_) => small(field.name.clone()).weak().italics(),
+        FieldVerdict::Inert(_) => small(field.name.clone()).weak().italics(),
         _ => small(field.name.clone()).weak(),
     };
     let name = ui.add(Label::new(name).truncate());
@@ -229,20 +229,20 @@ fn field_line(ui: &mut Ui, entry: Entry, field: &FieldInfo) {
     });
 }
 
-fn export_menu(ui: &mut Ui, cx: &mut Context, entries: &[Entry]) {
+fn export_menu(ui: &mut Ui, cx: &mut PanelContext, entries: &[RegisterRow]) {
     let columns = ["Register", "Value", "Changed from", "Fields", "Packet"].map(|title| Column::new(title, 0.0));
     let cell = |row: usize, column| {
-        let Entry { register, value, other, packet, .. } = entries[row];
+        let RegisterRow { register, value, other, packet, .. } = entries[row];
         let fields = register.info().into_iter().flat_map(|info| info.named_fields());
         match column {
-            0 => Cell::text(register),
-            1 => Cell::Text(value_text(register, value)),
-            2 => other.map_or(Cell::Empty, |other| Cell::Text(value_text(register, other))),
-            3 => Cell::Text(
+            0 => TableCell::text(register),
+            1 => TableCell::Text(value_text(register, value)),
+            2 => other.map_or(TableCell::Empty, |other| TableCell::Text(value_text(register, other))),
+            3 => TableCell::Text(
                 fields.map(|field| format!("{}={}", field.name, field.text(value))).collect::<Vec<_>>().join(" "),
             ),
-            _ => packet.map_or(Cell::Empty, Cell::Link),
+            _ => packet.map_or(TableCell::Empty, TableCell::Link),
         }
     };
-    Table::default().menu(ui, cx, &Rows::new("registers", &columns, entries.len(), &cell));
+    Table::default().menu(ui, cx, &TableContents::new("registers", &columns, entries.len(), &cell));
 }

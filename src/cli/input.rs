@@ -1,0 +1,151 @@
+//! What every command that replays a capture shares: the file, the adapter, the limits and the progress bar.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::{CommandStatus, values};
+use crate::capture::{Capture, Dialect, LoadState};
+use crate::gpu::Device;
+use crate::gpu::policy::Limits;
+use crate::replay::{Replayer, Settings};
+use crate::shader::{self, Contents};
+
+#[derive(clap::Args)]
+pub struct ReplayInput {
+    /// A .pm4log or .pm4log.zst file
+    pub capture: PathBuf,
+    #[command(flatten)]
+    pub options: ReplayOptions,
+    #[command(flatten)]
+    pub dialect: DialectChoice,
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct DialectChoice {
+    /// Read NOPs with a code as this emulator's packets [default: the one that the producer record names]
+    #[arg(long = "dialect", value_name = "kytyps5|sharpemu|prosper")]
+    pub chosen: Option<Dialect>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Replay options")]
+pub struct ReplayOptions {
+    /// Texel bytes of kept textures at which the next miss drains them
+    #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = values::size)]
+    texture_budget: u64,
+    /// Cached pipelines at which the next miss drains them
+    #[arg(long, value_name = "N", default_value = "512", value_parser = values::positive)]
+    pipeline_limit: u32,
+    /// Buffer slots that a stage may have
+    #[arg(long, value_name = "N", default_value = "64", value_parser = values::number::<u32>)]
+    slot_limit: u32,
+    /// Give every computed buffer access a slot of its own
+    #[arg(long)]
+    no_sharing: bool,
+    /// Make textures for each cached pipeline, instead of keeping them
+    #[arg(long)]
+    no_keeping: bool,
+    /// Use the adapter whose name contains this; `wavelens doctor` lists them
+    #[arg(long, value_name = "NAME")]
+    adapter: Option<String>,
+}
+
+impl ReplayOptions {
+    pub fn settings(&self) -> Settings {
+        Settings {
+            limits: Limits { texture_budget: self.texture_budget, pipeline_limit: self.pipeline_limit },
+            keep_textures: !self.no_keeping,
+            slot_limit: self.slot_limit,
+            sharing: !self.no_sharing,
+            device_timing: false,
+            ..Settings::default()
+        }
+    }
+
+    pub fn device(&self) -> anyhow::Result<Device> {
+        Ok(Device::open(self.adapter.as_deref())?)
+    }
+}
+
+/// Opens a capture or a bare PM4 stream. Fails at once if not even the file's start is readable.
+pub fn open_capture(path: &Path, dialect: DialectChoice) -> anyhow::Result<Capture> {
+    let capture = Capture::open(path).with_context(|| format!("{} cannot be opened", path.display()))?;
+    if capture.wait_for_record(0, Duration::from_secs(60)).readable_bytes == 0 {
+        // A pipe cannot be read a second time.
+        if let Some(Ok(Contents::Packets(bytes))) = path.is_file().then(|| shader::read(path)) {
+            return Ok(Capture::from_bytes(bytes)?.in_dialect(dialect.chosen));
+        }
+        require_sound(&capture)?;
+    }
+    Ok(capture.in_dialect(dialect.chosen))
+}
+
+/// Waits until the capture has loaded, and fails if it is damaged.
+pub fn require_sound(capture: &Capture) -> anyhow::Result<()> {
+    match capture.wait().state {
+        LoadState::Damaged(error) => {
+            Err(error).context(capture.path().unwrap_or(Path::new("capture")).display().to_string())
+        }
+        _ => Ok(()),
+    }
+}
+
+impl ReplayInput {
+    /// A replayer at the capture's start, with a progress bar and no checkpoints.
+    pub fn replayer(&self) -> anyhow::Result<Replayer> {
+        let capture = open_capture(&self.capture, self.dialect)?;
+        let mut replayer =
+            Replayer::new(capture, self.options.device()?, self.options.settings().without_checkpoints());
+        show_progress(&mut replayer);
+        Ok(replayer)
+    }
+}
+
+/// Draws a bar on stderr while the replayer seeks, if that is a terminal.
+pub fn show_progress(replayer: &mut Replayer) {
+    const INTERVAL: Duration = Duration::from_millis(200);
+    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}").unwrap_or(ProgressStyle::default_bar());
+    let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+    let (capture, mut shown) = (replayer.capture().clone(), Instant::now());
+    replayer.watch(move |progress| {
+        if shown.elapsed() >= INTERVAL {
+            shown = Instant::now();
+            bar.set_length(capture.status().frames.max(1).into());
+            bar.set_position(progress.frames.into());
+            bar.set_message(format!("frame {}, event {}", progress.frames, progress.events));
+        }
+        true
+    });
+}
+
+/// Clears the bar, so that results can be printed.
+pub fn hide_progress(replayer: &mut Replayer) {
+    replayer.watch(|_| true);
+}
+
+/// Lists on stderr what was refused, each cause once, and fails if the capture is damaged.
+pub fn conclude(replayer: &Replayer) -> anyhow::Result<CommandStatus> {
+    let refused = list_refusals(replayer);
+    require_sound(replayer.capture()).map(|()| refused)
+}
+
+pub fn list_refusals(replayer: &Replayer) -> CommandStatus {
+    const MAX_CAUSES: usize = 20;
+    let journal = replayer.journal();
+    let causes = journal.refusals.groups();
+    let count = causes.len();
+    for (refused, events) in causes.take(MAX_CAUSES) {
+        let refusal = &refused.refusal;
+        let others = if events.len() > 1 { format!(" and {} more", events.len() - 1) } else { String::new() };
+        let stage = refusal.stage.map(|stage| format!(", {stage}")).unwrap_or_default();
+        let offset = refusal.offset.map(|offset| format!(" at {offset}")).unwrap_or_default();
+        eprintln!("refused: event {}{others}{stage}{offset}: {refusal}\n         {}", events[0], refusal.next_step);
+    }
+    if count > MAX_CAUSES {
+        eprintln!("refused: {} more causes; `wavelens replay --json` lists them all", count - MAX_CAUSES);
+    }
+    if count == 0 { CommandStatus::AllRan } else { CommandStatus::SomethingRefused }
+}

@@ -1,0 +1,253 @@
+//! Lifted programs, modules and device pipelines, each made once however many threads ask for it.
+
+use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::layouts::{SharedLayout, TextureLayout};
+use crate::analysis::{Program, ProgramHash, ProgramSetup, SlotOptions};
+use crate::gpu::device::{Device, DeviceError};
+use crate::gpu::draw::FixedState;
+use crate::gpu::report::{Phases, TranslationId};
+use crate::refusal::{Refusal, RefusalKind};
+use crate::translate::{Capabilities, ENTRY_POINT, LaunchState, Lifted, StageInterface, Translation, Variant};
+
+/// lavapipe leaves a shader's loops after 65,535 trips in all, without a word; ours must end first.
+const SOFTWARE_LOOP_TRIPS: u32 = 65_000;
+const LOOP_TRIPS: u32 = 1 << 22;
+
+const EDITED: &str = "edited WGSL runs in place of the translation";
+
+pub type Built<T> = Result<Arc<T>, Vec<Refusal>>;
+
+/// A map whose values are made outside its lock.
+struct OnceMap<K, V>(Mutex<FxHashMap<K, Arc<OnceLock<V>>>>);
+
+impl<K, V> Default for OnceMap<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Hash + Eq, V: Clone> OnceMap<K, V> {
+    fn get_or_make(&self, key: K, make: impl FnOnce() -> V) -> V {
+        let cell = Arc::clone(self.0.lock().entry(key).or_default());
+        cell.get_or_init(make).clone()
+    }
+
+    fn get(&self, key: &K) -> Option<V> {
+        self.0.lock().get(key)?.get().cloned()
+    }
+}
+
+/// Everything that decides a translation.
+pub struct ModuleKey {
+    pub id: TranslationId,
+    pub lifted: Arc<Lifted>,
+    pub variant: Variant,
+    pub link: StageInterface,
+}
+
+/// What the translator made of a program, whether or not an edit runs in its place.
+#[derive(Clone)]
+pub struct Translated {
+    pub lifted: Arc<Lifted>,
+    pub translation: Built<Translation>,
+}
+
+pub struct Module {
+    pub wgpu: wgpu::ShaderModule,
+    /// Differs between a translation and each edit of it.
+    identity: u64,
+    pub notes: Vec<String>,
+    pub loops: bool,
+}
+
+pub enum Executable {
+    Render(wgpu::RenderPipeline),
+    Compute(wgpu::ComputePipeline),
+}
+
+pub struct DevicePipeline {
+    pub executable: Executable,
+    pub shape: PipelineDesc,
+    /// The vertex and pixel modules, or the compute module.
+    pub modules: Vec<Arc<Module>>,
+    /// For each module that has textures or samplers.
+    pub texture_layouts: Vec<Option<wgpu::BindGroupLayout>>,
+    pub layout: wgpu::PipelineLayout,
+    /// A hash of the modules and the shape.
+    pub identity: u64,
+}
+
+/// What a pipeline has besides its modules.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct PipelineDesc {
+    pub shared: SharedLayout,
+    pub textures: Vec<TextureLayout>,
+    /// `None` for a dispatch.
+    pub fixed: Option<FixedState>,
+    /// Whether the vertex module reads its triangle's indices from a vertex buffer.
+    pub triangle_buffer: bool,
+}
+
+pub struct PipelineLibrary {
+    pub device: Device,
+    capabilities: Capabilities,
+    shared_layouts: OnceMap<SharedLayout, wgpu::BindGroupLayout>,
+    programs: OnceMap<([ProgramHash; 2], u64, ProgramSetup, SlotOptions), Arc<Program>>,
+    lifted: OnceMap<(ProgramHash, ProgramSetup, SlotOptions, LaunchState), Built<Lifted>>,
+    translations: OnceMap<TranslationId, Translated>,
+    modules: OnceMap<u64, Built<Module>>,
+    pipelines: OnceMap<u64, Built<DevicePipeline>>,
+}
+
+impl PipelineLibrary {
+    pub fn new(device: Device) -> Self {
+        Self {
+            capabilities: capabilities(&device),
+            device,
+            shared_layouts: OnceMap::default(),
+            programs: OnceMap::default(),
+            lifted: OnceMap::default(),
+            translations: OnceMap::default(),
+            modules: OnceMap::default(),
+            pipelines: OnceMap::default(),
+        }
+    }
+
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.capabilities
+    }
+
+    pub fn shared_layout(&self, kind: SharedLayout) -> wgpu::BindGroupLayout {
+        self.shared_layouts.get_or_make(kind, || kind.create(&self.device))
+    }
+
+    /// The one copy of a program, which drivers upload again at other addresses.
+    pub fn intern(&self, program: Program) -> Arc<Program> {
+        let key = ([program.hash, program.content], program.placement, program.setup, program.settings);
+        self.programs.get_or_make(key, || Arc::new(program))
+    }
+
+    pub fn lifted(&self, program: &Arc<Program>, entry: LaunchState) -> Built<Lifted> {
+        self.lifted.get_or_make((program.content, program.setup, program.settings, entry), || {
+            Lifted::new(Arc::clone(program), &entry).map(Arc::new)
+        })
+    }
+
+    pub fn translation(&self, id: TranslationId) -> Option<Translated> {
+        self.translations.get(&id)
+    }
+
+    /// The module of a recipe, or of the `wgsl` that stands in for it.
+    pub fn module(&self, recipe: ModuleKey, wgsl: Option<&str>, phases: &mut Phases) -> Built<Module> {
+        let (identity, stage) = (stable_hash(&(recipe.id, wgsl)), recipe.lifted.program().setup.stage);
+        self.modules.get_or_make(identity, || {
+            let started = Instant::now();
+            let Translated { translation, .. } = self.translations.get_or_make(recipe.id, || Translated {
+                translation: recipe.lifted.translate(&recipe.variant, &recipe.link, &self.capabilities).map(Arc::new),
+                lifted: recipe.lifted,
+            });
+            phases.translate += started.elapsed();
+            let (module, notes, loops) = match wgsl {
+                Some(source) => {
+                    (parse_edit(source).map_err(|refusal| refusal.in_stage(stage))?, vec![EDITED.to_owned()], true)
+                }
+                None => translation.map(|made| (made.module.clone(), made.notes.clone(), made.loops))?,
+            };
+            let started = Instant::now();
+            let descriptor =
+                wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Naga(Cow::Owned(module)) };
+            let made = self.device.checked(|device| device.create_shader_module(descriptor));
+            phases.build += started.elapsed();
+            let wgpu = made.map_err(|error| vec![invalid_module(error).in_stage(stage)])?;
+            Ok(Arc::new(Module { wgpu, identity, notes, loops }))
+        })
+    }
+
+    pub fn pipeline(
+        &self,
+        modules: Vec<Arc<Module>>,
+        shape: PipelineDesc,
+        phases: &mut Phases,
+    ) -> Built<DevicePipeline> {
+        let identity = stable_hash(&(modules.iter().map(|module| module.identity).collect::<Vec<_>>(), &shape));
+        self.pipelines.get_or_make(identity, || {
+            let started = Instant::now();
+            shape.textures.iter().try_for_each(|stage| stage.check_limits(&self.device))?;
+            let layouts = self.device.checked(|device| self.layouts(device, &shape));
+            let (layout, texture_layouts) = layouts.map_err(|error| vec![error.into()])?;
+            let executable = self.device.checked(|device| match &shape.fixed {
+                Some(fixed) => {
+                    let [vertex, pixel] = [&modules[0].wgpu, &modules[1].wgpu];
+                    Executable::Render(fixed.create_pipeline(device, &layout, [vertex, pixel], shape.triangle_buffer))
+                }
+                None => Executable::Compute(compute_pipeline(device, &layout, &modules[0].wgpu)),
+            });
+            phases.build += started.elapsed();
+            let executable = executable.map_err(|error| vec![invalid_module(error)])?;
+            Ok(Arc::new(DevicePipeline { executable, shape, modules, texture_layouts, layout, identity }))
+        })
+    }
+
+    fn layouts(
+        &self,
+        device: &wgpu::Device,
+        shape: &PipelineDesc,
+    ) -> (wgpu::PipelineLayout, Vec<Option<wgpu::BindGroupLayout>>) {
+        let shared = self.shared_layout(shape.shared);
+        let textures: Vec<_> =
+            shape.textures.iter().map(|stage| (!stage.is_empty()).then(|| stage.create(device))).collect();
+        let groups: Vec<_> = [Some(&shared)].into_iter().chain(textures.iter().map(Option::as_ref)).collect();
+        let descriptor = wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: &groups, immediate_size: 0 };
+        (device.create_pipeline_layout(&descriptor), textures)
+    }
+}
+
+pub fn capabilities(device: &Device) -> Capabilities {
+    Capabilities {
+        doubles: device.features().contains(wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64),
+        workgroup_bytes: device.limits().max_compute_workgroup_storage_size,
+        varyings: device.limits().max_inter_stage_shader_variables,
+        loop_trips: if device.is_software() { SOFTWARE_LOOP_TRIPS } else { LOOP_TRIPS },
+    }
+}
+
+/// A hash that is the same in every run, and good enough to stand for the value.
+pub fn stable_hash(value: &impl Hash) -> u64 {
+    let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+fn parse_edit(source: &str) -> Result<naga::Module, Refusal> {
+    naga::front::wgsl::parse_str(source).map_err(|error| {
+        Refusal::new(RefusalKind::InvalidModule, error.emit_to_string(source), "Mend the edited WGSL, or revert it.")
+    })
+}
+
+fn invalid_module(error: DeviceError) -> Refusal {
+    let DeviceError::Rejected(cause) = error else { return error.into() };
+    let next_step = "If the WGSL was edited, mend or revert it. If not, report this with the exported draw.";
+    Refusal::new(RefusalKind::InvalidModule, format!("wgpu rejected the module: {cause}"), next_step)
+}
+
+fn compute_pipeline(
+    device: &wgpu::Device,
+    layout: &wgpu::PipelineLayout,
+    module: &wgpu::ShaderModule,
+) -> wgpu::ComputePipeline {
+    device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: None,
+        layout: Some(layout),
+        module,
+        entry_point: Some(ENTRY_POINT),
+        compilation_options: Default::default(),
+        cache: None,
+    })
+}

@@ -1,0 +1,11 @@
+//! From a program's address to a device pipeline. What is built here survives both drains, seeking and resets.
+
+mod edits;
+mod layouts;
+mod library;
+mod planner;
+
+pub use edits::Edits;
+pub use layouts::SharedLayout;
+pub use library::{DevicePipeline, Executable, PipelineLibrary, Translated};
+pub use planner::{PlannedStage, Planner, ProgramMemory};

@@ -1,0 +1,347 @@
+//! Finds an event's programs, runs their draw-uniform code, and gets its device pipeline.
+//!
+//! It only reads memory and records nothing, so a clone can do the same for later events on another thread.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Edits;
+use super::layouts::{SharedLayout, TextureLayout};
+use super::library::{Built, DevicePipeline, ModuleKey, PipelineDesc, PipelineLibrary, stable_hash};
+use crate::analysis::{self, Guest, LinkAssumptions, Program, ProgramHash, ProgramSetup};
+use crate::capture::{self, Address, GuestMemory, Span};
+use crate::gpu::draw::FixedState;
+use crate::gpu::formats::number_kind;
+use crate::gpu::report::{BoundRange, EventReport, ProgramUse, TranslationId};
+use crate::isa::{Sgpr, Target, WaveSize};
+use crate::pm4::state::StageProgram;
+use crate::pm4::{Mode, Select};
+use crate::refusal::{Refusal, RefusalKind, Stage};
+use crate::translate::{
+    Bindings, DrawLink, HostTexture, Inputs, LaunchState, Lifted, NumberKind, ProgramArguments, ScalarMemory,
+    StageInterface, TextureUse, Variant, VertexKind,
+};
+
+/// Nearly every program ends within this many words, so more are read only if it does not.
+const USUAL_WORDS: usize = 4096;
+const MAX_REMEMBERED_ADDRESSES: usize = 1 << 16;
+/// The programs kept for one address, which may call other routines in each draw.
+const MAX_LINKED: usize = 16;
+const S_ENDPGM: u32 = 0xbf81_0000;
+
+/// Where programs and the tables that they read are found.
+pub trait ProgramMemory: ScalarMemory {
+    fn mappings(&self) -> &GuestMemory;
+}
+
+/// One stage of one event, bound to its user data.
+pub struct PlannedStage {
+    pub stage: Stage,
+    pub hash: ProgramHash,
+    pub lifted: Arc<Lifted>,
+    pub bindings: Bindings,
+    entry: LaunchState,
+    variant: Variant,
+}
+
+/// What decides a device pipeline, in the form that is quickest to look up.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct PipelineRequest {
+    /// The library keeps each lifted program for ever, so its address names it.
+    stages: SmallVec<[(usize, Variant); 2]>,
+    draw: Option<(DrawLink, FixedState)>,
+}
+
+#[derive(Clone)]
+struct Linked {
+    program: Arc<Program>,
+    premises: Arc<LinkAssumptions>,
+}
+
+#[derive(Clone)]
+pub struct Planner {
+    pub library: Arc<PipelineLibrary>,
+    pub chip: capture::GuestChip,
+    settings: analysis::SlotOptions,
+    edits: Arc<Edits>,
+    /// The programs last seen at each address, the latest first. Their words and targets are compared at each use.
+    programs: FxHashMap<(Address, ProgramSetup), Vec<Linked>>,
+    lifted: FxHashMap<(ProgramHash, ProgramSetup, LaunchState), Built<Lifted>>,
+    pipelines: FxHashMap<PipelineRequest, (SmallVec<[TranslationId; 2]>, Built<DevicePipeline>)>,
+    words: Vec<u32>,
+}
+
+impl Planner {
+    pub fn new(library: Arc<PipelineLibrary>, settings: analysis::SlotOptions, edits: Arc<Edits>) -> Self {
+        let (programs, lifted, pipelines, words) = Default::default();
+        Self { library, chip: capture::GuestChip::default(), settings, edits, programs, lifted, pipelines, words }
+    }
+
+    pub fn edits(&self) -> &Arc<Edits> {
+        &self.edits
+    }
+
+    /// Without a `program`, the stage does nothing.
+    pub fn stage(
+        &mut self,
+        memory: &mut impl ProgramMemory,
+        program: Option<&StageProgram>,
+        inputs: Inputs,
+        border_colours: Address,
+        report: &mut EventReport,
+    ) -> Result<PlannedStage, Vec<Refusal>> {
+        let absent;
+        let guest = match program {
+            Some(program) => program,
+            None => {
+                let (address, user_data) = (Address::NULL, SmallVec::new());
+                absent = StageProgram {
+                    address,
+                    wave32: true,
+                    user_data,
+                    system_sgprs: [0; 8],
+                    scratch_bytes: 0,
+                    first_shared_vgpr: None,
+                    mode: Mode::USUAL,
+                };
+                &absent
+            }
+        };
+        let setup = self.setup(guest, inputs);
+        let in_stage = |refusal: Refusal| vec![refusal.in_stage(setup.stage)];
+        let entry = LaunchState {
+            inputs,
+            scratch_bytes: guest.scratch_bytes,
+            first_shared_vgpr: guest.first_shared_vgpr,
+            mode: guest.mode,
+        };
+        let analysed = match program {
+            Some(_) => self.program(memory, guest, setup, report).map_err(in_stage)?,
+            None => self.library.intern(Program::analyse(&[S_ENDPGM], setup, self.settings)),
+        };
+        if program.is_some() {
+            let (stage, address, program) = (setup.stage, guest.address, Arc::clone(&analysed));
+            report.programs.push(ProgramUse { stage, address, program, translation: None });
+        }
+
+        let invocation = ProgramArguments {
+            user_data: &guest.user_data,
+            system_sgprs: guest.system_sgprs,
+            code: guest.address,
+            layout: &analysed.layout,
+            address_config: crate::pm4::layout::AddressConfig::new(self.chip.chip, self.chip.address_config),
+            border_colours,
+            max_textures: self.library.device.limits().max_sampled_textures_per_shader_stage as usize,
+        };
+        let lifted = self.lift(&analysed, entry, report).inspect_err(|refusals| {
+            if refusals.iter().all(|refusal| refusal.kind == RefusalKind::BufferSlots) {
+                report
+                    .ranges
+                    .extend(self.ranges_without_limit(memory, &analysed, entry, &invocation).unwrap_or_default());
+            }
+        })?;
+        let bindings = lifted.bind(&invocation, memory).map_err(in_stage)?;
+        report.ranges.extend(bound_ranges(setup.stage, &bindings));
+        let textures: SmallVec<[_; 8]> = bindings.resources.textures.iter().map(host_texture).collect();
+        let variant = bindings.variant(&textures);
+        Ok(PlannedStage { stage: setup.stage, hash: analysed.linked_hash(), lifted, bindings, entry, variant })
+    }
+
+    /// `stages` are the vertex and pixel stages of a `draw`, or the one of a dispatch.
+    pub fn pipeline(
+        &mut self,
+        stages: &[PlannedStage],
+        draw: Option<(DrawLink, FixedState)>,
+        report: &mut EventReport,
+    ) -> Built<DevicePipeline> {
+        let named = stages.iter().map(|stage| (Arc::as_ptr(&stage.lifted).addr(), stage.variant.clone()));
+        let request = PipelineRequest { stages: named.collect(), draw };
+        let (translations, pipeline) = match self.pipelines.get(&request) {
+            Some(known) => known.clone(),
+            None => {
+                let built = self.build(stages, request.draw.clone(), report);
+                self.pipelines.entry(request).or_insert(built).clone()
+            }
+        };
+        for (used, translation) in report.programs.iter_mut().zip(translations) {
+            used.translation = Some(translation);
+        }
+        let pipeline = pipeline?;
+        report.notes.extend(pipeline.modules.iter().flat_map(|module| &module.notes).cloned());
+        Ok(pipeline)
+    }
+
+    fn build(
+        &self,
+        stages: &[PlannedStage],
+        draw: Option<(DrawLink, FixedState)>,
+        report: &mut EventReport,
+    ) -> (SmallVec<[TranslationId; 2]>, Built<DevicePipeline>) {
+        let (links, shared) = match &draw {
+            Some((link, _)) => {
+                let shared = if link.writes_memory { SharedLayout::WritingDraw } else { SharedLayout::Draw };
+                (StageInterface::draw(&stages[1].lifted, link).into(), shared)
+            }
+            None => (vec![StageInterface::Compute], SharedLayout::Dispatch),
+        };
+        let (mut translations, mut modules, mut refusals) = (SmallVec::new(), Vec::new(), Vec::new());
+        for (stage, link) in stages.iter().zip(links) {
+            let program = stage.lifted.program();
+            let id = TranslationId(stable_hash(&(
+                program.content,
+                program.setup,
+                program.settings.sharing,
+                stage.entry,
+                &stage.variant,
+                &link,
+            )));
+            let recipe = ModuleKey { id, lifted: Arc::clone(&stage.lifted), variant: stage.variant.clone(), link };
+            translations.push(id);
+            match self.library.module(recipe, self.edits.wgsl.get(&stage.hash).map(String::as_str), &mut report.phases)
+            {
+                Ok(module) => modules.push(module),
+                Err(more) => refusals.extend(more),
+            }
+        }
+        if !refusals.is_empty() {
+            return (translations, Err(refusals));
+        }
+        let shape = PipelineDesc {
+            shared,
+            textures: stages.iter().map(texture_layout).collect(),
+            triangle_buffer: draw.as_ref().is_some_and(|(link, _)| link.expansion.has_triangle_buffer()),
+            fixed: draw.map(|(_, fixed)| fixed),
+        };
+        (translations, self.library.pipeline(modules, shape, &mut report.phases))
+    }
+
+    /// What a program with too many slots would bind, which shows the slots that could have shared.
+    fn ranges_without_limit(
+        &self,
+        memory: &mut impl ProgramMemory,
+        program: &Program,
+        entry: LaunchState,
+        invocation: &ProgramArguments,
+    ) -> Option<Vec<BoundRange>> {
+        let unlimited = self.library.intern(program.without_problems()?);
+        let bindings = self.library.lifted(&unlimited, entry).ok()?.bind(invocation, memory).ok()?;
+        Some(bound_ranges(program.setup.stage, &bindings).collect())
+    }
+
+    fn setup(&self, program: &StageProgram, inputs: Inputs) -> ProgramSetup {
+        let stage = match inputs {
+            Inputs::Vertex(_) => Stage::Vertex,
+            Inputs::Pixel { .. } => Stage::Pixel,
+            Inputs::Compute { .. } => Stage::Compute,
+        };
+        let wave = if program.wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
+        let target = if (1010..1030).contains(&self.chip.chip) { Target::Gfx1013 } else { Target::Gfx1030 };
+        let setup = ProgramSetup::new(stage, wave, program.user_data.len() as u8, target);
+        if matches!(inputs, Inputs::Vertex(VertexKind::Legacy)) {
+            ProgramSetup { first_user_sgpr: 0, ..setup }
+        } else {
+            setup
+        }
+    }
+
+    fn program(
+        &mut self,
+        memory: &mut impl ProgramMemory,
+        stage: &StageProgram,
+        setup: ProgramSetup,
+        report: &mut EventReport,
+    ) -> Result<Arc<Program>, Refusal> {
+        let address = stage.address;
+        let scalar = |register: Sgpr| match setup.user_word(register) {
+            Some(word) => stage.user_data.get(usize::from(word)).copied(),
+            None => (register.0 < setup.first_user_sgpr && StageProgram::SYSTEM_SGPRS.contains(&register.0))
+                .then(|| stage.system_sgprs[register.index()]),
+        };
+        let known = self.programs.get_mut(&(address, setup)).map_or(&mut [][..], |known| known);
+        for index in 0..known.len() {
+            let mut read = |address, words: &mut [u32]| memory.read_words(address, words);
+            let mut guest = Guest::new(address, &scalar, &mut read);
+            if known[index].premises.hold(&known[index].program, &mut guest, &mut self.words) {
+                known[..=index].rotate_right(1);
+                report.jump_reads.append(&mut guest.reads);
+                return Ok(Arc::clone(&known[0].program));
+            }
+        }
+        let started = Instant::now();
+        let mapped =
+            (memory.mappings().mapped_bytes(Span::new(address, 4 * (analysis::MAX_WORDS as u64 + 1))) / 4) as usize;
+        let mut analyse = |words: usize| {
+            self.words.resize(words, 0);
+            (words > 0 && memory.read_words(address, &mut self.words)).then(|| {
+                let mut read = |address, words: &mut [u32]| memory.read_words(address, words);
+                let mut guest = Guest::new(address, &scalar, &mut read);
+                let (program, premises) = Program::link(&self.words, &mut guest, setup, self.settings);
+                // This reads what a later draw would, and none of the code that was only tried.
+                guest.reads.clear();
+                premises.hold(&program, &mut guest, &mut Vec::new());
+                (program, premises, guest.reads)
+            })
+        };
+        let short = analyse(mapped.min(USUAL_WORDS)).filter(|(program, ..)| program.refusals.is_empty());
+        let (program, premises, mut reads) = short.or_else(|| analyse(mapped)).ok_or_else(|| {
+            let message = format!("the {} program at {address} was not captured", setup.stage);
+            Refusal::new(RefusalKind::MissingMemory, message, "Have the capture's writer include the program's code.")
+        })?;
+        report.jump_reads.append(&mut reads);
+        let program = self.library.intern(program);
+        if self.programs.len() >= MAX_REMEMBERED_ADDRESSES {
+            self.programs.clear();
+        }
+        let known = self.programs.entry((address, setup)).or_default();
+        known.truncate(if program.layout.jumps.is_empty() { 0 } else { MAX_LINKED - 1 });
+        known.insert(0, Linked { program: Arc::clone(&program), premises: Arc::new(premises) });
+        report.phases.translate += started.elapsed();
+        Ok(program)
+    }
+
+    fn lift(&mut self, program: &Arc<Program>, entry: LaunchState, report: &mut EventReport) -> Built<Lifted> {
+        let no_ops = self.edits.no_ops_of(program);
+        if !no_ops.is_empty() {
+            let (stage, count) = (program.setup.stage, no_ops.len());
+            report.notes.push(format!("instructions of the {stage} program that run as no-ops: {count}"));
+        }
+        let lifted = self.lifted.entry((program.content, program.setup, entry)).or_insert_with(|| {
+            let started = Instant::now();
+            let edited = (!no_ops.is_empty()).then(|| self.library.intern(program.with_no_ops(no_ops)));
+            let lifted = self.library.lifted(edited.as_ref().unwrap_or(program), entry);
+            report.phases.translate += started.elapsed();
+            lifted
+        });
+        lifted.clone()
+    }
+}
+
+fn bound_ranges(stage: Stage, bindings: &Bindings) -> impl Iterator<Item = BoundRange> {
+    bindings.resources.ranges.iter().map(move |range| BoundRange {
+        stage,
+        slot: range.slot,
+        descriptor: range.descriptor,
+        span: Span::new(range.address, range.bytes),
+        usage: range.usage,
+    })
+}
+
+/// Host textures keep the guest's channel order, so DST_SEL is the whole swizzle.
+fn host_texture(texture: &TextureUse) -> HostTexture {
+    HostTexture {
+        kind: texture.image.and_then(|image| image.format).map_or(NumberKind::Float, number_kind),
+        swizzle: texture.image.map_or(Select::IDENTITY, |image| image.select),
+    }
+}
+
+fn texture_layout(stage: &PlannedStage) -> TextureLayout {
+    let resources = &stage.bindings.resources;
+    TextureLayout {
+        stage: stage.stage,
+        textures: resources.textures.iter().map(|texture| (texture.dimension, host_texture(texture).kind)).collect(),
+        samplers: resources.samplers.len(),
+    }
+}

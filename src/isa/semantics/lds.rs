@@ -1,0 +1,119 @@
+//! Reads, writes and atomics on the workgroup's local data share.
+
+use super::memory::{Transfer, WRONG_FIELDS, compares};
+use super::operands::OperandWords;
+use super::{LowerFn, Lowering, Unsupported, nothing};
+use crate::isa::micro::{AtomicOp, MemoryOperand, Value};
+use crate::isa::{Fields, Lds, Opcode, Sgpr};
+
+impl Lowering<'_> {
+    pub fn lds_fields(&self) -> Result<Lds, Unsupported> {
+        match self.instruction.fields {
+            Fields::Lds(Lds { gds: true, .. }) => Err(Unsupported("GDS is not modelled")),
+            Fields::Lds(fields) => Ok(fields),
+            _ => Err(WRONG_FIELDS),
+        }
+    }
+
+    pub fn lds_base(&self, fields: &Lds) -> Value {
+        fields.address.map_or_else(|| self.constant(0), |register| self.vgpr(register))
+    }
+
+    pub fn lds_address(&self) -> Result<Value, Unsupported> {
+        self.lds_fields().map(|fields| self.offset(self.lds_base(&fields), fields.offset()))
+    }
+
+    /// A word of LDS for each lane in turn, from m0 and an offset.
+    pub fn lds_by_lane(&self, offset: u32) -> MemoryOperand {
+        MemoryOperand::Lds(
+            self.add(self.offset(self.and(self.sgpr(Sgpr::M0), 0xffff), offset), self.shl(self.lane(), 2)),
+        )
+    }
+}
+
+fn place(l: &Lowering) -> Result<MemoryOperand, Unsupported> {
+    match l.lds_fields()? {
+        fields @ Lds { address: None, .. } => Ok(l.lds_by_lane(fields.offset())),
+        _ => l.lds_address().map(MemoryOperand::Lds),
+    }
+}
+
+/// The places of a two-address instruction, whose offsets count `stride` bytes.
+fn places(l: &Lowering, stride: u32) -> Result<[MemoryOperand; 2], Unsupported> {
+    let fields = l.lds_fields()?;
+    let base = l.lds_base(&fields);
+    Ok([fields.offset0, fields.offset1].map(|offset| MemoryOperand::Lds(l.offset(base, u32::from(offset) * stride))))
+}
+
+pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
+    if opcode == Opcode::DsNop {
+        return Some(nothing());
+    }
+    let (verb, rest) = opcode.mnemonic().strip_prefix("ds_")?.split_once('_')?;
+    let type_name = rest.trim_start_matches("rtn_").trim_start_matches("addtid_");
+    match verb.split_once('2') {
+        Some((verb, spacing)) => {
+            two_addresses(verb, Transfer::parse(type_name)?, if spacing == "st64" { 64 } else { 1 })
+        }
+        None if verb == "read" || verb == "write" => {
+            let (transfer, reads) = (Transfer::parse(type_name)?, verb == "read");
+            Some(Box::new(move |l| {
+                place(l).map(|at| if reads { l.load(at, transfer) } else { l.store(at, transfer, 0) })
+            }))
+        }
+        None => atomic_op(verb, type_name).map(atomic),
+    }
+}
+
+fn two_addresses(verb: &str, transfer: Transfer, spacing: u32) -> Option<LowerFn> {
+    let access: fn(&Lowering, MemoryOperand, Transfer, usize) -> OperandWords = match verb {
+        "read" => |l, place, transfer, _| l.load_words(place, transfer.unit),
+        "wrxchg" => |l, place, _, n| l.atomic(place, AtomicOp::Swap, &l.source_words(n), &[]),
+        "write" => |l, place, transfer, n| {
+            l.store(place, transfer, n);
+            OperandWords::new()
+        },
+        _ => return None,
+    };
+    Some(Box::new(move |l| {
+        let places = places(l, spacing * transfer.unit.bytes())?;
+        l.write_loaded(&[0, 1].into_iter().flat_map(|n| access(l, places[n], transfer, n)).collect::<OperandWords>());
+        Ok(())
+    }))
+}
+
+fn atomic_op(verb: &str, type_name: &str) -> Option<AtomicOp> {
+    Some(match (verb, type_name.chars().next()?) {
+        ("add", 'u') => AtomicOp::Add,
+        ("add", 'f') => AtomicOp::FloatAdd,
+        ("sub", 'u') => AtomicOp::Sub,
+        ("rsub", 'u') => AtomicOp::ReverseSub,
+        ("inc", 'u') => AtomicOp::Increment,
+        ("dec", 'u') => AtomicOp::Decrement,
+        ("min", 'i') => AtomicOp::MinSigned,
+        ("min", 'u') => AtomicOp::MinUnsigned,
+        ("min", 'f') => AtomicOp::FloatMin,
+        ("max", 'i') => AtomicOp::MaxSigned,
+        ("max", 'u') => AtomicOp::MaxUnsigned,
+        ("max", 'f') => AtomicOp::FloatMax,
+        ("and", 'b') => AtomicOp::And,
+        ("or", 'b') => AtomicOp::Or,
+        ("xor", 'b') => AtomicOp::Xor,
+        ("mskor", 'b') => AtomicOp::MaskOr,
+        ("wrxchg", 'b') => AtomicOp::Swap,
+        ("cmpst", 'b') => AtomicOp::CompareSwap,
+        ("cmpst", 'f') => AtomicOp::FloatCompareSwap,
+        _ => return None,
+    })
+}
+
+fn atomic(op: AtomicOp) -> LowerFn {
+    Box::new(move |l| {
+        let first = l.source_words(0);
+        let second = l.instruction.sources.get(1).map(|operand| l.words(operand)).unwrap_or_default();
+        // Unlike the other memories, LDS takes the value to compare with first.
+        let (data, compare) = if compares(op) { (second, first) } else { (first, second) };
+        l.write_loaded(&l.atomic(place(l)?, op, &data, &compare));
+        Ok(())
+    })
+}

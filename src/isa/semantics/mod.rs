@@ -1,0 +1,140 @@
+//! What each instruction means, written once in the primitives of [`super::micro`].
+//!
+//! A file holds a family and gives a [`LowerFn`] for each of its opcodes. `operands` applies the modifiers, so a rule
+//! sees halves as floats and 16-bit integers extended, and one rule serves the 16-bit, packed and 32-bit forms.
+//! An instruction is lowered for one value of the MODE register.
+
+mod compare;
+mod convert;
+mod describe;
+mod emit;
+mod float;
+mod floats;
+mod image;
+mod integer;
+mod lanes;
+mod lds;
+mod memory;
+mod mode;
+mod operands;
+mod pixel;
+mod program;
+mod rounding;
+mod scalar;
+mod wide;
+
+use std::cell::{Cell, RefCell};
+use std::sync::LazyLock;
+
+pub use describe::describe;
+
+use super::micro::{Body, Value};
+use super::{Encoding, Instruction, Location, Opcode, Special, WaveSize};
+use crate::pm4::Mode;
+
+/// Why an instruction has no lowering: a clause that can follow its mnemonic and a colon.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Unsupported(pub &'static str);
+
+type LowerResult = Result<(), Unsupported>;
+type LowerFn = Box<dyn Fn(&Lowering) -> LowerResult + Send + Sync>;
+
+/// One instruction on its way into a body. Methods take `&self`, so that calls nest like the formulas they state.
+struct Lowering<'a> {
+    instruction: &'a Instruction,
+    wave: WaveSize,
+    mode: Mode,
+    body: RefCell<&'a mut Body>,
+    /// The lanes that DPP or a permute leaves enabled for the write.
+    enabled: Cell<Option<Value>>,
+}
+
+/// Appends the meaning of `instruction` to `body`. After an error, the body may hold a part of it.
+pub fn lower(instruction: &Instruction, wave: WaveSize, mode: Mode, body: &mut Body) -> Result<(), Unsupported> {
+    let rule = rule(instruction.opcode).ok_or_else(|| why_not(instruction.opcode))?;
+    for source in &instruction.sources {
+        match source.location {
+            Location::Special(Special::Scc | Special::Vccz | Special::Execz) => {}
+            Location::Special(Special::LdsDirect) => return Err(Unsupported("lds_direct operands are not modelled")),
+            Location::Special(_) => return Err(Unsupported("apertures and wave ids are not in a capture")),
+            _ => {}
+        }
+    }
+    rule(&Lowering { instruction, wave, mode, body: RefCell::new(body), enabled: Cell::new(None) })
+}
+
+/// Appends a branch that is taken if `jump` goes to the instruction `target` bytes into the program.
+pub fn lower_target_test(jump: &Instruction, target: u32, body: &mut Body) {
+    let lowering = Lowering {
+        instruction: jump,
+        wave: jump.wave,
+        mode: Mode::USUAL,
+        body: RefCell::new(body),
+        enabled: Cell::new(None),
+    };
+    program::test_target(&lowering, target);
+}
+
+/// Whether the opcode has a lowering. A single instruction may still be refused for its operands.
+pub fn lowers(opcode: Opcode) -> bool {
+    rule(opcode).is_some()
+}
+
+fn rule(opcode: Opcode) -> Option<&'static LowerFn> {
+    static RULES: LazyLock<Vec<Option<LowerFn>>> =
+        LazyLock::new(|| Opcode::ALL.iter().copied().map(find_rule).collect());
+    RULES.get(opcode as usize)?.as_ref()
+}
+
+fn find_rule(opcode: Opcode) -> Option<LowerFn> {
+    use Encoding::*;
+    let families: &[fn(Opcode) -> Option<LowerFn>] = match opcode.encoding() {
+        Sop1 | Sop2 | Sopc | Sopk | Sopp => &[scalar::rule, compare::scalar_rule, mode::rule, program::rule],
+        Vop1 | Vop2 | Vop3 | Vop3p => &[float::rule, integer::rule, convert::rule, lanes::rule],
+        Vopc => &[compare::vector_rule],
+        Smem => &[memory::scalar_rule],
+        Mubuf | Mtbuf | Flat | Global | Scratch => &[memory::vector_rule],
+        Ds => &[lanes::rule, lds::rule],
+        Mimg => &[image::rule],
+        Vintrp | Exp => &[pixel::rule],
+        Unknown => &[],
+    };
+    families.iter().find_map(|family| family(opcode))
+}
+
+/// The cause for an opcode that has no rule.
+pub fn why_not(opcode: Opcode) -> Unsupported {
+    const CAUSES: &[(&[&str], &str)] = &[
+        (&["bvh"], "ray tracing is not replayed"),
+        (&["gws", "ordered_count", "ds_append", "ds_consume"], "GDS and its counters are not modelled"),
+        (&["s_trap", "s_rfe", "halt", "s_setkill", "s_code_end", "v_illegal"], "traps and halts are not modelled"),
+        (&["s_mem", "s_getreg", "s_get_waveid"], "clocks and hardware registers are not in a capture"),
+        (&["subvector"], "subvector loops are not followed"),
+        (&["msaa"], "multisampled images are not replayed"),
+        (&["v_interp"], "attributes of packed halves are not interpolated"),
+        (&["_pck"], "unconverted image access is not modelled"),
+        (&["s_atomic", "s_buffer_atomic", "s_scratch"], "scalar atomics and scalar scratch are not modelled"),
+        (&[".long"], "the words are not an instruction"),
+    ];
+    let found = CAUSES.iter().find(|(parts, _)| parts.iter().any(|part| opcode.mnemonic().contains(part)));
+    Unsupported(found.map_or("its meaning is not modelled", |(_, cause)| cause))
+}
+
+/// A rule that cannot fail.
+fn always(lower: impl Fn(&Lowering) + Send + Sync + 'static) -> LowerFn {
+    Box::new(move |l| {
+        lower(l);
+        Ok(())
+    })
+}
+
+/// As [`always`], compiled once for all the rules that capture nothing.
+fn plain(lower: fn(&Lowering)) -> LowerFn {
+    always(lower)
+}
+
+/// The rule of a wait, a hint or a cache operation: everything here is in order and coherent already.
+fn nothing() -> LowerFn {
+    plain(|_| {})
+}

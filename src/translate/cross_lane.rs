@@ -1,0 +1,143 @@
+//! Decides whether a compute program's lanes talk to each other, from its graph in [`super::lift::Model::Shared`].
+//!
+//! They do not if masks serve only to choose lanes and to skip code that no lane wants, and if all that is read from
+//! another lane is the same in every lane or feeds a waterfall loop.
+
+use super::flow::Flow;
+use super::graph::{Graph, Input, Node, ValueSet};
+use crate::isa::micro::{Binary, MemoryOperand, Op, Unary, Value};
+use crate::refusal::CodeOffset;
+
+/// The first place where lanes cross_lane, and how.
+pub fn find(graph: &Graph, flow: &Flow) -> Option<(CodeOffset, &'static str)> {
+    let talk = CrossLaneSearch::new(graph, flow);
+    let in_node = talk.live.iter().find_map(|value| Some((value, talk.in_node(value)?)));
+    let in_branch = || {
+        let vote = graph.conditions.0.iter().copied().find(|&condition| talk.is_real_vote(condition))?;
+        Some((vote, "branches on a vote of its lanes"))
+    };
+    in_node.or_else(in_branch).map(|(value, how)| (graph.facts(value).origin, how))
+}
+
+struct CrossLaneSearch<'a> {
+    graph: &'a Graph,
+    live: ValueSet,
+    /// Differs between lanes, or is a mask whose active bits do.
+    varying: ValueSet,
+    /// Made from a ballot.
+    masks: ValueSet,
+    /// Has bits that no ballot made, other than all or none.
+    patterns: ValueSet,
+    /// Is, or goes into, a value of EXEC.
+    steering: ValueSet,
+    /// The `v_readfirstlane`s whose result a loop compares with their own operand.
+    waterfalls: ValueSet,
+}
+
+impl<'a> CrossLaneSearch<'a> {
+    fn new(graph: &'a Graph, flow: &Flow) -> Self {
+        let live = graph.live();
+        let masks = graph.spread(|node, masks| matches!(node, Node::Pure(Op::Ballot(..))) || any_word(node, masks));
+        let patterns = graph.spread(|node, patterns| match node {
+            Node::Pure(Op::Word(0 | u32::MAX) | Op::Ballot(..)) | Node::Undefined => false,
+            _ => passes_words(node).is_none() || any_word(node, patterns),
+        });
+        let varying = graph.spread(|node, varying| varies(node) || any_operand(node, varying));
+        let steering = graph.reach(graph.exec_words.iter().copied(), |value| passes_words(graph.node(value)).is_some());
+        let mut waterfalls = ValueSet::none(graph);
+        for value in live.iter().filter(|&value| flow.may_repeat(graph.facts(value).block)) {
+            if let Node::Pure(Op::Binary(Binary::Equal, a, b)) = *graph.node(value) {
+                for (first, other) in [(a, b), (b, a)] {
+                    if matches!(*graph.node(first), Node::FirstLane { value, .. } if value == other) {
+                        waterfalls.insert(first);
+                    }
+                }
+            }
+        }
+        Self { graph, live, varying, masks, patterns, steering, waterfalls }
+    }
+
+    fn in_node(&self, value: Value) -> Option<&'static str> {
+        let node = self.graph.node(value);
+        match *node {
+            Node::Pure(Op::Shuffle { value: read, .. }) if self.varying.contains(read) => Some("reads another lane"),
+            Node::FirstLane { value: read, .. } => (self.varying.contains(read) && !self.waterfalls.contains(value))
+                .then_some("reads its first active lane"),
+            Node::Pure(Op::LaneBit(low, high)) => {
+                (self.patterns.contains(low) || self.patterns.contains(high)).then_some("picks lanes by number")
+            }
+            Node::Pure(
+                Op::Binary(Binary::Equal, _, Graph::ZERO) | Op::Binary(Binary::LessUnsigned, Graph::ZERO, _),
+            ) => None,
+            Node::Pure(Op::Unary(Unary::Not, _)) => None,
+            _ if self.uses_vote(node) => Some("uses a vote of its lanes"),
+            _ => (passes_words(node).is_none() && any_operand(node, &self.masks))
+                .then_some("uses a lane mask as a number"),
+        }
+    }
+
+    /// The mask that `value` tests against zero, if its lanes may disagree.
+    fn vote(&self, mut value: Value) -> Option<Value> {
+        if let Node::Pure(Op::Unary(Unary::Not, inner)) = *self.graph.node(value) {
+            value = inner;
+        }
+        match *self.graph.node(value) {
+            Node::Pure(
+                Op::Binary(Binary::Equal, mask, Graph::ZERO) | Op::Binary(Binary::LessUnsigned, Graph::ZERO, mask),
+            ) => (self.masks.contains(mask) && self.varying.contains(mask)).then_some(mask),
+            _ => None,
+        }
+    }
+
+    /// A vote on a mask that steers EXEC only asks whether any lane has work left.
+    fn is_real_vote(&self, value: Value) -> bool {
+        self.vote(value).is_some_and(|mask| match *self.graph.node(mask) {
+            _ if self.steering.contains(mask) => false,
+            Node::Pure(Op::Binary(Binary::Or, low, high)) => {
+                !(self.steering.contains(low) && self.steering.contains(high))
+            }
+            _ => true,
+        })
+    }
+
+    fn uses_vote(&self, node: &Node) -> bool {
+        // A select on a branch's own condition stands for a phi.
+        let is_branch =
+            |value| self.graph.conditions.0.iter().any(|&condition| self.vote(condition) == self.vote(value));
+        let mut uses = false;
+        node.for_each_operand(|value| {
+            uses |= self.vote(value).is_some() && (self.is_real_vote(value) || !is_branch(value))
+        });
+        uses
+    }
+}
+
+fn varies(node: &Node) -> bool {
+    match node {
+        Node::Pure(Op::Lane) | Node::Input(Input::ThreadId(_)) => true,
+        Node::Ordered { op, .. } => {
+            matches!(op, Op::Atomic { .. } | Op::Image(_) | Op::Load { place: MemoryOperand::Scratch(_), .. })
+        }
+        _ => false,
+    }
+}
+
+/// The operands whose bits a node passes on, each in its place, if that is all that it does.
+fn passes_words(node: &Node) -> Option<Vec<Value>> {
+    match *node {
+        Node::Pure(Op::Unary(Unary::Not, a)) => Some(vec![a]),
+        Node::Pure(Op::Binary(Binary::And | Binary::Or | Binary::Xor, a, b) | Op::Select(_, a, b)) => Some(vec![a, b]),
+        Node::Phi(ref incoming) => Some(incoming.iter().map(|&(_, value)| value).collect()),
+        _ => None,
+    }
+}
+
+fn any_word(node: &Node, marks: &ValueSet) -> bool {
+    passes_words(node).is_some_and(|words| words.into_iter().any(|word| marks.contains(word)))
+}
+
+fn any_operand(node: &Node, marks: &ValueSet) -> bool {
+    let mut any = false;
+    node.for_each_operand(|operand| any |= marks.contains(operand));
+    any
+}

@@ -1,0 +1,121 @@
+//! Bounds-checked loads and stores of bytes, words and formatted elements in an array of words.
+
+use naga::AtomicFunction;
+
+use super::body::{ResultWords, UsedWords};
+use super::expr::Expr;
+use super::format;
+use crate::pm4::{Format, Select};
+
+/// The bytes that an access may reach.
+#[derive(Clone, Copy)]
+pub struct AccessRange<'a> {
+    pub words: Expr<'a>,
+    /// Other invocations share the words, so parts of one are changed atomically.
+    pub is_atomic: bool,
+    /// A byte offset in `words`.
+    pub start: Expr<'a>,
+    /// How many bytes from there are in range.
+    pub room: Expr<'a>,
+    /// `start` is known to be a multiple of 4.
+    pub aligned: bool,
+}
+
+impl<'a> AccessRange<'a> {
+    /// The rest of the window from `offset` on.
+    pub fn skip(self, offset: Expr<'a>, aligned: bool) -> Self {
+        let room = self.room - offset.min(self.room);
+        Self { start: self.start + offset, room, aligned: self.aligned && aligned, ..self }
+    }
+
+    pub fn only_if(self, condition: Expr<'a>) -> Self {
+        Self { room: condition.pick(self.room, 0), ..self }
+    }
+
+    pub fn holds(self, bytes: u32) -> Expr<'a> {
+        self.room.at_least(bytes)
+    }
+
+    /// The nth word from the one that holds `start`.
+    pub fn word(self, index: u32) -> Expr<'a> {
+        self.words.element((self.start >> 2) + index)
+    }
+
+    fn shift(self) -> Expr<'a> {
+        (self.start & 3) << 3
+    }
+
+    /// The four bytes from `start + 4 * index`, in or out of range.
+    fn unchecked(self, index: u32) -> Expr<'a> {
+        let low = self.word(index).load();
+        if self.aligned {
+            return low;
+        }
+        let shift = self.shift();
+        (low >> shift) | ((self.word(index + 1).load() << 1) << (shift ^ 31))
+    }
+
+    pub fn load_word(self, index: u32) -> Expr<'a> {
+        self.holds(4 * index + 4).pick(self.unchecked(index), 0)
+    }
+
+    pub fn load_part(self, bytes: u32) -> Expr<'a> {
+        let word = if bytes == 1 { self.word(0).load() >> self.shift() } else { self.unchecked(0) };
+        self.holds(bytes).pick(word.field(0, 8 * bytes), 0)
+    }
+
+    /// An element that is not wholly in range reads as zeros.
+    pub fn load_element(self, format: Format, selects: [Select; 4], wanted: UsedWords) -> ResultWords<'a> {
+        let in_range = self.holds(format.bytes());
+        let mut words = [None; 4];
+        wanted.words(4, |component| {
+            format::select(self.start.code, selects[component], format.one(), |index| {
+                let channel = format.channels().nth(index)?;
+                let word = channel.offset / 32;
+                let word = *words[word as usize].get_or_insert_with(|| in_range.pick(self.unchecked(word), 0));
+                Some(format::decode(channel, word.field(channel.offset % 32, channel.bits)))
+            })
+        })
+    }
+
+    /// Stores the first `bytes` of `data`. Each word has its own range check.
+    pub fn store(self, data: &[Expr<'a>], bytes: u32) {
+        let code = self.start.code;
+        for (&value, index) in data.iter().zip(0..) {
+            let size = (bytes - 4 * index).min(4);
+            let whole = || self.word(index).store(value);
+            let in_parts = || self.store_parts(index, value.word(), size);
+            code.when(self.holds(4 * index + size), || match (size, self.aligned) {
+                (4, true) => whole(),
+                (4, false) => code.choose((self.start & 3).equals(0), code.nested(whole), code.nested(in_parts)),
+                _ => in_parts(),
+            });
+        }
+    }
+
+    fn store_parts(self, index: u32, value: Expr<'a>, bytes: u32) {
+        let (code, shift) = (self.start.code, self.shift());
+        let mask = code.word(u32::MAX >> (32 - 8 * bytes));
+        self.replace(index, mask << shift, value << shift);
+        if bytes > 1 && !self.aligned {
+            let [mask, value] = [mask, value].map(|bits| (bits >> 1) >> (shift ^ 31));
+            code.when(mask.differs(0), || self.replace(index + 1, mask, value));
+        }
+    }
+
+    fn replace(self, index: u32, mask: Expr<'a>, value: Expr<'a>) {
+        let word = self.word(index);
+        if self.is_atomic {
+            word.atomic(AtomicFunction::And, !mask);
+            word.atomic(AtomicFunction::InclusiveOr, value & mask);
+        } else {
+            word.store((word.load() & !mask) | (value & mask));
+        }
+    }
+
+    /// Channels that `data` lacks become 0.
+    pub fn store_element(self, format: Format, selects: [Select; 4], data: &[Expr<'a>]) {
+        let words = format::pack(self.start.code, format, selects, data);
+        self.only_if(self.holds(format.bytes())).store(&words, format.bytes());
+    }
+}

@@ -1,0 +1,218 @@
+//! The entry points of pixel and compute modules, and what all entry points share.
+
+use naga::{Binding, BuiltIn, Expression, FunctionResult, Handle, Interpolation, Sampling, Span, Statement};
+
+use super::expr::{Expr, ScalarType};
+use super::format;
+use super::function::FunctionBuilder;
+use super::globals::{Global, Globals};
+use crate::isa::micro::ExportTarget;
+use crate::translate::bind::constants::header;
+use crate::translate::graph::Input;
+use crate::translate::interface::{ColourOutput, Inputs, NumberKind};
+use crate::translate::link::{PixelLink, Varying, Weighting};
+use crate::translate::{Form, Lifted};
+
+pub struct EntryPointBuilder<'a> {
+    pub code: &'a FunctionBuilder<'a>,
+    pub globals: &'a Globals<'a>,
+    pub lifted: &'a Lifted,
+    pub program: Handle<naga::Function>,
+}
+
+/// A member of an entry point's result.
+pub struct ResultMember<'a> {
+    pub name: String,
+    pub binding: Binding,
+    pub parts: Vec<Expr<'a>>,
+}
+
+impl From<NumberKind> for ScalarType {
+    fn from(kind: NumberKind) -> Self {
+        match kind {
+            NumberKind::Float => Self::Float,
+            NumberKind::Unsigned => Self::Unsigned,
+            NumberKind::Signed => Self::Signed,
+        }
+    }
+}
+
+impl ScalarType {
+    /// The bits of the number 1.
+    pub const fn one(self) -> u32 {
+        if matches!(self, Self::Float) { 1f32.to_bits() } else { 1 }
+    }
+}
+
+pub const fn location(location: u32, interpolation: Option<Interpolation>, blend_src: Option<u32>) -> Binding {
+    let sampling = match interpolation {
+        Some(Interpolation::Flat) => Some(Sampling::First),
+        Some(_) => Some(Sampling::Center),
+        None => None,
+    };
+    Binding::Location { location, interpolation, sampling, blend_src, per_primitive: false }
+}
+
+/// A flat value travels as an integer, so that its bits arrive unchanged.
+pub const fn varying_binding(varying: Varying, at: u32) -> (Binding, ScalarType) {
+    let (interpolation, kind) = match varying {
+        Varying::Parameter(_, Weighting::Flat) => (Interpolation::Flat, ScalarType::Unsigned),
+        Varying::Parameter(_, Weighting::Linear) => (Interpolation::Linear, ScalarType::Float),
+        _ => (Interpolation::Perspective, ScalarType::Float),
+    };
+    (location(at, Some(interpolation), None), kind)
+}
+
+impl<'a> EntryPointBuilder<'a> {
+    pub fn built_in(&self, name: &str, built_in: BuiltIn, kind: ScalarType, count: usize) -> Expr<'a> {
+        self.code.argument(name, kind, count, Some(Binding::BuiltIn(built_in)))
+    }
+
+    /// Gives the program an input, if it reads it.
+    pub fn supply(&self, global: Global, value: impl FnOnce() -> Expr<'a>) {
+        if self.globals.is_declared(global) {
+            self.globals.get(self.code, global).store(value());
+        }
+    }
+
+    pub fn run(&self) {
+        self.code.call(self.program, &[], None);
+    }
+
+    pub fn exported(&self, target: ExportTarget, lane: u8) -> [Expr<'a>; 4] {
+        self.globals.get(self.code, Global::Export(target, lane)).load().parts()
+    }
+
+    pub fn constant(&self, position: u32) -> Expr<'a> {
+        self.globals.constant(self.code, position)
+    }
+
+    pub fn finish(&self, outputs: Vec<ResultMember<'a>>) -> Option<FunctionResult> {
+        outputs.first()?;
+        let (mut members, mut components, mut span) = (Vec::new(), Vec::new(), 0);
+        for ResultMember { name, binding, parts } in outputs {
+            let (kind, count) = (parts[0].kind, parts.len());
+            let (ty, value) = if binding == Binding::BuiltIn(BuiltIn::ClipDistances) {
+                let ty = self.code.array(self.code.numbers(kind, 1), 4, Some(count as u32));
+                let components = parts.iter().map(|part| part.handle).collect();
+                (ty, self.code.add(Expression::Compose { ty, components }, kind))
+            } else {
+                (self.code.numbers(kind, count), self.code.vector(&parts))
+            };
+            members.push(naga::StructMember { name: Some(name), ty, binding: Some(binding), offset: span });
+            components.push(value.handle);
+            span += (4 * count as u32).next_multiple_of(16);
+        }
+        let ty = naga::Type { name: Some("Outputs".into()), inner: naga::TypeInner::Struct { members, span } };
+        let ty = self.globals.module.borrow_mut().types.insert(ty, Span::UNDEFINED);
+        let value = self.code.add(Expression::Compose { ty, components }, ScalarType::Float);
+        self.code.statement(Statement::Return { value: Some(value.handle) });
+        Some(FunctionResult { ty, binding: None })
+    }
+
+    pub fn pixel(&self, link: &PixelLink) -> Option<FunctionResult> {
+        let code = self.code;
+        let reads = |input| self.globals.is_declared(Global::Input(input));
+        if (0..4).map(Input::Position).any(reads) {
+            let [x, y, z, inverse_w] =
+                self.built_in("position", BuiltIn::Position { invariant: false }, ScalarType::Float, 4).parts();
+            for (axis, value) in (0..).zip([x, y, z, code.float(1.0) / inverse_w]) {
+                self.supply(Global::Input(Input::Position(axis)), || value);
+            }
+        }
+        self.supply(Global::Input(Input::FrontFacing), || {
+            self.built_in("facing", BuiltIn::FrontFacing, ScalarType::Bool, 1)
+        });
+        self.supply(Global::Input(Input::Covered), || {
+            self.built_in("samples", BuiltIn::SampleMask, ScalarType::Unsigned, 1).differs(0)
+        });
+        let mut discarded = code.truth(false);
+        for (&varying, at) in link.varyings.iter().zip(0..) {
+            let (binding, kind) = varying_binding(varying, at);
+            let value = code.argument(&format!("varying_{at}"), kind, 4, Some(binding));
+            self.supply(Global::Varying(varying), || value);
+            if varying == Varying::Depth {
+                // Where the clamp does nothing, the host's z is the better one: it has the polygon offset.
+                let [window, host, _, w] = value.parts();
+                let z = self.globals.get(code, Global::Input(Input::Position(2)));
+                z.store((host.at_least(0.0) & host.at_most(w)).pick(z.load(), window / w));
+            }
+            if let Varying::Distances(group) = varying {
+                for (distance, index) in value.parts::<4>().into_iter().zip(4 * usize::from(group)..) {
+                    // On the edge between two culled vertices, only the slope shows that the third is kept.
+                    let slope = |vertical| distance.derivative(vertical, naga::DerivativeControl::Coarse).abs();
+                    let most = if index < link.clip_count { distance } else { distance + slope(false) + slope(true) };
+                    discarded = discarded | most.below(0.0);
+                }
+            }
+        }
+        // A clipped pixel must not store, but otherwise stays to serve its neighbours' derivatives.
+        if self.lifted.writes_memory() {
+            code.when(discarded, || code.statement(Statement::Kill));
+        }
+        self.run();
+        if self.globals.is_declared(Global::Discarded) {
+            discarded = discarded | self.globals.get(code, Global::Discarded).load();
+        }
+        if link.mask_export && self.globals.is_declared(Global::Export(ExportTarget::Depth, 0)) {
+            discarded = discarded | self.exported(ExportTarget::Depth, 0)[2].word().field(0, 1).equals(0);
+        }
+        code.when(discarded, || code.statement(Statement::Kill));
+        self.finish(self.pixel_outputs(link))
+    }
+
+    fn pixel_outputs(&self, link: &PixelLink) -> Vec<ResultMember<'a>> {
+        let colour = |output: ColourOutput, at, source| {
+            let (kind, mut channels) =
+                (ScalarType::from(output.kind), self.exported(ExportTarget::Colour(output.export), 0));
+            if output.alpha_in_green {
+                channels[3] = channels[1];
+            }
+            let part =
+                |select| format::select(self.code, select, kind.one(), |channel| Some(channels[channel])).bits_as(kind);
+            ResultMember {
+                name: format!("colour_{}", output.export),
+                binding: location(at, None, source),
+                parts: output.swizzle.map(part).into(),
+            }
+        };
+        let mut outputs: Vec<_> = match link.colour[0].filter(|_| link.dual_source) {
+            Some(first) => {
+                (0..2).map(|export| colour(ColourOutput { export, ..first }, 0, Some(export.into()))).collect()
+            }
+            None => link.colour.iter().zip(0..).filter_map(|(&output, at)| Some(colour(output?, at, None))).collect(),
+        };
+        if link.depth_export {
+            let parts = vec![self.exported(ExportTarget::Depth, 0)[0]];
+            outputs.push(ResultMember { name: "depth".into(), binding: Binding::BuiltIn(BuiltIn::FragDepth), parts });
+        }
+        outputs
+    }
+
+    /// Gives the workgroup's size. In wave form it is a row of whole waves.
+    pub fn compute(&self) -> [u32; 3] {
+        let Inputs::Compute { group_size, .. } = self.lifted.entry.inputs else { return [1; 3] };
+        let (code, size) = (self.code, group_size.map(u32::from));
+        let thread = self.built_in("thread", BuiltIn::LocalInvocationIndex, ScalarType::Unsigned, 1);
+        let group = self.built_in("group", BuiltIn::WorkGroupId, ScalarType::Unsigned, 3);
+        let is_row = self.lifted.form == Form::Wave;
+        let ids = match is_row {
+            true => [thread % size[0], thread / size[0] % size[1], thread / (size[0] * size[1])],
+            false => self.built_in("id", BuiltIn::LocalInvocationId, ScalarType::Unsigned, 3).parts(),
+        };
+        let mut in_range = thread.below(self.lifted.entry.inputs.threads());
+        for (axis, id) in (0..3u8).zip(ids) {
+            let group = group.at(axis.into()) + self.constant(header::FIRST_GROUP + u32::from(axis));
+            self.supply(Global::Input(Input::GroupId(axis)), || group);
+            self.supply(Global::Input(Input::ThreadId(axis)), || id);
+            let limit = self.constant(header::THREAD_LIMIT + u32::from(axis));
+            in_range = in_range & (group * size[usize::from(axis)] + id).below(limit);
+        }
+        self.supply(Global::ThreadIndex, || thread);
+        self.supply(Global::Input(Input::WaveInGroup), || thread / self.lifted.program.setup.wave.lanes());
+        self.supply(Global::Input(Input::InRange), || in_range);
+        let all_start = is_row || self.globals.is_declared(Global::Input(Input::InRange));
+        code.when(if all_start { code.truth(true) } else { in_range }, || self.run());
+        if is_row { [self.globals.needs.threads, 1, 1] } else { size }
+    }
+}

@@ -1,0 +1,53 @@
+//! A translation, made ready to be shown a line at a time.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::refusal::CodeOffset;
+use crate::translate::{Form, Lifted, Translation};
+
+pub struct TranslatedText {
+    pub translation: Arc<Translation>,
+    /// The form that the translator chose, and why.
+    pub form: Form,
+    pub reason: String,
+    pub wgsl: String,
+    /// Each line's bytes, and the instruction that it came from.
+    pub lines: Vec<(Range<usize>, Option<CodeOffset>)>,
+    /// The length of the longest line.
+    pub widest: usize,
+}
+
+impl TranslatedText {
+    pub fn new(lifted: &Lifted, translation: Arc<Translation>) -> Result<Self, String> {
+        let listing = translation.listing().map_err(|error| error.to_string())?;
+        let mut start = 0;
+        let line = |text: &str| {
+            let from = start;
+            start += text.len();
+            (from..from + text.trim_end().len(), None)
+        };
+        let mut lines: Vec<_> = listing.wgsl.split_inclusive('\n').map(line).collect();
+        for (offset, range) in listing.lines {
+            lines.get_mut(range).into_iter().flatten().for_each(|(_, from)| *from = Some(offset));
+        }
+        let widest = lines.iter().map(|(bytes, _)| bytes.len()).max().unwrap_or(0);
+        Ok(Self {
+            translation,
+            form: lifted.form(),
+            reason: lifted.reason().to_owned(),
+            wgsl: listing.wgsl,
+            lines,
+            widest,
+        })
+    }
+
+    /// Declarations and helpers come before it.
+    pub fn first_instruction_line(&self) -> Option<usize> {
+        self.lines.iter().position(|(_, from)| from.is_some())
+    }
+
+    pub fn first_line_of(&self, offset: CodeOffset) -> Option<usize> {
+        self.lines.iter().position(|(_, from)| *from == Some(offset))
+    }
+}
