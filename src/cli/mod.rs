@@ -8,6 +8,7 @@ mod events;
 mod export;
 mod input;
 mod live;
+mod logging;
 mod opcodes;
 mod record;
 mod replay;
@@ -65,7 +66,8 @@ enum CommandStatus {
 
 /// Runs the `wavelens` command on this process's arguments.
 pub fn run() -> ExitCode {
-    match dispatch(Arguments::parse()) {
+    let arguments = Arguments::parse();
+    match logging::start().and_then(|()| dispatch(arguments)) {
         Ok(CommandStatus::AllRan) => ExitCode::SUCCESS,
         Ok(CommandStatus::SomethingRefused) => ExitCode::from(1),
         // The reader of our output, such as `head`, has seen enough.
