@@ -69,7 +69,7 @@ impl ScreenTiles {
 pub(super) fn pixel_waves(draw: &DrawLaunch, memory: &mut PagedMemory, waves: usize) -> Result<Sample, Refusal> {
     let quads_per_wave = draw.pixel_stage()?.0.setup.wave.lanes() as usize / 4;
     let mut all = ScreenTiles::default();
-    draw.shapes(memory, |shape| {
+    draw.screen_primitives(memory, |shape| {
         let count: u64 = tiles(&shape).iter().map(|range| range.len() as u64).product();
         if count > 0 {
             all.shapes.push((all.count, Arc::new(shape)));

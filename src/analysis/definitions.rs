@@ -97,11 +97,11 @@ pub fn definitions(program: &Program, trace: &Trace, offset: CodeOffset, registe
 fn answer(
     program: &Program,
     trace: &Trace,
-    question: DefinitionSearch,
+    search: DefinitionSearch,
     depth: usize,
 ) -> Vec<(Definition, Option<DefinitionSearch>)> {
-    let Some(known) = trace.before(program, question.before) else { return Vec::new() };
-    let reaching = reaching(program, question);
+    let Some(known) = trace.before(program, search.before) else { return Vec::new() };
+    let reaching = reaching(program, search);
     let (mut once, mut twice) = (RegisterSet::EMPTY, RegisterSet::EMPTY);
     for &registers in reaching.values() {
         twice |= once & registers;
@@ -109,7 +109,7 @@ fn answer(
     }
     let link = |registers: RegisterSet, origin, offset, ends_knowledge| {
         let contested = registers & twice;
-        let disagrees = !contested.is_empty() && (question.lane.is_some() || !knows(&known, contested));
+        let disagrees = !contested.is_empty() && (search.lane.is_some() || !knows(&known, contested));
         Definition { depth, registers, origin, offset, disagrees, ends_knowledge }
     };
     let mut links = Vec::new();
@@ -153,16 +153,16 @@ fn inputs(instruction: &Instruction, before: usize, known: &TracerState) -> Opti
 }
 
 /// The instructions whose writes reach a point, with the registers that each brings. None is the program's start.
-fn reaching(program: &Program, question: DefinitionSearch) -> BTreeMap<Option<usize>, RegisterSet> {
+fn reaching(program: &Program, search: DefinitionSearch) -> BTreeMap<Option<usize>, RegisterSet> {
     let mut found: BTreeMap<_, RegisterSet> = BTreeMap::new();
     let mut searched = vec![RegisterSet::EMPTY; program.blocks.len()];
-    let mut pending = vec![(program.block_of(question.before), question.before, question.registers)];
+    let mut pending = vec![(program.block_of(search.before), search.before, search.registers)];
     while let Some((id, end, mut wanted)) = pending.pop() {
         let block = program.block(id);
         for index in (block.instructions.start..end).rev() {
             let instruction = &program.instructions[index];
             let written = instruction.writes() & wanted;
-            if !written.is_empty() && !spills_elsewhere(instruction, question.lane) {
+            if !written.is_empty() && !spills_elsewhere(instruction, search.lane) {
                 *found.entry(Some(index)).or_default() |= written;
                 wanted = wanted - written;
             }

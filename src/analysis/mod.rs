@@ -7,6 +7,7 @@
 mod blocks;
 mod definitions;
 mod extent;
+mod launch;
 mod layout;
 mod link;
 mod liveness;
@@ -26,6 +27,7 @@ use serde::{Deserialize, Serialize};
 pub use blocks::{Block, BlockId, Terminator};
 pub use definitions::{Definition, DefinitionKind, MAX_LINKS, definitions};
 pub use extent::MAX_WORDS;
+pub use launch::{Inputs, LaunchState, LaunchValue};
 pub use layout::{CodeLayout, is_jump};
 pub use link::{Guest, LinkAssumptions};
 pub use liveness::Liveness;

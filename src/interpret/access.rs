@@ -76,38 +76,38 @@ impl Execution<'_, '_> {
         LaneBytes { space, lane: (!place.is_scalar()).then_some(lane), address, bytes, in_range, texel: None }
     }
 
-    fn scratch_offset(cell: &LaneBytes) -> u64 {
-        (cell.lane.unwrap_or(0) as u64) << 32 | cell.address
+    fn scratch_offset(location: &LaneBytes) -> u64 {
+        (location.lane.unwrap_or(0) as u64) << 32 | location.address
     }
 
     /// Zeros follow the cell's bytes, and stand for them if it is out of range.
-    pub fn read(&mut self, cell: &LaneBytes) -> Result<[u8; 16], Refusal> {
+    pub fn read(&mut self, location: &LaneBytes) -> Result<[u8; 16], Refusal> {
         let mut bytes = [0; 16];
-        let into = &mut bytes[..cell.bytes as usize];
-        match cell.space {
-            _ if !cell.in_range => {}
-            Space::Guest => self.memory.read(self.written, Address::new(cell.address), into)?,
-            Space::Lds => self.lds.read(cell.address, into),
-            Space::Scratch => self.wave.scratch.read(Self::scratch_offset(cell), into),
+        let into = &mut bytes[..location.bytes as usize];
+        match location.space {
+            _ if !location.in_range => {}
+            Space::Guest => self.memory.read(self.written, Address::new(location.address), into)?,
+            Space::Lds => self.lds.read(location.address, into),
+            Space::Scratch => self.wave.scratch.read(Self::scratch_offset(location), into),
         }
         Ok(bytes)
     }
 
-    pub fn write(&mut self, cell: &LaneBytes, bytes: &[u8]) -> Result<(), Refusal> {
-        let bytes = &bytes[..cell.bytes as usize];
-        match cell.space {
-            _ if !cell.in_range => {}
-            Space::Guest => self.memory.write(self.written, Address::new(cell.address), bytes)?,
-            Space::Lds => self.lds.write(cell.address, bytes),
-            Space::Scratch => self.wave.scratch.write(Self::scratch_offset(cell), bytes),
+    pub fn write(&mut self, location: &LaneBytes, bytes: &[u8]) -> Result<(), Refusal> {
+        let bytes = &bytes[..location.bytes as usize];
+        match location.space {
+            _ if !location.in_range => {}
+            Space::Guest => self.memory.write(self.written, Address::new(location.address), bytes)?,
+            Space::Lds => self.lds.write(location.address, bytes),
+            Space::Scratch => self.wave.scratch.write(Self::scratch_offset(location), bytes),
         }
         Ok(())
     }
 
     /// Adds to the trace. The words of one access stay one entry while they follow each other.
-    pub fn record(&mut self, kind: AccessKind, cell: &LaneBytes, value: &[u32]) {
-        let LaneBytes { space, address, bytes, in_range, texel, .. } = *cell;
-        let lane = cell.lane.map(|lane| lane as u8);
+    pub fn record(&mut self, kind: AccessKind, location: &LaneBytes, value: &[u32]) {
+        let LaneBytes { space, address, bytes, in_range, texel, .. } = *location;
+        let lane = location.lane.map(|lane| lane as u8);
         match self.step.accesses.last_mut() {
             Some(last)
                 if (last.kind, last.lane, last.in_range, texel) == (kind, lane, in_range, None)
@@ -151,9 +151,9 @@ impl Execution<'_, '_> {
     pub fn load(&mut self, place: &MemoryOperand, unit: AccessWidth) -> Result<LaneValues, Refusal> {
         self.each_lane(place.is_scalar(), unit.words(), |this, lane, words| {
             for (n, word) in (0..).zip(words) {
-                let cell = this.locate(place, lane, 4 * n, unit.bytes().min(4));
-                *word = u128::from_le_bytes(this.read(&cell)?) as u32;
-                this.record(AccessKind::Load, &cell, &[*word]);
+                let location = this.locate(place, lane, 4 * n, unit.bytes().min(4));
+                *word = u128::from_le_bytes(this.read(&location)?) as u32;
+                this.record(AccessKind::Load, &location, &[*word]);
             }
             Ok(())
         })
@@ -162,10 +162,10 @@ impl Execution<'_, '_> {
     pub fn store(&mut self, place: &MemoryOperand, unit: AccessWidth, data: &[Value]) -> Result<LaneValues, Refusal> {
         self.each_lane(place.is_scalar(), 0, |this, lane, _| {
             for (n, &value) in (0..).zip(data) {
-                let cell = this.locate(place, lane, 4 * n, unit.bytes().min(4));
-                let word = this.word(value, lane) & u32::MAX >> (32 - 8 * cell.bytes);
-                this.write(&cell, &word.to_le_bytes())?;
-                this.record(AccessKind::Store, &cell, &[word]);
+                let location = this.locate(place, lane, 4 * n, unit.bytes().min(4));
+                let word = this.word(value, lane) & u32::MAX >> (32 - 8 * location.bytes);
+                this.write(&location, &word.to_le_bytes())?;
+                this.record(AccessKind::Store, &location, &[word]);
             }
             Ok(())
         })
@@ -183,10 +183,10 @@ impl Execution<'_, '_> {
     pub fn load_formatted(&mut self, address: &BufferAddress, code: Option<u8>) -> Result<LaneValues, Refusal> {
         let Some((format, select)) = self.element_layout(address, code) else { return Ok(NOTHING) };
         self.each_lane(false, 4, |this, lane, words| {
-            let cell = this.locate(&MemoryOperand::Buffer(*address), lane, 0, format.bytes());
-            let channels = format.decode(&this.read(&cell)?);
+            let location = this.locate(&MemoryOperand::Buffer(*address), lane, 0, format.bytes());
+            let channels = format.decode(&this.read(&location)?);
             words.copy_from_slice(&select.map(|select| select.pick(channels, format.one())));
-            this.record(AccessKind::Load, &cell, &channels[..format.channel_count()]);
+            this.record(AccessKind::Load, &location, &channels[..format.channel_count()]);
             Ok(())
         })
     }
@@ -199,25 +199,25 @@ impl Execution<'_, '_> {
     ) -> Result<LaneValues, Refusal> {
         let Some((format, select)) = self.element_layout(address, code) else { return Ok(NOTHING) };
         self.each_lane(false, 0, |this, lane, _| {
-            let cell = this.locate(&MemoryOperand::Buffer(*address), lane, 0, format.bytes());
-            this.store_element(&cell, format, select, data)
+            let location = this.locate(&MemoryOperand::Buffer(*address), lane, 0, format.bytes());
+            this.store_element(&location, format, select, data)
         })
     }
 
     /// Applies DST_SEL backwards and encodes.
     pub fn store_element(
         &mut self,
-        cell: &LaneBytes,
+        location: &LaneBytes,
         format: Format,
         select: [Select; 4],
         data: &[Value],
     ) -> Result<(), Refusal> {
         let word = |component: Option<usize>| {
-            component.and_then(|n| data.get(n)).map_or(0, |&value| self.word(value, cell.lane.unwrap_or(0)))
+            component.and_then(|n| data.get(n)).map_or(0, |&value| self.word(value, location.lane.unwrap_or(0)))
         };
         let channels = Select::stored_components(select).map(word);
-        self.write(cell, &format.encode(channels))?;
-        self.record(AccessKind::Store, cell, &channels[..format.channel_count()]);
+        self.write(location, &format.encode(channels))?;
+        self.record(AccessKind::Store, location, &channels[..format.channel_count()]);
         Ok(())
     }
 
@@ -229,8 +229,8 @@ impl Execution<'_, '_> {
         compare: &[Value],
     ) -> Result<LaneValues, Refusal> {
         self.each_lane(place.is_scalar(), data.len(), |this, lane, words| {
-            let cell = this.locate(place, lane, 0, 4 * data.len() as u32);
-            words.copy_from_slice(&this.update(&cell, op, data, compare)?[..data.len()]);
+            let location = this.locate(place, lane, 0, 4 * data.len() as u32);
+            words.copy_from_slice(&this.update(&location, op, data, compare)?[..data.len()]);
             Ok(())
         })
     }
@@ -238,19 +238,19 @@ impl Execution<'_, '_> {
     /// Carries out an atomic, and gives the old words.
     pub fn update(
         &mut self,
-        cell: &LaneBytes,
+        location: &LaneBytes,
         op: AtomicOp,
         data: &[Value],
         compare: &[Value],
     ) -> Result<[u32; 2], Refusal> {
         let split = |bits: u64| [bits as u32, (bits >> 32) as u32];
         let [new, expected] = [data, compare].map(|values| {
-            join(&values.iter().map(|&value| self.word(value, cell.lane.unwrap_or(0))).collect::<LoadedWords>())
+            join(&values.iter().map(|&value| self.word(value, location.lane.unwrap_or(0))).collect::<LoadedWords>())
         });
-        let old = u128::from_le_bytes(self.read(cell)?) as u64;
+        let old = u128::from_le_bytes(self.read(location)?) as u64;
         let new = updated(op, data.len() == 2, old, new, expected);
-        self.write(cell, &new.to_le_bytes())?;
-        self.record(AccessKind::Atomic, cell, &split(new)[..data.len()]);
+        self.write(location, &new.to_le_bytes())?;
+        self.record(AccessKind::Atomic, location, &split(new)[..data.len()]);
         Ok(split(old))
     }
 }

@@ -48,13 +48,13 @@ pub enum Direction {
 
 /// One instruction of the run.
 #[derive(Clone, Copy)]
-struct StepState {
+struct ExecutedStep {
     wave: u8,
     instruction: u32,
 }
 
 struct WaveHistory {
-    moments: Vec<StepState>,
+    executed: Vec<ExecutedStep>,
     /// By rising step, from step 0.
     snapshots: Vec<Workgroup>,
     pages: Pages,
@@ -64,9 +64,9 @@ struct WaveHistory {
 
 impl WaveHistory {
     fn of(mut group: Workgroup, mut memory: PagedMemory) -> Self {
-        let (mut moments, mut snapshots, mut interval) = (Vec::new(), vec![group.clone()], 64);
+        let (mut executed, mut snapshots, mut interval) = (Vec::new(), vec![group.clone()], 64);
         let outcome = group.run(&mut memory, |group, step| {
-            moments.push(StepState { wave: step.wave as u8, instruction: step.instruction as u32 });
+            executed.push(ExecutedStep { wave: step.wave as u8, instruction: step.instruction as u32 });
             if group.steps().is_multiple_of(interval) {
                 snapshots.push(group.clone());
             }
@@ -75,7 +75,7 @@ impl WaveHistory {
                 snapshots.retain(|snapshot| snapshot.steps().is_multiple_of(interval));
             }
         });
-        Self { moments, snapshots, pages: memory.into_fetched(), last: group, stop: outcome.err() }
+        Self { executed, snapshots, pages: memory.into_fetched(), last: group, stop: outcome.err() }
     }
 
     /// The group after that many steps. `near` saves work if it is not past them.
@@ -90,12 +90,12 @@ impl WaveHistory {
 
 /// The primitives that cover a stepped pixel.
 pub struct Covering {
-    pub shapes: Vec<Arc<ScreenPrimitive>>,
+    pub primitives: Vec<Arc<ScreenPrimitive>>,
     pub chosen: usize,
 }
 
 pub struct Debugger {
-    recording: WaveHistory,
+    history: WaveHistory,
     /// The lane that runs the vertex or pixel; 0 in a workgroup.
     pub lane: usize,
     pub covering: Option<Covering>,
@@ -116,37 +116,28 @@ fn out_of_range(message: String) -> Refusal {
 
 impl Debugger {
     /// A refusal that is met on the way is no error: see [`Self::stop`].
-    pub fn start(work: &Launch, subject: DebugTarget, source: &mut dyn GuestReader) -> Result<Self, Refusal> {
+    pub fn start(launch: &Launch, target: DebugTarget, source: &mut dyn GuestReader) -> Result<Self, Refusal> {
         let mut memory = PagedMemory::new(source);
-        let (group, lane, covering) = match (work, subject) {
+        let (group, lane, covering) = match (launch, target) {
             (Launch::Dispatch(dispatch), DebugTarget::Workgroup(id)) => (workgroup(dispatch, id)?, 0, None),
             (Launch::Draw(draw), DebugTarget::Vertex { number, instance }) => {
                 vertex(draw, number, instance, &mut memory).map(|(group, lane)| (group, lane, None))?
             }
             (Launch::Draw(draw), DebugTarget::Pixel { at, layer }) => {
                 let covering = covering(draw, at, layer, &mut memory)?;
-                let group = draw.pixel_group(&[Quad::around(&covering.shapes[covering.chosen], at)])?;
+                let group = draw.pixel_group(&[Quad::around(&covering.primitives[covering.chosen], at)])?;
                 (group, (at[0] % 2 + at[1] % 2 * 2) as usize, Some(covering))
             }
             (Launch::Dispatch(_), _) => return Err(out_of_range("a dispatch has only workgroups".into())),
             (Launch::Draw(_), _) => return Err(out_of_range("a draw has no workgroups".into())),
         };
-        let targets = match work {
+        let targets = match launch {
             Launch::Draw(draw) => draw.state.colour.iter().flatten().copied().collect(),
             Launch::Dispatch(_) => Vec::new(),
         };
-        let (now, recording) = (group.clone(), WaveHistory::of(group, memory));
-        let mut debugger = Self {
-            recording,
-            lane,
-            covering,
-            targets,
-            wave: 0,
-            own_steps: Vec::new(),
-            position: 0,
-            now,
-            previous: None,
-        };
+        let (now, history) = (group.clone(), WaveHistory::of(group, memory));
+        let mut debugger =
+            Self { history, lane, covering, targets, wave: 0, own_steps: Vec::new(), position: 0, now, previous: None };
         debugger.choose_wave(0);
         Ok(debugger)
     }
@@ -154,9 +145,8 @@ impl Debugger {
     /// Follows another wave of the group, from its start.
     pub fn choose_wave(&mut self, wave: usize) {
         self.wave = wave.min(self.now.waves().len() - 1);
-        let steps = self.recording.moments.iter().enumerate();
-        self.own_steps =
-            steps.filter(|(_, moment)| usize::from(moment.wave) == self.wave).map(|(step, _)| step).collect();
+        let steps = self.history.executed.iter().enumerate();
+        self.own_steps = steps.filter(|(_, step)| usize::from(step.wave) == self.wave).map(|(step, _)| step).collect();
         self.seek(0);
     }
 
@@ -195,7 +185,7 @@ impl Debugger {
 
     /// Why the run ended early.
     pub fn stop(&self) -> Option<&Refusal> {
-        self.recording.stop.as_ref()
+        self.history.stop.as_ref()
     }
 
     /// The registers that the program names. A relative move does not add its whole file.
@@ -212,12 +202,12 @@ impl Debugger {
     pub fn seek(&mut self, position: usize) {
         self.position = position.min(self.length());
         self.previous = self.position.checked_sub(1).and_then(|last| {
-            let before = self.recording.after(self.own_steps[last], &self.now);
+            let before = self.history.after(self.own_steps[last], &self.now);
             self.now = before.clone();
-            Some((before, self.now.step(&mut PagedMemory::new(&mut self.recording.pages)).ok()??))
+            Some((before, self.now.step(&mut PagedMemory::new(&mut self.history.pages)).ok()??))
         });
-        let steps = self.own_steps.get(self.position).copied().unwrap_or(self.recording.moments.len());
-        self.now = self.recording.after(steps, &self.now);
+        let steps = self.own_steps.get(self.position).copied().unwrap_or(self.history.executed.len());
+        self.now = self.history.after(steps, &self.now);
     }
 
     pub fn step(&mut self, direction: Direction) {
@@ -228,7 +218,7 @@ impl Debugger {
     pub fn run(&mut self, direction: Direction, stops: impl Fn(CodeOffset) -> bool) {
         let instructions = &self.now.program().instructions;
         let stops_at = |&position: &usize| {
-            stops(instructions[self.recording.moments[self.own_steps[position]].instruction as usize].offset)
+            stops(instructions[self.history.executed[self.own_steps[position]].instruction as usize].offset)
         };
         self.seek(match direction {
             Direction::Forwards => (self.position + 1..self.length()).find(stops_at).unwrap_or(self.length()),
@@ -238,7 +228,7 @@ impl Debugger {
 
     /// The wave as the run leaves it.
     pub fn finished_wave(&self) -> &Wave {
-        &self.recording.last.waves()[self.wave]
+        &self.history.last.waves()[self.wave]
     }
 
     /// A lane's export as numbers, a compressed colour unpacked as its target takes it.
@@ -303,20 +293,21 @@ fn covering(
     memory: &mut PagedMemory,
 ) -> Result<Covering, Refusal> {
     draw.pixel_stage()?;
-    let mut shapes = Vec::new();
-    draw.shapes(memory, |shape| {
-        shapes.extend(shape.covers(at).then(|| Arc::new(shape)));
-        if shapes.len() < MAX_COVERING { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    let mut primitives = Vec::new();
+    draw.screen_primitives(memory, |primitive| {
+        primitives.extend(primitive.covers(at).then(|| Arc::new(primitive)));
+        if primitives.len() < MAX_COVERING { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     let replaces = |new: usize, old: usize| {
         let test = draw.state.depth_stencil;
         let function = if test.depth_write { test.depth_compare } else { CompareFunction::Always };
-        let order = shapes[new].depth_at(at).total_cmp(&shapes[old].depth_at(at));
+        let order = primitives[new].depth_at(at).total_cmp(&primitives[old].depth_at(at));
         function as u8 >> (order as i8 + 1) & 1 != 0
     };
-    let visible = (0..shapes.len()).reduce(|old, new| if replaces(new, old) { new } else { old }).ok_or_else(|| {
-        let message = format!("no primitive of this draw covers the pixel {}, {}", at[0], at[1]);
-        Refusal::new(RefusalKind::InputLimit, message, "Choose a draw from the pixel's history, or another pixel.")
-    })?;
-    Ok(Covering { chosen: layer.filter(|&layer| layer < shapes.len()).unwrap_or(visible), shapes })
+    let visible =
+        (0..primitives.len()).reduce(|old, new| if replaces(new, old) { new } else { old }).ok_or_else(|| {
+            let message = format!("no primitive of this draw covers the pixel {}, {}", at[0], at[1]);
+            Refusal::new(RefusalKind::InputLimit, message, "Choose a draw from the pixel's history, or another pixel.")
+        })?;
+    Ok(Covering { chosen: layer.filter(|&layer| layer < primitives.len()).unwrap_or(visible), primitives })
 }

@@ -45,8 +45,8 @@ impl<'a, 'm> Execution<'a, 'm> {
 
     pub fn run(&mut self, body: &Body) -> Result<(), Refusal> {
         for op in body.ops() {
-            let datum = self.evaluate(op)?;
-            self.values.push((self.result_type(op), datum));
+            let result = self.evaluate(op)?;
+            self.values.push((self.result_type(op), result));
         }
         Ok(())
     }
@@ -234,7 +234,7 @@ impl<'a, 'm> Execution<'a, 'm> {
 
     /// P0, P10 and P20.
     fn parameters(&self, attribute: AttributeChannel, lane: usize) -> [f32; 3] {
-        self.wave.quads.get(lane / 4).map_or([0.0; 3], |quad| quad.shape.parameters(attribute))
+        self.wave.quads.get(lane / 4).map_or([0.0; 3], |quad| quad.primitive.parameters(attribute))
     }
 
     fn export(&mut self, export: &Export) {

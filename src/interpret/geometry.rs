@@ -2,11 +2,11 @@
 
 use std::ops::{ControlFlow, Range};
 
-use super::assembly::{Assembled, VertexBatch};
+use super::assembly::VertexBatch;
 use super::raster::ExportedVertex;
 use super::{DrawLaunch, GuestReader, MAX_STEPS, PagedMemory, ScreenPrimitive, Wave, Workgroup};
 use crate::isa::micro::ExportTarget;
-use crate::pm4::state::VertexMode;
+use crate::pm4::state::{Assembled, VertexMode};
 use crate::refusal::{Refusal, RefusalKind};
 
 /// The instructions that all vertex waves of a draw may run.
@@ -41,8 +41,9 @@ impl DrawLaunch {
             let mut group = self.vertex_group(&batch, instance);
             group.run(memory, |_, _| {})?;
             shaded.extend(indices.iter().enumerate().map(|(lane, &index)| {
-                let kept =
-                    |&(target, _): &(_, _)| target != ExportTarget::Primitive && Some(index) != self.restart_index();
+                let kept = |&(target, _): &(_, _)| {
+                    target != ExportTarget::Primitive && Some(index) != self.state.restart_of(&self.call)
+                };
                 let exports = group.waves()[0].exports(lane).filter(kept);
                 ShadedVertex { index, exports: exports.map(|(target, exported)| (target, exported.floats())).collect() }
             }));
@@ -58,7 +59,7 @@ impl DrawLaunch {
     }
 
     /// Shows `visit` each primitive that is not culled, in the order of drawing.
-    pub fn shapes(
+    pub fn screen_primitives(
         &self,
         memory: &mut PagedMemory,
         mut visit: impl FnMut(ScreenPrimitive) -> ControlFlow<()>,
@@ -80,12 +81,13 @@ impl DrawLaunch {
                 let vertices: Vec<ExportedVertex> =
                     (0..wave.lanes()).map(|lane| ExportedVertex::exported(wave, lane)).collect();
                 for (lane, primitive) in batch.primitives.iter().enumerate() {
-                    let shape = self.exported(wave, lane, *primitive).and_then(|Assembled { corners, provoking }| {
-                        let [a, b, c] = corners.map(|corner| vertices.get(corner as usize));
-                        ScreenPrimitive::new(&self.state, [a?, b?, c?], provoking, (instance, number))
-                    });
+                    let on_screen =
+                        self.exported(wave, lane, *primitive).and_then(|Assembled { corners, provoking }| {
+                            let [a, b, c] = corners.map(|corner| vertices.get(corner as usize));
+                            ScreenPrimitive::new(&self.state, [a?, b?, c?], provoking, (instance, number))
+                        });
                     number += 1;
-                    if shape.is_some_and(|shape| visit(shape).is_break()) {
+                    if on_screen.is_some_and(|on_screen| visit(on_screen).is_break()) {
                         return Ok(());
                     }
                 }

@@ -34,7 +34,7 @@ impl ImageLayout {
     }
 
     /// The element that holds a texel.
-    pub fn cell(&self, lane: usize, level: u32, position: [u32; 3]) -> LaneBytes {
+    pub fn location(&self, lane: usize, level: u32, position: [u32; 3]) -> LaneBytes {
         let inside = position.iter().zip(self.extent(level)).all(|(&at, size)| at < size);
         let in_range = inside && level <= self.last_level();
         let [x, y, z] = position;
@@ -82,23 +82,23 @@ impl Execution<'_, '_> {
         };
         self.step.image =
             Some(ImageUse { image, sampler: None, texels_per_pixel: Vec::new(), equivalent_sample: Vec::new() });
-        let cell = |this: &Self, lane, level: Option<Value>| {
+        let location = |this: &Self, lane, level: Option<Value>| {
             let position = access.coordinates.map(|value| this.word(value, lane));
-            view.cell(lane, level.map_or(0, |level| this.word(level, lane)), position)
+            view.location(lane, level.map_or(0, |level| this.word(level, lane)), position)
         };
         self.each_lane(false, 4, |this, lane, words| {
             words.copy_from_slice(&match access.action {
                 ImageAction::Sample(ref sampling) => this.sample(&view, access, sampling, lane)?,
                 ImageAction::QueryLevel { sampler } => this.query_level(&view, access, sampler, lane),
                 ImageAction::QuerySize { level } => size(&view, access.dimension, this.word(level, lane)),
-                ImageAction::Load { level } => view.selected(this.texel(view.format, &cell(this, lane, level))?),
+                ImageAction::Load { level } => view.selected(this.texel(view.format, &location(this, lane, level))?),
                 ImageAction::Store { level, ref data } => {
-                    this.store_element(&cell(this, lane, level), view.format, image.select, data)?;
+                    this.store_element(&location(this, lane, level), view.format, image.select, data)?;
                     [0; 4]
                 }
                 ImageAction::Atomic { op, data, compare } => {
-                    let cell = LaneBytes { bytes: 4, ..cell(this, lane, None) };
-                    [this.update(&cell, op, &[data], compare.as_slice())?[0], 0, 0, 0]
+                    let location = LaneBytes { bytes: 4, ..location(this, lane, None) };
+                    [this.update(&location, op, &[data], compare.as_slice())?[0], 0, 0, 0]
                 }
             });
             Ok(())
@@ -106,10 +106,10 @@ impl Execution<'_, '_> {
     }
 
     /// A texel's channels, before DST_SEL.
-    pub fn texel(&mut self, format: Format, cell: &LaneBytes) -> Result<[u32; 4], Refusal> {
-        let [x, y, _] = cell.texel.map_or([0; 3], |texel| texel.position);
-        let channels = if cell.in_range { format.decode_texel(&self.read(cell)?, x, y) } else { [0; 4] };
-        self.record(AccessKind::Load, cell, &channels[..format.channel_count()]);
+    pub fn texel(&mut self, format: Format, location: &LaneBytes) -> Result<[u32; 4], Refusal> {
+        let [x, y, _] = location.texel.map_or([0; 3], |texel| texel.position);
+        let channels = if location.in_range { format.decode_texel(&self.read(location)?, x, y) } else { [0; 4] };
+        self.record(AccessKind::Load, location, &channels[..format.channel_count()]);
         Ok(channels)
     }
 }

@@ -6,9 +6,9 @@ use super::assembly::VertexBatch;
 use super::group::Environment;
 use super::wave::first_lanes;
 use super::{Quad, Wave, Workgroup};
-use crate::analysis::Program;
+use crate::analysis::{Inputs, LaunchValue, Program};
 use crate::capture::Address;
-use crate::isa::{Sgpr, Vgpr};
+use crate::isa::WaveRegister;
 use crate::pm4::layout::AddressConfig;
 use crate::pm4::state::{DispatchState, DrawCall, DrawState, PixelStage, StageProgram, VertexMode};
 use crate::refusal::{Refusal, RefusalKind, Stage};
@@ -36,12 +36,29 @@ pub struct DrawLaunch {
     pub config: AddressConfig,
 }
 
-/// A wave that has its user data.
-fn new_wave(program: &Program, stage: &StageProgram) -> Wave {
+/// Creates a wave with its registers set. `supply` gives the values that are particular to the stage, lane by lane.
+fn new_wave(
+    program: &Program,
+    stage: &StageProgram,
+    inputs: Inputs,
+    supply: impl Fn(LaunchValue, usize) -> Option<u32>,
+) -> Wave {
     let mut wave = Wave::new(program.setup.wave, stage.mode, stage.first_shared_vgpr);
-    (0..).zip(stage.system_sgprs).for_each(|(number, word)| wave.set_scalar(Sgpr(number), word));
-    for (n, &word) in (0..).zip(&stage.user_data) {
-        wave.set_scalar(Sgpr(program.setup.first_user_sgpr).plus(n), word);
+    for (register, shift, value) in inputs.fields(program.setup) {
+        let field = |lane| match value {
+            LaunchValue::Constant(word) => word << shift,
+            LaunchValue::UserData(word) => stage.user_data[usize::from(word)],
+            LaunchValue::System(number) => stage.system_sgprs[usize::from(number)],
+            _ => supply(value, lane).unwrap_or(0) << shift,
+        };
+        match register {
+            WaveRegister::Scalar(register) => wave.set_scalar(register, wave.scalar(register) | field(0)),
+            WaveRegister::Vector(register) => {
+                (0..wave.lanes())
+                    .for_each(|lane| wave.set_vector(register, lane, wave.vector(register, lane) | field(lane)));
+            }
+            _ => {}
+        }
     }
     wave
 }
@@ -67,11 +84,10 @@ impl DispatchLaunch {
     /// The workgroup with this id.
     pub fn group(&self, id: [u32; 3]) -> Workgroup {
         let state = &self.state;
-        let threads: u32 = state.group_size.into_iter().map(u32::from).product();
-        let waves = threads.div_ceil(self.program.setup.wave.lanes());
+        let waves = Inputs::compute(state).threads().div_ceil(self.program.setup.wave.lanes());
         let environment =
             environment(&self.program, &state.program, state.lds_bytes, (self.config, state.border_colours));
-        Workgroup::new(environment, (0..waves).map(|number| self.wave(id, number, waves)))
+        Workgroup::new(environment, (0..waves).map(|number| self.wave(id, number)))
     }
 
     /// The id of the group that is `number`th in the order x, y, z.
@@ -85,22 +101,22 @@ impl DispatchLaunch {
         self.state.groups.into_iter().fold(1, |count: u64, along| count.saturating_mul(along.into()))
     }
 
-    fn wave(&self, group: [u32; 3], number: u32, waves: u32) -> Wave {
-        let state = &self.state;
-        let mut wave = new_wave(&self.program, &state.program);
-        // The wave's number stands twice, as its ordered-append term and as itself.
-        let info = waves | number << 6 | number << 20 | u32::from(number == 0) << 31;
-        let ids = (0..3).filter(|&axis| state.group_id[axis]).map(|axis| group[axis]);
-        for (register, word) in (state.program.user_data.len() as u8..).zip(ids.chain(state.group_info.then_some(info)))
-        {
-            wave.set_scalar(Sgpr(register), word);
-        }
-        let size = state.group_size.map(u32::from);
+    fn wave(&self, group: [u32; 3], number: u32) -> Wave {
+        let (state, size) = (&self.state, self.state.group_size.map(u32::from));
+        let thread_id = |lane: usize| {
+            let thread = number * self.program.setup.wave.lanes() + lane as u32;
+            [thread % size[0], thread / size[0] % size[1], thread / size[0] / size[1]]
+        };
+        let mut wave = new_wave(&self.program, &state.program, Inputs::compute(state), |value, lane| match value {
+            LaunchValue::GroupId(axis) => Some(group[usize::from(axis)]),
+            LaunchValue::ThreadId(axis) => Some(thread_id(lane)[usize::from(axis)]),
+            LaunchValue::WaveInGroup => Some(number),
+            LaunchValue::IsFirstWave => Some((number == 0).into()),
+            _ => None,
+        });
         let mut exec = 0;
         for lane in 0..wave.lanes() {
-            let thread = number * wave.size.lanes() + lane as u32;
-            let id = [thread % size[0], thread / size[0] % size[1], thread / size[0] / size[1]];
-            (0..).zip(id).for_each(|(register, word)| wave.set_vector(Vgpr(register), lane, word));
+            let id = thread_id(lane);
             let overall = |axis: usize| u64::from(group[axis]) * u64::from(size[axis]) + u64::from(id[axis]);
             exec |= u64::from(id[2] < size[2] && (0..3).all(|axis| overall(axis) < state.thread_limit[axis].into()))
                 << lane;
@@ -114,26 +130,16 @@ impl DrawLaunch {
     /// A group of one wave, with a lane for each of the batch's vertices and primitives.
     pub(super) fn vertex_group(&self, batch: &VertexBatch, instance: u32) -> Workgroup {
         let stage = &self.state.vertex;
-        let mut wave = new_wave(&self.vertex, &stage.program);
-        let (index_register, instance_register) = if stage.mode == VertexMode::Legacy { (0, 3) } else { (5, 8) };
-        for (lane, &index) in batch.vertices.iter().enumerate() {
-            wave.set_vector(Vgpr(index_register), lane, index.wrapping_add(self.state.index_offset));
-            wave.set_vector(Vgpr(instance_register), lane, instance);
-        }
-        let (vertices, primitives) = (batch.vertices.len(), batch.primitives.len());
-        if stage.mode == VertexMode::Legacy {
-            wave.set_exec(first_lanes(vertices));
-        } else {
-            for (lane, primitive) in batch.primitives.iter().enumerate() {
-                let [a, b, c] = primitive.corners;
-                let words =
-                    if stage.mode == VertexMode::Passthrough { [a | b << 10 | c << 20, 0] } else { [a | b << 16, c] };
-                (0..).zip(words).for_each(|(register, word)| wave.set_vector(Vgpr(register), lane, word));
-            }
-            wave.set_scalar(Sgpr(2), (vertices << 12 | primitives << 22) as u32);
-            wave.set_scalar(Sgpr(3), (vertices | primitives << 8 | 1 << 28) as u32);
-            wave.set_exec(first_lanes(wave.lanes()));
-        }
+        let (vertices, primitives) = (&batch.vertices, &batch.primitives);
+        let mut wave = new_wave(&self.vertex, &stage.program, Inputs::Vertex(stage.mode), |value, lane| match value {
+            LaunchValue::VertexIndex => Some(vertices.get(lane)?.wrapping_add(self.state.index_offset)),
+            LaunchValue::Instance => vertices.get(lane).and(Some(instance)),
+            LaunchValue::VertexCount => Some(vertices.len() as u32),
+            LaunchValue::PrimitiveCount => Some(primitives.len() as u32),
+            LaunchValue::Corner(corner) => Some(primitives.get(lane)?.corners[usize::from(corner)]),
+            _ => None,
+        });
+        wave.set_exec(first_lanes(if stage.mode == VertexMode::Legacy { vertices.len() } else { wave.lanes() }));
         Workgroup::new(
             environment(&self.vertex, &stage.program, stage.lds_bytes, (self.config, self.state.border_colours)),
             [wave],
@@ -154,41 +160,29 @@ impl DrawLaunch {
     /// A group of one wave, with four lanes for each quad.
     pub fn pixel_group(&self, quads: &[Quad]) -> Result<Workgroup, Refusal> {
         let (program, stage) = self.pixel_stage()?;
-        let mut wave = new_wave(program, &stage.program);
+        let supply = |value, lane: usize| pixel_input(value, quads.get(lane / 4)?, lane % 4);
+        let mut wave = new_wave(program, &stage.program, Inputs::pixel(Some(stage)), supply);
         wave.quads = quads.iter().take(wave.lanes() / 4).cloned().collect();
-        let mut exec = 0;
-        for lane in 0..4 * wave.quads.len() {
-            let quad = &quads[lane / 4];
-            exec |= u64::from(quad.covered >> (lane % 4) & 1) << lane;
-            for (register, word) in (0..).zip(pixel_inputs(stage, quad, lane % 4)) {
-                wave.set_vector(Vgpr(register), lane, word);
-            }
-        }
-        wave.set_exec(exec);
+        wave.set_exec(wave.quads.iter().rfold(0, |exec, quad| exec << 4 | u64::from(quad.covered)));
         Ok(Workgroup::new(environment(program, &stage.program, 0, (self.config, self.state.border_colours)), [wave]))
     }
 }
 
-/// The VGPRs that SPI_PS_INPUT_ADDR asks for. There is one sample, so centre, centroid and sample agree.
-fn pixel_inputs(stage: &PixelStage, quad: &Quad, corner: usize) -> Vec<u32> {
+fn pixel_input(value: LaunchValue, quad: &Quad, corner: usize) -> Option<u32> {
     let pixel = quad.pixel(corner);
-    let point = quad.shape.at(pixel);
-    let within = if stage.position_at_corner { 0.0 } else { 0.5 };
-    let position = [pixel[0] as f32 + within, pixel[1] as f32 + within, point.depth, point.w];
-    let mut words = Vec::new();
-    for bit in (0..16).filter(|bit| stage.input_layout >> bit & 1 != 0) {
-        match bit {
-            0..=2 => words.extend(point.perspective.map(f32::to_bits)),
-            3 => words
-                .extend([point.perspective[0], point.perspective[1], 1.0].map(|weight| (weight / point.w).to_bits())),
-            4..=6 => words.extend(point.linear.map(f32::to_bits)),
-            8..=11 => words.push(position[bit - 8].to_bits()),
-            12 if stage.front_face_is_float => words.push(if quad.shape.is_front { 1f32 } else { -1.0 }.to_bits()),
-            12 => words.push(quad.shape.is_front.into()),
-            14 => words.push((quad.covered >> corner & 1).into()),
-            15 => words.push(pixel[0] | pixel[1] << 16),
-            _ => words.push(0),
+    let (point, [x, y]) = (quad.primitive.at(pixel), pixel.map(|along| along as f32));
+    let float = |values: &[f32], axis: u8| values[usize::from(axis)].to_bits();
+    Some(match value {
+        LaunchValue::Barycentric { perspective: true, axis } => float(&point.perspective, axis),
+        LaunchValue::Barycentric { perspective: false, axis } => float(&point.linear, axis),
+        LaunchValue::PullModel(axis) => {
+            float(&[point.perspective[0], point.perspective[1], 1.0].map(|weight| weight / point.w), axis)
         }
-    }
-    words
+        LaunchValue::Position(axis) => float(&[x + 0.5, y + 0.5, point.depth, point.w], axis),
+        LaunchValue::PixelFloat(axis) => float(&[x, y], axis),
+        LaunchValue::PixelInteger(axis) => pixel[usize::from(axis)],
+        LaunchValue::Facing { front, back } => [back, front][usize::from(quad.primitive.is_front)],
+        LaunchValue::Coverage => (quad.covered >> corner & 1).into(),
+        _ => return None,
+    })
 }

@@ -10,24 +10,26 @@ use glam::{DMat3, DVec2, DVec3, DVec4, Vec4Swizzles};
 
 use super::Wave;
 use crate::isa::micro::{AttributeChannel, ExportTarget};
-use crate::pm4::state::{ClipRectangles, DrawState, Primitive, SpriteSelect};
+use crate::pm4::state::{AttributeSource, ClipRectangles, Distance, DrawState, Float, Primitive, SpriteSelect};
 
 const SUBPIXELS: f64 = 256.0;
 
 /// What a lane of a vertex wave exported.
 pub(super) struct ExportedVertex {
-    /// In the order of their targets.
-    positions: Vec<DVec4>,
+    /// `pos0` to `pos4`; zeros if not exported.
+    positions: [DVec4; 5],
     parameters: Vec<(u8, [f32; 4])>,
 }
 
 impl ExportedVertex {
     pub fn exported(wave: &Wave, lane: usize) -> Self {
-        let mut vertex = Self { positions: Vec::new(), parameters: Vec::new() };
+        let mut vertex = Self { positions: Default::default(), parameters: Vec::new() };
         for (target, exported) in wave.exports(lane) {
             let channels = exported.floats();
             match target {
-                ExportTarget::Position(_) => vertex.positions.push(DVec4::from_array(channels.map(f64::from))),
+                ExportTarget::Position(number) => {
+                    vertex.positions[usize::from(number)] = channels.map(f64::from).into()
+                }
                 ExportTarget::Parameter(number) => vertex.parameters.push((number, channels)),
                 _ => {}
             }
@@ -35,22 +37,27 @@ impl ExportedVertex {
         vertex
     }
 
-    fn position(&self, number: usize) -> DVec4 {
-        self.positions.get(number).copied().unwrap_or_default()
-    }
-
     fn parameter(&self, wanted: u8) -> [f32; 4] {
         self.parameters.iter().find(|(number, _)| *number == wanted).map_or([0.0; 4], |(_, channels)| *channels)
     }
 
-    fn distance(&self, state: &DrawState, number: usize) -> f64 {
-        let earlier =
-            usize::from(state.vertex.misc_vector) + usize::from(number >= 4 && state.vertex.distance_vectors[0]);
-        self.position(1 + earlier)[number % 4]
+    fn distance(&self, state: &DrawState, distance: Distance) -> f64 {
+        let (position, float) = (self.clip_position(state), |value: Float| f64::from(value.get()));
+        match distance {
+            Distance::Near { zero_to_one: true } => position.z,
+            Distance::Near { zero_to_one: false } => position.w + position.z,
+            Distance::Far => position.w - position.z,
+            Distance::DiscardBand { axis, positive } => {
+                let edge = position.w * float(state.clip.discard_band.unwrap_or_default()[usize::from(axis)]);
+                edge + position[usize::from(axis)] * if positive { -1.0 } else { 1.0 }
+            }
+            Distance::UserPlane { plane, .. } => position.dot(state.clip.planes[usize::from(plane)].map(float).into()),
+            Distance::Exported { position, channel, .. } => self.positions[usize::from(position)][usize::from(channel)],
+        }
     }
 
     fn clip_position(&self, state: &DrawState) -> DVec4 {
-        let (position, format) = (self.position(0), state.viewport.format);
+        let (position, format) = (self.positions[0], state.viewport.format);
         let w = if format.xy_divided && position.w <= 0.0 { 1.0 } else { position.w };
         let w = if format.w_is_reciprocal { w.recip() } else { w };
         let [xy, z] = [format.xy_divided, format.z_divided].map(|is_divided| if is_divided { w } else { 1.0 });
@@ -70,7 +77,7 @@ impl ExportedVertex {
 
 /// What a shape covers of the plane through its three corners.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum ShapeKind {
+enum CoveredArea {
     Triangle,
     /// A point or a line has a fourth corner, opposite the first.
     Parallelogram,
@@ -85,7 +92,7 @@ pub struct ScreenPrimitive {
     /// Its place among the instance's primitives.
     pub number: u32,
     pub(super) is_front: bool,
-    extent: ShapeKind,
+    extent: CoveredArea,
     /// From a window position to each corner's weight over w.
     inverse: DMat3,
     corners: [DVec4; 3],
@@ -109,7 +116,7 @@ pub(super) struct Point {
 /// Two by two pixels of one shape.
 #[derive(Clone, Debug)]
 pub struct Quad {
-    pub shape: Arc<ScreenPrimitive>,
+    pub primitive: Arc<ScreenPrimitive>,
     /// The upper left pixel, which is even on both axes.
     pub origin: [u32; 2],
     /// A bit a pixel, in the order of the lanes.
@@ -118,9 +125,9 @@ pub struct Quad {
 
 impl Quad {
     /// The quad that a pixel lies in.
-    pub fn around(shape: &Arc<ScreenPrimitive>, pixel: [u32; 2]) -> Self {
-        let mut quad = Self { shape: shape.clone(), origin: pixel.map(|along| along & !1), covered: 0 };
-        quad.covered = (0..4).map(|corner| u8::from(shape.covers(quad.pixel(corner))) << corner).sum();
+    pub fn around(primitive: &Arc<ScreenPrimitive>, pixel: [u32; 2]) -> Self {
+        let mut quad = Self { primitive: primitive.clone(), origin: pixel.map(|along| along & !1), covered: 0 };
+        quad.covered = (0..4).map(|corner| u8::from(primitive.covers(quad.pixel(corner))) << corner).sum();
         quad
     }
 
@@ -140,14 +147,16 @@ impl ScreenPrimitive {
         let (corners, sources) = outline(state, vertices);
         let matrix = DMat3::from_cols(corners[0].xyw(), corners[1].xyw(), corners[2].xyw());
         let extent = match state.primitive {
-            Primitive::Rectangles => ShapeKind::Bounds,
-            other if other == Primitive::Points || other.is_lines() => ShapeKind::Parallelogram,
-            _ => ShapeKind::Triangle,
+            Primitive::Rectangles => CoveredArea::Bounds,
+            other if other == Primitive::Points || other.is_lines() => CoveredArea::Parallelogram,
+            _ => CoveredArea::Triangle,
         };
-        let has_faces = extent == ShapeKind::Triangle;
+        let has_faces = extent == CoveredArea::Triangle;
         let is_front = !has_faces || (matrix.determinant() > 0.0) == state.raster.front_is_clockwise;
         let culled = has_faces && if is_front { state.raster.cull_front } else { state.raster.cull_back };
-        if culled || state.raster.discard || !matrix.determinant().is_normal() || is_outside(state, sources) {
+        let at_corners = |distance| sources.map(|vertex| vertex.distance(state, distance));
+        let is_outside = |distance: Distance| distance.culls() && at_corners(distance).iter().all(|&value| value < 0.0);
+        if culled || state.raster.discard || !matrix.determinant().is_normal() || state.distances().any(is_outside) {
             return None;
         }
         Some(Self {
@@ -157,7 +166,12 @@ impl ScreenPrimitive {
             extent,
             inverse: matrix.inverse(),
             corners,
-            distances: clip_distances(state, sources),
+            distances: state
+                .distances()
+                .filter(|distance| !distance.culls())
+                .map(at_corners)
+                .map(DVec3::from)
+                .collect(),
             attributes: attributes(
                 state,
                 sources,
@@ -191,9 +205,9 @@ impl ScreenPrimitive {
         let weights = self.weights_over_w(pixel) + self.inverse * DVec3::new(1e-7, 1e-10, 0.0);
         let [_, i, j] = (weights * self.across_corners(3)).to_array();
         let inside = match self.extent {
-            ShapeKind::Triangle => weights.min_element() >= 0.0,
-            ShapeKind::Parallelogram => (0.0..1.0).contains(&i) && (0.0..1.0).contains(&j),
-            ShapeKind::Bounds => true,
+            CoveredArea::Triangle => weights.min_element() >= 0.0,
+            CoveredArea::Parallelogram => (0.0..1.0).contains(&i) && (0.0..1.0).contains(&j),
+            CoveredArea::Bounds => true,
         };
         inside && self.distances.iter().all(|distance| distance.dot(weights) >= -1e-12)
     }
@@ -227,7 +241,7 @@ fn outline<'a>(state: &DrawState, [a, b, c]: [&'a ExportedVertex; 3]) -> ([DVec4
     if state.primitive == Primitive::Points {
         let [fixed, least, most] = state.raster.point_size.map(|size| f64::from(size.get()));
         let size = match state.vertex.exports_point_size && state.vertex.misc_vector {
-            true => DVec2::splat(a.position(1).x.max(least).min(most)),
+            true => DVec2::splat(a.positions[1].x.max(least).min(most)),
             false => DVec2::new(fixed, state.raster.point_height.get().into()),
         };
         let corners = [[-0.5, -0.5], [0.5, -0.5], [-0.5, 0.5]].map(|by| moved(first, DVec2::from_array(by) * size));
@@ -241,62 +255,32 @@ fn outline<'a>(state: &DrawState, [a, b, c]: [&'a ExportedVertex; 3]) -> ([DVec4
     }
 }
 
-fn user_planes(state: &DrawState) -> impl Iterator<Item = DVec4> {
-    let enabled = state.clip.planes.iter().enumerate().filter(|(n, _)| state.clip.user_planes >> n & 1 != 0);
-    enabled.map(|(_, plane)| DVec4::from_array(plane.map(|factor| factor.get().into())))
-}
-
-/// Whether the whole primitive is dropped, by a distance or a plane that culls or by the discard band.
-fn is_outside(state: &DrawState, vertices: [&ExportedVertex; 3]) -> bool {
-    let (clip, positions) = (&state.clip, vertices.map(|vertex| vertex.clip_position(state)));
-    let by_distance = |n| clip.cull_distances >> n & 1 != 0 && vertices.iter().all(|v| v.distance(state, n) < 0.0);
-    let by_plane = |plane: DVec4| positions.iter().all(|&position| plane.dot(position) < 0.0);
-    let sides = clip.discard_band.into_iter().flat_map(|band| {
-        let [x, y] = band.map(|edge| f64::from(edge.get()));
-        [[1.0, 0.0, 0.0, x], [-1.0, 0.0, 0.0, x], [0.0, 1.0, 0.0, y], [0.0, -1.0, 0.0, y]].map(DVec4::from_array)
-    });
-    (0..8).any(by_distance) || user_planes(state).filter(|_| clip.user_planes_cull).chain(sides).any(by_plane)
-}
-
-fn clip_distances(state: &DrawState, vertices: [&ExportedVertex; 3]) -> Vec<DVec3> {
-    let (clip, positions) = (&state.clip, vertices.map(|vertex| vertex.clip_position(state)));
-    let near = clip.near.then_some(DVec4::new(0.0, 0.0, 1.0, if clip.zero_to_one { 0.0 } else { 1.0 }));
-    let far = clip.far.then_some(DVec4::new(0.0, 0.0, -1.0, 1.0));
-    let user = user_planes(state).filter(|_| !clip.user_planes_cull);
-    let planes = near.into_iter().chain(far).chain(user).map(|plane| positions.map(|position| plane.dot(position)));
-    let exported =
-        (0..8).filter(|n| clip.clip_distances >> n & 1 != 0).map(|n| vertices.map(|vertex| vertex.distance(state, n)));
-    planes.chain(exported).map(DVec3::from_array).collect()
-}
-
 fn attributes(state: &DrawState, vertices: [&ExportedVertex; 3], provoking: &ExportedVertex) -> Vec<[[f32; 3]; 4]> {
-    let Some(stage) = &state.pixel else { return Vec::new() };
-    let sprite = stage.sprite.map(|select| match select {
-        SpriteSelect::Zero => [0.0; 3],
-        SpriteSelect::One => [1.0, 0.0, 0.0],
-        SpriteSelect::S => [0.0, 1.0, 0.0],
-        SpriteSelect::T => [0.0, 0.0, 1.0],
-        SpriteSelect::OneMinusT => [1.0, 0.0, -1.0],
-    });
-    let planes = stage.attributes.iter().map(|attribute| match attribute.parameter {
-        _ if attribute.sprite && state.primitive == Primitive::Points => sprite,
-        None => attribute.default.map(|one| [one.into(), 0.0, 0.0]),
-        Some(number) if attribute.flat => provoking.parameter(number).map(|value| [value, 0.0, 0.0]),
-        Some(number) => {
-            let [a, b, c] = vertices.map(|vertex| vertex.parameter(number));
+    let planes = state.attribute_sources().map(|source| match source {
+        AttributeSource::Sprite(channels) => channels.map(|select| match select {
+            SpriteSelect::Zero => [0.0; 3],
+            SpriteSelect::One => [1.0, 0.0, 0.0],
+            SpriteSelect::S => [0.0, 1.0, 0.0],
+            SpriteSelect::T => [0.0, 0.0, 1.0],
+            SpriteSelect::OneMinusT => [1.0, 0.0, -1.0],
+        }),
+        AttributeSource::Constant(ones) => ones.map(|one| [one.into(), 0.0, 0.0]),
+        AttributeSource::Parameter { index, flat: true } => provoking.parameter(index).map(|value| [value, 0.0, 0.0]),
+        AttributeSource::Parameter { index, flat: false } => {
+            let [a, b, c] = vertices.map(|vertex| vertex.parameter(index));
             array::from_fn(|channel| [a[channel], b[channel] - a[channel], c[channel] - a[channel]])
         }
     });
     planes.collect()
 }
 
-fn bounds(state: &DrawState, corners: [DVec4; 3], extent: ShapeKind) -> [Range<u32>; 2] {
+fn bounds(state: &DrawState, corners: [DVec4; 3], extent: CoveredArea) -> [Range<u32>; 2] {
     let [a, b, c] = corners.map(|corner| corner.xy() / corner.w);
-    let fourth = if extent == ShapeKind::Parallelogram { b + c - a } else { a };
+    let fourth = if extent == CoveredArea::Parallelogram { b + c - a } else { a };
     let (least, most) = match corners.iter().filter(|corner| corner.w > 0.0).count() {
         0 => (DVec2::ZERO, DVec2::ZERO),
         // The pixels whose centres are inside, or on the top or left edge.
-        3 if extent == ShapeKind::Bounds => ((a.min(b).min(c) - 0.5).ceil(), (a.max(b).max(c) - 0.5).ceil()),
+        3 if extent == CoveredArea::Bounds => ((a.min(b).min(c) - 0.5).ceil(), (a.max(b).max(c) - 0.5).ceil()),
         3 => (a.min(b).min(c).min(fourth).floor(), a.max(b).max(c).max(fourth).ceil()),
         _ => (DVec2::ZERO, DVec2::MAX),
     };

@@ -27,7 +27,7 @@ struct Tap {
 type Taps = SmallVec<[Tap; 8]>;
 
 /// Where one lane samples.
-struct Probe<'a> {
+struct SampleRequest<'a> {
     view: &'a ImageLayout,
     sampler: SamplerDescriptor,
     is_cube: bool,
@@ -70,7 +70,7 @@ fn wrapped(wrap: Wrap, texel: i32, size: i32) -> Option<u32> {
     (0..size).contains(&texel).then_some(texel as u32)
 }
 
-impl Probe<'_> {
+impl SampleRequest<'_> {
     /// The texels of one level, x fastest.
     fn footprint(&self, level: u32, filter: Filter, share: f32, taps: &mut Taps) {
         let extent = self.view.extent(level);
@@ -152,13 +152,19 @@ impl Probe<'_> {
         x.max(y).sqrt()
     }
 
-    fn cell(&self, lane: usize, tap: &Tap) -> Option<LaneBytes> {
-        tap.position.map(|position| self.view.cell(lane, tap.level, position))
+    fn location(&self, lane: usize, tap: &Tap) -> Option<LaneBytes> {
+        tap.position.map(|position| self.view.location(lane, tap.level, position))
     }
 }
 
 impl Execution<'_, '_> {
-    fn probe<'v>(&self, view: &'v ImageLayout, access: &ImageAccess, sampler: [Value; 4], lane: usize) -> Probe<'v> {
+    fn request<'v>(
+        &self,
+        view: &'v ImageLayout,
+        access: &ImageAccess,
+        sampler: [Value; 4],
+        lane: usize,
+    ) -> SampleRequest<'v> {
         let sampler = SamplerDescriptor::decode(self.uniform(sampler));
         let mut at = access.coordinates.map(|value| self.float(value, lane));
         let (is_cube, layers) = (access.dimension == CoordinateDim::Cube, view.extent(0)[2]);
@@ -171,7 +177,7 @@ impl Execution<'_, '_> {
             CoordinateDim::D1 | CoordinateDim::D1Array => at[1] = 0.5,
             _ => {}
         }
-        Probe {
+        SampleRequest {
             view,
             sampler,
             is_cube,
@@ -183,41 +189,47 @@ impl Execution<'_, '_> {
     }
 
     /// How the coordinates change to the right and downwards in the lane's quad, whichever of its lanes are active.
-    fn derivatives(&self, probe: &Probe, access: &ImageAccess, lane: usize) -> [[f32; 3]; 2] {
+    fn derivatives(&self, request: &SampleRequest, access: &ImageAccess, lane: usize) -> [[f32; 3]; 2] {
         let [origin, right, below] = [0, 1, 2].map(|corner| {
             let [s, t, r] = access.coordinates.map(|value| self.float(value, lane & !3 | corner));
-            if !probe.is_cube {
+            if !request.is_cube {
                 return [s, t, r];
             }
-            let [s, t] = on_face(probe.layer, direction(r as u32 % 8, [s - 1.0, t - 1.0]));
+            let [s, t] = on_face(request.layer, direction(r as u32 % 8, [s - 1.0, t - 1.0]));
             [s, t, 0.0]
         });
         [right, below].map(|other| array::from_fn(|axis| other[axis] - origin[axis]))
     }
 
     pub fn query_level(&self, view: &ImageLayout, access: &ImageAccess, sampler: [Value; 4], lane: usize) -> [u32; 4] {
-        let probe = self.probe(view, access, sampler, lane);
-        let scale = probe.texels_per_pixel(self.derivatives(&probe, access, lane));
-        let level = scale.log2() + SamplerDescriptor::levels(probe.sampler.lod_bias);
-        let used = probe.within_view(probe.within_sampler(level));
-        let used = if probe.sampler.mip_filter == MipFilter::Nearest { (used - 0.5).ceil().abs() } else { used };
+        let request = self.request(view, access, sampler, lane);
+        let scale = request.texels_per_pixel(self.derivatives(&request, access, lane));
+        let level = scale.log2() + SamplerDescriptor::levels(request.sampler.lod_bias);
+        let used = request.within_view(request.within_sampler(level));
+        let used = if request.sampler.mip_filter == MipFilter::Nearest { (used - 0.5).ceil().abs() } else { used };
         [used.to_bits(), level.to_bits(), 0, 0]
     }
 
     /// The level of detail within the sampler's limits, and the scale that it came from, if any.
-    fn level(&self, probe: &Probe, access: &ImageAccess, sampling: &Sampling, lane: usize) -> (f32, Option<f32>) {
+    fn level(
+        &self,
+        request: &SampleRequest,
+        access: &ImageAccess,
+        sampling: &Sampling,
+        lane: usize,
+    ) -> (f32, Option<f32>) {
         let float = |value| self.float(value, lane);
         let scale = match sampling.level {
             Lod::Zero | Lod::Explicit(_) => None,
-            Lod::Gradient { x, y } => Some(probe.texels_per_pixel([x.map(float), y.map(float)])),
-            Lod::Implicit | Lod::Bias(_) => Some(probe.texels_per_pixel(self.derivatives(probe, access, lane))),
+            Lod::Gradient { x, y } => Some(request.texels_per_pixel([x.map(float), y.map(float)])),
+            Lod::Implicit | Lod::Bias(_) => Some(request.texels_per_pixel(self.derivatives(request, access, lane))),
         };
         let added = match sampling.level {
             Lod::Explicit(value) | Lod::Bias(value) => float(value),
             _ => 0.0,
         };
-        let level = scale.map_or(0.0, f32::log2) + added + SamplerDescriptor::levels(probe.sampler.lod_bias);
-        (probe.within_sampler(sampling.least_level.map_or(level, |least| level.max(float(least)))), scale)
+        let level = scale.map_or(0.0, f32::log2) + added + SamplerDescriptor::levels(request.sampler.lod_bias);
+        (request.within_sampler(sampling.least_level.map_or(level, |least| level.max(float(least)))), scale)
     }
 
     pub fn sample(
@@ -227,26 +239,26 @@ impl Execution<'_, '_> {
         sampling: &Sampling,
         lane: usize,
     ) -> Result<[u32; 4], Refusal> {
-        let mut probe = self.probe(view, access, sampling.sampler, lane);
-        probe.unnormalised |= sampling.unnormalised;
+        let mut request = self.request(view, access, sampling.sampler, lane);
+        request.unnormalised |= sampling.unnormalised;
         let offsets = sampling.offsets.map_or(0, |value| self.word(value, lane));
-        probe.offsets = [0, 8, 16].map(|first| (offsets << (26 - first)) as i32 >> 26);
+        request.offsets = [0, 8, 16].map(|first| (offsets << (26 - first)) as i32 >> 26);
         if matches!(access.dimension, CoordinateDim::D1 | CoordinateDim::D1Array) {
-            probe.offsets[1] = 0;
+            request.offsets[1] = 0;
         }
-        let (level, scale) = self.level(&probe, access, sampling, lane);
+        let (level, scale) = self.level(&request, access, sampling, lane);
         if let Some(image) = &mut self.step.image {
-            image.sampler = Some(probe.sampler);
+            image.sampler = Some(request.sampler);
             image.texels_per_pixel.extend(scale);
             if sampling.gather.is_some() {
-                let cells = probe.taps(level, false).into_iter().filter_map(|tap| probe.cell(lane, &tap));
-                image.equivalent_sample.extend(cells.map(|cell| (lane as u8, Address::new(cell.address))));
+                let cells = request.taps(level, false).into_iter().filter_map(|tap| request.location(lane, &tap));
+                image.equivalent_sample.extend(cells.map(|location| (lane as u8, Address::new(location.address))));
             }
         }
         let reference = sampling.compare.map(|value| self.float(value, lane));
-        let taps = probe.taps(level, sampling.gather.is_some());
+        let taps = request.taps(level, sampling.gather.is_some());
         let texels: SmallVec<[[u32; 4]; 8]> =
-            taps.iter().map(|tap| self.tap(&probe, tap, reference, lane)).collect::<Result<_, _>>()?;
+            taps.iter().map(|tap| self.tap(&request, tap, reference, lane)).collect::<Result<_, _>>()?;
         Ok(match sampling.gather {
             // Anticlockwise from the lower left.
             Some(channel) => [2, 3, 1, 0].map(|corner| view.selected(texels[corner])[usize::from(channel)]),
@@ -254,29 +266,35 @@ impl Execution<'_, '_> {
             None => view.selected(array::from_fn(|channel| {
                 let weighted =
                     taps.iter().zip(&texels).map(|(tap, texel)| (tap.weight, f32::from_bits(texel[channel])));
-                reduced(probe.sampler.reduction, weighted.filter(|&(weight, _)| weight > 0.0)).to_bits()
+                reduced(request.sampler.reduction, weighted.filter(|&(weight, _)| weight > 0.0)).to_bits()
             })),
         })
     }
 
     /// A tap's channels; with a `reference`, 1 or 0 in each.
-    fn tap(&mut self, probe: &Probe, tap: &Tap, reference: Option<f32>, lane: usize) -> Result<[u32; 4], Refusal> {
-        let format = probe.sampler.reads_as(probe.view.format);
-        let channels = match probe.cell(lane, tap) {
-            Some(cell) => self.texel(format, &cell)?,
-            None => self.border(probe)?,
+    fn tap(
+        &mut self,
+        request: &SampleRequest,
+        tap: &Tap,
+        reference: Option<f32>,
+        lane: usize,
+    ) -> Result<[u32; 4], Refusal> {
+        let format = request.sampler.reads_as(request.view.format);
+        let channels = match request.location(lane, tap) {
+            Some(location) => self.texel(format, &location)?,
+            None => self.border(request)?,
         };
         let Some(reference) = reference else { return Ok(channels) };
-        let reference = if probe.view.image.clamps_reference() { reference.clamp(0.0, 1.0) } else { reference };
+        let reference = if request.view.image.clamps_reference() { reference.clamp(0.0, 1.0) } else { reference };
         // The function is a set of bits: less, equal, greater.
         let order = reference.partial_cmp(&f32::from_bits(channels[0]));
-        let passes = order.is_some_and(|order| probe.sampler.compare as u8 >> (order as i8 + 1) & 1 != 0);
+        let passes = order.is_some_and(|order| request.sampler.compare as u8 >> (order as i8 + 1) & 1 != 0);
         Ok([f32::from(passes).to_bits(); 4])
     }
 
-    fn border(&mut self, probe: &Probe) -> Result<[u32; 4], Refusal> {
-        let one = probe.view.format.one();
-        let colour = match probe.sampler.border {
+    fn border(&mut self, request: &SampleRequest) -> Result<[u32; 4], Refusal> {
+        let one = request.view.format.one();
+        let colour = match request.sampler.border {
             BorderColour::TransparentBlack => [0; 4],
             BorderColour::OpaqueBlack => [0, 0, 0, one],
             BorderColour::OpaqueWhite => [one; 4],
@@ -287,7 +305,7 @@ impl Execution<'_, '_> {
                 colour
             }
         };
-        Ok(probe.view.image.border_select.map(|select| select.pick(colour, one)))
+        Ok(request.view.image.border_select.map(|select| select.pick(colour, one)))
     }
 }
 

@@ -268,7 +268,7 @@ impl ImageDim {
 /// `sources` has the four register fields as encoded, whatever `enabled` says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ExportFields {
-    pub target: EncodedExportTarget,
+    pub target: ExportTarget,
     /// A bit a channel.
     pub enabled: u8,
     /// Each of the first two sources holds two 16-bit channels.
@@ -278,8 +278,8 @@ pub struct ExportFields {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum EncodedExportTarget {
-    Color(u8),
+pub enum ExportTarget {
+    Colour(u8),
     Depth,
     Null,
     Position(u8),

@@ -5,9 +5,7 @@ use serde::Serialize;
 
 use super::Dump;
 use crate::analysis::{Program, ProgramHash, ProgramSetup, SlotOptions};
-use crate::isa::{
-    EncodedExportTarget, Fields, Instruction, Opcode, Operand, Sgpr, Target, Traits, ValueType, WaveSize,
-};
+use crate::isa::{ExportTarget, Fields, Instruction, Opcode, Operand, Sgpr, Target, Traits, ValueType, WaveSize};
 use crate::refusal::{Refusal, RefusalKind, Stage};
 
 /// The parts of a [`ProgramSetup`] that are given.
@@ -87,10 +85,10 @@ fn stage_from_name(dump: &Dump) -> Option<Stage> {
 }
 
 fn stage_from_code(program: &Program) -> (Stage, &'static str) {
-    use EncodedExportTarget::*;
+    use ExportTarget::*;
     let shown = program.reachable().find_map(|instruction| match instruction.fields {
         Fields::Interpolation(_) => Some((Stage::Pixel, "it interpolates")),
-        Fields::Export(export) if matches!(export.target, Color(_) | Depth | Null) => {
+        Fields::Export(export) if matches!(export.target, Colour(_) | Depth | Null) => {
             Some((Stage::Pixel, "from its exports"))
         }
         Fields::Export(_) => Some((Stage::Vertex, "from its exports")),

@@ -9,9 +9,10 @@ pub struct Alignment {
 
 impl Alignment {
     pub fn new(graph: &Graph) -> Self {
-        let maybe_odd = graph.spread(|node, odd| may_leave_remainder(graph, node, 1, odd, None));
+        let maybe_odd = graph.fixpoint(|node, odd| may_leave_remainder(graph, node, 1, odd, None));
         Self {
-            maybe_partial: graph.spread(|node, partial| may_leave_remainder(graph, node, 2, partial, Some(&maybe_odd))),
+            maybe_partial: graph
+                .fixpoint(|node, partial| may_leave_remainder(graph, node, 2, partial, Some(&maybe_odd))),
         }
     }
 

@@ -10,6 +10,7 @@ use super::interface::*;
 use super::link::{StageInterface, Varying, Weighting};
 use crate::analysis::Program;
 use crate::isa::micro::{CoordinateDim, ExportTarget};
+use crate::pm4::state::VertexMode;
 use crate::pm4::{Format, Mode, Numeric, SamplerDescriptor, Select};
 use crate::refusal::{Refusal, Stage};
 
@@ -23,8 +24,8 @@ const PIXEL_LAYOUT: u16 = 0xff77;
 impl Lifted {
     pub fn bare(program: Arc<Program>) -> Result<Self, Vec<Refusal>> {
         let inputs = match program.setup.stage {
-            Stage::Vertex if program.setup.first_user_sgpr == 0 => Inputs::Vertex(VertexKind::Legacy),
-            Stage::Vertex => Inputs::Vertex(VertexKind::Passthrough),
+            Stage::Vertex if program.setup.first_user_sgpr == 0 => Inputs::Vertex(VertexMode::Legacy),
+            Stage::Vertex => Inputs::Vertex(VertexMode::Passthrough),
             Stage::Pixel => Inputs::Pixel { layout: PIXEL_LAYOUT, integer_facing: true, position_at_corner: false },
             Stage::Compute => {
                 Inputs::Compute { group_size: [64, 1, 1], group_id: [true; 3], group_info: true, lds_bytes: 16 << 10 }
@@ -89,7 +90,7 @@ impl Lifted {
         targets.dedup();
         let colour = |export| ColourOutput {
             export,
-            packing: ExportPacking::Half,
+            packing: Numeric::Float,
             alpha_in_green: false,
             kind: NumberKind::Float,
             swizzle: Select::IDENTITY,
@@ -99,17 +100,10 @@ impl Lifted {
             &DrawLink {
                 expansion: Expansion::None,
                 position_format: Default::default(),
-                misc_vector: false,
                 point_size: false,
                 host_clips: false,
-                depth_planes: Default::default(),
                 host_clamps: false,
-                user_planes: 0,
-                discard_band: false,
-                user_planes_cull: false,
-                clip_distances: 0,
-                cull_distances: 0,
-                distance_vectors: [false; 2],
+                distances: Default::default(),
                 attributes: (0..32).map(|index| AttributeSource::Parameter { index, flat: false }).collect(),
                 colour: std::array::from_fn(|index| {
                     targets.contains(&ExportTarget::Colour(index as u8)).then(|| colour(index as u8))

@@ -10,13 +10,13 @@ use crate::refusal::CodeOffset;
 
 /// The first place where lanes cross_lane, and how.
 pub fn find(graph: &Graph, flow: &Flow) -> Option<(CodeOffset, &'static str)> {
-    let talk = CrossLaneSearch::new(graph, flow);
-    let in_node = talk.live.iter().find_map(|value| Some((value, talk.in_node(value)?)));
+    let search = CrossLaneSearch::new(graph, flow);
+    let in_node = search.live.iter().find_map(|value| Some((value, search.in_node(value)?)));
     let in_branch = || {
-        let vote = graph.conditions.0.iter().copied().find(|&condition| talk.is_real_vote(condition))?;
+        let vote = graph.conditions.0.iter().copied().find(|&condition| search.is_real_vote(condition))?;
         Some((vote, "branches on a vote of its lanes"))
     };
-    in_node.or_else(in_branch).map(|(value, how)| (graph.facts(value).origin, how))
+    in_node.or_else(in_branch).map(|(value, how)| (graph.info(value).origin, how))
 }
 
 struct CrossLaneSearch<'a> {
@@ -27,9 +27,9 @@ struct CrossLaneSearch<'a> {
     /// Made from a ballot.
     masks: ValueSet,
     /// Has bits that no ballot made, other than all or none.
-    patterns: ValueSet,
+    fixed_patterns: ValueSet,
     /// Is, or goes into, a value of EXEC.
-    steering: ValueSet,
+    feeds_exec: ValueSet,
     /// The `v_readfirstlane`s whose result a loop compares with their own operand.
     waterfalls: ValueSet,
 }
@@ -37,15 +37,17 @@ struct CrossLaneSearch<'a> {
 impl<'a> CrossLaneSearch<'a> {
     fn new(graph: &'a Graph, flow: &Flow) -> Self {
         let live = graph.live();
-        let masks = graph.spread(|node, masks| matches!(node, Node::Pure(Op::Ballot(..))) || any_word(node, masks));
-        let patterns = graph.spread(|node, patterns| match node {
+        let masks = graph
+            .fixpoint(|node, masks| matches!(node, Node::Pure(Op::Ballot(..))) || any_bitwise_operand(node, masks));
+        let fixed_patterns = graph.fixpoint(|node, fixed_patterns| match node {
             Node::Pure(Op::Word(0 | u32::MAX) | Op::Ballot(..)) | Node::Undefined => false,
-            _ => passes_words(node).is_none() || any_word(node, patterns),
+            _ => bitwise_operands(node).is_none() || any_bitwise_operand(node, fixed_patterns),
         });
-        let varying = graph.spread(|node, varying| varies(node) || any_operand(node, varying));
-        let steering = graph.reach(graph.exec_words.iter().copied(), |value| passes_words(graph.node(value)).is_some());
+        let varying = graph.fixpoint(|node, varying| varies(node) || any_operand(node, varying));
+        let feeds_exec =
+            graph.reach(graph.exec_words.iter().copied(), |value| bitwise_operands(graph.node(value)).is_some());
         let mut waterfalls = ValueSet::none(graph);
-        for value in live.iter().filter(|&value| flow.may_repeat(graph.facts(value).block)) {
+        for value in live.iter().filter(|&value| flow.may_repeat(graph.info(value).block)) {
             if let Node::Pure(Op::Binary(Binary::Equal, a, b)) = *graph.node(value) {
                 for (first, other) in [(a, b), (b, a)] {
                     if matches!(*graph.node(first), Node::FirstLane { value, .. } if value == other) {
@@ -54,7 +56,7 @@ impl<'a> CrossLaneSearch<'a> {
                 }
             }
         }
-        Self { graph, live, varying, masks, patterns, steering, waterfalls }
+        Self { graph, live, varying, masks, fixed_patterns, feeds_exec, waterfalls }
     }
 
     fn in_node(&self, value: Value) -> Option<&'static str> {
@@ -63,15 +65,15 @@ impl<'a> CrossLaneSearch<'a> {
             Node::Pure(Op::Shuffle { value: read, .. }) if self.varying.contains(read) => Some("reads another lane"),
             Node::FirstLane { value: read, .. } => (self.varying.contains(read) && !self.waterfalls.contains(value))
                 .then_some("reads its first active lane"),
-            Node::Pure(Op::LaneBit(low, high)) => {
-                (self.patterns.contains(low) || self.patterns.contains(high)).then_some("picks lanes by number")
-            }
+            Node::Pure(Op::LaneBit(low, high)) => (self.fixed_patterns.contains(low)
+                || self.fixed_patterns.contains(high))
+            .then_some("picks lanes by number"),
             Node::Pure(
                 Op::Binary(Binary::Equal, _, Graph::ZERO) | Op::Binary(Binary::LessUnsigned, Graph::ZERO, _),
             ) => None,
             Node::Pure(Op::Unary(Unary::Not, _)) => None,
             _ if self.uses_vote(node) => Some("uses a vote of its lanes"),
-            _ => (passes_words(node).is_none() && any_operand(node, &self.masks))
+            _ => (bitwise_operands(node).is_none() && any_operand(node, &self.masks))
                 .then_some("uses a lane mask as a number"),
         }
     }
@@ -92,9 +94,9 @@ impl<'a> CrossLaneSearch<'a> {
     /// A vote on a mask that steers EXEC only asks whether any lane has work left.
     fn is_real_vote(&self, value: Value) -> bool {
         self.vote(value).is_some_and(|mask| match *self.graph.node(mask) {
-            _ if self.steering.contains(mask) => false,
+            _ if self.feeds_exec.contains(mask) => false,
             Node::Pure(Op::Binary(Binary::Or, low, high)) => {
-                !(self.steering.contains(low) && self.steering.contains(high))
+                !(self.feeds_exec.contains(low) && self.feeds_exec.contains(high))
             }
             _ => true,
         })
@@ -123,7 +125,7 @@ fn varies(node: &Node) -> bool {
 }
 
 /// The operands whose bits a node passes on, each in its place, if that is all that it does.
-fn passes_words(node: &Node) -> Option<Vec<Value>> {
+fn bitwise_operands(node: &Node) -> Option<Vec<Value>> {
     match *node {
         Node::Pure(Op::Unary(Unary::Not, a)) => Some(vec![a]),
         Node::Pure(Op::Binary(Binary::And | Binary::Or | Binary::Xor, a, b) | Op::Select(_, a, b)) => Some(vec![a, b]),
@@ -132,12 +134,12 @@ fn passes_words(node: &Node) -> Option<Vec<Value>> {
     }
 }
 
-fn any_word(node: &Node, marks: &ValueSet) -> bool {
-    passes_words(node).is_some_and(|words| words.into_iter().any(|word| marks.contains(word)))
+fn any_bitwise_operand(node: &Node, set: &ValueSet) -> bool {
+    bitwise_operands(node).is_some_and(|words| words.into_iter().any(|word| set.contains(word)))
 }
 
-fn any_operand(node: &Node, marks: &ValueSet) -> bool {
+fn any_operand(node: &Node, set: &ValueSet) -> bool {
     let mut any = false;
-    node.for_each_operand(|operand| any |= marks.contains(operand));
+    node.for_each_operand(|operand| any |= set.contains(operand));
     any
 }

@@ -2,12 +2,24 @@
 
 use std::ops::{Index, IndexMut, Range};
 
+use crate::analysis::{BlockId, Loops};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FlowBlock(pub u32);
 
 impl FlowBlock {
     /// Holds no instruction, so that no branch leads to it.
     pub const ENTRY: Self = Self(0);
+}
+
+/// A block has the name that it has in the program's listing. The tests of a jump's targets come after those.
+impl std::fmt::Display for FlowBlock {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.0.checked_sub(1) {
+            Some(number) => BlockId(number).fmt(f),
+            None => f.write_str("entry"),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -60,11 +72,8 @@ pub struct Flow {
     pub dominator: ByBlock<FlowBlock>,
     /// The numbers of the blocks that each dominates, in a preorder of the dominator tree.
     subtree: ByBlock<Range<u32>>,
-    /// The header of the innermost loop around each block. A header is in its own loop.
-    pub innermost: ByBlock<Option<FlowBlock>>,
-    /// For a header, the header of the loop around its own.
-    pub outer: ByBlock<Option<FlowBlock>>,
-    /// Some cycle has two entries. The loops above are then not filled in.
+    loops: Loops,
+    /// Some cycle has two entries. No block then counts as being in a loop.
     pub irreducible: bool,
     /// The last block that dominates every end of the program.
     last_certain: FlowBlock,
@@ -73,15 +82,15 @@ pub struct Flow {
 impl Flow {
     pub fn new(exits: &ByBlock<BlockExit>) -> Self {
         let blocks = exits.0.len();
+        let loops = Loops::find(blocks, |block| exits[FlowBlock(block.0)].targets().map(|target| BlockId(target.0)));
         let mut flow = Self {
-            order: reverse_postorder(exits),
+            order: loops.postorder.iter().rev().map(|block| FlowBlock(block.0)).collect(),
             position: ByBlock::filled(u32::MAX, blocks),
             predecessors: ByBlock::filled(Vec::new(), blocks),
             dominator: ByBlock::filled(FlowBlock::ENTRY, blocks),
             subtree: ByBlock::filled(0..0, blocks),
-            innermost: ByBlock::filled(None, blocks),
-            outer: ByBlock::filled(None, blocks),
-            irreducible: false,
+            irreducible: loops.irreducible,
+            loops,
             last_certain: FlowBlock::ENTRY,
         };
         for (position, &block) in flow.order.iter().enumerate() {
@@ -92,11 +101,6 @@ impl Flow {
         flow.number_subtrees();
         let ends = flow.order.iter().copied().filter(|&block| exits[block] == BlockExit::End);
         flow.last_certain = ends.reduce(|a, b| flow.meet(a, b)).unwrap_or(FlowBlock::ENTRY);
-        let enters_sideways = |&block: &FlowBlock| flow.latches(block).any(|latch| !flow.dominates(block, latch));
-        flow.irreducible = flow.order.iter().any(enters_sideways);
-        if !flow.irreducible {
-            flow.find_loops();
-        }
         flow
     }
 
@@ -105,7 +109,7 @@ impl Flow {
     }
 
     pub fn may_repeat(&self, block: FlowBlock) -> bool {
-        self.irreducible || self.innermost[block].is_some()
+        self.irreducible || self.loops_around(block).next().is_some()
     }
 
     pub fn always_runs(&self, block: FlowBlock) -> bool {
@@ -127,7 +131,8 @@ impl Flow {
 
     /// The headers of the loops around `block`, innermost first.
     pub fn loops_around(&self, block: FlowBlock) -> impl Iterator<Item = FlowBlock> {
-        std::iter::successors(self.innermost[block], |&header| self.outer[header])
+        let outwards = std::iter::successors(Some(BlockId(block.0)), |&inner| self.loops.enclosing(inner));
+        outwards.filter(|&block| !self.irreducible && self.loops.is_header(block)).map(|header| FlowBlock(header.0))
     }
 
     /// The iterative method of Cooper, Harvey and Kennedy.
@@ -172,48 +177,4 @@ impl Flow {
             self.subtree[block] = start..start + size[block];
         }
     }
-
-    /// Inner loops come first, so an outer one steps over each through its header.
-    fn find_loops(&mut self) {
-        for index in (0..self.order.len()).rev() {
-            let header = self.order[index];
-            let mut work: Vec<FlowBlock> = self.latches(header).collect();
-            if !work.is_empty() {
-                self.innermost[header] = Some(header);
-            }
-            while let Some(block) = work.pop() {
-                match self.loops_around(block).last() {
-                    Some(outermost) if outermost == header => {}
-                    Some(inner) => {
-                        self.outer[inner] = Some(header);
-                        work.extend(&self.predecessors[inner]);
-                    }
-                    None => {
-                        self.innermost[block] = Some(header);
-                        work.extend(&self.predecessors[block]);
-                    }
-                }
-            }
-        }
-    }
-}
-
-fn reverse_postorder(exits: &ByBlock<BlockExit>) -> Vec<FlowBlock> {
-    let mut seen = ByBlock::filled(false, exits.0.len());
-    let mut order = Vec::new();
-    let mut path = vec![(FlowBlock::ENTRY, exits[FlowBlock::ENTRY].targets())];
-    while let Some((block, targets)) = path.last_mut() {
-        match targets.find(|&target| !seen[target]) {
-            Some(target) => {
-                seen[target] = true;
-                path.push((target, exits[target].targets()));
-            }
-            None => {
-                order.push(*block);
-                path.pop();
-            }
-        }
-    }
-    order.reverse();
-    order
 }

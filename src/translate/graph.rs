@@ -36,6 +36,12 @@ pub enum Input {
     InRange,
 }
 
+impl Input {
+    pub const fn ty(self) -> Type {
+        if matches!(self, Self::FrontFacing | Self::Covered | Self::InRange) { Type::Bool } else { Type::Word }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Pure(Op),
@@ -60,7 +66,7 @@ pub enum Node {
     Phi(Vec<(FlowBlock, Value)>),
     Undefined,
     /// Another lane's word, in a form that has no other lanes.
-    Foreign,
+    OtherLane,
 }
 
 impl Node {
@@ -77,7 +83,7 @@ impl Node {
             Self::Mask(value) | Self::Derivative { value, .. } => visit(*value),
             Self::FirstLane { value, exec } => [*value, exec[0], exec[1]].into_iter().for_each(visit),
             Self::Phi(incoming) => incoming.iter().for_each(|&(_, value)| visit(value)),
-            Self::Input(_) | Self::Undefined | Self::Foreign => {}
+            Self::Input(_) | Self::Undefined | Self::OtherLane => {}
         }
     }
 
@@ -108,7 +114,7 @@ pub struct ValueInfo {
 
 pub struct Graph {
     pub nodes: Vec<Node>,
-    pub facts: Vec<ValueInfo>,
+    pub info: Vec<ValueInfo>,
     /// Each block's nodes, which follow each other.
     pub blocks: ByBlock<std::ops::Range<u32>>,
     /// With the branches that cannot be taken left out.
@@ -132,8 +138,8 @@ impl Graph {
         &self.nodes[value.index()]
     }
 
-    pub fn facts(&self, value: Value) -> ValueInfo {
-        self.facts[value.index()]
+    pub fn info(&self, value: Value) -> ValueInfo {
+        self.info[value.index()]
     }
 
     pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
@@ -150,7 +156,7 @@ impl Graph {
     }
 
     pub fn is_draw_uniform(&self, value: Value) -> bool {
-        self.facts(value).draw_uniform
+        self.info(value).draw_uniform
     }
 
     /// The side effects and branch conditions.
@@ -172,7 +178,7 @@ impl Graph {
     }
 
     /// The least set that holds each node that `belongs` says should be in it.
-    pub fn spread(&self, belongs: impl Fn(&Node, &ValueSet) -> bool) -> ValueSet {
+    pub fn fixpoint(&self, belongs: impl Fn(&Node, &ValueSet) -> bool) -> ValueSet {
         let mut marks = ValueSet::none(self);
         let phis: Vec<Value> = self.values().filter(|&value| matches!(self.node(value), Node::Phi(_))).collect();
         loop {
@@ -230,7 +236,7 @@ impl<'a> Builder<'a> {
         let blocks = flow.position.0.len();
         let graph = Graph {
             nodes: Vec::with_capacity(expected_nodes),
-            facts: Vec::with_capacity(expected_nodes),
+            info: Vec::with_capacity(expected_nodes),
             blocks: ByBlock::filled(0..0, blocks),
             exits: ByBlock::filled(BlockExit::End, blocks),
             conditions: ByBlock::filled(Graph::FALSE, blocks),
@@ -249,8 +255,8 @@ impl<'a> Builder<'a> {
 
     /// Whether the current block may use `value`.
     pub fn is_available(&self, value: Value) -> bool {
-        let facts = self.graph.facts(value);
-        facts.draw_uniform || self.flow.dominates(facts.block, self.block)
+        let info = self.graph.info(value);
+        info.draw_uniform || self.flow.dominates(info.block, self.block)
     }
 
     /// The value of a pure node, which is added unless it is there.
@@ -268,13 +274,13 @@ impl<'a> Builder<'a> {
         if draw_uniform {
             node.for_each_operand(|operand| draw_uniform &= self.graph.is_draw_uniform(operand));
         }
-        self.graph.facts.push(ValueInfo { ty, block: self.block, origin: self.origin, draw_uniform });
+        self.graph.info.push(ValueInfo { ty, block: self.block, origin: self.origin, draw_uniform });
         self.graph.nodes.push(node);
         Value(self.graph.nodes.len() as u32 - 1)
     }
 }
 
-fn cpu_can_compute(node: &Node) -> bool {
+pub fn cpu_can_compute(node: &Node) -> bool {
     match node {
         Node::Pure(op) => matches!(
             op,

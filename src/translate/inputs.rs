@@ -3,26 +3,27 @@
 use rustc_hash::FxHashSet;
 
 use super::graph::{Graph, Input, Node, ValueSet};
-use super::interface::{Inputs, LaunchState, VertexKind};
+use super::interface::{Inputs, LaunchState};
 use super::lower::LoweredProgram;
 use crate::analysis::Program;
 use crate::isa::Vgpr;
 use crate::isa::micro::{Binary, Op, Ternary, Value};
+use crate::pm4::state::VertexMode;
 use crate::refusal::CodeOffset;
 
 const PRIMITIVE_ID: Vgpr = Vgpr(2);
 
 pub fn notes(
     program: &Program,
-    source: &LoweredProgram,
-    entry: &LaunchState,
+    lowered: &LoweredProgram,
+    launch: &LaunchState,
     graph: &Graph,
     on_device: &ValueSet,
 ) -> Vec<String> {
     let note = |offset: Option<CodeOffset>, what: &str| {
         offset.map(|offset| format!("at {offset}, the {} program {what}", program.setup.stage))
     };
-    let notes = match entry.inputs {
+    let notes = match launch.inputs {
         Inputs::Pixel { .. } => vec![
             note(
                 barycentric_as_data(graph, on_device),
@@ -33,8 +34,8 @@ pub fn notes(
                 "interpolates with weights of its own, which are taken as a position on the screen",
             ),
         ],
-        Inputs::Vertex(VertexKind::Legacy | VertexKind::General) => {
-            vec![note(first_read(program, source, PRIMITIVE_ID), "reads the primitive's id, and gets 0")]
+        Inputs::Vertex(VertexMode::Legacy | VertexMode::General) => {
+            vec![note(first_read(program, lowered, PRIMITIVE_ID), "reads the primitive's id, and gets 0")]
         }
         _ => Vec::new(),
     };
@@ -42,12 +43,12 @@ pub fn notes(
 }
 
 /// Where the program reads the register, if that comes before any write.
-fn first_read(program: &Program, source: &LoweredProgram, wanted: Vgpr) -> Option<CodeOffset> {
-    let ops = source.body.ops();
+fn first_read(program: &Program, lowered: &LoweredProgram, wanted: Vgpr) -> Option<CodeOffset> {
+    let ops = lowered.body.ops();
     let first = ops
         .iter()
         .find(|op| matches!(**op, Op::ReadVector(register) | Op::WriteVector { register, .. } if register == wanted))?;
-    let offset = source.find(|op| op == first).filter(|_| matches!(first, Op::ReadVector(_)))?;
+    let offset = lowered.find(|op| op == first).filter(|_| matches!(first, Op::ReadVector(_)))?;
     // An instruction that writes a half or a byte reads the register only to keep the rest.
     let mut sources = program.instruction_at(offset)?.sources.iter();
     sources.any(|operand| operand.vgprs().any(|register| register == wanted)).then_some(offset)
@@ -67,7 +68,7 @@ fn barycentric_as_data(graph: &Graph, on_device: &ValueSet) -> Option<CodeOffset
             reads
         }
     });
-    user.map(|value| graph.facts(value).origin)
+    user.map(|value| graph.info(value).origin)
 }
 
 fn own_weights(graph: &Graph, on_device: &ValueSet) -> Option<CodeOffset> {
@@ -75,7 +76,7 @@ fn own_weights(graph: &Graph, on_device: &ValueSet) -> Option<CodeOffset> {
         matches!(*graph.node(value), Node::Pure(Op::Interpolate { i, j, .. })
             if !is_moved_barycentric(graph, i, 0) || !is_moved_barycentric(graph, j, 1))
     });
-    found.map(|value| graph.facts(value).origin)
+    found.map(|value| graph.info(value).origin)
 }
 
 /// Whether the weight is the barycentric of that axis, or a sum with it, as interpolation at an offset makes.

@@ -2,11 +2,15 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use crate::analysis::{CodeLayout, SlotId};
+pub use crate::analysis::{Inputs, LaunchState};
 use crate::capture::Address;
 use crate::pm4::layout::AddressConfig;
-use crate::pm4::state::PositionFormat;
-use crate::pm4::{BufferDescriptor, ImageDescriptor, Mode, NotReplayed, SamplerDescriptor, Select};
+pub use crate::pm4::state::AttributeSource;
+use crate::pm4::state::{Distance, PositionFormat};
+use crate::pm4::{BufferDescriptor, ImageDescriptor, NotReplayed, Numeric, SamplerDescriptor, Select};
 use crate::refusal::CodeOffset;
 
 pub const ENTRY_POINT: &str = "main";
@@ -36,55 +40,6 @@ pub mod binding {
     pub const LOST_JUMP_BIT: u32 = 1 << 31;
     /// The observation word that 64-bit atomics take as their lock.
     pub const LOCK_WORD: u32 = 1;
-}
-
-/// The state that decides what a program finds in its registers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct LaunchState {
-    pub inputs: Inputs,
-    /// For each lane.
-    pub scratch_bytes: u32,
-    /// In wave64 with shared VGPRs, the number of the first.
-    pub first_shared_vgpr: Option<u16>,
-    pub mode: Mode,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Inputs {
-    Vertex(VertexKind),
-    /// `layout` is SPI_PS_INPUT_ADDR.
-    /// With SPI_BARYC_CNTL's FRONT_FACE_ALL_BITS the facing is 1 or 0, not 1.0 or -1.0; with its POS_FLOAT_ULC the
-    /// position is the pixel's upper left corner.
-    Pixel {
-        layout: u16,
-        integer_facing: bool,
-        position_at_corner: bool,
-    },
-    Compute {
-        group_size: [u16; 3],
-        group_id: [bool; 3],
-        group_info: bool,
-        lds_bytes: u32,
-    },
-}
-
-impl Inputs {
-    /// In a workgroup.
-    pub(super) fn threads(self) -> u32 {
-        match self {
-            Self::Compute { group_size, .. } => {
-                group_size.into_iter().fold(1u32, |threads, side| threads.saturating_mul(side.into()))
-            }
-            _ => 1,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum VertexKind {
-    Legacy,
-    Passthrough,
-    General,
 }
 
 /// What one draw or dispatch gives a program.
@@ -260,52 +215,12 @@ impl Expansion {
     }
 }
 
-/// The depth planes that the vertex module must give as clip distances.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct DepthPlanes {
-    pub near: bool,
-    pub far: bool,
-    /// The near plane is at z = 0, not at -w.
-    pub zero_to_one: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum SpriteChannel {
-    Zero,
-    One,
-    S,
-    T,
-    OneMinusT,
-}
-
-/// What a pixel program's attribute reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum AttributeSource {
-    /// A flat value comes from the host primitive's first vertex.
-    Parameter {
-        index: u8,
-        flat: bool,
-    },
-    /// Each channel is 1 or 0.
-    Constant([bool; 4]),
-    Sprite([SpriteChannel; 4]),
-}
-
-/// How a compressed export packs its 16-bit channels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ExportPacking {
-    Half,
-    Unorm,
-    Snorm,
-    Unsigned,
-    Signed,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ColourOutput {
     /// The n of the `mrtn` that feeds this attachment.
     pub export: u8,
-    pub packing: ExportPacking,
+    /// The type of a compressed export's 16-bit channels.
+    pub packing: Numeric,
     /// The export format is 32_AR: the second exported channel is alpha.
     pub alpha_in_green: bool,
     pub kind: NumberKind,
@@ -318,24 +233,14 @@ pub struct ColourOutput {
 pub struct DrawLink {
     pub expansion: Expansion,
     pub position_format: PositionFormat,
-    /// The second position export is the vector that holds the point size; `point_size` says that it is used.
-    pub misc_vector: bool,
+    /// A point takes its size from the second position export.
     pub point_size: bool,
-    /// The adapter clips by distances. If not, the pixel module discards by them.
+    /// The adapter has clip distances. If it does not, the pixel module discards instead.
     pub host_clips: bool,
-    pub depth_planes: DepthPlanes,
     /// The host clamps depth, so its position may not have the z that the pixel program should see.
     pub host_clamps: bool,
-    /// Bit n enables user plane n, exported clip distance n, exported cull distance n.
-    pub user_planes: u8,
-    pub clip_distances: u8,
-    pub cull_distances: u8,
-    /// The [`DrawUniforms`]'s discard band applies.
-    pub discard_band: bool,
-    /// The user planes cull, and do not clip.
-    pub user_planes_cull: bool,
-    /// Whether distances 0 to 3, and 4 to 7, are exported.
-    pub distance_vectors: [bool; 2],
+    /// The distances that the modules must apply, because the host does not.
+    pub distances: SmallVec<[Distance; 8]>,
     pub attributes: Vec<AttributeSource>,
     /// By host attachment.
     pub colour: [Option<ColourOutput>; 8],
@@ -370,9 +275,9 @@ pub struct Translation {
     pub loops: bool,
 }
 
-/// A module's WGSL, and the lines that each instruction became.
+/// A program's WGSL or IR, and the lines that each instruction became.
 #[derive(Clone, Debug, Default)]
-pub struct WgslListing {
-    pub wgsl: String,
+pub struct Listing {
+    pub text: String,
     pub lines: Vec<(CodeOffset, Range<usize>)>,
 }

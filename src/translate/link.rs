@@ -4,10 +4,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lifted;
 use super::graph::{Graph, Input, Node, ValueSet};
-use super::interface::{AttributeSource, ColourOutput, DepthPlanes, DrawLink, Expansion};
+use super::interface::{AttributeSource, ColourOutput, DrawLink, Expansion};
 use super::lower::is_atomic;
 use crate::isa::micro::{Op, Value};
-use crate::pm4::state::PositionFormat;
+use crate::pm4::state::{Distance, PositionFormat};
 
 /// The most clip distances that wgpu takes.
 const HOST_CLIPS: usize = 8;
@@ -56,25 +56,6 @@ pub struct VertexLink {
 impl VertexLink {
     pub fn all_distances(&self) -> impl Iterator<Item = Distance> {
         self.culls.iter().chain(&self.clips).chain(&self.distances).copied()
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Distance {
-    Near { zero_to_one: bool },
-    Far,
-    DiscardBand { axis: u8, positive: bool },
-    UserPlane { plane: u8, culls: bool },
-    Exported { position: u8, channel: u8, culls: bool },
-}
-
-impl Distance {
-    /// Whether it drops a primitive that lies wholly outside, and leaves any other whole.
-    pub fn culls(self) -> bool {
-        matches!(
-            self,
-            Self::DiscardBand { .. } | Self::UserPlane { culls: true, .. } | Self::Exported { culls: true, .. }
-        )
     }
 }
 
@@ -197,7 +178,7 @@ pub fn draw(used: &Attributes, state: &DrawLink) -> [StageInterface; 2] {
     varyings.dedup();
     let &DrawLink { expansion, position_format, colour, dual_source, writes_memory, .. } = state;
     let &DrawLink { depth_export, mask_export, early_tests, .. } = state;
-    let point_size = (state.misc_vector && state.point_size && expansion == Expansion::Points).then_some(1);
+    let point_size = state.point_size.then_some(1);
     [
         StageInterface::Vertex(VertexLink {
             varyings: varyings.clone(),
@@ -227,29 +208,10 @@ fn host_clip_count(distances: &[Distance], state: &DrawLink) -> usize {
     distances.iter().filter(|distance| !distance.culls()).count().min(if state.host_clips { HOST_CLIPS } else { 0 })
 }
 
-/// Those that the vertex module can cull by, as it sees the whole primitive; and the rest, with those that clip first.
-///
-/// Position exports are numbered without holes.
+/// Splits off the distances that the vertex module can cull by, because it sees the whole primitive. In the rest,
+/// those that clip come first.
 fn distances(state: &DrawLink) -> (Vec<Distance>, Vec<Distance>) {
-    let bits = |mask: u8| (0..8u8).filter(move |bit| mask >> bit & 1 != 0);
-    let exported = |culls| {
-        move |distance: u8| {
-            let position = 1 + u8::from(state.misc_vector) + u8::from(distance >= 4 && state.distance_vectors[0]);
-            let channel = distance % 4;
-            state.distance_vectors[usize::from(distance / 4)].then_some(Distance::Exported { position, channel, culls })
-        }
-    };
-    let DepthPlanes { near, far, zero_to_one } = state.depth_planes;
-    let depth = near.then_some(Distance::Near { zero_to_one }).into_iter().chain(far.then_some(Distance::Far));
-    let planes = depth.chain(
-        bits(state.user_planes & 0x3f).map(|plane| Distance::UserPlane { plane, culls: state.user_planes_cull }),
-    );
-    // A distance that clips needs no culling as well.
-    let culls = bits(state.cull_distances & !state.clip_distances).filter_map(exported(true));
-    let mut all: Vec<_> = planes.chain(bits(state.clip_distances).filter_map(exported(false))).chain(culls).collect();
-    if state.discard_band {
-        all.extend((0..4).map(|side| Distance::DiscardBand { axis: side / 2, positive: side % 2 == 1 }));
-    }
+    let mut all = state.distances.clone();
     all.sort_by_key(|distance| distance.culls());
     let sees_primitive = matches!(state.expansion, Expansion::Points | Expansion::Rectangles);
     all.into_iter().partition(|distance| sees_primitive && distance.culls())

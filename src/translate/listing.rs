@@ -3,7 +3,7 @@
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{Expression, Module, Span, Statement};
 
-use super::interface::{Translation, WgslListing};
+use super::interface::{Listing, Translation};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
 /// Starts the name of each value in a listing; its instruction's offset follows.
@@ -25,7 +25,7 @@ impl Translation {
         naga::back::spv::write_vec(&self.module, &validate(&self.module)?, &Default::default(), None).map_err(invalid)
     }
 
-    pub fn listing(&self) -> Result<WgslListing, Refusal> {
+    pub fn listing(&self) -> Result<Listing, Refusal> {
         let mut module = self.module.clone();
         naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
         module.functions.iter_mut().for_each(|(_, function)| name_values(function));
@@ -43,12 +43,13 @@ impl Translation {
                 _ => lines.push((offset, number..number + 1)),
             }
         }
-        Ok(WgslListing { wgsl, lines })
+        Ok(Listing { text: wgsl, lines })
     }
 }
 
 /// Names also keep the WGSL flat: naga writes an unnamed value into its user, however deep that nests.
 fn name_values(function: &mut naga::Function) {
+    function.named_expressions.clear();
     for (handle, expression) in function.expressions.iter() {
         let is_trivial = expression.needs_pre_emit()
             || matches!(expression, Expression::Access { .. } | Expression::AccessIndex { .. })

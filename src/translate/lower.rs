@@ -60,7 +60,7 @@ impl LoweredProgram {
         checked.into_iter().try_for_each(|(id, jump)| lowering.checked_jump(program, id, jump))?;
         let BlockLowering { body, instructions, blocks, exits, .. } = lowering;
         let exits = ByBlock(exits);
-        let mut source = Self {
+        let mut lowered = Self {
             has_atomics: body.ops().iter().any(is_atomic),
             setup: program.setup,
             flow: Flow::new(&exits),
@@ -69,9 +69,9 @@ impl LoweredProgram {
             blocks: ByBlock(blocks),
             exits,
         };
-        source.check_nesting()?;
-        source.drop_early_exits();
-        Ok(source)
+        lowered.check_nesting()?;
+        lowered.drop_early_exits();
+        Ok(lowered)
     }
 
     fn check_nesting(&self) -> Result<(), Refusal> {
@@ -92,8 +92,7 @@ impl LoweredProgram {
                 && self.ops_of(block).any(clears_exec)
                 && self.ops_of(block).any(exports)
         };
-        let is_looping = |block: FlowBlock| self.flow.irreducible || self.flow.innermost[block].is_some();
-        let early: Vec<_> = (self.flow.order.iter().rev().take_while(|&&block| !is_looping(block)))
+        let early: Vec<_> = (self.flow.order.iter().rev().take_while(|&&block| !self.flow.may_repeat(block)))
             .filter_map(|&block| match self.exits[block] {
                 BlockExit::Branch { taken, not_taken } if only_discards(taken) => Some((block, not_taken)),
                 _ => None,
@@ -106,13 +105,15 @@ impl LoweredProgram {
     }
 
     pub fn ops_of(&self, block: FlowBlock) -> impl Iterator<Item = &Op> {
-        self.instructions[self.blocks[block].clone()].iter().flat_map(|lowered| &self.body.ops()[lowered.ops.clone()])
+        self.instructions[self.blocks[block].clone()]
+            .iter()
+            .flat_map(|instruction| &self.body.ops()[instruction.ops.clone()])
     }
 
     /// The first instruction with such an operation.
     pub fn find(&self, wanted: impl Fn(&Op) -> bool) -> Option<CodeOffset> {
         let index = self.body.ops().iter().position(wanted)?;
-        Some(self.instructions[self.instructions.partition_point(|lowered| lowered.ops.end <= index)].offset)
+        Some(self.instructions[self.instructions.partition_point(|instruction| instruction.ops.end <= index)].offset)
     }
 
     pub fn has_barrier(&self) -> bool {

@@ -10,6 +10,7 @@
 mod alignment;
 mod bare;
 mod bind;
+mod check;
 mod cross_lane;
 mod emit;
 mod flow;
@@ -22,6 +23,7 @@ mod link;
 mod listing;
 mod lower;
 mod modes;
+mod print;
 mod scopes;
 mod simplify;
 mod structure;
@@ -55,7 +57,7 @@ use crate::refusal::{Refusal, Stage};
 /// A program with everything worked out that does not depend on a draw.
 pub struct Lifted {
     program: Arc<Program>,
-    entry: LaunchState,
+    launch: LaunchState,
     form: Form,
     reason: String,
     /// Where any module only approximates the program.
@@ -73,11 +75,11 @@ pub struct Lifted {
 }
 
 impl Lifted {
-    pub fn new(program: Arc<Program>, entry: &LaunchState) -> Result<Self, Vec<Refusal>> {
+    pub fn new(program: Arc<Program>, launch: &LaunchState) -> Result<Self, Vec<Refusal>> {
         let (stage, mut refusals) = (program.setup.stage, program.refusals.clone());
         // What is left of a refused program goes through the passes too, so that one report has all of its problems.
         let sound = if refusals.is_empty() { Some(program) } else { program.without_problems().map(Arc::new) };
-        match sound.map(|program| Self::run_passes(program, entry)) {
+        match sound.map(|program| Self::run_passes(program, launch)) {
             Some(Ok(lifted)) if refusals.is_empty() => return Ok(lifted),
             Some(Err(more)) => refusals.extend(more.into_iter().map(|refusal| refusal.in_stage(stage))),
             _ => {}
@@ -86,34 +88,36 @@ impl Lifted {
         Err(refusals)
     }
 
-    fn run_passes(program: Arc<Program>, entry: &LaunchState) -> Result<Self, Vec<Refusal>> {
-        let modes = Modes::find(&program, entry.mode);
-        let source = LoweredProgram::new(&program, &modes).map_err(|refusal| vec![refusal])?;
+    fn run_passes(program: Arc<Program>, launch: &LaunchState) -> Result<Self, Vec<Refusal>> {
+        let modes = Modes::find(&program, launch.mode);
+        let lowered = LoweredProgram::new(&program, &modes).map_err(|refusal| vec![refusal])?;
         let form::ChosenForm { form, reason, note, mut graph } =
-            form::choose(&source, entry).map_err(|refusal| vec![refusal])?;
+            form::choose(&lowered, launch).map_err(|refusal| vec![refusal])?;
         let live = graph.live();
         let sites = match (support::refusals(&graph, &live, &program), Sites::extract(&mut graph, &live, &program)) {
             (refusals, Ok(sites)) if refusals.is_empty() => sites,
             (refusals, sites) => return Err([refusals, sites.err().unwrap_or_default()].concat()),
         };
+        check::after("binding", || check::graph(&graph));
         let on_device = graph.reach(graph.roots(), |value| !graph.is_draw_uniform(value));
         let flow = Flow::new(&graph.exits);
-        let binder = Binder::new(&graph, &flow, &on_device, sites, entry).map_err(|refusal| vec![refusal])?;
+        let binder = Binder::new(&graph, &flow, &on_device, sites, launch).map_err(|refusal| vec![refusal])?;
         let (attributes, alignment) = (Attributes::find(&graph, &on_device), Alignment::new(&graph));
         let mut notes = modes.notes(&program, &graph, &on_device);
-        notes.extend(inputs::notes(&program, &source, entry, &graph, &on_device).into_iter().chain(note));
+        notes.extend(inputs::notes(&program, &lowered, launch, &graph, &on_device).into_iter().chain(note));
         let lanes = program.setup.wave.lanes();
-        let is_one_wave = entry.inputs.threads() <= lanes;
+        let is_one_wave = launch.inputs.threads() <= lanes;
         let structure = match (form, flow.irreducible) {
             (Form::Wave, irreducible) if irreducible || !is_one_wave => structure::flat(&flow, &graph.exits, true),
             (_, true) => structure::flat(&flow, &graph.exits, false),
             _ => structure::nested(&flow, &graph.exits),
         };
+        check::after("structuring", || check::structure(&graph, &flow, &structure.items));
         let scopes = ValueScopes::new(&graph, &on_device, &structure.items);
         Ok(Self {
             may_lose_jump: graph.nodes.iter().any(|node| node.op() == Some(&Op::LostJump)),
             program,
-            entry: *entry,
+            launch: *launch,
             form,
             reason,
             notes,
@@ -156,8 +160,8 @@ impl Lifted {
         })
     }
 
-    pub fn bind(&self, invocation: &ProgramArguments, memory: &mut dyn ScalarMemory) -> Result<Bindings, Refusal> {
-        self.binder.bind(invocation, memory).map_err(|refusal| refusal.in_stage(self.program.setup.stage))
+    pub fn bind(&self, arguments: &ProgramArguments, memory: &mut dyn ScalarMemory) -> Result<Bindings, Refusal> {
+        self.binder.bind(arguments, memory).map_err(|refusal| refusal.in_stage(self.program.setup.stage))
     }
 
     pub fn translate(
@@ -166,7 +170,10 @@ impl Lifted {
         link: &StageInterface,
         adapter: &Capabilities,
     ) -> Result<Translation, Vec<Refusal>> {
-        emit::emit(self, variant, link, adapter).map_err(|refusal| vec![refusal.in_stage(self.program.setup.stage)])
+        let translation = emit::emit(self, variant, link, adapter);
+        #[cfg(test)]
+        translation.iter().for_each(|translation| tests::writers::check(&translation.module));
+        translation.map_err(|refusal| vec![refusal.in_stage(self.program.setup.stage)])
     }
 }
 

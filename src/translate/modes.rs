@@ -98,7 +98,7 @@ impl Modes {
         }
         let first = |differs: fn(&Op, &Instruction, Mode) -> bool| {
             on_device.iter().filter(|&value| !graph.is_draw_uniform(value)).find_map(|value| {
-                let (Node::Pure(op), index) = (graph.node(value), program.index_at(graph.facts(value).origin)?) else {
+                let (Node::Pure(op), index) = (graph.node(value), program.index_at(graph.info(value).origin)?) else {
                     return None;
                 };
                 let instruction = &program.instructions[index];

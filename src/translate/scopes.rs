@@ -24,7 +24,7 @@ impl ValueScopes {
         };
         scopes.number(items, &mut 0);
         for user in on_device.iter().filter(|&value| !graph.is_draw_uniform(value)) {
-            let block = graph.facts(user).block;
+            let block = graph.info(user).block;
             match graph.node(user) {
                 Node::Phi(incoming) => incoming.iter().for_each(|&(from, value)| scopes.note_use(graph, value, from)),
                 &Node::Pure(Op::Extract(result, word)) => *scopes.wanted_words.entry(result).or_default() |= 1 << word,
@@ -50,7 +50,7 @@ impl ValueScopes {
                 }
                 Construct::Loop(body)
                 | Construct::When { body, .. }
-                | Construct::InStep { body, .. }
+                | Construct::Lockstep { body, .. }
                 | Construct::Repeat { body, .. } => {
                     self.number(body, count);
                 }
@@ -65,7 +65,7 @@ impl ValueScopes {
     }
 
     fn note_use(&mut self, graph: &Graph, value: Value, user: FlowBlock) {
-        if !self.sees(user, graph.facts(value).block) {
+        if !self.sees(user, graph.info(value).block) {
             self.escaping.insert(value);
         }
     }

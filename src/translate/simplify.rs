@@ -18,8 +18,7 @@ impl Builder<'_> {
     }
 
     pub fn input(&mut self, input: Input) -> Value {
-        let is_bool = matches!(input, Input::FrontFacing | Input::Covered | Input::InRange);
-        self.intern(Node::Input(input), if is_bool { Type::Bool } else { Type::Word })
+        self.intern(Node::Input(input), input.ty())
     }
 
     fn literal(&mut self, ty: Type, bits: u64) -> Value {
@@ -38,7 +37,7 @@ impl Builder<'_> {
     }
 
     pub fn unary(&mut self, op: Unary, value: Value) -> Value {
-        let operand = self.graph.facts(value).ty;
+        let operand = self.graph.info(value).ty;
         let ty = op.result(operand);
         if let Some(bits) = self.graph.constant(value).filter(|_| ty != Type::Double) {
             return self.literal(ty, op.apply(operand, bits.into()));
@@ -62,7 +61,7 @@ impl Builder<'_> {
 
     pub fn binary(&mut self, op: Binary, mut a: Value, mut b: Value) -> Value {
         use Binary::*;
-        let ty = op.result(self.graph.facts(a).ty);
+        let ty = op.result(self.graph.info(a).ty);
         match (self.graph.constant(a), self.graph.constant(b)) {
             (Some(a), Some(b)) if ty != Type::Double => return self.literal(ty, op.apply(a.into(), b.into())),
             (Some(_), None) if matches!(op, Add | Mul | And | Or | Xor | Equal) => (a, b) = (b, a),
@@ -159,7 +158,7 @@ impl Builder<'_> {
                 let otherwise = self.not(condition);
                 self.binary(Binary::Or, otherwise, yes)
             }
-            _ => self.intern(Node::Pure(Op::Select(condition, yes, no)), self.graph.facts(yes).ty),
+            _ => self.intern(Node::Pure(Op::Select(condition, yes, no)), self.graph.info(yes).ty),
         }
     }
 

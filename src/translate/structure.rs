@@ -36,7 +36,7 @@ pub enum Construct {
         body: Vec<Construct>,
     },
     /// Runs in every wave of the workgroup, but acts only in those whose `next` is this block.
-    InStep {
+    Lockstep {
         block: FlowBlock,
         body: Vec<Construct>,
     },
@@ -56,7 +56,7 @@ pub struct Structure {
 /// For reducible flow.
 pub fn nested(flow: &Flow, exits: &ByBlock<BlockExit>) -> Structure {
     let blocks = exits.0.len();
-    let mut nester = Structurizer {
+    let mut structurizer = Structurizer {
         flow,
         exits,
         after_block: ByBlock::filled(Vec::new(), blocks),
@@ -64,17 +64,17 @@ pub fn nested(flow: &Flow, exits: &ByBlock<BlockExit>) -> Structure {
         nests: ByBlock::filled(false, blocks),
         tested: ByBlock::filled(false, blocks),
     };
-    flow.order[1..].iter().for_each(|&block| nester.place(block));
+    flow.order[1..].iter().for_each(|&block| structurizer.place(block));
     let mut scope = NestingLevel::default();
     scope.queue.insert(0);
     scope.pending.insert(FlowBlock::ENTRY);
-    nester.drain(&mut scope, LoopContext { header: None, depth: 0 }, &mut BTreeSet::new());
-    Structure { items: scope.items, tested: nester.tested }
+    structurizer.drain(&mut scope, LoopContext { header: None, depth: 0 }, &mut BTreeSet::new());
+    Structure { items: scope.items, tested: structurizer.tested }
 }
 
 /// For any flow: the blocks in a row, each testing `next`, with a loop round each stretch that has a backward edge.
 /// With `in_step`, all waves of a workgroup pass through all of it together, so that barriers may stand anywhere.
-pub fn flat(flow: &Flow, exits: &ByBlock<BlockExit>, in_step: bool) -> Structure {
+pub fn flat(flow: &Flow, exits: &ByBlock<BlockExit>, lockstep: bool) -> Structure {
     let mut ends: Vec<Option<u32>> = vec![None; flow.order.len()];
     for (start, &block) in flow.order.iter().enumerate().rev() {
         // A stretch grows to hold any that starts inside it.
@@ -101,8 +101,8 @@ pub fn flat(flow: &Flow, exits: &ByBlock<BlockExit>, in_step: bool) -> Structure
             }
         };
         let body = vec![Construct::Code(block), exit];
-        items.push(if in_step {
-            Construct::InStep { block, body }
+        items.push(if lockstep {
+            Construct::Lockstep { block, body }
         } else {
             Construct::When { targets: vec![block], body }
         });
@@ -153,17 +153,17 @@ impl Structurizer<'_> {
     }
 
     /// Writes the scope's queue. `broken` collects the blocks that a `break` of the current loop is heading for.
-    fn drain(&mut self, scope: &mut NestingLevel, context: LoopContext, broken: &mut BTreeSet<FlowBlock>) {
+    fn drain(&mut self, scope: &mut NestingLevel, context: LoopContext, break_targets: &mut BTreeSet<FlowBlock>) {
         while let Some(position) = scope.queue.pop_first() {
             let block = self.flow.order[position as usize];
             scope.pending.remove(&block);
             if scope.pending.is_empty() {
-                self.block(block, scope, context, broken);
+                self.block(block, scope, context, break_targets);
                 continue;
             }
             self.test(&[block], &scope.pending);
             let before = std::mem::take(&mut scope.items);
-            self.block(block, scope, context, broken);
+            self.block(block, scope, context, break_targets);
             let body = std::mem::replace(&mut scope.items, before);
             scope.items.push(Construct::When { targets: vec![block], body });
         }
@@ -179,10 +179,10 @@ impl Structurizer<'_> {
         block: FlowBlock,
         scope: &mut NestingLevel,
         context: LoopContext,
-        broken: &mut BTreeSet<FlowBlock>,
+        break_targets: &mut BTreeSet<FlowBlock>,
     ) {
         if !self.flow.is_header(block) {
-            return self.code(block, scope, context, broken);
+            return self.code(block, scope, context, break_targets);
         }
         let (mut body, mut leaving) = (NestingLevel::default(), BTreeSet::new());
         let inside = LoopContext { header: Some(block), depth: context.depth + 1 };
@@ -193,7 +193,7 @@ impl Structurizer<'_> {
 
         let further: Vec<_> = leaving.iter().copied().filter(|&to| !self.is_in_loop(to, context.header)).collect();
         let again: Vec<_> = leaving.iter().copied().filter(|&to| Some(to) == context.header).collect();
-        broken.extend(&further);
+        break_targets.extend(&further);
         for (targets, jump) in [(further, Construct::Break), (again, Construct::Continue)] {
             if targets.is_empty() {
                 continue;
@@ -214,13 +214,13 @@ impl Structurizer<'_> {
         block: FlowBlock,
         scope: &mut NestingLevel,
         context: LoopContext,
-        broken: &mut BTreeSet<FlowBlock>,
+        break_targets: &mut BTreeSet<FlowBlock>,
     ) {
         scope.items.push(Construct::Code(block));
         scope.queue.extend(self.after_block[block].iter().map(|&after| self.flow.position[after]));
         let (taken, not_taken) = match self.exits[block] {
             BlockExit::End => return scope.items.push(Construct::End),
-            BlockExit::Jump(to) => return self.edge(block, to, scope, context, broken),
+            BlockExit::Jump(to) => return self.edge(block, to, scope, context, break_targets),
             BlockExit::Branch { taken, not_taken } => (taken, not_taken),
         };
         let weight = |to: FlowBlock| match self.nests[to] && self.flow.dominator[to] == block {
@@ -228,14 +228,14 @@ impl Structurizer<'_> {
             false => usize::from(self.is_in_loop(to, context.header) && Some(to) != context.header),
         };
         let taken_first = weight(taken) <= weight(not_taken);
-        let (light, heavy) = if taken_first { (taken, not_taken) } else { (not_taken, taken) };
-        let (light, falls_through) = self.arm(block, light, scope, context, broken);
+        let (smaller, larger) = if taken_first { (taken, not_taken) } else { (not_taken, taken) };
+        let (smaller, falls_through) = self.arm(block, smaller, scope, context, break_targets);
         // After an arm that never comes back, the other needs no `else`.
-        let nested = if falls_through { self.arm(block, heavy, scope, context, broken).0 } else { Vec::new() };
-        let (taken, not_taken) = if taken_first { (light, nested) } else { (nested, light) };
+        let nested = if falls_through { self.arm(block, larger, scope, context, break_targets).0 } else { Vec::new() };
+        let (taken, not_taken) = if taken_first { (smaller, nested) } else { (nested, smaller) };
         scope.items.push(Construct::Branch { block, taken, not_taken });
         if !falls_through {
-            self.edge(block, heavy, scope, context, broken);
+            self.edge(block, larger, scope, context, break_targets);
         }
     }
 
@@ -246,12 +246,12 @@ impl Structurizer<'_> {
         to: FlowBlock,
         outer: &mut NestingLevel,
         context: LoopContext,
-        broken: &mut BTreeSet<FlowBlock>,
+        break_targets: &mut BTreeSet<FlowBlock>,
     ) -> (Vec<Construct>, bool) {
         let mut arm = NestingLevel::default();
-        self.edge(from, to, &mut arm, context, broken);
+        self.edge(from, to, &mut arm, context, break_targets);
         if context.depth < MAX_NESTED_ARMS {
-            self.drain(&mut arm, LoopContext { depth: context.depth + 1, ..context }, broken);
+            self.drain(&mut arm, LoopContext { depth: context.depth + 1, ..context }, break_targets);
         }
         let falls_through = !arm.pending.is_empty();
         outer.queue.append(&mut arm.queue);
@@ -265,7 +265,7 @@ impl Structurizer<'_> {
         to: FlowBlock,
         scope: &mut NestingLevel,
         context: LoopContext,
-        broken: &mut BTreeSet<FlowBlock>,
+        break_targets: &mut BTreeSet<FlowBlock>,
     ) {
         scope.items.push(Construct::Edge { from, to });
         if Some(to) == context.header {
@@ -274,7 +274,7 @@ impl Structurizer<'_> {
             scope.pending.insert(to);
             scope.queue.extend(self.nests[to].then(|| self.flow.position[to]));
         } else {
-            broken.insert(to);
+            break_targets.insert(to);
             scope.items.push(Construct::Break);
         }
     }

@@ -8,7 +8,7 @@ use crate::refusal::{Refusal, RefusalKind, Stage};
 pub fn refusals(graph: &Graph, live: &ValueSet, program: &Program) -> Vec<Refusal> {
     let mut refusals: Vec<_> = (live.iter())
         .filter_map(|value| {
-            let (why, offset) = (obstacle(graph.node(value), program.setup.stage)?, graph.facts(value).origin);
+            let (why, offset) = (obstacle(graph.node(value), program.setup.stage)?, graph.info(value).origin);
             let message = format!("`{}` at {offset} {why}", program.instruction_at(offset)?);
             let next_step = "Turn it into a no-op to see the rest run, or step through it in the debugger.";
             Some(Refusal::new(RefusalKind::UnsupportedInstruction, message, next_step).at(offset))

@@ -45,19 +45,19 @@ impl Use {
 
 /// The first use that `matters`.
 pub fn find(
-    source: &LoweredProgram,
+    lowered: &LoweredProgram,
     graph: &Graph,
     matters: impl Fn(Use) -> bool,
 ) -> Option<(CodeOffset, &'static str)> {
-    let varying = graph.spread(|node, varying| {
+    let varying = graph.fixpoint(|node, varying| {
         let mut varies = differs_by_lane(node);
         node.for_each_operand(|operand| varies |= varying.contains(operand));
         varies
     });
-    let search = TaintSearch { source, graph, varying, live: graph.live() };
-    let (flow, skipped) = (&source.flow, search.skipped_scalars());
-    let mut entering = ByBlock::filled([0; SCALARS], source.exits.0.len());
-    let mut stale = ByBlock::filled(true, source.exits.0.len());
+    let search = TaintSearch { lowered, graph, varying, live: graph.live() };
+    let (flow, skipped) = (&lowered.flow, search.skipped_scalars());
+    let mut entering = ByBlock::filled([0; SCALARS], lowered.exits.0.len());
+    let mut stale = ByBlock::filled(true, lowered.exits.0.len());
     while flow.order.iter().any(|&block| stale[block]) {
         for &block in &flow.order {
             if !std::mem::take(&mut stale[block]) {
@@ -94,7 +94,7 @@ fn written_scalar(op: &Op) -> Option<usize> {
 }
 
 struct TaintSearch<'a> {
-    source: &'a LoweredProgram,
+    lowered: &'a LoweredProgram,
     graph: &'a Graph,
     varying: ValueSet,
     live: ValueSet,
@@ -109,7 +109,7 @@ impl TaintSearch<'_> {
 
     /// For each block, the scalars that a lone lane may have missed a write to on its way there.
     fn skipped_scalars(&self) -> ByBlock<[bool; SCALARS]> {
-        let (flow, blocks) = (&self.source.flow, self.source.exits.0.len());
+        let (flow, blocks) = (&self.lowered.flow, self.lowered.exits.0.len());
         let mut skipped = ByBlock::filled([false; SCALARS], blocks);
         let mut in_loop = skipped.clone();
         // The position of the latest block, up to each one's end, that may have written the scalar.
@@ -124,7 +124,7 @@ impl TaintSearch<'_> {
             if let Some(fork) = forks.map(|&fork| flow.position[fork]).min() {
                 skipped[block] = writes.map(|position| position > fork);
             }
-            for scalar in self.source.ops_of(block).filter_map(written_scalar) {
+            for scalar in self.lowered.ops_of(block).filter_map(written_scalar) {
                 writes[scalar] = flow.position[block];
                 flow.loops_around(block).for_each(|header| in_loop[header][scalar] = true);
             }
@@ -148,16 +148,16 @@ impl TaintSearch<'_> {
         matters: impl Fn(Use) -> bool,
     ) -> Option<(CodeOffset, Use)> {
         let mut taints = Vec::new();
-        for lowered in &self.source.instructions[self.source.blocks[block].clone()] {
+        for instruction in &self.lowered.instructions[self.lowered.blocks[block].clone()] {
             taints.clear();
-            let ops = &self.source.body.ops()[lowered.ops.clone()];
-            for (op, position) in ops.iter().zip(lowered.ops.clone()) {
-                let of = |value: Value| taints[value.index() - lowered.ops.start];
+            let ops = &self.lowered.body.ops()[instruction.ops.clone()];
+            for (op, position) in ops.iter().zip(instruction.ops.clone()) {
+                let of = |value: Value| taints[value.index() - instruction.ops.start];
                 let (taint, found) = self.step(op, self.graph.lifted[position], state, of);
                 let branches_on_vcc = matches!(op, Op::Branch(_)) && ops.contains(&Op::ReadScalar(Sgpr::VCC_LO));
                 let found = found.or_else(|| (branches_on_vcc && self.diverges(block)).then_some(Use::Vote));
                 if let Some(found) = found.filter(|&found| matters(found)) {
-                    return Some((lowered.offset, found));
+                    return Some((instruction.offset, found));
                 }
                 taints.push(taint);
             }

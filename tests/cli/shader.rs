@@ -67,6 +67,7 @@ fn the_translation_is_valid_wgsl_and_spirv() {
     let folder = folder(&[("a.hex", "e0701000 80000000 bf810000")]);
     let module = naga::front::wgsl::parse_str(&run(folder.path(), "shader a.hex --wgsl").1).unwrap();
     assert_eq!(module.entry_points[0].stage, naga::ShaderStage::Compute);
+    assert!(run(folder.path(), "shader a.hex --ir").1.contains("Store b32 buffer0, offset %"));
     assert_eq!(run(folder.path(), "shader a.hex --spirv a.spv").0, 0);
     assert!(std::fs::read(folder.path().join("a.spv")).unwrap().starts_with(&0x0723_0203_u32.to_le_bytes()));
 }

@@ -253,15 +253,15 @@ impl<'a, 'g> Explorer<'a, 'g> {
         };
         for address in addresses {
             match self.destination(&exit, address) {
-                Some(spot) => _ = exit.targets.insert(spot),
+                Some(point) => _ = exit.targets.insert(point),
                 None => exit.recurses = true,
             }
         }
         if exit.is_call && exit.targets.is_empty() && exit.question.answer != Certainty::Skipped {
             exit.onward.extend(self.guest.word(exit.next).map(|_| CodePoint { address: exit.next, ..exit.from }));
         }
-        for &spot in exit.targets.iter().chain(&exit.onward) {
-            self.send(Some(id), spot, exit.state.clone());
+        for &point in exit.targets.iter().chain(&exit.onward) {
+            self.send(Some(id), point, exit.state.clone());
         }
         let steps = 1 + exit.targets.len() + exit.onward.len();
         self.jumps.insert(id, exit);
@@ -303,9 +303,9 @@ impl<'a, 'g> Explorer<'a, 'g> {
             address = address.max(end);
         }
         if self.guest.is_code(address, self.setup) {
-            let (spot, state) = (CodePoint { address, ..exit.from }, exit.state.clone());
-            exit.onward.insert(spot);
-            self.send(Some(id), spot, state);
+            let (point, state) = (CodePoint { address, ..exit.from }, exit.state.clone());
+            exit.onward.insert(point);
+            self.send(Some(id), point, state);
         }
     }
 }

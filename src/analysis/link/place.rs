@@ -46,9 +46,9 @@ pub fn place(explorer: &mut Explorer, own_words: usize) -> Option<(Vec<u32>, Cod
         append(&mut code, guest, piece.start.address, piece.end)?;
     }
 
-    let offset_of = |spot: CodePoint| {
-        let (start, offset) = offsets.range(..=spot).next_back()?;
-        Some(CodeOffset(offset.0 + spot.address.get().checked_sub(start.address.get())? as u32))
+    let offset_of = |point: CodePoint| {
+        let (start, offset) = offsets.range(..=point).next_back()?;
+        Some(CodeOffset(offset.0 + point.address.get().checked_sub(start.address.get())? as u32))
     };
     let routine = |(start, &offset): (&CodePoint, &CodeOffset)| Routine {
         offset,
@@ -62,7 +62,7 @@ pub fn place(explorer: &mut Explorer, own_words: usize) -> Option<(Vec<u32>, Cod
         // Two runs may end at one jump, if the second starts inside the first.
         let (jump, failure) = (jumps.entry(offset_of(exit.from)?).or_default(), failure(exit, guest.is_dump));
         let onward = exit.onward.iter().filter(|_| failure.is_some());
-        jump.targets.extend(exit.targets.iter().chain(onward).filter_map(|&spot| offset_of(spot)));
+        jump.targets.extend(exit.targets.iter().chain(onward).filter_map(|&point| offset_of(point)));
         jump.targets.sort_unstable();
         jump.targets.dedup();
         jump.is_checked |=
@@ -75,7 +75,7 @@ pub fn place(explorer: &mut Explorer, own_words: usize) -> Option<(Vec<u32>, Cod
 fn pieces(explorer: &Explorer) -> Vec<Fragment> {
     let entry = explorer.guest.entry;
     // Nothing may come before the entry in its piece, since the entry has offset 0.
-    let is_before = |spot: CodePoint| spot.frame == FrameId::PROGRAM && spot.address < entry;
+    let is_before = |point: CodePoint| point.frame == FrameId::PROGRAM && point.address < entry;
     let mut pieces = Vec::new();
     for run in explorer.runs.iter().filter(|run| run.end > run.start.address) {
         let branch =

@@ -23,7 +23,7 @@ use crate::shader::{self, Assessment, Choices, Contents, Dump, OpcodeList, Verdi
   wavelens shader pasted.hex --stage ps --wave 64 --wgsl
   wavelens shader dumps/ --supported my-opcodes.txt
   wavelens shader game.pm4log.zst --program 0x800100002000 --listing")]
-#[command(group(clap::ArgGroup::new("code").args(["disassemble", "listing", "markdown", "wgsl", "spirv"])
+#[command(group(clap::ArgGroup::new("code").args(["disassemble", "listing", "markdown", "ir", "wgsl", "spirv"])
     .conflicts_with_all(["json", "census", "supported"])))]
 pub struct Arguments {
     /// Raw words, AMDGPU ELF objects, hex text, folders of those, or captures
@@ -67,6 +67,9 @@ pub struct Arguments {
     /// Print a short report for a bug tracker
     #[arg(long)]
     markdown: bool,
+    /// Print the translator's SSA graph
+    #[arg(long)]
+    ir: bool,
     /// Print the translation
     #[arg(long)]
     wgsl: bool,
@@ -161,7 +164,11 @@ impl Arguments {
     }
 
     fn prints_each(&self) -> bool {
-        self.json || self.listing || self.markdown || self.wgsl || self.spirv.is_some()
+        self.json || self.listing || self.markdown || self.translates()
+    }
+
+    fn translates(&self) -> bool {
+        self.ir || self.wgsl || self.spirv.is_some()
     }
 
     /// Adds the wanted programs at `path`, and answers whether that is a folder or a capture.
@@ -200,7 +207,7 @@ impl Arguments {
                 let (assessment, translated) = Assessment::of(&dump, self.choices(), self.settings(), &[]);
                 (AssessedProgram { file: dump.path, assessment, placement: None }, translated)
             }
-            InputProgram::Captured(captured) => captured.assess(self.wgsl || self.spirv.is_some()),
+            InputProgram::Captured(captured) => captured.assess(self.translates()),
         }
     }
 
@@ -251,11 +258,11 @@ impl Arguments {
                 _ if self.markdown => {
                     write!(out, "{}", listing::markdown(name, Some(program), &refusals.iter().collect::<Vec<_>>()))?;
                 }
-                (_, None) if !self.wgsl => output::explanation(&subject, translated.as_ref(), out)?,
+                _ if !self.translates() => output::explanation(&subject, translated.as_ref(), out)?,
                 (None, _) => output::explanation(&subject, None, &mut io::stderr())?,
                 (Some(bare), path) => {
                     output::assumptions(&subject, Some(bare), &mut io::stderr())?;
-                    output::module(bare, path.as_deref(), (count > 1).then_some(name), out)?;
+                    output::module(bare, path.as_deref(), self.ir, (count > 1).then_some(name), out)?;
                 }
             }
         }

@@ -116,16 +116,23 @@ pub fn assumptions(subject: &AssessedProgram, translated: Option<&Bare>, out: &m
     translated.into_iter().flat_map(|bare| &bare.translation.notes).try_for_each(|note| writeln!(out, "  note: {note}"))
 }
 
-/// Saves SPIR-V, or else prints WGSL.
-pub fn module(bare: &Bare, spirv: Option<&Path>, heading: Option<&String>, out: &mut impl Write) -> anyhow::Result<()> {
+/// Saves SPIR-V, or else prints the IR or the WGSL.
+pub fn module(
+    bare: &Bare,
+    spirv: Option<&Path>,
+    ir: bool,
+    heading: Option<&String>,
+    out: &mut impl Write,
+) -> anyhow::Result<()> {
     if let Some(path) = spirv {
         let saved = std::fs::write(path, bytemuck::cast_slice(&bare.translation.spirv()?));
         return saved.with_context(|| format!("{} cannot be written", path.display()));
     }
     if let Some(name) = heading {
-        writeln!(out, "// {}", name.escape_debug())?;
+        writeln!(out, "{} {}", if ir { ";" } else { "//" }, name.escape_debug())?;
     }
-    Ok(out.write_all(bare.translation.listing()?.wgsl.as_bytes())?)
+    let listing = if ir { bare.lifted.ir() } else { bare.translation.listing()? };
+    Ok(out.write_all(listing.text.as_bytes())?)
 }
 
 /// Answers whether some words did not decode.

@@ -2,7 +2,7 @@
 
 use crate::capture::Span;
 use crate::gpu::memory::CoherentMemory;
-use crate::pm4::state::{DrawCall, DrawState, IndexBuffer, IndexFormat, Primitive};
+use crate::pm4::state::{Assembled, DrawCall, DrawState, IndexBuffer, IndexFormat, Primitive};
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::Expansion;
 
@@ -58,7 +58,7 @@ pub fn geometry(
         && expansion == Expansion::None
         && !last_provokes
         && state.index_offset == 0;
-    let restart = call.indices.and_then(|buffer| state.restart_index(buffer.format));
+    let restart = state.restart_of(call);
     let indices: Vec<u32> = match call.indices {
         None if as_given => return Ok(Geometry::Vertices(call.count)),
         None => (0..call.count).collect(),
@@ -66,13 +66,11 @@ pub fn geometry(
         {
             (bytes, IndexFormat::U16, true) => return Ok(Geometry::Indices(wgpu::IndexFormat::Uint16, bytes)),
             (bytes, IndexFormat::U32, true) => return Ok(Geometry::Indices(wgpu::IndexFormat::Uint32, bytes)),
-            (bytes, format, _) => widen(&bytes, format),
+            (bytes, format, _) => format.widen(&bytes),
         },
     };
     let mut list = Vec::with_capacity(indices.len() * 3);
-    for run in indices.split(|&index| Some(index) == restart) {
-        assemble(state.primitive, run, last_provokes, &mut list);
-    }
+    state.assemble(call, &indices, |primitive| push_rotated(&mut list, state.primitive, primitive));
     list.iter_mut().for_each(|index| *index = index.wrapping_add(state.index_offset));
     Ok(expand(list, expansion))
 }
@@ -84,49 +82,13 @@ fn read_indices(memory: &mut CoherentMemory, buffer: IndexBuffer, count: u32) ->
     Ok(bytes)
 }
 
-fn widen(bytes: &[u8], format: IndexFormat) -> Vec<u32> {
-    match format {
-        IndexFormat::U8 => bytes.iter().map(|&index| index.into()).collect(),
-        IndexFormat::U16 => bytes.as_chunks().0.iter().map(|&index| u16::from_le_bytes(index).into()).collect(),
-        IndexFormat::U32 => bytes.as_chunks().0.iter().map(|&index| u32::from_le_bytes(index)).collect(),
-    }
-}
-
-/// Appends the primitives of one run between restarts. Triangles are only rotated, so they keep their facing.
-fn assemble(primitive: Primitive, run: &[u32], last_provokes: bool, list: &mut Vec<u32>) {
-    // A primitive of `size` vertices starts at every `step`th. `first` and `last` order them for each convention.
-    let mut take = |size: usize, step: usize, first: [&[usize]; 2], last: [&[usize]; 2]| {
-        for (number, vertices) in run.windows(size).step_by(step).enumerate() {
-            let order = if last_provokes { last } else { first }[number % 2];
-            list.extend(order.iter().map(|&vertex| vertices[vertex]));
-        }
-    };
-    match primitive {
-        Primitive::Points => list.extend(run),
-        Primitive::Lines => take(2, 2, [&[0, 1]; 2], [&[1, 0]; 2]),
-        Primitive::LineStrip => take(2, 1, [&[0, 1]; 2], [&[1, 0]; 2]),
-        Primitive::LinesAdjacency => take(4, 4, [&[1, 2]; 2], [&[2, 1]; 2]),
-        Primitive::LineStripAdjacency => take(4, 1, [&[1, 2]; 2], [&[2, 1]; 2]),
-        Primitive::LineLoop => {
-            take(2, 1, [&[0, 1]; 2], [&[1, 0]; 2]);
-            if let [start, .., end] = *run {
-                list.extend(if last_provokes { [start, end] } else { [end, start] });
-            }
-        }
-        Primitive::Triangles | Primitive::Rectangles => take(3, 3, [&[0, 1, 2]; 2], [&[2, 0, 1]; 2]),
-        Primitive::TriangleStrip => take(3, 1, [&[0, 1, 2], &[0, 2, 1]], [&[2, 0, 1], &[2, 1, 0]]),
-        Primitive::TrianglesAdjacency => take(6, 6, [&[0, 2, 4]; 2], [&[4, 0, 2]; 2]),
-        Primitive::TriangleStripAdjacency => take(6, 2, [&[0, 2, 4], &[0, 4, 2]], [&[4, 0, 2], &[4, 2, 0]]),
-        Primitive::Quads => take(4, 4, [&[0, 1, 2, 0, 2, 3]; 2], [&[3, 0, 1, 3, 1, 2]; 2]),
-        Primitive::QuadStrip => take(4, 2, [&[0, 1, 3, 0, 3, 2]; 2], [&[3, 2, 0, 3, 0, 1]; 2]),
-        Primitive::TriangleFan | Primitive::Polygon => {
-            let Some((&centre, rim)) = run.split_first() else { return };
-            list.extend(rim.windows(2).flat_map(|edge| match (primitive, last_provokes) {
-                (Primitive::Polygon, _) => [centre, edge[0], edge[1]],
-                (_, false) => [edge[0], edge[1], centre],
-                (_, true) => [edge[1], centre, edge[0]],
-            }));
-        }
+/// The host takes flat attributes from the first vertex. A rotation keeps a triangle's facing.
+fn push_rotated(list: &mut Vec<u32>, kind: Primitive, Assembled { corners: [a, b, c], provoking }: Assembled) {
+    let corners = if provoking == 0 { [a, b, c] } else { [c, a, b] };
+    match kind {
+        Primitive::Points => list.push(a),
+        _ if kind.is_lines() => list.extend(&corners[..2]),
+        _ => list.extend(corners),
     }
 }
 
@@ -153,7 +115,7 @@ mod tests {
 
     fn list(primitive: Primitive, count: u32, last_provokes: bool) -> Vec<u32> {
         let mut list = Vec::new();
-        assemble(primitive, &(0..count).collect::<Vec<_>>(), last_provokes, &mut list);
+        primitive.assemble(&Vec::from_iter(0..count), last_provokes, |one| push_rotated(&mut list, primitive, one));
         list
     }
 

@@ -4,29 +4,17 @@ use super::blend;
 use super::targets::Targets;
 use super::viewport::{DepthMapping, discard_band_matters};
 use crate::gpu::formats::number_kind;
-use crate::pm4::Select;
-use crate::pm4::state::{ColourTarget, DrawState, ExportFormat, PixelStage, Primitive, SpriteSelect, VertexMode};
+use crate::pm4::state::{ColourTarget, Distance, DrawState, ExportFormat, PixelStage, Primitive};
+use crate::pm4::{Numeric, Select};
 use crate::refusal::{Refusal, RefusalKind, Stage};
-use crate::translate::{
-    AttributeSource, ColourOutput, DrawLink, Expansion, ExportPacking, Form, Inputs, Lifted, SpriteChannel, VertexKind,
-};
+use crate::translate::{ColourOutput, DrawLink, Expansion, Form, Inputs, Lifted};
 
 pub fn vertex_inputs(state: &DrawState) -> Inputs {
-    let kind = match state.vertex.mode {
-        VertexMode::Legacy => VertexKind::Legacy,
-        VertexMode::Passthrough => VertexKind::Passthrough,
-        VertexMode::General => VertexKind::General,
-    };
-    Inputs::Vertex(kind)
+    Inputs::Vertex(state.vertex.mode)
 }
 
 pub fn pixel_inputs(pixel: Option<&PixelStage>) -> Inputs {
-    let (layout, float_facing) = pixel.map_or((0, true), |pixel| (pixel.input_layout, pixel.front_face_is_float));
-    Inputs::Pixel {
-        layout,
-        integer_facing: !float_facing,
-        position_at_corner: pixel.is_some_and(|pixel| pixel.position_at_corner),
-    }
+    Inputs::pixel(pixel)
 }
 
 pub fn draw_link(
@@ -43,21 +31,21 @@ pub fn draw_link(
         colour[index] = state.colour[index].as_ref().map(colour_output);
     }
     let has_depth = targets.depth.is_some() && state.depth.is_some_and(|target| !target.draw_clears_depth);
+    let clips_depth = depth.host_clamps && !state.depth.is_some_and(|target| target.draw_clears_depth);
+    let discards = discard_band_matters(state, targets.extent);
+    let is_left_to_modules = |distance: &Distance| match distance {
+        Distance::Near { .. } | Distance::Far => clips_depth,
+        Distance::DiscardBand { .. } => discards,
+        _ => true,
+    };
     Ok(DrawLink {
         expansion,
         position_format: state.viewport.format,
-        misc_vector: state.vertex.misc_vector,
-        point_size: state.vertex.exports_point_size && expansion == Expansion::Points,
+        point_size: state.vertex.misc_vector && state.vertex.exports_point_size && expansion == Expansion::Points,
         host_clips,
-        depth_planes: depth.planes(state),
         host_clamps: depth.host_clamps,
-        user_planes: state.clip.user_planes,
-        discard_band: discard_band_matters(state, targets.extent),
-        user_planes_cull: state.clip.user_planes_cull,
-        clip_distances: state.clip.clip_distances,
-        cull_distances: state.clip.cull_distances,
-        distance_vectors: state.vertex.distance_vectors,
-        attributes: state.pixel.as_ref().map(|pixel| attributes(pixel, expansion)).unwrap_or_default(),
+        distances: state.distances().filter(is_left_to_modules).collect(),
+        attributes: state.attribute_sources().collect(),
         colour,
         dual_source: state.is_dual_source(),
         depth_export: has_depth && state.pixel.as_ref().is_some_and(|pixel| pixel.exports_depth),
@@ -86,31 +74,15 @@ fn expansion(primitive: Primitive, vertex: &Lifted) -> Result<Expansion, Refusal
     }
 }
 
-fn attributes(pixel: &PixelStage, expansion: Expansion) -> Vec<AttributeSource> {
-    let sprite = pixel.sprite.map(|select| match select {
-        SpriteSelect::Zero => SpriteChannel::Zero,
-        SpriteSelect::One => SpriteChannel::One,
-        SpriteSelect::S => SpriteChannel::S,
-        SpriteSelect::T => SpriteChannel::T,
-        SpriteSelect::OneMinusT => SpriteChannel::OneMinusT,
-    });
-    let sources = pixel.attributes.iter().map(|attribute| match attribute.parameter {
-        _ if attribute.sprite && expansion == Expansion::Points => AttributeSource::Sprite(sprite),
-        Some(index) => AttributeSource::Parameter { index, flat: attribute.flat },
-        None => AttributeSource::Constant(attribute.default),
-    });
-    sources.collect()
-}
-
 fn colour_output(target: &ColourTarget) -> ColourOutput {
     ColourOutput {
         export: target.export,
         packing: match target.export_format {
-            ExportFormat::Unorm16 => ExportPacking::Unorm,
-            ExportFormat::Snorm16 => ExportPacking::Snorm,
-            ExportFormat::Uint16 => ExportPacking::Unsigned,
-            ExportFormat::Sint16 => ExportPacking::Signed,
-            _ => ExportPacking::Half,
+            ExportFormat::Unorm16 => Numeric::Unorm,
+            ExportFormat::Snorm16 => Numeric::Snorm,
+            ExportFormat::Uint16 => Numeric::Uint,
+            ExportFormat::Sint16 => Numeric::Sint,
+            _ => Numeric::Float,
         },
         alpha_in_green: target.export_format == ExportFormat::RedAlpha32,
         kind: number_kind(target.surface.format),

@@ -10,7 +10,7 @@
 use super::polygon_offset::{added_depth, has_float_depth};
 use crate::pm4::CompareFunction;
 use crate::pm4::state::{DrawState, Float, Primitive};
-use crate::translate::{DepthPlanes, DrawUniforms};
+use crate::translate::DrawUniforms;
 
 const UNIT: [f32; 2] = [0.0, 1.0];
 
@@ -66,13 +66,6 @@ impl DepthMapping {
         let (scale, offset) =
             if least < most { (scale / (most - least), (offset - least) / (most - least)) } else { (0.0, 2.0) };
         Self { scale, offset, range, host_clamps: true }
-    }
-
-    /// The planes that the host does not clip at by itself.
-    pub fn planes(&self, state: &DrawState) -> DepthPlanes {
-        let applies = self.host_clamps && !state.depth.is_some_and(|target| target.draw_clears_depth);
-        let near = applies && state.clip.near;
-        DepthPlanes { near, far: applies && state.clip.far, zero_to_one: near && state.clip.zero_to_one }
     }
 }
 

@@ -17,12 +17,12 @@ use crate::gpu::draw::FixedState;
 use crate::gpu::formats::number_kind;
 use crate::gpu::report::{BoundRange, EventReport, ProgramUse, TranslationId};
 use crate::isa::{Sgpr, Target, WaveSize};
-use crate::pm4::state::StageProgram;
+use crate::pm4::state::{StageProgram, VertexMode};
 use crate::pm4::{Mode, Select};
 use crate::refusal::{Refusal, RefusalKind, Stage};
 use crate::translate::{
     Bindings, DrawLink, HostTexture, Inputs, LaunchState, Lifted, NumberKind, ProgramArguments, ScalarMemory,
-    StageInterface, TextureUse, Variant, VertexKind,
+    StageInterface, TextureUse, Variant,
 };
 
 /// Nearly every program ends within this many words, so more are read only if it does not.
@@ -240,7 +240,7 @@ impl Planner {
         let wave = if program.wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
         let target = if (1010..1030).contains(&self.chip.chip) { Target::Gfx1013 } else { Target::Gfx1030 };
         let setup = ProgramSetup::new(stage, wave, program.user_data.len() as u8, target);
-        if matches!(inputs, Inputs::Vertex(VertexKind::Legacy)) {
+        if matches!(inputs, Inputs::Vertex(VertexMode::Legacy)) {
             ProgramSetup { first_user_sgpr: 0, ..setup }
         } else {
             setup

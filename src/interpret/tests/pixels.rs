@@ -26,16 +26,17 @@ fn stepped(replayer: &mut Replayer, at: [u32; 2]) -> Option<[f32; 4]> {
 }
 
 /// Steps every pixel of the scene's one draw. A pixel that the device left alone must have no wave.
-fn assert_agree(scene: Scene, target: &Surface, tolerance: f32) {
+fn assert_agree(scene: Scene, target: &Surface, tolerance: f32) -> Vec<[f32; 4]> {
     let mut replayed: Replayed = scene.replay();
     let drawn = replayed.texels(target);
     assert!(drawn.iter().filter(|texel| texel[3] != 0.0).count() >= 16, "the draw covers too little");
-    for (index, drawn) in (0..).zip(drawn) {
+    for (index, &drawn) in (0..).zip(&drawn) {
         let at = [index % SIDE, index / SIDE];
         let stepped = stepped(&mut replayed.0, at).unwrap_or_default();
         let agree = stepped.iter().zip(drawn).all(|(stepped, drawn)| (stepped - drawn).abs() <= tolerance);
         assert!(agree, "at {at:?} the debugger has {stepped:?} and the device {drawn:?}");
     }
+    drawn
 }
 
 fn in_perspective([x, y, w]: [f32; 3], [u, v]: [f32; 2]) -> TestVertex {
@@ -150,4 +151,67 @@ fn a_vertex_is_stepped_in_its_own_lane() {
     let position = debugger.exported(debugger.finished_wave(), debugger.lane, ExportTarget::Position(0));
     assert_eq!(position, Some([-1.0, 1.0, 0.5, 1.0].map(Some)));
     assert_eq!((listed.len(), listed[0].exports[0].1), (2, [-1.0, 1.0, 0.5, 1.0]));
+}
+
+#[test]
+fn every_pixel_input_agrees_at_the_centre_and_at_the_corner() {
+    // With these enabled, v2 to v5 are the position, v6 the facing, v7 the coverage and v8 the pixel's x and y.
+    const INPUTS: u32 = 0xdf02;
+    for (barycentric_control, first_x) in [(0, 0.5), (1 << 20 | 1 << 24, 0.0)] {
+        let text = "v_cvt_f32_i32 v6, v6; v_cvt_f32_u32 v8, v8; v_cvt_f32_u32 v7, v7; v_fma_f32 v3, v3, v5, v8
+            exp mrt0 v2, v3, v6, v7 done vm";
+        let (mut scene, target) = scene_with(text);
+        scene.set_all(Register::SPI_PS_INPUT_ENA, &[INPUTS; 2]);
+        scene.set(Register::SPI_BARYC_CNTL, barycentric_control);
+        scene.draw_quad();
+        assert_eq!(assert_agree(scene, &target, INTERPOLATED)[0][0], first_x);
+    }
+}
+
+#[test]
+fn a_clip_distance_applies_only_if_its_vector_is_exported() {
+    const DISTANCE_0: u32 = 1;
+    const FIRST_VECTOR: u32 = 1 << 22;
+    for (control, covered) in [(DISTANCE_0, SIDE * SIDE), (DISTANCE_0 | FIRST_VECTOR, SIDE * SIDE / 2)] {
+        let (mut scene, target) = scene_with("v_mov_b32 v0, 1.0; exp mrt0 v0, v0, v0, v0 done vm");
+        scene.legacy_vertex_program(&format!("{CORNERS}; exp pos0 v1, v2, v3, v3; exp pos1 v1, v3, v3, v3 done"), &[]);
+        scene.set(Register::PA_CL_VS_OUT_CNTL, control);
+        scene.draw(Primitive::TriangleStrip, 4);
+        let drawn = assert_agree(scene, &target, INTERPOLATED);
+        assert_eq!(drawn.iter().filter(|texel| texel[3] != 0.0).count() as u32, covered);
+    }
+}
+
+/// Puts the x and y of a strip that fills the target in v1 and v2, and 1.0 in v3.
+const CORNERS: &str = "v_and_b32 v1, 1, v0; v_lshrrev_b32 v2, 1, v0; v_cvt_f32_u32 v1, v1; v_cvt_f32_u32 v2, v2
+    v_fma_f32 v1, v1, 2.0, -1.0; v_fma_f32 v2, v2, 2.0, -1.0; v_mov_b32 v3, 1.0";
+
+#[test]
+fn quads_are_split_along_the_same_diagonal() {
+    const PROVOKING_LAST: u32 = 1 << 19;
+    let corner = |[x, y]: [f32; 2]| TestVertex::new([x, y, 0.5], [x * y, 0.0, 0.0, 1.0]);
+    for flat in [0, 1] {
+        let (mut scene, target) = scene_with(programs::PARAMETER_COLOUR);
+        scene.set_bits(Register::PA_SU_SC_MODE_CNTL, PROVOKING_LAST, PROVOKING_LAST);
+        scene.set(Register::SPI_PS_INPUT_CNTL_0.plus(1), flat << 10 | 1);
+        scene.draw_vertices(Primitive::Quads, &[[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]].map(corner));
+        assert_agree(scene, &target, INTERPOLATED);
+    }
+}
+
+#[test]
+fn an_ngg_wave_starts_with_its_two_addresses() {
+    let (mut scene, target) = scene_with(programs::PARAMETER_COLOUR);
+    let text = format!(
+        "exp prim v0, off, off, off done; v_mov_b32 v0, v5; {CORNERS}; exp pos0 v1, v2, v3, v3 done
+        v_cvt_f32_u32 v4, s0; v_cvt_f32_u32 v5, s1; v_cvt_f32_u32 v6, s6; v_cvt_f32_u32 v7, s7; exp param0 v4, v5, v6, v7"
+    );
+    scene.vertex_program("s_nop 0", &[]);
+    let code = scene.code(&text, crate::isa::WaveSize::Wave32).get();
+    scene.set_all(Register::SPI_SHADER_PGM_LO_ES, &[(code >> 8) as u32, (code >> 40) as u32]);
+    scene.set_all(Register::SPI_SHADER_USER_DATA_ADDR_LO_GS, &[3, 5]);
+    scene.set_all(Register::SPI_SHADER_PGM_LO_GS, &[7 << 24 | 1, 0]);
+    scene.set(Register::SPI_PS_INPUT_CNTL_0, 1 << 10);
+    scene.draw(Primitive::TriangleStrip, 4);
+    assert_eq!(assert_agree(scene, &target, INTERPOLATED)[0], [3.0, 5.0, 256.0, 7.0]);
 }

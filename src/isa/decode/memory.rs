@@ -3,7 +3,7 @@
 use super::{DecodeProblem, Decoder, FIRST_VGPR, LITERAL};
 use crate::isa::table::OperandKind;
 use crate::isa::{
-    BufferFields, CachePolicy, EncodedExportTarget, Encoding, ExportFields, Fields, Flat, ImageDim, ImageFields, Lds,
+    BufferFields, CachePolicy, Encoding, ExportFields, ExportTarget, Fields, Flat, ImageDim, ImageFields, Lds,
     Location, Opcode, Operand, Sgpr, SmemFields, Traits, ValueType, Vgpr,
 };
 
@@ -188,12 +188,12 @@ impl Decoder<'_> {
 
     pub(super) fn export(&mut self) -> Result<(), DecodeProblem> {
         let target = match self.field(4, 6) as u8 {
-            number @ 0..=7 => EncodedExportTarget::Color(number),
-            8 => EncodedExportTarget::Depth,
-            9 => EncodedExportTarget::Null,
-            number @ 12..=16 => EncodedExportTarget::Position(number - 12),
-            20 => EncodedExportTarget::Primitive,
-            number @ 32.. => EncodedExportTarget::Parameter(number - 32),
+            number @ 0..=7 => ExportTarget::Colour(number),
+            8 => ExportTarget::Depth,
+            9 => ExportTarget::Null,
+            number @ 12..=16 => ExportTarget::Position(number - 12),
+            20 => ExportTarget::Primitive,
+            number @ 32.. => ExportTarget::Parameter(number - 32),
             _ => return Err(self.reserved("target")),
         };
         for first in [32, 40, 48, 56] {

@@ -17,6 +17,7 @@ pub use memory::{
     AccessWidth, AtomicOp, BufferAddress, CoordinateDim, ImageAccess, ImageAction, Lod, MemoryOperand, Sampling,
 };
 
+pub use super::ExportTarget;
 use super::{Sgpr, Vgpr};
 
 /// The result of an operation: its position in the [`Body`].
@@ -43,22 +44,18 @@ pub struct AttributeChannel {
     pub channel: u8,
 }
 
+impl std::fmt::Display for AttributeChannel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "attr{}.{}", self.index, ['x', 'y', 'z', 'w'][usize::from(self.channel)])
+    }
+}
+
 /// What `v_interp_mov` reads: the provoking vertex's value, or another vertex's difference from it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Parameter {
     P0,
     P10,
     P20,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum ExportTarget {
-    Colour(u8),
-    Depth,
-    Null,
-    Position(u8),
-    Primitive,
-    Parameter(u8),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

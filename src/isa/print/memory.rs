@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::Printer;
 use crate::isa::{
-    BufferFields, CachePolicy, EncodedExportTarget, Encoding, ExportFields, Fields, Flat, ImageFields, Lds, Opcode,
-    Operand, SmemFields, Traits,
+    BufferFields, CachePolicy, Encoding, ExportFields, ExportTarget, Fields, Flat, ImageFields, Lds, Opcode, Operand,
+    SmemFields, Traits,
 };
 
 impl Printer<'_> {
@@ -209,10 +209,10 @@ impl Printer<'_> {
     }
 }
 
-impl fmt::Display for EncodedExportTarget {
+impl fmt::Display for ExportTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Color(number) => write!(f, "mrt{number}"),
+            Self::Colour(number) => write!(f, "mrt{number}"),
             Self::Depth => f.write_str("mrtz"),
             Self::Null => f.write_str("null"),
             Self::Position(number) => write!(f, "pos{number}"),

@@ -68,7 +68,7 @@ impl Floats<'_, '_> {
     }
 
     /// A source as the mode lets it in. A half is still its 16 bits here.
-    pub fn admitted(&self, a: Value) -> Value {
+    pub fn flush_source(&self, a: Value) -> Value {
         if self.keeps_denormals(self.mode.keeps_denormal_sources(self.precision())) { a } else { self.flushed(a) }
     }
 
@@ -83,7 +83,7 @@ impl Floats<'_, '_> {
     }
 
     /// A result as the mode lets it out. A half is its 16 bits here.
-    fn released(&self, a: Value) -> Value {
+    fn flush_result(&self, a: Value) -> Value {
         if self.keeps_denormals(self.mode.keeps_denormal_results(self.precision())) { a } else { self.flushed(a) }
     }
 
@@ -112,7 +112,7 @@ impl Floats<'_, '_> {
     pub fn finished(&self, a: Value) -> Value {
         let factor = self.output_factor();
         let result = self.clamped(factor.map_or(a, |factor| self.times(a, self.number(factor))));
-        let result = self.released(if self.is_half() { self.half_bits(result) } else { result });
+        let result = self.flush_result(if self.is_half() { self.half_bits(result) } else { result });
         // `omod` also turns -0 into +0.
         match factor {
             None => result,

@@ -214,11 +214,11 @@ impl Lowering<'_> {
             ValueType::Float64 => {
                 let [low, high] = self.source_pair(n);
                 let high = self.with_sign_bit(high, SIGN_BIT, operand.modifiers);
-                floats.admitted(self.binary(Binary::DFromWords, low, high))
+                floats.flush_source(self.binary(Binary::DFromWords, low, high))
             }
-            ValueType::Float32 => self.with_sign(floats.admitted(self.selected(n)), abs, neg),
+            ValueType::Float32 => self.with_sign(floats.flush_source(self.selected(n)), abs, neg),
             ValueType::Float16 => {
-                self.with_sign(self.unary(Unary::HalfToF, floats.admitted(self.selected(n))), abs, neg)
+                self.with_sign(self.unary(Unary::HalfToF, floats.flush_source(self.selected(n))), abs, neg)
             }
             ValueType::Int16 => self.field(self.short_sign(), self.selected(n), 0, 16),
             _ if matches!(self.instruction.opcode, Opcode::VCndmaskB32 | Opcode::VMovB32) => {
@@ -241,7 +241,7 @@ impl Lowering<'_> {
         if operand.value_type == ValueType::PackedInt16 {
             return self.field(self.short_sign(), word, 16 * u32::from(high), 16);
         }
-        let bits = self.floats(ValueType::Float16).admitted(if high { self.shr(word, 16) } else { word });
+        let bits = self.floats(ValueType::Float16).flush_source(if high { self.shr(word, 16) } else { word });
         self.with_sign(self.unary(Unary::HalfToF, bits), modifiers.abs, neg)
     }
 

@@ -3,7 +3,7 @@
 use super::memory::WRONG_FIELDS;
 use super::{LowerFn, LowerResult, Lowering};
 use crate::isa::micro::{self, AttributeChannel, Op, Parameter};
-use crate::isa::{EncodedExportTarget, Fields, Opcode};
+use crate::isa::{Fields, Opcode};
 
 pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
     match opcode {
@@ -29,20 +29,12 @@ fn interpolate(l: &Lowering) -> LowerResult {
 
 fn export(l: &Lowering) -> LowerResult {
     let Fields::Export(fields) = l.instruction.fields else { return Err(WRONG_FIELDS) };
-    let target = match fields.target {
-        EncodedExportTarget::Color(number) => micro::ExportTarget::Colour(number),
-        EncodedExportTarget::Depth => micro::ExportTarget::Depth,
-        EncodedExportTarget::Null => micro::ExportTarget::Null,
-        EncodedExportTarget::Position(number) => micro::ExportTarget::Position(number),
-        EncodedExportTarget::Primitive => micro::ExportTarget::Primitive,
-        EncodedExportTarget::Parameter(number) => micro::ExportTarget::Parameter(number),
-    };
     let channels = std::array::from_fn(|n| {
         let bits = if fields.compressed { 3 << (2 * n) } else { 1 << n };
         (fields.enabled & bits != 0).then(|| l.source(n))
     });
     l.push(Op::Export(micro::Export {
-        target,
+        target: fields.target,
         channels,
         compressed: fields.compressed,
         valid_mask: fields.valid_mask,

@@ -7,7 +7,7 @@ use crate::isa::micro::{Op, Unary, Value};
 use crate::isa::{Opcode, Sgpr};
 
 /// An operation on two words that gives a word and SCC.
-fn flagged(compute: fn(&Lowering, Value, Value) -> (Value, Value)) -> LowerFn {
+fn binary_with_scc(compute: fn(&Lowering, Value, Value) -> (Value, Value)) -> LowerFn {
     always(move |l| {
         let (result, scc) = compute(l, l.source(0), l.source(1));
         l.write(&[result]);
@@ -37,22 +37,22 @@ pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
 fn arithmetic(opcode: Opcode) -> Option<LowerFn> {
     use Opcode::*;
     Some(match opcode {
-        SAddU32 => flagged(|l, a, b| l.add_carrying(a, b, None)),
-        SSubU32 => flagged(|l, a, b| l.sub_borrowing(a, b, None)),
-        SAddcU32 => flagged(|l, a, b| l.add_carrying(a, b, Some(l.scc()))),
-        SSubbU32 => flagged(|l, a, b| l.sub_borrowing(a, b, Some(l.scc()))),
-        SAddI32 | SAddkI32 => flagged(|l, a, b| {
+        SAddU32 => binary_with_scc(|l, a, b| l.add_carrying(a, b, None)),
+        SSubU32 => binary_with_scc(|l, a, b| l.sub_borrowing(a, b, None)),
+        SAddcU32 => binary_with_scc(|l, a, b| l.add_carrying(a, b, Some(l.scc()))),
+        SSubbU32 => binary_with_scc(|l, a, b| l.sub_borrowing(a, b, Some(l.scc()))),
+        SAddI32 | SAddkI32 => binary_with_scc(|l, a, b| {
             let sum = l.add(a, b);
             (sum, l.overflowed(a, b, sum))
         }),
-        SSubI32 => flagged(|l, a, b| {
+        SSubI32 => binary_with_scc(|l, a, b| {
             let difference = l.sub(a, b);
             (difference, l.overflowed(a, l.not(b), difference))
         }),
-        SMinI32 => flagged(|l, a, b| (l.min_signed(a, b), l.less(a, b))),
-        SMinU32 => flagged(|l, a, b| (l.min_unsigned(a, b), l.below(a, b))),
-        SMaxI32 => flagged(|l, a, b| (l.max_signed(a, b), l.less(b, a))),
-        SMaxU32 => flagged(|l, a, b| (l.max_unsigned(a, b), l.below(b, a))),
+        SMinI32 => binary_with_scc(|l, a, b| (l.min_signed(a, b), l.less(a, b))),
+        SMinU32 => binary_with_scc(|l, a, b| (l.min_unsigned(a, b), l.below(a, b))),
+        SMaxI32 => binary_with_scc(|l, a, b| (l.max_signed(a, b), l.less(b, a))),
+        SMaxU32 => binary_with_scc(|l, a, b| (l.max_unsigned(a, b), l.below(b, a))),
         SMulI32 | SMulkI32 => quiet(|l, a, b| l.mul(a, b)),
         SMulHiU32 => quiet(|l, a, b| l.mul_high(Unsigned, a, b)),
         SMulHiI32 => quiet(|l, a, b| l.mul_high(Signed, a, b)),

@@ -3,6 +3,7 @@
 //! State that a draw cannot depend on is left out or given a fixed value, so stale registers do not change a key.
 //! State that cannot be replayed is noted or refused by name, mostly as the register table says.
 
+mod assembly;
 mod blend;
 mod call;
 mod colour;
@@ -16,6 +17,7 @@ mod tests;
 
 use std::fmt;
 
+pub use assembly::{Assembled, AttributeSource, Distance};
 pub use blend::{Blend, BlendEquation, BlendFactor, BlendOperation};
 pub use call::{DispatchCall, DrawCall, IndexBuffer, IndexFormat};
 pub use colour::{ColourTarget, ExportFormat};

@@ -8,7 +8,7 @@ fn wgsl(name: &str, text: &str) -> String {
     let dump = dump(name, text, WaveSize::Wave32);
     let (assessment, bare) = Assessment::of(&dump, Choices::default(), SlotOptions::default(), &[]);
     assert_eq!(assessment.refusals, []);
-    bare.unwrap().translation.listing().unwrap().wgsl
+    bare.unwrap().translation.listing().unwrap().text
 }
 
 #[test]

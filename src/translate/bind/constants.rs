@@ -100,25 +100,25 @@ impl UniformLayout {
 }
 
 /// Fills `words`, which has [`UniformLayout::buffers`] of them.
-pub fn write_header(words: &mut [u32], inputs: Inputs, frame: &DrawUniforms, mappings: usize) {
+pub fn write_header(words: &mut [u32], inputs: Inputs, uniforms: &DrawUniforms, mappings: usize) {
     let mut put = |at: u32, values: &[u32]| words[at as usize..][..values.len()].copy_from_slice(values);
-    put(header::TAG, &[frame.tag]);
+    put(header::TAG, &[uniforms.tag]);
     put(header::MAPPING_COUNT, &[mappings as u32]);
     match inputs {
         Inputs::Vertex(_) => {
-            put(header::WINDOW_DEPTH, bytemuck::cast_slice(&frame.window_depth));
-            put(header::POSITION_SCALE, bytemuck::cast_slice(&frame.position_scale));
-            put(header::POSITION_OFFSET, bytemuck::cast_slice(&frame.position_offset));
-            put(header::PIXEL_STEP, bytemuck::cast_slice(&frame.pixel_step));
-            put(header::POINT_SIZE, bytemuck::cast_slice(&frame.point_size));
-            put(header::POINT_HEIGHT, &[frame.point_height.to_bits()]);
-            put(header::DISCARD_BAND, bytemuck::cast_slice(&frame.discard_band));
-            put(header::USER_PLANES, bytemuck::cast_slice(&frame.user_planes));
+            put(header::WINDOW_DEPTH, bytemuck::cast_slice(&uniforms.window_depth));
+            put(header::POSITION_SCALE, bytemuck::cast_slice(&uniforms.position_scale));
+            put(header::POSITION_OFFSET, bytemuck::cast_slice(&uniforms.position_offset));
+            put(header::PIXEL_STEP, bytemuck::cast_slice(&uniforms.pixel_step));
+            put(header::POINT_SIZE, bytemuck::cast_slice(&uniforms.point_size));
+            put(header::POINT_HEIGHT, &[uniforms.point_height.to_bits()]);
+            put(header::DISCARD_BAND, bytemuck::cast_slice(&uniforms.discard_band));
+            put(header::USER_PLANES, bytemuck::cast_slice(&uniforms.user_planes));
         }
         Inputs::Pixel { .. } => {}
         Inputs::Compute { .. } => {
-            put(header::FIRST_GROUP, &frame.first_group);
-            put(header::THREAD_LIMIT, &frame.thread_limit);
+            put(header::FIRST_GROUP, &uniforms.first_group);
+            put(header::THREAD_LIMIT, &uniforms.thread_limit);
         }
     }
 }

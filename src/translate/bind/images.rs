@@ -35,60 +35,61 @@ pub fn needing_texels(graph: &Graph, sites: &Sites) -> Vec<bool> {
 impl Binder {
     pub(super) fn bind_textures(
         &self,
-        outcome: &UniformValues,
-        invocation: &ProgramArguments,
+        uniform_values: &UniformValues,
+        arguments: &ProgramArguments,
         memory: &mut dyn ScalarMemory,
         bindings: &mut Bindings,
     ) -> Result<(), Refusal> {
         let samplers = &mut bindings.resources.samplers;
         let mut merged = Vec::with_capacity(self.sites.samplers.len());
         for &words in &self.sites.samplers {
-            let sampler = SamplerDescriptor::decode(self.words(words, outcome));
+            let sampler = SamplerDescriptor::decode(self.words(words, uniform_values));
             let earlier =
                 samplers.iter().position(|other| self.sites.samplers.len() > PLENTIFUL_SAMPLERS && *other == sampler);
             merged.push(earlier.unwrap_or(samplers.len()));
             samplers.extend(earlier.is_none().then_some(sampler));
         }
-        let mut excess = self.sites.textures.len().saturating_sub(invocation.max_textures);
+        let mut excess = self.sites.textures.len().saturating_sub(arguments.max_textures);
         for (site, &by_texel) in self.sites.textures.iter().zip(&self.by_texel) {
             let at_site = |refusal: Refusal| refusal.at(site.first_use);
-            let sampler_words = site.sampler.map(|sampler| self.words(self.sites.samplers[sampler], outcome));
-            let image = bindings.image(self.words(site.descriptor, outcome), sampler_words).map_err(at_site)?;
-            let unbound = image.filter(|image| excess > 0 && site.dimension != CoordinateDim::Cube && is_plain(image));
+            let sampler_words = site.sampler.map(|sampler| self.words(self.sites.samplers[sampler], uniform_values));
+            let image = bindings.image(self.words(site.descriptor, uniform_values), sampler_words).map_err(at_site)?;
+            let unbound = image
+                .filter(|image| excess > 0 && site.dimension != CoordinateDim::Cube && has_separate_channels(image));
             let index = site.sampler.map(|sampler| merged[sampler]);
             let sampler = index.map(|index| bindings.resources.samplers[index]);
-            let mut shape = texture_shape(site, image.as_ref(), sampler.as_ref(), by_texel || unbound.is_some());
-            let border = sampler.filter(|_| shape.filtering.by_texel.is_some()).map(|sampler| sampler.border);
-            let border = image.zip(border).map(|(image, border)| border_colour(&image, border, invocation, memory));
+            let mut variant = texture_variant(site, image.as_ref(), sampler.as_ref(), by_texel || unbound.is_some());
+            let border = sampler.filter(|_| variant.filtering.by_texel.is_some()).map(|sampler| sampler.border);
+            let border = image.zip(border).map(|(image, border)| border_colour(&image, border, arguments, memory));
             let record = image.map(|image| texture_record(&image, sampler.as_ref(), border.unwrap_or_default()));
             let mut record = record.unwrap_or_default();
-            (shape.backing, shape.sampler) =
+            (variant.backing, variant.sampler) =
                 (TextureBacking::Bound(bindings.resources.textures.len()), index.unwrap_or(0));
             if let Some(image) = unbound {
                 excess -= 1;
                 record.level_records = self.layout.words + bindings.levels.len() as u32 * StoredRecord::<u32>::WORDS;
                 for level in (image.base_level..).take(record.levels as usize) {
                     let Some((range, record, stored)) =
-                        level_in_memory(&image, level, invocation, bindings).map_err(at_site)?
+                        level_in_memory(&image, level, arguments, bindings).map_err(at_site)?
                     else {
                         break;
                     };
                     bindings.resources.ranges.push(range);
                     bindings.levels.push(record);
                     let format = sampler.map_or(stored.format, |sampler| sampler.reads_as(stored.format));
-                    shape.backing = TextureBacking::Arena(StoredImageVariant { format, ..stored });
+                    variant.backing = TextureBacking::Arena(StoredImageVariant { format, ..stored });
                 }
             }
-            if let TextureBacking::Bound(_) = shape.backing {
-                let (dimension, first_use) = (shape.dimension, site.first_use);
+            if let TextureBacking::Bound(_) = variant.backing {
+                let (dimension, first_use) = (variant.dimension, site.first_use);
                 bindings.resources.textures.push(TextureUse { image, dimension, sampler: index, first_use });
             }
             bindings.textures.push(record);
-            bindings.variant.textures.push(shape);
+            bindings.variant.textures.push(variant);
         }
         let words = self.layout.words + bindings.levels.len() as u32 * StoredRecord::<u32>::WORDS;
-        if bindings.resources.textures.len() > invocation.max_textures || 4 * words > binding::CONSTANTS_BYTES {
-            let (count, most) = (self.sites.textures.len(), invocation.max_textures);
+        if bindings.resources.textures.len() > arguments.max_textures || 4 * words > binding::CONSTANTS_BYTES {
+            let (count, most) = (self.sites.textures.len(), arguments.max_textures);
             let message = format!("the program reads {count} textures, and this adapter binds {most} to a stage");
             return Err(Refusal::new(RefusalKind::AdapterLimit, message, "Replay on an adapter that binds more."));
         }
@@ -98,12 +99,12 @@ impl Binder {
     pub(super) fn bind_stored(
         &self,
         site: &StoredSite,
-        outcome: &UniformValues,
-        invocation: &ProgramArguments,
+        uniform_values: &UniformValues,
+        arguments: &ProgramArguments,
         bindings: &mut Bindings,
     ) -> Result<(), Refusal> {
-        let level = match bindings.image(self.words(site.descriptor, outcome), None)? {
-            Some(image) if !is_plain(&image) => {
+        let level = match bindings.image(self.words(site.descriptor, uniform_values), None)? {
+            Some(image) if !has_separate_channels(&image) => {
                 let message = format!("the program stores to the image at {}, whose texels share bits", image.base);
                 return Err(Refusal::new(
                     RefusalKind::UnsupportedState,
@@ -113,8 +114,8 @@ impl Binder {
             }
             Some(image) => level_in_memory(
                 &image,
-                image.base_level.saturating_add(self.words([site.level], outcome)[0]),
-                invocation,
+                image.base_level.saturating_add(self.words([site.level], uniform_values)[0]),
+                arguments,
                 bindings,
             )?,
             None => None,
@@ -122,7 +123,7 @@ impl Binder {
         let range = level.map(|(range, ..)| GuestRange { usage: Usage::Written, ..range });
         bindings.resources.ranges.push(range.unwrap_or(GuestRange::NONE));
         bindings.stored.push(level.map(|(_, record, _)| record).unwrap_or_default());
-        bindings.variant.stored.push(level.map(|(.., shape)| shape));
+        bindings.variant.stored.push(level.map(|(.., variant)| variant));
         Ok(())
     }
 }
@@ -140,7 +141,7 @@ impl Bindings {
 }
 
 /// Each channel has bits of its own, so a module can decode and encode it.
-fn is_plain(image: &ImageDescriptor) -> bool {
+fn has_separate_channels(image: &ImageDescriptor) -> bool {
     image.format.is_some_and(|format| !format.is_compressed() && format.packing != Packing::P5_9_9_9)
 }
 
@@ -148,11 +149,11 @@ fn is_plain(image: &ImageDescriptor) -> bool {
 fn level_in_memory(
     image: &ImageDescriptor,
     level: u32,
-    invocation: &ProgramArguments,
+    arguments: &ProgramArguments,
     bindings: &mut Bindings,
 ) -> Result<Option<(GuestRange, StoredRecord<u32>, StoredImageVariant)>, Refusal> {
     let Some(surface) = image.surface().filter(|_| level < image.levels) else { return Ok(None) };
-    let layout = SurfaceLayout::new(surface, invocation.address_config)?;
+    let layout = SurfaceLayout::new(surface, arguments.address_config)?;
     bindings.resources.levels_in_memory.push(ImageDescriptor { base_level: level, last_level: level, ..*image });
     let addressing = layout.level_addressing(level);
     let [width, height, depth] = addressing.extent;
@@ -169,7 +170,7 @@ fn level_in_memory(
         xor: addressing.xor,
         ..StoredRecord::default()
     };
-    let shape = StoredImageVariant {
+    let variant = StoredImageVariant {
         format: surface.format,
         select: image.select,
         layered: !matches!(image.kind, Some(ImageKind::D1 | ImageKind::D2)),
@@ -177,7 +178,7 @@ fn level_in_memory(
         block_bytes: addressing.block_bytes,
         toggles: addressing.toggles,
     };
-    Ok(Some((GuestRange { address, bytes, usage: Usage::Read, ..GuestRange::NONE }, record, shape)))
+    Ok(Some((GuestRange { address, bytes, usage: Usage::Read, ..GuestRange::NONE }, record, variant)))
 }
 
 /// None for a null descriptor.
@@ -195,7 +196,7 @@ fn valid(image: ImageDescriptor) -> Result<Option<ImageDescriptor>, Refusal> {
     }
 }
 
-fn texture_shape(
+fn texture_variant(
     site: &TextureSite,
     image: Option<&ImageDescriptor>,
     sampler: Option<&SamplerDescriptor>,
@@ -210,7 +211,7 @@ fn texture_shape(
         (_, CoordinateDim::D1 | CoordinateDim::D1Array) => 1,
         _ => 2,
     };
-    let beyond_host = |sampler: &&SamplerDescriptor| {
+    let needs_emulation = |sampler: &&SamplerDescriptor| {
         let odd_wrap =
             sampler.wrap[..wrapped_axes].iter().any(|&wrap| wrap.uses_border() || wrap == Wrap::MirrorOnceToEdge);
         let spreads = site.gathered || sampler.mag_filter == Filter::Linear || sampler.min_filter == Filter::Linear;
@@ -218,7 +219,7 @@ fn texture_shape(
         program_needs_texels || has_seams || is_integer || odd_wrap || sampler.reduction != Reduction::Blend
     };
     let clamps_reference = image.is_some_and(ImageDescriptor::clamps_reference);
-    let by_texel = sampler.filter(beyond_host).map(|sampler| TexelFilter::new(sampler, clamps_reference));
+    let by_texel = sampler.filter(needs_emulation).map(|sampler| TexelFilter::new(sampler, clamps_reference));
     let dimension = match (kind, site.dimension) {
         (Some(ImageKind::D3), _) => ViewDimension::D3,
         (_, CoordinateDim::Cube) if by_texel.is_none() && layers == 6 => ViewDimension::Cube,
@@ -271,7 +272,7 @@ fn texture_record(
 fn border_colour(
     image: &ImageDescriptor,
     border: BorderColour,
-    invocation: &ProgramArguments,
+    arguments: &ProgramArguments,
     memory: &mut dyn ScalarMemory,
 ) -> [u32; 4] {
     let one = image.format.unwrap_or(Format::RGBA8).one();
@@ -281,7 +282,7 @@ fn border_colour(
         BorderColour::OpaqueWhite => [one; 4],
         BorderColour::Table(entry) => {
             let mut words = [0; 4];
-            let is_mapped = memory.read_words(invocation.border_colours + u64::from(entry) * 16, &mut words);
+            let is_mapped = memory.read_words(arguments.border_colours + u64::from(entry) * 16, &mut words);
             if is_mapped { words } else { [0; 4] }
         }
     };

@@ -36,7 +36,7 @@ pub struct Binder {
     /// For each texture, whether the program itself needs it filtered texel by texel.
     pub by_texel: Vec<bool>,
     uniform_program: UniformProgram,
-    entry: LaunchState,
+    launch: LaunchState,
 }
 
 /// What a program needs for one draw.
@@ -60,11 +60,11 @@ impl Binder {
         flow: &Flow,
         on_device: &ValueSet,
         sites: Sites,
-        entry: &LaunchState,
+        launch: &LaunchState,
     ) -> Result<Self, Refusal> {
         let is_hoisted = |&value: &Value| graph.is_draw_uniform(value) && graph.constant(value).is_none();
         let values: Vec<Value> = on_device.iter().filter(is_hoisted).collect();
-        let layout = UniformLayout::new(entry.inputs, &sites, values.len());
+        let layout = UniformLayout::new(launch.inputs, &sites, values.len());
         if layout.words * 4 > binding::CONSTANTS_BYTES {
             let (bytes, limit) = (layout.words * 4, binding::CONSTANTS_BYTES);
             let message = format!("the program needs {bytes} bytes of per-draw constants, and the limit is {limit}");
@@ -78,44 +78,53 @@ impl Binder {
             sites,
             layout,
             uniform_program,
-            entry: *entry,
+            launch: *launch,
         })
     }
 
-    pub fn bind(&self, invocation: &ProgramArguments, memory: &mut dyn ScalarMemory) -> Result<Bindings, Refusal> {
-        let outcome = self.uniform_program.run(invocation, memory);
+    pub fn bind(&self, arguments: &ProgramArguments, memory: &mut dyn ScalarMemory) -> Result<Bindings, Refusal> {
+        let uniform_values = self.uniform_program.run(arguments, memory);
         let mut bindings = Bindings {
-            resources: Resources { lookups: self.sites.lookups, missing: outcome.missing, ..Resources::default() },
+            resources: Resources {
+                lookups: self.sites.lookups,
+                missing: uniform_values.missing,
+                ..Resources::default()
+            },
             variant: Variant::default(),
             buffers: Vec::with_capacity(self.sites.buffers.len()),
             textures: Vec::new(),
             stored: Vec::new(),
             levels: Vec::new(),
-            hoisted: self.hoisted_words.iter().map(|&word| outcome.word(word)).collect(),
+            hoisted: self.hoisted_words.iter().map(|&word| uniform_values.word(word)).collect(),
             layout: self.layout,
-            inputs: self.entry.inputs,
+            inputs: self.launch.inputs,
         };
         for site in &self.sites.buffers {
-            self.bind_buffer(site, &outcome, &mut bindings).map_err(|refusal| refusal.at(site.first_use))?;
+            self.bind_buffer(site, &uniform_values, &mut bindings).map_err(|refusal| refusal.at(site.first_use))?;
         }
         for site in &self.sites.stored {
-            self.bind_stored(site, &outcome, invocation, &mut bindings)
+            self.bind_stored(site, &uniform_values, arguments, &mut bindings)
                 .map_err(|refusal| refusal.at(site.first_use))?;
         }
-        self.bind_textures(&outcome, invocation, memory, &mut bindings)?;
+        self.bind_textures(&uniform_values, arguments, memory, &mut bindings)?;
         Ok(bindings)
     }
 
-    fn words<const N: usize>(&self, values: [Value; N], outcome: &UniformValues) -> [u32; N] {
-        values.map(|value| outcome.word(self.uniform_program.place(value)))
+    fn words<const N: usize>(&self, values: [Value; N], uniform_values: &UniformValues) -> [u32; N] {
+        values.map(|value| uniform_values.word(self.uniform_program.place(value)))
     }
 
-    fn bind_buffer(&self, site: &BufferSite, outcome: &UniformValues, bindings: &mut Bindings) -> Result<(), Refusal> {
+    fn bind_buffer(
+        &self,
+        site: &BufferSite,
+        uniform_values: &UniformValues,
+        bindings: &mut Bindings,
+    ) -> Result<(), Refusal> {
         let mut range = GuestRange::NONE;
-        let (mut record, mut shape) = (BufferRecord::default(), BufferVariant::default());
+        let (mut record, mut variant) = (BufferRecord::default(), BufferVariant::default());
         match site.origin {
             BufferOrigin::Table(base) => {
-                let [low, high] = self.words(base, outcome);
+                let [low, high] = self.words(base, uniform_values);
                 let bytes = site.reach.filter(|_| site.usage == Usage::Preloaded).unwrap_or(u32::MAX).into();
                 range = GuestRange {
                     descriptor: None,
@@ -126,17 +135,17 @@ impl Binder {
                 };
             }
             BufferOrigin::FormatOnly(word) => {
-                let buffer = BufferDescriptor::decode([0, 0, 0, self.words([word], outcome)[0]]);
-                (shape.format, shape.unaligned) = (buffer.format.map(|format| (format, buffer.select)), true);
+                let buffer = BufferDescriptor::decode([0, 0, 0, self.words([word], uniform_values)[0]]);
+                (variant.format, variant.unaligned) = (buffer.format.map(|format| (format, buffer.select)), true);
             }
             BufferOrigin::Descriptor(words) => {
-                let words = self.words(words, outcome);
+                let words = self.words(words, uniform_values);
                 let buffer = BufferDescriptor::decode(words);
                 if site.usage != Usage::Preloaded {
                     bindings.resources.notes.extend(BufferDescriptor::notes(words));
-                    shape = buffer_shape(&buffer, site.formatted, &self.entry)?;
+                    variant = buffer_variant(&buffer, site.formatted, &self.launch)?;
                 }
-                if !shape.per_lane {
+                if !variant.per_lane {
                     let bytes = reachable_bytes(&buffer, site.usage);
                     range = GuestRange {
                         descriptor: Some(buffer),
@@ -152,7 +161,7 @@ impl Binder {
             }
         }
         let (offset, immediate) = site.first_offset;
-        let in_register = u64::from(self.words([offset], outcome)[0].wrapping_sub(immediate));
+        let in_register = u64::from(self.words([offset], uniform_values)[0].wrapping_sub(immediate));
         if in_register != 0 && site.usage == Usage::Preloaded {
             let rest = if range.descriptor.is_some() { range.bytes.saturating_sub(in_register) } else { range.bytes };
             (range.address, range.bytes) =
@@ -160,20 +169,20 @@ impl Binder {
         }
         bindings.resources.ranges.push(range);
         bindings.buffers.push(record);
-        bindings.variant.buffers.push(shape);
+        bindings.variant.buffers.push(variant);
         Ok(())
     }
 }
 
-fn buffer_shape(buffer: &BufferDescriptor, formatted: bool, entry: &LaunchState) -> Result<BufferVariant, Refusal> {
+fn buffer_variant(buffer: &BufferDescriptor, formatted: bool, launch: &LaunchState) -> Result<BufferVariant, Refusal> {
     let refuse = |what: &str| {
         let message = format!("the buffer at {} {what}", buffer.base);
         Err(Refusal::new(RefusalKind::UnsupportedState, message, "Step through the program in the debugger."))
     };
-    let per_lane = buffer.swizzled && buffer.add_lane && entry.scratch_bytes != 0;
+    let per_lane = buffer.swizzled && buffer.add_lane && launch.scratch_bytes != 0;
     if !per_lane && buffer.swizzled && (buffer.add_lane || buffer.stride != 0) {
         return refuse("is swizzled (SWIZZLE_ENABLE), and is not scratch memory");
-    } else if !per_lane && buffer.add_lane && !matches!(entry.inputs, Inputs::Compute { .. }) {
+    } else if !per_lane && buffer.add_lane && !matches!(launch.inputs, Inputs::Compute { .. }) {
         return refuse("is indexed by lane (ADD_TID_ENABLE), and a draw's lanes have no numbers on the host");
     }
     Ok(BufferVariant {
@@ -201,19 +210,19 @@ impl Bindings {
     /// `textures` answers `resources.textures`, one for one.
     pub fn variant(&self, textures: &[HostTexture]) -> Variant {
         let mut variant = self.variant.clone();
-        let bound = variant.textures.iter_mut().filter(|shape| matches!(shape.backing, TextureBacking::Bound(_)));
-        for (shape, &host) in bound.zip(textures) {
-            shape.host = shape.host.and(Some(host));
+        let bound = variant.textures.iter_mut().filter(|texture| matches!(texture.backing, TextureBacking::Bound(_)));
+        for (texture, &host) in bound.zip(textures) {
+            texture.host = texture.host.and(Some(host));
         }
         variant
     }
 
     /// Appends the stage's uniform block.
-    pub fn write_constants(&self, placements: &Placements, frame: &DrawUniforms, out: &mut Vec<u32>) {
+    pub fn write_constants(&self, placements: &Placements, uniforms: &DrawUniforms, out: &mut Vec<u32>) {
         let start = out.len();
         let count = self.resources.lookups.map_or(0, |_| placements.mappings.len().min(MAX_LOOKUP_MAPPINGS));
         out.resize(start + self.layout.buffers as usize, 0);
-        constants::write_header(&mut out[start..], self.inputs, frame, count);
+        constants::write_header(&mut out[start..], self.inputs, uniforms, count);
         let placed = |index: usize| placements.ranges.get(index).copied().unwrap_or_default();
         for (index, &record) in self.buffers.iter().enumerate() {
             BufferRecord { start: placed(index).offset, bytes: placed(index).bytes, ..record }.write(out);

@@ -76,7 +76,7 @@ impl Sites {
         let (mut sites, mut refusals) = (Self::default(), Vec::new());
         for value in live.iter() {
             let Some(op) = graph.node(value).op().filter(|op| reaches_memory(op)) else { continue };
-            let (mut op, offset) = (op.clone(), graph.facts(value).origin);
+            let (mut op, offset) = (op.clone(), graph.info(value).origin);
             let usage = match has_side_effect(&op) {
                 true => Usage::Written,
                 false if graph.is_draw_uniform(value) => Usage::Preloaded,

@@ -99,15 +99,13 @@ impl UniformProgram {
     }
 
     fn step(&self, graph: &Graph, flow: &Flow, value: Value) -> Option<UniformOp> {
-        let (place, origin) = (
-            |value| self.place(value),
-            LoadSite(graph.facts(value).origin, flow.always_runs(graph.facts(value).block)),
-        );
+        let (place, origin) =
+            (|value| self.place(value), LoadSite(graph.info(value).origin, flow.always_runs(graph.info(value).block)));
         Some(match *graph.node(value) {
             Node::Input(Input::UserData(word)) => UniformOp::UserData(word),
             Node::Input(Input::System(number)) => UniformOp::System(number),
             Node::Pure(Op::CodeAddress { offset, half }) => UniformOp::CodeAddress { offset, half },
-            Node::Pure(Op::Unary(op, a)) => UniformOp::Unary(op, graph.facts(a).ty, place(a)),
+            Node::Pure(Op::Unary(op, a)) => UniformOp::Unary(op, graph.info(a).ty, place(a)),
             Node::Pure(Op::Binary(op, a, b)) => UniformOp::Binary(op, place(a), place(b)),
             Node::Pure(Op::Ternary(op, a, b, c)) => UniformOp::Ternary(op, [a, b, c].map(place)),
             Node::Pure(Op::Select(condition, yes, no)) => UniformOp::Select([condition, yes, no].map(place)),
@@ -122,15 +120,15 @@ impl UniformProgram {
         })
     }
 
-    pub fn run(&self, invocation: &ProgramArguments, memory: &mut dyn ScalarMemory) -> UniformValues {
-        let mut outcome = UniformValues { words: self.initial.clone(), missing: None };
+    pub fn run(&self, arguments: &ProgramArguments, memory: &mut dyn ScalarMemory) -> UniformValues {
+        let mut uniform_values = UniformValues { words: self.initial.clone(), missing: None };
         for &(to, ref step) in &self.steps {
-            let bits = |word| u64::from(outcome.word(word));
+            let bits = |word| u64::from(uniform_values.word(word));
             let result = match *step {
-                UniformOp::UserData(word) => invocation.user_data.get(usize::from(word)).map_or(0, |&word| word.into()),
-                UniformOp::System(number) => invocation.system_sgprs[usize::from(number)].into(),
+                UniformOp::UserData(word) => arguments.user_data.get(usize::from(word)).map_or(0, |&word| word.into()),
+                UniformOp::System(number) => arguments.system_sgprs[usize::from(number)].into(),
                 UniformOp::CodeAddress { offset, half } => {
-                    (invocation.code + invocation.layout.distance(CodeOffset(offset))).get()
+                    (arguments.code + arguments.layout.distance(CodeOffset(offset))).get()
                         >> if half == Half::High { 32 } else { 0 }
                 }
                 UniformOp::Unary(op, ty, a) => op.apply(ty, bits(a)),
@@ -138,20 +136,26 @@ impl UniformProgram {
                 UniformOp::Ternary(op, [a, b, c]) => op.apply(bits(a), bits(b), bits(c)),
                 UniformOp::Select([condition, yes, no]) => bits(if bits(condition) != 0 { yes } else { no }),
                 UniformOp::Load { base: [low, high], offset, words, origin } => {
-                    let base = Address::from_words(outcome.word(low), outcome.word(high));
-                    outcome.load(to, words.into(), base + outcome.word(offset) as i32 as u64, origin, memory);
+                    let base = Address::from_words(uniform_values.word(low), uniform_values.word(high));
+                    uniform_values.load(
+                        to,
+                        words.into(),
+                        base + uniform_values.word(offset) as i32 as u64,
+                        origin,
+                        memory,
+                    );
                     continue;
                 }
                 UniformOp::BufferLoad { descriptor, offset, words, origin } => {
-                    let buffer = BufferDescriptor::decode(descriptor.map(|word| outcome.word(word)));
+                    let buffer = BufferDescriptor::decode(descriptor.map(|word| uniform_values.word(word)));
                     let offset = bits(offset) & !3;
                     let count = (buffer.bytes().saturating_sub(offset) / 4).min(words.into());
-                    outcome.load(to, count as usize, buffer.base + offset, origin, memory);
+                    uniform_values.load(to, count as usize, buffer.base + offset, origin, memory);
                     continue;
                 }
             };
-            outcome.words[to.0 as usize] = result as u32;
+            uniform_values.words[to.0 as usize] = result as u32;
         }
-        outcome
+        uniform_values
     }
 }

@@ -16,7 +16,7 @@ pub struct AccessRange<'a> {
     /// A byte offset in `words`.
     pub start: Expr<'a>,
     /// How many bytes from there are in range.
-    pub room: Expr<'a>,
+    pub bytes_left: Expr<'a>,
     /// `start` is known to be a multiple of 4.
     pub aligned: bool,
 }
@@ -24,16 +24,16 @@ pub struct AccessRange<'a> {
 impl<'a> AccessRange<'a> {
     /// The rest of the window from `offset` on.
     pub fn skip(self, offset: Expr<'a>, aligned: bool) -> Self {
-        let room = self.room - offset.min(self.room);
-        Self { start: self.start + offset, room, aligned: self.aligned && aligned, ..self }
+        let bytes_left = self.bytes_left - offset.min(self.bytes_left);
+        Self { start: self.start + offset, bytes_left, aligned: self.aligned && aligned, ..self }
     }
 
     pub fn only_if(self, condition: Expr<'a>) -> Self {
-        Self { room: condition.pick(self.room, 0), ..self }
+        Self { bytes_left: condition.pick(self.bytes_left, 0), ..self }
     }
 
     pub fn holds(self, bytes: u32) -> Expr<'a> {
-        self.room.at_least(bytes)
+        self.bytes_left.at_least(bytes)
     }
 
     /// The nth word from the one that holds `start`.

@@ -15,7 +15,7 @@ const SWAP: AtomicFunction = AtomicFunction::Exchange { compare: None };
 impl<'a> Emitter<'a> {
     pub fn atomic(
         &self,
-        window: AccessRange<'a>,
+        range: AccessRange<'a>,
         guard: Expr<'a>,
         op: AtomicOp,
         data: &[Expr<'a>],
@@ -27,30 +27,30 @@ impl<'a> Emitter<'a> {
         let old: Vec<_> = data.0.iter().map(|_| code.variable("old", ScalarType::Unsigned)).collect();
         old.iter().for_each(|word| word.store(0));
         // Gives what the exchanges found, which is only there once they are done.
-        let in_turn = || {
-            let before = Number((0..old.len() as u32).map(|index| window.word(index).load()).collect());
+        let read_modify_write = || {
+            let before = Number((0..old.len() as u32).map(|index| range.word(index).load()).collect());
             let mut found = code.word(0);
             for (index, after) in apply(op, &before, &data, &compare).0.into_iter().enumerate() {
                 old[index].store(before.0[index]);
-                match window.is_atomic {
-                    true => found = found | window.word(index as u32).atomic(SWAP, after),
-                    false => window.word(index as u32).store(after),
+                match range.is_atomic {
+                    true => found = found | range.word(index as u32).atomic(SWAP, after),
+                    false => range.word(index as u32).store(after),
                 }
             }
             found
         };
-        code.when(guard & window.holds(4 * old.len() as u32), || match (window.is_atomic, &old[..], native(op)) {
-            (false, ..) => _ = in_turn(),
-            (true, [old], Some(function)) => old.store(window.word(0).atomic(function, data.0[0])),
+        code.when(guard & range.holds(4 * old.len() as u32), || match (range.is_atomic, &old[..], native(op)) {
+            (false, ..) => _ = read_modify_write(),
+            (true, [old], Some(function)) => old.store(range.word(0).atomic(function, data.0[0])),
             (true, [old], None) => code.repeat(|| {
                 self.count_trip();
-                let before = window.word(0).load();
+                let before = range.word(0).load();
                 let after = apply(op, &Number(vec![before]), &data, &compare).0[0];
-                let found = window.word(0).atomic(AtomicFunction::Exchange { compare: Some(before.handle) }, after);
+                let found = range.word(0).atomic(AtomicFunction::Exchange { compare: Some(before.handle) }, after);
                 old.store(before);
                 code.break_when(found.at(1).with_kind(ScalarType::Bool));
             }),
-            _ => self.locked(in_turn),
+            _ => self.locked(read_modify_write),
         });
         old.into_iter().map(|word| Some(word.load())).collect()
     }

@@ -7,9 +7,9 @@ use super::expr::{Expr, ScalarType};
 use super::format;
 use super::globals::Global;
 use crate::isa::micro::{AttributeChannel, Export, ExportTarget, Value};
+use crate::pm4::state::{AttributeSource, SpriteSelect};
 use crate::pm4::{Channel, Numeric};
 use crate::translate::graph::{Input, Node};
-use crate::translate::interface::{AttributeSource, ExportPacking, SpriteChannel};
 use crate::translate::link::{StageInterface, Weighting};
 
 impl<'a> Emitter<'a> {
@@ -36,11 +36,11 @@ impl<'a> Emitter<'a> {
             AttributeSource::Parameter { .. } => part(attribute.channel.into()),
             AttributeSource::Constant(ones) => code.float(f32::from(u8::from(ones[channel]))),
             AttributeSource::Sprite(channels) => match channels[channel] {
-                SpriteChannel::Zero => code.float(0.0),
-                SpriteChannel::One => code.float(1.0),
-                SpriteChannel::S => part(0),
-                SpriteChannel::T => part(1),
-                SpriteChannel::OneMinusT => code.float(1.0) - part(1),
+                SpriteSelect::Zero => code.float(0.0),
+                SpriteSelect::One => code.float(1.0),
+                SpriteSelect::S => part(0),
+                SpriteSelect::T => part(1),
+                SpriteSelect::OneMinusT => code.float(1.0) - part(1),
             },
         }
     }
@@ -87,16 +87,10 @@ impl<'a> Emitter<'a> {
                 link.colour.iter().flatten().find(|output| output.export == index).map(|output| output.packing)
             }
             // Without depth, the stencil values and the sample mask are 16-bit integers.
-            (_, ExportTarget::Depth) => Some(ExportPacking::Unsigned),
+            (_, ExportTarget::Depth) => Some(Numeric::Uint),
             _ => None,
         };
-        let numeric = match packing.unwrap_or(ExportPacking::Half) {
-            ExportPacking::Half => Numeric::Float,
-            ExportPacking::Unorm => Numeric::Unorm,
-            ExportPacking::Snorm => Numeric::Snorm,
-            ExportPacking::Unsigned => Numeric::Uint,
-            ExportPacking::Signed => Numeric::Sint,
-        };
+        let numeric = packing.unwrap_or(Numeric::Float);
         [0, 1, 2, 3].map(|channel| {
             let bits = words[channel / 2]?.word().field(16 * (channel as u32 % 2), 16);
             Some(format::decode(Channel { offset: 0, bits: 16, numeric }, bits))

@@ -18,6 +18,9 @@ use crate::translate::graph::{Graph, Input, Node};
 use crate::translate::interface::Capabilities;
 use crate::translate::link::StageInterface;
 
+/// naga's HLSL and MSL writers recurse through unnamed expressions, so a chain of this many nodes ends in a name.
+const MAX_UNNAMED_DEPTH: u8 = 8;
+
 /// The words of a result. Those that nothing uses may be left out.
 pub type ResultWords<'a> = Vec<Option<Expr<'a>>>;
 
@@ -50,6 +53,7 @@ pub struct Emitter<'a> {
     next: OnceCell<Expr<'a>>,
     trips: OnceCell<Expr<'a>>,
     values: Vec<Cell<Option<Expr<'a>>>>,
+    unnamed_depths: Vec<Cell<u8>>,
     results: RefCell<FxHashMap<Value, ResultWords<'a>>>,
     /// For the values that are used outside the scope that made them.
     saved: RefCell<FxHashMap<Value, Expr<'a>>>,
@@ -81,6 +85,7 @@ impl<'a> Emitter<'a> {
             next: OnceCell::new(),
             trips: OnceCell::new(),
             values: vec![Cell::new(None); lifted.graph.nodes.len()],
+            unnamed_depths: vec![Cell::new(0); lifted.graph.nodes.len()],
             results: RefCell::default(),
             saved: RefCell::default(),
             phis: RefCell::default(),
@@ -117,18 +122,18 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn get(&self, value: Value) -> Expr<'a> {
-        let facts = self.graph.facts(value);
+        let info = self.graph.info(value);
         if let Some(bits) = self.graph.constant(value) {
-            return if facts.ty == Type::Bool { self.code.truth(bits != 0) } else { self.code.word(bits) };
+            return if info.ty == Type::Bool { self.code.truth(bits != 0) } else { self.code.word(bits) };
         }
         if let Node::Input(Input::Barycentric { axis, .. }) = *self.graph.node(value) {
             return self.global(Global::Input(Input::Position(axis))).load();
         }
-        if facts.draw_uniform {
+        if info.draw_uniform {
             let word = self.constant(self.lifted.binder.hoisted[&value]);
-            return if facts.ty == Type::Bool { word.differs(0) } else { word };
+            return if info.ty == Type::Bool { word.differs(0) } else { word };
         }
-        match self.values[value.index()].get().filter(|_| self.lifted.scopes.sees(self.block.get(), facts.block)) {
+        match self.values[value.index()].get().filter(|_| self.lifted.scopes.sees(self.block.get(), info.block)) {
             Some(expr) => expr,
             None => self.variable(&self.saved, value, ScalarType::Unsigned).load(),
         }
@@ -148,15 +153,15 @@ impl<'a> Emitter<'a> {
 
     /// A word's variable takes the kind of its first use.
     fn variable(&self, of: &RefCell<FxHashMap<Value, Expr<'a>>>, value: Value, word_kind: ScalarType) -> Expr<'a> {
-        let facts = self.graph.facts(value);
-        let kind = match facts.ty {
+        let info = self.graph.info(value);
+        let kind = match info.ty {
             Type::Bool => ScalarType::Bool,
             Type::Double => ScalarType::Double,
             Type::Word => word_kind,
         };
         *of.borrow_mut()
             .entry(value)
-            .or_insert_with(|| self.code.variable(&format!("from_{:04x}", facts.origin.0), kind))
+            .or_insert_with(|| self.code.variable(&format!("from_{:04x}", info.origin.0), kind))
     }
 
     /// A wave that only keeps step must keep its variables as they are.
@@ -184,9 +189,16 @@ impl<'a> Emitter<'a> {
     pub fn nodes(&self, block: FlowBlock) {
         self.block.set(block);
         for value in self.nodes_of(block) {
-            let origin = self.graph.facts(value).origin.0;
+            let origin = self.graph.info(value).origin.0;
             self.code.span.set(Span::new(origin, origin + 4));
+            let mut depth = 0;
+            self.graph.node(value).for_each_operand(|it| depth = depth.max(self.unnamed_depths[it.index()].get()));
+            self.unnamed_depths[value.index()].set(MAX_UNNAMED_DEPTH.min(depth + 1));
             let Some(expr) = self.node(value) else { continue };
+            if depth == MAX_UNNAMED_DEPTH {
+                self.code.name(expr);
+                self.unnamed_depths[value.index()].set(0);
+            }
             self.values[value.index()].set(Some(expr));
             if self.lifted.scopes.escapes(value) {
                 self.assign(self.variable(&self.saved, value, expr.kind), expr);
@@ -212,7 +224,7 @@ impl<'a> Emitter<'a> {
             Node::Input(Input::Barycentric { .. }) => return None,
             Node::Input(input) => self.global(Global::Input(input)).load(),
             Node::Phi(_) => self.variable(&self.phis, value, ScalarType::Unsigned).load(),
-            Node::Undefined | Node::Foreign => self.code.word(0),
+            Node::Undefined | Node::OtherLane => self.code.word(0),
         })
     }
 

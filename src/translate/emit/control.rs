@@ -48,7 +48,7 @@ impl<'a> Emitter<'a> {
                 let wanted = targets.iter().fold(code.truth(false), |any, &to| any | next.equals(self.position(to)));
                 code.when(wanted, || self.items(body));
             }
-            Construct::InStep { block, ref body } => {
+            Construct::Lockstep { block, ref body } => {
                 self.in_block.set(Some(self.next().load().equals(self.position(block))));
                 self.items(body);
             }

@@ -191,7 +191,7 @@ impl<'a> EntryPointBuilder<'a> {
 
     /// Gives the workgroup's size. In wave form it is a row of whole waves.
     pub fn compute(&self) -> [u32; 3] {
-        let Inputs::Compute { group_size, .. } = self.lifted.entry.inputs else { return [1; 3] };
+        let Inputs::Compute { group_size, .. } = self.lifted.launch.inputs else { return [1; 3] };
         let (code, size) = (self.code, group_size.map(u32::from));
         let thread = self.built_in("thread", BuiltIn::LocalInvocationIndex, ScalarType::Unsigned, 1);
         let group = self.built_in("group", BuiltIn::WorkGroupId, ScalarType::Unsigned, 3);
@@ -200,7 +200,7 @@ impl<'a> EntryPointBuilder<'a> {
             true => [thread % size[0], thread / size[0] % size[1], thread / (size[0] * size[1])],
             false => self.built_in("id", BuiltIn::LocalInvocationId, ScalarType::Unsigned, 3).parts(),
         };
-        let mut in_range = thread.below(self.lifted.entry.inputs.threads());
+        let mut in_range = thread.below(self.lifted.launch.inputs.threads());
         for (axis, id) in (0..3u8).zip(ids) {
             let group = group.at(axis.into()) + self.constant(header::FIRST_GROUP + u32::from(axis));
             self.supply(Global::Input(Input::GroupId(axis)), || group);

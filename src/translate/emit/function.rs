@@ -83,6 +83,11 @@ impl<'m> FunctionBuilder<'m> {
         Expr::new(self, handle, kind)
     }
 
+    /// Makes text back ends keep the value in a temporary.
+    pub fn name(&self, expr: Expr) {
+        self.function.borrow_mut().named_expressions.insert(expr.handle, "temporary".into());
+    }
+
     /// Looks at an expression that is already there.
     pub fn inspect<T>(&self, handle: Handle<Expression>, look: impl FnOnce(&Expression) -> T) -> T {
         look(&self.function.borrow().expressions[handle])

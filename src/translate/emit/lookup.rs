@@ -28,8 +28,8 @@ pub fn function(globals: &Globals, layout: UniformLayout) -> Handle<naga::Functi
     let [start_low, start_high, bytes, placed] = mapping(found.load()).parts();
     let offset = low - start_low;
     let is_near = (high - low.below(start_low).pick(1, 0)).equals(start_high);
-    let room = (is_near & offset.below(bytes) & count.above(0)).pick(bytes - offset, 0);
-    code.statement(Statement::Return { value: Some(code.vector(&[placed + offset, room]).handle) });
+    let bytes_left = (is_near & offset.below(bytes) & count.above(0)).pick(bytes - offset, 0);
+    code.statement(Statement::Return { value: Some(code.vector(&[placed + offset, bytes_left]).handle) });
     let function = code.finish(Some(naga::FunctionResult { ty: code.numbers(ScalarType::Unsigned, 2), binding: None }));
     globals.module.borrow_mut().functions.append(function, Span::UNDEFINED)
 }

@@ -28,18 +28,18 @@ impl<'a> Emitter<'a> {
         let mut result = ResultWords::new();
         match *op {
             Op::Load { place, unit } => {
-                let window = self.window(place, site);
+                let range = self.access_range(place, site);
                 result = wanted.words(unit.words(), |word| match unit {
-                    AccessWidth::Words(_) => window.load_word(word as u32),
-                    _ => window.load_part(unit.bytes()),
+                    AccessWidth::Words(_) => range.load_word(word as u32),
+                    _ => range.load_part(unit.bytes()),
                 });
             }
             Op::Store { place, unit, ref data } => {
-                let (window, data) = (self.window(place, site), self.all(data));
-                self.code.when(guard(), || window.store(&data, unit.bytes()));
+                let (range, data) = (self.access_range(place, site), self.all(data));
+                self.code.when(guard(), || range.store(&data, unit.bytes()));
             }
             Op::Atomic { place, op, ref data, ref compare } => {
-                result = self.atomic(self.window(place, site), guard(), op, &self.all(data), &self.all(compare));
+                result = self.atomic(self.access_range(place, site), guard(), op, &self.all(data), &self.all(compare));
             }
             Op::LoadFormatted { address, format } => {
                 if let Some((format, selects)) = self.format(format, site) {
@@ -48,15 +48,15 @@ impl<'a> Emitter<'a> {
             }
             Op::StoreFormatted { address, format, ref data } => {
                 if let Some((format, selects)) = self.format(format, site) {
-                    let (window, data) = (self.buffer(false, address, site), self.all(data));
-                    self.code.when(guard(), || window.store_element(format, selects, &data));
+                    let (range, data) = (self.buffer(false, address, site), self.all(data));
+                    self.code.when(guard(), || range.store_element(format, selects, &data));
                 }
             }
             _ => {}
         }
         // The lanes of a wave see each other's LDS accesses in program order.
         if op.uses_lds() && self.lifted.form == Form::Wave {
-            self.meet();
+            self.workgroup_barrier();
         }
         result
     }
@@ -69,30 +69,30 @@ impl<'a> Emitter<'a> {
         format.filter(|(format, _)| !format.is_compressed())
     }
 
-    pub fn arena(&self, start: Expr<'a>, room: Expr<'a>, aligned: bool) -> AccessRange<'a> {
+    pub fn arena(&self, start: Expr<'a>, bytes_left: Expr<'a>, aligned: bool) -> AccessRange<'a> {
         AccessRange {
             words: self.global(Global::Arena),
             is_atomic: self.globals.needs.arena_is_atomic,
             start,
-            room,
+            bytes_left,
             aligned,
         }
     }
 
-    fn own_memory(&self, global: Global, words: u32, is_atomic: bool) -> AccessRange<'a> {
-        let (start, room) = (self.code.word(0), self.code.word(4 * words));
-        AccessRange { words: self.global(global), is_atomic, start, room, aligned: true }
+    fn whole_array(&self, global: Global, words: u32, is_atomic: bool) -> AccessRange<'a> {
+        let (start, bytes_left) = (self.code.word(0), self.code.word(4 * words));
+        AccessRange { words: self.global(global), is_atomic, start, bytes_left, aligned: true }
     }
 
     fn scratch(&self) -> AccessRange<'a> {
-        self.own_memory(Global::Scratch, self.globals.needs.scratch_words, false)
+        self.whole_array(Global::Scratch, self.globals.needs.scratch_words, false)
     }
 
-    fn skip(&self, window: AccessRange<'a>, offset: Value) -> AccessRange<'a> {
-        window.skip(self.word(offset), self.lifted.alignment.is_whole_words(offset))
+    fn skip(&self, range: AccessRange<'a>, offset: Value) -> AccessRange<'a> {
+        range.skip(self.word(offset), self.lifted.alignment.is_whole_words(offset))
     }
 
-    fn window(&self, place: MemoryOperand, site: Option<usize>) -> AccessRange<'a> {
+    fn access_range(&self, place: MemoryOperand, site: Option<usize>) -> AccessRange<'a> {
         let needs = self.globals.needs;
         match place {
             MemoryOperand::Scalar { base, offset } => match site {
@@ -107,21 +107,21 @@ impl<'a> Emitter<'a> {
                 }
             },
             MemoryOperand::ScalarBuffer { descriptor, offset } => {
-                let record = self.describe(descriptor, site).0;
+                let record = self.descriptor_record(descriptor, site).0;
                 self.arena(record.start, record.bytes, true).skip(self.word(offset) & !3, true)
             }
             MemoryOperand::Buffer(address) => self.buffer(true, address, site),
             MemoryOperand::Global([low, high]) => self.look_up(self.word(low), self.word(high), false),
             MemoryOperand::Scratch(offset) => self.skip(self.scratch(), offset),
-            MemoryOperand::Lds(offset) => self.skip(self.own_memory(Global::Lds, needs.lds_words, true), offset),
+            MemoryOperand::Lds(offset) => self.skip(self.whole_array(Global::Lds, needs.lds_words, true), offset),
         }
     }
 
     fn look_up(&self, low: Expr<'a>, high: Expr<'a>, aligned: bool) -> AccessRange<'a> {
         let found =
             self.find_mapping.and_then(|finder| self.code.call(finder, &[low, high], Some(ScalarType::Unsigned)));
-        let [start, room] = found.map_or([self.code.word(0); 2], Expr::parts);
-        self.arena(start, room, aligned)
+        let [start, bytes_left] = found.map_or([self.code.word(0); 2], Expr::parts);
+        self.arena(start, bytes_left, aligned)
     }
 
     pub fn record<R: UniformRecord<Expr<'a>>>(&self, first: u32, index: usize) -> R {
@@ -141,14 +141,19 @@ impl<'a> Emitter<'a> {
     }
 
     /// The host's record of a buffer, or the same made on the device from the descriptor's words.
-    fn describe(&self, descriptor: [Value; 4], site: Option<usize>) -> (BufferRecord<Expr<'a>>, BufferVariant) {
+    fn descriptor_record(
+        &self,
+        descriptor: [Value; 4],
+        site: Option<usize>,
+    ) -> (BufferRecord<Expr<'a>>, BufferVariant) {
         if let Some(site) = site.filter(|_| self.is_bound(site)) {
             return (self.buffer_record(site), self.variant.buffers[site]);
         }
         let [low, high, records, flags] = descriptor.map(|word| self.word(word));
         let (mapping, stride, bounds) = (self.look_up(low, high, false), high.field(16, 14), flags.field(28, 2));
         let covered = (stride.equals(0) | bounds.equals(RAW)).pick(records, records * stride);
-        let bytes = (bounds.equals(UNCHECKED) & records.differs(0)).pick(mapping.room, covered.min(mapping.room));
+        let bytes =
+            (bounds.equals(UNCHECKED) & records.differs(0)).pick(mapping.bytes_left, covered.min(mapping.bytes_left));
         let records = bounds.below(UNCHECKED).pick(records, u32::MAX);
         (
             BufferRecord { start: mapping.start, bytes, stride, records },
@@ -157,9 +162,9 @@ impl<'a> Emitter<'a> {
     }
 
     /// What ADD_TID_ENABLE adds to the index, if it may be set.
-    fn added_lane(&self, address: BufferAddress, site: Option<usize>, shape: BufferVariant) -> Option<Expr<'a>> {
+    fn added_lane(&self, address: BufferAddress, site: Option<usize>, variant: BufferVariant) -> Option<Expr<'a>> {
         if self.is_bound(site) {
-            return shape.add_lane.then(|| self.lane());
+            return variant.add_lane.then(|| self.lane());
         }
         let flags = address.descriptor[3];
         let may_add = self.graph.constant(flags).is_none_or(|flags| flags & ADD_TID_ENABLE != 0);
@@ -169,30 +174,30 @@ impl<'a> Emitter<'a> {
 
     /// `by_word` says that each word of the access has its own range check.
     fn buffer(&self, by_word: bool, address: BufferAddress, site: Option<usize>) -> AccessRange<'a> {
-        let (record, shape) = self.describe(address.descriptor, site);
-        if shape.per_lane {
+        let (record, variant) = self.descriptor_record(address.descriptor, site);
+        if variant.per_lane {
             // The scalar offset counts the bytes of a whole wave.
-            let frame = self.word(address.scalar_offset) / self.lifted.program.setup.wave.lanes();
-            return self.skip(self.scratch().skip(frame, true), address.offset);
+            let lane_offset = self.word(address.scalar_offset) / self.lifted.program.setup.wave.lanes();
+            return self.skip(self.scratch().skip(lane_offset, true), address.offset);
         }
-        let mut window = self.arena(record.start, record.bytes, !shape.unaligned);
+        let mut range = self.arena(record.start, record.bytes, !variant.unaligned);
         let index = address.index.map(|index| self.word(index));
-        if let Some(index) = index.into_iter().chain(self.added_lane(address, site, shape)).reduce(|a, b| a + b) {
-            window = window.only_if(index.below(record.records)).skip(index * record.stride, true);
+        if let Some(index) = index.into_iter().chain(self.added_lane(address, site, variant)).reduce(|a, b| a + b) {
+            range = range.only_if(index.below(record.records)).skip(index * record.stride, true);
         }
         let offsets = [address.offset, address.scalar_offset].into_iter();
-        let window = offsets
+        let range = offsets
             .filter(|&offset| self.graph.constant(offset) != Some(0))
-            .fold(window, |window, offset| self.skip(window, offset));
-        if !shape.bounds_offset {
-            return window;
+            .fold(range, |range, offset| self.skip(range, offset));
+        if !variant.bounds_offset {
+            return range;
         }
         // What starts within the stride is in range.
         let rest = record.stride - self.word(address.offset).min(record.stride);
         if by_word {
-            AccessRange { room: window.room.min((rest + 3) & !3), ..window }
+            AccessRange { bytes_left: range.bytes_left.min((rest + 3) & !3), ..range }
         } else {
-            window.only_if(rest.differs(0))
+            range.only_if(rest.differs(0))
         }
     }
 }

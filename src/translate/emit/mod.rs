@@ -81,7 +81,7 @@ pub fn emit(
 
 fn needs(lifted: &Lifted, variant: &Variant, link: &StageInterface) -> ModuleNeeds {
     let has_level_records = variant.textures.iter().any(|texture| matches!(texture.backing, TextureBacking::Arena(_)));
-    let lds_bytes = if let Inputs::Compute { lds_bytes, .. } = lifted.entry.inputs { lds_bytes } else { 0 };
+    let lds_bytes = if let Inputs::Compute { lds_bytes, .. } = lifted.launch.inputs { lds_bytes } else { 0 };
     let lanes = if lifted.form == Form::Wave { lifted.program.setup.wave.lanes() } else { 1 };
     ModuleNeeds {
         is_pixel: matches!(link, StageInterface::Pixel(_)),
@@ -95,8 +95,8 @@ fn needs(lifted: &Lifted, variant: &Variant, link: &StageInterface) -> ModuleNee
             },
         arena_is_atomic: lifted.writes_memory(),
         lds_words: lds_bytes / 4,
-        scratch_words: lifted.entry.scratch_bytes / 4,
-        threads: lifted.entry.inputs.threads().next_multiple_of(lanes),
+        scratch_words: lifted.launch.scratch_bytes / 4,
+        threads: lifted.launch.inputs.threads().next_multiple_of(lanes),
     }
 }
 
@@ -109,7 +109,7 @@ fn check_limits(
     let beyond_adapter =
         |message| Refusal::new(RefusalKind::AdapterLimit, message, "Replay on an adapter that has more.");
     let graph = &lifted.graph;
-    if let Some(double) = lifted.on_device.iter().map(|value| graph.facts(value)).find(|facts| facts.ty == Type::Double)
+    if let Some(double) = lifted.on_device.iter().map(|value| graph.info(value)).find(|info| info.ty == Type::Double)
         && !adapter.doubles
     {
         let message = format!("the instruction at {} needs 64-bit floats, which this adapter lacks", double.origin);

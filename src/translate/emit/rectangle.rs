@@ -7,7 +7,8 @@ use naga::MathFunction;
 
 use super::expr::Expr;
 use super::vertex::HostVertex;
-use crate::translate::link::{Distance, Varying, VertexLink, Weighting};
+use crate::pm4::state::Distance;
+use crate::translate::link::{Varying, VertexLink, Weighting};
 
 /// A weight this near a whole number is taken as that number.
 const WEIGHT_TOLERANCE: f32 = 1e-6;

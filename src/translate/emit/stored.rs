@@ -17,29 +17,29 @@ impl<'a> Emitter<'a> {
         guard: impl FnOnce() -> Expr<'a>,
         wanted: UsedWords,
     ) -> ResultWords<'a> {
-        let Some(shape) = &self.variant.stored[site] else { return ResultWords::new() };
-        let window = self.texel(
+        let Some(variant) = &self.variant.stored[site] else { return ResultWords::new() };
+        let range = self.texel(
             self.record(self.lifted.binder.layout.stored, site),
-            shape,
+            variant,
             access.coordinates.map(|coordinate| self.word(coordinate)),
         );
         match access.action {
             ImageAction::Store { data, .. } => {
                 let data = self.all(&data);
-                self.code.when(guard(), || window.store_element(shape.format, shape.select, &data));
+                self.code.when(guard(), || range.store_element(variant.format, variant.select, &data));
                 ResultWords::new()
             }
             ImageAction::Atomic { op, data, compare } => {
-                self.atomic(window, guard(), op, &[self.get(data)], &self.all(compare.as_slice()))
+                self.atomic(range, guard(), op, &[self.get(data)], &self.all(compare.as_slice()))
             }
-            _ => window.load_element(shape.format, shape.select, wanted),
+            _ => range.load_element(variant.format, variant.select, wanted),
         }
     }
 
     /// A texel of a texture that is read from the arena, after DST_SEL.
     pub fn unbound_texel(
         &self,
-        shape: &StoredImageVariant,
+        variant: &StoredImageVariant,
         records: Expr<'a>,
         at: [Expr<'a>; 3],
         level: Expr<'a>,
@@ -50,29 +50,29 @@ impl<'a> Emitter<'a> {
             position = position + 1;
             word
         });
-        let words = self.texel(record, shape, at).load_element(shape.format, shape.select, UsedWords::ALL);
+        let words = self.texel(record, variant, at).load_element(variant.format, variant.select, UsedWords::ALL);
         std::array::from_fn(|channel| words[channel].unwrap_or_else(|| self.code.word(0)))
     }
 
     fn texel(
         &self,
         record: StoredRecord<Expr<'a>>,
-        shape: &StoredImageVariant,
+        variant: &StoredImageVariant,
         [x, y, slice]: [Expr<'a>; 3],
     ) -> AccessRange<'a> {
-        let slice = if shape.layered { slice } else { self.code.word(0) };
+        let slice = if variant.layered { slice } else { self.code.word(0) };
         let inside = x.below(record.width) & y.below(record.height) & slice.below(record.slices);
         let z = record.first_slice + slice;
-        let [block_width, block_height, block_depth] = shape.block_log2;
+        let [block_width, block_height, block_depth] = variant.block_log2;
         let block = (y >> block_height) * record.pitch + (x >> block_width);
         let layer = (z >> block_depth) - (record.first_slice >> block_depth);
         let mut within = record.xor;
-        for (coordinate, toggles) in [x, y, z].into_iter().zip(shape.toggles) {
+        for (coordinate, toggles) in [x, y, z].into_iter().zip(variant.toggles) {
             for (toggled, bit) in toggles.into_iter().zip(0..).filter(|&(toggled, _)| toggled != 0) {
                 within = within ^ (coordinate.field(bit, 1) * u32::from(toggled));
             }
         }
-        let offset = layer * record.slice_bytes + block * shape.block_bytes + within;
-        self.arena(record.start, record.bytes, true).only_if(inside).skip(offset, shape.format.bytes() >= 4)
+        let offset = layer * record.slice_bytes + block * variant.block_bytes + within;
+        self.arena(record.start, record.bytes, true).only_if(inside).skip(offset, variant.format.bytes() >= 4)
     }
 }

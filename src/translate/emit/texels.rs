@@ -25,7 +25,7 @@ struct Sampler<'s, 'a> {
     emitter: &'s Emitter<'a>,
     texture: &'s Texture<'a>,
     filter: TexelFilter,
-    spot: &'s SamplePoint<'a>,
+    location: &'s SamplePoint<'a>,
     sampling: &'s Sampling,
 }
 
@@ -34,14 +34,14 @@ impl<'a> Emitter<'a> {
         &self,
         texture: &Texture<'a>,
         filter: TexelFilter,
-        spot: &SamplePoint<'a>,
+        location: &SamplePoint<'a>,
         sampling: &Sampling,
     ) -> TexelValue<'a> {
-        if spot.face.is_some() && filter.seamless_cube {
+        if location.face.is_some() && filter.seamless_cube {
             self.note("a seamless cube that the host's sampler cannot read is filtered within one face");
         }
-        let sampler = Sampler { emitter: self, texture, filter, spot, sampling };
-        let mut detail = self.unclamped_level(texture, spot, sampling.level);
+        let sampler = Sampler { emitter: self, texture, filter, location, sampling };
+        let mut detail = self.unclamped_level(texture, location, sampling.level);
         if let Some(least) = sampling.least_level {
             detail = detail.max(self.get(least));
         }
@@ -101,7 +101,7 @@ impl<'a> Sampler<'_, 'a> {
 
     fn pairs(&self, level: Expr<'a>, linear: Expr<'a>) -> Vec<TexelPair<'a>> {
         let pair = |(axis, &coordinate): (usize, &Expr<'a>)| {
-            let has_no_edge = (self.spot.face.is_some() && self.filter.seamless_cube)
+            let has_no_edge = (self.location.face.is_some() && self.filter.seamless_cube)
                 || (axis > 0 && self.texture.is_one_dimensional());
             let wrap = if has_no_edge { Wrap::ClampToEdge } else { self.filter.wrap[axis] };
             let size = self.texture.size(axis, level).convert(ScalarType::Float);
@@ -120,7 +120,7 @@ impl<'a> Sampler<'_, 'a> {
             let [(a, a_on_border), (b, b_on_border)] = [first, first + 1.0].map(|index| wrapped(wrap, index, size));
             TexelPair { index: [a, b], on_border: [a_on_border, b_on_border], weight: linear.pick(place - first, 0.0) }
         };
-        self.spot.axes.iter().enumerate().map(pair).collect()
+        self.location.axes.iter().enumerate().map(pair).collect()
     }
 
     /// After DST_SEL and any comparison.
@@ -130,7 +130,7 @@ impl<'a> Sampler<'_, 'a> {
         let on_border =
             pairs.iter().zip(corner).fold(code.truth(false), |any, (pair, side)| any | pair.on_border[side]);
         let (inside, border) = (
-            self.emitter.fetch(self.texture, &indices, self.spot.layer, level),
+            self.emitter.fetch(self.texture, &indices, self.location.layer, level),
             [record.red, record.green, record.blue, record.alpha],
         );
         let texel =

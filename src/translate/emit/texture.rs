@@ -18,7 +18,7 @@ pub const JUST_UNDER_HALF: f32 = 0.499;
 /// A bound texture, as one instruction sees it.
 pub struct Texture<'a> {
     pub kind: ScalarType,
-    pub shape: TextureVariant,
+    pub variant: TextureVariant,
     pub host: HostTexture,
     pub record: TextureRecord<Expr<'a>>,
     pub dimension: CoordinateDim,
@@ -43,7 +43,7 @@ impl<'a> SamplePoint<'a> {
 
 impl<'a> Texture<'a> {
     pub fn axis_count(&self) -> usize {
-        if self.shape.dimension == ViewDimension::D3 { 3 } else { 2 }
+        if self.variant.dimension == ViewDimension::D3 { 3 } else { 2 }
     }
 
     pub fn is_one_dimensional(&self) -> bool {
@@ -69,7 +69,7 @@ impl<'a> Texture<'a> {
 
 impl<'a> Emitter<'a> {
     fn bound(&self, texture: &Texture<'a>, index: usize) -> naga::Handle<Expression> {
-        self.global(Global::Texture(index as u32, texture.shape.dimension, texture.kind)).handle
+        self.global(Global::Texture(index as u32, texture.variant.dimension, texture.kind)).handle
     }
 
     /// One texel, after DST_SEL.
@@ -80,11 +80,11 @@ impl<'a> Emitter<'a> {
         layer: Option<Expr<'a>>,
         level: Expr<'a>,
     ) -> [Expr<'a>; 4] {
-        let image = match texture.shape.backing {
+        let image = match texture.variant.backing {
             TextureBacking::Bound(index) => self.bound(texture, index),
-            TextureBacking::Arena(shape) => {
+            TextureBacking::Arena(variant) => {
                 let at = [axes[0], axes[1], axes.get(2).copied().or(layer).unwrap_or_else(|| self.code.word(0))];
-                let texel = self.unbound_texel(&shape, texture.record.level_records, at, level);
+                let texel = self.unbound_texel(&variant, texture.record.level_records, at, level);
                 return texel.map(|channel| channel.bits_as(texture.kind));
             }
         };
@@ -99,26 +99,26 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn read_texture(&self, site: usize, access: &ImageAccess) -> ResultWords<'a> {
-        let shape = self.variant.textures[site];
-        let Some(host) = shape.host else { return ResultWords::new() };
+        let variant = self.variant.textures[site];
+        let Some(host) = variant.host else { return ResultWords::new() };
         let texture = Texture {
             kind: host.kind.into(),
             record: self.record(self.lifted.binder.layout.textures, site),
             dimension: access.dimension,
-            shape,
+            variant,
             host,
         };
         let result = match access.action {
             ImageAction::Sample(sampling) => {
-                let spot = self.spot(&texture, access, sampling.unnormalised);
-                match (shape.filtering.by_texel, shape.backing) {
-                    (Some(filter), _) => self.filter_texels(&texture, filter, &spot, &sampling),
-                    (None, TextureBacking::Bound(index)) => self.sample(&texture, index, spot, &sampling),
+                let location = self.location(&texture, access, sampling.unnormalised);
+                match (variant.filtering.by_texel, variant.backing) {
+                    (Some(filter), _) => self.filter_texels(&texture, filter, &location, &sampling),
+                    (None, TextureBacking::Bound(index)) => self.sample(&texture, index, location, &sampling),
                     (None, TextureBacking::Arena(_)) => return ResultWords::new(),
                 }
             }
             ImageAction::QueryLevel { .. } => {
-                let level = self.unclamped_level(&texture, &self.spot(&texture, access, false), Lod::Implicit);
+                let level = self.unclamped_level(&texture, &self.location(&texture, access, false), Lod::Implicit);
                 [self.level_used(&texture, level), level, self.code.float(0.0), self.code.float(0.0)]
             }
             ImageAction::Load { level } => {
@@ -132,7 +132,7 @@ impl<'a> Emitter<'a> {
     fn load_texel(&self, texture: &Texture<'a>, access: &ImageAccess, level: Expr<'a>) -> [Expr<'a>; 4] {
         let coordinates = access.coordinates.map(|coordinate| self.word(coordinate));
         let axes = &coordinates[..texture.axis_count()];
-        let layer = (texture.shape.dimension == ViewDimension::D2Array).then_some(coordinates[2]);
+        let layer = (texture.variant.dimension == ViewDimension::D2Array).then_some(coordinates[2]);
         let mut inside = level.below(texture.record.levels);
         let level = if level.constant() == Some(0) { level } else { level.min(texture.record.levels - 1) };
         let sizes = (0..axes.len()).map(|axis| texture.size(axis, level)).chain([texture.record.slices]);
@@ -144,7 +144,7 @@ impl<'a> Emitter<'a> {
         self.fetch(texture, axes, layer, level).map(|channel| inside.pick(channel, outside.next().unwrap_or(0)))
     }
 
-    fn spot(&self, texture: &Texture<'a>, access: &ImageAccess, unnormalised: bool) -> SamplePoint<'a> {
+    fn location(&self, texture: &Texture<'a>, access: &ImageAccess, unnormalised: bool) -> SamplePoint<'a> {
         let coordinates = access.coordinates.map(|coordinate| self.float(coordinate));
         let mut axes = coordinates[..texture.axis_count()].to_vec();
         for (axis, coordinate) in axes.iter_mut().enumerate() {
@@ -152,34 +152,34 @@ impl<'a> Emitter<'a> {
                 *coordinate = self.code.float(0.5);
             } else if access.dimension == CoordinateDim::Cube {
                 *coordinate = *coordinate - 1.0;
-            } else if unnormalised || texture.shape.filtering.unnormalised {
+            } else if unnormalised || texture.variant.filtering.unnormalised {
                 *coordinate = *coordinate / texture.base_size(axis);
             }
         }
         let third = || (coordinates[2] + 0.5).max(0.0).convert(ScalarType::Unsigned);
         let face = (access.dimension == CoordinateDim::Cube).then(third).map(|index| [index & 7, index >> 3]);
-        let layer = (texture.shape.dimension == ViewDimension::D2Array)
+        let layer = (texture.variant.dimension == ViewDimension::D2Array)
             .then(|| face.map_or_else(third, |[face, cube]| cube * 6 + face).min(texture.record.slices - 1));
         SamplePoint { axes, layer, face }
     }
 
     /// The level of detail before any clamp. Outside a pixel program there are no derivatives, and it is 0.
-    pub fn unclamped_level(&self, texture: &Texture<'a>, spot: &SamplePoint<'a>, level: Lod) -> Expr<'a> {
+    pub fn unclamped_level(&self, texture: &Texture<'a>, location: &SamplePoint<'a>, level: Lod) -> Expr<'a> {
         let code = self.code;
         let from_steps = |steps: [Vec<Expr<'a>>; 2]| {
             let [x, y] = steps.map(|step| {
                 let texels = step
                     .into_iter()
                     .enumerate()
-                    .map(|(axis, step)| step * texture.base_size(if spot.face.is_some() { 0 } else { axis }));
+                    .map(|(axis, step)| step * texture.base_size(if location.face.is_some() { 0 } else { axis }));
                 texels.fold(code.float(0.0), |sum, texels| sum + texels * texels)
             });
             x.max(y).max(f32::MIN_POSITIVE).math(MathFunction::Log2, &[]) * 0.5
         };
         let implicit = || {
             // A point on the cube's surface moves smoothly where its face's coordinates jump.
-            let axes = spot.on_cube().map_or_else(
-                || spot.axes.clone(),
+            let axes = location.on_cube().map_or_else(
+                || location.axes.clone(),
                 |point| (point * code.vector(&[code.float(0.5); 3])).parts::<3>().into(),
             );
             let step =
@@ -195,11 +195,11 @@ impl<'a> Emitter<'a> {
             Lod::Bias(bias) => implicit() + self.get(bias),
             Lod::Zero => code.float(0.0),
             Lod::Explicit(level) => self.float(level),
-            Lod::Gradient { x, y } => {
-                from_steps([x, y].map(|step| step[..spot.axes.len()].iter().map(|&part| self.float(part)).collect()))
-            }
+            Lod::Gradient { x, y } => from_steps(
+                [x, y].map(|step| step[..location.axes.len()].iter().map(|&part| self.float(part)).collect()),
+            ),
         };
-        if texture.shape.filtering.biased { level + texture.record.bias } else { level }
+        if texture.variant.filtering.biased { level + texture.record.bias } else { level }
     }
 
     /// By the sampler's limits and the view's.
@@ -223,31 +223,31 @@ impl<'a> Emitter<'a> {
         &self,
         texture: &Texture<'a>,
         index: usize,
-        mut spot: SamplePoint<'a>,
+        mut location: SamplePoint<'a>,
         sampling: &Sampling,
     ) -> [Expr<'a>; 4] {
         let (code, image) = (self.code, self.bound(texture, index));
-        let level = self.host_level(texture, &spot, sampling);
+        let level = self.host_level(texture, &location, sampling);
         let offset = self.host_offset(texture, sampling);
         if offset.is_none() && sampling.offsets.is_some() {
-            let level = self.clamp_level(texture, self.unclamped_level(texture, &spot, sampling.level));
+            let level = self.clamp_level(texture, self.unclamped_level(texture, &location, sampling.level));
             let level =
                 if sampling.gather.is_some() { code.word(0) } else { (level + 0.5).convert(ScalarType::Unsigned) };
-            for (axis, coordinate) in spot.axes.iter_mut().enumerate() {
+            for (axis, coordinate) in location.axes.iter_mut().enumerate() {
                 let texels =
                     self.offset(sampling, axis).map_or(code.float(0.0), |texels| texels.convert(ScalarType::Float));
                 *coordinate = *coordinate + texels / texture.size(axis, level).convert(ScalarType::Float);
             }
         }
-        let (coordinate, array_index) = match (texture.shape.dimension, spot.on_cube()) {
+        let (coordinate, array_index) = match (texture.variant.dimension, location.on_cube()) {
             (ViewDimension::Cube, Some(point)) => (point, None),
-            (ViewDimension::CubeArray, Some(point)) => (point, spot.face.map(|[_, cube]| cube)),
-            _ => (code.vector(&spot.axes), spot.layer),
+            (ViewDimension::CubeArray, Some(point)) => (point, location.face.map(|[_, cube]| cube)),
+            _ => (code.vector(&location.axes), location.layer),
         };
         let sample = |gather| {
             let sample = Expression::ImageSample {
                 image,
-                sampler: self.global(Global::Sampler(texture.shape.sampler as u32)).handle,
+                sampler: self.global(Global::Sampler(texture.variant.sampler as u32)).handle,
                 gather,
                 coordinate: coordinate.handle,
                 array_index: array_index.map(|index| index.handle),
@@ -277,9 +277,9 @@ impl<'a> Emitter<'a> {
         Some(self.code.vector(&offsets?))
     }
 
-    fn host_level(&self, texture: &Texture<'a>, spot: &SamplePoint<'a>, sampling: &Sampling) -> SampleLevel {
-        let (code, biased) = (self.code, texture.shape.filtering.biased);
-        let exact = || self.unclamped_level(texture, spot, sampling.level);
+    fn host_level(&self, texture: &Texture<'a>, location: &SamplePoint<'a>, sampling: &Sampling) -> SampleLevel {
+        let (code, biased) = (self.code, texture.variant.filtering.biased);
+        let exact = || self.unclamped_level(texture, location, sampling.level);
         let bias = |bias: Expr<'a>| SampleLevel::Bias(if biased { bias + texture.record.bias } else { bias }.handle);
         if let Some(least) = sampling.least_level {
             return SampleLevel::Exact(exact().max(self.get(least)).handle);
@@ -290,9 +290,9 @@ impl<'a> Emitter<'a> {
             Lod::Implicit if self.globals.needs.is_pixel && !biased => SampleLevel::Auto,
             Lod::Implicit if self.globals.needs.is_pixel => bias(code.float(0.0)),
             Lod::Bias(value) if self.globals.needs.is_pixel => bias(self.float(value)),
-            Lod::Gradient { x, y } if !biased && spot.face.is_none() => {
+            Lod::Gradient { x, y } if !biased && location.face.is_none() => {
                 let [x, y] =
-                    [x, y].map(|step| code.vector(&step.map(|part| self.float(part))[..spot.axes.len()]).handle);
+                    [x, y].map(|step| code.vector(&step.map(|part| self.float(part))[..location.axes.len()]).handle);
                 SampleLevel::Gradient { x, y }
             }
             _ => SampleLevel::Exact(exact().handle),

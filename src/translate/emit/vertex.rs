@@ -8,11 +8,12 @@ use super::expr::{Expr, ScalarType};
 use super::globals::Global;
 use super::rectangle;
 use crate::isa::micro::ExportTarget;
+use crate::pm4::state::Distance;
 use crate::translate::Form;
 use crate::translate::bind::constants::header;
 use crate::translate::graph::Input;
 use crate::translate::interface::Expansion;
-use crate::translate::link::{Distance, Varying, VertexLink};
+use crate::translate::link::{Varying, VertexLink};
 
 /// In a primitive export: the primitive is not drawn.
 const NULL_PRIMITIVE: u32 = 1 << 31;

@@ -21,7 +21,7 @@ impl<'a> Emitter<'a> {
         self.thread() & !(self.lanes() - 1)
     }
 
-    pub fn meet(&self) {
+    pub fn workgroup_barrier(&self) {
         self.code.statement(Statement::ControlBarrier(Barrier::WORK_GROUP));
     }
 
@@ -35,24 +35,24 @@ impl<'a> Emitter<'a> {
     }
 
     /// Every lane sets its own bit, then `read` looks at the words.
-    fn poll(&self, condition: Expr<'a>, read: impl FnOnce(Expr<'a>) -> Expr<'a>) -> Expr<'a> {
+    fn with_ballots(&self, condition: Expr<'a>, read: impl FnOnce(Expr<'a>) -> Expr<'a>) -> Expr<'a> {
         let (ballots, thread) = (self.global(Global::Ballots), self.thread());
         let (word, bit) = (ballots.element(thread >> 5), self.code.word(1) << (thread & 31));
         word.atomic(AtomicFunction::And, !bit);
         word.atomic(AtomicFunction::InclusiveOr, condition.pick(bit, 0));
-        self.meet();
+        self.workgroup_barrier();
         let result = read(ballots);
-        self.meet();
+        self.workgroup_barrier();
         result
     }
 
     pub fn ballot(&self, condition: Expr<'a>, half: Half) -> Expr<'a> {
-        self.poll(condition, |ballots| ballots.element((self.first_thread_of_wave() >> 5) + half as u32).load())
+        self.with_ballots(condition, |ballots| ballots.element((self.first_thread_of_wave() >> 5) + half as u32).load())
     }
 
     pub fn any_in_group(&self, condition: Expr<'a>) -> Expr<'a> {
         let words = 0..self.globals.needs.threads / 32;
-        self.poll(condition, |ballots| words.fold(self.code.word(0), |any, word| any | ballots.at(word).load()))
+        self.with_ballots(condition, |ballots| words.fold(self.code.word(0), |any, word| any | ballots.at(word).load()))
             .differs(0)
     }
 
@@ -62,9 +62,9 @@ impl<'a> Emitter<'a> {
         }
         let exchange = self.global(Global::Exchange);
         exchange.element(self.thread()).store(value);
-        self.meet();
+        self.workgroup_barrier();
         let result = exchange.element(self.first_thread_of_wave() + lane).load();
-        self.meet();
+        self.workgroup_barrier();
         result
     }
 

@@ -15,7 +15,7 @@ impl Lifter<'_> {
     pub(super) fn instruction(&mut self, instruction: &LoweredInstruction) {
         self.build.origin = instruction.offset;
         self.results.clear();
-        let ops = &self.source.body.ops()[instruction.ops.clone()];
+        let ops = &self.lowered.body.ops()[instruction.ops.clone()];
         let sees_inactive = ops.iter().any(sees_inactive_lanes);
         for (op, position) in ops.iter().zip(instruction.ops.clone()) {
             for lane in 0..self.cells.lanes {
@@ -46,7 +46,7 @@ impl Lifter<'_> {
             Op::Bool(truth) => Builder::truth(truth),
             // Adapters flush denormals themselves when they draw, but lavapipe does not in a dispatch.
             Op::Unary(Unary::FFlush, a) if !self.is_compute() && !self.build.graph.is_draw_uniform(a) => a,
-            Op::Binary(Binary::Equal, a, b) if a == b && self.source.flow.may_repeat(self.build.block) => {
+            Op::Binary(Binary::Equal, a, b) if a == b && self.lowered.flow.may_repeat(self.build.block) => {
                 self.build.graph.waterfalls.insert(a);
                 Graph::TRUE
             }
@@ -148,7 +148,7 @@ impl Lifter<'_> {
         let active = self.is_active(lane);
         let written = self.build.binary(Binary::And, active, only.unwrap_or(Graph::TRUE));
         let cell = self.cells.vector(register, lane);
-        self.state[cell] = if self.entry.first_shared_vgpr.is_some_and(|first| u16::from(register.0) >= first) {
+        self.state[cell] = if self.launch.first_shared_vgpr.is_some_and(|first| u16::from(register.0) >= first) {
             self.write_shared(written, value, self.state[cell])
         } else {
             self.build.select(written, value, self.state[cell])

@@ -9,7 +9,7 @@ use crate::translate::interface::Inputs;
 
 impl Lifter<'_> {
     pub(super) fn is_compute(&self) -> bool {
-        matches!(self.entry.inputs, Inputs::Compute { .. })
+        matches!(self.launch.inputs, Inputs::Compute { .. })
     }
 
     /// A compute thread keeps its real number even when alone: programs make thread ids from it.
@@ -34,7 +34,7 @@ impl Lifter<'_> {
 
     pub(super) fn lane_bit(&mut self, mask: [Value; 2], lane: usize) -> Value {
         match self.model {
-            LaneModel::Shared => self.build.own_bit(mask, self.source.setup.wave),
+            LaneModel::Shared => self.build.own_bit(mask, self.lowered.setup.wave),
             _ => self.build.bit(mask[lane / 32], lane as u32 % 32),
         }
     }
@@ -56,7 +56,7 @@ impl Lifter<'_> {
 
     pub(super) fn shared_ballot(&mut self, condition: Value, half: Half) -> Value {
         match self.build.graph.constant(condition) {
-            _ if half == Half::High && self.source.setup.wave.lanes() == 32 => Graph::ZERO,
+            _ if half == Half::High && self.lowered.setup.wave.lanes() == 32 => Graph::ZERO,
             Some(truth) => self.build.word(truth.wrapping_neg()),
             None => self.build.intern(Node::Pure(Op::Ballot(condition, half)), Type::Word),
         }
@@ -83,8 +83,8 @@ impl Lifter<'_> {
 
     /// Of the modelled lanes' `values`, the one in lane `from`.
     fn in_lane(&mut self, values: &[Value], from: Value) -> Value {
-        let from = self.build.with(Binary::And, from, self.source.setup.wave.lanes() - 1);
-        let (own, ty) = (values[0], self.build.graph.facts(values[0]).ty);
+        let from = self.build.with(Binary::And, from, self.lowered.setup.wave.lanes() - 1);
+        let (own, ty) = (values[0], self.build.graph.info(values[0]).ty);
         match self.model {
             LaneModel::Unrolled { .. } => values.iter().zip(0..).fold(own, |others, (&value, lane)| {
                 let chosen = self.build.with(Binary::Equal, from, lane);
@@ -94,24 +94,24 @@ impl Lifter<'_> {
             LaneModel::Shared => self.build.intern(Node::Pure(Op::Shuffle { value: own, lane: from }), ty),
             // A compute program is alone only if all lanes agree on what it reads from them.
             LaneModel::Alone if self.is_compute() || from == Graph::ZERO => own,
-            LaneModel::Alone => self.build.append(Node::Foreign, ty),
+            LaneModel::Alone => self.build.append(Node::OtherLane, ty),
         }
     }
 
     pub(super) fn quad_shuffle(&mut self, value: Value, lanes: [u8; 4], site: OpPosition) -> Value {
         let own = self.result(value, site);
-        let facts = self.build.graph.facts(own);
+        let info = self.build.graph.info(own);
         if lanes == [0, 1, 2, 3] {
             return own;
         }
-        if matches!(self.entry.inputs, Inputs::Pixel { .. }) {
-            if facts.ty == Type::Bool {
+        if matches!(self.launch.inputs, Inputs::Pixel { .. }) {
+            if info.ty == Type::Bool {
                 // Whole-quad mode turns the helpers on, and leaves a covered pixel as it is.
                 let covered = self.is_covered();
                 return self.build.select(covered, own, Graph::TRUE);
             }
             let shuffle = Node::Pure(Op::QuadShuffle { value: own, lanes });
-            return if facts.draw_uniform { own } else { self.build.intern(shuffle, facts.ty) };
+            return if info.draw_uniform { own } else { self.build.intern(shuffle, info.ty) };
         }
         let lane = self.lane_number(site.lane);
         let table = self.build.word(lanes.iter().rev().fold(0, |table, &from| table << 2 | u32::from(from)));
@@ -136,11 +136,11 @@ impl Lifter<'_> {
     }
 
     fn spill(&self, register: Vgpr, lane: Value) -> Option<super::RegisterCell> {
-        self.cells.spill(register, self.build.graph.constant(lane)? % self.source.setup.wave.lanes())
+        self.cells.spill(register, self.build.graph.constant(lane)? % self.lowered.setup.wave.lanes())
     }
 
     pub(super) fn write_lane(&mut self, register: Vgpr, chosen: Value, value: Value, lane: usize) {
-        let chosen = self.build.with(Binary::And, chosen, self.source.setup.wave.lanes() - 1);
+        let chosen = self.build.with(Binary::And, chosen, self.lowered.setup.wave.lanes() - 1);
         let number = self.lane_number(lane);
         let is_chosen = self.build.binary(Binary::Equal, number, chosen);
         let cell = self.cells.vector(register, lane);

@@ -22,12 +22,12 @@ impl LdsStore {
     pub const CELLS: usize = 3;
 
     /// In an order in which they can run.
-    pub fn all(source: &LoweredProgram, live_lanes: usize) -> Vec<Self> {
+    pub fn all(lowered: &LoweredProgram, live_lanes: usize) -> Vec<Self> {
         let instructions =
-            source.flow.order.iter().flat_map(|&block| &source.instructions[source.blocks[block].clone()]);
+            lowered.flow.order.iter().flat_map(|&block| &lowered.instructions[lowered.blocks[block].clone()]);
         let mut stores = Vec::new();
         for op in instructions.flat_map(|instruction| instruction.ops.clone()) {
-            if let Op::Store { place: MemoryOperand::Lds(_), unit, .. } = source.body.ops()[op] {
+            if let Op::Store { place: MemoryOperand::Lds(_), unit, .. } = lowered.body.ops()[op] {
                 for lane in 0..live_lanes {
                     stores.extend((0..unit.words() as u32).map(|word| Self {
                         op,

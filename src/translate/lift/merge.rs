@@ -12,15 +12,15 @@ const EXEC_HI: RegisterCell = RegisterCell::scalar(Sgpr::EXEC_HI);
 
 impl Lifter<'_> {
     /// A lone lane that gets past a branch on EXEC knows whether it is active.
-    pub(super) fn learn(&mut self, state: &mut RegisterState, condition: Value, truth: bool) {
+    pub(super) fn refine_exec(&mut self, state: &mut RegisterState, condition: Value, truth: bool) {
         if let Some(active) = self.build.as_mask(state[EXEC_LO]).filter(|_| self.model == LaneModel::Alone) {
             let active = self.build.assuming(condition, truth, active);
             state[EXEC_LO] = self.build.mask(active);
         }
     }
 
-    pub(super) fn send(&mut self, from: FlowBlock, to: FlowBlock, state: RegisterState) {
-        if self.source.flow.position[to] > self.source.flow.position[from] {
+    pub(super) fn pass_state(&mut self, from: FlowBlock, to: FlowBlock, state: RegisterState) {
+        if self.lowered.flow.position[to] > self.lowered.flow.position[from] {
             self.arriving[to].push((from, state));
             return;
         }
@@ -38,13 +38,13 @@ impl Lifter<'_> {
         let arriving = std::mem::take(&mut self.arriving[block]);
         let Some((_, first)) = arriving.first() else { return false };
         self.state = first.clone();
-        let diamond = self.diamond(block, &arriving);
+        let diamond_condition = self.diamond_condition(block, &arriving);
         for cell in (0..self.cells.count()).map(RegisterCell) {
             let incoming = || arriving.iter().map(|(from, state)| (*from, state[cell]));
             if self.changes_in_loop(block, cell) {
                 self.start_loop_phi(block, cell, incoming().collect());
             } else if incoming().any(|(_, value)| value != first[cell]) {
-                self.state[cell] = self.join(incoming().collect(), diamond);
+                self.state[cell] = self.join(incoming().collect(), diamond_condition);
             }
         }
         true
@@ -63,15 +63,15 @@ impl Lifter<'_> {
 
     fn start_loop_phi(&mut self, block: FlowBlock, cell: RegisterCell, mut incoming: Vec<(FlowBlock, Value)>) {
         incoming.iter_mut().for_each(|(_, value)| *value = self.phi_operand(cell, *value));
-        let ty = self.build.graph.facts(incoming[0].1).ty;
+        let ty = self.build.graph.info(incoming[0].1).ty;
         let phi = self.build.append(Node::Phi(incoming), ty);
         self.loop_phis[block].push((cell, phi));
         self.state[cell] = if cell == EXEC_LO && ty == Type::Bool { self.build.mask(phi) } else { phi };
     }
 
     /// If one branch decides which of two edges arrives: the condition under which it is the first.
-    fn diamond(&mut self, block: FlowBlock, arriving: &[(FlowBlock, RegisterState)]) -> Option<Value> {
-        let flow = &self.source.flow;
+    fn diamond_condition(&mut self, block: FlowBlock, arriving: &[(FlowBlock, RegisterState)]) -> Option<Value> {
+        let flow = &self.lowered.flow;
         let fork = flow.dominator[block];
         let (BlockExit::Branch { taken, not_taken }, [(first, _), (second, _)]) =
             (self.build.graph.exits[fork], arriving)
@@ -93,15 +93,17 @@ impl Lifter<'_> {
         }
     }
 
-    fn join(&mut self, incoming: Vec<(FlowBlock, Value)>, diamond: Option<Value>) -> Value {
+    fn join(&mut self, incoming: Vec<(FlowBlock, Value)>, diamond_condition: Option<Value>) -> Value {
         let bits: Option<Vec<_>> =
             incoming.iter().map(|&(from, word)| Some((from, self.build.as_mask(word)?))).collect();
         if let Some(bits) = bits.filter(|_| self.model == LaneModel::Alone) {
-            let bit = self.join(bits, diamond);
+            let bit = self.join(bits, diamond_condition);
             return self.build.mask(bit);
         }
         // A select keeps a descriptor draw-uniform, and EXEC known, where a phi would not.
-        if let Some(first) = diamond.filter(|_| incoming.iter().all(|&(_, value)| self.build.is_available(value))) {
+        if let Some(first) =
+            diamond_condition.filter(|_| incoming.iter().all(|&(_, value)| self.build.is_available(value)))
+        {
             return self.build.select(first, incoming[0].1, incoming[1].1);
         }
         let mut defined = incoming.iter().map(|&(_, value)| value).filter(|&value| value != Graph::UNDEFINED);
@@ -109,7 +111,7 @@ impl Lifter<'_> {
         if defined.all(|value| value == some) && self.build.is_available(some) {
             return some;
         }
-        let ty = self.build.graph.facts(some).ty;
+        let ty = self.build.graph.info(some).ty;
         self.build.append(Node::Phi(incoming), ty)
     }
 }

@@ -10,8 +10,8 @@ mod registers;
 
 use rustc_hash::FxHashSet;
 
-pub use self::launch::FIRST_TRIANGLE;
 use self::registers::{Cells, RegisterCell, RegisterState};
+use super::check;
 use super::flow::{BlockExit, ByBlock, FlowBlock};
 use super::graph::{Builder, Graph, Node};
 use super::interface::LaunchState;
@@ -33,40 +33,41 @@ pub enum LaneModel {
     Shared,
 }
 
-pub fn lift(source: &LoweredProgram, entry: &LaunchState, model: LaneModel) -> Graph {
-    let cells = Cells::new(source, model);
-    let written = cells.written_in_loops(source);
+pub fn lift(lowered: &LoweredProgram, launch: &LaunchState, model: LaneModel) -> Graph {
+    let cells = Cells::new(lowered, model);
+    let written = cells.written_in_loops(lowered);
     let mut invariant = FxHashSet::default();
     let mut rounds = 1;
     loop {
         let mut lifter = Lifter {
-            build: Builder::new(&source.flow, source.body.ops().len() / 2),
-            source,
-            entry,
+            build: Builder::new(&lowered.flow, lowered.body.ops().len() / 2),
+            lowered,
+            launch,
             model,
             cells: &cells,
             written: &written,
             invariant: &invariant,
             state: RegisterState::new(&cells),
-            arriving: ByBlock::filled(Vec::new(), source.exits.0.len()),
-            loop_phis: ByBlock::filled(Vec::new(), source.exits.0.len()),
+            arriving: ByBlock::filled(Vec::new(), lowered.exits.0.len()),
+            loop_phis: ByBlock::filled(Vec::new(), lowered.exits.0.len()),
             active: None,
             results: Vec::new(),
         };
         lifter.run();
-        let idle = lifter.idle_phis();
-        if idle.is_empty() || rounds == MAX_ROUNDS {
+        check::after("lifting", || check::graph(&lifter.build.graph));
+        let redundant = lifter.redundant_phis();
+        if redundant.is_empty() || rounds == MAX_ROUNDS {
             return lifter.build.graph;
         }
-        invariant.extend(idle);
+        invariant.extend(redundant);
         rounds += 1;
     }
 }
 
 struct Lifter<'a> {
     build: Builder<'a>,
-    source: &'a LoweredProgram,
-    entry: &'a LaunchState,
+    lowered: &'a LoweredProgram,
+    launch: &'a LaunchState,
     model: LaneModel,
     cells: &'a Cells,
     /// For each loop header, whether its loop may write each cell.
@@ -84,12 +85,12 @@ struct Lifter<'a> {
 
 impl Lifter<'_> {
     fn run(&mut self) {
-        self.build.graph.lifted = vec![Graph::UNDEFINED; self.source.body.ops().len()];
-        for &block in &self.source.flow.order {
+        self.build.graph.lifted = vec![Graph::UNDEFINED; self.lowered.body.ops().len()];
+        for &block in &self.lowered.flow.order {
             let start = self.build.graph.nodes.len() as u32;
             self.build.block = block;
             self.active = None;
-            let instructions = &self.source.instructions[self.source.blocks[block].clone()];
+            let instructions = &self.lowered.instructions[self.lowered.blocks[block].clone()];
             self.build.origin = instructions.first().map_or(self.build.origin, |first| first.offset);
             if block == FlowBlock::ENTRY {
                 self.enter_program();
@@ -104,9 +105,9 @@ impl Lifter<'_> {
 
     fn leave_block(&mut self, block: FlowBlock) {
         let condition = self.build.graph.conditions[block];
-        let exit = match (self.source.exits[block], self.build.graph.constant(condition)) {
+        let exit = match (self.lowered.exits[block], self.build.graph.constant(condition)) {
             // In a cycle with two entries, a dropped edge may be the one that brings a block its first state.
-            (BlockExit::Branch { taken, not_taken }, Some(truth)) if !self.source.flow.irreducible => {
+            (BlockExit::Branch { taken, not_taken }, Some(truth)) if !self.lowered.flow.irreducible => {
                 BlockExit::Jump(if truth != 0 { taken } else { not_taken })
             }
             (exit, _) => exit,
@@ -118,26 +119,26 @@ impl Lifter<'_> {
         for target in exit.targets() {
             let mut state = self.state.clone();
             if let BlockExit::Branch { taken, .. } = exit {
-                self.learn(&mut state, condition, target == taken);
+                self.refine_exec(&mut state, condition, target == taken);
             }
-            self.send(block, target, state);
+            self.pass_state(block, target, state);
         }
     }
 
     /// The loop phis that only ever get one value. Worth another round only if one of them is used.
-    fn idle_phis(&self) -> Vec<(FlowBlock, RegisterCell)> {
+    fn redundant_phis(&self) -> Vec<(FlowBlock, RegisterCell)> {
         let graph = &self.build.graph;
-        let is_idle = |phi: Value| match graph.node(phi) {
+        let is_redundant = |phi: Value| match graph.node(phi) {
             Node::Phi(incoming) => incoming.iter().all(|&(_, value)| value == phi || value == incoming[0].1),
             _ => false,
         };
-        let phis = self.source.flow.order.iter().flat_map(|&b| self.loop_phis[b].iter().map(move |&phi| (b, phi)));
-        let idle: Vec<_> = phis.filter(|&(_, (_, phi))| is_idle(phi)).collect();
-        if idle.is_empty() || self.source.flow.irreducible {
+        let phis = self.lowered.flow.order.iter().flat_map(|&b| self.loop_phis[b].iter().map(move |&phi| (b, phi)));
+        let redundant: Vec<_> = phis.filter(|&(_, (_, phi))| is_redundant(phi)).collect();
+        if redundant.is_empty() || self.lowered.flow.irreducible {
             return Vec::new();
         }
         let live = graph.live();
-        let matters = idle.iter().any(|&(_, (_, phi))| live.contains(phi));
-        idle.into_iter().filter(|_| matters).map(|(block, (cell, _))| (block, cell)).collect()
+        let matters = redundant.iter().any(|&(_, (_, phi))| live.contains(phi));
+        redundant.into_iter().filter(|_| matters).map(|(block, (cell, _))| (block, cell)).collect()
     }
 }

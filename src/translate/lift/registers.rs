@@ -36,8 +36,8 @@ pub struct Cells {
 }
 
 impl Cells {
-    pub fn new(source: &LoweredProgram, model: LaneModel) -> Self {
-        let ops = source.body.ops();
+    pub fn new(lowered: &LoweredProgram, model: LaneModel) -> Self {
+        let ops = lowered.body.ops();
         let unrolled = matches!(model, LaneModel::Unrolled { .. });
         let (mut vgprs, mut beyond, mut spills) = (INPUT_VGPRS, 0, Vec::new());
         for op in ops {
@@ -49,7 +49,7 @@ impl Cells {
                 }
                 Op::WriteLane { register, lane, .. } => {
                     if let (&Op::Word(lane), false) = (&ops[lane.index()], unrolled) {
-                        spills.push((register, lane % source.setup.wave.lanes()));
+                        spills.push((register, lane % lowered.setup.wave.lanes()));
                     }
                     register
                 }
@@ -59,9 +59,9 @@ impl Cells {
         }
         spills.sort_unstable();
         spills.dedup();
-        let lanes = if unrolled { source.setup.wave.lanes() as usize } else { 1 };
+        let lanes = if unrolled { lowered.setup.wave.lanes() as usize } else { 1 };
         let lds =
-            if let LaneModel::Unrolled { live } = model { LdsStore::all(source, live.into()) } else { Vec::new() };
+            if let LaneModel::Unrolled { live } = model { LdsStore::all(lowered, live.into()) } else { Vec::new() };
         Self { lanes, vgprs: (vgprs + beyond).min(Vgpr::COUNT), spills, lds }
     }
 
@@ -100,15 +100,15 @@ impl Cells {
         (base.index()..self.vgprs).map(|index| Vgpr(index as u8))
     }
 
-    pub fn written_in_loops(&self, source: &LoweredProgram) -> ByBlock<Vec<bool>> {
-        let flow = &source.flow;
-        let mut written = ByBlock::filled(Vec::new(), source.exits.0.len());
+    pub fn written_in_loops(&self, lowered: &LoweredProgram) -> ByBlock<Vec<bool>> {
+        let flow = &lowered.flow;
+        let mut written = ByBlock::filled(Vec::new(), lowered.exits.0.len());
         for &header in flow.order.iter().filter(|&&block| flow.is_header(block)) {
             written[header] = vec![flow.irreducible; self.count()];
         }
         for &block in &flow.order {
             for header in flow.loops_around(block) {
-                for op in source.ops_of(block) {
+                for op in lowered.ops_of(block) {
                     self.for_each_write(op, |cells| written[header][cells].fill(true));
                 }
             }

@@ -5,9 +5,11 @@ mod control_flow;
 mod descriptors;
 mod floats;
 mod forms;
+mod ir;
 mod modules;
 mod notes;
 mod speed;
+pub mod writers;
 
 use std::sync::Arc;
 

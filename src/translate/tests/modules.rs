@@ -20,7 +20,7 @@ fn masks_become_a_plain_if() {
     let text = "v_mov_b32 v1, 1.0; v_cmp_lt_f32 vcc, 0, v12; s_and_saveexec_b64 s[20:21], vcc; s_cbranch_execz end
                 v_sqrt_f32 v1, v12; end: s_or_b64 exec, exec, s[20:21]; exp mrt0 v1, off, off, off done vm";
     let lifted = Lifted::bare(analyse(text, Stage::Pixel, WaveSize::Wave64)).unwrap();
-    let wgsl = lifted.translate_bare().unwrap().listing().unwrap().wgsl;
+    let wgsl = lifted.translate_bare().unwrap().listing().unwrap().text;
     assert_eq!((body(&wgsl).matches("if ").count(), wgsl.matches("select(").count()), (1, 0), "{wgsl}");
 }
 
@@ -29,12 +29,12 @@ fn a_listing_names_the_lines_of_each_instruction_and_parses_again() {
     let lifted = lift(&format!("v_cvt_f32_u32 v1, v0; v_sqrt_f32 v1, v1; {STORE_V1}"), 8).unwrap();
     let listing = lifted.translate_bare().unwrap().listing().unwrap();
     let (_, lines) = listing.lines.iter().find(|(offset, _)| *offset == CodeOffset(4)).unwrap();
-    assert!(listing.wgsl.lines().nth(lines.start).unwrap().contains("sqrt("), "{}", listing.wgsl);
+    assert!(listing.text.lines().nth(lines.start).unwrap().contains("sqrt("), "{}", listing.text);
     let stored =
         listing.lines.iter().filter(|(offset, _)| *offset == CodeOffset(12)).flat_map(|(_, lines)| lines.clone());
-    let stored: Vec<_> = stored.filter_map(|number| listing.wgsl.lines().nth(number)).collect();
-    assert!(stored.iter().any(|line| line.contains("arena[") && line.contains("at_0004")), "{}", listing.wgsl);
-    validate(&naga::front::wgsl::parse_str(&listing.wgsl).unwrap()).unwrap();
+    let stored: Vec<_> = stored.filter_map(|number| listing.text.lines().nth(number)).collect();
+    assert!(stored.iter().any(|line| line.contains("arena[") && line.contains("at_0004")), "{}", listing.text);
+    validate(&naga::front::wgsl::parse_str(&listing.text).unwrap()).unwrap();
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn only_pixel_programs_with_atomics_tell_helpers_apart() {
     let asks = |access: &str| {
         let lifted =
             Lifted::bare(analyse(&format!("{access} v0, off, s[0:3], 0"), Stage::Pixel, WaveSize::Wave64)).unwrap();
-        lifted.translate_bare().unwrap().listing().unwrap().wgsl.contains("@builtin(sample_mask)")
+        lifted.translate_bare().unwrap().listing().unwrap().text.contains("@builtin(sample_mask)")
     };
     assert_eq!((asks("buffer_atomic_smin"), asks("buffer_store_dword")), (true, false));
 }

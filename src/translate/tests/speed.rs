@@ -30,7 +30,7 @@ fn translation_speed() {
         let replayed = Replayed::of(std::fs::read(path).unwrap());
         for program in replayed.0.journal().programs().iter().map(|record| record.program.clone()) {
             if let Some(translation) = translate(&program) {
-                programs.insert(program.hash, (program, translation.listing().unwrap().wgsl));
+                programs.insert(program.hash, (program, translation.listing().unwrap().text));
             }
         }
     }

@@ -27,7 +27,7 @@ impl TranslatedText {
             start += text.len();
             (from..from + text.trim_end().len(), None)
         };
-        let mut lines: Vec<_> = listing.wgsl.split_inclusive('\n').map(line).collect();
+        let mut lines: Vec<_> = listing.text.split_inclusive('\n').map(line).collect();
         for (offset, range) in listing.lines {
             lines.get_mut(range).into_iter().flatten().for_each(|(_, from)| *from = Some(offset));
         }
@@ -36,7 +36,7 @@ impl TranslatedText {
             translation,
             form: lifted.form(),
             reason: lifted.reason().to_owned(),
-            wgsl: listing.wgsl,
+            wgsl: listing.text,
             lines,
             widest,
         })

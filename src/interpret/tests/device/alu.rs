@@ -1,7 +1,7 @@
 //! Encodes scalar and vector ALU instructions with random modifiers.
 
 use super::{Batch, MASK_RESULT, RESULT, SCALAR_RESULT, inputs, memory};
-use crate::isa::{Encoding, Instruction, Opcode, Target, Traits, ValueType, WaveSize, decode};
+use crate::isa::{Encoding, Instruction, Opcode, Traits, ValueType, WaveSize, decode};
 use crate::refusal::CodeOffset;
 
 const VGPR: u32 = 256;
@@ -75,7 +75,7 @@ fn is_short_only(opcode: Opcode) -> bool {
 fn pattern(opcode: Opcode, wave: WaveSize) -> Instruction {
     let words =
         if is_short_only(opcode) { [short_form(opcode, 0, VGPR, VGPR), 0] } else { long_form(opcode, 0, [0; 3]) };
-    decode(&words, CodeOffset(0), wave, Target::Gfx1030).unwrap()
+    decode(&words, CodeOffset(0), wave, super::target_of(opcode)).unwrap()
 }
 
 fn is_float(value_type: ValueType) -> bool {

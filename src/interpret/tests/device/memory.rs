@@ -26,6 +26,16 @@ pub fn scalar_load(opcode: Opcode) -> [u32; 2] {
     [0xf400_0000 | u32::from(opcode.code()) << 18 | SCALAR_RESULT << 6, 9 << 25 | 8]
 }
 
+/// Each group stores its scalar inputs at the offset in s9. Through a descriptor, the last group is out of range.
+pub fn add_scalar_store(batch: &mut Batch, opcode: Opcode) {
+    let words = random_words(batch, ValueType::Int32, 32 * batch.groups);
+    let cells = batch.scene.upload(&words);
+    batch.set_scalars(DESCRIPTOR, &descriptors::raw(cells, 128 * (batch.groups - 1)));
+    let first = 0xf400_0000 | u32::from(opcode.code()) << 18 | inputs::SCALARS << 6 | (DESCRIPTOR / 2);
+    batch.test(&[first, 9 << 25 | 8], 0.0);
+    batch.check(cells, words.len(), ValueType::Int32);
+}
+
 /// What the instruction takes memory to hold.
 pub fn content(opcode: Opcode) -> ValueType {
     let name = opcode.mnemonic();

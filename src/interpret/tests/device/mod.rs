@@ -9,19 +9,22 @@ mod inputs;
 mod memory;
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use fastrand::Rng;
 use half::f16;
 
+use crate::analysis::{Program, ProgramSetup, SlotOptions};
 use crate::capture::{Address, EventId};
 use crate::interpret::memory::Pages;
-use crate::interpret::{Launch, PagedMemory};
+use crate::interpret::{DispatchLaunch, Launch, PagedMemory};
 use crate::isa::semantics::lowers;
 use crate::isa::{Encoding, Instruction, Location, Opcode, Target, Traits, ValueType, WaveSize, decode};
 use crate::pm4::Register;
-use crate::refusal::{CodeOffset, Refusal};
+use crate::refusal::{CodeOffset, Refusal, RefusalKind, Stage};
 use crate::replay::Replayer;
 use crate::scene::{Replayed, Scene, descriptors};
+use crate::translate::Lifted;
 
 const GROUP_THREADS: u32 = 64;
 const MAX_RESULTS: u32 = 512;
@@ -44,6 +47,7 @@ struct Batch {
     scene: Scene,
     random: Rng,
     wave: WaveSize,
+    target: Target,
     groups: u32,
     text: String,
     output: Address,
@@ -55,14 +59,15 @@ struct Batch {
 }
 
 impl Batch {
-    fn new(seed: u64, wave: WaveSize, groups: u32) -> Self {
-        let mut scene = Scene::new();
+    fn new(seed: u64, wave: WaveSize, target: Target, groups: u32) -> Self {
+        let mut scene = if target == Target::Gfx1013 { Scene::on_device(1013, 0) } else { Scene::new() };
         let output = scene.allocate((MAX_RESULTS * groups * GROUP_THREADS * 8).into());
         let (text, case) = (inputs::load(wave), String::new());
         Self {
             scene,
             random: Rng::with_seed(seed),
             wave,
+            target,
             groups,
             text,
             output,
@@ -101,7 +106,7 @@ impl Batch {
 
     /// Adds the instruction, some of the time with only some lanes active, and checks all that it writes.
     fn test(&mut self, words: &[u32], tolerance: f64) -> Instruction {
-        let instruction = decode(words, CodeOffset(0), self.wave, Target::Gfx1030).unwrap();
+        let instruction = decode(words, CodeOffset(0), self.wave, self.target).unwrap();
         (self.case, self.tolerance) = (format!("{instruction} ({})", self.wave), tolerance);
         let is_masked = instruction.is_per_lane() && self.random.u8(..3) == 0;
         if is_masked {
@@ -270,10 +275,15 @@ fn opcodes(wanted: Family) -> Vec<Opcode> {
     all.filter(|&opcode| opcode.is_on(Target::Gfx1030) && lowers(opcode) && family(opcode) == wanted).collect()
 }
 
+fn target_of(opcode: Opcode) -> Target {
+    if opcode.is_on(Target::Gfx1030) { Target::Gfx1030 } else { Target::Gfx1013 }
+}
+
 /// Tests `opcodes` in batches of `size`, which take turns at the two wave sizes.
 fn assert_agree(opcodes: &[Opcode], size: usize, groups: u32, add: fn(&mut Batch, Opcode)) {
     let run = |(seed, opcodes): (u64, &[Opcode])| {
-        let mut batch = Batch::new(seed, if seed % 2 == 0 { WaveSize::Wave32 } else { WaveSize::Wave64 }, groups);
+        let wave = if seed % 2 == 0 { WaveSize::Wave32 } else { WaveSize::Wave64 };
+        let mut batch = Batch::new(seed, wave, target_of(opcodes[0]), groups);
         opcodes.iter().for_each(|&opcode| add(&mut batch, opcode));
         assert!(!batch.checks.is_empty());
         batch.differences()
@@ -334,4 +344,32 @@ fn lds_accesses_agree() {
 #[test]
 fn image_instructions_agree() {
     assert_agree(&opcodes(Family::Image), 14, 1, images::add);
+}
+
+#[test]
+fn the_opcodes_of_gfx1013_alone_agree_or_are_refused_by_both() {
+    let own = Opcode::ALL.iter().copied().filter(|opcode| !opcode.is_on(Target::Gfx1030));
+    let (lowered, refused): (Vec<_>, Vec<_>) = own.partition(|&opcode| lowers(opcode));
+    assert_eq!((lowered.len(), refused.len()), (16, 90));
+    assert_agree(&lowered.repeat(4), 2 * lowered.len(), 3, |batch, opcode| match family(opcode) {
+        Family::Vector => alu::add_vector(batch, opcode),
+        _ if opcode.mnemonic().contains("store") => memory::add_scalar_store(batch, opcode),
+        _ => alu::add_scalar(batch, opcode),
+    });
+    let idle = super::dispatch("s_nop 0", WaveSize::Wave32, 1, &[]);
+    for opcode in refused {
+        let code = u32::from(opcode.code());
+        let words = match opcode.encoding() {
+            Encoding::Smem => memory::scalar_load(opcode),
+            Encoding::Ds => [0xd800_0000 | code << 18, 0],
+            _ => [0xb000_0000 | code << 23, 0xbf80_0000],
+        };
+        let setup = ProgramSetup::new(Stage::Compute, WaveSize::Wave32, 0, Target::Gfx1013);
+        let program = Arc::new(Program::analyse(&[words[0], words[1], 0xbf81_0000], setup, SlotOptions::default()));
+        assert_eq!(program.instructions[0].opcode, opcode);
+        let translated = Lifted::bare(program.clone()).err().unwrap().remove(0);
+        let launch = DispatchLaunch { program, ..idle.clone() };
+        let interpreted = super::Run::of(&launch, &[]).outcome.unwrap_err();
+        assert_eq!((translated.kind, translated.message), (RefusalKind::UnsupportedInstruction, interpreted.message));
+    }
 }

@@ -67,7 +67,7 @@ impl Chooser {
             if number(ui, &mut self.pixel[0], "x ") | number(ui, &mut self.pixel[1], "y ") {
                 self.layer = None;
             }
-            covering.filter(|covering| covering.shapes.len() > 1).inspect(|covering| self.primitives(ui, covering));
+            covering.filter(|covering| covering.primitives.len() > 1).inspect(|covering| self.primitives(ui, covering));
         } else {
             number(ui, &mut self.vertex, "number ");
             if !matches!(
@@ -80,9 +80,9 @@ impl Chooser {
     }
 
     fn primitives(&mut self, ui: &mut Ui, covering: &Covering) {
-        let chosen = format!("primitive {} of {}", covering.chosen + 1, covering.shapes.len());
+        let chosen = format!("primitive {} of {}", covering.chosen + 1, covering.primitives.len());
         let choice = ComboBox::from_id_salt("primitive").selected_text(chosen).show_ui(ui, |ui| {
-            for (layer, shape) in covering.shapes.iter().enumerate() {
+            for (layer, shape) in covering.primitives.iter().enumerate() {
                 let name = format!(
                     "number {}, instance {}, depth {:.6}",
                     shape.number,
