@@ -21,9 +21,9 @@ pub struct Definition {
     pub origin: DefinitionKind,
     /// The instruction; None for what the program starts with.
     pub offset: Option<CodeOffset>,
-    /// Another path brings another definition, and the tracer forgets where the two meet.
+    /// Another path has a different definition, so the tracer loses the value where the two meet.
     pub disagrees: bool,
-    /// Knowledge ends here: the result is unknown, although nothing scalar that it reads is.
+    /// The tracer loses the value at this instruction: all of its scalar inputs are known, but its result is not.
     pub ends_knowledge: bool,
 }
 
@@ -93,7 +93,7 @@ pub fn definitions(program: &Program, trace: &Trace, offset: CodeOffset, registe
     chain
 }
 
-/// The links that answer a question, last first, each with the question that it raises.
+/// Returns the definitions that a search finds, last first, each with the search for its own inputs.
 fn answer(
     program: &Program,
     trace: &Trace,
@@ -139,7 +139,7 @@ fn knows(known: &TracerState, registers: RegisterSet) -> bool {
     registers.sgprs().all(|register| known.get(register).is_known())
 }
 
-/// What to follow from a definition.
+/// Returns the search for a definition's inputs.
 fn inputs(instruction: &Instruction, before: usize, known: &TracerState) -> Option<DefinitionSearch> {
     if instruction.opcode == Opcode::VReadlaneB32
         && let Some(lane) = known.lane(instruction)

@@ -13,7 +13,7 @@ use crate::refusal::CodeOffset;
 pub const MAX_WORDS: usize = 1 << 19;
 /// The most branches in a program, which bounds the tracer's memory.
 pub(super) const MAX_BRANCHES: usize = 1 << 15;
-/// After so many words that do not decode, the rest is not taken for code.
+/// After this many words that do not decode, the rest is not treated as code.
 pub(super) const MAX_UNKNOWN: usize = 64;
 
 /// The longest instruction, in words.
@@ -32,7 +32,7 @@ pub(super) enum CodeFault {
     Undecodable(DecodeProblem),
     BranchOutside,
     BranchInside(i64),
-    /// There is no code after it, and it is not an end.
+    /// The code stops after this instruction, which does not end the program.
     RunsOff,
     TooLong,
     TooManyBranches,
@@ -129,7 +129,7 @@ impl ExtentSearch<'_> {
         self.covered.get(word).is_some_and(|&covered| covered)
     }
 
-    /// Decodes at a free word, with no more than the free words that follow it.
+    /// Decodes at a word that no instruction covers yet, without running into one that is covered.
     fn claim(&mut self, at: usize) -> Instruction {
         let end = self.words.len().min(at + MAX_INSTRUCTION_WORDS);
         let words = &self.words[at..(at..end).find(|&word| self.is_covered(word)).unwrap_or(end)];

@@ -34,7 +34,8 @@ pub struct Routine {
 /// Where an `s_setpc_b64`, `s_swappc_b64` or `s_call_b64` leads.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Jump {
-    /// By rising offset. After a failure they are only the code that is listed behind the jump.
+    /// The targets are sorted by offset. After a failure, they only name the code that the listing shows after the
+    /// jump.
     pub targets: Vec<CodeOffset>,
     /// The target is known only when the jump runs, and must then be compared with each of `targets`.
     pub is_checked: bool,
@@ -45,7 +46,7 @@ pub struct Jump {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Failure {
     NotFound,
-    /// The target, or a word that it is made from, lies there.
+    /// The capture lacks this address, which holds the target or a word that it is computed from.
     NotCaptured(Address),
     Misaligned(Address),
     Recursion,

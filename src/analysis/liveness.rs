@@ -53,7 +53,7 @@ impl Liveness {
 }
 
 fn step_back(live: RegisterSet, instruction: &Instruction) -> RegisterSet {
-    // A relative move overwrites one register of the many that it may.
+    // A relative move overwrites only one of the registers that it may write.
     let ended =
         if instruction.opcode.has(Traits::RELATIVE_DESTINATION) { RegisterSet::EMPTY } else { instruction.writes() };
     (live - ended) | instruction.reads()

@@ -152,7 +152,7 @@ fn too_many_slots(program: &Program) -> Option<Refusal> {
         Some((cause, group)) => {
             let example = group.iter().find_map(|access| access.sharing.mentions().pop());
             let example = example.map(|offset| format!(", first at {offset}")).unwrap_or_default();
-            format!("Raise the slot limit to {total}. Kept apart by {cause}: {} slots{example}.", group.len())
+            format!("Raise the slot limit to {total}. {} slots are not shared because {cause}{example}.", group.len())
         }
         None => format!("Raise the slot limit to {total}."),
     };

@@ -88,11 +88,11 @@ pub enum Sharing {
     SameWords(CodeOffset),
     /// It reads the same registers as that access, and they are unchanged.
     SameRegisters(CodeOffset),
-    /// It is computed, and opens a slot.
+    /// It is computed, and gets a new slot.
     Apart(Obstacle),
 }
 
-/// What kept a computed access from sharing. `earlier` is the last access through the same pointer registers.
+/// Why a computed access shares no slot. `earlier` is the last access through the same pointer registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Obstacle {
     /// No earlier computed access reads these registers.
@@ -116,21 +116,21 @@ pub enum Obstacle {
 }
 
 impl Obstacle {
-    /// The name of its kind, which completes "kept apart by".
+    /// Says why the accesses did not share, as a clause that follows "because".
     pub const fn cause(self) -> &'static str {
         match self {
-            Self::FirstUse => "other registers",
-            Self::Write { .. } => "a write",
-            Self::BlockEdge { .. } => "a block edge",
-            Self::OffsetRegister { .. } => "an offset register",
-            Self::Untracked => "m0 or a mask",
-            Self::SharingOff { .. } => "sharing being off",
+            Self::FirstUse => "they read different registers",
+            Self::Write { .. } => "a register is written between the accesses",
+            Self::BlockEdge { .. } => "the accesses are in different blocks",
+            Self::OffsetRegister { .. } => "the offset registers differ",
+            Self::Untracked => "they read m0, vcc, exec or ttmp",
+            Self::SharingOff { .. } => "sharing is off",
         }
     }
 }
 
 impl Sharing {
-    /// The instructions that its sentence names, in order. The last explains it best.
+    /// Lists the instructions that the explanation names. The last is the most relevant.
     pub fn mentions(self) -> Vec<CodeOffset> {
         use Obstacle::*;
         match self {
@@ -150,11 +150,15 @@ impl fmt::Display for Sharing {
             Self::SameWords(with) => write!(f, "shares with {with}: traced to the same words"),
             Self::SameRegisters(with) => write!(f, "shares with {with}: same registers, not written since"),
             Self::Apart(FirstUse) => write!(f, "the first computed access through these registers"),
-            Self::Apart(Write { earlier, by, register }) => write!(f, "apart from {earlier}: {by} writes {register}"),
-            Self::Apart(BlockEdge { earlier }) => write!(f, "apart from {earlier}: a block edge lies between"),
-            Self::Apart(OffsetRegister { earlier }) => write!(f, "apart from {earlier}: the offset register differs"),
-            Self::Apart(Untracked) => write!(f, "alone: it reads m0, vcc, exec or ttmp"),
-            Self::Apart(SharingOff { earlier }) => write!(f, "apart from {earlier}: sharing is off"),
+            Self::Apart(Write { earlier, by, register }) => {
+                write!(f, "not shared with {earlier}: {by} writes {register}")
+            }
+            Self::Apart(BlockEdge { earlier }) => write!(f, "not shared with {earlier}: that is in another block"),
+            Self::Apart(OffsetRegister { earlier }) => {
+                write!(f, "not shared with {earlier}: the offset register differs")
+            }
+            Self::Apart(Untracked) => write!(f, "not shared: it reads m0, vcc, exec or ttmp"),
+            Self::Apart(SharingOff { earlier }) => write!(f, "not shared with {earlier}: sharing is off"),
         }
     }
 }
@@ -238,7 +242,7 @@ impl Slots {
     }
 }
 
-/// What one instruction says about the memory that it reaches.
+/// The operands that decide which memory one instruction accesses.
 struct AccessSite {
     pointer: Operand,
     offset_register: Option<Operand>,

@@ -44,7 +44,7 @@ pub(super) type Pointer = SmallVec<[TracedWord; 4]>;
 #[derive(Clone, Debug, PartialEq)]
 pub struct TracerState {
     scalars: [TracedWord; Sgpr::GENERAL_COUNT],
-    /// Known words only. Most blocks leave them as they are, and so share them.
+    /// Only known words are stored. Blocks that change none share the map.
     lanes: Rc<BTreeMap<(Vgpr, u8), TracedWord>>,
 }
 
@@ -121,7 +121,7 @@ impl TracerState {
         destination.zip(results).for_each(|(register, word)| self.set(register, word));
     }
 
-    /// Answers whether the lane is known, so that the others keep their words.
+    /// Returns whether the written lane is known. If it is, the register's other lanes keep their words.
     fn spill(&mut self, instruction: &Instruction) -> bool {
         let Some(place) = instruction.destinations[0].vgpr().zip(self.lane(instruction)) else { return false };
         let word = self.word(&instruction.sources[0], 0);
@@ -141,7 +141,7 @@ impl TracerState {
         }
     }
 
-    /// Keeps what `other` agrees with, and answers whether anything was forgotten.
+    /// Keeps the words on which both states agree, and returns whether any was lost.
     fn meet(&mut self, other: &Self) -> bool {
         let mut changed = false;
         for (held, &word) in self.scalars.iter_mut().zip(&other.scalars) {
@@ -194,7 +194,7 @@ impl Trace {
             *entry = Some(Box::new(TracerState::at_entry(&program.setup)));
             pending.insert(BlockId::ENTRY);
         }
-        // Sweeping in program order, round and round, settles every loop of a nest in the same few passes.
+        // Repeated sweeps in program order bring all loops of a nest to a fixed point in a few passes.
         let mut from = BlockId::ENTRY;
         while let Some(&block) = pending.range(from..).next().or(pending.first()) {
             pending.remove(&block);

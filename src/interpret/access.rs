@@ -23,7 +23,7 @@ pub(super) struct LaneBytes {
     pub texel: Option<TexelPosition>,
 }
 
-/// Where a buffer access lands, and whether the descriptor allows it.
+/// Returns the address of a buffer access, and whether it is in range.
 fn in_buffer(buffer: &BufferDescriptor, index: u32, offset: u32, scalar_offset: u32, bytes: u32) -> (Address, bool) {
     let [index, offset, scalar_offset, bytes, stride, records, group] =
         [index, offset, scalar_offset, bytes, buffer.stride, buffer.records, buffer.index_stride].map(u64::from);
@@ -46,7 +46,7 @@ fn join(words: &[u32]) -> u64 {
 }
 
 impl Execution<'_, '_> {
-    /// The `bytes` bytes that lie `skipped` bytes into an access.
+    /// Locates the `bytes` bytes that start `skipped` bytes into an access.
     fn locate(&self, place: &MemoryOperand, lane: usize, skipped: u32, bytes: u32) -> LaneBytes {
         let word = |value| self.word(value, lane);
         let guest = |(address, in_range): (Address, bool)| (Space::Guest, address.get(), in_range);
@@ -80,7 +80,7 @@ impl Execution<'_, '_> {
         (location.lane.unwrap_or(0) as u64) << 32 | location.address
     }
 
-    /// Zeros follow the cell's bytes, and stand for them if it is out of range.
+    /// Reads the bytes and pads them with zeros. An access that is out of range reads only zeros.
     pub fn read(&mut self, location: &LaneBytes) -> Result<[u8; 16], Refusal> {
         let mut bytes = [0; 16];
         let into = &mut bytes[..location.bytes as usize];

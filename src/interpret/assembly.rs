@@ -7,7 +7,7 @@ use crate::refusal::{Refusal, RefusalKind};
 
 const MAX_INDICES: u32 = 1 << 24;
 
-/// The work of one vertex wave. Corners are places in `vertices`.
+/// The work of one vertex wave. Each corner is an index into `vertices`.
 #[derive(Debug, Default)]
 pub(super) struct VertexBatch {
     pub vertices: Vec<u32>,

@@ -55,7 +55,7 @@ struct ExecutedStep {
 
 struct WaveHistory {
     executed: Vec<ExecutedStep>,
-    /// By rising step, from step 0.
+    /// The snapshots are in step order, starting at step 0.
     snapshots: Vec<Workgroup>,
     pages: Pages,
     last: Workgroup,
@@ -78,7 +78,7 @@ impl WaveHistory {
         Self { executed, snapshots, pages: memory.into_fetched(), last: group, stop: outcome.err() }
     }
 
-    /// The group after that many steps. `near` saves work if it is not past them.
+    /// Rebuilds the group as it is after that many steps. It starts from `near` if that is the closest earlier state.
     fn after(&mut self, steps: usize, near: &Workgroup) -> Workgroup {
         let earlier = self.snapshots.iter().chain([near]).filter(|group| group.steps() <= steps);
         let mut group = earlier.max_by_key(|group| group.steps()).unwrap_or(&self.snapshots[0]).clone();
@@ -103,7 +103,7 @@ pub struct Debugger {
     wave: usize,
     /// The steps of the whole run that the chosen wave made.
     own_steps: Vec<usize>,
-    /// How many of them are done.
+    /// This many of `own_steps` have run.
     position: usize,
     now: Workgroup,
     /// The group before the wave's last instruction, and what that did.
@@ -115,7 +115,7 @@ fn out_of_range(message: String) -> Refusal {
 }
 
 impl Debugger {
-    /// A refusal that is met on the way is no error: see [`Self::stop`].
+    /// A refusal during the run is not an error: [`Self::stop`] returns it.
     pub fn start(launch: &Launch, target: DebugTarget, source: &mut dyn GuestReader) -> Result<Self, Refusal> {
         let mut memory = PagedMemory::new(source);
         let (group, lane, covering) = match (launch, target) {
@@ -159,7 +159,7 @@ impl Debugger {
         self.position
     }
 
-    /// How many it runs in all.
+    /// How many instructions the wave runs in all.
     pub fn length(&self) -> usize {
         self.own_steps.len()
     }

@@ -12,7 +12,7 @@ use crate::refusal::{CodeOffset, Refusal};
 pub(super) enum LaneValues {
     Uniform(u64),
     Varying(Vec<u64>),
-    /// What memory gave: `width` words for each lane in turn, or once for the wave.
+    /// The result of a memory access: `width` words for each lane in turn, or once for the whole wave.
     Words {
         width: usize,
         words: Vec<u32>,
@@ -117,7 +117,7 @@ impl<'a, 'm> Execution<'a, 'm> {
         })
     }
 
-    /// The operations that change nothing.
+    /// Evaluates an operation that has no side effect, and returns None for any other.
     fn compute(&self, op: &Op) -> Option<LaneValues> {
         let (wave, lanes) = (&*self.wave, self.wave.lanes());
         let uniform = |word: u32| LaneValues::Uniform(word.into());
@@ -179,7 +179,7 @@ impl<'a, 'm> Execution<'a, 'm> {
         })
     }
 
-    /// The operations that change the wave.
+    /// Executes an operation that changes the wave's state.
     fn act(&mut self, op: &Op) {
         match *op {
             Op::WriteScalar(register, value) => self.wave.set_scalar(register, self.word(value, 0)),

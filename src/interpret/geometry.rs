@@ -1,4 +1,4 @@
-//! Runs a draw's vertex program, to find the shapes that it puts on the screen.
+//! Runs a draw's vertex program, to find the primitives that it puts on the screen.
 
 use std::ops::{ControlFlow, Range};
 
@@ -17,12 +17,12 @@ const MAX_VERTEX_STEPS: usize = 4 * MAX_STEPS;
 pub struct ShadedVertex {
     /// As in the index buffer, without a base vertex.
     pub index: u32,
-    /// Positions first, the one in clip space before all. Empty for an index that restarts the primitive.
+    /// Positions come first, starting with `pos0`. An index that restarts the primitive has no exports.
     pub exports: Vec<(ExportTarget, [f32; 4])>,
 }
 
 impl DrawLaunch {
-    /// The vertices at these places in the draw's index list, as far as it has them.
+    /// Shades the vertices at these positions in the draw's index list. Positions past its end are left out.
     pub fn vertices(
         &self,
         source: &mut dyn GuestReader,
@@ -58,7 +58,7 @@ impl DrawLaunch {
         Ok(batches.take(most).map(|batch| self.vertex_group(&batch, 0)).collect())
     }
 
-    /// Shows `visit` each primitive that is not culled, in the order of drawing.
+    /// Calls `visit` with each primitive that is not culled, in drawing order.
     pub fn screen_primitives(
         &self,
         memory: &mut PagedMemory,

@@ -22,7 +22,7 @@ pub(super) struct Environment {
     pub program: Arc<Program>,
     pub code: Address,
     pub lds_bytes: u32,
-    /// For each lane.
+    /// The size of one lane's scratch memory.
     pub scratch_bytes: u32,
     pub config: AddressConfig,
     pub border_colours: Address,

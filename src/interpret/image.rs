@@ -22,7 +22,7 @@ impl ImageLayout {
         self.image.kind == Some(ImageKind::D3)
     }
 
-    /// Counted from the base level, like the levels that the other methods take.
+    /// The level is counted from the view's base level, as in the other methods.
     pub fn last_level(&self) -> u32 {
         self.image.last_level.saturating_sub(self.image.base_level)
     }

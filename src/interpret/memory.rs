@@ -21,7 +21,7 @@ pub trait GuestReader {
     /// `start` is a multiple of [`PAGE_BYTES`].
     fn page(&mut self, start: Address) -> FetchedPage;
 
-    /// Whether nobody waits for the result any more.
+    /// Returns whether the caller has cancelled the run.
     fn is_cancelled(&mut self) -> bool {
         false
     }
@@ -65,7 +65,7 @@ impl Pages {
     }
 }
 
-/// What an earlier run fetched, which is all that the same run needs again.
+/// The pages that a run fetched are enough to repeat that run.
 impl GuestReader for Pages {
     fn page(&mut self, start: Address) -> FetchedPage {
         self.0.get(&start.get()).cloned().unwrap_or_else(blank_page)

@@ -64,7 +64,7 @@ impl ExportedVertex {
         (position.xyz() * DVec3::new(xy, xy, z)).extend(w)
     }
 
-    /// The window position times w, and w. One in front of the eye snaps to the subpixel grid.
+    /// Returns the window position times w, and w. If w is positive, x and y snap to the subpixel grid.
     fn window(&self, state: &DrawState) -> DVec4 {
         let [scale, offset] =
             [state.viewport.scale, state.viewport.offset].map(|v| DVec3::from_array(v.map(|x| x.get().into())));
@@ -75,7 +75,7 @@ impl ExportedVertex {
     }
 }
 
-/// What a shape covers of the plane through its three corners.
+/// The part of the plane through its three corners that a primitive covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum CoveredArea {
     Triangle,
@@ -105,7 +105,7 @@ pub struct ScreenPrimitive {
     depth_range: [f32; 2],
 }
 
-/// A shape's values at a pixel's centre.
+/// A primitive's interpolated values at a pixel's centre.
 pub(super) struct Point {
     pub perspective: [f32; 2],
     pub linear: [f32; 2],
@@ -113,13 +113,13 @@ pub(super) struct Point {
     pub w: f32,
 }
 
-/// Two by two pixels of one shape.
+/// Two by two pixels of one primitive.
 #[derive(Clone, Debug)]
 pub struct Quad {
     pub primitive: Arc<ScreenPrimitive>,
     /// The upper left pixel, which is even on both axes.
     pub origin: [u32; 2],
-    /// A bit a pixel, in the order of the lanes.
+    /// There is one bit for each pixel, in the order of the lanes.
     pub covered: u8,
 }
 
@@ -201,7 +201,8 @@ impl ScreenPrimitive {
         if is_clipped || !(self.bounds[0].contains(&pixel[0]) && self.bounds[1].contains(&pixel[1])) {
             return false;
         }
-        // A nudge to the right, and a far smaller one down, gives a pixel on an edge to the top or left one.
+        // This is the top-left rule: a tiny step right, and a far smaller one down, decides a pixel that lies on an
+        // edge.
         let weights = self.weights_over_w(pixel) + self.inverse * DVec3::new(1e-7, 1e-10, 0.0);
         let [_, i, j] = (weights * self.across_corners(3)).to_array();
         let inside = match self.extent {

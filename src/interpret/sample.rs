@@ -26,7 +26,7 @@ struct Tap {
 
 type Taps = SmallVec<[Tap; 8]>;
 
-/// Where one lane samples.
+/// The sampler, coordinates and offsets of one lane's sample.
 struct SampleRequest<'a> {
     view: &'a ImageLayout,
     sampler: SamplerDescriptor,

@@ -49,7 +49,7 @@ pub struct MemoryAccess {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TexelPosition {
-    /// Of the resource, not of the view.
+    /// The level is counted in the resource, not in the view.
     pub level: u32,
     /// x, y, and the slice, face or layer.
     pub position: [u32; 3],

@@ -38,7 +38,7 @@ pub struct Wave {
     pub scc: bool,
     pub(super) mode: Mode,
     scalars: [u32; Sgpr::COUNT],
-    /// As many as have been written.
+    /// The list grows up to the highest VGPR that has been written.
     vectors: Vec<[u32; MAX_LANES]>,
     first_shared_vgpr: Option<u16>,
     /// The place in `Program::instructions` of what it runs next.
@@ -109,7 +109,7 @@ impl Wave {
         (0..self.lanes()).filter(move |lane| exec >> lane & 1 != 0)
     }
 
-    /// In a shared register, lanes 32 apart are one.
+    /// In a shared VGPR, lanes n and n + 32 have the same storage.
     fn storage_lane(&self, register: Vgpr, lane: usize) -> usize {
         if self.first_shared_vgpr.is_some_and(|first| u16::from(register.0) >= first) { lane % 32 } else { lane }
     }
@@ -133,7 +133,7 @@ impl Wave {
         own.map(|(&(_, target), &exported)| (target, exported))
     }
 
-    /// Whether an export has taken the lane's pixel away.
+    /// Returns whether an export has discarded the lane's pixel.
     pub fn is_discarded(&self, lane: usize) -> bool {
         self.survivors.is_some_and(|survivors| survivors >> lane & 1 == 0)
     }

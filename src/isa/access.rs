@@ -24,7 +24,7 @@ impl fmt::Display for WaveRegister {
     }
 }
 
-/// A bit a register: the scalar ones, with scc in the place of null, then the vector ones.
+/// There is one bit for each register: first the SGPRs, with SCC in the place of null, then the VGPRs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct RegisterSet([u128; 3]);
 

@@ -164,7 +164,7 @@ pub struct SmemFields {
 /// MUBUF and MTBUF.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct BufferFields {
-    /// The first of four.
+    /// The first of the descriptor's four registers.
     pub descriptor: Sgpr,
     /// A register, an inline constant or null.
     pub scalar_offset: Operand,
@@ -211,9 +211,9 @@ pub struct ImageFields {
     pub address: SmallVec<[Vgpr; 16]>,
     /// The registers were listed one by one (NSA).
     pub non_sequential: bool,
-    /// The first of eight, or of four with `r128`.
+    /// The first of the image descriptor's eight registers, or four with `r128`.
     pub resource: Sgpr,
-    /// The first of four.
+    /// The first of the sampler's four registers.
     pub sampler: Option<Sgpr>,
     pub dmask: u8,
     pub dim: ImageDim,
@@ -269,7 +269,7 @@ impl ImageDim {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ExportFields {
     pub target: ExportTarget,
-    /// A bit a channel.
+    /// There is one bit for each channel.
     pub enabled: u8,
     /// Each of the first two sources holds two 16-bit channels.
     pub compressed: bool,
@@ -287,7 +287,7 @@ pub enum ExportTarget {
     Parameter(u8),
 }
 
-/// `sources` has the barycentric coordinate, and then what a second step adds to.
+/// `sources` has the barycentric coordinate, and in a second step also the result of the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Interpolation {
     pub attribute: u8,

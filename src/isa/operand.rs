@@ -51,7 +51,7 @@ pub enum ValueType {
     /// 64 bits, whose literal is extended with its sign.
     SignedInt64,
     Float64,
-    /// A bit a lane: one scalar register in wave32, two in wave64.
+    /// A mask has a bit for each lane: one scalar register in wave32, two in wave64.
     Mask,
 }
 

@@ -33,7 +33,7 @@ pub(super) fn setup(dump: &Dump, chosen: Choices) -> (ProgramSetup, Vec<Assumpti
     let mut assumptions = Vec::new();
     let stated = dump.stated;
     let target = pick(&mut assumptions, "target", chosen.target, stated.target, || (Target::Gfx1030, DEFAULT));
-    // Wave32 accepts every mask register, so it is the one to look at the code in.
+    // Wave32 accepts every mask register, so the code is first decoded as wave32.
     let first_look = std::cell::LazyCell::new(|| {
         Program::analyse(
             &dump.words,
@@ -97,7 +97,7 @@ fn stage_from_code(program: &Program) -> (Stage, &'static str) {
     shown.unwrap_or((Stage::Compute, "it exports nothing"))
 }
 
-/// The wave size, if every instruction that shows one shows the same.
+/// Returns the wave size that the mask operands imply, if they all agree.
 fn wave_from_masks(program: &Program) -> Option<WaveSize> {
     let operands = |instruction: &Instruction| -> Vec<Operand> {
         instruction.destinations.iter().chain(&instruction.sources).copied().filter(|it| !it.implicit).collect()

@@ -54,7 +54,7 @@ pub struct Member<'a> {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Census {
     pub programs: usize,
-    /// Those that nothing blocks.
+    /// The number of programs that nothing blocks.
     pub clear: usize,
     /// What blocks the most programs comes first.
     pub blockers: Vec<Blocker>,
@@ -65,7 +65,7 @@ pub struct Blocker {
     /// A mnemonic, or a kind of refusal.
     pub cause: &'static str,
     pub programs: usize,
-    /// Those that nothing else blocks.
+    /// The number of programs for which this is the only blocker.
     pub only_blocker_of: usize,
     pub uses: u64,
     /// How many programs are clear once this and all before it are dealt with.

@@ -9,7 +9,7 @@ use crate::capture::Capture;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_FOLDER_FILES: usize = 100_000;
-/// What is taken from a folder.
+/// Only files with these extensions are read from a folder.
 const EXTENSIONS: [&str; 8] = ["bin", "gcn", "hex", "txt", "o", "elf", "co", "hsaco"];
 const S_ENDPGM: u32 = 0xbf81_0000;
 

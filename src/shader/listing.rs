@@ -119,12 +119,12 @@ fn slot_facts(program: &Program) -> Vec<String> {
     let totals =
         format!("{} with sharing on, {} with it off", slots.total_with_sharing(), slots.total_without_sharing());
     let groups = slots.by_obstacle().into_iter().map(|(cause, group)| {
-        format!("{} kept apart by {cause}, as at {} ({})", group.len(), group[0].offset, group[0].sharing)
+        format!("{} not shared because {cause}, as at {} ({})", group.len(), group[0].offset, group[0].sharing)
     });
     [totals].into_iter().chain(groups).collect()
 }
 
-/// A line a slot.
+/// Lists the slots, one on each line.
 pub fn slot_table(program: &Program) -> String {
     let row = |(id, slot): (SlotId, &Slot)| {
         let reach = slot.reach.map_or("whole range".to_owned(), |bytes| format!("{bytes} bytes"));

@@ -1,4 +1,4 @@
-//! What becomes of a program that has no draw: it goes through the real analysis and the real translator.
+//! Assesses a program that has no draw, by running the real analysis and the real translator on it.
 
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ impl Verdict {
     }
 }
 
-/// A translation under the plainest state.
+/// A translation for the default state that [`Lifted::bare`] assumes.
 pub struct Bare {
     pub lifted: Lifted,
     pub translation: Arc<Translation>,
@@ -48,7 +48,7 @@ pub struct Assessment {
     pub name: String,
     pub program: Arc<Program>,
     pub assumptions: Vec<Assumption>,
-    /// The analysis's and the translator's.
+    /// The refusals of both the analysis and the translator.
     pub refusals: Vec<Refusal>,
     pub verdict: Verdict,
 }

@@ -21,8 +21,8 @@ impl Alignment {
     }
 }
 
-/// Whether any of the node's low `bits` may be set. `may` says the same of its operands, and `halved` says it for
-/// one bit fewer.
+/// Returns whether any of the node's low `bits` may be set. `may` holds the operands for which that is so, and `halved`
+/// those for which it is so of one bit fewer.
 fn may_leave_remainder(graph: &Graph, node: &Node, bits: u32, may: &ValueSet, halved: Option<&ValueSet>) -> bool {
     match *node {
         Node::Undefined => false,

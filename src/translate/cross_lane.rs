@@ -1,14 +1,15 @@
-//! Decides whether a compute program's lanes talk to each other, from its graph in [`super::lift::Model::Shared`].
+//! Decides whether a compute program has cross-lane operations that need wave form. It reads the graph that was lifted
+//! with [`super::lift::LaneModel::Shared`].
 //!
-//! They do not if masks serve only to choose lanes and to skip code that no lane wants, and if all that is read from
-//! another lane is the same in every lane or feeds a waterfall loop.
+//! A program has none if its masks only select lanes and skip code that no lane runs, and if every value that it reads
+//! from another lane is uniform or feeds a waterfall loop.
 
 use super::flow::Flow;
 use super::graph::{Graph, Input, Node, ValueSet};
 use crate::isa::micro::{Binary, MemoryOperand, Op, Unary, Value};
 use crate::refusal::CodeOffset;
 
-/// The first place where lanes cross_lane, and how.
+/// Returns the first cross-lane operation, and a clause that says what it does.
 pub fn find(graph: &Graph, flow: &Flow) -> Option<(CodeOffset, &'static str)> {
     let search = CrossLaneSearch::new(graph, flow);
     let in_node = search.live.iter().find_map(|value| Some((value, search.in_node(value)?)));
@@ -22,13 +23,13 @@ pub fn find(graph: &Graph, flow: &Flow) -> Option<(CodeOffset, &'static str)> {
 struct CrossLaneSearch<'a> {
     graph: &'a Graph,
     live: ValueSet,
-    /// Differs between lanes, or is a mask whose active bits do.
+    /// These values differ between lanes, or are masks whose active bits do.
     varying: ValueSet,
-    /// Made from a ballot.
+    /// These values are computed from a ballot.
     masks: ValueSet,
-    /// Has bits that no ballot made, other than all or none.
+    /// These values hold a bit pattern that is not from a ballot, and is neither 0 nor all ones.
     fixed_patterns: ValueSet,
-    /// Is, or goes into, a value of EXEC.
+    /// These values are written to EXEC, or are bitwise operands of one that is.
     feeds_exec: ValueSet,
     /// The `v_readfirstlane`s whose result a loop compares with their own operand.
     waterfalls: ValueSet,
@@ -91,7 +92,7 @@ impl<'a> CrossLaneSearch<'a> {
         }
     }
 
-    /// A vote on a mask that steers EXEC only asks whether any lane has work left.
+    /// A test of a mask that is also written to EXEC only skips idle code, so it does not count as a vote.
     fn is_real_vote(&self, value: Value) -> bool {
         self.vote(value).is_some_and(|mask| match *self.graph.node(mask) {
             _ if self.feeds_exec.contains(mask) => false,
@@ -124,7 +125,7 @@ fn varies(node: &Node) -> bool {
     }
 }
 
-/// The operands whose bits a node passes on, each in its place, if that is all that it does.
+/// Returns the operands of a bitwise operation, a select or a phi, and None for any other node.
 fn bitwise_operands(node: &Node) -> Option<Vec<Value>> {
     match *node {
         Node::Pure(Op::Unary(Unary::Not, a)) => Some(vec![a]),

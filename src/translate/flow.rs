@@ -1,4 +1,4 @@
-//! The shape of a control-flow graph: its order, dominators and loops. Nothing here recurses.
+//! The block order, dominators and loops of a control-flow graph. Nothing here recurses.
 
 use std::ops::{Index, IndexMut, Range};
 
@@ -8,7 +8,7 @@ use crate::analysis::{BlockId, Loops};
 pub struct FlowBlock(pub u32);
 
 impl FlowBlock {
-    /// Holds no instruction, so that no branch leads to it.
+    /// The entry block has no instructions, so it is never a branch target.
     pub const ENTRY: Self = Self(0);
 }
 
@@ -70,7 +70,7 @@ pub struct Flow {
     pub position: ByBlock<u32>,
     pub predecessors: ByBlock<Vec<FlowBlock>>,
     pub dominator: ByBlock<FlowBlock>,
-    /// The numbers of the blocks that each dominates, in a preorder of the dominator tree.
+    /// Each block dominates the blocks whose preorder numbers in the dominator tree lie in this range.
     subtree: ByBlock<Range<u32>>,
     loops: Loops,
     /// Some cycle has two entries. No block then counts as being in a loop.

@@ -1,4 +1,4 @@
-//! Chooses how a program's waves are laid over the host's invocations, and lifts it in that form.
+//! Chooses how a program's waves map to the host's invocations, and lifts it in that form.
 
 use std::fmt;
 
@@ -14,7 +14,7 @@ use crate::isa::micro::{Export, ExportTarget, Op};
 use crate::pm4::state::VertexMode;
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
-/// The most primitives in a program whose lanes are written out one by one.
+/// A program with more primitive operations than this is not unrolled by lane.
 const MAX_UNROLLED_OPS: usize = 100_000;
 /// The primitive export of a triangle made of lanes 0, 1 and 2.
 const FIRST_TRIANGLE: u32 = 1 << 10 | 2 << 20;
@@ -25,7 +25,7 @@ const EDGE_FLAGS: u32 = 1 << 9 | 1 << 19 | 1 << 29;
 pub enum Form {
     /// Each invocation is a wave in which only its own lane is live.
     Lane,
-    /// Each invocation is one lane of a real wave, and lanes talk through workgroup memory.
+    /// Each invocation is one lane of a real wave, and cross-lane operations go through workgroup memory.
     Wave,
     /// Each invocation runs a whole NGG group that holds just its own triangle.
     Primitive,
@@ -57,7 +57,7 @@ pub fn choose(lowered: &LoweredProgram, launch: &LaunchState) -> Result<ChosenFo
         let is_one_wave = launch.inputs.threads() <= lowered.setup.wave.lanes();
         let lds_without_barrier = lowered.find(Op::uses_lds).filter(|_| is_one_wave || !lowered.has_barrier());
         let lds_without_barrier =
-            lds_without_barrier.map(|offset| (offset, "counts on its wave's lanes keeping step in LDS"));
+            lds_without_barrier.map(|offset| (offset, "relies on its lanes running in lockstep to share LDS"));
         let skipped = || wave_wide::find(lowered, &graph, |found| found == Use::SkippedScalar);
         return Ok(match lds_without_barrier.or_else(|| cross_lane::find(&graph, &lowered.flow)).or_else(skipped) {
             Some(cause) => ChosenForm { form: Form::Wave, reason: because(cause), note: None, graph },
@@ -65,7 +65,8 @@ pub fn choose(lowered: &LoweredProgram, launch: &LaunchState) -> Result<ChosenFo
         });
     }
     let graph = lift(lowered, launch, LaneModel::Alone);
-    // The hardware's waves cannot be rebuilt. A wave that merges its atomics does the same for any set of lanes.
+    // A capture does not say which vertices or pixels shared a wave. Code that merges a wave's atomics gives the same
+    // result for any set of lanes, so it needs no note.
     let note = || {
         let matters = |found| found == Use::SkippedScalar || !lowered.has_atomics;
         let (offset, how) = wave_wide::find(lowered, &graph, matters)?;
@@ -104,7 +105,7 @@ fn first_other_lane(graph: &Graph) -> Option<CodeOffset> {
     graph.live().iter().find(|&value| *graph.node(value) == Node::OtherLane).map(|value| graph.info(value).origin)
 }
 
-/// Why the host cannot assemble this vertex program's primitives for it.
+/// Returns the reason, if there is one, why this NGG program needs primitive form.
 fn own_primitive(lowered: &LoweredProgram, launch: &LaunchState, graph: &Graph) -> Option<(CodeOffset, &'static str)> {
     let Inputs::Vertex(kind @ (VertexMode::Passthrough | VertexMode::General)) = launch.inputs else {
         return None;

@@ -2,7 +2,7 @@
 //!
 //! - A node's operands come before it, except a phi's.
 //! - Equal pure nodes are one node wherever the first dominates the second.
-//! - A *draw-uniform* node depends only on user data, constants and scalar loads. The host computes it, so it
+//! - A *draw-uniform* node depends only on user data, constants and scalar loads. The CPU computes it, so it
 //!   belongs to no block.
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,10 +17,10 @@ pub enum Input {
     UserData(u8),
     /// An NGG program's scalar register of this number, which the hardware fills from an SH register.
     System(u8),
-    /// Of the vertex in this lane.
+    /// The index of the vertex in this lane.
     VertexIndex(u8),
     Instance,
-    /// i or j. The host has no barycentrics, so they stand for the pixel's x and y.
+    /// The barycentric i or j. wgpu has no barycentrics, so the pixel's x and y stand in for them.
     Barycentric {
         perspective: bool,
         axis: u8,
@@ -45,13 +45,13 @@ impl Input {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Pure(Op),
-    /// Stays in its place. Its side effect, if it has one, happens where `guard` holds.
+    /// An operation that is never moved or merged. Its side effect, if it has one, happens where `guard` is true.
     Ordered {
         op: Op,
         guard: Value,
         lane: u8,
     },
-    /// 1 or 0: a lane mask in which only lane 0 can be set.
+    /// A bool as a lane mask in which only bit 0 can be set.
     Mask(Value),
     FirstLane {
         value: Value,
@@ -65,7 +65,7 @@ pub enum Node {
     Input(Input),
     Phi(Vec<(FlowBlock, Value)>),
     Undefined,
-    /// Another lane's word, in a form that has no other lanes.
+    /// A value read from another lane, in a lane model that has no other lanes.
     OtherLane,
 }
 
@@ -115,16 +115,16 @@ pub struct ValueInfo {
 pub struct Graph {
     pub nodes: Vec<Node>,
     pub info: Vec<ValueInfo>,
-    /// Each block's nodes, which follow each other.
+    /// Each block's nodes have consecutive numbers.
     pub blocks: ByBlock<std::ops::Range<u32>>,
-    /// With the branches that cannot be taken left out.
+    /// A branch on a constant has become a jump here.
     pub exits: ByBlock<BlockExit>,
     pub conditions: ByBlock<Value>,
     /// Each word that was written to EXEC.
     pub exec_words: Vec<Value>,
-    /// What each operation of the source became, in the first modelled lane.
+    /// The value that each lowered operation became in the first modelled lane.
     pub lifted: Vec<Value>,
-    /// The values that a loop compares with themselves, as a lone lane does in a waterfall loop.
+    /// A loop compares these values with themselves, which is what a waterfall loop becomes in lane form.
     pub waterfalls: FxHashSet<Value>,
 }
 
@@ -159,13 +159,13 @@ impl Graph {
         self.info(value).draw_uniform
     }
 
-    /// The side effects and branch conditions.
+    /// Lists the side effects and the branch conditions, from which liveness starts.
     pub fn roots(&self) -> impl Iterator<Item = Value> {
         let acts = |value: &Value| matches!(self.node(*value), Node::Ordered { op, .. } if has_side_effect(op));
         self.values().filter(acts).chain(self.conditions.0.iter().copied())
     }
 
-    /// Marks `roots` and what they need, looking through only the nodes that `enter` accepts.
+    /// Returns `roots` and their transitive operands. It follows only the nodes that `enter` accepts.
     pub fn reach(&self, roots: impl Iterator<Item = Value>, enter: impl Fn(Value) -> bool) -> ValueSet {
         let mut marks = ValueSet::none(self);
         let mut work: Vec<Value> = roots.collect();
@@ -177,7 +177,7 @@ impl Graph {
         marks
     }
 
-    /// The least set that holds each node that `belongs` says should be in it.
+    /// Adds the nodes that `belongs` accepts to a set, until the set stops growing.
     pub fn fixpoint(&self, belongs: impl Fn(&Node, &ValueSet) -> bool) -> ValueSet {
         let mut marks = ValueSet::none(self);
         let phis: Vec<Value> = self.values().filter(|&value| matches!(self.node(value), Node::Phi(_))).collect();
@@ -212,7 +212,7 @@ impl ValueSet {
         self.0[value.index()]
     }
 
-    /// Whether it is new.
+    /// Returns whether the value was not in the set yet.
     pub fn insert(&mut self, value: Value) -> bool {
         !std::mem::replace(&mut self.0[value.index()], true)
     }
@@ -259,7 +259,7 @@ impl<'a> Builder<'a> {
         info.draw_uniform || self.flow.dominates(info.block, self.block)
     }
 
-    /// The value of a pure node, which is added unless it is there.
+    /// Returns an equal node that is available here, or else appends this one.
     pub fn intern(&mut self, node: Node, ty: Type) -> Value {
         if let Some(&value) = self.known.get(&node).filter(|&&value| self.is_available(value)) {
             return value;

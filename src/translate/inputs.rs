@@ -42,7 +42,7 @@ pub fn notes(
     notes.into_iter().flatten().collect()
 }
 
-/// Where the program reads the register, if that comes before any write.
+/// Returns the first instruction that uses the register, if it reads it.
 fn first_read(program: &Program, lowered: &LoweredProgram, wanted: Vgpr) -> Option<CodeOffset> {
     let ops = lowered.body.ops();
     let first = ops
@@ -79,7 +79,7 @@ fn own_weights(graph: &Graph, on_device: &ValueSet) -> Option<CodeOffset> {
     found.map(|value| graph.info(value).origin)
 }
 
-/// Whether the weight is the barycentric of that axis, or a sum with it, as interpolation at an offset makes.
+/// Returns whether the weight is that axis's barycentric, or that plus a term, as in interpolation at an offset.
 fn is_moved_barycentric(graph: &Graph, weight: Value, wanted: u8) -> bool {
     let (mut work, mut seen) = (vec![weight], FxHashSet::default());
     while let Some(value) = work.pop() {

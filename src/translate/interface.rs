@@ -1,4 +1,4 @@
-//! What the device side and the translator tell each other.
+//! The types that pass between the translator and `gpu`.
 
 use std::ops::Range;
 
@@ -42,7 +42,7 @@ pub mod binding {
     pub const LOCK_WORD: u32 = 1;
 }
 
-/// What one draw or dispatch gives a program.
+/// The arguments that one draw or dispatch gives a program.
 #[derive(Clone, Copy)]
 pub struct ProgramArguments<'a> {
     pub user_data: &'a [u32],
@@ -54,7 +54,7 @@ pub struct ProgramArguments<'a> {
     pub address_config: AddressConfig,
     /// TA_BC_BASE_ADDR, or TA_CS_BC_BASE_ADDR in a dispatch, as a byte address.
     pub border_colours: Address,
-    /// The textures that the adapter binds to a stage. The module reads any more straight from the arena.
+    /// The adapter binds this many textures to a stage. The module reads any more from the arena.
     pub max_textures: usize,
 }
 
@@ -67,18 +67,19 @@ pub trait ScalarMemory {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Usage {
-    /// Already read through [`ScalarMemory`]; the range needs no place in the arena.
+    /// The CPU has read the range through [`ScalarMemory`], so it needs no place in the arena.
     Preloaded,
     Read,
     Written,
 }
 
-/// A range of guest memory that the program may reach. It may run past its mapping: place the part inside.
+/// A range of guest memory that the program may access. It may run past its mapping, and only the part inside is
+/// placed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GuestRange {
     /// None for an image that the program stores to.
     pub slot: Option<SlotId>,
-    /// None for a table of scalar loads too.
+    /// This is None for such an image, and for the base address of scalar loads.
     pub descriptor: Option<BufferDescriptor>,
     pub address: Address,
     pub bytes: u64,
@@ -86,7 +87,7 @@ pub struct GuestRange {
 }
 
 impl GuestRange {
-    /// Keeps the place of a buffer or image that reaches no memory.
+    /// The placeholder for a buffer or image that accesses no memory.
     pub(super) const NONE: Self =
         Self { slot: None, descriptor: None, address: Address::NULL, bytes: 0, usage: Usage::Preloaded };
 }
@@ -111,7 +112,7 @@ pub struct TextureUse {
     pub first_use: CodeOffset,
 }
 
-/// What the draw-uniform code found.
+/// The resources that a program's draw-uniform code names for one draw.
 #[derive(Clone, Debug, Default)]
 pub struct Resources {
     pub ranges: Vec<GuestRange>,
@@ -131,7 +132,7 @@ pub struct Resources {
 pub struct MissingLoad {
     pub load: CodeOffset,
     pub address: Address,
-    /// Every path through the program makes the load. The host runs the others too, in case.
+    /// Every path through the program makes this load. The CPU also runs loads that a branch may skip.
     pub is_certain: bool,
 }
 
@@ -170,7 +171,7 @@ pub struct Placements<'a> {
 /// The fixed-function values that a module reads from its uniform block.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct DrawUniforms {
-    /// Not zero; names the event when a loop is cut.
+    /// A non-zero number that identifies the event when a loop hits its bound.
     pub tag: u32,
     /// The host's clip position is the program's times `position_scale`, plus w times `position_offset`.
     pub position_scale: [f32; 3],
@@ -179,14 +180,14 @@ pub struct DrawUniforms {
     pub window_depth: [f32; 2],
     /// A step of one pixel to the right and one row down, in the host's normalised device coordinates.
     pub pixel_step: [f32; 2],
-    /// Full widths in pixels: the one used when none is exported, the least and the most.
+    /// The default, minimum and maximum point widths, in pixels.
     pub point_size: [f32; 3],
-    /// When no size is exported.
+    /// A point has this height if the program exports no size.
     pub point_height: f32,
     /// A primitive is dropped if all of its x, or of its y, lie on one side beyond w times this.
     pub discard_band: [f32; 2],
     pub user_planes: [[f32; 4]; 6],
-    /// Added to the host's workgroup id.
+    /// The module adds this to the host's workgroup id.
     pub first_group: [u32; 3],
     /// Threads at or past this, counted from group 0, start inactive.
     pub thread_limit: [u32; 3],
@@ -195,7 +196,7 @@ pub struct DrawUniforms {
 /// How the host's vertex index maps to the guest's. The host draws with base vertex and first instance 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Expansion {
-    /// They are equal.
+    /// The two indices are equal.
     None,
     /// Guest index times 4 plus a corner: bit 0 is right and bit 1 is down. Two triangles make a point.
     Points,
@@ -242,7 +243,7 @@ pub struct DrawLink {
     /// The distances that the modules must apply, because the host does not.
     pub distances: SmallVec<[Distance; 8]>,
     pub attributes: Vec<AttributeSource>,
-    /// By host attachment.
+    /// There is one entry for each host attachment.
     pub colour: [Option<ColourOutput>; 8],
     /// `mrt1` is the first attachment's second blend source.
     pub dual_source: bool,
@@ -252,18 +253,18 @@ pub struct DrawLink {
     pub mask_export: bool,
     /// The depth and stencil tests, and their writes, come before the pixel program.
     pub early_tests: bool,
-    /// Either program's `Lifted::writes_memory`.
+    /// `Lifted::writes_memory` is true of either program.
     pub writes_memory: bool,
 }
 
 /// What the adapter allows a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Capabilities {
-    /// 64-bit floats, and the 64-bit integers that naga takes them apart with.
+    /// The adapter has 64-bit floats, and the 64-bit integers that the module needs to split them into words.
     pub doubles: bool,
     pub workgroup_bytes: u32,
     pub varyings: u32,
-    /// The trips that an invocation's loops may make in all.
+    /// An invocation's loops may make this many trips in all.
     pub loop_trips: u32,
 }
 

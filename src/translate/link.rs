@@ -1,4 +1,4 @@
-//! Agrees the values that pass from a draw's vertex module to its pixel module.
+//! Assigns the varyings that pass from a draw's vertex module to its pixel module.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -19,15 +19,15 @@ pub enum Weighting {
     Flat,
 }
 
-/// Four words that the rasteriser carries. Its position in a list is its location.
+/// A vector that the rasteriser interpolates. Its index in the list of varyings is its location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Varying {
     Parameter(u8, Weighting),
     /// A point's s and t.
     Sprite,
-    /// Window z before its clamp and the host's z, both times w; and last w.
+    /// Holds the unclamped window z times w, the host's z times w, 0, and w.
     Depth,
-    /// The nth four of the draw's clip and cull distances, each made so that a negative value discards the pixel.
+    /// Holds distances 4n to 4n + 3. A negative one discards the pixel.
     Distances(u8),
 }
 
@@ -46,7 +46,7 @@ pub struct VertexLink {
     pub position_format: PositionFormat,
     /// The position export that holds the point size, if it is used.
     pub point_size: Option<u8>,
-    /// Those that the vertex module drops a primitive by, those that the host clips by, and those that travel as varyings.
+    /// The vertex module applies `culls`, the host applies `clips`, and the pixel module gets `distances` as varyings.
     pub culls: Vec<Distance>,
     pub clips: Vec<Distance>,
     pub distances: Vec<Distance>,
@@ -62,9 +62,9 @@ impl VertexLink {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PixelLink {
     pub varyings: Vec<Varying>,
-    /// How many of the distances among them clip. The rest cull.
+    /// This many of the distances in the varyings clip. The rest cull.
     pub clip_count: usize,
-    /// Of the attributes that the program reads.
+    /// The source of each attribute that the program reads.
     pub attributes: Vec<(u8, AttributeSource)>,
     pub colour: [Option<ColourOutput>; 8],
     pub dual_source: bool,
@@ -134,7 +134,7 @@ impl DrawLink {
     }
 }
 
-/// By the barycentric that a weight was made from.
+/// Finds the interpolation mode from the barycentric that the weight is computed from.
 fn weighting_of(graph: &Graph, weight: Value) -> Weighting {
     let (mut work, mut seen) = (vec![weight], FxHashSet::default());
     while let Some(value) = work.pop() {
@@ -161,7 +161,7 @@ impl AttributeSource {
     }
 }
 
-/// The links of the vertex and the pixel module.
+/// Returns the interfaces of the vertex module and the pixel module.
 pub fn draw(used: &Attributes, state: &DrawLink) -> [StageInterface; 2] {
     let source =
         |index: u8| state.attributes.get(usize::from(index)).copied().unwrap_or(AttributeSource::Constant([false; 4]));

@@ -6,7 +6,7 @@ use naga::{Expression, Module, Span, Statement};
 use super::interface::{Listing, Translation};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
-/// Starts the name of each value in a listing; its instruction's offset follows.
+/// Each value's name in a listing is this prefix and then its instruction's offset.
 const PREFIX: &str = "at_";
 
 fn invalid(error: impl std::error::Error + Send + Sync + 'static) -> Refusal {

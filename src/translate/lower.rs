@@ -110,7 +110,7 @@ impl LoweredProgram {
             .flat_map(|instruction| &self.body.ops()[instruction.ops.clone()])
     }
 
-    /// The first instruction with such an operation.
+    /// Returns the first instruction that has an operation that `wanted` accepts.
     pub fn find(&self, wanted: impl Fn(&Op) -> bool) -> Option<CodeOffset> {
         let index = self.body.ops().iter().position(wanted)?;
         Some(self.instructions[self.instructions.partition_point(|instruction| instruction.ops.end <= index)].offset)
@@ -125,7 +125,7 @@ fn renumbered(id: BlockId) -> FlowBlock {
     FlowBlock(id.0 + 1)
 }
 
-/// The blocks that have been lowered so far, and the instructions of the next.
+/// Collects the lowered blocks, and the instructions of the block in progress.
 struct BlockLowering<'a> {
     program: &'a Program,
     modes: &'a Modes,

@@ -60,10 +60,10 @@ pub struct Lifted {
     launch: LaunchState,
     form: Form,
     reason: String,
-    /// Where any module only approximates the program.
+    /// These notes on approximations apply to every module of the program.
     notes: Vec<String>,
     graph: Graph,
-    /// What the module computes, and the draw-uniform values that it reads.
+    /// The values that the module computes, and the draw-uniform values that it reads.
     on_device: ValueSet,
     binder: Binder,
     attributes: Attributes,
@@ -178,7 +178,7 @@ impl Lifted {
 }
 
 impl StageInterface {
-    /// The links of the vertex module and of the pixel module, for a draw with this pixel program.
+    /// Returns the interfaces of the vertex module and the pixel module, for a draw with this pixel program.
     pub fn draw(pixel: &Lifted, state: &DrawLink) -> [Self; 2] {
         link::draw(&pixel.attributes, state)
     }

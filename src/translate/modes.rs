@@ -6,7 +6,7 @@ use crate::isa::micro::{Binary, Body, Op, Ternary, Unary};
 use crate::isa::{Instruction, Opcode, ValueType, semantics};
 use crate::pm4::{Mode, Precision, Rounding};
 
-/// An instruction that does not round to nearest takes some hundreds of primitives, so only this many do.
+/// Directed rounding takes hundreds of primitives for each instruction, so only this many instructions get it.
 const MAX_DIRECTED: usize = 512;
 
 /// The bits in `unsure` differ between paths, or came from a register.
@@ -35,7 +35,7 @@ impl KnownMode {
     }
 }
 
-/// Empty if the instruction has no lowering, for which the program is refused.
+/// The body is empty if the instruction has no lowering. Such a program is refused elsewhere.
 fn lowered(instruction: &Instruction, mode: Mode) -> Body {
     let mut body = Body::default();
     semantics::lower(instruction, instruction.wave, mode, &mut body).map(|()| body).unwrap_or_default()
@@ -47,7 +47,7 @@ fn differs(instruction: &Instruction, mode: Mode, other: Mode) -> bool {
 }
 
 pub struct Modes {
-    /// What each of `Program::instructions` is lowered for.
+    /// The mode that each of `Program::instructions` is lowered for.
     pub of: Vec<Mode>,
     notes: Vec<String>,
 }

@@ -1,5 +1,5 @@
-//! Which values a block can name directly. naga's expressions end with the `if` or `loop` that holds them, so a
-//! value that is used outside it goes through a variable.
+//! Finds the values that are used outside their scope. A naga expression is valid only inside the `if` or `loop` that
+//! holds it, so such a value goes through a variable.
 
 use rustc_hash::FxHashMap;
 
@@ -9,7 +9,7 @@ use super::structure::Construct;
 use crate::isa::micro::{Op, Value};
 
 pub struct ValueScopes {
-    /// Counting blocks as they are written: each one's own number, up to the end of its scope.
+    /// Blocks are numbered in the order of emission. Each range runs from a block to the end of its scope.
     spans: ByBlock<std::ops::Range<u32>>,
     escaping: ValueSet,
     wanted_words: FxHashMap<Value, u16>,

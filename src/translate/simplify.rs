@@ -5,7 +5,7 @@ use super::graph::{Builder, Graph, Input, Node};
 use crate::isa::WaveSize;
 use crate::isa::micro::{Binary, Half, Op, Ternary, Type, Unary, Value};
 
-/// How many nodes one question about a mask's bit may look at.
+/// The search for one bit of a mask visits at most this many nodes.
 const BIT_SEARCH: u32 = 160;
 
 impl Builder<'_> {
@@ -53,7 +53,7 @@ impl Builder<'_> {
         }
     }
 
-    /// `value` against a constant.
+    /// Builds a binary operation whose second operand is a constant.
     pub fn with(&mut self, op: Binary, value: Value, word: u32) -> Value {
         let word = self.word(word);
         self.binary(op, value, word)
@@ -115,7 +115,7 @@ impl Builder<'_> {
         }
     }
 
-    /// Pairs of operations that undo each other, or that the host has one operation for.
+    /// Folds operations that undo each other, and turns differences across a quad into derivatives.
     fn recognise(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
         match (op, self.pure(a)?, self.pure(b)?) {
             (Binary::DFromWords, &Op::Unary(Unary::DLow, low), &Op::Unary(Unary::DHigh, high)) if low == high => {
@@ -162,7 +162,7 @@ impl Builder<'_> {
         }
     }
 
-    /// What `value` is wherever `condition` is known to be `truth`.
+    /// Simplifies `value`, given that `condition` equals `truth`.
     pub fn assuming(&self, condition: Value, truth: bool, value: Value) -> Value {
         match (self.pure(condition), self.pure(value)) {
             (Some(&Op::Unary(Unary::Not, inner)), _) => self.assuming(inner, !truth, value),
@@ -196,7 +196,7 @@ impl Builder<'_> {
         }
     }
 
-    /// The bool that a word stands for, if it can only be 1 or 0.
+    /// Returns the word as a bool, if it can only be 1 or 0.
     pub fn as_mask(&self, word: Value) -> Option<Value> {
         match *self.graph.node(word) {
             Node::Mask(bit) => Some(bit),

@@ -15,7 +15,7 @@ pub const MAX_NESTED_LOOPS: usize = 24;
 #[derive(Debug, PartialEq, Eq)]
 pub enum Construct {
     Code(FlowBlock),
-    /// On the condition that ends the block.
+    /// An `if` on the condition that ends the block.
     Branch {
         block: FlowBlock,
         taken: Vec<Construct>,
@@ -30,17 +30,17 @@ pub enum Construct {
     Loop(Vec<Construct>),
     Break,
     Continue,
-    /// Runs if `next` is one of these.
+    /// The body runs if `next` is one of the targets.
     When {
         targets: Vec<FlowBlock>,
         body: Vec<Construct>,
     },
-    /// Runs in every wave of the workgroup, but acts only in those whose `next` is this block.
+    /// Every wave of the workgroup runs the body, but it has effects only in those whose `next` is this block.
     Lockstep {
         block: FlowBlock,
         body: Vec<Construct>,
     },
-    /// Repeats while `next` is at one of these positions, in any wave that keeps step.
+    /// The body repeats while `next` is one of these positions; in lockstep, while that is so in any wave.
     Repeat {
         positions: Range<u32>,
         body: Vec<Construct>,
@@ -53,7 +53,7 @@ pub struct Structure {
     pub tested: ByBlock<bool>,
 }
 
-/// For reducible flow.
+/// Structures reducible control flow.
 pub fn nested(flow: &Flow, exits: &ByBlock<BlockExit>) -> Structure {
     let blocks = exits.0.len();
     let mut structurizer = Structurizer {
@@ -72,12 +72,12 @@ pub fn nested(flow: &Flow, exits: &ByBlock<BlockExit>) -> Structure {
     Structure { items: scope.items, tested: structurizer.tested }
 }
 
-/// For any flow: the blocks in a row, each testing `next`, with a loop round each stretch that has a backward edge.
-/// With `in_step`, all waves of a workgroup pass through all of it together, so that barriers may stand anywhere.
+/// Structures any control flow. The blocks follow each other and each tests `next`, and a loop surrounds each range
+/// that has a backward edge. With `lockstep`, all waves of a workgroup run every block, so a barrier is valid anywhere.
 pub fn flat(flow: &Flow, exits: &ByBlock<BlockExit>, lockstep: bool) -> Structure {
     let mut ends: Vec<Option<u32>> = vec![None; flow.order.len()];
     for (start, &block) in flow.order.iter().enumerate().rev() {
-        // A stretch grows to hold any that starts inside it.
+        // A loop's range grows to include any range that starts inside it.
         let mut end = flow.latches(block).map(|latch| flow.position[latch] + 1).max();
         let mut inner = start + 1;
         while let Some(end) = end.as_mut().filter(|end| inner < **end as usize) {
@@ -119,7 +119,7 @@ struct NestingLevel {
     items: Vec<Construct>,
     /// The positions of the blocks still to be written in this scope.
     queue: BTreeSet<u32>,
-    /// The blocks that control may be on its way to at the end of `items`.
+    /// Control may be heading for any of these blocks at the end of `items`.
     pending: BTreeSet<FlowBlock>,
 }
 
@@ -152,7 +152,8 @@ impl Structurizer<'_> {
         }
     }
 
-    /// Writes the scope's queue. `broken` collects the blocks that a `break` of the current loop is heading for.
+    /// Emits the blocks in the scope's queue. `break_targets` collects the blocks that a `break` of the current loop
+    /// leads to.
     fn drain(&mut self, scope: &mut NestingLevel, context: LoopContext, break_targets: &mut BTreeSet<FlowBlock>) {
         while let Some(position) = scope.queue.pop_first() {
             let block = self.flow.order[position as usize];
@@ -230,7 +231,7 @@ impl Structurizer<'_> {
         let taken_first = weight(taken) <= weight(not_taken);
         let (smaller, larger) = if taken_first { (taken, not_taken) } else { (not_taken, taken) };
         let (smaller, falls_through) = self.arm(block, smaller, scope, context, break_targets);
-        // After an arm that never comes back, the other needs no `else`.
+        // If the first arm never falls through, the other needs no `else`.
         let nested = if falls_through { self.arm(block, larger, scope, context, break_targets).0 } else { Vec::new() };
         let (taken, not_taken) = if taken_first { (smaller, nested) } else { (nested, smaller) };
         scope.items.push(Construct::Branch { block, taken, not_taken });

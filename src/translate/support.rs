@@ -1,4 +1,4 @@
-//! What a stage cannot do on the host, whatever the draw.
+//! Refuses the operations that a stage cannot do in wgpu, whatever the draw.
 
 use super::graph::{Graph, Node, ValueSet};
 use crate::analysis::Program;

@@ -15,12 +15,12 @@ use crate::refusal::CodeOffset;
 const SCALARS: usize = Sgpr::COUNT + 1;
 const SCC: usize = Sgpr::COUNT;
 
-/// What a value may be made from, as bits.
+/// A set of flags that say what a value may be computed from.
 type Taint = u8;
-/// A scalar that was written where only some lanes had work.
+/// The value comes from a scalar that was written in divergent control flow.
 const SKIPPED: Taint = 1;
 const MASK: Taint = 2;
-/// Whether a mask is empty.
+/// The value says whether a mask is empty.
 const VOTE: Taint = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub enum Use {
 }
 
 impl Use {
-    /// What the program does.
+    /// Describes the use, as a clause whose subject is the program.
     pub const fn clause(self) -> &'static str {
         match self {
             Self::SkippedScalar => "reads a scalar that was written where only some lanes had work",
@@ -43,7 +43,7 @@ impl Use {
     }
 }
 
-/// The first use that `matters`.
+/// Returns the first use that `matters` accepts.
 pub fn find(
     lowered: &LoweredProgram,
     graph: &Graph,
@@ -107,7 +107,7 @@ impl TaintSearch<'_> {
             && self.varying.contains(self.graph.conditions[block])
     }
 
-    /// For each block, the scalars that a lone lane may have missed a write to on its way there.
+    /// Finds, for each block, the scalars whose write a single lane may have branched around.
     fn skipped_scalars(&self) -> ByBlock<[bool; SCALARS]> {
         let (flow, blocks) = (&self.lowered.flow, self.lowered.exits.0.len());
         let mut skipped = ByBlock::filled([false; SCALARS], blocks);
@@ -165,7 +165,7 @@ impl TaintSearch<'_> {
         None
     }
 
-    /// The taint of an operation's result, which is `value` in the graph, and the use that it makes.
+    /// Returns the taint of an operation's result, which is `value` in the graph, and any wave-wide use that it makes.
     fn step(
         &self,
         op: &Op,
@@ -185,7 +185,7 @@ impl TaintSearch<'_> {
                 written_scalar(op).into_iter().for_each(|scalar| state[scalar] = of(written));
                 0
             }
-            // Masks choose lanes, and are spilled.
+            // Selecting lanes by a mask and spilling a mask are both right for a single lane.
             Op::LaneBit(..) | Op::WriteLane { .. } => 0,
             Op::Unary(Unary::Not, a) => of(a),
             Op::Binary(Binary::And | Binary::Or | Binary::Xor, a, b) => of(a) | of(b),
@@ -194,7 +194,7 @@ impl TaintSearch<'_> {
                 return (0, Some(Use::Vote));
             }
             Op::Select(on, a, b) => of(on) & SKIPPED | of(a) | of(b),
-            // The result is carried on, as compilers leave it unused in SCC.
+            // This is not a use yet, because compilers often leave the result unread in SCC.
             Op::Binary(Binary::Equal, a, b) => (of(a) | of(b)) & SKIPPED,
             Op::FirstLane(a) if self.varying.contains(lifted(a)) && !self.graph.waterfalls.contains(&value) => {
                 return (0, Some(Use::FirstLane));

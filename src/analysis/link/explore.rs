@@ -37,12 +37,12 @@ pub struct CodeRun {
     pub end: Address,
     /// Where its relative branch goes.
     pub branch: Option<Address>,
-    /// What each run that leads here leaves. The program's start has no run before it.
+    /// The state at the end of each predecessor. The key None stands for the program's start.
     edges: BTreeMap<Option<RunId>, SymbolicState>,
     entry: Option<SymbolicState>,
 }
 
-/// A jump's target in symbols, and what it came to.
+/// A jump's symbolic target, and the addresses that it resolved to.
 pub struct TargetQuery {
     target: JumpTarget,
     guards: Vec<(Symbol, bool)>,
@@ -73,7 +73,7 @@ pub struct RunExit {
     pub from: CodePoint,
     pub question: TargetQuery,
     pub targets: BTreeSet<CodePoint>,
-    /// What is listed behind it while it has no target.
+    /// The code that the listing shows after the jump while it has no target.
     pub onward: BTreeSet<CodePoint>,
     pub recurses: bool,
     next: Address,
@@ -91,7 +91,8 @@ pub struct Explorer<'a, 'g> {
     pub runs: Vec<CodeRun>,
     run_ids: FxHashMap<CodePoint, RunId>,
     pub jumps: BTreeMap<RunId, RunExit>,
-    /// By the addresses of the calls and then of the run, so that a routine is done before what follows its call.
+    /// Runs are ordered by their calls' addresses and then their own, so a routine is done before the code after its
+    /// call.
     pending: BTreeSet<(Vec<Address>, RunId)>,
     /// The instructions stepped so far, and those of them that did not decode.
     steps: usize,
@@ -245,7 +246,7 @@ impl<'a, 'g> Explorer<'a, 'g> {
         let addresses = match &exit.question.answer {
             Certainty::Certain(address) if address.get().is_multiple_of(4) => vec![*address],
             Certainty::Likely(addresses) => addresses.iter().copied().collect(),
-            // A return address that went through scratch memory is lost to the symbols.
+            // The symbols cannot follow a return address through scratch memory.
             Certainty::Unknown if !exit.is_call => {
                 self.calls(exit.from.frame).map(|it| it.returns_to).take(1).collect()
             }
@@ -288,7 +289,8 @@ impl<'a, 'g> Explorer<'a, 'g> {
         Some(CodePoint { frame, address })
     }
 
-    /// Takes the first code that nothing reaches, behind a dump's first lost jump, as a place where that may go.
+    /// In a dump, treats the first unreached code after the first unresolved jump as a possible target, so that it is
+    /// listed.
     fn list_onward(&mut self) {
         let is_lost = |exit: &RunExit| exit.targets.is_empty() && exit.question.answer != Certainty::Skipped;
         let Some((&id, exit)) = self.jumps.iter_mut().find(|(_, exit)| is_lost(exit) && !exit.is_call) else { return };

@@ -68,7 +68,7 @@ impl<'a> Guest<'a> {
         Some(decode_or_unknown(&words[..count], CodeOffset(0), setup.wave, setup.target))
     }
 
-    /// Whether sound instructions start there, and not data or padding.
+    /// Returns whether valid instructions start at the address, and not data or padding.
     fn is_code(&mut self, mut address: Address, setup: ProgramSetup) -> bool {
         const ENOUGH: usize = 16;
         for _ in 0..ENOUGH {
@@ -85,7 +85,7 @@ impl<'a> Guest<'a> {
     }
 }
 
-/// What a program's layout rests on, in a form that is quick to check against another draw.
+/// The jump targets that a program's layout assumes, in a form that is quick to check against another draw.
 #[derive(Default)]
 pub struct LinkAssumptions {
     symbols: Symbols,

@@ -102,7 +102,7 @@ fn pieces(explorer: &Explorer) -> Vec<Fragment> {
 fn append(code: &mut Vec<u32>, guest: &mut Guest, start: Address, end: Address) -> Option<()> {
     let words = end.get().checked_sub(start.get())? / 4;
     (code.len() as u64 + words <= MAX_WORDS as u64).then(|| {
-        // Only a gap that nothing runs can be missing.
+        // Only words that never run can be missing here.
         code.extend((0..words).map(|word| guest.word(start + 4 * word).unwrap_or(0)));
     })
 }

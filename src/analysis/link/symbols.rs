@@ -16,7 +16,7 @@ use crate::pm4::Mode;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Symbol(u32);
 
-/// A straight stretch of code under one chain of calls.
+/// A run is a straight-line sequence of instructions under one chain of calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RunId(pub usize);
 
@@ -44,7 +44,7 @@ pub enum SymbolNode {
         offset: Symbol,
         word: u8,
     },
-    /// The cell at the start of a run whose edges disagree about it.
+    /// A register's value at the start of a run whose predecessors disagree about it.
     Phi(RunId, ScalarLocation),
 }
 

@@ -32,7 +32,7 @@ pub enum Certainty {
     Unknown,
 }
 
-/// What to guess so that a value becomes known. Of two, the later kind is guessed first.
+/// The unknown whose values are tried next. If there are two, the later variant is tried first.
 #[derive(Clone, Copy)]
 enum Guess {
     Nothing,
@@ -107,7 +107,7 @@ impl TargetSearch<'_, '_> {
         self.guards.iter().any(|&(condition, truth)| self.value(condition, 0).is_ok_and(|bits| (bits != 0) != truth))
     }
 
-    /// Answers whether any value led to code.
+    /// Tries each value of the unknown, and returns whether any of them leads to code.
     fn try_each(&mut self, guess: Guess) -> bool {
         if self.values.len() + self.edges.len() >= MAX_NESTED_GUESSES {
             return false;
@@ -179,7 +179,7 @@ impl TargetSearch<'_, '_> {
         if depth > DEEPEST {
             return Err(Guess::Nothing);
         }
-        // A value that a loop makes from itself finds this.
+        // This entry ends the recursion if a loop computes the value from itself.
         self.memo.insert(symbol, Err(Guess::Nothing));
         let outcome = self.compute(symbol, depth + 1);
         self.memo.insert(symbol, outcome);

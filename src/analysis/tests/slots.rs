@@ -34,18 +34,18 @@ fn each_access_says_why_it_shared_or_what_stopped_it() {
         ("s_mov_b32 s1, s1", shared),
         ("s_add_u32 s4, s4, 1", shared),
         ("v_cmp_gt_f32 vcc_lo, s1, v0", shared),
-        ("s_add_u32 s2, s2, 0", "apart from 0x0004: 0x000c writes s2"),
-        ("v_cmp_gt_f32 s3, v0, v1", "apart from 0x0004: 0x000c writes s3"),
-        ("v_add_co_u32 v0, s1, v0, v1", "apart from 0x0004: 0x000c writes s1"),
-        ("s_movreld_b32 s60, s61", "apart from 0x0004: 0x000c writes s3"),
-        ("s_cbranch_scc0 0", "apart from 0x0004: a block edge lies between"),
+        ("s_add_u32 s2, s2, 0", "not shared with 0x0004: 0x000c writes s2"),
+        ("v_cmp_gt_f32 s3, v0, v1", "not shared with 0x0004: 0x000c writes s3"),
+        ("v_add_co_u32 v0, s1, v0, v1", "not shared with 0x0004: 0x000c writes s1"),
+        ("s_movreld_b32 s60, s61", "not shared with 0x0004: 0x000c writes s3"),
+        ("s_cbranch_scc0 0", "not shared with 0x0004: that is in another block"),
     ] {
         assert_eq!(last_sharing(&format!("{FIRST}; {between}; {SECOND}")), why, "{between}");
     }
     let with_offset = |offset| last_sharing(&format!("{FIRST}; buffer_load_dword v1, off, s[0:3], {offset}; s_endpgm"));
     assert_eq!(with_offset("8"), shared);
-    assert_eq!(with_offset("s9"), "apart from 0x0004: the offset register differs");
-    assert_eq!(with_offset("m0"), "alone: it reads m0, vcc, exec or ttmp");
+    assert_eq!(with_offset("s9"), "not shared with 0x0004: the offset register differs");
+    assert_eq!(with_offset("m0"), "not shared: it reads m0, vcc, exec or ttmp");
 }
 
 #[test]
@@ -155,7 +155,8 @@ fn too_many_slots_are_refused_with_the_counts() {
     assert_eq!(
         messages(&Program::analyse(&words, SETUP, SlotOptions::default())),
         ["buffer_slots: the program needs 65 buffer slots (65 computed), and the limit is 64. \
-          Raise the slot limit to 65. Kept apart by a write: 64 slots, first at 0x000c."]
+          Raise the slot limit to 65. 64 slots are not shared because a register is written between the \
+         accesses, first at 0x000c."]
     );
     assert_eq!(Program::analyse(&words, SETUP, SlotOptions { slot_limit: 65, sharing: true }).refusals, []);
 }

@@ -16,7 +16,7 @@ impl Decoder<'_> {
         (self.field(first, width) << (32 - width)) as i32 >> (32 - width)
     }
 
-    /// Lists the data that goes out from operand code `out` and comes back at `back`.
+    /// Adds the data source with operand code `out`, and the destination with operand code `back`.
     fn data(&mut self, out: u32, back: u32, glc: bool) -> Result<(), DecodeProblem> {
         let row = self.opcode.row();
         if let [slot] = *row.sources {

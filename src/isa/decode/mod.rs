@@ -161,7 +161,7 @@ fn word_count(encoding: Encoding, opcode: Option<Opcode>, first: u32, second: u3
     }
 }
 
-/// One instruction's words, and what has been made of them so far.
+/// One instruction's words, and the parts that have been decoded so far.
 struct Decoder<'a> {
     words: &'a [u32],
     /// The first two words.

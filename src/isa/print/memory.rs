@@ -83,7 +83,7 @@ impl Printer<'_> {
 
     fn buffer_format(&mut self, format: u8) {
         const NUMBERS: [&str; 7] = ["UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", "FLOAT"];
-        // Formats count from 1 through each layout's run of number kinds.
+        // Format codes start at 1, and each layout has one code for each of its number formats.
         const LAYOUTS: [(&str, usize, usize); 14] = [
             ("8", 0, 6),
             ("16", 0, 7),

@@ -113,7 +113,7 @@ fn lighting_product(f: &Floats, a: Value, b: Value, c: Value) -> Value {
     f.select(usable, legacy_product(f, a, b), f32::MIN)
 }
 
-/// With a NaN among them, the least of the others.
+/// If one operand is NaN, the result is the minimum of the others.
 fn median(f: &Floats, a: Value, b: Value, c: Value) -> Value {
     let lesser = f.min(a, b);
     let any_nan = f.or(f.or(f.is_nan(a), f.is_nan(b)), f.is_nan(c));
@@ -126,14 +126,14 @@ fn dot_product(l: &Lowering) {
     l.write_result([Half::Low, Half::High].into_iter().fold(l.source(2), accumulate));
 }
 
-/// Stays below 1, also for a tiny negative number.
+/// The result stays below 1, even for a tiny negative number.
 fn fraction(f: &Floats, a: Value) -> Value {
     let digits = if f.is_half() { 11 } else { f.pick(24, 53) };
     let (fraction, most) = (f.minus(a, f.floor(a)), f.number(1.0 - 0.5f64.powi(digits)));
     f.select(f.is_less(most, fraction), most, fraction)
 }
 
-/// Whole turns go first, exactly: a device's sine is only accurate from -π to π.
+/// Whole turns are removed first, exactly, because a device's sine is only accurate from -π to π.
 fn radians(l: &Lowering, turns: Value) -> Value {
     l.fmul(l.binary(Binary::FSub, turns, l.unary(Unary::FRoundEven, turns)), TAU)
 }
@@ -146,7 +146,7 @@ fn flipped_by(f: &Floats, axis: Value, a: Value) -> Value {
     f.select(is_negative(f, axis), f.unary(Unary::FNeg, a), a)
 }
 
-/// The choice for the longest axis of a direction. Ties go to z, then to y.
+/// Selects a value by the major axis of a direction. Ties go to z, then to y.
 fn by_major_axis(f: &Floats, direction: [Value; 3], choices: [Value; 3]) -> Value {
     let [x, y, z] = direction.map(|axis| f.unary(Unary::FAbs, axis));
     let z_is_major = f.and(f.is_at_most(x, z), f.is_at_most(y, z));

@@ -27,7 +27,7 @@ impl<'b> Lowering<'b> {
         Floats { lowering: self, value_type }
     }
 
-    /// In the precision of the first source.
+    /// Returns the float operations for the precision of the first source.
     pub fn source_floats(&self) -> Floats<'_, 'b> {
         self.floats(self.instruction.sources[0].value_type)
     }
@@ -197,12 +197,12 @@ impl Floats<'_, '_> {
         self.pick(127, 1023)
     }
 
-    /// With its bias.
+    /// Returns the biased exponent.
     pub fn exponent(&self, a: Value) -> Value {
         self.field(Sign::Unsigned, self.top(a), self.exponent_shift(), 31 - self.exponent_shift())
     }
 
-    /// For an `n` in the range of normal numbers.
+    /// Returns 2 to the power `n`, which must be the exponent of a normal number.
     pub fn two_to_the(&self, n: Value) -> Value {
         self.with_only_top(self.shl(self.add(n, self.bias()), self.exponent_shift()))
     }

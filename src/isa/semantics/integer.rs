@@ -199,7 +199,7 @@ fn dot_product(sign: Sign, width: u32) -> LowerFn {
     })
 }
 
-/// The mask takes bit 64 of the sum.
+/// The carry mask gets bit 64 of the sum.
 fn wide_multiply_add(l: &Lowering, sign: Sign) {
     let (product, addend) = (l.mul_wide(sign, l.source(0), l.source(1)), l.source_pair(2));
     let (low, carry) = l.add_carrying(product[0], addend[0], None);

@@ -40,7 +40,7 @@ pub struct Unsupported(pub &'static str);
 type LowerResult = Result<(), Unsupported>;
 type LowerFn = Box<dyn Fn(&Lowering) -> LowerResult + Send + Sync>;
 
-/// One instruction on its way into a body. Methods take `&self`, so that calls nest like the formulas they state.
+/// The state for lowering one instruction. Methods take `&self`, so that calls can nest like formulas.
 struct Lowering<'a> {
     instruction: &'a Instruction,
     wave: WaveSize,
@@ -134,7 +134,7 @@ fn plain(lower: fn(&Lowering)) -> LowerFn {
     always(lower)
 }
 
-/// The rule of a wait, a hint or a cache operation: everything here is in order and coherent already.
+/// Waits, hints and cache operations lower to nothing, because both back ends are in order and coherent.
 fn nothing() -> LowerFn {
     plain(|_| {})
 }

@@ -67,7 +67,7 @@ impl Floats<'_, '_> {
         own_denormal_rule(self.instruction.opcode).unwrap_or(by_mode)
     }
 
-    /// A source as the mode lets it in. A half is still its 16 bits here.
+    /// Flushes a denormal source if the mode says so. A half is still its 16 bits here.
     pub fn flush_source(&self, a: Value) -> Value {
         if self.keeps_denormals(self.mode.keeps_denormal_sources(self.precision())) { a } else { self.flushed(a) }
     }
@@ -82,7 +82,7 @@ impl Floats<'_, '_> {
         }
     }
 
-    /// A result as the mode lets it out. A half is its 16 bits here.
+    /// Flushes a denormal result if the mode says so. A half is its 16 bits here.
     fn flush_result(&self, a: Value) -> Value {
         if self.keeps_denormals(self.mode.keeps_denormal_results(self.precision())) { a } else { self.flushed(a) }
     }
@@ -131,7 +131,7 @@ impl Floats<'_, '_> {
         self.sub(half, self.count(overflowed))
     }
 
-    /// In IEEE mode, a signalling NaN is the least and the greatest of any two numbers, and comes out quiet.
+    /// In IEEE mode, a minimum or maximum with a signalling NaN returns that NaN, made quiet.
     pub fn unless_signalling(&self, sources: [Value; 2], result: Value) -> Value {
         if !self.mode.has(Mode::IEEE) {
             return result;

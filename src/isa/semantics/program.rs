@@ -32,7 +32,7 @@ pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
             let (low, carry) = l.add_carrying(low, l.constant(l.instruction.length), None);
             l.write(&[low, l.select(carry, l.offset(high, 1), high)]);
         }),
-        // Jumps and ends are in the shape of the program, not in its operations.
+        // Jumps and ends are block terminators, so they need no operation.
         SBranch | SSetpcB64 | SEndpgm | SEndpgmSaved | SEndpgmOrderedPsDone => nothing(),
         SNop | SWaitcnt | SWaitcntVscnt | SWaitcntVmcnt | SWaitcntExpcnt | SWaitcntLgkmcnt | SWaitcntDepctr
         | SWaitIdle | SSleep | SWakeup | SSetprio | SSendmsg | SIcacheInv | SIncperflevel | SDecperflevel

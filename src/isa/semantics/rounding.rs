@@ -1,4 +1,4 @@
-//! Rounding up, down and toward zero. A host rounds only to nearest, so these are worked out on integers.
+//! Rounding up, down and toward zero. wgpu rounds only to nearest, so these are worked out on integers.
 //!
 //! A half is rounded twice, first as a single. In one direction that is the same as rounding once.
 
@@ -45,7 +45,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Moves the leading digit to bit 63 less `spare`.
+    /// Shifts the leading 1 to bit 63 - `spare`.
     fn normalised(&self, number: Unrounded, spare: u32) -> Unrounded {
         let [low, high] = number.digits;
         let shift = self.sub(self.first_set(Unary::LeadingZeros, &[high, low]), spare);
@@ -76,7 +76,7 @@ impl Lowering<'_> {
         self.rounded(rounding, Unrounded { sign, digits: [size, zero], exponent: zero })
     }
 
-    /// Of two numbers that are normalised with two bits to spare.
+    /// Adds two numbers that are normalised with two spare bits.
     fn exact_sum(&self, rounding: Rounding, a: Unrounded, b: Unrounded) -> Unrounded {
         let b_is_larger = self.select(
             self.equal(a.exponent, b.exponent),
@@ -90,7 +90,7 @@ impl Lowering<'_> {
         });
         let distance = self.min_unsigned(self.sub(large.exponent, small.exponent), 63);
         let [low, high] = self.shr_wide(Unsigned, small.digits, distance);
-        // The lowest bit stands for all that were shifted out.
+        // The lowest bit is the sticky bit: it is set if any bit that was shifted out was.
         let lost = self.not(self.equal_wide(self.shl_wide([low, high], distance), small.digits));
         let aligned = [self.or(low, self.count(lost)), high];
         let negated = self.add_wide(aligned.map(|word| self.not(word)), self.widen(Unsigned, self.constant(1)));

@@ -261,7 +261,7 @@ fn tested_bit(l: &Lowering) -> Value {
     l.bit(if let [low, high] = *words { l.select(l.bit(position, 5), high, low) } else { words[0] }, position)
 }
 
-/// The lowest bit of each four says whether any of them is set.
+/// Sets the lowest bit of each group of four if any bit of the group is set.
 fn occupied_quads(l: &Lowering, word: Value) -> Value {
     let pairs = l.or(word, l.shr(word, 1));
     l.and(l.or(pairs, l.shr(pairs, 2)), 0x1111_1111)
@@ -294,7 +294,7 @@ fn quad_mask(l: &Lowering) {
     write_tested(l, &l.widen(Unsigned, mask));
 }
 
-/// Each of 16 bits, twice.
+/// Doubles each of the low 16 bits.
 fn doubled_bits(l: &Lowering, bits: Value) -> Value {
     let steps = [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)];
     l.mul(

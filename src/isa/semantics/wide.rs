@@ -42,7 +42,7 @@ impl Lowering<'_> {
         [self.mul(a, b), self.mul_high(sign, a, b)]
     }
 
-    /// The nearest 32-bit number.
+    /// Saturates to 32 bits.
     pub fn narrow(&self, sign: Sign, [low, high]: WordPair) -> Value {
         match sign {
             Sign::Unsigned => self.select(self.equal(high, 0), low, u32::MAX),
@@ -62,7 +62,7 @@ impl Lowering<'_> {
         self.or(self.shr(low, count), self.shl(self.shl(high, 1), self.not(count)))
     }
 
-    /// Like the other wide shift, it takes `count` modulo 64.
+    /// Shifts left by `count` modulo 64.
     pub fn shl_wide(&self, [low, high]: WordPair, count: Value) -> WordPair {
         let shifted = self.shl(low, count);
         let carried = self.or(self.shl(high, count), self.shr(self.shr(low, 1), self.not(count)));

@@ -1,4 +1,4 @@
-//! A stage's uniform block: where each word lies, for the module to read and for the host to write.
+//! A stage's uniform block: where each word lies, for the module to read and for the CPU to write.
 //!
 //! In order: a header, a record for each buffer, texture and stored image, the uniform program's results, the mappings
 //! that lookups search, and the levels of any textures that are read from the arena.
@@ -24,7 +24,7 @@ pub mod header {
     pub const THREAD_LIMIT: u32 = 8;
 }
 
-/// A record of words: the host fills it with numbers, and the module reads it as expressions.
+/// A record of words: the CPU fills it with numbers, and the module reads it as expressions.
 pub trait UniformRecord<T>: Sized {
     const WORDS: u32;
 
@@ -53,7 +53,7 @@ macro_rules! record {
 }
 
 record!(BufferRecord {
-    /// In the arena.
+    /// The buffer's byte offset in the arena.
     start,
     bytes,
     stride,

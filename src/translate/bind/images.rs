@@ -17,10 +17,10 @@ use crate::translate::interface::{
     GuestRange, HostTexture, NumberKind, ProgramArguments, ScalarMemory, TextureUse, Usage, ViewDimension, binding,
 };
 
-/// Every adapter has this many samplers in a stage. Past it, equal ones are merged.
+/// Every adapter has this many samplers in a stage. If a program has more, equal ones are merged.
 const PLENTIFUL_SAMPLERS: usize = 16;
 
-/// For each texture, whether the program asks of it what the host's float samplers cannot do.
+/// Returns, for each texture, whether the program samples it in a way that the host's float samplers cannot.
 pub fn needing_texels(graph: &Graph, sites: &Sites) -> Vec<bool> {
     let mut needing = vec![false; sites.textures.len()];
     for (&value, &site) in &sites.of {
@@ -140,7 +140,7 @@ impl Bindings {
     }
 }
 
-/// Each channel has bits of its own, so a module can decode and encode it.
+/// A module can decode and encode a format only if no bits are shared between channels or texels.
 fn has_separate_channels(image: &ImageDescriptor) -> bool {
     image.format.is_some_and(|format| !format.is_compressed() && format.packing != Packing::P5_9_9_9)
 }

@@ -1,5 +1,5 @@
-//! The host's share of a program: for each draw it runs the draw-uniform code, and from its results names the
-//! memory, textures and samplers that the module needs.
+//! The CPU's part of a program. For each draw it runs the draw-uniform code, and from the results it lists the memory,
+//! textures and samplers that the module needs.
 
 pub mod constants;
 mod images;
@@ -54,7 +54,7 @@ pub struct Bindings {
 }
 
 impl Binder {
-    /// `on_device` is what the module computes, and the draw-uniform values at its edge.
+    /// `on_device` holds the values that the module computes, and the draw-uniform values that it reads.
     pub fn new(
         graph: &Graph,
         flow: &Flow,
@@ -183,7 +183,7 @@ fn buffer_variant(buffer: &BufferDescriptor, formatted: bool, launch: &LaunchSta
     if !per_lane && buffer.swizzled && (buffer.add_lane || buffer.stride != 0) {
         return refuse("is swizzled (SWIZZLE_ENABLE), and is not scratch memory");
     } else if !per_lane && buffer.add_lane && !matches!(launch.inputs, Inputs::Compute { .. }) {
-        return refuse("is indexed by lane (ADD_TID_ENABLE), and a draw's lanes have no numbers on the host");
+        return refuse("is indexed by lane (ADD_TID_ENABLE), and wgpu gives a draw's lanes no numbers");
     }
     Ok(BufferVariant {
         format: buffer.format.filter(|_| formatted).map(|format| (format, buffer.select)),
@@ -207,7 +207,7 @@ fn reachable_bytes(buffer: &BufferDescriptor, usage: Usage) -> u64 {
 }
 
 impl Bindings {
-    /// `textures` answers `resources.textures`, one for one.
+    /// `textures` has one entry for each of `resources.textures`.
     pub fn variant(&self, textures: &[HostTexture]) -> Variant {
         let mut variant = self.variant.clone();
         let bound = variant.textures.iter_mut().filter(|texture| matches!(texture.backing, TextureBacking::Bound(_)));

@@ -22,7 +22,7 @@ pub struct BufferSite {
     pub origin: BufferOrigin,
     pub slot: Option<SlotId>,
     pub reach: Option<u32>,
-    /// For loads on the host: the first one's offset, and the part of it that `reach` already counts.
+    /// For loads on the CPU, this is the first load's offset, and the part of it that `reach` already includes.
     pub first_offset: (Value, u32),
     pub usage: Usage,
     /// Some access takes its format from the descriptor.
@@ -34,7 +34,7 @@ pub struct TextureSite {
     pub descriptor: [Value; 8],
     pub sampler: Option<usize>,
     pub dimension: CoordinateDim,
-    /// Some access takes four texels, whatever the filter.
+    /// Some access is a gather, which reads four texels whatever the filter.
     pub gathered: bool,
     pub first_use: CodeOffset,
 }
@@ -46,7 +46,7 @@ pub struct StoredSite {
     pub first_use: CodeOffset,
 }
 
-/// What a node of the graph reaches. One with no site looks its address up on the device, or needs none.
+/// The binding that a node accesses. A node without one looks its address up on the device, or uses LDS or scratch.
 #[derive(Clone, Copy, Debug)]
 pub enum Resource {
     Buffer(usize),
@@ -97,7 +97,7 @@ impl Sites {
         if refusals.is_empty() { Ok(sites) } else { Err(refusals) }
     }
 
-    /// The values that the host needs for each draw.
+    /// Lists the values that the CPU must compute for each draw.
     pub fn words(&self) -> impl Iterator<Item = Value> {
         let buffers = self.buffers.iter().flat_map(|site| match &site.origin {
             BufferOrigin::Descriptor(words) => words.as_slice(),
@@ -170,7 +170,7 @@ impl SiteFinder<'_> {
         }
     }
 
-    /// Takes the words if the host can compute them.
+    /// Removes the words from the operation and returns them, if they are all draw-uniform.
     fn take<const N: usize>(&self, words: &mut [Value; N]) -> Option<[Value; N]> {
         let on_cpu = words.iter().all(|&word| self.graph.is_draw_uniform(word));
         on_cpu.then(|| std::mem::replace(words, [Graph::UNDEFINED; N]))
@@ -215,7 +215,7 @@ impl SiteFinder<'_> {
         let (first_use, mut dimension) = (self.offset, access.dimension);
         let sampler = match &mut access.action {
             ImageAction::Sample(sampling) => {
-                // A host's cube has no texel coordinates to compare at, or to gather from at another level.
+                // A cube texture in wgpu cannot be read by texel, which comparisons and gathers at another level need.
                 let by_texel = sampling.compare.is_some() || (sampling.gather.is_some() && sampling.level != Lod::Zero);
                 dimension = if by_texel { as_layers(dimension) } else { dimension };
                 Some(&mut sampling.sampler)

@@ -1,4 +1,4 @@
-//! The draw-uniform part of a program, which the host runs once for each draw.
+//! The draw-uniform part of a program, which the CPU runs once for each draw.
 
 use rustc_hash::FxHashMap;
 
@@ -32,7 +32,7 @@ enum UniformOp {
 
 #[derive(Default)]
 pub struct UniformProgram {
-    /// The constants in their places, and zeros for the steps to fill.
+    /// The words before a run: constants are filled in, and the results of steps are 0.
     initial: Vec<u32>,
     steps: Vec<(UniformIndex, UniformOp)>,
     places: FxHashMap<Value, UniformIndex>,

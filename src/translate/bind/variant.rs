@@ -13,7 +13,7 @@ pub struct Variant {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct BufferVariant {
-    /// Only if an access uses them. A descriptor with no format gives zeros.
+    /// The format and DST_SEL, if an access uses them. A descriptor with no format reads as zeros.
     pub format: Option<(Format, [Select; 4])>,
     /// The base or the stride is not a multiple of 4.
     pub unaligned: bool,
@@ -31,7 +31,7 @@ pub struct TextureVariant {
     /// None for a null descriptor.
     pub host: Option<HostTexture>,
     pub backing: TextureBacking,
-    /// Which of the host's samplers.
+    /// The index of the bound sampler.
     pub sampler: usize,
     pub filtering: Filtering,
 }
@@ -39,9 +39,9 @@ pub struct TextureVariant {
 /// Where a module finds a texture's texels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TextureBacking {
-    /// In this one of the host's textures.
+    /// The texels are in the bound texture with this index.
     Bound(usize),
-    /// In guest memory, as the host has no binding left.
+    /// The texels are read from guest memory, because the adapter has no binding left.
     Arena(StoredImageVariant),
 }
 
@@ -49,7 +49,7 @@ pub enum TextureBacking {
 pub struct Filtering {
     pub biased: bool,
     pub unnormalised: bool,
-    /// Set where the host's sampler cannot do the work, or the program compares or gathers at another level.
+    /// The module filters texel by texel if this is set, because the host's sampler cannot do the work.
     pub by_texel: Option<TexelFilter>,
 }
 

@@ -22,7 +22,7 @@ pub struct AccessRange<'a> {
 }
 
 impl<'a> AccessRange<'a> {
-    /// The rest of the window from `offset` on.
+    /// Returns the part of the range from `offset` on.
     pub fn skip(self, offset: Expr<'a>, aligned: bool) -> Self {
         let bytes_left = self.bytes_left - offset.min(self.bytes_left);
         Self { start: self.start + offset, bytes_left, aligned: self.aligned && aligned, ..self }
@@ -45,7 +45,7 @@ impl<'a> AccessRange<'a> {
         (self.start & 3) << 3
     }
 
-    /// The four bytes from `start + 4 * index`, in or out of range.
+    /// Loads the four bytes at `start + 4 * index`, with no bounds check.
     fn unchecked(self, index: u32) -> Expr<'a> {
         let low = self.word(index).load();
         if self.aligned {

@@ -115,7 +115,7 @@ fn double_bits(value: Expr) -> Expr {
     value.bits_as(ScalarType::Long)
 }
 
-/// A host's least or greatest of -0 and +0 may be either. `of_equals` gives the right one.
+/// A host's min or max of -0 and +0 may return either. `of_equals` gives the right one.
 fn with_ordered_zeros<'a>(a: Expr<'a>, b: Expr<'a>, hosts: Expr<'a>, of_equals: impl Fn() -> Expr<'a>) -> Expr<'a> {
     let is_never_zero = |side: Expr| side.constant().is_some_and(|bits| bits & !SIGN != 0);
     if is_never_zero(a) || is_never_zero(b) { hosts } else { a.float().equals(b).pick(of_equals().float(), hosts) }
@@ -130,7 +130,7 @@ fn whole_double(op: Unary, a: Expr) -> Expr {
     let exponent = (magnitude >> 52).convert(ScalarType::Unsigned);
     let fraction_bits = a.code.word(1075) - exponent.clamp(1023, 1075);
     let fraction = (long(1) << fraction_bits) - 1;
-    // What carries into the whole part of a number that grows, and the size above which one below 1 becomes 1.
+    // Adding `carry` rounds the magnitude up where it should. A magnitude below 1 becomes 1 if it exceeds `threshold`.
     let (carry, threshold) = match op {
         Unary::DRoundEven => {
             let odd = (magnitude >> fraction_bits) & fraction & 1;
@@ -144,7 +144,7 @@ fn whole_double(op: Unary, a: Expr) -> Expr {
     (sign | exponent.below(1023).pick(small, (magnitude + carry) & !fraction)).bits_as(ScalarType::Double)
 }
 
-/// By its bits: a host may assume that floats are never NaN.
+/// Tests the bits, because a host's compiler may assume that floats are never NaN.
 pub fn is_nan(value: Expr) -> Expr {
     (value.word() & !SIGN).above(INFINITY)
 }

@@ -1,4 +1,4 @@
-//! Atomics: the host's own where it has one, a compare-and-swap loop for other words, a lock for pairs.
+//! Atomics. They use wgpu's operation if there is one, else a compare-and-swap loop, or a lock for 64 bits.
 
 use naga::AtomicFunction;
 
@@ -26,7 +26,7 @@ impl<'a> Emitter<'a> {
         let (data, compare) = (number(data), number(if compare.is_empty() { data } else { compare }));
         let old: Vec<_> = data.0.iter().map(|_| code.variable("old", ScalarType::Unsigned)).collect();
         old.iter().for_each(|word| word.store(0));
-        // Gives what the exchanges found, which is only there once they are done.
+        // Returns the OR of the exchanges' results, so that the lock's release can depend on them.
         let read_modify_write = || {
             let before = Number((0..old.len() as u32).map(|index| range.word(index).load()).collect());
             let mut found = code.word(0);
@@ -159,7 +159,7 @@ impl<'a> Number<'a> {
             .fold(self.top().code.truth(false), |lower, (&a, &b)| a.below(b) | (a.equals(b) & lower))
     }
 
-    /// Unsigned numbers in the order of these as signed ones.
+    /// Flips the sign bit, so that an unsigned comparison orders the values as signed ones.
     fn signed_rank(&self) -> Self {
         self.with_top(self.top() ^ SIGN)
     }

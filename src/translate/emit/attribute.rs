@@ -22,7 +22,7 @@ impl<'a> Emitter<'a> {
         link.attributes.iter().find(|&&(index, _)| index == attribute.index).map(|&(_, source)| source)
     }
 
-    /// At the pixel's centre, for the node `read`.
+    /// Returns the attribute at the pixel's centre, interpolated as the node `read` asks.
     pub fn attribute(&self, read: Value, attribute: AttributeChannel) -> Expr<'a> {
         let (code, channel) = (self.code, usize::from(attribute.channel));
         let weighting = self.lifted.attributes.weighting.get(&read).copied().unwrap_or(Weighting::Flat);

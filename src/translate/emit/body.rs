@@ -48,14 +48,14 @@ pub struct Emitter<'a> {
     pub notes: RefCell<Vec<String>>,
     /// The block being written.
     pub block: Cell<FlowBlock>,
-    /// Where waves keep step: whether this one is really in the block.
+    /// In lockstep, this is true in the waves whose own path leads through the current block.
     pub in_block: Cell<Option<Expr<'a>>>,
     next: OnceCell<Expr<'a>>,
     trips: OnceCell<Expr<'a>>,
     values: Vec<Cell<Option<Expr<'a>>>>,
     unnamed_depths: Vec<Cell<u8>>,
     results: RefCell<FxHashMap<Value, ResultWords<'a>>>,
-    /// For the values that are used outside the scope that made them.
+    /// The variables of the values that are used outside their scope.
     saved: RefCell<FxHashMap<Value, Expr<'a>>>,
     phis: RefCell<FxHashMap<Value, Expr<'a>>>,
 }
@@ -151,7 +151,7 @@ impl<'a> Emitter<'a> {
         values.iter().map(|&value| self.get(value)).collect()
     }
 
-    /// A word's variable takes the kind of its first use.
+    /// A word's variable takes the scalar type of its first use.
     fn variable(&self, of: &RefCell<FxHashMap<Value, Expr<'a>>>, value: Value, word_kind: ScalarType) -> Expr<'a> {
         let info = self.graph.info(value);
         let kind = match info.ty {
@@ -164,7 +164,7 @@ impl<'a> Emitter<'a> {
             .or_insert_with(|| self.code.variable(&format!("from_{:04x}", info.origin.0), kind))
     }
 
-    /// A wave that only keeps step must keep its variables as they are.
+    /// In lockstep, a wave that is not in the current block leaves the variable unchanged.
     pub fn assign(&self, variable: Expr<'a>, value: Expr<'a>) {
         variable.store(self.in_block.get().map_or(value, |in_block| in_block.pick(value, variable.load())));
     }
@@ -220,7 +220,7 @@ impl<'a> Emitter<'a> {
             Node::Derivative { value, vertical, fine } => self
                 .get(value)
                 .derivative(vertical, if fine { DerivativeControl::Fine } else { DerivativeControl::Coarse }),
-            // Nearly all only name an interpolation, so `get` reads the few that are used as numbers.
+            // Most barycentrics only select an interpolation mode. `get` loads the few that are used as numbers.
             Node::Input(Input::Barycentric { .. }) => return None,
             Node::Input(input) => self.global(Global::Input(input)).load(),
             Node::Phi(_) => self.variable(&self.phis, value, ScalarType::Unsigned).load(),

@@ -74,7 +74,7 @@ impl<'a> Emitter<'a> {
         self.report(self.constant(header::TAG) | binding::LOST_JUMP_BIT);
     }
 
-    /// Ends the program, and says so where it can, once its loops have run too long.
+    /// Counts a loop trip. Past the bound, the program returns, and reports that if the stage can write memory.
     pub fn count_trip(&self) {
         let trips = self.trips().load() + 1;
         self.trips().store(trips);

@@ -189,7 +189,7 @@ impl<'a> EntryPointBuilder<'a> {
         outputs
     }
 
-    /// Gives the workgroup's size. In wave form it is a row of whole waves.
+    /// Writes a compute entry point and returns the workgroup size. In wave form that is one row of whole waves.
     pub fn compute(&self) -> [u32; 3] {
         let Inputs::Compute { group_size, .. } = self.lifted.launch.inputs else { return [1; 3] };
         let (code, size) = (self.code, group_size.map(u32::from));

@@ -75,7 +75,7 @@ impl<'a> Expr<'a> {
         })
     }
 
-    /// The same bits as another kind.
+    /// Bitcasts to another scalar type.
     pub fn bits_as(self, kind: ScalarType) -> Self {
         if kind == self.kind {
             return self;
@@ -100,7 +100,7 @@ impl<'a> Expr<'a> {
         self.bits_as(ScalarType::Float)
     }
 
-    /// The same number as another kind.
+    /// Converts the value to another scalar type.
     pub fn convert(self, kind: ScalarType) -> Self {
         let naga::Scalar { kind: scalar, width } = kind.scalar();
         self.code.add(Expression::As { expr: self.handle, kind: scalar, convert: Some(width) }, kind)
@@ -158,7 +158,7 @@ impl<'a> Expr<'a> {
         self.binary(BinaryOperator::GreaterEqual, self.same(other), ScalarType::Bool)
     }
 
-    /// Chooses by this bool.
+    /// Builds a select with this bool as its condition.
     pub fn pick(self, yes: impl IntoExpr<'a>, no: impl IntoExpr<'a>) -> Self {
         let (yes, no) = (yes.expr(self.code), no.expr(self.code));
         let kind = if yes.constant().is_some() && no.constant().is_none() { no.kind } else { yes.kind };

@@ -7,7 +7,7 @@ use super::expr::{Expr, ScalarType};
 use super::function::FunctionBuilder;
 use crate::pm4::{Channel, Format, Numeric, Select};
 
-/// The channel whose bits are `raw`, as a program sees it.
+/// Decodes a channel's bits to the value that a program sees.
 pub fn decode(channel: Channel, raw: Expr) -> Expr {
     let (bits, most) = (channel.bits, (u32::MAX >> (32 - channel.bits)) as f32);
     let signed = || raw.signed().field(0, bits);
@@ -28,7 +28,7 @@ pub fn decode(channel: Channel, raw: Expr) -> Expr {
     }
 }
 
-/// The channel's bits, with none above them.
+/// Encodes a value as a channel's bits. All higher bits are 0.
 pub fn encode(channel: Channel, value: Expr) -> Expr {
     let (bits, ones) = (channel.bits, u32::MAX >> (32 - channel.bits));
     let (most, max_signed) = (ones as f32, (ones / 2) as f32);

@@ -53,7 +53,7 @@ impl<'m> FunctionBuilder<'m> {
         })
     }
 
-    /// With no `count`, as long as its buffer. naga has no empty array, so 0 gives one element.
+    /// Without a `count`, the array is runtime-sized. naga has no empty array, so a count of 0 gives one element.
     pub fn array(&self, base: Handle<naga::Type>, stride: u32, count: Option<u32>) -> Handle<naga::Type> {
         let size = count.map(|count| naga::ArraySize::Constant(NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN)));
         self.ty(naga::TypeInner::Array { base, size: size.unwrap_or(naga::ArraySize::Dynamic), stride })
@@ -122,7 +122,7 @@ impl<'m> FunctionBuilder<'m> {
         self.literal(ScalarType::Bool, truth.into())
     }
 
-    /// One part stays a scalar.
+    /// Composes a vector. A single part stays a scalar.
     pub fn vector<'a>(&'a self, parts: &[Expr<'a>]) -> Expr<'a> {
         let kind = parts[0].kind;
         if let [only] = parts {
@@ -139,7 +139,7 @@ impl<'m> FunctionBuilder<'m> {
         Expr::new(self, handle, kind)
     }
 
-    /// Starts as zero.
+    /// Declares a local variable, which starts as zero.
     pub fn variable(&self, name: &str, kind: ScalarType) -> Expr<'_> {
         let variable = naga::LocalVariable { name: Some(name.into()), ty: self.numbers(kind, 1), init: None };
         let handle = self.function.borrow_mut().local_variables.append(variable, Span::UNDEFINED);
@@ -170,7 +170,7 @@ impl<'m> FunctionBuilder<'m> {
         result
     }
 
-    /// What `fill` writes, as a block apart.
+    /// Returns the statements that `fill` writes, as a separate block.
     pub fn nested(&self, fill: impl FnOnce()) -> Block {
         self.flush();
         let outer = self.block.take();

@@ -93,7 +93,7 @@ impl<'m> Globals<'m> {
         self.declared.borrow().contains_key(&global)
     }
 
-    /// A pointer to it, or the texture or sampler itself.
+    /// Returns a pointer to the variable, or the texture or sampler itself.
     pub fn get<'a>(&self, code: &'a FunctionBuilder<'a>, global: Global) -> Expr<'a> {
         let handle = *self.declared.borrow_mut().entry(global).or_insert_with(|| self.declare(code, global));
         code.global(handle, global.kind())

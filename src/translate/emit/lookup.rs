@@ -8,8 +8,9 @@ use super::globals::{Global, Globals};
 use crate::translate::bind::constants::{UniformLayout, header};
 use crate::translate::interface::MAX_LOOKUP_MAPPINGS;
 
-/// It takes an address's two words, and gives its offset in the arena and the bytes from there to its mapping's
-/// end: 0 if it is not mapped. The search is written out, as some hosts ration the trips of all loops.
+/// Writes the function. It takes an address's two words, and returns its offset in the arena and the bytes left in its
+/// mapping, or 0 if it is unmapped. The binary search is unrolled, because some hosts limit the total of all loop
+/// trips.
 pub fn function(globals: &Globals, layout: UniformLayout) -> Handle<naga::Function> {
     let code = FunctionBuilder::new(globals.module, "find_mapping");
     let [low, high] = ["low", "high"].map(|name| code.argument(name, ScalarType::Unsigned, 1, None));

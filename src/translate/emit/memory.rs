@@ -1,4 +1,4 @@
-//! Turns a buffer, global, scratch or LDS access into a [`AccessRange`], by the descriptor's rules for what is in range.
+//! Turns a buffer, global, scratch or LDS access into an [`AccessRange`], by the descriptor's rules for what is in range.
 
 use super::access::AccessRange;
 use super::body::{Emitter, ResultWords, UsedWords};
@@ -17,7 +17,7 @@ const RAW: u32 = 3;
 const ADD_TID_ENABLE: u32 = 1 << 23;
 
 impl<'a> Emitter<'a> {
-    /// `site` is the access's buffer, if the host binds one.
+    /// `site` is the access's buffer, if it has a binding.
     pub fn memory(
         &self,
         op: &Op,
@@ -140,7 +140,7 @@ impl<'a> Emitter<'a> {
         site.is_some_and(|site| matches!(self.lifted.binder.sites.buffers[site].origin, BufferOrigin::Descriptor(_)))
     }
 
-    /// The host's record of a buffer, or the same made on the device from the descriptor's words.
+    /// Returns the record that the CPU wrote for a bound buffer, or else builds one from the descriptor's words.
     fn descriptor_record(
         &self,
         descriptor: [Value; 4],
@@ -192,7 +192,7 @@ impl<'a> Emitter<'a> {
         if !variant.bounds_offset {
             return range;
         }
-        // What starts within the stride is in range.
+        // An access that starts within the stride is in range.
         let rest = record.stride - self.word(address.offset).min(record.stride);
         if by_word {
             AccessRange { bytes_left: range.bytes_left.min((rest + 3) & !3), ..range }

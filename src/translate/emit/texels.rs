@@ -17,7 +17,7 @@ const GATHERED: [[usize; 2]; 4] = [[0, 1], [1, 1], [1, 0], [0, 0]];
 struct TexelPair<'a> {
     index: [Expr<'a>; 2],
     on_border: [Expr<'a>; 2],
-    /// Of the second.
+    /// The filter weight of the second texel.
     weight: Expr<'a>,
 }
 
@@ -123,7 +123,7 @@ impl<'a> Sampler<'_, 'a> {
         self.location.axes.iter().enumerate().map(pair).collect()
     }
 
-    /// After DST_SEL and any comparison.
+    /// Returns a texel after DST_SEL and any depth comparison.
     fn texel(&self, pairs: &[TexelPair<'a>], corner: [usize; 3], level: Expr<'a>) -> TexelValue<'a> {
         let (code, record) = (self.emitter.code, self.texture.record);
         let indices: Vec<_> = pairs.iter().zip(corner).map(|(pair, side)| pair.index[side]).collect();
@@ -152,7 +152,7 @@ impl<'a> Sampler<'_, 'a> {
 
 /// A texel's index in the image, and whether it is the border instead. Both arguments are whole floats.
 fn wrapped<'a>(wrap: Wrap, index: Expr<'a>, size: Expr<'a>) -> (Expr<'a>, Expr<'a>) {
-    // The half keeps the quotient clear of whole numbers, where a host's division may fall on either side.
+    // Adding a half keeps the quotient away from whole numbers, which a host's division may round either way.
     let modulo = |period: Expr<'a>| index - ((index + 0.5) / period).floor() * period;
     let (inside, on_border) = match wrap {
         Wrap::Repeat => (modulo(size), None),

@@ -202,7 +202,7 @@ impl<'a> Emitter<'a> {
         if texture.variant.filtering.biased { level + texture.record.bias } else { level }
     }
 
-    /// By the sampler's limits and the view's.
+    /// Clamps a level to the limits of the sampler and of the view.
     pub fn clamp_level(&self, texture: &Texture<'a>, level: Expr<'a>) -> Expr<'a> {
         let record = texture.record;
         level.clamp(record.least_level, record.max_level).clamp(0.0, (record.levels - 1).convert(ScalarType::Float))

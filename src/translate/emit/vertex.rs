@@ -28,7 +28,7 @@ type VertexExports<'f, 'a> = &'f dyn Fn(ExportTarget) -> [Expr<'a>; 4];
 /// What the host's rasteriser takes from a vertex.
 pub struct HostVertex<'a> {
     pub position: [Expr<'a>; 4],
-    /// The link's varyings, but for those at their end that hold distances.
+    /// The varyings, without the last ones, which hold distances.
     pub varyings: Vec<[Expr<'a>; 4]>,
     /// In the order of [`VertexLink::all_distances`].
     pub distances: Vec<Expr<'a>>,
@@ -97,7 +97,7 @@ impl<'a> EntryPointBuilder<'a> {
         rectangle::corner(vertices, [0, 1].map(|bit| corner.field(bit, 1).differs(0)), link)
     }
 
-    /// Runs the group of a program that works on whole primitives.
+    /// Runs the NGG group of a program in primitive form.
     fn run_group(&self, indices: [Expr<'a>; 3]) {
         for (lane, index) in (0..).zip(indices) {
             self.supply(Global::Input(Input::VertexIndex(lane)), || index);

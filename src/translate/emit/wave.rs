@@ -1,5 +1,5 @@
-//! How the lanes of a wave talk in wave form: through workgroup memory, so that the host's subgroup size plays no
-//! part. Every invocation of the workgroup must reach each of these together.
+//! Cross-lane operations in wave form. They go through workgroup memory, so the host's subgroup size does not matter.
+//! Every invocation of the workgroup must reach each of them together.
 
 use naga::{AtomicFunction, Barrier, MathFunction, Statement};
 

@@ -70,7 +70,7 @@ impl Lifter<'_> {
             Op::CodeAddress { .. } | Op::Interpolate { .. } | Op::Parameter { .. } => {
                 self.build.intern(Node::Pure(op), Type::Word)
             }
-            // Its words are looked for as they are extracted.
+            // The load is resolved later, one word at a time, by `extract`.
             Op::Load { place: MemoryOperand::Lds(_), .. } if self.cells.lanes > 1 => {
                 self.build.intern(Node::Pure(op), Type::Word)
             }
@@ -134,7 +134,7 @@ impl Lifter<'_> {
         self.state[RegisterCell::scalar(register)] = value;
     }
 
-    /// What an inactive lane held cannot matter to most instructions, so they look past the select that kept it.
+    /// Most instructions ignore inactive lanes, so they can read through the select that preserved those lanes.
     fn read_vector(&mut self, register: Vgpr, site: OpPosition) -> Value {
         let value = self.state[self.cells.vector(register, site.lane)];
         if site.sees_inactive {
@@ -158,7 +158,7 @@ impl Lifter<'_> {
         }
     }
 
-    /// The cell that `index` counts to.
+    /// Selects the value of the cell at position `index` among `cells`.
     pub(super) fn pick(&mut self, index: Value, cells: impl Iterator<Item = RegisterCell>) -> Value {
         cells.zip(0..).fold(Graph::ZERO, |others, (cell, distance)| {
             let chosen = self.build.with(Binary::Equal, index, distance);
@@ -209,7 +209,8 @@ impl Lifter<'_> {
         }
     }
 
-    /// Floats that were packed only to be exported go to the host's blender as they were, in range.
+    /// If floats were packed to halves only for this export, exports the floats instead, clamped to the range of a
+    /// half.
     fn unpacked(&mut self, export: Export) -> Export {
         let unpack = |packed: Option<Value>| match packed.map(|value| self.build.graph.node(value)) {
             Some(&Node::Pure(Op::Binary(Binary::PackHalvesTowardZero, low, high))) => Some([Some(low), Some(high)]),
@@ -225,7 +226,7 @@ impl Lifter<'_> {
         Export { channels, compressed: false, ..export }
     }
 
-    /// Rounding toward zero makes no infinity, but keeps one, and a NaN.
+    /// Rounding toward zero never overflows to infinity, but an infinity or a NaN passes through.
     fn in_half_range(&mut self, float: Value) -> Value {
         let magnitude = self.build.with(Binary::And, float, !SIGN);
         let excess = self.build.with(Binary::Sub, magnitude, HALF_MAX.to_bits());

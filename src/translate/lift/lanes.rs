@@ -12,7 +12,7 @@ impl Lifter<'_> {
         matches!(self.launch.inputs, Inputs::Compute { .. })
     }
 
-    /// A compute thread keeps its real number even when alone: programs make thread ids from it.
+    /// A compute thread keeps its real lane number in lane form too, because programs compute thread ids from it.
     pub(super) fn lane_number(&mut self, lane: usize) -> Value {
         if self.is_compute() {
             self.build.intern(Node::Pure(Op::Lane), Type::Word)
@@ -81,7 +81,7 @@ impl Lifter<'_> {
         self.in_lane(&values, from)
     }
 
-    /// Of the modelled lanes' `values`, the one in lane `from`.
+    /// Selects the value of lane `from` among those of the modelled lanes.
     fn in_lane(&mut self, values: &[Value], from: Value) -> Value {
         let from = self.build.with(Binary::And, from, self.lowered.setup.wave.lanes() - 1);
         let (own, ty) = (values[0], self.build.graph.info(values[0]).ty);
@@ -92,7 +92,7 @@ impl Lifter<'_> {
             }),
             LaneModel::Shared if self.build.graph.is_draw_uniform(own) => own,
             LaneModel::Shared => self.build.intern(Node::Pure(Op::Shuffle { value: own, lane: from }), ty),
-            // A compute program is alone only if all lanes agree on what it reads from them.
+            // A compute program takes lane form only if the values that it reads from other lanes are uniform.
             LaneModel::Alone if self.is_compute() || from == Graph::ZERO => own,
             LaneModel::Alone => self.build.append(Node::OtherLane, ty),
         }
@@ -154,7 +154,7 @@ impl Lifter<'_> {
         }
     }
 
-    /// After a write to the whole register, its spill cells are only what its lanes now hold.
+    /// After a write to the whole VGPR, reloads its spill cells from its lanes.
     pub(super) fn forget_spills(&mut self, register: Vgpr) {
         let cells = self.cells;
         for (cell, lane) in cells.spills_in(register) {

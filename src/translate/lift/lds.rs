@@ -18,10 +18,10 @@ pub struct LdsStore {
 }
 
 impl LdsStore {
-    /// Whether it happened, its address and its value.
+    /// A store has three cells: whether it ran, its address and its value.
     pub const CELLS: usize = 3;
 
-    /// In an order in which they can run.
+    /// Lists the program's LDS stores in the order of execution.
     pub fn all(lowered: &LoweredProgram, live_lanes: usize) -> Vec<Self> {
         let instructions =
             lowered.flow.order.iter().flat_map(|&block| &lowered.instructions[lowered.blocks[block].clone()]);

@@ -11,7 +11,7 @@ const EXEC_LO: RegisterCell = RegisterCell::scalar(Sgpr::EXEC_LO);
 const EXEC_HI: RegisterCell = RegisterCell::scalar(Sgpr::EXEC_HI);
 
 impl Lifter<'_> {
-    /// A lone lane that gets past a branch on EXEC knows whether it is active.
+    /// In lane form, the outcome of a branch on EXEC tells whether the lane is active.
     pub(super) fn refine_exec(&mut self, state: &mut RegisterState, condition: Value, truth: bool) {
         if let Some(active) = self.build.as_mask(state[EXEC_LO]).filter(|_| self.model == LaneModel::Alone) {
             let active = self.build.assuming(condition, truth, active);
@@ -33,7 +33,7 @@ impl Lifter<'_> {
         }
     }
 
-    /// False if nothing reaches the block.
+    /// Merges the states of the incoming edges. Returns false if the block is unreachable.
     pub(super) fn enter_block(&mut self, block: FlowBlock) -> bool {
         let arriving = std::mem::take(&mut self.arriving[block]);
         let Some((_, first)) = arriving.first() else { return false };
@@ -56,7 +56,7 @@ impl Lifter<'_> {
             && (cell != EXEC_HI || self.model != LaneModel::Alone)
     }
 
-    /// A lone lane's EXEC goes round a loop as a bool.
+    /// In lane form, the loop phi of EXEC is a bool.
     fn phi_operand(&self, cell: RegisterCell, value: Value) -> Value {
         self.build.as_mask(value).filter(|_| cell == EXEC_LO && self.model == LaneModel::Alone).unwrap_or(value)
     }
@@ -69,7 +69,7 @@ impl Lifter<'_> {
         self.state[cell] = if cell == EXEC_LO && ty == Type::Bool { self.build.mask(phi) } else { phi };
     }
 
-    /// If one branch decides which of two edges arrives: the condition under which it is the first.
+    /// If a single branch decides between the block's two incoming edges, returns the condition for the first edge.
     fn diamond_condition(&mut self, block: FlowBlock, arriving: &[(FlowBlock, RegisterState)]) -> Option<Value> {
         let flow = &self.lowered.flow;
         let fork = flow.dominator[block];

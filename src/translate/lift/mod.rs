@@ -1,4 +1,4 @@
-//! Turns registers into SSA values, by running each block once on symbols.
+//! Converts registers to SSA values by executing each block symbolically.
 
 mod image_size;
 mod instruction;
@@ -18,18 +18,18 @@ use super::interface::LaunchState;
 use super::lower::LoweredProgram;
 use crate::isa::micro::Value;
 
-/// Each round can free one more level of nested loops of the phis that they do not need.
+/// Each round of lifting removes the redundant phis of one more level of nested loops.
 const MAX_ROUNDS: usize = 4;
 
 /// Which of a wave's lanes one invocation of the host's shader stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LaneModel {
-    /// The only lane of its wave, which masks hold in bit 0.
+    /// The invocation is the only lane of its wave, and is bit 0 of every mask.
     Alone,
-    /// All of them, written out one by one. The first `live` have work; the others start inactive, and exist for
-    /// the code that turns them on to pass values along.
+    /// The invocation runs every lane, unrolled. The first `live` lanes have work. The others start inactive, and exist
+    /// for code that enables them to pass values along.
     Unrolled { live: u8 },
-    /// One lane among others, which are other invocations.
+    /// The invocation is one lane, and the wave's other lanes are other invocations.
     Shared,
 }
 
@@ -72,7 +72,7 @@ struct Lifter<'a> {
     cells: &'a Cells,
     /// For each loop header, whether its loop may write each cell.
     written: &'a ByBlock<Vec<bool>>,
-    /// The cells that an earlier round found each loop to leave as it found them.
+    /// An earlier round found that these cells do not change in the loop with that header.
     invariant: &'a FxHashSet<(FlowBlock, RegisterCell)>,
     state: RegisterState,
     arriving: ByBlock<Vec<(FlowBlock, RegisterState)>>,
@@ -125,7 +125,7 @@ impl Lifter<'_> {
         }
     }
 
-    /// The loop phis that only ever get one value. Worth another round only if one of them is used.
+    /// Lists the loop phis that have only one incoming value. The list is empty unless one of them is live.
     fn redundant_phis(&self) -> Vec<(FlowBlock, RegisterCell)> {
         let graph = &self.build.graph;
         let is_redundant = |phi: Value| match graph.node(phi) {

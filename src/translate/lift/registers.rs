@@ -30,7 +30,7 @@ impl RegisterCell {
 pub struct Cells {
     pub lanes: usize,
     pub vgprs: usize,
-    /// The VGPR lanes that scalars are parked in. Each has a cell, so that it survives with no other lanes.
+    /// The VGPR lanes that SGPRs are spilled to. Each has its own cell, so that spills work in lane form.
     spills: Vec<(Vgpr, u32)>,
     lds: Vec<LdsStore>,
 }
@@ -73,7 +73,7 @@ impl Cells {
         self.first_spill() + self.spills.len()
     }
 
-    /// Each with its first cell.
+    /// Lists the LDS stores, each with its first cell.
     pub fn lds_stores(&self) -> impl Iterator<Item = (LdsStore, RegisterCell)> {
         self.lds.iter().copied().zip((self.first_lds()..).step_by(LdsStore::CELLS).map(RegisterCell))
     }

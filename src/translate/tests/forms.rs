@@ -44,7 +44,7 @@ fn programs_whose_lanes_talk_get_wave_form_and_a_reason() {
         ("s_mov_b32 exec_lo, 1", "picks lanes by number at 0x0004"),
         (
             "ds_write_b32 v0, v0; ds_read_b32 v1, v0 offset:4",
-            "counts on its wave's lanes keeping step in LDS at 0x0000",
+            "relies on its lanes running in lockstep to share LDS at 0x0000",
         ),
     ] {
         assert_eq!(form(text, 64), (Form::Wave, format!("the program {reason}")), "{text}");

@@ -288,7 +288,7 @@ impl RefusalsPanel {
         });
         for (cause, group) in slots.by_obstacle() {
             ui.horizontal(|ui| {
-                let text = format!("{} kept apart by {cause}", format::counted(group.len(), "slot"));
+                let text = format!("{} not shared because {cause}", format::counted(group.len(), "slot"));
                 cx.link_as(ui, Link::Slot(viewed.id, group[0].offset), text);
                 ui.weak("as at");
                 viewed.offset_link(ui, cx, group[0].offset);

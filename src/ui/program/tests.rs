@@ -57,7 +57,7 @@ fn a_refusal_leads_to_its_cause_in_two_clicks_and_runs_once_the_limit_is_raised(
     assert_eq!(word_at(&mut window, last_word), 0);
     window.click("Show the cause");
     assert!(window.shows("the program needs 70 buffer slots (70 computed), and the limit is 64"));
-    window.click("69 slots kept apart by a write");
+    window.click("69 slots not shared because a register is written between the accesses");
     assert!(window.shows("Definitions of s[0:3] at 0x0014") && window.shows("knowledge ends"));
     window.click("Refusals");
     window.click("Raise the limit to 70");
