@@ -136,7 +136,7 @@ fn prospers_calls_are_the_ordinary_ones() {
             packet(Op::DRAW_INDEX_AUTO, &[3, 2]),
             packet(Op::DRAW_INDEX_2, &[6, low, high, 6, 0]),
             packet(Op::INDEX_BASE, &[low, high]),
-            packet(Op::DRAW_INDEX_OFFSET_2, &[8, 2, 6, 0]),
+            packet(Op::DRAW_INDEX_OFFSET_2, &[6, 2, 6, 0]),
             packet(Op::DISPATCH_DIRECT, &[1, 2, 3, 0x8061]),
         ]
     });

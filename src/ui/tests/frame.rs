@@ -108,6 +108,7 @@ fn a_changed_register_shows_its_fields_and_links_to_its_packet() {
 #[test]
 fn a_field_that_is_not_replayed_leads_the_registers() {
     let mut window = window();
+    window.go(Link::Event(EventId(8)));
     window.click("Registers");
     let lists = |window: &TestWindow, field| window.query_by_label(field).is_some();
     assert!(lists(&window, "STREAMOUT_0_EN") && !lists(&window, "STREAMOUT_1_EN"));
