@@ -1,5 +1,5 @@
-//! Where the words in some scalar registers came from: their chain of definitions, back to user data, a constant or a
-//! lane read, with the places marked at which the tracer stopped knowing them.
+//! Finds the use-def chain of some scalar registers, back to user data, a constant or a lane read. The chain marks the
+//! instructions at which the tracer lost their values.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,7 @@ pub struct Definition {
     pub depth: usize,
     pub registers: RegisterSet,
     pub origin: DefinitionKind,
-    /// The instruction; None for what the program starts with.
+    /// The defining instruction, or None for a register's value at launch.
     pub offset: Option<CodeOffset>,
     /// Another path has a different definition, so the tracer loses the value where the two meet.
     pub disagrees: bool,
@@ -30,7 +30,7 @@ pub struct Definition {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DefinitionKind {
     UserData,
-    /// Set by the hardware, or never set.
+    /// The hardware sets the register, or nothing does.
     System,
     Constant,
     Copy,
@@ -82,11 +82,11 @@ struct DefinitionSearch {
 /// The chain of `registers` as the instruction at `offset` reads them. Each instruction is followed once.
 pub fn definitions(program: &Program, trace: &Trace, offset: CodeOffset, registers: RegisterSet) -> Vec<Definition> {
     let Some(before) = program.index_at(offset) else { return Vec::new() };
-    let mut pending = answer(program, trace, DefinitionSearch { before, registers, lane: None }, 0);
+    let mut pending = find_definitions(program, trace, DefinitionSearch { before, registers, lane: None }, 0);
     let (mut chain, mut followed) = (Vec::new(), FxHashSet::default());
     while let Some((link, inputs)) = pending.pop().filter(|_| chain.len() < MAX_LINKS) {
         if let Some(inputs) = inputs.filter(|inputs| followed.insert(inputs.before)) {
-            pending.extend(answer(program, trace, inputs, link.depth + 1));
+            pending.extend(find_definitions(program, trace, inputs, link.depth + 1));
         }
         chain.push(link);
     }
@@ -94,7 +94,7 @@ pub fn definitions(program: &Program, trace: &Trace, offset: CodeOffset, registe
 }
 
 /// Returns the definitions that a search finds, last first, each with the search for its own inputs.
-fn answer(
+fn find_definitions(
     program: &Program,
     trace: &Trace,
     search: DefinitionSearch,

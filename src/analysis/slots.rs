@@ -172,7 +172,7 @@ pub struct Slots {
 
 impl Slots {
     pub(super) fn assign(program: &Program, trace: &Trace) -> Self {
-        let mut assigner = Assigner {
+        let mut assigner = SlotAssigner {
             trace,
             sharing: program.settings.sharing,
             slots: Self::default(),
@@ -277,41 +277,41 @@ impl AccessSite {
 /// How many bytes an access moves.
 fn width(instruction: &Instruction) -> i64 {
     // The descriptor's format and DST_SEL decide which part of an element is read, so it may be any.
-    const WIDEST_ELEMENT: i64 = 16;
+    const MAX_ELEMENT_BYTES: i64 = 16;
     match instruction.opcode {
         opcode if opcode.has(Traits::BYTE) => 1,
         opcode if opcode.has(Traits::SHORT) => 2,
-        opcode if opcode.has(Traits::FORMAT) => WIDEST_ELEMENT,
+        opcode if opcode.has(Traits::FORMAT) => MAX_ELEMENT_BYTES,
         opcode => 4 * i64::from(opcode.data_words()),
     }
 }
 
 /// A computed access that a later one might share with.
 #[derive(Clone, Copy)]
-struct Earlier {
+struct EarlierAccess {
     offset: CodeOffset,
     block: BlockId,
     slot: SlotId,
 }
 
-struct Assigner<'a> {
+struct SlotAssigner<'a> {
     trace: &'a Trace,
     sharing: bool,
     slots: Slots,
     traced: FxHashMap<Pointer, SlotId>,
     /// The latest computed access by its pointer and offset register, and by its pointer alone.
-    by_registers: FxHashMap<(Operand, Option<Operand>), Earlier>,
-    by_pointer: FxHashMap<Operand, Earlier>,
+    by_registers: FxHashMap<(Operand, Option<Operand>), EarlierAccess>,
+    by_pointer: FxHashMap<Operand, EarlierAccess>,
     last_write: [Option<CodeOffset>; Sgpr::COUNT],
 }
 
-impl Assigner<'_> {
+impl SlotAssigner<'_> {
     fn place(&mut self, offset: CodeOffset, site: AccessSite, block: BlockId, known: &TracerState) {
         let (slot, sharing) = match known.pointer(&site.pointer).filter(|_| site.offset_register.is_none()) {
             Some(words) => self.place_traced(words),
             None => {
                 let (slot, sharing) = self.place_computed(&site, block);
-                let this = Earlier { offset, block, slot };
+                let this = EarlierAccess { offset, block, slot };
                 self.by_registers.insert((site.pointer, site.offset_register), this);
                 self.by_pointer.insert(site.pointer, this);
                 (slot, sharing)
@@ -324,7 +324,7 @@ impl Assigner<'_> {
         self.slots.accesses.push(SlotAccess { offset, slot, pointer, offset_register, sharing });
     }
 
-    fn open(&mut self, kind: SlotKind, description: String) -> SlotId {
+    fn new_slot(&mut self, kind: SlotKind, description: String) -> SlotId {
         self.slots.all.push(Slot { kind, accesses: Vec::new(), reach: Some(0), description });
         SlotId(self.slots.all.len() as u32 - 1)
     }
@@ -333,23 +333,23 @@ impl Assigner<'_> {
         if let Some(&slot) = self.traced.get(&words) {
             return (slot, Sharing::SameWords(self.slots.all[slot.index()].accesses[0]));
         }
-        let slot = self.open(SlotKind::Traced, self.trace.describe_words(&words));
+        let slot = self.new_slot(SlotKind::Traced, self.trace.describe_words(&words));
         self.traced.insert(words, slot);
         (slot, Sharing::FirstTraced)
     }
 
     fn place_computed(&mut self, site: &AccessSite, block: BlockId) -> (SlotId, Sharing) {
-        match self.partner(site, block) {
+        match self.shared_with(site, block) {
             Ok(earlier) => (earlier.slot, Sharing::SameRegisters(earlier.offset)),
             Err(obstacle) => {
                 let registers: Vec<_> = site.operands().map(|operand| operand.to_string()).collect();
-                (self.open(SlotKind::Computed, registers.join(" + ")), Sharing::Apart(obstacle))
+                (self.new_slot(SlotKind::Computed, registers.join(" + ")), Sharing::Apart(obstacle))
             }
         }
     }
 
     /// The earlier access that a computed one shares with.
-    fn partner(&self, site: &AccessSite, block: BlockId) -> Result<Earlier, Obstacle> {
+    fn shared_with(&self, site: &AccessSite, block: BlockId) -> Result<EarlierAccess, Obstacle> {
         let is_tracked = |operand: Operand| operand.sgpr().is_some() && operand.sgprs().all(Sgpr::is_general);
         if !site.operands().all(is_tracked) {
             return Err(Obstacle::Untracked);

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Guest;
 use super::symbols::{RunId, Stepper, Symbol, SymbolicState, Symbols};
-use super::targets::{self, Certainty};
+use super::targets::{self, Resolution};
 use crate::analysis::extent::{MAX_BRANCHES, MAX_UNKNOWN};
 use crate::analysis::layout::{CodeLayout, is_jump};
 use crate::analysis::{MAX_WORDS, ProgramSetup};
@@ -46,7 +46,7 @@ pub struct CodeRun {
 pub struct TargetQuery {
     target: JumpTarget,
     guards: Vec<(Symbol, bool)>,
-    pub answer: Certainty,
+    pub resolution: Resolution,
 }
 
 #[derive(Clone, Copy)]
@@ -57,12 +57,12 @@ enum JumpTarget {
 }
 
 impl TargetQuery {
-    pub fn ask(&self, symbols: &Symbols, guest: &mut Guest, setup: ProgramSetup) -> Certainty {
+    pub fn resolve(&self, symbols: &Symbols, guest: &mut Guest, setup: ProgramSetup) -> Resolution {
         match self.target {
             JumpTarget::Computed(target) => targets::find(symbols, guest, setup, target, &self.guards),
             JumpTarget::Relative(distance) => {
                 let address = guest.entry + distance;
-                guest.word(address).map_or(Certainty::NotCaptured(address), |_| Certainty::Certain(address))
+                guest.word(address).map_or(Resolution::NotCaptured(address), |_| Resolution::Certain(address))
             }
         }
     }
@@ -71,10 +71,10 @@ impl TargetQuery {
 /// The jump that ends a run.
 pub struct RunExit {
     pub from: CodePoint,
-    pub question: TargetQuery,
+    pub query: TargetQuery,
     pub targets: BTreeSet<CodePoint>,
     /// The code that the listing shows after the jump while it has no target.
-    pub onward: BTreeSet<CodePoint>,
+    pub listed_after: BTreeSet<CodePoint>,
     pub recurses: bool,
     next: Address,
     is_call: bool,
@@ -121,20 +121,20 @@ impl<'a, 'g> Explorer<'a, 'g> {
         }
     }
 
-    /// None if the program is past a limit.
+    /// Returns None if the program exceeds a limit.
     pub fn explore(&mut self) -> Option<()> {
         let state = SymbolicState::at_entry(&mut self.symbols);
-        self.send(None, CodePoint { frame: FrameId::PROGRAM, address: self.guest.entry }, state);
+        self.add_edge(None, CodePoint { frame: FrameId::PROGRAM, address: self.guest.entry }, state);
         while !self.pending.is_empty() {
             while let Some((_, run)) = self.pending.pop_first() {
                 self.visit(run)?;
             }
-            // A later edge may have added to a phi, which changes no state.
+            // A later edge may have given a phi another operand without changing any state, so resolve again.
             for run in self.jumps.keys().copied().collect::<Vec<_>>() {
                 self.resolve(run)?;
             }
             if self.pending.is_empty() && self.guest.is_dump {
-                self.list_onward();
+                self.list_code_after_jump();
             }
         }
         Some(())
@@ -145,7 +145,7 @@ impl<'a, 'g> Explorer<'a, 'g> {
         std::iter::successors(self.frames[frame.0], |call| self.frames[call.from.frame.0])
     }
 
-    fn send(&mut self, from: Option<RunId>, to: CodePoint, state: SymbolicState) {
+    fn add_edge(&mut self, from: Option<RunId>, to: CodePoint, state: SymbolicState) {
         let id = *self.run_ids.entry(to).or_insert_with(|| {
             self.runs.push(CodeRun { start: to, end: to.address, branch: None, edges: BTreeMap::new(), entry: None });
             RunId(self.runs.len() - 1)
@@ -159,13 +159,13 @@ impl<'a, 'g> Explorer<'a, 'g> {
         }
     }
 
-    fn spend(&mut self, steps: usize) -> Option<()> {
+    fn charge_steps(&mut self, steps: usize) -> Option<()> {
         self.steps += steps;
         (self.steps <= 2 * MAX_WORDS && self.runs.len() <= 2 * MAX_BRANCHES).then_some(())
     }
 
     fn visit(&mut self, id: RunId) -> Option<()> {
-        self.spend(self.runs[id.0].edges.len())?;
+        self.charge_steps(self.runs[id.0].edges.len())?;
         let run = &mut self.runs[id.0];
         let entry =
             SymbolicState::join(id, &run.edges.values().collect::<Vec<_>>(), run.entry.as_ref(), &mut self.symbols);
@@ -200,12 +200,12 @@ impl<'a, 'g> Explorer<'a, 'g> {
             }
             if self.run_ids.contains_key(&next) {
                 let state = stepper.state;
-                self.send(Some(id), next, state);
+                self.add_edge(Some(id), next, state);
                 break;
             }
             here = next;
         }
-        self.spend(0)
+        self.charge_steps(0)
     }
 
     /// Follows the branch or the jump that ends a run.
@@ -224,30 +224,31 @@ impl<'a, 'g> Explorer<'a, 'g> {
             let address = self.guest.entry + distance;
             if self.guest.word(address).is_some() && address != next {
                 self.runs[id.0].branch = Some(address);
-                self.send(Some(id), CodePoint { address, ..from }, leaving(true));
+                self.add_edge(Some(id), CodePoint { address, ..from }, leaving(true));
             }
             if address == next {
-                self.send(Some(id), CodePoint { address, ..from }, state);
+                self.add_edge(Some(id), CodePoint { address, ..from }, state);
             } else if instruction.opcode != Opcode::SBranch {
-                self.send(Some(id), CodePoint { address: next, ..from }, leaving(false));
+                self.add_edge(Some(id), CodePoint { address: next, ..from }, leaving(false));
             }
             return Some(());
         }
         let is_call = instruction.destinations.first().is_some_and(|link| link.location != Location::Null);
-        let question = TargetQuery { target, guards: state.guards.clone(), answer: Certainty::Unknown };
-        let (targets, onward) = self.jumps.remove(&id).map(|exit| (exit.targets, exit.onward)).unwrap_or_default();
-        self.jumps.insert(id, RunExit { from, question, targets, onward, recurses: false, next, is_call, state });
+        let query = TargetQuery { target, guards: state.guards.clone(), resolution: Resolution::Unknown };
+        let (targets, listed_after) =
+            self.jumps.remove(&id).map(|exit| (exit.targets, exit.listed_after)).unwrap_or_default();
+        self.jumps.insert(id, RunExit { from, query, targets, listed_after, recurses: false, next, is_call, state });
         self.resolve(id)
     }
 
     fn resolve(&mut self, id: RunId) -> Option<()> {
         let mut exit = self.jumps.remove(&id)?;
-        exit.question.answer = exit.question.ask(&self.symbols, self.guest, self.setup);
-        let addresses = match &exit.question.answer {
-            Certainty::Certain(address) if address.get().is_multiple_of(4) => vec![*address],
-            Certainty::Likely(addresses) => addresses.iter().copied().collect(),
+        exit.query.resolution = exit.query.resolve(&self.symbols, self.guest, self.setup);
+        let addresses = match &exit.query.resolution {
+            Resolution::Certain(address) if address.get().is_multiple_of(4) => vec![*address],
+            Resolution::Likely(addresses) => addresses.iter().copied().collect(),
             // The symbols cannot follow a return address through scratch memory.
-            Certainty::Unknown if !exit.is_call => {
+            Resolution::Unknown if !exit.is_call => {
                 self.calls(exit.from.frame).map(|it| it.returns_to).take(1).collect()
             }
             _ => Vec::new(),
@@ -258,15 +259,15 @@ impl<'a, 'g> Explorer<'a, 'g> {
                 None => exit.recurses = true,
             }
         }
-        if exit.is_call && exit.targets.is_empty() && exit.question.answer != Certainty::Skipped {
-            exit.onward.extend(self.guest.word(exit.next).map(|_| CodePoint { address: exit.next, ..exit.from }));
+        if exit.is_call && exit.targets.is_empty() && exit.query.resolution != Resolution::Skipped {
+            exit.listed_after.extend(self.guest.word(exit.next).map(|_| CodePoint { address: exit.next, ..exit.from }));
         }
-        for &point in exit.targets.iter().chain(&exit.onward) {
-            self.send(Some(id), point, exit.state.clone());
+        for &point in exit.targets.iter().chain(&exit.listed_after) {
+            self.add_edge(Some(id), point, exit.state.clone());
         }
-        let steps = 1 + exit.targets.len() + exit.onward.len();
+        let steps = 1 + exit.targets.len() + exit.listed_after.len();
         self.jumps.insert(id, exit);
-        self.spend(steps)
+        self.charge_steps(steps)
     }
 
     /// Where a jump to `address` lands: back in a caller, in a new frame, or in its own. None for recursion.
@@ -291,8 +292,8 @@ impl<'a, 'g> Explorer<'a, 'g> {
 
     /// In a dump, treats the first unreached code after the first unresolved jump as a possible target, so that it is
     /// listed.
-    fn list_onward(&mut self) {
-        let is_lost = |exit: &RunExit| exit.targets.is_empty() && exit.question.answer != Certainty::Skipped;
+    fn list_code_after_jump(&mut self) {
+        let is_lost = |exit: &RunExit| exit.targets.is_empty() && exit.query.resolution != Resolution::Skipped;
         let Some((&id, exit)) = self.jumps.iter_mut().find(|(_, exit)| is_lost(exit) && !exit.is_call) else { return };
         let mut covered: Vec<_> = self.runs.iter().map(|run| (run.start.address, run.end)).collect();
         covered.sort_unstable();
@@ -306,8 +307,8 @@ impl<'a, 'g> Explorer<'a, 'g> {
         }
         if self.guest.is_code(address, self.setup) {
             let (point, state) = (CodePoint { address, ..exit.from }, exit.state.clone());
-            exit.onward.insert(point);
-            self.send(Some(id), point, state);
+            exit.listed_after.insert(point);
+            self.add_edge(Some(id), point, state);
         }
     }
 }

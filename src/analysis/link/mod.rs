@@ -95,7 +95,7 @@ pub struct LinkAssumptions {
 impl LinkAssumptions {
     /// Whether `program` is the one that `guest` would run: the same targets, and the same words at each.
     pub fn hold(&self, program: &Program, guest: &mut Guest, scratch: &mut Vec<u32>) -> bool {
-        let is_same = |question: &TargetQuery| question.ask(&self.symbols, guest, program.setup) == question.answer;
+        let is_same = |query: &TargetQuery| query.resolve(&self.symbols, guest, program.setup) == query.resolution;
         self.questions.iter().all(is_same)
             && program.pieces().all(|(offset, words)| {
                 scratch.resize(words.len(), 0);
@@ -141,7 +141,7 @@ impl Program {
             let jumps = jumps.into_iter().map(|offset| (offset, jump.clone())).collect();
             (words[..own_words].to_vec(), CodeLayout { entry: explorer.guest.address(), jumps, routines: Vec::new() })
         });
-        let questions = explorer.jumps.into_values().map(|jump| jump.question).collect();
+        let questions = explorer.jumps.into_values().map(|jump| jump.query).collect();
         let extent = extent::follow_whole(&code, &layout, setup);
         (
             Self::of(&code, extent, layout, own_words, setup, settings),

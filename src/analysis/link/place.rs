@@ -7,14 +7,14 @@ use std::collections::BTreeMap;
 
 use super::Guest;
 use super::explore::{CodePoint, Explorer, FrameId, RunExit};
-use super::targets::Certainty;
+use super::targets::Resolution;
 use crate::analysis::MAX_WORDS;
 use crate::analysis::layout::{CodeLayout, Failure, Jump, Routine};
 use crate::capture::Address;
 use crate::refusal::CodeOffset;
 
 /// In a capture, code with more bytes than this before it is taken to be an allocation of its own.
-const WIDEST_GAP: u64 = 64;
+const MAX_GAP: u64 = 64;
 
 /// Code of one frame that must stay together, because control falls through it or branches within it.
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ pub fn place(explorer: &mut Explorer, own_words: usize) -> Option<(Vec<u32>, Cod
     let (mut offsets, mut apart, mut end) = (BTreeMap::new(), Vec::new(), entry);
     for piece in pieces {
         let start = piece.start.address;
-        if start >= end && (guest.is_dump || start <= end.max(own_end) + WIDEST_GAP) {
+        if start >= end && (guest.is_dump || start <= end.max(own_end) + MAX_GAP) {
             offsets.insert(piece.start, CodeOffset(u32::try_from(start.get() - entry.get()).ok()?));
             end = piece.end;
         } else {
@@ -61,12 +61,12 @@ pub fn place(explorer: &mut Explorer, own_words: usize) -> Option<(Vec<u32>, Cod
     for exit in explorer.jumps.values() {
         // Two runs may end at one jump, if the second starts inside the first.
         let (jump, failure) = (jumps.entry(offset_of(exit.from)?).or_default(), failure(exit, guest.is_dump));
-        let onward = exit.onward.iter().filter(|_| failure.is_some());
-        jump.targets.extend(exit.targets.iter().chain(onward).filter_map(|&point| offset_of(point)));
+        let listed_after = exit.listed_after.iter().filter(|_| failure.is_some());
+        jump.targets.extend(exit.targets.iter().chain(listed_after).filter_map(|&point| offset_of(point)));
         jump.targets.sort_unstable();
         jump.targets.dedup();
         jump.is_checked |=
-            jump.targets.len() > 1 || !matches!(exit.question.answer, Certainty::Certain(_) | Certainty::Skipped);
+            jump.targets.len() > 1 || !matches!(exit.query.resolution, Resolution::Certain(_) | Resolution::Skipped);
         jump.failure = jump.failure.or(failure);
     }
     Some((code, CodeLayout { entry: guest.address(), routines, jumps }))
@@ -108,15 +108,15 @@ fn append(code: &mut Vec<u32>, guest: &mut Guest, start: Address, end: Address) 
 }
 
 fn failure(exit: &RunExit, is_dump: bool) -> Option<Failure> {
-    match exit.question.answer {
+    match exit.query.resolution {
         _ if exit.recurses => Some(Failure::Recursion),
-        Certainty::Certain(address) if !address.get().is_multiple_of(4) => {
+        Resolution::Certain(address) if !address.get().is_multiple_of(4) => {
             Some(if is_dump { Failure::NotFound } else { Failure::Misaligned(address) })
         }
-        Certainty::NotCaptured(address) => {
+        Resolution::NotCaptured(address) => {
             Some(if is_dump { Failure::NotFound } else { Failure::NotCaptured(address) })
         }
-        Certainty::Unknown if exit.targets.is_empty() => Some(Failure::NotFound),
+        Resolution::Unknown if exit.targets.is_empty() => Some(Failure::NotFound),
         _ => None,
     }
 }

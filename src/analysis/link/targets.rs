@@ -1,7 +1,7 @@
 //! Works out where a jump may go, from its symbols and one draw's user data and memory.
 //!
-//! A draw-uniform target has one value. Otherwise each value is tried for what the target hangs on: a table's index, a
-//! condition, or the edge by which a run was entered. That is a guess, so such a jump is checked when it runs.
+//! A draw-uniform target has one value. Otherwise the search tries each value of what it depends on: a table's
+//! index, a condition, or the edge by which a run was entered. That is a guess, so such a jump is checked when it runs.
 
 use std::collections::BTreeSet;
 
@@ -16,13 +16,13 @@ use crate::pm4::BufferDescriptor;
 
 /// The most entries that are read from one table.
 const MAX_ENTRIES: u32 = 256;
-/// These bound one jump's search: the guesses made in all, those made on top of each other, and an expression's depth.
+/// These bound one jump's search: its total guesses, its nested guesses, and the depth of an expression.
 const MAX_GUESSES: u32 = 4 * MAX_ENTRIES;
 const MAX_NESTED_GUESSES: usize = 8;
-const DEEPEST: u32 = 96;
+const MAX_DEPTH: u32 = 96;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Certainty {
+pub enum Resolution {
     Certain(Address),
     /// A draw-uniform branch leads past the jump.
     Skipped,
@@ -52,7 +52,7 @@ impl Guess {
     }
 }
 
-type JumpResolution = Result<u32, Guess>;
+type Evaluation = Result<u32, Guess>;
 
 pub fn find(
     symbols: &Symbols,
@@ -60,22 +60,22 @@ pub fn find(
     setup: ProgramSetup,
     target: [Symbol; 2],
     guards: &[(Symbol, bool)],
-) -> Certainty {
+) -> Resolution {
     let (values, edges, memo, found) = Default::default();
     let mut search =
         TargetSearch { symbols, guest, setup, target, guards, values, edges, memo, found, missing: None, guesses: 0 };
     let (address, missing) = (search.address(), search.missing);
     match address {
-        Ok(address) if search.guest.is_code(address, setup) => Certainty::Certain(address),
-        _ if search.is_ruled_out() => Certainty::Skipped,
-        Ok(address) if search.guest.word(address).is_some() => Certainty::Certain(address),
-        Ok(address) => Certainty::NotCaptured(address),
+        Ok(address) if search.guest.is_code(address, setup) => Resolution::Certain(address),
+        _ if search.is_ruled_out() => Resolution::Skipped,
+        Ok(address) if search.guest.word(address).is_some() => Resolution::Certain(address),
+        Ok(address) => Resolution::NotCaptured(address),
         Err(guess) => {
             search.try_each(guess);
             match missing {
-                Some(address) => Certainty::NotCaptured(address),
-                None if search.found.is_empty() => Certainty::Unknown,
-                None => Certainty::Likely(search.found),
+                Some(address) => Resolution::NotCaptured(address),
+                None if search.found.is_empty() => Resolution::Unknown,
+                None => Resolution::Likely(search.found),
             }
         }
     }
@@ -87,11 +87,11 @@ struct TargetSearch<'a, 'g> {
     setup: ProgramSetup,
     target: [Symbol; 2],
     guards: &'a [(Symbol, bool)],
-    /// The guesses in force.
+    /// The current guesses.
     values: FxHashMap<Symbol, u32>,
     edges: FxHashMap<RunId, usize>,
-    /// What has been worked out under them.
-    memo: FxHashMap<Symbol, JumpResolution>,
+    /// The values that have been computed under those guesses.
+    memo: FxHashMap<Symbol, Evaluation>,
     found: BTreeSet<Address>,
     /// The first load that failed.
     missing: Option<Address>,
@@ -144,7 +144,7 @@ impl TargetSearch<'_, '_> {
         is_code
     }
 
-    /// Whether the guesses in force lead to code. None if a branch rules them out.
+    /// Returns whether the current guesses lead to code, or None if a branch rules them out.
     fn follow(&mut self) -> Option<bool> {
         self.memo.clear();
         self.guesses += 1;
@@ -172,11 +172,11 @@ impl TargetSearch<'_, '_> {
         }
     }
 
-    fn value(&mut self, symbol: Symbol, depth: u32) -> JumpResolution {
+    fn value(&mut self, symbol: Symbol, depth: u32) -> Evaluation {
         if let Some(outcome) = self.values.get(&symbol).map(|&value| Ok(value)).or(self.memo.get(&symbol).copied()) {
             return outcome;
         }
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             return Err(Guess::Nothing);
         }
         // This entry ends the recursion if a loop computes the value from itself.
@@ -186,7 +186,7 @@ impl TargetSearch<'_, '_> {
         outcome
     }
 
-    fn compute(&mut self, symbol: Symbol, depth: u32) -> JumpResolution {
+    fn compute(&mut self, symbol: Symbol, depth: u32) -> Evaluation {
         let symbols = self.symbols;
         match *symbols.node(symbol) {
             SymbolNode::Word(word) => Ok(word),
@@ -221,7 +221,7 @@ impl TargetSearch<'_, '_> {
         }
     }
 
-    fn load(&mut self, pointer: &[Symbol], offset: Symbol, word: u8, depth: u32) -> JumpResolution {
+    fn load(&mut self, pointer: &[Symbol], offset: Symbol, word: u8, depth: u32) -> Evaluation {
         let mut words = [0; 4];
         for (word, &symbol) in words.iter_mut().zip(pointer) {
             *word = self.value(symbol, depth)?;

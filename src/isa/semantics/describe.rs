@@ -103,9 +103,9 @@ const RESULTS: &[(&str, &str)] = &[
     ("cubeid", "the cube face that the direction (a, b, c) points at"),
     ("cubesc cubetc", "a coordinate on the cube face that (a, b, c) points at, before the division"),
     ("cubema", "twice the longest component of (a, b, c)"),
-    ("div_scale", "a, scaled so that dividing c by b meets no denormal"),
+    ("div_scale", "a, scaled so that dividing c by b produces no denormal"),
     ("div_fmas", "a × b + c, scaled back in lanes whose bit of vcc is set"),
-    ("div_fixup", "the quotient a of c / b, with zeros, infinities and NaNs settled"),
+    ("div_fixup", "the quotient a of c / b, with zeros, infinities and NaNs fixed up"),
     ("trig_preop", "segment b of 2/π, for reducing the angle a"),
     ("cvt", "a converted from the second type to the first"),
     ("cvt_ubyte0 cvt_ubyte1 cvt_ubyte2 cvt_ubyte3", "one byte of a, as a float"),
@@ -199,7 +199,7 @@ const SAMPLE_OPTIONS: &[(&str, &str)] = &[
     ("lz", ", at the base level"),
     ("b", ", with a level bias"),
     ("d cd", ", with given derivatives"),
-    ("cl", ", with a least level"),
+    ("cl", ", with a minimum level"),
     ("o", ", with texel offsets"),
 ];
 

@@ -158,7 +158,7 @@ fn division_step(f: &Floats) -> f64 {
     2f64.powi(f.pick(64, 128))
 }
 
-/// Scales a numerator or a denominator so that Newton-Raphson meets no denormal. The mask says that only one of
+/// Scales a numerator or a denominator so that Newton-Raphson sees no denormal. The mask says that only one of
 /// the two was scaled, so that `v_div_fmas` has to scale the quotient back.
 fn division_scale(f: &Floats) {
     let [a, denominator, numerator] = [0, 1, 2].map(|n| f.source(n));
@@ -194,7 +194,7 @@ fn division_fma(f: &Floats, x: &[Value]) -> Value {
     f.select(x[3], f.times(quotient, factor), quotient)
 }
 
-/// Gives a quotient its sign, and settles zeros, infinities and NaNs.
+/// Gives a quotient its sign, and fixes up zeros, infinities and NaNs.
 fn division_fixup(f: &Floats, quotient: Value, denominator: Value, numerator: Value) -> Value {
     let sign = f.and(f.xor(f.top(denominator), f.top(numerator)), 1 << 31);
     let infinite = f.or(f.is_zero(denominator), f.is_infinite(numerator));
@@ -203,11 +203,11 @@ fn division_fixup(f: &Floats, quotient: Value, denominator: Value, numerator: Va
     let cases = [
         (f.is_nan(numerator), f.quieted(numerator)),
         (f.is_nan(denominator), f.quieted(denominator)),
-        (f.and(infinite, zero), f.with_only_top(f.constant(1 << 31 | f.infinity() | f.quiet_bit()))),
-        (infinite, f.with_only_top(f.or(sign, f.infinity()))),
-        (f.or(zero, f.less(f.pick(150, 1075), spread)), f.with_only_top(sign)),
+        (f.and(infinite, zero), f.from_top_word(f.constant(1 << 31 | f.infinity() | f.quiet_bit()))),
+        (infinite, f.from_top_word(f.or(sign, f.infinity()))),
+        (f.or(zero, f.less(f.pick(150, 1075), spread)), f.from_top_word(sign)),
         // Finite operands leave a NaN only where the iteration overflowed.
-        (f.is_nan(quotient), f.with_only_top(f.or(sign, f.infinity()))),
+        (f.is_nan(quotient), f.from_top_word(f.or(sign, f.infinity()))),
     ];
     let signed = f.with_top(quotient, f.or(sign, f.and(f.top(quotient), 0x7fff_ffff)));
     cases.into_iter().rfold(signed, |later, (case, result)| f.select(case, result, later))

@@ -52,7 +52,7 @@ fn set_register(l: &Lowering) -> LowerResult {
 }
 
 /// Whether the instruction treats 32-bit denormals in one way in every mode, and if so whether it keeps them.
-fn own_denormal_rule(opcode: Opcode) -> Option<bool> {
+fn fixed_denormal_rule(opcode: Opcode) -> Option<bool> {
     use Opcode::*;
     match opcode {
         VRcpF32 | VRcpIflagF32 | VRsqF32 | VSqrtF32 | VExpF32 | VLogF32 => Some(false),
@@ -64,7 +64,7 @@ fn own_denormal_rule(opcode: Opcode) -> Option<bool> {
 
 impl Floats<'_, '_> {
     fn keeps_denormals(&self, by_mode: bool) -> bool {
-        own_denormal_rule(self.instruction.opcode).unwrap_or(by_mode)
+        fixed_denormal_rule(self.instruction.opcode).unwrap_or(by_mode)
     }
 
     /// Flushes a denormal source if the mode says so. A half is still its 16 bits here.
@@ -76,7 +76,7 @@ impl Floats<'_, '_> {
         if self.is_half() {
             self.select(self.equal(self.and(a, 0x7c00), 0), self.and(a, 0x8000), a)
         } else if self.is_double() {
-            self.select(self.equal(self.exponent(a), 0), self.with_only_top(self.and(self.top(a), 1 << 31)), a)
+            self.select(self.equal(self.exponent(a), 0), self.from_top_word(self.and(self.top(a), 1 << 31)), a)
         } else {
             self.unary(Unary::FFlush, a)
         }
@@ -89,7 +89,7 @@ impl Floats<'_, '_> {
 
     /// `omod` does nothing in IEEE mode, or where the mode keeps a denormal result.
     fn output_factor(&self) -> Option<f64> {
-        let by_mode = own_denormal_rule(self.instruction.opcode).is_none();
+        let by_mode = fixed_denormal_rule(self.instruction.opcode).is_none();
         match self.instruction.omod {
             _ if self.mode.has(Mode::IEEE) || by_mode && self.mode.keeps_denormal_results(self.precision()) => None,
             OutputModifier::None => None,
@@ -109,7 +109,7 @@ impl Floats<'_, '_> {
     }
 
     /// Applies `omod`, `clamp` and the mode to a result. A half becomes its 16 bits.
-    pub fn finished(&self, a: Value) -> Value {
+    pub fn apply_output_modifiers(&self, a: Value) -> Value {
         let factor = self.output_factor();
         let result = self.clamped(factor.map_or(a, |factor| self.times(a, self.number(factor))));
         let result = self.flush_result(if self.is_half() { self.half_bits(result) } else { result });

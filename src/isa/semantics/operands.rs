@@ -250,7 +250,7 @@ impl Lowering<'_> {
         let (value_type, clamp) = (self.destination().value_type, self.instruction.clamp);
         match value_type {
             ValueType::Float32 | ValueType::Float64 | ValueType::Float16 | ValueType::PackedFloat16 => {
-                self.floats(value_type).finished(value)
+                self.floats(value_type).apply_output_modifiers(value)
             }
             ValueType::Int16 | ValueType::PackedInt16 if clamp => self.saturate_to(self.short_sign(), 16, value),
             _ => value,

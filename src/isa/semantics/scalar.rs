@@ -21,7 +21,7 @@ fn quiet(compute: fn(&Lowering, Value, Value) -> Value) -> LowerFn {
 }
 
 /// Writes a result, and whether it is not zero to SCC.
-fn write_tested(l: &Lowering, words: &[Value]) {
+fn write_with_scc(l: &Lowering, words: &[Value]) {
     l.write(words);
     l.set_scc(l.not(l.all_zero(words)));
 }
@@ -90,12 +90,12 @@ fn moves(opcode: Opcode) -> Option<LowerFn> {
 fn shifts(opcode: Opcode) -> Option<LowerFn> {
     use Opcode::*;
     Some(match opcode {
-        SLshlB32 => plain(|l| write_tested(l, &[l.shl(l.source(0), l.source(1))])),
-        SLshrB32 => plain(|l| write_tested(l, &[l.shr(l.source(0), l.source(1))])),
-        SAshrI32 => plain(|l| write_tested(l, &[l.sar(l.source(0), l.source(1))])),
-        SLshlB64 => plain(|l| write_tested(l, &l.shl_wide(l.source_pair(0), l.source(1)))),
-        SLshrB64 => plain(|l| write_tested(l, &l.shr_wide(Unsigned, l.source_pair(0), l.source(1)))),
-        SAshrI64 => plain(|l| write_tested(l, &l.shr_wide(Signed, l.source_pair(0), l.source(1)))),
+        SLshlB32 => plain(|l| write_with_scc(l, &[l.shl(l.source(0), l.source(1))])),
+        SLshrB32 => plain(|l| write_with_scc(l, &[l.shr(l.source(0), l.source(1))])),
+        SAshrI32 => plain(|l| write_with_scc(l, &[l.sar(l.source(0), l.source(1))])),
+        SLshlB64 => plain(|l| write_with_scc(l, &l.shl_wide(l.source_pair(0), l.source(1)))),
+        SLshrB64 => plain(|l| write_with_scc(l, &l.shr_wide(Unsigned, l.source_pair(0), l.source(1)))),
+        SAshrI64 => plain(|l| write_with_scc(l, &l.shr_wide(Signed, l.source_pair(0), l.source(1)))),
         SBfmB32 => quiet(|l, width, first| l.shl(l.low_bits(width), first)),
         SBfmB64 => plain(|l| l.write(&l.shl_wide(l.low_bits_wide(l.source(0)), l.source(1)))),
         SBfeU32 => plain(|l| bit_field(l, Unsigned)),
@@ -109,7 +109,7 @@ fn shifts(opcode: Opcode) -> Option<LowerFn> {
 fn bits(opcode: Opcode) -> Option<LowerFn> {
     use Opcode::*;
     Some(match opcode {
-        SNotB32 | SNotB64 => plain(|l| write_tested(l, &inverted_source(l))),
+        SNotB32 | SNotB64 => plain(|l| write_with_scc(l, &inverted_source(l))),
         SBrevB32 | SBrevB64 => plain(|l| {
             l.write(
                 &l.source_words(0)
@@ -172,7 +172,7 @@ fn logic(opcode: Opcode) -> Option<LowerFn> {
     let saves = match parts.next()? {
         "saveexec" => true,
         "wrexec" => false,
-        _ => return Some(always(move |l| write_tested(l, &apply(l, &l.source_words(1))))),
+        _ => return Some(always(move |l| write_with_scc(l, &apply(l, &l.source_words(1))))),
     };
     Some(always(move |l| {
         let old: OperandWords = (0..l.destination().words).map(|n| l.sgpr(Sgpr::EXEC_LO.plus(n))).collect();
@@ -186,7 +186,7 @@ fn logic(opcode: Opcode) -> Option<LowerFn> {
 }
 
 fn write_absolute(l: &Lowering, a: Value) {
-    write_tested(l, &[l.max_signed(a, l.sub(0, a))]);
+    write_with_scc(l, &[l.max_signed(a, l.sub(0, a))]);
 }
 
 fn scaled_sum(shift: u32) -> LowerFn {
@@ -226,7 +226,7 @@ fn bit_field(l: &Lowering, sign: Sign) {
     let (a, control) = (l.source(0), l.source(1));
     let width = l.field(Unsigned, control, 16, 7);
     let field = l.variable_field(sign, a, control, width);
-    write_tested(l, &[l.select(l.below(width, 32), field, l.shift_right(sign, a, control))]);
+    write_with_scc(l, &[l.select(l.below(width, 32), field, l.shift_right(sign, a, control))]);
 }
 
 fn wide_bit_field(l: &Lowering, sign: Sign) {
@@ -234,7 +234,7 @@ fn wide_bit_field(l: &Lowering, sign: Sign) {
     let width = l.min_unsigned(l.field(Unsigned, control, 16, 7), 64);
     let spare = l.sub(64, width);
     let field = l.shr_wide(sign, l.shl_wide(l.shr_wide(sign, l.source_pair(0), control), spare), spare);
-    write_tested(l, &l.select_wide(l.equal(width, 0), [l.constant(0); 2], field));
+    write_with_scc(l, &l.select_wide(l.equal(width, 0), [l.constant(0); 2], field));
 }
 
 fn inverted_source(l: &Lowering) -> OperandWords {
@@ -243,7 +243,7 @@ fn inverted_source(l: &Lowering) -> OperandWords {
 
 fn write_count(l: &Lowering, words: &[Value]) {
     let ones = |word| l.unary(Unary::CountOnes, word);
-    write_tested(l, &[words[1..].iter().fold(ones(words[0]), |total, &word| l.add(total, ones(word)))]);
+    write_with_scc(l, &[words[1..].iter().fold(ones(words[0]), |total, &word| l.add(total, ones(word)))]);
 }
 
 fn change_bit(l: &Lowering, change: impl Fn(Value, Value) -> Value) {
@@ -262,7 +262,7 @@ fn tested_bit(l: &Lowering) -> Value {
 }
 
 /// Sets the lowest bit of each group of four if any bit of the group is set.
-fn occupied_quads(l: &Lowering, word: Value) -> Value {
+fn nonzero_quads(l: &Lowering, word: Value) -> Value {
     let pairs = l.or(word, l.shr(word, 1));
     l.and(l.or(pairs, l.shr(pairs, 2)), 0x1111_1111)
 }
@@ -270,28 +270,28 @@ fn occupied_quads(l: &Lowering, word: Value) -> Value {
 fn whole_quads(l: &Lowering) {
     let words = l.source_words(0);
     if words.len() != usize::from(l.wave.mask_words()) {
-        return write_tested(
+        return write_with_scc(
             l,
-            &words.into_iter().map(|word| l.mul(occupied_quads(l, word), 15)).collect::<OperandWords>(),
+            &words.into_iter().map(|word| l.mul(nonzero_quads(l, word), 15)).collect::<OperandWords>(),
         );
     }
     // A whole mask goes lane by lane, which a back end that keeps one bit of each mask can follow.
     let value = l.lane_bit(&words);
     let [a, b, c, d] = [0, 1, 2, 3].map(|lane| l.push(Op::QuadShuffle { value, lanes: [lane; 4] }));
-    write_tested(l, &l.ballot(l.or(l.or(a, b), l.or(c, d))));
+    write_with_scc(l, &l.ballot(l.or(l.or(a, b), l.or(c, d))));
 }
 
 fn quad_mask(l: &Lowering) {
     let gathered = |word| {
         let steps = [(3, 0x0303_0303), (6, 0x000f_000f), (12, 0xff)];
-        steps.into_iter().fold(occupied_quads(l, word), |bits, (shift, keep): (u32, u32)| {
-            l.and(l.or(bits, l.shr(bits, shift)), keep)
-        })
+        steps
+            .into_iter()
+            .fold(nonzero_quads(l, word), |bits, (shift, keep): (u32, u32)| l.and(l.or(bits, l.shr(bits, shift)), keep))
     };
     let words = l.source_words(0);
     let low = gathered(words[0]);
     let mask = words.get(1).map_or(low, |&high| l.or(low, l.shl(gathered(high), 8)));
-    write_tested(l, &l.widen(Unsigned, mask));
+    write_with_scc(l, &l.widen(Unsigned, mask));
 }
 
 /// Doubles each of the low 16 bits.
