@@ -21,7 +21,7 @@ pub fn capture(bytes: &[u8]) {
     let mut outliner = Outliner::new(&capture);
     while let Some(stop) = outliner.advance() {
         let Stop::Event(step) = stop else { continue };
-        let (registers, chip) = (&outliner.cursor.walker.state().registers, outliner.cursor.device());
+        let (registers, chip) = (outliner.cursor.executor.registers(), outliner.cursor.executor.chip());
         if let Action::Dispatch(call) = step.action {
             _ = DispatchState::decode(registers, call);
         } else if let Ok(state) = DrawState::decode(registers) {

@@ -15,6 +15,20 @@ pub enum Stage {
     Compute,
 }
 
+impl Stage {
+    /// In pipeline order.
+    pub const ALL: [Self; 3] = [Self::Vertex, Self::Pixel, Self::Compute];
+
+    /// Its position in [`Self::ALL`].
+    pub const fn index(self) -> usize {
+        match self {
+            Self::Vertex => 0,
+            Self::Pixel => 1,
+            Self::Compute => 2,
+        }
+    }
+}
+
 impl fmt::Display for Stage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

@@ -202,10 +202,6 @@ impl GuestMemory {
         self.read(span.start, &mut bytes).map(|()| bytes)
     }
 
-    pub fn read_words(&self, address: Address, into: &mut [u32]) -> Result<(), MemoryError> {
-        self.read(address, bytemuck::cast_slice_mut(into))
-    }
-
     /// Writes all of `bytes`, or nothing.
     pub fn write(&mut self, address: Address, bytes: &[u8]) -> Result<(), MemoryError> {
         self.check(Span::new(address, bytes.len() as u64))?;

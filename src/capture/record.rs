@@ -140,6 +140,8 @@ pub struct Records {
     readable: u64,
     buffer: Vec<u8>,
     buffer_offset: u64,
+    /// A write of at least this many bytes is given as [`Payload::Stored`].
+    pub min_stored_bytes: u64,
 }
 
 const BUFFER_BYTES: u64 = 256 << 10;
@@ -147,13 +149,14 @@ const STORED_WRITE_BYTES: u64 = 1 << 20;
 
 impl Clone for Records {
     fn clone(&self) -> Self {
-        Self { offset: self.offset, ..Self::new(self.capture.clone()) }
+        Self { offset: self.offset, min_stored_bytes: self.min_stored_bytes, ..Self::new(self.capture.clone()) }
     }
 }
 
 impl Records {
     pub fn new(capture: Capture) -> Self {
-        Self { capture, offset: MAGIC.len() as u64, readable: 0, buffer: Vec::new(), buffer_offset: 0 }
+        let (offset, min_stored_bytes) = (MAGIC.len() as u64, STORED_WRITE_BYTES);
+        Self { capture, offset, readable: 0, buffer: Vec::new(), buffer_offset: 0, min_stored_bytes }
     }
 
     /// The byte offset of the next record.
@@ -187,7 +190,7 @@ impl Records {
         Ok(match kind {
             kind::MAP => Record::Map(span),
             kind::UNMAP => Record::Unmap(address),
-            kind::WRITE if bytes >= STORED_WRITE_BYTES => {
+            kind::WRITE if bytes >= self.min_stored_bytes => {
                 Record::Write { address, payload: Payload::Stored { store: self.capture.store(), offset: body, bytes } }
             }
             kind::WRITE => Record::Write { address, payload: Payload::Bytes(self.bytes(body, bytes)?) },

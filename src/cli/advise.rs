@@ -98,13 +98,15 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
 /// For each set of programs, the last of its events with the most vertices or groups.
 fn largest_events(replayer: &Replayer) -> Vec<EventId> {
     let (journal, mut largest) = (replayer.journal(), BTreeMap::new());
-    for (event, outcome) in journal.outcomes(EventId::ALL).filter(|(_, outcome)| outcome.programs != [None; 2]) {
+    for (event, outcome) in
+        journal.outcomes(EventId::ALL).filter(|(_, outcome)| outcome.programs.iter().any(Option::is_some))
+    {
         let size = match journal.outline.event(event).map(|event| event.work) {
             Some(EventSize::Vertices { count, instances }) => u128::from(count) * u128::from(instances),
             Some(EventSize::Groups(groups)) => groups.into_iter().map(u128::from).product(),
             _ => 0,
         };
-        let known = largest.entry(outcome.programs).or_insert((size, event));
+        let known = largest.entry(Vec::from_iter(outcome.programs.into_iter().flatten())).or_insert((size, event));
         *known = (size, event).max(*known);
     }
     largest.into_values().map(|(_, event)| event).collect()

@@ -29,7 +29,7 @@ const MAX_PASSES: u64 = 256;
 pub const MAX_EVENTS: u32 = 2048;
 /// A GPU gets a frame in smaller parts, so that it and wgpu work on one while the next is recorded. A software adapter
 /// has no core to spare for that, and its threads idle at the end of each part.
-const EVENTS_FOR_A_GPU: u32 = 24;
+pub const EVENTS_FOR_A_GPU: u32 = 24;
 
 /// A view, with its slice if it is of a volume.
 pub type ColourAttachment = (wgpu::TextureView, Option<u32>);
@@ -110,6 +110,7 @@ pub struct CommandBatch {
     staged_bytes: u64,
     /// Those recorded since the last submission.
     events: u32,
+    pub events_per_submission: u32,
     /// The attachments of a pass that was ended only to submit it, and how many passes have carried such a one on.
     interrupted: Option<Attachments>,
     resumed_passes: u64,
@@ -131,6 +132,7 @@ impl CommandBatch {
             indices: StreamBuffer::new(&device, FIRST_INDEX_BYTES, LIST_USAGE),
             timer: Timer::default(),
             submitter: Submitter::new(device.clone()),
+            events_per_submission: if device.is_software() { MAX_EVENTS } else { EVENTS_FOR_A_GPU },
             device,
             uploads: Vec::new(),
             events: 0,
@@ -240,7 +242,7 @@ impl CommandBatch {
             self.pace();
         }
         let lacks_room = self.uniforms.room() < uniform_bytes || self.indices.room() < index_bytes;
-        if lacks_room || self.events >= if self.device.is_software() { MAX_EVENTS } else { EVENTS_FOR_A_GPU } {
+        if lacks_room || self.events >= self.events_per_submission {
             self.interrupted = self.open.take().map(|open| open.attachments);
             self.encoder();
             self.submit();

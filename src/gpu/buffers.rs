@@ -1,21 +1,23 @@
 //! Gives an event's programs their buffers: ranges of the arena, uniform blocks and the observation buffer.
 
 use std::num::NonZeroU64;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::memory::CoherentMemory;
-use super::pipelines::{PipelineLibrary, PlannedStage, SharedLayout};
+use super::context::GpuContext;
+use super::pipelines::{HostStage, PipelineLibrary, PlannedStage, SharedLayout};
 use super::report::{BoundRange, EventReport};
 use crate::capture::{Address, EventId, MemoryError, Span};
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::{DrawUniforms, MissingLoad, Placements, Usage, binding};
 
 /// The ranges of one event, present in the arena.
-pub struct Placed {
-    /// One for each range of each stage; empty where the range was preloaded.
-    spans: SmallVec<[Span; 16]>,
+pub struct PlacedRanges<'a> {
+    pub stages: &'a [PlannedStage],
+    /// For each stage, one for each of its ranges. It is empty if the range was preloaded.
+    spans: SmallVec<[SmallVec<[Span; 16]>; 2]>,
     /// Those that addresses are looked up in.
     mappings: Vec<Span>,
 }
@@ -27,16 +29,12 @@ pub struct SharedGroups {
     words: Vec<u32>,
 }
 
-impl Placed {
-    pub fn new(
-        memory: &mut CoherentMemory,
-        stages: &[PlannedStage],
-        report: &mut EventReport,
-    ) -> Result<Self, Refusal> {
+impl<'a> PlacedRanges<'a> {
+    pub fn new(cx: &mut GpuContext, stages: &'a [PlannedStage], report: &mut EventReport) -> Result<Self, Refusal> {
         report.not_replayed.extend(stages.iter().flat_map(|stage| &stage.bindings.resources.notes));
         let notes = &mut report.notes;
-        let mut spans = SmallVec::<[Span; 16]>::new();
-        for stage in stages {
+        let mut spans = SmallVec::<[SmallVec<[Span; 16]>; 2]>::from_iter(stages.iter().map(|_| SmallVec::new()));
+        for (stage, spans) in stages.iter().zip(&mut spans) {
             let resources = &stage.bindings.resources;
             if let Some(MissingLoad { load, address, is_certain }) = resources.missing {
                 if is_certain {
@@ -46,20 +44,19 @@ impl Placed {
             }
             for range in &resources.ranges {
                 let bytes = if range.usage == Usage::Preloaded { 0 } else { range.bytes };
-                let span = memory.reachable(Span::new(range.address, bytes), notes);
+                let span = cx.memory.reachable(Span::new(range.address, bytes), notes);
                 if span.bytes == 0 && bytes > 0 && range.address != Address::NULL {
                     return Err(Refusal::from(MemoryError::Unmapped(range.address)).in_stage(stage.stage));
                 }
                 spans.push(span);
             }
         }
-        let mappings = lookups(stages).map(|_| memory.lookup_mappings(notes)).unwrap_or_default();
+        let mappings = lookups(stages).map(|_| cx.memory.lookup_mappings(notes)).unwrap_or_default();
         if lookups(stages) == Some(Usage::Written) {
-            mappings.iter().for_each(|&mapping| memory.hand_back(mapping));
+            mappings.iter().for_each(|&mapping| cx.memory.hand_back(cx.batch, mapping));
         }
-        if let Some(usage) = lookups(stages) {
-            let stage =
-                stages.iter().find(|stage| stage.bindings.resources.lookups.is_some()).unwrap_or(&stages[0]).stage;
+        let first = stages.iter().find(|stage| stage.bindings.resources.lookups.is_some());
+        if let Some((usage, &PlannedStage { stage, .. })) = lookups(stages).zip(first) {
             report.ranges.extend(mappings.iter().map(|&span| BoundRange {
                 stage,
                 slot: None,
@@ -68,20 +65,19 @@ impl Placed {
                 usage,
             }));
         }
-        memory.place(mappings.iter().chain(&spans).copied())?;
-        Ok(Self { spans, mappings })
+        cx.memory.place(cx.batch, mappings.iter().chain(spans.iter().flatten()).copied())?;
+        Ok(Self { stages, spans, mappings })
     }
 
-    /// Records what `event`, which has just been recorded, wrote.
-    pub fn record_writes(&self, memory: &mut CoherentMemory, event: EventId, stages: &[PlannedStage]) {
+    /// Enters what the stages of `pass` wrote in the ledger. The pass has just been recorded.
+    pub fn record_writes(&self, cx: &mut GpuContext, event: EventId, pass: Range<usize>) {
+        let (stages, spans) = (&self.stages[pass.clone()], self.spans[pass].iter().flatten());
         let ranges = stages.iter().flat_map(|stage| &stage.bindings.resources.ranges);
-        for (_, &span) in
-            ranges.zip(&self.spans).filter(|(range, span)| range.usage == Usage::Written && span.bytes > 0)
-        {
-            memory.written_in_arena(event, span);
+        for (_, &span) in ranges.zip(spans).filter(|(range, span)| range.usage == Usage::Written && span.bytes > 0) {
+            cx.memory.written_in_arena(event, span);
         }
         if lookups(stages) == Some(Usage::Written) {
-            memory.collect_looked_up_writes(event, &self.mappings);
+            cx.memory.collect_looked_up_writes(cx.batch, event, &self.mappings);
         }
     }
 }
@@ -91,29 +87,33 @@ fn lookups(stages: &[PlannedStage]) -> Option<Usage> {
 }
 
 impl SharedGroups {
-    /// Pushes each stage's uniform block, after making room for them and for `index_bytes`. Returns their offsets.
-    pub fn push_constants(
+    /// Makes room for one pass, and pushes its stages' uniform blocks. Returns the shared group's dynamic offsets.
+    pub fn push_uniforms(
         &mut self,
-        memory: &mut CoherentMemory,
-        (stages, placed): (&[PlannedStage], &Placed),
-        frame: &DrawUniforms,
+        cx: &mut GpuContext,
+        placed: &PlacedRanges,
+        pass: Range<usize>,
+        uniforms: &DrawUniforms,
         index_bytes: usize,
     ) -> Result<[u32; 2], Refusal> {
-        memory.batch.reserve(2 * u64::from(binding::CONSTANTS_BYTES), index_bytes as u64);
-        let ranges: SmallVec<[_; 16]> = placed.spans.iter().map(|&span| memory.placement(span)).collect();
+        cx.batch.reserve(2 * u64::from(binding::CONSTANTS_BYTES), index_bytes as u64);
         let mappings: Vec<_> =
-            placed.mappings.iter().map(|&mapping| (mapping.start, memory.placement(mapping))).collect();
-        let (mut offsets, mut rest) = ([0; 2], ranges.as_slice());
-        for (stage, offset) in stages.iter().zip(&mut offsets) {
-            let ranges = rest.split_off(..stage.bindings.resources.ranges.len()).unwrap_or_default();
+            placed.mappings.iter().map(|&mapping| (mapping.start, cx.memory.placement(mapping))).collect();
+        let mut offsets = [0; 2];
+        for (stage, spans) in placed.stages[pass.clone()].iter().zip(&placed.spans[pass]) {
+            let ranges: SmallVec<[_; 16]> = spans.iter().map(|&span| cx.memory.placement(span)).collect();
             self.words.clear();
-            stage.bindings.write_constants(&Placements { ranges, mappings: &mappings }, frame, &mut self.words);
+            stage.bindings.write_constants(
+                &Placements { ranges: &ranges, mappings: &mappings },
+                uniforms,
+                &mut self.words,
+            );
             if size_of_val(self.words.as_slice()) > binding::CONSTANTS_BYTES as usize {
                 let message =
                     format!("the program needs {} uniform words, more than its block holds", self.words.len());
                 return Err(Refusal::new(RefusalKind::InputLimit, message, "Report this with the exported draw."));
             }
-            *offset = memory.batch.push_uniforms(&self.words);
+            offsets[HostStage::of(stage.stage).uniform_block] = cx.batch.push_uniforms(&self.words);
         }
         Ok(offsets)
     }
@@ -121,18 +121,18 @@ impl SharedGroups {
     /// The group is made anew when the arena has grown.
     pub fn get(
         &mut self,
-        memory: &CoherentMemory,
+        cx: &GpuContext,
         library: &PipelineLibrary,
         kind: SharedLayout,
         observation: &wgpu::Buffer,
     ) -> &wgpu::BindGroup {
-        let arena = memory.arena_buffer();
+        let arena = cx.memory.arena_buffer();
         if self.groups.get(&kind).is_some_and(|(bound, _)| bound != arena) {
             self.groups.clear();
         }
         let (_, group) = self.groups.entry(kind).or_insert_with(|| {
             let size = NonZeroU64::new(binding::CONSTANTS_BYTES.into());
-            let constants = wgpu::BufferBinding { buffer: memory.batch.uniform_buffer(), offset: 0, size };
+            let constants = wgpu::BufferBinding { buffer: cx.batch.uniform_buffer(), offset: 0, size };
             let entries = [
                 (binding::CONSTANTS, constants.clone()),
                 (binding::PIXEL_CONSTANTS, constants),

@@ -1,19 +1,21 @@
 //! The device side of a replay: memory, surfaces, the texture table and the pipeline cache.
 //!
-//! [`Renderer`] takes one event at a time and returns a [`EventReport`]. Guest memory is the truth, and device objects are
-//! caches of it or its present owners (`memory`). `build` makes device pipelines, `textures` obeys `policy`, and `draw`
-//! and `dispatch` record into one `batch`. `docs/replay.md` follows a draw through them.
+//! [`Renderer`] takes one event at a time and returns an [`EventReport`]. `plan` turns the event into a list of passes,
+//! with state from `draw` and pipelines from `pipelines`. `passes` records them into the `batch`, once `memory` has
+//! moved their guest ranges to the device and `textures` has done what `policy` decides. See `docs/replay.md`.
 
 mod batch;
 mod buffers;
+mod context;
 mod device;
-mod dispatch;
 mod draw;
 mod fast_clear;
 mod formats;
 mod memory;
 mod observation;
+mod passes;
 mod pipelines;
+mod plan;
 pub(crate) mod policy;
 mod prebuild;
 mod renderer;

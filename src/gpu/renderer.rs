@@ -5,19 +5,22 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::batch::Attachments;
+use super::batch::CommandBatch;
 use super::buffers::SharedGroups;
+use super::context::GpuContext;
 use super::device::{Device, DeviceError};
 use super::fast_clear::FastClears;
 use super::memory::{CoherentMemory, SavedMemory, check_plane_exists};
 use super::observation::{EarlyExit, Observation};
-use super::pipelines::{DevicePipeline, Edits, PipelineLibrary, PlannedStage, Planner, ProgramMemory, Translated};
+use super::passes::PassEncoder;
+use super::pipelines::{Edits, PipelineLibrary, Planner, Translated};
+use super::plan::EventPlan;
 use super::policy::{Catalog, Limits, Policy, Tables};
 use super::prebuild::Prebuilder;
 use super::report::{
-    BoundTarget, EventReport, EventTime, LastWrite, Pixels, Plane, TargetRole, TranslationId, Waits, Writer,
+    BoundTarget, Coverage, EventReport, EventTime, LastWrite, Pixels, Plane, TargetRole, TranslationId, Waits, Writer,
 };
-use super::textures::{Identities, ResidentTextures, TextureGroups};
+use super::textures::{Identities, ResidentTextures};
 use super::timer::Timer;
 use crate::analysis;
 use crate::capture::{self, Address, EventId, GuestMemory, MemoryError, Payload, Span};
@@ -25,7 +28,6 @@ use crate::pm4::Registers;
 use crate::pm4::layout::AddressConfig;
 use crate::pm4::state::{DispatchCall, DispatchState, DrawCall, DrawState};
 use crate::refusal::{Refusal, RefusalKind};
-use crate::translate::ScalarMemory;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RendererSettings {
@@ -88,26 +90,11 @@ impl SavedRenderer {
 }
 
 pub struct Renderer {
-    pub(super) memory: CoherentMemory,
-    pub(super) planner: Planner,
-    pub(super) residency: ResidentTextures,
-    pub(super) fast_clears: FastClears,
-    pub(super) shared: SharedGroups,
-    pub(super) observation: Observation,
+    memory: CoherentMemory,
+    pub(super) batch: CommandBatch,
+    encoder: PassEncoder,
     settings: RendererSettings,
     history: RendererState,
-}
-
-impl ScalarMemory for CoherentMemory {
-    fn read_words(&mut self, address: Address, words: &mut [u32]) -> bool {
-        self.read(address, bytemuck::cast_slice_mut(words)).is_ok()
-    }
-}
-
-impl ProgramMemory for CoherentMemory {
-    fn mappings(&self) -> &GuestMemory {
-        self.guest()
-    }
 }
 
 impl Renderer {
@@ -118,12 +105,15 @@ impl Renderer {
     fn with_library(library: Arc<PipelineLibrary>, settings: RendererSettings) -> Self {
         let slots = analysis::SlotOptions { slot_limit: settings.slot_limit, sharing: settings.sharing };
         Self {
-            memory: CoherentMemory::new(library.device.clone()),
-            observation: Observation::new(&library.device),
-            planner: Planner::new(library, slots, Arc::clone(&settings.edits)),
-            residency: ResidentTextures::new(Tables::new(settings.policy, settings.limits)),
-            fast_clears: FastClears::default(),
-            shared: SharedGroups::default(),
+            memory: CoherentMemory::new(&library.device),
+            batch: CommandBatch::new(library.device.clone()),
+            encoder: PassEncoder {
+                observation: Observation::new(&library.device),
+                planner: Planner::new(library, slots, Arc::clone(&settings.edits)),
+                textures: ResidentTextures::new(Tables::new(settings.policy, settings.limits)),
+                fast_clears: FastClears::default(),
+                shared: SharedGroups::default(),
+            },
             settings,
             history: RendererState::default(),
         }
@@ -131,7 +121,7 @@ impl Renderer {
 
     /// Starts afresh from event 0, with a new catalog. Modules and device pipelines are kept.
     pub fn reset(&mut self, settings: RendererSettings) {
-        *self = Self::with_library(Arc::clone(&self.planner.library), settings);
+        *self = Self::with_library(Arc::clone(&self.encoder.planner.library), settings);
     }
 
     /// Goes back to event 0, and keeps the catalog's numbers.
@@ -143,22 +133,22 @@ impl Renderer {
 
     /// If the device cannot hold the checkpoint, the next call that can fail says so.
     pub fn checkpoint(&mut self) -> SavedRenderer {
-        let (tables, identities) = (self.residency.tables.clone(), self.residency.identities.clone());
-        SavedRenderer { memory: self.memory.save(), tables, identities, history: self.history.clone() }
+        let (tables, identities) = (self.encoder.textures.tables.clone(), self.encoder.textures.identities.clone());
+        SavedRenderer { memory: self.memory.save(&mut self.batch), tables, identities, history: self.history.clone() }
     }
 
     pub fn restore(&mut self, checkpoint: &SavedRenderer) {
         self.set_chip(checkpoint.history.chip);
-        self.memory.restore(&checkpoint.memory);
-        self.residency.restore(&checkpoint.tables, &checkpoint.identities);
-        self.fast_clears = FastClears::default();
+        self.memory.restore(&mut self.batch, &checkpoint.memory);
+        self.encoder.textures.restore(&checkpoint.tables, &checkpoint.identities);
+        self.encoder.fast_clears = FastClears::default();
         self.history = checkpoint.history.clone();
     }
 
     pub fn set_chip(&mut self, chip: capture::GuestChip) {
-        (self.history.chip, self.planner.chip) = (chip, chip);
-        self.memory.set_address_config(AddressConfig::new(chip.chip, chip.address_config));
-        self.fast_clears = FastClears::default();
+        (self.history.chip, self.encoder.planner.chip) = (chip, chip);
+        self.memory.set_address_config(&mut self.batch, AddressConfig::new(chip.chip, chip.address_config));
+        self.encoder.fast_clears = FastClears::default();
     }
 
     /// Fails with a mapping that `span` overlaps.
@@ -167,49 +157,32 @@ impl Renderer {
     }
 
     pub fn unmap(&mut self, start: Address) {
-        let Some(span) = self.memory.unmap(start) else { return };
-        self.residency.identities.forget(span);
-        self.fast_clears = FastClears::default();
+        let Some(span) = self.memory.unmap(&mut self.batch, start) else { return };
+        self.encoder.textures.identities.forget(span);
+        self.encoder.fast_clears = FastClears::default();
         if self.history.colour_planes.range(start..).next().is_some_and(|(&base, _)| span.contains(base)) {
             Arc::make_mut(&mut self.history.colour_planes).retain(|&base, _| !span.contains(base));
         }
         self.history.last_colour_plane.take_if(|plane| span.contains(plane.surface.base));
     }
 
-    pub fn cpu_write(&mut self, address: Address, payload: Payload<'_>) -> Result<(), MemoryError> {
-        self.memory.write(Writer::Cpu, address, payload)
-    }
-
     /// Reads the newest bytes, whoever wrote them. It waits for the device only if that has them.
     pub fn read(&mut self, address: Address, into: &mut [u8]) -> Result<(), MemoryError> {
-        self.memory.read(address, into)
+        self.memory.read(&mut self.batch, address, into)
     }
 
-    /// A packet's write.
-    pub fn write(&mut self, event: EventId, address: Address, bytes: &[u8]) -> Result<(), MemoryError> {
-        self.memory.write(Writer::Event(event), address, Payload::Bytes(bytes))
-    }
-
-    /// The caller bounds the size, as for [`Self::copy`].
-    pub fn fill(&mut self, event: EventId, span: Span, word: u32) -> Result<(), MemoryError> {
-        self.memory.guest().check(span)?;
-        self.write(
-            event,
-            span.start,
-            &word.to_le_bytes().repeat(span.bytes.div_ceil(4) as usize)[..span.bytes as usize],
-        )
-    }
-
-    pub fn copy(&mut self, event: EventId, to: Address, from: Span) -> Result<(), MemoryError> {
-        let bytes = self.memory.read_vec(from)?;
-        self.write(event, to, &bytes)
+    pub fn write(&mut self, writer: Writer, address: Address, payload: Payload<'_>) -> Result<(), MemoryError> {
+        self.memory.write(&mut self.batch, writer, address, payload)
     }
 
     pub fn draw(&mut self, event: EventId, registers: &Registers, call: &DrawCall) -> EventReport {
-        let report = self.reported(|renderer, report| {
-            let mut state = DrawState::decode_noting(registers, &mut report.not_replayed)?;
-            renderer.follow_write_bases(event, (registers, call), &mut state, &mut report.notes)?;
-            renderer.run_draw(event, &state, call, report)
+        let report = self.run_event(|encoder, cx, report| {
+            let (mut plan, mut state) =
+                (EventPlan::default(), DrawState::decode_noting(registers, &mut report.not_replayed)?);
+            encoder.follow_write_bases(cx, event, call, &mut state, &mut report.notes)?;
+            plan.add_draw(&mut encoder.planner, cx, (&state, call), report)?;
+            encoder.fast_clears.resolve_targets(cx, event, &state, &mut report.notes)?;
+            Ok(encoder.run(cx, event, &plan, report)?)
         });
         for target in report.targets.iter().rev().filter(|target| matches!(target.role, TargetRole::Colour(_))) {
             self.history.note_colour_target(target);
@@ -218,17 +191,30 @@ impl Renderer {
     }
 
     pub fn dispatch(&mut self, event: EventId, registers: &Registers, call: &DispatchCall) -> EventReport {
-        self.reported(|renderer, report| {
+        self.run_event(|encoder, cx, report| {
             let state = DispatchState::decode_noting(registers, *call, &mut report.not_replayed)?;
-            renderer.run_dispatch(event, &state, report)
+            let mut plan = EventPlan::default();
+            plan.add_dispatch(&mut encoder.planner, cx, &state, report)?;
+            Ok(encoder.run(cx, event, &plan, report)?)
         })
     }
 
-    fn reported(&mut self, run: impl FnOnce(&mut Self, &mut EventReport) -> Result<(), Vec<Refusal>>) -> EventReport {
+    /// The pixels that a draw's primitives cover. It changes nothing that the guest or the tables can see.
+    pub fn coverage(&mut self, registers: &Registers, call: &DrawCall) -> Result<Coverage, Refusal> {
+        let cx = &mut GpuContext { memory: &mut self.memory, batch: &mut self.batch };
+        self.encoder.coverage(cx, &DrawState::decode(registers)?, call)
+    }
+
+    /// Calls `run` to record one event, and completes its report.
+    pub(super) fn run_event(
+        &mut self,
+        run: impl FnOnce(&mut PassEncoder, &mut GpuContext, &mut EventReport) -> Result<(), Vec<Refusal>>,
+    ) -> EventReport {
         let (mut report, before) = (EventReport::default(), self.waits());
         // Each event's writes get versions of their own.
         self.memory.ledger.mark();
-        report.refusals = run(self, &mut report).err().unwrap_or_default();
+        let cx = &mut GpuContext { memory: &mut self.memory, batch: &mut self.batch };
+        report.refusals = run(&mut self.encoder, cx, &mut report).err().unwrap_or_default();
         report.note_fields();
         report.waits = Waits { count: self.waits().count - before.count, time: self.waits().time - before.time };
         for translation in report.programs.iter().filter_map(|used| used.translation) {
@@ -239,29 +225,17 @@ impl Renderer {
         report
     }
 
-    pub(super) fn bind_textures(
-        &mut self,
-        stages: &[PlannedStage],
-        pipeline: &DevicePipeline,
-        attachments: &Attachments,
-        report: &mut EventReport,
-    ) -> Result<TextureGroups, Refusal> {
-        let (memory, edits) = (&mut self.memory, self.planner.edits());
-        let slots = self.residency.identify(memory, stages, attachments, edits, report)?;
-        self.residency.bind(memory, (stages, pipeline), slots, edits, report)
-    }
-
     /// Submits the frame's work, and does not wait for it.
     pub fn end_frame(&mut self) -> Result<(), DeviceError> {
-        self.observation.log(&mut self.memory.batch);
-        self.memory.end_frame();
-        self.memory.batch.check()
+        self.encoder.observation.log(&mut self.batch);
+        self.memory.end_frame(&mut self.batch);
+        self.batch.check()
     }
 
     /// The events since the last call in which a loop hit its bound. It waits only if a program with a loop has run.
     pub fn cut_loops(&mut self) -> Result<Vec<(EventId, Refusal)>, DeviceError> {
-        let cuts = self.observation.take_cuts(&mut self.memory.batch);
-        let trips = self.planner.library.capabilities().loop_trips;
+        let cuts = self.encoder.observation.take_cuts(&mut self.batch);
+        let trips = self.encoder.planner.library.capabilities().loop_trips;
         let refusal = |cut| match cut {
             EarlyExit::Loop => Refusal::new(
                 RefusalKind::LoopBound,
@@ -274,13 +248,13 @@ impl Renderer {
                 "Step a wave to see which jump it is, and where it goes.",
             ),
         };
-        self.memory.batch.check().map(|()| cuts.into_iter().map(|(event, cut)| (event, refusal(cut))).collect())
+        self.batch.check().map(|()| cuts.into_iter().map(|(event, cut)| (event, refusal(cut))).collect())
     }
 
     /// Waits for all recorded work, then does as [`Self::cut_loops`].
     pub fn finish(&mut self) -> Result<Vec<(EventId, Refusal)>, DeviceError> {
-        self.observation.log(&mut self.memory.batch);
-        self.memory.batch.wait();
+        self.encoder.observation.log(&mut self.batch);
+        self.batch.wait();
         self.cut_loops()
     }
 
@@ -298,8 +272,8 @@ impl Renderer {
         let &Plane { surface, level, slice, select } = plane;
         check_plane_exists(&surface, level, slice)?;
         let layout = self.memory.layout(&surface)?;
-        let elements = self.memory.read_texels(&layout, level, slice..slice + 1)?;
-        self.memory.batch.check()?;
+        let elements = self.memory.read_texels(&mut self.batch, &layout, level, slice..slice + 1)?;
+        self.batch.check()?;
         let [width, height, _] = surface.level_extent(level);
         Ok(Pixels { width, height, format: surface.format, select, elements })
     }
@@ -314,15 +288,15 @@ impl Renderer {
     }
 
     pub fn device(&self) -> &Device {
-        &self.memory.batch.device
+        &self.batch.device
     }
 
     pub fn catalog(&self) -> &Catalog {
-        &self.residency.catalog
+        &self.encoder.textures.catalog
     }
 
     pub fn tables(&self) -> &Tables {
-        &self.residency.tables
+        &self.encoder.textures.tables
     }
 
     /// How many distinct modules the events so far have used.
@@ -332,26 +306,26 @@ impl Renderer {
 
     /// A translation that an event has reported.
     pub fn translation(&self, id: TranslationId) -> Option<Translated> {
-        self.planner.library.translation(id)
+        self.encoder.planner.library.translation(id)
     }
 
     /// All waits since the last reset. Holding work back so that the device is not too far behind does not count.
     pub fn waits(&self) -> Waits {
-        self.memory.batch.waits
+        self.batch.waits
     }
 
     /// Switches timestamps around each event on or off. Returns false if the adapter has none.
     pub fn set_timing(&mut self, on: bool) -> bool {
-        Timer::switch(&mut self.memory.batch, on)
+        Timer::switch(&mut self.batch, on)
     }
 
     /// Waits for the events timed since the last call.
     pub fn take_timings(&mut self) -> Vec<EventTime> {
-        Timer::take(&mut self.memory.batch)
+        Timer::take(&mut self.batch)
     }
 
     /// A builder for another thread. It serves until the next reset.
     pub fn prebuilder(&self) -> Prebuilder {
-        Prebuilder(self.planner.clone())
+        Prebuilder(self.encoder.planner.clone())
     }
 }

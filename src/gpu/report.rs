@@ -124,6 +124,8 @@ pub struct BoundTarget {
 pub struct EventReport {
     /// What was read to find where the programs' calls and jumps go.
     pub jump_reads: Vec<Span>,
+    /// The table of border colours that its samplers index.
+    pub border_colours: Address,
     pub programs: SmallVec<[ProgramUse; 2]>,
     pub ranges: Vec<BoundRange>,
     pub textures: Vec<BoundTexture>,

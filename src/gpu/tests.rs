@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use super::batch::{EVENTS_FOR_A_GPU, MAX_EVENTS};
+use super::plan::EventPlan;
 use super::policy::TextureContent;
 use super::{Device, Edits, EventReport, Plane, Writer};
 use crate::capture::{Address, Capture, EventId};
 use crate::isa::WaveSize;
 use crate::pm4::layout::Surface;
-use crate::pm4::state::Primitive;
+use crate::pm4::state::{DispatchState, DrawCall, DrawState, Primitive};
 use crate::pm4::{Filter, Format, MipFilter, Select, Wrap};
-use crate::refusal::{CodeOffset, RefusalKind};
+use crate::refusal::{CodeOffset, RefusalKind, Stage};
 use crate::replay::{EventCall, Position, Replayer, Settings};
 use crate::scene::{Scene, TestVertex, descriptors, programs, shape};
 
@@ -205,4 +207,87 @@ fn missing_memory_and_huge_counts_refuse_only_their_event() {
     ];
     assert_eq!(messages, wanted);
     assert_eq!(first_texel(&mut replayer, &target), GREEN);
+}
+
+#[test]
+fn an_event_of_three_stages_runs_its_compute_pass_before_its_render_pass() {
+    let mut scene = Scene::new();
+    let target = scene.target(Format::RGBA8, 1, 1);
+    let texture = scene.texture(shape(Format::RGBA8, 2, 1), &[[RED, GREEN].concat()]);
+    let sampler = descriptors::sampler(Wrap::ClampToEdge, Filter::Nearest, MipFilter::BaseLevel);
+    scene.pixel_program(programs::SAMPLE_2D, &descriptors::sampled(&texture, sampler));
+    let vertices =
+        scene.upload(&[[-1.0, -1.0], [3.0, -1.0], [-1.0, 3.0]].map(|[x, y]| TestVertex::new([x, y, 0.5], [0.0; 4])));
+    let buffer = descriptors::records(vertices, 32, 3);
+    scene.vertex_program(programs::FETCH_VERTEX, &buffer);
+    scene.draw(Primitive::Triangles, 3);
+    // This moves each vertex's texture coordinate from the red texel to the green one.
+    let move_right = "v_mov_b32 v1, 1.0; buffer_store_dword v1, v0, s[0:3], 0 idxen offset:16";
+    scene.compute_program(move_right, WaveSize::Wave32, [3, 1, 1], &buffer);
+    scene.dispatch([1; 3]);
+
+    let mut replayer = replayer(&scene.finish(), Edits::default());
+    let plain = report(&mut replayer, 0).decision.unwrap().pipeline;
+    assert_eq!(first_texel(&mut replayer, &target), RED);
+    replayer.seek(Position::Before(EventId(1))).unwrap();
+    let Some(EventCall::Dispatch(call)) = replayer.call() else { panic!("the event is no dispatch") };
+    let dispatch = DispatchState::decode(replayer.registers(), call).unwrap();
+    let draw = DrawState::decode(replayer.registers()).unwrap();
+    let report = replayer.renderer().run_event(|encoder, cx, report| {
+        let mut plan = EventPlan::default();
+        plan.add_dispatch(&mut encoder.planner, cx, &dispatch, report)?;
+        plan.add_draw(&mut encoder.planner, cx, (&draw, &DrawCall { count: 3, instances: 1, indices: None }), report)?;
+        Ok(encoder.run(cx, EventId(1), &plan, report)?)
+    });
+    assert_eq!((&report.refusals[..], first_texel(&mut replayer, &target)), (&[][..], GREEN.to_vec()));
+    let stages: Vec<_> = report.programs.iter().map(|used| (used.stage, used.translation.is_some())).collect();
+    assert_eq!(stages, [(Stage::Compute, true), (Stage::Vertex, true), (Stage::Pixel, true)]);
+    let pipeline = report.decision.unwrap().pipeline;
+    assert_ne!(pipeline, plain);
+    assert_eq!(replayer.renderer().catalog()[pipeline].programs.len(), 3);
+    assert_eq!(replayer.renderer().last_write(vertices + 16).unwrap().writer, Writer::Event(EventId(1)));
+}
+
+#[test]
+fn a_frame_that_is_submitted_in_parts_has_the_same_picture_and_passes() {
+    const DRAWS: u32 = 2 * EVENTS_FOR_A_GPU + 5;
+    let mut scene = Scene::new();
+    let target = scene.target(Format::RGBA8, DRAWS, 1);
+    scene.vertices(
+        &[[-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0], [1.0, 1.0]].map(|[x, y]| TestVertex::new([x, y, 0.5], [0.0; 4])),
+    );
+    for x in 0..DRAWS {
+        scene.pixel_program(programs::USER_COLOUR, &[((x + 1) as f32 / 255.0).to_bits(); 4]);
+        scene.viewport([x, 0, 1, 1]);
+        scene.draw(Primitive::TriangleStrip, 4);
+    }
+    scene.end_frame(Some(&target));
+    let capture = scene.finish();
+    let [whole, in_parts] = [MAX_EVENTS, EVENTS_FOR_A_GPU].map(|events| {
+        let mut replayer = replayer(&capture, Edits::default());
+        replayer.renderer().batch.events_per_submission = events;
+        replayer.seek(Position::End).unwrap();
+        let passes: Vec<_> = replayer.journal().outcomes(EventId::ALL).map(|(_, outcome)| outcome.pass).collect();
+        let plane = replayer.colour_plane(None).unwrap();
+        let texels = replayer.renderer().pixels(&plane).unwrap().elements;
+        assert_eq!(texels, Vec::from_iter((1..=DRAWS as u8).flat_map(|value| [value; 4])));
+        (replayer.renderer().batch.serial(), passes)
+    });
+    assert_eq!(in_parts, (whole.0 + 2, whole.1));
+}
+
+#[test]
+fn a_program_with_too_many_slots_is_analysed_without_the_limit_only_once() {
+    let mut scene = Scene::new();
+    let buffers = [(); 2].map(|()| descriptors::raw(scene.allocate(4), 4)).concat();
+    let copy = "buffer_load_dword v1, off, s[0:3], 0; s_waitcnt vmcnt(0); buffer_store_dword v1, off, s[4:7], 0";
+    scene.compute_program(copy, WaveSize::Wave32, [1; 3], &buffers);
+    scene.dispatch([1; 3]);
+    let settings = Settings { slot_limit: 1, ..Settings::default() };
+    let mut replayer = Replayer::new(Capture::from_bytes(scene.finish()).unwrap(), Device::shared(), settings);
+    let refused = report(&mut replayer, 0);
+    assert_eq!((refused.refusals[0].kind, refused.ranges.len()), (RefusalKind::BufferSlots, 2));
+    let library = replayer.renderer().prebuilder().0.library;
+    let [first, second] = [(); 2].map(|()| library.without_slot_limit(&refused.programs[0].program).unwrap());
+    assert!(Arc::ptr_eq(&first, &second));
 }

@@ -13,7 +13,7 @@ use crate::gpu;
 use crate::pm4::{Action, Register};
 
 /// The registers that most often lead to another pipeline. An event that repeats an earlier one's is not planned again.
-const TELLTALES: [Register; 10] = [
+const PIPELINE_REGISTERS: [Register; 10] = [
     Register::SPI_SHADER_PGM_LO_ES,
     Register::SPI_SHADER_PGM_LO_VS,
     Register::SPI_SHADER_PGM_LO_PS,
@@ -27,12 +27,12 @@ const TELLTALES: [Register; 10] = [
 ];
 
 /// The thread stops when this is dropped.
-pub struct Ahead {
+pub struct BuildAhead {
     stop: Arc<AtomicBool>,
     thread: Option<JoinHandle<()>>,
 }
 
-impl Ahead {
+impl BuildAhead {
     pub fn start(capture: &Capture, builder: gpu::Prebuilder) -> Self {
         let stop = Arc::new(AtomicBool::new(false));
         let (outliner, stopped) = (Outliner::new(capture), stop.clone());
@@ -42,7 +42,7 @@ impl Ahead {
     }
 }
 
-impl Drop for Ahead {
+impl Drop for BuildAhead {
     fn drop(&mut self) {
         self.stop.store(true, Ordering::Relaxed);
         self.thread.take().map(JoinHandle::join);
@@ -54,14 +54,16 @@ fn build(mut outliner: Outliner, mut builder: gpu::Prebuilder, stop: &AtomicBool
     while let Some(reached) = outliner.advance().filter(|_| !stop.load(Ordering::Relaxed)) {
         outliner.cursor.take_outline_items().for_each(drop);
         let Stop::Event(step) = reached else { continue };
-        let registers = &outliner.cursor.walker.state().registers;
-        builder.set_chip(outliner.cursor.device());
+        let registers = outliner.cursor.executor.registers();
+        builder.set_chip(outliner.cursor.executor.chip());
         match step.action {
-            Action::Draw(_) | Action::IndirectDraws(_) if draws.insert(TELLTALES.map(|name| registers.get(name))) => {
-                builder.draw(&outliner.memory, registers);
+            Action::Draw(_) | Action::IndirectDraws(_)
+                if draws.insert(PIPELINE_REGISTERS.map(|name| registers.get(name))) =>
+            {
+                builder.draw(&mut outliner.memory, registers);
             }
             Action::Dispatch(call) if dispatches.insert(registers.get(Register::COMPUTE_PGM_LO)) => {
-                builder.dispatch(&outliner.memory, registers, &call);
+                builder.dispatch(&mut outliner.memory, registers, &call);
             }
             _ => {}
         }

@@ -41,6 +41,8 @@ pub struct Checkpoints {
     saved: Vec<Checkpoint>,
     /// Where the user is about to step back towards. It is given up last.
     wanted: Option<CursorCounts>,
+    /// For each frame, the first pass's time from the start of the capture to the frame's end.
+    frame_ends: Vec<Duration>,
 }
 
 impl Checkpoints {
@@ -82,7 +84,7 @@ impl Checkpoints {
     }
 
     pub fn add(&mut self, walk: SavedPosition, renderer: gpu::SavedRenderer, frame_times: &[Duration], budget: u64) {
-        let elapsed = frames_before(&walk, frame_times).iter().sum::<Duration>() + EVENT_TIME * walk.events_done();
+        let elapsed = self.total_time(frames_before(&walk, frame_times)) + EVENT_TIME * walk.events_done();
         let index = self.saved.partition_point(|checkpoint| checkpoint.walk.rank() < walk.rank());
         self.saved.insert(index, Checkpoint { walk, renderer, memory_bytes: 0, elapsed });
         self.measure_before(index);
@@ -92,6 +94,14 @@ impl Checkpoints {
             self.saved.remove(index);
             self.measure_before(index);
         }
+    }
+
+    /// The sum of the times of the first frames. Each frame's time is added only once, over all calls.
+    fn total_time(&mut self, frame_times: &[Duration]) -> Duration {
+        for &time in frame_times.iter().skip(self.frame_ends.len()) {
+            self.frame_ends.push(self.frame_ends.last().map_or(time, |&before| before + time));
+        }
+        self.frame_ends[..frame_times.len()].last().copied().unwrap_or_default()
     }
 
     fn measure_before(&mut self, index: usize) {
@@ -119,4 +129,17 @@ impl Checkpoints {
 
 fn frames_before<'a>(walk: &SavedPosition, frame_times: &'a [Duration]) -> &'a [Duration] {
     &frame_times[..walk.cursor.place().frame.index().min(frame_times.len())]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn adding_a_checkpoint_reads_only_the_times_of_new_frames() {
+        let (mut checkpoints, seconds) = (Checkpoints::default(), Duration::from_secs);
+        assert_eq!(checkpoints.total_time(&[1, 2].map(seconds)), seconds(3));
+        assert_eq!(checkpoints.total_time(&[100, 100, 4].map(seconds)), seconds(7));
+        assert_eq!([0, 1].map(|frames| checkpoints.total_time(&vec![seconds(100); frames])), [0, 1].map(seconds));
+    }
 }

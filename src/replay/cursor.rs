@@ -1,29 +1,11 @@
-//! A position in a capture: among its records, and among the packets of the submission being run.
-//!
-//! The same walk serves the replay and the outliner, which differ only in the [`PacketMemory`] that they give it.
+//! Reads a capture's records into an [`Executor`], finds where frames end, and lists what it passes for the outline.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
+use std::collections::VecDeque;
 
+use super::executor::{Backend, Executor};
 use super::journal::{Event, EventKind, EventSize};
-use crate::capture::{
-    self, Address, Capture, CaptureError, Damage, Dialect, EventId, FrameId, MemoryError, Payload, Queue, Record,
-    Records, Span,
-};
-use crate::pm4::{Action, CommandMemory, EventPacket, MarkerPacket, PacketOpcode as Op, Register, Registers, Walker};
-use crate::refusal::{Refusal, RefusalKind};
-
-/// The guest's memory, as records change it.
-pub trait PacketMemory: CommandMemory {
-    /// The most guest memory that it may hold in the host's.
-    const MAX_HELD_BYTES: u64;
-
-    fn held_bytes(&self) -> u64;
-    fn map(&mut self, span: Span);
-    fn unmap(&mut self, address: Address);
-    fn cpu_write(&mut self, address: Address, payload: Payload<'_>) -> Result<(), MemoryError>;
-    fn set_chip(&mut self, device: capture::GuestChip);
-}
+use crate::capture::{self, Address, Capture, CaptureError, Damage, EventId, FrameId, Queue, Record, Records, Span};
+use crate::pm4::{Action, EventPacket, MarkerPacket, PacketOpcode as Op};
 
 /// Something that the outline lists.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,16 +87,11 @@ enum Flip {
 
 #[derive(Clone)]
 pub struct Cursor {
-    pub walker: Walker,
+    pub executor: Executor,
     /// The colour surface that the last frame record named.
     pub presented: Option<Address>,
     records: Records,
-    trail: OutlineQueue,
-    /// What registers records have set.
-    presets: Arc<BTreeMap<Register, u32>>,
-    fresh_submissions: bool,
-    /// The dialect that the user chose, which a producer record does not change.
-    chosen_dialect: Option<Dialect>,
+    outline: OutlineQueue,
     flip: Flip,
     in_submission: bool,
     /// Something was submitted or has run since the last frame ended.
@@ -123,28 +100,25 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn new(capture: Capture) -> Self {
-        let mut walker = Walker::default();
-        walker.console.dialect = capture.dialect();
         Self {
-            walker,
-            chosen_dialect: capture.dialect(),
+            executor: Executor::new(capture.dialect()),
             flip: Flip::default(),
             presented: None,
             records: Records::new(capture),
-            trail: OutlineQueue::default(),
-            presets: Arc::default(),
-            fresh_submissions: false,
+            outline: OutlineQueue::default(),
             in_submission: false,
             frame_open: false,
         }
     }
 
     pub fn place(&self) -> CursorCounts {
-        self.trail.place
+        self.outline.place
     }
 
-    pub fn device(&self) -> capture::GuestChip {
-        self.walker.console.device
+    /// Leaves the bytes of every write record in the capture's store.
+    pub fn defer_writes(mut self) -> Self {
+        self.records.min_stored_bytes = 0;
+        self
     }
 
     /// The byte offset of the next record that is needed.
@@ -166,72 +140,57 @@ impl Cursor {
     }
 
     pub fn take_outline_items(&mut self) -> impl Iterator<Item = (CursorCounts, OutlineItem)> + '_ {
-        self.trail.passed.drain(..)
+        self.outline.passed.drain(..)
     }
 
     /// Applies records and packets up to the next stop. An event is found, but not carried out.
-    pub fn advance<M: PacketMemory>(&mut self, machine: &mut M) -> Result<Stop, CaptureError> {
-        const RECORDS_A_BREATH: usize = 4096;
-        for _ in 0..RECORDS_A_BREATH {
-            if machine.held_bytes() > M::MAX_HELD_BYTES {
-                let damage = Damage::TooMany { what: "bytes of guest memory to hold", limit: M::MAX_HELD_BYTES };
+    pub fn advance(&mut self, backend: &mut impl Backend) -> Result<Stop, CaptureError> {
+        const RECORDS_PER_YIELD: usize = 4096;
+        for _ in 0..RECORDS_PER_YIELD {
+            if let Some(limit) = backend.exceeded_limit() {
+                let damage = Damage::TooMany { what: "bytes of guest memory to hold", limit };
                 return Err(CaptureError { offset: self.offset(), damage });
             }
             if self.in_submission {
-                return Ok(self.walk(machine));
+                return Ok(self.walk(backend));
             }
             if let Some(stop) = self.settle_flip()? {
                 return Ok(stop);
             }
-            if let Some(stop) = self.apply_record(machine)? {
+            if let Some(stop) = self.apply_record(backend)? {
                 return Ok(stop);
             }
         }
         Ok(Stop::Yield)
     }
 
-    fn walk(&mut self, machine: &mut impl PacketMemory) -> Stop {
+    fn walk(&mut self, backend: &mut impl Backend) -> Stop {
         // The fences that follow a flip report on its frame. Any other event belongs to the next.
         if matches!(self.flip, Flip::Pending(_))
-            && self.walker.clone().step(machine, |_| ()).is_some_and(|next| !is_fence(&next))
+            && self.executor.walker.clone().step(backend, |_| ()).is_some_and(|next| !is_fence(&next))
         {
             return self.end_frame(None, Flip::EndedFrame);
         }
-        let step = self.walker.step(machine, |packet| self.trail.reach(Some(packet)));
-        for marker in self.walker.console.markers.drain(..) {
-            self.trail.pass(match marker {
+        let step = self.executor.next_event(backend, |packet| self.outline.reach(Some(packet)));
+        for marker in self.executor.walker.console.markers.drain(..) {
+            self.outline.pass(match marker {
                 MarkerPacket::Begin(name) => OutlineItem::BeginMarker(name),
                 MarkerPacket::End => OutlineItem::EndMarker,
             });
         }
-        let Some(mut step) = step else {
-            self.trail.reach(None);
+        let Some(step) = step else {
+            self.outline.reach(None);
             self.in_submission = false;
             return Stop::Yield;
         };
-        self.check_chip(&mut step);
         if step.flips {
             self.flip = Flip::Pending(None);
         } else if !is_fence(&step) {
             self.flip = Flip::Settled;
         }
         self.frame_open = true;
-        self.trail.pass(OutlineItem::Event(describe(&step)));
+        self.outline.pass(OutlineItem::Event(describe(&step)));
         Stop::Event(step)
-    }
-
-    /// Other chips give their packets, registers and instructions other meanings, so nothing of theirs is run.
-    fn check_chip(&self, step: &mut EventPacket) {
-        let device = self.device();
-        if !device.is_supported() {
-            step.action = Action::Refuse(Refusal::new(
-                RefusalKind::UnsupportedState,
-                format!("the capture is of a gfx{}, which is neither RDNA2 nor the PlayStation 5's chip", device.chip),
-                "If the device record is wrong, have the writer state 1013 for a PlayStation 5, or 1030 to 1039.",
-            ));
-        } else if device.chip == 0 && step.event == EventId(0) {
-            step.notes.push("the device record names no chip, so the capture is replayed as RDNA2".into());
-        }
     }
 
     /// After a submission that flipped, ends the frame, unless a frame record comes before the next submission.
@@ -254,63 +213,30 @@ impl Cursor {
 
     fn end_frame(&mut self, presented: Option<Address>, flip: Flip) -> Stop {
         (self.presented, self.frame_open, self.flip) = (presented, false, flip);
-        self.trail.pass(OutlineItem::FrameEnd { presented });
+        self.outline.pass(OutlineItem::FrameEnd { presented });
         Stop::FrameEnd
     }
 
-    fn restart(&mut self, queue: Queue) {
-        let mut registers = Registers::starting(self.device());
-        self.presets.iter().for_each(|(&register, &value)| registers.set(register, value));
-        self.walker.restart(queue, registers);
-    }
-
-    fn apply_record(&mut self, machine: &mut impl PacketMemory) -> Result<Option<Stop>, CaptureError> {
+    fn apply_record(&mut self, backend: &mut impl Backend) -> Result<Option<Stop>, CaptureError> {
         let offset = self.records.offset();
         let Some(record) = self.records.read()? else { return Ok(Some(Stop::Starved)) };
+        let unreadable = |error| CaptureError { offset, damage: Damage::Unreadable(format!("{error}")) };
+        self.executor.apply(&record, backend).map_err(unreadable)?;
         match record {
-            Record::Map(span) => machine.map(span),
-            Record::Unmap(address) => machine.unmap(address),
-            Record::Write { address, payload } => {
-                let unreadable =
-                    |error: MemoryError| CaptureError { offset, damage: Damage::Unreadable(error.to_string()) };
-                machine.cpu_write(address, payload).map_err(unreadable)?;
-            }
             Record::Submit { queue, commands } => {
-                if self.fresh_submissions {
-                    self.restart(queue);
-                }
-                self.walker.submit(queue, commands);
-                self.trail.pass(OutlineItem::Submission { queue, commands });
+                self.outline.pass(OutlineItem::Submission { queue, commands });
                 (self.in_submission, self.frame_open) = (true, true);
             }
             Record::Frame { presented } if matches!(self.flip, Flip::EndedFrame) => {
                 (self.presented, self.flip) = (presented, Flip::Settled);
             }
             Record::Frame { presented } => return Ok(Some(self.end_frame(presented, Flip::Settled))),
-            Record::Device(device) => {
-                if std::mem::replace(&mut self.walker.console.device, device).is_console() != device.is_console() {
-                    self.restart(Queue::Graphics);
-                    self.restart(Queue::Compute);
-                }
-                machine.set_chip(device);
-                self.trail.pass(OutlineItem::Device(device));
-            }
-            Record::Registers(values) => {
-                for (register, value) in values {
-                    self.walker.preset(Register(register), value);
-                    Arc::make_mut(&mut self.presets).insert(Register(register), value);
-                }
-            }
-            Record::Label { address, text } => self.trail.pass(OutlineItem::Label { address, name: text }),
-            Record::BeginMarker { packet, text } => self.trail.marker(packet, OutlineItem::BeginMarker(text)),
-            Record::EndMarker { packet } => self.trail.marker(packet, OutlineItem::EndMarker),
-            Record::Producer(name) => {
-                let dialect = &mut self.walker.console.dialect;
-                *dialect = self.chosen_dialect.or(Dialect::of_producer(&name)).or(*dialect);
-                self.trail.pass(OutlineItem::Producer(name));
-            }
-            Record::FreshSubmissions => self.fresh_submissions = true,
-            Record::Foreign => {}
+            Record::Device(chip) => self.outline.pass(OutlineItem::Device(chip)),
+            Record::Label { address, text } => self.outline.pass(OutlineItem::Label { address, name: text }),
+            Record::BeginMarker { packet, text } => self.outline.marker(packet, OutlineItem::BeginMarker(text)),
+            Record::EndMarker { packet } => self.outline.marker(packet, OutlineItem::EndMarker),
+            Record::Producer(name) => self.outline.pass(OutlineItem::Producer(name)),
+            _ => {}
         }
         Ok(None)
     }

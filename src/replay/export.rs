@@ -10,7 +10,7 @@ use super::{EventCall, Position, ReplayError, Replayer};
 use crate::capture::{Address, CaptureWriter, EventId, MemoryError, Queue, Span};
 use crate::gpu::EventReport;
 use crate::pm4::layout::{AddressConfig, Surface, SurfaceLayout};
-use crate::pm4::{Action, PacketHeader, PacketOpcode as Op, Register, Registers};
+use crate::pm4::{Action, PacketHeader, PacketOpcode as Op, Register};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
@@ -24,6 +24,8 @@ pub enum ExportError {
     Io(#[from] io::Error),
 }
 
+/// Samplers index a table of 4096 border colours.
+const BORDER_TABLE_BYTES: u64 = 4096 * 16;
 const PIECE_BYTES: u64 = 1 << 20;
 /// What follows a program's last instruction: padding that marks its end, and often constants.
 const BYTES_AFTER_CODE: u64 = 1024;
@@ -38,11 +40,17 @@ impl Replayer {
         let (commands, mut spans) = self.direct_commands().ok_or(ExportError::NotACall(event))?;
         let config = AddressConfig::new(chip.chip, chip.address_config);
         spans.extend(reports.iter().flat_map(|report| reached(report, config)));
-        spans.push(border_colours(self.registers()));
 
         let mut capture = CaptureWriter::compressed(out)?;
-        let origin =
-            self.walk.cursor.walker.console.dialect.map(|dialect| format!(" from {dialect}")).unwrap_or_default();
+        let origin = self
+            .walk
+            .cursor
+            .executor
+            .walker
+            .console
+            .dialect
+            .map(|dialect| format!(" from {dialect}"))
+            .unwrap_or_default();
         capture
             .producer(&format!("Wavelens {}, event {event} of another capture{origin}", env!("CARGO_PKG_VERSION")))?;
         capture.device(chip.chip, chip.address_config)?;
@@ -66,7 +74,7 @@ impl Replayer {
             spans.extend(encode(self.call()?, &mut commands));
             return Some((commands, spans));
         };
-        let mut walker = self.walk.cursor.walker.clone();
+        let mut walker = self.walk.cursor.executor.walker.clone();
         for index in 0..draws.count {
             let call = walker.indirect_draw(&draws, index, &mut self.renderer).ok()?;
             for register in draws.argument_registers() {
@@ -150,16 +158,11 @@ fn reached(report: &EventReport, config: AddressConfig) -> Vec<Span> {
             move |(offset, words): (_, &[u32])| Span::new(address(offset), 4 * words.len() as u64 + BYTES_AFTER_CODE);
         used.program.pieces().map(span)
     });
-    let code = code.chain(report.jump_reads.iter().copied());
+    let code =
+        code.chain(report.jump_reads.iter().copied()).chain([Span::new(report.border_colours, BORDER_TABLE_BYTES)]);
     let textures = report.textures.iter().filter_map(|texture| surface(texture.image.surface()?));
     let targets = report.targets.iter().filter_map(|target| surface(target.plane.surface));
     code.chain(report.ranges.iter().map(|range| range.span)).chain(textures).chain(targets).collect()
-}
-
-/// The table of 4096 colours that samplers index.
-fn border_colours(registers: &Registers) -> Span {
-    let [low, high] = registers.array(Register::TA_BC_BASE_ADDR);
-    Span::new(Address::new(Address::from_words(low, high).get() << 8), 4096 * 16)
 }
 
 fn merged(mut spans: Vec<Span>) -> Vec<Span> {

@@ -21,9 +21,9 @@ impl Replayer {
     pub fn coverage(&mut self) -> Result<Option<Coverage>, Refusal> {
         let Some(Action::IndirectDraws(draws)) = self.walk.step.as_ref().map(|step| step.action.clone()) else {
             let Some(EventCall::Draw(call)) = self.call() else { return Ok(None) };
-            return self.renderer.coverage(&self.walk.cursor.walker.state().registers, &call).map(Some);
+            return self.renderer.coverage(self.walk.cursor.executor.registers(), &call).map(Some);
         };
-        let (mut walker, mut all) = (self.walk.cursor.walker.clone(), None::<Coverage>);
+        let (mut walker, mut all) = (self.walk.cursor.executor.walker.clone(), None::<Coverage>);
         for index in 0..draws.count {
             let call = walker.indirect_draw(&draws, index, &mut self.renderer)?;
             let one = self.renderer.coverage(&walker.state().registers, &call)?;

@@ -32,12 +32,12 @@ impl Replayer {
     }
 
     pub fn chip(&self) -> capture::GuestChip {
-        self.walk.cursor.device()
+        self.walk.cursor.executor.chip()
     }
 
     /// The registers of the event's queue, each with the packet that set it.
     pub fn state(&self) -> &QueueState {
-        self.walk.cursor.walker.state()
+        self.walk.cursor.executor.walker.state()
     }
 
     pub fn registers(&self) -> &Registers {
@@ -46,7 +46,7 @@ impl Replayer {
 
     /// The packets since the previous event. The last is the event's own. At the end, those after the last event.
     pub fn packets(&self) -> Vec<Packet> {
-        let walker = &self.walk.cursor.walker;
+        let walker = &self.walk.cursor.executor.walker;
         if self.walk.step.is_none() && walker.is_at_event() { Vec::new() } else { walker.packets() }
     }
 
@@ -67,7 +67,13 @@ impl Replayer {
             Action::Dispatch(call) => Some(EventCall::Dispatch(*call)),
             Action::IndirectDraws(draws) => {
                 let last = draws.count.checked_sub(1)?;
-                self.walk.cursor.walker.indirect_draw(draws, last, &mut self.renderer).ok().map(EventCall::Draw)
+                self.walk
+                    .cursor
+                    .executor
+                    .walker
+                    .indirect_draw(draws, last, &mut self.renderer)
+                    .ok()
+                    .map(EventCall::Draw)
             }
             _ => None,
         }

@@ -24,7 +24,7 @@ pub fn frame_count(capture: &Capture) -> Option<u32> {
     let mut outliner = outliner::Outliner::new(capture);
     while outliner.advance().is_some() {
         outliner.cursor.take_outline_items().for_each(drop);
-        if outliner.cursor.walker.console.can_flip() {
+        if outliner.cursor.executor.walker.console.can_flip() {
             return None;
         }
     }

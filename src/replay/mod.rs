@@ -8,7 +8,7 @@ mod checkpoints;
 mod cursor;
 mod engine;
 mod error;
-mod execute;
+pub mod executor;
 mod export;
 mod history;
 mod inspect;
@@ -26,7 +26,7 @@ mod worker;
 
 pub use engine::{Activity, Engine, EngineStatus, Pending};
 pub use error::ReplayError;
-pub use execute::{EventCall, Executed};
+pub use executor::{EventCall, Executed};
 pub use history::PixelTouch;
 pub use journal::Journal;
 pub use replayer::{Position, Progress, ReplayTimes, Replayer};

@@ -6,55 +6,67 @@ use std::time::Duration;
 use parking_lot::RwLock;
 
 use super::Journal;
-use super::cursor::{Cursor, PacketMemory, Stop};
-use crate::capture::{self, Address, Capture, GuestMemory, MemoryError, Payload, Span};
-use crate::pm4::Action;
+use super::cursor::{Cursor, Stop};
+use super::executor::Backend;
+use crate::capture::{Address, Capture, EventId, LazyMemory, MemoryError, Payload, Record, Span, limits};
+use crate::pm4::CommandMemory;
 
-/// Larger copies and fills hold pictures or vertices, not packets or the flags that packets test.
-const MAX_TRANSFER_BYTES: u64 = 64 << 10;
-const LANDMARKS_A_BATCH: u64 = 1024;
+/// How many items are added to the outline under one lock.
+const ITEMS_PER_BATCH: u64 = 1024;
 
-impl PacketMemory for GuestMemory {
-    /// An outliner is only a convenience, so it gives up early and leaves the rest to the replay.
-    const MAX_HELD_BYTES: u64 = capture::limits::HELD_BYTES / 8;
+impl CommandMemory for LazyMemory {
+    fn read(&mut self, address: Address, into: &mut [u8]) -> Result<(), MemoryError> {
+        Self::read(self, address, into)
+    }
+}
 
-    fn held_bytes(&self) -> u64 {
-        Self::held_bytes(self)
+impl Backend for LazyMemory {
+    /// Larger copies and fills hold pictures or vertices, not packets or the flags that packets test.
+    const MAX_TRANSFER_BYTES: u64 = 64 << 10;
+
+    fn apply(&mut self, record: &Record<'_>) -> Result<(), MemoryError> {
+        match *record {
+            // The capture's loader has already checked that mappings do not overlap.
+            Record::Map(span) => _ = self.map(span),
+            Record::Unmap(start) => self.unmap(start)?,
+            Record::Write { address, payload } => Self::write(self, address, payload)?,
+            _ => {}
+        }
+        Ok(())
     }
 
-    // The capture's loader has already checked every map and unmap.
-    fn map(&mut self, span: Span) {
-        _ = Self::map(self, span);
+    fn check(&mut self, span: Span) -> Result<(), MemoryError> {
+        self.loaded().check(span)
     }
 
-    fn unmap(&mut self, address: Address) {
-        Self::unmap(self, address);
+    fn write(&mut self, _: EventId, to: Address, bytes: &[u8]) -> Result<(), MemoryError> {
+        Self::write(self, to, Payload::Bytes(bytes))
     }
 
-    fn cpu_write(&mut self, address: Address, payload: Payload<'_>) -> Result<(), MemoryError> {
-        self.write_payload(address, payload)
+    /// The replay can do without an outline, so this limit is lower than the replay's.
+    fn exceeded_limit(&self) -> Option<u64> {
+        Some(limits::HELD_BYTES / 8).filter(|&limit| self.held_bytes() > limit)
     }
-
-    fn set_chip(&mut self, _: capture::GuestChip) {}
 }
 
 pub struct Outliner {
     pub cursor: Cursor,
-    pub memory: GuestMemory,
+    pub memory: LazyMemory,
     capture: Capture,
 }
 
 impl Outliner {
     pub fn new(capture: &Capture) -> Self {
-        Self { cursor: Cursor::new(capture.clone()), memory: GuestMemory::default(), capture: capture.clone() }
+        let cursor = Cursor::new(capture.clone()).defer_writes();
+        Self { cursor, memory: LazyMemory::default(), capture: capture.clone() }
     }
 
     /// The next stop, or `None` at the end. While the capture is loading, it waits a little for more.
     pub fn advance(&mut self) -> Option<Stop> {
         let stop = self.cursor.advance(&mut self.memory).ok()?;
         match &stop {
-            // The replay reports a transfer that fails.
-            Stop::Event(step) => _ = transfer(&step.action, &mut self.memory),
+            // The replay reports any refusal.
+            Stop::Event(step) => _ = self.cursor.executor.execute(step, &mut self.memory),
             Stop::Starved => {
                 self.capture.wait_for_record(self.cursor.offset(), Duration::from_millis(20));
                 if self.cursor.has_ended() {
@@ -72,7 +84,7 @@ pub fn outline(capture: &Capture, journal: &RwLock<Journal>, mut go_on: impl FnM
     let (mut outliner, mut published) = (Outliner::new(capture), 0);
     loop {
         let (stop, serial) = (outliner.advance(), outliner.cursor.place().serial);
-        if matches!(stop, Some(Stop::Event(_))) && serial < published + LANDMARKS_A_BATCH {
+        if matches!(stop, Some(Stop::Event(_))) && serial < published + ITEMS_PER_BATCH {
             continue;
         }
         if std::mem::replace(&mut published, serial) < serial {
@@ -85,16 +97,5 @@ pub fn outline(capture: &Capture, journal: &RwLock<Journal>, mut go_on: impl FnM
         if stop.is_none() || !go_on() {
             return;
         }
-    }
-}
-
-fn transfer(action: &Action, memory: &mut GuestMemory) -> Result<(), MemoryError> {
-    match *action {
-        Action::Write { to, ref bytes, .. } => memory.write(to, bytes),
-        Action::Copy { to, from } if from.bytes <= MAX_TRANSFER_BYTES => memory.write(to, &memory.read_vec(from)?),
-        Action::Fill { span, word } if span.bytes <= MAX_TRANSFER_BYTES => {
-            memory.write(span.start, &word.to_le_bytes().repeat(span.bytes as usize / 4))
-        }
-        _ => Ok(()),
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{RwLock, RwLockReadGuard};
 
-use super::ahead::Ahead;
+use super::ahead::BuildAhead;
 use super::checkpoints::Checkpoints;
 use super::cursor::{Cursor, Stop};
 use super::journal::Refused;
@@ -115,7 +115,7 @@ pub struct Replayer {
     spent: ReplayTimes,
     /// Whether the renderer is taking timestamps.
     timing: bool,
-    ahead: Option<Ahead>,
+    ahead: Option<BuildAhead>,
 }
 
 impl Replayer {
@@ -215,7 +215,7 @@ impl Replayer {
     /// Moves to `goal`, forwards or back. After an error other than the device's, the replay can still be used.
     pub fn seek(&mut self, goal: impl Into<Position>) -> Result<(), ReplayError> {
         let goal = goal.into();
-        self.ahead.get_or_insert_with(|| Ahead::start(&self.capture, self.renderer.prebuilder()));
+        self.ahead.get_or_insert_with(|| BuildAhead::start(&self.capture, self.renderer.prebuilder()));
         self.jump_towards(goal)?;
         // A checkpoint at the start of the goal's frame makes each step back cost less than a frame.
         let goal_frame = match goal {
@@ -379,9 +379,9 @@ impl Replayer {
             self.renderer.set_timing(timing);
         }
         let executed = if self.is_hidden(step) {
-            Executed::hidden()
+            Executed::skipped()
         } else {
-            Executed::run(step, &mut self.walk.cursor.walker, &mut self.renderer)
+            self.walk.cursor.executor.execute(step, &mut self.renderer)
         };
         self.walk.draws += u64::from(step.opcode.is_draw());
         self.walk.dispatches += u64::from(step.opcode.is_dispatch());
@@ -391,7 +391,7 @@ impl Replayer {
             self.spent.waits.time += report.waits.time;
         }
         if first_pass {
-            executed.record(self.walk.cursor.place().frame, self.renderer.catalog(), &mut self.journal.write());
+            self.journal.write().add_event(&executed, self.walk.cursor.place().frame, self.renderer.catalog());
         }
         (self.walk.position, self.walk.executed) = (Some(Position::After(step.event)), Some(Arc::new(executed)));
     }
@@ -400,7 +400,7 @@ impl Replayer {
         const RECTANGLE_LIST: u32 = 17;
         let is_draw = matches!(step.action, Action::Draw(_) | Action::IndirectDraws(_));
         let beside_isolated = |isolated| {
-            let registers = &self.walk.cursor.walker.state().registers;
+            let registers = self.walk.cursor.executor.registers();
             isolated != step.event
                 && registers.get(Register::VGT_PRIMITIVE_TYPE) != RECTANGLE_LIST
                 && self.journal().outline.frame_of(isolated) == self.walk.cursor.place().frame

@@ -10,7 +10,18 @@ const DEPTH_SWIZZLE: SwizzleMode = SwizzleMode(24);
 /// A linear 2D surface of one level that has no memory yet. Change its fields for other shapes.
 pub const fn shape(format: Format, width: u32, height: u32) -> Surface {
     let (base, swizzle) = (Address::NULL, SwizzleMode::LINEAR);
-    Surface { base, format, dimension: SurfaceDimension::D2, width, height, slices: 1, levels: 1, swizzle, pitch: None }
+    Surface {
+        base,
+        format,
+        dimension: SurfaceDimension::D2,
+        width,
+        height,
+        slices: 1,
+        levels: 1,
+        swizzle,
+        samples: 1,
+        pitch: None,
+    }
 }
 
 impl Scene {

@@ -7,84 +7,43 @@ use super::targets::Targets;
 use super::viewport::DepthMapping;
 use super::{blend, polygon_offset};
 use crate::gpu::device::Device;
+use crate::gpu::pipelines::FixedState;
 use crate::pm4::CompareFunction;
 use crate::pm4::state::{DrawState, PolygonMode, StencilFace, StencilOperation};
 use crate::refusal::Refusal;
-use crate::translate::ENTRY_POINT;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct FixedState {
-    pub primitive: wgpu::PrimitiveState,
-    pub colour: SmallVec<[Option<wgpu::ColorTargetState>; 2]>,
-    pub depth_stencil: Option<wgpu::DepthStencilState>,
-}
-
-impl FixedState {
-    pub fn new(
-        device: &Device,
-        state: &DrawState,
-        targets: &Targets,
-        depth: &DepthMapping,
-        notes: &mut Vec<String>,
-    ) -> Result<Self, Refusal> {
-        if state.primitive.is_polygons() && state.raster.back_faces_differ {
-            notes.push("back faces take the polygon mode and offset of front faces".into());
-        }
-        let sizes = [state.raster.point_size[0], state.raster.point_height];
-        let is_sized = state.vertex.exports_point_size || sizes.iter().any(|size| size.get() != 1.0);
-        if state.primitive.is_polygons() && state.raster.polygon_mode == PolygonMode::Points && is_sized {
-            notes.push("the points that stand for polygons are drawn one pixel wide".into());
-        }
-        let mut colour = SmallVec::new();
-        for target in &targets.colour {
-            colour.resize(usize::from(target.index), None);
-            let guest = state.colour[usize::from(target.index)].as_ref();
-            colour.push(guest.map(|guest| blend::target_state(device, guest, target.format)).transpose()?);
-        }
-        if targets.is_empty() {
-            let unwritten =
-                wgpu::ColorTargetState { write_mask: wgpu::ColorWrites::empty(), ..Targets::STAND_IN.into() };
-            colour.push(Some(unwritten));
-        }
-        let depth_stencil = targets.depth.as_ref().map(|target| depth_stencil(state, target.format, notes));
-        Ok(Self { primitive: primitive(device, state, depth, notes), colour, depth_stencil })
+pub fn fixed_state(
+    device: &Device,
+    state: &DrawState,
+    targets: &Targets,
+    depth: &DepthMapping,
+    notes: &mut Vec<String>,
+) -> Result<FixedState, Refusal> {
+    if state.primitive.is_polygons() && state.raster.back_faces_differ {
+        notes.push("back faces take the polygon mode and offset of front faces".into());
     }
-
-    /// With `triangle_buffer`, the vertex module's one attribute is its triangle's guest indices.
-    pub fn create_pipeline(
-        &self,
-        device: &wgpu::Device,
-        layout: &wgpu::PipelineLayout,
-        [vertex, pixel]: [&wgpu::ShaderModule; 2],
-        triangle_buffer: bool,
-    ) -> wgpu::RenderPipeline {
-        let triangles = [Some(wgpu::VertexBufferLayout {
-            array_stride: wgpu::VertexFormat::Uint32x3.size(),
-            step_mode: wgpu::VertexStepMode::Vertex,
-            attributes: &wgpu::vertex_attr_array![0 => Uint32x3],
-        })];
-        device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-            label: None,
-            layout: Some(layout),
-            vertex: wgpu::VertexState {
-                module: vertex,
-                entry_point: Some(ENTRY_POINT),
-                compilation_options: Default::default(),
-                buffers: if triangle_buffer { &triangles } else { &[] },
-            },
-            primitive: self.primitive,
-            depth_stencil: self.depth_stencil.clone(),
-            multisample: Default::default(),
-            fragment: Some(wgpu::FragmentState {
-                module: pixel,
-                entry_point: Some(ENTRY_POINT),
-                compilation_options: Default::default(),
-                targets: &self.colour,
-            }),
-            multiview_mask: None,
-            cache: None,
-        })
+    let sizes = [state.raster.point_size[0], state.raster.point_height];
+    let is_sized = state.vertex.exports_point_size || sizes.iter().any(|size| size.get() != 1.0);
+    if state.primitive.is_polygons() && state.raster.polygon_mode == PolygonMode::Points && is_sized {
+        notes.push("the points that stand for polygons are drawn one pixel wide".into());
     }
+    let mut colour = SmallVec::new();
+    for target in &targets.colour {
+        colour.resize(usize::from(target.index), None);
+        let guest = state.colour[usize::from(target.index)].as_ref();
+        colour.push(guest.map(|guest| blend::target_state(device, guest, target.format)).transpose()?);
+    }
+    if targets.is_empty() {
+        let unwritten = wgpu::ColorTargetState { write_mask: wgpu::ColorWrites::empty(), ..Targets::STAND_IN.into() };
+        colour.push(Some(unwritten));
+    }
+    let depth_stencil = targets.depth.as_ref().map(|target| depth_stencil(state, target.format, notes));
+    Ok(FixedState {
+        samples: targets.samples,
+        primitive: primitive(device, state, depth, notes),
+        colour,
+        depth_stencil,
+    })
 }
 
 fn primitive(

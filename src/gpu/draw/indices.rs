@@ -1,7 +1,7 @@
 //! Turns a draw's vertices into a list of separate triangles or lines, in which the provoking vertex comes first.
 
 use crate::capture::Span;
-use crate::gpu::memory::CoherentMemory;
+use crate::gpu::context::GpuContext;
 use crate::pm4::state::{Assembled, DrawCall, DrawState, IndexBuffer, IndexFormat, Primitive};
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::Expansion;
@@ -48,7 +48,7 @@ pub fn check_size(call: &DrawCall) -> Result<(), Refusal> {
 
 /// `last_provokes` need be set only if the pixel program has a flat attribute.
 pub fn geometry(
-    memory: &mut CoherentMemory,
+    cx: &mut GpuContext,
     state: &DrawState,
     call: &DrawCall,
     expansion: Expansion,
@@ -62,8 +62,7 @@ pub fn geometry(
     let indices: Vec<u32> = match call.indices {
         None if as_given => return Ok(Geometry::Vertices(call.count)),
         None => (0..call.count).collect(),
-        Some(buffer) => match (read_indices(memory, buffer, call.count)?, buffer.format, as_given && restart.is_none())
-        {
+        Some(buffer) => match (read_indices(cx, buffer, call.count)?, buffer.format, as_given && restart.is_none()) {
             (bytes, IndexFormat::U16, true) => return Ok(Geometry::Indices(wgpu::IndexFormat::Uint16, bytes)),
             (bytes, IndexFormat::U32, true) => return Ok(Geometry::Indices(wgpu::IndexFormat::Uint32, bytes)),
             (bytes, format, _) => format.widen(&bytes),
@@ -75,9 +74,10 @@ pub fn geometry(
     Ok(expand(list, expansion))
 }
 
-fn read_indices(memory: &mut CoherentMemory, buffer: IndexBuffer, count: u32) -> Result<Vec<u8>, Refusal> {
+fn read_indices(cx: &mut GpuContext, buffer: IndexBuffer, count: u32) -> Result<Vec<u8>, Refusal> {
     let size = u64::from(buffer.format.bytes());
-    let mut bytes = memory.read_vec(Span::new(buffer.address, u64::from(count.min(buffer.capacity)) * size))?;
+    let mut bytes =
+        cx.memory.read_vec(cx.batch, Span::new(buffer.address, u64::from(count.min(buffer.capacity)) * size))?;
     bytes.resize(count as usize * size as usize, 0);
     Ok(bytes)
 }

@@ -1,52 +1,48 @@
 //! Chooses the surfaces that a draw's pass attaches, and attaches them.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 use wgpu::TextureAspect;
 
 use super::fixed::stencil_faces;
 use crate::capture::EventId;
-use crate::gpu::batch::Attachments;
+use crate::gpu::batch::{Attachments, ColourAttachment};
+use crate::gpu::context::GpuContext;
 use crate::gpu::device::Device;
-use crate::gpu::formats::{FormatUsage, HostFormat};
-use crate::gpu::memory::{CoherentMemory, MirrorId, MirrorKey, Padded, PlaneIndex};
+use crate::gpu::formats::FormatUsage;
+use crate::gpu::memory::{MirrorId, MirrorKey, Padded, PlaneIndex};
 use crate::gpu::report::{BoundTarget, Plane, TargetRole};
-use crate::pm4::layout::Surface;
-use crate::pm4::state::{ColourTarget, DepthTarget, DrawState, StencilFace, StencilOperation};
+use crate::pm4::state::{ColourTarget, DrawState, StencilFace, StencilOperation};
 use crate::pm4::{CompareFunction, Select};
 use crate::refusal::{Refusal, RefusalKind};
 
-pub struct ColourAttachmentPlan {
+pub struct AttachmentPlan {
     /// The n of CB_COLORn; 0 for depth.
     pub index: u8,
     pub key: MirrorKey,
     pub format: wgpu::TextureFormat,
     pub level: u32,
-    pub slice: u32,
+    /// The slices that the draw can write.
+    pub slices: Range<u32>,
 }
 
 pub struct Targets {
     /// Those that the draw writes, by rising index.
-    pub colour: SmallVec<[ColourAttachmentPlan; 2]>,
-    pub depth: Option<ColourAttachmentPlan>,
+    pub colour: SmallVec<[AttachmentPlan; 2]>,
+    pub depth: Option<AttachmentPlan>,
     /// The size of the attachments. A smaller target is padded to it.
     pub extent: [u32; 2],
     /// The part of that which has depth and stencil, if the draw uses them.
     pub drawable: [u32; 2],
+    pub samples: u32,
     writes_depth: bool,
     writes_stencil: bool,
 }
 
 /// The planes that a draw writes.
-pub struct Written(SmallVec<[(MirrorId, PlaneIndex); 4]>);
-
-pub fn colour_key(device: &Device, surface: &Surface) -> MirrorKey {
-    let format = HostFormat::choose(device, surface, FormatUsage::Drawing);
-    MirrorKey::Colour { surface: *surface, format, spare: false, padded: None }
-}
-
-pub fn depth_key(target: &DepthTarget) -> MirrorKey {
-    MirrorKey::DepthStencil { depth: target.depth, stencil: target.stencil, padded: None }
-}
+#[derive(Default)]
+pub struct WrittenPlanes(SmallVec<[(MirrorId, PlaneIndex); 4]>);
 
 /// Whether the draw tests, writes or copies each.
 pub fn uses_depth_and_stencil(state: &DrawState) -> [bool; 2] {
@@ -70,9 +66,10 @@ pub fn colour_plane(target: &ColourTarget) -> Plane {
     Plane { surface: target.surface, level: target.level, slice: target.first_slice, select: target.select }
 }
 
-impl ColourAttachmentPlan {
+impl AttachmentPlan {
     fn new(device: &Device, index: u8, key: MirrorKey, level: u32, slice: u32) -> Self {
-        Self { index, key, format: key.texture_format(device), level, slice }
+        // An exported slice index is not replayed, so every primitive goes to the view's first slice.
+        Self { index, key, format: key.texture_format(device), level, slices: slice..slice + 1 }
     }
 
     fn extent(&self) -> [u32; 2] {
@@ -81,8 +78,18 @@ impl ColourAttachmentPlan {
         [width, height]
     }
 
-    fn plane(&self, aspect: TextureAspect) -> PlaneIndex {
-        PlaneIndex { aspect, level: self.level, slice: self.slice }
+    fn planes(&self, aspect: TextureAspect) -> impl Iterator<Item = PlaneIndex> {
+        self.slices.clone().map(move |slice| PlaneIndex { aspect, level: self.level, slice })
+    }
+
+    /// Brings the slices up to date, and returns the view of the first.
+    fn attach(
+        &self,
+        cx: &mut GpuContext,
+        id: MirrorId,
+        aspect: TextureAspect,
+    ) -> Result<Option<ColourAttachment>, Refusal> {
+        self.planes(aspect).try_fold(None, |first, plane| Ok(first.or(Some(cx.memory.attach(cx.batch, id, plane)?))))
     }
 }
 
@@ -91,65 +98,67 @@ impl Targets {
     pub const STAND_IN: wgpu::TextureFormat = wgpu::TextureFormat::R8Unorm;
 
     pub fn choose(device: &Device, state: &DrawState, notes: &mut Vec<String>) -> Result<Self, Refusal> {
-        let mut colour = SmallVec::<[ColourAttachmentPlan; 2]>::new();
+        let mut colour = SmallVec::<[AttachmentPlan; 2]>::new();
         for (index, target) in (0..).zip(&state.colour) {
             let Some(target) = target.as_ref().filter(|target| target.write_mask != 0 && state.pixel.is_some()) else {
                 continue;
             };
-            let key = colour_key(device, &target.surface);
+            let key = MirrorKey::colour(device, &target.surface, FormatUsage::Drawing, false);
             if matches!(key, MirrorKey::Colour { format, .. } if format.is_converted()) {
                 notes.push(format!(
                     "the adapter cannot draw to {}; it is rounded only when read",
                     target.surface.format
                 ));
             }
-            colour.push(ColourAttachmentPlan::new(device, index, key, target.level, target.first_slice));
+            colour.push(AttachmentPlan::new(device, index, key, target.level, target.first_slice));
         }
         let needs_depth = uses_depth_and_stencil(state).contains(&true);
         // A depth surface that is not needed stays attached, which keeps the pass open across such draws.
-        let depth = state
-            .depth
-            .map(|target| ColourAttachmentPlan::new(device, 0, depth_key(&target), target.level, target.first_slice));
+        let depth = state.depth.map(|target| {
+            AttachmentPlan::new(device, 0, MirrorKey::depth_stencil(&target), target.level, target.first_slice)
+        });
         let mut depth =
             depth.filter(|depth| needs_depth || colour.first().is_some_and(|first| first.extent() == depth.extent()));
         let largest = |axis: usize| colour.iter().chain(&depth).map(|target| target.extent()[axis]).max();
         let extent = largest(0).zip(largest(1)).map_or_else(|| covered_extent(state), <[u32; 2]>::from);
-        let drawable = depth.as_ref().filter(|_| needs_depth).map_or(extent, ColourAttachmentPlan::extent);
+        let drawable = depth.as_ref().filter(|_| needs_depth).map_or(extent, AttachmentPlan::extent);
         for target in colour.iter_mut().chain(&mut depth).filter(|target| target.extent() != extent) {
-            target.key.pad(Padded { level: target.level, slice: target.slice, extent });
+            target.key.pad(Padded { level: target.level, slice: target.slices.start, extent });
         }
         note_overhang(state, &colour, extent, drawable, notes);
         let [writes_depth, writes_stencil] = writes_depth_and_stencil(state);
-        Ok(Self { colour, depth, extent, drawable, writes_depth, writes_stencil })
+        let surfaces = colour.iter().chain(&depth).flat_map(|target| target.key.parts());
+        let samples = surfaces.map(|(surface, ..)| surface.samples).max().unwrap_or(1);
+        Ok(Self { colour, depth, extent, drawable, samples, writes_depth, writes_stencil })
     }
 
     pub fn is_empty(&self) -> bool {
         self.colour.is_empty() && self.depth.is_none()
     }
 
-    /// Brings the targets up to date, and makes those that the draw writes the owners of their memory.
-    pub fn attach(&self, memory: &mut CoherentMemory) -> Result<(Attachments, Written), Refusal> {
+    /// Brings the targets up to date. Returns their views, and the planes that the draw writes.
+    pub fn attach(&self, cx: &mut GpuContext) -> Result<(Attachments, WrittenPlanes), Refusal> {
         let (mut attachments, mut written) = (Attachments::default(), SmallVec::new());
         for target in &self.colour {
-            let (id, plane) = (memory.mirror(target.key)?, target.plane(TextureAspect::All));
-            if written.contains(&(id, plane)) {
+            let id = cx.memory.mirror(cx.batch, target.key)?;
+            if target.planes(TextureAspect::All).any(|plane| written.contains(&(id, plane))) {
                 let message = format!("colour target {} is the same surface as an earlier one", target.index);
                 return Err(Refusal::new(RefusalKind::UnsupportedState, message, "Give each target its own surface."));
             }
             attachments.colour.resize(usize::from(target.index), None);
-            attachments.colour.push(Some(memory.attach(id, plane)?));
-            written.push((id, plane));
+            attachments.colour.push(target.attach(cx, id, TextureAspect::All)?);
+            written.extend(target.planes(TextureAspect::All).map(|plane| (id, plane)));
         }
         if let Some(target) = &self.depth {
-            let id = memory.mirror(target.key)?;
+            let id = cx.memory.mirror(cx.batch, target.key)?;
             for (_, _, aspect) in target.key.parts() {
-                attachments.depth = Some(memory.attach(id, target.plane(aspect))?.0);
+                attachments.depth = target.attach(cx, id, aspect)?.map(|(view, _)| view);
                 if if aspect == TextureAspect::DepthOnly { self.writes_depth } else { self.writes_stencil } {
-                    written.push((id, target.plane(aspect)));
+                    written.extend(target.planes(aspect).map(|plane| (id, plane)));
                 }
             }
         }
-        Ok((attachments, Written(written)))
+        Ok((attachments, WrittenPlanes(written)))
     }
 
     /// Every surface that the registers name, whether or not the draw touches it.
@@ -173,20 +182,20 @@ impl Targets {
     }
 }
 
-impl Written {
-    pub fn own(&self, memory: &mut CoherentMemory) {
-        self.0.iter().for_each(|&(id, plane)| memory.own(id, plane));
+impl WrittenPlanes {
+    pub fn own(&self, cx: &mut GpuContext) {
+        self.0.iter().for_each(|&(id, plane)| cx.memory.own(cx.batch, id, plane));
     }
 
-    pub fn record(&self, memory: &mut CoherentMemory, event: EventId) {
-        self.0.iter().for_each(|&(id, plane)| memory.drawn(event, id, plane));
+    pub fn record(&self, cx: &mut GpuContext, event: EventId) {
+        self.0.iter().for_each(|&(id, plane)| cx.memory.drawn(cx.batch, event, id, plane));
     }
 }
 
 /// Says what becomes of pixels that lie in one target and outside another. The hardware's answer is not documented.
 fn note_overhang(
     state: &DrawState,
-    colour: &[ColourAttachmentPlan],
+    colour: &[AttachmentPlan],
     extent: [u32; 2],
     drawable: [u32; 2],
     notes: &mut Vec<String>,

@@ -86,8 +86,7 @@ pub fn discard_band_matters(state: &DrawState, extent: [u32; 2]) -> bool {
     state.primitive == Primitive::Points || (0..2).any(reaches_beyond)
 }
 
-/// The values for the modules.
-pub fn frame(state: &DrawState, [width, height]: [u32; 2], depth: &DepthMapping) -> DrawUniforms {
+pub fn uniforms(state: &DrawState, [width, height]: [u32; 2], depth: &DepthMapping) -> DrawUniforms {
     let (scale, offset) = (state.viewport.scale.map(Float::get), state.viewport.offset.map(Float::get));
     let (half_width, half_height) = (width as f32 / 2.0, height as f32 / 2.0);
     DrawUniforms {

@@ -12,8 +12,10 @@ use wgpu::TextureAspect;
 
 use self::codes::{ClearValue, Codes, MetadataCode};
 use super::batch::Clear;
-use super::draw::{colour_key, depth_key, uses_depth_and_stencil};
-use super::memory::{CoherentMemory, MirrorKey, PlaneIndex, Version, host_levels, level_span};
+use super::context::GpuContext;
+use super::draw::uses_depth_and_stencil;
+use super::formats::FormatUsage;
+use super::memory::{MirrorKey, PlaneIndex, Version, host_levels, level_span};
 use super::pipelines::PlannedStage;
 use super::report::Writer;
 use crate::capture::{Address, EventId, Payload, Span};
@@ -59,7 +61,7 @@ impl FastClears {
     /// Carries out the clears of the targets that the draw tests, writes or expands.
     pub fn resolve_targets(
         &mut self,
-        memory: &mut CoherentMemory,
+        cx: &mut GpuContext,
         event: EventId,
         state: &DrawState,
         notes: &mut Vec<String>,
@@ -67,13 +69,13 @@ impl FastClears {
         let is_used = |target: &&ColourTarget| target.expands || (target.write_mask != 0 && state.pixel.is_some());
         let colour = state.colour.iter().flatten().filter(is_used).flat_map(MetadataView::of_colour);
         let depth = state.depth.iter().flat_map(|target| MetadataView::of_depth(target, uses_depth_and_stencil(state)));
-        colour.chain(depth).try_for_each(|view| self.resolve(memory, event, view, notes))
+        colour.chain(depth).try_for_each(|view| self.resolve(cx, event, view, notes))
     }
 
     /// Carries out the clears of the images that the programs sample, load or store to.
     pub fn resolve_images(
         &mut self,
-        memory: &mut CoherentMemory,
+        cx: &mut GpuContext,
         event: EventId,
         stages: &[PlannedStage],
         notes: &mut Vec<String>,
@@ -82,22 +84,22 @@ impl FastClears {
             let bound = resources.textures.iter().filter_map(|texture| texture.image.as_ref());
             bound.chain(&resources.levels_in_memory)
         });
-        images.filter_map(MetadataView::of_image).try_for_each(|view| self.resolve(memory, event, view, notes))
+        images.filter_map(MetadataView::of_image).try_for_each(|view| self.resolve(cx, event, view, notes))
     }
 
     fn resolve(
         &mut self,
-        memory: &mut CoherentMemory,
+        cx: &mut GpuContext,
         event: EventId,
         view: MetadataView,
         notes: &mut Vec<String>,
     ) -> Result<(), Refusal> {
-        let holds = |checked: &&Checked| !memory.ledger.written(checked.span, Some(checked.version));
+        let holds = |checked: &&Checked| !cx.memory.ledger.written(checked.span, Some(checked.version));
         if let Some(checked) = self.0.get(&view).filter(holds) {
             notes.extend_from_slice(&checked.notes);
             return Ok(());
         }
-        let checked = view.resolve(memory, event)?;
+        let checked = view.resolve(cx, event)?;
         notes.extend_from_slice(&checked.notes);
         if self.0.len() >= MAX_REMEMBERED_VIEWS {
             self.0.clear();
@@ -144,7 +146,7 @@ impl MetadataView {
 
     fn of_image(image: &ImageDescriptor) -> Option<Self> {
         let metadata = image.metadata?;
-        let surface = image.surface().filter(|surface| !surface.format.is_compressed())?;
+        let surface = image.surface().filter(|surface| !surface.format.is_compressed() && surface.samples == 1)?;
         let dcc = MetadataKind::Dcc { pipe_aligned: image.metadata_pipe_aligned };
         Some(Self {
             metadata,
@@ -165,20 +167,20 @@ impl MetadataView {
         }
     }
 
-    fn mirror(&self, memory: &CoherentMemory) -> (MirrorKey, TextureAspect) {
+    fn mirror(&self, cx: &GpuContext) -> (MirrorKey, TextureAspect) {
         match &self.unit {
-            MetadataReader::Depth(target) => (depth_key(target), TextureAspect::DepthOnly),
-            MetadataReader::Stencil(target) => (depth_key(target), TextureAspect::StencilOnly),
-            _ => (colour_key(&memory.batch.device, &self.surface), TextureAspect::All),
+            MetadataReader::Depth(target) => (MirrorKey::depth_stencil(target), TextureAspect::DepthOnly),
+            MetadataReader::Stencil(target) => (MirrorKey::depth_stencil(target), TextureAspect::StencilOnly),
+            _ => (MirrorKey::colour(&cx.batch.device, &self.surface, FormatUsage::Drawing, false), TextureAspect::All),
         }
     }
 
-    fn resolve(&self, memory: &mut CoherentMemory, event: EventId) -> Result<Checked, Refusal> {
+    fn resolve(&self, cx: &mut GpuContext, event: EventId) -> Result<Checked, Refusal> {
         // The version is from before any clear, so the next event looks again and does not repeat a clear's notes.
-        let mut checked = Checked { span: Span::default(), version: memory.ledger.mark(), notes: Vec::new() };
+        let mut checked = Checked { span: Span::default(), version: cx.memory.ledger.mark(), notes: Vec::new() };
         let mut findings = Vec::new();
-        let surface = memory.layout(&self.surface)?;
-        if let Some(layout) = MetadataLayout::new(&surface, self.kind, self.metadata, memory.address_config()) {
+        let surface = cx.memory.layout(&self.surface)?;
+        if let Some(layout) = MetadataLayout::new(&surface, self.kind, self.metadata, cx.memory.address_config()) {
             let levels = self.levels.start..self.levels.end.min(host_levels(&self.surface));
             let slices = |level| self.slices.start..self.slices.end.min(self.surface.level_extent(level)[2]);
             let planes: Vec<_> = levels
@@ -187,9 +189,9 @@ impl MetadataView {
                 .collect();
             checked.span = planes.iter().map(|&(.., span)| span).reduce(Span::joined).unwrap_or_default();
             // All planes' metadata comes back after one wait.
-            memory.hand_back(checked.span);
+            cx.memory.hand_back(cx.batch, checked.span);
             for (level, slice, span) in planes {
-                self.resolve_plane(memory, event, (level, slice), span, &mut findings)?;
+                self.resolve_plane(cx, event, (level, slice), span, &mut findings)?;
             }
         } else {
             findings.push("is ignored, as the surface's blocks span slices");
@@ -204,19 +206,19 @@ impl MetadataView {
     /// `span` is the plane's metadata. Each finding ends a sentence about that.
     fn resolve_plane(
         &self,
-        memory: &mut CoherentMemory,
+        cx: &mut GpuContext,
         event: EventId,
         (level, slice): (u32, u32),
         span: Span,
         findings: &mut Vec<&'static str>,
     ) -> Result<(), Refusal> {
         // Zeros are a clear code, but a capture that never wrote the metadata says nothing by them.
-        if !memory.ledger.written(span, None) {
+        if !cx.memory.ledger.written(span, None) {
             return Ok(());
         }
-        let mut words = vec![0u32; memory.guest().mapped_bytes(span) as usize / 4];
-        memory.read(span.start, bytemuck::cast_slice_mut(&mut words))?;
-        let (codes, filled) = (self.codes(), memory.ledger.last_write(span.start));
+        let mut words = vec![0u32; cx.memory.guest().mapped_bytes(span) as usize / 4];
+        cx.memory.read(cx.batch, span.start, bytemuck::cast_slice_mut(&mut words))?;
+        let (codes, filled) = (self.codes(), cx.memory.ledger.last_write(span.start));
         let first = filled.and(codes.decode(&words).next()).unwrap_or(MetadataCode::Expanded);
         if codes.decode(&words).any(|code| code == MetadataCode::Compressed) {
             findings.push("marks texels as compressed, but they are read as they lie in memory");
@@ -225,11 +227,11 @@ impl MetadataView {
         }
         let (MetadataCode::Cleared(value), Some(filled)) = (first, filled) else { return Ok(()) };
 
-        let ((key, aspect), layout) = (self.mirror(memory), memory.layout(&self.surface)?);
+        let ((key, aspect), layout) = (self.mirror(cx), cx.memory.layout(&self.surface)?);
         let plane = PlaneIndex { aspect, level, slice };
         let clear = if value == ClearValue::FirstTexel {
-            self.spread_first_texels(memory, event, plane)?
-        } else if memory.ledger.written_by_cpu(level_span(&layout, level, slice..slice + 1), filled.version) {
+            self.spread_first_texels(cx, event, plane)?
+        } else if cx.memory.ledger.written_by_cpu(level_span(&layout, level, slice..slice + 1), filled.version) {
             // An emulator's writer logs the texels of a drawn target, and leaves its metadata as the clear did.
             findings.push("holds a clear that is older than texels which the CPU wrote; the texels are kept");
             None
@@ -240,11 +242,11 @@ impl MetadataView {
             return Ok(());
         };
         if let Some(clear) = clear {
-            let id = memory.mirror(key)?;
-            memory.clear(Writer::Event(event), id, plane, clear)?;
+            let id = cx.memory.mirror(cx.batch, key)?;
+            cx.memory.clear(cx.batch, Writer::Event(event), id, plane, clear)?;
         }
         words.iter_mut().for_each(|word| *word |= codes.expanded());
-        Ok(memory.write(Writer::Event(event), span.start, Payload::Bytes(bytemuck::cast_slice(&words)))?)
+        Ok(cx.memory.write(cx.batch, Writer::Event(event), span.start, Payload::Bytes(bytemuck::cast_slice(&words)))?)
     }
 
     /// `None` if the unit cannot know the value. `word` is the metadata's first.
@@ -285,12 +287,12 @@ impl MetadataView {
     /// Gives each 256-byte tile its first texel. If all have the same, it returns that clear for the caller to make.
     fn spread_first_texels(
         &self,
-        memory: &mut CoherentMemory,
+        cx: &mut GpuContext,
         event: EventId,
         PlaneIndex { level, slice, .. }: PlaneIndex,
     ) -> Result<Option<Clear>, Refusal> {
-        let (layout, format) = (memory.layout(&self.surface)?, self.surface.format);
-        let texels = memory.read_texels(&layout, level, slice..slice + 1)?;
+        let (layout, format) = (cx.memory.layout(&self.surface)?, self.surface.format);
+        let texels = cx.memory.read_texels(cx.batch, &layout, level, slice..slice + 1)?;
         let [width, height, _] = self.surface.level_extent(level).map(|size| size as usize);
         let (bytes, tile_log2) = (format.bytes() as usize, 8 - format.bytes().ilog2());
         let (across, down) = (1 << tile_log2.div_ceil(2), 1 << (tile_log2 / 2));
@@ -301,7 +303,7 @@ impl MetadataView {
             return Ok(Some(clear_to(format, first((0, 0)))));
         }
         let spread: Vec<u8> = grid(1, 1).flat_map(first).copied().collect();
-        memory.write_texels(Writer::Event(event), &layout, level, slice, &spread)?;
+        cx.memory.write_texels(cx.batch, Writer::Event(event), &layout, level, slice, &spread)?;
         Ok(None)
     }
 }

@@ -29,7 +29,7 @@ pub struct Arena {
     pub buffer: wgpu::Buffer,
     /// The size that the buffer may grow to.
     pub limit: u64,
-    places: BTreeMap<Address, ArenaRange>,
+    allocations: BTreeMap<Address, ArenaRange>,
     /// The placed bytes that are up to date.
     valid: RangeMap<()>,
     /// The submission in which valid bytes last went stale. Its commands may still need their old values.
@@ -37,6 +37,9 @@ pub struct Arena {
     /// The bytes that were valid when they were evicted, and how many of them have been sent again.
     evicted: RangeMap<()>,
     resent_bytes: u64,
+    /// The largest temporary range so far, which guest ranges leave room for, and the last submission that used one.
+    temporary_bytes: u64,
+    temporary_in: u64,
 }
 
 impl Arena {
@@ -46,52 +49,65 @@ impl Arena {
         Self {
             buffer: new_buffer(device, FIRST_BYTES),
             limit: limit / ALIGNMENT * ALIGNMENT,
-            places: BTreeMap::new(),
+            allocations: BTreeMap::new(),
             valid: RangeMap::default(),
             overwritten_in: 0,
             evicted: RangeMap::default(),
             resent_bytes: 0,
+            temporary_bytes: 0,
+            temporary_in: 0,
         }
     }
 
     /// Where `span` lies, if one place covers it.
     pub fn offset(&self, span: Span) -> Option<u64> {
-        let (_, place) = self.places.range(..=span.start).next_back()?;
-        place.span.covers(span).then(|| place.offset + (span.start.get() - place.span.start.get()))
+        let (_, range) = self.allocations.range(..=span.start).next_back()?;
+        range.span.covers(span).then(|| range.offset + (span.start.get() - range.span.start.get()))
     }
 
     /// The places that overlap `span`, last first.
     pub fn places_in(&self, span: Span) -> impl Iterator<Item = Span> {
         let last = span.start + span.bytes.saturating_sub(1);
-        self.places.range(..=last).rev().map(|(_, place)| place.span).take_while(move |place| place.overlaps(span))
+        self.allocations.range(..=last).rev().map(|(_, range)| range.span).take_while(move |range| range.overlaps(span))
     }
 
-    /// Finds room for an aligned span that overlaps no place. Returns false if there is none, or if
-    /// evicting is the better way to make some and that has not been `tried`.
-    pub fn add(&mut self, batch: &mut CommandBatch, span: Span, tried: bool) -> Result<bool, DeviceError> {
-        let mut taken: Vec<_> = self.places.values().map(|place| (place.offset, place.span.bytes)).collect();
-        taken.sort_unstable();
-        let mut offset = 0;
-        for (start, bytes) in taken {
-            if offset + span.bytes <= start {
-                break;
-            }
-            offset = start + bytes;
-        }
-        let end = offset + span.bytes;
-        // Most of what passes through is uploads, which are never bound again.
-        let may_grow = tried || self.buffer.size() < ROOMY_BYTES || self.resent_bytes >= self.buffer.size() / 2;
-        if end > if may_grow { self.limit } else { self.buffer.size().min(self.limit) } {
+    /// Allocates an aligned span that overlaps no allocation. Returns false if it does not fit. Unless the caller has
+    /// just `evicted` everything, it also returns false where evicting is better than growing.
+    pub fn add(&mut self, batch: &mut CommandBatch, span: Span, evicted: bool) -> Result<bool, DeviceError> {
+        let (offset, size) = (self.first_gap(span.bytes), self.buffer.size().saturating_sub(self.temporary_bytes));
+        // Most ranges are staging buffers that are never bound again, so evicting them is cheap.
+        let may_grow = evicted || size < ROOMY_BYTES || self.resent_bytes >= size / 2;
+        if offset + span.bytes > if may_grow { self.limit } else { size.min(self.limit) } {
             return Ok(false);
         }
-        if end > self.buffer.size() {
-            self.grow(batch, end.next_power_of_two().min(self.limit))?;
+        self.grow_to(batch, offset + span.bytes)?;
+        self.allocations.insert(span.start, ArenaRange { span, offset });
+        if self.temporary_in == batch.serial() {
+            self.overwritten_in = batch.serial();
         }
-        self.places.insert(span.start, ArenaRange { span, offset });
         Ok(true)
     }
 
-    fn grow(&mut self, batch: &mut CommandBatch, size: u64) -> Result<(), DeviceError> {
+    /// The offset of `bytes` bytes that hold no guest memory, for passes to hand data to one another. They are the
+    /// caller's until the next call of this or of [`Self::add`]. Returns `None` if the arena has no room.
+    pub fn temporary_range(&mut self, batch: &mut CommandBatch, bytes: u64) -> Option<u64> {
+        let offset = Some(self.first_gap(bytes)).filter(|offset| offset + bytes <= self.limit)?;
+        self.grow_to(batch, offset + bytes).ok()?;
+        (self.temporary_bytes, self.temporary_in) = (self.temporary_bytes.max(bytes), batch.serial());
+        Some(offset)
+    }
+
+    fn first_gap(&self, bytes: u64) -> u64 {
+        let mut taken: Vec<_> = self.allocations.values().map(|range| (range.offset, range.span.bytes)).collect();
+        taken.sort_unstable();
+        taken.into_iter().fold(0, |gap, (start, size)| if gap + bytes <= start { gap } else { start + size })
+    }
+
+    fn grow_to(&mut self, batch: &mut CommandBatch, end: u64) -> Result<(), DeviceError> {
+        if end <= self.buffer.size() {
+            return Ok(());
+        }
+        let size = end.next_power_of_two().min(self.limit);
         let larger = batch.device.checked(|_| new_buffer(&batch.device, size))?;
         batch.encoder().copy_buffer_to_buffer(&self.buffer, 0, &larger, 0, self.buffer.size());
         // Uploads run before the commands of their submission, so this copy would undo the next ones.
@@ -108,14 +124,14 @@ impl Arena {
 
     pub fn unmap(&mut self, batch: &CommandBatch, span: Span) {
         self.invalidate(batch, span);
-        self.release(batch, |place| span.covers(place));
+        self.release(batch, |range| span.covers(range));
     }
 
     /// Frees the places for which `unwanted` holds.
     pub fn release(&mut self, batch: &CommandBatch, unwanted: impl Fn(Span) -> bool) {
-        let released: Vec<_> = self.places.extract_if(.., |_, place| unwanted(place.span)).collect();
-        for (_, place) in released {
-            self.invalidate(batch, place.span);
+        let released: Vec<_> = self.allocations.extract_if(.., |_, range| unwanted(range.span)).collect();
+        for (_, range) in released {
+            self.invalidate(batch, range.span);
         }
     }
 

@@ -3,6 +3,7 @@
 use super::arena::ALIGNMENT;
 use super::{CoherentMemory, EVERYTHING, Owner};
 use crate::capture::{Address, EventId, Payload, Span};
+use crate::gpu::batch::CommandBatch;
 use crate::gpu::report::Writer;
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::{MAX_LOOKUP_MAPPINGS, Placement};
@@ -46,20 +47,24 @@ impl CoherentMemory {
     }
 
     /// Makes all `spans` present and up to date in the arena at the same time.
-    pub fn place(&mut self, spans: impl Iterator<Item = Span> + Clone) -> Result<(), Refusal> {
+    pub fn place(
+        &mut self,
+        batch: &mut CommandBatch,
+        spans: impl Iterator<Item = Span> + Clone,
+    ) -> Result<(), Refusal> {
         let spans = || spans.clone().filter(|span| span.bytes > 0);
-        if !self.make_room(spans(), false)? {
-            self.hand_back_arena(EVERYTHING);
-            self.arena.evict_all(&self.batch);
-            if !self.make_room(spans(), true)? {
+        if !self.make_room(batch, spans(), false)? {
+            self.hand_back_arena(batch, EVERYTHING);
+            self.arena.evict_all(batch);
+            if !self.make_room(batch, spans(), true)? {
                 let (wanted, limit) = (spans().map(|span| span.bytes).sum::<u64>(), self.arena.limit);
                 let message = format!("the buffers take {wanted} bytes together, and the adapter can bind {limit}");
                 return Err(Refusal::new(RefusalKind::AdapterLimit, message, "Use an adapter with larger bindings."));
             }
         }
         for span in spans() {
-            self.move_mirrors_to_arena(span);
-            self.upload_stale(span);
+            self.move_mirrors_to_arena(batch, span);
+            self.upload_stale(batch, span);
         }
         Ok(())
     }
@@ -87,22 +92,23 @@ impl CoherentMemory {
 
     /// Finds what `event` wrote in `mappings` by comparing the arena with the CPU's copy, which was up to date before.
     /// Counting all that it could have written would make every texture and program look device-written.
-    pub fn collect_looked_up_writes(&mut self, event: EventId, mappings: &[Span]) {
+    pub fn collect_looked_up_writes(&mut self, batch: &mut CommandBatch, event: EventId, mappings: &[Span]) {
         let spans: Vec<_> = mappings.iter().map(|mapping| mapping.aligned(4)).collect();
-        let downloaded = self.arena.download(&mut self.batch, &spans);
+        let downloaded = self.arena.download(batch, &spans);
         let mut rest = downloaded.as_slice();
         for span in spans {
             let after = rest.split_off(..span.bytes as usize).unwrap_or_default();
-            for changed in changed_words(&self.read_padded(span), after) {
+            for changed in changed_words(&self.read_padded(batch, span), after) {
                 let address = span.start + changed.start as u64;
                 let mapped = self.guest.mapped_bytes(Span::new(address, changed.len() as u64)) as usize;
-                let written = self.write(Writer::Event(event), address, Payload::Bytes(&after[changed][..mapped]));
-                self.batch.keep_memory_failure(written);
+                let written =
+                    self.write(batch, Writer::Event(event), address, Payload::Bytes(&after[changed][..mapped]));
+                batch.keep_memory_failure(written);
             }
         }
     }
 
-    pub(super) fn hand_back_arena(&mut self, span: Span) {
+    pub(super) fn hand_back_arena(&mut self, batch: &mut CommandBatch, span: Span) {
         // Small reads come in runs, and one wait can serve them all.
         let owned = self.owners.within(span.aligned(64 << 10)).filter(|(_, owner)| *owner == Owner::Arena);
         let parts: Vec<Span> = owned
@@ -112,15 +118,20 @@ impl CoherentMemory {
         if !parts.iter().any(|part| part.overlaps(span)) {
             return;
         }
-        let downloaded = self.arena.download(&mut self.batch, &parts);
+        let downloaded = self.arena.download(batch, &parts);
         let mut rest = downloaded.as_slice();
         for part in parts {
-            self.store_padded(part, rest.split_off(..part.bytes as usize).unwrap_or_default());
+            self.store_padded(batch, part, rest.split_off(..part.bytes as usize).unwrap_or_default());
             self.owners.remove(part);
         }
     }
 
-    fn make_room(&mut self, spans: impl Iterator<Item = Span>, evicted: bool) -> Result<bool, Refusal> {
+    fn make_room(
+        &mut self,
+        batch: &mut CommandBatch,
+        spans: impl Iterator<Item = Span>,
+        evicted: bool,
+    ) -> Result<bool, Refusal> {
         for span in spans {
             if self.arena.offset(span).is_some() {
                 continue;
@@ -129,16 +140,16 @@ impl CoherentMemory {
             let mappings = mapping_of(span.start).joined(mapping_of(span.start + (span.bytes - 1)));
             let piece = span.aligned(PIECE_BYTES).intersection(mappings).unwrap_or(span).aligned(ALIGNMENT);
             let merged = self.arena.places_in(piece).fold(piece, Span::joined);
-            self.hand_back_arena(merged);
-            self.arena.release(&self.batch, |place| merged.covers(place));
-            if !self.arena.add(&mut self.batch, merged, evicted)? {
+            self.hand_back_arena(batch, merged);
+            self.arena.release(batch, |place| merged.covers(place));
+            if !self.arena.add(batch, merged, evicted)? {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
-    pub(super) fn upload_stale(&mut self, span: Span) {
+    pub(super) fn upload_stale(&mut self, batch: &mut CommandBatch, span: Span) {
         let mut parts = self.arena.stale_parts(span);
         parts.dedup_by(|next, part| {
             let gap = Span::between(part.end(), next.start.get());
@@ -149,8 +160,8 @@ impl CoherentMemory {
             joins
         });
         for part in parts {
-            let bytes = self.read_padded(part);
-            self.arena.upload(&mut self.batch, part, bytes);
+            let bytes = self.read_padded(batch, part);
+            self.arena.upload(batch, part, bytes);
         }
     }
 }

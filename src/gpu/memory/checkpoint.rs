@@ -31,8 +31,8 @@ impl SavedMemory {
 }
 
 impl CoherentMemory {
-    pub fn save(&mut self) -> SavedMemory {
-        self.hand_back_arena(EVERYTHING);
+    pub fn save(&mut self, batch: &mut CommandBatch) -> SavedMemory {
+        self.hand_back_arena(batch, EVERYTHING);
         let (mut mirrors, mut device_bytes) = (Vec::new(), 0);
         for id in self.mirrors.ids() {
             let mirror = &self.mirrors[id];
@@ -44,24 +44,24 @@ impl CoherentMemory {
                 Some(texture) => texture,
                 None => {
                     device_bytes += mirror.parts.iter().map(|part| saved_bytes(mirror.key, part)).sum::<u64>();
-                    let copy = duplicate(&mut self.batch, mirror);
-                    let Some(copy) = self.batch.keep_failure(copy) else { continue };
+                    let copy = duplicate(batch, mirror);
+                    let Some(copy) = batch.keep_failure(copy) else { continue };
                     copy
                 }
             };
             mirrors.push(SavedMirror { key: mirror.key, texture: texture.clone(), parts: mirror.parts.clone() });
             self.mirrors[id].saved = Some(texture);
         }
-        self.batch.submit();
+        batch.submit();
         self.ledger.settle();
         SavedMemory { guest: self.guest.clone(), ledger: self.ledger.clone(), frame: self.frame, mirrors, device_bytes }
     }
 
-    pub fn restore(&mut self, saved: &SavedMemory) {
-        self.batch.submit();
+    pub fn restore(&mut self, batch: &mut CommandBatch, saved: &SavedMemory) {
+        batch.submit();
         self.ledger.settle();
         for span in self.ledger.differences(&saved.ledger).chain(self.owners.iter().map(|(span, _)| span)) {
-            self.arena.invalidate(&self.batch, span);
+            self.arena.invalidate(batch, span);
         }
         self.ledger.restore(&saved.ledger);
         (self.guest, self.frame, self.owners) = (saved.guest.clone(), saved.frame, RangeMap::default());
@@ -70,11 +70,11 @@ impl CoherentMemory {
             self.mirrors[id].drawn = false;
         }
         for SavedMirror { key, texture, parts } in &saved.mirrors {
-            let mirror = self.mirror_of_parts(*key, |_| Ok(parts.clone()));
-            let Some(id) = self.batch.keep_failure(mirror) else { continue };
+            let mirror = self.mirror_of_parts(batch, *key, |_| Ok(parts.clone()));
+            let Some(id) = batch.keep_failure(mirror) else { continue };
             let mirror = &mut self.mirrors[id];
             if mirror.saved.as_ref() != Some(texture) {
-                copy_all_levels(&mut self.batch, texture, &mirror.texture);
+                copy_all_levels(batch, texture, &mirror.texture);
             }
             (mirror.saved, mirror.parts, mirror.drawn) = (Some(texture.clone()), parts.clone(), true);
             for plane in mirror.owned_planes() {

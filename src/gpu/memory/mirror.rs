@@ -9,9 +9,10 @@ use super::ledger::Version;
 use crate::capture::{FrameId, Span};
 use crate::gpu::batch::{Attachments, ColourAttachment};
 use crate::gpu::device::{Device, DeviceError};
-use crate::gpu::formats::HostFormat;
+use crate::gpu::formats::{FormatUsage, HostFormat};
 use crate::pm4::Packing;
 use crate::pm4::layout::{LevelAddressing, Surface, SurfaceDimension, SurfaceLayout};
+use crate::pm4::state::DepthTarget;
 
 /// After this many frames without use, a mirror gives way to guest memory.
 const IDLE_FRAMES: u32 = 4;
@@ -34,6 +35,14 @@ pub struct Padded {
 }
 
 impl MirrorKey {
+    pub fn colour(device: &Device, surface: &Surface, usage: FormatUsage, spare: bool) -> Self {
+        Self::Colour { surface: *surface, format: HostFormat::choose(device, surface, usage), spare, padded: None }
+    }
+
+    pub fn depth_stencil(target: &DepthTarget) -> Self {
+        Self::DepthStencil { depth: target.depth, stencil: target.stencil, padded: None }
+    }
+
     pub fn pad(&mut self, to: Padded) {
         let (Self::Colour { padded, .. } | Self::DepthStencil { padded, .. }) = self;
         *padded = Some(to);
@@ -298,7 +307,7 @@ pub fn new_texture(device: &Device, surface: &Surface, format: TextureFormat, us
         label: None,
         size,
         mip_level_count: host_levels(surface),
-        sample_count: 1,
+        sample_count: surface.samples,
         dimension,
         format,
         usage: usage | TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST,

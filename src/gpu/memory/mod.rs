@@ -50,7 +50,6 @@ enum Owner {
 }
 
 pub struct CoherentMemory {
-    pub batch: CommandBatch,
     pub ledger: Ledger,
     pub frame: FrameId,
     guest: GuestMemory,
@@ -64,10 +63,9 @@ pub struct CoherentMemory {
 }
 
 impl CoherentMemory {
-    pub fn new(device: Device) -> Self {
+    pub fn new(device: &Device) -> Self {
         Self {
-            arena: Arena::new(&device),
-            batch: CommandBatch::new(device),
+            arena: Arena::new(device),
             ledger: Ledger::default(),
             frame: FrameId(0),
             guest: GuestMemory::default(),
@@ -89,9 +87,9 @@ impl CoherentMemory {
         self.config
     }
 
-    pub fn set_address_config(&mut self, config: AddressConfig) {
+    pub fn set_address_config(&mut self, batch: &mut CommandBatch, config: AddressConfig) {
         if self.config != config {
-            self.hand_back(EVERYTHING);
+            self.hand_back(batch, EVERYTHING);
             self.config = config;
             self.layouts.clear();
             self.mirrors = Mirrors::default();
@@ -120,45 +118,51 @@ impl CoherentMemory {
         self.guest.map(span)
     }
 
-    pub fn unmap(&mut self, start: Address) -> Option<Span> {
+    pub fn unmap(&mut self, batch: &mut CommandBatch, start: Address) -> Option<Span> {
         let span = self.guest.mapping_at(start).filter(|mapping| mapping.start == start)?;
-        self.drop_mirrors_in(span);
+        self.drop_mirrors_in(batch, span);
         self.owners.remove(span);
-        self.arena.unmap(&self.batch, span);
+        self.arena.unmap(batch, span);
         self.ledger.forget(span);
         self.guest.unmap(start)
     }
 
     /// Reads the newest bytes, waiting for the device if it owns any.
-    pub fn read(&mut self, address: Address, into: &mut [u8]) -> Result<(), MemoryError> {
-        self.hand_back(Span::new(address, into.len() as u64));
+    pub fn read(&mut self, batch: &mut CommandBatch, address: Address, into: &mut [u8]) -> Result<(), MemoryError> {
+        self.hand_back(batch, Span::new(address, into.len() as u64));
         self.guest.read(address, into)
     }
 
-    pub fn read_vec(&mut self, span: Span) -> Result<Vec<u8>, MemoryError> {
-        self.hand_back(span);
+    pub fn read_vec(&mut self, batch: &mut CommandBatch, span: Span) -> Result<Vec<u8>, MemoryError> {
+        self.hand_back(batch, span);
         self.guest.read_vec(span)
     }
 
     /// Writes over whoever owns the bytes. What the device wrote around them is kept.
-    pub fn write(&mut self, writer: Writer, address: Address, payload: Payload<'_>) -> Result<(), MemoryError> {
+    pub fn write(
+        &mut self,
+        batch: &mut CommandBatch,
+        writer: Writer,
+        address: Address,
+        payload: Payload<'_>,
+    ) -> Result<(), MemoryError> {
         let span = Span::new(address, payload.bytes());
         self.guest.check(span)?;
-        self.hand_back_mirrors(span);
+        self.hand_back_mirrors(batch, span);
         if span.aligned(4) != span {
-            self.hand_back_arena(span);
+            self.hand_back_arena(batch, span);
         }
         self.guest.write_payload(address, payload)?;
         self.owners.remove(span);
-        self.arena.invalidate(&self.batch, span);
+        self.arena.invalidate(batch, span);
         self.ledger.record(span, self.written_by(writer));
         Ok(())
     }
 
-    pub fn end_frame(&mut self) {
+    pub fn end_frame(&mut self, batch: &mut CommandBatch) {
         self.frame = self.frame.next();
-        self.drop_idle_mirrors();
-        self.batch.pace();
+        self.drop_idle_mirrors(batch);
+        batch.pace();
     }
 
     /// Whether reading `span` would wait for the device.
@@ -167,10 +171,10 @@ impl CoherentMemory {
     }
 
     /// Brings the CPU's copy of `span` up to date.
-    pub fn hand_back(&mut self, span: Span) {
+    pub fn hand_back(&mut self, batch: &mut CommandBatch, span: Span) {
         if self.is_on_device(span) {
-            self.hand_back_mirrors(span);
-            self.hand_back_arena(span);
+            self.hand_back_mirrors(batch, span);
+            self.hand_back_arena(batch, span);
         }
     }
 
@@ -179,20 +183,20 @@ impl CoherentMemory {
     }
 
     /// The CPU's copy of `span`, with zeros where nothing is mapped. Alignment and padding reach past mappings.
-    fn read_padded(&self, span: Span) -> Vec<u8> {
+    fn read_padded(&self, batch: &mut CommandBatch, span: Span) -> Vec<u8> {
         let mut bytes = vec![0; span.bytes as usize];
         for (address, range) in self.mapped_parts(span) {
             let read = self.guest.read(address, &mut bytes[range]);
-            self.batch.keep_memory_failure(read);
+            batch.keep_memory_failure(read);
         }
         bytes
     }
 
     /// Updates the CPU's copy with bytes that the device wrote, wherever something is mapped.
-    fn store_padded(&mut self, span: Span, bytes: &[u8]) {
+    fn store_padded(&mut self, batch: &mut CommandBatch, span: Span, bytes: &[u8]) {
         for (address, range) in self.mapped_parts(span) {
             let written = self.guest.write(address, &bytes[range]);
-            self.batch.keep_memory_failure(written);
+            batch.keep_memory_failure(written);
         }
     }
 

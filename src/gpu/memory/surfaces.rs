@@ -8,7 +8,7 @@ use wgpu::TextureAspect;
 use super::mirror::{Mirror, MirrorAspect, MirrorKey, PlaneIndex, PlaneState, ViewKey, host_levels};
 use super::{CoherentMemory, Owner};
 use crate::capture::{EventId, Span};
-use crate::gpu::batch::{Attachments, Clear, ColourAttachment};
+use crate::gpu::batch::{Attachments, Clear, ColourAttachment, CommandBatch};
 use crate::gpu::device::DeviceError;
 use crate::gpu::report::Writer;
 use crate::pm4::layout::{LevelAddressing, Surface};
@@ -59,8 +59,8 @@ impl IndexMut<MirrorId> for Mirrors {
 
 impl CoherentMemory {
     /// Finds or makes a mirror. The id is good until the next unmap, end of frame or restore.
-    pub fn mirror(&mut self, key: MirrorKey) -> Result<MirrorId, Refusal> {
-        self.mirror_of_parts(key, |memory| {
+    pub fn mirror(&mut self, batch: &mut CommandBatch, key: MirrorKey) -> Result<MirrorId, Refusal> {
+        self.mirror_of_parts(batch, key, |memory| {
             key.parts()
                 .map(|(surface, format, aspect)| Ok(MirrorAspect::new(memory.layout(&surface)?, format, aspect)))
                 .collect()
@@ -69,6 +69,7 @@ impl CoherentMemory {
 
     pub(super) fn mirror_of_parts<E: From<DeviceError>>(
         &mut self,
+        batch: &mut CommandBatch,
         key: MirrorKey,
         parts: impl FnOnce(&mut Self) -> Result<Vec<MirrorAspect>, E>,
     ) -> Result<MirrorId, E> {
@@ -76,7 +77,7 @@ impl CoherentMemory {
             Some(&id) => id,
             None => {
                 let parts = parts(self)?;
-                let device = &self.batch.device;
+                let device = &batch.device;
                 self.mirrors.insert(device.checked(|_| Mirror::new(device, key, parts))?)
             }
         };
@@ -85,42 +86,52 @@ impl CoherentMemory {
     }
 
     /// Brings a plane up to date, and returns the view to draw to it through.
-    pub fn attach(&mut self, id: MirrorId, plane: PlaneIndex) -> Result<ColourAttachment, Refusal> {
+    pub fn attach(
+        &mut self,
+        batch: &mut CommandBatch,
+        id: MirrorId,
+        plane: PlaneIndex,
+    ) -> Result<ColourAttachment, Refusal> {
         self.check_plane(id, plane)?;
-        self.refresh(id, plane);
+        self.refresh(batch, id, plane);
         Ok(self.mirrors[id].attachment(plane))
     }
 
-    pub fn is_attached(&self, id: MirrorId, view: &ViewKey, attachments: &Attachments) -> bool {
-        self.mirrors[id].is_attached(view, attachments)
+    pub fn is_attached(&self, id: MirrorId, view: &ViewKey, passes: &[Attachments]) -> bool {
+        passes.iter().any(|attachments| self.mirrors[id].is_attached(view, attachments))
     }
 
     /// Brings the planes of a view up to date, and returns it.
-    pub fn sample(&mut self, id: MirrorId, view: &ViewKey) -> Result<wgpu::TextureView, Refusal> {
+    pub fn sample(
+        &mut self,
+        batch: &mut CommandBatch,
+        id: MirrorId,
+        view: &ViewKey,
+    ) -> Result<wgpu::TextureView, Refusal> {
         for level in view.levels.clone() {
             let depth = self.mirrors[id].parts[0].surface().level_extent(level)[2];
             let slices = if view.dimension == wgpu::TextureViewDimension::D3 { 0..depth } else { view.layers.clone() };
             for slice in slices {
                 let plane = PlaneIndex { aspect: TextureAspect::All, level, slice };
                 self.check_plane(id, plane)?;
-                self.refresh(id, plane);
+                self.refresh(batch, id, plane);
             }
         }
-        Ok(self.mirrors[id].view(&self.batch.device, view)?)
+        Ok(self.mirrors[id].view(&batch.device, view)?)
     }
 
     /// Makes an attached plane the owner of its memory, before it is drawn to. This may end the open pass.
-    pub fn own(&mut self, id: MirrorId, plane: PlaneIndex) {
+    pub fn own(&mut self, batch: &mut CommandBatch, id: MirrorId, plane: PlaneIndex) {
         let part = self.mirrors[id].part(plane);
         if part.state(plane) != PlaneState::Owned {
             let (span, shares_blocks) = (part.span(plane), part.shares_blocks(plane));
             if let Some((twin_id, twin)) = self.owning_twin(id, plane) {
                 self.mirrors[twin_id].part_mut(twin).set_state(twin, PlaneState::Unloaded);
             }
-            self.hand_back_mirrors_except(span, Some(id));
+            self.hand_back_mirrors_except(batch, span, Some(id));
             // Otherwise only padding is left behind, which stays in the arena.
             if shares_blocks {
-                self.hand_back_arena(span);
+                self.hand_back_arena(batch, span);
             }
             self.owners.insert(span, Owner::Mirror(id));
             self.mirrors[id].part_mut(plane).set_state(plane, PlaneState::Owned);
@@ -130,39 +141,52 @@ impl CoherentMemory {
     }
 
     /// Records that `event`, in the latest pass, drew to a plane that it [owns](Self::own).
-    pub fn drawn(&mut self, event: EventId, id: MirrorId, plane: PlaneIndex) {
+    pub fn drawn(&mut self, batch: &mut CommandBatch, event: EventId, id: MirrorId, plane: PlaneIndex) {
         let write = self.written_by(Writer::Event(event));
-        self.ledger.record_draw(self.mirrors[id].part(plane).span(plane), write, self.batch.pass_serial());
+        self.ledger.record_draw(self.mirrors[id].part(plane).span(plane), write, batch.pass_serial());
     }
 
     /// Fills a plane with the value that `clear` has for its aspect, on behalf of `writer`.
-    pub fn clear(&mut self, writer: Writer, id: MirrorId, plane: PlaneIndex, clear: Clear) -> Result<(), Refusal> {
+    pub fn clear(
+        &mut self,
+        batch: &mut CommandBatch,
+        writer: Writer,
+        id: MirrorId,
+        plane: PlaneIndex,
+        clear: Clear,
+    ) -> Result<(), Refusal> {
         self.check_plane(id, plane)?;
-        self.own(id, plane);
-        self.fill_plane(id, plane, clear);
+        self.own(batch, id, plane);
+        self.fill_plane(batch, id, plane, clear);
         self.ledger.record(self.mirrors[id].part(plane).span(plane), self.written_by(writer));
         Ok(())
     }
 
     /// Copies a plane of depth or stencil to the same plane of a mirror of the same shape, on behalf of `writer`.
-    pub fn copy_plane(&mut self, writer: Writer, [from, to]: [MirrorId; 2], plane: PlaneIndex) -> Result<(), Refusal> {
+    pub fn copy_plane(
+        &mut self,
+        batch: &mut CommandBatch,
+        writer: Writer,
+        [from, to]: [MirrorId; 2],
+        plane: PlaneIndex,
+    ) -> Result<(), Refusal> {
         self.check_plane(from, plane)?;
         self.check_plane(to, plane)?;
-        self.refresh(from, plane);
-        self.own(to, plane);
-        let copied = self.copy_on_device((from, plane), (to, plane));
+        self.refresh(batch, from, plane);
+        self.own(batch, to, plane);
+        let copied = self.copy_on_device(batch, (from, plane), (to, plane));
         debug_assert!(copied, "the device copies between any two planes of depth or of stencil");
         self.ledger.record(self.mirrors[to].part(plane).span(plane), self.written_by(writer));
         Ok(())
     }
 
-    pub(super) fn fill_plane(&mut self, id: MirrorId, plane: PlaneIndex, clear: Clear) {
+    pub(super) fn fill_plane(&mut self, batch: &mut CommandBatch, id: MirrorId, plane: PlaneIndex, clear: Clear) {
         let (view, slice) = self.mirrors[id].attachment(plane);
         let attachments = match plane.aspect {
             TextureAspect::All => Attachments::one_colour((view, slice)),
             _ => Attachments::only_depth(view),
         };
-        self.batch.begin(&attachments, clear);
+        batch.begin(&attachments, clear);
     }
 
     fn check_plane(&self, id: MirrorId, plane: PlaneIndex) -> Result<(), Refusal> {
@@ -195,23 +219,23 @@ impl CoherentMemory {
     }
 
     /// Drops the mirrors of memory that is going away. What they own outside it is handed back first.
-    pub(super) fn drop_mirrors_in(&mut self, span: Span) {
+    pub(super) fn drop_mirrors_in(&mut self, batch: &mut CommandBatch, span: Span) {
         for id in self.mirrors.ids() {
             let mirror = &self.mirrors[id];
             if mirror.parts.iter().any(|part| part.whole_span().overlaps(span)) {
                 let outlives = |plane: &PlaneIndex| !span.covers(mirror.part(*plane).span(*plane));
                 let planes: Vec<_> = mirror.owned_planes().filter(outlives).collect();
-                self.hand_back_planes(id, &planes);
+                self.hand_back_planes(batch, id, &planes);
                 self.mirrors.remove(id);
             }
         }
     }
 
-    pub(super) fn drop_idle_mirrors(&mut self) {
+    pub(super) fn drop_idle_mirrors(&mut self, batch: &mut CommandBatch) {
         for id in self.mirrors.ids() {
             let mirror = &self.mirrors[id];
             if mirror.is_idle(self.frame) && mirror.is_replaceable() {
-                self.hand_back_planes(id, &mirror.owned_planes().collect::<Vec<_>>());
+                self.hand_back_planes(batch, id, &mirror.owned_planes().collect::<Vec<_>>());
                 self.mirrors.remove(id);
             }
         }

@@ -16,19 +16,25 @@ const EVENT: EventId = EventId(7);
 
 struct Model {
     memory: CoherentMemory,
+    batch: CommandBatch,
     bytes: Vec<u8>,
     random: fastrand::Rng,
 }
 
 fn surface(offset: u64, format: Format, swizzle: u8, [width, height, slices, levels]: [u32; 4]) -> Surface {
     let (base, swizzle) = (BASE + offset, SwizzleMode(swizzle));
-    Surface { base, format, dimension: SurfaceDimension::D2, width, height, slices, levels, swizzle, pitch: None }
-}
-
-fn mapped() -> CoherentMemory {
-    let mut memory = CoherentMemory::new(Device::shared());
-    memory.map(MAPPING).unwrap();
-    memory
+    Surface {
+        base,
+        format,
+        dimension: SurfaceDimension::D2,
+        width,
+        height,
+        slices,
+        levels,
+        swizzle,
+        samples: 1,
+        pitch: None,
+    }
 }
 
 /// Mirrors that overlap: the same elements under other formats, other tilings, a mip tail, depth with its sampled copy.
@@ -56,6 +62,12 @@ fn aliases() -> Vec<MirrorKey> {
 }
 
 impl Model {
+    fn new(seed: u64) -> Self {
+        let (mut memory, batch) = (CoherentMemory::new(&Device::shared()), CommandBatch::new(Device::shared()));
+        memory.map(MAPPING).unwrap();
+        Self { memory, batch, bytes: vec![0; MAPPING.bytes as usize], random: fastrand::Rng::with_seed(seed) }
+    }
+
     fn range(span: Span) -> std::ops::Range<usize> {
         (span.start.get() - BASE.get()) as usize..(span.end() - BASE.get()) as usize
     }
@@ -74,24 +86,24 @@ impl Model {
         let key = self.random.choice(aliases()).unwrap();
         let (surface, _, aspect) = self.random.choice(key.parts().collect::<Vec<_>>()).unwrap();
         let (level, slice) = (self.random.u32(..surface.levels), self.random.u32(..surface.slices));
-        (self.memory.mirror(key).unwrap(), PlaneIndex { aspect, level, slice })
+        (self.memory.mirror(&mut self.batch, key).unwrap(), PlaneIndex { aspect, level, slice })
     }
 
     fn cpu_write(&mut self) {
         let span = self.span();
         let bytes = self.noise(span);
-        self.memory.write(Writer::Cpu, span.start, Payload::Bytes(&bytes)).unwrap();
+        self.memory.write(&mut self.batch, Writer::Cpu, span.start, Payload::Bytes(&bytes)).unwrap();
     }
 
     fn arena_write(&mut self) {
         let span = self.span().aligned(4);
         let contents = &self.noise(span);
-        self.memory.place([span].into_iter()).unwrap();
+        self.memory.place(&mut self.batch, [span].into_iter()).unwrap();
         let descriptor =
             wgpu::util::BufferInitDescriptor { label: None, contents, usage: wgpu::BufferUsages::COPY_SRC };
-        let source = self.memory.batch.device.wgpu.create_buffer_init(&descriptor);
+        let source = self.batch.device.wgpu.create_buffer_init(&descriptor);
         let offset = self.memory.placement(span).offset.into();
-        self.memory.batch.encoder().copy_buffer_to_buffer(&source, 0, &self.memory.arena.buffer, offset, span.bytes);
+        self.batch.encoder().copy_buffer_to_buffer(&source, 0, &self.memory.arena.buffer, offset, span.bytes);
         self.memory.written_in_arena(EVENT, span);
     }
 
@@ -106,8 +118,8 @@ impl Model {
             TextureAspect::StencilOnly => Clear { stencil: Some(r as u32), ..Clear::default() },
             _ => Clear { colour: Some(wgpu::Color { r, g, b, a }), ..Clear::default() },
         };
-        self.memory.attach(id, plane).unwrap();
-        self.memory.clear(Writer::Event(EVENT), id, plane, clear).unwrap();
+        self.memory.attach(&mut self.batch, id, plane).unwrap();
+        self.memory.clear(&mut self.batch, Writer::Event(EVENT), id, plane, clear).unwrap();
         let [width, height, _] = part.addressing(plane).extent;
         let elements = format.encode(words)[..format.bytes() as usize].repeat((width * height) as usize);
         part.addressing(plane).tile(
@@ -119,19 +131,19 @@ impl Model {
 
     fn cpu_agrees(&mut self) -> bool {
         let span = self.span();
-        self.memory.read_vec(span).unwrap() == self.bytes[Self::range(span)]
+        self.memory.read_vec(&mut self.batch, span).unwrap() == self.bytes[Self::range(span)]
     }
 
     fn arena_agrees(&mut self) -> bool {
         let span = self.span().aligned(4);
-        self.memory.place([span].into_iter()).unwrap();
-        self.memory.arena.download(&mut self.memory.batch, &[span]) == self.bytes[Self::range(span)]
+        self.memory.place(&mut self.batch, [span].into_iter()).unwrap();
+        self.memory.arena.download(&mut self.batch, &[span]) == self.bytes[Self::range(span)]
     }
 
     fn mirror_agrees(&mut self) -> bool {
         let (id, plane) = self.plane();
-        self.memory.attach(id, plane).unwrap();
-        let texels = self.memory.download(id, plane).finish(&mut self.memory.batch);
+        self.memory.attach(&mut self.batch, id, plane).unwrap();
+        let texels = self.memory.download(&mut self.batch, id, plane).finish(&mut self.batch);
         let part = self.memory.mirrors[id].part(plane);
         let wanted =
             part.addressing(plane).detile(plane.slice..plane.slice + 1, &self.bytes[Self::range(part.span(plane))]);
@@ -141,9 +153,8 @@ impl Model {
 
 #[test]
 fn every_owner_sees_the_newest_bytes_through_every_alias() {
-    let mut model =
-        Model { memory: mapped(), bytes: vec![0; MAPPING.bytes as usize], random: fastrand::Rng::with_seed(3) };
-    let mut saved = vec![(model.memory.save(), model.bytes.clone())];
+    let mut model = Model::new(3);
+    let mut saved = vec![(model.memory.save(&mut model.batch), model.bytes.clone())];
     for step in 0..2500 {
         match model.random.u32(..24) {
             0..2 => model.cpu_write(),
@@ -152,28 +163,27 @@ fn every_owner_sees_the_newest_bytes_through_every_alias() {
             11..13 => assert!(model.cpu_agrees(), "the CPU's copy at step {step}"),
             13..16 => assert!(model.arena_agrees(), "the arena at step {step}"),
             16..21 => assert!(model.mirror_agrees(), "a mirror at step {step}"),
-            21 => model.memory.end_frame(),
-            22 => saved.push((model.memory.save(), model.bytes.clone())),
+            21 => model.memory.end_frame(&mut model.batch),
+            22 => saved.push((model.memory.save(&mut model.batch), model.bytes.clone())),
             _ => {
                 let (checkpoint, bytes) = model.random.choice(&saved).unwrap();
-                model.memory.restore(checkpoint);
+                model.memory.restore(&mut model.batch, checkpoint);
                 model.bytes.clone_from(bytes);
             }
         }
-        assert_eq!(model.memory.batch.check(), Ok(()), "at step {step}");
+        assert_eq!(model.batch.check(), Ok(()), "at step {step}");
     }
 }
 
 #[test]
 fn memory_that_is_mapped_again_is_zero_everywhere() {
-    let mut model =
-        Model { memory: mapped(), bytes: vec![0; MAPPING.bytes as usize], random: fastrand::Rng::with_seed(4) };
+    let mut model = Model::new(4);
     for _ in 0..10 {
         model.draw();
         model.arena_write();
     }
-    assert_eq!(model.memory.unmap(BASE), Some(MAPPING));
-    assert_eq!(model.memory.read_vec(Span::new(BASE, 4)), Err(MemoryError::Unmapped(BASE)));
+    assert_eq!(model.memory.unmap(&mut model.batch, BASE), Some(MAPPING));
+    assert_eq!(model.memory.read_vec(&mut model.batch, Span::new(BASE, 4)), Err(MemoryError::Unmapped(BASE)));
     model.memory.map(MAPPING).unwrap();
     model.bytes.fill(0);
     assert!((0..10).all(|_| model.arena_agrees() && model.mirror_agrees() && model.cpu_agrees()));
@@ -182,16 +192,30 @@ fn memory_that_is_mapped_again_is_zero_everywhere() {
 
 #[test]
 fn a_full_arena_gives_its_writes_back_before_it_is_reused() {
-    let mut model =
-        Model { memory: mapped(), bytes: vec![0; MAPPING.bytes as usize], random: fastrand::Rng::with_seed(5) };
+    let mut model = Model::new(5);
     model.memory.arena.limit = 8 << 20;
     model.arena_write();
     let large = Span::new(BASE + (16 << 20), 8 << 20);
     model.memory.map(large).unwrap();
-    model.memory.place([large].into_iter()).unwrap();
+    model.memory.place(&mut model.batch, [large].into_iter()).unwrap();
     assert!(!model.memory.is_on_device(MAPPING));
-    assert!(model.memory.read_vec(MAPPING).unwrap() == model.bytes);
+    assert!(model.memory.read_vec(&mut model.batch, MAPPING).unwrap() == model.bytes);
 
-    let refusal = model.memory.place([large, MAPPING].into_iter()).unwrap_err();
+    let refusal = model.memory.place(&mut model.batch, [large, MAPPING].into_iter()).unwrap_err();
     assert_eq!(refusal.message, "the buffers take 8650752 bytes together, and the adapter can bind 8388608");
+}
+
+#[test]
+fn a_range_that_is_placed_where_a_temporary_range_was_keeps_its_bytes() {
+    let mut model = Model::new(6);
+    model.memory.place(&mut model.batch, [MAPPING].into_iter()).unwrap();
+    let offset = model.memory.arena.temporary_range(&mut model.batch, 1024).unwrap();
+    model.batch.encoder().clear_buffer(&model.memory.arena.buffer, offset, Some(1024));
+
+    let other = Span::new(BASE + (16 << 20), 1024);
+    model.memory.map(other).unwrap();
+    model.memory.write(&mut model.batch, Writer::Cpu, other.start, Payload::Bytes(&[7; 1024])).unwrap();
+    model.memory.place(&mut model.batch, [other].into_iter()).unwrap();
+    assert_eq!((offset, model.memory.placement(other).offset), (MAPPING.bytes, MAPPING.bytes as u32));
+    assert_eq!(model.memory.arena.download(&mut model.batch, &[other]), [7; 1024]);
 }

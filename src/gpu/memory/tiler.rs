@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 use wgpu::util::DeviceExt;
 
 use crate::gpu::batch::CommandBatch;
-use crate::gpu::device::Device;
 use crate::pm4::layout::LevelAddressing;
 
 /// The shader's workgroup, in words and rows.
@@ -16,34 +15,23 @@ pub enum TileDirection {
     Detile,
 }
 
-/// A buffer that holds one plane's elements row by row, as copies to and from textures want them.
-pub struct LinearBuffer {
-    pub buffer: wgpu::Buffer,
-    pub pitch: u32,
-}
-
-impl LinearBuffer {
-    pub fn new(device: &Device, addressing: &LevelAddressing) -> Self {
-        use wgpu::BufferUsages as Usage;
-        let [width, height, _] = addressing.extent;
-        let pitch = (width * addressing.element_bytes).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
-        let usage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST;
-        Self { buffer: device.buffer("rows", u64::from(pitch) * u64::from(height), usage), pitch }
-    }
+/// The bytes from one row of a plane to the next in a copy between a texture and a buffer.
+pub fn row_pitch(addressing: &LevelAddressing) -> u32 {
+    (addressing.extent[0] * addressing.element_bytes).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT)
 }
 
 #[derive(Default)]
 pub struct Tiler(FxHashMap<TileDirection, wgpu::ComputePipeline>);
 
 impl Tiler {
-    /// Moves one slice of a level, whose first block lies at `origin` in the arena.
+    /// Copies one slice of a level between two offsets in the arena: its first block, and its linear rows.
     pub fn run(
         &mut self,
         batch: &mut CommandBatch,
         direction: TileDirection,
         (addressing, slice): (&LevelAddressing, u32),
-        (arena, origin): (&wgpu::Buffer, u64),
-        rows: &LinearBuffer,
+        arena: &wgpu::Buffer,
+        [origin, rows]: [u64; 2],
     ) {
         let device = &batch.device.wgpu;
         let pipeline = self.0.entry(direction).or_insert_with(|| new_pipeline(device, direction));
@@ -53,14 +41,14 @@ impl Tiler {
         let header = [
             [origin as u32, flipped as u32, element_bytes, block_bytes],
             [block_log2[0], block_log2[1], width, height],
-            [pitch, rows.pitch / 4, 0, 0],
+            [pitch, row_pitch(addressing) / 4, (rows / 4) as u32, 0],
         ];
         let toggles = addressing.toggles[..2].as_flattened().iter().map(|&mask| u32::from(mask));
         let words: Vec<u32> = header.into_iter().flatten().chain(toggles).collect();
         let (contents, usage) = (bytemuck::cast_slice(&words), wgpu::BufferUsages::UNIFORM);
         let plane = device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage });
         let entries: Vec<_> = (0..)
-            .zip([&plane, arena, &rows.buffer])
+            .zip([&plane, arena])
             .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
             .collect();
         let layout = &pipeline.get_bind_group_layout(0);

@@ -1,4 +1,4 @@
-// Moves one plane between its tiled place in the arena and plain rows. `pm4::layout::LevelAddressing` is the model.
+// Moves one plane between its tiled blocks and linear rows, both in the arena. `pm4::layout::LevelAddressing` is the model.
 
 struct Plane {
     // The arena's offset of the plane's first block.
@@ -11,16 +11,17 @@ struct Plane {
     extent: vec2u,
     blocks_in_row: u32,
     words_in_row: u32,
+    // The arena's word at which the linear rows start.
+    rows: u32,
     // For each bit of x and then of y, the in-block offset bits that it toggles.
     toggles: array<vec4u, 8>,
 }
 
 @group(0) @binding(0) var<uniform> plane: Plane;
 @group(0) @binding(1) var<storage, read_write> arena: array<atomic<u32>>;
-@group(0) @binding(2) var<storage, read_write> rows: array<u32>;
 
 // The arena's offset of a byte of row `y`.
-fn place(byte: u32, y: u32) -> u32 {
+fn tiled_offset(byte: u32, y: u32) -> u32 {
     let x = byte / plane.element_bytes;
     var within = plane.flipped;
     for (var group = 0u; group < 4u; group++) {
@@ -46,17 +47,18 @@ fn piece_bytes() -> u32 {
 fn detile(@builtin(global_invocation_id) word: vec3u) {
     var value = 0u;
     for (var byte = word.x * 4u; byte < end_of(word); byte += piece_bytes()) {
-        let at = place(byte, word.y);
+        let at = tiled_offset(byte, word.y);
         value |= extractBits(atomicLoad(&arena[at / 4u]), at % 4u * 8u, piece_bytes() * 8u) << (byte % 4u * 8u);
-        rows[word.y * plane.words_in_row + word.x] = value;
+        atomicStore(&arena[plane.rows + word.y * plane.words_in_row + word.x], value);
     }
 }
 
 @compute @workgroup_size(16, 4)
 fn tile(@builtin(global_invocation_id) word: vec3u) {
     for (var byte = word.x * 4u; byte < end_of(word); byte += piece_bytes()) {
-        let at = place(byte, word.y);
-        let piece = extractBits(rows[word.y * plane.words_in_row + word.x], byte % 4u * 8u, piece_bytes() * 8u);
+        let at = tiled_offset(byte, word.y);
+        let linear = atomicLoad(&arena[plane.rows + word.y * plane.words_in_row + word.x]);
+        let piece = extractBits(linear, byte % 4u * 8u, piece_bytes() * 8u);
         if plane.element_bytes >= 4u {
             atomicStore(&arena[at / 4u], piece);
         } else {

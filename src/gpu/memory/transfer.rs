@@ -3,13 +3,13 @@
 
 use std::ops::Range;
 
-use wgpu::TextureAspect;
+use wgpu::{BufferUsages, TextureAspect};
 
 use super::mirror::{PlaneIndex, PlaneState};
-use super::tiler::{LinearBuffer, TileDirection};
+use super::tiler::{TileDirection, row_pitch};
 use super::{CoherentMemory, MirrorId, Owner};
 use crate::capture::{MemoryError, Payload, Span};
-use crate::gpu::batch::{Clear, Download};
+use crate::gpu::batch::{Clear, CommandBatch, Download};
 use crate::gpu::report::Writer;
 use crate::pm4::layout::SurfaceLayout;
 
@@ -23,18 +23,20 @@ impl CoherentMemory {
     /// The newest elements of these slices of a level, tightly packed.
     pub fn read_texels(
         &mut self,
+        batch: &mut CommandBatch,
         layout: &SurfaceLayout,
         level: u32,
         slices: Range<u32>,
     ) -> Result<Vec<u8>, MemoryError> {
         self.check_texels_mapped(layout, level, slices.clone())?;
-        self.hand_back(level_span(layout, level, slices.clone()));
-        Ok(self.cpu_texels(layout, level, slices))
+        self.hand_back(batch, level_span(layout, level, slices.clone()));
+        Ok(self.cpu_texels(batch, layout, level, slices))
     }
 
     /// Replaces the elements of one slice of a level with tightly packed ones.
     pub fn write_texels(
         &mut self,
+        batch: &mut CommandBatch,
         writer: Writer,
         layout: &SurfaceLayout,
         level: u32,
@@ -43,9 +45,9 @@ impl CoherentMemory {
     ) -> Result<(), MemoryError> {
         self.check_texels_mapped(layout, level, slice..slice + 1)?;
         let span = level_span(layout, level, slice..slice + 1);
-        let mut bytes = self.read_vec(Span::new(span.start, self.guest.mapped_bytes(span)))?;
+        let mut bytes = self.read_vec(batch, Span::new(span.start, self.guest.mapped_bytes(span)))?;
         layout.level_addressing(level).tile(slice..slice + 1, elements, &mut bytes);
-        self.write(writer, span.start, Payload::Bytes(&bytes))
+        self.write(batch, writer, span.start, Payload::Bytes(&bytes))
     }
 
     /// The padding after a level's last element need not be mapped.
@@ -61,15 +63,15 @@ impl CoherentMemory {
         self.guest.check(Span::between(span.start.get(), last + u64::from(addressing.element_bytes)))
     }
 
-    fn cpu_texels(&self, layout: &SurfaceLayout, level: u32, slices: Range<u32>) -> Vec<u8> {
+    fn cpu_texels(&self, batch: &mut CommandBatch, layout: &SurfaceLayout, level: u32, slices: Range<u32>) -> Vec<u8> {
         let (addressing, span) = (layout.level_addressing(level), level_span(layout, level, slices.clone()));
-        let bytes = self.read_padded(span);
+        let bytes = self.read_padded(batch, span);
         let packed = layout.surface().swizzle.is_linear() && bytes.len() == addressing.packed_bytes(slices.len());
         if packed { bytes } else { addressing.detile(slices, &bytes) }
     }
 
     /// Brings a plane up to date.
-    pub(super) fn refresh(&mut self, id: MirrorId, plane: PlaneIndex) {
+    pub(super) fn refresh(&mut self, batch: &mut CommandBatch, id: MirrorId, plane: PlaneIndex) {
         let part = self.mirrors[id].part(plane);
         let current = match part.state(plane) {
             PlaneState::Owned => true,
@@ -79,8 +81,11 @@ impl CoherentMemory {
         if current {
             return;
         }
-        if !(self.load_zeros(id, plane) || self.load_from_twin(id, plane) || self.load_from_arena(id, plane)) {
-            self.load_from_cpu(id, plane);
+        if !(self.load_zeros(batch, id, plane)
+            || self.load_from_twin(batch, id, plane)
+            || self.load_from_arena(batch, id, plane))
+        {
+            self.load_from_cpu(batch, id, plane);
         }
         let copied = PlaneState::Copied(self.ledger.mark());
         self.mirrors[id].part_mut(plane).set_state(plane, copied);
@@ -88,25 +93,26 @@ impl CoherentMemory {
     }
 
     /// A new target is usually memory that nothing has written.
-    fn load_zeros(&mut self, id: MirrorId, plane: PlaneIndex) -> bool {
+    fn load_zeros(&mut self, batch: &mut CommandBatch, id: MirrorId, plane: PlaneIndex) -> bool {
         let mirror = &self.mirrors[id];
         let part = mirror.part(plane);
         let drawable = mirror.texture.usage().contains(wgpu::TextureUsages::RENDER_ATTACHMENT);
         let plain = plane.aspect != TextureAspect::All || !part.format.is_converted();
         let blank = drawable && plain && !self.ledger.written(part.span(plane), None);
         if blank {
-            self.fill_plane(id, plane, Clear::zeros(plane.aspect));
+            self.fill_plane(batch, id, plane, Clear::zeros(plane.aspect));
         }
         blank
     }
 
-    fn load_from_twin(&mut self, id: MirrorId, plane: PlaneIndex) -> bool {
-        self.owning_twin(id, plane).is_some_and(|twin| self.copy_on_device(twin, (id, plane)))
+    fn load_from_twin(&mut self, batch: &mut CommandBatch, id: MirrorId, plane: PlaneIndex) -> bool {
+        self.owning_twin(id, plane).is_some_and(|twin| self.copy_on_device(batch, twin, (id, plane)))
     }
 
     /// Copies between planes of one size. Returns false if their formats need the CPU.
     pub(super) fn copy_on_device(
         &mut self,
+        batch: &mut CommandBatch,
         (twin_id, twin): (MirrorId, PlaneIndex),
         (id, plane): (MirrorId, PlaneIndex),
     ) -> bool {
@@ -115,7 +121,7 @@ impl CoherentMemory {
         let size = to.plane_size(plane);
         match (twin.aspect, plane.aspect) {
             (TextureAspect::All, TextureAspect::All) if source == target => {
-                self.batch.encoder().copy_texture_to_texture(from.location(twin), to.location(plane), size);
+                batch.encoder().copy_texture_to_texture(from.location(twin), to.location(plane), size);
             }
             (TextureAspect::DepthOnly, TextureAspect::All)
                 if source.guest == target.guest
@@ -124,12 +130,12 @@ impl CoherentMemory {
             {
                 let (depth, twin) = (from.texture.clone(), from.host_plane(twin));
                 let (view, slice) = self.mirrors[id].attachment(plane);
-                self.blits.depth_to_colour(&mut self.batch, &depth, twin, (view, slice));
+                self.blits.depth_to_colour(batch, &depth, twin, (view, slice));
             }
             (TextureAspect::DepthOnly, TextureAspect::DepthOnly) if source.guest == target.guest => {
-                let floats = self.blits.depth_as_floats(&mut self.batch, &from.texture, from.host_plane(twin), size);
+                let floats = self.blits.depth_as_floats(batch, &from.texture, from.host_plane(twin), size);
                 let (view, _) = self.mirrors[id].attachment(plane);
-                self.blits.floats_to_depth(&mut self.batch, &floats, view);
+                self.blits.floats_to_depth(batch, &floats, view);
             }
             (TextureAspect::All | TextureAspect::StencilOnly, TextureAspect::All | TextureAspect::StencilOnly)
                 if !source.is_converted() && !target.is_converted() =>
@@ -140,8 +146,9 @@ impl CoherentMemory {
                 if read != written && (from.key.padded().or(to.key.padded())).is_some() {
                     addressing.extent = [read.width.max(written.width), read.height.max(written.height), 1];
                 }
-                let LinearBuffer { buffer, pitch } = LinearBuffer::new(&self.batch.device, &addressing);
-                let encoder = self.batch.encoder();
+                let (pitch, usage) = (row_pitch(&addressing), BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
+                let buffer = batch.device.buffer("rows", u64::from(pitch) * u64::from(addressing.extent[1]), usage);
+                let encoder = batch.encoder();
                 encoder.copy_texture_to_buffer(from.location(twin), rows(&buffer, 0, pitch), read);
                 encoder.copy_buffer_to_texture(rows(&buffer, 0, pitch), to.location(plane), written);
             }
@@ -150,64 +157,73 @@ impl CoherentMemory {
         true
     }
 
-    fn load_from_arena(&mut self, id: MirrorId, plane: PlaneIndex) -> bool {
+    fn load_from_arena(&mut self, batch: &mut CommandBatch, id: MirrorId, plane: PlaneIndex) -> bool {
         let span = self.mirrors[id].part(plane).span(plane);
         let only_arena = self.owners.touches(span) && self.owners.within(span).all(|(_, owner)| owner == Owner::Arena);
-        only_arena && self.exchange_with_arena(id, plane, TileDirection::Detile)
+        only_arena && self.exchange_with_arena(batch, id, plane, TileDirection::Detile)
     }
 
-    fn load_from_cpu(&mut self, id: MirrorId, plane: PlaneIndex) {
+    fn load_from_cpu(&mut self, batch: &mut CommandBatch, id: MirrorId, plane: PlaneIndex) {
         let span = self.mirrors[id].part(plane).span(plane);
         // Where this mirror owns the blocks for the sake of other planes, the CPU has this one.
-        self.hand_back_mirrors_except(span, Some(id));
-        self.hand_back_arena(span);
+        self.hand_back_mirrors_except(batch, span, Some(id));
+        self.hand_back_arena(batch, span);
         let part = self.mirrors[id].part(plane);
         let [width, height, _] = part.surface().level_extent(plane.level);
-        let elements = self.cpu_texels(&part.layout, plane.level, plane.slice..plane.slice + 1);
+        let elements = self.cpu_texels(batch, &part.layout, plane.level, plane.slice..plane.slice + 1);
         let texels = part.format.pack_for_host(elements, width, height);
         let (size, copied) = (self.mirrors[id].plane_size(plane), self.mirrors[id].copy_size(plane));
         if plane.aspect == TextureAspect::DepthOnly {
             let (view, _) = self.mirrors[id].attachment(plane);
-            self.blits.load_depth(&mut self.batch, &texels, size, view);
+            self.blits.load_depth(batch, &texels, size, view);
         } else {
-            self.batch.copy_to_texture(self.mirrors[id].location(plane), copied, &resized(texels, size, copied));
+            batch.copy_to_texture(self.mirrors[id].location(plane), copied, &resized(texels, size, copied));
         }
     }
 
     /// Copies a plane to or from its place in the arena. Returns false if it has none, or its format needs the CPU.
-    fn exchange_with_arena(&mut self, id: MirrorId, plane: PlaneIndex, direction: TileDirection) -> bool {
+    fn exchange_with_arena(
+        &mut self,
+        batch: &mut CommandBatch,
+        id: MirrorId,
+        plane: PlaneIndex,
+        direction: TileDirection,
+    ) -> bool {
         let part = self.mirrors[id].part(plane);
         let (span, addressing, linear) =
             (part.span(plane), *part.addressing(plane), part.surface().swizzle.is_linear());
         let same_bits = plane.aspect != TextureAspect::DepthOnly && !part.format.is_converted();
-        // Padded to a copy's pitch, the rows must still fit in a binding.
+        // The arena must also have room for the plane's linear rows.
         let fits = span.bytes <= self.arena.limit / 2;
         let only_texels = self.mirrors[id].copy_size(plane) == self.mirrors[id].plane_size(plane);
         let Some(origin) = self.arena.offset(span).filter(|_| same_bits && fits && only_texels) else { return false };
-        self.upload_stale(span);
-        let (mirror, arena, pitch) =
-            (&self.mirrors[id], &self.arena.buffer, addressing.pitch * addressing.element_bytes);
-        let in_place = linear && pitch.is_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
-        let between = (!in_place).then(|| LinearBuffer::new(&self.batch.device, &addressing));
-        let plain =
-            between.as_ref().map_or(rows(arena, origin, pitch), |between| rows(&between.buffer, 0, between.pitch));
-        if direction == TileDirection::Tile {
-            self.batch.encoder().copy_texture_to_buffer(mirror.location(plane), plain, mirror.plane_size(plane));
+        self.upload_stale(batch, span);
+        let mut pitch = addressing.pitch * addressing.element_bytes;
+        let mut offset = origin;
+        if !(linear && pitch.is_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT)) {
+            pitch = row_pitch(&addressing);
+            let bytes = u64::from(pitch) * u64::from(addressing.extent[1]);
+            let Some(temporary) = self.arena.temporary_range(batch, bytes) else { return false };
+            offset = temporary;
         }
-        if let Some(between) = &between {
-            self.tiler.run(&mut self.batch, direction, (&addressing, plane.slice), (arena, origin), between);
+        let (mirror, plain) = (&self.mirrors[id], rows(&self.arena.buffer, offset, pitch));
+        if direction == TileDirection::Tile {
+            batch.encoder().copy_texture_to_buffer(mirror.location(plane), plain, mirror.plane_size(plane));
+        }
+        if offset != origin {
+            self.tiler.run(batch, direction, (&addressing, plane.slice), &self.arena.buffer, [origin, offset]);
         }
         if direction == TileDirection::Detile {
-            self.batch.encoder().copy_buffer_to_texture(plain, mirror.location(plane), mirror.plane_size(plane));
+            batch.encoder().copy_buffer_to_texture(plain, mirror.location(plane), mirror.plane_size(plane));
         }
         true
     }
 
     /// Takes what mirrors own in a placed span to the arena, or else to the CPU.
-    pub(super) fn move_mirrors_to_arena(&mut self, span: Span) {
+    pub(super) fn move_mirrors_to_arena(&mut self, batch: &mut CommandBatch, span: Span) {
         for (id, planes) in self.owning_planes(span, None) {
             for &plane in &planes {
-                if !self.exchange_with_arena(id, plane, TileDirection::Tile) {
+                if !self.exchange_with_arena(batch, id, plane, TileDirection::Tile) {
                     continue;
                 }
                 let span = self.mirrors[id].part(plane).span(plane);
@@ -216,16 +232,16 @@ impl CoherentMemory {
                 self.mirrors[id].part_mut(plane).set_state(plane, copied);
             }
         }
-        self.hand_back_mirrors(span);
+        self.hand_back_mirrors(batch, span);
     }
 
-    pub(super) fn hand_back_mirrors(&mut self, span: Span) {
-        self.hand_back_mirrors_except(span, None);
+    pub(super) fn hand_back_mirrors(&mut self, batch: &mut CommandBatch, span: Span) {
+        self.hand_back_mirrors_except(batch, span, None);
     }
 
-    pub(super) fn hand_back_mirrors_except(&mut self, span: Span, kept: Option<MirrorId>) {
+    pub(super) fn hand_back_mirrors_except(&mut self, batch: &mut CommandBatch, span: Span, kept: Option<MirrorId>) {
         for (id, planes) in self.owning_planes(span, kept) {
-            self.hand_back_planes(id, &planes);
+            self.hand_back_planes(batch, id, &planes);
         }
     }
 
@@ -244,30 +260,30 @@ impl CoherentMemory {
     }
 
     /// Writes owned planes to the CPU's copy, after one wait. Planes that share blocks must come together.
-    pub(super) fn hand_back_planes(&mut self, id: MirrorId, planes: &[PlaneIndex]) {
-        let downloads: Vec<_> = planes.iter().map(|&plane| self.download(id, plane)).collect();
+    pub(super) fn hand_back_planes(&mut self, batch: &mut CommandBatch, id: MirrorId, planes: &[PlaneIndex]) {
+        let downloads: Vec<_> = planes.iter().map(|&plane| self.download(batch, id, plane)).collect();
         for (&plane, download) in planes.iter().zip(downloads) {
             let (mirror, part) = (&self.mirrors[id], self.mirrors[id].part(plane));
-            let texels = resized(download.finish(&mut self.batch), mirror.copy_size(plane), mirror.plane_size(plane));
+            let texels = resized(download.finish(batch), mirror.copy_size(plane), mirror.plane_size(plane));
             let (span, elements) = (part.span(plane), part.format.pack_for_guest(texels));
-            let mut bytes = self.read_padded(span);
+            let mut bytes = self.read_padded(batch, span);
             part.addressing(plane).tile(plane.slice..plane.slice + 1, &elements, &mut bytes);
-            self.store_padded(span, &bytes);
+            self.store_padded(batch, span, &bytes);
             self.owners.remove(span);
-            self.arena.invalidate(&self.batch, span);
+            self.arena.invalidate(batch, span);
             let copied = PlaneState::Copied(self.ledger.mark());
             self.mirrors[id].part_mut(plane).set_state(plane, copied);
         }
     }
 
-    pub(super) fn download(&mut self, id: MirrorId, plane: PlaneIndex) -> Download {
+    pub(super) fn download(&mut self, batch: &mut CommandBatch, id: MirrorId, plane: PlaneIndex) -> Download {
         let mirror = &self.mirrors[id];
         let size = mirror.copy_size(plane);
         if plane.aspect == TextureAspect::DepthOnly {
-            let floats = self.blits.depth_as_floats(&mut self.batch, &mirror.texture, mirror.host_plane(plane), size);
-            return self.batch.download(floats.as_image_copy(), size.width, size.height);
+            let floats = self.blits.depth_as_floats(batch, &mirror.texture, mirror.host_plane(plane), size);
+            return batch.download(floats.as_image_copy(), size.width, size.height);
         }
-        self.batch.download(mirror.location(plane), size.width, size.height)
+        batch.download(mirror.location(plane), size.width, size.height)
     }
 }
 

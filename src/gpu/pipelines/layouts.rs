@@ -15,6 +15,26 @@ pub enum SharedLayout {
     Dispatch,
 }
 
+/// The wgpu stage that runs a guest stage's module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HostStage {
+    visibility: ShaderStages,
+    /// Which of the shared group's dynamic offsets is that of its uniform block.
+    pub uniform_block: usize,
+    pub texture_group: u32,
+}
+
+impl HostStage {
+    pub fn of(stage: Stage) -> Self {
+        let (visibility, uniform_block, texture_group) = match stage {
+            Stage::Vertex => (ShaderStages::VERTEX, 0, binding::TEXTURE_GROUP),
+            Stage::Pixel => (ShaderStages::FRAGMENT, 1, binding::PIXEL_TEXTURE_GROUP),
+            Stage::Compute => (ShaderStages::COMPUTE, 0, binding::TEXTURE_GROUP),
+        };
+        Self { visibility, uniform_block, texture_group }
+    }
+}
+
 /// What one stage's group of textures holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TextureLayout {
@@ -70,11 +90,7 @@ impl TextureLayout {
     }
 
     pub fn create(&self, device: &wgpu::Device) -> wgpu::BindGroupLayout {
-        let stage = match self.stage {
-            Stage::Vertex => ShaderStages::VERTEX,
-            Stage::Pixel => ShaderStages::FRAGMENT,
-            Stage::Compute => ShaderStages::COMPUTE,
-        };
+        let stage = HostStage::of(self.stage).visibility;
         let textures = (0..).zip(&self.textures).map(|(index, &(dimension, kind))| {
             let sample_type = match kind {
                 NumberKind::Float => wgpu::TextureSampleType::Float { filterable: true },

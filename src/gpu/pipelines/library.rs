@@ -8,10 +8,10 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::fixed_state::FixedState;
 use super::layouts::{SharedLayout, TextureLayout};
 use crate::analysis::{Program, ProgramHash, ProgramSetup, SlotOptions};
 use crate::gpu::device::{Device, DeviceError};
-use crate::gpu::draw::FixedState;
 use crate::gpu::report::{Phases, TranslationId};
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::{Capabilities, ENTRY_POINT, LaunchState, Lifted, StageInterface, Translation, Variant};
@@ -74,7 +74,7 @@ pub enum Executable {
 
 pub struct DevicePipeline {
     pub executable: Executable,
-    pub shape: PipelineDesc,
+    pub desc: PipelineDesc,
     /// The vertex and pixel modules, or the compute module.
     pub modules: Vec<Arc<Module>>,
     /// For each module that has textures or samplers.
@@ -101,6 +101,7 @@ pub struct PipelineLibrary {
     shared_layouts: OnceMap<SharedLayout, wgpu::BindGroupLayout>,
     programs: OnceMap<([ProgramHash; 2], u64, ProgramSetup, SlotOptions), Arc<Program>>,
     lifted: OnceMap<(ProgramHash, ProgramSetup, SlotOptions, LaunchState), Built<Lifted>>,
+    unlimited: OnceMap<(ProgramHash, ProgramSetup, SlotOptions), Option<Arc<Program>>>,
     translations: OnceMap<TranslationId, Translated>,
     modules: OnceMap<u64, Built<Module>>,
     pipelines: OnceMap<u64, Built<DevicePipeline>>,
@@ -114,6 +115,7 @@ impl PipelineLibrary {
             shared_layouts: OnceMap::default(),
             programs: OnceMap::default(),
             lifted: OnceMap::default(),
+            unlimited: OnceMap::default(),
             translations: OnceMap::default(),
             modules: OnceMap::default(),
             pipelines: OnceMap::default(),
@@ -140,18 +142,24 @@ impl PipelineLibrary {
         })
     }
 
+    /// A program that was refused for its slots, analysed again without the limit.
+    pub fn without_slot_limit(&self, program: &Program) -> Option<Arc<Program>> {
+        let key = (program.content, program.setup, program.settings);
+        self.unlimited.get_or_make(key, || program.without_problems().map(Arc::new))
+    }
+
     pub fn translation(&self, id: TranslationId) -> Option<Translated> {
         self.translations.get(&id)
     }
 
-    /// The module of a recipe, or of the `wgsl` that stands in for it.
-    pub fn module(&self, recipe: ModuleKey, wgsl: Option<&str>, phases: &mut Phases) -> Built<Module> {
-        let (identity, stage) = (stable_hash(&(recipe.id, wgsl)), recipe.lifted.program().setup.stage);
+    /// The module of a key, or of the `wgsl` that stands in for it.
+    pub fn module(&self, key: ModuleKey, wgsl: Option<&str>, phases: &mut Phases) -> Built<Module> {
+        let (identity, stage) = (stable_hash(&(key.id, wgsl)), key.lifted.program().setup.stage);
         self.modules.get_or_make(identity, || {
             let started = Instant::now();
-            let Translated { translation, .. } = self.translations.get_or_make(recipe.id, || Translated {
-                translation: recipe.lifted.translate(&recipe.variant, &recipe.link, &self.capabilities).map(Arc::new),
-                lifted: recipe.lifted,
+            let Translated { translation, .. } = self.translations.get_or_make(key.id, || Translated {
+                translation: key.lifted.translate(&key.variant, &key.link, &self.capabilities).map(Arc::new),
+                lifted: key.lifted,
             });
             phases.translate += started.elapsed();
             let (module, notes, loops) = match wgsl {
@@ -173,36 +181,36 @@ impl PipelineLibrary {
     pub fn pipeline(
         &self,
         modules: Vec<Arc<Module>>,
-        shape: PipelineDesc,
+        desc: PipelineDesc,
         phases: &mut Phases,
     ) -> Built<DevicePipeline> {
-        let identity = stable_hash(&(modules.iter().map(|module| module.identity).collect::<Vec<_>>(), &shape));
+        let identity = stable_hash(&(modules.iter().map(|module| module.identity).collect::<Vec<_>>(), &desc));
         self.pipelines.get_or_make(identity, || {
             let started = Instant::now();
-            shape.textures.iter().try_for_each(|stage| stage.check_limits(&self.device))?;
-            let layouts = self.device.checked(|device| self.layouts(device, &shape));
+            desc.textures.iter().try_for_each(|stage| stage.check_limits(&self.device))?;
+            let layouts = self.device.checked(|device| self.layouts(device, &desc));
             let (layout, texture_layouts) = layouts.map_err(|error| vec![error.into()])?;
-            let executable = self.device.checked(|device| match &shape.fixed {
+            let executable = self.device.checked(|device| match &desc.fixed {
                 Some(fixed) => {
                     let [vertex, pixel] = [&modules[0].wgpu, &modules[1].wgpu];
-                    Executable::Render(fixed.create_pipeline(device, &layout, [vertex, pixel], shape.triangle_buffer))
+                    Executable::Render(fixed.create_pipeline(device, &layout, [vertex, pixel], desc.triangle_buffer))
                 }
                 None => Executable::Compute(compute_pipeline(device, &layout, &modules[0].wgpu)),
             });
             phases.build += started.elapsed();
             let executable = executable.map_err(|error| vec![invalid_module(error)])?;
-            Ok(Arc::new(DevicePipeline { executable, shape, modules, texture_layouts, layout, identity }))
+            Ok(Arc::new(DevicePipeline { executable, desc, modules, texture_layouts, layout, identity }))
         })
     }
 
     fn layouts(
         &self,
         device: &wgpu::Device,
-        shape: &PipelineDesc,
+        desc: &PipelineDesc,
     ) -> (wgpu::PipelineLayout, Vec<Option<wgpu::BindGroupLayout>>) {
-        let shared = self.shared_layout(shape.shared);
+        let shared = self.shared_layout(desc.shared);
         let textures: Vec<_> =
-            shape.textures.iter().map(|stage| (!stage.is_empty()).then(|| stage.create(device))).collect();
+            desc.textures.iter().map(|stage| (!stage.is_empty()).then(|| stage.create(device))).collect();
         let groups: Vec<_> = [Some(&shared)].into_iter().chain(textures.iter().map(Option::as_ref)).collect();
         let descriptor = wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: &groups, immediate_size: 0 };
         (device.create_pipeline_layout(&descriptor), textures)

@@ -1,11 +1,13 @@
 //! From a program's address to a device pipeline. What is built here survives both drains, seeking and resets.
 
 mod edits;
+mod fixed_state;
 mod layouts;
 mod library;
 mod planner;
 
 pub use edits::Edits;
-pub use layouts::SharedLayout;
+pub use fixed_state::FixedState;
+pub use layouts::{HostStage, SharedLayout};
 pub use library::{DevicePipeline, Executable, PipelineLibrary, Translated};
 pub use planner::{PlannedStage, Planner, ProgramMemory};

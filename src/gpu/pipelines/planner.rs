@@ -9,11 +9,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Edits;
+use super::fixed_state::FixedState;
 use super::layouts::{SharedLayout, TextureLayout};
 use super::library::{Built, DevicePipeline, ModuleKey, PipelineDesc, PipelineLibrary, stable_hash};
 use crate::analysis::{self, Guest, LinkAssumptions, Program, ProgramHash, ProgramSetup};
-use crate::capture::{self, Address, GuestMemory, Span};
-use crate::gpu::draw::FixedState;
+use crate::capture::{self, Address, GuestMemory, LazyMemory, Span};
 use crate::gpu::formats::number_kind;
 use crate::gpu::report::{BoundRange, EventReport, ProgramUse, TranslationId};
 use crate::isa::{Sgpr, Target, WaveSize};
@@ -37,6 +37,18 @@ pub trait ProgramMemory: ScalarMemory {
     fn mappings(&self) -> &GuestMemory;
 }
 
+impl ScalarMemory for LazyMemory {
+    fn read_words(&mut self, address: Address, words: &mut [u32]) -> bool {
+        self.read(address, bytemuck::cast_slice_mut(words)).is_ok()
+    }
+}
+
+impl ProgramMemory for LazyMemory {
+    fn mappings(&self) -> &GuestMemory {
+        self.loaded()
+    }
+}
+
 /// One stage of one event, bound to its user data.
 pub struct PlannedStage {
     pub stage: Stage,
@@ -45,6 +57,8 @@ pub struct PlannedStage {
     pub bindings: Bindings,
     entry: LaunchState,
     variant: Variant,
+    /// Its index in [`EventReport::programs`]. A stage without a program has none.
+    reported: Option<usize>,
 }
 
 /// What decides a device pipeline, in the form that is quickest to look up.
@@ -122,6 +136,8 @@ impl Planner {
             Some(_) => self.program(memory, guest, setup, report).map_err(in_stage)?,
             None => self.library.intern(Program::analyse(&[S_ENDPGM], setup, self.settings)),
         };
+        let reported = program.map(|_| report.programs.len());
+        report.border_colours = border_colours;
         if program.is_some() {
             let (stage, address, program) = (setup.stage, guest.address, Arc::clone(&analysed));
             report.programs.push(ProgramUse { stage, address, program, translation: None });
@@ -147,10 +163,18 @@ impl Planner {
         report.ranges.extend(bound_ranges(setup.stage, &bindings));
         let textures: SmallVec<[_; 8]> = bindings.resources.textures.iter().map(host_texture).collect();
         let variant = bindings.variant(&textures);
-        Ok(PlannedStage { stage: setup.stage, hash: analysed.linked_hash(), lifted, bindings, entry, variant })
+        Ok(PlannedStage {
+            stage: setup.stage,
+            hash: analysed.linked_hash(),
+            lifted,
+            bindings,
+            entry,
+            variant,
+            reported,
+        })
     }
 
-    /// `stages` are the vertex and pixel stages of a `draw`, or the one of a dispatch.
+    /// The pipeline of one pass: a render pipeline of a vertex and a pixel stage with `draw`, else a compute pipeline.
     pub fn pipeline(
         &mut self,
         stages: &[PlannedStage],
@@ -166,8 +190,8 @@ impl Planner {
                 self.pipelines.entry(request).or_insert(built).clone()
             }
         };
-        for (used, translation) in report.programs.iter_mut().zip(translations) {
-            used.translation = Some(translation);
+        for (stage, translation) in stages.iter().zip(translations) {
+            stage.reported.into_iter().for_each(|index| report.programs[index].translation = Some(translation));
         }
         let pipeline = pipeline?;
         report.notes.extend(pipeline.modules.iter().flat_map(|module| &module.notes).cloned());
@@ -198,10 +222,9 @@ impl Planner {
                 &stage.variant,
                 &link,
             )));
-            let recipe = ModuleKey { id, lifted: Arc::clone(&stage.lifted), variant: stage.variant.clone(), link };
+            let key = ModuleKey { id, lifted: Arc::clone(&stage.lifted), variant: stage.variant.clone(), link };
             translations.push(id);
-            match self.library.module(recipe, self.edits.wgsl.get(&stage.hash).map(String::as_str), &mut report.phases)
-            {
+            match self.library.module(key, self.edits.wgsl.get(&stage.hash).map(String::as_str), &mut report.phases) {
                 Ok(module) => modules.push(module),
                 Err(more) => refusals.extend(more),
             }
@@ -209,13 +232,13 @@ impl Planner {
         if !refusals.is_empty() {
             return (translations, Err(refusals));
         }
-        let shape = PipelineDesc {
+        let desc = PipelineDesc {
             shared,
             textures: stages.iter().map(texture_layout).collect(),
             triangle_buffer: draw.as_ref().is_some_and(|(link, _)| link.expansion.has_triangle_buffer()),
             fixed: draw.map(|(_, fixed)| fixed),
         };
-        (translations, self.library.pipeline(modules, shape, &mut report.phases))
+        (translations, self.library.pipeline(modules, desc, &mut report.phases))
     }
 
     /// What a program with too many slots would bind, which shows the slots that could have shared.
@@ -226,7 +249,7 @@ impl Planner {
         entry: LaunchState,
         invocation: &ProgramArguments,
     ) -> Option<Vec<BoundRange>> {
-        let unlimited = self.library.intern(program.without_problems()?);
+        let unlimited = self.library.without_slot_limit(program)?;
         let bindings = self.library.lifted(&unlimited, entry).ok()?.bind(invocation, memory).ok()?;
         Some(bound_ranges(program.setup.stage, &bindings).collect())
     }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Index;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::{PipelineKey, TextureKey};
 
@@ -54,8 +55,8 @@ pub struct Catalog {
     texture_ids: FxHashMap<TextureKey, TextureId>,
     pipelines: Vec<PipelineEntry>,
     pipeline_ids: FxHashMap<PipelineKey, PipelineId>,
-    families: FxHashMap<([u64; 2], u64), PipelineId>,
-    seen_programs: FxHashSet<[u64; 2]>,
+    families: FxHashMap<(SmallVec<[u64; 4]>, u64), PipelineId>,
+    seen_programs: FxHashSet<SmallVec<[u64; 4]>>,
     bound_textures: FxHashSet<TextureId>,
 }
 
@@ -72,10 +73,10 @@ impl Catalog {
             return id;
         }
         let id = PipelineId(self.pipelines.len() as u32);
-        let family = *self.families.entry((key.programs, key.state)).or_insert(id);
+        let family = *self.families.entry((key.programs.clone(), key.state)).or_insert(id);
         let new_slot = key.textures.iter().position(|texture| !self.bound_textures.contains(texture));
         let novelty = match new_slot {
-            _ if self.seen_programs.insert(key.programs) => MissReason::Programs,
+            _ if self.seen_programs.insert(key.programs.clone()) => MissReason::Programs,
             _ if family == id => MissReason::State,
             Some(slot) => MissReason::Texture { slot: slot as u32 },
             None => MissReason::Combination,

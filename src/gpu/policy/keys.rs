@@ -56,8 +56,8 @@ impl TextureKey {
 /// A cached pipeline's key: a device pipeline, and the texture in each slot.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PipelineKey {
-    /// Hashes of the vertex and pixel programs' bytes, or of the compute program's and 0.
-    pub programs: [u64; 2],
+    /// The hash of each stage's program, in the order in which the stages run.
+    pub programs: SmallVec<[u64; 4]>,
     /// A hash of the rest of the device pipeline: the state that changes the modules, and fixed-function state.
     pub state: u64,
     pub textures: SmallVec<[TextureId; 4]>,

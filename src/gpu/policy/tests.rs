@@ -22,7 +22,8 @@ impl Bench {
 
     fn bind(&mut self, program: u64, state: u64, textures: &[TextureKey]) -> Decision {
         let textures = textures.iter().map(|&key| self.catalog.texture_id(key)).collect();
-        let pipeline = self.catalog.pipeline_id(&PipelineKey { programs: [program, 0], state, textures });
+        let pipeline =
+            self.catalog.pipeline_id(&PipelineKey { programs: smallvec::smallvec![program], state, textures });
         self.tables.bind(&self.catalog, pipeline)
     }
 

@@ -11,12 +11,13 @@ use rustc_hash::FxHashMap;
 
 use super::Levels;
 use crate::capture::{FrameId, Span};
+use crate::gpu::context::GpuContext;
 use crate::gpu::formats::view_dimension;
-use crate::gpu::memory::{CoherentMemory, Version, ViewKey, host_levels, level_span};
+use crate::gpu::memory::{Version, ViewKey, host_levels, level_span};
 use crate::gpu::policy::{TextureContent, TextureKey};
 use crate::gpu::report::Phases;
 use crate::pm4::layout::{Surface, SurfaceDimension};
-use crate::pm4::{ImageDescriptor, ImageKind, SamplerDescriptor};
+use crate::pm4::{ImageDescriptor, SamplerDescriptor};
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::ViewDimension;
 
@@ -59,7 +60,7 @@ impl ImageView {
             let message = format!("the image at {} {what}, which is not replayed", image.base);
             Refusal::new(RefusalKind::UnsupportedState, message, "The State panel shows the image's descriptor.")
         };
-        if matches!(image.kind, Some(ImageKind::D2Msaa | ImageKind::D2MsaaArray)) {
+        if image.is_multisampled() {
             return Err(unsupported("uses MSAA".into()));
         }
         let mut surface = image.surface().ok_or_else(|| unsupported(format!("has format {}", image.format_code)))?;
@@ -105,9 +106,12 @@ impl ImageView {
         Surface { width, height, slices, levels, ..self.surface }
     }
 
-    pub fn read(&self, memory: &mut CoherentMemory) -> Result<Levels, Refusal> {
-        let layout = memory.layout(&self.surface)?;
-        self.levels.clone().map(|level| Ok(memory.read_texels(&layout, level, self.slices(level))?)).collect()
+    pub fn read(&self, cx: &mut GpuContext) -> Result<Levels, Refusal> {
+        let layout = cx.memory.layout(&self.surface)?;
+        self.levels
+            .clone()
+            .map(|level| Ok(cx.memory.read_texels(cx.batch, &layout, level, self.slices(level))?))
+            .collect()
     }
 }
 
@@ -119,20 +123,20 @@ impl Identities {
     /// The view's key, less the sampler, and its texels if they had to be read.
     pub fn identify(
         &mut self,
-        memory: &mut CoherentMemory,
+        cx: &mut GpuContext,
         view: &ImageView,
         phases: &mut Phases,
     ) -> Result<(TextureKey, Option<Levels>), Refusal> {
         let mut known = self.0.get_mut(view);
         if let Some(known) = &mut known
-            && !matches!(known.state, IdentityState::WrittenIn(frame) if frame != memory.frame)
-            && !memory.ledger.written(known.span, Some(known.checked))
+            && !matches!(known.state, IdentityState::WrittenIn(frame) if frame != cx.memory.frame)
+            && !cx.memory.ledger.written(known.span, Some(known.checked))
         {
-            known.checked = memory.ledger.mark();
+            known.checked = cx.memory.ledger.mark();
             return Ok((known.key(view), None));
         }
         let started = Instant::now();
-        let (identity, texels) = examine(memory, view, known.copied())?;
+        let (identity, texels) = examine(cx, view, known.copied())?;
         self.0.insert(view.clone(), identity);
         phases.textures += started.elapsed();
         Ok((identity.key(view), texels))
@@ -161,25 +165,25 @@ impl Identity {
 
 /// Decides about a view that is new, was written since `known`, or was a target in an earlier frame.
 fn examine(
-    memory: &mut CoherentMemory,
+    cx: &mut GpuContext,
     view: &ImageView,
     known: Option<Identity>,
 ) -> Result<(Identity, Option<Levels>), Refusal> {
-    let layout = memory.layout(&view.surface)?;
+    let layout = cx.memory.layout(&view.surface)?;
     let spans = view.levels.clone().map(|level| level_span(&layout, level, view.slices(level)));
     let span = spans.reduce(Span::joined).unwrap_or_default();
     let level_bytes = |level| layout.level_addressing(level).packed_bytes(view.slices(level).len()) as u64;
     let rewritten = known.is_some_and(|known| {
         matches!(known.state, IdentityState::Hashed { read_back: true, .. } | IdentityState::Rewritten)
-            && !memory.ledger.written_by_cpu(span, known.checked)
+            && !cx.memory.ledger.written_by_cpu(span, known.checked)
     });
-    let (state, texels) = match memory.ledger.last_device_frame(span) {
+    let (state, texels) = match cx.memory.ledger.last_device_frame(span) {
         _ if rewritten => (IdentityState::Rewritten, None),
-        Some(frame) if frame == memory.frame => (IdentityState::WrittenIn(frame), None),
+        Some(frame) if frame == cx.memory.frame => (IdentityState::WrittenIn(frame), None),
         earlier => {
             // All levels come back after one wait.
-            memory.hand_back(span);
-            let texels = view.read(memory)?;
+            cx.memory.hand_back(cx.batch, span);
+            let texels = view.read(cx)?;
             let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
             // A volume and an array can have the same texels and extent, but not the same host texture.
             hasher.update(&[u8::from(view.surface.dimension == SurfaceDimension::D3)]);
@@ -188,5 +192,5 @@ fn examine(
         }
     };
     let bytes = view.levels.clone().map(level_bytes).sum();
-    Ok((Identity { span, bytes, checked: memory.ledger.mark(), state }, texels))
+    Ok((Identity { span, bytes, checked: cx.memory.ledger.mark(), state }, texels))
 }

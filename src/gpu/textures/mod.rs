@@ -16,9 +16,11 @@ pub use identity::{Identities, ImageView};
 
 use self::samplers::Samplers;
 use super::batch::Attachments;
+use super::context::GpuContext;
 use super::formats::{FormatUsage, HostFormat, view_dimension};
-use super::memory::{CoherentMemory, MirrorKey};
-use super::pipelines::{DevicePipeline, Edits, PlannedStage};
+use super::memory::MirrorKey;
+use super::pipelines::{Edits, PlannedStage};
+use super::plan::EventPlan;
 use super::policy::{Catalog, Decision, PipelineId, PipelineKey, Tables, TextureContent, TextureId};
 use super::report::{BoundTexture, EventReport};
 use crate::pm4::Numeric;
@@ -27,7 +29,7 @@ use crate::translate::{TextureUse, binding};
 
 const ISOTROPIC: &str = "textures are filtered without anisotropy";
 
-/// The bind group of each stage that has textures.
+/// For each stage, its bind group if it has textures.
 pub type TextureGroups = SmallVec<[Option<wgpu::BindGroup>; 2]>;
 
 /// The packed elements of each level of a view.
@@ -83,9 +85,9 @@ impl ResidentTextures {
     /// Finds what each slot holds, and adds it to the report. Targets are brought up to date.
     pub fn identify(
         &mut self,
-        memory: &mut CoherentMemory,
+        cx: &mut GpuContext,
         stages: &[PlannedStage],
-        attachments: &Attachments,
+        attachments: &[Attachments],
         edits: &Edits,
         report: &mut EventReport,
     ) -> Result<Vec<TextureSlot>, Refusal> {
@@ -98,12 +100,12 @@ impl ResidentTextures {
             };
             let sampler = texture.sampler.map(|index| stage.bindings.resources.samplers[index]);
             let view = ImageView::new(&image, sampler.as_ref(), texture.dimension).map_err(located)?;
-            let (mut key, texels) = self.identities.identify(memory, &view, &mut report.phases).map_err(located)?;
+            let (mut key, texels) = self.identities.identify(cx, &view, &mut report.phases).map_err(located)?;
             key.sampler = sampler;
             if sampler.is_some_and(|sampler| sampler.force_degamma) && view.surface.format.numeric != Numeric::Srgb {
                 report.notes.push(format!("FORCE_DEGAMMA is not applied to an image in {}", view.surface.format));
             }
-            let device = &memory.batch.device;
+            let device = &cx.batch.device;
             if !device.features().contains(wgpu::Features::FLOAT32_FILTERABLE)
                 && HostFormat::choose(device, &view.surface, FormatUsage::Sampling).loses_precision()
             {
@@ -131,7 +133,7 @@ impl ResidentTextures {
             });
             slots.push(match key.content {
                 TextureContent::Target(_) => {
-                    TextureSlot::Target(sample_in_place(memory, &view, texture, attachments).map_err(located)?)
+                    TextureSlot::Target(sample_in_place(cx, &view, texture, attachments).map_err(located)?)
                 }
                 _ => TextureSlot::Table { id, view, texels },
             });
@@ -142,22 +144,22 @@ impl ResidentTextures {
     /// Asks the policy about the event whose `slots` are in the report, and does what it says.
     pub fn bind(
         &mut self,
-        memory: &mut CoherentMemory,
-        (stages, pipeline): (&[PlannedStage], &DevicePipeline),
+        cx: &mut GpuContext,
+        plan: &EventPlan,
         slots: Vec<TextureSlot>,
         edits: &Edits,
         report: &mut EventReport,
     ) -> Result<TextureGroups, Refusal> {
         let key = PipelineKey {
-            programs: [0, 1].map(|index| stages.get(index).map_or(0, |stage| stage.hash.0)),
-            state: pipeline.identity,
+            programs: plan.stages.iter().map(|stage| stage.hash.0).collect(),
+            state: plan.passes.iter().fold(0, |state: u64, pass| state.rotate_left(1) ^ pass.pipeline.identity),
             textures: report.textures.iter().map(|bound| bound.texture).collect(),
         };
         let id = self.catalog.pipeline_id(&key);
         let decision = report.decision.insert(self.tables.bind(&self.catalog, id));
         if !decision.drains.is_empty() {
             let started = Instant::now();
-            self.drain(memory, decision);
+            self.drain(cx, decision);
             report.drain_wait = started.elapsed();
         }
         let targets =
@@ -168,36 +170,31 @@ impl ResidentTextures {
         let (started, targets) = (Instant::now(), targets().cloned().collect());
         let mut own = self.cached.remove(&id).map(|stale| stale.own).unwrap_or_default();
         let mut views = Vec::new();
-        for (slot, (_, texture)) in slots.into_iter().zip(uses(stages)) {
-            views.push(self.view(memory, slot, texture, &mut own, edits)?);
+        for (slot, (_, texture)) in slots.into_iter().zip(uses(&plan.stages)) {
+            views.push(self.view(cx, slot, texture, &mut own, edits)?);
         }
-        let groups = self.groups(memory, stages, pipeline, &views)?;
+        let groups = self.groups(cx, plan, &views)?;
         self.cached.insert(id, CachedPipeline { groups: groups.clone(), targets, own });
         report.phases.textures += started.elapsed();
         Ok(groups)
     }
 
     /// Binds every texture where it lives, and leaves the tables alone.
-    pub fn bind_aside(
-        &mut self,
-        memory: &mut CoherentMemory,
-        stages: &[PlannedStage],
-        pipeline: &DevicePipeline,
-    ) -> Result<TextureGroups, Refusal> {
-        let views = uses(stages).map(|(stage, texture)| {
+    pub fn bind_aside(&mut self, cx: &mut GpuContext, plan: &EventPlan) -> Result<TextureGroups, Refusal> {
+        let views = uses(&plan.stages).map(|(stage, texture)| {
             let Some(image) = texture.image else {
-                return Ok(upload::placeholder(&memory.batch.device, texture.dimension));
+                return Ok(upload::placeholder(&cx.batch.device, texture.dimension));
             };
             let sampler = texture.sampler.map(|index| &stage.bindings.resources.samplers[index]);
             let view = ImageView::new(&image, sampler, texture.dimension)?;
-            sample_in_place(memory, &view, texture, &Attachments::default())
+            sample_in_place(cx, &view, texture, &[])
         });
         let views = views.collect::<Result<Vec<_>, Refusal>>()?;
-        self.groups(memory, stages, pipeline, &views)
+        self.groups(cx, plan, &views)
     }
 
-    fn drain(&mut self, memory: &mut CoherentMemory, decision: &Decision) {
-        memory.batch.wait();
+    fn drain(&mut self, cx: &mut GpuContext, decision: &Decision) {
+        cx.batch.wait();
         for drain in &decision.drains {
             drain.pipelines.iter().for_each(|pipeline| _ = self.cached.remove(pipeline));
             drain.textures.iter().for_each(|texture| _ = self.kept.remove(texture));
@@ -206,38 +203,38 @@ impl ResidentTextures {
 
     fn view(
         &mut self,
-        memory: &mut CoherentMemory,
+        cx: &mut GpuContext,
         slot: TextureSlot,
         texture: &TextureUse,
         own: &mut FxHashMap<TextureId, wgpu::Texture>,
         edits: &Edits,
     ) -> Result<wgpu::TextureView, Refusal> {
         let (id, view, texels) = match slot {
-            TextureSlot::Null => return Ok(upload::placeholder(&memory.batch.device, texture.dimension)),
+            TextureSlot::Null => return Ok(upload::placeholder(&cx.batch.device, texture.dimension)),
             TextureSlot::Target(view) => return Ok(view),
             TextureSlot::Table { id, view, texels } => (id, view, texels),
         };
         let home = if self.tables.is_kept(id) { &mut self.kept } else { own };
         let made = match (home.get(&id), self.catalog[id].content) {
             (Some(made), _) => made.clone(),
-            (None, TextureContent::Replacement(hash)) => upload::replacement(memory, &view, &edits.textures[&hash])?,
-            (None, _) => upload::texture(memory, &view, texels)?,
+            (None, TextureContent::Replacement(hash)) => upload::replacement(cx, &view, &edits.textures[&hash])?,
+            (None, _) => upload::texture(cx, &view, texels)?,
         };
         let descriptor =
             wgpu::TextureViewDescriptor { dimension: Some(view_dimension(texture.dimension)), ..Default::default() };
-        Ok(memory.batch.device.checked(|_| home.entry(id).or_insert(made).create_view(&descriptor))?)
+        Ok(cx.batch.device.checked(|_| home.entry(id).or_insert(made).create_view(&descriptor))?)
     }
 
     /// `views` are those of all stages, in order.
     fn groups(
         &mut self,
-        memory: &CoherentMemory,
-        stages: &[PlannedStage],
-        pipeline: &DevicePipeline,
+        cx: &GpuContext,
+        plan: &EventPlan,
         mut views: &[wgpu::TextureView],
     ) -> Result<TextureGroups, Refusal> {
-        let device = &memory.batch.device;
-        let groups = stages.iter().zip(&pipeline.texture_layouts).map(|(stage, layout)| {
+        let device = &cx.batch.device;
+        let layouts = plan.passes.iter().flat_map(|pass| &pass.pipeline.texture_layouts);
+        let groups = plan.stages.iter().zip(layouts).map(|(stage, layout)| {
             let (resources, layout) = (&stage.bindings.resources, layout.as_ref()?);
             let samplers: Vec<_> =
                 resources.samplers.iter().map(|sampler| self.samplers.get(device, sampler)).collect();
@@ -260,16 +257,18 @@ fn uses(stages: &[PlannedStage]) -> impl Iterator<Item = (&PlannedStage, &Textur
 
 /// A view of the surface's mirror, or of a spare one if the draw has that part of the mirror attached.
 fn sample_in_place(
-    memory: &mut CoherentMemory,
+    cx: &mut GpuContext,
     view: &ImageView,
     texture: &TextureUse,
-    attachments: &Attachments,
+    attachments: &[Attachments],
 ) -> Result<wgpu::TextureView, Refusal> {
-    let (surface, key) = (view.surface, view.key(texture.dimension));
-    let format = HostFormat::choose(&memory.batch.device, &surface, FormatUsage::Sampling);
-    let mut id = memory.mirror(MirrorKey::Colour { surface, format, spare: false, padded: None })?;
-    if memory.is_attached(id, &key, attachments) {
-        id = memory.mirror(MirrorKey::Colour { surface, format, spare: true, padded: None })?;
+    let mirror = |cx: &mut GpuContext, spare| {
+        let key = MirrorKey::colour(&cx.batch.device, &view.surface, FormatUsage::Sampling, spare);
+        cx.memory.mirror(cx.batch, key)
+    };
+    let (mut id, key) = (mirror(cx, false)?, view.key(texture.dimension));
+    if cx.memory.is_attached(id, &key, attachments) {
+        id = mirror(cx, true)?;
     }
-    memory.sample(id, &key)
+    cx.memory.sample(cx.batch, id, &key)
 }

@@ -3,27 +3,24 @@
 use image::imageops::{self, FilterType};
 
 use super::{ImageView, Levels};
+use crate::gpu::context::GpuContext;
 use crate::gpu::device::Device;
 use crate::gpu::formats::{FormatUsage, HostFormat, view_dimension};
-use crate::gpu::memory::{CoherentMemory, host_levels, new_texture};
+use crate::gpu::memory::{host_levels, new_texture};
 use crate::pm4::layout::{Surface, SurfaceDimension};
 use crate::pm4::{Format, Numeric, Packing};
 use crate::refusal::Refusal;
 use crate::translate::ViewDimension;
 
 /// A texture of the view's texels, which are read from memory unless they are given.
-pub fn texture(
-    memory: &mut CoherentMemory,
-    view: &ImageView,
-    texels: Option<Levels>,
-) -> Result<wgpu::Texture, Refusal> {
-    let texels = texels.map_or_else(|| view.read(memory), Ok)?;
-    filled(memory, &view.cropped(), texels)
+pub fn texture(cx: &mut GpuContext, view: &ImageView, texels: Option<Levels>) -> Result<wgpu::Texture, Refusal> {
+    let texels = texels.map_or_else(|| view.read(cx), Ok)?;
+    filled(cx, &view.cropped(), texels)
 }
 
 /// A texture of the view's shape with `picture` in every slice. Its red goes to the format's first channel, and so on.
 pub fn replacement(
-    memory: &mut CoherentMemory,
+    cx: &mut GpuContext,
     view: &ImageView,
     picture: &image::RgbaImage,
 ) -> Result<wgpu::Texture, Refusal> {
@@ -41,7 +38,7 @@ pub fn replacement(
         let [width, height, slices] = surface.level_extent(level);
         imageops::resize(picture, width, height, FilterType::Triangle).into_raw().repeat(slices as usize)
     });
-    filled(memory, &surface, levels.collect())
+    filled(cx, &surface, levels.collect())
 }
 
 /// What a null descriptor binds. The module never uses its texels.
@@ -54,6 +51,7 @@ pub fn placeholder(device: &Device, dimension: ViewDimension) -> wgpu::TextureVi
         height: 1,
         slices: if matches!(dimension, ViewDimension::Cube | ViewDimension::CubeArray) { 6 } else { 1 },
         levels: 1,
+        samples: 1,
         swizzle: crate::pm4::layout::SwizzleMode::LINEAR,
         pitch: None,
     };
@@ -62,8 +60,8 @@ pub fn placeholder(device: &Device, dimension: ViewDimension) -> wgpu::TextureVi
         .create_view(&wgpu::TextureViewDescriptor { dimension: Some(view_dimension(dimension)), ..Default::default() })
 }
 
-fn filled(memory: &mut CoherentMemory, surface: &Surface, levels: Levels) -> Result<wgpu::Texture, Refusal> {
-    let batch = &mut memory.batch;
+fn filled(cx: &mut GpuContext, surface: &Surface, levels: Levels) -> Result<wgpu::Texture, Refusal> {
+    let batch = &mut *cx.batch;
     let format = HostFormat::choose(&batch.device, surface, FormatUsage::Sampling);
     let texture =
         batch.device.checked(|_| new_texture(&batch.device, surface, format.wgpu, wgpu::TextureUsages::empty()))?;

@@ -124,6 +124,10 @@ impl ImageDescriptor {
         not_replayed::IMAGE.find(scopes, &[], |word| words[word])
     }
 
+    pub fn is_multisampled(&self) -> bool {
+        matches!(self.kind, Some(ImageKind::D2Msaa | ImageKind::D2MsaaArray))
+    }
+
     /// Whether a comparison's reference value is first clamped to 0..1.
     pub fn clamps_reference(&self) -> bool {
         self.format_code == FORMAT_32_FLOAT_CLAMP || self.format.is_some_and(|format| format.numeric == Numeric::Unorm)
@@ -144,6 +148,8 @@ impl ImageDescriptor {
             height: if dimension == SurfaceDimension::D1 { 1 } else { self.height },
             slices: if dimension == SurfaceDimension::D3 { self.depth } else { self.last_layer + 1 },
             levels: self.levels,
+            // A multisampled image has one level, and LAST_LEVEL holds the log2 of its samples.
+            samples: if self.is_multisampled() { 1 << self.last_level } else { 1 },
             swizzle: self.swizzle,
             pitch: self.pitch,
         })

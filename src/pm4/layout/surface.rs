@@ -105,6 +105,8 @@ pub struct Surface {
     /// Array layers, or the depth of a 3D surface.
     pub slices: u32,
     pub levels: u32,
+    /// The samples of each texel.
+    pub samples: u32,
     pub swizzle: SwizzleMode,
     /// The elements in a row of a linear surface of one level, if not the least that is allowed.
     pub pitch: Option<u32>,

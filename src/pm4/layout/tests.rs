@@ -13,7 +13,18 @@ fn surface(
     let packings = [Packing::P8, Packing::P16, Packing::P32, Packing::P32_32, Packing::P32_32_32_32];
     let format = Format::new(packings[bytes.ilog2() as usize], Numeric::Uint);
     let base = Address::new(0x10_0000 | xor << 8);
-    Surface { base, format, dimension, width, height, slices, levels, swizzle: SwizzleMode(mode), pitch: None }
+    Surface {
+        base,
+        format,
+        dimension,
+        width,
+        height,
+        slices,
+        levels,
+        swizzle: SwizzleMode(mode),
+        samples: 1,
+        pitch: None,
+    }
 }
 
 /// Chip, GB_ADDR_CONFIG, SW_MODE, dimension, element bytes, size and levels, xor, place and level; then the surface's

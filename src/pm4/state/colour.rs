@@ -165,6 +165,7 @@ fn surface(base: Address, format: Format, field: impl Fn(RegisterField) -> u32, 
         slices: if dimension == SurfaceDimension::D3 { depth } else { depth.max(last_slice + 1) },
         levels: field(CB_COLORn_ATTRIB2::MAX_MIP) + 1,
         swizzle: SwizzleMode(field(CB_COLORn_ATTRIB3::COLOR_SW_MODE) as u8),
+        samples: 1 << field(CB_COLORn_ATTRIB::NUM_SAMPLES),
         pitch: None,
     }
 }

@@ -52,6 +52,7 @@ impl DepthTarget {
             slices: last_slice + 1,
             levels: registers.field(DB_Z_INFO::MAXMIP) + 1,
             swizzle: SwizzleMode(registers.field(swizzle) as u8),
+            samples: 1 << registers.field(DB_Z_INFO::NUM_SAMPLES),
             pitch: None,
         };
         let depth = Format::from_depth_info(registers.field(DB_Z_INFO::FORMAT))

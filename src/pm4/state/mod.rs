@@ -136,6 +136,15 @@ impl DrawState {
         })
     }
 
+    /// The program of each stage that has one, in pipeline order.
+    pub fn programs(&self) -> impl Iterator<Item = (Stage, &StageProgram)> {
+        Stage::ALL.into_iter().filter_map(|stage| match stage {
+            Stage::Vertex => Some((stage, &self.vertex.program)),
+            Stage::Pixel => Some((stage, &self.pixel.as_ref()?.program)),
+            Stage::Compute => None,
+        })
+    }
+
     /// The index of this format that restarts the primitive, if one does.
     pub fn restart_index(&self, format: IndexFormat) -> Option<u32> {
         let Restart { index, all_bits } = self.restart?;

@@ -9,8 +9,9 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use super::{protocol, system};
-use crate::capture::{Address, MemoryError, Span};
+use crate::capture::{Address, EventId, MemoryError, Record, Span};
 use crate::pm4::CommandMemory;
+use crate::replay::executor::Backend;
 
 /// Small enough to stay in the cache between being read and being compared.
 const PIECE_WORDS: usize = 16 << 10;
@@ -27,13 +28,15 @@ struct Mapping {
 pub struct SharedMemory {
     file: File,
     mappings: BTreeMap<Address, Mapping>,
+    /// Why a packet's write did not reach the file.
+    pub write_error: Option<io::Error>,
 }
 
 impl SharedMemory {
     pub fn new() -> io::Result<Self> {
         let file = system::anonymous_file(c"wavelens-gpu-memory")?;
         file.set_len(protocol::MEMORY_BYTES)?;
-        Ok(Self { file, mappings: BTreeMap::new() })
+        Ok(Self { file, mappings: BTreeMap::new(), write_error: None })
     }
 
     pub fn file(&self) -> &File {
@@ -79,33 +82,44 @@ impl SharedMemory {
         Ok(())
     }
 
-    fn mapping_of(&mut self, span: Span) -> Option<(&mut Mapping, u64)> {
-        let (_, mapping) = self.mappings.range_mut(..=span.start).next_back()?;
+    fn mapping_of(&mut self, span: Span) -> Result<(&mut Mapping, u64), MemoryError> {
+        let unmapped = || MemoryError::Unmapped(span.start);
+        let (_, mapping) = self.mappings.range_mut(..=span.start).next_back().ok_or_else(unmapped)?;
         let offset = span.start.get() - mapping.span.start.get();
-        (span.end() <= mapping.span.end()).then_some((mapping, offset))
+        (span.end() <= mapping.span.end()).then_some((mapping, offset)).ok_or_else(unmapped)
+    }
+}
+
+impl Backend for SharedMemory {
+    /// The recorder makes its records from this memory, which therefore has their effect already.
+    fn apply(&mut self, _: &Record<'_>) -> Result<(), MemoryError> {
+        Ok(())
     }
 
-    /// Writes as the GPU would: the program sees it, and the capture leaves it to the replay. Tells whether the
-    /// words are mapped.
-    pub fn write_as_gpu(&mut self, address: Address, words: &[u32]) -> io::Result<bool> {
-        let Some((mapping, offset)) = self.mapping_of(Span::new(address, 4 * words.len() as u64)) else {
-            return Ok(false);
-        };
+    fn check(&mut self, span: Span) -> Result<(), MemoryError> {
+        self.mapping_of(span).map(drop)
+    }
+
+    /// The program sees the write, but the capture does not get it, since a replay makes it again. Changes are found
+    /// word by word, so only whole, aligned words are written.
+    fn write(&mut self, _: EventId, to: Address, bytes: &[u8]) -> Result<(), MemoryError> {
+        let words = if to.get().is_multiple_of(4) { bytes.as_chunks::<4>().0 } else { &[] };
+        let (mapping, offset) = self.mapping_of(Span::new(to, 4 * words.len() as u64))?;
         let mapped_words = (mapping.span.bytes / 4) as usize;
         for (index, &word) in ((offset / 4) as usize..).zip(words) {
             let piece = index / PIECE_WORDS;
             let zeros = || vec![0; PIECE_WORDS.min(mapped_words - piece * PIECE_WORDS)].into();
-            mapping.recorded.entry(piece).or_insert_with(zeros)[index % PIECE_WORDS] = word;
+            mapping.recorded.entry(piece).or_insert_with(zeros)[index % PIECE_WORDS] = u32::from_le_bytes(word);
         }
-        let file_offset = mapping.file_offset + offset / 4 * 4;
-        self.file.write_all_at(bytemuck::cast_slice(words), file_offset).map(|()| true)
+        let file_offset = mapping.file_offset + offset;
+        self.write_error = self.file.write_all_at(words.as_flattened(), file_offset).err().or(self.write_error.take());
+        Ok(())
     }
 }
 
 impl CommandMemory for SharedMemory {
     fn read(&mut self, address: Address, into: &mut [u8]) -> Result<(), MemoryError> {
-        let (mapping, offset) =
-            self.mapping_of(Span::new(address, into.len() as u64)).ok_or(MemoryError::Unmapped(address))?;
+        let (mapping, offset) = self.mapping_of(Span::new(address, into.len() as u64))?;
         let file_offset = mapping.file_offset + offset;
         self.file.read_exact_at(into, file_offset).map_err(|error| MemoryError::Unreadable(address, error.to_string()))
     }

@@ -1,6 +1,5 @@
 //! The recorder's side of the stand-in: launches the program and serves its requests on a thread.
 
-mod commands;
 mod diagnosis;
 mod launch;
 mod memory;
@@ -8,6 +7,7 @@ mod memory;
 mod protocol;
 mod recorder;
 mod skip;
+mod survey;
 mod system;
 #[cfg(test)]
 mod tests;

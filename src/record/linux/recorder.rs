@@ -3,13 +3,14 @@
 use std::io;
 use std::mem::take;
 
-use super::commands::{CommandProcessor, Survey};
 use super::memory::SharedMemory;
 use super::protocol::{GB_ADDR_CONFIG, Request};
 use super::skip::Skipper;
+use super::survey::Survey;
 use crate::capture::{Address, Queue, Span};
 use crate::pm4::Register;
 use crate::record::{CaptureOutput, OpenOutput, Options, RecordProgress};
+use crate::replay::executor::Executor;
 
 /// Van Gogh, which the stand-in claims to be.
 const CHIP: u32 = 1033;
@@ -34,7 +35,7 @@ pub struct DriverSubmission {
 
 pub struct Recorder {
     memory: SharedMemory,
-    processor: CommandProcessor,
+    executor: Executor,
     skipper: Skipper,
     /// Everything since the last submission or frame.
     entries: Vec<PendingRecord>,
@@ -54,7 +55,7 @@ impl Recorder {
     pub fn new(memory: SharedMemory, options: &Options, open_output: OpenOutput) -> Self {
         Self {
             memory,
-            processor: CommandProcessor::default(),
+            executor: Executor::default(),
             skipper: Skipper::new(options.skip),
             entries: Vec::new(),
             buffers: Vec::new(),
@@ -122,7 +123,7 @@ impl Recorder {
         for group in take(&mut self.buffers).chunk_by(|(one, _), (other, _)| one == other) {
             let buffers: Vec<Span> = group.iter().map(|&(_, buffer)| buffer).collect();
             let queue = group[0].0;
-            let survey = self.processor.run(queue, &buffers, &mut self.memory)?;
+            let survey = Survey::run(&mut self.executor, queue, &buffers, &mut self.memory)?;
             self.entries.push(PendingRecord::Submit(DriverSubmission { queue, buffers, survey }));
             self.submissions += 1;
         }

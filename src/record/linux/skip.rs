@@ -8,8 +8,8 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::mem::take;
 
-use super::commands::{DrawPacket, TargetPlane};
 use super::recorder::{DriverSubmission, PendingRecord};
+use super::survey::{DrawPacket, TargetPlane};
 use crate::capture::{Address, Queue, Span};
 use crate::pm4::Register;
 

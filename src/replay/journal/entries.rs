@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::capture::{Address, EventId};
 use crate::gpu::policy::PipelineId;
 use crate::pm4::PacketOpcode;
+use crate::refusal::Stage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ProgramId(pub u32);
@@ -88,8 +89,8 @@ pub struct Outcome {
     pub marks: EventFlags,
     /// The cached pipeline that it bound; the first, for a packet of several draws.
     pub pipeline: Option<PipelineId>,
-    /// The vertex and pixel programs, or the compute program.
-    pub programs: [Option<ProgramId>; 2],
+    /// The program of each stage, in the order of [`Stage::ALL`].
+    pub programs: [Option<ProgramId>; Stage::ALL.len()],
     /// A draw's first colour target, else its depth target; or where a packet wrote.
     pub target: Option<Address>,
     pub device_time: Option<Duration>,

@@ -4,6 +4,7 @@
 //! is written once for each event, the first time that it is drawn, so seeking never changes a count.
 
 mod entries;
+mod events;
 mod outline;
 mod paged;
 mod residency;
@@ -20,7 +21,6 @@ pub use entries::{Event, EventFlags, EventKind, EventSize, Outcome, ProgramId};
 pub use outline::Outline;
 #[cfg(test)]
 pub use outline::{Frame, Marker, Submission};
-pub(super) use residency::BindRecord;
 pub use residency::{Build, DrainRecord, ResidencyLog, TextureHistory};
 pub use tally::Tally;
 
@@ -116,10 +116,7 @@ impl Journal {
     }
 
     pub fn program_with_hash(&self, hash: ProgramHash) -> Option<ProgramId> {
-        [Stage::Vertex, Stage::Pixel, Stage::Compute]
-            .iter()
-            .find_map(|&stage| self.program_hashes.get(&(hash, stage)))
-            .copied()
+        Stage::ALL.iter().find_map(|&stage| self.program_hashes.get(&(hash, stage))).copied()
     }
 
     /// The cached pipeline of every bind so far, in order.
@@ -146,7 +143,7 @@ impl Journal {
     }
 
     /// Counts a use of `record`'s program, which is listed if it is new.
-    pub(super) fn use_program(&mut self, record: ProgramRecord) -> ProgramId {
+    fn use_program(&mut self, record: ProgramRecord) -> ProgramId {
         let id = *self
             .program_ids
             .entry((record.program.content, record.program.placement, record.stage))
@@ -162,7 +159,7 @@ impl Journal {
         id
     }
 
-    pub(super) fn push_outcome(&mut self, outcome: Outcome) {
+    fn push_outcome(&mut self, outcome: Outcome) {
         self.outcomes.push(outcome.into());
     }
 

@@ -98,7 +98,7 @@ pub struct ResidencyLog {
 }
 
 /// One bind, as the renderer carried it out.
-pub(in crate::replay) struct BindRecord<'a> {
+pub(super) struct BindRecord<'a> {
     pub event: EventId,
     pub frame: FrameId,
     pub decision: &'a Decision,
@@ -152,7 +152,7 @@ impl ResidencyLog {
         self.further_binds[from..].iter().take_while(move |&&(other, _)| other == event).map(|&(_, id)| id)
     }
 
-    pub(in crate::replay) fn record(&mut self, catalog: &Catalog, bound: &BindRecord<'_>) {
+    pub(super) fn record(&mut self, catalog: &Catalog, bound: &BindRecord<'_>) {
         let BindRecord { event, decision, .. } = *bound;
         self.catalog.catch_up(catalog);
         self.textures.resize_with(self.catalog.textures().len(), Default::default);

@@ -1,4 +1,4 @@
-//! Events and outcomes as they are stored: 56 bytes for the two.
+//! Events and outcomes as they are stored: 60 bytes for the two.
 
 use std::time::Duration;
 
@@ -8,6 +8,7 @@ use super::{Event, EventFlags, EventKind, EventSize, Outcome, ProgramId};
 use crate::capture::{Address, EventId};
 use crate::gpu::policy::PipelineId;
 use crate::pm4::PacketOpcode;
+use crate::refusal::Stage;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -49,11 +50,11 @@ impl From<EventRow> for Event {
 
 /// Each optional number is stored plus one, so that 0 is none.
 #[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
+#[repr(C, packed(4))]
 pub struct OutcomeRow {
     target: u64,
     pipeline: u32,
-    programs: [u32; 2],
+    programs: [u32; Stage::ALL.len()],
     pass: u32,
     device_seconds: f32,
     marks: u32,

@@ -66,7 +66,7 @@ fn a_code_is_never_skipped_in_silence() {
 fn lists_set_registers_and_a_reset_forgets_them() {
     let lists = |[low, high]: [u32; 2]| [0x11, 0x12, 0x13].map(|code| private(code, &[1, low, high])).to_vec();
     let values = |outliner: Outliner| {
-        let registers = &outliner.cursor.walker.state().registers;
+        let registers = outliner.cursor.executor.registers();
         [Register::SH_BASE, Register::CONTEXT_BASE, Register::UCONFIG_BASE].map(|base| registers.get(base.plus(0x242)))
     };
     for producer in ["sharpemu", "prosper"] {
@@ -144,7 +144,7 @@ fn prospers_calls_are_the_ordinary_ones() {
     assert_eq!(actions[..4], theirs);
     assert_eq!(actions[4], Action::Dispatch(DispatchCall { dimensions: [4, 5, 6], initiator: 0x8041 }));
     let Action::IndirectDraws(draws) = &actions[5] else { panic!("{:?}", actions[5]) };
-    let call = outliner.cursor.walker.indirect_draw(draws, 0, &mut outliner.memory);
+    let call = outliner.cursor.executor.walker.indirect_draw(draws, 0, &mut outliner.memory);
     assert!(matches!(call, Ok(DrawCall { count: 3, instances: 1, .. })), "{call:?}");
     assert_eq!(draws.argument_registers().next(), Some(Register::SH_BASE.plus(0x8e)));
 }

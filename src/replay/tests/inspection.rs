@@ -95,3 +95,27 @@ fn a_packet_of_several_draws_takes_its_count_from_the_device_and_can_be_exported
     assert_eq!(whole.coverage().unwrap().unwrap().covered, [true, true, false]);
     assert_eq!(picture(&mut replayed(&exported, Settings::default())), expected);
 }
+
+#[test]
+fn an_exported_dispatch_has_the_border_colours_of_compute_programs() {
+    const FROM_THE_TABLE: u32 = 3 << 30;
+    let mut scene = Scene::new();
+    let (texture, result) = (plain_texture(&mut scene, [0; 4]), scene.allocate(4));
+    let table = scene.upload(&[0.5_f32; 4]).get();
+    scene.set_all(Register::TA_CS_BC_BASE_ADDR, &[(table >> 8) as u32, (table >> 40) as u32]);
+    let mut sampler = descriptors::sampler(Wrap::ClampToBorder, Filter::Nearest, MipFilter::BaseLevel);
+    sampler[3] = FROM_THE_TABLE;
+    let sample_outside = "
+        v_mov_b32 v2, 4.0; v_mov_b32 v3, 4.0
+        image_sample_lz v1, v[2:3], s[0:7], s[8:11] dmask:0x1 dim:SQ_RSRC_IMG_2D
+        s_waitcnt vmcnt(0)
+        buffer_store_dword v1, off, s[12:15], 0";
+    let user_data = [&descriptors::sampled(&texture, sampler)[..], &descriptors::raw(result, 4)].concat();
+    scene.compute_program(sample_outside, WaveSize::Wave32, [1; 3], &user_data);
+    scene.dispatch([1; 3]);
+
+    let mut exported = Vec::new();
+    replayed(&scene.finish(), Settings::default()).export(EventId(0), &mut exported).unwrap();
+    let stored = replayed(&exported, Settings::default()).captured_bytes(Span::new(result, 4));
+    assert_eq!(stored, 0.5_f32.to_le_bytes().map(Some));
+}

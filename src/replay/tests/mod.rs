@@ -4,6 +4,7 @@ mod benchmark;
 mod console;
 mod dialects;
 mod engine;
+mod executor;
 mod hostile;
 mod inspection;
 mod outline;

@@ -35,8 +35,7 @@ impl BoundState {
         match replayer.call() {
             Some(EventCall::Draw(call)) => {
                 let Ok(state) = DrawState::decode(replayer.registers()) else { return bound };
-                bound.stages.push((Stage::Vertex, state.vertex.program.clone()));
-                bound.stages.extend(state.pixel.iter().map(|pixel| (Stage::Pixel, pixel.program.clone())));
+                bound.stages.extend(state.programs().map(|(stage, program)| (stage, program.clone())));
                 bound.draw = Some((call, state));
             }
             Some(EventCall::Dispatch(call)) => {

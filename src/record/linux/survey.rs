@@ -1,12 +1,13 @@
-//! Runs a submission's packets as far as the program can tell: fences, query marks, fills and copies are
-//! written, and nothing is drawn.
+//! Executes a submission without a device, and notes what it does for `--skip`. Fences, occlusion counts, fills and copies
+//! are written to the program's memory, and nothing is drawn.
 
 use std::io;
 
 use super::memory::SharedMemory;
 use super::protocol::RENDER_BACKENDS;
-use crate::capture::{Address, Queue, Span};
-use crate::pm4::{Action, CommandMemory, EventPacket, PacketOpcode, Register, Registers, Walker};
+use crate::capture::{Address, EventId, Queue, Record, Span};
+use crate::pm4::{Action, CommandMemory, EventPacket, PacketOpcode, Register, Registers};
+use crate::replay::executor::{Backend, Executor};
 
 /// A level and slice of a colour or depth surface, as the registers name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,69 +44,57 @@ pub struct Survey {
     pub registers: Vec<(Register, u32)>,
 }
 
-#[derive(Default)]
-pub struct CommandProcessor {
-    walker: Walker,
-}
-
-impl CommandProcessor {
-    pub fn run(&mut self, queue: Queue, buffers: &[Span], memory: &mut SharedMemory) -> io::Result<Survey> {
-        let mut survey = Survey::default();
-        for &buffer in buffers {
-            self.walker.submit(queue, buffer);
-            while let Some(step) = self.walker.step(memory, |_| ()) {
-                self.carry_out(step, memory, &mut survey)?;
+impl Survey {
+    pub fn run(executor: &mut Executor, queue: Queue, buffers: &[Span], memory: &mut SharedMemory) -> io::Result<Self> {
+        let mut survey = Self::default();
+        for &commands in buffers {
+            executor.apply(&Record::Submit { queue, commands }, memory).map_err(io::Error::other)?;
+            while let Some(step) = executor.next_event(memory, |_| ()) {
+                let wrote = executor.execute(&step, memory).written.is_some();
+                survey.add(step, wrote, executor.registers(), memory)?;
             }
         }
-        survey.registers = self.walker.state().written();
-        Ok(survey)
+        survey.registers = executor.walker.state().written();
+        memory.write_error.take().map_or(Ok(survey), Err)
     }
 
-    fn carry_out(&self, step: EventPacket, memory: &mut SharedMemory, survey: &mut Survey) -> io::Result<()> {
+    fn add(
+        &mut self,
+        step: EventPacket,
+        wrote: bool,
+        registers: &Registers,
+        memory: &mut SharedMemory,
+    ) -> io::Result<()> {
         const RECTANGLE_LIST: u32 = 17;
-        let EventPacket { packet, opcode, action, .. } = step;
+        let EventPacket { event, packet, opcode, action, .. } = step;
         match action {
             Action::Draw(_) | Action::IndirectDraws(_) => {
-                let registers = &self.walker.state().registers;
                 let [header] = memory.words(packet).map_err(io::Error::other)?;
                 let is_rectangle = registers.get(Register::VGT_PRIMITIVE_TYPE) & 0x3f == RECTANGLE_LIST;
-                survey.draws.push(DrawPacket { packet, header, targets: targets(registers), is_rectangle });
+                self.draws.push(DrawPacket { packet, header, targets: targets(registers), is_rectangle });
             }
-            Action::Write { to, bytes, .. } => {
-                let words = bytemuck::pod_collect_to_vec(&bytes);
-                if memory.write_as_gpu(to, &words)? {
-                    survey.writes.push((to, words));
-                }
+            Action::Write { to, bytes } => {
+                self.writes.extend(wrote.then(|| (to, bytemuck::pod_collect_to_vec(&bytes))));
                 // These two read memory, where only a replay has the right values.
-                survey.has_other_work |= matches!(opcode, PacketOpcode::COPY_DATA | PacketOpcode::ATOMIC_MEM);
+                self.has_other_work |= matches!(opcode, PacketOpcode::COPY_DATA | PacketOpcode::ATOMIC_MEM);
             }
-            // The driver uses these buffers again, and a later write is seen only if it differs from what is there.
-            Action::Fill { span, word } => {
-                memory.write_as_gpu(span.start, &vec![word; span.bytes as usize / 4])?;
-                survey.has_other_work = true;
-            }
-            Action::Copy { to, from } => {
-                let mut words = vec![0u32; from.bytes as usize / 4];
-                if to.get().is_multiple_of(4) && memory.read(from.start, bytemuck::cast_slice_mut(&mut words)).is_ok() {
-                    memory.write_as_gpu(to, &words)?;
-                }
-                survey.has_other_work = true;
-            }
-            Action::Skip(_) if opcode == PacketOpcode::EVENT_WRITE => mark_occlusion_counts(packet, memory)?,
-            _ => survey.has_other_work = true,
+            Action::Skip(_) if opcode == PacketOpcode::EVENT_WRITE => mark_occlusion_counts(event, packet, memory)?,
+            _ => self.has_other_work = true,
         }
         Ok(())
     }
 }
 
 /// A driver polls for the top bit of each render back end's count of samples.
-fn mark_occlusion_counts(packet: Address, memory: &mut SharedMemory) -> io::Result<()> {
+fn mark_occlusion_counts(event: EventId, packet: Address, memory: &mut SharedMemory) -> io::Result<()> {
     const ZPASS_DONE: u32 = 0x15;
     const BYTES_PER_BACKEND: u64 = 16;
-    let [_header, event, low, high] = memory.words(packet).map_err(io::Error::other)?;
-    if event & 0x3f == ZPASS_DONE {
+    let [_header, kind, low, high] = memory.words(packet).map_err(io::Error::other)?;
+    if kind & 0x3f == ZPASS_DONE {
         for backend in 0..u64::from(RENDER_BACKENDS) {
-            memory.write_as_gpu(Address::from_words(low, high) + backend * BYTES_PER_BACKEND, &[0, 1 << 31])?;
+            let count = Address::from_words(low, high) + backend * BYTES_PER_BACKEND;
+            // A write to unmapped memory is dropped, and `write_error` keeps any other failure.
+            _ = memory.write(event, count, bytemuck::bytes_of(&[0_u32, 1 << 31]));
         }
     }
     Ok(())

@@ -4,12 +4,12 @@
 
 use wgpu::TextureAspect;
 
-use super::targets::{depth_key, writes_depth_and_stencil};
+use super::PassEncoder;
 use crate::capture::{Address, EventId};
-use crate::gpu::memory::{CoherentMemory, PlaneIndex, check_plane_exists};
-use crate::gpu::renderer::Renderer;
+use crate::gpu::context::GpuContext;
+use crate::gpu::draw::writes_depth_and_stencil;
+use crate::gpu::memory::{MirrorKey, PlaneIndex, check_plane_exists};
 use crate::gpu::report::{Coverage, Writer};
-use crate::pm4::Registers;
 use crate::pm4::layout::Surface;
 use crate::pm4::state::{DepthTarget, DrawCall, DrawState};
 use crate::refusal::Refusal;
@@ -17,12 +17,13 @@ use crate::refusal::Refusal;
 /// The DB reads and writes whole tiles of this many pixels a side.
 const TILE_SIDE: usize = 8;
 
-impl Renderer {
+impl PassEncoder {
     /// Moves each surface of `state` that the draw writes elsewhere to that place, with the texels that it covers.
-    pub(in crate::gpu) fn follow_write_bases(
+    pub fn follow_write_bases(
         &mut self,
+        cx: &mut GpuContext,
         event: EventId,
-        (registers, call): (&Registers, &DrawCall),
+        call: &DrawCall,
         state: &mut DrawState,
         notes: &mut Vec<String>,
     ) -> Result<(), Refusal> {
@@ -47,24 +48,27 @@ impl Renderer {
         if depth.or(stencil).is_none() {
             return Ok(());
         }
-        let coverage = self.coverage(registers, call)?;
-        self.fast_clears.resolve_targets(&mut self.memory, event, state, notes)?;
+        let coverage = self.coverage(cx, state, call)?;
+        self.fast_clears.resolve_targets(cx, event, state, notes)?;
         let to = DepthTarget { depth: depth.or(from.depth), stencil: stencil.or(from.stencil), htile: None, ..from };
         let mut splits_tiles = false;
         for (aspect, source, copy) in
             [(TextureAspect::DepthOnly, from.depth, depth), (TextureAspect::StencilOnly, from.stencil, stencil)]
         {
             let Some((source, copy)) = source.zip(copy) else { continue };
-            let (plane, memory) = (PlaneIndex { aspect, level: from.level, slice: from.first_slice }, &mut self.memory);
+            let plane = PlaneIndex { aspect, level: from.level, slice: from.first_slice };
             check_plane_exists(&source, plane.level, plane.slice)?;
             let [width, height, _] = source.level_extent(plane.level);
             let covered = cropped(&coverage, width, height);
             if covered.contains(&false) {
                 splits_tiles |= has_split_tile(&covered, width as usize);
-                copy_part(memory, event, [&source, &copy], plane, &covered)?;
+                copy_part(cx, event, [&source, &copy], plane, &covered)?;
             } else {
-                let mirrors = [memory.mirror(depth_key(&from))?, memory.mirror(depth_key(&to))?];
-                memory.copy_plane(Writer::Event(event), mirrors, plane)?;
+                let mirrors = [
+                    cx.memory.mirror(cx.batch, MirrorKey::depth_stencil(&from))?,
+                    cx.memory.mirror(cx.batch, MirrorKey::depth_stencil(&to))?,
+                ];
+                cx.memory.copy_plane(cx.batch, Writer::Event(event), mirrors, plane)?;
             }
         }
         if splits_tiles {
@@ -92,19 +96,19 @@ fn has_split_tile(covered: &[bool], width: usize) -> bool {
 
 /// wgpu copies only whole planes of depth and stencil, so this goes through the CPU.
 fn copy_part(
-    memory: &mut CoherentMemory,
+    cx: &mut GpuContext,
     event: EventId,
     [from, to]: [&Surface; 2],
     PlaneIndex { level, slice, .. }: PlaneIndex,
     covered: &[bool],
 ) -> Result<(), Refusal> {
-    let (source, target, bytes) = (memory.layout(from)?, memory.layout(to)?, from.format.bytes() as usize);
-    let new = memory.read_texels(&source, level, slice..slice + 1)?;
-    let mut texels = memory.read_texels(&target, level, slice..slice + 1)?;
+    let (source, target, bytes) = (cx.memory.layout(from)?, cx.memory.layout(to)?, from.format.bytes() as usize);
+    let new = cx.memory.read_texels(cx.batch, &source, level, slice..slice + 1)?;
+    let mut texels = cx.memory.read_texels(cx.batch, &target, level, slice..slice + 1)?;
     for ((texel, new), _) in
         texels.chunks_mut(bytes).zip(new.chunks(bytes)).zip(covered).filter(|(_, covered)| **covered)
     {
         texel.copy_from_slice(new);
     }
-    Ok(memory.write_texels(Writer::Event(event), &target, level, slice, &texels)?)
+    Ok(cx.memory.write_texels(cx.batch, Writer::Event(event), &target, level, slice, &texels)?)
 }

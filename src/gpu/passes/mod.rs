@@ -1,0 +1,208 @@
+//! Records the passes of an [`EventPlan`].
+//!
+//! First all that the passes need is brought to the device, since a copy may end the open render pass. Then each pass is
+//! recorded, and what it wrote is entered in the ledger.
+
+mod coverage;
+mod write_bases;
+
+use smallvec::SmallVec;
+
+use super::batch::{Attachments, DynamicState, OpenPass};
+use super::buffers::{PlacedRanges, SharedGroups};
+use super::context::GpuContext;
+use super::draw::{Geometry, RenderWork, Targets, WrittenPlanes};
+use super::fast_clear::FastClears;
+use super::observation::{Observation, tag};
+use super::pipelines::{Executable, HostStage, Planner, SharedLayout};
+use super::plan::{EventPlan, Pass, PassWork};
+use super::report::EventReport;
+use super::textures::{ResidentTextures, TextureGroups};
+use crate::capture::EventId;
+use crate::refusal::Refusal;
+use crate::translate::{DrawUniforms, binding};
+
+/// The caches and device objects that recording uses.
+pub struct PassEncoder {
+    pub planner: Planner,
+    pub textures: ResidentTextures,
+    pub fast_clears: FastClears,
+    pub shared: SharedGroups,
+    pub observation: Observation,
+}
+
+/// The buffers and textures of all of a plan's stages.
+struct BoundStages<'a> {
+    ranges: PlacedRanges<'a>,
+    textures: TextureGroups,
+}
+
+impl BoundStages<'_> {
+    /// The index and the contents of each texture group of `pass`.
+    fn texture_groups(&self, pass: &Pass) -> impl Iterator<Item = (u32, &wgpu::BindGroup)> {
+        let stages = self.ranges.stages[pass.stages.clone()].iter().zip(&self.textures[pass.stages.clone()]);
+        stages.filter_map(|(stage, group)| Some((HostStage::of(stage.stage).texture_group, group.as_ref()?)))
+    }
+}
+
+impl PassEncoder {
+    pub fn run(
+        &mut self,
+        cx: &mut GpuContext,
+        event: EventId,
+        plan: &EventPlan,
+        report: &mut EventReport,
+    ) -> Result<(), Refusal> {
+        self.fast_clears.resolve_images(cx, event, &plan.stages, &mut report.notes)?;
+        let ranges = PlacedRanges::new(cx, &plan.stages, report)?;
+        let attach = |pass: &Pass| match &pass.work {
+            PassWork::Render(work) => work.targets.attach(cx),
+            PassWork::Compute { .. } => Ok(Default::default()),
+        };
+        let (attachments, written): (SmallVec<[Attachments; 1]>, SmallVec<[WrittenPlanes; 1]>) =
+            plan.passes.iter().map(attach).collect::<Result<_, _>>()?;
+        let slots = self.textures.identify(cx, &plan.stages, &attachments, self.planner.edits(), report)?;
+        let textures = self.textures.bind(cx, plan, slots, self.planner.edits(), report)?;
+        let bound = BoundStages { ranges, textures };
+
+        for ((pass, mut attachments), written) in plan.passes.iter().zip(attachments).zip(written) {
+            let loops = pass.pipeline.modules.iter().any(|module| module.loops);
+            match (&pass.work, &pass.pipeline.executable) {
+                (PassWork::Compute { groups }, Executable::Compute(pipeline)) if !groups.contains(&0) => {
+                    self.dispatch(cx, event, (pass, &bound), pipeline, *groups)?;
+                    if loops {
+                        self.observation.pending = true;
+                        self.observation.log(cx.batch);
+                    }
+                }
+                (PassWork::Render(work), Executable::Render(pipeline)) if has_effect(pass, work) => {
+                    if work.targets.is_empty() {
+                        attachments = Attachments::one_colour((dummy_target(cx, work.targets.extent)?, None));
+                    }
+                    written.own(cx);
+                    self.draw(cx, Some(event), (pass, &bound), pipeline, work, &attachments)?;
+                    written.record(cx, event);
+                    self.observation.pending |= loops;
+                }
+                _ => continue,
+            }
+            bound.ranges.record_writes(cx, event, pass.stages.clone());
+        }
+        Ok(())
+    }
+
+    fn dispatch(
+        &mut self,
+        cx: &mut GpuContext,
+        event: EventId,
+        (pass, bound): (&Pass, &BoundStages),
+        pipeline: &wgpu::ComputePipeline,
+        groups: [u32; 3],
+    ) -> Result<(), Refusal> {
+        let max = cx.batch.device.limits().max_compute_workgroups_per_dimension;
+        for (offset, [x, y, z]) in split_dispatch(groups, max) {
+            let first_group = std::array::from_fn(|axis| pass.uniforms.first_group[axis] + offset[axis]);
+            let uniforms = DrawUniforms { tag: tag(event), first_group, ..pass.uniforms };
+            let offsets = self.shared.push_uniforms(cx, &bound.ranges, pass.stages.clone(), &uniforms, 0)?;
+            let shared =
+                self.shared.get(cx, &self.planner.library, pass.pipeline.desc.shared, &self.observation.buffer);
+            let mut encoder = cx.batch.compute_pass();
+            let timing = cx.batch.start_timing(event);
+            encoder.set_pipeline(pipeline);
+            encoder.set_bind_group(binding::SHARED_GROUP, shared, &offsets);
+            bound.texture_groups(pass).for_each(|(index, group)| encoder.set_bind_group(index, group, &[]));
+            timing.iter().for_each(|(queries, before)| encoder.write_timestamp(queries, *before));
+            encoder.dispatch_workgroups(x, y, z);
+            timing.iter().for_each(|(queries, before)| encoder.write_timestamp(queries, before + 1));
+        }
+        Ok(())
+    }
+
+    /// Without an `event`, the draw is not timed and its loops are not reported.
+    fn draw(
+        &mut self,
+        cx: &mut GpuContext,
+        event: Option<EventId>,
+        (pass, bound): (&Pass, &BoundStages),
+        pipeline: &wgpu::RenderPipeline,
+        work: &RenderWork,
+        attachments: &Attachments,
+    ) -> Result<(), Refusal> {
+        let (list, count, layout) = (work.geometry.bytes(), work.geometry.count(), pass.pipeline.desc.shared);
+        let uniforms = DrawUniforms { tag: event.map_or(0, tag), ..pass.uniforms };
+        let offsets = self.shared.push_uniforms(cx, &bound.ranges, pass.stages.clone(), &uniforms, list.len())?;
+        let shared = self.shared.get(cx, &self.planner.library, layout, &self.observation.buffer);
+        let (list_buffer, list_offset) = cx.batch.push_indices(list);
+        let (open, timing) = cx.batch.render_pass(attachments, layout == SharedLayout::WritingDraw, event);
+        set_dynamic_state(open, &work.dynamic);
+        let encoder = &mut open.pass;
+        encoder.set_pipeline(pipeline);
+        encoder.set_bind_group(binding::SHARED_GROUP, shared, &offsets);
+        bound.texture_groups(pass).for_each(|(index, group)| encoder.set_bind_group(index, group, &[]));
+        timing.iter().for_each(|(queries, before)| encoder.write_timestamp(queries, *before));
+        let first_index = match work.geometry {
+            Geometry::Vertices(_) => None,
+            Geometry::Triangles(_) => {
+                encoder.set_vertex_buffer(0, list_buffer.slice(u64::from(list_offset)..));
+                None
+            }
+            Geometry::Indices(format, _) => {
+                if open.dynamic.index_format.replace(format) != Some(format) {
+                    encoder.set_index_buffer(list_buffer.slice(..), format);
+                }
+                Some(list_offset / format.byte_size())
+            }
+        };
+        // A draw that reaches no pixel still runs its vertex program.
+        let scissors = if work.scissors.is_empty() { &[[0; 4]] } else { &work.scissors[..] };
+        for &scissor @ [x, y, width, height] in scissors {
+            if open.dynamic.scissor.replace(scissor) != Some(scissor) {
+                encoder.set_scissor_rect(x, y, width, height);
+            }
+            match first_index {
+                None => encoder.draw(0..count, 0..work.instances),
+                Some(first) => encoder.draw_indexed(first..first + count, 0, 0..work.instances),
+            }
+        }
+        timing.iter().for_each(|(queries, before)| encoder.write_timestamp(queries, before + 1));
+        Ok(())
+    }
+}
+
+/// Whether the draw can change a target or memory.
+fn has_effect(pass: &Pass, work: &RenderWork) -> bool {
+    let reaches_a_pixel = !work.scissors.is_empty() && !work.targets.is_empty();
+    let writes_memory = pass.pipeline.desc.shared == SharedLayout::WritingDraw;
+    work.geometry.count() > 0 && work.instances > 0 && (reaches_a_pixel || writes_memory)
+}
+
+fn dummy_target(cx: &GpuContext, [width, height]: [u32; 2]) -> Result<wgpu::TextureView, Refusal> {
+    let (device, size) = (&cx.batch.device, wgpu::Extent3d { width, height, depth_or_array_layers: 1 });
+    let usage = wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC;
+    Ok(device.checked(|_| device.plain_texture(size, Targets::STAND_IN, usage).create_view(&Default::default()))?)
+}
+
+/// Splits a dispatch into boxes of at most `max` groups a side. Returns the first group and the size of each.
+fn split_dispatch(groups: [u32; 3], max: u32) -> Vec<([u32; 3], [u32; 3])> {
+    let starts = |axis: usize| (0..groups[axis]).step_by(max as usize);
+    let corners = starts(2).flat_map(|z| starts(1).flat_map(move |y| starts(0).map(move |x| [x, y, z])));
+    corners.map(|corner| (corner, std::array::from_fn(|axis| max.min(groups[axis] - corner[axis])))).collect()
+}
+
+/// Sets what the draw needs and the pass does not have yet.
+fn set_dynamic_state(OpenPass { pass, dynamic: current, .. }: &mut OpenPass, wanted: &DynamicState) {
+    fn changed<T: Copy + PartialEq>(current: &mut Option<T>, wanted: Option<T>) -> Option<T> {
+        wanted.filter(|&wanted| current.replace(wanted) != Some(wanted))
+    }
+    if let Some([x, y, width, height, near, far]) = changed(&mut current.viewport, wanted.viewport) {
+        pass.set_viewport(x, y, width, height, near, far);
+    }
+    if let Some([r, g, b, a]) =
+        changed(&mut current.blend_constant, wanted.blend_constant).map(|colour| colour.map(f64::from))
+    {
+        pass.set_blend_constant(wgpu::Color { r, g, b, a });
+    }
+    if let Some(reference) = changed(&mut current.stencil_reference, wanted.stencil_reference) {
+        pass.set_stencil_reference(reference);
+    }
+}

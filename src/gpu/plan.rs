@@ -1,0 +1,105 @@
+//! A draw or a dispatch as a list of passes over any number of stages. Making a plan changes nothing in guest memory.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::context::GpuContext;
+use super::draw::{self, RenderPlan, RenderWork, Targets};
+use super::pipelines::{DevicePipeline, PlannedStage, Planner, ProgramMemory};
+use super::report::EventReport;
+use crate::pm4::state::{DispatchState, DrawCall, DrawState};
+use crate::refusal::{Refusal, RefusalKind, Stage};
+use crate::translate::{DrawUniforms, Inputs};
+
+const MAX_THREADS: u128 = 1 << 30;
+
+/// The passes run in order, and each sees what those before it wrote. Each stage belongs to one pass.
+#[derive(Default)]
+pub struct EventPlan {
+    pub stages: SmallVec<[PlannedStage; 2]>,
+    pub passes: SmallVec<[Pass; 1]>,
+}
+
+pub struct Pass {
+    /// A range of [`EventPlan::stages`], with one stage for each of the pipeline's modules.
+    pub stages: Range<usize>,
+    pub pipeline: Arc<DevicePipeline>,
+    pub uniforms: DrawUniforms,
+    pub work: PassWork,
+}
+
+#[expect(clippy::large_enum_variant, reason = "a box would cost an allocation for each draw")]
+pub enum PassWork {
+    Compute { groups: [u32; 3] },
+    Render(RenderWork),
+}
+
+impl EventPlan {
+    pub fn add_draw(
+        &mut self,
+        planner: &mut Planner,
+        cx: &mut GpuContext,
+        (state, call): (&DrawState, &DrawCall),
+        report: &mut EventReport,
+    ) -> Result<(), Vec<Refusal>> {
+        draw::check_size(call)?;
+        let (render, targets) = RenderPlan::new(planner, cx, state, report)?;
+        Ok(self.add_render_pass(cx, (render, targets), (state, call), &mut report.notes)?)
+    }
+
+    pub fn add_render_pass(
+        &mut self,
+        cx: &mut GpuContext,
+        (render, targets): (RenderPlan, Targets),
+        (state, call): (&DrawState, &DrawCall),
+        notes: &mut Vec<String>,
+    ) -> Result<(), Refusal> {
+        let (uniforms, work) = render.work(targets, cx, state, call, notes)?;
+        self.push(render.stages, render.pipeline, uniforms, PassWork::Render(work));
+        Ok(())
+    }
+
+    pub fn add_dispatch(
+        &mut self,
+        planner: &mut Planner,
+        memory: &mut impl ProgramMemory,
+        state: &DispatchState,
+        report: &mut EventReport,
+    ) -> Result<(), Vec<Refusal>> {
+        check_dispatch_size(state)?;
+        let &DispatchState { group_size, group_id, group_info, lds_bytes, first_group, thread_limit, groups, .. } =
+            state;
+        let inputs = Inputs::Compute { group_size, group_id, group_info, lds_bytes };
+        let stages = [planner.stage(memory, Some(&state.program), inputs, state.border_colours, report)?];
+        let pipeline = planner.pipeline(&stages, None, report)?;
+        let uniforms = DrawUniforms { first_group, thread_limit, ..DrawUniforms::default() };
+        self.push(stages, pipeline, uniforms, PassWork::Compute { groups });
+        Ok(())
+    }
+
+    fn push(
+        &mut self,
+        stages: impl IntoIterator<Item = PlannedStage>,
+        pipeline: Arc<DevicePipeline>,
+        uniforms: DrawUniforms,
+        work: PassWork,
+    ) {
+        let first = self.stages.len();
+        self.stages.extend(stages);
+        self.passes.push(Pass { stages: first..self.stages.len(), pipeline, uniforms, work });
+    }
+}
+
+fn check_dispatch_size(state: &DispatchState) -> Result<(), Refusal> {
+    let factors = state.groups.into_iter().chain(state.group_size.map(u32::from));
+    if factors.map(u128::from).product::<u128>() <= MAX_THREADS {
+        return Ok(());
+    }
+    let ([x, y, z], threads) = (state.groups, state.group_size.map(u32::from).into_iter().product::<u32>());
+    let message =
+        format!("the dispatch has {x} x {y} x {z} groups of {threads} threads; the limit is {MAX_THREADS} threads");
+    let next_step = "Check the dispatch packet's counts, or its indirect arguments.";
+    Err(Refusal::new(RefusalKind::InputLimit, message, next_step).in_stage(Stage::Compute))
+}
