@@ -177,7 +177,7 @@ pub fn install(ctx: &egui::Context) {
             floating_allocated_width: 8.0,
             ..ScrollStyle::thin()
         };
-        // A list that grows and jumps in one pass would be taken for overscrolled, and spring back past its row.
+        // egui treats a list that grows and scrolls in one pass as overscrolled, and would bounce it past its row.
         style.spacing.scroll.kinetic.rubber_band = false;
         style.interaction.selectable_labels = false;
         style.interaction.tooltip_delay = 0.35;
@@ -187,7 +187,7 @@ pub fn install(ctx: &egui::Context) {
 fn fonts() -> FontDefinitions {
     let inter = |weight: f32| {
         let tweak = FontTweak { coords: VariationCoords::new([(b"wght", weight)]), ..Default::default() };
-        FontData::from_static(damascene_fonts_inter::INTER_VARIABLE).tweak(tweak)
+        FontData::from_static(include_bytes!("../../resources/InterVariable.ttf")).tweak(tweak)
     };
     let mut fonts = FontDefinitions::default();
     let fallbacks = fonts.families[&FontFamily::Monospace].clone();
