@@ -1,4 +1,4 @@
-//! What the code after a fetch says about it, along every path.
+//! Searches every path after a fetch for the instructions that wait for it or use its result.
 
 use std::collections::VecDeque;
 
@@ -20,7 +20,7 @@ enum PathResult {
 
 /// The fewest instructions between the one at `start` and one that `judge` finds. It carries a state along each path.
 fn search(program: &Program, start: usize, judge: impl Fn(&Instruction, u32) -> PathResult) -> Option<u32> {
-    let (mut queue, mut seen) = (VecDeque::from([(start, 0, 0)]), FxHashSet::default());
+    let (mut queue, mut visited) = (VecDeque::from([(start, 0, 0)]), FxHashSet::default());
     while let Some((index, state, distance)) = queue.pop_front() {
         let block = program.block(program.block_of(index));
         let within = (index + 1 < block.instructions.end).then_some(index + 1);
@@ -29,9 +29,9 @@ fn search(program: &Program, start: usize, judge: impl Fn(&Instruction, u32) -> 
             let instruction = &program.instructions[next];
             match judge(instruction, state) {
                 PathResult::Found => return Some(distance),
-                // So long a search says as much as a find: it must not pass for "never".
-                _ if seen.len() >= MAX_VISITS => return Some(distance),
-                PathResult::Continue(state) if seen.insert((next, state)) => {
+                // A search that is cut short counts as a find, because `None` claims that there is no such instruction.
+                _ if visited.len() >= MAX_VISITS => return Some(distance),
+                PathResult::Continue(state) if visited.insert((next, state)) => {
                     queue.push_back((next, state, distance + 1))
                 }
                 _ => {}

@@ -14,16 +14,19 @@ const WASTEFUL_LINES: f64 = 2.0;
 /// A fetch whose quads keep to fewer lines than this misses because other fetches evict them.
 const SPLIT_QUAD: f64 = 1.5;
 const MINIFIED: f64 = 2.0;
-/// Fewer instructions than this hide next to nothing.
+/// Fewer independent instructions than this hide almost none of a fetch's latency.
 const LITTLE_WORK: u32 = 8;
 
-pub(super) fn findings(seen: &ObservedAccesses, cache: CacheShape) -> Vec<Finding> {
+pub(super) fn findings(observed: &ObservedAccesses, cache: CacheShape) -> Vec<Finding> {
     let mut by_image: BTreeMap<_, Vec<&Fetch>> = BTreeMap::new();
-    seen.fetches.iter().for_each(|fetch| by_image.entry(fetch.image.address).or_default().push(fetch));
+    observed.fetches.iter().for_each(|fetch| by_image.entry(fetch.image.address).or_default().push(fetch));
     let of_images = by_image
         .values()
         .flat_map(|fetches| [incoherent(fetches, cache), minified(fetches), gather_footprint(fetches)]);
-    of_images.chain([dependent(seen), exposed(seen), unused_texels(seen), before_barrier(seen)]).flatten().collect()
+    of_images
+        .chain([dependent(observed), exposed(observed), unused_texels(observed), before_barrier(observed)])
+        .flatten()
+        .collect()
 }
 
 /// Those of `fetches` that `wanted` holds for, unless there are none.
@@ -35,7 +38,7 @@ fn offsets(fetches: &[&Fetch]) -> Vec<CodeOffset> {
     fetches.iter().map(|fetch| fetch.offset).collect()
 }
 
-/// Over all their runs.
+/// Averages `figure` over the fetches, weighted by how often each ran.
 fn mean(fetches: &[&Fetch], figure: impl Fn(&Fetch) -> f64) -> f64 {
     fetches.iter().map(|fetch| figure(fetch) * fetch.runs as f64).sum::<f64>()
         / fetches.iter().map(|fetch| fetch.runs as f64).sum::<f64>()
@@ -97,9 +100,9 @@ fn gather_footprint(fetches: &[&Fetch]) -> Option<Finding> {
     Some(Finding::new(FindingKind::GatherFootprint, offsets(&gathers), suggestion).because(Measured, text))
 }
 
-fn dependent(seen: &ObservedAccesses) -> Option<Finding> {
-    let (deepest, chain) = seen.chains.iter().rev().max_by_key(|(_, chain)| chain.depth)?;
-    let sources: BTreeSet<_> = seen.chains.values().map(|chain| chain.source).collect();
+fn dependent(observed: &ObservedAccesses) -> Option<Finding> {
+    let (deepest, chain) = observed.chains.iter().rev().max_by_key(|(_, chain)| chain.depth)?;
+    let sources: BTreeSet<_> = observed.chains.values().map(|chain| chain.source).collect();
     let suggestion = "A dependent read cannot start until the one before it is back. Compute the address instead of \
         fetching it, or start all reads of one depth before using any.";
     let text = format!(
@@ -107,15 +110,15 @@ fn dependent(seen: &ObservedAccesses) -> Option<Finding> {
         Dependent reads: {}; reads that feed them: {}.",
         chain.depth,
         chain.source,
-        seen.chains.len(),
+        observed.chains.len(),
         sources.len(),
     );
-    Some(Finding::new(FindingKind::DependentRead, seen.chains.keys().copied(), suggestion).because(Measured, text))
+    Some(Finding::new(FindingKind::DependentRead, observed.chains.keys().copied(), suggestion).because(Measured, text))
 }
 
-fn exposed(seen: &ObservedAccesses) -> Option<Finding> {
+fn exposed(observed: &ObservedAccesses) -> Option<Finding> {
     let has_little_work = |fetch: &Fetch| fetch.independent_instructions.is_some_and(|count| count < LITTLE_WORK);
-    let fetches = chosen(&seen.fetches, |fetch| fetch.hit_rate < POOR_HIT_RATE && has_little_work(fetch))?;
+    let fetches = chosen(&observed.fetches, |fetch| fetch.hit_rate < POOR_HIT_RATE && has_little_work(fetch))?;
     let most = fetches.iter().filter_map(|fetch| fetch.independent_instructions).max()?;
     let suggestion =
         "Only other waves can hide this wait. Issue the fetch earlier, or move other work before its first use.";
@@ -124,22 +127,23 @@ fn exposed(seen: &ObservedAccesses) -> Option<Finding> {
     Some(finding.because(Modelled, format!("{:.0}% of its lookups hit.", hit_percent(&fetches))))
 }
 
-fn unused_texels(seen: &ObservedAccesses) -> Option<Finding> {
-    let unused =
-        |fetch: &Fetch| seen.program.index_at(fetch.offset).map_or(0, |at| code::unused_results(seen.program, at));
-    let gathers = chosen(&seen.fetches, |fetch| fetch.sample_lines_per_wave.is_some() && unused(fetch) > 0)?;
+fn unused_texels(observed: &ObservedAccesses) -> Option<Finding> {
+    let unused = |fetch: &Fetch| {
+        observed.program.index_at(fetch.offset).map_or(0, |at| code::unused_results(observed.program, at))
+    };
+    let gathers = chosen(&observed.fetches, |fetch| fetch.sample_lines_per_wave.is_some() && unused(fetch) > 0)?;
     let most = gathers.iter().map(|fetch| unused(fetch)).max()?;
     let suggestion = "For one texel, a load or a nearest sample touches less memory and frees the registers.";
     let text = format!("No path reads {most} of the four results.");
     Some(Finding::new(FindingKind::UnusedGatherTexels, offsets(&gathers), suggestion).because(Code, text))
 }
 
-fn before_barrier(seen: &ObservedAccesses) -> Option<Finding> {
-    let waves = seen.waves.checked_div(seen.groups).filter(|&waves| waves > 1)?;
+fn before_barrier(observed: &ObservedAccesses) -> Option<Finding> {
+    let waves = observed.waves.checked_div(observed.groups).filter(|&waves| waves > 1)?;
     let holds_up = |fetch: &Fetch| {
-        seen.program.index_at(fetch.offset).is_some_and(|at| code::is_needed_before_barrier(seen.program, at))
+        observed.program.index_at(fetch.offset).is_some_and(|at| code::is_needed_before_barrier(observed.program, at))
     };
-    let fetches = chosen(&seen.fetches, holds_up)?;
+    let fetches = chosen(&observed.fetches, holds_up)?;
     let suggestion = "The slowest wave's misses become every wave's. Use a smaller group, or exchange values \
         within a wave, which needs no barrier.";
     let finding = Finding::new(FindingKind::FetchBeforeBarrier, offsets(&fetches), suggestion)

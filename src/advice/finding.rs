@@ -29,14 +29,16 @@ impl FindingKind {
             Self::IncoherentFetch => ("incoherent_fetch", "Texture fetches are not coherent"),
             Self::MinificationWithoutMips => ("minification_without_mips", "A texture is minified without mips"),
             Self::DependentRead => ("dependent_read", "A read's address comes from another read"),
-            Self::ExposedWait => ("exposed_wait", "Little work hides a fetch that misses"),
+            Self::ExposedWait => ("exposed_wait", "The wave waits for a fetch that misses"),
             Self::UnusedGatherTexels => ("unused_gather_texels", "A gather's texels go unused"),
-            Self::GatherFootprint => ("gather_footprint", "A gather against the equivalent sample"),
+            Self::GatherFootprint => ("gather_footprint", "A gather is compared with the equivalent sample"),
             Self::FetchBeforeBarrier => ("fetch_before_barrier", "A barrier makes the group wait for fetches"),
             Self::TypedStore => ("typed_store", "A store converts to a format"),
             Self::ScatteredStore => ("scattered_store", "A wave's stores are scattered"),
-            Self::RacingGroups => ("racing_groups", "Groups race on memory that is written plainly"),
-            Self::NeedlessOrdering => ("needless_ordering", "Atomic or coherent, but no other group comes near"),
+            Self::RacingGroups => ("racing_groups", "Several groups race on memory that a plain store writes"),
+            Self::NeedlessOrdering => {
+                ("needless_ordering", "A store is atomic or coherent, but no other group touches its memory")
+            }
             Self::InPlaceUpdate => ("in_place_update", "Memory is updated in place"),
         }
     }

@@ -23,11 +23,14 @@ use serde::Serialize;
 pub use cache::CacheShape;
 pub use finding::{Basis, Finding, FindingKind};
 pub use sites::{Fetch, HeatMap, StoreSite};
-pub use timing::{EditUse, Timing, time};
+pub use timing::{EditUse, Timing, TimingQuery};
 
 use crate::analysis::{Program, ProgramHash};
+use crate::capture::EventId;
 use crate::interpret::{GuestReader, Launch, PagedMemory};
 use crate::refusal::{Refusal, Stage};
+use crate::replay::query::Query;
+use crate::replay::{ReplayError, Replayer};
 use observe::Observer;
 use sampling::Sample;
 
@@ -63,11 +66,22 @@ pub struct Advice {
     pub stopped: Option<Refusal>,
 }
 
-/// One entry for each of the event's programs.
-pub fn advise(work: &Launch, source: &mut dyn GuestReader, settings: AdviceOptions) -> Vec<Advice> {
+/// Examines an event. The answer has one entry for each of its programs.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct AdviceQuery(pub EventId, pub AdviceOptions);
+
+impl Query for AdviceQuery {
+    type Answer = Result<Vec<Advice>, Refusal>;
+
+    fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
+        replayer.interpret(self.0, |launch, memory| Ok(advise(launch, memory, self.1)))
+    }
+}
+
+fn advise(launch: &Launch, source: &mut dyn GuestReader, options: AdviceOptions) -> Vec<Advice> {
     let memory = &mut PagedMemory::new(source);
-    let waves = settings.waves.clamp(1, AdviceOptions::MAX_WAVES) as usize;
-    let samples = match work {
+    let waves = options.waves.clamp(1, AdviceOptions::MAX_WAVES) as usize;
+    let samples = match launch {
         Launch::Dispatch(dispatch) => vec![(&dispatch.program, Ok(sampling::workgroups(dispatch, waves)))],
         Launch::Draw(draw) => {
             let vertices = (&draw.vertex, sampling::vertex_waves(draw, memory, waves));
@@ -75,7 +89,7 @@ pub fn advise(work: &Launch, source: &mut dyn GuestReader, settings: AdviceOptio
             std::iter::once(vertices).chain(pixels).collect()
         }
     };
-    samples.into_iter().map(|(program, sample)| examine(program, sample, memory, settings.cache)).collect()
+    samples.into_iter().map(|(program, sample)| examine(program, sample, memory, options.cache)).collect()
 }
 
 fn examine(
@@ -86,19 +100,19 @@ fn examine(
 ) -> Advice {
     let mut observer = Observer::new(program, cache);
     let outcome = sample.and_then(|sample| observer.run(sample, memory));
-    let seen = observer.finish();
+    let observed = observer.finish();
     let exhaustive = outcome == Ok(true);
-    let mut findings = fetch_rules::findings(&seen, cache);
-    findings.extend(store_rules::findings(&seen, exhaustive));
+    let mut findings = fetch_rules::findings(&observed, cache);
+    findings.extend(store_rules::findings(&observed, exhaustive));
     findings.sort_by_key(|finding| finding.kind);
     Advice {
         stage: program.setup.stage,
         program: program.hash,
-        waves: seen.waves,
+        waves: observed.waves,
         exhaustive,
         findings,
-        fetches: seen.fetches,
-        stores: seen.stores,
+        fetches: observed.fetches,
+        stores: observed.stores,
         stopped: outcome.err(),
     }
 }

@@ -16,7 +16,7 @@ use crate::refusal::{CodeOffset, Refusal};
 
 /// No further group starts once the instructions and accesses so far number this many.
 const MAX_WORK: usize = 16 * MAX_STEPS;
-/// Two accesses touch the same memory if a piece of each, of at most this size, starts at one address.
+/// Accesses are cut into pieces of this many bytes. Two overlap if they have a piece at the same address.
 const PIECE: u32 = 4;
 
 /// What a run saw.
@@ -78,8 +78,8 @@ struct StoreCounts {
     spread: LineSpread,
 }
 
-/// Who has touched a piece of memory.
-struct Toucher {
+/// The accesses to one piece of memory.
+struct PieceUse {
     group: u32,
     bytes: u32,
     shared: bool,
@@ -99,7 +99,7 @@ pub(super) struct Observer<'a> {
     fetches: BTreeMap<usize, FetchCounts>,
     stores: BTreeMap<usize, StoreCounts>,
     /// Kept only if the program writes.
-    touched: Option<FxHashMap<u64, Toucher>>,
+    touched: Option<FxHashMap<u64, PieceUse>>,
     /// For each wave of the running group, the chain behind each register that has one.
     origins: Vec<FxHashMap<WaveRegister, DependentReads>>,
     chains: BTreeMap<CodeOffset, DependentReads>,
@@ -127,7 +127,7 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// Whether every group of the event ran.
+    /// Returns whether every group of the event ran.
     pub fn run(&mut self, sample: Sample, memory: &mut PagedMemory) -> Result<bool, Refusal> {
         for stretch in sample.stretches {
             self.cache = Cache::new(self.shape);
@@ -138,13 +138,13 @@ impl<'a> Observer<'a> {
                 self.groups += 1;
                 self.waves += group.waves().len() as u32;
                 self.origins = vec![FxHashMap::default(); group.waves().len()];
-                group.run(memory, |_, step| self.see(&step))?;
+                group.run(memory, |_, step| self.record(&step))?;
             }
         }
         Ok(sample.exhaustive)
     }
 
-    fn see(&mut self, step: &Step) {
+    fn record(&mut self, step: &Step) {
         self.work += 4 + step.accesses.len();
         self.follow_values(step);
         let counts = |access: &&MemoryAccess| access.space == Space::Guest && access.in_range && access.lane.is_some();
@@ -226,7 +226,7 @@ impl<'a> Observer<'a> {
         for start in (access.address..access.address + u64::from(access.bytes)).step_by(PIECE as usize) {
             let read_first = access.kind == AccessKind::Load;
             let touch =
-                touched.entry(start).or_insert(Toucher { group, bytes: 0, shared: false, read_first, writer: None });
+                touched.entry(start).or_insert(PieceUse { group, bytes: 0, shared: false, read_first, writer: None });
             touch.shared |= touch.group != group;
             if !read_first {
                 (touch.writer, touch.bytes) = (Some(instruction), access.bytes.min(PIECE));
@@ -279,7 +279,7 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// Without its counts of bytes.
+    /// The caller fills in the counts of bytes.
     fn store(&self, at: usize, counts: &StoreCounts) -> StoreSite {
         let (instruction, spread) = (&self.program.instructions[at], &counts.spread);
         let atomic = instruction.opcode.has(Traits::ATOMIC);

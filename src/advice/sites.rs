@@ -16,7 +16,7 @@ pub struct SiteImage {
     pub format: Option<Format>,
     pub width: u32,
     pub height: u32,
-    /// Those that the view has.
+    /// How many levels the view has.
     pub levels: u32,
 }
 
@@ -34,7 +34,7 @@ impl fmt::Display for SiteImage {
     }
 }
 
-/// Where in a texture an instruction reads. Levels and slices lie over each other.
+/// Where in a texture an instruction reads. All levels and slices share the same cells.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HeatMap {
     pub size: [u32; 2],
@@ -104,7 +104,7 @@ pub struct StoreSite {
     /// It converts to a format.
     pub typed: bool,
     pub atomic: bool,
-    /// It has `glc` or `dlc`, and is no atomic.
+    /// It has `glc` or `dlc`, and is not an atomic.
     pub coherent: bool,
     pub runs: u64,
     pub lines_per_wave: f64,

@@ -9,14 +9,14 @@ use super::{Finding, FindingKind, StoreSite};
 /// A store is scattered if it touches this many times the lines that its data fills.
 const SCATTERED: f64 = 4.0;
 
-pub(super) fn findings(seen: &ObservedAccesses, exhaustive: bool) -> Vec<Finding> {
-    let among = format!("among {} {} groups that ran", if exhaustive { "all" } else { "the sampled" }, seen.groups);
+pub(super) fn findings(observed: &ObservedAccesses, exhaustive: bool) -> Vec<Finding> {
+    let among = format!("among {} {} groups that ran", if exhaustive { "all" } else { "the sampled" }, observed.groups);
     let of_store = |store| {
         let sharing = sharing(store, &among);
-        let ordering = (seen.groups > 1).then(|| ordering(store, &sharing)).flatten();
+        let ordering = (observed.groups > 1).then(|| ordering(store, &sharing)).flatten();
         [typed(store, &sharing), scattered(store), ordering, in_place(store, &sharing)]
     };
-    seen.stores.iter().flat_map(of_store).flatten().collect()
+    observed.stores.iter().flat_map(of_store).flatten().collect()
 }
 
 fn sharing(store: &StoreSite, among: &str) -> String {

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use crate::capture::EventId;
 use crate::refusal::{Refusal, RefusalKind};
+use crate::replay::query::Query;
 use crate::replay::whatif::TimeSpread;
 use crate::replay::{EventCall, Position, ReplayError, Replayer, Settings};
 
-/// After one more that builds the pipeline and is not counted.
+/// One more run comes first. It builds the pipeline, and is not counted.
 const RUNS: usize = 15;
 
 /// Whether the user's no-ops, WGSL and textures apply.
@@ -24,18 +25,23 @@ pub struct Timing {
     pub spread: TimeSpread,
 }
 
-/// Uses a replay of its own, so `replayer` stays where it is.
-pub fn time(replayer: &mut Replayer, event: EventId, edits: EditUse) -> Result<Result<Timing, Refusal>, ReplayError> {
-    replayer.with_twin(|twin| {
-        let mut settings = Settings { device_timing: false, ..twin.settings().clone() };
-        if edits == EditUse::Without {
-            settings.edits = Arc::default();
-        }
-        twin.set_settings(settings);
-        twin.seek(Position::Before(event))?;
-        let timing = repeat(twin, event);
-        twin.check_cancelled().map(|()| timing)
-    })
+/// Times an event on a second replayer, so the first stays where it is.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct TimingQuery(pub EventId, pub EditUse);
+
+impl Query for TimingQuery {
+    type Answer = Result<Timing, Refusal>;
+
+    fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
+        let Self(event, edit_use) = self;
+        replayer.with_twin(|twin| {
+            let edits = if edit_use == EditUse::Without { Arc::default() } else { twin.settings().edits.clone() };
+            twin.set_settings(Settings { device_timing: false, edits, ..twin.settings().clone() });
+            twin.seek(Position::Before(event))?;
+            let timing = repeat(twin, event);
+            twin.check_cancelled().map(|()| timing)
+        })
+    }
 }
 
 fn repeat(replayer: &mut Replayer, event: EventId) -> Result<Timing, Refusal> {

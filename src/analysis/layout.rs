@@ -57,6 +57,11 @@ pub fn is_jump(instruction: &Instruction) -> bool {
     matches!(instruction.opcode, Opcode::SSetpcB64 | Opcode::SSwappcB64 | Opcode::SCallB64)
 }
 
+/// Without its jump, call or return, a program would run on into unrelated code.
+pub fn can_be_no_op(instruction: &Instruction) -> bool {
+    !is_jump(instruction) && instruction.opcode != Opcode::SRfeB64
+}
+
 impl CodeLayout {
     pub fn routine_at(&self, offset: CodeOffset) -> Option<&Routine> {
         self.routines[..self.routines.partition_point(|routine| routine.offset <= offset)].last()

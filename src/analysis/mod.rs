@@ -28,7 +28,7 @@ pub use blocks::{Block, BlockId, Terminator};
 pub use definitions::{Definition, DefinitionKind, MAX_LINKS, definitions};
 pub use extent::MAX_WORDS;
 pub use launch::{Inputs, LaunchState, LaunchValue};
-pub use layout::{CodeLayout, is_jump};
+pub use layout::{CodeLayout, can_be_no_op, is_jump};
 pub use link::{Guest, LinkAssumptions};
 pub use liveness::Liveness;
 pub use loops::Loops;
@@ -104,11 +104,18 @@ impl From<ProgramHash> for String {
 }
 
 impl TryFrom<String> for ProgramHash {
-    type Error = std::num::ParseIntError;
+    type Error = String;
 
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        u64::from_str_radix(&text, 16).map(Self)
+    fn try_from(text: String) -> Result<Self, String> {
+        parse_hash(&text).map(Self)
     }
+}
+
+/// Reads a 64-bit hash as sessions store it and people paste it.
+pub fn parse_hash(text: &str) -> Result<u64, String> {
+    let digits = text.trim().trim_start_matches("0x");
+    let hash = u64::from_str_radix(digits, 16).ok().filter(|_| digits.len() == 16);
+    hash.ok_or_else(|| format!("{text:?} is not a hash of 16 hexadecimal digits"))
 }
 
 #[derive(Debug)]

@@ -2,7 +2,7 @@
 
 use super::extent::{CodeFault, MAX_BRANCHES, MAX_UNKNOWN};
 use super::layout::Failure;
-use super::{MAX_WORDS, Program, is_jump, word_range};
+use super::{MAX_WORDS, Program, can_be_no_op, is_jump, word_range};
 use crate::isa::micro::Body;
 use crate::isa::{DecodeProblem, Instruction, Opcode, Target, decode, semantics};
 use crate::pm4::Mode;
@@ -92,7 +92,10 @@ fn unsupported(program: &Program) -> impl Iterator<Item = Refusal> {
         let refusal = Refusal::new(
             RefusalKind::UnsupportedInstruction,
             format!("{} is not supported: {why}", program.cite(instruction)),
-            "Turn it into a no-op in the Shader panel to see the rest run.",
+            match can_be_no_op(instruction) {
+                true => "Turn it into a no-op in the Shader panel to see the rest run.",
+                false => "Step a wave up to it in the debugger to see where it goes.",
+            },
         );
         Some(refusal.at(instruction.offset))
     })

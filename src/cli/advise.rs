@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::bench::milliseconds;
 use super::input::{self, ReplayInput};
 use super::{CommandStatus, values};
-use crate::advice::{self, Advice, AdviceOptions, CacheShape, EditUse, Fetch, Finding, StoreSite};
+use crate::advice::{Advice, AdviceOptions, AdviceQuery, CacheShape, EditUse, Fetch, Finding, StoreSite, TimingQuery};
 use crate::capture::EventId;
 use crate::refusal::Refusal;
 use crate::replay::journal::{EventKind, EventSize};
@@ -118,14 +118,11 @@ fn examine(
     settings: AdviceOptions,
     arguments: &Arguments,
 ) -> anyhow::Result<EventAdvice> {
-    let runs_programs = replayer
-        .journal()
-        .outline
-        .event(event)
-        .is_some_and(|event| matches!(event.kind, EventKind::Draw | EventKind::Dispatch));
+    let kind = replayer.journal().outline.event(event).map(|event| event.kind);
+    let runs_programs = matches!(kind, Some(EventKind::Draw | EventKind::Dispatch));
     anyhow::ensure!(runs_programs, "event {event} is not a draw or a dispatch; `wavelens events` lists them");
-    let advice = replayer.interpret(event, |work, memory| Ok(advice::advise(work, memory, settings)))?;
-    let timing = arguments.time.then(|| advice::time(replayer, event, EditUse::Applied)).transpose()?.transpose();
+    let advice = replayer.ask(AdviceQuery(event, settings))?;
+    let timing = arguments.time.then(|| replayer.ask(TimingQuery(event, EditUse::Applied))).transpose()?.transpose();
     Ok(EventAdvice {
         event: event.0,
         refusal: advice.as_ref().err().or(timing.as_ref().err()).cloned(),
@@ -158,11 +155,8 @@ fn write_text(out: &mut impl Write, report: &AdviceSummary, named: bool) -> io::
             }
             advice.findings.iter().try_for_each(|finding| write_finding(out, finding))?;
             if named {
-                write_table(
-                    out,
-                    "fetch\thits\tlines/quad\tlines/wave\twork before use\tchain",
-                    advice.fetches.iter().map(fetch_row),
-                )?;
+                let heading = "fetch\thits\tlines/quad\tlines/wave\twork before use\tchain";
+                write_table(out, heading, advice.fetches.iter().map(fetch_row))?;
                 write_table(out, "store\tkind\tlines/wave\tleast\tshared bytes", advice.stores.iter().map(store_row))?;
             }
             writeln!(out)?;

@@ -83,10 +83,10 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     let capture = input::open_capture(path, *dialect)?;
     measure::outline(&capture);
     let open_time = started.elapsed();
-    input::require_sound(&capture)?;
+    input::require_undamaged(&capture)?;
 
     let capture = if arguments.repeat > 1 { capture.repeated(arguments.repeat)? } else { capture };
-    input::require_sound(&capture)?;
+    input::require_undamaged(&capture)?;
     let settings = if arguments.no_seeks { options.settings().without_checkpoints() } else { options.settings() };
     let mut replayer = Replayer::new(capture, options.device()?, settings);
     input::show_progress(&mut replayer);

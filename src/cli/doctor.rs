@@ -72,11 +72,8 @@ fn describe_device(report: &mut String, device: &Device) {
     }
     for (feature, purpose) in FEATURES {
         let is_there = device.features().contains(feature);
-        check(
-            report,
-            is_there,
-            &format!("{purpose}{}", if is_there { "" } else { "; try a newer driver or another adapter" }),
-        );
+        let advice = if is_there { "" } else { "; try a newer driver or another adapter" };
+        check(report, is_there, &format!("{purpose}{advice}"));
     }
 }
 

@@ -61,11 +61,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
         trailing.iter().try_for_each(|packet| write_packet(packet, &mut out))?;
     }
     if arguments.registers {
-        replayer
-            .state()
-            .written()
-            .into_iter()
-            .try_for_each(|(register, value)| write_register(register, value, &mut out))?;
+        let written = replayer.state().written();
+        written.into_iter().try_for_each(|(register, value)| write_register(register, value, &mut out))?;
     }
     out.flush()?;
     replayer.finish()?;

@@ -7,6 +7,7 @@ use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{CommandStatus, values};
+use crate::analysis::SlotOptions;
 use crate::capture::{Capture, Dialect, LoadState};
 use crate::gpu::Device;
 use crate::gpu::policy::Limits;
@@ -58,8 +59,7 @@ impl ReplayOptions {
         Settings {
             limits: Limits { texture_budget: self.texture_budget, pipeline_limit: self.pipeline_limit },
             keep_textures: !self.no_keeping,
-            slot_limit: self.slot_limit,
-            sharing: !self.no_sharing,
+            slots: SlotOptions { slot_limit: self.slot_limit, sharing: !self.no_sharing },
             device_timing: false,
             ..Settings::default()
         }
@@ -78,13 +78,13 @@ pub fn open_capture(path: &Path, dialect: DialectChoice) -> anyhow::Result<Captu
         if let Some(Ok(Contents::Packets(bytes))) = path.is_file().then(|| shader::read(path)) {
             return Ok(Capture::from_bytes(bytes)?.in_dialect(dialect.chosen));
         }
-        require_sound(&capture)?;
+        require_undamaged(&capture)?;
     }
     Ok(capture.in_dialect(dialect.chosen))
 }
 
 /// Waits until the capture has loaded, and fails if it is damaged.
-pub fn require_sound(capture: &Capture) -> anyhow::Result<()> {
+pub fn require_undamaged(capture: &Capture) -> anyhow::Result<()> {
     match capture.wait().state {
         LoadState::Damaged(error) => {
             Err(error).context(capture.path().unwrap_or(Path::new("capture")).display().to_string())
@@ -129,7 +129,8 @@ pub fn hide_progress(replayer: &mut Replayer) {
 /// Lists on stderr what was refused, each cause once, and fails if the capture is damaged.
 pub fn conclude(replayer: &Replayer) -> anyhow::Result<CommandStatus> {
     let refused = list_refusals(replayer);
-    require_sound(replayer.capture()).map(|()| refused)
+    replayer.journal().check()?;
+    require_undamaged(replayer.capture()).map(|()| refused)
 }
 
 pub fn list_refusals(replayer: &Replayer) -> CommandStatus {

@@ -82,22 +82,20 @@ pub fn run() -> ExitCode {
 }
 
 fn dispatch(arguments: Arguments) -> anyhow::Result<CommandStatus> {
-    match arguments.command {
-        None => window::run(arguments.window),
-        Some(command) => match command {
-            CliCommand::Record(arguments) => record::run(arguments),
-            CliCommand::Live(arguments) => live::run(arguments),
-            CliCommand::Report(arguments) => report::run(arguments),
-            CliCommand::Doctor(arguments) => doctor::run(arguments),
-            CliCommand::Completions(arguments) => completions::run(arguments),
-            CliCommand::Replay(arguments) => replay::run(&arguments),
-            CliCommand::Shader(arguments) => shader::run(&arguments),
-            CliCommand::Opcodes(arguments) => opcodes::run(&arguments),
-            CliCommand::Events(arguments) => events::run(&arguments),
-            CliCommand::Residency(arguments) => residency::run(&arguments),
-            CliCommand::Export(arguments) => export::run(&arguments),
-            CliCommand::Advise(arguments) => advise::run(&arguments),
-            CliCommand::Bench(arguments) => bench::run(&arguments),
-        },
+    let Some(command) = arguments.command else { return window::run(arguments.window) };
+    match command {
+        CliCommand::Record(arguments) => record::run(arguments),
+        CliCommand::Live(arguments) => live::run(arguments),
+        CliCommand::Report(arguments) => report::run(arguments),
+        CliCommand::Doctor(arguments) => doctor::run(arguments),
+        CliCommand::Completions(arguments) => completions::run(arguments),
+        CliCommand::Replay(arguments) => replay::run(&arguments),
+        CliCommand::Shader(arguments) => shader::run(&arguments),
+        CliCommand::Opcodes(arguments) => opcodes::run(&arguments),
+        CliCommand::Events(arguments) => events::run(&arguments),
+        CliCommand::Residency(arguments) => residency::run(&arguments),
+        CliCommand::Export(arguments) => export::run(&arguments),
+        CliCommand::Advise(arguments) => advise::run(&arguments),
+        CliCommand::Bench(arguments) => bench::run(&arguments),
     }
 }

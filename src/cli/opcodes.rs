@@ -35,10 +35,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     if arguments.json {
         for opcode in opcodes {
             let (mnemonic, encoding, code) = (opcode.mnemonic(), opcode.encoding().to_string(), opcode.code());
-            serde_json::to_writer(
-                &mut out,
-                &OpcodeEntry { mnemonic, encoding, code, translates: semantics::lowers(opcode) },
-            )?;
+            let entry = OpcodeEntry { mnemonic, encoding, code, translates: semantics::lowers(opcode) };
+            serde_json::to_writer(&mut out, &entry)?;
             writeln!(out)?;
         }
     } else if arguments.list {

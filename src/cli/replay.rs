@@ -13,6 +13,7 @@ use super::{CommandStatus, values};
 use crate::capture::{Address, Capture, EventId, FrameId, LoadState, Span};
 use crate::gpu::policy::Counts;
 use crate::refusal::Refusal;
+use crate::replay::query::{ColourQuery, opaque_image};
 use crate::replay::{Journal, Position, ReplayError, Replayer, measure};
 
 /// Replay a capture, and save a picture or guest memory
@@ -89,7 +90,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     }
     match replayer.seek(goal) {
         // The readable part is still saved and summarised; the damage is reported last.
-        Err(ReplayError::Capture(_)) if input::require_sound(replayer.capture()).is_err() => {}
+        Err(ReplayError::Capture(_)) if input::require_undamaged(replayer.capture()).is_err() => {}
         other => other?,
     }
     replayer.finish()?;
@@ -98,9 +99,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     let saved = save(arguments, &mut replayer);
     print_summary(&mut replayer, arguments.json)?;
     let outcome = input::list_refusals(&replayer);
-    match input::require_sound(replayer.capture()) {
+    match input::require_undamaged(replayer.capture()) {
         Err(damage) if replayer.position() != Some(Position::End) => eprintln!("wavelens: past this point: {damage:#}"),
-        soundness => soundness?,
+        result => result?,
     }
     match saved {
         // A surface that only refused draws would have made is missing for a reason that has been given.
@@ -137,12 +138,9 @@ fn save(arguments: &Arguments, replayer: &mut Replayer) -> anyhow::Result<()> {
 
 /// Saves the colour surface at `address`, or else the presented or last drawn one, as an opaque PNG.
 pub fn save_picture(replayer: &mut Replayer, address: Option<Address>, flip: bool, path: &Path) -> anyhow::Result<()> {
-    let plane = replayer.colour_plane(address).ok_or(NoSurface(address))?;
-    let pixels = replayer.renderer().pixels(&plane)?;
-    let picture = image::RgbaImage::from_raw(pixels.width, pixels.height, pixels.to_rgba8());
-    let picture = image::DynamicImage::from(picture.context("the surface's texels do not fill it")?);
-    // Programs leave anything in the alpha of a surface that is shown opaque.
-    let picture = if flip { picture.flipv() } else { picture }.into_rgb8();
+    let pixels = replayer.ask(ColourQuery { at: None, address })?.ok_or(NoSurface(address))??;
+    let picture = opaque_image(&pixels).context("the surface's texels do not fill it")?;
+    let picture = if flip { image::imageops::flip_vertical(&picture) } else { picture };
     picture
         .save_with_format(path, image::ImageFormat::Png)
         .with_context(|| format!("{} cannot be written", path.display()))

@@ -7,8 +7,8 @@ use anyhow::Context;
 
 use super::{CommandStatus, input};
 use crate::gpu::Device;
-use crate::replay::{Position, Replayer};
-use crate::session::report::{ReportFormat, SessionReport};
+use crate::replay::{Replayer, Settings};
+use crate::session::report::{ReportFormat, ReportQuery};
 use crate::session::{self, CaptureSource, Document};
 
 /// Write a session's notes, with pictures, listings and plots, as one page
@@ -43,19 +43,18 @@ pub fn run(Arguments { session, output, capture, adapter, dialect }: Arguments) 
     let capture =
         from.open().with_context(|| format!("the capture, {from}, cannot be opened (--capture names another)"))?;
     let capture = document.agree_on_dialect(capture.in_dialect(dialect.chosen));
-    input::require_sound(&capture)?;
+    input::require_undamaged(&capture)?;
     if session::identity(&capture).is_some_and(|hash| !document.check_capture(&hash)) {
         eprintln!(
             "wavelens: warning: {from} is not the session's capture; only notes on programs and textures carry over"
         );
     }
 
-    let mut replayer = Replayer::new(capture, Device::open(adapter.as_deref())?, document.session().setup.settings());
+    let settings = document.session().setup.applied_to(&Settings::default());
+    let mut replayer = Replayer::new(capture, Device::open(adapter.as_deref())?, settings);
     input::show_progress(&mut replayer);
-    replayer.seek(Position::End)?;
-    replayer.finish()?;
-    let name = session.file_name().unwrap_or_default().to_string_lossy();
-    let page = SessionReport::gather(document.session(), &name, &mut replayer)?.render(format);
+    let name = session.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let page = replayer.ask(ReportQuery { session: document.session().clone(), name, is_live: false })?.render(format);
     session::write_atomically(&output, |file| file.write_all(page.as_bytes()))
         .with_context(|| format!("{} cannot be written", output.display()))?;
     Ok(CommandStatus::AllRan)

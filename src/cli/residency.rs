@@ -10,7 +10,7 @@ use super::input::{self, ReplayInput};
 use super::{CommandStatus, values};
 use crate::capture::{EventId, FrameId};
 use crate::gpu::policy::{Counts, Limits, Policy};
-use crate::replay::whatif::{BindTrace, Rounds, Waste};
+use crate::replay::whatif::{BindTrace, Rounds, RoundsQuery, Waste};
 use crate::replay::{Position, Replayer};
 
 /// Compare texture and pipeline cache policies on a capture
@@ -103,44 +103,35 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     let rounds = arguments.rounds.or((arguments.table == Some(ResidencyTable::Rounds)).then_some(3));
     let mut replayer = arguments.source.replayer()?;
     replayer.seek(Position::End)?;
-    let mut findings = ResidencySummary::predict(&replayer);
+    let mut summary = ResidencySummary::predict(&replayer);
     if let Some(rounds) = rounds {
-        let measured = [Policy::Keep, Policy::PerPipeline].into_iter().zip(Rounds::alternate(&mut replayer, rounds)?);
-        findings.rounds = measured.map(|(policy, rounds)| RoundsRow::new(policy, &rounds)).collect();
+        let measured = [Policy::Keep, Policy::PerPipeline].into_iter().zip(replayer.ask(RoundsQuery(rounds))?);
+        summary.rounds = measured.map(|(policy, rounds)| RoundsRow::new(policy, &rounds)).collect();
     }
     input::hide_progress(&mut replayer);
 
     let mut out = io::stdout().lock();
     match (arguments.table, arguments.csv) {
-        _ if arguments.json => writeln!(out, "{}", serde_json::to_string(&findings)?)?,
-        (None, false) => findings.write_overview(&mut out)?,
-        (None | Some(ResidencyTable::Policies), csv) => write_table(&findings.policies, csv, &mut out)?,
-        (Some(ResidencyTable::Curve), csv) => write_table(&findings.curve, csv, &mut out)?,
-        (Some(ResidencyTable::Frames), csv) => write_table(&findings.frames, csv, &mut out)?,
-        (Some(ResidencyTable::Rounds), csv) => write_table(&findings.rounds, csv, &mut out)?,
+        _ if arguments.json => writeln!(out, "{}", serde_json::to_string(&summary)?)?,
+        (None, false) => summary.write_overview(&mut out)?,
+        (None | Some(ResidencyTable::Policies), csv) => write_table(&summary.policies, csv, &mut out)?,
+        (Some(ResidencyTable::Curve), csv) => write_table(&summary.curve, csv, &mut out)?,
+        (Some(ResidencyTable::Frames), csv) => write_table(&summary.frames, csv, &mut out)?,
+        (Some(ResidencyTable::Rounds), csv) => write_table(&summary.rounds, csv, &mut out)?,
     }
     input::conclude(&replayer)
 }
 
 impl PolicyRow {
     fn new((policy, counts): (Policy, Counts)) -> Self {
-        let Counts {
-            texture_uploads,
-            uploaded_bytes,
-            pipeline_builds,
-            texture_drains,
-            pipeline_drains,
-            device_waits,
-            ..
-        } = counts;
         Self {
             policy: policy.name(),
-            texture_uploads,
-            uploaded_bytes,
-            pipeline_builds,
-            texture_drains,
-            pipeline_drains,
-            device_waits,
+            texture_uploads: counts.texture_uploads,
+            uploaded_bytes: counts.uploaded_bytes,
+            pipeline_builds: counts.pipeline_builds,
+            texture_drains: counts.texture_drains,
+            pipeline_drains: counts.pipeline_drains,
+            device_waits: counts.device_waits,
         }
     }
 }

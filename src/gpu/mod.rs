@@ -20,6 +20,7 @@ pub(crate) mod policy;
 mod prebuild;
 mod renderer;
 mod report;
+mod settings;
 mod submitter;
 #[cfg(test)]
 mod tests;
@@ -27,10 +28,11 @@ mod textures;
 mod timer;
 
 pub use device::{Device, DeviceError};
-pub use pipelines::Edits;
+pub use pipelines::{Edits, Translated};
 pub use prebuild::Prebuilder;
-pub use renderer::{Renderer, RendererSettings, SavedRenderer};
+pub use renderer::{Renderer, SavedRenderer};
 pub use report::{
     BoundRange, BoundTarget, BoundTexture, Coverage, EventReport, EventTime, LastWrite, Phases, Pixels, Plane,
     ProgramUse, TargetRole, Waits, Writer,
 };
+pub use settings::Settings;

@@ -13,37 +13,21 @@ use super::fast_clear::FastClears;
 use super::memory::{CoherentMemory, SavedMemory, check_plane_exists};
 use super::observation::{EarlyExit, Observation};
 use super::passes::PassEncoder;
-use super::pipelines::{Edits, PipelineLibrary, Planner, Translated};
+use super::pipelines::{PipelineLibrary, Planner, Translated};
 use super::plan::EventPlan;
-use super::policy::{Catalog, Limits, Policy, Tables};
+use super::policy::{Catalog, Tables};
 use super::prebuild::Prebuilder;
 use super::report::{
     BoundTarget, Coverage, EventReport, EventTime, LastWrite, Pixels, Plane, TargetRole, TranslationId, Waits, Writer,
 };
+use super::settings::Settings;
 use super::textures::{Identities, ResidentTextures};
 use super::timer::Timer;
-use crate::analysis;
 use crate::capture::{self, Address, EventId, GuestMemory, MemoryError, Payload, Span};
 use crate::pm4::Registers;
 use crate::pm4::layout::AddressConfig;
 use crate::pm4::state::{DispatchCall, DispatchState, DrawCall, DrawState};
 use crate::refusal::{Refusal, RefusalKind};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct RendererSettings {
-    pub limits: Limits,
-    pub policy: Policy,
-    pub slot_limit: u32,
-    pub sharing: bool,
-    pub edits: Arc<Edits>,
-}
-
-impl Default for RendererSettings {
-    fn default() -> Self {
-        let analysis::SlotOptions { slot_limit, sharing } = analysis::SlotOptions::default();
-        Self { limits: Limits::default(), policy: Policy::Keep, slot_limit, sharing, edits: Arc::default() }
-    }
-}
 
 /// What the events so far have left behind, apart from memory and the tables.
 #[derive(Clone, Default)]
@@ -93,24 +77,23 @@ pub struct Renderer {
     memory: CoherentMemory,
     pub(super) batch: CommandBatch,
     encoder: PassEncoder,
-    settings: RendererSettings,
+    settings: Settings,
     history: RendererState,
 }
 
 impl Renderer {
-    pub fn new(device: Device, settings: RendererSettings) -> Self {
+    pub fn new(device: Device, settings: Settings) -> Self {
         Self::with_library(Arc::new(PipelineLibrary::new(device)), settings)
     }
 
-    fn with_library(library: Arc<PipelineLibrary>, settings: RendererSettings) -> Self {
-        let slots = analysis::SlotOptions { slot_limit: settings.slot_limit, sharing: settings.sharing };
+    fn with_library(library: Arc<PipelineLibrary>, settings: Settings) -> Self {
         Self {
             memory: CoherentMemory::new(&library.device),
             batch: CommandBatch::new(library.device.clone()),
             encoder: PassEncoder {
                 observation: Observation::new(&library.device),
-                planner: Planner::new(library, slots, Arc::clone(&settings.edits)),
-                textures: ResidentTextures::new(Tables::new(settings.policy, settings.limits)),
+                planner: Planner::new(library, settings.slots, Arc::clone(&settings.edits)),
+                textures: ResidentTextures::new(Tables::new(settings.policy(), settings.limits)),
                 fast_clears: FastClears::default(),
                 shared: SharedGroups::default(),
             },
@@ -120,13 +103,13 @@ impl Renderer {
     }
 
     /// Starts afresh from event 0, with a new catalog. Modules and device pipelines are kept.
-    pub fn reset(&mut self, settings: RendererSettings) {
+    pub fn reset(&mut self, settings: Settings) {
         *self = Self::with_library(Arc::clone(&self.encoder.planner.library), settings);
     }
 
     /// Goes back to event 0, and keeps the catalog's numbers.
     pub fn rewind(&mut self) {
-        let tables = Tables::new(self.settings.policy, self.settings.limits);
+        let tables = Tables::new(self.settings.policy(), self.settings.limits);
         let (memory, identities, history) = Default::default();
         self.restore(&SavedRenderer { memory, tables, identities, history });
     }

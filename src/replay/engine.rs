@@ -1,23 +1,24 @@
 //! The window's handle on a replay. No call here waits for the replay thread.
 //!
-//! Left alone, the engine draws the whole capture once, to fill the journal. Questions come before that.
+//! The engine draws the whole capture once, to fill the journal. Queries interrupt that first pass.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
 use parking_lot::{Condvar, Mutex, RwLock, RwLockReadGuard};
 
-use super::{Condition, Journal, Position, Progress, ReplayError, Replayer, Settings, worker};
-use crate::capture::{Capture, EventId, LoadStatus};
+use super::job::{Cancellation, Job, catch_panic};
+use super::query::Query;
+use super::{Journal, Progress, ReplayError, Replayer, Settings, worker};
+use crate::capture::{Capture, LoadStatus};
 use crate::gpu::{Device, DeviceError};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Activity {
     #[default]
     OpeningDevice,
-    /// Working on a question.
+    /// Working on a query.
     Answering,
     /// Drawing events for the first time.
     FirstPass,
@@ -31,7 +32,7 @@ pub struct EngineStatus {
     /// Where the replay thread is now.
     pub progress: Progress,
     pub load: LoadStatus,
-    /// The first pass is held, by [`Engine::set_paused`] or [`Engine::cancel`].
+    /// The first pass was paused by [`Engine::set_paused`] or [`Engine::cancel`].
     pub paused: bool,
     /// Every readable event has been drawn.
     pub complete: bool,
@@ -39,46 +40,19 @@ pub struct EngineStatus {
     pub error: Option<ReplayError>,
 }
 
-/// An answer that is on its way. Dropping it withdraws the question.
-pub struct Pending<T> {
-    answer: mpsc::Receiver<Result<T, ReplayError>>,
-    withdrawn: Arc<AtomicBool>,
-}
-
-impl<T> Pending<T> {
-    /// The answer, once. Drop the `Pending` after that.
-    pub fn poll(&self) -> Option<Result<T, ReplayError>> {
-        match self.answer.try_recv() {
-            Ok(answer) => Some(answer),
-            Err(mpsc::TryRecvError::Empty) => None,
-            Err(mpsc::TryRecvError::Disconnected) => Some(Err(ReplayError::Cancelled)),
-        }
-    }
-
-    pub fn wait(self) -> Result<T, ReplayError> {
-        self.answer.recv().unwrap_or(Err(ReplayError::Cancelled))
-    }
-}
-
-impl<T> Drop for Pending<T> {
-    fn drop(&mut self) {
-        self.withdrawn.store(true, Ordering::Relaxed);
-    }
-}
-
-/// Answers its asker, and passes on any error.
+/// Sends the result to its job, and returns any error to the worker as well.
 type QueryFn = Box<dyn FnOnce(Result<&mut Replayer, ReplayError>) -> Result<(), ReplayError> + Send>;
 
 pub(super) struct QueuedQuery {
     pub work: QueryFn,
-    pub withdrawn: Arc<AtomicBool>,
+    pub cancellation: Cancellation,
 }
 
 #[derive(Default)]
 pub(super) struct Requests {
-    pub questions: VecDeque<QueuedQuery>,
-    /// The flag of the question being answered.
-    pub current: Option<Arc<AtomicBool>>,
+    pub queries: VecDeque<QueuedQuery>,
+    /// Cancels the query that is being answered.
+    pub current: Option<Cancellation>,
     pub new_settings: Option<Settings>,
     pub status: EngineStatus,
     pub closed: bool,
@@ -94,7 +68,7 @@ pub(super) struct EngineShared {
 }
 
 pub struct Engine {
-    link: Arc<EngineShared>,
+    shared: Arc<EngineShared>,
     settings: Settings,
     worker: Option<JoinHandle<()>>,
 }
@@ -108,30 +82,32 @@ impl Engine {
         wake: impl Fn() + Send + Sync + 'static,
     ) -> Self {
         let requests = Mutex::new(Requests { new_settings: Some(settings.clone()), ..Requests::default() });
-        let link = Arc::new(EngineShared {
+        let shared = Arc::new(EngineShared {
             capture,
             journal: Arc::default(),
             requests,
             changed: Condvar::new(),
             wake: Box::new(wake),
         });
-        let worker = Some(worker::spawn(&link, Box::new(open_device)));
-        Self { link, settings, worker }
+        let worker = Some(worker::spawn(&shared, Box::new(open_device)));
+        Self { shared, settings, worker }
     }
 
     pub fn capture(&self) -> &Capture {
-        &self.link.capture
+        &self.shared.capture
     }
 
-    /// The replay waits while a guard is held, so hold one for a frame at most, and never across [`Pending::wait`].
+    /// The replay waits while a guard is held, so hold one for a frame at most, and never across [`Job::wait`].
     pub fn journal(&self) -> RwLockReadGuard<'_, Journal> {
-        self.link.journal.read_recursive()
+        self.shared.journal.read_recursive()
     }
 
     pub fn status(&self) -> EngineStatus {
-        let requests = self.link.requests.lock();
-        let mut status = EngineStatus { load: self.link.capture.status(), ..requests.status.clone() };
-        if status.activity == Activity::Idle && !requests.questions.is_empty() {
+        let unreadable = self.journal().check().err();
+        let requests = self.shared.requests.lock();
+        let mut status = EngineStatus { load: self.shared.capture.status(), ..requests.status.clone() };
+        status.error = status.error.or(unreadable);
+        if status.activity == Activity::Idle && !requests.queries.is_empty() {
             status.activity = Activity::Answering;
         }
         status
@@ -141,81 +117,69 @@ impl Engine {
         &self.settings
     }
 
-    /// Recomputes from event 0; the journal's generation changes when that starts. Open questions are cancelled.
+    /// Recomputes from event 0; the journal's generation changes when that starts. Open queries are cancelled.
     pub fn set_settings(&mut self, settings: Settings) {
         self.settings = settings.clone();
         self.change(|requests| {
-            requests.withdraw_all();
+            requests.cancel_queries();
             requests.new_settings = Some(settings);
             (requests.status.complete, requests.status.paused, requests.status.error) = (false, false, None);
         });
     }
 
-    /// Holds or resumes the first pass. While it is held, a live program runs freely and its frames go to disk.
+    /// Pauses or resumes the first pass. While it is paused, a live program runs freely and its frames go to disk.
     pub fn set_paused(&self, paused: bool) {
         self.change(|requests| requests.status.paused = paused);
     }
 
-    /// Cancels every open question, and holds the first pass.
+    /// Cancels every open query, and pauses the first pass.
     pub fn cancel(&self) {
         self.change(|requests| {
-            requests.withdraw_all();
+            requests.cancel_queries();
             requests.status.paused = true;
         });
     }
 
-    /// Moves to `position` and runs `question` there, on the replay thread.
-    pub fn ask<T: Send + 'static>(
+    pub fn ask<Q: Query>(&self, query: Q) -> Job<Q::Answer> {
+        self.ask_then(query, |answer| answer)
+    }
+
+    /// `finish` turns the answer into what will be shown. It runs on the replay thread, so it may be slow.
+    pub fn ask_then<Q: Query, T: Send + 'static>(
         &self,
-        position: impl Into<Position>,
-        question: impl FnOnce(&mut Replayer) -> T + Send + 'static,
-    ) -> Pending<T> {
-        let position = position.into();
-        self.run(move |replayer| replayer.seek(position).map(|()| question(replayer)))
+        query: Q,
+        finish: impl FnOnce(Q::Answer) -> T + Send + 'static,
+    ) -> Job<T> {
+        self.run(move |replayer| replayer.ask(query).map(finish))
     }
 
-    /// Runs `question` at the end of the newest drawn frame, without making the first pass go back for it.
-    pub fn ask_latest<T: Send + 'static>(
-        &self,
-        question: impl FnOnce(&mut Replayer) -> T + Send + 'static,
-    ) -> Pending<T> {
-        self.run(move |replayer| replayer.seek(worker::latest_frame_end(replayer)).map(|()| question(replayer)))
-    }
-
-    pub fn run_until(&self, from: EventId, condition: Condition) -> Pending<Option<EventId>> {
-        self.run(move |replayer| replayer.run_until(from, condition))
-    }
-
-    /// Runs `work` on the replay thread, wherever the replay happens to stand. It may seek.
-    pub fn run<T: Send + 'static>(
+    /// Runs `work` on the replay thread, wherever the replay happens to stand.
+    pub(super) fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Replayer) -> Result<T, ReplayError> + Send + 'static,
-    ) -> Pending<T> {
-        let (sender, answer) = mpsc::channel();
+    ) -> Job<T> {
+        let ((sender, result), cancellation) = (mpsc::channel(), Cancellation::default());
         let work: QueryFn = Box::new(move |replayer| {
-            let result = replayer.and_then(work);
+            let result = catch_panic(|| replayer.and_then(work));
             let error = result.as_ref().err().cloned();
-            // The asker may have gone.
+            // The job may have been dropped.
             _ = sender.send(result);
             error.map_or(Ok(()), Err)
         });
-        let withdrawn = Arc::new(AtomicBool::new(false));
-        self.change(|requests| requests.questions.push_back(QueuedQuery { work, withdrawn: withdrawn.clone() }));
-        Pending { answer, withdrawn }
+        self.change(|requests| requests.queries.push_back(QueuedQuery { work, cancellation: cancellation.clone() }));
+        Job { result, cancellation }
     }
 
     fn change(&self, change: impl FnOnce(&mut Requests)) {
-        change(&mut self.link.requests.lock());
-        self.link.changed.notify_all();
+        change(&mut self.shared.requests.lock());
+        self.shared.changed.notify_all();
     }
 }
 
 impl Requests {
-    fn withdraw_all(&mut self) {
-        self.questions.clear();
-        if let Some(current) = &self.current {
-            current.store(true, Ordering::Relaxed);
-        }
+    fn cancel_queries(&mut self) {
+        self.queries.clear();
+        self.current.iter().for_each(Cancellation::cancel);
     }
 }
 
@@ -223,9 +187,9 @@ impl Drop for Engine {
     /// Drivers crash if the process exits while they draw, so this gives the thread a moment to stop.
     fn drop(&mut self) {
         const PATIENCE: std::time::Duration = std::time::Duration::from_secs(2);
-        self.link.capture.hold_at_frames(None);
+        self.shared.capture.hold_at_frames(None);
         self.change(|requests| {
-            requests.withdraw_all();
+            requests.cancel_queries();
             requests.closed = true;
         });
         let asked = std::time::Instant::now();

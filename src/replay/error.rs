@@ -15,6 +15,8 @@ pub enum ReplayError {
     Capture(#[from] CaptureError),
     #[error(transparent)]
     Device(#[from] DeviceError),
-    #[error("the replay stopped on a fault in Wavelens: {0}")]
+    #[error("the journal's temporary file cannot be read, so some events are missing from it: {0}")]
+    JournalUnreadable(String),
+    #[error("Wavelens hit a bug of its own: {0}")]
     Crashed(String),
 }

@@ -1,4 +1,4 @@
-//! What can be asked of a replay where it stands.
+//! Reads the state of a replay at its present position. Queries are built from these.
 
 use super::{EventCall, Executed, Position, Replayer};
 use crate::capture::{self, Address, EventId, Span};

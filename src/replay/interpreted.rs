@@ -22,7 +22,7 @@ impl GuestReader for Replayer {
 
 impl Replayer {
     /// Moves to just before a draw or dispatch, and gives it to `interpret` with this replay as its memory. Programs
-    /// have the user's no-ops. Of a packet of several draws it is the last.
+    /// have the user's no-ops. A packet of several draws gives its last.
     pub fn interpret<T>(
         &mut self,
         event: EventId,

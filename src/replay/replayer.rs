@@ -133,7 +133,7 @@ impl Replayer {
         Self {
             frontier: walk.rank(),
             walk,
-            renderer: Renderer::new(device, settings.for_renderer()),
+            renderer: Renderer::new(device, settings.clone()),
             capture,
             settings,
             journal,
@@ -163,7 +163,7 @@ impl Replayer {
     pub fn set_settings(&mut self, settings: Settings) {
         (self.settings, self.ahead, self.timing) = (settings, None, false);
         self.checkpoints = Checkpoints::default();
-        self.renderer.reset(self.settings.for_renderer());
+        self.renderer.reset(self.settings.clone());
         self.walk = SavedPosition::new(&self.capture);
         (self.frontier, self.frame_time, self.spent) = (self.walk.rank(), Duration::ZERO, ReplayTimes::default());
         self.journal.write().forget_drawing();

@@ -1,58 +1,47 @@
-//! The engine's threads: one outlines the capture, the other draws and answers questions.
+//! The engine's threads: one outlines the capture, the other draws and answers queries.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::engine::{Activity, EngineShared, QueuedQuery, Requests};
+use super::job::catch_panic;
 use super::{Position, Progress, ReplayError, Replayer, Settings, outliner};
 use crate::capture::FrameId;
 use crate::gpu::{Device, DeviceError};
 
 /// Each wake repaints the window, which on a software adapter takes time from the replay.
 const WAKE_INTERVAL: Duration = Duration::from_millis(150);
-/// Going back to the first pass loses the user's place, so it waits until questions have stopped coming.
+/// Resuming the first pass moves the replay away from the selected event, so it waits this long after a query.
 const QUIET_TIME: Duration = Duration::from_millis(400);
 /// How far a live program may get ahead of the replay.
 const LEAD_FRAMES: u32 = 4;
 
 type OpenDevice = Box<dyn Fn() -> Result<Device, DeviceError> + Send>;
 
-pub fn spawn(link: &Arc<EngineShared>, open_device: OpenDevice) -> JoinHandle<()> {
-    let outlining = link.clone();
+pub fn spawn(shared: &Arc<EngineShared>, open_device: OpenDevice) -> JoinHandle<()> {
+    let outlining = shared.clone();
     std::thread::spawn(move || outliner(&outlining));
-    let worker = Worker { link: link.clone(), open_device, replayer: None, last_answer: Instant::now() };
+    let worker = Worker { shared: shared.clone(), open_device, replayer: None, last_answer: Instant::now() };
     let builder = std::thread::Builder::new().name("replay".into()).stack_size(super::STACK_BYTES);
     builder.spawn(move || worker.serve()).expect("the system has room for a thread")
 }
 
-fn outliner(link: &EngineShared) {
+fn outliner(shared: &EngineShared) {
     let (mut woken, mut shown) = (Instant::now(), 0);
-    outliner::outline(&link.capture, &link.journal, || {
-        let events = link.journal.read().outline.event_count();
+    outliner::outline(&shared.capture, &shared.journal, || {
+        let events = shared.journal.read().outline.event_count();
         if events != shown && woken.elapsed() >= WAKE_INTERVAL {
             (woken, shown) = (Instant::now(), events);
-            (link.wake)();
+            (shared.wake)();
         }
-        !link.requests.lock().closed
+        !shared.requests.lock().closed
     });
-    (link.wake)();
-}
-
-/// The end of the last drawn frame if the replay stands there, and otherwise of the frame at the frontier.
-pub fn latest_frame_end(replayer: &Replayer) -> Position {
-    let (drawn, loaded) = (replayer.journal().frame_times().len() as u32, loaded_frames(replayer));
-    match replayer.position() {
-        Some(here @ Position::FrameEnd(frame)) if frame.next().0 == drawn => here,
-        Some(Position::End) => Position::End,
-        _ => Position::FrameEnd(FrameId(drawn.min(loaded.saturating_sub(1)))),
-    }
+    (shared.wake)();
 }
 
 /// The frames whose ends are known to be loaded. The loader counts frame records, and only the outline sees flips.
-fn loaded_frames(replayer: &Replayer) -> u32 {
+pub fn loaded_frames(replayer: &Replayer) -> u32 {
     replayer.capture().status().frames.max(replayer.journal().outline.ended_frames())
 }
 
@@ -63,7 +52,7 @@ enum WorkerTask {
 }
 
 struct Worker {
-    link: Arc<EngineShared>,
+    shared: Arc<EngineShared>,
     open_device: OpenDevice,
     replayer: Option<Replayer>,
     last_answer: Instant,
@@ -72,11 +61,8 @@ struct Worker {
 impl Worker {
     fn serve(mut self) {
         while let Some(task) = self.next_task() {
-            let result = catch_unwind(AssertUnwindSafe(|| self.perform(task))).unwrap_or_else(|panic| {
-                let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-                Err(ReplayError::Crashed(text.unwrap_or("no message").to_owned()))
-            });
-            let mut requests = self.link.requests.lock();
+            let result = catch_panic(|| self.perform(task));
+            let mut requests = self.shared.requests.lock();
             requests.current = None;
             let superseded = requests.new_settings.is_some();
             requests.status.complete |=
@@ -85,7 +71,7 @@ impl Worker {
                 (requests.status.error, self.replayer) = (Some(error), None);
             }
             drop(requests);
-            (self.link.wake)();
+            (self.shared.wake)();
         }
     }
 
@@ -93,17 +79,17 @@ impl Worker {
     fn next_task(&mut self) -> Option<WorkerTask> {
         loop {
             let goal = self.first_pass_goal();
-            let mut requests = self.link.requests.lock();
+            let mut requests = self.shared.requests.lock();
             if requests.closed {
                 return None;
             }
             if let Some(settings) = requests.new_settings.take() {
                 return Some(WorkerTask::Apply(settings));
             }
-            requests.questions.retain(|question| !question.withdrawn.load(Ordering::Relaxed));
-            if let Some(question) = requests.questions.pop_front() {
-                (requests.current, requests.status.activity) = (Some(question.withdrawn.clone()), Activity::Answering);
-                return Some(WorkerTask::Answer(question));
+            requests.queries.retain(|query| !query.cancellation.is_cancelled());
+            if let Some(query) = requests.queries.pop_front() {
+                (requests.current, requests.status.activity) = (Some(query.cancellation.clone()), Activity::Answering);
+                return Some(WorkerTask::Answer(query));
             }
             let drawing = !requests.status.paused && !requests.status.complete && self.replayer.is_some();
             if let Some(goal) = goal.filter(|_| drawing) {
@@ -112,12 +98,12 @@ impl Worker {
             }
             if std::mem::replace(&mut requests.status.activity, Activity::Idle) != Activity::Idle {
                 drop(requests);
-                (self.link.wake)();
+                (self.shared.wake)();
             } else if drawing {
-                self.link.changed.wait_for(&mut requests, Duration::from_millis(4));
+                self.shared.changed.wait_for(&mut requests, Duration::from_millis(4));
             } else {
-                self.link.capture.hold_at_frames(None);
-                self.link.changed.wait(&mut requests);
+                self.shared.capture.hold_at_frames(None);
+                self.shared.changed.wait(&mut requests);
             }
         }
     }
@@ -125,8 +111,8 @@ impl Worker {
     /// While a capture is loading, only whole frames are drawn, so that the newest picture is a finished one.
     fn first_pass_goal(&self) -> Option<Position> {
         let replayer = self.replayer.as_ref()?;
-        let (load, drawn) = (self.link.capture.status(), replayer.journal().frame_times().len() as u32);
-        pace(&self.link, drawn);
+        let (load, drawn) = (self.shared.capture.status(), replayer.journal().frame_times().len() as u32);
+        limit_lead(&self.shared, drawn);
         if !replayer.is_at_frontier() && self.last_answer.elapsed() < QUIET_TIME {
             None
         } else if load.is_loading() {
@@ -141,18 +127,18 @@ impl Worker {
         match (task, &mut self.replayer) {
             (WorkerTask::Apply(settings), Some(replayer)) => replayer.set_settings(settings),
             (WorkerTask::Apply(settings), None) => self.replayer = Some(self.open(settings)?),
-            (WorkerTask::Answer(question), Some(replayer)) => {
-                let result = (question.work)(Ok(replayer));
+            (WorkerTask::Answer(query), Some(replayer)) => {
+                let result = (query.work)(Ok(replayer));
                 self.last_answer = Instant::now();
                 result?;
             }
-            (WorkerTask::Answer(question), None) => {
-                let error = self.link.requests.lock().status.error.clone();
-                (question.work)(Err(error.unwrap_or(ReplayError::Cancelled)))?;
+            (WorkerTask::Answer(query), None) => {
+                let error = self.shared.requests.lock().status.error.clone();
+                (query.work)(Err(error.unwrap_or(ReplayError::Cancelled)))?;
             }
             (WorkerTask::FirstPass(goal), Some(replayer)) => match replayer.seek(goal) {
                 Err(ReplayError::Capture(error)) => {
-                    let status = &mut self.link.requests.lock().status;
+                    let status = &mut self.shared.requests.lock().status;
                     (status.error, status.paused) = (Some(error.into()), true);
                 }
                 other => other?,
@@ -163,43 +149,43 @@ impl Worker {
     }
 
     fn open(&self, settings: Settings) -> Result<Replayer, ReplayError> {
-        let link = self.link.clone();
+        let shared = self.shared.clone();
         let device = (self.open_device)()?;
-        link.requests.lock().status.adapter = Some(device.name());
-        if link.journal.read().drawn_events() > 0 {
-            link.journal.write().forget_drawing();
+        shared.requests.lock().status.adapter = Some(device.name());
+        if shared.journal.read().drawn_events() > 0 {
+            shared.journal.write().forget_drawing();
         }
-        let mut replayer = Replayer::with_journal(link.capture.clone(), device, settings, link.journal.clone());
+        let mut replayer = Replayer::with_journal(shared.capture.clone(), device, settings, shared.journal.clone());
         let (mut woken, mut frames) = (Instant::now(), 0);
         replayer.watch(move |progress: Progress| {
             if woken.elapsed() >= WAKE_INTERVAL {
                 woken = Instant::now();
-                (link.wake)();
+                (shared.wake)();
             }
             if progress.frames > std::mem::replace(&mut frames, progress.frames) {
-                let drawn = link.journal.read().frame_times().len() as u32;
-                pace(&link, drawn);
+                let drawn = shared.journal.read().frame_times().len() as u32;
+                limit_lead(&shared, drawn);
             }
-            let mut requests = link.requests.lock();
+            let mut requests = shared.requests.lock();
             requests.status.progress = progress;
-            may_go_on(&requests)
+            may_continue(&requests)
         });
         Ok(replayer)
     }
 }
 
-fn may_go_on(requests: &Requests) -> bool {
+fn may_continue(requests: &Requests) -> bool {
     match &requests.current {
         _ if requests.closed || requests.new_settings.is_some() => false,
-        Some(withdrawn) => !withdrawn.load(Ordering::Relaxed),
-        None => requests.questions.is_empty() && !requests.status.paused,
+        Some(cancellation) => !cancellation.is_cancelled(),
+        None => requests.queries.is_empty() && !requests.status.paused,
     }
 }
 
 /// Holds a live program back, by leaving its pipe unread, while the replay is the slower side.
-fn pace(link: &EngineShared, drawn_frames: u32) {
-    if link.capture.is_stream() {
-        let paused = link.requests.lock().status.paused;
-        link.capture.hold_at_frames((!paused).then_some(drawn_frames + LEAD_FRAMES));
+fn limit_lead(shared: &EngineShared, drawn_frames: u32) {
+    if shared.capture.is_stream() {
+        let paused = shared.requests.lock().status.paused;
+        shared.capture.hold_at_frames((!paused).then_some(drawn_frames + LEAD_FRAMES));
     }
 }

@@ -77,7 +77,7 @@ impl Document {
         self.home.as_ref().map(|home| home.path.as_path())
     }
 
-    /// Whether closing would lose work. Until there is a file, trying out a limit is not work.
+    /// Whether closing would lose work. A changed limit counts only once the session has a file.
     pub fn is_unsaved(&self) -> bool {
         let (now, then) = (&self.session, &self.baseline);
         let relinked = now.capture != then.capture
@@ -142,7 +142,7 @@ impl Document {
         self.session.capture = absolute(capture);
     }
 
-    /// Takes in the hash of the capture that was opened. If the notes were made on another, carries them over and
+    /// Records the hash of the capture that was opened. If the notes were made on another, carries them over and
     /// returns `false`.
     pub fn check_capture(&mut self, hash: &str) -> bool {
         let Some(expected) = self.session.capture_hash.replace(hash.to_owned()).filter(|expected| expected != hash)
@@ -232,7 +232,7 @@ impl SaveJob {
         let text = if bundle::is_bundle(&path) {
             let capture = capture.ok_or(SaveError::NeedsCapture)?;
             session.capture = CaptureSource::Enclosed;
-            // Of a damaged or growing capture the bundle gets the readable part, which is another capture.
+            // The bundle gets only the readable part of a damaged or growing capture, and that has another hash.
             session.capture_hash.take_if(|_| !matches!(capture.status().state, LoadState::Complete(_)));
             let text = session.to_text(None)?;
             write_atomically(&path, |file| bundle::write(file, &text, &capture))?;

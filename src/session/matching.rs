@@ -1,7 +1,6 @@
 //! Whether the open capture has what a note is attached to.
 
 use super::{Note, Subject};
-use crate::analysis::ProgramHash;
 use crate::gpu::policy::{TextureContent, TextureId};
 use crate::replay::Journal;
 use crate::replay::journal::EventFlags;
@@ -49,7 +48,7 @@ impl Note {
             Subject::Program(program)
             | Subject::Block { program, .. }
             | Subject::Instruction { program, .. }
-            | Subject::Slot { program, .. } => journal.program_with_hash(ProgramHash(program.0)).is_some(),
+            | Subject::Slot { program, .. } => journal.program_with_hash(program).is_some(),
         };
         match is_found {
             true => Match::Found,

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fingerprint, Subject};
-use crate::analysis::ProgramHash;
+use super::Subject;
+use crate::analysis::{Program, ProgramHash, SlotOptions};
 use crate::capture::Dialect;
 use crate::gpu::Edits;
 use crate::gpu::policy::Limits;
@@ -108,24 +108,24 @@ impl Annotations {
             Some(name) => format!("{kind} {name}"),
             None => format!("{kind} {otherwise}"),
         };
-        let hashed = |resource, kind, hash: Fingerprint| named(resource, kind, format!("{:08x}", hash.0 >> 32));
-        let within = |program| hashed(Subject::Program(program), "program", program);
+        let hashed = |resource, kind, hash: u64| named(resource, kind, format!("{:08x}", hash >> 32));
+        let within = |program: ProgramHash| hashed(Subject::Program(program), "program", program.0);
         match subject {
             Subject::Frame(frame) => format!("Frame {frame}"),
             Subject::Event(event) => format!("Event {event}"),
-            Subject::Program(hash) => hashed(subject, "Program", hash),
+            Subject::Program(hash) => hashed(subject, "Program", hash.0),
             Subject::Block { program, start } => format!("Block at {start} of {}", within(program)),
             Subject::Instruction { program, offset } => format!("Instruction at {offset} of {}", within(program)),
             Subject::Slot { program, access } => format!("Slot first used at {access} of {}", within(program)),
-            Subject::Texture(hash) => hashed(subject, "Texture", hash),
+            Subject::Texture(hash) => hashed(subject, "Texture", hash.0),
             Subject::Drain { event } => format!("Drain at event {event}"),
             Subject::Pixel { event, x, y, .. } => format!("Pixel {x}, {y} after event {event}"),
             Subject::Memory(address) => named(subject, "Memory", address.to_string()),
         }
     }
 
-    /// Moves to another capture. Notes on content carry over. Those on places are set aside, until their own
-    /// capture comes back.
+    /// Moves the notes to another capture. Notes on programs and textures still apply. The others are marked with
+    /// their own capture, and apply again when it is opened.
     pub(super) fn carry(&mut self, from: &str, to: &str) {
         for note in self.notes.iter_mut().filter(|note| !note.on.is_content()) {
             let home = note.other_capture.take().unwrap_or_else(|| from.to_owned());
@@ -135,14 +135,20 @@ impl Annotations {
 }
 
 /// One instruction of one program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Site {
-    pub program: Fingerprint,
+    pub program: ProgramHash,
     pub offset: CodeOffset,
 }
 
-/// What changes the replay or the debugger.
+impl Site {
+    pub fn of(program: &Program, offset: CodeOffset) -> Self {
+        Self { program: program.hash_at(offset), offset }
+    }
+}
+
+/// The stored form of the replay's [`Settings`], with the dialect and the debugger's breakpoints.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Setup {
@@ -161,37 +167,34 @@ pub struct Setup {
     pub no_ops: BTreeSet<Site>,
     /// WGSL that replaces a program's translation.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub wgsl: BTreeMap<Fingerprint, String>,
+    pub wgsl: BTreeMap<ProgramHash, String>,
 }
 
 impl Setup {
-    /// The replay's settings under this setup.
-    pub fn settings(&self) -> Settings {
-        let mut edits = Edits::default();
-        for site in &self.no_ops {
-            edits.no_ops.entry(ProgramHash(site.program.0)).or_default().insert(site.offset);
-        }
-        edits.wgsl.extend(self.wgsl.iter().map(|(program, source)| (ProgramHash(program.0), source.clone())));
+    /// Overwrites the parts of `settings` that a session stores, and keeps the rest.
+    pub fn applied_to(&self, settings: &Settings) -> Settings {
+        let mut edits =
+            Edits { no_ops: BTreeMap::new(), wgsl: self.wgsl.clone(), textures: settings.edits.textures.clone() };
+        self.no_ops.iter().for_each(|site| _ = edits.no_ops.entry(site.program).or_default().insert(site.offset));
         Settings {
             limits: Limits { texture_budget: self.texture_budget, pipeline_limit: self.pipeline_limit },
             keep_textures: self.keep_textures,
-            slot_limit: self.slot_limit,
-            sharing: self.share_slots,
+            slots: SlotOptions { slot_limit: self.slot_limit, sharing: self.share_slots },
             edits: edits.into(),
-            ..Settings::default()
+            ..settings.clone()
         }
     }
 }
 
 impl Default for Setup {
     fn default() -> Self {
-        let Settings { limits, keep_textures, slot_limit, sharing, .. } = Settings::default();
+        let Settings { limits, keep_textures, slots, .. } = Settings::default();
         Self {
             texture_budget: limits.texture_budget,
             pipeline_limit: limits.pipeline_limit,
             keep_textures,
-            slot_limit,
-            share_slots: sharing,
+            slot_limit: slots.slot_limit,
+            share_slots: slots.sharing,
             dialect: None,
             breakpoints: BTreeSet::new(),
             no_ops: BTreeSet::new(),

@@ -1,4 +1,4 @@
-//! Where a session's capture is, and what tells it from another.
+//! Where a session's capture is, and how it is identified.
 
 use std::fmt;
 use std::io;
@@ -38,7 +38,7 @@ impl fmt::Display for CaptureSource {
     }
 }
 
-/// What a session knows a capture by, once it has loaded: its hash, or where a damaged one ends.
+/// Identifies a loaded capture by its hash, or a damaged one by its readable length.
 pub fn identity(capture: &Capture) -> Option<String> {
     let status = capture.status();
     match status.state {

@@ -1,26 +1,19 @@
 //! What a note or a name is attached to.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::{ProgramHash, parse_hash};
 use crate::capture::{Address, EventId, FrameId};
 use crate::refusal::CodeOffset;
 
-/// A hash of a program's bytes or a texture's texels, written as 16 hexadecimal digits.
+/// A hash of a texture's texels or a session file's text, written as 16 hexadecimal digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Fingerprint(pub u64);
 
-impl fmt::Display for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:016x}", self.0)
-    }
-}
-
 impl From<Fingerprint> for String {
     fn from(fingerprint: Fingerprint) -> Self {
-        fingerprint.to_string()
+        format!("{:016x}", fingerprint.0)
     }
 }
 
@@ -28,34 +21,32 @@ impl TryFrom<String> for Fingerprint {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let digits = text.trim().trim_start_matches("0x");
-        let hash = u64::from_str_radix(digits, 16).ok().filter(|_| digits.len() == 16);
-        hash.map(Self).ok_or_else(|| format!("{text:?} is not a hash of 16 hexadecimal digits"))
+        parse_hash(&text).map(Self)
     }
 }
 
-/// Programs and textures are anchored by their content, so they are found again in another capture of the same game.
+/// Programs and textures are identified by their content, so they are found again in another capture of the same game.
 /// The rest are places in one capture. Frames and events count from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub enum Subject {
     Frame(FrameId),
     Event(EventId),
-    Program(Fingerprint),
+    Program(ProgramHash),
     Block {
-        program: Fingerprint,
+        program: ProgramHash,
         start: CodeOffset,
     },
     Instruction {
-        program: Fingerprint,
+        program: ProgramHash,
         offset: CodeOffset,
     },
     /// Slots are renumbered when sharing is switched, so one is known by its earliest access.
     Slot {
-        program: Fingerprint,
+        program: ProgramHash,
         access: CodeOffset,
     },
-    /// The texels, under any sampler.
+    /// Every texture with these texels, whatever its sampler.
     Texture(Fingerprint),
     Drain {
         event: EventId,
@@ -72,7 +63,7 @@ pub enum Subject {
 
 impl Subject {
     /// The program that this is, or is part of.
-    pub fn program(self) -> Option<Fingerprint> {
+    pub fn program(self) -> Option<ProgramHash> {
         match self {
             Self::Program(program)
             | Self::Block { program, .. }

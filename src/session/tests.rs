@@ -9,7 +9,7 @@ use crate::capture::{Address, Capture, CaptureWriter, EventId, FrameId, LoadStat
 use crate::refusal::CodeOffset;
 
 const SAMPLE: &str = include_str!("../../tests/sessions/v1.session.ron");
-const PROGRAM: Fingerprint = Fingerprint(0xa1);
+const PROGRAM: crate::analysis::ProgramHash = crate::analysis::ProgramHash(0xa1);
 
 fn open_bytes(bytes: impl AsRef<[u8]>, name: &str) -> Result<Document, SessionError> {
     let folder = tempdir().unwrap();

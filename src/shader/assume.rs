@@ -9,7 +9,7 @@ use crate::isa::{ExportTarget, Fields, Instruction, Opcode, Operand, Sgpr, Targe
 use crate::refusal::{Refusal, RefusalKind, Stage};
 
 /// The parts of a [`ProgramSetup`] that are given.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Choices {
     pub stage: Option<Stage>,
     pub wave: Option<WaveSize>,

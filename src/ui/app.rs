@@ -7,46 +7,24 @@ use super::Start;
 use super::chrome::export::FileExports;
 use super::chrome::help;
 use super::chrome::picker::{Picker, Topic};
-use super::chrome::status_bar::StatusBar;
-use super::chrome::timeline::Timeline;
 use super::chrome::top_bar::TopBar;
 use super::command::{self, Command, TABLE};
 use super::context::{PanelContext, UiAction};
 use super::files::Files;
 use super::layout::DockLayout;
 use super::link::Link;
-use super::panels::{Panel, PanelId};
+use super::open_file::Views;
+use super::panels::PanelId;
 use super::selection::{NavigationHistory, VisitedPlace};
 use super::theme::{self, Palette};
 use super::workbench::{OpenDevice, Workbench};
 
 const LAYOUT_KEY: &str = "layout";
 
-/// What belongs to one opened capture, and starts afresh with the next.
-struct Views {
-    opening: u64,
-    /// In the order of [`PanelId::ALL`].
-    panels: Vec<Box<dyn Panel>>,
-    timeline: Timeline,
-    trail: NavigationHistory,
-    /// The panel that the user last clicked in, which Back returns to.
-    last_used: Option<PanelId>,
-}
-
-impl Views {
-    fn new(opening: u64) -> Self {
-        let panels = PanelId::ALL.iter().map(|panel| panel.create()).collect();
-        Self { opening, panels, timeline: Timeline::default(), trail: NavigationHistory::default(), last_used: None }
-    }
-}
-
 pub struct App {
     pub bench: Workbench,
     pub files: Files,
-    views: Views,
-    status_bar: StatusBar,
     exports: FileExports,
-    picker: Option<Picker>,
     shows_help: bool,
     window_title: String,
 }
@@ -60,16 +38,7 @@ impl App {
             files.remember_in(&folder, &mut bench);
         }
         files.start(start, &mut bench);
-        Self {
-            views: Views::new(bench.openings),
-            bench,
-            files,
-            status_bar: StatusBar::default(),
-            exports: FileExports::default(),
-            picker: None,
-            shows_help: false,
-            window_title: String::new(),
-        }
+        Self { bench, files, exports: FileExports::default(), shows_help: false, window_title: String::new() }
     }
 
     pub(super) fn pass(&mut self, ui: &mut Ui) {
@@ -95,22 +64,22 @@ impl App {
         let bottom = egui::Panel::bottom("status").frame(frame(2, 2)).show_separator_line(false);
         let available: Vec<Command> = TABLE.iter().map(|entry| entry.command).filter(|&it| self.allows(it)).collect();
         let is_live = self.bench.is_live();
-        self.bench.with_context(|cx, layout, playback| {
+        self.bench.with_context(|cx, layout, views| {
             top.show(ui, |ui| {
                 let is_available = &|command| available.contains(&command);
-                let bar = TopBar { playback, workspace: layout.workspace, is_live, is_available };
+                let bar = TopBar { playback: &mut views.playback, workspace: layout.workspace, is_live, is_available };
                 bar.show(ui, cx, &mut |ui| self.files.menu(ui));
-                self.views.timeline.show(ui, cx);
-                self.status_bar.banners(ui, cx);
+                views.timeline.show(ui, cx);
+                views.status_bar.banners(ui, cx);
             });
-            bottom.show(ui, |ui| self.status_bar.show(ui, cx, is_live));
+            bottom.show(ui, |ui| views.status_bar.show(ui, cx, is_live));
         });
     }
 
     fn dock(&mut self, ui: &mut Ui) {
         let frame = Frame::new().fill(Palette::of(ui).backdrop);
         egui::CentralPanel::no_frame().frame(frame).show(ui, |ui| {
-            self.bench.with_context(|cx, layout, _| {
+            self.bench.with_context(|cx, layout, views| {
                 let id = egui::Id::unique(layout.workspace.title());
                 DockArea::new(layout.dock())
                     .id(id)
@@ -118,14 +87,14 @@ impl App {
                     .show_close_buttons(false)
                     .show_leaf_close_all_buttons(false)
                     .show_leaf_collapse_buttons(false)
-                    .show_inside(ui, &mut Tabs { views: &mut self.views, cx });
+                    .show_inside(ui, &mut Tabs { views, cx });
             });
         });
     }
 
     fn dialogs(&mut self, ctx: &egui::Context) {
-        self.bench.with_context(|cx, _, _| {
-            self.picker.take_if(|picker| !picker.show(ctx, cx));
+        self.bench.with_context(|cx, _, views| {
+            views.picker.take_if(|picker| !picker.show(ctx, cx));
             self.exports.show(ctx, cx);
         });
         self.shows_help = self.shows_help && help::show(ctx);
@@ -133,9 +102,9 @@ impl App {
     }
 
     fn name_window(&mut self, ctx: &egui::Context) {
-        let mark = if self.bench.shared.document.is_unsaved() { "• " } else { "" };
-        let dash = if self.bench.title.is_empty() { "" } else { " – " };
-        let title = format!("{mark}{}{dash}Wavelens", self.bench.title);
+        let mark = if self.bench.file.shared.document.is_unsaved() { "• " } else { "" };
+        let dash = if self.bench.file.title.is_empty() { "" } else { " – " };
+        let title = format!("{mark}{}{dash}Wavelens", self.bench.file.title);
         if title != self.window_title {
             self.window_title.clone_from(&title);
             ctx.send_viewport_cmd(ViewportCommand::Title(title));
@@ -143,15 +112,7 @@ impl App {
     }
 
     fn carry_out_actions(&mut self, ctx: &egui::Context) {
-        loop {
-            if self.views.opening != self.bench.openings {
-                self.views = Views::new(self.bench.openings);
-                self.status_bar = StatusBar::default();
-                ctx.request_repaint();
-            }
-            if self.bench.outbox.actions.is_empty() {
-                return;
-            }
+        while !self.bench.outbox.actions.is_empty() {
             match self.bench.outbox.actions.remove(0) {
                 UiAction::Go(link) => self.go(link),
                 UiAction::Select(link) => self.bench.select(link),
@@ -159,8 +120,8 @@ impl App {
                 UiAction::Run(_) => {}
                 UiAction::RunUntil(condition) => self.bench.run_until(condition),
                 UiAction::Resume => self.bench.resume(),
-                UiAction::Error(message) => self.status_bar.add_error(message),
-                UiAction::Inform(message) => self.status_bar.inform(message, ctx),
+                UiAction::Error(message) => self.bench.file.views.status_bar.add_error(message),
+                UiAction::Inform(message) => self.bench.file.views.status_bar.inform(message, ctx),
                 UiAction::Export { file_name, fill } => self.exports.ask(&file_name, fill),
             }
             ctx.request_repaint();
@@ -168,35 +129,36 @@ impl App {
     }
 
     fn go(&mut self, link: Link) {
-        self.views.trail.leave(self.place());
+        let here = self.place();
+        self.bench.file.views.history.leave(here);
         self.bench.select(link);
-        self.bench.with_context(|cx, layout, _| {
-            let panels = PanelId::ALL.iter().zip(&mut self.views.panels);
+        self.bench.with_context(|cx, layout, views| {
+            let panels = PanelId::ALL.iter().zip(&mut views.panels.0);
             let willing: Vec<_> = panels.filter_map(|(&id, panel)| panel.follow(link, cx).then_some(id)).collect();
             if let Some(&panel) = willing.iter().find(|&&panel| layout.shows(panel)).or(willing.first()) {
                 layout.reveal(panel);
-                self.views.last_used = Some(panel);
+                views.last_used = Some(panel);
             }
         });
     }
 
     fn place(&self) -> VisitedPlace {
-        let panel = self.views.last_used.filter(|&panel| self.bench.layout.shows(panel));
-        VisitedPlace { selection: self.bench.selection, workspace: self.bench.layout.workspace, panel }
+        let panel = self.bench.file.views.last_used.filter(|&panel| self.bench.layout.shows(panel));
+        VisitedPlace { selection: self.bench.file.selection, workspace: self.bench.layout.workspace, panel }
     }
 
     fn return_to(&mut self, walk: fn(&mut NavigationHistory, VisitedPlace) -> Option<VisitedPlace>) {
         let here = self.place();
-        let Some(place) = walk(&mut self.views.trail, here) else { return };
+        let Some(place) = walk(&mut self.bench.file.views.history, here) else { return };
         self.bench.select(Link::Event(place.selection.event));
-        (self.bench.selection, self.bench.layout.workspace) = (place.selection, place.workspace);
-        self.views.last_used = place.panel.inspect(|&panel| self.bench.layout.reveal(panel));
+        (self.bench.file.selection, self.bench.layout.workspace) = (place.selection, place.workspace);
+        self.bench.file.views.last_used = place.panel.inspect(|&panel| self.bench.layout.reveal(panel));
     }
 
     fn allows(&self, command: Command) -> bool {
         match command {
-            Command::Back => self.views.trail.can_go_back(),
-            Command::Forward => self.views.trail.can_go_forward(),
+            Command::Back => self.bench.file.views.history.can_go_back(),
+            Command::Forward => self.bench.file.views.history.can_go_forward(),
             _ => self.bench.allows(command) && self.files.allows(command, &self.bench),
         }
     }
@@ -207,9 +169,9 @@ impl App {
             Command::SaveCapture => self.bench.with_context(|cx, _, _| save_capture(cx)),
             Command::Back => self.return_to(NavigationHistory::back),
             Command::Forward => self.return_to(NavigationHistory::forward),
-            Command::Palette => self.picker = Some(Picker::new(Topic::Commands)),
-            Command::GoTo => self.picker = Some(Picker::new(Topic::Places)),
-            Command::RunToRegister => self.picker = Some(Picker::new(Topic::Registers)),
+            Command::Palette => self.bench.file.views.picker = Some(Picker::new(Topic::Commands)),
+            Command::GoTo => self.bench.file.views.picker = Some(Picker::new(Topic::Places)),
+            Command::RunToRegister => self.bench.file.views.picker = Some(Picker::new(Topic::Registers)),
             Command::Help => self.shows_help = true,
             Command::LightTheme => ctx.set_theme(ThemePreference::Light),
             Command::DarkTheme => ctx.set_theme(ThemePreference::Dark),
@@ -221,7 +183,7 @@ impl App {
         }
         self.bench.command(command);
         self.files.command(command, &mut self.bench);
-        self.bench.with_context(|cx, _, _| self.views.panels.iter_mut().for_each(|panel| panel.command(command, cx)));
+        self.bench.with_context(|cx, _, views| views.panels.0.iter_mut().for_each(|panel| panel.command(command, cx)));
     }
 }
 
@@ -261,7 +223,7 @@ impl TabViewer for Tabs<'_, '_> {
         if ui.input(|input| input.pointer.any_pressed()) && ui.rect_contains_pointer(ui.max_rect()) {
             self.views.last_used = Some(*panel);
         }
-        self.views.panels[*panel as usize].show(ui, self.cx);
+        self.views.panels.0[*panel as usize].show(ui, self.cx);
     }
 
     fn scroll_bars(&self, _: &PanelId) -> [bool; 2] {

@@ -81,7 +81,7 @@ macro_rules! commands {
 commands! {
     Open: File 0 "Open…" CTRL O,
     OpenDemo: File 0 "Open the demo",
-    Relink: File 0 "Carry the notes to another capture…",
+    Relink: File 0 "Move the notes to another capture…",
     Save: File 1 "Save session" CTRL S,
     SaveAs: File 1 "Save session as…" CTRL_SHIFT S,
     SaveBundle: File 1 "Save as bundle…",

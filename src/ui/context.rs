@@ -1,9 +1,7 @@
 //! What a panel is given on each pass. It reads the journal and the selection, and asks for everything else.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Write};
-use std::sync::Arc;
 
 use egui::{CursorIcon, Label, Response, RichText, Sense, Ui};
 
@@ -17,7 +15,7 @@ use super::widgets::Icon;
 use crate::capture::EventId;
 use crate::refusal::CodeOffset;
 use crate::replay::journal::ProgramId;
-use crate::replay::{Condition, Engine, Journal};
+use crate::replay::{Condition, Engine, Journal, Settings};
 use crate::session::{Document, Setup};
 
 /// State that more than one panel reads or changes.
@@ -27,11 +25,8 @@ pub struct PanelState {
     pub document: Document,
     /// Shader dumps, when they are open in place of a capture.
     pub dumps: OpenDumps,
-    pub hidden_draws: BTreeSet<EventId>,
-    /// The one draw of its frame that is not hidden.
-    pub isolated_draw: Option<EventId>,
-    /// Pictures that are sampled in place of the texels with each hash.
-    pub replacements: BTreeMap<u64, Arc<image::RgbaImage>>,
+    /// What the replay runs under. The part that a session stores is copied in from its [`Setup`] on each pass.
+    pub settings: Settings,
 }
 
 /// Fills a file, off the window's thread.
@@ -62,7 +57,7 @@ pub struct PanelContext<'a> {
     pub engine: Option<&'a Engine>,
     pub selection: Selection,
     pub shared: &'a mut PanelState,
-    /// Unless it is paused, the selection is moving by itself, and costly questions should be put off.
+    /// Unless it is paused, the selection is moving by itself, and costly queries should be put off.
     pub motion: Motion,
     /// Changes when earlier answers from the engine no longer hold.
     pub revision: u64,

@@ -1,4 +1,4 @@
-//! Descriptors and keys in words.
+//! Describes descriptors and texture keys as text.
 
 use crate::gpu::policy::{TextureContent, TextureKey};
 use crate::pm4::{BufferDescriptor, Filter, Format, ImageDescriptor, MipFilter, SamplerDescriptor, Select, Wrap};

@@ -1,4 +1,4 @@
-//! Events in few words: a title for one, and totals for a run of them.
+//! Summarises events: a title for one event, and totals for a range of them.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -23,7 +23,7 @@ pub struct MarkStyle {
     pub term: Term,
 }
 
-/// The gravest first.
+/// The most severe mark comes first.
 pub const MARK_STYLES: [MarkStyle; 6] = {
     const fn style(marks: EventFlags, word: &'static str, icon: Icon, tone: Tone, term: Term) -> MarkStyle {
         MarkStyle { marks, word, icon, tone, term }
@@ -69,14 +69,14 @@ pub fn icon(kind: EventKind) -> Icon {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct DigestTotals {
+pub struct EventTotals {
     pub marks: EventFlags,
     pub draws: usize,
     pub dispatches: usize,
     pub device_time: Duration,
 }
 
-impl DigestTotals {
+impl EventTotals {
     pub fn of(journal: &Journal, events: Range<EventId>) -> Self {
         let of_one = |event| {
             let outcome = journal.outcome(event).unwrap_or_default();
@@ -112,25 +112,25 @@ impl DigestTotals {
 /// The totals of every frame, kept up to date without reading old frames again.
 #[derive(Default)]
 pub struct FrameTotals {
-    totals: Vec<DigestTotals>,
+    totals: Vec<EventTotals>,
     seen: Option<(JournalVersion, (u64, u32), FrameId)>,
 }
 
 impl FrameTotals {
-    pub fn get(&mut self, journal: &Journal) -> &[DigestTotals] {
+    pub fn get(&mut self, journal: &Journal) -> &[EventTotals] {
         let frames = journal.outline.frames();
         let frontier = journal.outline.frame_of(EventId(journal.drawn_events()));
-        let era = (journal.generation(), journal.outline.corrections());
-        let changed = match self.seen.replace((JournalVersion::of(journal), era, frontier)) {
-            Some((stamp, ..)) if stamp == JournalVersion::of(journal) => return &self.totals,
-            Some((_, old_era, old_frontier)) if old_era == era => {
+        let generation = (journal.generation(), journal.outline.corrections());
+        let changed = match self.seen.replace((JournalVersion::of(journal), generation, frontier)) {
+            Some((version, ..)) if version == JournalVersion::of(journal) => return &self.totals,
+            Some((_, old_generation, old_frontier)) if old_generation == generation => {
                 (old_frontier.0 as usize).saturating_sub(UNSETTLED_FRAMES)..frontier.0 as usize + 1
             }
             _ => 0..frames.len(),
         };
         // The last frame may have grown.
         self.totals.truncate(self.totals.len().min(frames.len()).saturating_sub(1));
-        let summed = |frame: usize| DigestTotals::of(journal, frames[frame].events.clone());
+        let summed = |frame: usize| EventTotals::of(journal, frames[frame].events.clone());
         for frame in changed.start..changed.end.min(self.totals.len()) {
             self.totals[frame] = summed(frame);
         }

@@ -30,7 +30,7 @@ terms! {
     Descriptor "Descriptor": "Four or eight words that describe a buffer (V#), an image (T#) or a sampler (S#).",
     Slot "Buffer slot": "One range of memory that a program's buffer accesses go through. A stage has 64 by default.",
     Tracer "Tracer":
-        "The pass that knows a scalar register as user data, a constant, or a word loaded from a known table.",
+        "The pass that tracks whether a scalar register holds user data, a constant, or a word from a known table.",
     Traced "Traced": "The tracer knows every word of the descriptor. Accesses with the same words share a slot anywhere.",
     Computed "Computed":
         "The descriptor is found for each draw by running the program up to the access. Such accesses share a slot \
@@ -38,19 +38,19 @@ terms! {
     Reach "Reach": "The largest constant offset plus width among a slot's accesses; unknown if one adds a VGPR.",
     Block "Basic block": "A run of instructions that is entered only at the top and left only at the bottom.",
     LaneForm "Lane form": "The fast translation: each invocation is a wave in which only its own lane is live.",
-    WaveForm "Wave form": "The exact translation, for programs in which lanes talk to each other.",
+    WaveForm "Wave form": "The exact translation, for programs in which lanes exchange values.",
     KeptTexture "Kept texture":
         "A texture held on the device under its key: the hash of its texels, its extent, format, faces, slices, \
-         levels and sampler. Its address is no part of the key.",
+         levels and sampler. Its address is not part of the key.",
     Budget "Texture budget":
         "The texel bytes that may be kept. A pipeline miss that finds this much or more kept causes a texture drain.",
     Upload "Upload": "Making a texture on the device and copying its texels in.",
     Target "Target":
-        "Texels that the device wrote, sampled where they live. They are not hashed, and lie outside the budget.",
+        "Texels that the device wrote, sampled in place. They are not hashed, and lie outside the budget.",
     PerPipeline "Per pipeline":
-        "A texture that nothing hashed, such as a replacement. It is made for one pipeline, outside the budget.",
+        "A texture that has no hash, such as a replacement. It is made for one pipeline, outside the budget.",
     CachedPipeline "Cached pipeline":
-        "A device pipeline together with the key of the texture in each slot. Buffers and user data are in no key.",
+        "A device pipeline together with the key of the texture in each slot. Buffers and user data are not part of the key.",
     Build "Build": "A miss in the pipeline cache: the pipeline is put together and its missing textures are uploaded.",
     TextureDrain "Texture drain":
         "Waiting for the draws recorded so far, then releasing every kept texture and each pipeline that points at one.",
@@ -60,5 +60,5 @@ terms! {
     Thrash "Thrash": "Drains that release textures still in use, so that the same texels are uploaded again and again.",
     SamplerCopy "Sampler copy": "The same texels kept a second time because they were bound with another sampler.",
     StaleVersion "Stale version": "A kept texture whose memory has been rewritten since. It stays until the next drain.",
-    DeviceWait "Device wait": "A point at which the host stops until the device has finished its work.",
+    DeviceWait "Device wait": "A point at which the CPU stops until the device has finished its work.",
 }

@@ -18,6 +18,8 @@ use super::{Start, theme};
 use crate::capture::Capture;
 use crate::gpu::Device;
 use crate::replay::Activity;
+use crate::replay::query::Query;
+use crate::session::{CaptureSource, Document};
 
 const PATIENCE: Duration = Duration::from_secs(90);
 
@@ -42,7 +44,7 @@ impl TestWindow {
     pub fn on_capture(bytes: impl AsRef<[u8]> + Send + 'static) -> Self {
         let capture = Capture::from_bytes(bytes).unwrap();
         let mut window = Self::unsettled(Start::Live { capture: capture.clone(), title: String::new() });
-        window.state_mut().bench.open_capture(capture, "test".to_owned());
+        window.state_mut().bench.open_capture(Document::new(CaptureSource::Enclosed), capture, "test".to_owned());
         window.settle();
         window
     }
@@ -51,7 +53,7 @@ impl TestWindow {
         let mut quiet_passes = 0;
         self.wait_until(|window| {
             let bench = &window.state().bench;
-            let is_idle = bench.engine.as_ref().map(|engine| engine.status()).is_none_or(|status| {
+            let is_idle = bench.file.engine.as_ref().map(|engine| engine.status()).is_none_or(|status| {
                 status.error.is_some()
                     || status.activity == Activity::Idle && (status.complete || status.paused || bench.is_live())
             });
@@ -74,6 +76,10 @@ impl TestWindow {
         let result = self.state_mut().bench.with_context(|cx, _, _| work(cx));
         self.settle();
         result
+    }
+
+    pub fn ask<Q: Query>(&self, query: Q) -> Q::Answer {
+        self.state().bench.file.engine.as_ref().unwrap().ask(query).wait().unwrap()
     }
 
     pub fn go(&mut self, link: Link) {

@@ -1,6 +1,5 @@
 //! Things that can be pointed at. A link has one name everywhere, and following it moves the one selection.
 
-use crate::analysis::ProgramHash;
 use crate::capture::{Address, EventId, FrameId};
 use crate::gpu::policy::{PipelineId, TextureContent, TextureId};
 use crate::refusal::CodeOffset;
@@ -45,8 +44,8 @@ pub enum Link {
 impl Link {
     /// What a session's notes and names know this by.
     pub fn subject(self, journal: &Journal) -> Option<Subject> {
-        let hash = |program| journal.program(program).map(|record| Fingerprint(record.program.hash.0));
-        let hash_at = |program, at| journal.program(program).map(|record| Fingerprint(record.program.hash_at(at).0));
+        let hash = |program| journal.program(program).map(|record| record.program.hash);
+        let hash_at = |program, at| journal.program(program).map(|record| record.program.hash_at(at));
         Some(match self {
             Self::Frame(frame) => Subject::Frame(frame),
             Self::Event(event) => Subject::Event(event),
@@ -54,9 +53,10 @@ impl Link {
             Self::Block(program, start) => Subject::Block { program: hash_at(program, start)?, start },
             Self::Instruction(program, offset) => Subject::Instruction { program: hash_at(program, offset)?, offset },
             Self::Slot(program, access) => Subject::Slot { program: hash_at(program, access)?, access },
-            Self::Texture(texture) => {
-                texture_subject(journal.residency.catalog().textures().get(texture.0 as usize)?.content)
-            }
+            Self::Texture(texture) => match journal.residency.catalog().textures().get(texture.0 as usize)?.content {
+                TextureContent::Hashed(hash) | TextureContent::Replacement(hash) => Subject::Texture(Fingerprint(hash)),
+                TextureContent::Target(address) => Subject::Memory(address),
+            },
             Self::Drain(event) => Subject::Drain { event },
             Self::Address(address) => Subject::Memory(address),
             Self::Pixel(event, Pixel { surface, x, y }) => Subject::Pixel { event, surface, x, y },
@@ -68,7 +68,7 @@ impl Link {
 
     /// `None` if the journal does not hold the subject, or not yet.
     pub fn to(subject: Subject, journal: &Journal) -> Option<Self> {
-        let program = |hash: Fingerprint| journal.program_with_hash(ProgramHash(hash.0));
+        let program = |hash| journal.program_with_hash(hash);
         let event = |event: EventId| Some(event).filter(|_| event.0 < journal.outline.event_count());
         Some(match subject {
             Subject::Frame(frame) => journal.outline.frames().get(frame.index()).map(|_| Self::Frame(frame))?,
@@ -77,10 +77,7 @@ impl Link {
             Subject::Block { program: hash, start } => Self::Block(program(hash)?, start),
             Subject::Instruction { program: hash, offset } => Self::Instruction(program(hash)?, offset),
             Subject::Slot { program: hash, access } => Self::Slot(program(hash)?, access),
-            Subject::Texture(_) => {
-                let mut keys = (0..).map(TextureId).zip(journal.residency.catalog().textures());
-                Self::Texture(keys.find(|(_, key)| texture_subject(key.content) == subject)?.0)
-            }
+            Subject::Texture(_) => Self::Texture(subject.texture_in(journal)?),
             Subject::Drain { event: number } => Self::Drain(event(number)?),
             Subject::Pixel { event: number, surface, x, y } => Self::Pixel(event(number)?, Pixel { surface, x, y }),
             Subject::Memory(address) => Self::Address(address),
@@ -120,12 +117,5 @@ impl Link {
             Self::Pixel(_, pixel) | Self::DebugPixel(_, pixel) => format!("Pixel {}, {}", pixel.x, pixel.y),
             Self::DebugVertex(_, vertex) => format!("Vertex {vertex}"),
         }
-    }
-}
-
-fn texture_subject(content: TextureContent) -> Subject {
-    match content {
-        TextureContent::Hashed(hash) | TextureContent::Replacement(hash) => Subject::Texture(Fingerprint(hash)),
-        TextureContent::Target(address) => Subject::Memory(address),
     }
 }

@@ -1,4 +1,4 @@
-//! Keeps work that reads the whole journal out of the passes in which nothing changed.
+//! Caches a value until its key changes, so that slow work is not repeated on every pass.
 
 use crate::replay::Journal;
 

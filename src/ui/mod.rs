@@ -1,7 +1,7 @@
 //! The window. Panels read the journal, ask the replay thread for the rest, and never wait for it.
 //!
-//! On each pass the [`app::App`] gives every visible panel a [`context::Context`]. What the panels ask for is carried
-//! out afterwards by the [`workbench::Workbench`], which holds the open capture and the one selection.
+//! On each pass the [`app::App`] gives every visible panel a [`context::PanelContext`]. What the panels ask for is carried
+//! out afterwards by the [`workbench::Workbench`], which holds the [`open_file::OpenFile`] and the layout.
 
 mod answer;
 mod app;
@@ -18,6 +18,7 @@ mod harness;
 mod layout;
 mod link;
 mod memo;
+mod open_file;
 mod panels;
 mod picture;
 mod playback;

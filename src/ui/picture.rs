@@ -47,7 +47,7 @@ impl Picture {
         if is_depth {
             pixels.select = [Select::X, Select::X, Select::X, Select::One];
         }
-        let step = (pixels.width.max(pixels.height) as usize).div_ceil(longest_side).max(1);
+        let step = Self::step(&pixels, longest_side);
         let size = [pixels.width, pixels.height].map(|side| (side as usize).div_ceil(step));
         let values = stored_values(&pixels, step);
         let extremes = extremes(&values, shading.channels);
@@ -65,7 +65,12 @@ impl Picture {
         Self { pixels, image: Arc::new(ColorImage::new(size, colours)), range, extremes }
     }
 
-    /// The picture as shown.
+    /// How many texels a side each pixel of the image stands for.
+    pub fn step(pixels: &Pixels, longest_side: usize) -> usize {
+        (pixels.width.max(pixels.height) as usize).div_ceil(longest_side).max(1)
+    }
+
+    /// Writes the picture as it is shown.
     pub fn write_png(image: &ColorImage, flip: bool, out: impl std::io::Write) -> std::io::Result<()> {
         let [width, height] = image.size.map(|side| side as u32);
         let picture = image::RgbaImage::from_fn(width, height, |x, y| {

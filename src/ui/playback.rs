@@ -27,7 +27,7 @@ impl Motion {
 #[derive(Default)]
 pub struct Playback {
     pub motion: Motion,
-    pub stride: StepUnit,
+    pub unit: StepUnit,
     /// On egui's clock.
     stepped_at: f64,
 }
@@ -42,16 +42,16 @@ impl Playback {
                 stepping::newest_event(journal).filter(|&newest| newest != from)
             }
             Motion::Playing(direction, _) => {
-                self.motion = Motion::Playing(direction, self.stride);
-                let rate = if self.stride == StepUnit::Frame { FRAMES_A_SECOND } else { DRAWS_A_SECOND };
-                // A little early counts as on time, or a display of the same rate would show every other step.
+                self.motion = Motion::Playing(direction, self.unit);
+                let rate = if self.unit == StepUnit::Frame { FRAMES_A_SECOND } else { DRAWS_A_SECOND };
+                // A slightly early pass still steps. Otherwise a display at the same rate would step on every other pass.
                 let remaining = self.stepped_at + 0.9 / rate - ctx.time();
                 if remaining > 0.0 {
                     ctx.request_repaint_after_secs(remaining as f32);
                     return None;
                 }
                 self.stepped_at = ctx.time();
-                let next = stepping::step(&journal.outline, from, self.stride, direction);
+                let next = stepping::step(&journal.outline, from, self.unit, direction);
                 if next.is_none() && !(grows && direction == StepDirection::Forwards) {
                     self.motion = Motion::Paused;
                     ctx.request_repaint();

@@ -1,4 +1,4 @@
-//! The one selection that drives every panel, and the trail of earlier ones that Back and Forward walk.
+//! The one selection that drives every panel, and the history of earlier ones for Back and Forward.
 
 use super::layout::Workspace;
 use super::link::{Link, Pixel};
@@ -10,7 +10,7 @@ use crate::refusal::{CodeOffset, Stage};
 use crate::replay::Journal;
 use crate::replay::journal::ProgramId;
 
-const TRAIL_LENGTH: usize = 200;
+const MAX_HISTORY: usize = 200;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Selection {
@@ -105,7 +105,7 @@ pub struct NavigationHistory {
 impl NavigationHistory {
     pub fn leave(&mut self, place: VisitedPlace) {
         self.ahead.clear();
-        if self.behind.len() == TRAIL_LENGTH {
+        if self.behind.len() == MAX_HISTORY {
             self.behind.remove(0);
         }
         self.behind.push(place);

@@ -19,13 +19,13 @@ pub enum StepUnit {
 }
 
 /// `None` at either end of the capture.
-pub fn step(outline: &Outline, from: EventId, stride: StepUnit, direction: StepDirection) -> Option<EventId> {
-    match stride {
-        StepUnit::Event => beyond(from.0, outline.event_count(), direction, |event| Some(EventId(event))),
-        StepUnit::Draw => beyond(from.0, outline.event_count(), direction, |event| draw(outline, event)),
+pub fn step(outline: &Outline, from: EventId, unit: StepUnit, direction: StepDirection) -> Option<EventId> {
+    match unit {
+        StepUnit::Event => find_from(from.0, outline.event_count(), direction, |event| Some(EventId(event))),
+        StepUnit::Draw => find_from(from.0, outline.event_count(), direction, |event| draw(outline, event)),
         StepUnit::Frame => {
             let frames = outline.frames().len() as u32;
-            beyond(outline.frame_of(from).0, frames, direction, |frame| end_of_frame(outline, FrameId(frame)))
+            find_from(outline.frame_of(from).0, frames, direction, |frame| end_of_frame(outline, FrameId(frame)))
         }
     }
 }
@@ -54,7 +54,12 @@ pub fn draw(outline: &Outline, event: u32) -> Option<EventId> {
     matches!(kind, EventKind::Draw | EventKind::Dispatch).then_some(EventId(event))
 }
 
-fn beyond(from: u32, count: u32, direction: StepDirection, stop: impl Fn(u32) -> Option<EventId>) -> Option<EventId> {
+fn find_from(
+    from: u32,
+    count: u32,
+    direction: StepDirection,
+    stop: impl Fn(u32) -> Option<EventId>,
+) -> Option<EventId> {
     match direction {
         StepDirection::Backwards => (0..from.min(count)).rev().find_map(stop),
         StepDirection::Forwards => (from.saturating_add(1)..count).find_map(stop),

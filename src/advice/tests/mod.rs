@@ -4,7 +4,7 @@ mod kernels;
 mod programs;
 
 use super::cache::Cache;
-use super::{Advice, AdviceOptions, CacheShape, FindingKind, advise};
+use super::{Advice, AdviceOptions, AdviceQuery, CacheShape, FindingKind};
 use crate::capture::{Capture, EventId};
 use crate::gpu::Device;
 use crate::replay::{self, Replayer};
@@ -13,8 +13,7 @@ use crate::replay::{self, Replayer};
 fn advice_on(capture: Capture, waves: u32) -> Advice {
     let mut replayer = Replayer::new(capture, Device::shared(), replay::Settings::default());
     let settings = AdviceOptions { waves, ..AdviceOptions::default() };
-    let on_event =
-        |event| replayer.interpret(EventId(event), |work, memory| Ok(advise(work, memory, settings))).unwrap().ok();
+    let on_event = |event| replayer.ask(AdviceQuery(EventId(event), settings)).unwrap().ok();
     let advice = (0..).find_map(on_event).unwrap().pop().unwrap();
     assert_eq!(advice.stopped, None);
     advice

@@ -2,7 +2,7 @@
 
 use super::{advice_on, kinds};
 use crate::advice::FindingKind::*;
-use crate::advice::{Advice, EditUse, time};
+use crate::advice::{Advice, EditUse, TimingQuery};
 use crate::capture::{Capture, EventId};
 use crate::isa::WaveSize::Wave32;
 use crate::pm4::layout::Surface;
@@ -84,7 +84,7 @@ fn a_chain_grows_with_each_trip_of_a_loop() {
 fn timing_an_event_leaves_the_replay_as_it_was() {
     let mut replayed = dispatched("v_mov_b32 v1, 1; buffer_atomic_add v1, v0, s[0:3], 0 idxen").replay();
     let before = replayed.0.totals();
-    let timing = time(&mut replayed.0, EventId(0), EditUse::Without).unwrap().unwrap();
+    let timing = replayed.0.ask(TimingQuery(EventId(0), EditUse::Without)).unwrap().unwrap();
     assert_eq!((timing.runs, replayed.0.totals()), (15, before));
     assert!(timing.spread.least <= timing.spread.median);
 }

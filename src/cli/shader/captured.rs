@@ -32,7 +32,7 @@ pub struct Captured {
 
 /// Replays the capture, since a dispatch may write the code or the descriptors of a later one.
 pub fn programs(path: &Path, arguments: &Arguments) -> anyhow::Result<Vec<Captured>> {
-    let settings = Settings { slot_limit: arguments.slot_limit, sharing: !arguments.no_sharing, ..Settings::default() };
+    let settings = Settings { slots: arguments.settings(), ..Settings::default() };
     let (capture, device) =
         (input::open_capture(path, arguments.dialect)?, Device::open(arguments.adapter.as_deref())?);
     let mut replayer = Replayer::new(capture, device, settings.without_checkpoints());

@@ -143,7 +143,7 @@ impl Targets {
             let id = cx.memory.mirror(cx.batch, target.key)?;
             if target.planes(TextureAspect::All).any(|plane| written.contains(&(id, plane))) {
                 let message = format!("colour target {} is the same surface as an earlier one", target.index);
-                return Err(Refusal::new(RefusalKind::UnsupportedState, message, "Give each target its own surface."));
+                return Err(Refusal::new(RefusalKind::UnsupportedState, message, "Check the targets' bases in State."));
             }
             attachments.colour.resize(usize::from(target.index), None);
             attachments.colour.push(target.attach(cx, id, TextureAspect::All)?);

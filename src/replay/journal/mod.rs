@@ -78,6 +78,12 @@ impl Journal {
         self.generation
     }
 
+    /// Fails once a read has failed. Events that were drawn may then look as if they were not.
+    pub fn check(&self) -> Result<(), super::ReplayError> {
+        let error = self.outcomes.read_error.get().or(self.outline.events.read_error.get());
+        error.cloned().map(super::ReplayError::JournalUnreadable).map_or(Ok(()), Err)
+    }
+
     /// How many events, from the first, have been drawn.
     pub fn drawn_events(&self) -> u32 {
         self.outcomes.count() as u32

@@ -52,7 +52,7 @@ pub struct Outline {
     pub device: GuestChip,
     frames: Vec<Frame>,
     submissions: Vec<Submission>,
-    events: Paged<EventRow>,
+    pub(super) events: Paged<EventRow>,
     markers: Vec<Marker>,
     open_marker: Option<usize>,
     labels: BTreeMap<Address, Vec<Label>>,
@@ -73,6 +73,10 @@ impl Outline {
 
     pub fn event(&self, event: EventId) -> Option<Event> {
         self.events.get(event.index()).map(Event::from)
+    }
+
+    pub fn is_draw(&self, event: EventId) -> bool {
+        self.event(event).is_some_and(|event| event.kind == super::EventKind::Draw)
     }
 
     /// In order of id.

@@ -4,6 +4,7 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::sync::OnceLock;
 
 use bytemuck::Pod;
 use parking_lot::Mutex;
@@ -21,11 +22,13 @@ pub struct Paged<T, const RESIDENT_PAGES: usize = 256> {
     resident: VecDeque<Vec<T>>,
     spilled_pages: usize,
     spilled: Mutex<Option<Spilled<T>>>,
+    /// Why a page could not be read back. Its entries then look absent, so the owner must report this.
+    pub read_error: OnceLock<String>,
 }
 
 impl<T, const RESIDENT_PAGES: usize> Default for Paged<T, RESIDENT_PAGES> {
     fn default() -> Self {
-        Self { resident: VecDeque::new(), spilled_pages: 0, spilled: Mutex::new(None) }
+        Self { resident: VecDeque::new(), spilled_pages: 0, spilled: Mutex::new(None), read_error: OnceLock::new() }
     }
 }
 
@@ -39,7 +42,10 @@ impl<T: Pod, const RESIDENT_PAGES: usize> Paged<T, RESIDENT_PAGES> {
         let (page, row) = (index / PAGE_ROWS, index % PAGE_ROWS);
         match page.checked_sub(self.spilled_pages) {
             Some(page) => self.resident.get(page)?.get(row).copied(),
-            None => self.spilled.lock().as_mut()?.page(page).ok().map(|rows| rows[row]),
+            None => {
+                let entry = self.spilled.lock().as_mut()?.page(page).map(|rows| rows[row]);
+                entry.map_err(|error| self.read_error.set(error.to_string())).ok()
+            }
         }
     }
 
@@ -106,6 +112,19 @@ impl<T: Pod> Spilled<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::capture::EventId;
+    use crate::replay::ReplayError;
+    use crate::replay::journal::{Journal, Outcome};
+
+    #[test]
+    fn a_page_that_cannot_be_read_back_is_an_error_of_the_journal() {
+        let mut journal = Journal::default();
+        (0..258 * PAGE_ROWS).for_each(|_| journal.push_outcome(Outcome::default()));
+        assert!(journal.outcome(EventId(0)).is_some() && journal.check().is_ok());
+        journal.outcomes.spilled.lock().as_ref().unwrap().file.set_len(0).unwrap();
+        assert_eq!(journal.outcome(EventId(PAGE_ROWS as u32)), None);
+        assert!(matches!(journal.check(), Err(ReplayError::JournalUnreadable(_))));
+    }
 
     #[test]
     fn it_behaves_as_a_vector_and_holds_only_its_newest_pages() {

@@ -5,12 +5,23 @@ use std::time::Duration;
 use super::*;
 use crate::capture::{CaptureWriter, EventId};
 use crate::gpu::DeviceError;
-use crate::replay::{Activity, Engine, EngineStatus, ReplayError};
+use crate::replay::query::{AtNewestFrame, Query};
+use crate::replay::{Activity, Engine, EngineStatus, Job, ReplayError};
 
 /// An engine, and a way to wait on its wake calls as the window does.
 struct Watched {
     engine: Engine,
     wakes: mpsc::Receiver<()>,
+}
+
+struct FrameCount;
+
+impl Query for FrameCount {
+    type Answer = u32;
+
+    fn answer(self, replayer: &mut Replayer) -> Result<u32, ReplayError> {
+        Ok(replayer.totals().frames)
+    }
 }
 
 impl Watched {
@@ -22,6 +33,10 @@ impl Watched {
 
     fn of(capture: &[u8]) -> Self {
         Self::start(Capture::from_bytes(capture.to_vec()).unwrap(), Ok(Device::shared()))
+    }
+
+    fn at<T: Send + 'static>(&self, event: EventId, read: impl FnOnce(&mut Replayer) -> T + Send + 'static) -> Job<T> {
+        self.engine.run(move |replayer| replayer.seek(event).map(|()| read(replayer)))
     }
 
     fn until(&self, done: impl Fn(&EngineStatus) -> bool) -> EngineStatus {
@@ -36,7 +51,7 @@ impl Watched {
 fn the_engine_fills_the_journal_answers_questions_and_recomputes() {
     let busy = Busy::new(4);
     let mut watched = Watched::of(&busy.capture);
-    let early = watched.engine.ask(EventId(12), picture).wait().unwrap();
+    let early = watched.at(EventId(12), picture).wait().unwrap();
     watched.until(|status| status.complete && status.activity == Activity::Idle);
     assert_eq!((watched.engine.journal().drawn_events(), watched.engine.journal().residency.drains().len()), (36, 0));
     let mut direct = replayer(&busy.capture, Settings::default());
@@ -61,10 +76,10 @@ fn long_work_can_be_cancelled_and_a_withdrawn_question_is_never_run() {
         }
     });
     assert_eq!(starts.recv(), Ok("endless"));
-    drop(watched.engine.ask(EventId(0), move |_| also_started.send("withdrawn")));
+    drop(watched.at(EventId(0), move |_| also_started.send("withdrawn")));
     watched.engine.cancel();
     assert_eq!(endless.wait(), Err(ReplayError::Cancelled));
-    assert_eq!(watched.engine.ask(EventId(2), |replayer| replayer.event()).wait(), Ok(Some(EventId(2))));
+    assert_eq!(watched.at(EventId(2), |replayer| replayer.event()).wait(), Ok(Some(EventId(2))));
     assert!(starts.try_recv().is_err());
 }
 
@@ -72,14 +87,17 @@ fn long_work_can_be_cancelled_and_a_withdrawn_question_is_never_run() {
 fn without_a_device_the_events_can_still_be_browsed() {
     let watched = Watched::start(Capture::from_bytes(Busy::new(2).capture).unwrap(), Err(DeviceError::NoAdapter));
     let status = watched.until(|status| status.error.is_some() && watched.engine.journal().outline.event_count() == 18);
-    assert_eq!(watched.engine.ask(EventId(0), |_| ()).wait().err(), status.error);
+    assert_eq!(watched.at(EventId(0), |_| ()).wait().err(), status.error);
     assert_eq!(status.error, Some(DeviceError::NoAdapter.into()));
 }
 
 #[test]
 fn a_fault_on_the_replay_thread_is_an_error_that_new_settings_recover_from() {
     let mut watched = Watched::of(&Busy::new(1).capture);
-    assert!(watched.engine.run::<()>(|_| panic!("on purpose")).wait().is_err());
+    assert_eq!(
+        watched.engine.run::<()>(|_| panic!("on purpose")).wait(),
+        Err(ReplayError::Crashed("on purpose".into()))
+    );
     assert_eq!(watched.until(|status| status.error.is_some()).error, Some(ReplayError::Crashed("on purpose".into())));
     watched.engine.set_settings(Settings::default());
     assert_eq!(watched.until(|status| status.complete).error, None);
@@ -110,5 +128,5 @@ fn a_live_program_is_held_back_while_the_replay_is_the_slower_side() {
     assert_eq!(stall.wait(), Ok(true));
     program.join().unwrap().unwrap();
     watched.until(|status| status.complete);
-    assert_eq!(watched.engine.ask_latest(|replayer| replayer.totals().frames).wait(), Ok(FRAMES));
+    assert_eq!(watched.engine.ask(AtNewestFrame(FrameCount)).wait(), Ok(FRAMES));
 }

@@ -2,8 +2,9 @@ use super::*;
 use crate::capture::{EventId, Span};
 use crate::gpu::policy::TextureId;
 use crate::pm4::Register;
-use crate::replay::Condition;
+use crate::refusal::{CodeOffset, Refusal};
 use crate::replay::journal::EventFlags;
+use crate::replay::query::{Comparison, ComparisonQuery, Condition, PixelHistoryQuery, SearchQuery};
 
 #[test]
 fn a_pixel_lists_the_draws_that_covered_it_with_their_colours() {
@@ -20,17 +21,49 @@ fn a_pixel_lists_the_draws_that_covered_it_with_their_colours() {
     paint(&mut scene, BLUE, [1, 0, 1, 1]);
 
     let mut replayer = replayed(&scene.finish(), Settings::default());
-    let plane = replayer.colour_plane(None).unwrap();
-    let history = replayer.pixel_history(EventId(4), &plane, [1, 0]).unwrap();
+    let query = PixelHistoryQuery { selected: EventId(4), last: EventId(4), surface: target.base, pixel: [1, 0] };
+    let history = replayer.ask(query).unwrap().unwrap().touches;
     let (red, blue) = (RED.map(f64::from), BLUE.map(f64::from));
-    let history: Vec<_> = history.iter().map(|touch| (touch.event.0, touch.before, touch.after)).collect();
+    let history: Vec<_> =
+        history.iter().map(|touch| (touch.event.0, touch.before.unwrap(), touch.after.unwrap())).collect();
     assert_eq!(history, [(0, [0.0; 4], red), (3, red, red), (4, red, blue)]);
+}
+
+/// Compares a draw whose program adds one to the bits of red against the draw with that addition as a no-op.
+fn without_the_lowest_bit(prepare: impl FnOnce(&mut Scene)) -> Result<Comparison, Refusal> {
+    let mut scene = Scene::new();
+    scene.target(Format::new(crate::pm4::Packing::P32_32_32_32, crate::pm4::Numeric::Float), 2, 1);
+    scene.pixel_program(&format!("s_add_u32 s0, s0, 1\n{}", programs::USER_COLOUR), &[0.5f32.to_bits(); 4]);
+    scene.viewport([1, 0, 1, 1]);
+    prepare(&mut scene);
+    scene.draw_quad();
+    let mut replayer = replayer(&scene.finish(), Settings::default());
+    replayer.seek(Position::End).unwrap();
+    let mut edits = crate::gpu::Edits::default();
+    for record in replayer.journal().programs().iter().filter(|record| record.stage == crate::refusal::Stage::Pixel) {
+        edits.no_ops.insert(record.program.hash, [CodeOffset(4)].into());
+    }
+    replayer.set_settings(Settings { edits: edits.into(), ..Settings::default() });
+    replayer.ask(ComparisonQuery(EventId(0))).unwrap()
+}
+
+#[test]
+fn the_comparison_sees_every_bit_of_a_float_target() {
+    let Ok(Comparison::Pictures { pixels, differs }) = without_the_lowest_bit(|_| ()) else { panic!("no pictures") };
+    assert_eq!(differs, [false, true]);
+    assert_eq!(pixels.map(|pixels| pixels.texel(1, 0)[0] as f32), [0.5f32.next_up(), 0.5]);
+}
+
+#[test]
+fn the_comparison_refuses_a_target_that_cannot_be_read() {
+    assert!(without_the_lowest_bit(|scene| scene.set(Register::CB_COLOR0_BASE, 0x7777_0000)).is_err());
 }
 
 #[test]
 fn running_until_stops_at_the_first_event_that_meets_the_condition() {
     let mut replayer = replayer(&Busy::new(2).capture, with_limits(4 * TEXTURE_BYTES, 512));
-    let mut until = |from, condition| replayer.run_until(EventId(from), condition).unwrap().map(|event| event.0);
+    let mut until =
+        |from, condition| replayer.ask(SearchQuery { from: EventId(from), condition }).unwrap().map(|event| event.0);
     assert_eq!(until(0, Condition::Marked(EventFlags::UPLOADED)), Some(1));
     assert_eq!(until(0, Condition::Marked(EventFlags::DRAINED)), Some(5));
     assert_eq!(until(3, Condition::Texture(TextureId(1))), Some(11));

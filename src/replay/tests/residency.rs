@@ -1,7 +1,7 @@
 use super::*;
 use crate::capture::{EventId, FrameId};
 use crate::gpu::policy::{Policy, TextureId};
-use crate::replay::whatif::{BindTrace, Rounds, Thrash, TimeSpread, Waste};
+use crate::replay::whatif::{BindTrace, RoundsQuery, Thrash, TimeSpread, Waste};
 
 /// Draws with each of five textures in turn, in each of three frames.
 fn five_in_turn() -> Vec<u8> {
@@ -96,7 +96,7 @@ fn waste_counts_second_samplers_and_stale_versions() {
 fn rounds_run_both_policies_and_leave_the_replay_alone() {
     let mut replayer = replayer(&five_in_turn(), with_limits(u64::MAX, 2));
     replayer.seek(EventId(3)).unwrap();
-    let [on, off] = Rounds::alternate(&mut replayer, 2).unwrap();
+    let [on, off] = replayer.ask(RoundsQuery(2)).unwrap();
     assert_eq!([&on, &off].map(|rounds| (rounds.counts.texture_uploads, rounds.frame_times.len())), [(5, 2), (15, 2)]);
     assert_eq!((replayer.event(), replayer.journal().drawn_events()), (Some(EventId(3)), 4));
 }

@@ -1,6 +1,6 @@
 //! What the tables would have done under another policy or budget, and where their bytes go.
 //!
-//! Predictions feed the journal's binds to the same `gpu::policy` code that the replay obeyed, and need no device.
+//! Predictions feed the journal's binds to the same `gpu::policy` code that the replay used, and need no device.
 
 mod rounds;
 mod waste;
@@ -9,10 +9,11 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-pub use rounds::{Rounds, TimeSpread};
+pub use rounds::{Rounds, RoundsQuery, TimeSpread};
 pub use waste::Waste;
 
-use super::Journal;
+use super::query::Query;
+use super::{Journal, ReplayError, Replayer};
 use crate::capture::FrameId;
 use crate::gpu::policy::{Catalog, Counts, Limits, PipelineId, Policy, Tables, TextureContent};
 
@@ -32,6 +33,16 @@ pub struct Thrash {
     pub reuploaded_bytes: u64,
     /// With this budget no frame thrashes, and with one byte less some frame does.
     pub smallest_budget: u64,
+}
+
+pub struct BindTraceQuery;
+
+impl Query for BindTraceQuery {
+    type Answer = BindTrace;
+
+    fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
+        Ok(BindTrace::of(&replayer.journal()))
+    }
 }
 
 impl BindTrace {

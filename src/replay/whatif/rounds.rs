@@ -1,8 +1,9 @@
-//! Keeping on against keeping off, replayed for real.
+//! Measures frame times with texture keeping on and off, by replaying the capture both ways.
 
 use std::time::Duration;
 
 use crate::gpu::policy::Counts;
+use crate::replay::query::Query;
 use crate::replay::{Position, ReplayError, Replayer, Settings};
 
 /// The middle and the ends of a set of times.
@@ -39,16 +40,19 @@ pub struct Rounds {
     pub frame_times: Vec<Duration>,
 }
 
-impl Rounds {
-    /// Replays the capture with keeping on and off in turn, after one round to build translations. Gives on, then off.
-    ///
-    /// The rounds run on a replayer of their own, so `replayer` stays where it is; it only paces and cancels them.
-    pub fn alternate(replayer: &mut Replayer, rounds: u32) -> Result<[Self; 2], ReplayError> {
+/// Replays the capture with keeping on and off in turn, this many times each, after one round that builds
+/// translations. The answer has on first. The rounds run on a second replayer, so the first stays where it is.
+pub struct RoundsQuery(pub u32);
+
+impl Query for RoundsQuery {
+    type Answer = [Rounds; 2];
+
+    fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
         let settings = Settings { device_timing: false, ..replayer.settings().clone() }.without_checkpoints();
-        let mut results = [Self::default(), Self::default()];
+        let mut results = <[Rounds; 2]>::default();
         replayer.with_twin(|twin| {
             twin.seek(Position::End)?;
-            for _ in 0..rounds {
+            for _ in 0..self.0 {
                 for (result, keep_textures) in results.iter_mut().zip([true, false]) {
                     twin.set_settings(Settings { keep_textures, ..settings.clone() });
                     twin.seek(Position::End)?;
@@ -59,7 +63,9 @@ impl Rounds {
             Ok(results)
         })
     }
+}
 
+impl Rounds {
     pub fn spread(&self) -> TimeSpread {
         TimeSpread::of(&self.frame_times)
     }

@@ -1,4 +1,4 @@
-//! Kept bytes that buy nothing.
+//! Finds kept textures that waste the budget.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -7,7 +7,7 @@ use crate::gpu::policy::{TextureId, TextureKey};
 use crate::replay::Journal;
 use crate::replay::journal::TextureHistory;
 
-/// Among the textures kept once some event has run. None is in both lists.
+/// The wasted textures among those that are kept after some event. No texture is in both lists.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Waste {
     /// The same texels are also kept under another sampler.

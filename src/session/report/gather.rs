@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use image::{DynamicImage, ImageFormat, RgbaImage};
+use image::{DynamicImage, ImageFormat};
 use indicatif::BinaryBytes;
 
 use super::plot::Plot;
@@ -10,19 +10,34 @@ use super::{Figure, ReportBlock, Section, SessionReport};
 use crate::analysis::{Program, ProgramHash};
 use crate::capture::{Address, EventId};
 use crate::gpu::policy::{Counts, DrainCause, TextureId};
-use crate::gpu::{Pixels, Plane};
+use crate::gpu::{Edits, Pixels};
 use crate::refusal::{CodeOffset, Refusal};
+use crate::replay::query::{ColourQuery, Query, TexelsQuery, TextureSource, opaque_image};
 use crate::replay::{Journal, Position, ReplayError, Replayer};
-use crate::session::{Fingerprint, Match, Note, Session, Subject};
+use crate::session::{Match, Note, Session, Subject};
 
 const MAX_PICTURE_SIDE: u32 = 1024;
 const MAX_LISTING_LENGTH: usize = 120;
 /// Instructions shown on each side of those that a note is about.
 const CONTEXT: usize = 4;
 
-impl SessionReport {
-    /// Reports on what `replayer` has drawn so far. `name` is the title of a session that has none.
-    pub fn gather(session: &Session, name: &str, replayer: &mut Replayer) -> Result<Self, ReplayError> {
+/// Gathers the report of a session.
+pub struct ReportQuery {
+    pub session: Session,
+    /// The title to use if the session has none.
+    pub name: String,
+    /// A live capture has no end to wait for, so the report covers what has been drawn so far.
+    pub is_live: bool,
+}
+
+impl Query for ReportQuery {
+    type Answer = SessionReport;
+
+    fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
+        let Self { session, name, is_live } = &self;
+        if !is_live {
+            replayer.seek(Position::End)?;
+        }
         let annotations = &session.annotations;
         let mut sections = vec![overview(session, &replayer.journal())];
         for note in &annotations.notes {
@@ -33,7 +48,7 @@ impl SessionReport {
             sections.push(Section { heading, blocks });
         }
         let title = if annotations.title.is_empty() { name } else { &annotations.title };
-        Ok(Self { title: title.to_owned(), sections })
+        Ok(SessionReport { title: title.to_owned(), sections })
     }
 }
 
@@ -112,7 +127,7 @@ fn event_facts(event: EventId, session: &Session, journal: &Journal) -> Vec<Repo
     facts.extend(journal.outline.markers_at(event).map(|marker| ("Within", marker.name.to_string())));
     let programs = journal.outcome(event).into_iter().flat_map(|outcome| outcome.programs).flatten();
     for record in programs.filter_map(|program| journal.program(program)) {
-        let name = session.annotations.describe(Subject::Program(Fingerprint(record.program.hash.0)));
+        let name = session.annotations.describe(Subject::Program(record.program.hash));
         facts.push(("Runs", format!("{name} ({})", record.stage)));
     }
     [ReportBlock::Facts(facts)].into_iter().chain(journal.refusals.at(event).map(|it| refusal(&it.refusal))).collect()
@@ -140,8 +155,8 @@ fn drains(event: EventId, session: &Session, journal: &Journal) -> Vec<ReportBlo
     blocks.collect()
 }
 
-fn code(subject: Subject, hash: Fingerprint, journal: &Journal) -> Vec<ReportBlock> {
-    let Some(record) = journal.program_with_hash(ProgramHash(hash.0)).and_then(|id| journal.program(id)) else {
+fn code(subject: Subject, hash: ProgramHash, journal: &Journal) -> Vec<ReportBlock> {
+    let Some(record) = journal.program_with_hash(hash).and_then(|id| journal.program(id)) else {
         return Vec::new();
     };
     let program = &*record.program;
@@ -196,19 +211,23 @@ fn texture_facts(replayer: &mut Replayer, texture: TextureId) -> Result<Vec<Repo
         ("Binds", format!("{}, from event {first_bound} to {}", history.binds, history.last_bound)),
         ("Uploads", history.uploads.to_string()),
     ]);
+    let source = TextureSource::of(texture, None, &journal, &Edits::default());
     drop(journal);
-    replayer.seek(first_bound)?;
-    let bound = replayer.report().and_then(|report| report.textures.iter().find(|bound| bound.texture == texture));
-    let plane = bound.and_then(|bound| Plane::of_image(&bound.image, 0, 0));
-    let picture =
-        with_pixels(replayer, plane, |pixels| Vec::from_iter(picture(pixels, "Its first level, without alpha", None)));
+    let read = source.map(|source| replayer.ask(TexelsQuery { source, level: 0, slice: 0 })).transpose()?;
+    let picture = with_pixels(read, |pixels| Vec::from_iter(picture(pixels, "Its first level, without alpha", None)));
     Ok([facts].into_iter().chain(picture).collect())
 }
 
+fn colour(
+    replayer: &mut Replayer,
+    at: Position,
+    address: Option<Address>,
+) -> Result<Option<Result<Pixels, String>>, ReplayError> {
+    Ok(replayer.ask(ColourQuery { at: Some(at), address })?.map(|read| read.map_err(|refusal| refusal.message)))
+}
+
 fn target(replayer: &mut Replayer, position: Position, caption: &str) -> Result<Vec<ReportBlock>, ReplayError> {
-    replayer.seek(position)?;
-    let plane = replayer.colour_plane(None);
-    Ok(with_pixels(replayer, plane, |pixels| Vec::from_iter(picture(pixels, caption, None))))
+    Ok(with_pixels(colour(replayer, position, None)?, |pixels| Vec::from_iter(picture(pixels, caption, None))))
 }
 
 fn pixel(
@@ -217,9 +236,7 @@ fn pixel(
     surface: Address,
     [x, y]: [u32; 2],
 ) -> Result<Vec<ReportBlock>, ReplayError> {
-    replayer.seek(event)?;
-    let plane = replayer.colour_plane(Some(surface));
-    Ok(with_pixels(replayer, plane, |pixels| {
+    Ok(with_pixels(colour(replayer, event.into(), Some(surface))?, |pixels| {
         if x >= pixels.width || y >= pixels.height {
             return vec![ReportBlock::Warning(format!("The target at {surface} has no such pixel."))];
         }
@@ -229,22 +246,20 @@ fn pixel(
     }))
 }
 
-/// Reads the plane, if there is one. One that cannot be read is explained instead.
+/// Shows the pixels if there are any, or says why they cannot be read.
 fn with_pixels(
-    replayer: &mut Replayer,
-    plane: Option<Plane>,
+    read: Option<Result<Pixels, String>>,
     show: impl FnOnce(&Pixels) -> Vec<ReportBlock>,
 ) -> Vec<ReportBlock> {
-    match plane.map(|plane| replayer.renderer().pixels(&plane)) {
+    match read {
         Some(Ok(pixels)) => show(&pixels),
-        Some(Err(problem)) => vec![ReportBlock::Warning(format!("There is no picture: {}.", problem.message))],
+        Some(Err(problem)) => vec![ReportBlock::Warning(format!("There is no picture: {problem}."))],
         None => Vec::new(),
     }
 }
 
 fn picture(pixels: &Pixels, caption: &str, boxed: Option<[u32; 2]>) -> Option<ReportBlock> {
-    let mut opaque =
-        DynamicImage::from(RgbaImage::from_raw(pixels.width, pixels.height, pixels.to_rgba8())?).into_rgb8();
+    let mut opaque = opaque_image(pixels)?;
     if let Some([at_x, at_y]) = boxed {
         for (x, y, colour) in opaque.enumerate_pixels_mut() {
             match x.abs_diff(at_x).max(y.abs_diff(at_y)) {

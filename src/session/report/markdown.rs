@@ -27,8 +27,7 @@ pub fn render(report: &SessionReport) -> String {
     page
 }
 
-/// Text for within a line. CommonMark lets a backslash disarm any ASCII punctuation; marks that can start nothing in
-/// mid-line are left readable.
+/// Escapes text for use within a line. Punctuation that has no meaning in mid-line is left as it is.
 fn escape_line(text: &str) -> String {
     let escaped = text.trim().chars().flat_map(|character| {
         let is_markup = "\\`*_[]<>#&|~$@".contains(character);

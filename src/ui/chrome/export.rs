@@ -2,16 +2,17 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::mpsc::{self, Receiver, TryRecvError};
 
+use crate::replay::Job;
 use crate::session::write_atomically;
+use crate::ui::answer;
 use crate::ui::context::{PanelContext, PanelFill};
-use crate::ui::widgets::{FilePrompt, Prompted};
+use crate::ui::widgets::FilePrompt;
 
 #[derive(Default)]
 pub struct FileExports {
     asking: Option<(FilePrompt, PanelFill)>,
-    writing: Vec<(PathBuf, Receiver<io::Result<()>>)>,
+    writing: Vec<(PathBuf, Job<io::Result<()>>)>,
     /// Where the last export went.
     folder: PathBuf,
 }
@@ -23,33 +24,18 @@ impl FileExports {
     }
 
     pub fn show(&mut self, ctx: &egui::Context, cx: &mut PanelContext) {
-        if let Some((mut prompt, fill)) = self.asking.take() {
-            match prompt.show(ctx) {
-                Prompted::Waiting => self.asking = Some((prompt, fill)),
-                Prompted::Cancelled => {}
-                Prompted::Chosen(path) => self.write(path, fill, ctx.clone()),
-            }
+        if let Some((fill, path)) = FilePrompt::chosen(&mut self.asking, ctx) {
+            self.folder = path.parent().map(Into::into).unwrap_or_default();
+            self.writing.push((path.clone(), answer::spawn(ctx, move |_| write_atomically(&path, fill))));
         }
-        self.writing.retain(|(path, outcome)| {
-            let outcome = outcome.try_recv();
+        self.writing.retain(|(path, job)| {
+            let outcome = job.poll().map(|result| result.map_err(io::Error::other).flatten());
             match &outcome {
-                Ok(Ok(())) => cx.inform(format!("Saved {}", path.display())),
-                Ok(Err(error)) => cx.error(format!("Could not write {}: {error}", path.display())),
-                Err(TryRecvError::Disconnected) => cx.error(format!("Writing {} stopped short", path.display())),
-                Err(TryRecvError::Empty) => cx.still_waiting(),
+                Some(Ok(())) => cx.inform(format!("Saved {}", path.display())),
+                Some(Err(error)) => cx.error(format!("Could not write {}: {error}", path.display())),
+                None => cx.still_waiting(),
             }
-            matches!(outcome, Err(TryRecvError::Empty))
-        });
-    }
-
-    fn write(&mut self, path: PathBuf, fill: PanelFill, ctx: egui::Context) {
-        let (sender, receiver) = mpsc::channel();
-        self.folder = path.parent().map(Into::into).unwrap_or_default();
-        self.writing.push((path.clone(), receiver));
-        std::thread::spawn(move || {
-            if sender.send(write_atomically(&path, fill)).is_ok() {
-                ctx.request_repaint();
-            }
+            outcome.is_none()
         });
     }
 }

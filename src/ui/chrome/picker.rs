@@ -105,7 +105,7 @@ impl Picker {
         chosen
     }
 
-    /// The field hears nothing until it has been laid out once and given the focus.
+    /// The field receives no input until it has been laid out once and given the focus.
     fn take_early_typing(&mut self, ui: &Ui, field: Id) {
         let typed = |event: &egui::Event| if let egui::Event::Text(text) = event { Some(text.clone()) } else { None };
         self.query.extend(ui.input(|input| input.events.iter().filter_map(typed).collect::<Vec<_>>()));
@@ -168,11 +168,8 @@ fn named_places(cx: &PanelContext) -> Vec<Candidate> {
         place(Link::Program(id), format!("program {:016x} at {}", record.program.hash.0, record.address), cx)
     });
     let textures = journal.residency.textures().map(|(id, history)| {
-        place(
-            Link::Texture(id),
-            format!("texture {} at {}", id.0, history.first_use.map(|used| used.image.base).unwrap_or_default()),
-            cx,
-        )
+        let address = history.first_use.map(|used| used.image.base).unwrap_or_default();
+        place(Link::Texture(id), format!("texture {} at {address}", id.0), cx)
     });
     let markers = journal.outline.markers().iter().map(|marker| Candidate {
         title: marker.name.clone(),

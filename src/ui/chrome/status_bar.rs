@@ -23,7 +23,7 @@ pub struct StatusBar {
     errors: Vec<String>,
     /// What the replay has reported already, so that a dismissed banner stays dismissed.
     reported: Vec<String>,
-    /// With the time at which it goes.
+    /// The message, and the time at which it disappears.
     message: Option<(String, f64)>,
     busy_since: Option<f64>,
 }
@@ -80,7 +80,7 @@ impl StatusBar {
                     ui.weak(adapter).on_hover_text("The adapter that replays. Choose another with --adapter.");
                     ui.label(theme::icon(Icon::Cpu).size(12.0).weak());
                 }
-                findings(ui, cx);
+                counters(ui, cx);
             });
         });
     }
@@ -165,8 +165,8 @@ fn problems(status: &EngineStatus, cx: &PanelContext) -> Vec<String> {
     replaying.map(|error| format!("The replay stopped: {error}")).chain(loading.clone()).collect()
 }
 
-/// What deserves a look in the whole capture, and what the user has changed about it.
-fn findings(ui: &mut Ui, cx: &mut PanelContext) {
+/// Shows the counts of drains, refusals and hidden draws, each as a button.
+fn counters(ui: &mut Ui, cx: &mut PanelContext) {
     let ctx = ui.ctx().clone();
     let palette = Palette::of(ui);
     let mut chip = |icon, colour, text: String| {
@@ -192,7 +192,7 @@ fn findings(ui: &mut Ui, cx: &mut PanelContext) {
         let later = journal.refusals.all().map(|(event, _)| event).find(|&event| event >= cx.selection.event);
         cx.go(Link::Refusal(later.unwrap_or(first)));
     }
-    let hidden = match (cx.shared.isolated_draw, cx.shared.hidden_draws.len()) {
+    let hidden = match (cx.shared.settings.isolated, cx.shared.settings.hidden.len()) {
         (Some(event), _) => format!("Event {} isolated", event.0),
         (None, 0) => return,
         (None, draws) => format!("{} hidden", format::counted(draws, "draw")),

@@ -1,6 +1,6 @@
 //! Two strips to scrub: the frames of the capture, and the events of the selected frame.
 //!
-//! A bar's height is its device time, and its colour is the gravest mark among its events.
+//! A bar's height is its device time, and its colour is the most severe mark among its events.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use egui::{Align2, FontId, Mesh, Rect, Response, Role, Sense, Ui, WidgetInfo, po
 use crate::capture::{EventId, FrameId};
 use crate::session::Subject;
 use crate::ui::context::PanelContext;
-use crate::ui::digest::{self, DigestTotals, FrameTotals};
+use crate::ui::digest::{self, EventTotals, FrameTotals};
 use crate::ui::format;
 use crate::ui::link::Link;
 use crate::ui::memo::{JournalVersion, Memo};
@@ -25,8 +25,8 @@ const MARKER_HEIGHT: f32 = 13.0;
 #[derive(Default)]
 pub struct Timeline {
     frame_totals: FrameTotals,
-    frame_bars: Memo<(JournalVersion, usize), Vec<DigestTotals>>,
-    event_bars: Memo<(JournalVersion, FrameId, usize), Vec<DigestTotals>>,
+    frame_bars: Memo<(JournalVersion, usize), Vec<EventTotals>>,
+    event_bars: Memo<(JournalVersion, FrameId, usize), Vec<EventTotals>>,
 }
 
 /// Spreads numbered things evenly over a rectangle.
@@ -52,7 +52,7 @@ impl Timeline {
         let strip = Strip::new(ui, "Frame", selected.0, &of_all, 0..totals.len() as u32);
         let bars = self.frame_bars.get((JournalVersion::of(journal), strip.bar_count()), || {
             strip.bars(|frames| {
-                frames.map(|frame| totals[frame as usize]).fold(DigestTotals::default(), DigestTotals::and)
+                frames.map(|frame| totals[frame as usize]).fold(EventTotals::default(), EventTotals::and)
             })
         });
         strip.paint(ui, bars, journal.outline.frame_of(EventId(journal.drawn_events())).0, selected.0);
@@ -76,7 +76,7 @@ impl Timeline {
         let journal = cx.journal;
         let events = journal.outline.frames()[frame.0 as usize].events.clone();
         let strip = Strip::new(ui, "Event", selected.0, "", events.start.0..events.end.0);
-        let totals = |events: Range<u32>| DigestTotals::of(journal, EventId(events.start)..EventId(events.end));
+        let totals = |events: Range<u32>| EventTotals::of(journal, EventId(events.start)..EventId(events.end));
         let bars = self.event_bars.get((JournalVersion::of(journal), frame, strip.bar_count()), || strip.bars(totals));
         strip.paint(ui, bars, journal.drawn_events(), selected.0);
         let markers = journal.outline.markers();
@@ -104,7 +104,7 @@ impl Timeline {
     }
 }
 
-fn summary(mut text: String, totals: DigestTotals) -> String {
+fn summary(mut text: String, totals: EventTotals) -> String {
     if !totals.device_time.is_zero() {
         text += &format!("\n{} on the device", format::duration(totals.device_time));
     }
@@ -139,7 +139,7 @@ impl Strip {
         edge(bar)..edge(bar + 1)
     }
 
-    fn bars(&self, totals: impl Fn(Range<u32>) -> DigestTotals) -> Vec<DigestTotals> {
+    fn bars(&self, totals: impl Fn(Range<u32>) -> EventTotals) -> Vec<EventTotals> {
         (0..self.bar_count()).map(|bar| totals(self.items_of_bar(bar))).collect()
     }
 
@@ -151,7 +151,7 @@ impl Strip {
     }
 
     /// Items from `first_undrawn` on are dimmed.
-    fn paint(&self, ui: &Ui, bars: &[DigestTotals], first_undrawn: u32, selected: u32) {
+    fn paint(&self, ui: &Ui, bars: &[EventTotals], first_undrawn: u32, selected: u32) {
         let palette = Palette::of(ui);
         let is_timed = bars.iter().any(|bar| !bar.device_time.is_zero());
         let size = |bar: usize| {

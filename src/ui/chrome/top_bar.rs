@@ -62,14 +62,8 @@ impl TopBar<'_> {
         self.button(ui, cx, Icon::SkipBack, Command::PreviousFrame);
         self.button(ui, cx, Icon::StepBack, Command::PreviousDraw);
         self.button(ui, cx, Icon::ChevronLeft, Command::PreviousPacket);
-        if widgets::icon_toggle(
-            ui,
-            if is_moving { Icon::Pause } else { Icon::Play },
-            &Command::Play.hint(ui.ctx()),
-            is_moving,
-        )
-        .clicked()
-        {
+        let icon = if is_moving { Icon::Pause } else { Icon::Play };
+        if widgets::icon_toggle(ui, icon, &Command::Play.hint(ui.ctx()), is_moving).clicked() {
             cx.run(Command::Play);
         }
         self.button(ui, cx, Icon::ChevronRight, Command::NextPacket);
@@ -78,7 +72,7 @@ impl TopBar<'_> {
         ui.add_space(6.0);
         ui.weak("Play by");
         ui.add_space(2.0);
-        widgets::segmented(ui, &mut self.playback.stride, &[(StepUnit::Frame, "frame"), (StepUnit::Draw, "draw")]);
+        widgets::segmented(ui, &mut self.playback.unit, &[(StepUnit::Frame, "frame"), (StepUnit::Draw, "draw")]);
         if self.is_live {
             divider(ui);
             let palette = Palette::of(ui);

@@ -9,7 +9,7 @@ use crate::ui::layout::{DockLayout, Workspace};
 use crate::ui::panels::PanelId;
 
 /// A dock's memory doubles with each level.
-const DEEPEST: u32 = 12;
+const MAX_DEPTH: u32 = 12;
 
 #[derive(Serialize, Deserialize)]
 enum DockNode {
@@ -66,7 +66,7 @@ impl DockNode {
     fn grow(&self, tree: &mut Tree<PanelId>, node: NodeIndex, depth: u32) -> Option<()> {
         let (percent, halves) = match self {
             Self::Tabs(_, front) => return tree.set_active_tab(node, TabIndex(*front)).ok(),
-            _ if depth == DEEPEST => return None,
+            _ if depth == MAX_DEPTH => return None,
             Self::Beside(percent, halves) | Self::Above(percent, halves) => (*percent, halves),
         };
         let (share, tabs) = (f32::from(percent.clamp(5, 95)) / 100.0, halves[1].first_tabs()?);

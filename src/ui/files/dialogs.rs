@@ -1,13 +1,12 @@
 //! The questions about files, and what each answer leads to. Escape always takes the answer that changes nothing.
 
 use std::path::PathBuf;
-use std::thread::JoinHandle;
-use std::time::Duration;
 
 use egui::{Align2, Frame, Id};
 
 use super::saving::SaveKind;
 use super::{Files, Next, fail, file_name, opening};
+use crate::replay::Job;
 use crate::session::{Draft, Overwrite, WALKS};
 use crate::ui::format::counted;
 use crate::ui::theme;
@@ -19,7 +18,7 @@ pub enum Dialog {
     Relink(FilePrompt),
     SaveAs(SaveKind, FilePrompt),
     /// A folder may hold many thousands of dumps, so another thread reads it.
-    Reading(PathBuf, JoinHandle<opening::OpenResult>),
+    Reading(PathBuf, Job<opening::OpenResult>),
     Unsaved(Next),
     ChangedOnDisk(PathBuf),
     /// Why the session's capture did not open.
@@ -59,14 +58,13 @@ fn ask(ctx: &egui::Context, title: &str, text: &str, buttons: [Option<&str>; 3])
 
 impl Files {
     pub(super) fn show_dialog(&mut self, ctx: &egui::Context, bench: &mut Workbench) {
-        let mut dialog = match self.dialog.take() {
-            None => return,
-            Some(Dialog::Reading(path, reading)) if reading.is_finished() => {
-                ctx.request_repaint();
-                return self.open_folder(&path, reading, bench);
-            }
-            Some(dialog) => dialog,
-        };
+        let Some(mut dialog) = self.dialog.take() else { return };
+        if let Dialog::Reading(path, job) = &dialog
+            && let Some(read) = job.poll()
+        {
+            ctx.request_repaint();
+            return self.open_folder(path, read, bench);
+        }
         if let Dialog::Open(prompt) | Dialog::Relink(prompt) | Dialog::SaveAs(_, prompt) = &mut dialog {
             match (prompt.show(ctx), dialog) {
                 (Prompted::Waiting, dialog) => return self.dialog = Some(dialog),
@@ -107,7 +105,7 @@ impl Files {
         match ask(ctx, "Recover unsaved work?", &text, [Some("Recover"), Some("Delete it"), Some("Ask next time")]) {
             None => return self.recovery = Some(draft),
             Some(DialogButton::First) => {
-                (self.dialog, self.offers_walks) = (None, false);
+                (self.dialog, self.offers_walkthroughs) = (None, false);
                 self.open_document(document, bench);
                 // The old draft goes only once the work is safe in a new one.
                 if self.remembered.as_mut().is_some_and(|remembered| remembered.keep_draft(bench)) {
@@ -120,9 +118,9 @@ impl Files {
         ctx.request_repaint();
     }
 
-    /// A card in the corner, at the first start. It keeps nothing else from being used.
-    pub(super) fn offer_walks(&mut self, ctx: &egui::Context) {
-        if !self.offers_walks {
+    /// Shows a card in the corner at the first start. The rest of the window stays usable.
+    pub(super) fn offer_walkthroughs(&mut self, ctx: &egui::Context) {
+        if !self.offers_walkthroughs {
             return;
         }
         egui::Area::new(Id::unique("walks")).anchor(Align2::RIGHT_BOTTOM, [-16.0, -40.0]).show(ctx, |ui| {
@@ -131,7 +129,7 @@ impl Files {
                 ui.horizontal(|ui| {
                     ui.label(theme::bold("New to Wavelens?"));
                     let close = widgets::right_aligned(ui, |ui| widgets::icon_button(ui, Icon::X, "Not now"));
-                    self.offers_walks = !close.clicked();
+                    self.offers_walkthroughs = !close.clicked();
                 });
                 ui.label("This is the demo capture. Take an annotated walk through it:");
                 for walk in &WALKS {
@@ -149,12 +147,11 @@ fn question(dialog: &Dialog, ctx: &egui::Context, bench: &mut Workbench) -> Opti
     let (title, text, buttons) = match dialog {
         Dialog::Reading(path, _) => {
             bench.outbox.is_waiting = true;
-            ctx.request_repaint_after(Duration::from_millis(30));
             ("Reading the folder…", path.display().to_string(), [None, None, Some("Cancel")])
         }
         Dialog::Unsaved(_) => (
             "Save the session first?",
-            format!("Your changes to {} are not saved.", bench.title),
+            format!("Your changes to {} are not saved.", bench.file.title),
             [Some("Save"), Some("Discard changes"), Some("Cancel")],
         ),
         Dialog::ChangedOnDisk(path) => (

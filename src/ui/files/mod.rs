@@ -1,6 +1,6 @@
 //! Opening and saving, and the questions that keep work from being lost.
 //!
-//! Whatever would replace the document is a [`Next`], and goes through [`Files::leave_for`]. One dialog is up at a time.
+//! Whatever would replace the document is a [`Next`], and goes through [`Files::replace_document`]. One dialog is up at a time.
 
 mod arrangement;
 mod dialogs;
@@ -18,7 +18,6 @@ use egui::{Button, Ui, ViewportCommand};
 use self::dialogs::Dialog;
 use self::remembered::Remembered;
 use self::saving::{SaveKind, Writing};
-use self::view::Restoring;
 use super::Start;
 use super::command::Command;
 use super::context::UiAction;
@@ -41,19 +40,16 @@ pub struct Files {
     dialog: Option<Dialog>,
     /// An autosave to offer. It comes before any other question.
     recovery: Option<Draft>,
-    /// Chosen in the menu, which cannot reach the workbench.
+    /// What the user chose in the menu. It waits here because the menu cannot reach the workbench.
     chosen: Option<Next>,
     /// What the user was about to do when they chose to save first.
     after_saving: Option<Next>,
     writing: Option<Writing>,
-    restoring: Restoring,
-    /// Whether the open capture has been compared with the one that the session was made on.
-    has_checked_capture: bool,
-    /// Tests run without it, so that they leave the user's own alone.
+    /// It is `None` in tests, so that they leave the user's recent files and autosaves alone.
     remembered: Option<Remembered>,
     /// The command line's choice, while its file is being opened.
     dialect: Option<crate::capture::Dialect>,
-    offers_walks: bool,
+    offers_walkthroughs: bool,
     may_quit: bool,
 }
 
@@ -62,7 +58,7 @@ impl Files {
     pub fn remember_in(&mut self, folder: &Path, bench: &mut Workbench) {
         match Remembered::open(folder) {
             Ok(remembered) => {
-                self.offers_walks = remembered.is_first_start;
+                self.offers_walkthroughs = remembered.is_first_start;
                 self.recovery = remembered.abandoned_draft();
                 self.remembered = Some(remembered);
             }
@@ -71,7 +67,7 @@ impl Files {
     }
 
     pub fn start(&mut self, start: Start, bench: &mut Workbench) {
-        self.offers_walks &= matches!(start, Start::Demo);
+        self.offers_walkthroughs &= matches!(start, Start::Demo);
         match start {
             Start::Demo => self.open_document(Document::new(CaptureSource::Demo), bench),
             Start::Path(path) => self.open_path(&path, bench),
@@ -80,42 +76,39 @@ impl Files {
                 self.open_path(&path, bench);
                 self.dialect = None;
             }
-            Start::Live { capture, title } => {
-                bench.shared.document = Document::new(CaptureSource::Enclosed);
-                bench.open_live(capture, title);
-            }
+            Start::Live { capture, title } => bench.open_live(capture, title),
         }
     }
 
     /// Whether a command has anything to work on.
     pub fn allows(&self, command: Command, bench: &Workbench) -> bool {
-        let document = &bench.shared.document;
+        let document = &bench.file.shared.document;
         let can_write = self.writing.is_none();
         match command {
             Command::Undo => document.can_undo(),
             Command::Redo => document.can_redo(),
-            Command::Save | Command::SaveAs => can_write && (bench.engine.is_some() || document.has_annotations()),
-            Command::SaveBundle | Command::Report => can_write && bench.engine.is_some(),
+            Command::Save | Command::SaveAs => can_write && (bench.file.engine.is_some() || document.has_annotations()),
+            Command::SaveBundle | Command::Report => can_write && bench.file.engine.is_some(),
             Command::Relink => document.has_annotations(),
-            Command::AddNote => journal(&bench.engine).outline.event_count() > 0,
+            Command::AddNote => journal(&bench.file.engine).outline.event_count() > 0,
             Command::JumpToBookmark(number) => bookmark(number, bench).is_some(),
             _ => true,
         }
     }
 
     pub fn command(&mut self, command: Command, bench: &mut Workbench) {
-        let event = Subject::Event(bench.selection.event);
+        let event = Subject::Event(bench.file.selection.event);
         match command {
             Command::Open => self.dialog = Some(Dialog::Open(FilePrompt::open("Open a capture, session or shader"))),
             Command::OpenDemo => self.chosen = Some(Next::Demo),
-            Command::Relink => self.ask_for_capture("Carry the notes to another capture"),
+            Command::Relink => self.ask_for_capture("Move the notes to another capture"),
             Command::Save => self.save(bench),
             Command::SaveAs => self.ask_where(SaveKind::Session, bench),
             Command::SaveBundle => self.ask_where(SaveKind::Bundle, bench),
             Command::Report => self.ask_where(SaveKind::Report, bench),
-            Command::Undo => bench.shared.document.undo(),
-            Command::Redo => bench.shared.document.redo(),
-            Command::Bookmark => bench.shared.document.edit(|annotations| annotations.toggle_bookmark(event)),
+            Command::Undo => bench.file.shared.document.undo(),
+            Command::Redo => bench.file.shared.document.redo(),
+            Command::Bookmark => bench.file.shared.document.edit(|annotations| annotations.toggle_bookmark(event)),
             Command::AddNote => bench.layout.reveal(PanelId::Notes),
             Command::JumpToBookmark(number) => {
                 let link = bookmark(number, bench);
@@ -153,28 +146,28 @@ impl Files {
             Some(draft) => self.offer_recovery(draft, ctx, bench),
             None => self.show_dialog(ctx, bench),
         }
-        self.offer_walks(ctx);
+        self.offer_walkthroughs(ctx);
         let dropped = ctx.input_mut(|input| input.raw.dropped_files.pop()).filter(|_| self.dialog.is_none());
         if let Some(next) = self.chosen.take().or(dropped.map(|file| Next::Path(file.path().to_owned()))) {
-            self.leave_for(next, ctx, bench);
+            self.replace_document(next, ctx, bench);
         }
-        let is_busy = bench.shared.document.is_unsaved() || self.writing.is_some();
+        let is_busy = bench.file.shared.document.is_unsaved() || self.writing.is_some();
         if ctx.input(|input| input.viewport().close_requested()) && is_busy && !self.may_quit {
             ctx.send_viewport_cmd(ViewportCommand::CancelClose);
-            self.leave_for(Next::Quit, ctx, bench);
+            self.replace_document(Next::Quit, ctx, bench);
         }
-        self.finish_writing(ctx, bench);
+        self.finish_writing(bench);
         self.check_capture(bench);
-        self.restoring.advance(bench);
+        view::restore_selection(bench);
         if let Some(remembered) = self.remembered.as_mut().filter(|_| !self.may_quit) {
-            remembered.autosave(ctx, &self.restoring, bench);
+            remembered.autosave(ctx, bench);
         }
     }
 
-    fn leave_for(&mut self, next: Next, ctx: &egui::Context, bench: &mut Workbench) {
+    fn replace_document(&mut self, next: Next, ctx: &egui::Context, bench: &mut Workbench) {
         if self.writing.is_some() {
             self.after_saving = Some(next);
-        } else if bench.shared.document.is_unsaved() {
+        } else if bench.file.shared.document.is_unsaved() {
             self.dialog = Some(Dialog::Unsaved(next));
         } else {
             self.proceed(next, ctx, bench);
@@ -182,14 +175,14 @@ impl Files {
         ctx.request_repaint();
     }
 
-    /// Goes ahead, whatever is unsaved.
+    /// Replaces the document even if it has unsaved work.
     fn proceed(&mut self, next: Next, ctx: &egui::Context, bench: &mut Workbench) {
-        self.offers_walks = false;
+        self.offers_walkthroughs = false;
         match next {
             Next::Demo => self.open_document(Document::new(CaptureSource::Demo), bench),
             Next::Walk(walk) => match walk.open() {
                 Ok(document) => self.open_document(document, bench),
-                Err(error) => fail(bench, format!("Could not open the walk: {error}")),
+                Err(error) => fail(bench, format!("Could not open the walk-through: {error}")),
             },
             Next::Path(path) => self.open_path(&path, bench),
             Next::Quit => {
@@ -201,7 +194,7 @@ impl Files {
     }
 
     fn save(&mut self, bench: &mut Workbench) {
-        match bench.shared.document.path().map(Path::to_owned) {
+        match bench.file.shared.document.path().map(Path::to_owned) {
             Some(path) => self.write_session(path, Overwrite::IfUnchanged, bench),
             None => self.ask_where(SaveKind::Session, bench),
         }
@@ -212,10 +205,10 @@ impl Files {
     }
 }
 
-/// Counts from 1.
+/// `number` counts from 1.
 fn bookmark(number: u8, bench: &Workbench) -> Option<Link> {
-    let subject = bench.shared.document.annotations().bookmarks().nth(usize::from(number).checked_sub(1)?)?;
-    Link::to(subject, &journal(&bench.engine))
+    let subject = bench.file.shared.document.annotations().bookmarks().nth(usize::from(number).checked_sub(1)?)?;
+    Link::to(subject, &journal(&bench.file.engine))
 }
 
 fn fail(bench: &mut Workbench, message: String) {

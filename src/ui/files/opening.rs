@@ -2,14 +2,14 @@
 
 use std::io::ErrorKind;
 use std::path::Path;
-use std::thread::{self, JoinHandle};
 
 use super::dialogs::Dialog;
-use super::view::Restoring;
-use super::{Files, fail, file_name};
+use super::{Files, fail, file_name, view};
 use crate::capture::Capture;
+use crate::replay::ReplayError;
 use crate::session::{self, CaptureSource, Document};
 use crate::shader::{self, Contents, DumpError, Folder};
+use crate::ui::answer;
 use crate::ui::layout::Workspace;
 use crate::ui::panels::PanelId;
 use crate::ui::program::OpenDumps;
@@ -19,27 +19,26 @@ use crate::ui::workbench::Workbench;
 pub type OpenResult = Result<Contents, DumpError>;
 
 impl Files {
-    /// If that fails, what was open stays open.
+    /// If the path cannot be opened, the open file stays open.
     pub(super) fn open_path(&mut self, path: &Path, bench: &mut Workbench) {
         if path.is_dir() {
             let folder = path.to_owned();
-            let reading = thread::spawn(move || shader::read(&folder));
+            let reading = answer::spawn(&bench.ctx, move |_| shader::read(&folder));
             return self.dialog = Some(Dialog::Reading(path.to_owned(), reading));
         }
         let opened = if session::is_session(path) {
             Document::open(path).map(|document| self.open_document(document, bench)).map_err(anyhow::Error::from)
         } else if file_name(path).contains(".pm4log") {
             // The capture reader says best what is wrong with a file that was meant as a capture.
-            self.open_bare(path, Ok(Contents::Capture), bench)
+            self.open_without_session(path, Ok(Contents::Capture), bench)
         } else {
-            self.open_bare(path, shader::read(path), bench)
+            self.open_without_session(path, shader::read(path), bench)
         };
         self.conclude_opening(path, opened, bench);
     }
 
-    pub(super) fn open_folder(&mut self, path: &Path, reading: JoinHandle<OpenResult>, bench: &mut Workbench) {
-        let read = reading.join().map_err(|_| anyhow::anyhow!("reading stopped short"));
-        let opened = read.and_then(|read| self.open_bare(path, read, bench));
+    pub(super) fn open_folder(&mut self, path: &Path, read: Result<OpenResult, ReplayError>, bench: &mut Workbench) {
+        let opened = read.map_err(anyhow::Error::from).and_then(|read| self.open_without_session(path, read, bench));
         self.conclude_opening(path, opened, bench);
     }
 
@@ -50,7 +49,7 @@ impl Files {
         }
     }
 
-    fn open_bare(&mut self, path: &Path, read: OpenResult, bench: &mut Workbench) -> anyhow::Result<()> {
+    fn open_without_session(&mut self, path: &Path, read: OpenResult, bench: &mut Workbench) -> anyhow::Result<()> {
         let capture = match read? {
             Contents::Capture => Capture::open(path)?,
             Contents::Packets(bytes) => Capture::from_bytes(bytes)?,
@@ -63,32 +62,28 @@ impl Files {
                 return Ok(());
             }
         };
-        bench.shared.document = Document::new(CaptureSource::File(path.to_owned()));
-        self.show_capture(capture, bench);
+        self.show_capture(Document::new(CaptureSource::File(path.to_owned())), capture, bench);
         Ok(())
     }
 
     fn show_shaders(&mut self, path: &Path, Folder { dumps, skipped }: Folder, bench: &mut Workbench) {
-        bench.shared.document = Document::new(CaptureSource::Enclosed);
-        bench.close();
-        (bench.title, self.restoring) = (file_name(path), Restoring::default());
+        bench.open_document(Document::new(CaptureSource::Enclosed), file_name(path));
         bench.layout.workspace = Workspace::Shader;
         let summary = if dumps.len() > 1 { PanelId::Census } else { PanelId::Refusals };
         [PanelId::Programs, summary, PanelId::Shader].into_iter().for_each(|panel| bench.layout.reveal(panel));
         let skipped = skipped.iter().map(|(path, error)| format!("{}: {error}", file_name(path)));
-        bench.shared.dumps = OpenDumps::new(dumps, skipped.collect());
+        bench.file.shared.dumps = OpenDumps::new(dumps, skipped.collect());
     }
 
     /// The notes open even if their capture does not.
     pub(super) fn open_document(&mut self, document: Document, bench: &mut Workbench) {
         let source = document.session().capture.clone();
-        bench.shared.document = document;
         match source.open() {
-            Ok(capture) => self.show_capture(capture, bench),
+            Ok(capture) => self.show_capture(document, capture, bench),
             Err(error) => {
-                bench.close();
-                bench.title = title(&bench.shared.document);
-                self.restoring = Restoring::begin(bench);
+                let title = title(&document);
+                bench.open_document(document, title);
+                view::begin_restoring(bench);
                 self.dialog = Some(Dialog::NoCapture(match error.kind() {
                     _ if source == CaptureSource::Enclosed => {
                         "These notes were made on a capture that was never saved.".to_owned()
@@ -100,10 +95,10 @@ impl Files {
         }
     }
 
-    fn show_capture(&mut self, capture: Capture, bench: &mut Workbench) {
-        bench.open_capture(capture.in_dialect(self.dialect), title(&bench.shared.document));
-        self.has_checked_capture = false;
-        self.restoring = Restoring::begin(bench);
+    fn show_capture(&self, document: Document, capture: Capture, bench: &mut Workbench) {
+        let title = title(&document);
+        bench.open_capture(document, capture.in_dialect(self.dialect), title);
+        view::begin_restoring(bench);
     }
 
     pub(super) fn ask_for_capture(&mut self, title: &str) {
@@ -114,8 +109,8 @@ impl Files {
         let source = CaptureSource::File(path.to_owned());
         match source.open() {
             Ok(capture) => {
-                bench.shared.document.relink(source);
-                self.show_capture(capture, bench);
+                bench.file.shared.document.relink(source);
+                self.show_capture(std::mem::take(&mut bench.file.shared.document), capture, bench);
             }
             Err(error) => self.dialog = Some(Dialog::NoCapture(format!("{source} cannot be opened: {error}."))),
         }
@@ -123,11 +118,11 @@ impl Files {
 
     /// The hash is known once the capture has loaded.
     pub(super) fn check_capture(&mut self, bench: &mut Workbench) {
-        let engine = bench.engine.as_ref().filter(|_| !self.has_checked_capture && self.dialog.is_none());
+        let engine = bench.file.engine.as_ref().filter(|_| !bench.file.has_checked_capture && self.dialog.is_none());
         let Some(hash) = engine.and_then(|engine| session::identity(engine.capture())) else { return };
-        self.has_checked_capture = true;
-        if !bench.shared.document.check_capture(&hash) && !bench.shared.document.is_on_its_own_capture() {
-            self.restoring = Restoring::default();
+        bench.file.has_checked_capture = true;
+        if !bench.file.shared.document.check_capture(&hash) && !bench.file.shared.document.is_on_its_own_capture() {
+            bench.file.to_restore.clear();
             self.dialog = Some(Dialog::OtherCapture);
         }
     }

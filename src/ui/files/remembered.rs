@@ -5,8 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::fail;
-use super::view::Restoring;
+use super::{fail, view};
 use crate::session::{Draft, Drafts, write_atomically};
 use crate::ui::workbench::Workbench;
 
@@ -20,7 +19,7 @@ pub struct Remembered {
     recent: Vec<PathBuf>,
     pub drafts: Drafts,
     last_autosave: Option<Instant>,
-    /// The user has been told, and is not told again until an autosave has worked.
+    /// The last autosave failed and the user was told. Further failures are silent until one succeeds.
     is_failing: bool,
 }
 
@@ -66,8 +65,8 @@ impl Remembered {
         self.drafts.abandoned()
     }
 
-    pub fn autosave(&mut self, ctx: &egui::Context, restoring: &Restoring, bench: &mut Workbench) {
-        let document = &bench.shared.document;
+    pub fn autosave(&mut self, ctx: &egui::Context, bench: &mut Workbench) {
+        let document = &bench.file.shared.document;
         if self.drafts.is_current(document) {
             return;
         }
@@ -75,7 +74,7 @@ impl Remembered {
         match wait.filter(|_| document.is_unsaved()) {
             Some(wait) => ctx.request_repaint_after(wait),
             None => {
-                restoring.store_view(bench);
+                view::store(bench);
                 self.keep_draft(bench);
             }
         }
@@ -83,7 +82,7 @@ impl Remembered {
 
     /// Tells whether the work is now safe.
     pub fn keep_draft(&mut self, bench: &mut Workbench) -> bool {
-        let kept = self.drafts.keep(&bench.shared.document);
+        let kept = self.drafts.keep(&bench.file.shared.document);
         self.last_autosave = Some(Instant::now());
         if let (false, Err(error)) = (std::mem::replace(&mut self.is_failing, kept.is_err()), kept) {
             fail(bench, format!("Could not autosave: {error}"));

@@ -2,14 +2,13 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
 use super::dialogs::Dialog;
-use super::{Files, fail, opening};
-use crate::replay::Position;
-use crate::session::report::{ReportFormat, SessionReport};
+use super::{Files, fail, opening, view};
+use crate::replay::Job;
+use crate::session::report::{ReportFormat, ReportQuery};
 use crate::session::{self, BUNDLE_SUFFIX, CaptureSource, Overwrite, SESSION_SUFFIX, SaveError, Saved};
+use crate::ui::answer;
 use crate::ui::context::UiAction;
 use crate::ui::widgets::FilePrompt;
 use crate::ui::workbench::Workbench;
@@ -46,12 +45,12 @@ impl SaveKind {
 pub struct Writing {
     path: PathBuf,
     /// Gives what was saved, unless that was a report.
-    thread: JoinHandle<anyhow::Result<Option<Saved>>>,
+    job: Job<anyhow::Result<Option<Saved>>>,
 }
 
 impl Files {
     pub(super) fn ask_where(&mut self, kind: SaveKind, bench: &Workbench) {
-        let document = &bench.shared.document;
+        let document = &bench.file.shared.document;
         let capture = &document.session().capture;
         let kind =
             if kind == SaveKind::Session && *capture == CaptureSource::Enclosed { SaveKind::Bundle } else { kind };
@@ -86,22 +85,17 @@ impl Files {
     }
 
     pub(super) fn write_session(&mut self, path: PathBuf, overwrite: Overwrite, bench: &mut Workbench) {
-        self.restoring.store_view(bench);
-        let capture = bench.engine.as_ref().map(|engine| engine.capture().clone());
-        let (job, is_live) = (bench.shared.document.save_job(&path, capture, overwrite), bench.is_live());
+        view::store(bench);
+        let capture = bench.file.engine.as_ref().map(|engine| engine.capture().clone());
+        let (job, is_live) = (bench.file.shared.document.save_job(&path, capture, overwrite), bench.is_live());
         let save = move || Ok(Some(if is_live { job } else { job.with_whole_capture()? }.run()?));
         self.begin_writing(path, save, bench);
     }
 
     fn write_report(&mut self, path: PathBuf, format: ReportFormat, bench: &mut Workbench) {
-        let Some(engine) = &bench.engine else { return };
-        let (session, title, is_live) = (bench.shared.document.session().clone(), bench.title.clone(), bench.is_live());
-        let report = engine.run(move |replayer| {
-            if !is_live {
-                replayer.seek(Position::End)?;
-            }
-            SessionReport::gather(&session, &title, replayer)
-        });
+        let Some(engine) = &bench.file.engine else { return };
+        let (session, name) = (bench.file.shared.document.session().clone(), bench.file.title.clone());
+        let report = engine.ask(ReportQuery { session, name, is_live: bench.is_live() });
         let target = path.clone();
         let write = move || {
             let text = report.wait()?.render(format);
@@ -118,22 +112,18 @@ impl Files {
         bench: &mut Workbench,
     ) {
         bench.outbox.actions.push(UiAction::Inform(format!("Writing {}…", path.display())));
-        self.writing = Some(Writing { path, thread: thread::spawn(write) });
+        self.writing = Some(Writing { path, job: answer::spawn(&bench.ctx, |_| write()) });
     }
 
-    pub(super) fn finish_writing(&mut self, ctx: &egui::Context, bench: &mut Workbench) {
-        if self.writing.is_some() {
-            bench.outbox.is_waiting = true;
-            ctx.request_repaint_after(Duration::from_millis(30));
-        }
-        let Some(Writing { path, thread }) = self.writing.take_if(|writing| writing.thread.is_finished()) else {
-            return;
-        };
-        match thread.join().unwrap_or_else(|_| Err(anyhow::anyhow!("writing stopped short"))) {
+    pub(super) fn finish_writing(&mut self, bench: &mut Workbench) {
+        let Some(Writing { path, job }) = self.writing.take() else { return };
+        bench.outbox.is_waiting = true;
+        let Some(result) = job.poll() else { return self.writing = Some(Writing { path, job }) };
+        match result.map_err(anyhow::Error::from).flatten() {
             Ok(saved) => {
                 if let Some(saved) = saved {
-                    bench.shared.document.mark_saved(saved);
-                    bench.title = opening::title(&bench.shared.document);
+                    bench.file.shared.document.mark_saved(saved);
+                    bench.file.title = opening::title(&bench.file.shared.document);
                     self.note_recent(&path);
                 }
                 bench.outbox.actions.push(UiAction::Inform(format!("Saved {}", path.display())));

@@ -41,11 +41,11 @@ fn launch(folder: &TempDir, file: &str) -> TestWindow {
 }
 
 fn annotations(window: &TestWindow) -> Annotations {
-    window.state().bench.shared.document.annotations().clone()
+    window.state().bench.file.shared.document.annotations().clone()
 }
 
 fn is_unsaved(window: &TestWindow) -> bool {
-    window.state().bench.shared.document.is_unsaved()
+    window.state().bench.file.shared.document.is_unsaved()
 }
 
 fn write_note(window: &mut TestWindow, event: u32, text: &str) {
@@ -73,7 +73,7 @@ fn annotate_save_kill_reopen_move_relink_and_report() {
     write_note(&mut window, 3, "не сохранено");
     window.wait_until(|window| {
         let app = window.state();
-        app.files.remembered.as_ref().unwrap().drafts.is_current(&app.bench.shared.document)
+        app.files.remembered.as_ref().unwrap().drafts.is_current(&app.bench.file.shared.document)
     });
     drop(window);
 
@@ -90,7 +90,7 @@ fn annotate_save_kill_reopen_move_relink_and_report() {
     window.click("Find it…");
     enter_path(&mut window, &folder, "elsewhere/game.pm4log");
     assert!(window.shows("не сохранено") && !window.shows("another capture"));
-    assert_eq!(window.state().bench.selection.event, EventId(3));
+    assert_eq!(window.state().bench.file.selection.event, EventId(3));
 
     window.press(CTRL, Key::S);
     assert!(fs::read_to_string(at("game.session.ron")).unwrap().contains(r#"File("elsewhere/game.pm4log")"#));
@@ -167,7 +167,7 @@ fn a_bundle_opens_alone_and_a_typo_leaves_it_open() {
     fs::remove_file(folder.path().join("game.pm4log")).unwrap();
 
     let mut window = launch(&folder, "game.session.zip");
-    assert_eq!(window.state().bench.selection.event, EventId(4));
+    assert_eq!(window.state().bench.file.selection.event, EventId(4));
     fs::write(folder.path().join("typo.session.ron"), "(\n  version 1)").unwrap();
     window.command(Command::Open);
     enter_path(&mut window, &folder, "typo.session.ron");
@@ -191,7 +191,7 @@ fn notes_are_undone_searched_and_jumped_to() {
     assert_eq!(annotations(&window).notes[2], Note::new(Subject::Event(EventId(1)), "pears"));
 
     window.press(CTRL, Key::Num1);
-    assert_eq!(window.state().bench.selection.event, EventId(2));
+    assert_eq!(window.state().bench.file.selection.event, EventId(2));
     window.show(PanelId::Notes);
     window.click("Search notes");
     window.type_text("PEAR");
@@ -225,6 +225,22 @@ fn a_shader_opens_in_place_of_the_capture() {
     window.command(Command::Open);
     enter_path(&mut window, &folder, "exec_cs_1000.bin");
     let bench = &window.state().bench;
-    assert!(bench.engine.is_none() && bench.layout.shows(PanelId::Shader));
-    assert_eq!(bench.shared.dumps.dumps()[0].words, [S_ENDPGM]);
+    assert!(bench.file.engine.is_none() && bench.layout.shows(PanelId::Shader));
+    assert_eq!(bench.file.shared.dumps.dumps()[0].words, [S_ENDPGM]);
+}
+
+#[test]
+fn nothing_of_one_capture_outlives_it() {
+    let folder = with_capture(5);
+    let mut window = launch(&folder, "game.pm4log");
+    window.go(Link::Event(EventId(3)));
+    window.click("Filter events");
+    window.type_text("write");
+    window.state_mut().bench.file.shared.settings.hidden.insert(EventId(1));
+    assert!(window.shows("5 events matching"));
+    window.command(Command::Open);
+    enter_path(&mut window, &folder, "game.pm4log");
+    let file = &window.state().bench.file;
+    assert!(file.engine.as_ref().unwrap().settings().hidden.is_empty() && !file.views.history.can_go_back());
+    assert!(file.selection.event == EventId(0) && !window.shows("events matching"));
 }

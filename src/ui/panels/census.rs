@@ -12,9 +12,9 @@ use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
 use crate::ui::memo::{JournalVersion, Memo};
-use crate::ui::program::OpenDumps;
+use crate::ui::program::{ByPointer, OpenDumps};
 use crate::ui::theme::Tone;
-use crate::ui::widgets::{self, Column, FilePrompt, Icon, Prompted, Table, TableCell, TableContents};
+use crate::ui::widgets::{self, Column, FilePrompt, Icon, Table, TableCell, TableContents};
 
 const COLUMNS: &[Column] = &[
     Column::new("Blocker", 220.0),
@@ -29,24 +29,19 @@ const COLUMNS: &[Column] = &[
 pub struct CensusPanel {
     table: Table,
     supported: Option<OpcodeList>,
-    prompt: Option<FilePrompt>,
-    census: Memo<(JournalVersion, usize), Census>,
-    /// Held so that its address, which is in the memo's key, is not used again.
-    survey: Option<Arc<Vec<Assessment>>>,
+    prompt: Option<(FilePrompt, ())>,
+    census: Memo<(JournalVersion, Option<ByPointer<Vec<Assessment>>>), Census>,
 }
 
 impl Panel for CensusPanel {
     fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let survey = if cx.shared.dumps.is_empty() { None } else { OpenDumps::survey(ui, cx) };
         if survey.is_none() && !cx.shared.dumps.is_empty() {
-            return widgets::waiting(ui, "Analysing…");
+            return cx.shared.dumps.explain_wait(ui);
         }
-        self.survey = survey.clone();
-        let key = (JournalVersion::of(cx.journal), survey.as_ref().map_or(0, |it| Arc::as_ptr(it).addr()));
-        let census = self
-            .census
-            .get(key, || Census::take(&members(cx.journal, survey.as_deref()), self.supported.as_ref()))
-            .clone();
+        let key = (JournalVersion::of(cx.journal), survey.clone().map(ByPointer));
+        let take = || Census::take(&members(cx.journal, survey.as_deref()), self.supported.as_ref());
+        let census = self.census.get(key, take).clone();
         let cell = |row: usize, column| match (column, &census.blockers[row], &survey) {
             (0, blocker, _) => TableCell::code(blocker.cause),
             (1, blocker, _) => TableCell::Count(blocker.programs as u64),
@@ -57,7 +52,11 @@ impl Panel for CensusPanel {
             (_, blocker, Some(survey)) => TableCell::text(&survey[blocker.example].name),
             (_, blocker, None) => TableCell::Link(Link::Program(ProgramId(blocker.example as u32))),
         };
-        let rows = TableContents::new("blockers", COLUMNS, census.blockers.len(), &cell).version((key, census.clear));
+        let rows = TableContents::new("blockers", COLUMNS, census.blockers.len(), &cell).version((
+            JournalVersion::of(cx.journal),
+            survey.as_ref().map(Arc::as_ptr),
+            census.clear,
+        ));
         widgets::toolbar(ui, |ui| {
             let text = format!("{} of {} clear", census.clear, format::counted(census.programs, "program"));
             // A gauge turns amber at its limit, and here that is the good case.
@@ -80,24 +79,16 @@ impl Panel for CensusPanel {
 
 impl CensusPanel {
     fn choose_list(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
-        ui.weak(
-            self.supported
-                .as_ref()
-                .map_or("in Wavelens".to_owned(), |list| format!("with your {} opcodes", list.opcodes.len())),
-        );
-        if ui
-            .button("Load opcode list…")
-            .on_hover_text("A text file of the mnemonics that your translator supports")
-            .clicked()
-        {
-            self.prompt = Some(FilePrompt::open("Open a list of supported opcodes"));
+        let listed = self.supported.as_ref().map(|list| format!("with your {} opcodes", list.opcodes.len()));
+        ui.weak(listed.as_deref().unwrap_or("in Wavelens"));
+        let load = ui.button("Load opcode list…");
+        if load.on_hover_text("A text file of the mnemonics that your translator supports").clicked() {
+            self.prompt = Some((FilePrompt::open("Open a list of supported opcodes"), ()));
         }
         if self.supported.is_some() && widgets::icon_button(ui, Icon::X, "Forget the list").clicked() {
             (self.supported, self.census) = (None, Memo::default());
         }
-        let prompted = self.prompt.as_mut().map_or(Prompted::Waiting, |prompt| prompt.show(ui.ctx()));
-        self.prompt.take_if(|_| prompted != Prompted::Waiting);
-        let Prompted::Chosen(path) = prompted else { return };
+        let Some(((), path)) = FilePrompt::chosen(&mut self.prompt, ui.ctx()) else { return };
         match OpcodeList::read(&path) {
             Ok(list) => {
                 if !list.unknown.is_empty() {

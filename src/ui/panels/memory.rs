@@ -3,12 +3,10 @@
 use egui::{ComboBox, Key, TextEdit, Ui};
 
 use super::Panel;
-use crate::capture::{Address, Span};
+use crate::capture::Address;
 use crate::gpu::{LastWrite, Writer};
-use crate::pm4::layout::Surface;
-use crate::pm4::state::IndexFormat;
 use crate::pm4::{BufferDescriptor, Format, ImageDescriptor, Numeric, Packing, SamplerDescriptor};
-use crate::replay::{EventCall, Replayer};
+use crate::replay::query::{MemoryPage, MemoryQuery, MemoryRow};
 use crate::ui::answer::Answer;
 use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
@@ -47,21 +45,10 @@ const READINGS: [(Reading, &str); 11] = [
     (Reading::Samplers, "Sampler descriptors"),
 ];
 
-struct MemoryRow {
-    address: Address,
-    /// `None` unless all of them were captured.
-    bytes: Option<Vec<u8>>,
-    writer: Option<LastWrite>,
-}
-
 struct MemoryView {
-    /// Never [`Reading::Described`].
+    /// [`Reading::Described`] here means that no descriptor covers the page, so it is shown as words.
     reading: Reading,
-    stride: u64,
-    /// What typed the page.
-    source: Option<String>,
-    mapping: Option<Span>,
-    rows: Vec<MemoryRow>,
+    page: MemoryPage,
 }
 
 #[derive(Default)]
@@ -82,18 +69,28 @@ impl Panel for MemoryPanel {
             return widgets::empty(ui, Icon::MemoryStick, "No address", hint);
         };
         let reading = self.reading;
-        let reply =
-            self.page.at_event(cx, (address, reading), move |replayer| MemoryView::read(replayer, address, reading));
-        let Some(page) = reply.or_explain(ui) else { return };
-        let columns = page.columns();
-        let cell = |row: usize, column| page.cell(&page.rows[row], column, columns.len());
-        widgets::toolbar(ui, |ui| page.caption(ui, cx, address));
+        let by_descriptor = reading == Reading::Described;
+        let query = |event| MemoryQuery {
+            event,
+            start: address,
+            rows: ROWS_IN_PAGE,
+            row_bytes: reading.bytes(),
+            by_descriptor,
+        };
+        let reply = self.page.at_event_then(cx, reading, query, move |page: MemoryPage| MemoryView {
+            reading: page.described.as_ref().map_or(reading, |&(format, _)| Reading::Numbers(format)),
+            page,
+        });
+        let Some(view @ MemoryView { page, reading }) = reply.or_explain(ui) else { return };
+        let columns = view.columns();
+        let cell = |row: usize, column| view.cell(&page.rows[row], column, columns.len());
+        widgets::toolbar(ui, |ui| view.caption(ui, cx, address));
         let rows = TableContents::new("memory", &columns, page.rows.len(), &cell).version((
             event,
             page.rows[0].address,
-            page.reading,
+            reading,
         ));
-        ui.push_id((page.rows[0].address, page.reading), |ui| self.table.body(ui, cx, &rows));
+        ui.push_id((page.rows[0].address, reading), |ui| self.table.body(ui, cx, &rows));
     }
 
     fn follow(&mut self, link: Link, _: &mut PanelContext) -> bool {
@@ -131,42 +128,21 @@ fn parse_address(text: &str) -> Option<Address> {
 }
 
 impl MemoryView {
-    fn read(replayer: &mut Replayer, start: Address, reading: Reading) -> Self {
-        let described = (reading == Reading::Described).then(|| descriptor_for(replayer, start)).flatten();
-        let (reading, stride, source) = match (described, reading) {
-            (Some((format, stride, source)), _) => (Reading::Numbers(format), stride, Some(source)),
-            (None, Reading::Described) => (Reading::Words, ROW_BYTES, None),
-            (None, reading) => (reading, reading.bytes(), None),
-        };
-        let row = |index| {
-            let address = start + index * stride;
-            let bytes = replayer.captured_bytes(Span::new(address, reading.bytes())).into_iter().collect();
-            let words =
-                (0..reading.bytes()).step_by(4).filter_map(|offset| replayer.renderer().last_write(address + offset));
-            let age = |write: &LastWrite| {
-                (write.frame, if let Writer::Event(event) = write.writer { Some(event) } else { None })
-            };
-            MemoryRow { address, bytes, writer: words.max_by_key(age) }
-        };
-        let rows = (0..ROWS_IN_PAGE).map(row).collect();
-        Self { reading, stride, source, mapping: replayer.renderer().memory().mapping_at(start), rows }
-    }
-
     fn caption(&self, ui: &mut Ui, cx: &mut PanelContext, address: Address) {
-        let step = ROWS_IN_PAGE * self.stride;
+        let step = ROWS_IN_PAGE * self.page.stride;
         if widgets::icon_button(ui, Icon::ChevronUp, "Previous page").clicked() {
             cx.select(Link::Address(Address::new(address.get().saturating_sub(step))));
         }
         if widgets::icon_button(ui, Icon::ChevronDown, "Next page").clicked() {
             cx.select(Link::Address(address + step));
         }
-        if let Some(mapping) = self.mapping {
+        if let Some(mapping) = self.page.mapping {
             ui.weak(format!("In {} mapped at", format::bytes(mapping.bytes)));
             cx.link(ui, Link::Address(mapping.start));
         } else {
             ui.weak("Nothing is mapped here as of this event.");
         }
-        if let Some(source) = &self.source {
+        if let Some((_, source)) = &self.page.described {
             widgets::badge(ui, Tone::Accent, source);
         }
     }
@@ -233,45 +209,6 @@ impl Reading {
             (Self::Samplers, _) => listed(describe::sampler_fields(&SamplerDescriptor::decode(words(bytes)))),
         }
     }
-}
-
-/// The format and stride that the event reads `address` with, and where they come from.
-fn descriptor_for(replayer: &mut Replayer, address: Address) -> Option<(Format, u64, String)> {
-    if let Some(EventCall::Draw(call)) = replayer.call()
-        && let Some(indices) = call.indices
-        && Span::new(indices.address, u64::from(call.count) * u64::from(indices.format.bytes())).contains(address)
-    {
-        let packing = match indices.format {
-            IndexFormat::U8 => Packing::P8,
-            IndexFormat::U16 => Packing::P16,
-            IndexFormat::U32 => Packing::P32,
-        };
-        return Some((
-            Format::new(packing, Numeric::Uint),
-            indices.format.bytes().into(),
-            "the draw's indices".to_owned(),
-        ));
-    }
-    let report = replayer.report()?;
-    // Interleaved attributes overlap, so the descriptor that starts nearest wins.
-    let buffers = report.ranges.iter().filter(|range| range.span.contains(address));
-    let buffer = buffers.max_by_key(|range| range.span.start).and_then(|range| {
-        let descriptor = range.descriptor?;
-        let format = descriptor.format.filter(|format| !format.is_compressed())?;
-        let source = format!("{} slot {}: {format}, stride {}", range.stage, range.slot?.0, descriptor.stride);
-        Some(match (descriptor.stride, format.packing) {
-            (0, Packing::P32) => (Format::new(Packing::P32_32_32_32, format.numeric), ROW_BYTES, source),
-            (0, _) => (format, format.bytes().into(), source),
-            (stride, _) => (format, stride.into(), source),
-        })
-    });
-    let images = report.textures.iter().filter_map(|texture| texture.image.surface());
-    let mut surfaces = images.chain(report.targets.iter().map(|target| target.plane.surface));
-    let holds = |surface: &Surface| Span::new(surface.base, surface.level_bytes(0)).contains(address);
-    buffer.or_else(|| {
-        let surface = surfaces.find(holds).filter(|surface| !surface.format.is_compressed())?;
-        Some((surface.format, surface.format.bytes().into(), format!("{} texels, {}", surface.format, surface.swizzle)))
-    })
 }
 
 #[cfg(test)]

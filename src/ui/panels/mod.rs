@@ -13,10 +13,10 @@ pub trait Panel {
     /// The panel does the scrolling itself, if it needs any.
     fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext);
 
-    /// Every panel hears every command, in view or not.
+    /// Every panel gets every command, even while it is hidden.
     fn command(&mut self, _command: Command, _cx: &mut PanelContext) {}
 
-    /// Hears that a link was followed, after the selection has moved. The first panel to say yes comes to the front.
+    /// Is called after a link has moved the selection. The first panel that returns true comes to the front.
     fn follow(&mut self, _link: Link, _cx: &mut PanelContext) -> bool {
         false
     }

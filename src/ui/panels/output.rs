@@ -9,36 +9,23 @@ use super::{Panel, PanelId};
 use crate::capture::{Address, EventId};
 use crate::gpu::{BoundTarget, Coverage, Plane, TargetRole};
 use crate::refusal::Refusal;
-use crate::replay::Replayer;
-use crate::replay::journal::EventKind;
-use crate::translate::Usage;
+use crate::replay::query::{AtNewestFrame, SurfaceChoice, TargetQuery, TargetView};
 use crate::ui::answer::Answer;
 use crate::ui::command::Command;
 use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::{Link, Pixel};
-use crate::ui::picture::{Picture, Shading};
+use crate::ui::picture::Picture;
 use crate::ui::playback::Motion;
 use crate::ui::theme::{Palette, Tone};
 use crate::ui::widgets::viewer::{self, Canvas, Uploaded, Viewer};
 use crate::ui::widgets::{self, Explained, Icon};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-enum SurfaceChoice {
-    /// The draw's first target, or else the surface drawn to last.
-    #[default]
-    Current,
-    Bound(TargetRole),
-    /// The colour surface here, whatever the event draws to.
-    At(Address),
-}
-
-/// What the replay thread found at one event.
+/// A [`TargetView`] whose texels and coverage have been turned into images.
 struct OutputImage {
     event: Option<EventId>,
     targets: Vec<BoundTarget>,
-    /// What a dispatch or a copy wrote.
     written: BTreeSet<Address>,
     shown: Option<(Plane, Result<Picture, Refusal>)>,
     highlight: Option<Highlight>,
@@ -53,44 +40,42 @@ pub struct OutputPanel {
     choice: SurfaceChoice,
     highlights: bool,
     viewer: Viewer,
-    seen: Answer<OutputImage>,
+    output: Answer<OutputImage>,
     highlight: Uploaded,
 }
 
 impl Default for OutputPanel {
     fn default() -> Self {
-        let (viewer, seen, highlight) = Default::default();
-        Self { choice: SurfaceChoice::Current, highlights: true, viewer, seen, highlight }
+        let (viewer, output, highlight) = Default::default();
+        Self { choice: SurfaceChoice::Current, highlights: true, viewer, output, highlight }
     }
 }
 
 impl Panel for OutputPanel {
     fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let Some(event) = cx.event() else {
-            return widgets::empty(
-                ui,
-                Icon::Monitor,
-                "No picture",
-                "Once a capture is open, this shows its targets as of the selected event.",
-            );
+            let hint = "Once a capture is open, this shows its targets as of the selected event.";
+            return widgets::empty(ui, Icon::Monitor, "No picture", hint);
         };
-        let mut answer = std::mem::take(&mut self.seen);
-        let question = PictureRequest {
-            choice: self.choice,
-            shading: self.viewer.shading,
-            highlights: self.highlights && cx.motion.shows_single_draws(),
-            longest_side: ui.input(|input| input.max_texture_side),
+        let mut answer = std::mem::take(&mut self.output);
+        let (choice, with_coverage) = (self.choice, self.highlights && cx.motion.shows_single_draws());
+        let query =
+            TargetQuery { event: Some(event).filter(|_| cx.motion != Motion::Following), choice, with_coverage };
+        let (shading, longest_side) = (self.viewer.shading, ui.input(|input| input.max_texture_side));
+        let key = (event, query, shading, longest_side);
+        let shade = move |TargetView { event, targets, written, shown, is_depth, coverage }| {
+            let picture = |pixels| Picture::new(pixels, shading, is_depth, longest_side);
+            let shown = shown.map(|(plane, pixels)| (plane, pixels.map(picture)));
+            OutputImage { event, targets, written, shown, highlight: coverage.map(|it| highlight(it, longest_side)) }
         };
-        let reply = match cx.motion {
-            Motion::Following => {
-                answer.get(cx, (event, question), |engine| engine.ask_latest(move |it| question.answer(it)))
-            }
-            _ => answer.at_event(cx, question, move |replayer| question.answer(replayer)),
+        let reply = match query.event {
+            None => answer.get_then(cx, key, AtNewestFrame(query), shade),
+            Some(_) => answer.get_then(cx, key, query, shade),
         };
-        if let Some(seen) = reply.or_explain(ui) {
-            self.show_seen(ui, cx, seen);
+        if let Some(output) = reply.or_explain(ui) {
+            self.show_output(ui, cx, output);
         }
-        self.seen = answer;
+        self.output = answer;
     }
 
     fn follow(&mut self, link: Link, cx: &mut PanelContext) -> bool {
@@ -102,41 +87,34 @@ impl Panel for OutputPanel {
 }
 
 impl OutputPanel {
-    fn show_seen(&mut self, ui: &mut Ui, cx: &mut PanelContext, seen: &OutputImage) {
-        if seen.shown.is_some() || self.choice != SurfaceChoice::Current {
-            widgets::toolbar(ui, |ui| self.toolbar(ui, cx, seen));
+    fn show_output(&mut self, ui: &mut Ui, cx: &mut PanelContext, output: &OutputImage) {
+        if output.shown.is_some() || self.choice != SurfaceChoice::Current {
+            widgets::toolbar(ui, |ui| self.toolbar(ui, cx, output));
         }
-        if let Some(event) = seen.event {
+        if let Some(event) = output.event {
             event_notices(ui, cx, event);
         }
-        match &seen.shown {
+        match &output.shown {
             Some((plane, Ok(picture))) => {
                 let canvas = self.viewer.show(ui, picture);
-                if let Some(highlight) = &seen.highlight {
+                if let Some(highlight) = &output.highlight {
                     canvas.overlay(self.highlight.get(ui, &highlight.image), Color32::WHITE);
                 }
-                ui.horizontal(|ui| pixel_row(ui, cx, &canvas, plane, picture, seen.highlight.as_ref()));
+                ui.horizontal(|ui| pixel_row(ui, cx, &canvas, plane, picture, output.highlight.as_ref()));
             }
             Some((_, Err(refusal))) => {
                 widgets::empty(ui, Icon::EyeOff, "This target cannot be shown", &refusal.message)
             }
             None if self.choice != SurfaceChoice::Current => {
-                widgets::empty(
-                    ui,
-                    Icon::Monitor,
-                    "No such target here",
-                    "The selected event does not have the chosen target. Choose another above, or select a draw.",
-                );
+                let hint =
+                    "The selected event does not have the chosen target. Choose another above, or select a draw.";
+                widgets::empty(ui, Icon::Monitor, "No such target here", hint);
             }
             None => {
-                widgets::empty(
-                    ui,
-                    Icon::Monitor,
-                    "Nothing has been drawn yet",
-                    "A target appears here once a draw has run. Ctrl+Right goes to the next draw.",
-                );
+                let hint = "A target appears here once a draw has run. Ctrl+Right goes to the next draw.";
+                widgets::empty(ui, Icon::Monitor, "Nothing has been drawn yet", hint);
                 ui.vertical_centered(|ui| {
-                    for &address in seen.written.iter().take(6) {
+                    for &address in output.written.iter().take(6) {
                         let text = format!("Show what this event wrote at {}", cx.name(&Link::Address(address)));
                         cx.link_as(ui, Link::Address(address), text);
                     }
@@ -145,30 +123,28 @@ impl OutputPanel {
         }
     }
 
-    fn toolbar(&mut self, ui: &mut Ui, cx: &mut PanelContext, seen: &OutputImage) {
+    fn toolbar(&mut self, ui: &mut Ui, cx: &mut PanelContext, output: &OutputImage) {
         let name = |choice| match choice {
             SurfaceChoice::Current => "Current target".to_owned(),
             SurfaceChoice::Bound(TargetRole::Colour(index)) => format!("Colour {index}"),
             SurfaceChoice::Bound(role) => format!("{role:?}"),
             SurfaceChoice::At(address) => cx.name(&Link::Address(address)),
         };
-        let menu = ComboBox::from_id_salt("target").width(118.0).truncate().selected_text(name(self.choice)).show_ui(
-            ui,
-            |ui| {
-                ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-                let bound = seen.targets.iter().map(|target| SurfaceChoice::Bound(target.role));
-                for choice in [SurfaceChoice::Current].into_iter().chain(bound) {
-                    ui.selectable_value(&mut self.choice, choice, name(choice));
-                }
-                ui.separator();
-                ui.weak("Stay on a surface of this frame");
-                for choice in surfaces_of_frame(cx).into_iter().map(SurfaceChoice::At) {
-                    ui.selectable_value(&mut self.choice, choice, name(choice));
-                }
-            },
-        );
+        let menu = ComboBox::from_id_salt("target").width(118.0).truncate().selected_text(name(self.choice));
+        let menu = menu.show_ui(ui, |ui| {
+            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+            let bound = output.targets.iter().map(|target| SurfaceChoice::Bound(target.role));
+            for choice in [SurfaceChoice::Current].into_iter().chain(bound) {
+                ui.selectable_value(&mut self.choice, choice, name(choice));
+            }
+            ui.separator();
+            ui.weak("Stay on a surface of this frame");
+            for choice in surfaces_of_frame(cx).into_iter().map(SurfaceChoice::At) {
+                ui.selectable_value(&mut self.choice, choice, name(choice));
+            }
+        });
         menu.response.accessible_name("Target");
-        if let Some((_, Ok(picture))) = &seen.shown {
+        if let Some((_, Ok(picture))) = &output.shown {
             self.highlights ^=
                 widgets::icon_toggle(ui, Icon::Highlighter, "Highlight the selected draw", self.highlights).clicked();
             self.viewer.controls(ui, cx, picture, &format!("event-{}", cx.selection.event.0));
@@ -176,49 +152,9 @@ impl OutputPanel {
     }
 }
 
-#[derive(Clone, Copy, Debug, Hash)]
-struct PictureRequest {
-    choice: SurfaceChoice,
-    shading: Shading,
-    highlights: bool,
-    longest_side: usize,
-}
-
-impl PictureRequest {
-    fn answer(self, replayer: &mut Replayer) -> OutputImage {
-        let report = replayer.report().cloned().unwrap_or_default();
-        let stored = report
-            .ranges
-            .iter()
-            .filter(|range| range.usage == Usage::Written && report.refusals.is_empty())
-            .map(|range| range.span);
-        let written =
-            stored.chain(replayer.executed().and_then(|executed| executed.written)).map(|span| span.start).collect();
-        let find = |wanted: &dyn Fn(&BoundTarget) -> bool| report.targets.iter().find(|target| wanted(target));
-        let bound = match self.choice {
-            SurfaceChoice::Current => find(&|target| target.written).or(report.targets.first()),
-            SurfaceChoice::Bound(role) => find(&|target| target.role == role),
-            SurfaceChoice::At(address) => find(&|target| target.plane.surface.base == address),
-        };
-        let plane = bound.map(|target| target.plane).or_else(|| match self.choice {
-            SurfaceChoice::Current => replayer.colour_plane(None),
-            SurfaceChoice::Bound(_) => None,
-            SurfaceChoice::At(address) => replayer.colour_plane(Some(address)),
-        });
-        let is_depth = bound.is_some_and(|target| !matches!(target.role, TargetRole::Colour(_)));
-        let shown = plane.map(|plane| {
-            let pixels = replayer.renderer().pixels(&plane);
-            (plane, pixels.map(|pixels| Picture::new(pixels, self.shading, is_depth, self.longest_side)))
-        });
-        let highlight = bound.filter(|_| self.highlights).and_then(|_| highlight(replayer, self.longest_side));
-        OutputImage { event: replayer.event(), targets: report.targets.clone(), written, shown, highlight }
-    }
-}
-
 /// An outline of what the draw covers. It is tinted too, unless that would colour most of the picture.
-fn highlight(replayer: &mut Replayer, longest_side: usize) -> Option<Highlight> {
+fn highlight(Coverage { width, height, covered }: Coverage, longest_side: usize) -> Highlight {
     const INK: Color32 = Color32::from_rgb(255, 64, 200);
-    let Coverage { width, height, covered } = replayer.coverage().ok()??;
     let step = (width.max(height) as usize).div_ceil(longest_side).max(1);
     let [columns, rows] = [width, height].map(|side| (side as usize).div_ceil(step));
     let is_covered = |x: usize, y: usize| x < columns && y < rows && covered[(y * width as usize + x) * step];
@@ -234,21 +170,18 @@ fn highlight(replayer: &mut Replayer, longest_side: usize) -> Option<Highlight> 
         }
     };
     let colours = (0..rows).flat_map(|y| (0..columns).map(move |x| (x, y))).map(colour);
-    Some(Highlight { image: Arc::new(ColorImage::new([columns, rows], colours.collect())), covered_pixels })
+    Highlight { image: Arc::new(ColorImage::new([columns, rows], colours.collect())), covered_pixels }
 }
 
 /// The distinct targets of the selected frame, in order of first use.
 fn surfaces_of_frame(cx: &PanelContext) -> Vec<Address> {
-    const MOST: usize = 64;
+    const MAX_SURFACES: usize = 64;
     let outline = &cx.journal.outline;
     let frame = &outline.frames()[outline.frame_of(cx.selection.event).0 as usize];
-    let draws = cx
-        .journal
-        .outcomes(frame.events.clone())
-        .filter(|(event, _)| outline.event(*event).is_some_and(|event| event.kind == EventKind::Draw));
-    let mut seen = rustc_hash::FxHashSet::default();
+    let draws = cx.journal.outcomes(frame.events.clone()).filter(|&(event, _)| outline.is_draw(event));
+    let mut listed = rustc_hash::FxHashSet::default();
     let targets = frame.presented.into_iter().chain(draws.filter_map(|(_, outcome)| outcome.target));
-    targets.filter(|&address| seen.insert(address)).take(MOST).collect()
+    targets.filter(|&address| listed.insert(address)).take(MAX_SURFACES).collect()
 }
 
 fn event_notices(ui: &mut Ui, cx: &mut PanelContext, event: EventId) {
@@ -284,11 +217,7 @@ fn pixel_row(
             if ui.button("Debug").on_hover_text("Step the wave that shaded the picked pixel in this draw").clicked() {
                 cx.go(Link::DebugPixel(event, pixel));
             }
-            if ui
-                .button("History")
-                .on_hover_text("List the draws of this frame that touched the picked pixel")
-                .clicked()
-            {
+            if ui.button("History").on_hover_text("List the frame's draws that touched the picked pixel").clicked() {
                 cx.run(Command::ShowPanel(PanelId::PixelHistory));
             }
             cx.note_mark(ui, Link::Pixel(event, pixel));

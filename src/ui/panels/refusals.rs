@@ -19,7 +19,7 @@ use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
 use crate::ui::memo::Memo;
-use crate::ui::program::{BoundRanges, OpenDumps, SlotControls, ViewedProgram};
+use crate::ui::program::{BoundRanges, ByPointer, OpenDumps, SlotControls, ViewedProgram};
 use crate::ui::theme::{self, Tone};
 use crate::ui::widgets::{self, Column, Explained, Icon, Table, TableCell, TableContents};
 
@@ -117,11 +117,12 @@ impl Case {
     }
 }
 
+/// The journal's generation, its number of refusals, and the dumps' assessments.
+type ListKey = (u64, usize, Option<ByPointer<Vec<Assessment>>>);
+
 #[derive(Default)]
 pub struct RefusalsPanel {
-    findings: Memo<(u64, usize, usize), Arc<RefusalList>>,
-    /// Held so that its address, which is in the memo's key, is not used again.
-    survey: Option<Arc<Vec<Assessment>>>,
+    list: Memo<ListKey, Arc<RefusalList>>,
     table: Table,
     /// Without one, the cause of the selected event's refusal is shown.
     chosen: Option<&'static str>,
@@ -131,18 +132,18 @@ pub struct RefusalsPanel {
 
 impl Panel for RefusalsPanel {
     fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
-        let Some(findings) = self.findings(ui, cx) else { return widgets::waiting(ui, "Analysing…") };
-        if findings.causes.is_empty() {
+        let Some(list) = self.list(ui, cx) else { return cx.shared.dumps.explain_wait(ui) };
+        if list.causes.is_empty() {
             return self.nothing_refused(ui, cx);
         }
-        let RefusalList { cases, causes } = &*findings;
+        let RefusalList { cases, causes } = &*list;
         let chosen = causes.iter().position(|cause| Some(cause.name) == self.chosen);
         let concerns_selection = |cause: &Cause| cause.cases.iter().any(|&case| cases[case].is_selected(cx));
         let shown = chosen.or_else(|| causes.iter().position(concerns_selection)).unwrap_or(0);
         let is_wide = ui.available_width() >= TABLE_FROM_WIDTH;
         if is_wide {
             let side = egui::Panel::left("causes").frame(egui::Frame::NONE).resizable(true);
-            side.default_size(320.0).show(ui, |ui| self.causes(ui, cx, &findings, shown));
+            side.default_size(320.0).show(ui, |ui| self.causes(ui, cx, &list, shown));
         } else if causes.len() > 1 {
             self.causes_in_a_row(ui, causes, shown);
         }
@@ -174,17 +175,11 @@ impl Panel for RefusalsPanel {
 }
 
 impl RefusalsPanel {
-    fn findings(&mut self, ui: &Ui, cx: &mut PanelContext) -> Option<Arc<RefusalList>> {
+    fn list(&mut self, ui: &Ui, cx: &mut PanelContext) -> Option<Arc<RefusalList>> {
         let survey = if cx.shared.dumps.is_empty() { None } else { Some(OpenDumps::survey(ui, cx)?) };
-        let key = (
-            cx.journal.generation(),
-            cx.journal.refusals.all().len(),
-            survey.as_ref().map_or(0, |it| Arc::as_ptr(it).addr()),
-        );
-        self.survey = survey;
-        let find =
-            || self.survey.as_ref().map_or_else(|| RefusalList::of_capture(cx.journal), |it| RefusalList::of_dumps(it));
-        Some(self.findings.get(key, || Arc::new(find())).clone())
+        let key = (cx.journal.generation(), cx.journal.refusals.all().len(), survey.clone().map(ByPointer));
+        let find = || survey.map_or_else(|| RefusalList::of_capture(cx.journal), |it| RefusalList::of_dumps(&it));
+        Some(self.list.get(key, || Arc::new(find())).clone())
     }
 
     fn nothing_refused(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
@@ -200,26 +195,26 @@ impl RefusalsPanel {
         widgets::empty(ui, Icon::CircleCheck, "Nothing was refused", &text);
     }
 
-    fn causes(&mut self, ui: &mut Ui, cx: &mut PanelContext, findings: &RefusalList, shown: usize) {
+    fn causes(&mut self, ui: &mut Ui, cx: &mut PanelContext, list: &RefusalList, shown: usize) {
         const COLUMNS: &[Column] = &[
             Column::new("Cause", 170.0).explained(Term::Refusal),
             Column::number("Programs", 56.0),
             Column::number("Events", 46.0),
         ];
         let cell = |row: usize, column| {
-            let cause = &findings.causes[row];
+            let cause = &list.causes[row];
             match column {
                 0 => TableCell::code(cause.name),
                 1 => TableCell::Count(
-                    cause.cases.iter().filter(|&&case| findings.cases[case].program.is_some()).count() as u64,
+                    cause.cases.iter().filter(|&&case| list.cases[case].program.is_some()).count() as u64
                 ),
                 _ => TableCell::Count(cause.events as u64),
             }
         };
-        let columns = if self.survey.is_some() { &COLUMNS[..2] } else { COLUMNS };
-        let rows = TableContents::new("causes", columns, findings.causes.len(), &cell).selected(Some(shown));
+        let columns = if cx.shared.dumps.is_empty() { COLUMNS } else { &COLUMNS[..2] };
+        let rows = TableContents::new("causes", columns, list.causes.len(), &cell).selected(Some(shown));
         if let Some(row) = self.table.body(ui, cx, &rows.version(cx.journal.refusals.all().len())) {
-            self.chosen = Some(findings.causes[row].name);
+            self.chosen = Some(list.causes[row].name);
         }
     }
 
@@ -247,11 +242,8 @@ impl RefusalsPanel {
                 ui.weak(format!("in {}, from", format::counted(case.events.len(), "event")));
                 cx.link(ui, Link::Event(first));
             }
-            if ui
-                .button((theme::icon(Icon::Copy), "Copy report"))
-                .on_hover_text("Short Markdown for a bug tracker")
-                .clicked()
-            {
+            let copy = ui.button((theme::icon(Icon::Copy), "Copy report"));
+            if copy.on_hover_text("Short Markdown for a bug tracker").clicked() {
                 let program = case.program.as_ref().map(|(_, program)| &**program);
                 ui.ctx().copy_text(listing::markdown(&title, program, &case.refusals.iter().collect::<Vec<_>>()));
                 cx.inform("Copied the report");
@@ -260,12 +252,8 @@ impl RefusalsPanel {
         for refusal in case.refusals.iter().take(MAX_PROBLEMS) {
             problem(ui, cx, case, refusal);
             if let Some((id, program)) = case.program.clone().filter(|_| refusal.kind == RefusalKind::BufferSlots) {
-                self.too_many_slots(
-                    ui,
-                    cx,
-                    &ViewedProgram { id, program, offset: None, assessment: None },
-                    case.is_selected(cx),
-                );
+                let viewed = ViewedProgram { id, program, offset: None, assessment: None };
+                self.too_many_slots(ui, cx, &viewed, case.is_selected(cx));
             } else {
                 ui.add(Label::new(RichText::new(&refusal.next_step).weak()).wrap());
             }

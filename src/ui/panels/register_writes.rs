@@ -52,7 +52,7 @@ enum Mark {
 }
 
 impl Grid {
-    /// None for an unreachable block. Without `all`, it has only what the block touches, exec's readers aside.
+    /// An unreachable block has no grid. Unless `all` is set, rows are limited to scalar writes and buffer accesses.
     fn new(program: &Program, trace: &Trace, block: BlockId, all: bool) -> Option<Self> {
         let entry = trace.at_entry(block)?.clone();
         let (mut known, mut touched, mut lines) = (entry.clone(), RegisterSet::EMPTY, Vec::new());
@@ -138,8 +138,9 @@ impl Panel for RegisterWritesPanel {
         let block = viewed.index().map_or(BlockId::ENTRY, |index| program.block_of(index));
         widgets::toolbar(ui, |ui| {
             choose_block(ui, cx, &viewed, block, last);
-            ui.checkbox(&mut self.shows_all, "All")
-                .on_hover_text("Also instructions that only read, and known registers that the block does not touch.");
+            ui.checkbox(&mut self.shows_all, "All").on_hover_text(
+                "Also show instructions that only read, and known registers that the block does not touch.",
+            );
             ui.separator();
             legend(ui);
         });
@@ -147,15 +148,16 @@ impl Panel for RegisterWritesPanel {
         let grid =
             self.grid.get((viewed.key(), block, self.shows_all), || Grid::new(program, trace, block, self.shows_all));
         let Some(grid) = grid else {
-            return widgets::empty(ui, Icon::Ban, "Unreachable block", "No path leads here, so it counts for nothing.");
-        };
-        if grid.lines.is_empty() {
             return widgets::empty(
                 ui,
-                Icon::Grid3x3,
-                "No scalar writes",
-                "This block writes no scalar register and accesses no buffer.",
+                Icon::Ban,
+                "Unreachable block",
+                "No path leads to this block, so the analysis ignores it.",
             );
+        };
+        if grid.lines.is_empty() {
+            let hint = "This block writes no scalar register and accesses no buffer.";
+            return widgets::empty(ui, Icon::Grid3x3, "No scalar writes", hint);
         }
         let selected = viewed.index().map(|index| grid.lines.partition_point(|line| line.index < index));
         let target =
@@ -163,8 +165,8 @@ impl Panel for RegisterWritesPanel {
         ScrollArea::horizontal().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             header(ui, &grid.columns);
-            let sheet = GridLayout { columns: &grid.columns, trace };
-            sheet.knowledge(ui, "Known at entry", &grid.entry);
+            let layout = GridLayout { columns: &grid.columns, trace };
+            layout.tracer_row(ui, "Known at entry", &grid.entry);
             let height = (ui.available_height() - LINE - 6.0).max(LINE);
             let mut area =
                 ScrollArea::vertical().id_salt((viewed.id, block)).max_height(height).min_scrolled_height(0.0);
@@ -173,9 +175,9 @@ impl Panel for RegisterWritesPanel {
             }
             area.show_rows(ui, LINE, grid.lines.len(), |ui, range| {
                 self.in_view = range.clone();
-                grid.lines[range].iter().for_each(|line| sheet.instruction(ui, cx, &viewed, line));
+                grid.lines[range].iter().for_each(|line| layout.instruction(ui, cx, &viewed, line));
             });
-            sheet.knowledge(ui, "Known at exit", &grid.exit);
+            layout.tracer_row(ui, "Known at exit", &grid.exit);
         });
     }
 }
@@ -217,19 +219,10 @@ fn allocate(ui: &mut Ui, columns: usize, sense: Sense) -> (Rect, Response) {
 fn header(ui: &mut Ui, columns: &[Sgpr]) {
     let (row, _) = allocate(ui, columns.len(), Sense::hover());
     for (column, register) in columns.iter().enumerate() {
-        let name = register
-            .to_string()
-            .replace("_lo", "")
-            .replace("vcc_hi", "hi")
-            .replace("exec_hi", "hi")
-            .replace("ttmp", "t");
-        ui.painter().text(
-            cell(row, column).center(),
-            Align2::CENTER_CENTER,
-            name,
-            FontId::monospace(9.5),
-            Palette::of(ui).weak,
-        );
+        let name = register.to_string().replace("_lo", "").replace("ttmp", "t");
+        let name = if name.ends_with("_hi") { "hi" } else { &name };
+        let centre = cell(row, column).center();
+        ui.painter().text(centre, Align2::CENTER_CENTER, name, FontId::monospace(9.5), Palette::of(ui).weak);
     }
 }
 
@@ -239,7 +232,7 @@ struct GridLayout<'a> {
 }
 
 impl GridLayout<'_> {
-    fn knowledge(&self, ui: &mut Ui, title: &str, known: &TracerState) {
+    fn tracer_row(&self, ui: &mut Ui, title: &str, known: &TracerState) {
         let spills = known.spills().count();
         let title = if spills == 0 { title.to_owned() } else { format!("{title}, with {spills} spilled to lanes") };
         let fill = Palette::of(ui).sunken;
@@ -268,13 +261,8 @@ impl GridLayout<'_> {
         response.widget_info(|| WidgetInfo::labeled(Role::Label, true, label));
         ui.painter().rect_filled(row, 0, if response.hovered() && fill.a() == 0 { palette.raised } else { fill });
         let labels = ui.painter().with_clip_rect(row.with_max_x(row.left() + LABELS - SLOT_ROOM));
-        labels.text(
-            row.left_center() + vec2(4.0, 0.0),
-            Align2::LEFT_CENTER,
-            label,
-            FontId::monospace(11.0),
-            palette.text,
-        );
+        let at = row.left_center() + vec2(4.0, 0.0);
+        labels.text(at, Align2::LEFT_CENTER, label, FontId::monospace(11.0), palette.text);
         let mut tip = vec![label.to_owned()];
         for (column, &register) in self.columns.iter().enumerate() {
             let cell = cell(row, column);

@@ -71,12 +71,8 @@ impl Panel for SlotsPanel {
             self.table.controls(ui, cx, &rows);
         });
         let Some(instruction) = instruction else {
-            return widgets::empty(
-                ui,
-                Icon::Database,
-                "No buffer slots",
-                "This program makes no scalar or buffer access.",
-            );
+            let hint = "This program makes no scalar or buffer access.";
+            return widgets::empty(ui, Icon::Database, "No buffer slots", hint);
         };
         let side = egui::Panel::right("access").frame(widgets::side_frame()).resizable(true);
         side.default_size(0.38 * ui.available_width()).show(ui, |ui| {

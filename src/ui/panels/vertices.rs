@@ -1,19 +1,15 @@
-//! Vertices: what the vertex program makes of a draw, run on the interpreter, as a table and a wireframe.
+//! Vertices: what a draw's vertex program exports on the interpreter, as a table and a wireframe.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use egui::{DragValue, Mesh, Pos2, Rect, Role, Sense, Ui, Vec2, WidgetInfo, vec2};
 use glam::{Quat, Vec3, Vec4};
-use rustc_hash::FxHashMap;
 
 use super::Panel;
 use crate::capture::EventId;
-use crate::interpret::{DrawLaunch, Launch, ShadedVertex};
 use crate::isa::micro::ExportTarget;
 use crate::refusal::Refusal;
-use crate::replay::Replayer;
-use crate::replay::journal::EventKind;
+use crate::replay::query::{ShadedMesh, VerticesQuery};
 use crate::ui::answer::Answer;
 use crate::ui::context::PanelContext;
 use crate::ui::format;
@@ -22,7 +18,6 @@ use crate::ui::memo::Memo;
 use crate::ui::theme::{Palette, RADIUS};
 use crate::ui::widgets::{self, Column, Icon, Table, TableCell, TableContents};
 
-const MAX_VERTICES: u32 = 49_152;
 /// Edges are cut off just in front of the eye.
 const NEAREST_W: f32 = 1e-4;
 
@@ -33,25 +28,10 @@ const POSITIONS: [&str; 4] = numbered!("pos": 0 1 2 3);
 const PARAMETERS: [&str; 32] =
     numbered!("param": 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
 
-struct Shaded {
-    event: EventId,
-    instance: u32,
-    count: u32,
-    instances: u32,
-    vertices: Vec<ShadedVertex>,
-    exports: Vec<ExportTarget>,
-    /// In clip space, with y pointing down the target.
-    positions: Vec<Option<Vec4>>,
-    /// Pairs of places in `positions`.
-    edges: BTreeSet<[usize; 2]>,
-    /// The viewport's width over its height.
-    aspect: f32,
-}
-
 #[derive(Default)]
 pub struct VerticesPanel {
     instance: u32,
-    shaded: Answer<Result<Option<Shaded>, Refusal>>,
+    shaded: Answer<Result<Option<ShadedMesh>, Refusal>>,
     selected: Option<usize>,
     wireframe: Wireframe,
     table: Table,
@@ -59,17 +39,12 @@ pub struct VerticesPanel {
 
 impl Panel for VerticesPanel {
     fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
-        let is_draw = |&event: &EventId| cx.journal.outline.event(event).is_some_and(|it| it.kind == EventKind::Draw);
+        let is_draw = |&event: &EventId| cx.journal.outline.is_draw(event);
         let hint = "Pause on a draw to see what its vertex program exports, as a table and a wireframe.";
         let Some(event) = cx.event().filter(is_draw).filter(|_| cx.motion.shows_single_draws()) else {
             return widgets::empty(ui, Icon::Box, "No draw is selected", hint);
         };
-        let instance = self.instance;
-        let shade = move |work: &Launch, replayer: &mut Replayer| match work {
-            Launch::Draw(draw) => Shaded::of(draw, replayer, event, instance).map(Some),
-            Launch::Dispatch(_) => Ok(None),
-        };
-        let reply = self.shaded.get(cx, (event, instance), |engine| engine.run(move |it| it.interpret(event, shade)));
+        let reply = self.shaded.get(cx, VerticesQuery { event, instance: self.instance });
         let shaded = match reply.or_explain(ui) {
             Some(Ok(Some(shaded))) => shaded,
             Some(Err(refusal)) => {
@@ -77,8 +52,8 @@ impl Panel for VerticesPanel {
             }
             Some(Ok(None)) | None => return,
         };
-        let columns = shaded.columns();
-        let cell = |row: usize, column| shaded.cell(row, column);
+        let columns = columns(shaded);
+        let cell = |row: usize, column| cell(shaded, row, column);
         self.selected.take_if(|row| *row >= shaded.vertices.len());
         let rows = TableContents::new("vertices", &columns, shaded.vertices.len(), &cell)
             .version((shaded.event, shaded.instance));
@@ -89,12 +64,9 @@ impl Panel for VerticesPanel {
                 ui.add(DragValue::new(&mut self.instance).range(0..=shaded.instances - 1).prefix("Instance "))
                     .accessible_name("Instance");
             }
-            if shaded.count > MAX_VERTICES {
-                ui.weak(format!(
-                    "The first {} of {}",
-                    format::count(MAX_VERTICES.into()),
-                    format::count(shaded.count.into())
-                ));
+            if shaded.count > VerticesQuery::MAX_VERTICES {
+                let [listed, all] = [VerticesQuery::MAX_VERTICES, shaded.count].map(|it| format::count(it.into()));
+                ui.weak(format!("The first {listed} of {all}"));
             }
         });
         let pane =
@@ -106,62 +78,29 @@ impl Panel for VerticesPanel {
     }
 }
 
-impl Shaded {
-    fn of(draw: &DrawLaunch, replayer: &mut Replayer, event: EventId, instance: u32) -> Result<Self, Refusal> {
-        let instance = instance.min(draw.call.instances.saturating_sub(1));
-        let vertices = draw.vertices(replayer, 0..MAX_VERTICES, instance)?;
-        let [x, y, _] = draw.state.viewport.scale.map(|scale| scale.get());
-        let position = |vertex: &ShadedVertex| {
-            let &(_, clip) = vertex.exports.iter().find(|(target, _)| *target == ExportTarget::Position(0))?;
-            Some(Vec4::from(clip) * Vec4::new(x.signum(), y.signum(), 1.0, 1.0)).filter(|it| it.is_finite())
-        };
-        let indices: Vec<u32> = vertices.iter().map(|vertex| vertex.index).collect();
-        let places: FxHashMap<u32, usize> = indices.iter().enumerate().map(|(place, &index)| (index, place)).collect();
-        let corners =
-            draw.assemble(&indices).into_iter().map(|primitive| primitive.corners.map(|index| places[&index]));
-        let edges = corners.flat_map(|[a, b, c]| [[a, b], [b, c], [c, a]]).map(|[a, b]| [a.min(b), a.max(b)]).collect();
-        let exports: BTreeSet<_> =
-            vertices.iter().flat_map(|vertex| &vertex.exports).map(|&(target, _)| target).collect();
-        let aspect = Some((x / y).abs()).filter(|aspect| aspect.is_normal()).unwrap_or(1.0);
-        let positions = vertices.iter().map(position).collect();
-        let (count, instances) = (draw.call.count, draw.call.instances);
-        Ok(Self {
-            event,
-            instance,
-            count,
-            instances,
-            vertices,
-            exports: exports.into_iter().collect(),
-            positions,
-            edges,
-            aspect,
-        })
-    }
+fn columns(shaded: &ShadedMesh) -> Vec<Column> {
+    let title = |target: &ExportTarget| match *target {
+        ExportTarget::Position(index) => POSITIONS.get(usize::from(index)),
+        ExportTarget::Parameter(index) => PARAMETERS.get(usize::from(index)),
+        _ => None,
+    };
+    let exports = shaded.exports.iter().map(|target| Column::new(title(target).unwrap_or(&"other"), 290.0));
+    [Column::new("Vertex", 80.0), Column::number("Index", 44.0)].into_iter().chain(exports).collect()
+}
 
-    fn columns(&self) -> Vec<Column> {
-        let title = |target: &ExportTarget| match *target {
-            ExportTarget::Position(index) => POSITIONS.get(usize::from(index)),
-            ExportTarget::Parameter(index) => PARAMETERS.get(usize::from(index)),
-            _ => None,
+fn cell(shaded: &ShadedMesh, row: usize, column: usize) -> TableCell {
+    let vertex = &shaded.vertices[row];
+    let Some(export) = column.checked_sub(2).map(|index| shaded.exports[index]) else {
+        return if column == 0 {
+            TableCell::Link(Link::DebugVertex(shaded.event, row as u32))
+        } else {
+            TableCell::Count(vertex.index.into())
         };
-        let exports = self.exports.iter().map(|target| Column::new(title(target).unwrap_or(&"other"), 290.0));
-        [Column::new("Vertex", 80.0), Column::number("Index", 44.0)].into_iter().chain(exports).collect()
-    }
-
-    fn cell(&self, row: usize, column: usize) -> TableCell {
-        let vertex = &self.vertices[row];
-        let Some(export) = column.checked_sub(2).map(|index| self.exports[index]) else {
-            return if column == 0 {
-                TableCell::Link(Link::DebugVertex(self.event, row as u32))
-            } else {
-                TableCell::Count(vertex.index.into())
-            };
-        };
-        let values = vertex.exports.iter().find(|(target, _)| *target == export);
-        values.map_or(TableCell::Empty, |(_, values)| {
-            TableCell::Code(values.map(|it| format!("{:>9}", format::real(it))).join(" "))
-        })
-    }
+    };
+    let values = vertex.exports.iter().find(|(target, _)| *target == export);
+    values.map_or(TableCell::Empty, |(_, values)| {
+        TableCell::Code(values.map(|it| format!("{:>9}", format::real(it))).join(" "))
+    })
 }
 
 /// Without an orbit the mesh is seen as the target sees it.
@@ -182,16 +121,11 @@ struct Wireframe {
 }
 
 impl Wireframe {
-    fn show(&mut self, ui: &mut Ui, shaded: &Shaded, selected: &mut Option<usize>) {
+    fn show(&mut self, ui: &mut Ui, shaded: &ShadedMesh, selected: &mut Option<usize>) {
         let palette = Palette::of(ui);
         let (response, painter) = ui.allocate_painter(ui.available_size(), Sense::CLICK | Sense::DRAG);
-        response.widget_info(|| {
-            WidgetInfo::labeled(
-                Role::Image,
-                true,
-                format!("Wireframe of {}", format::counted(shaded.edges.len(), "edge")),
-            )
-        });
+        let name = format!("Wireframe of {}", format::counted(shaded.edges.len(), "edge"));
+        response.widget_info(|| WidgetInfo::labeled(Role::Image, true, &name));
         self.steer(ui, &response);
         let (camera, rect) = (self.camera, response.rect);
         let half_height = (rect.height() / 2.0).min(rect.width() / 2.0 / shaded.aspect) * 0.9 * camera.zoom.exp2();
@@ -211,13 +145,8 @@ impl Wireframe {
             None if points.iter().flatten().any(|&point| screen.expand(1.0).contains(point)) => "Drag to orbit",
             None => "No vertex is in the viewport.\nDrag to orbit the mesh.",
         };
-        painter.text(
-            rect.left_bottom() + vec2(6.0, -4.0),
-            egui::Align2::LEFT_BOTTOM,
-            hint,
-            egui::FontId::proportional(11.0),
-            palette.weak,
-        );
+        let corner = rect.left_bottom() + vec2(6.0, -4.0);
+        painter.text(corner, egui::Align2::LEFT_BOTTOM, hint, egui::FontId::proportional(11.0), palette.weak);
         if let Some(pointer) = response.interact_pointer_pos().filter(|_| response.clicked()) {
             let distances =
                 points.iter().enumerate().filter_map(|(row, point)| Some((row, (*point)?.distance(pointer))));
@@ -239,20 +168,16 @@ impl Wireframe {
     }
 }
 
-/// `screen` is where -1..1 lies.
-fn project(shaded: &Shaded, camera: MeshCamera, screen: Rect, colour: egui::Color32) -> Projection {
+/// `screen` is the rectangle that -1..1 maps to.
+fn project(shaded: &ShadedMesh, camera: MeshCamera, screen: Rect, colour: egui::Color32) -> Projection {
     let positions = camera.orbit.map_or_else(|| shaded.positions.clone(), |orbit| orbited(shaded, orbit));
     let place = |clip: Vec4| screen.center() + vec2(clip.x, clip.y) / clip.w * screen.size() / 2.0;
     let in_front = |from: Vec4, to: Vec4| {
         if from.w >= NEAREST_W { from } else { from.lerp(to, (NEAREST_W - from.w) / (to.w - from.w)) }
     };
     let mut mesh = Mesh::default();
-    for (a, b) in shaded
-        .edges
-        .iter()
-        .filter_map(|&[a, b]| positions[a].zip(positions[b]))
-        .filter(|(a, b)| a.w.max(b.w) > NEAREST_W)
-    {
+    let edges = shaded.edges.iter().filter_map(|&[a, b]| positions[a].zip(positions[b]));
+    for (a, b) in edges.filter(|(a, b)| a.w.max(b.w) > NEAREST_W) {
         let (a, b) = (place(in_front(a, b)), place(in_front(b, a)));
         // A point is an edge of no length, and shows as a dot.
         let (along, across) =
@@ -267,8 +192,8 @@ fn project(shaded: &Shaded, camera: MeshCamera, screen: Rect, colour: egui::Colo
     (Arc::new(mesh), positions.iter().map(|clip| clip.filter(|it| it.w >= NEAREST_W).map(place)).collect())
 }
 
-/// The mesh turned about its middle and scaled to fit. Under a perspective, x, y and w are the eye's space but for scale.
-fn orbited(shaded: &Shaded, orbit: Vec2) -> Vec<Option<Vec4>> {
+/// Turns the mesh about its middle and scales it to fit. With perspective, clip x, y and w are scaled view space.
+fn orbited(shaded: &ShadedMesh, orbit: Vec2) -> Vec<Option<Vec4>> {
     let has_perspective = shaded.positions.iter().flatten().any(|clip| clip.w != 1.0);
     let point =
         |clip: Vec4| Vec3::new(clip.x * shaded.aspect, clip.y, if has_perspective { clip.w * 1.7 } else { clip.z });

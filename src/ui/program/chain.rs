@@ -1,4 +1,4 @@
-//! A descriptor's chain of definitions, a link a line.
+//! Lists the instructions that define a descriptor, one on each line.
 
 use egui::{Label, Ui};
 
@@ -11,13 +11,13 @@ use crate::ui::memo::Memo;
 use crate::ui::theme::Tone;
 use crate::ui::widgets;
 
-/// Deeper links are indented no further.
+/// Deeper definitions are indented no further.
 const MAX_INDENT: usize = 8;
 
 #[derive(Default)]
 pub struct DefinitionChain {
     trace: Memo<ByPointer, Trace>,
-    links: Memo<(ByPointer, CodeOffset), Vec<Definition>>,
+    chain: Memo<(ByPointer, CodeOffset), Vec<Definition>>,
 }
 
 impl DefinitionChain {
@@ -28,41 +28,41 @@ impl DefinitionChain {
 
     pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, instruction: &Instruction) {
         let (program, registers) = (&viewed.program, Self::registers(instruction));
-        let links = self.links.get((viewed.key(), instruction.offset), || {
+        let chain = self.chain.get((viewed.key(), instruction.offset), || {
             definitions(program, self.trace.get(viewed.key(), || Trace::of(program)), instruction.offset, registers)
         });
         widgets::section(ui, &format!("Definitions of {registers} at {}", instruction.offset));
         ui.spacing_mut().item_spacing.y = 0.0;
-        for link in links.iter() {
+        for definition in chain.iter() {
             ui.horizontal(|ui| {
-                ui.add_space(10.0 * link.depth.min(MAX_INDENT) as f32);
-                show_link(ui, cx, viewed, link);
+                ui.add_space(10.0 * definition.depth.min(MAX_INDENT) as f32);
+                show_definition(ui, cx, viewed, definition);
             });
         }
-        if links.len() == MAX_LINKS {
-            ui.weak(format!("The chain is cut after {MAX_LINKS} links."));
+        if chain.len() == MAX_LINKS {
+            ui.weak(format!("The chain is cut after {MAX_LINKS} definitions."));
         }
     }
 }
 
-fn show_link(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, link: &Definition) {
+fn show_definition(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, definition: &Definition) {
     let program = &viewed.program;
-    ui.label(code(link.registers));
-    ui.weak(link.origin.name());
-    if let Some(offset) = link.offset {
+    ui.label(code(definition.registers));
+    ui.weak(definition.origin.name());
+    if let Some(offset) = definition.offset {
         viewed.offset_link(ui, cx, offset);
     }
-    if link.ends_knowledge {
-        widgets::badge(ui, Tone::Warning, "knowledge ends").on_hover_text("The tracer cannot know what this gives.");
+    if definition.ends_knowledge {
+        widgets::badge(ui, Tone::Warning, "unknown result").on_hover_text("The tracer cannot tell what this writes.");
     }
-    if link.disagrees {
+    if definition.disagrees {
         let why = "Another path brings another definition. The tracer forgets the register where the two meet.";
         widgets::badge(ui, Tone::Warning, "paths disagree").on_hover_text(why);
     }
-    let text = match link.offset.and_then(|offset| program.instruction_at(offset)) {
+    let text = match definition.offset.and_then(|offset| program.instruction_at(offset)) {
         Some(instruction) => instruction.to_string(),
-        None if link.origin == DefinitionKind::UserData => {
-            let words = link.registers.sgprs().filter_map(|register| program.setup.user_word(register));
+        None if definition.origin == DefinitionKind::UserData => {
+            let words = definition.registers.sgprs().filter_map(|register| program.setup.user_word(register));
             words.map(|word| format!("user[{word}]")).collect::<Vec<_>>().join(", ")
         }
         None => return,

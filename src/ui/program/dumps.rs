@@ -5,25 +5,28 @@ use std::sync::Arc;
 
 use egui::Ui;
 
-use super::{Task, TranslatedText, ViewedProgram};
+use super::{TranslatedText, ViewedProgram};
 use crate::analysis::SlotOptions;
 use crate::refusal::CodeOffset;
 use crate::replay::journal::ProgramId;
 use crate::session::Site;
 use crate::shader::{Assessment, Bare, Choices, Dump};
+use crate::ui::answer::{Answer, Reply};
 use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
+use crate::ui::widgets;
 
 /// All that an assessment depends on besides its dump.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, Hash)]
 struct DumpOptions {
     choices: BTreeMap<ProgramId, Choices>,
-    settings: SlotOptions,
+    slots: SlotOptions,
     no_ops: BTreeSet<Site>,
 }
 
 /// The selected dump, with its translation unless it is refused.
 struct Opened {
+    id: ProgramId,
     assessment: Arc<Assessment>,
     source: Option<Arc<Result<TranslatedText, String>>>,
 }
@@ -35,8 +38,8 @@ pub struct OpenDumps {
     pub skipped: Vec<String>,
     /// What the user has set, in place of what was assumed.
     pub choices: BTreeMap<ProgramId, Choices>,
-    opened: Task<(ProgramId, DumpOptions), Opened>,
-    survey: Task<DumpOptions, Vec<Assessment>>,
+    opened: Answer<Opened>,
+    survey: Answer<Arc<Vec<Assessment>>>,
 }
 
 impl OpenDumps {
@@ -64,60 +67,55 @@ impl OpenDumps {
     }
 
     pub(super) fn viewed(ui: &Ui, cx: &mut PanelContext) -> Option<ViewedProgram> {
-        let ((id, offset), terms) = (Self::selected(cx), DumpOptions::of(cx));
-        let dumps = &mut cx.shared.dumps;
-        dumps.dumps.get(id.0 as usize)?;
-        let fresh = dumps.opened.get(ui.ctx(), (id, terms.clone()), || {
-            let dumps = dumps.dumps.clone();
-            move |_| {
-                let (assessment, translated) = terms.assess(id, &dumps[id.0 as usize]);
-                let source = translated.map(|bare| Arc::new(TranslatedText::new(&bare.lifted, bare.translation)));
-                Opened { assessment: Arc::new(assessment), source }
-            }
+        let ((id, offset), options) = (Self::selected(cx), DumpOptions::of(cx));
+        let dumps = Some(cx.shared.dumps.dumps.clone()).filter(|dumps| (id.0 as usize) < dumps.len())?;
+        let reply = cx.shared.dumps.opened.compute(ui.ctx(), (id, options.clone()), move |_| {
+            let (assessment, translated) = options.assess(id, &dumps[id.0 as usize]);
+            let source = translated.map(|bare| Arc::new(TranslatedText::new(&bare.lifted, bare.translation)));
+            Opened { id, assessment: Arc::new(assessment), source }
         });
-        let assessment = dumps.opened.latest().filter(|((of, _), _)| *of == id).map(|(_, it)| it.assessment.clone());
-        if fresh.is_none() {
-            cx.still_waiting();
-        }
-        Some(ViewedProgram { id, program: assessment.as_ref()?.program.clone(), offset, assessment })
+        cx.outbox.is_waiting |= reply.is_pending();
+        let assessment = reply.newest().filter(|opened| opened.id == id)?.assessment.clone();
+        Some(ViewedProgram { id, program: assessment.program.clone(), offset, assessment: Some(assessment) })
     }
 
     /// The translation of the dump that is viewed.
     pub fn source(&self) -> Option<Arc<Result<TranslatedText, String>>> {
-        self.opened.latest()?.1.source.clone()
+        self.opened.reply().newest()?.source.clone()
     }
 
     /// Every dump's assessment, in order.
     pub fn survey(ui: &Ui, cx: &mut PanelContext) -> Option<Arc<Vec<Assessment>>> {
-        let terms = DumpOptions::of(cx);
-        let dumps = &mut cx.shared.dumps;
-        let fresh = dumps.survey.get(ui.ctx(), terms.clone(), || {
-            let dumps = dumps.dumps.clone();
-            move |is_wanted| {
-                let wanted = (0..).map(ProgramId).zip(dumps.iter()).take_while(|_| is_wanted());
-                wanted.map(|(id, dump)| terms.assess(id, dump).0).collect()
-            }
+        let (options, dumps) = (DumpOptions::of(cx), cx.shared.dumps.dumps.clone());
+        let reply = cx.shared.dumps.survey.compute(ui.ctx(), options.clone(), move |cancellation| {
+            let wanted = (0..).map(ProgramId).zip(dumps.iter()).take_while(|_| !cancellation.is_cancelled());
+            Arc::new(wanted.map(|(id, dump)| options.assess(id, dump).0).collect())
         });
-        let latest = dumps.survey.latest().map(|(_, survey)| survey.clone());
-        if fresh.is_none() {
-            cx.still_waiting();
+        cx.outbox.is_waiting |= reply.is_pending();
+        reply.newest().cloned()
+    }
+
+    /// Fills a panel that has no assessment to show: the analysis is still running, or it failed.
+    pub fn explain_wait(&self, ui: &mut Ui) {
+        match (self.opened.reply(), self.survey.reply()) {
+            (Reply::Failed(error), _) | (_, Reply::Failed(error)) => _ = Reply::<()>::Failed(error).or_explain(ui),
+            _ => widgets::waiting(ui, "Analysing…"),
         }
-        latest
     }
 }
 
 impl DumpOptions {
     fn of(cx: &PanelContext) -> Self {
         let setup = cx.setup();
-        let settings = SlotOptions { slot_limit: setup.slot_limit, sharing: setup.share_slots };
-        Self { choices: cx.shared.dumps.choices.clone(), settings, no_ops: setup.no_ops.clone() }
+        let slots = SlotOptions { slot_limit: setup.slot_limit, sharing: setup.share_slots };
+        Self { choices: cx.shared.dumps.choices.clone(), slots, no_ops: setup.no_ops.clone() }
     }
 
     fn assess(&self, id: ProgramId, dump: &Dump) -> (Assessment, Option<Bare>) {
         let chosen = self.choices.get(&id).copied().unwrap_or_default();
-        let hash = (!self.no_ops.is_empty()).then(|| dump.hash(chosen).0);
+        let hash = (!self.no_ops.is_empty()).then(|| dump.hash(chosen));
         let no_ops: Vec<_> =
-            self.no_ops.iter().filter(|site| Some(site.program.0) == hash).map(|site| site.offset).collect();
-        Assessment::of(dump, chosen, self.settings, &no_ops)
+            self.no_ops.iter().filter(|site| Some(site.program) == hash).map(|site| site.offset).collect();
+        Assessment::of(dump, chosen, self.slots, &no_ops)
     }
 }

@@ -8,6 +8,7 @@ use super::ViewedProgram;
 use crate::analysis::{Program, SlotId};
 use crate::capture::Span;
 use crate::isa::Operand;
+use crate::replay::query::BindingsQuery;
 use crate::ui::answer::Answer;
 use crate::ui::context::PanelContext;
 
@@ -45,8 +46,8 @@ pub struct BoundRanges(Answer<BTreeMap<SlotId, Span>>);
 impl BoundRanges {
     pub fn get(&mut self, cx: &mut PanelContext, viewed: &ViewedProgram) -> Option<&BTreeMap<SlotId, Span>> {
         let stage = viewed.program.setup.stage;
-        let answer = self.0.at_event(cx, stage, move |replayer| {
-            let ranges = replayer.report().into_iter().flat_map(|report| &report.ranges);
+        let answer = self.0.at_event_then(cx, stage, BindingsQuery, move |bound| {
+            let ranges = bound.executed.reports.last().into_iter().flat_map(|report| &report.ranges);
             ranges.filter(|range| range.stage == stage).filter_map(|range| Some((range.slot?, range.span))).collect()
         });
         answer.fresh()

@@ -3,7 +3,6 @@
 mod chain;
 mod dumps;
 mod limits;
-mod task;
 #[cfg(test)]
 mod tests;
 mod translated;
@@ -15,7 +14,6 @@ use egui::{Response, RichText, Ui};
 pub use self::chain::DefinitionChain;
 pub use self::dumps::OpenDumps;
 pub use self::limits::{BoundRanges, SlotControls};
-pub use self::task::Task;
 pub use self::translated::TranslatedText;
 use super::context::PanelContext;
 use super::link::Link;
@@ -24,14 +22,13 @@ use crate::analysis::{BlockId, Program};
 use crate::refusal::{CodeOffset, Refusal};
 use crate::replay::Journal;
 use crate::replay::journal::ProgramId;
-use crate::session::{Fingerprint, Site};
+use crate::session::Site;
 use crate::shader::Assessment;
 
-/// A program as the key of a memo: it equals only itself.
-#[derive(Clone)]
-pub struct ByPointer(pub Arc<Program>);
+/// A memo's key that is compared by address, because comparing its contents would be slow.
+pub struct ByPointer<T = Program>(pub Arc<T>);
 
-impl PartialEq for ByPointer {
+impl<T> PartialEq for ByPointer<T> {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
@@ -59,11 +56,12 @@ impl ViewedProgram {
     /// Where there is no program, fills the panel with the reason.
     pub fn or_explain(ui: &mut Ui, cx: &mut PanelContext, what_it_shows: &str) -> Option<Self> {
         let viewed = Self::find(ui, cx);
-        let is_coming =
-            !cx.shared.dumps.is_empty() || cx.event().is_some_and(|event| cx.journal.outcome(event).is_none());
         match viewed {
             Some(_) => {}
-            None if is_coming => widgets::waiting(ui, "Analysing…"),
+            None if !cx.shared.dumps.is_empty() => cx.shared.dumps.explain_wait(ui),
+            None if cx.event().is_some_and(|it| it.0 >= cx.journal.drawn_events()) => {
+                widgets::waiting(ui, "Analysing…")
+            }
             None => {
                 let how = format!("Select a draw or a dispatch, or open a shader dump, to see {what_it_shows}.");
                 widgets::empty(ui, Icon::FileCode, "No program", &how);
@@ -82,11 +80,7 @@ impl ViewedProgram {
     }
 
     pub fn site(&self, offset: CodeOffset) -> Site {
-        Site { program: Fingerprint(self.program.hash_at(offset).0), offset }
-    }
-
-    pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint(self.program.linked_hash().0)
+        Site::of(&self.program, offset)
     }
 
     pub fn block_link(&self, block: BlockId) -> Link {
@@ -98,7 +92,7 @@ impl ViewedProgram {
         cx.link(ui, Link::Instruction(self.id, offset))
     }
 
-    /// What was refused of it, in the selected event if it is a capture's.
+    /// Lists a dump's refusals, or those of a captured program in the selected event.
     pub fn refusals<'a>(&'a self, journal: &'a Journal, cx: &PanelContext) -> Vec<&'a Refusal> {
         match &self.assessment {
             Some(assessment) => assessment.refusals.iter().collect(),

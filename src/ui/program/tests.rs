@@ -6,8 +6,9 @@ use egui::{Key, Modifiers};
 use egui_kittest::kittest::Queryable;
 
 use super::*;
-use crate::capture::{Address, EventId, Span};
+use crate::capture::{Address, EventId};
 use crate::isa::{WaveSize, assemble};
+use crate::replay::query::MemoryQuery;
 use crate::scene::{Scene, descriptors};
 use crate::ui::Start;
 use crate::ui::command::Command;
@@ -33,8 +34,8 @@ fn dispatch(body: &str) -> (TestWindow, Address) {
 }
 
 fn word_at(window: &mut TestWindow, address: Address) -> u8 {
-    let engine = window.state().bench.engine.as_ref().unwrap();
-    engine.ask(EventId(0), move |replayer| replayer.captured_bytes(Span::new(address, 1))).wait().unwrap()[0].unwrap()
+    let query = MemoryQuery { event: EventId(0), start: address, rows: 1, row_bytes: 1, by_descriptor: false };
+    window.ask(query).rows[0].bytes.as_ref().unwrap()[0]
 }
 
 fn on_dumps(files: &[(&str, &str)], open: impl AsRef<Path>) -> TestWindow {
@@ -43,7 +44,7 @@ fn on_dumps(files: &[(&str, &str)], open: impl AsRef<Path>) -> TestWindow {
         std::fs::write(folder.path().join(name), bytemuck::cast_slice(&assemble(text, WaveSize::Wave32))).unwrap();
     }
     let window = TestWindow::start(Start::Path(folder.path().join(open)));
-    assert!(!window.state().bench.shared.dumps.is_empty());
+    assert!(!window.state().bench.file.shared.dumps.is_empty());
     window
 }
 
@@ -58,7 +59,7 @@ fn a_refusal_leads_to_its_cause_in_two_clicks_and_runs_once_the_limit_is_raised(
     window.click("Show the cause");
     assert!(window.shows("the program needs 70 buffer slots (70 computed), and the limit is 64"));
     window.click("69 slots not shared because a register is written between the accesses");
-    assert!(window.shows("Definitions of s[0:3] at 0x0014") && window.shows("knowledge ends"));
+    assert!(window.shows("Definitions of s[0:3] at 0x0014") && window.shows("unknown result"));
     window.click("Refusals");
     window.click("Raise the limit to 70");
     assert!(window.shows("Nothing was refused"));
@@ -111,6 +112,19 @@ fn a_no_op_changes_the_replay_until_it_is_reverted() {
     window.click("Close window");
     window.click("Revert");
     assert_eq!(word_at(&mut window, last_word), 7);
+}
+
+#[test]
+fn a_no_op_is_not_offered_for_a_jump() {
+    let mut window = on_dumps(&[("a.bin", "s_nop 1; s_setpc_b64 s[0:1]")], "a.bin");
+    window.right_click("0x0004 s_setpc_b64");
+    assert!(window.shows("Copy the instruction") && !window.shows("Turn into a no-op"));
+    window.press(Modifiers::NONE, Key::Escape);
+    window.click("0x0004 s_setpc_b64");
+    window.click("Run the selected instruction as a no-op");
+    assert!(window.with(|cx| cx.setup().no_ops.is_empty()));
+    let window = on_dumps(&[("a.bin", "s_rfe_b64 s[0:1]")], "a.bin");
+    assert!(window.shows("to see where it goes") && !window.shows("Turn it into a no-op"));
 }
 
 #[test]

@@ -62,7 +62,7 @@ fn thrash_is_named_with_a_budget_that_stops_it() {
     window.command(Command::RunToDrain);
     assert_eq!(selected(&window), 1);
     window.show(PanelId::Residency);
-    assert!(window.shows("Thrash:") && window.shows("Lane of grass"));
+    assert!(window.shows("Thrash:") && window.shows("Lifetime of grass"));
     window.click("Use that budget");
     assert!(!window.shows("Thrash:"));
     assert_eq!(window.with(|cx| cx.journal.residency.counts_at(EventId(8)).texture_uploads), 2);

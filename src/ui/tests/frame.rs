@@ -5,6 +5,7 @@ use egui_kittest::kittest::Queryable;
 
 use super::{SIDE, pick, selected, window};
 use crate::capture::{Address, EventId};
+use crate::replay::query::BindingsQuery;
 use crate::ui::command::Command;
 use crate::ui::harness::TestWindow;
 use crate::ui::link::Link;
@@ -57,6 +58,23 @@ fn pixel_history_lists_only_the_draws_that_cover_the_pixel() {
 }
 
 #[test]
+fn pixel_history_lists_a_refused_draw_with_its_cause() {
+    let mut window = window();
+    window.go(Link::Event(EventId(7)));
+    pick(&mut window, [2, 3]);
+    window.show(PanelId::PixelHistory);
+    let csv = window.copied_by(|window| {
+        window.right_click("changed");
+        window.click("Copy table as CSV");
+    });
+    let last = csv.lines().last().unwrap();
+    assert!(
+        last.starts_with(&format!("Event 8,refused,{GREEN},{GREEN}")) && last.contains("transform feedback"),
+        "{csv}"
+    );
+}
+
+#[test]
 fn the_output_exports_what_it_shows() {
     let (mut window, folder) = (window(), tempfile::tempdir().unwrap());
     window.click("Turn upside down");
@@ -83,11 +101,11 @@ fn the_filter_finds_marks_markers_and_labels() {
 fn packets_step_across_events_in_both_directions() {
     let mut window = window();
     window.press(Modifiers::SHIFT, Key::ArrowRight);
-    let first = window.state().bench.selection;
+    let first = window.state().bench.file.selection;
     let own_packet = window.with(|cx| cx.journal.outline.event(EventId(3)).unwrap().packet);
     assert!(first.event.0 == 3 && first.packet.is_some_and(|packet| packet < own_packet));
     window.press(Modifiers::SHIFT, Key::ArrowRight);
-    assert!(window.state().bench.selection.packet > first.packet);
+    assert!(window.state().bench.file.selection.packet > first.packet);
     window.press(Modifiers::SHIFT, Key::ArrowLeft);
     window.press(Modifiers::SHIFT, Key::ArrowLeft);
     assert_eq!(selected(&window), 2);
@@ -101,7 +119,7 @@ fn a_changed_register_shows_its_fields_and_links_to_its_packet() {
     window.type_text("vgt_primitive");
     assert!(window.shows("PRIM_TYPE") && window.shows(" → "));
     window.click("0x00000004");
-    assert!(window.state().bench.selection.packet.is_some());
+    assert!(window.state().bench.file.selection.packet.is_some());
     assert!(window.shows("packets of event 2") && window.shows("SET_UCONFIG_REG"));
 }
 
@@ -143,8 +161,7 @@ fn a_buffer_descriptor_is_decoded_and_types_its_memory() {
     let mut window = window();
     window.click("slot 0");
     assert!(window.shows("records"));
-    let vertices = window.with(|cx| cx.engine.unwrap().ask(EventId(2), |it| it.report().unwrap().ranges[0].span.start));
-    let vertices = vertices.wait().unwrap();
+    let vertices = window.ask(BindingsQuery(EventId(2))).executed.reports[0].ranges[0].span.start;
     window.go(Link::Address(vertices));
     assert!(window.shows("stride 32") && window.shows(&(vertices + 32).to_string()));
     assert!(!window.shows(&(vertices + 16).to_string()));

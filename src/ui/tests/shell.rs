@@ -39,7 +39,7 @@ fn space_plays_to_the_last_frame_and_stops() {
     let mut window = window();
     window.key_press(Key::Space);
     window.wait_until(|window| selected(window) == 5);
-    window.wait_until(|window| window.state().bench.playback.motion == Motion::Paused);
+    window.wait_until(|window| window.state().bench.file.views.playback.motion == Motion::Paused);
     assert_eq!(selected(&window), 8);
 }
 
@@ -77,7 +77,7 @@ fn the_palette_runs_commands_and_go_to_finds_numbers_and_labels() {
         window.press(Modifiers::COMMAND, key);
         window.type_text(text);
         window.press(Modifiers::NONE, Key::Enter);
-        window.state().bench.selection
+        window.state().bench.file.selection
     };
     assert_eq!(enter(Key::P, "last ev").event.0, 8);
     assert_eq!(enter(Key::G, "4").event.0, 4);
@@ -94,7 +94,7 @@ fn typing_that_arrives_with_the_key_that_opens_the_picker_is_not_lost() {
     window.settle();
     window.type_text(" event");
     window.press(Modifiers::NONE, Key::Enter);
-    assert_eq!((selected(&window), window.state().bench.shared.isolated_draw), (0, None));
+    assert_eq!((selected(&window), window.state().bench.file.shared.settings.isolated), (0, None));
 }
 
 #[test]

@@ -3,11 +3,12 @@
 //! Without a desktop portal the system's dialog answers as if it were cancelled, so it is never the only way.
 
 use std::path::PathBuf;
-use std::sync::mpsc::{self, Receiver, TryRecvError};
 
 use egui::{Key, TextEdit, Ui};
 
 use super::{notice, primary_button, right_aligned};
+use crate::replay::Job;
+use crate::ui::answer;
 use crate::ui::theme::Tone;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +32,7 @@ pub struct FilePrompt {
     /// The user has been told that the typed file exists.
     warned_of_replacing: bool,
     wants_focus: bool,
-    dialog: Option<Receiver<Option<PathBuf>>>,
+    dialog: Option<Job<Option<PathBuf>>>,
 }
 
 impl FilePrompt {
@@ -69,6 +70,13 @@ impl FilePrompt {
         if modal.should_close() { Prompted::Cancelled } else { modal.inner }
     }
 
+    /// Shows the prompt in `slot`, if there is one. Once a path is chosen, it returns what was kept with the prompt.
+    pub fn chosen<T>(slot: &mut Option<(Self, T)>, ctx: &egui::Context) -> Option<(T, PathBuf)> {
+        let prompted = slot.as_mut()?.0.show(ctx);
+        let (_, kept) = slot.take_if(|_| prompted != Prompted::Waiting)?;
+        if let Prompted::Chosen(path) = prompted { Some((kept, path)) } else { None }
+    }
+
     fn contents(&mut self, ui: &mut Ui) -> Prompted {
         ui.set_width(520.0);
         ui.heading(&self.title);
@@ -94,7 +102,7 @@ impl FilePrompt {
 
     fn buttons(&mut self, ui: &mut Ui, entered: bool) -> Prompted {
         if ui.add_enabled(self.dialog.is_none(), egui::Button::new("Browse…")).clicked() {
-            self.browse(ui.ctx().clone());
+            self.browse(ui.ctx());
         }
         let verb = match self.purpose {
             PromptPurpose::Open => "Open",
@@ -129,32 +137,23 @@ impl FilePrompt {
     }
 
     /// The dialog starts on this thread, as macOS requires, and is awaited on another.
-    fn browse(&mut self, ctx: egui::Context) {
+    fn browse(&mut self, ctx: &egui::Context) {
         let typed = typed_path(&self.typed);
         let mut dialog = rfd::AsyncFileDialog::new().set_title(&self.title);
         if let Some(folder) = typed.parent().filter(|folder| folder.is_dir()) {
             dialog = dialog.set_directory(folder);
         }
-        let answer: std::pin::Pin<Box<dyn Future<Output = Option<rfd::FileHandle>> + Send>> = match self.purpose {
+        let picked: std::pin::Pin<Box<dyn Future<Output = Option<rfd::FileHandle>> + Send>> = match self.purpose {
             PromptPurpose::Open => Box::pin(dialog.pick_file()),
             PromptPurpose::Save => {
                 Box::pin(dialog.set_file_name(typed.file_name().unwrap_or_default().to_string_lossy()).save_file())
             }
         };
-        let (sender, receiver) = mpsc::channel();
-        self.dialog = Some(receiver);
-        std::thread::spawn(move || {
-            if sender.send(pollster::block_on(answer).map(|file| file.path().to_owned())).is_ok() {
-                ctx.request_repaint();
-            }
-        });
+        self.dialog = Some(answer::spawn(ctx, |_| pollster::block_on(picked).map(|file| file.path().to_owned())));
     }
 
     fn picked(&mut self) -> Option<PathBuf> {
-        let answer = match self.dialog.as_ref()?.try_recv() {
-            Err(TryRecvError::Empty) => return None,
-            answer => answer.ok().flatten(),
-        };
+        let answer = self.dialog.as_ref()?.poll()?.ok().flatten();
         self.dialog = None;
         self.problem = Some("Nothing was picked. If no dialog appeared, type the path instead.".to_owned());
         answer

@@ -136,6 +136,13 @@ pub fn empty(ui: &mut Ui, icon: Icon, title: &str, what_would_fill_it: &str) {
     });
 }
 
+/// Fills a panel with a refusal's message, as a sentence, and its next step.
+pub fn refused(ui: &mut Ui, icon: Icon, title: &str, refusal: &crate::refusal::Refusal) {
+    let mut letters = refusal.message.chars();
+    let message: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+    empty(ui, icon, title, &format!("{message}. {}", refusal.next_step));
+}
+
 /// Fills a panel while its answer is on the way.
 pub fn waiting(ui: &mut Ui, what: &str) {
     ui.add_space((ui.available_height() * 0.42 - 12.0).max(0.0));

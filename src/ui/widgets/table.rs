@@ -13,7 +13,7 @@ use crate::ui::glossary::Term;
 use crate::ui::link::Link;
 use crate::ui::theme::{self, Palette, ROW_HEIGHT, Tone};
 
-/// A cell shows one link for each time that this fits, and folds the rest into a menu.
+/// A cell gives each link this much width. Links that do not fit go into a menu.
 const LINK_WIDTH: f32 = 90.0;
 const COLUMN_GAP: f32 = 10.0;
 /// Sets the first column off from a selected row's edge, and right-aligned numbers from the text that follows them.
@@ -51,7 +51,7 @@ impl TableCell {
         match self {
             Self::Count(number) | Self::Bytes(number) => number.to_string(),
             Self::Time(time) => (time.as_secs_f64() * 1e3).to_string(),
-            _ => inert(self.shown(cx)),
+            _ => escape_formula(self.shown(cx)),
         }
     }
 
@@ -139,7 +139,7 @@ fn natural(text: &str) -> impl Iterator<Item = (usize, &[u8])> {
 }
 
 /// Keeps a spreadsheet from running a label or a name as a formula.
-fn inert(text: String) -> String {
+fn escape_formula(text: String) -> String {
     let is_formula = text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err();
     if is_formula { format!("'{text}") } else { text }
 }
@@ -430,6 +430,9 @@ mod tests {
 
     #[test]
     fn formulas_are_exported_as_text_and_negative_numbers_as_numbers() {
-        assert_eq!(["=1+1", "@x", "-1.5", "sky"].map(|text| inert(text.into())), ["'=1+1", "'@x", "-1.5", "sky"]);
+        assert_eq!(
+            ["=1+1", "@x", "-1.5", "sky"].map(|text| escape_formula(text.into())),
+            ["'=1+1", "'@x", "-1.5", "sky"]
+        );
     }
 }

@@ -180,12 +180,8 @@ fn paint_checkers(ui: &Ui, painter: &egui::Painter) {
         texture
     });
     let rect = painter.clip_rect();
-    painter.image(
-        texture.id(),
-        rect,
-        Rect::from_min_size(Pos2::ZERO, rect.size() / (2.0 * CHECKER_SIDE)),
-        Color32::WHITE,
-    );
+    let uv = Rect::from_min_size(Pos2::ZERO, rect.size() / (2.0 * CHECKER_SIDE));
+    painter.image(texture.id(), rect, uv, Color32::WHITE);
 }
 
 impl Canvas {
@@ -218,10 +214,8 @@ pub fn texel_reading(ui: &mut Ui, picture: &Picture, [x, y]: [u32; 2]) {
     let pixels = &picture.pixels;
     if x < pixels.width && y < pixels.height {
         let [width, height] = picture.image.size;
-        swatch(
-            ui,
-            picture.image[(x as usize * width / pixels.width as usize, y as usize * height / pixels.height as usize)],
-        );
+        let shown = (x as usize * width / pixels.width as usize, y as usize * height / pixels.height as usize);
+        swatch(ui, picture.image[shown]);
         let reading = format!("{x}, {y}: {}", texel_text(pixels.format, pixels.texel(x, y)));
         ui.add(egui::Label::new(RichText::new(reading).monospace().size(11.0)).truncate());
     }

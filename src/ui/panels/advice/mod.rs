@@ -8,10 +8,10 @@ mod timing;
 use egui::{ComboBox, DragValue, Frame, Label, Margin, ScrollArea, Ui};
 
 use super::Panel;
-use crate::advice::{self, Advice, AdviceOptions, Basis, CacheShape, Finding};
+use crate::advice::{Advice, AdviceOptions, AdviceQuery, Basis, CacheShape, Finding};
 use crate::refusal::Refusal;
 use crate::replay::journal::ProgramId;
-use crate::ui::answer::{Answer, Reply};
+use crate::ui::answer::Answer;
 use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
@@ -35,9 +35,9 @@ enum AdviceTab {
 
 #[derive(Default)]
 pub struct AdvicePanel {
-    settings: AdviceOptions,
+    options: AdviceOptions,
     advice: Answer<Result<Vec<Advice>, Refusal>>,
-    view: AdviceTab,
+    tab: AdviceTab,
     figures: AdviceFigures,
     timings: Timings,
 }
@@ -49,33 +49,26 @@ impl Panel for AdvicePanel {
     fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let Some(event) = cx.event().filter(|_| cx.motion == Motion::Paused && cx.program().is_some()) else {
             let hint = "Pause on a draw or a dispatch to see how its fetches and stores use memory.";
-            return widgets::empty(ui, Icon::Lightbulb, "Nothing to advise on", hint);
+            return widgets::empty(ui, Icon::Lightbulb, "No draw or dispatch is selected", hint);
         };
         widgets::toolbar(ui, |ui| self.controls(ui));
-        if self.view == AdviceTab::Timing {
+        if self.tab == AdviceTab::Timing {
             return self.timings.show(ui, cx, event);
         }
-        let settings = self.settings;
-        let reply = self.advice.get(cx, (event, settings), |engine| {
-            engine.run(move |replayer| {
-                replayer.interpret(event, |work, memory| Ok(advice::advise(work, memory, settings)))
-            })
-        });
-        if matches!(reply, Reply::Stale(_) | Reply::Waiting) {
-            return widgets::waiting(ui, "Running sampled waves…");
-        }
-        let advice = match reply.or_explain(ui) {
-            Some(Ok(advice)) => advice,
-            Some(Err(refusal)) => {
-                return widgets::empty(ui, Icon::Lightbulb, "The event cannot be run", &refusal.to_string());
-            }
-            None => return,
-        };
+        let options = self.options;
+        let advice =
+            match self.advice.get(cx, AdviceQuery(event, options)).fresh_or_explain(ui, "Running sampled waves…") {
+                Some(Ok(advice)) => advice,
+                Some(Err(refusal)) => {
+                    return widgets::refused(ui, Icon::Lightbulb, "The event cannot be run", refusal);
+                }
+                None => return,
+            };
         let programs = cx.journal.outcome(event).into_iter().flat_map(|outcome| outcome.programs).flatten();
         let advised: Vec<Advised> = programs.zip(advice).collect();
-        match self.view {
-            AdviceTab::Fetches => self.figures.fetches(ui, cx, &advised, (event, settings)),
-            AdviceTab::Stores => self.figures.stores(ui, cx, &advised, (event, settings)),
+        match self.tab {
+            AdviceTab::Fetches => self.figures.fetches(ui, cx, &advised, (event, options)),
+            AdviceTab::Stores => self.figures.stores(ui, cx, &advised, (event, options)),
             _ => findings(ui, cx, &advised),
         }
     }
@@ -83,19 +76,19 @@ impl Panel for AdvicePanel {
 
 impl AdvicePanel {
     fn controls(&mut self, ui: &mut Ui) {
-        let views = [
+        let tabs = [
             (AdviceTab::Findings, "Findings"),
             (AdviceTab::Fetches, "Fetches"),
             (AdviceTab::Stores, "Stores"),
             (AdviceTab::Timing, "Timing"),
         ];
-        widgets::segmented(ui, &mut self.view, &views);
-        if self.view == AdviceTab::Timing {
+        widgets::segmented(ui, &mut self.tab, &tabs);
+        if self.tab == AdviceTab::Timing {
             return;
         }
         ui.separator();
         ui.label("Cache").on_hover_text("A fully associative model, in which the least recently used line goes first.");
-        let cache = &mut self.settings.cache;
+        let cache = &mut self.options.cache;
         let (mut kibibytes, mut line) = (cache.bytes() >> 10, cache.line_bytes());
         let presets = [(CacheShape::SMALL.bytes() >> 10, "16 KiB"), (CacheShape::LARGE.bytes() >> 10, "32 KiB")];
         widgets::segmented(ui, &mut kibibytes, &presets);
@@ -107,7 +100,7 @@ impl AdvicePanel {
                 .for_each(|bytes| _ = ui.selectable_value(&mut line, bytes, format!("{bytes} B")));
         });
         *cache = CacheShape::new(kibibytes << 10, line).unwrap_or(*cache);
-        let waves = DragValue::new(&mut self.settings.waves).range(1..=AdviceOptions::MAX_WAVES).suffix(" waves");
+        let waves = DragValue::new(&mut self.options.waves).range(1..=AdviceOptions::MAX_WAVES).suffix(" waves");
         ui.add(waves.update_while_editing(false)).on_hover_text("About how many waves of each program are run.");
     }
 }
@@ -118,7 +111,7 @@ fn findings(ui: &mut Ui, cx: &mut PanelContext, advised: &[Advised]) {
             widgets::toolbar(ui, |ui| {
                 cx.link(ui, Link::Program(program));
                 let waves = format::counted(advice.waves as usize, "wave");
-                let extent = if advice.exhaustive { "all that it has" } else { "a sample" };
+                let extent = if advice.exhaustive { "all of them" } else { "a sample" };
                 ui.weak(format!("{} in {waves} ({extent})", format::counted(advice.findings.len(), "finding")));
             });
             if let Some(stopped) = &advice.stopped {
@@ -153,7 +146,7 @@ fn card(ui: &mut Ui, cx: &mut PanelContext, program: ProgramId, finding: &Findin
                     Basis::Measured => {
                         (Tone::Good, "Counted from the event's real addresses, as the interpreter ran it.")
                     }
-                    Basis::Modelled => (Tone::Pipeline, "The answer of the cache model, not of a chip."),
+                    Basis::Modelled => (Tone::Pipeline, "This comes from the cache model, not from a chip."),
                     Basis::Code => (Tone::Accent, "Read from the code and its descriptors."),
                 };
                 captioned(

@@ -2,45 +2,35 @@
 
 use egui::{DragValue, Grid, Ui};
 
-use crate::advice::{self, EditUse, Timing};
+use crate::advice::{EditUse, Timing, TimingQuery};
 use crate::capture::EventId;
 use crate::refusal::Refusal;
-use crate::ui::answer::{Answer, Reply};
+use crate::ui::answer::Answer;
 use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{self, Icon};
 
-type TimedEvent = (EventId, EditUse);
-
 #[derive(Default)]
 pub struct Timings {
     against_unedited: bool,
     other: u32,
     /// What was last asked for, under which revision, and how many times it has been asked.
-    asked: Option<([TimedEvent; 2], u64)>,
+    asked: Option<([TimingQuery; 2], u64)>,
     requests: u32,
-    answer: Answer<[Result<Timing, Refusal>; 2]>,
+    answer: Answer<Vec<Result<Timing, Refusal>>>,
 }
 
 impl Timings {
     pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext, event: EventId) {
         widgets::toolbar(ui, |ui| self.controls(ui, cx, event));
-        let Some((contenders, _)) = self.asked.filter(|&(_, revision)| revision == cx.revision) else {
+        let Some((timed, _)) = self.asked.filter(|&(_, revision)| revision == cx.revision) else {
             let hint = "Each is drawn several times from the same memory, on this machine's adapter.";
             return widgets::empty(ui, Icon::Timer, "Nothing is timed yet", hint);
         };
-        let reply = self.answer.get(cx, self.requests, |engine| {
-            engine.run(move |replayer| {
-                let [first, second] = contenders.map(|(event, edits)| advice::time(replayer, event, edits));
-                Ok([first?, second?])
-            })
-        });
-        if matches!(reply, Reply::Stale(_) | Reply::Waiting) {
-            return widgets::waiting(ui, "Timing…");
-        }
-        reply.or_explain(ui).inspect(|timings| results(ui, cx, contenders, timings));
+        let reply = self.answer.get_then(cx, self.requests, timed.to_vec(), |timings| timings);
+        reply.fresh_or_explain(ui, "Timing…").inspect(|timings| results(ui, cx, timed, timings));
     }
 
     fn controls(&mut self, ui: &mut Ui, cx: &PanelContext, event: EventId) {
@@ -50,20 +40,23 @@ impl Timings {
             ui.add(DragValue::new(&mut self.other).range(0..=cx.journal.outline.event_count() - 1).prefix("event "));
         }
         if widgets::primary_button(ui, "Time both").clicked() {
-            let other =
-                if self.against_unedited { (event, EditUse::Without) } else { (EventId(self.other), EditUse::Applied) };
-            self.asked = Some(([(event, EditUse::Applied), other], cx.revision));
+            let other = if self.against_unedited {
+                TimingQuery(event, EditUse::Without)
+            } else {
+                TimingQuery(EventId(self.other), EditUse::Applied)
+            };
+            self.asked = Some(([TimingQuery(event, EditUse::Applied), other], cx.revision));
             self.requests += 1;
         }
     }
 }
 
-fn results(ui: &mut Ui, cx: &mut PanelContext, contenders: [TimedEvent; 2], timings: &[Result<Timing, Refusal>; 2]) {
+fn results(ui: &mut Ui, cx: &mut PanelContext, timed: [TimingQuery; 2], timings: &[Result<Timing, Refusal>]) {
     ui.add_space(6.0);
     Grid::new("timings").min_col_width(90.0).striped(true).show(ui, |ui| {
         ["", "Median", "Least", "Most"].into_iter().for_each(|title| _ = ui.weak(title));
         ui.end_row();
-        for ((event, edits), timing) in contenders.into_iter().zip(timings) {
+        for (TimingQuery(event, edits), timing) in timed.into_iter().zip(timings) {
             cx.link_as(
                 ui,
                 Link::Event(event),

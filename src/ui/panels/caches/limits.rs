@@ -2,16 +2,11 @@
 
 use egui::{DragValue, Ui};
 
-use crate::gpu::policy::Limits;
 use crate::ui::context::PanelContext;
 use crate::ui::glossary::Term;
 use crate::ui::widgets::Explained;
 
 const MIB: f64 = (1 << 20) as f64;
-
-pub fn current(cx: &PanelContext) -> Limits {
-    Limits { texture_budget: cx.setup().texture_budget, pipeline_limit: cx.setup().pipeline_limit }
-}
 
 pub fn budget_field(ui: &mut Ui, cx: &mut PanelContext) {
     let label = ui.weak("Budget").explained(Term::Budget);

@@ -1,14 +1,14 @@
 //! The panels about the texture table and the pipeline cache. All of them show the tables as of the selected event.
 
+mod analysis;
 mod history;
-mod lanes;
+mod lifetimes;
 mod limits;
 mod pipelines;
 mod residency;
-mod study;
-mod texels;
 mod texture_viewer;
 mod textures;
+mod thumbnails;
 mod what_if;
 
 pub use pipelines::PipelinesPanel;

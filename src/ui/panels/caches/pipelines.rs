@@ -61,9 +61,9 @@ type Builds = Vec<(PipelineId, Build)>;
 
 #[derive(Default)]
 pub struct PipelinesPanel {
-    view: PipelinesTab,
+    tab: PipelinesTab,
     history: HistoryPlot,
-    /// Those cached at an event, or without one, all.
+    /// The builds that are cached at the event in the key. With no event, it holds every build.
     builds: Memo<(JournalVersion, Option<EventId>), Builds>,
     build_table: Table,
     drain_table: Table,
@@ -77,7 +77,7 @@ impl Panel for PipelinesPanel {
         };
         widgets::toolbar(ui, |ui| totals(ui, cx, event));
         self.history.show(ui, cx, &CACHED, cx.setup().pipeline_limit.into());
-        match self.view {
+        match self.tab {
             PipelinesTab::Cached | PipelinesTab::Misses => self.builds(ui, cx, event),
             PipelinesTab::Drains => self.drains(ui, cx, event),
         }
@@ -85,7 +85,7 @@ impl Panel for PipelinesPanel {
 
     fn follow(&mut self, link: Link, cx: &mut PanelContext) -> bool {
         let is_cached = |id| cx.journal.residency.pipeline(id).and_then(|it| it.build_at(cx.selection.event)).is_some();
-        self.view = match link {
+        self.tab = match link {
             Link::Pipeline(id) if is_cached(id) => PipelinesTab::Cached,
             Link::Pipeline(_) => PipelinesTab::Misses,
             Link::Drain(_) => PipelinesTab::Drains,
@@ -98,7 +98,7 @@ impl Panel for PipelinesPanel {
 impl PipelinesPanel {
     fn builds(&mut self, ui: &mut Ui, cx: &mut PanelContext, event: EventId) {
         let journal = cx.journal;
-        let version = (JournalVersion::of(journal), Some(event).filter(|_| self.view == PipelinesTab::Cached));
+        let version = (JournalVersion::of(journal), Some(event).filter(|_| self.tab == PipelinesTab::Cached));
         let builds = &*self.builds.get(version, || {
             let all =
                 journal.residency.pipelines().flat_map(|(id, history)| history.builds.iter().map(move |&it| (id, it)));
@@ -115,7 +115,7 @@ impl PipelinesPanel {
         let rows =
             TableContents::new("pipelines", &BUILD_COLUMNS, builds.len(), &cell).version(version).selected(selected);
         widgets::toolbar(ui, |ui| {
-            choose_view(ui, &mut self.view, journal);
+            choose_tab(ui, &mut self.tab, journal);
             self.build_table.controls(ui, cx, &rows);
         });
         if builds.is_empty() {
@@ -123,7 +123,7 @@ impl PipelinesPanel {
             return widgets::empty(ui, Icon::Workflow, &format!("The cache is empty as of event {}", event.0), hint);
         }
         if let Some(row) = self.build_table.body(ui, cx, &rows) {
-            if self.view == PipelinesTab::Misses {
+            if self.tab == PipelinesTab::Misses {
                 cx.select(Link::Event(builds[row].1.stay.from));
             }
             cx.select(Link::Pipeline(builds[row].0));
@@ -140,7 +140,7 @@ impl PipelinesPanel {
             TableContents::new("drains", &DRAIN_COLUMNS, drains.len(), &cell).version(JournalVersion::of(journal));
         let rows = rows.selected(here.clone().next());
         widgets::toolbar(ui, |ui| {
-            choose_view(ui, &mut self.view, journal);
+            choose_tab(ui, &mut self.tab, journal);
             self.drain_table.controls(ui, cx, &rows);
         });
         if drains.is_empty() {
@@ -156,14 +156,12 @@ impl PipelinesPanel {
     }
 }
 
-fn choose_view(ui: &mut Ui, view: &mut PipelinesTab, journal: &Journal) {
+fn choose_tab(ui: &mut Ui, tab: &mut PipelinesTab, journal: &Journal) {
     let misses = format!("Misses ({})", format::count(journal.residency.samples().len() as u64));
     let drains = format!("Drains ({})", format::count(journal.residency.drains().len() as u64));
-    widgets::segmented(
-        ui,
-        view,
-        &[(PipelinesTab::Cached, "Cached now"), (PipelinesTab::Misses, &misses), (PipelinesTab::Drains, &drains)],
-    );
+    let choices =
+        [(PipelinesTab::Cached, "Cached now"), (PipelinesTab::Misses, &misses), (PipelinesTab::Drains, &drains)];
+    widgets::segmented(ui, tab, &choices);
 }
 
 fn totals(ui: &mut Ui, cx: &mut PanelContext, event: EventId) {
@@ -180,6 +178,7 @@ fn totals(ui: &mut Ui, cx: &mut PanelContext, event: EventId) {
 
 fn build_cell(journal: &Journal, id: PipelineId, build: Build, column: usize) -> TableCell {
     let key = &journal.residency.catalog()[id];
+    let programs = key.programs.iter().filter_map(|&hash| journal.program_with_hash(ProgramHash(hash)));
     let tone = match build.novelty {
         MissReason::Released => Tone::Warning,
         MissReason::Texture { .. } | MissReason::Combination => Tone::Texture,
@@ -189,13 +188,7 @@ fn build_cell(journal: &Journal, id: PipelineId, build: Build, column: usize) ->
         0 => TableCell::Link(Link::Pipeline(id)),
         1 => TableCell::Link(Link::Event(build.stay.from)),
         2 => TableCell::Badge(tone, build.novelty.to_string()),
-        3 => TableCell::Links(
-            key.programs
-                .iter()
-                .filter_map(|&hash| journal.program_with_hash(ProgramHash(hash)))
-                .map(Link::Program)
-                .collect(),
-        ),
+        3 => TableCell::Links(programs.map(Link::Program).collect()),
         4 => TableCell::Code(format!("{:08x}", key.state >> 32)),
         5 => TableCell::Count(journal.residency.pipeline(id).map_or(0, |history| history.binds)),
         6 => build.stay.released.map_or(TableCell::Empty, |event| TableCell::Link(Link::Drain(event))),

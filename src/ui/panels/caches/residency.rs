@@ -5,12 +5,13 @@ use std::sync::Arc;
 use egui::{Align2, FontId, Mesh, Rect, Role, Sense, Ui, WidgetInfo, vec2};
 use egui_plot::{PlotPoint, VLine};
 
-use super::study::ResidencyAnalysis;
-use super::{lanes, limits};
+use super::analysis::ResidencyAnalysis;
+use super::{lifetimes, limits};
 use crate::capture::{EventId, FrameId};
 use crate::gpu::policy::{TextureContent, TextureId};
 use crate::replay::Journal;
 use crate::replay::whatif::{Thrash, Waste};
+use crate::ui::answer::Reply;
 use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::glossary::Term;
@@ -43,7 +44,7 @@ struct TreemapItem {
 
 #[derive(Default)]
 pub struct ResidencyPanel {
-    study: ResidencyAnalysis<(Vec<u64>, Option<Thrash>)>,
+    analysis: ResidencyAnalysis<(Vec<u64>, Option<Thrash>)>,
     all: Memo<JournalVersion, Vec<TextureId>>,
     kept: Memo<(JournalVersion, EventId), Kept>,
     tiles: Memo<(JournalVersion, EventId, Rect, bool), TreemapTiles>,
@@ -56,13 +57,16 @@ impl Panel for ResidencyPanel {
             let hint = "Once textures are bound, this shows when each was uploaded, used, left idle and drained.";
             return widgets::empty(ui, Icon::ChartGantt, "No textures have been bound", hint);
         };
-        let (stamp, limits) = (JournalVersion::of(journal), limits::current(cx));
-        let key = (limits.texture_budget, limits.pipeline_limit);
-        let studied = self.study.get(ui, cx, key, move |trace| (trace.working_sets(), trace.thrash(limits)));
-        if let Some((_, Some(thrash))) = studied {
+        let version = JournalVersion::of(journal);
+        let reply = self.analysis.get(ui, cx, |trace, limits| (trace.working_sets(), trace.thrash(limits)));
+        if let Reply::Failed(error) = reply {
+            widgets::notice(ui, Tone::Error, |ui| ui.label(format!("The working sets are missing: {error}")));
+        }
+        let analysed = reply.newest();
+        if let Some((_, Some(thrash))) = analysed {
             widgets::notice(ui, Tone::Warning, |ui| thrash_warning(ui, cx, thrash));
         }
-        let kept = &*self.kept.get((stamp, event), || Kept::at(journal, event));
+        let kept = &*self.kept.get((version, event), || Kept::at(journal, event));
         widgets::toolbar(ui, |ui| waste(ui, cx, &kept.waste));
         let charts =
             egui::Panel::bottom("charts").resizable(true).default_size(ui.available_height() * 0.42).min_size(110.0);
@@ -74,19 +78,19 @@ impl Panel for ResidencyPanel {
                 );
                 treemap(left, cx, kept, &mut self.tiles);
                 widgets::section(right, "Working set of each frame").explained(Term::WorkingSet);
-                working_sets(right, cx, studied.map_or(&[], |(sets, _)| sets));
+                working_sets(right, cx, analysed.map_or(&[], |(sets, _)| sets));
             });
         });
         widgets::toolbar(ui, |ui| {
             ui.label(theme::bold(format!("Frames 0 to {}", journal.outline.frames().len() - 1)));
-            lanes::legend(ui);
+            lifetimes::legend(ui);
         });
-        lanes::show(ui, cx, self.all.get(stamp, || lane_order(journal)));
+        lifetimes::show(ui, cx, self.all.get(version, || row_order(journal)));
     }
 }
 
 /// Targets come last: a driver makes one for each mip level that it generates, and they would bury the rest.
-fn lane_order(journal: &Journal) -> Vec<TextureId> {
+fn row_order(journal: &Journal) -> Vec<TextureId> {
     let mut textures: Vec<_> = journal.residency.textures().map(|(id, _)| id).collect();
     textures.sort_by_key(|&id| matches!(journal.residency.catalog()[id].content, TextureContent::Target(_)));
     textures
@@ -102,7 +106,7 @@ impl Kept {
                 TreemapItem { id, bytes: journal.residency.catalog()[id].bytes, idle_frames }
             })
             .collect();
-        textures.sort_by_key(|piece| std::cmp::Reverse(piece.bytes));
+        textures.sort_by_key(|item| std::cmp::Reverse(item.bytes));
         Self { textures, waste: Waste::at(journal, event) }
     }
 }
@@ -157,24 +161,24 @@ fn treemap(
     let tiles = &*tiles.get(key, || TreemapTiles::new(kept, filled, palette));
     painter.add(egui::Shape::Mesh(tiles.mesh.clone()));
     // The largest come first, so the tiles that have room for a name do too.
-    for (piece, rect) in
+    for (item, rect) in
         kept.textures.iter().zip(&tiles.rects).take_while(|(_, rect)| rect.area() > NAMED_TILE.x * NAMED_TILE.y)
     {
         if rect.width() > NAMED_TILE.x && rect.height() > NAMED_TILE.y {
             let line = rect.with_max_y(rect.top() + NAMED_TILE.y).shrink2(vec2(4.0, 0.0));
-            let name = cx.name(&Link::Texture(piece.id));
+            let name = cx.name(&Link::Texture(item.id));
             let name = name.strip_prefix("Texture ").filter(|_| rect.width() < WIDE_TILE).unwrap_or(&name);
             widgets::paint_truncated(ui, line, name, FontId::proportional(11.0), palette.strong);
         }
     }
-    let selected = cx.selection.texture.and_then(|id| kept.textures.iter().position(|piece| piece.id == id));
+    let selected = cx.selection.texture.and_then(|id| kept.textures.iter().position(|item| item.id == id));
     let hovered = response.hover_pos().and_then(|pointer| tiles.rects.iter().position(|rect| rect.contains(pointer)));
     for index in selected.into_iter().chain(hovered) {
         painter.rect_stroke(tiles.rects[index], 0, (1.5, palette.strong), egui::StrokeKind::Inside);
     }
-    let Some(piece) = hovered.map(|index| &kept.textures[index]) else { return };
-    let (link, size) = (Link::Texture(piece.id), format::bytes(piece.bytes));
-    let idle = match piece.idle_frames {
+    let Some(item) = hovered.map(|index| &kept.textures[index]) else { return };
+    let (link, size) = (Link::Texture(item.id), format::bytes(item.bytes));
+    let idle = match item.idle_frames {
         0 => "bound in this frame".to_owned(),
         frames => format!("idle for {}", format::counted(frames as usize, "frame")),
     };
@@ -191,12 +195,12 @@ struct TreemapTiles {
 
 impl TreemapTiles {
     fn new(kept: &Kept, whole: Rect, palette: &Palette) -> Self {
-        let rects = widgets::treemap(&kept.textures.iter().map(|piece| piece.bytes).collect::<Vec<_>>(), whole);
+        let rects = widgets::treemap(&kept.textures.iter().map(|item| item.bytes).collect::<Vec<_>>(), whole);
         let mut mesh = Mesh::default();
-        for (piece, rect) in kept.textures.iter().zip(&rects) {
+        for (item, rect) in kept.textures.iter().zip(&rects) {
             let is_waste =
-                [&kept.waste.other_sampler, &kept.waste.stale].iter().any(|ids| ids.binary_search(&piece.id).is_ok());
-            let strength = match piece.idle_frames {
+                [&kept.waste.other_sampler, &kept.waste.stale].iter().any(|ids| ids.binary_search(&item.id).is_ok());
+            let strength = match item.idle_frames {
                 0 => 0.55,
                 frames => 0.32 - 0.2 * (frames as f32 / LONG_IDLE_FRAMES).min(1.0),
             };

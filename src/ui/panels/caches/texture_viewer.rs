@@ -1,25 +1,25 @@
-//! Texture viewer: one texture's levels, faces and slices, its key, its relatives and every event that bound it.
+//! Texture viewer: one texture's levels, faces and slices, its key, similar keys and every event that bound it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use egui::{ComboBox, DragValue, Grid, Label, RichText, ScrollArea, Ui};
 
-use super::texels::TextureSource;
 use super::textures;
 use crate::capture::EventId;
 use crate::gpu::policy::{TextureContent, TextureId, TextureKey};
+use crate::replay::Job;
 use crate::replay::journal::TextureHistory;
-use crate::ui::answer::Answer;
+use crate::replay::query::{TexelsQuery, TextureSource};
+use crate::ui::answer::{self, Answer};
 use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
 use crate::ui::memo::{JournalVersion, Memo};
 use crate::ui::panels::Panel;
 use crate::ui::picture::{Picture, Shading};
-use crate::ui::program::Task;
 use crate::ui::theme::{self, Palette};
 use crate::ui::widgets::viewer::{self, Viewer};
-use crate::ui::widgets::{self, Column, Explained, FilePrompt, Icon, Prompted, Table, TableCell, TableContents};
+use crate::ui::widgets::{self, Column, Explained, FilePrompt, Icon, Table, TableCell, TableContents};
 use crate::ui::{describe, format};
 
 const FACES: [&str; 6] = ["+X", "−X", "+Y", "−Y", "+Z", "−Z"];
@@ -37,9 +37,9 @@ pub struct TextureViewerPanel {
     picture: Answer<Result<Picture, String>>,
     uses: Memo<(JournalVersion, TextureId), Vec<EventId>>,
     table: Table,
-    /// With the hash of the texels to replace.
+    /// The prompt, and the hash of the texels that the chosen file will replace.
     prompt: Option<(FilePrompt, u64)>,
-    loading: Option<(u64, PathBuf, Task<(), Loaded>)>,
+    loading: Option<(u64, Job<Loaded>)>,
 }
 
 impl Default for TextureViewerPanel {
@@ -54,10 +54,13 @@ impl Panel for TextureViewerPanel {
     fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         self.finish_replacing(ui, cx);
         let journal = cx.journal;
-        let found = cx
-            .selection
-            .texture
-            .and_then(|id| Some((id, journal.residency.texture(id)?, TextureSource::of(id, cx.event(), cx)?)));
+        let found = cx.selection.texture.and_then(|id| {
+            Some((
+                id,
+                journal.residency.texture(id)?,
+                TextureSource::of(id, cx.event(), journal, &cx.shared.settings.edits)?,
+            ))
+        });
         let Some((id, history, source)) = found else {
             let hint = "Click a texture's name, in State or in Textures, to see its levels, faces and uses.";
             return widgets::empty(ui, Icon::Image, "No texture is selected", hint);
@@ -94,9 +97,9 @@ impl TextureViewerPanel {
         self.slice = self.slice.min(slices.saturating_sub(1));
         let (level, slice, shading) = (self.level, self.slice, self.viewer.shading);
         let longest_side = ui.input(|input| input.max_texture_side);
-        let reply = self.picture.get(cx, (id, source.event, level, slice, shading), |engine| {
-            let picture = move |pixels| Picture::new(pixels, shading, false, longest_side);
-            engine.run(move |replayer| Ok(source.read(replayer, level, slice)?.map(picture)))
+        let wanted = (id, source.event, level, slice, shading);
+        let reply = self.picture.get_then(cx, wanted, TexelsQuery { source, level, slice }, move |read| {
+            read.map(|pixels| Picture::new(pixels, shading, false, longest_side))
         });
         let picture = match reply.or_explain(ui) {
             Some(Ok(picture)) => picture,
@@ -150,13 +153,13 @@ impl TextureViewerPanel {
                 self.prompt = Some((FilePrompt::open("Replace the texture with a PNG"), hash));
             }
             TextureContent::Replacement(hash) if ui.button("Restore the original").clicked() => {
-                _ = cx.shared.replacements.remove(&hash)
+                _ = Arc::make_mut(&mut cx.shared.settings.edits).textures.remove(&hash)
             }
             _ => {}
         }
     }
 
-    /// Says why two entries are not one.
+    /// Shows the fields in which this key differs from another.
     fn differences(&mut self, ui: &mut Ui, cx: &mut PanelContext, id: TextureId, key: &TextureKey) {
         const MAX_OFFERED: usize = 40;
         let residency = &cx.journal.residency;
@@ -165,7 +168,7 @@ impl TextureViewerPanel {
             self.compared_with.and_then(|other| Some((other, residency.catalog().textures().get(other.0 as usize)?)));
         let title = other.map_or_else(|| "another texture".to_owned(), |(other, _)| cx.name(&Link::Texture(other)));
         ui.horizontal(|ui| {
-            ui.label(theme::bold("Key against"));
+            ui.label(theme::bold("Compare with"));
             let menu = ComboBox::from_id_salt("other").truncate().selected_text(title).show_ui(ui, |ui| {
                 let distance = |other: TextureId| {
                     (
@@ -214,19 +217,14 @@ impl TextureViewerPanel {
     }
 
     fn finish_replacing(&mut self, ui: &Ui, cx: &mut PanelContext) {
-        if let Some((mut prompt, hash)) = self.prompt.take() {
-            match prompt.show(ui.ctx()) {
-                Prompted::Waiting => self.prompt = Some((prompt, hash)),
-                Prompted::Cancelled => {}
-                Prompted::Chosen(path) => self.loading = Some((hash, path, Task::default())),
-            }
+        if let Some((hash, path)) = FilePrompt::chosen(&mut self.prompt, ui.ctx()) {
+            self.loading = Some((hash, answer::spawn(ui.ctx(), move |_| load_png(&path).map(Arc::new))));
         }
-        let Some((hash, path, mut task)) = self.loading.take() else { return };
-        let file = path.clone();
-        match task.get(ui.ctx(), (), || move |_| load_png(&file).map(Arc::new)).as_deref() {
-            Some(Ok(picture)) => _ = cx.shared.replacements.insert(hash, picture.clone()),
+        let Some((hash, job)) = self.loading.take() else { return };
+        match job.poll().map(|result| result.map_err(|error| error.to_string()).flatten()) {
+            Some(Ok(picture)) => _ = Arc::make_mut(&mut cx.shared.settings.edits).textures.insert(hash, picture),
             Some(Err(problem)) => cx.error(problem),
-            None => self.loading = Some((hash, path, task)),
+            None => self.loading = Some((hash, job)),
         }
         cx.still_waiting();
     }

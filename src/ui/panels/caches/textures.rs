@@ -4,7 +4,7 @@ use egui::Ui;
 
 use super::history::{HistoryPlot, Measure};
 use super::limits;
-use super::texels::Thumbnails;
+use super::thumbnails::Thumbnails;
 use crate::capture::EventId;
 use crate::gpu::policy::{TextureContent, TextureId};
 use crate::replay::Journal;
@@ -48,7 +48,7 @@ enum TextureFilter {
 
 #[derive(Default)]
 pub struct TexturesPanel {
-    scope: TextureFilter,
+    filter: TextureFilter,
     listed: Memo<(JournalVersion, EventId, TextureFilter), Vec<TextureId>>,
     history: HistoryPlot,
     thumbnails: Thumbnails,
@@ -64,8 +64,8 @@ impl Panel for TexturesPanel {
         };
         widgets::toolbar(ui, |ui| totals(ui, cx, event));
         self.history.show(ui, cx, &KEPT_BYTES, cx.setup().texture_budget);
-        let version = (JournalVersion::of(journal), event, self.scope);
-        let listed = &*self.listed.get(version, || list(journal, event, self.scope));
+        let version = (JournalVersion::of(journal), event, self.filter);
+        let listed = &*self.listed.get(version, || list(journal, event, self.filter));
         let cell = |row: usize, column| match column {
             0 => self.thumbnails.get(listed[row]).cloned().map_or(TableCell::Empty, TableCell::Picture),
             _ => cell(journal, listed[row], event, column),
@@ -74,12 +74,12 @@ impl Panel for TexturesPanel {
         let rows = TableContents::new("textures", &COLUMNS, listed.len(), &cell).version(version).selected(selected);
         let rows = rows.height(THUMBNAIL_ROW_HEIGHT);
         widgets::toolbar(ui, |ui| {
-            let scopes = [
+            let filters = [
                 (TextureFilter::Kept, "Kept now"),
                 (TextureFilter::Bound, "Bound by this event"),
                 (TextureFilter::All, "Whole capture"),
             ];
-            widgets::segmented(ui, &mut self.scope, &scopes);
+            widgets::segmented(ui, &mut self.filter, &filters);
             self.table.controls(ui, cx, &rows);
         });
         if listed.is_empty() {
@@ -107,11 +107,11 @@ fn totals(ui: &mut Ui, cx: &mut PanelContext, event: EventId) {
 }
 
 /// In order of id.
-fn list(journal: &Journal, event: EventId, scope: TextureFilter) -> Vec<TextureId> {
+fn list(journal: &Journal, event: EventId, filter: TextureFilter) -> Vec<TextureId> {
     let catalog = journal.residency.catalog();
     let bound: Vec<TextureId> =
         journal.binds_of(event).flat_map(|pipeline| catalog[pipeline].textures.clone()).collect();
-    let is_listed = |(id, history): &(TextureId, &TextureHistory)| match scope {
+    let is_listed = |(id, history): &(TextureId, &TextureHistory)| match filter {
         TextureFilter::Kept => history.stay_at(event).is_some(),
         TextureFilter::Bound => bound.contains(id),
         TextureFilter::All => true,
@@ -119,7 +119,7 @@ fn list(journal: &Journal, event: EventId, scope: TextureFilter) -> Vec<TextureI
     journal.residency.textures().filter(is_listed).map(|(id, _)| id).collect()
 }
 
-/// What a texture is to the table once `event` has run.
+/// Gives the state of a texture in the table after `event`.
 pub fn state(content: TextureContent, history: &TextureHistory, event: EventId) -> (Tone, &'static str, Term) {
     match content {
         _ if event < history.first_bound => (Tone::Neutral, "later", Term::KeptTexture),

@@ -1,13 +1,13 @@
-//! What if: other limits, other policies predicted on the same binds, and keeping on against off for real.
+//! What if: predicts other limits and policies from the same binds, and measures keeping on and off.
 
 use egui::{ScrollArea, Ui};
 use egui_plot::{Line, LineStyle, PlotPoints, VLine};
 
+use super::analysis::ResidencyAnalysis;
 use super::limits;
-use super::study::ResidencyAnalysis;
 use crate::gpu::policy::{Counts, Limits, Policy};
-use crate::replay::whatif::{BindTrace, Rounds};
-use crate::replay::{Pending, ReplayError};
+use crate::replay::whatif::{BindTrace, Rounds, RoundsQuery};
+use crate::replay::{Job, ReplayError};
 use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::glossary::Term;
@@ -52,10 +52,10 @@ impl Prediction {
 
 #[derive(Default)]
 pub struct WhatIfPanel {
-    study: ResidencyAnalysis<Prediction>,
+    analysis: ResidencyAnalysis<Prediction>,
     policy_table: Table,
     round_table: Table,
-    running: Option<Pending<[Rounds; 2]>>,
+    running: Option<Job<[Rounds; 2]>>,
     /// With the revision that they were measured under.
     rounds: Option<(u64, [Rounds; 2])>,
 }
@@ -70,37 +70,32 @@ impl Panel for WhatIfPanel {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             let curve_height = (ui.available_height() - 370.0).clamp(150.0, 420.0);
             self.predictions(ui, cx, curve_height);
-            self.real_rounds(ui, cx);
+            self.measurements(ui, cx);
         });
     }
 }
 
 impl WhatIfPanel {
     fn predictions(&mut self, ui: &mut Ui, cx: &mut PanelContext, curve_height: f32) {
-        let limits = limits::current(cx);
-        let key = (limits.texture_budget, limits.pipeline_limit);
-        let Some(prediction) = self.study.get(ui, cx, key, move |trace| Prediction::of(trace, limits)) else {
-            ui.weak("Running the policies over the capture's binds…");
-            return;
-        };
-        let in_use = if cx.setup().keep_textures { Policy::Keep } else { Policy::PerPipeline };
+        let reply = self.analysis.get(ui, cx, Prediction::of);
+        let prediction =
+            reply.newest().or_else(|| reply.fresh_or_explain(ui, "Running the policies over the capture's binds…"));
+        let Some(prediction) = prediction else { return };
+        let in_use = cx.shared.settings.policy();
         let cell = |row: usize, column| policy_cell(prediction.counts[row], in_use, column);
         let version: Vec<_> =
             prediction.counts.iter().map(|(_, counts)| (counts.uploaded_bytes, counts.pipeline_builds)).collect();
         let rows = TableContents::new("policies", &POLICY_COLUMNS, prediction.counts.len(), &cell).version(version);
         widgets::section(ui, "Policies on this capture")
-            .on_hover_text("Predicted by the code that the replay itself obeys, from the same binds");
-        self.policy_table.body(
-            ui,
-            cx,
-            &rows.selected(prediction.counts.iter().position(|(policy, _)| *policy == in_use)),
-        );
+            .on_hover_text("These are predicted from the same binds, by the policy code that the replay uses.");
+        let rows = rows.selected(prediction.counts.iter().position(|(policy, _)| *policy == in_use));
+        self.policy_table.body(ui, cx, &rows);
         ui.add_space(6.0);
         curves(ui, cx, prediction, curve_height);
     }
 
-    fn real_rounds(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
-        match self.running.as_ref().and_then(Pending::poll) {
+    fn measurements(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
+        match self.running.as_ref().and_then(Job::poll) {
             Some(Ok(rounds)) => (self.running, self.rounds) = (None, Some((cx.revision, rounds))),
             Some(Err(error)) => {
                 self.running = None;
@@ -112,19 +107,16 @@ impl WhatIfPanel {
             None => {}
         }
         self.rounds.take_if(|(revision, _)| *revision != cx.revision);
-        widgets::section(ui, "Keeping on against off, for real");
+        widgets::section(ui, "Frame times measured with keeping on and off");
         widgets::toolbar(ui, |ui| {
             let can_run = cx.engine.is_some_and(|engine| !engine.status().load.is_loading());
             if self.running.is_some() {
                 self.running.take_if(|_| ui.button("Stop").clicked());
                 ui.weak("Replaying. The other panels wait until this is done.");
             } else {
-                if ui
-                    .add_enabled(can_run, egui::Button::new("Measure"))
-                    .on_disabled_hover_text("The capture is still growing")
-                    .clicked()
-                {
-                    self.running = cx.engine.map(|engine| engine.run(|replayer| Rounds::alternate(replayer, ROUNDS)));
+                let measure = ui.add_enabled(can_run, egui::Button::new("Measure"));
+                if measure.on_disabled_hover_text("The capture is still growing").clicked() {
+                    self.running = cx.engine.map(|engine| engine.ask(RoundsQuery(ROUNDS)));
                 }
                 ui.weak(format!(
                     "Replays the capture {ROUNDS} times each way, in turn, and times the last 30 frames of each round."
@@ -139,11 +131,8 @@ impl WhatIfPanel {
                 (3, spread) => TableCell::Time(spread.most),
                 _ => TableCell::Bytes(rounds[row].counts.uploaded_bytes),
             };
-            self.round_table.body(
-                ui,
-                cx,
-                &TableContents::new("rounds", &ROUND_COLUMNS, rounds.len(), &cell).version(&rounds[0].frame_times),
-            );
+            let rows = TableContents::new("rounds", &ROUND_COLUMNS, rounds.len(), &cell);
+            self.round_table.body(ui, cx, &rows.version(&rounds[0].frame_times));
         }
     }
 }
@@ -158,7 +147,7 @@ fn settings(ui: &mut Ui, cx: &mut PanelContext) {
         cx.change_setup(|setup| setup.keep_textures = keeps);
     }
     let Limits { texture_budget, pipeline_limit } = Limits::default();
-    let is_changed = limits::current(cx) != Limits::default() || !keeps;
+    let is_changed = cx.shared.settings.limits != Limits::default() || !keeps;
     if ui.add_enabled(is_changed, egui::Button::new("Reset")).clicked() {
         cx.change_setup(|it| {
             (it.texture_budget, it.pipeline_limit, it.keep_textures) = (texture_budget, pipeline_limit, true)
@@ -173,7 +162,7 @@ fn title(policy: Policy) -> &'static str {
         Policy::PerPipeline => "Make textures per pipeline",
         Policy::LeastRecentlyUsed => "Evict the least recently used",
         Policy::TexturesOutOfKey => "Leave textures out of the pipeline key",
-        Policy::UploadOnce => "Upload each once (the bound)",
+        Policy::UploadOnce => "Upload each once (the minimum)",
     }
 }
 

@@ -1,9 +1,9 @@
 //! Debugger: steps one wave of the selected event on the interpreter, forwards and backwards.
 
+mod chooser;
 mod listing;
 mod memory;
 mod registers;
-mod subject;
 #[cfg(test)]
 mod tests;
 
@@ -12,14 +12,12 @@ use std::cell::RefCell;
 use egui::{DragValue, Slider, Ui};
 
 use super::{Panel, PanelId};
-use crate::capture::EventId;
-use crate::gpu::TargetRole;
-use crate::interpret::{DebugTarget, Debugger, Direction};
+use crate::interpret::{Debugger, Direction};
 use crate::refusal::{CodeOffset, Refusal, Stage};
 use crate::replay::journal::ProgramId;
-use crate::replay::{ReplayError, Replayer};
-use crate::session::{Fingerprint, Site};
-use crate::ui::answer::{Answer, Reply};
+use crate::replay::query::DebuggerQuery;
+use crate::session::Site;
+use crate::ui::answer::Answer;
 use crate::ui::command::Command;
 use crate::ui::context::PanelContext;
 use crate::ui::format;
@@ -27,9 +25,9 @@ use crate::ui::link::Link;
 use crate::ui::playback::Motion;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{self, Icon};
+use chooser::Chooser;
 use listing::DebuggerListing;
 use registers::{Notation, RegisterView};
-use subject::Chooser;
 
 const LINE: f32 = 18.0;
 
@@ -62,7 +60,7 @@ pub struct DebuggerPanel {
     session: Answer<Result<DebugSession, Refusal>>,
     /// Steps that were asked for while the panel was out of view or had no wave yet.
     queued: Vec<Command>,
-    view: DebuggerTab,
+    tab: DebuggerTab,
     notation: Notation,
     listing: DebuggerListing,
     registers: RegisterView,
@@ -77,15 +75,18 @@ impl Panel for DebuggerPanel {
             let hint = "Pause on a draw or a dispatch to step one of its waves, instruction by instruction.";
             return widgets::empty(ui, Icon::Bug, "No wave to step", hint);
         };
-        let subject = self.chooser.subject(cx, event);
+        let query = DebuggerQuery(event, self.chooser.target(cx, event));
         let mut answer = std::mem::take(&mut self.session);
-        let reply =
-            answer.get(cx, (event, subject), |engine| engine.run(move |replayer| start(replayer, event, subject)));
-        match reply {
-            Reply::Fresh(Ok(session)) => self.show_session(ui, cx, session),
-            other => {
-                widgets::toolbar(ui, |ui| self.chooser.show(ui, cx, None));
-                self.explain(ui, other);
+        let reply = answer.get_then(cx, query, query, |started| {
+            started.map(|(debugger, drawn)| DebugSession { debugger: RefCell::new(debugger), drawn })
+        });
+        if let Some(Ok(session)) = reply.fresh() {
+            self.show_session(ui, cx, session);
+        } else {
+            widgets::toolbar(ui, |ui| self.chooser.show(ui, cx, None));
+            self.queued.retain(|_| reply.is_pending());
+            if let Some(Err(refusal)) = reply.fresh_or_explain(ui, "Running the wave…") {
+                widgets::refused(ui, Icon::Bug, "No wave to step", refusal);
             }
         }
         self.session = answer;
@@ -109,21 +110,6 @@ impl Panel for DebuggerPanel {
 }
 
 impl DebuggerPanel {
-    fn explain(&mut self, ui: &mut Ui, reply: Reply<Result<DebugSession, Refusal>>) {
-        if matches!(reply, Reply::Stale(_) | Reply::Waiting) {
-            return widgets::waiting(ui, "Running the wave…");
-        }
-        self.queued.clear();
-        if let Some(Err(refusal)) = reply.or_explain(ui) {
-            widgets::empty(
-                ui,
-                Icon::Bug,
-                "No wave to step",
-                &format!("{}. {}", sentence(&refusal.message), refusal.next_step),
-            );
-        }
-    }
-
     fn show_session(&mut self, ui: &mut Ui, cx: &mut PanelContext, session: &DebugSession) {
         let debugger = &mut *session.debugger.borrow_mut();
         let Some(program) = program_of(cx, debugger) else { return };
@@ -176,43 +162,24 @@ impl DebuggerPanel {
         let accesses = debugger.previous().map_or(&[][..], |(_, step)| &step.accesses);
         let accesses_title = format!("Accesses ({})", accesses.len());
         let is_compute = debugger.group().program().setup.stage == Stage::Compute;
-        let mut views = vec![(DebuggerTab::Registers, "Registers"), (DebuggerTab::Accesses, &accesses_title)];
-        views.extend((debugger.group().lds_bytes() > 0).then_some((DebuggerTab::Lds, "LDS")));
-        views.extend((!is_compute).then_some((DebuggerTab::Exports, "Exports")));
-        if views.iter().all(|&(view, _)| view != self.view) {
-            self.view = DebuggerTab::Registers;
+        let mut tabs = vec![(DebuggerTab::Registers, "Registers"), (DebuggerTab::Accesses, &accesses_title)];
+        tabs.extend((debugger.group().lds_bytes() > 0).then_some((DebuggerTab::Lds, "LDS")));
+        tabs.extend((!is_compute).then_some((DebuggerTab::Exports, "Exports")));
+        if tabs.iter().all(|&(tab, _)| tab != self.tab) {
+            self.tab = DebuggerTab::Registers;
         }
         widgets::toolbar(ui, |ui| {
-            widgets::segmented(ui, &mut self.view, &views);
+            widgets::segmented(ui, &mut self.tab, &tabs);
             ui.separator();
             widgets::segmented(ui, &mut self.notation, &Notation::CHOICES);
         });
-        match self.view {
+        match self.tab {
             DebuggerTab::Registers => self.registers.show(ui, debugger, self.notation),
             DebuggerTab::Accesses => memory::accesses(ui, cx, &mut self.accesses, debugger, self.notation),
             DebuggerTab::Lds => memory::lds(ui, debugger, self.notation),
             DebuggerTab::Exports => memory::exports(ui, debugger, drawn),
         }
     }
-}
-
-fn start(
-    replayer: &mut Replayer,
-    event: EventId,
-    subject: DebugTarget,
-) -> Result<Result<DebugSession, Refusal>, ReplayError> {
-    let debugger = replayer.interpret(event, |work, memory| Debugger::start(work, subject, memory))?;
-    let drawn = match subject {
-        DebugTarget::Pixel { at, .. } if debugger.is_ok() => replayer.seek(event).map(|()| drawn_at(replayer, at))?,
-        _ => None,
-    };
-    Ok(debugger.map(|debugger| DebugSession { debugger: RefCell::new(debugger), drawn }))
-}
-
-fn drawn_at(replayer: &mut Replayer, [x, y]: [u32; 2]) -> Option<[f64; 4]> {
-    let report = replayer.report().filter(|report| report.refusals.is_empty())?;
-    let plane = report.targets.iter().find(|target| matches!(target.role, TargetRole::Colour(_)))?.plane;
-    replayer.renderer().pixels(&plane).ok().filter(|it| x < it.width && y < it.height).map(|pixels| pixels.texel(x, y))
 }
 
 /// The selected event's program in the stage that is being stepped.
@@ -223,7 +190,7 @@ fn program_of(cx: &PanelContext, debugger: &Debugger) -> Option<ProgramId> {
 }
 
 fn site(cx: &PanelContext, program: ProgramId, offset: CodeOffset) -> Option<Site> {
-    Some(Site { program: Fingerprint(cx.journal.program(program)?.program.hash_at(offset).0), offset })
+    Some(Site::of(&cx.journal.program(program)?.program, offset))
 }
 
 fn has_breakpoint(cx: &PanelContext, program: ProgramId, offset: CodeOffset) -> bool {
@@ -247,10 +214,4 @@ fn carry_out(command: Command, debugger: &mut Debugger, cx: &mut PanelContext, p
         _ if cursor.is_none() => cx.inform("Select the instruction to run to."),
         _ => debugger.run(Direction::Forwards, |offset| Some(offset) == cursor || at_breakpoint(offset)),
     }
-}
-
-/// A refusal's message, as the start of a sentence.
-fn sentence(message: &str) -> String {
-    let mut letters = message.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }

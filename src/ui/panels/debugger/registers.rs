@@ -25,7 +25,7 @@ pub enum Notation {
 impl Notation {
     pub const CHOICES: [(Self, &str); 3] = [(Self::Hex, "Hex"), (Self::Integer, "Integer"), (Self::Float, "Float")];
 
-    /// At most 11 letters.
+    /// The text has at most 11 characters.
     pub fn text(self, word: u32) -> String {
         let number = f32::from_bits(word);
         match self {
@@ -83,7 +83,7 @@ pub fn paint(ui: &Ui, at: egui::Pos2, anchor: Align2, text: impl ToString, colou
 
 #[derive(Default)]
 pub struct RegisterView {
-    /// Those that the program names.
+    /// The registers that the program uses.
     named: Memo<ByPointer, (Vec<Sgpr>, Vec<Vgpr>)>,
     /// The step at which the changed registers were last brought into view.
     followed: Option<usize>,
@@ -96,22 +96,13 @@ impl RegisterView {
             let vectors = named
                 .iter()
                 .filter_map(|it| if let WaveRegister::Vector(register) = it { Some(register) } else { None });
-            (
-                named
-                    .sgprs()
-                    .filter(|&it| it.index() < Sgpr::M0.index() && ![Sgpr::VCC_LO, Sgpr::VCC_HI].contains(&it))
-                    .collect(),
-                vectors.collect(),
-            )
+            let is_listed = |it: &Sgpr| it.index() < Sgpr::M0.index() && ![Sgpr::VCC_LO, Sgpr::VCC_HI].contains(it);
+            (named.sgprs().filter(is_listed).collect(), vectors.collect())
         });
         let now = debugger.wave();
         let before = debugger.previous().map_or(now, |(group, step)| &group.waves()[step.wave]);
-        let view = WaveSnapshot {
-            now,
-            before,
-            notation,
-            follows: self.followed.replace(debugger.position()) != Some(debugger.position()),
-        };
+        let follows = self.followed.replace(debugger.position()) != Some(debugger.position());
+        let view = WaveSnapshot { now, before, notation, follows };
         view.flags(ui);
         ui.spacing_mut().item_spacing.y = 0.0;
         let area = ScrollArea::vertical().id_salt("scalars").auto_shrink([false, true]).min_scrolled_height(LINE);
@@ -169,7 +160,7 @@ impl WaveSnapshot<'_> {
         }
     }
 
-    /// A row a register and a column a lane, under headings that stay in place.
+    /// Draws a row for each register and a column for each lane. The headings do not scroll.
     fn vectors(&self, ui: &mut Ui, registers: &[Vgpr], lanes: usize, own_lane: Option<usize>) {
         let (width, palette) = (self.notation.width(), Palette::of(ui));
         ScrollArea::both().id_salt("vectors").auto_shrink(false).show_viewport(ui, |ui, viewport| {
@@ -183,34 +174,21 @@ impl WaveSnapshot<'_> {
             for (row, lane) in rows.clone().flat_map(|row| columns.clone().map(move |lane| (row, lane))) {
                 let [now, before] = [self.now, self.before].map(|wave| wave.vector(registers[row], lane));
                 let name = format!("{} lane {lane}", registers[row]);
-                ShownWord { name, now, before, is_dim: self.now.exec() >> lane & 1 == 0 }.show(
-                    ui,
-                    cell(row, lane),
-                    self.notation,
-                );
+                let word = ShownWord { name, now, before, is_dim: self.now.exec() >> lane & 1 == 0 };
+                word.show(ui, cell(row, lane), self.notation);
             }
             let corner =
                 Rect::from_min_size(origin - vec2(NAME_WIDTH, LINE) + viewport.min.to_vec2(), vec2(NAME_WIDTH, LINE));
             ui.painter().rect_filled(corner.with_max_y(corner.top() + viewport.height()), 0, palette.panel);
-            rows.for_each(|row| {
-                paint(
-                    ui,
-                    pos2(corner.right(), cell(row, 0).center().y),
-                    Align2::RIGHT_CENTER,
-                    registers[row],
-                    palette.weak,
-                )
-            });
+            for row in rows {
+                let at = pos2(corner.right(), cell(row, 0).center().y);
+                paint(ui, at, Align2::RIGHT_CENTER, registers[row], palette.weak);
+            }
             ui.painter().rect_filled(corner.with_max_x(corner.left() + viewport.width()), 0, palette.panel);
             for lane in columns {
                 let colour = if own_lane == Some(lane) { palette.accent } else { palette.weak };
-                paint(
-                    ui,
-                    pos2(cell(0, lane).right() - 4.0, corner.center().y),
-                    Align2::RIGHT_CENTER,
-                    format!("lane {lane}"),
-                    colour,
-                );
+                let at = pos2(cell(0, lane).right() - 4.0, corner.center().y);
+                paint(ui, at, Align2::RIGHT_CENTER, format!("lane {lane}"), colour);
             }
             ui.painter().rect_filled(corner, 0, palette.panel);
             let has_changed = |&register: &Vgpr| {

@@ -41,12 +41,8 @@ pub struct EventsPanel {
 impl Panel for EventsPanel {
     fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let Some(event) = cx.event() else {
-            return widgets::empty(
-                ui,
-                Icon::List,
-                "No events",
-                "Open a capture with Ctrl+O, or drop one on the window, to list its frames and draws.",
-            );
+            let hint = "Open a capture with Ctrl+O, or drop one on the window, to list its frames and draws.";
+            return widgets::empty(ui, Icon::List, "No events", hint);
         };
         self.toolbar(ui, cx);
         if self.shows_packets {
@@ -61,11 +57,8 @@ impl Panel for EventsPanel {
             Command::FilterEvents => self.wants_focus = true,
             Command::NextPacket | Command::PreviousPacket => {
                 self.shows_packets = true;
-                self.packets.step(if command == Command::NextPacket {
-                    StepDirection::Forwards
-                } else {
-                    StepDirection::Backwards
-                });
+                let is_next = command == Command::NextPacket;
+                self.packets.step(if is_next { StepDirection::Forwards } else { StepDirection::Backwards });
             }
             _ => return,
         }

@@ -4,7 +4,8 @@ use egui::{Button, Label, RichText, ScrollArea, Ui, vec2};
 
 use crate::capture::EventId;
 use crate::pm4::{Packet, PacketField};
-use crate::ui::answer::{Answer, Reply};
+use crate::replay::query::PacketsQuery;
+use crate::ui::answer::Answer;
 use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
@@ -28,9 +29,9 @@ enum Move {
 
 #[derive(Default)]
 pub struct Packets {
-    packets: Answer<(Option<EventId>, Vec<Packet>)>,
-    lines: Memo<(Option<EventId>, usize), Vec<PacketLine>>,
-    /// Made as soon as the event's packets are known.
+    packets: Answer<(EventId, Vec<Packet>)>,
+    lines: Memo<(EventId, usize), Vec<PacketLine>>,
+    /// These moves wait until the event's packets have arrived.
     moves: std::collections::VecDeque<Move>,
 }
 
@@ -41,9 +42,9 @@ impl Packets {
 
     pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         ui.take_available_space();
-        let reply = self.packets.at_event(cx, (), |replayer| (replayer.event(), replayer.packets()));
-        let is_fresh = matches!(reply, Reply::Fresh(_));
-        let Some((Some(event), packets)) = reply.or_explain(ui) else { return };
+        let reply = self.packets.at_event(cx, PacketsQuery);
+        let is_fresh = reply.fresh().is_some();
+        let Some((event, packets)) = reply.or_explain(ui) else { return };
         let Some(last) = packets.len().checked_sub(1) else { return };
         let selected = packets.iter().position(|packet| Some(packet.address) == cx.selection.packet).unwrap_or(last);
         if is_fresh && let Some(wanted) = self.moves.pop_front() {
@@ -57,7 +58,7 @@ impl Packets {
         ui.label(theme::bold(format!("{} of event {}", format::counted(packets.len(), "packet"), event.0)));
         let mut area = ScrollArea::vertical().id_salt("packets").auto_shrink(false).min_scrolled_height(0.0);
         let mut moved = false;
-        let lines = self.lines.get((Some(*event), selected), || {
+        let lines = self.lines.get((*event, selected), || {
             moved = true;
             let fields = packets[selected].fields().into_iter().map(PacketLine::Field);
             (0..=selected)

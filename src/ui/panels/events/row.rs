@@ -8,7 +8,7 @@ use crate::capture::{EventId, FrameId, Queue};
 use crate::replay::journal::{EventFlags, EventKind};
 use crate::ui::command::Command;
 use crate::ui::context::PanelContext;
-use crate::ui::digest::{self, DigestTotals};
+use crate::ui::digest::{self, EventTotals};
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
@@ -22,7 +22,7 @@ const TIME_WIDTH: f32 = 48.0;
 const WIDTH_FOR_TIMES: f32 = 270.0;
 
 /// Returns whether the user asked to open or close the row.
-pub fn show(ui: &mut Ui, cx: &mut PanelContext, row: TreeRow, depth: u8, frame_totals: &[DigestTotals]) -> bool {
+pub fn show(ui: &mut Ui, cx: &mut PanelContext, row: TreeRow, depth: u8, frame_totals: &[EventTotals]) -> bool {
     let (_, rect) = ui.allocate_space(vec2(ui.available_width(), ROW_HEIGHT));
     let response = ui.interact(rect, ui.make_persistent_id(format!("{row:?}")), Sense::CLICK);
     let palette = Palette::of(ui);
@@ -51,7 +51,7 @@ struct RowPainter<'a> {
 }
 
 impl RowPainter<'_> {
-    fn frame(&mut self, cx: &mut PanelContext, frame: FrameId, is_open: bool, totals: DigestTotals) -> bool {
+    fn frame(&mut self, cx: &mut PanelContext, frame: FrameId, is_open: bool, totals: EventTotals) -> bool {
         let link = Link::Frame(frame);
         self.icon(if is_open { Icon::ChevronDown } else { Icon::ChevronRight }, self.palette.weak);
         let on_chevron = self.response.interact_pointer_pos().is_some_and(|pointer| pointer.x < self.free.left());
@@ -74,12 +74,9 @@ impl RowPainter<'_> {
         self.indent(cx);
         self.icon(if is_open { Icon::ChevronDown } else { Icon::ChevronRight }, self.palette.weak);
         if marker.events.end.0 - marker.events.start.0 <= MAX_EVENTS_SUMMED {
-            let totals = DigestTotals::of(cx.journal, marker.events.clone());
-            self.totals(
-                cx,
-                None,
-                DigestTotals { marks: if is_open { EventFlags::default() } else { totals.marks }, ..totals },
-            );
+            let totals = EventTotals::of(cx.journal, marker.events.clone());
+            let marks = if is_open { EventFlags::default() } else { totals.marks };
+            self.totals(cx, None, EventTotals { marks, ..totals });
         }
         self.text(&marker.name, theme::bold_font(12.0), self.palette.text, "");
         self.response.clicked()
@@ -111,7 +108,7 @@ impl RowPainter<'_> {
             _ => self.palette.weak,
         };
         self.icon(if is_skipped { Icon::EyeOff } else { digest::icon(event.kind) }, colour.gamma_multiply(0.8));
-        self.totals(cx, Some(Link::Event(id)), DigestTotals::of(cx.journal, id..id.next()));
+        self.totals(cx, Some(Link::Event(id)), EventTotals::of(cx.journal, id..id.next()));
         let texture = outcome.pipeline.and_then(|pipeline| cx.journal.residency.catalog()[pipeline].textures.first());
         let mut links = texture
             .copied()
@@ -144,7 +141,7 @@ impl RowPainter<'_> {
     }
 
     /// The device time, the marks and any note, from the right.
-    fn totals(&mut self, cx: &PanelContext, link: Option<Link>, totals: DigestTotals) {
+    fn totals(&mut self, cx: &PanelContext, link: Option<Link>, totals: EventTotals) {
         if self.response.rect.width() >= WIDTH_FOR_TIMES {
             if !totals.device_time.is_zero() {
                 let (text, font) = (format::duration(totals.device_time), FontId::proportional(11.0));

@@ -74,13 +74,13 @@ impl Tree {
 }
 
 fn expand(outline: &Outline, frame: FrameId, closed_markers: &BTreeSet<usize>, rows: &mut Vec<Indented>) {
-    const DEEPEST: usize = 6;
+    const MAX_INDENT: usize = 6;
     let (events, markers) = (&outline.frames()[frame.0 as usize].events, outline.markers());
     let mut submissions = outline.submissions_of(frame).peekable();
     let mut unlisted = (markers.partition_point(|marker| marker.events.start < events.start)..markers.len()).peekable();
     let mut within: Vec<usize> = Vec::new();
     let depth = |within: &[usize]| {
-        (!within.iter().any(|index| closed_markers.contains(index))).then_some(within.len().min(DEEPEST) as u8)
+        (!within.iter().any(|index| closed_markers.contains(index))).then_some(within.len().min(MAX_INDENT) as u8)
     };
     for event in (events.start.0..events.end.0).map(EventId) {
         within.retain(|&index| markers[index].events.contains(&event));

@@ -10,7 +10,7 @@ use egui::{
 
 use super::toolbar::FindBar;
 use super::{AutoScroll, LINE, ProgramFacts, in_view, monospace_width};
-use crate::analysis::{BlockId, Program, is_jump};
+use crate::analysis::{BlockId, Program, can_be_no_op, is_jump};
 use crate::isa::{self, Encoding, Instruction, Printed, RegisterSet};
 use crate::refusal::{CodeOffset, Refusal};
 use crate::ui::command::Command;
@@ -46,10 +46,10 @@ enum CodeRow {
 pub struct CodeView {
     program: Option<ByPointer>,
     folded: BTreeSet<BlockId>,
-    /// The registers whose reads and writes are lit.
-    lit: RegisterSet,
+    /// The registers whose reads and writes are highlighted.
+    highlighted: RegisterSet,
     rows: Memo<Vec<Option<CodeOffset>>, Vec<CodeRow>>,
-    follower: AutoScroll<Option<CodeOffset>>,
+    scroll: AutoScroll<Option<CodeOffset>>,
 }
 
 /// What every row of one pass needs.
@@ -62,7 +62,8 @@ struct RowContext<'a> {
 
 impl CodeView {
     pub fn controls(&mut self, ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram) {
-        let selected = viewed.index().map(|index| viewed.site(viewed.program.instructions[index].offset));
+        let selected = viewed.index().map(|index| &viewed.program.instructions[index]);
+        let selected = selected.filter(|it| can_toggle_no_op(cx, viewed, it)).map(|it| viewed.site(it.offset));
         let is_no_op = selected.is_some_and(|site| cx.setup().no_ops.contains(&site));
         ui.add_enabled_ui(selected.is_some(), |ui| {
             let switch = widgets::icon_toggle(ui, Icon::Eraser, "Run the selected instruction as a no-op", is_no_op);
@@ -78,10 +79,10 @@ impl CodeView {
             self.folded = viewed.program.block_ids().filter(|_| self.folded.is_empty()).collect();
             self.rows = Memo::default();
         }
-        if !self.lit.is_empty() {
-            let chip = ui.button((code(self.lit), theme::icon(Icon::X)));
-            if chip.on_hover_text("Reads are lit in blue and writes in amber. Click to put them out.").clicked() {
-                self.lit = RegisterSet::EMPTY;
+        if !self.highlighted.is_empty() {
+            let chip = ui.button((code(self.highlighted), theme::icon(Icon::X)));
+            if chip.on_hover_text("Reads are highlighted in blue and writes in amber. Click to clear.").clicked() {
+                self.highlighted = RegisterSet::EMPTY;
             }
         }
     }
@@ -101,7 +102,7 @@ impl CodeView {
         let mut refusals = viewed.refusals(cx.journal, cx);
         refusals.sort_by_key(|refusal| refusal.offset);
         let selected = viewed.index();
-        if self.follower.is_new(&viewed.offset)
+        if self.scroll.is_new(&viewed.offset)
             && selected.is_some_and(|index| self.folded.remove(&program.block_of(index)))
         {
             self.rows = Memo::default();
@@ -109,21 +110,21 @@ impl CodeView {
         let places = refusals.iter().map(|refusal| refusal.offset).collect();
         let mut memo = std::mem::take(&mut self.rows);
         let rows = &*memo.get(places, || rows(program, &self.folded, &refusals));
-        let area = self.follower.area(ui, viewed.offset, LINE, || {
+        let area = self.scroll.area(ui, viewed.offset, LINE, || {
             rows.iter().position(|&row| Some(row) == selected.map(CodeRow::Instruction))
         });
-        let (page, folds) = (RowContext { viewed, facts, search, letter: monospace_width(ui) }, self.folded.len());
+        let (listing, folds) = (RowContext { viewed, facts, search, letter: monospace_width(ui) }, self.folded.len());
         ui.spacing_mut().item_spacing.y = 0.0;
         ui.spacing_mut().interact_size.y = LINE;
         area.id_salt(viewed.id).show_rows(ui, LINE, rows.len(), |ui, range| {
-            self.follower.in_view = range.clone();
+            self.scroll.in_view = range.clone();
             for &row in &rows[range] {
-                let size = vec2(ui.available_width().max(COLUMNS * page.letter), LINE);
+                let size = vec2(ui.available_width().max(COLUMNS * listing.letter), LINE);
                 let (rect, _) = ui.allocate_exact_size(size, Sense::hover());
                 match row {
                     CodeRow::Routine(offset) => routine(ui, program, rect, offset),
-                    CodeRow::Header(block) => self.header(ui, cx, &page, rect, block),
-                    CodeRow::Instruction(index) => self.instruction(ui, cx, &page, rect, index),
+                    CodeRow::Header(block) => self.header(ui, cx, &listing, rect, block),
+                    CodeRow::Instruction(index) => self.instruction(ui, cx, &listing, rect, index),
                     CodeRow::Problem(index) => problem(ui, program, rect, row, refusals[index]),
                 }
             }
@@ -133,9 +134,9 @@ impl CodeView {
         }
     }
 
-    fn header(&mut self, ui: &mut Ui, cx: &mut PanelContext, page: &RowContext, rect: Rect, id: BlockId) {
-        let (viewed, palette, is_folded) = (page.viewed, Palette::of(ui), self.folded.contains(&id));
-        let (block, loops) = (viewed.program.block(id), &page.facts.loops);
+    fn header(&mut self, ui: &mut Ui, cx: &mut PanelContext, listing: &RowContext, rect: Rect, id: BlockId) {
+        let (viewed, palette, is_folded) = (listing.viewed, Palette::of(ui), self.folded.contains(&id));
+        let (block, loops) = (viewed.program.block(id), &listing.facts.loops);
         let response = ui.interact(in_view(ui, rect), ui.scope_id().with(CodeRow::Header(id)), Sense::click());
         let action = if is_folded { "Unfold" } else { "Fold" };
         response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("{action} {id}")));
@@ -173,21 +174,21 @@ impl CodeView {
         }
     }
 
-    fn instruction(&mut self, ui: &mut Ui, cx: &mut PanelContext, page: &RowContext, rect: Rect, index: usize) {
-        let (viewed, palette) = (page.viewed, Palette::of(ui));
+    fn instruction(&mut self, ui: &mut Ui, cx: &mut PanelContext, listing: &RowContext, rect: Rect, index: usize) {
+        let (viewed, palette) = (listing.viewed, Palette::of(ui));
         let instruction = &viewed.program.instructions[index];
         let (printed, offset) = (instruction.printed(), instruction.offset);
-        let column = |letters: f32| pos2(rect.left() + GUTTER + letters * page.letter, rect.center().y);
+        let column = |letters: f32| pos2(rect.left() + GUTTER + letters * listing.letter, rect.center().y);
         let response = ui.interact(in_view(ui, rect), ui.scope_id().with(CodeRow::Instruction(index)), Sense::click());
         response.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("{offset} {}", printed.text)));
         let fill = match () {
             () if viewed.index() == Some(index) => palette.selected,
-            () if page.search.has(index) => palette.tint(Tone::Good),
+            () if listing.search.has(index) => palette.tint(Tone::Good),
             () if response.hovered() => palette.raised.gamma_multiply(0.6),
             () => Color32::TRANSPARENT,
         };
         ui.painter().rect_filled(rect, 0, fill);
-        self.paint_margin(ui, cx, page, rect, index);
+        self.paint_margin(ui, cx, listing, rect, index);
 
         let is_no_op = cx.setup().no_ops.contains(&viewed.site(offset));
         let is_dim = is_no_op || !viewed.program.block(viewed.program.block_of(index)).reachable;
@@ -202,33 +203,29 @@ impl CodeView {
             let x = response.interact_pointer_pos().map_or(f32::MAX, |pointer| pointer.x);
             let letter = ((x - start) / per_letter) as usize;
             if let Some(piece) = printed.pieces.iter().find(|piece| piece.range.contains(&letter)) {
-                self.lit = if self.lit == piece.registers { RegisterSet::EMPTY } else { piece.registers };
+                self.highlighted =
+                    if self.highlighted == piece.registers { RegisterSet::EMPTY } else { piece.registers };
             } else if x < rect.left() + GUTTER && viewed.assessment.is_none() {
                 toggle_breakpoint(cx, viewed, offset);
             }
         }
         response.context_menu(|ui| menu(ui, cx, viewed, instruction));
-        tooltip(response, page, index);
+        tooltip(response, listing, index);
     }
 
-    /// The breakpoint, the offset, the live counts, and a bar for a read or a write of the lit registers.
-    fn paint_margin(&self, ui: &Ui, cx: &PanelContext, page: &RowContext, rect: Rect, index: usize) {
+    /// The breakpoint, the offset, the live counts, and a bar for a read or a write of the highlighted registers.
+    fn paint_margin(&self, ui: &Ui, cx: &PanelContext, listing: &RowContext, rect: Rect, index: usize) {
         let (palette, painter, font) = (Palette::of(ui), ui.painter(), TextStyle::Monospace.resolve(ui.style()));
-        let (instruction, live) = (&page.viewed.program.instructions[index], page.facts.liveness.before[index]);
-        let column = |letters: f32| pos2(rect.left() + GUTTER + letters * page.letter, rect.center().y);
-        if cx.setup().breakpoints.contains(&page.viewed.site(instruction.offset)) {
+        let (instruction, live) = (&listing.viewed.program.instructions[index], listing.facts.liveness.before[index]);
+        let column = |letters: f32| pos2(rect.left() + GUTTER + letters * listing.letter, rect.center().y);
+        if cx.setup().breakpoints.contains(&listing.viewed.site(instruction.offset)) {
             painter.circle_filled(rect.left_center() + vec2(GUTTER / 2.0, 0.0), 4.5, palette.error);
         }
         painter.text(column(0.0), Align2::LEFT_CENTER, instruction.offset, font, palette.weak);
         let counts = format!("{:>3}s{:>3}v", live.scalar, live.vector);
-        painter.text(
-            column(LIVE_COLUMN),
-            Align2::LEFT_CENTER,
-            counts,
-            egui::FontId::monospace(10.0),
-            palette.weak.gamma_multiply(0.8),
-        );
-        let touches = |registers: RegisterSet| !(registers & self.lit).is_empty();
+        let (small, faint) = (egui::FontId::monospace(10.0), palette.weak.gamma_multiply(0.8));
+        painter.text(column(LIVE_COLUMN), Align2::LEFT_CENTER, counts, small, faint);
+        let touches = |registers: RegisterSet| !(registers & self.highlighted).is_empty();
         let bar = [(instruction.writes(), palette.warning), (instruction.reads(), palette.accent)];
         if let Some((_, colour)) = bar.into_iter().find(|&(registers, _)| touches(registers)) {
             painter.vline(column(TEXT_COLUMN).x - 5.0, rect.y_range().shrink(2.0), (3.0, colour));
@@ -240,24 +237,18 @@ impl CodeView {
         let (mut job, mut done) = (LayoutJob::default(), instruction.opcode.mnemonic().len());
         let mut add = |range: Range<usize>, colour: Color32, background| {
             let color = if is_dim { palette.weak } else { colour };
-            job.append(
-                &printed.text[range],
-                0.0,
-                TextFormat { font_id: font.clone(), color, background, ..Default::default() },
-            );
+            let format = TextFormat { background, ..TextFormat::simple(font.clone(), color) };
+            job.append(&printed.text[range], 0.0, format);
         };
         add(0..done, family_colour(palette, instruction), Color32::TRANSPARENT);
         for (n, piece) in printed.pieces.iter().enumerate() {
             let is_destination =
                 |at: usize| instruction.destinations.get(at).is_some_and(|&it| piece.registers == it.into());
-            let lit = if is_destination(n) { palette.warning } else { palette.accent };
-            let is_lit = !(piece.registers & self.lit).is_empty();
+            let tint = if is_destination(n) { palette.warning } else { palette.accent };
+            let is_highlighted = !(piece.registers & self.highlighted).is_empty();
             add(done..piece.range.start, palette.weak, Color32::TRANSPARENT);
-            add(
-                piece.range.clone(),
-                palette.text,
-                if is_lit { lit.gamma_multiply(0.35) } else { Color32::TRANSPARENT },
-            );
+            let background = if is_highlighted { tint.gamma_multiply(0.35) } else { Color32::TRANSPARENT };
+            add(piece.range.clone(), palette.text, background);
             done = piece.range.end;
         }
         add(done..printed.text.len(), palette.weak, Color32::TRANSPARENT);
@@ -346,6 +337,11 @@ fn remarks(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, instructi
     cx.note_mark(ui, Link::Instruction(viewed.id, offset));
 }
 
+/// A no-op that a session already has can always be undone.
+fn can_toggle_no_op(cx: &PanelContext, viewed: &ViewedProgram, instruction: &Instruction) -> bool {
+    can_be_no_op(instruction) || cx.setup().no_ops.contains(&viewed.site(instruction.offset))
+}
+
 fn toggle_breakpoint(cx: &mut PanelContext, viewed: &ViewedProgram, offset: CodeOffset) {
     cx.change_setup(|setup| toggle(&mut setup.breakpoints, viewed.site(offset)));
 }
@@ -359,7 +355,8 @@ fn toggle<T: Ord>(set: &mut BTreeSet<T>, member: T) {
 fn menu(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, instruction: &Instruction) {
     let (site, link) = (viewed.site(instruction.offset), Link::Instruction(viewed.id, instruction.offset));
     let is_no_op = cx.setup().no_ops.contains(&site);
-    if ui.button(if is_no_op { "Restore the instruction" } else { "Turn into a no-op" }).clicked() {
+    let action = if is_no_op { "Restore the instruction" } else { "Turn into a no-op" };
+    if can_toggle_no_op(cx, viewed, instruction) && ui.button(action).clicked() {
         cx.change_setup(|setup| toggle(&mut setup.no_ops, site));
         cx.select(link);
     }
@@ -374,17 +371,14 @@ fn menu(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, instruction:
     }
     ui.separator();
     if ui.button("Copy the instruction").clicked() {
-        ui.ctx().copy_text(format!(
-            "{instruction} ; {}: {}",
-            instruction.offset,
-            viewed.program.raw_words(instruction)
-        ));
+        let words = viewed.program.raw_words(instruction);
+        ui.ctx().copy_text(format!("{instruction} ; {}: {words}", instruction.offset));
     }
     cx.link_menu(ui, link);
 }
 
-fn tooltip(response: Response, page: &RowContext, index: usize) {
-    let (program, live) = (&page.viewed.program, page.facts.liveness.before[index]);
+fn tooltip(response: Response, listing: &RowContext, index: usize) {
+    let (program, live) = (&listing.viewed.program, listing.facts.liveness.before[index]);
     let instruction = &program.instructions[index];
     response.on_hover_ui_at_pointer(|ui| {
         ui.label(theme::bold(instruction.opcode.mnemonic()));

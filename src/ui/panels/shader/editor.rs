@@ -7,14 +7,15 @@ use egui::text::{LayoutJob, TextFormat};
 use egui::{Button, ScrollArea, Stroke, TextEdit, TextStyle, Ui};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use crate::session::Fingerprint;
+use crate::analysis::ProgramHash;
 use crate::translate::ENTRY_POINT;
+use crate::ui::answer::{Answer, Reply};
 use crate::ui::context::PanelContext;
-use crate::ui::program::{Task, ViewedProgram};
+use crate::ui::program::ViewedProgram;
 use crate::ui::theme::{Palette, Tone};
 use crate::ui::widgets;
 
-/// What naga has against a text.
+/// Why naga rejects a text.
 #[derive(Debug, PartialEq, Eq)]
 struct WgslError {
     message: String,
@@ -29,18 +30,18 @@ struct WgslDraft {
 
 #[derive(Default)]
 pub struct WgslEditor {
-    drafts: BTreeMap<Fingerprint, WgslDraft>,
-    check: Task<String, Option<WgslError>>,
+    drafts: BTreeMap<ProgramHash, WgslDraft>,
+    check: Answer<Option<WgslError>>,
 }
 
 impl WgslEditor {
     pub fn begin(&mut self, viewed: &ViewedProgram, text: &str) {
-        self.drafts.insert(viewed.fingerprint(), WgslDraft { text: text.to_owned(), applied: None });
+        self.drafts.insert(viewed.program.linked_hash(), WgslDraft { text: text.to_owned(), applied: None });
     }
 
     /// Answers whether the program is being edited.
     pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram) -> bool {
-        let program = viewed.fingerprint();
+        let program = viewed.program.linked_hash();
         let applied = cx.setup().wgsl.get(&program);
         // Revert, undo and opening a session all change the applied text from outside.
         if self.drafts.get(&program).and_then(|draft| draft.applied.as_ref()) != applied {
@@ -49,32 +50,28 @@ impl WgslEditor {
                 .extend(applied.map(|text| (program, WgslDraft { text: text.clone(), applied: Some(text.clone()) })));
         }
         let Some(draft) = self.drafts.get_mut(&program) else { return false };
-        let checked = self.check.get(ui.ctx(), draft.text.clone(), || {
-            let text = draft.text.clone();
-            move |_| check(&text).err()
-        });
-        let fault = checked.as_deref().and_then(Option::as_ref);
-        if checked.is_none() {
-            cx.still_waiting();
-        }
+        let text = draft.text.clone();
+        let checked = self.check.compute(ui.ctx(), &draft.text, move |_| check(&text).err()).awaited(cx);
+        let fault = checked.fresh().and_then(Option::as_ref);
         let is_changed = draft.applied.as_ref() != Some(&draft.text);
         let (mut discards, mut finds) = (false, false);
         ui.horizontal(|ui| {
-            let can_apply = is_changed && checked.is_some() && fault.is_none();
+            let can_apply = is_changed && checked.fresh().is_some() && fault.is_none();
             if ui.add_enabled(can_apply, Button::new("Apply")).on_hover_text("Replay with this text").clicked() {
                 draft.applied = Some(draft.text.clone());
                 cx.change_setup(|setup| _ = setup.wgsl.insert(program, draft.text.clone()));
             }
             discards = ui.add_enabled(is_changed, Button::new("Discard")).clicked();
             match (&checked, fault) {
-                (None, _) => _ = ui.weak("Checking…"),
+                (Reply::Failed(error), _) => _ = ui.label(error.to_string()),
+                _ if checked.is_pending() => _ = ui.weak("Checking…"),
                 (_, None) => _ = widgets::badge(ui, Tone::Good, if is_changed { "naga accepts it" } else { "applied" }),
                 (_, Some(fault)) => finds = fault.bytes.is_some() && ui.button("Show the error").clicked(),
             }
         });
         // Below the text, so that it does not move what is being typed.
         egui::Panel::bottom("fault").frame(egui::Frame::NONE).show_separator_line(false).show(ui, |ui| {
-            if let Some(fault) = self.check.latest().and_then(|(_, fault)| fault.as_ref().as_ref()) {
+            if let Some(fault) = checked.newest().and_then(Option::as_ref) {
                 widgets::notice(ui, Tone::Error, |ui| ui.label(&fault.message));
             }
         });

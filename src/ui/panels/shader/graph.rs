@@ -15,8 +15,8 @@ const NODE: egui::Vec2 = vec2(176.0, 36.0);
 const PITCH: f32 = 54.0;
 const INDENT: f32 = 10.0;
 const MAX_INDENT: u32 = 5;
-/// The room between lanes, until so many that a side would be wider than `WIDEST_SIDE`.
-const LANE: f32 = 10.0;
+/// The space between edges that run side by side. It shrinks so that a side never exceeds `WIDEST_SIDE`.
+const TRACK: f32 = 10.0;
 const WIDEST_SIDE: f32 = 110.0;
 
 /// A branch to any block but the next.
@@ -25,36 +25,36 @@ struct Edge {
     from: BlockId,
     to: BlockId,
     /// Counted outwards from 1.
-    lane: u32,
+    track: u32,
 }
 
 #[derive(Default)]
 pub struct FlowView {
     /// The forward edges, and the backward ones.
     edges: Memo<ByPointer, [Vec<Edge>; 2]>,
-    follower: AutoScroll<(ByPointer, Option<BlockId>)>,
+    scroll: AutoScroll<(ByPointer, Option<BlockId>)>,
 }
 
 fn route(program: &Program) -> [Vec<Edge>; 2] {
     let all = program
         .block_ids()
-        .flat_map(|from| program.block(from).terminator.successors().map(move |to| Edge { from, to, lane: 0 }));
+        .flat_map(|from| program.block(from).terminator.successors().map(move |to| Edge { from, to, track: 0 }));
     let (forward, backward) = all.filter(|edge| edge.to.0 != edge.from.0 + 1).partition(|edge| edge.to > edge.from);
-    [forward, backward].map(assign_lanes)
+    [forward, backward].map(assign_tracks)
 }
 
-/// Each edge goes just outside those that end beside it.
-fn assign_lanes(mut edges: Vec<Edge>) -> Vec<Edge> {
+/// Puts each edge one track further out than every edge that it overlaps.
+fn assign_tracks(mut edges: Vec<Edge>) -> Vec<Edge> {
     let span = |edge: &Edge| (edge.from.min(edge.to), edge.from.max(edge.to));
     edges.sort_by_key(|edge| (span(edge).1, std::cmp::Reverse(span(edge).0)));
-    // The ends of the edges that no later one covers: further down, and further in.
-    let mut skyline: Vec<(BlockId, u32)> = Vec::new();
+    // This holds the end and track of each edge that no later edge covers. Later entries end lower and lie further in.
+    let mut uncovered: Vec<(BlockId, u32)> = Vec::new();
     for edge in &mut edges {
         let (top, bottom) = span(edge);
-        let covered = skyline.partition_point(|&(end, _)| end <= top && end < bottom);
-        edge.lane = 1 + skyline.get(covered).map_or(0, |&(_, lane)| lane);
-        skyline.truncate(skyline.partition_point(|&(_, lane)| lane > edge.lane));
-        skyline.push((bottom, edge.lane));
+        let covered = uncovered.partition_point(|&(end, _)| end <= top && end < bottom);
+        edge.track = 1 + uncovered.get(covered).map_or(0, |&(_, track)| track);
+        uncovered.truncate(uncovered.partition_point(|&(_, track)| track > edge.track));
+        uncovered.push((bottom, edge.track));
     }
     edges
 }
@@ -64,11 +64,11 @@ impl FlowView {
         let (program, palette) = (&viewed.program, Palette::of(ui));
         let edges = &*self.edges.get(viewed.key(), || route(program));
         let selected = viewed.index().map(|index| program.block_of(index));
-        let lanes = edges.each_ref().map(|side| side.iter().map(|edge| edge.lane).max().unwrap_or(0) as f32);
-        let [right, left] = lanes.map(|lanes| (lanes * LANE).min(WIDEST_SIDE));
+        let tracks = edges.each_ref().map(|side| side.iter().map(|edge| edge.track).max().unwrap_or(0) as f32);
+        let [right, left] = tracks.map(|tracks| (tracks * TRACK).min(WIDEST_SIDE));
         let indent = |block| facts.loops.depth(block).min(MAX_INDENT) as f32 * INDENT;
         let column = NODE.x + if facts.loops.count() > 0 { MAX_INDENT as f32 * INDENT } else { 0.0 };
-        let area = self.follower.area(ui, (viewed.key(), selected), PITCH, || selected.map(BlockId::index));
+        let area = self.scroll.area(ui, (viewed.key(), selected), PITCH, || selected.map(BlockId::index));
         area.id_salt(viewed.id).show_viewport(ui, |ui, viewport| {
             let width = left + column + right + 16.0;
             let size = vec2(width.max(ui.available_width()), program.blocks.len() as f32 * PITCH);
@@ -79,43 +79,29 @@ impl FlowView {
             };
             let in_view = (viewport.top() / PITCH) as u32
                 ..((viewport.bottom() / PITCH) as u32 + 1).min(program.blocks.len() as u32);
-            self.follower.in_view = in_view.start as usize..in_view.end as usize + 1;
+            self.scroll.in_view = in_view.start as usize..in_view.end as usize + 1;
             let stroke = |from, to, usual: Color32| match selected.is_some_and(|block| block == from || block == to) {
                 true => Stroke::new(2.0, palette.accent),
                 false => Stroke::new(1.0, usual),
             };
             let crosses_view =
                 |edge: &&Edge| edge.from.min(edge.to).0 < in_view.end && edge.from.max(edge.to).0 >= in_view.start;
+            let rise = vec2(0.0, 7.0);
             for edge in edges[0].iter().filter(crosses_view) {
-                let (from, to) =
-                    (node(edge.from).right_center() + vec2(0.0, 7.0), node(edge.to).right_center() - vec2(0.0, 7.0));
-                detour(
-                    ui,
-                    from,
-                    x + column + 4.0 + right * edge.lane as f32 / lanes[0],
-                    to,
-                    stroke(edge.from, edge.to, palette.weak),
-                );
+                let (from, to) = (node(edge.from).right_center() + rise, node(edge.to).right_center() - rise);
+                let track = x + column + 4.0 + right * edge.track as f32 / tracks[0];
+                detour(ui, from, track, to, stroke(edge.from, edge.to, palette.weak));
             }
             for edge in edges[1].iter().filter(crosses_view) {
-                let (from, to) =
-                    (node(edge.from).left_center() + vec2(0.0, 7.0), node(edge.to).left_center() - vec2(0.0, 7.0));
-                detour(
-                    ui,
-                    from,
-                    x - 4.0 - left * edge.lane as f32 / lanes[1],
-                    to,
-                    stroke(edge.from, edge.to, palette.pipeline),
-                );
+                let (from, to) = (node(edge.from).left_center() + rise, node(edge.to).left_center() - rise);
+                let track = x - 4.0 - left * edge.track as f32 / tracks[1];
+                detour(ui, from, track, to, stroke(edge.from, edge.to, palette.pipeline));
             }
             for block in in_view.clone().map(BlockId) {
                 if let Some(next) = program.block(block).terminator.successors().find(|next| next.0 == block.0 + 1) {
                     let middle = node(block).center().x.min(node(next).center().x);
-                    arrow(
-                        ui,
-                        vec![pos2(middle, node(block).bottom()), pos2(middle, node(next).top())],
-                        stroke(block, next, palette.weak),
-                    );
+                    let ends = vec![pos2(middle, node(block).bottom()), pos2(middle, node(next).top())];
+                    arrow(ui, ends, stroke(block, next, palette.weak));
                 }
                 show_node(ui, cx, viewed, facts, block, node(block));
             }
@@ -123,8 +109,8 @@ impl FlowView {
     }
 }
 
-fn detour(ui: &Ui, from: Pos2, lane: f32, to: Pos2, stroke: Stroke) {
-    arrow(ui, vec![from, pos2(lane, from.y), pos2(lane, to.y), to], stroke);
+fn detour(ui: &Ui, from: Pos2, track: f32, to: Pos2, stroke: Stroke) {
+    arrow(ui, vec![from, pos2(track, from.y), pos2(track, to.y), to], stroke);
 }
 
 fn arrow(ui: &Ui, points: Vec<Pos2>, stroke: Stroke) {
@@ -157,26 +143,16 @@ fn show_node(
     let is_selected = viewed.index().is_some_and(|index| viewed.program.block_of(index) == id);
     let outline = if is_selected || response.hovered() { palette.accent } else { palette.border };
     let (painter, inner) = (ui.painter(), rect.shrink2(vec2(8.0, 3.0)));
-    painter.rect(
-        rect,
-        RADIUS,
-        if is_selected { palette.selected } else { palette.tint(tone) },
-        Stroke::new(1.0, outline),
-        StrokeKind::Inside,
-    );
+    let fill = if is_selected { palette.selected } else { palette.tint(tone) };
+    painter.rect(rect, RADIUS, fill, Stroke::new(1.0, outline), StrokeKind::Inside);
     painter.text(inner.left_top(), Align2::LEFT_TOP, id, theme::bold_font(12.0), palette.strong);
     painter.text(inner.right_top(), Align2::RIGHT_TOP, mark, FontId::proportional(11.0), palette.tone(tone));
     let last = &instructions[instructions.len() - 1];
     let name =
         last.opcode.mnemonic().trim_start_matches("s_cbranch_").trim_start_matches("s_").trim_end_matches("_b64");
     let ending = if last.branch_target().is_some() || is_jump(last) { name } else { "" };
-    painter.text(
-        inner.left_bottom(),
-        Align2::LEFT_BOTTOM,
-        format::counted(instructions.len(), "instruction"),
-        FontId::proportional(11.0),
-        palette.weak,
-    );
+    let length = format::counted(instructions.len(), "instruction");
+    painter.text(inner.left_bottom(), Align2::LEFT_BOTTOM, length, FontId::proportional(11.0), palette.weak);
     painter.text(inner.right_bottom(), Align2::RIGHT_BOTTOM, ending, FontId::monospace(10.5), palette.text);
     if response.clicked() {
         cx.select(viewed.block_link(id));
@@ -189,13 +165,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn edges_that_overlap_never_share_a_lane() {
+    fn edges_that_overlap_never_share_a_track() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let edge = |from: u32, length: u32| Edge { from: BlockId(from), to: BlockId(from + length), lane: 0 };
-        let edges = assign_lanes((0..200).map(|_| edge(rng.u32(..300), rng.u32(2..20))).collect());
+        let edge = |from: u32, length: u32| Edge { from: BlockId(from), to: BlockId(from + length), track: 0 };
+        let edges = assign_tracks((0..200).map(|_| edge(rng.u32(..300), rng.u32(2..20))).collect());
         for (n, first) in edges.iter().enumerate() {
             let overlaps = |second: &&Edge| first.from < second.to && second.from < first.to;
-            assert!(edges[..n].iter().filter(overlaps).all(|second| second.lane != first.lane));
+            assert!(edges[..n].iter().filter(overlaps).all(|second| second.track != first.track));
         }
     }
 }

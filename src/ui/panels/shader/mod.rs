@@ -19,6 +19,7 @@ use self::toolbar::FindBar;
 use self::wgsl::Wgsl;
 use super::Panel;
 use crate::analysis::{Liveness, Loops};
+use crate::replay::query::TranslationQuery;
 use crate::ui::answer::{Answer, Reply};
 use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
@@ -33,7 +34,7 @@ const LINE: f32 = 18.0;
 /// None if the program was refused before it was translated.
 type ShownTranslation = Option<Arc<Result<TranslatedText, String>>>;
 
-/// What stands beside the machine code.
+/// What is shown beside the machine code.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Side {
     #[default]
@@ -74,14 +75,11 @@ impl Panel for ShaderPanel {
             self.search.show(ui, cx, &viewed);
             self.code.controls(ui, cx, &viewed);
             toolbar::exports(ui, cx, &viewed, source);
-            widgets::segmented(
-                ui,
-                &mut self.side,
-                &[(Side::Wgsl, "WGSL"), (Side::Graph, "Graph"), (Side::Nothing, "Code only")],
-            );
+            let choices = [(Side::Wgsl, "WGSL"), (Side::Graph, "Graph"), (Side::Nothing, "Code only")];
+            widgets::segmented(ui, &mut self.side, &choices);
         });
         toolbar::setup(ui, cx, &viewed);
-        toolbar::fixes(ui, cx, &viewed, &mut self.compare);
+        toolbar::edits(ui, cx, &viewed, &mut self.compare);
         if self.side != Side::Nothing {
             let side = egui::Panel::right("beside").frame(widgets::side_frame()).resizable(true);
             side.default_size(0.46 * ui.available_width()).show(ui, |ui| {
@@ -102,7 +100,7 @@ impl Panel for ShaderPanel {
 }
 
 impl ShaderPanel {
-    /// None while it is on its way. Draws with the same pipeline have the same translation.
+    /// Gives `None` until the answer arrives. Draws with the same pipeline have the same translation.
     fn translated(&mut self, cx: &mut PanelContext, viewed: &ViewedProgram) -> Option<ShownTranslation> {
         if viewed.assessment.is_some() {
             return Some(cx.shared.dumps.source());
@@ -112,12 +110,9 @@ impl ShaderPanel {
         }
         let (event, stage) = (cx.event()?, viewed.program.setup.stage);
         let draw = cx.journal.outcome(event)?.pipeline.ok_or(event);
-        let reply = self.translated.get(cx, (viewed.id, draw), |engine| {
-            engine.ask(event, move |replayer| {
-                let id = replayer.report()?.programs.iter().find(|used| used.stage == stage)?.translation?;
-                let translated = replayer.renderer().translation(id)?;
-                Some(Arc::new(TranslatedText::new(&translated.lifted, translated.translation.ok()?)))
-            })
+        let reply = self.translated.get_then(cx, (viewed.id, draw), TranslationQuery(event, stage), |translated| {
+            let translated = translated?;
+            Some(Arc::new(TranslatedText::new(&translated.lifted, translated.translation.ok()?)))
         });
         match reply {
             Reply::Failed(error) => Some(Some(Arc::new(Err(error.to_string())))),

@@ -1,4 +1,4 @@
-//! The rows above the code: which program this is, search, exports, a dump's setup, and the fixes being tried.
+//! The rows above the code: which program this is, search, exports, a dump's setup, and the edits being tried.
 
 use std::io::{self, Write};
 
@@ -187,8 +187,8 @@ fn choose<T: Copy + PartialEq + ToString>(
 }
 
 /// Says that the program runs with no-ops or edited WGSL, and offers to compare and to revert.
-pub fn fixes(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, compare: &mut Compare) {
-    let program = viewed.fingerprint();
+pub fn edits(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, compare: &mut Compare) {
+    let program = viewed.program.linked_hash();
     let no_ops = cx.setup().no_ops.iter().filter(|&&site| site == viewed.site(site.offset)).count();
     let parts = [
         (no_ops > 0).then(|| format::counted(no_ops, "no-op")),
@@ -201,7 +201,7 @@ pub fn fixes(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, compare
     widgets::notice(ui, Tone::Warning, |ui| {
         ui.label(format!("This program runs with {}.", parts.join(" and ")));
         if viewed.assessment.is_none() && ui.button("Compare before and after").clicked() {
-            compare.open();
+            compare.is_open = true;
         }
         if ui.button("Revert").clicked() {
             cx.change_setup(|setup| {

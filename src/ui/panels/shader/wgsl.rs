@@ -1,7 +1,7 @@
 //! The translation, whose lines light up with the instruction that they came from.
 
 use egui::text::{LayoutJob, TextFormat};
-use egui::{Align2, Color32, Role, Sense, TextStyle, Ui, WidgetInfo, pos2, vec2};
+use egui::{Align2, Color32, FontId, Role, Sense, TextStyle, Ui, WidgetInfo, pos2, vec2};
 
 use super::editor::WgslEditor;
 use super::{AutoScroll, LINE, ShownTranslation, in_view, monospace_width};
@@ -21,7 +21,7 @@ const MAX_LINE_LENGTH: usize = 400;
 
 #[derive(Default)]
 pub struct Wgsl {
-    follower: AutoScroll<(ProgramId, Option<CodeOffset>)>,
+    scroll: AutoScroll<(ProgramId, Option<CodeOffset>)>,
     editor: WgslEditor,
 }
 
@@ -70,7 +70,7 @@ impl Wgsl {
                     .on_hover_text(notes.join("\n\n"));
             }
             if viewed.offset.is_some_and(|offset| source.first_line_of(offset).is_none()) {
-                let why = "It has no effect, was folded into another, or runs once a draw on the host.";
+                let why = "It has no effect, was folded into another, or runs once for each draw on the CPU.";
                 ui.weak("none from this instruction").on_hover_text(why);
             }
         });
@@ -79,10 +79,10 @@ impl Wgsl {
     fn lines(&mut self, ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, source: &TranslatedText) {
         let (palette, letter) = (Palette::of(ui), monospace_width(ui));
         let first = || viewed.offset.map_or(source.first_instruction_line(), |offset| source.first_line_of(offset));
-        let area = self.follower.area(ui, (viewed.id, viewed.offset), LINE, first);
+        let area = self.scroll.area(ui, (viewed.id, viewed.offset), LINE, first);
         ui.spacing_mut().item_spacing.y = 0.0;
         area.id_salt(viewed.id).show_rows(ui, LINE, source.lines.len(), |ui, range| {
-            self.follower.in_view = range.clone();
+            self.scroll.in_view = range.clone();
             let width = (NUMBERS + source.widest.min(MAX_LINE_LENGTH) as f32) * letter;
             for number in range {
                 let (bytes, origin) = source.lines[number].clone();
@@ -97,13 +97,7 @@ impl Wgsl {
                 };
                 ui.painter().rect_filled(rect, 0, fill);
                 let margin = pos2(rect.left() + (NUMBERS - 1.5) * letter, rect.center().y);
-                ui.painter().text(
-                    margin,
-                    Align2::RIGHT_CENTER,
-                    number + 1,
-                    egui::FontId::monospace(10.0),
-                    palette.weak,
-                );
+                ui.painter().text(margin, Align2::RIGHT_CENTER, number + 1, FontId::monospace(10.0), palette.weak);
                 let galley = ui.painter().layout_job(coloured(ui, &text[..text.floor_char_boundary(MAX_LINE_LENGTH)]));
                 ui.painter().galley(margin + vec2(letter, -galley.size().y / 2.0), galley, palette.text);
                 if let Some(offset) = origin.filter(|_| response.clicked()) {
@@ -116,24 +110,8 @@ impl Wgsl {
 
 /// Keywords, numbers and calls in colours of their own.
 fn coloured(ui: &Ui, line: &str) -> LayoutJob {
-    const KEYWORDS: [&str; 16] = [
-        "let",
-        "var",
-        "const",
-        "fn",
-        "struct",
-        "if",
-        "else",
-        "loop",
-        "break",
-        "continue",
-        "continuing",
-        "return",
-        "switch",
-        "case",
-        "default",
-        "discard",
-    ];
+    const KEYWORDS: &str =
+        "let var const fn struct if else loop break continue continuing return switch case default discard";
     let (palette, font) = (Palette::of(ui), TextStyle::Monospace.resolve(ui.style()));
     let in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
     let (mut job, mut rest) = (LayoutJob::default(), line);
@@ -143,7 +121,7 @@ fn coloured(ui: &Ui, line: &str) -> LayoutJob {
         let colour = match () {
             () if !in_word(first) => palette.weak,
             () if first.is_ascii_digit() => palette.good,
-            () if KEYWORDS.contains(&token) => palette.pipeline,
+            () if KEYWORDS.split(' ').any(|keyword| keyword == token) => palette.pipeline,
             () if rest.starts_with(['(', '<']) => palette.texture,
             () => palette.text,
         };

@@ -3,11 +3,9 @@
 use egui::collapsing_header::CollapsingState;
 use egui::{Label, RichText, Ui};
 
-use crate::capture::EventId;
 use crate::gpu::{BoundRange, BoundTarget, BoundTexture, EventReport, ProgramUse, TargetRole};
-use crate::pm4::state::{DispatchState, DrawCall, DrawState, Scissor, StageProgram, StencilFace};
-use crate::refusal::Stage;
-use crate::replay::{EventCall, Executed, Replayer};
+use crate::pm4::state::{DrawState, Scissor, StencilFace};
+use crate::replay::query::BoundState;
 use crate::translate::Usage;
 use crate::ui::context::PanelContext;
 use crate::ui::describe::{self, NamedValue};
@@ -19,131 +17,98 @@ use crate::ui::{digest, format};
 
 const NAME_WIDTH: f32 = 86.0;
 
-pub struct BoundState {
-    event: EventId,
-    executed: Executed,
-    draw: Option<(DrawCall, DrawState)>,
-    stages: Vec<(Stage, StageProgram)>,
-    group_size: Option<[u16; 3]>,
+pub fn show(bound: &BoundState, ui: &mut Ui, cx: &mut PanelContext) {
+    ui.spacing_mut().item_spacing.y = 2.0;
+    ui.spacing_mut().interact_size.y = 18.0;
+    summary(bound, ui, cx);
+    let Some(report) = bound.executed.reports.last() else {
+        ui.add_space(8.0);
+        let reason = match bound.executed.skipped {
+            true => "This event was left out: it is hidden, or its predicate failed.",
+            false => "This event runs no program. Select a draw or a dispatch to see what it binds.",
+        };
+        ui.add(Label::new(RichText::new(reason).weak()).wrap());
+        return;
+    };
+    for used in &report.programs {
+        ui.push_id(used.stage, |ui| stage(bound, ui, cx, used, report));
+    }
+    if !report.targets.is_empty() {
+        heading(ui, "Targets");
+        report.targets.iter().for_each(|target| target_row(ui, cx, target));
+    }
+    if let Some((_, state)) = &bound.draw {
+        heading(ui, "Fixed function");
+        fields(ui, &fixed_function(state));
+    }
 }
 
-impl BoundState {
-    pub fn of(replayer: &mut Replayer) -> Self {
-        let (event, executed) =
-            (replayer.event().unwrap_or_default(), replayer.executed().cloned().unwrap_or_default());
-        let mut bound = Self { event, executed, draw: None, stages: Vec::new(), group_size: None };
-        match replayer.call() {
-            Some(EventCall::Draw(call)) => {
-                let Ok(state) = DrawState::decode(replayer.registers()) else { return bound };
-                bound.stages.extend(state.programs().map(|(stage, program)| (stage, program.clone())));
-                bound.draw = Some((call, state));
-            }
-            Some(EventCall::Dispatch(call)) => {
-                let Ok(state) = DispatchState::decode(replayer.registers(), call) else { return bound };
-                bound.group_size = Some(state.group_size);
-                bound.stages.push((Stage::Compute, state.program));
-            }
-            None => {}
+fn summary(bound: &BoundState, ui: &mut Ui, cx: &mut PanelContext) {
+    let Some(event) = cx.journal.outline.event(bound.event) else { return };
+    let outcome = cx.journal.outcome(bound.event).unwrap_or_default();
+    widgets::toolbar(ui, |ui| {
+        ui.label(theme::bold(digest::title(event)).color(Palette::of(ui).strong));
+        for style in digest::mark_styles(outcome.marks) {
+            widgets::badge(ui, style.tone, style.word).explained(style.term);
         }
-        bound
+    });
+    row(ui, "packet", |ui| cx.link_as(ui, Link::Packet(bound.event, event.packet), event.opcode.to_string()));
+    let regions: Vec<&str> = cx.journal.outline.markers_at(bound.event).map(|marker| marker.name.as_str()).collect();
+    if !regions.is_empty() {
+        fields(ui, &[("marker", regions.into_iter().rev().collect::<Vec<_>>().join(" › "))]);
     }
-
-    pub fn show(&self, ui: &mut Ui, cx: &mut PanelContext) {
-        ui.spacing_mut().item_spacing.y = 2.0;
-        ui.spacing_mut().interact_size.y = 18.0;
-        self.summary(ui, cx);
-        let Some(report) = self.executed.reports.last() else {
-            ui.add_space(8.0);
-            let reason = match self.executed.skipped {
-                true => "This event was left out: it is hidden, or its predicate failed.",
-                false => "This event runs no program. Select a draw or a dispatch to see what it binds.",
-            };
-            ui.add(Label::new(RichText::new(reason).weak()).wrap());
-            return;
-        };
-        for used in &report.programs {
-            ui.push_id(used.stage, |ui| self.stage(ui, cx, used, report));
-        }
-        if !report.targets.is_empty() {
-            heading(ui, "Targets");
-            report.targets.iter().for_each(|target| target_row(ui, cx, target));
-        }
-        if let Some((_, state)) = &self.draw {
-            heading(ui, "Fixed function");
-            fields(ui, &fixed_function(state));
-        }
+    if let Some(refused) = cx.journal.refusals.at(bound.event).next() {
+        row(ui, "refused", |ui| cx.link_as(ui, Link::Refusal(bound.event), refused.refusal.kind.name()));
     }
-
-    fn summary(&self, ui: &mut Ui, cx: &mut PanelContext) {
-        let Some(event) = cx.journal.outline.event(self.event) else { return };
-        let outcome = cx.journal.outcome(self.event).unwrap_or_default();
-        widgets::toolbar(ui, |ui| {
-            ui.label(theme::bold(digest::title(event)).color(Palette::of(ui).strong));
-            for style in digest::mark_styles(outcome.marks) {
-                widgets::badge(ui, style.tone, style.word).explained(style.term);
-            }
-        });
-        row(ui, "packet", |ui| cx.link_as(ui, Link::Packet(self.event, event.packet), event.opcode.to_string()));
-        let regions: Vec<&str> = cx.journal.outline.markers_at(self.event).map(|marker| marker.name.as_str()).collect();
-        if !regions.is_empty() {
-            fields(ui, &[("marker", regions.into_iter().rev().collect::<Vec<_>>().join(" › "))]);
-        }
-        if let Some(refused) = cx.journal.refusals.at(self.event).next() {
-            row(ui, "refused", |ui| cx.link_as(ui, Link::Refusal(self.event), refused.refusal.kind.name()));
-        }
-        if let Some(pipeline) = outcome.pipeline {
-            row(ui, "pipeline", |ui| cx.link(ui, Link::Pipeline(pipeline)));
-        }
-        if let Some(span) = self.executed.written {
-            row(ui, "writes to", |ui| cx.link(ui, Link::Address(span.start)));
-        }
-        if let Some((call, state)) = &self.draw {
-            fields(ui, &[("primitive", format!("{:?}", state.primitive))]);
-            if let Some(indices) = call.indices {
-                row(ui, "indices", |ui| {
-                    cx.link(ui, Link::Address(indices.address));
-                    ui.weak(format!("{}-bit", indices.format.bytes() * 8));
-                });
-            }
-        }
-        if let Some([x, y, z]) = self.group_size {
-            fields(ui, &[("group size", format!("{x}×{y}×{z}"))]);
-        }
-        if let Some(time) = outcome.device_time {
-            row(ui, "device time", |ui| {
-                ui.label(format::duration(time)).explained(Term::DeviceTime);
-                cx.journal
-                    .pass_time(self.event)
-                    .map(|pass| ui.weak(format!("of {} in its pass", format::duration(pass))))
+    if let Some(pipeline) = outcome.pipeline {
+        row(ui, "pipeline", |ui| cx.link(ui, Link::Pipeline(pipeline)));
+    }
+    if let Some(span) = bound.executed.written {
+        row(ui, "writes to", |ui| cx.link(ui, Link::Address(span.start)));
+    }
+    if let Some((call, state)) = &bound.draw {
+        fields(ui, &[("primitive", format!("{:?}", state.primitive))]);
+        if let Some(indices) = call.indices {
+            row(ui, "indices", |ui| {
+                cx.link(ui, Link::Address(indices.address));
+                ui.weak(format!("{}-bit", indices.format.bytes() * 8));
             });
         }
     }
-
-    fn stage(&self, ui: &mut Ui, cx: &mut PanelContext, used: &ProgramUse, report: &EventReport) {
-        let journal = cx.journal;
-        let programs = journal.outcome(self.event).unwrap_or_default().programs;
-        let id =
-            programs.into_iter().flatten().find(|&id| journal.program(id).is_some_and(|it| it.stage == used.stage));
-        let program = self.stages.iter().find(|(stage, _)| *stage == used.stage).map(|(_, program)| program);
-        heading(ui, &format!("{:?} stage", used.stage));
-        row(ui, "program", |ui| {
-            id.map(|id| cx.link(ui, Link::Program(id)));
-            program.map(|program| ui.weak(if program.wave32 { "wave32" } else { "wave64" }));
+    if let Some([x, y, z]) = bound.group_size {
+        fields(ui, &[("group size", format!("{x}×{y}×{z}"))]);
+    }
+    if let Some(time) = outcome.device_time {
+        row(ui, "device time", |ui| {
+            ui.label(format::duration(time)).explained(Term::DeviceTime);
+            cx.journal.pass_time(bound.event).map(|pass| ui.weak(format!("of {} in its pass", format::duration(pass))))
         });
-        if let Some(words) = program.map(|program| &program.user_data).filter(|words| !words.is_empty()) {
-            let summary = |ui: &mut Ui| _ = ui.label(format::counted(words.len(), "word")).explained(Term::UserData);
-            folded(ui, "user data", summary, |ui| {
-                for (index, word) in words.iter().enumerate() {
-                    row(ui, &format!("    {index}"), |ui| ui.monospace(format!("{word:#010x}")));
-                }
-            });
-        }
-        for (index, range) in report.ranges.iter().filter(|range| range.stage == used.stage).enumerate() {
-            ui.push_id(index, |ui| range_rows(ui, cx, range));
-        }
-        for (index, texture) in report.textures.iter().filter(|texture| texture.stage == used.stage).enumerate() {
-            texture_rows(ui, cx, index, texture);
-        }
+    }
+}
+
+fn stage(bound: &BoundState, ui: &mut Ui, cx: &mut PanelContext, used: &ProgramUse, report: &EventReport) {
+    let journal = cx.journal;
+    let programs = journal.outcome(bound.event).unwrap_or_default().programs;
+    let id = programs.into_iter().flatten().find(|&id| journal.program(id).is_some_and(|it| it.stage == used.stage));
+    let program = bound.stages.iter().find(|(stage, _)| *stage == used.stage).map(|(_, program)| program);
+    heading(ui, &format!("{:?} stage", used.stage));
+    row(ui, "program", |ui| {
+        id.map(|id| cx.link(ui, Link::Program(id)));
+        program.map(|program| ui.weak(if program.wave32 { "wave32" } else { "wave64" }));
+    });
+    if let Some(words) = program.map(|program| &program.user_data).filter(|words| !words.is_empty()) {
+        let summary = |ui: &mut Ui| _ = ui.label(format::counted(words.len(), "word")).explained(Term::UserData);
+        folded(ui, "user data", summary, |ui| {
+            for (index, word) in words.iter().enumerate() {
+                row(ui, &format!("    {index}"), |ui| ui.monospace(format!("{word:#010x}")));
+            }
+        });
+    }
+    for (index, range) in report.ranges.iter().filter(|range| range.stage == used.stage).enumerate() {
+        ui.push_id(index, |ui| range_rows(ui, cx, range));
+    }
+    for (index, texture) in report.textures.iter().filter(|texture| texture.stage == used.stage).enumerate() {
+        texture_rows(ui, cx, index, texture);
     }
 }
 

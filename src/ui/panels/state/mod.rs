@@ -5,9 +5,9 @@ mod registers;
 
 use egui::Ui;
 
-use self::bound::BoundState;
 use self::registers::RegisterList;
 use super::{Panel, PanelId};
+use crate::replay::query::{BindingsQuery, BoundState};
 use crate::ui::answer::Answer;
 use crate::ui::command::Command;
 use crate::ui::context::PanelContext;
@@ -22,7 +22,7 @@ enum StateTab {
 
 #[derive(Default)]
 pub struct StatePanel {
-    view: StateTab,
+    tab: StateTab,
     bound: Answer<BoundState>,
     registers: RegisterList,
 }
@@ -34,17 +34,14 @@ impl Panel for StatePanel {
             return widgets::empty(ui, Icon::SlidersHorizontal, "No state", hint);
         }
         widgets::toolbar(ui, |ui| {
-            widgets::segmented(
-                ui,
-                &mut self.view,
-                &[(StateTab::Bound, "Bindings"), (StateTab::Registers, "Registers")],
-            );
+            let choices = [(StateTab::Bound, "Bindings"), (StateTab::Registers, "Registers")];
+            widgets::segmented(ui, &mut self.tab, &choices);
         });
-        match self.view {
+        match self.tab {
             StateTab::Registers => self.registers.show(ui, cx),
             StateTab::Bound => {
-                if let Some(bound) = self.bound.at_event(cx, (), BoundState::of).or_explain(ui) {
-                    egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| bound.show(ui, cx));
+                if let Some(bound) = self.bound.at_event(cx, BindingsQuery).or_explain(ui) {
+                    egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| bound::show(bound, ui, cx));
                 }
             }
         }
@@ -52,7 +49,7 @@ impl Panel for StatePanel {
 
     fn command(&mut self, command: Command, cx: &mut PanelContext) {
         if command == Command::CompareState {
-            (self.view, self.registers.compared_with) = (StateTab::Registers, cx.event());
+            (self.tab, self.registers.compared_with) = (StateTab::Registers, cx.event());
             cx.run(Command::ShowPanel(PanelId::State));
         }
     }

@@ -6,7 +6,7 @@ use egui::{Label, RichText, ScrollArea, Sense, Ui, vec2};
 
 use crate::capture::EventId;
 use crate::pm4::{FieldInfo, FieldVerdict, NotReplayed, QueueState, Register};
-use crate::replay::{Condition, Engine, Replayer};
+use crate::replay::query::{Condition, RegistersQuery};
 use crate::ui::answer::Answer;
 use crate::ui::context::PanelContext;
 use crate::ui::format;
@@ -41,7 +41,7 @@ pub struct RegisterList {
     /// Registers whose fields are shown, or hidden if they would be shown anyway.
     toggled: BTreeSet<Register>,
     state: Answer<(QueueState, Vec<NotReplayed>)>,
-    other_state: Answer<QueueState>,
+    other_state: Answer<(QueueState, Vec<NotReplayed>)>,
 }
 
 impl RegisterList {
@@ -73,33 +73,23 @@ impl RegisterList {
         let lines = self.lines(&entries);
         ui.spacing_mut().item_spacing = vec2(4.0, 0.0);
         ui.spacing_mut().interact_size.y = LINE_HEIGHT;
-        ScrollArea::vertical().id_salt("registers").auto_shrink(false).show_rows(
-            ui,
-            LINE_HEIGHT,
-            lines.len(),
-            |ui, range| {
-                for line in &lines[range] {
-                    ui.horizontal(|ui| match *line {
-                        RegisterLine::Register(entry) => self.register_line(ui, cx, entry),
-                        RegisterLine::Field(entry, field) => field_line(ui, entry, field),
-                    });
-                }
-            },
-        );
+        let area = ScrollArea::vertical().id_salt("registers").auto_shrink(false);
+        area.show_rows(ui, LINE_HEIGHT, lines.len(), |ui, range| {
+            for line in &lines[range] {
+                ui.horizontal(|ui| match *line {
+                    RegisterLine::Register(entry) => self.register_line(ui, cx, entry),
+                    RegisterLine::Field(entry, field) => field_line(ui, entry, field),
+                });
+            }
+        });
     }
 
     fn entries(&mut self, ui: &mut Ui, cx: &mut PanelContext) -> Option<Vec<RegisterRow>> {
         let other = match self.compared_with {
-            Some(event) => {
-                let ask = |engine: &Engine| engine.ask(event, |replayer| replayer.state().clone());
-                Some(self.other_state.get(cx, event, ask).or_explain(ui)?)
-            }
+            Some(event) => Some(&self.other_state.get(cx, RegistersQuery(event)).or_explain(ui)?.0),
             None => None,
         };
-        let ask = |replayer: &mut Replayer| {
-            (replayer.state().clone(), replayer.report().map(|report| report.not_replayed.clone()).unwrap_or_default())
-        };
-        let (state, found) = self.state.at_event(cx, (), ask).or_explain(ui)?;
+        let (state, ignored) = self.state.at_event(cx, RegistersQuery).or_explain(ui)?;
         let written = [Some(state), other].into_iter().flatten().flat_map(QueueState::written);
         let entry = |register| {
             let (value, origin) = (state.registers.get(register), state.origin(register));
@@ -107,14 +97,9 @@ impl RegisterList {
                 Some(other) => Some(other.registers.get(register)).filter(|&other| other != value),
                 None => origin.and_then(|origin| origin.changed_from),
             };
-            let not_replayed = found.iter().fold(0, |bits, field| bits | field.bits_of(register));
-            RegisterRow {
-                register,
-                value,
-                other,
-                not_replayed,
-                packet: origin.map(|it| Link::Packet(it.packet.event, it.packet.address)),
-            }
+            let not_replayed = ignored.iter().fold(0, |bits, field| bits | field.bits_of(register));
+            let packet = origin.map(|it| Link::Packet(it.packet.event, it.packet.address));
+            RegisterRow { register, value, other, not_replayed, packet }
         };
         Some(written.map(|(register, _)| register).collect::<BTreeSet<_>>().into_iter().map(entry).collect())
     }

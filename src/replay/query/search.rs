@@ -1,10 +1,11 @@
-//! Runs until something happens.
+//! Finds the next event at which something happens.
 
-use super::journal::{EventFlags, Journal, Outcome, ProgramId};
-use super::{ReplayError, Replayer};
+use super::Query;
 use crate::capture::EventId;
 use crate::gpu::policy::TextureId;
 use crate::pm4::Register;
+use crate::replay::journal::{EventFlags, Journal, Outcome, ProgramId};
+use crate::replay::{ReplayError, Replayer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Condition {
@@ -31,22 +32,29 @@ impl Condition {
     }
 }
 
-impl Replayer {
-    /// The first event from `from` on that meets `condition`. Only events that the journal cannot judge are replayed.
-    pub fn run_until(&mut self, from: EventId, condition: Condition) -> Result<Option<EventId>, ReplayError> {
-        for event in (from.0..u32::MAX).map(EventId) {
-            let known = condition.holds_in(&self.journal(), event);
+/// Finds the first event from `from` on that meets `condition`. It replays only what the journal cannot judge.
+pub struct SearchQuery {
+    pub from: EventId,
+    pub condition: Condition,
+}
+
+impl Query for SearchQuery {
+    type Answer = Option<EventId>;
+
+    fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
+        for event in (self.from.0..u32::MAX).map(EventId) {
+            let known = self.condition.holds_in(&replayer.journal(), event);
             if known.is_none() {
-                match self.seek(event) {
+                match replayer.seek(event) {
                     Err(ReplayError::NoSuchEvent { .. } | ReplayError::Capture(_)) => break,
                     other => other?,
                 }
             }
-            let holds = match condition {
+            let holds = match self.condition {
                 Condition::RegisterWrite(register) => {
-                    self.state().origin(register).map(|origin| origin.packet.event == event)
+                    replayer.state().origin(register).map(|origin| origin.packet.event == event)
                 }
-                _ => known.or_else(|| condition.holds_in(&self.journal(), event)),
+                _ => known.or_else(|| self.condition.holds_in(&replayer.journal(), event)),
             };
             if holds == Some(true) {
                 return Ok(Some(event));

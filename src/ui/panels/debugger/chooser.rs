@@ -39,7 +39,7 @@ impl Chooser {
     }
 
     /// Takes in any change of the selection first.
-    pub fn subject(&mut self, cx: &PanelContext, event: EventId) -> DebugTarget {
+    pub fn target(&mut self, cx: &PanelContext, event: EventId) -> DebugTarget {
         if std::mem::replace(&mut self.event, event) != event {
             (self.group, self.vertex, self.instance, self.layer) = ([0; 3], 0, 0, None);
         }

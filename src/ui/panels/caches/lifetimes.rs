@@ -11,10 +11,10 @@ use crate::ui::link::Link;
 use crate::ui::theme::{Palette, RADIUS};
 use crate::ui::widgets;
 
-const LANE_HEIGHT: f32 = 17.0;
+const ROW_HEIGHT: f32 = 17.0;
 const NAME_WIDTH: f32 = 190.0;
 
-struct LaneColours {
+struct LifetimeColours {
     bound: Color32,
     idle: Color32,
     unkept: Color32,
@@ -23,7 +23,7 @@ struct LaneColours {
     drained: Color32,
 }
 
-impl LaneColours {
+impl LifetimeColours {
     fn of(ui: &Ui) -> Self {
         let palette = Palette::of(ui);
         let faded = |colour, strength| palette.panel.lerp_to_gamma(colour, strength);
@@ -64,14 +64,14 @@ impl Track<'_> {
 }
 
 pub fn legend(ui: &mut Ui) {
-    let inks = LaneColours::of(ui);
+    let colours = LifetimeColours::of(ui);
     for (colour, name) in [
-        (inks.uploaded, "uploaded"),
-        (inks.bound, "bound"),
-        (inks.idle, "idle"),
-        (inks.drained, "drained"),
-        (inks.again, "uploaded again"),
-        (inks.unkept, "bound, outside the budget"),
+        (colours.uploaded, "uploaded"),
+        (colours.bound, "bound"),
+        (colours.idle, "idle"),
+        (colours.drained, "drained"),
+        (colours.again, "uploaded again"),
+        (colours.unkept, "bound, outside the budget"),
     ] {
         widgets::legend_entry(ui, colour, name);
     }
@@ -79,17 +79,17 @@ pub fn legend(ui: &mut Ui) {
 
 pub fn show(ui: &mut Ui, cx: &mut PanelContext, textures: &[TextureId]) {
     ui.spacing_mut().item_spacing.y = 0.0;
-    let area = ScrollArea::vertical().id_salt("lanes").auto_shrink(false).min_scrolled_height(0.0);
-    area.show_rows(ui, LANE_HEIGHT, textures.len(), |ui, rows| textures[rows].iter().for_each(|&id| lane(ui, cx, id)));
+    let area = ScrollArea::vertical().id_salt("lifetimes").auto_shrink(false).min_scrolled_height(0.0);
+    area.show_rows(ui, ROW_HEIGHT, textures.len(), |ui, rows| textures[rows].iter().for_each(|&id| row(ui, cx, id)));
 }
 
-fn lane(ui: &mut Ui, cx: &mut PanelContext, id: TextureId) {
+fn row(ui: &mut Ui, cx: &mut PanelContext, id: TextureId) {
     let (journal, palette) = (cx.journal, Palette::of(ui));
     let Some(history) = journal.residency.texture(id) else { return };
     let key = &journal.residency.catalog()[id];
-    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), LANE_HEIGHT), Sense::CLICK);
+    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), ROW_HEIGHT), Sense::CLICK);
     let name = cx.name(&Link::Texture(id));
-    response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Lane of {name}")));
+    response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Lifetime of {name}")));
     if cx.selection.texture == Some(id) || response.hovered() {
         ui.painter().rect_filled(rect, RADIUS, if response.hovered() { palette.raised } else { palette.selected });
     }
@@ -100,7 +100,7 @@ fn lane(ui: &mut Ui, cx: &mut PanelContext, id: TextureId) {
     widgets::paint_truncated(ui, caption.with_max_x(size.left()).shrink2(vec2(4.0, 0.0)), &name, font, palette.accent);
     let track = Track { outline: &journal.outline, rect: track.shrink2(vec2(2.0, 3.0)) };
     let is_keepable = matches!(key.content, TextureContent::Hashed(_)) && !history.stays.is_empty();
-    ui.painter().add(bars(&track, history, is_keepable, EventId(journal.drawn_events()), &LaneColours::of(ui)));
+    ui.painter().add(bars(&track, history, is_keepable, EventId(journal.drawn_events()), &LifetimeColours::of(ui)));
     ui.painter().vline(track.event_x(cx.selection.event), rect.y_range(), (1.0, palette.accent));
     response.context_menu(|ui| cx.link_menu(ui, Link::Texture(id)));
     let Some(pointer) = response.hover_pos() else { return };
@@ -116,7 +116,7 @@ fn lane(ui: &mut Ui, cx: &mut PanelContext, id: TextureId) {
     response.on_hover_text_at_pointer(format!("{name}: {uploads}\n{bound} in frame {}", frame.0));
 }
 
-fn bars(track: &Track, history: &TextureHistory, is_keepable: bool, drawn: EventId, inks: &LaneColours) -> Mesh {
+fn bars(track: &Track, history: &TextureHistory, is_keepable: bool, drawn: EventId, colours: &LifetimeColours) -> Mesh {
     let mut mesh = Mesh::default();
     let mut bar = |from: f32, to: f32, grow: f32, colour| {
         let rect = Rect::from_min_max(
@@ -125,31 +125,27 @@ fn bars(track: &Track, history: &TextureHistory, is_keepable: bool, drawn: Event
         );
         mesh.add_colored_rect(rect, colour);
     };
-    // Beyond one a point, more shapes would show nothing more.
+    // More than one shape for each point of width would not be visible.
     let thinned = |count: usize| count.div_ceil(track.rect.width().max(1.0) as usize).max(1);
     let run_span =
         |run: &std::ops::Range<FrameId>| (track.frame_x(run.start.0 as f32), track.frame_x(run.end.0 as f32));
     if !is_keepable {
-        history
-            .frames
-            .iter()
-            .step_by(thinned(history.frames.len()))
-            .map(run_span)
-            .for_each(|(from, to)| bar(from, to, 0.0, inks.unkept));
+        let runs = history.frames.iter().step_by(thinned(history.frames.len()));
+        runs.map(run_span).for_each(|(from, to)| bar(from, to, 0.0, colours.unkept));
     }
     for (index, stay) in history.stays.iter().enumerate().step_by(thinned(history.stays.len())) {
         let (from, to) = (track.event_x(stay.from), track.event_x(stay.released.unwrap_or(drawn)));
-        bar(from, to, 0.0, inks.idle);
+        bar(from, to, 0.0, colours.idle);
         let runs = &history.frames[history.frames.partition_point(|run| run_span(run).1 <= from)..];
         let runs = &runs[..runs.partition_point(|run| run_span(run).0 < to)];
         runs.iter()
             .step_by(thinned(runs.len()))
             .map(run_span)
-            .for_each(|(start, end)| bar(start.max(from), end.min(to), 0.0, inks.bound));
+            .for_each(|(start, end)| bar(start.max(from), end.min(to), 0.0, colours.bound));
         if stay.released.is_some() {
-            bar(to - 2.0, to, 1.0, inks.drained);
+            bar(to - 2.0, to, 1.0, colours.drained);
         }
-        bar(from, from + 2.0, 1.0, if index == 0 { inks.uploaded } else { inks.again });
+        bar(from, from + 2.0, 1.0, if index == 0 { colours.uploaded } else { colours.again });
     }
     mesh
 }

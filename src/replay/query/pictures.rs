@@ -1,0 +1,172 @@
+//! Queries for the texels of targets and textures.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::Query;
+use crate::capture::{Address, EventId, Span};
+use crate::gpu::policy::{TextureContent, TextureId};
+use crate::gpu::{BoundTarget, Coverage, Edits, Pixels, Plane, TargetRole};
+use crate::pm4::layout::SurfaceDimension;
+use crate::pm4::{Format, ImageDescriptor, Select};
+use crate::refusal::Refusal;
+use crate::replay::{Journal, Position, ReplayError, Replayer};
+use crate::translate::Usage;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum SurfaceChoice {
+    /// The draw's first target, or else the surface drawn to last.
+    #[default]
+    Current,
+    Bound(TargetRole),
+    /// The colour surface here, whatever the event draws to.
+    At(Address),
+}
+
+/// Reads a target after an event, or without one, where the replay stands.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct TargetQuery {
+    pub event: Option<EventId>,
+    pub choice: SurfaceChoice,
+    pub with_coverage: bool,
+}
+
+pub struct TargetView {
+    pub event: Option<EventId>,
+    pub targets: Vec<BoundTarget>,
+    /// Where a dispatch or a copy wrote.
+    pub written: BTreeSet<Address>,
+    pub shown: Option<(Plane, Result<Pixels, Refusal>)>,
+    pub is_depth: bool,
+    pub coverage: Option<Coverage>,
+}
+
+impl Query for TargetQuery {
+    type Answer = TargetView;
+
+    fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
+        self.event.map_or(Ok(()), |event| replayer.seek(event))?;
+        let ran = replayer.report().is_some_and(|report| report.refusals.is_empty());
+        let written = replayer.writable_spans().filter(|_| ran).chain(replayer.executed().and_then(|it| it.written));
+        let (written, bound) = (written.map(|span| span.start).collect(), replayer.bound_target(self.choice));
+        Ok(TargetView {
+            event: replayer.event(),
+            targets: replayer.report().map(|report| report.targets.clone()).unwrap_or_default(),
+            written,
+            shown: replayer.chosen_plane(self.choice).map(|plane| (plane, replayer.renderer.pixels(&plane))),
+            is_depth: bound.is_some_and(is_depth),
+            coverage: bound.filter(|_| self.with_coverage).and_then(|_| replayer.coverage().ok()?),
+        })
+    }
+}
+
+pub(super) fn is_depth(target: BoundTarget) -> bool {
+    !matches!(target.role, TargetRole::Colour(_))
+}
+
+impl Replayer {
+    pub(super) fn bound_target(&self, choice: SurfaceChoice) -> Option<BoundTarget> {
+        let targets = &self.report()?.targets;
+        match choice {
+            SurfaceChoice::Current => targets.iter().find(|target| target.written).or(targets.first()),
+            SurfaceChoice::Bound(role) => targets.iter().find(|target| target.role == role),
+            SurfaceChoice::At(address) => targets.iter().find(|target| target.plane.surface.base == address),
+        }
+        .copied()
+    }
+
+    pub(super) fn chosen_plane(&mut self, choice: SurfaceChoice) -> Option<Plane> {
+        self.bound_target(choice).map(|target| target.plane).or_else(|| match choice {
+            SurfaceChoice::Current => self.colour_plane(None),
+            SurfaceChoice::Bound(_) => None,
+            SurfaceChoice::At(address) => self.colour_plane(Some(address)),
+        })
+    }
+
+    /// The ranges that the present event's programs may store to.
+    pub(super) fn writable_spans(&self) -> impl Iterator<Item = Span> {
+        let ranges = self.report().into_iter().flat_map(|report| &report.ranges);
+        ranges.filter(|range| range.usage == Usage::Written).map(|range| range.span)
+    }
+}
+
+/// Reads the colour surface at `address`, or else the presented or last drawn one.
+pub struct ColourQuery {
+    /// Without one, the replay stays where it is.
+    pub at: Option<Position>,
+    pub address: Option<Address>,
+}
+
+impl Query for ColourQuery {
+    type Answer = Option<Result<Pixels, Refusal>>;
+
+    fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
+        self.at.map_or(Ok(()), |position| replayer.seek(position))?;
+        Ok(replayer.colour_plane(self.address).map(|plane| replayer.renderer.pixels(&plane)))
+    }
+}
+
+/// Drops alpha, because programs leave anything in the alpha of a surface that is shown opaque.
+pub fn opaque_image(pixels: &Pixels) -> Option<image::RgbImage> {
+    Some(
+        image::DynamicImage::from(image::RgbaImage::from_raw(pixels.width, pixels.height, pixels.to_rgba8())?)
+            .into_rgb8(),
+    )
+}
+
+/// Where and when the texels of a texture can be read.
+#[derive(Clone)]
+pub struct TextureSource {
+    pub image: ImageDescriptor,
+    /// An event after which its memory held these texels.
+    pub event: EventId,
+    replacement: Option<Arc<image::RgbaImage>>,
+}
+
+impl TextureSource {
+    /// A target has no fixed texels, so it is taken as near to `now` as it was in use.
+    pub fn of(texture: TextureId, now: Option<EventId>, journal: &Journal, edits: &Edits) -> Option<Self> {
+        let history = journal.residency.texture(texture)?;
+        let (mut event, mut replacement) = (history.first_bound, None);
+        match journal.residency.catalog()[texture].content {
+            TextureContent::Hashed(_) => {}
+            TextureContent::Target(_) => event = now.unwrap_or(event).clamp(event, history.last_bound),
+            TextureContent::Replacement(hash) => replacement = edits.textures.get(&hash).cloned(),
+        }
+        Some(Self { image: history.first_use?.image, event, replacement })
+    }
+
+    /// How many layers, faces or depth slices a level has. Levels and slices count from the view's first.
+    pub fn slices(&self, level: u32) -> u32 {
+        match self.image.surface() {
+            _ if self.replacement.is_some() => 1,
+            Some(surface) if surface.dimension == SurfaceDimension::D3 => {
+                surface.level_extent(self.image.base_level + level)[2]
+            }
+            _ => self.image.last_layer.saturating_sub(self.image.base_layer) + 1,
+        }
+    }
+}
+
+/// Reads one level and slice of a texture as it was bound.
+pub struct TexelsQuery {
+    pub source: TextureSource,
+    pub level: u32,
+    pub slice: u32,
+}
+
+impl Query for TexelsQuery {
+    type Answer = Result<Pixels, String>;
+
+    fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
+        if let Some(picture) = &self.source.replacement {
+            let (width, height, elements) = (picture.width(), picture.height(), picture.to_vec());
+            return Ok(Ok(Pixels { width, height, format: Format::RGBA8, select: Select::IDENTITY, elements }));
+        }
+        let Some(plane) = Plane::of_image(&self.source.image, self.level, self.slice) else {
+            return Ok(Err("the descriptor names no image".to_owned()));
+        };
+        replayer.seek(self.source.event)?;
+        Ok(replayer.renderer.pixels(&plane).map_err(|refusal| refusal.message))
+    }
+}

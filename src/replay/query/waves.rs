@@ -1,0 +1,105 @@
+//! Queries that run an event's programs on the interpreter.
+
+use std::collections::BTreeSet;
+
+use glam::Vec4;
+use rustc_hash::FxHashMap;
+
+use super::Query;
+use super::pictures::is_depth;
+use crate::capture::EventId;
+use crate::interpret::{DebugTarget, Debugger, DrawLaunch, Launch, ShadedVertex};
+use crate::isa::micro::ExportTarget;
+use crate::refusal::Refusal;
+use crate::replay::{ReplayError, Replayer};
+
+/// Starts the debugger on one wave. For a pixel, it also reads what the device left in the first colour target.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct DebuggerQuery(pub EventId, pub DebugTarget);
+
+impl Query for DebuggerQuery {
+    type Answer = Result<(Debugger, Option<[f64; 4]>), Refusal>;
+
+    fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
+        let Self(event, target) = self;
+        let debugger = replayer.interpret(event, |launch, memory| Debugger::start(launch, target, memory))?;
+        let mut drawn = None;
+        if let (Ok(_), DebugTarget::Pixel { at, .. }) = (&debugger, target) {
+            replayer.seek(event)?;
+            let report = replayer.report().filter(|report| report.refusals.is_empty());
+            let colour = report.and_then(|report| report.targets.iter().copied().find(|&target| !is_depth(target)));
+            drawn = colour.and_then(|target| replayer.texel(&target.plane, at).ok()?);
+        }
+        Ok(debugger.map(|debugger| (debugger, drawn)))
+    }
+}
+
+/// Runs the vertex program over one instance of a draw. A dispatch has no mesh.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct VerticesQuery {
+    pub event: EventId,
+    pub instance: u32,
+}
+
+impl VerticesQuery {
+    pub const MAX_VERTICES: u32 = 49_152;
+}
+
+impl Query for VerticesQuery {
+    type Answer = Result<Option<ShadedMesh>, Refusal>;
+
+    fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
+        replayer.interpret(self.event, |launch, memory| match launch {
+            Launch::Draw(draw) => ShadedMesh::of(draw, memory, self.event, self.instance).map(Some),
+            Launch::Dispatch(_) => Ok(None),
+        })
+    }
+}
+
+pub struct ShadedMesh {
+    pub event: EventId,
+    pub instance: u32,
+    pub count: u32,
+    pub instances: u32,
+    pub vertices: Vec<ShadedVertex>,
+    pub exports: Vec<ExportTarget>,
+    /// In clip space, with y pointing down the target.
+    pub positions: Vec<Option<Vec4>>,
+    /// Pairs of places in `positions`.
+    pub edges: BTreeSet<[usize; 2]>,
+    /// The viewport's width over its height.
+    pub aspect: f32,
+}
+
+impl ShadedMesh {
+    fn of(draw: &DrawLaunch, replayer: &mut Replayer, event: EventId, instance: u32) -> Result<Self, Refusal> {
+        let instance = instance.min(draw.call.instances.saturating_sub(1));
+        let vertices = draw.vertices(replayer, 0..VerticesQuery::MAX_VERTICES, instance)?;
+        let [x, y, _] = draw.state.viewport.scale.map(|scale| scale.get());
+        let position = |vertex: &ShadedVertex| {
+            let &(_, clip) = vertex.exports.iter().find(|(target, _)| *target == ExportTarget::Position(0))?;
+            Some(Vec4::from(clip) * Vec4::new(x.signum(), y.signum(), 1.0, 1.0)).filter(|it| it.is_finite())
+        };
+        let indices: Vec<u32> = vertices.iter().map(|vertex| vertex.index).collect();
+        let places: FxHashMap<u32, usize> = indices.iter().enumerate().map(|(place, &index)| (index, place)).collect();
+        let corners =
+            draw.assemble(&indices).into_iter().map(|primitive| primitive.corners.map(|index| places[&index]));
+        let edges = corners.flat_map(|[a, b, c]| [[a, b], [b, c], [c, a]]).map(|[a, b]| [a.min(b), a.max(b)]).collect();
+        let exports: BTreeSet<_> =
+            vertices.iter().flat_map(|vertex| &vertex.exports).map(|&(target, _)| target).collect();
+        let aspect = Some((x / y).abs()).filter(|aspect| aspect.is_normal()).unwrap_or(1.0);
+        let positions = vertices.iter().map(position).collect();
+        let (count, instances) = (draw.call.count, draw.call.instances);
+        Ok(Self {
+            event,
+            instance,
+            count,
+            instances,
+            vertices,
+            exports: exports.into_iter().collect(),
+            positions,
+            edges,
+            aspect,
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! Everything in the window that belongs to the open capture or dumps. Opening another file drops all of it.
+
+use std::collections::VecDeque;
+
+use super::chrome::picker::Picker;
+use super::chrome::status_bar::StatusBar;
+use super::chrome::timeline::Timeline;
+use super::context::PanelState;
+use super::panels::{Panel, PanelId};
+use super::playback::Playback;
+use super::selection::{NavigationHistory, Selection};
+use crate::capture::EventId;
+use crate::replay::{Engine, Job};
+use crate::session::Subject;
+
+#[derive(Default)]
+pub struct OpenFile {
+    pub engine: Option<Engine>,
+    /// What the title bar calls the file.
+    pub title: String,
+    pub selection: Selection,
+    pub shared: PanelState,
+    pub views: Views,
+    /// The parts of the session's stored selection that the replay has not reached yet.
+    pub to_restore: VecDeque<Subject>,
+    /// Where restoring put the selection. If it is elsewhere now, the user has taken over.
+    pub restored_event: Option<EventId>,
+    /// Whether the capture has been compared with the one that the session was made on.
+    pub has_checked_capture: bool,
+    pub is_live: bool,
+    /// Whether the user, or the first finished picture, has chosen the selected event.
+    pub is_placed: bool,
+    pub revision: u64,
+    pub search: Option<Job<Option<EventId>>>,
+}
+
+/// The state of the panels and bars.
+#[derive(Default)]
+pub struct Views {
+    pub panels: Panels,
+    pub timeline: Timeline,
+    pub status_bar: StatusBar,
+    pub picker: Option<Picker>,
+    pub playback: Playback,
+    pub history: NavigationHistory,
+    /// The panel that the user last clicked in, which Back returns to.
+    pub last_used: Option<PanelId>,
+}
+
+/// One of each panel, in the order of [`PanelId::ALL`].
+pub struct Panels(pub Vec<Box<dyn Panel>>);
+
+impl Default for Panels {
+    fn default() -> Self {
+        Self(PanelId::ALL.iter().map(|panel| panel.create()).collect())
+    }
+}
