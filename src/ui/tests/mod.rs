@@ -3,6 +3,7 @@
 mod benchmark;
 mod caches;
 mod frame;
+mod screenshots;
 mod shell;
 
 use egui_kittest::kittest::Queryable;
