@@ -335,6 +335,7 @@ impl CommandBatch {
             self.keep_failure(self.device.wait(Some(latest)));
             self.waits.count += 1;
             self.waits.time += started.elapsed();
+            tracing::debug!(time = ?started.elapsed(), "waited for the device");
         }
     }
 

@@ -126,6 +126,7 @@ impl Device {
         let (wgpu, queue) = pollster::block_on(adapter.request_device(&descriptor)).map_err(|cause| {
             DeviceError::Unusable { adapter: describe(&adapter.get_info()), cause: cause.to_string() }
         })?;
+        tracing::info!(adapter = describe(&adapter.get_info()), "opened the device");
         let failure = Arc::new(OnceLock::new());
         let (uncaught, lost) = (Arc::clone(&failure), Arc::clone(&failure));
         wgpu.on_uncaptured_error(Arc::new(move |error: wgpu::Error| _ = uncaught.set(error.into())));

@@ -304,6 +304,7 @@ impl Replayer {
             let renderer = self.renderer.checkpoint();
             self.checkpoints.add(self.walk.clone(), renderer, self.journal.read_recursive().frame_times(), budget);
             self.spent.checkpoints += started.elapsed();
+            tracing::debug!(position = ?self.walk.position, bytes = self.checkpoints.bytes(), "saved a checkpoint");
         }
     }
 
@@ -374,6 +375,7 @@ impl Replayer {
 
     fn execute(&mut self, first_pass: bool) {
         let Some(step) = &self.walk.step else { return };
+        tracing::trace!(event = step.event.0, packet = %step.opcode, "running an event");
         let timing = first_pass && self.settings.device_timing;
         if std::mem::replace(&mut self.timing, timing) != timing {
             self.renderer.set_timing(timing);

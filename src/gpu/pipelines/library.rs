@@ -80,7 +80,7 @@ pub struct DevicePipeline {
     /// For each module that has textures or samplers.
     pub texture_layouts: Vec<Option<wgpu::BindGroupLayout>>,
     pub layout: wgpu::PipelineLayout,
-    /// A hash of the modules and the shape.
+    /// A hash of the modules and the description.
     pub identity: u64,
 }
 
@@ -136,9 +136,9 @@ impl PipelineLibrary {
         self.programs.get_or_make(key, || Arc::new(program))
     }
 
-    pub fn lifted(&self, program: &Arc<Program>, entry: LaunchState) -> Built<Lifted> {
-        self.lifted.get_or_make((program.content, program.setup, program.settings, entry), || {
-            Lifted::new(Arc::clone(program), &entry).map(Arc::new)
+    pub fn lifted(&self, program: &Arc<Program>, launch: LaunchState) -> Built<Lifted> {
+        self.lifted.get_or_make((program.content, program.setup, program.settings, launch), || {
+            Lifted::new(Arc::clone(program), &launch).map(Arc::new)
         })
     }
 
@@ -162,6 +162,7 @@ impl PipelineLibrary {
                 lifted: key.lifted,
             });
             phases.translate += started.elapsed();
+            tracing::debug!(%stage, id = key.id.0, time = ?started.elapsed(), "translated a program");
             let (module, notes, loops) = match wgsl {
                 Some(source) => {
                     (parse_edit(source).map_err(|refusal| refusal.in_stage(stage))?, vec![EDITED.to_owned()], true)
@@ -198,6 +199,7 @@ impl PipelineLibrary {
                 None => Executable::Compute(compute_pipeline(device, &layout, &modules[0].wgpu)),
             });
             phases.build += started.elapsed();
+            tracing::debug!(identity, time = ?started.elapsed(), "made a device pipeline");
             let executable = executable.map_err(|error| vec![invalid_module(error)])?;
             Ok(Arc::new(DevicePipeline { executable, desc, modules, texture_layouts, layout, identity }))
         })

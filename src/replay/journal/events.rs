@@ -24,6 +24,9 @@ impl Journal {
             report.notes.iter().for_each(|note| self.notes.add(event, note.clone()));
             outcome.target = outcome.target.or(report.targets.first().map(|target| target.plane.surface.base));
             if let Some(decision) = &report.decision {
+                for drain in &decision.drains {
+                    tracing::info!(event = event.0, cause = ?drain.cause, bytes = drain.bytes, "drained");
+                }
                 let (textures, waited) = (&report.textures[..], report.drain_wait);
                 self.residency.record(catalog, &BindRecord { event, frame, decision, textures, waited, counts });
                 outcome.pipeline.get_or_insert(decision.pipeline);
@@ -32,6 +35,9 @@ impl Journal {
         }
         if let Some(refusal) = executed.refusal.clone() {
             self.refusals.add(event, Refused { refusal, program: None });
+        }
+        for refusal in executed.reports.iter().flat_map(|report| &report.refusals).chain(&executed.refusal) {
+            tracing::info!(event = event.0, %refusal, "refused");
         }
         executed.notes.iter().for_each(|note| self.notes.add(event, note.clone()));
         outcome.marks.add_if(EventFlags::REFUSED, executed.refusal.is_some());
