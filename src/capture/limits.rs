@@ -21,7 +21,7 @@ pub const SUBMISSIONS: u64 = 1 << 24;
 /// Label and marker records together, each counted as its kept text and [`ANNOTATION_OVERHEAD`].
 pub const ANNOTATION_BYTES: u64 = 1 << 30;
 pub const ANNOTATION_OVERHEAD: u64 = 128;
-/// Guest memory that has to be held in the host's: pages that are not zero and not part of a large write.
+/// Guest memory that has to be held in RAM: pages that are not zero and not part of a large write.
 pub const HELD_BYTES: u64 = 8 << 30;
 /// The base-2 logarithm of the largest zstd window.
 pub const ZSTD_WINDOW_LOG: u32 = 27;

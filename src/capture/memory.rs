@@ -154,7 +154,7 @@ impl GuestMemory {
         if mapped == span.bytes { Ok(()) } else { Err(MemoryError::Unmapped(span.start + mapped)) }
     }
 
-    /// The bytes of the pages that are in the host's memory.
+    /// The bytes of the pages that are in RAM.
     pub fn held_bytes(&self) -> u64 {
         self.held_pages * PAGE_BYTES as u64
     }
@@ -195,7 +195,7 @@ impl GuestMemory {
         Ok(())
     }
 
-    /// The caller bounds the size: a mapping may be far larger than the host's memory.
+    /// The caller bounds the size: a mapping may be far larger than RAM.
     pub fn read_vec(&self, span: Span) -> Result<Vec<u8>, MemoryError> {
         self.check(span)?;
         let mut bytes = vec![0; span.bytes as usize];

@@ -36,7 +36,7 @@ impl<T> Default for RangeMap<T> {
 }
 
 impl<T: Copy + PartialEq> RangeMap<T> {
-    /// What it takes of the host's memory.
+    /// The bytes of RAM that it takes.
     pub fn held_bytes(&self) -> u64 {
         (self.entries.capacity() * size_of::<(Span, T)>()) as u64
     }

@@ -15,7 +15,7 @@ const fn f(number: f32) -> u32 {
 }
 
 /// Each text reads its inputs from v2 on and leaves v1. It runs on the device, and again on constants, which the
-/// host folds with the interpreter's arithmetic.
+/// CPU folds with the interpreter's arithmetic.
 fn check(cases: &[(&str, &[u32], u32)]) {
     let mut scene = Scene::new();
     let mut results = Vec::new();
