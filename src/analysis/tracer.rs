@@ -1,6 +1,6 @@
-//! The tracer, which runs forward over the blocks and says what each scalar register holds.
+//! The tracer: a forward dataflow analysis that says where each scalar register's value comes from.
 //!
-//! It knows a register as a word of user data, a constant, or a word loaded at a fixed offset from a known table.
+//! It knows a register as a word of user data, a constant, or a word loaded at a fixed offset from a known pointer.
 //! Where paths disagree, or anything else writes the register, it forgets. It holds nothing for m0, vcc, exec or ttmp.
 //! A word spilled to a lane of a vector register is followed there and back.
 
@@ -44,7 +44,7 @@ pub(super) type Pointer = SmallVec<[TracedWord; 4]>;
 #[derive(Clone, Debug, PartialEq)]
 pub struct TracerState {
     scalars: [TracedWord; Sgpr::GENERAL_COUNT],
-    /// Only known words are stored. Blocks that change none share the map.
+    /// The known words that were spilled to VGPR lanes. Blocks that change none share the map.
     lanes: Rc<BTreeMap<(Vgpr, u8), TracedWord>>,
 }
 
@@ -164,7 +164,7 @@ pub(super) fn is_table_load(opcode: Opcode) -> bool {
 }
 
 /// The general scalar registers that an instruction may change: those that lose their own mark when the tracer steps
-/// over it. So `s_mov_b32 s1, s1` writes nothing, and adding zero writes.
+/// over it. So `s_mov_b32 s1, s1` writes nothing, and `s_add_u32 s1, s1, 0` writes s1.
 pub fn may_write(instruction: &Instruction) -> RegisterSet {
     let names_scalar = |destination: &Operand| matches!(destination.location, Location::Scalar(r) if r.is_general());
     let mut changed = RegisterSet::EMPTY;

@@ -10,7 +10,7 @@ use crate::gpu;
 const FRAMES_APART: u32 = 8;
 /// The same for frames with very many events, such as those that load a level.
 const EVENTS_APART: u32 = 4096;
-/// A frame that took this many times as long as one shortly before it is probably loading, and gets one at its end.
+/// A frame that took this many times as long as one shortly before it is probably loading. It gets a checkpoint.
 const SLOW_FRAME: u32 = 8;
 const MAX_CHECKPOINTS: usize = 512;
 /// Stands in for the time of an event in a frame that has not ended.
@@ -39,7 +39,7 @@ impl Checkpoint {
 #[derive(Default)]
 pub struct Checkpoints {
     saved: Vec<Checkpoint>,
-    /// Where the user is about to step back towards. It is given up last.
+    /// The checkpoint at the start of the selected frame, which is evicted last.
     wanted: Option<CursorCounts>,
     /// For each frame, the first pass's time from the start of the capture to the frame's end.
     frame_ends: Vec<Duration>,
@@ -104,6 +104,7 @@ impl Checkpoints {
         self.frame_ends[..frame_times.len()].last().copied().unwrap_or_default()
     }
 
+    /// Counts again what the checkpoint before `index` does not share with it.
     fn measure_before(&mut self, index: usize) {
         if let Some(earlier) = index.checked_sub(1) {
             let apart = |later: &Checkpoint| self.saved[earlier].renderer.bytes_apart_from(&later.renderer);
@@ -111,7 +112,7 @@ impl Checkpoints {
         }
     }
 
-    /// The one that saves the least time for its bytes, over jumps to each frame up to the next one.
+    /// The one that saves the least time for its bytes, summed over the frames whose jumps start from it.
     fn least_missed(&self, frames_drawn: u32) -> Option<usize> {
         let worth = |index: usize| {
             let checkpoint = &self.saved[index];

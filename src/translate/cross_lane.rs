@@ -1,5 +1,5 @@
 //! Decides whether a compute program has cross-lane operations that need wave form. It reads the graph that was lifted
-//! with [`super::lift::LaneModel::Shared`].
+//! with [`super::lift::LaneModel::Shared`], in which ballots and shuffles are real.
 //!
 //! A program has none if its masks only select lanes and skip code that no lane runs, and if every value that it reads
 //! from another lane is uniform or feeds a waterfall loop.
@@ -12,23 +12,23 @@ use crate::refusal::CodeOffset;
 /// Returns the first cross-lane operation, and a clause that says what it does.
 pub fn find(graph: &Graph, flow: &Flow) -> Option<(CodeOffset, &'static str)> {
     let search = CrossLaneSearch::new(graph, flow);
-    let in_node = search.live.iter().find_map(|value| Some((value, search.in_node(value)?)));
+    let reason_in = search.live.iter().find_map(|value| Some((value, search.reason_in(value)?)));
     let in_branch = || {
         let vote = graph.conditions.0.iter().copied().find(|&condition| search.is_real_vote(condition))?;
         Some((vote, "branches on a vote of its lanes"))
     };
-    in_node.or_else(in_branch).map(|(value, how)| (graph.info(value).origin, how))
+    reason_in.or_else(in_branch).map(|(value, how)| (graph.info(value).origin, how))
 }
 
 struct CrossLaneSearch<'a> {
     graph: &'a Graph,
     live: ValueSet,
-    /// These values differ between lanes, or are masks whose active bits do.
+    /// These values differ between lanes, or are ballots of a condition that does.
     varying: ValueSet,
     /// These values are computed from a ballot.
     masks: ValueSet,
-    /// These values hold a bit pattern that is not from a ballot, and is neither 0 nor all ones.
-    fixed_patterns: ValueSet,
+    /// These values are words that are not from a ballot, and may be neither 0 nor all ones.
+    not_masks: ValueSet,
     /// These values are written to EXEC, or are bitwise operands of one that is.
     feeds_exec: ValueSet,
     /// The `v_readfirstlane`s whose result a loop compares with their own operand.
@@ -40,9 +40,9 @@ impl<'a> CrossLaneSearch<'a> {
         let live = graph.live();
         let masks = graph
             .fixpoint(|node, masks| matches!(node, Node::Pure(Op::Ballot(..))) || any_bitwise_operand(node, masks));
-        let fixed_patterns = graph.fixpoint(|node, fixed_patterns| match node {
+        let not_masks = graph.fixpoint(|node, not_masks| match node {
             Node::Pure(Op::Word(0 | u32::MAX) | Op::Ballot(..)) | Node::Undefined => false,
-            _ => bitwise_operands(node).is_none() || any_bitwise_operand(node, fixed_patterns),
+            _ => bitwise_operands(node).is_none() || any_bitwise_operand(node, not_masks),
         });
         let varying = graph.fixpoint(|node, varying| varies(node) || any_operand(node, varying));
         let feeds_exec =
@@ -57,18 +57,19 @@ impl<'a> CrossLaneSearch<'a> {
                 }
             }
         }
-        Self { graph, live, varying, masks, fixed_patterns, feeds_exec, waterfalls }
+        Self { graph, live, varying, masks, not_masks, feeds_exec, waterfalls }
     }
 
-    fn in_node(&self, value: Value) -> Option<&'static str> {
+    fn reason_in(&self, value: Value) -> Option<&'static str> {
         let node = self.graph.node(value);
         match *node {
             Node::Pure(Op::Shuffle { value: read, .. }) if self.varying.contains(read) => Some("reads another lane"),
             Node::FirstLane { value: read, .. } => (self.varying.contains(read) && !self.waterfalls.contains(value))
                 .then_some("reads its first active lane"),
-            Node::Pure(Op::LaneBit(low, high)) => (self.fixed_patterns.contains(low)
-                || self.fixed_patterns.contains(high))
-            .then_some("picks lanes by number"),
+            Node::Pure(Op::LaneBit(low, high)) => {
+                (self.not_masks.contains(low) || self.not_masks.contains(high)).then_some("picks lanes by number")
+            }
+            // A test against zero makes a vote, which is judged where it is used.
             Node::Pure(
                 Op::Binary(Binary::Equal, _, Graph::ZERO) | Op::Binary(Binary::LessUnsigned, Graph::ZERO, _),
             ) => None,
@@ -96,6 +97,7 @@ impl<'a> CrossLaneSearch<'a> {
     fn is_real_vote(&self, value: Value) -> bool {
         self.vote(value).is_some_and(|mask| match *self.graph.node(mask) {
             _ if self.feeds_exec.contains(mask) => false,
+            // A wave64 mask is tested as the OR of its halves.
             Node::Pure(Op::Binary(Binary::Or, low, high)) => {
                 !(self.feeds_exec.contains(low) && self.feeds_exec.contains(high))
             }
@@ -104,7 +106,7 @@ impl<'a> CrossLaneSearch<'a> {
     }
 
     fn uses_vote(&self, node: &Node) -> bool {
-        // A select on a branch's own condition stands for a phi.
+        // Where two arms meet, the lifter selects on the branch's condition. That select is no further use of it.
         let is_branch =
             |value| self.graph.conditions.0.iter().any(|&condition| self.vote(condition) == self.vote(value));
         let mut uses = false;

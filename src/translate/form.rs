@@ -14,9 +14,11 @@ use crate::isa::micro::{Export, ExportTarget, Op};
 use crate::pm4::state::VertexMode;
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
-/// A program with more primitive operations than this is not unrolled by lane.
+/// A program with more lowered operations than this is not unrolled by lane.
 const MAX_UNROLLED_OPS: usize = 100_000;
-/// The primitive export of a triangle made of lanes 0, 1 and 2.
+/// The primitive exports that name lanes 0, 1 and 2 in order.
+const FIRST_POINT: u32 = 0;
+const FIRST_LINE: u32 = 1 << 10;
 const FIRST_TRIANGLE: u32 = 1 << 10 | 2 << 20;
 /// A primitive export's three edge flags, which only matter to wireframes.
 const EDGE_FLAGS: u32 = 1 << 9 | 1 << 19 | 1 << 29;
@@ -58,27 +60,27 @@ pub fn choose(lowered: &LoweredProgram, launch: &LaunchState) -> Result<ChosenFo
         let lds_without_barrier = lowered.find(Op::uses_lds).filter(|_| is_one_wave || !lowered.has_barrier());
         let lds_without_barrier =
             lds_without_barrier.map(|offset| (offset, "relies on its lanes running in lockstep to share LDS"));
-        let skipped = || wave_wide::find(lowered, &graph, |found| found == Use::SkippedScalar);
+        let skipped = || wave_wide::find(lowered, &graph, |found| found == Use::DivergentScalar);
         return Ok(match lds_without_barrier.or_else(|| cross_lane::find(&graph, &lowered.flow)).or_else(skipped) {
             Some(cause) => ChosenForm { form: Form::Wave, reason: because(cause), note: None, graph },
             None => lane_form(lift(lowered, launch, LaneModel::Alone)),
         });
     }
     let graph = lift(lowered, launch, LaneModel::Alone);
-    // A capture does not say which vertices or pixels shared a wave. Code that merges a wave's atomics gives the same
-    // result for any set of lanes, so it needs no note.
+    // A capture does not say which vertices or pixels shared a wave. Compilers use masks and votes to aggregate a wave's
+    // atomics, with the same result for any set of lanes. So in a program with atomics they get no note.
     let note = || {
-        let matters = |found| found == Use::SkippedScalar || !lowered.has_atomics;
+        let matters = |found| found == Use::DivergentScalar || !lowered.has_atomics;
         let (offset, how) = wave_wide::find(lowered, &graph, matters)?;
         Some(format!("at {offset}, the {} program {how}, and each lane runs as a wave of its own", lowered.setup.stage))
     };
-    let (form, live, cause) = match (own_primitive(lowered, launch, &graph), first_other_lane(&graph)) {
+    let (form, live, cause) = match (need_for_primitive_form(lowered, launch, &graph), first_other_lane(&graph)) {
         (Some(cause), _) => (Form::Primitive, 3, cause),
-        (None, Some(offset)) => (Form::Lane, 1, (offset, "passes values through its idle lanes")),
+        (None, Some(offset)) => (Form::Lane, 1, (offset, "reads a lane that is inactive at launch")),
         (None, None) => return Ok(ChosenForm { note: note(), ..lane_form(graph) }),
     };
     if let Some(obstacle) = obstacle_to_unrolling(lowered) {
-        let message = format!("{}, but cannot be written out once for each lane: {obstacle}", because(cause));
+        let message = format!("{}, but cannot be unrolled by lane: {obstacle}", because(cause));
         let next_step = "Step through it in the debugger, which runs whole waves.";
         return Err(Refusal::new(RefusalKind::UnsupportedStage, message, next_step).at(cause.0));
     }
@@ -106,7 +108,11 @@ fn first_other_lane(graph: &Graph) -> Option<CodeOffset> {
 }
 
 /// Returns the reason, if there is one, why this NGG program needs primitive form.
-fn own_primitive(lowered: &LoweredProgram, launch: &LaunchState, graph: &Graph) -> Option<(CodeOffset, &'static str)> {
+fn need_for_primitive_form(
+    lowered: &LoweredProgram,
+    launch: &LaunchState,
+    graph: &Graph,
+) -> Option<(CodeOffset, &'static str)> {
     let Inputs::Vertex(kind @ (VertexMode::Passthrough | VertexMode::General)) = launch.inputs else {
         return None;
     };
@@ -120,7 +126,7 @@ fn own_primitive(lowered: &LoweredProgram, launch: &LaunchState, graph: &Graph) 
     let rebuilds = graph.values().find(|&value| match graph.node(value).op() {
         Some(&Op::Export(Export { target: ExportTarget::Primitive, channels: [Some(word), ..], .. })) => {
             let vertices = graph.constant(word).map(|word| word & !EDGE_FLAGS);
-            kind == VertexMode::General && !matches!(vertices, Some(0 | 0x400 | FIRST_TRIANGLE))
+            kind == VertexMode::General && !matches!(vertices, Some(FIRST_POINT | FIRST_LINE | FIRST_TRIANGLE))
         }
         _ => false,
     });

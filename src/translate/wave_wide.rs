@@ -3,6 +3,9 @@
 //! A wave runs a block if any lane needs it, and a loop until its last lane is done. So a scalar that is written
 //! there has the wave's value afterwards, also in the lanes that had no work there. This follows such scalars, and
 //! lane masks, through the scalar registers to their uses.
+//!
+//! [`super::cross_lane`] looks at values alone, and so cannot see what a branch skipped. It also needs real ballots in
+//! the graph, which a vertex or pixel program's does not have.
 
 use super::flow::{BlockExit, ByBlock, FlowBlock};
 use super::graph::{Graph, Input, Node, ValueSet};
@@ -18,14 +21,14 @@ const SCC: usize = Sgpr::COUNT;
 /// A set of flags that say what a value may be computed from.
 type Taint = u8;
 /// The value comes from a scalar that was written in divergent control flow.
-const SKIPPED: Taint = 1;
+const DIVERGENT: Taint = 1;
 const MASK: Taint = 2;
 /// The value says whether a mask is empty.
 const VOTE: Taint = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Use {
-    SkippedScalar,
+    DivergentScalar,
     MaskAsNumber,
     Vote,
     FirstLane,
@@ -35,7 +38,7 @@ impl Use {
     /// Describes the use, as a clause whose subject is the program.
     pub const fn clause(self) -> &'static str {
         match self {
-            Self::SkippedScalar => "reads a scalar that was written where only some lanes had work",
+            Self::DivergentScalar => "reads a scalar that was written where only some lanes had work",
             Self::MaskAsNumber => "uses a lane mask as a number",
             Self::Vote => "uses a vote of its lanes",
             Self::FirstLane => "reads its first active lane",
@@ -55,7 +58,7 @@ pub fn find(
         varies
     });
     let search = TaintSearch { lowered, graph, varying, live: graph.live() };
-    let (flow, skipped) = (&lowered.flow, search.skipped_scalars());
+    let (flow, skipped) = (&lowered.flow, search.divergent_scalars());
     let mut entering = ByBlock::filled([0; SCALARS], lowered.exits.0.len());
     let mut stale = ByBlock::filled(true, lowered.exits.0.len());
     while flow.order.iter().any(|&block| stale[block]) {
@@ -63,7 +66,7 @@ pub fn find(
             if !std::mem::take(&mut stale[block]) {
                 continue;
             }
-            let mut state = std::array::from_fn(|n| entering[block][n] | if skipped[block][n] { SKIPPED } else { 0 });
+            let mut state = std::array::from_fn(|n| entering[block][n] | if skipped[block][n] { DIVERGENT } else { 0 });
             if let Some((offset, found)) = search.run(block, &mut state, &matters) {
                 return Some((offset, found.clause()));
             }
@@ -108,7 +111,7 @@ impl TaintSearch<'_> {
     }
 
     /// Finds, for each block, the scalars whose write a single lane may have branched around.
-    fn skipped_scalars(&self) -> ByBlock<[bool; SCALARS]> {
+    fn divergent_scalars(&self) -> ByBlock<[bool; SCALARS]> {
         let (flow, blocks) = (&self.lowered.flow, self.lowered.exits.0.len());
         let mut skipped = ByBlock::filled([false; SCALARS], blocks);
         let mut in_loop = skipped.clone();
@@ -132,8 +135,8 @@ impl TaintSearch<'_> {
         }
         for &block in flow.order.iter().filter(|&&block| self.diverges(block)) {
             for target in self.graph.exits[block].targets() {
-                let is_left = |&header: &FlowBlock| flow.loops_around(target).all(|other| other != header);
-                if let Some(header) = flow.loops_around(block).filter(is_left).last() {
+                let is_exited = |&header: &FlowBlock| flow.loops_around(target).all(|other| other != header);
+                if let Some(header) = flow.loops_around(block).filter(is_exited).last() {
                     skipped[target] = std::array::from_fn(|n| skipped[target][n] || in_loop[header][n]);
                 }
             }
@@ -152,8 +155,9 @@ impl TaintSearch<'_> {
             taints.clear();
             let ops = &self.lowered.body.ops()[instruction.ops.clone()];
             for (op, position) in ops.iter().zip(instruction.ops.clone()) {
-                let of = |value: Value| taints[value.index() - instruction.ops.start];
-                let (taint, found) = self.step(op, self.graph.lifted[position], state, of);
+                let taint_of = |value: Value| taints[value.index() - instruction.ops.start];
+                let (taint, found) = self.step(op, self.graph.lifted[position], state, taint_of);
+                // A branch on EXEC only skips idle code, but one on VCC decides for the whole wave.
                 let branches_on_vcc = matches!(op, Op::Branch(_)) && ops.contains(&Op::ReadScalar(Sgpr::VCC_LO));
                 let found = found.or_else(|| (branches_on_vcc && self.diverges(block)).then_some(Use::Vote));
                 if let Some(found) = found.filter(|&found| matters(found)) {
@@ -171,38 +175,39 @@ impl TaintSearch<'_> {
         op: &Op,
         value: Value,
         state: &mut [Taint; SCALARS],
-        of: impl Fn(Value) -> Taint,
+        taint_of: impl Fn(Value) -> Taint,
     ) -> (Taint, Option<Use>) {
         // A draw-uniform value is the same on every path that a lane can take.
-        let read = |taint| if self.graph.is_draw_uniform(value) { taint & !SKIPPED } else { taint };
+        let read = |taint| if self.graph.is_draw_uniform(value) { taint & !DIVERGENT } else { taint };
         let lifted = |operand: Value| self.graph.lifted[operand.index()];
         let taint = match *op {
             Op::ReadScalar(Sgpr::EXEC_LO | Sgpr::EXEC_HI) => MASK,
-            Op::Ballot(condition, _) if of(condition) & SKIPPED == 0 => MASK,
+            Op::Ballot(condition, _) if taint_of(condition) & DIVERGENT == 0 => MASK,
             Op::ReadScalar(register) => read(state[register.index()]),
             Op::ReadScc => read(state[SCC]),
             Op::WriteScalar(_, written) | Op::WriteScc(written) => {
-                written_scalar(op).into_iter().for_each(|scalar| state[scalar] = of(written));
+                written_scalar(op).into_iter().for_each(|scalar| state[scalar] = taint_of(written));
                 0
             }
             // Selecting lanes by a mask and spilling a mask are both right for a single lane.
             Op::LaneBit(..) | Op::WriteLane { .. } => 0,
-            Op::Unary(Unary::Not, a) => of(a),
-            Op::Binary(Binary::And | Binary::Or | Binary::Xor, a, b) => of(a) | of(b),
-            Op::Binary(Binary::Equal, a, b) if (of(a) | of(b)) & MASK != 0 => VOTE,
-            Op::Select(on, ..) if of(on) & VOTE != 0 && self.varying.contains(lifted(on)) => {
+            Op::Unary(Unary::Not, a) => taint_of(a),
+            Op::Binary(Binary::And | Binary::Or | Binary::Xor, a, b) => taint_of(a) | taint_of(b),
+            Op::Binary(Binary::Equal, a, b) if (taint_of(a) | taint_of(b)) & MASK != 0 => VOTE,
+            Op::Select(on, ..) if taint_of(on) & VOTE != 0 && self.varying.contains(lifted(on)) => {
                 return (0, Some(Use::Vote));
             }
-            Op::Select(on, a, b) => of(on) & SKIPPED | of(a) | of(b),
+            Op::Select(on, a, b) => taint_of(on) & DIVERGENT | taint_of(a) | taint_of(b),
             // This is not a use yet, because compilers often leave the result unread in SCC.
-            Op::Binary(Binary::Equal, a, b) => (of(a) | of(b)) & SKIPPED,
+            Op::Binary(Binary::Equal, a, b) => (taint_of(a) | taint_of(b)) & DIVERGENT,
             Op::FirstLane(a) if self.varying.contains(lifted(a)) && !self.graph.waterfalls.contains(&value) => {
                 return (0, Some(Use::FirstLane));
             }
             _ => {
                 let mut used = 0;
-                op.clone().for_each_operand(|operand| used |= of(*operand));
-                let found = [(MASK, Use::MaskAsNumber), (SKIPPED, Use::SkippedScalar)];
+                op.clone().for_each_operand(|operand| used |= taint_of(*operand));
+                let found = [(MASK, Use::MaskAsNumber), (DIVERGENT, Use::DivergentScalar)];
+                // An operation with no result, such as a store, is never dead.
                 let counts = value == Graph::UNDEFINED || self.live.contains(value) || used & MASK != 0;
                 return (0, found.into_iter().find(|&(taint, _)| counts && used & taint != 0).map(|(_, found)| found));
             }

@@ -176,7 +176,12 @@ impl<'a, T> Reply<'a, T> {
                 widgets::empty(ui, Icon::Radio, "Following live", "Press Space to pause and look at one event.")
             }
             Self::Failed(ReplayError::Cancelled) => {
-                widgets::empty(ui, Icon::Pause, "Cancelled", "Resume in the status bar, or select another event.");
+                widgets::empty(
+                    ui,
+                    Icon::Pause,
+                    "Cancelled",
+                    "Press Resume in the status bar, or select another event.",
+                );
             }
             Self::Failed(error) => widgets::empty(ui, Icon::CircleAlert, "This cannot be shown", &error.to_string()),
         }

@@ -1,7 +1,7 @@
 //! Who last wrote each byte of guest memory, and when.
 //!
-//! The ledger follows the guest alone: moving bytes between the CPU and the device never changes it. So whatever is
-//! decided from it is the same however an event is reached. Clones share all chunks that neither has written since.
+//! Only the guest's writes change it, and moving bytes between the CPU and the device does not. So whatever is
+//! decided from it does not depend on earlier seeks. Clones share all chunks that neither has written since.
 
 use std::sync::Arc;
 
@@ -33,7 +33,7 @@ struct LedgerChunk {
 pub struct Ledger {
     chunks: FxHashMap<u64, Arc<LedgerChunk>>,
     version: Version,
-    /// The targets of render pass `pass`. Its later draws update only these, which keeps a draw's cost off their size.
+    /// The targets of render pass `pass`. Its later draws update only these, so their cost does not grow with the size.
     drawn: Vec<(Span, WriteStamp)>,
     pass: u64,
 }
@@ -91,7 +91,7 @@ impl Ledger {
         self.stamps(span, Some(since)).any(|stamp| stamp.write.writer == Writer::Cpu)
     }
 
-    /// The frame of the newest write by an event that still stands in `span`.
+    /// The frame of the newest write to `span` by an event, leaving out what has been overwritten.
     pub fn last_device_frame(&self, span: Span) -> Option<FrameId> {
         let by_events = self.stamps(span, None).filter(|stamp| stamp.write.writer != Writer::Cpu);
         by_events.map(|stamp| stamp.write.frame).max()
@@ -103,6 +103,7 @@ impl Ledger {
         self.chunks_apart_from(other).chain(only_theirs).map(|(&index, _)| chunk_span(index))
     }
 
+    /// The RAM that its records take and do not share with `other`.
     pub fn bytes_apart_from(&self, other: &Self) -> u64 {
         self.chunks_apart_from(other).map(|(_, chunk)| chunk.stamps.held_bytes()).sum()
     }
@@ -117,7 +118,7 @@ impl Ledger {
         *self = Self { version: self.version.max(saved.version), ..saved.clone() };
     }
 
-    /// Moves the open pass's last events into the chunks.
+    /// Moves the stamps of the open pass's targets into the chunks.
     pub fn settle(&mut self) {
         for (span, stamp) in std::mem::take(&mut self.drawn) {
             self.stamp(span, stamp);

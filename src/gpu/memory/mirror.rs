@@ -1,4 +1,5 @@
 //! A mirror: a wgpu texture with the same levels and slices as a guest surface, and the state of each of its planes.
+//! A plane is one slice of one level.
 
 use std::sync::Arc;
 
@@ -14,12 +15,12 @@ use crate::pm4::Packing;
 use crate::pm4::layout::{LevelAddressing, Surface, SurfaceDimension, SurfaceLayout};
 use crate::pm4::state::DepthTarget;
 
-/// After this many frames without use, a mirror gives way to guest memory.
+/// After this many frames without use, a mirror is written back and dropped.
 const IDLE_FRAMES: u32 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MirrorKey {
-    /// A `spare` is sampled by draws that also draw to the surface.
+    /// A `spare` is a second copy, which a draw samples while it draws to the first.
     Colour { surface: Surface, format: HostFormat, spare: bool, padded: Option<Padded> },
     /// The guest keeps depth and stencil apart; the host has them in one texture.
     DepthStencil { depth: Option<Surface>, stencil: Option<Surface>, padded: Option<Padded> },
@@ -223,7 +224,7 @@ impl Mirror {
         self.parts.iter().flat_map(MirrorAspect::owned_planes)
     }
 
-    /// Whether guest memory could stand in for it. A converted target keeps bits that the guest's format drops.
+    /// Whether guest memory could stand in for it. A target in a wider host format keeps bits that the guest's drops.
     pub fn is_replaceable(&self) -> bool {
         !self.drawn || !matches!(self.key, MirrorKey::Colour { format, .. } if format.is_converted())
     }

@@ -72,7 +72,7 @@ impl Binder {
         }
         let uniform_program = UniformProgram::new(graph, flow, values.iter().copied().chain(sites.words()));
         Ok(Self {
-            hoisted_words: values.iter().map(|&value| uniform_program.place(value)).collect(),
+            hoisted_words: values.iter().map(|&value| uniform_program.index_of(value)).collect(),
             hoisted: values.into_iter().zip(layout.hoisted..).collect(),
             by_texel: images::needing_texels(graph, &sites),
             sites,
@@ -111,7 +111,7 @@ impl Binder {
     }
 
     fn words<const N: usize>(&self, values: [Value; N], uniform_values: &UniformValues) -> [u32; N] {
-        values.map(|value| uniform_values.word(self.uniform_program.place(value)))
+        values.map(|value| uniform_values.word(self.uniform_program.index_of(value)))
     }
 
     fn bind_buffer(

@@ -14,9 +14,11 @@ use crate::translate::interface::{MissingLoad, ProgramArguments, ScalarMemory};
 #[derive(Clone, Copy, Debug)]
 pub struct UniformIndex(u32);
 
-/// A load's instruction, and whether every path runs it.
 #[derive(Clone, Copy)]
-struct LoadSite(CodeOffset, bool);
+struct LoadSite {
+    offset: CodeOffset,
+    always_runs: bool,
+}
 
 enum UniformOp {
     UserData(u8),
@@ -65,8 +67,8 @@ impl UniformValues {
         for (word, offset) in words.chunks_mut(1).zip((0..).step_by(4)) {
             if !memory.read_words(address + offset, word) {
                 word[0] = 0;
-                if offset == 0 && self.missing.is_none_or(|earlier| origin.1 && !earlier.is_certain) {
-                    self.missing = Some(MissingLoad { load: origin.0, address, is_certain: origin.1 });
+                if offset == 0 && self.missing.is_none_or(|earlier| origin.always_runs && !earlier.is_certain) {
+                    self.missing = Some(MissingLoad { load: origin.offset, address, is_certain: origin.always_runs });
                 }
             }
         }
@@ -74,14 +76,15 @@ impl UniformValues {
 }
 
 impl UniformProgram {
-    /// Computes `wanted`, which must all be draw-uniform.
+    /// Compiles the steps that compute `wanted`, which must all be draw-uniform.
     pub fn new(graph: &Graph, flow: &Flow, wanted: impl Iterator<Item = Value>) -> Self {
         let mut uniform_program = Self::default();
         for value in graph.reach(wanted, |_| true).iter() {
             let next = UniformIndex(uniform_program.initial.len() as u32);
             let place = match *graph.node(value) {
-                Node::Mask(bit) => uniform_program.place(bit),
-                Node::Pure(Op::Extract(load, word)) => UniformIndex(uniform_program.place(load).0 + u32::from(word)),
+                // A bool is stored as 0 or 1, which is also its mask.
+                Node::Mask(bit) => uniform_program.index_of(bit),
+                Node::Pure(Op::Extract(load, word)) => UniformIndex(uniform_program.index_of(load).0 + u32::from(word)),
                 ref node => {
                     let words = if let Node::Pure(Op::Load { unit, .. }) = node { unit.words() } else { 1 };
                     uniform_program.initial.extend(std::iter::repeat_n(graph.constant(value).unwrap_or(0), words));
@@ -94,13 +97,13 @@ impl UniformProgram {
         uniform_program
     }
 
-    pub fn place(&self, value: Value) -> UniformIndex {
+    pub fn index_of(&self, value: Value) -> UniformIndex {
         self.places[&value]
     }
 
     fn step(&self, graph: &Graph, flow: &Flow, value: Value) -> Option<UniformOp> {
-        let (place, origin) =
-            (|value| self.place(value), LoadSite(graph.info(value).origin, flow.always_runs(graph.info(value).block)));
+        let (place, info) = (|value| self.index_of(value), graph.info(value));
+        let origin = LoadSite { offset: info.origin, always_runs: flow.always_runs(info.block) };
         Some(match *graph.node(value) {
             Node::Input(Input::UserData(word)) => UniformOp::UserData(word),
             Node::Input(Input::System(number)) => UniformOp::System(number),
