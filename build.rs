@@ -12,8 +12,11 @@ const TABLE: &str = "resources/registers.txt";
 const SOURCE: &str = "src/record/preload";
 
 fn main() {
-    name_fields();
-    compile_preload();
+    println!("cargo::rustc-check-cfg=cfg(has_recorder, fuzzing)");
+    if cfg!(feature = "debugger") {
+        name_fields();
+        compile_preload();
+    }
 }
 
 fn variable(name: &str) -> String {
@@ -53,7 +56,6 @@ fn name_fields() {
 
 fn compile_preload() {
     println!("cargo::rerun-if-changed={SOURCE}");
-    println!("cargo::rustc-check-cfg=cfg(has_recorder, fuzzing)");
     let target = variable("TARGET");
     if !matches!(target.as_str(), "x86_64-unknown-linux-gnu" | "aarch64-unknown-linux-gnu") {
         return;

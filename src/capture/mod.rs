@@ -3,7 +3,6 @@
 //! A [`Capture`] is read and checked on a thread of its own. The records that passed can be used at once, through a
 //! [`Records`] cursor, and stay usable when a later one turns out to be damaged. `docs/capture-format.md` has the format.
 
-mod address;
 mod dialect;
 mod error;
 mod file;
@@ -18,16 +17,14 @@ mod span;
 mod store;
 #[cfg(test)]
 mod tests;
-mod writer;
 
-pub use address::Address;
 pub(crate) use dialect::Dialect;
 pub(crate) use error::{CaptureError, Damage};
 pub(crate) use file::{Capture, ContentHash, LoadState, LoadStatus};
 pub(crate) use lazy_memory::LazyMemory;
 pub(crate) use memory::{GuestMemory, MemoryError};
 pub(crate) use numbers::{EventId, FrameId};
-pub use record::Queue;
 pub(crate) use record::{GuestChip, Payload, Record, Records};
 pub(crate) use span::Span;
-pub use writer::CaptureWriter;
+
+pub(crate) use crate::writer::{Address, CaptureWriter, Queue};

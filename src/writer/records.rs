@@ -3,8 +3,7 @@
 use std::fmt;
 use std::io::{self, Write};
 
-use super::record::{MAGIC, kind};
-use super::{Address, Queue};
+use super::{Address, MAGIC, Queue, kind};
 
 /// Writes a capture that Wavelens can open, one record a call.
 ///

@@ -3,11 +3,9 @@
 use std::fmt;
 use std::ops::Add;
 
-use serde::{Deserialize, Serialize};
-
 /// A byte address in guest memory. It has 48 bits, although packets carry it sign-extended.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(from = "u64", into = "u64")]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "debugger", derive(serde::Serialize, serde::Deserialize), serde(from = "u64", into = "u64"))]
 pub struct Address(u64);
 
 impl Address {
@@ -19,6 +17,7 @@ impl Address {
         Self(bits & ((1 << 48) - 1))
     }
 
+    #[cfg(feature = "debugger")]
     pub(crate) const fn from_words(low: u32, high: u32) -> Self {
         Self::new((high as u64) << 32 | low as u64)
     }
