@@ -4,6 +4,8 @@
 //! the crate is only the writer.
 
 #![deny(unsafe_code)]
+// `eprintln!` panics on a closed pipe, and prints control characters as they are.
+#![cfg_attr(not(test), warn(clippy::print_stderr))]
 
 #[cfg(feature = "debugger")]
 mod advice;
@@ -21,6 +23,8 @@ mod gpu;
 mod interpret;
 #[cfg(feature = "debugger")]
 mod isa;
+#[cfg(feature = "debugger")]
+mod output;
 #[cfg(feature = "debugger")]
 mod pm4;
 #[cfg(feature = "debugger")]

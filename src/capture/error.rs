@@ -36,7 +36,7 @@ pub enum Damage {
     WriteOutsideMappings { write: Span, unmapped: Address },
     #[error("the capture cannot be read further: {0}")]
     Unreadable(String),
-    #[error("the decompressed capture cannot be kept in a temporary file: {0}")]
+    #[error("the decompressed capture cannot be kept, as {0}")]
     NoTemporarySpace(String),
 }
 

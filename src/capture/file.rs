@@ -13,6 +13,7 @@ use parking_lot::{Condvar, Mutex};
 use super::record::MAGIC;
 use super::store::ByteStore;
 use super::{CaptureError, CaptureWriter, Dialect, Record, Records, loader};
+use crate::output::{blame_temporary_folder, temporary_file};
 
 /// XXH3-128 of a capture's decompressed bytes, so compressing a capture again does not change it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -96,7 +97,7 @@ impl Opening {
     fn start(self) -> io::Result<Capture> {
         let Self { reader, raw_file, path, file_bytes, waits_for_growth } = self;
         let spill = raw_file.is_none();
-        let store = Arc::new(ByteStore::new(raw_file.map_or_else(tempfile::tempfile, Ok)?));
+        let store = Arc::new(ByteStore::new(raw_file.map_or_else(temporary_file, Ok)?));
         let status = LoadStatus { file_bytes, ..LoadStatus::default() };
         let control = Mutex::new(Control { status, waits_for_growth, hold_at_frames: None });
         let shared = Arc::new(CaptureShared { store, control, changed: Condvar::new(), path });
@@ -158,6 +159,11 @@ impl Capture {
         self.shared.path.as_deref()
     }
 
+    /// The files that it is read from, which no output may replace.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.shared.path.iter().cloned().collect()
+    }
+
     /// Whether it comes through a pipe, whose writer waits while it is not read.
     pub fn is_stream(&self) -> bool {
         self.shared.path.is_none() && self.shared.control.lock().status.file_bytes.is_none()
@@ -216,12 +222,15 @@ impl Capture {
         }
         let mut unmaps = CaptureWriter::new(Vec::new())?;
         mapped.into_iter().try_for_each(|start| unmaps.unmap(start))?;
-        let (unmaps, mut file) = (unmaps.finish()?, tempfile::tempfile()?);
-        self.shared.store.copy(0..end, &mut file)?;
-        for _ in 1..times {
-            file.write_all(&unmaps[MAGIC.len()..])?;
-            self.shared.store.copy(MAGIC.len() as u64..end, &mut file)?;
-        }
+        let (unmaps, mut file) = (unmaps.finish()?, temporary_file()?);
+        let repeat = |file: &mut File| {
+            self.shared.store.copy(0..end, file)?;
+            (1..times).try_for_each(|_| {
+                file.write_all(&unmaps[MAGIC.len()..])?;
+                self.shared.store.copy(MAGIC.len() as u64..end, file)
+            })
+        };
+        repeat(&mut file).map_err(blame_temporary_folder)?;
         let file_bytes = Some(file.stream_position()?);
         file.rewind()?;
         Ok(Opening { file_bytes, ..Opening::stream(file) }.start()?.in_dialect(self.dialect))

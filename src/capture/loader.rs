@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::file::CaptureShared;
 use super::scanner::Scanner;
 use super::{CaptureError, ContentHash, Damage, LoadState, limits};
+use crate::output::blame_temporary_folder;
 
 const PIECE_BYTES: usize = 256 << 10;
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
@@ -76,7 +77,8 @@ fn scan(
         };
         let Some(shared) = shared.upgrade() else { break };
         if spill {
-            let no_space = |error: io::Error| Damage::NoTemporarySpace(error.to_string()).at(scanner.sound_bytes);
+            let no_space =
+                |error| Damage::NoTemporarySpace(blame_temporary_folder(error).to_string()).at(scanner.sound_bytes);
             shared.store.append(piece).map_err(no_space)?;
         }
         hasher.update(piece);

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
-
 use super::input::ReplayInput;
-use super::{CommandStatus, values};
+use super::{CommandStatus, values, written};
 use crate::capture::EventId;
+use crate::output;
 
 /// Write a small capture that reproduces one draw or dispatch
 #[derive(clap::Args)]
@@ -26,7 +25,6 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     let (mut replayer, mut capture) = (arguments.source.replayer()?, Vec::new());
     replayer.export(EventId(arguments.event), &mut capture)?;
-    let output = &arguments.output;
-    std::fs::write(output, capture).with_context(|| format!("{} cannot be written", output.display()))?;
+    written(&arguments.output, output::write_bytes(&arguments.output, &replayer.capture().files(), capture))?;
     Ok(CommandStatus::AllRan)
 }

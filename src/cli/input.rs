@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::terminal::say;
 use super::{CommandStatus, values};
 use crate::analysis::SlotOptions;
 use crate::capture::{Capture, Dialect, LoadState};
@@ -143,10 +144,11 @@ pub fn list_refusals(replayer: &Replayer) -> CommandStatus {
         let others = if events.len() > 1 { format!(" and {} more", events.len() - 1) } else { String::new() };
         let stage = refusal.stage.map(|stage| format!(", {stage}")).unwrap_or_default();
         let offset = refusal.offset.map(|offset| format!(" at {offset}")).unwrap_or_default();
-        eprintln!("refused: event {}{others}{stage}{offset}: {refusal}\n         {}", events[0], refusal.next_step);
+        say(format_args!("refused: event {}{others}{stage}{offset}: {refusal}", events[0]));
+        say(format_args!("         {}", refusal.next_step));
     }
     if count > MAX_CAUSES {
-        eprintln!("refused: {} more causes; `wavelens replay --json` lists them all", count - MAX_CAUSES);
+        say(format_args!("refused: {} more causes; `wavelens replay --json` lists them all", count - MAX_CAUSES));
     }
     if count == 0 { CommandStatus::AllRan } else { CommandStatus::SomethingRefused }
 }

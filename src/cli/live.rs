@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use super::record::{LaunchOptions, POLL, StatusLine};
+use super::terminal::say;
 use super::{CommandStatus, window};
 use crate::capture::{Capture, CaptureWriter};
 use crate::record::{Options, Recording};
@@ -56,7 +57,7 @@ pub fn run(Arguments { adapter, launch }: Arguments) -> anyhow::Result<CommandSt
             match status.finish(recording) {
                 // Closing the capture breaks the pipe, which releases a recorder that waits on it.
                 Err(error) if error.downcast_ref().map(io::Error::kind) != Some(io::ErrorKind::BrokenPipe) => {
-                    eprintln!("wavelens: {error:#}")
+                    say(format_args!("wavelens: {error:#}"))
                 }
                 _ => {}
             }

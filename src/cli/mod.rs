@@ -15,11 +15,15 @@ mod replay;
 mod report;
 mod residency;
 mod shader;
+mod terminal;
 mod values;
 mod window;
 
+use std::io;
+use std::path::Path;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::{Parser, Subcommand};
 
 /// A GPU-state debugger for captured AMD RDNA2 frames.
@@ -66,19 +70,26 @@ enum CommandStatus {
 
 /// Runs the `wavelens` command on this process's arguments.
 pub fn run() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = Arguments::try_parse().unwrap_or_else(|error| {
+        // clap quotes the word that it cannot place, and that may be any file's name.
+        let words = std::env::args_os().map(|word| terminal::escaped(word.display()));
+        Arguments::try_parse_from(words).err().unwrap_or(error).exit()
+    });
     match logging::start().and_then(|()| dispatch(arguments)) {
         Ok(CommandStatus::AllRan) => ExitCode::SUCCESS,
         Ok(CommandStatus::SomethingRefused) => ExitCode::from(1),
         // The reader of our output, such as `head`, has seen enough.
-        Err(error) if error.downcast_ref().map(std::io::Error::kind) == Some(std::io::ErrorKind::BrokenPipe) => {
-            ExitCode::from(2)
-        }
+        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => ExitCode::from(2),
         Err(error) => {
-            eprintln!("wavelens: {error:#}");
+            terminal::say(format_args!("wavelens: {error:#}"));
             ExitCode::from(2)
         }
     }
+}
+
+/// Names the file in an error of [`crate::output`].
+fn written<T>(path: &Path, result: io::Result<T>) -> anyhow::Result<T> {
+    result.with_context(|| format!("{} cannot be written", path.display()))
 }
 
 fn dispatch(arguments: Arguments) -> anyhow::Result<CommandStatus> {

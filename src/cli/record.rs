@@ -1,17 +1,20 @@
 //! `wavelens record`: runs a program on the stand-in GPU and writes its capture.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
 use indicatif::{HumanBytes, ProgressBar};
 
+use super::terminal::say;
 use super::{CommandStatus, values};
 use crate::capture::CaptureWriter;
+use crate::output::{self, OldFile};
 use crate::record::{self, CaptureOutput, Options, RecordProgress, Recording, Surfaces};
 
 pub(super) const POLL: Duration = Duration::from_millis(50);
@@ -59,22 +62,28 @@ impl From<LaunchOptions> for Options {
 
 pub fn run(Arguments { output, launch }: Arguments) -> anyhow::Result<CommandStatus> {
     let interrupted = record::catch_interrupts()?;
-    let path = output.clone();
-    let recording = Recording::start(launch.into(), Box::new(move || create(&path)))?;
+    let (path, (set_aside, old)) = (output.clone(), mpsc::channel());
+    let inputs: Vec<_> = launch.command.iter().map(PathBuf::from).collect();
+    let open = move || create(&path, &inputs, &set_aside);
+    let recording = Recording::start(launch.into(), Box::new(open))?;
     let mut status = StatusLine::new();
     while !recording.has_ended() && !interrupted.load(Ordering::Relaxed) {
         status.show(&recording.progress());
         thread::sleep(POLL);
     }
     let progress = status.finish(recording)?;
+    old.try_iter().for_each(OldFile::discard);
     let size = fs::metadata(&output).map_or(0, |file| file.len());
-    eprintln!("Wrote {} ({}): {}", output.display(), HumanBytes(size), describe(&progress));
+    say(format_args!("Wrote {} ({}): {}", output.display(), HumanBytes(size), describe(&progress)));
     Ok(CommandStatus::AllRan)
 }
 
-fn create(path: &Path) -> io::Result<CaptureOutput> {
+/// The file that was at `path` goes to `set_aside`, and comes back unless the recording succeeds.
+fn create(path: &Path, inputs: &[PathBuf], set_aside: &mpsc::Sender<OldFile>) -> io::Result<CaptureOutput> {
     let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
-    let file: Box<dyn Write + Send> = Box::new(BufWriter::with_capacity(1 << 20, File::create(path).map_err(named)?));
+    let (file, old) = output::start_file(path, inputs).map_err(named)?;
+    _ = set_aside.send(old);
+    let file: Box<dyn Write + Send> = Box::new(BufWriter::with_capacity(1 << 20, file));
     match path.extension() {
         Some(extension) if extension.eq_ignore_ascii_case("zst") => CaptureWriter::compressed(file),
         _ => CaptureWriter::new(file),
@@ -106,7 +115,7 @@ impl StatusLine {
 
     fn warn(&mut self, progress: &RecordProgress) {
         for warning in progress.warnings.iter().skip(self.warnings_shown) {
-            self.line.suspend(|| eprintln!("wavelens: warning: {warning}"));
+            self.line.suspend(|| say(format_args!("wavelens: warning: {warning}")));
         }
         self.warnings_shown = progress.warnings.len();
     }

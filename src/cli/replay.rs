@@ -1,6 +1,5 @@
 //! `wavelens replay`: runs a capture without a window, and saves pictures, memory and counts.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -9,9 +8,11 @@ use indicatif::BinaryBytes;
 use serde::Serialize;
 
 use super::input::{self, ReplayInput};
-use super::{CommandStatus, values};
+use super::terminal::say;
+use super::{CommandStatus, values, written};
 use crate::capture::{Address, Capture, EventId, FrameId, LoadState, Span};
 use crate::gpu::policy::Counts;
+use crate::output;
 use crate::refusal::Refusal;
 use crate::replay::query::{ColourQuery, opaque_image};
 use crate::replay::{Journal, Position, ReplayError, Replayer, measure};
@@ -100,13 +101,15 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     print_summary(&mut replayer, arguments.json)?;
     let outcome = input::list_refusals(&replayer);
     match input::require_undamaged(replayer.capture()) {
-        Err(damage) if replayer.position() != Some(Position::End) => eprintln!("wavelens: past this point: {damage:#}"),
+        Err(damage) if replayer.position() != Some(Position::End) => {
+            say(format_args!("wavelens: past this point: {damage:#}"))
+        }
         result => result?,
     }
     match saved {
         // A surface that only refused draws would have made is missing for a reason that has been given.
         Err(error) if outcome == CommandStatus::SomethingRefused && error.is::<NoSurface>() => {
-            eprintln!("wavelens: {error}")
+            say(format_args!("wavelens: {error}"))
         }
         saved => saved?,
     }
@@ -130,32 +133,35 @@ fn refuse_absent_frame(capture: &Capture, wanted: FrameId) -> Result<(), ReplayE
 struct NoSurface(Option<Address>);
 
 fn save(arguments: &Arguments, replayer: &mut Replayer) -> anyhow::Result<()> {
+    let inputs = replayer.capture().files();
     for (span, path) in &arguments.dump {
-        save_memory(replayer, *span, path).with_context(|| format!("{span} cannot be saved to {}", path.display()))?;
+        let saved = save_memory(replayer, *span, path, &inputs);
+        saved.with_context(|| format!("{span} cannot be saved to {}", path.display()))?;
     }
-    arguments.png.as_ref().map_or(Ok(()), |path| save_picture(replayer, arguments.address, arguments.flip_y, path))
+    let Some(path) = &arguments.png else { return Ok(()) };
+    written(path, output::write_bytes(path, &inputs, png(replayer, arguments.address, arguments.flip_y)?))
 }
 
-/// Saves the colour surface at `address`, or else the presented or last drawn one, as an opaque PNG.
-pub fn save_picture(replayer: &mut Replayer, address: Option<Address>, flip: bool, path: &Path) -> anyhow::Result<()> {
+/// The colour surface at `address`, or else the presented or last drawn one, as an opaque PNG.
+fn png(replayer: &mut Replayer, address: Option<Address>, flip: bool) -> anyhow::Result<Vec<u8>> {
     let pixels = replayer.ask(ColourQuery { at: None, address })?.ok_or(NoSurface(address))??;
     let picture = opaque_image(&pixels).context("the surface's texels do not fill it")?;
     let picture = if flip { image::imageops::flip_vertical(&picture) } else { picture };
-    picture
-        .save_with_format(path, image::ImageFormat::Png)
-        .with_context(|| format!("{} cannot be written", path.display()))
+    let mut png = io::Cursor::new(Vec::new());
+    picture.write_to(&mut png, image::ImageFormat::Png)?;
+    Ok(png.into_inner())
 }
 
-fn save_memory(replayer: &mut Replayer, span: Span, path: &Path) -> anyhow::Result<()> {
+fn save_memory(replayer: &mut Replayer, span: Span, path: &Path, inputs: &[PathBuf]) -> anyhow::Result<()> {
     const PIECE_BYTES: u64 = 16 << 20;
     replayer.renderer().memory().check(span)?;
-    let mut out = File::create(path)?;
-    for offset in (0..span.bytes).step_by(PIECE_BYTES as usize) {
-        let mut piece = vec![0; PIECE_BYTES.min(span.bytes - offset) as usize];
-        replayer.renderer().read(span.start + offset, &mut piece)?;
-        out.write_all(&piece)?;
-    }
-    Ok(())
+    Ok(output::write_file(path, inputs, |file| {
+        (0..span.bytes).step_by(PIECE_BYTES as usize).try_for_each(|offset| {
+            let mut piece = vec![0; PIECE_BYTES.min(span.bytes - offset) as usize];
+            replayer.renderer().read(span.start + offset, &mut piece).map_err(io::Error::other)?;
+            file.write_all(&piece)
+        })
+    })?)
 }
 
 /// Prints on stdout what has been run so far.

@@ -1,12 +1,13 @@
 //! `wavelens report`: a session as one page.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Context;
 
-use super::{CommandStatus, input};
+use super::terminal::say;
+use super::{CommandStatus, input, written};
 use crate::gpu::Device;
+use crate::output::write_bytes;
 use crate::replay::{Replayer, Settings};
 use crate::session::report::{ReportFormat, ReportQuery};
 use crate::session::{self, CaptureSource, Document};
@@ -36,7 +37,9 @@ pub struct Arguments {
 pub fn run(Arguments { session, output, capture, adapter, dialect }: Arguments) -> anyhow::Result<CommandStatus> {
     let format = ReportFormat::of(&output).with_context(|| format!("{} must end in .html or .md", output.display()))?;
     let mut document = Document::open(&session).with_context(|| format!("{} cannot be opened", session.display()))?;
+    let mut inputs = document.files();
     if let Some(path) = capture {
+        inputs.push(path.clone());
         document.relink(CaptureSource::File(path));
     }
     let from = document.session().capture.clone();
@@ -45,9 +48,9 @@ pub fn run(Arguments { session, output, capture, adapter, dialect }: Arguments) 
     let capture = document.agree_on_dialect(capture.in_dialect(dialect.chosen));
     input::require_undamaged(&capture)?;
     if session::identity(&capture).is_some_and(|hash| !document.check_capture(&hash)) {
-        eprintln!(
+        say(format_args!(
             "wavelens: warning: {from} is not the session's capture; only notes on programs and textures carry over"
-        );
+        ));
     }
 
     let settings = document.session().setup.applied_to(&Settings::default());
@@ -55,7 +58,6 @@ pub fn run(Arguments { session, output, capture, adapter, dialect }: Arguments) 
     input::show_progress(&mut replayer);
     let name = session.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let page = replayer.ask(ReportQuery { session: document.session().clone(), name, is_live: false })?.render(format);
-    session::write_atomically(&output, |file| file.write_all(page.as_bytes()))
-        .with_context(|| format!("{} cannot be written", output.display()))?;
+    written(&output, write_bytes(&output, &inputs, page))?;
     Ok(CommandStatus::AllRan)
 }

@@ -49,8 +49,8 @@ pub fn require_display() -> anyhow::Result<()> {
     let needs_server = cfg!(all(unix, not(target_os = "macos")));
     if needs_server && !["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"].into_iter().any(is_set) {
         bail!(
-            "there is no display to open the window on: neither DISPLAY nor WAYLAND_DISPLAY is set\n\
-             `wavelens replay CAPTURE --png OUT` draws a capture without one."
+            "there is no display to open the window on: neither DISPLAY nor WAYLAND_DISPLAY is set; \
+             `wavelens replay CAPTURE --png OUT` draws a capture without one"
         );
     }
     Ok(())

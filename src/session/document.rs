@@ -1,11 +1,12 @@
 //! A session being edited: its history, its file, and whether the two agree.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::format::{self, SessionError};
-use super::{Annotations, CaptureSource, Fingerprint, Session, Setup, View, bundle, identity, write_atomically};
+use super::{Annotations, CaptureSource, Fingerprint, Session, Setup, View, bundle, identity};
 use crate::capture::{Capture, LoadState};
+use crate::output;
 
 const UNDO_STEPS: usize = 200;
 
@@ -75,6 +76,11 @@ impl Document {
 
     pub fn path(&self) -> Option<&Path> {
         self.home.as_ref().map(|home| home.path.as_path())
+    }
+
+    /// The session's file and its capture's, which no export may replace.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.path().map(Path::to_owned).into_iter().chain(self.session.capture.files()).collect()
     }
 
     /// Whether closing would lose work. A changed limit counts only once the session has a file.
@@ -229,20 +235,23 @@ impl SaveJob {
         if path.exists() && !expected.is_none_or(is_as_read) {
             return Err(SaveError::ChangedOnDisk);
         }
+        // A bundle holds its capture, so it may be saved over itself.
+        let mut inputs = session.capture.files();
+        inputs.retain(|input| !bundle::is_bundle(input));
         let text = if bundle::is_bundle(&path) {
             let capture = capture.ok_or(SaveError::NeedsCapture)?;
             session.capture = CaptureSource::Enclosed;
             // The bundle gets only the readable part of a damaged or growing capture, and that has another hash.
             session.capture_hash.take_if(|_| !matches!(capture.status().state, LoadState::Complete(_)));
             let text = session.to_text(None)?;
-            write_atomically(&path, |file| bundle::write(file, &text, &capture))?;
+            output::write_file(&path, &inputs, |file| bundle::write(file, &text, &capture))?;
             session.capture = CaptureSource::File(path.clone());
             text
         } else if session.capture == CaptureSource::Enclosed {
             return Err(SaveError::NeedsBundle);
         } else {
             let text = session.to_text(path.parent())?;
-            write_atomically(&path, |file| file.write_all(text.as_bytes()))?;
+            output::write_bytes(&path, &inputs, &text)?;
             text
         };
         Ok(Saved { session, home: SessionFile { path, text: fingerprint(&text) } })

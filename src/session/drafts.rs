@@ -2,14 +2,15 @@
 //! by one that was killed.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::document::SessionFile;
-use super::{Document, Session, write_atomically};
+use super::{Document, Session};
+use crate::output;
 
 const DRAFT: &str = "draft";
 const LOCK: &str = "lock";
@@ -62,7 +63,7 @@ impl Drafts {
         let session = document.session();
         let stored = StoredDraft { home: document.home.clone(), session: session.to_text(None)? };
         let text = ron::to_string(&stored).map_err(io::Error::other)?;
-        write_atomically(&self.lock.path().with_extension(DRAFT), |file| file.write_all(text.as_bytes()))?;
+        output::write_bytes(&self.lock.path().with_extension(DRAFT), &[], text)?;
         self.kept = Some(session.clone());
         Ok(())
     }

@@ -3,7 +3,6 @@
 //! A [`Session`] is plain data, and a [`Document`] is one being edited. A session only ever names a capture to read:
 //! nothing in it can run a program or choose where a file is written. `docs/sessions.md` has the format.
 
-mod atomic;
 mod bundle;
 mod document;
 mod drafts;
@@ -17,7 +16,6 @@ mod subject;
 mod tests;
 mod walks;
 
-pub use atomic::write_atomically;
 pub use bundle::BUNDLE_SUFFIX;
 pub use document::{Document, Overwrite, SaveError, Saved};
 pub use drafts::{Draft, Drafts};

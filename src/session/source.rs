@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io;
+use std::path::PathBuf;
 
 use super::{CaptureSource, bundle};
 use crate::capture::{Capture, LoadState};
@@ -10,6 +11,14 @@ use crate::shader::{self, Contents, DumpError};
 const DEMO: &[u8] = include_bytes!("../../resources/demo.pm4log.zst");
 
 impl CaptureSource {
+    /// The files that the capture is read from.
+    pub fn files(&self) -> Vec<PathBuf> {
+        match self {
+            Self::File(path) => vec![path.clone()],
+            Self::Demo | Self::Enclosed => Vec::new(),
+        }
+    }
+
     /// Starts to load the capture.
     pub fn open(&self) -> io::Result<Capture> {
         match self {

@@ -1,5 +1,4 @@
 use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::tempdir;
@@ -215,9 +214,6 @@ fn a_failed_save_leaves_the_old_file_and_the_unsaved_work() {
     let mut document = annotated();
     save(&mut document, &path).unwrap();
     let before = fs::read(&path).unwrap();
-    let disk_full = |file: &mut fs::File| file.write_all(b"half").and(Err(io::ErrorKind::StorageFull.into()));
-    assert_eq!(write_atomically(&path, disk_full).unwrap_err().kind(), io::ErrorKind::StorageFull);
-
     add(&mut document, Subject::Frame(FrameId(0)), "more");
     let mut permissions = fs::metadata(&path).unwrap().permissions();
     permissions.set_readonly(true);

@@ -66,7 +66,7 @@ pub fn run(start: Start, adapter: Option<String>) -> anyhow::Result<()> {
         Ok(Box::new(app::App::new(creation, start, open_device)) as Box<dyn eframe::App>)
     };
     eframe::run_native("Wavelens", eframe::NativeOptions { viewport, ..Default::default() }, Box::new(create))
-        .map_err(|error| anyhow!("the window could not open: {}\n`wavelens replay` needs no window.", cause(&error)))
+        .map_err(|error| anyhow!("the window could not open: {}; `wavelens replay` needs none", cause(&error)))
 }
 
 /// winit puts a place in its own source before the cause.

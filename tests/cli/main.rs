@@ -2,6 +2,7 @@
 
 mod advise;
 mod install;
+mod outputs;
 #[cfg(has_recorder)]
 mod record;
 mod replay;

@@ -4,43 +4,43 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 /// A folder with `demo.zst` and `sample.pm4log` in it, in which commands run.
-struct Folder(TempDir);
+pub struct Folder(pub TempDir);
 
-struct Outcome {
-    status: i32,
-    stdout: String,
-    stderr: String,
+pub struct Outcome {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
 }
 
 impl Outcome {
-    fn json(&self) -> Value {
+    pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
     }
 }
 
-const SAMPLE: &[u8] = include_bytes!("../samples/v1.pm4log");
+pub const SAMPLE: &[u8] = include_bytes!("../samples/v1.pm4log");
 
 impl Folder {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
         folder.write("demo.zst", include_bytes!("../../resources/demo.pm4log.zst"));
         folder.write("sample.pm4log", SAMPLE);
         folder
     }
 
-    fn write(&self, name: &str, bytes: &[u8]) {
+    pub fn write(&self, name: &str, bytes: &[u8]) {
         std::fs::write(self.0.path().join(name), bytes).unwrap();
     }
 
-    fn read(&self, name: &str) -> Vec<u8> {
+    pub fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.0.path().join(name)).unwrap()
     }
 
-    fn picture(&self, name: &str) -> image::RgbImage {
+    pub fn picture(&self, name: &str) -> image::RgbImage {
         image::load_from_memory(&self.read(name)).unwrap().into_rgb8()
     }
 
-    fn run(&self, words: &str) -> Outcome {
+    pub fn run(&self, words: &str) -> Outcome {
         let mut command = crate::binary();
         let output = command.args(words.split(' ')).current_dir(&self.0).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();

@@ -9,9 +9,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressFinish};
 
-use super::{CommandStatus, values};
+use super::terminal::{escaped, say};
+use super::{CommandStatus, values, written};
 use crate::analysis::{ProgramSetup, SlotOptions};
 use crate::isa::{Target, WaveSize};
+use crate::output::write_bytes;
 use crate::refusal::Stage;
 use crate::shader::Bare;
 use crate::shader::{self, Assessment, Choices, Contents, Dump, OpcodeList, Verdict, listing};
@@ -121,14 +123,15 @@ struct AssessedProgram {
 pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     let supported = arguments.supported.as_deref().map(read_opcode_list).transpose()?;
     let (mut inputs, mut has_collection, mut failures) = (Vec::new(), false, Vec::new());
+    let mut files_read = arguments.files.clone();
     for path in &arguments.files {
-        match arguments.read(path, &mut inputs).with_context(|| path.display().to_string()) {
+        match arguments.read(path, &mut inputs, &mut files_read).with_context(|| path.display().to_string()) {
             Ok(is_collection) => has_collection |= is_collection,
             Err(error) => failures.push(error),
         }
     }
     let last_failure = failures.pop();
-    failures.iter().for_each(|error| eprintln!("wavelens: {error:#}"));
+    failures.iter().for_each(|error| say(format_args!("wavelens: {error:#}")));
     let by_default = has_collection && arguments.program.is_none() && !arguments.prints_each();
     let mut out = BufWriter::new(io::stdout().lock());
     let outcome = match () {
@@ -140,7 +143,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
             let subjects: Vec<_> = bar.wrap_iter(inputs.into_iter()).map(|input| arguments.assess(input).0).collect();
             output::census(&subjects, supported.as_ref(), arguments.json, &mut out)?
         }
-        () => arguments.report_each(inputs, &mut out)?,
+        () => arguments.report_each(inputs, &files_read, &mut out)?,
     };
     out.flush()?;
     last_failure.map_or(Ok(outcome), Err)
@@ -149,7 +152,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
 fn read_opcode_list(path: &Path) -> anyhow::Result<OpcodeList> {
     let list = OpcodeList::read(path).with_context(|| path.display().to_string())?;
     if !list.unknown.is_empty() {
-        eprintln!("warning: {}: not RDNA2 opcodes, so ignored: {}", path.display(), list.unknown.join(", "));
+        say(format_args!("warning: {}: not RDNA2 opcodes, so ignored: {}", path.display(), list.unknown.join(", ")));
     }
     Ok(list)
 }
@@ -172,11 +175,11 @@ impl Arguments {
     }
 
     /// Adds the wanted programs at `path`, and answers whether that is a folder or a capture.
-    fn read(&self, path: &Path, inputs: &mut Vec<InputProgram>) -> anyhow::Result<bool> {
+    fn read(&self, path: &Path, inputs: &mut Vec<InputProgram>, files_read: &mut Vec<PathBuf>) -> anyhow::Result<bool> {
         let (dumps, is_collection) = match shader::read(path)? {
             Contents::Programs(dumps) => (dumps, false),
             Contents::Folder(folder) => {
-                folder.skipped.iter().for_each(|(path, why)| eprintln!("skipped: {}: {why}", path.display()));
+                folder.skipped.iter().for_each(|(path, why)| say(format_args!("skipped: {}: {why}", path.display())));
                 (folder.dumps, true)
             }
             Contents::Packets(_) => {
@@ -192,6 +195,7 @@ impl Arguments {
                 return Ok(true);
             }
         };
+        files_read.extend(dumps.iter().map(|dump| dump.path.clone()));
         let is_wanted = |dump: &Dump| {
             self.program
                 .as_deref()
@@ -218,7 +222,7 @@ impl Arguments {
                 InputProgram::Dump(dump) => {
                     let (wave, target) = dump.decoding(self.choices());
                     dump.refusal_by_name(self.choices())
-                        .inspect(|it| eprintln!("warning: {}: {}", dump.name(), it.message));
+                        .inspect(|it| say(format_args!("warning: {}: {}", dump.name(), it.message)));
                     (dump.name(), vec![(None, &dump.words[..])], wave, target)
                 }
                 InputProgram::Captured(captured) => {
@@ -228,7 +232,7 @@ impl Arguments {
                 }
             };
             if inputs.len() > 1 {
-                writeln!(out, "; {}", name.escape_debug())?;
+                writeln!(out, "; {}", escaped(&name))?;
             }
             for (heading, words) in pieces {
                 heading.iter().try_for_each(|heading| writeln!(out, "; {heading}"))?;
@@ -240,7 +244,12 @@ impl Arguments {
         Ok(if all_decoded { CommandStatus::AllRan } else { CommandStatus::SomethingRefused })
     }
 
-    fn report_each(&self, inputs: Vec<InputProgram>, out: &mut impl Write) -> anyhow::Result<CommandStatus> {
+    fn report_each(
+        &self,
+        inputs: Vec<InputProgram>,
+        files_read: &[PathBuf],
+        out: &mut impl Write,
+    ) -> anyhow::Result<CommandStatus> {
         let count = inputs.len();
         if self.spirv.is_some() && count != 1 {
             bail!("--spirv saves one program, and there are {count}; choose one with --program");
@@ -249,6 +258,7 @@ impl Arguments {
         for input in inputs {
             let (subject, translated) = self.assess(input);
             let Assessment { name, program, refusals, verdict, .. } = &subject.assessment;
+            let (name, mut remarks) = (&escaped(name), Vec::new());
             if *verdict == Verdict::Refused {
                 outcome = CommandStatus::SomethingRefused;
             }
@@ -259,12 +269,19 @@ impl Arguments {
                     write!(out, "{}", listing::markdown(name, Some(program), &refusals.iter().collect::<Vec<_>>()))?;
                 }
                 _ if !self.translates() => output::explanation(&subject, translated.as_ref(), out)?,
-                (None, _) => output::explanation(&subject, None, &mut io::stderr())?,
+                (None, _) => output::explanation(&subject, None, &mut remarks)?,
                 (Some(bare), path) => {
-                    output::assumptions(&subject, Some(bare), &mut io::stderr())?;
-                    output::module(bare, path.as_deref(), self.ir, (count > 1).then_some(name), out)?;
+                    output::assumptions(&subject, Some(bare), &mut remarks)?;
+                    match path {
+                        Some(path) => {
+                            let words = bare.translation.spirv()?;
+                            written(path, write_bytes(path, files_read, bytemuck::cast_slice::<_, u8>(&words)))?;
+                        }
+                        None => output::module(bare, self.ir, (count > 1).then_some(name), out)?,
+                    }
                 }
             }
+            String::from_utf8_lossy(&remarks).lines().for_each(say);
         }
         Ok(outcome)
     }

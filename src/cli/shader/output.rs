@@ -2,15 +2,14 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
-use std::path::Path;
 
-use anyhow::Context;
 use serde::Serialize;
 
 use super::AssessedProgram;
 use super::captured::ProgramLocation;
 use crate::analysis::{ProgramHash, SlotKind};
 use crate::capture::Address;
+use crate::cli::terminal::escaped;
 use crate::cli::{CommandStatus, values};
 use crate::isa::{self, Opcode, Target, WaveSize};
 use crate::refusal::{CodeOffset, Refusal, Stage};
@@ -95,6 +94,7 @@ pub fn json(subject: &AssessedProgram, translated: Option<&Bare>, out: &mut impl
 /// The verdict, what it rests on, and each refusal with its code.
 pub fn explanation(subject: &AssessedProgram, translated: Option<&Bare>, out: &mut impl Write) -> io::Result<()> {
     let Assessment { name, program, refusals, verdict, .. } = &subject.assessment;
+    let name = &escaped(name);
     writeln!(out, "{name}: {}\n  {}", verdict.name(), listing::summary(program))?;
     if let Some(ProgramLocation { address, uses }) = subject.placement {
         writeln!(out, "  at {address}; events that use it: {uses}")?;
@@ -116,20 +116,10 @@ pub fn assumptions(subject: &AssessedProgram, translated: Option<&Bare>, out: &m
     translated.into_iter().flat_map(|bare| &bare.translation.notes).try_for_each(|note| writeln!(out, "  note: {note}"))
 }
 
-/// Saves SPIR-V, or else prints the IR or the WGSL.
-pub fn module(
-    bare: &Bare,
-    spirv: Option<&Path>,
-    ir: bool,
-    heading: Option<&String>,
-    out: &mut impl Write,
-) -> anyhow::Result<()> {
-    if let Some(path) = spirv {
-        let saved = std::fs::write(path, bytemuck::cast_slice(&bare.translation.spirv()?));
-        return saved.with_context(|| format!("{} cannot be written", path.display()));
-    }
+/// Prints the IR or the WGSL.
+pub fn module(bare: &Bare, ir: bool, heading: Option<&String>, out: &mut impl Write) -> anyhow::Result<()> {
     if let Some(name) = heading {
-        writeln!(out, "{} {}", if ir { ";" } else { "//" }, name.escape_debug())?;
+        writeln!(out, "{} {name}", if ir { ";" } else { "//" })?;
     }
     let listing = if ir { bare.lifted.ir() } else { bare.translation.listing()? };
     Ok(out.write_all(listing.text.as_bytes())?)
@@ -185,7 +175,7 @@ fn census_table(census: &Census, subjects: &[AssessedProgram], out: &mut impl Wr
         vec![["blocker", "programs", "only blocker of", "clear after", "events", "example"].map(String::from).to_vec()];
     for blocker in &census.blockers {
         let counts = [blocker.programs, blocker.only_blocker_of, blocker.clear_after, blocker.uses as usize];
-        let example = subjects[blocker.example].assessment.name.clone();
+        let example = escaped(&subjects[blocker.example].assessment.name);
         rows.push(
             [blocker.cause.to_owned()]
                 .into_iter()

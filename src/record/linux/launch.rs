@@ -60,7 +60,7 @@ impl ChildProcess {
         let (request_reader, request_writer) = io::pipe()?;
         let (reply_reader, reply_writer) = io::pipe()?;
 
-        let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
+        let folder = tempfile::tempdir().map_err(crate::output::blame_temporary_folder)?;
         let meeting_place = std::path::absolute(folder.path())?;
         symlink(path_of(memory), meeting_place.join(protocol::MEMORY))?;
         symlink(path_of(&request_writer), meeting_place.join(protocol::REQUESTS))?;

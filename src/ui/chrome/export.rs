@@ -3,8 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::output;
 use crate::replay::Job;
-use crate::session::write_atomically;
 use crate::ui::answer;
 use crate::ui::context::{PanelContext, PanelFill};
 use crate::ui::widgets::FilePrompt;
@@ -26,7 +26,10 @@ impl FileExports {
     pub fn show(&mut self, ctx: &egui::Context, cx: &mut PanelContext) {
         if let Some((fill, path)) = FilePrompt::chosen(&mut self.asking, ctx) {
             self.folder = path.parent().map(Into::into).unwrap_or_default();
-            self.writing.push((path.clone(), answer::spawn(ctx, move |_| write_atomically(&path, fill))));
+            let mut inputs = cx.shared.document.files();
+            inputs.extend(cx.shared.dumps.dumps().iter().map(|dump| dump.path.clone()));
+            inputs.extend(cx.engine.iter().flat_map(|engine| engine.capture().files()));
+            self.writing.push((path.clone(), answer::spawn(ctx, move |_| output::write_file(&path, &inputs, fill))));
         }
         self.writing.retain(|(path, job)| {
             let outcome = job.poll().map(|result| result.map_err(io::Error::other).flatten());

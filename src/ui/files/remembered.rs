@@ -1,12 +1,13 @@
 //! What lasts from one start to the next, even after a kill: recent files and the autosave.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::{fail, view};
-use crate::session::{Draft, Drafts, write_atomically};
+use crate::output;
+use crate::session::{Draft, Drafts};
 use crate::ui::workbench::Workbench;
 
 const MAX_RECENT: usize = 10;
@@ -58,7 +59,7 @@ impl Remembered {
 
     fn write_recent(&self) -> io::Result<()> {
         let text = ron::to_string(&self.recent).map_err(io::Error::other)?;
-        write_atomically(&self.recent_file, |file| file.write_all(text.as_bytes()))
+        output::write_bytes(&self.recent_file, &[], text)
     }
 
     pub fn abandoned_draft(&self) -> Option<Draft> {

@@ -1,10 +1,10 @@
 //! Writes sessions, bundles and reports, off the window's thread.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::dialogs::Dialog;
 use super::{Files, fail, opening, view};
+use crate::output;
 use crate::replay::Job;
 use crate::session::report::{ReportFormat, ReportQuery};
 use crate::session::{self, BUNDLE_SUFFIX, CaptureSource, Overwrite, SESSION_SUFFIX, SaveError, Saved};
@@ -96,10 +96,10 @@ impl Files {
         let Some(engine) = &bench.file.engine else { return };
         let (session, name) = (bench.file.shared.document.session().clone(), bench.file.title.clone());
         let report = engine.ask(ReportQuery { session, name, is_live: bench.is_live() });
-        let target = path.clone();
+        let (target, inputs) = (path.clone(), bench.file.shared.document.files());
         let write = move || {
             let text = report.wait()?.render(format);
-            session::write_atomically(&target, |file| file.write_all(text.as_bytes()))?;
+            output::write_bytes(&target, &inputs, text)?;
             Ok(None)
         };
         self.begin_writing(path, write, bench);
