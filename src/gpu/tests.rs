@@ -6,6 +6,7 @@ use super::batch::{EVENTS_FOR_A_GPU, MAX_EVENTS};
 use super::plan::EventPlan;
 use super::policy::TextureContent;
 use super::{Device, Edits, EventReport, Plane, Writer};
+use crate::analysis::SlotOptions;
 use crate::capture::{Address, Capture, EventId};
 use crate::isa::WaveSize;
 use crate::pm4::layout::Surface;
@@ -283,7 +284,7 @@ fn a_program_with_too_many_slots_is_analysed_without_the_limit_only_once() {
     let copy = "buffer_load_dword v1, off, s[0:3], 0; s_waitcnt vmcnt(0); buffer_store_dword v1, off, s[4:7], 0";
     scene.compute_program(copy, WaveSize::Wave32, [1; 3], &buffers);
     scene.dispatch([1; 3]);
-    let settings = Settings { slot_limit: 1, ..Settings::default() };
+    let settings = Settings { slots: SlotOptions { slot_limit: 1, ..SlotOptions::default() }, ..Settings::default() };
     let mut replayer = Replayer::new(Capture::from_bytes(scene.finish()).unwrap(), Device::shared(), settings);
     let refused = report(&mut replayer, 0);
     assert_eq!((refused.refusals[0].kind, refused.ranges.len()), (RefusalKind::BufferSlots, 2));

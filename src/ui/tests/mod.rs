@@ -49,7 +49,7 @@ fn window() -> TestWindow {
 }
 
 fn selected(window: &TestWindow) -> u32 {
-    let EventId(number) = window.state().bench.selection.event;
+    let EventId(number) = window.state().bench.file.selection.event;
     number
 }
 
