@@ -1,4 +1,4 @@
-//! Names the fields of the register table, and compiles the library that `wavelens record` preloads.
+//! Names the fields of the register table, and compiles the library that the recorder preloads.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -65,8 +65,6 @@ fn compile_preload() {
     rustc
         .args(["--edition=2024", "--crate-type=cdylib", "--crate-name=wavelens_preload", "--target", &target])
         .args(["-Copt-level=s", "-Cpanic=abort", "-Clto", "-Cstrip=symbols"])
-        // libglvnd loads its GLX vendor by this name, and the dynamic linker then finds the preloaded copy.
-        .arg("-Clink-arg=-Wl,-soname,libGLX_wavelens.so.0")
         // The addresses of our own functions must not resolve to the loaders' functions of the same name.
         .arg("-Clink-arg=-Wl,-Bsymbolic")
         .args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")))

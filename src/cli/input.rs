@@ -52,7 +52,7 @@ pub struct ReplayOptions {
     no_keeping: bool,
     /// Use the adapter whose name contains this; `wavelens doctor` lists them
     #[arg(long, value_name = "NAME")]
-    adapter: Option<String>,
+    pub adapter: Option<String>,
 }
 
 impl ReplayOptions {

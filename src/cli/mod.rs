@@ -14,6 +14,7 @@ mod record;
 mod replay;
 mod report;
 mod residency;
+mod run;
 mod shader;
 mod terminal;
 mod values;
@@ -33,6 +34,7 @@ use clap::{Parser, Subcommand};
   wavelens                                            open the demo
   wavelens game.pm4log.zst                            open a capture, a session or a shader
   wavelens record -o game.pm4log.zst -- neverball     record a program, with no AMD card
+  wavelens run -- neverball                           play it, with the replay as its GPU
   wavelens replay game.pm4log.zst --png frame.png     draw a capture without a window
   wavelens shader dump.bin --stage ps                 see why a shader is refused
 
@@ -47,6 +49,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum CliCommand {
     Record(record::Arguments),
+    Run(run::Arguments),
     Live(live::Arguments),
     Replay(replay::Arguments),
     Shader(shader::Arguments),
@@ -66,6 +69,8 @@ enum CliCommand {
 enum CommandStatus {
     AllRan,
     SomethingRefused,
+    /// The exit status of a program that the command ran.
+    OfProgram(u8),
 }
 
 /// Runs the `wavelens` command on this process's arguments.
@@ -78,6 +83,7 @@ pub fn run() -> ExitCode {
     match logging::start().and_then(|()| dispatch(arguments)) {
         Ok(CommandStatus::AllRan) => ExitCode::SUCCESS,
         Ok(CommandStatus::SomethingRefused) => ExitCode::from(1),
+        Ok(CommandStatus::OfProgram(code)) => ExitCode::from(code),
         // The reader of our output, such as `head`, has seen enough.
         Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => ExitCode::from(2),
         Err(error) => {
@@ -96,6 +102,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<CommandStatus> {
     let Some(command) = arguments.command else { return window::run(arguments.window) };
     match command {
         CliCommand::Record(arguments) => record::run(arguments),
+        CliCommand::Run(arguments) => run::run(arguments),
         CliCommand::Live(arguments) => live::run(arguments),
         CliCommand::Report(arguments) => report::run(arguments),
         CliCommand::Doctor(arguments) => doctor::run(arguments),

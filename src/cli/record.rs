@@ -15,11 +15,13 @@ use super::terminal::say;
 use super::{CommandStatus, values};
 use crate::capture::CaptureWriter;
 use crate::output::{self, OldFile};
-use crate::record::{self, CaptureOutput, Options, RecordProgress, Recording, Surfaces};
+use crate::record::{
+    self, CaptureOutput, Destinations, Hold, OpenOutput, Options, Outcome, RecordProgress, Recording, Surfaces,
+};
 
 pub(super) const POLL: Duration = Duration::from_millis(50);
 
-/// Record an EGL, SDL2 or Vulkan program as RDNA2 work, with no AMD card
+/// Record an OpenGL or Vulkan program as RDNA2 work, with no AMD card
 ///
 /// The program runs on a stand-in GPU that draws nothing, so its window stays blank and read-backs give zeros.
 /// Recording ends when the program does, after --frames, or on Ctrl+C.
@@ -35,7 +37,7 @@ pub struct Arguments {
     launch: LaunchOptions,
 }
 
-/// What `record` and `live` share.
+/// What `record`, `run` and `live` share.
 #[derive(clap::Args)]
 pub(super) struct LaunchOptions {
     /// Leave out the drawing of the first N frames, and keep what later frames need from them
@@ -56,26 +58,46 @@ pub(super) struct LaunchOptions {
 impl From<LaunchOptions> for Options {
     fn from(LaunchOptions { skip, frames, surfaces, command }: LaunchOptions) -> Self {
         let mut words = command.into_iter();
-        Self { program: words.next().unwrap_or_default(), arguments: words.collect(), surfaces, skip, frames }
+        let program = words.next().unwrap_or_default();
+        Self { program, arguments: words.collect(), surfaces, skip, frames, hold: Hold::default() }
     }
 }
 
 pub fn run(Arguments { output, launch }: Arguments) -> anyhow::Result<CommandStatus> {
     let interrupted = record::catch_interrupts()?;
-    let (path, (set_aside, old)) = (output.clone(), mpsc::channel());
-    let inputs: Vec<_> = launch.command.iter().map(PathBuf::from).collect();
-    let open = move || create(&path, &inputs, &set_aside);
-    let recording = Recording::start(launch.into(), Box::new(open))?;
+    let (file, open) = CaptureFile::new(output, &launch);
+    let recording = Recording::start(launch.into(), Destinations { capture: Some(open), renderer: None })?;
     let mut status = StatusLine::new();
     while !recording.has_ended() && !interrupted.load(Ordering::Relaxed) {
         status.show(&recording.progress());
         thread::sleep(POLL);
     }
-    let progress = status.finish(recording)?;
-    old.try_iter().for_each(OldFile::discard);
-    let size = fs::metadata(&output).map_or(0, |file| file.len());
-    say(format_args!("Wrote {} ({}): {}", output.display(), HumanBytes(size), describe(&progress)));
+    let outcome = status.finish(recording)?;
+    if let Some(cause) = outcome.idle_cause {
+        anyhow::bail!("nothing was recorded: {cause}");
+    }
+    file.keep(&outcome.progress);
     Ok(CommandStatus::AllRan)
+}
+
+/// The capture that the command line names. Unless it is kept, the file that it replaced comes back.
+pub(super) struct CaptureFile {
+    path: PathBuf,
+    old: mpsc::Receiver<OldFile>,
+}
+
+impl CaptureFile {
+    pub fn new(path: PathBuf, launch: &LaunchOptions) -> (Self, OpenOutput) {
+        let (created, (set_aside, old)) = (path.clone(), mpsc::channel());
+        let inputs: Vec<_> = launch.command.iter().map(PathBuf::from).collect();
+        (Self { path, old }, Box::new(move || create(&created, &inputs, &set_aside)))
+    }
+
+    pub fn keep(self, progress: &RecordProgress) {
+        self.old.try_iter().for_each(OldFile::discard);
+        let size = fs::metadata(&self.path).map_or(0, |file| file.len());
+        say(format_args!("Wrote {} ({}): {}", self.path.display(), HumanBytes(size), describe(progress)));
+    }
 }
 
 /// The file that was at `path` goes to `set_aside`, and comes back unless the recording succeeds.
@@ -108,6 +130,11 @@ impl StatusLine {
         Self { line: ProgressBar::new_spinner(), warnings_shown: 0 }
     }
 
+    /// Only the warnings, for a program that has the terminal.
+    pub fn hidden() -> Self {
+        Self { line: ProgressBar::hidden(), warnings_shown: 0 }
+    }
+
     pub fn show(&mut self, progress: &RecordProgress) {
         self.warn(progress);
         self.line.set_message(format!("Recording: {}", describe(progress)));
@@ -120,8 +147,8 @@ impl StatusLine {
         self.warnings_shown = progress.warnings.len();
     }
 
-    pub fn finish(mut self, recording: Recording) -> anyhow::Result<RecordProgress> {
+    pub fn finish(mut self, recording: Recording) -> anyhow::Result<Outcome> {
         self.line.finish_and_clear();
-        recording.finish().inspect(|progress| self.warn(progress))
+        recording.finish().inspect(|outcome| self.warn(&outcome.progress))
     }
 }

@@ -270,6 +270,16 @@ impl Renderer {
         self.memory.ledger.last_write(address).map(|stamp| stamp.write)
     }
 
+    /// What events may have written since the last call, oldest first. The first call starts the count.
+    pub fn take_event_writes(&mut self) -> Vec<Span> {
+        self.memory.ledger.event_writes.replace(Vec::new()).unwrap_or_default()
+    }
+
+    /// Fails if the device has. What was read from it since the last check is then not to be trusted.
+    pub fn check(&mut self) -> Result<(), DeviceError> {
+        self.batch.check()
+    }
+
     pub fn device(&self) -> &Device {
         &self.batch.device
     }

@@ -3,16 +3,16 @@
 use std::io;
 use std::sync::atomic::AtomicBool;
 
-use super::{Driver, OpenOutput, Options, Progress};
+use super::{Destinations, Driver, Options, Outcome, RecordProgress};
 
 pub enum Recording {}
 
 impl Recording {
-    pub fn start(_options: Options, _open_output: OpenOutput) -> anyhow::Result<Self> {
+    pub fn start(_options: Options, _destinations: Destinations) -> anyhow::Result<Self> {
         anyhow::bail!("recording needs Linux with glibc, on x86-64 or AArch64; a capture made there opens here")
     }
 
-    pub fn progress(&self) -> Progress {
+    pub fn progress(&self) -> RecordProgress {
         match *self {}
     }
 
@@ -20,7 +20,7 @@ impl Recording {
         match *self {}
     }
 
-    pub fn finish(self) -> anyhow::Result<Progress> {
+    pub fn finish(self) -> anyhow::Result<Outcome> {
         match self {}
     }
 }

@@ -55,6 +55,8 @@ pub(super) struct Requests {
     pub current: Option<Cancellation>,
     pub new_settings: Option<Settings>,
     pub status: EngineStatus,
+    /// The user looks at something other than the newest frame.
+    pub has_left_newest: bool,
     pub closed: bool,
 }
 
@@ -130,6 +132,14 @@ impl Engine {
     /// Pauses or resumes the first pass. While it is paused, a live program runs freely and its frames go to disk.
     pub fn set_paused(&self, paused: bool) {
         self.change(|requests| requests.status.paused = paused);
+    }
+
+    /// A live program is held back for the replay's sake only while the user follows it.
+    pub fn set_following(&self, is_following: bool) {
+        let mut requests = self.shared.requests.lock();
+        if !std::mem::replace(&mut requests.has_left_newest, !is_following) && !is_following {
+            self.shared.capture.hold_at_frames(None);
+        }
     }
 
     /// Cancels every open query, and pauses the first pass.

@@ -54,7 +54,7 @@ impl<T> Drop for Job<T> {
     }
 }
 
-pub(super) fn catch_panic<T>(work: impl FnOnce() -> Result<T, ReplayError>) -> Result<T, ReplayError> {
+pub fn catch_panic<T>(work: impl FnOnce() -> Result<T, ReplayError>) -> Result<T, ReplayError> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(ReplayError::Crashed(text.unwrap_or("no message").to_owned()))

@@ -26,7 +26,7 @@ mod worker;
 pub use engine::{Activity, Engine, EngineStatus};
 pub use error::ReplayError;
 pub use executor::{EventCall, Executed};
-pub use job::{Cancellation, Job};
+pub use job::{Cancellation, Job, catch_panic};
 pub use journal::Journal;
 pub use query::Condition;
 pub use replayer::{Position, Progress, ReplayTimes, Replayer};
@@ -36,4 +36,4 @@ pub use {cursor::Stop, outliner::Outliner};
 pub use crate::gpu::Settings;
 
 /// The stack of a thread that builds pipelines. Drivers compile shaders on their caller's.
-const STACK_BYTES: usize = 64 << 20;
+pub const STACK_BYTES: usize = 64 << 20;

@@ -16,6 +16,8 @@ const WAKE_INTERVAL: Duration = Duration::from_millis(150);
 const QUIET_TIME: Duration = Duration::from_millis(400);
 /// How far a live program may get ahead of the replay.
 const LEAD_FRAMES: u32 = 4;
+/// It never waits for a replay that is further behind, as after a change of limits.
+const MAX_AWAITED_FRAMES: u32 = 16;
 
 type OpenDevice = Box<dyn Fn() -> Result<Device, DeviceError> + Send>;
 
@@ -182,10 +184,12 @@ fn may_continue(requests: &Requests) -> bool {
     }
 }
 
-/// Holds a live program back, by leaving its pipe unread, while the replay is the slower side.
+/// Holds a live program back, by leaving its pipe unread, while the replay is the slower side and nearly keeps up.
 fn limit_lead(shared: &EngineShared, drawn_frames: u32) {
     if shared.capture.is_stream() {
-        let paused = shared.requests.lock().status.paused;
-        shared.capture.hold_at_frames((!paused).then_some(drawn_frames + LEAD_FRAMES));
+        let is_near = shared.capture.status().frames <= drawn_frames + MAX_AWAITED_FRAMES;
+        let requests = shared.requests.lock();
+        let holds = is_near && !requests.status.paused && !requests.has_left_newest;
+        shared.capture.hold_at_frames(holds.then_some(drawn_frames + LEAD_FRAMES));
     }
 }

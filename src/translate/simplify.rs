@@ -7,6 +7,7 @@ use crate::isa::micro::{Binary, Half, Op, Ternary, Type, Unary, Value};
 
 /// The search for one bit of a mask visits at most this many nodes.
 const BIT_SEARCH: u32 = 160;
+const OWN_LANES: [u8; 4] = [0, 1, 2, 3];
 
 impl Builder<'_> {
     pub fn word(&mut self, word: u32) -> Value {
@@ -117,24 +118,51 @@ impl Builder<'_> {
 
     /// Folds operations that undo each other, and turns differences across a quad into derivatives.
     fn recognise(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
-        match (op, self.pure(a)?, self.pure(b)?) {
-            (Binary::DFromWords, &Op::Unary(Unary::DLow, low), &Op::Unary(Unary::DHigh, high)) if low == high => {
-                Some(low)
+        match (op, self.pure(a), self.pure(b)) {
+            (Binary::DFromWords, Some(&Op::Unary(Unary::DLow, low)), Some(&Op::Unary(Unary::DHigh, high))) => {
+                (low == high).then_some(low)
             }
-            (Binary::FSub, &Op::QuadShuffle { value, lanes: to }, &Op::QuadShuffle { value: same, lanes: from })
-                if value == same =>
-            {
-                let (vertical, fine) = match (to, from) {
-                    ([1, 1, 1, 1], [0, 0, 0, 0]) => (false, false),
-                    ([2, 2, 2, 2], [0, 0, 0, 0]) => (true, false),
-                    ([1, 1, 3, 3], [0, 0, 2, 2]) => (false, true),
-                    ([2, 3, 2, 3], [0, 1, 0, 1]) => (true, true),
-                    _ => return None,
-                };
-                Some(self.intern(Node::Derivative { value, vertical, fine }, Type::Word))
-            }
+            (Binary::FSub, ..) => self.quad_difference(a, b, OWN_LANES),
             _ => None,
         }
+    }
+
+    /// Reads other pixels of the quad. ACO subtracts first, and then hands the difference round.
+    pub fn quad_shuffle(&mut self, value: Value, lanes: [u8; 4]) -> Value {
+        let difference = match self.pure(value) {
+            Some(&Op::Binary(Binary::FSub, a, b)) => self.quad_difference(a, b, lanes),
+            _ => None,
+        };
+        difference
+            .unwrap_or_else(|| self.intern(Node::Pure(Op::QuadShuffle { value, lanes }), self.graph.info(value).ty))
+    }
+
+    /// The `a - b` of these lanes as a derivative, if both are one value as the quad's pixels have it.
+    fn quad_difference(&mut self, a: Value, b: Value, lanes: [u8; 4]) -> Option<Value> {
+        let [(value, to), (same, from)] = [a, b].map(|operand| match self.pure(operand) {
+            Some(&Op::QuadShuffle { value, lanes: inner }) => (value, lanes.map(|lane| inner[usize::from(lane)])),
+            _ => (operand, lanes),
+        });
+        let (vertical, fine) = match (to, from) {
+            _ if value != same => return None,
+            ([1, 1, 1, 1], [0, 0, 0, 0]) => (false, false),
+            ([2, 2, 2, 2], [0, 0, 0, 0]) => (true, false),
+            ([1, 1, 3, 3], [0, 0, 2, 2]) | (OWN_LANES, [1, 0, 3, 2]) => (false, true),
+            ([2, 3, 2, 3], [0, 1, 0, 1]) | (OWN_LANES, [2, 3, 0, 1]) => (true, true),
+            _ => return None,
+        };
+        let derivative = self.intern(Node::Derivative { value, vertical, fine }, Type::Word);
+        if to != OWN_LANES {
+            return Some(derivative);
+        }
+        // Where only the magnitude is used, ACO has each pixel subtract its neighbour. The first of the two gets the
+        // derivative negated.
+        let position = self.input(Input::Position(vertical.into()));
+        let pixel = self.unary(Unary::FToUnsigned, position);
+        let parity = self.with(Binary::And, pixel, 1);
+        let is_first = self.with(Binary::Equal, parity, 0);
+        let negated = self.binary(Binary::FSub, Graph::ZERO, derivative);
+        Some(self.select(is_first, negated, derivative))
     }
 
     pub fn ternary(&mut self, op: Ternary, a: Value, b: Value, c: Value) -> Value {

@@ -63,11 +63,12 @@ impl App {
         let top = egui::Panel::top("top").frame(frame(6, 6)).show_separator_line(false);
         let bottom = egui::Panel::bottom("status").frame(frame(2, 2)).show_separator_line(false);
         let available: Vec<Command> = TABLE.iter().map(|entry| entry.command).filter(|&it| self.allows(it)).collect();
-        let is_live = self.bench.is_live();
+        let (is_live, hold) = (self.bench.is_live(), self.bench.hold_state());
         self.bench.with_context(|cx, layout, views| {
             top.show(ui, |ui| {
                 let is_available = &|command| available.contains(&command);
-                let bar = TopBar { playback: &mut views.playback, workspace: layout.workspace, is_live, is_available };
+                let bar =
+                    TopBar { playback: &mut views.playback, workspace: layout.workspace, is_live, hold, is_available };
                 bar.show(ui, cx, &mut |ui| self.files.menu(ui));
                 views.timeline.show(ui, cx);
                 views.status_bar.banners(ui, cx);

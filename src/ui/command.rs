@@ -109,6 +109,9 @@ commands! {
     Play: Replay 0 "Play or pause" PLAIN Space,
     PlayBackwards: Replay 0 "Play backwards" SHIFT Space,
     CatchUp: Replay 0 "Catch up with the live capture" CTRL L,
+    HoldProgram: Replay 0 "Hold or release the program" PLAIN F6,
+    HoldAtRefusal: Replay 0 "Hold the program at its next refusal" SHIFT F6,
+    HoldAtDrain: Replay 0 "Hold the program at its next drain" CTRL F6,
     RunToRefusal: Replay 1 "Run to the next refusal" PLAIN F8,
     RunToDrain: Replay 1 "Run to the next drain" SHIFT F8,
     RunToUpload: Replay 1 "Run to the next upload",
@@ -179,7 +182,7 @@ pub fn take_pressed(ctx: &egui::Context) -> Vec<Command> {
     let typing = Cell::new(ctx.text_edit_focused());
     let focused = ctx.memory(|memory| memory.focused().is_some());
     let widget_uses = |keys: &KeyboardShortcut| match keys.logical_key {
-        Key::F1 | Key::F2 | Key::F3 | Key::F4 | Key::F5 | Key::F8 | Key::F9 | Key::F10 => false,
+        Key::F1 | Key::F2 | Key::F3 | Key::F4 | Key::F5 | Key::F6 | Key::F8 | Key::F9 | Key::F10 => false,
         Key::ArrowLeft | Key::ArrowRight | Key::Z => typing.get(),
         Key::Space | Key::ArrowUp | Key::ArrowDown => focused || typing.get(),
         _ => typing.get() && !keys.modifiers.command,

@@ -23,6 +23,7 @@ mod panels;
 mod picture;
 mod playback;
 mod program;
+mod running;
 mod selection;
 mod stepping;
 #[cfg(test)]
@@ -38,6 +39,7 @@ use anyhow::anyhow;
 
 use crate::capture::{Capture, Dialect};
 use crate::gpu::Device;
+use crate::record::Hold;
 
 /// What the window opens first.
 pub enum Start {
@@ -50,6 +52,12 @@ pub enum Start {
     Live {
         capture: Capture,
         title: String,
+    },
+    /// The same, from a program that the window can hold.
+    Program {
+        capture: Capture,
+        title: String,
+        hold: Hold,
     },
 }
 

@@ -8,6 +8,7 @@ use super::chrome::timeline::Timeline;
 use super::context::PanelState;
 use super::panels::{Panel, PanelId};
 use super::playback::Playback;
+use super::running::RunningProgram;
 use super::selection::{NavigationHistory, Selection};
 use crate::capture::EventId;
 use crate::replay::{Engine, Job};
@@ -28,6 +29,7 @@ pub struct OpenFile {
     /// Whether the capture has been compared with the one that the session was made on.
     pub has_checked_capture: bool,
     pub is_live: bool,
+    pub program: Option<RunningProgram>,
     /// Whether the user, or the first finished picture, has chosen the selected event.
     pub is_placed: bool,
     pub revision: u64,

@@ -10,9 +10,11 @@ use super::layout::DockLayout;
 use super::link::Link;
 use super::open_file::{OpenFile, Views};
 use super::playback::Motion;
+use super::running::RunningProgram;
 use super::stepping::{self, StepDirection, StepUnit};
 use crate::capture::{Capture, EventId};
 use crate::gpu::{Device, DeviceError};
+use crate::record::HoldState;
 use crate::replay::journal::EventFlags;
 use crate::replay::query::SearchQuery;
 use crate::replay::{Condition, Engine, Job, Journal, ReplayError, Settings};
@@ -74,6 +76,11 @@ impl Workbench {
         self.file.is_live && self.file.engine.as_ref().is_some_and(|engine| engine.capture().status().is_loading())
     }
 
+    /// `None` unless the window has a program that still runs.
+    pub fn hold_state(&self) -> Option<HoldState> {
+        self.file.program.as_ref().filter(|_| self.is_live()).map(RunningProgram::state)
+    }
+
     pub fn with_context<R>(&mut self, work: impl FnOnce(&mut PanelContext, &mut DockLayout, &mut Views) -> R) -> R {
         let mut cx = PanelContext {
             journal: &journal(&self.file.engine),
@@ -126,6 +133,7 @@ impl Workbench {
         let journal = journal(&self.file.engine);
         match command {
             CatchUp => self.is_live(),
+            HoldProgram | HoldAtRefusal | HoldAtDrain => self.hold_state().is_some(),
             SaveCapture => self.file.engine.is_some(),
             RunToProgram => self.file.selection.program(&journal).is_some(),
             RunToTexture => self.file.selection.texture.is_some(),
@@ -162,6 +170,9 @@ impl Workbench {
             Command::Play => self.play(Forwards, EventId(0)),
             Command::PlayBackwards => self.play(Backwards, last),
             Command::CatchUp => self.file.views.playback.motion = Motion::Following,
+            Command::HoldProgram | Command::HoldAtRefusal | Command::HoldAtDrain => {
+                self.file.program.iter().for_each(|program| program.command(command));
+            }
             Command::RunToRefusal => self.run_until(Condition::Marked(EventFlags::REFUSED)),
             Command::RunToDrain => self.run_until(Condition::Marked(EventFlags::DRAINED)),
             Command::RunToUpload => self.run_until(Condition::Marked(EventFlags::UPLOADED)),
@@ -186,8 +197,10 @@ impl Workbench {
             self.file.revision += 1;
             self.ctx.request_repaint();
         }
+        engine.set_following(self.file.views.playback.motion == Motion::Following);
         let status = engine.status();
         let journal = engine.journal();
+        let held_for = self.file.program.as_mut().and_then(|program| program.event_to_show(&self.ctx, &journal));
         let next = if !self.file.is_placed {
             stepping::opening_event(&journal.outline, status.complete)
         } else if panels_are_waiting {
@@ -200,6 +213,10 @@ impl Workbench {
         if let Some(event) = next {
             self.file.selection.move_to(event);
             self.file.is_placed = true;
+            self.ctx.request_repaint();
+        }
+        if let Some(event) = held_for {
+            self.select(Link::Event(event));
             self.ctx.request_repaint();
         }
         self.finish_search();

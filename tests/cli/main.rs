@@ -7,6 +7,8 @@ mod outputs;
 mod record;
 mod replay;
 mod report;
+#[cfg(has_recorder)]
+mod run;
 mod shader;
 
 use std::process::Command;

@@ -7,17 +7,21 @@ use std::process::{Command, Output, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-const WAVELENS: &str = env!("CARGO_BIN_EXE_wavelens");
-const CAPTURE: &str = "out.pm4log.zst";
+pub const WAVELENS: &str = env!("CARGO_BIN_EXE_wavelens");
+pub const CAPTURE: &str = "out.pm4log.zst";
 
-/// A folder with `tests/programs/quadrants.c` built in it.
-fn workshop() -> TempDir {
+/// A folder with a program of `tests/programs` built in it.
+pub fn built(program: &str, flags: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs/quadrants.c");
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/programs/{program}.c"));
     let built =
-        Command::new("cc").arg(source).args(["-o", "quadrants", "-lEGL", "-lGLESv2"]).current_dir(&folder).status();
-    assert!(built.unwrap().success(), "the test program needs libegl-dev and libgles-dev");
+        Command::new("cc").arg(source).args(["-o", program]).args(flags.split(' ')).current_dir(&folder).status();
+    assert!(built.unwrap().success(), "the test programs need the packages that `./dev test` installs");
     folder
+}
+
+fn workshop() -> TempDir {
+    built("quadrants", "-lEGL -lGLESv2")
 }
 
 fn record(folder: &TempDir, words: &str) -> Command {
@@ -26,18 +30,18 @@ fn record(folder: &TempDir, words: &str) -> Command {
     command
 }
 
-fn said(output: &Output) -> String {
+pub fn said(output: &Output) -> String {
     String::from_utf8_lossy(&output.stderr).into_owned()
 }
 
-fn succeeds(command: &mut Command) -> Output {
+pub fn succeeds(command: &mut Command) -> Output {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{}: {}", output.status, said(&output));
     output
 }
 
 /// The counts and the last picture of a replay, which must refuse nothing.
-fn replay(folder: &TempDir) -> (Value, image::RgbImage) {
+pub fn replay(folder: &TempDir) -> (Value, image::RgbImage) {
     let mut command = crate::binary();
     let output = succeeds(command.args(["replay", CAPTURE, "--json", "--png", "out.png"]).current_dir(folder));
     (serde_json::from_slice(&output.stdout).unwrap(), image::open(folder.path().join("out.png")).unwrap().into_rgb8())

@@ -36,6 +36,8 @@ pub struct Ledger {
     /// The targets of render pass `pass`. Its later draws update only these, so their cost does not grow with the size.
     drawn: Vec<(Span, WriteStamp)>,
     pass: u64,
+    /// What events may have written, oldest first. It is kept only once somebody has asked for it.
+    pub event_writes: Option<Vec<Span>>,
 }
 
 impl Ledger {
@@ -46,12 +48,14 @@ impl Ledger {
     }
 
     pub fn record(&mut self, span: Span, write: LastWrite) {
+        self.log(span, write);
         self.settle();
         self.stamp(span, WriteStamp { version: self.version, write });
     }
 
     /// Records a draw into `span`. Nothing may copy a target while its pass is open, so a pass needs one version.
     pub fn record_draw(&mut self, span: Span, write: LastWrite, pass: u64) {
+        self.log(span, write);
         if self.pass != pass {
             self.settle();
             self.pass = pass;
@@ -63,6 +67,10 @@ impl Ledger {
             self.stamp(span, stamp);
             self.drawn.push((span, stamp));
         }
+    }
+
+    fn log(&mut self, span: Span, write: LastWrite) {
+        self.event_writes.iter_mut().filter(|_| write.writer != Writer::Cpu).for_each(|spans| spans.push(span));
     }
 
     /// Forgets the writes to memory that is no longer mapped.

@@ -31,11 +31,13 @@ const VULKAN_MANIFEST: &str = "vulkan.json";
 const GRACE: Duration = Duration::from_secs(2);
 
 /// Settings that would steer the program to another driver.
-const OTHER_DRIVERS: [&str; 9] = [
+const OTHER_DRIVERS: [&str; 11] = [
     "DRI_PRIME",
     "EGL_PLATFORM",
     "GALLIUM_DRIVER",
+    "LIBGL_ALWAYS_INDIRECT",
     "LIBGL_ALWAYS_SOFTWARE",
+    "LIBGL_DRI3_DISABLE",
     "MESA_LOADER_DRIVER_OVERRIDE",
     "MESA_VK_DEVICE_SELECT",
     "VK_ADD_DRIVER_FILES",
@@ -46,6 +48,8 @@ const OTHER_DRIVERS: [&str; 9] = [
 /// The launched program, and whatever it starts.
 pub struct ChildProcess {
     child: Child,
+    /// Whether it leads a process group.
+    has_group: bool,
     requests: Receiver<io::Result<Request>>,
     replies: Option<PipeWriter>,
     /// Keeps the request pipe open while the child runs, although it may not have opened the pipe yet.
@@ -54,7 +58,8 @@ pub struct ChildProcess {
 }
 
 impl ChildProcess {
-    pub fn launch(options: &Options, memory: &File) -> anyhow::Result<Self> {
+    /// A program that `is_shown` its pictures gets windows, and stays with the terminal.
+    pub fn launch(options: &Options, memory: &File, is_shown: bool) -> anyhow::Result<Self> {
         let mut library = system::anonymous_file(c"wavelens-preload")?;
         library.write_all(LIBRARY)?;
         let (request_reader, request_writer) = io::pipe()?;
@@ -71,11 +76,15 @@ impl ChildProcess {
             fs::write(meeting_place.join(name), json!({ "file_format_version": "1.0.0", "ICD": driver }).to_string())?;
         }
 
-        let child = command(options, &meeting_place, &path_of(&library))
-            .spawn()
-            .with_context(|| format!("cannot start {}", options.program.display()))?;
+        let mut command = command(options, &meeting_place, &path_of(&library));
+        choose_windows(&mut command, is_shown && env::var_os("DISPLAY").is_some_and(|name| !name.is_empty()));
+        if !is_shown {
+            detach(&mut command);
+        }
+        let child = command.spawn().with_context(|| format!("cannot start {}", options.program.display()))?;
         Ok(Self {
             child,
+            has_group: !is_shown,
             requests: read_requests(request_reader),
             replies: Some(reply_writer),
             requests_held_open: Some(request_writer),
@@ -100,10 +109,18 @@ impl ChildProcess {
         self.child.try_wait().ok().flatten()
     }
 
+    fn signal(&mut self, signal: i32) {
+        if self.has_group {
+            system::signal_group(self.child.id(), signal);
+        } else if self.status().is_none() {
+            system::signal(self.child.id(), signal);
+        }
+    }
+
     /// Ends the program. Gives its status if it had ended by itself.
     pub fn end(&mut self) -> Option<ExitStatus> {
         let own_status = self.status();
-        system::signal_group(self.child.id(), libc::SIGTERM);
+        self.signal(libc::SIGTERM);
         // The process that has the GPU ends at its next request, even if it has left the group.
         self.replies = None;
         let deadline = Instant::now() + GRACE;
@@ -111,7 +128,7 @@ impl ChildProcess {
             thread::sleep(Duration::from_millis(10));
         }
         if self.status().is_none() {
-            system::signal_group(self.child.id(), libc::SIGKILL);
+            self.signal(libc::SIGKILL);
             let _ = self.child.wait();
         }
         own_status
@@ -148,24 +165,34 @@ fn command(options: &Options, folder: &Path, library: &str) -> Command {
         .args(&options.arguments)
         .env(protocol::FOLDER_VARIABLE, folder)
         .env("__EGL_VENDOR_LIBRARY_FILENAMES", folder.join(EGL_MANIFEST))
-        .env("__GLX_VENDOR_LIBRARY_NAME", "wavelens")
+        .env("__GLX_VENDOR_LIBRARY_NAME", "mesa")
         .env("VK_DRIVER_FILES", folder.join(VULKAN_MANIFEST))
         .env("VK_ICD_FILENAMES", folder.join(VULKAN_MANIFEST))
-        .env("SDL_VIDEODRIVER", "offscreen")
-        .env("SDL_VIDEO_DRIVER", "offscreen")
         .envs([
             ahead_of_the_users("LD_PRELOAD", library, ":"),
             ahead_of_the_users("AMD_DEBUG", radeonsi, ","),
             ahead_of_the_users("RADV_DEBUG", radv, ","),
             ahead_of_the_users("MESA_VK_WSI_DEBUG", "sw,noshm", ","),
-        ])
-        // In a group of its own, it can be ended with all that it started, and Ctrl+C reaches only the recorder.
-        .process_group(0);
+        ]);
+    command
+}
+
+/// Only an X server can show the stand-in's pictures, so toolkits are kept from choosing Wayland.
+fn choose_windows(command: &mut Command, on_x11: bool) {
+    let driver = if on_x11 { "x11" } else { "offscreen" };
+    command.env("SDL_VIDEODRIVER", driver).env("SDL_VIDEO_DRIVER", driver).env_remove(protocol::X11_VARIABLE);
+    if on_x11 {
+        command.env(protocol::X11_VARIABLE, "1").env_remove("WAYLAND_DISPLAY").env("XDG_SESSION_TYPE", "x11");
+    }
+}
+
+/// In a group of its own, a program can be ended with all that it started, and Ctrl+C reaches only the recorder.
+fn detach(command: &mut Command) {
+    command.process_group(0);
     // Outside the terminal's group, reading from the terminal would stop it.
     if io::stdin().is_terminal() {
         command.stdin(Stdio::null());
     }
-    command
 }
 
 fn ahead_of_the_users(variable: &'static str, ours: &str, separator: &str) -> (&'static str, OsString) {

@@ -1,28 +1,48 @@
 //! The GPU's memory, which the program maps and the recorder reads, and what changed in it.
 //!
-//! The CPU's writes are found by comparing a mapping with a copy of it as the capture has it.
+//! The recorder keeps a copy of each mapping, with what the CPU is known to have written and what the GPU has been
+//! seen to write. Where the two differ, the CPU has written since.
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
+use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::{protocol, system};
+use rustc_hash::FxHashMap;
+
+use super::protocol;
+use super::system::{self, SharedWords};
 use crate::capture::{Address, EventId, MemoryError, Record, Span};
 use crate::pm4::CommandMemory;
 use crate::replay::executor::Backend;
 
+const PAGE_WORDS: usize = 1024;
 /// Small enough to stay in the cache between being read and being compared.
-const PIECE_WORDS: usize = 16 << 10;
+const PIECE_WORDS: usize = 16 * PAGE_WORDS;
 /// Changes closer than this share a record, whose header is five words long.
 const MAX_GAP_WORDS: usize = 8;
+
+static ZEROS: [u32; PAGE_WORDS] = [0; PAGE_WORDS];
+
+struct KnownPage {
+    words: [u32; PAGE_WORDS],
+    /// The words between two changes may then be the GPU's, and must stay out of the capture.
+    gpu_wrote: bool,
+}
 
 struct Mapping {
     span: Span,
     file_offset: u64,
-    /// By piece. One that was never written is absent.
-    recorded: BTreeMap<usize, Box<[u32]>>,
+    /// By page. One that was never written is absent.
+    known: FxHashMap<usize, Box<KnownPage>>,
+    /// Made at the GPU's first write.
+    shared: Option<SharedWords>,
+    /// Whether the CPU can see it.
+    is_exposed: bool,
+    /// Covers what the GPU has written while the CPU could not see it.
+    stale: Option<Span>,
 }
 
 pub struct SharedMemory {
@@ -50,7 +70,9 @@ impl SharedMemory {
     }
 
     pub fn map(&mut self, span: Span, file_offset: u64) {
-        self.mappings.insert(span.start, Mapping { span, file_offset, recorded: BTreeMap::new() });
+        let known = FxHashMap::default();
+        let mapping = Mapping { span, file_offset, known, shared: None, is_exposed: false, stale: None };
+        self.mappings.insert(span.start, mapping);
     }
 
     /// Whether a mapping started there.
@@ -62,32 +84,118 @@ impl SharedMemory {
         system::punch_hole(&self.file, file_offset, bytes)
     }
 
-    /// Hands over each run of words that changed in the mapping at `start` since the last call.
-    pub fn changes(&mut self, start: Address, mut changed: impl FnMut(Address, &[u32])) -> io::Result<()> {
-        static ZEROS: [u32; PIECE_WORDS] = [0; PIECE_WORDS];
-        let Some(mapping) = self.mappings.get_mut(&start) else { return Ok(()) };
-        let words = (mapping.span.bytes / 4) as usize;
-        let mut buffer = vec![0u32; PIECE_WORDS.min(words)];
-        for (piece, first) in (0..words).step_by(PIECE_WORDS).enumerate() {
-            let now = &mut buffer[..PIECE_WORDS.min(words - first)];
-            self.file.read_exact_at(bytemuck::cast_slice_mut(now), mapping.file_offset + 4 * first as u64)?;
-            let before = mapping.recorded.get(&piece).map_or(&ZEROS[..now.len()], |before| before);
-            if now != before {
-                for run in changed_runs(before, now) {
-                    changed(start + 4 * (first + run.start) as u64, &now[run]);
+    pub fn expose(&mut self, start: Address) {
+        self.mappings.entry(start).and_modify(|mapping| mapping.is_exposed = true);
+    }
+
+    /// What has to be [stored](Self::store) for the mapping at `start` to be up to date.
+    pub fn take_stale(&mut self, start: Address) -> Option<Span> {
+        self.mappings.get_mut(&start)?.stale.take()
+    }
+
+    /// The GPU may have written to `span`. Gives the whole words of it that the CPU can see, mapping by mapping, and
+    /// remembers the rest as stale.
+    pub fn exposed_parts(&mut self, span: Span) -> Vec<Span> {
+        let between = |start: u64, end: u64| Span::new(Address::new(start), end - start);
+        let span = between(span.start.get() & !3, span.end().min(1 << 48).next_multiple_of(4));
+        let first = self.mappings.range(..=span.start).next_back().map_or(span.start, |(&start, _)| start);
+        let mut parts = Vec::new();
+        for (_, mapping) in self.mappings.range_mut(first..).take_while(|(start, _)| start.get() < span.end()) {
+            match (mapping.span.intersection(span), mapping.stale) {
+                (None, _) => {}
+                (Some(part), _) if mapping.is_exposed => parts.push(part),
+                (Some(part), stale) => {
+                    let stale = stale.unwrap_or(part);
+                    mapping.stale = Some(between(stale.start.min(part.start).get(), stale.end().max(part.end())));
                 }
-                mapping.recorded.insert(piece, (*now).into());
+            }
+        }
+        parts
+    }
+
+    /// Hands over each run of words that the CPU has changed in `pages`, which are whole pages of one mapping.
+    pub fn changes(&mut self, pages: Span, mut changed: impl FnMut(Address, &[u32])) -> io::Result<()> {
+        let Ok((mapping, words)) = mapping_of(&mut self.mappings, pages) else { return Ok(()) };
+        let mut buffer = vec![0u32; PIECE_WORDS.min(words.len())];
+        for first in words.clone().step_by(PIECE_WORDS) {
+            let piece = &mut buffer[..PIECE_WORDS.min(words.end - first)];
+            self.file.read_exact_at(bytemuck::cast_slice_mut(piece), mapping.file_offset + 4 * first as u64)?;
+            let (mut runs, mut follows_gpu) = (Vec::<Range<usize>>::new(), false);
+            for (at, now) in (0..).step_by(PAGE_WORDS).zip(piece.chunks(PAGE_WORDS)) {
+                let index = (first + at) / PAGE_WORDS;
+                let (before, gpu_wrote) =
+                    mapping.known.get(&index).map_or((&ZEROS, false), |it| (&it.words, it.gpu_wrote));
+                let gap = if std::mem::replace(&mut follows_gpu, gpu_wrote) || gpu_wrote { 0 } else { MAX_GAP_WORDS };
+                if *now == before[..now.len()] {
+                    continue;
+                }
+                for word in (0..now.len()).filter(|&word| before[word] != now[word]).map(|word| at + word) {
+                    match runs.last_mut() {
+                        Some(run) if word - run.end <= gap => run.end = word + 1,
+                        _ => runs.push(word..word + 1),
+                    }
+                }
+                known_page(&mut mapping.known, index).words[..now.len()].copy_from_slice(now);
+            }
+            for run in runs {
+                changed(mapping.span.start + 4 * (first + run.start) as u64, &piece[run]);
             }
         }
         Ok(())
     }
 
-    fn mapping_of(&mut self, span: Span) -> Result<(&mut Mapping, u64), MemoryError> {
-        let unmapped = || MemoryError::Unmapped(span.start);
-        let (_, mapping) = self.mappings.range_mut(..=span.start).next_back().ok_or_else(unmapped)?;
-        let offset = span.start.get() - mapping.span.start.get();
-        (span.end() <= mapping.span.end()).then_some((mapping, offset)).ok_or_else(unmapped)
+    /// Gives the program the GPU's words, within one mapping. The capture does not get them, since a replay makes them
+    /// again. Only bytes that the GPU changed are touched: another thread of the program may be writing beside them.
+    pub fn store(&mut self, to: Address, mut words: &[u32]) -> io::Result<()> {
+        let span = Span::new(to, 4 * words.len() as u64);
+        let Ok((mapping, Range { start: mut at, .. })) = mapping_of(&mut self.mappings, span) else { return Ok(()) };
+        let shared = match &mut mapping.shared {
+            Some(shared) => shared,
+            absent => absent.insert(SharedWords::map(&self.file, mapping.file_offset, mapping.span.bytes)?),
+        };
+        while let Some(new) =
+            words.split_off(..words.len().min(PAGE_WORDS - at % PAGE_WORDS)).filter(|new| !new.is_empty())
+        {
+            let (index, within) = (at / PAGE_WORDS, at % PAGE_WORDS..at % PAGE_WORDS + new.len());
+            if *new != mapping.known.get(&index).map_or(&ZEROS, |page| &page.words)[within.clone()] {
+                let page = known_page(&mut mapping.known, index);
+                page.gpu_wrote = true;
+                for ((word, known), &new) in shared.get()[at..].iter().zip(&mut page.words[within]).zip(new) {
+                    if *known != new {
+                        store_changed_bytes(word, std::mem::replace(known, new), new);
+                    }
+                }
+            }
+            at += new.len();
+        }
+        Ok(())
     }
+}
+
+fn known_page(pages: &mut FxHashMap<usize, Box<KnownPage>>, index: usize) -> &mut KnownPage {
+    pages.entry(index).or_insert_with(|| Box::new(KnownPage { words: ZEROS, gpu_wrote: false }))
+}
+
+/// The store releases, so that a program that sees a fence also sees what was stored before it.
+fn store_changed_bytes(word: &AtomicU32, old: u32, mut new: u32) {
+    let current = word.load(Ordering::Relaxed);
+    if current != old {
+        let changed = u32::from_ne_bytes((old ^ new).to_ne_bytes().map(|byte| if byte == 0 { 0 } else { 0xff }));
+        new = new & changed | current & !changed;
+    }
+    word.store(new, Ordering::Release);
+}
+
+/// The mapping that holds all of `span`, and the span's words in it.
+fn mapping_of(
+    mappings: &mut BTreeMap<Address, Mapping>,
+    span: Span,
+) -> Result<(&mut Mapping, Range<usize>), MemoryError> {
+    let unmapped = || MemoryError::Unmapped(span.start);
+    let (_, mapping) = mappings.range_mut(..=span.start).next_back().ok_or_else(unmapped)?;
+    let word = |address: u64| ((address - mapping.span.start.get()) / 4) as usize;
+    let words = word(span.start.get())..word(span.end());
+    (span.end() <= mapping.span.end()).then_some((mapping, words)).ok_or_else(unmapped)
 }
 
 impl Backend for SharedMemory {
@@ -97,47 +205,22 @@ impl Backend for SharedMemory {
     }
 
     fn check(&mut self, span: Span) -> Result<(), MemoryError> {
-        self.mapping_of(span).map(drop)
+        mapping_of(&mut self.mappings, span).map(drop)
     }
 
-    /// The program sees the write, but the capture does not get it, since a replay makes it again. Changes are found
-    /// word by word, so only whole, aligned words are written.
+    /// Changes are found word by word, so only whole, aligned words are written.
     fn write(&mut self, _: EventId, to: Address, bytes: &[u8]) -> Result<(), MemoryError> {
-        let words = if to.get().is_multiple_of(4) { bytes.as_chunks::<4>().0 } else { &[] };
-        let (mapping, offset) = self.mapping_of(Span::new(to, 4 * words.len() as u64))?;
-        let mapped_words = (mapping.span.bytes / 4) as usize;
-        for (index, &word) in ((offset / 4) as usize..).zip(words) {
-            let piece = index / PIECE_WORDS;
-            let zeros = || vec![0; PIECE_WORDS.min(mapped_words - piece * PIECE_WORDS)].into();
-            mapping.recorded.entry(piece).or_insert_with(zeros)[index % PIECE_WORDS] = u32::from_le_bytes(word);
-        }
-        let file_offset = mapping.file_offset + offset;
-        self.write_error = self.file.write_all_at(words.as_flattened(), file_offset).err().or(self.write_error.take());
+        let whole = if to.get().is_multiple_of(4) { &bytes[..bytes.len() & !3] } else { &[] };
+        self.check(Span::new(to, whole.len() as u64))?;
+        self.write_error = self.store(to, &bytemuck::pod_collect_to_vec(whole)).err().or(self.write_error.take());
         Ok(())
     }
 }
 
 impl CommandMemory for SharedMemory {
     fn read(&mut self, address: Address, into: &mut [u8]) -> Result<(), MemoryError> {
-        let (mapping, offset) = self.mapping_of(Span::new(address, into.len() as u64))?;
-        let file_offset = mapping.file_offset + offset;
+        let (mapping, _) = mapping_of(&mut self.mappings, Span::new(address, into.len() as u64))?;
+        let file_offset = mapping.file_offset + (address.get() - mapping.span.start.get());
         self.file.read_exact_at(into, file_offset).map_err(|error| MemoryError::Unreadable(address, error.to_string()))
     }
-}
-
-fn changed_runs(before: &[u32], now: &[u32]) -> Vec<Range<usize>> {
-    const STRIDE: usize = 256;
-    let mut runs: Vec<Range<usize>> = Vec::new();
-    for (first, (before, now)) in (0..).step_by(STRIDE).zip(before.chunks(STRIDE).zip(now.chunks(STRIDE))) {
-        if before == now {
-            continue;
-        }
-        for index in (0..now.len()).filter(|&index| before[index] != now[index]).map(|index| first + index) {
-            match runs.last_mut() {
-                Some(run) if index - run.end <= MAX_GAP_WORDS => run.end = index + 1,
-                _ => runs.push(index..index + 1),
-            }
-        }
-    }
-    runs
 }

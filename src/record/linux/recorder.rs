@@ -1,19 +1,24 @@
-//! Turns the program's requests into a capture's records. Nothing is written until a submission or a frame is whole.
+//! Turns the program's requests into records, which go to a capture, to a device, or to both. Nothing is written until a
+//! submission or a frame is whole.
 
 use std::io;
 use std::mem::take;
 
+use anyhow::Context;
+
+use super::gpu::Gpu;
 use super::memory::SharedMemory;
 use super::protocol::{GB_ADDR_CONFIG, Request};
 use super::skip::Skipper;
 use super::survey::Survey;
-use crate::capture::{Address, Queue, Span};
+use crate::capture::{Address, EventId, GuestChip, MemoryError, Payload, Queue, Record, Span};
 use crate::pm4::Register;
-use crate::record::{CaptureOutput, OpenOutput, Options, RecordProgress};
-use crate::replay::executor::Executor;
+use crate::record::{CaptureOutput, Destinations, Hold, OpenOutput, Options, RecordProgress, Remarks};
+use crate::replay::executor::{Backend, Executor};
+use crate::replay::{Executed, catch_panic};
 
 /// Van Gogh, which the stand-in claims to be.
-const CHIP: u32 = 1033;
+const CHIP: GuestChip = GuestChip { chip: 1033, address_config: GB_ADDR_CONFIG };
 
 #[derive(Debug, PartialEq)]
 pub enum PendingRecord {
@@ -22,7 +27,7 @@ pub enum PendingRecord {
     Write(Address, Vec<u32>),
     Registers(Vec<(Register, u32)>),
     Submit(DriverSubmission),
-    Frame,
+    Frame(Option<Address>),
 }
 
 /// The command buffers that the driver handed over together.
@@ -33,9 +38,31 @@ pub struct DriverSubmission {
     pub survey: Survey,
 }
 
+impl DriverSubmission {
+    /// Executes it and fills in its survey. `ran` sees what each event did.
+    fn run(
+        &mut self,
+        executor: &mut Executor,
+        backend: &mut impl Backend,
+        mut ran: impl FnMut(EventId, &Executed),
+    ) -> Result<(), MemoryError> {
+        for &commands in &self.buffers {
+            executor.apply(&Record::Submit { queue: self.queue, commands }, backend)?;
+            while let Some(step) = executor.next_event(backend, |_| ()) {
+                let executed = executor.execute(&step, backend);
+                ran(step.event, &executed);
+                self.survey.add(step, executed.written.is_some(), executor.registers(), backend)?;
+            }
+        }
+        Ok(())
+    }
+}
+
 pub struct Recorder {
     memory: SharedMemory,
     executor: Executor,
+    gpu: Option<Gpu>,
+    hold: Hold,
     skipper: Skipper,
     /// Everything since the last submission or frame.
     entries: Vec<PendingRecord>,
@@ -52,14 +79,19 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(memory: SharedMemory, options: &Options, open_output: OpenOutput) -> Self {
+    pub fn new(memory: SharedMemory, options: &Options, Destinations { capture, mut renderer }: Destinations) -> Self {
+        renderer.iter_mut().for_each(|renderer| renderer.set_chip(CHIP));
+        let mut executor = Executor::default();
+        executor.walker.console.device = CHIP;
         Self {
             memory,
-            executor: Executor::default(),
+            executor,
+            gpu: renderer.map(Gpu::new),
+            hold: options.hold.clone(),
             skipper: Skipper::new(options.skip),
             entries: Vec::new(),
             buffers: Vec::new(),
-            open_output: Some(open_output),
+            open_output: capture,
             output: None,
             producer: format!("wavelens {} recording {}", env!("CARGO_PKG_VERSION"), options.program.display()),
             skip: options.skip,
@@ -85,64 +117,124 @@ impl Recorder {
         progress.written_bytes = self.written_bytes;
     }
 
-    pub fn handle(&mut self, request: Request) -> io::Result<()> {
+    pub fn handle(&mut self, request: Request) -> anyhow::Result<()> {
         match request {
             Request::Begin => {
                 self.buffers.clear();
-                self.entries.extend(self.memory.reset()?.into_iter().map(PendingRecord::Unmap));
+                self.memory.reset()?.into_iter().try_for_each(|start| self.add(PendingRecord::Unmap(start)))?;
             }
             Request::Map { address, offset, size } => {
                 let span = Span::new(address.into(), size);
                 self.memory.map(span, offset);
-                self.entries.push(PendingRecord::Map(span));
+                self.add(PendingRecord::Map(span))?;
             }
             Request::Unmap { address } => {
-                self.entries.extend(self.memory.unmap(address.into()).then_some(PendingRecord::Unmap(address.into())));
+                if self.memory.unmap(address.into()) {
+                    self.add(PendingRecord::Unmap(address.into()))?;
+                }
             }
             Request::Release { offset, size } => self.memory.release(offset, size)?,
-            Request::Check { address } => {
-                self.memory
-                    .changes(address.into(), |at, words| self.entries.push(PendingRecord::Write(at, words.to_vec())))?;
+            Request::Expose { address } => {
+                self.memory.expose(address.into());
+                self.fetch(address.into())?;
+            }
+            Request::Fetch { address } => self.fetch(address.into())?,
+            Request::Check { address, size } => {
+                let mut writes = Vec::new();
+                let found = |at, words: &[u32]| writes.push(PendingRecord::Write(at, words.to_vec()));
+                self.memory.changes(Span::new(address.into(), size), found)?;
+                writes.into_iter().try_for_each(|write| self.add(write))?;
             }
             Request::Run { compute, address, size } => {
                 let queue = if compute { Queue::Compute } else { Queue::Graphics };
                 self.buffers.push((queue, Span::new(address.into(), size)));
             }
             Request::Submit => self.submit()?,
-            Request::Frame => {
-                self.frames += 1;
-                self.entries.push(PendingRecord::Frame);
-                self.commit()?;
-            }
+            Request::Frame { presented } => self.end_frame((presented != 0).then_some(presented.into()))?,
             Request::Report(_) => {}
         }
         Ok(())
     }
 
-    fn submit(&mut self) -> io::Result<()> {
+    /// The device gets a change of memory at once, whatever `--skip` makes of it.
+    fn add(&mut self, entry: PendingRecord) -> Result<(), MemoryError> {
+        if let Some(Gpu { renderer, .. }) = &mut self.gpu {
+            match entry {
+                PendingRecord::Map(span) => renderer.apply(&Record::Map(span))?,
+                PendingRecord::Unmap(start) => renderer.apply(&Record::Unmap(start))?,
+                PendingRecord::Write(address, ref words) => {
+                    renderer.apply(&Record::Write { address, payload: Payload::Bytes(bytemuck::cast_slice(words)) })?;
+                }
+                _ => {}
+            }
+        }
+        self.entries.push(entry);
+        Ok(())
+    }
+
+    fn fetch(&mut self, start: Address) -> anyhow::Result<()> {
+        match (&mut self.gpu, self.memory.take_stale(start)) {
+            (Some(gpu), Some(stale)) => gpu.fetch(stale, &mut self.memory),
+            _ => Ok(()),
+        }
+    }
+
+    fn submit(&mut self) -> anyhow::Result<()> {
         for group in take(&mut self.buffers).chunk_by(|(one, _), (other, _)| one == other) {
-            let buffers: Vec<Span> = group.iter().map(|&(_, buffer)| buffer).collect();
-            let queue = group[0].0;
-            let survey = Survey::run(&mut self.executor, queue, &buffers, &mut self.memory)?;
-            self.entries.push(PendingRecord::Submit(DriverSubmission { queue, buffers, survey }));
+            let buffers = group.iter().map(|&(_, buffer)| buffer).collect();
+            let mut submission = DriverSubmission { queue: group[0].0, buffers, survey: Survey::default() };
+            // A submission that fails goes into the capture too, which then shows the failure again.
+            let executed = catch_panic(|| Ok(self.execute(&mut submission)));
+            self.entries.push(PendingRecord::Submit(submission));
             self.submissions += 1;
+            if !matches!(executed, Ok(Ok(()))) {
+                self.commit()?;
+                return executed?;
+            }
         }
         self.commit()
     }
 
-    fn commit(&mut self) -> io::Result<()> {
+    fn execute(&mut self, submission: &mut DriverSubmission) -> anyhow::Result<()> {
+        match &mut self.gpu {
+            Some(gpu) => {
+                let noted = |event, executed: &Executed| gpu.findings.add(event, executed);
+                submission.run(&mut self.executor, &mut gpu.renderer, noted)?;
+                gpu.write_back(&mut self.memory)?;
+            }
+            None => submission.run(&mut self.executor, &mut self.memory, |_, _| ())?,
+        }
+        if self.frames < self.skip {
+            submission.survey.registers = self.executor.walker.state().written();
+        }
+        submission.survey.mark_occlusion_counts(&mut self.memory)?;
+        Ok(self.memory.write_error.take().map_or(Ok(()), Err)?)
+    }
+
+    fn end_frame(&mut self, presented: Option<Address>) -> anyhow::Result<()> {
+        self.frames += 1;
+        self.entries.push(PendingRecord::Frame(presented));
+        self.commit()?;
+        if let Some(gpu) = &mut self.gpu {
+            gpu.end_frame()?;
+            self.hold.end_frame(&take(&mut gpu.findings.stops), self.skip == 0);
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self) -> anyhow::Result<()> {
         if !self.has_submitted() {
             return Ok(());
         }
         let entries = self.skipper.filter(take(&mut self.entries));
-        self.write(entries)
+        self.write(entries).context("cannot write the capture")
     }
 
     fn write(&mut self, entries: Vec<PendingRecord>) -> io::Result<()> {
         if let Some(open) = self.open_output.take() {
             let output = self.output.insert(open()?);
             output.producer(&self.producer)?;
-            output.device(CHIP, GB_ADDR_CONFIG)?;
+            output.device(CHIP.chip, CHIP.address_config)?;
         }
         let Some(output) = &mut self.output else { return Ok(()) };
         for entry in entries {
@@ -158,10 +250,17 @@ impl Recorder {
                 PendingRecord::Submit(DriverSubmission { queue, buffers, .. }) => {
                     buffers.iter().try_for_each(|buffer| output.submit(queue, buffer.start, buffer.bytes))?;
                 }
-                PendingRecord::Frame => output.end_frame(None)?,
+                PendingRecord::Frame(presented) => output.end_frame(presented)?,
             }
         }
         output.flush()
+    }
+
+    /// Waits for the device. Gives all that it refused or noted, and its failure if it has one.
+    pub fn take_remarks(&mut self) -> (Remarks, Option<anyhow::Error>) {
+        let Some(mut gpu) = self.gpu.take() else { return Default::default() };
+        let failure = gpu.finish().err();
+        (gpu.findings.remarks, failure)
     }
 
     /// Closes the capture. What came after the last submission or frame is left out.

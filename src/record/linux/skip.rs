@@ -54,7 +54,7 @@ impl Skipper {
             let frame = self.frame;
             match &entry {
                 PendingRecord::Submit(submission) => self.count_drawing(&submission.survey.draws),
-                PendingRecord::Frame => self.frame += 1,
+                PendingRecord::Frame(_) => self.frame += 1,
                 _ => {}
             }
             self.held.push_back((frame, entry));
@@ -103,7 +103,7 @@ impl Skipper {
             PendingRecord::Write(address, words) => self.gather(address, &words),
             PendingRecord::Submit(submission) => self.skip_submission(frame, submission, out),
             PendingRecord::Registers(_) => out.push(entry),
-            PendingRecord::Frame => {}
+            PendingRecord::Frame(_) => {}
         }
     }
 

@@ -1,13 +1,11 @@
-//! Executes a submission without a device, and notes what it does for `--skip`. Fences, occlusion counts, fills and copies
-//! are written to the program's memory, and nothing is drawn.
+//! Notes what a submission does, event by event: for `--skip`, and for the occlusion counts that a driver polls.
 
 use std::io;
 
 use super::memory::SharedMemory;
 use super::protocol::RENDER_BACKENDS;
-use crate::capture::{Address, EventId, Queue, Record, Span};
+use crate::capture::{Address, MemoryError};
 use crate::pm4::{Action, CommandMemory, EventPacket, PacketOpcode, Register, Registers};
-use crate::replay::executor::{Backend, Executor};
 
 /// A level and slice of a colour or depth surface, as the registers name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,34 +40,25 @@ pub struct Survey {
     pub has_other_work: bool,
     /// The queue's registers afterwards.
     pub registers: Vec<(Register, u32)>,
+    /// Where counts of samples were to be written, and were not.
+    occlusion_counts: Vec<Address>,
 }
 
 impl Survey {
-    pub fn run(executor: &mut Executor, queue: Queue, buffers: &[Span], memory: &mut SharedMemory) -> io::Result<Self> {
-        let mut survey = Self::default();
-        for &commands in buffers {
-            executor.apply(&Record::Submit { queue, commands }, memory).map_err(io::Error::other)?;
-            while let Some(step) = executor.next_event(memory, |_| ()) {
-                let wrote = executor.execute(&step, memory).written.is_some();
-                survey.add(step, wrote, executor.registers(), memory)?;
-            }
-        }
-        survey.registers = executor.walker.state().written();
-        memory.write_error.take().map_or(Ok(survey), Err)
-    }
-
-    fn add(
+    /// Adds an event that has just been executed.
+    pub fn add(
         &mut self,
         step: EventPacket,
         wrote: bool,
         registers: &Registers,
-        memory: &mut SharedMemory,
-    ) -> io::Result<()> {
+        memory: &mut impl CommandMemory,
+    ) -> Result<(), MemoryError> {
         const RECTANGLE_LIST: u32 = 17;
-        let EventPacket { event, packet, opcode, action, .. } = step;
+        const ZPASS_DONE: u32 = 0x15;
+        let EventPacket { packet, opcode, action, .. } = step;
         match action {
             Action::Draw(_) | Action::IndirectDraws(_) => {
-                let [header] = memory.words(packet).map_err(io::Error::other)?;
+                let [header] = memory.words(packet)?;
                 let is_rectangle = registers.get(Register::VGT_PRIMITIVE_TYPE) & 0x3f == RECTANGLE_LIST;
                 self.draws.push(DrawPacket { packet, header, targets: targets(registers), is_rectangle });
             }
@@ -78,26 +67,25 @@ impl Survey {
                 // These two read memory, where only a replay has the right values.
                 self.has_other_work |= matches!(opcode, PacketOpcode::COPY_DATA | PacketOpcode::ATOMIC_MEM);
             }
-            Action::Skip(_) if opcode == PacketOpcode::EVENT_WRITE => mark_occlusion_counts(event, packet, memory)?,
+            Action::Skip(_) if opcode == PacketOpcode::EVENT_WRITE => {
+                let [_header, kind, low, high] = memory.words(packet)?;
+                self.occlusion_counts.extend((kind & 0x3f == ZPASS_DONE).then_some(Address::from_words(low, high)));
+            }
             _ => self.has_other_work = true,
         }
         Ok(())
     }
-}
 
-/// A driver polls for the top bit of each render back end's count of samples.
-fn mark_occlusion_counts(event: EventId, packet: Address, memory: &mut SharedMemory) -> io::Result<()> {
-    const ZPASS_DONE: u32 = 0x15;
-    const BYTES_PER_BACKEND: u64 = 16;
-    let [_header, kind, low, high] = memory.words(packet).map_err(io::Error::other)?;
-    if kind & 0x3f == ZPASS_DONE {
-        for backend in 0..u64::from(RENDER_BACKENDS) {
-            let count = Address::from_words(low, high) + backend * BYTES_PER_BACKEND;
-            // A write to unmapped memory is dropped, and `write_error` keeps any other failure.
-            _ = memory.write(event, count, bytemuck::bytes_of(&[0_u32, 1 << 31]));
+    /// A driver polls for the top bit of each render back end's count of samples.
+    pub fn mark_occlusion_counts(&self, memory: &mut SharedMemory) -> io::Result<()> {
+        const BYTES_PER_BACKEND: u64 = 16;
+        for &counts in &self.occlusion_counts {
+            for backend in 0..u64::from(RENDER_BACKENDS) {
+                memory.store(counts + backend * BYTES_PER_BACKEND, &[0, 1 << 31])?;
+            }
         }
+        Ok(())
     }
-    Ok(())
 }
 
 fn targets(registers: &Registers) -> Vec<TargetPlane> {

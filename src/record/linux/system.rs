@@ -6,7 +6,9 @@ use std::ffi::{CStr, c_int};
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+
+use memmap2::{MmapOptions, MmapRaw};
 
 fn checked(result: c_int) -> io::Result<c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
@@ -21,8 +23,29 @@ pub fn anonymous_file(label: &CStr) -> io::Result<File> {
 /// Frees the memory behind part of a file, which then reads as zeros.
 pub fn punch_hole(file: &File, offset: u64, bytes: u64) -> io::Result<()> {
     let mode = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
-    // SAFETY: the call takes no pointers, and this process does not map the file.
+    // SAFETY: the call takes no pointers, and this process maps the file only as atomics.
     checked(unsafe { libc::fallocate(file.as_raw_fd(), mode, offset.cast_signed(), bytes.cast_signed()) }).map(drop)
+}
+
+/// Part of a file that another process maps too.
+pub struct SharedWords(MmapRaw);
+
+impl SharedWords {
+    /// `offset` is a multiple of 4.
+    pub fn map(file: &File, offset: u64, bytes: u64) -> io::Result<Self> {
+        MmapOptions::new().offset(offset & !3).len(bytes as usize).map_raw(file).map(Self)
+    }
+
+    pub fn get(&self) -> &[AtomicU32] {
+        // SAFETY: the memory is aligned and lives as long as `self`, and atomics allow for the other process's writes.
+        unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len() / 4) }
+    }
+}
+
+/// Signals a child that has not been waited for.
+pub fn signal(child: u32, signal: c_int) {
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::kill(child.cast_signed(), signal) };
 }
 
 /// Signals the process group that `leader` started. It is no error if the group has gone.

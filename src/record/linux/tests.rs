@@ -8,12 +8,14 @@ use super::memory::SharedMemory;
 use super::protocol::{Request, UnsupportedRequest};
 use super::recorder::Recorder;
 use crate::capture::{Address, Capture, CaptureWriter, GuestMemory, LoadState, Record, Records, Span};
+use crate::gpu::{Device, Renderer, Settings};
 use crate::pm4::{Action, PacketOpcode as Op, Register, Walker};
-use crate::record::{Options, RecordProgress};
+use crate::record::{Destinations, Hold, HoldAt, HoldState, Options, RecordProgress};
 
 const BASE: u64 = 0x10_0000;
 const BYTES: u64 = 0x3_1000;
 const DATA: u64 = 0x2_0000;
+const CHECK: Request = Request::Check { address: BASE, size: BYTES };
 
 struct Rig {
     recorder: Recorder,
@@ -28,6 +30,7 @@ struct Replayed {
     draws: Vec<(u32, u32)>,
     submissions: usize,
     frames: usize,
+    writes: Vec<Span>,
 }
 
 fn packet(opcode: Op, body: &[u32]) -> Vec<u32> {
@@ -44,12 +47,26 @@ fn draw_to(target: u32) -> Vec<u32> {
         .concat()
 }
 
+fn fill(offset: u64, bytes: u32, word: u32) -> Vec<u32> {
+    const FROM_DATA: u32 = 2 << 29;
+    packet(Op::DMA_DATA, &[FROM_DATA, word, 0, (BASE + offset) as u32, 0, bytes])
+}
+
 impl Rig {
     fn new(skip: u32) -> Self {
+        Self::with(&Options { skip, ..Options::default() }, None)
+    }
+
+    fn executing(hold: &Hold) -> Self {
+        let renderer = Renderer::new(Device::shared(), Settings::default());
+        Self::with(&Options { hold: hold.clone(), ..Options::default() }, Some(renderer))
+    }
+
+    fn with(options: &Options, renderer: Option<Renderer>) -> Self {
         let (shared, capture) = (SharedMemory::new().unwrap(), tempfile::NamedTempFile::new().unwrap());
         let (memory, output) = (shared.file().try_clone().unwrap(), capture.reopen().unwrap());
         let open = Box::new(|| CaptureWriter::new(Box::new(output) as Box<dyn Write + Send>));
-        let mut recorder = Recorder::new(shared, &Options { skip, ..Options::default() }, open);
+        let mut recorder = Recorder::new(shared, options, Destinations { capture: Some(open), renderer });
         recorder.handle(Request::Map { address: BASE, offset: 0, size: BYTES }).unwrap();
         Self { recorder, memory, capture }
     }
@@ -67,7 +84,7 @@ impl Rig {
     fn frame(&mut self, commands: &[u32]) {
         self.write(0, commands);
         let run = Request::Run { compute: false, address: BASE, size: 4 * commands.len() as u64 };
-        for request in [run, Request::Check { address: BASE }, Request::Submit, Request::Frame] {
+        for request in [run, CHECK, Request::Submit, Request::Frame { presented: 0 }] {
             self.recorder.handle(request).unwrap();
         }
     }
@@ -80,7 +97,10 @@ impl Rig {
         while let Some(record) = records.read().unwrap() {
             match record {
                 Record::Map(span) => replayed.memory.map(span).unwrap(),
-                Record::Write { address, payload } => replayed.memory.write_payload(address, payload).unwrap(),
+                Record::Write { address, payload } => {
+                    replayed.writes.push(Span::new(address, payload.bytes()));
+                    replayed.memory.write_payload(address, payload).unwrap();
+                }
                 Record::Registers(values) => values.iter().for_each(|&(at, value)| walker.preset(Register(at), value)),
                 Record::Submit { queue, commands } => {
                     replayed.submissions += 1;
@@ -107,10 +127,12 @@ fn requests_survive_the_pipe() {
         Request::Map { address: u64::MAX, offset: 2, size: 3 },
         Request::Unmap { address: 4 },
         Request::Release { offset: 5, size: 6 },
-        Request::Check { address: 7 },
+        Request::Expose { address: 7 },
+        Request::Fetch { address: 7 },
+        Request::Check { address: 7, size: 1 },
         Request::Run { compute: true, address: 8, size: 9 },
         Request::Submit,
-        Request::Frame,
+        Request::Frame { presented: 2 },
         Request::Report(UnsupportedRequest::SparseMemory),
     ] {
         assert_eq!(request.to_string().parse(), Ok(request));
@@ -172,10 +194,58 @@ fn a_submission_that_the_program_did_not_finish_is_left_out() {
     let mut rig = Rig::new(0);
     rig.frame(&draw_to(1));
     rig.write(DATA, &[5]);
-    for request in [Request::Run { compute: false, address: BASE, size: 36 }, Request::Check { address: BASE }] {
+    for request in [Request::Run { compute: false, address: BASE, size: 36 }, CHECK] {
         rig.recorder.handle(request).unwrap();
     }
     let replayed = rig.replay();
     assert_eq!(replayed.submissions, 1);
     assert_eq!(replayed.memory.read_vec(Span::new(Address::new(BASE + DATA), 4)).unwrap(), [0; 4]);
+}
+
+#[test]
+fn the_gpus_writes_reach_a_mapping_once_it_is_exposed() {
+    let mut rig = Rig::executing(&Hold::default());
+    rig.frame(&[fill(DATA, 4, 7), fill(DATA + 0x5000, 4, 8)].concat());
+    assert_eq!(rig.read(DATA), [0]);
+    rig.recorder.handle(Request::Expose { address: BASE }).unwrap();
+    assert_eq!([rig.read(DATA), rig.read(DATA + 0x5000)], [[7], [8]]);
+    rig.frame(&fill(DATA + 0xffc, 8, 9));
+    assert_eq!(rig.read(DATA + 0xff8), [0, 9, 9, 0]);
+}
+
+#[test]
+fn the_capture_gets_old_values_written_over_the_gpus_and_none_of_the_gpus_own() {
+    let mut rig = Rig::executing(&Hold::default());
+    rig.recorder.handle(Request::Expose { address: BASE }).unwrap();
+    rig.frame(&fill(DATA, 16, 7));
+    rig.write(DATA, &[0]);
+    rig.write(DATA + 8, &[0]);
+    rig.frame(&fill(DATA + 64, 4, 1));
+    let data = Span::new(Address::new(BASE + DATA), 4096);
+    let writes: Vec<_> = rig.replay().writes.into_iter().filter(|write| write.overlaps(data)).collect();
+    assert_eq!(writes, [Span::new(data.start, 4), Span::new(data.start + 8, 4)]);
+}
+
+#[test]
+fn what_the_cpu_writes_during_a_submission_survives_beside_the_gpus_bytes() {
+    let mut memory = SharedMemory::new().unwrap();
+    memory.map(Span::new(BASE.into(), BYTES), 0);
+    memory.file().write_all_at(bytemuck::cast_slice(&[0x11_u32, 5]), 0).unwrap();
+    memory.store(BASE.into(), &[0x2200, 0, 6]).unwrap();
+    let mut changes = Vec::new();
+    memory.changes(Span::new(BASE.into(), 4096), |at, words| changes.push((at.get(), words.to_vec()))).unwrap();
+    assert_eq!(changes, [(BASE, vec![0x2211, 5])]);
+}
+
+#[test]
+fn the_program_is_held_at_the_end_of_the_frame_that_has_a_refusal() {
+    let hold = Hold::default();
+    let (mut rig, unmapped) = (Rig::executing(&hold), fill(BYTES, 4, 1));
+    rig.frame(&unmapped);
+    hold.run_until(Some(HoldAt::Refusal));
+    rig.frame(&fill(DATA, 4, 1));
+    assert_eq!(hold.state(), HoldState::RunningUntil(HoldAt::Refusal));
+    rig.frame(&[fill(DATA, 4, 2), unmapped].concat());
+    assert_eq!(hold.state(), HoldState::Held(Some(crate::capture::EventId(3))));
+    assert_eq!(rig.recorder.take_remarks().0.refusals.total, 2);
 }

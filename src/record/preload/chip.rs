@@ -1,6 +1,6 @@
 //! The GPU that the stand-in claims to be: Van Gogh (gfx1033), the RDNA2 part with one shader array.
 //!
-//! Layouts and query numbers are those of the kernel's `amdgpu_drm.h`. What is not listed reads as zero.
+//! Layouts and query numbers are those of the kernel's `amdgpu_drm.h`. A field that is not listed reads as zero.
 
 use crate::protocol::{GB_ADDR_CONFIG, RENDER_BACKENDS};
 
@@ -17,11 +17,26 @@ const HEAP_BYTES: u64 = 4 << 30;
 const ACCEL_WORKING: u32 = 0x00;
 const HW_IP_INFO: u32 = 0x02;
 const HW_IP_COUNT: u32 = 0x03;
+const TIMESTAMP: u32 = 0x05;
 const FW_VERSION: u32 = 0x0e;
+const NUM_BYTES_MOVED: u32 = 0x0f;
+const VRAM_USAGE: u32 = 0x10;
+const GTT_USAGE: u32 = 0x11;
+const GDS_CONFIG: u32 = 0x13;
 const VRAM_GTT: u32 = 0x14;
 const READ_MMR_REG: u32 = 0x15;
 const DEV_INFO: u32 = 0x16;
+const VIS_VRAM_USAGE: u32 = 0x17;
+const NUM_EVICTIONS: u32 = 0x18;
 const MEMORY: u32 = 0x19;
+const NUM_VRAM_CPU_PAGE_FAULTS: u32 = 0x1e;
+const VRAM_LOST_COUNTER: u32 = 0x1f;
+const VIDEO_CAPS: u32 = 0x21;
+const MAX_IBS: u32 = 0x22;
+const GPUVM_FAULT: u32 = 0x23;
+
+/// The word address of GB_ADDR_CONFIG, the only register that drivers for this generation read.
+const ADDRESS_CONFIG_REGISTER: u32 = 0x263e;
 
 /// A C struct's bytes, field by field. Padding is spelled out.
 #[derive(Default)]
@@ -39,10 +54,10 @@ impl StructBytes {
     }
 }
 
-/// The answer to an `AMDGPU_INFO` query. `queue` is its first parameter, for those about a queue.
-pub fn answer(query: u32, queue: u32) -> Vec<u8> {
+/// The answer to an `AMDGPU_INFO` query, unless it is unknown. `parameter` is its first: a queue, or a register.
+pub fn answer(query: u32, parameter: u32) -> Option<Vec<u8>> {
     let fields = StructBytes::default();
-    let has_queue = matches!(queue, GRAPHICS_QUEUE | COMPUTE_QUEUE);
+    let has_queue = matches!(parameter, GRAPHICS_QUEUE | COMPUTE_QUEUE);
     let (version, features) = (98, 41);
     let (total, usable, used, largest) = (HEAP_BYTES, HEAP_BYTES, 0, HEAP_BYTES / 4 * 3);
     let fields = match query {
@@ -53,15 +68,19 @@ pub fn answer(query: u32, queue: u32) -> Vec<u8> {
             .u64(&[0]) // capabilities
             .u32(&[32, 32]) // alignment of a command buffer's start and size
             .u32(&[1]), // mask of rings
+        HW_IP_INFO => fields,               // no rings
+        MAX_IBS => fields.u32(&[192, 124]), // command buffers in one submission, by queue
         FW_VERSION => fields.u32(&[version, features]),
-        // Drivers for this generation read no other register.
-        READ_MMR_REG => fields.u32(&[GB_ADDR_CONFIG]),
+        READ_MMR_REG if parameter == ADDRESS_CONFIG_REGISTER => fields.u32(&[GB_ADDR_CONFIG]),
         VRAM_GTT => fields.u64(&[HEAP_BYTES; 3]),
         MEMORY => fields.u64(&[total, usable, used, largest].repeat(3)),
         DEV_INFO => device(),
-        _ => fields,
+        // The stand-in has no clock, no GDS and no codecs, and never moves or loses memory.
+        TIMESTAMP | GDS_CONFIG | VIDEO_CAPS | GPUVM_FAULT | VRAM_LOST_COUNTER => fields,
+        VRAM_USAGE | VIS_VRAM_USAGE | GTT_USAGE | NUM_BYTES_MOVED | NUM_EVICTIONS | NUM_VRAM_CPU_PAGE_FAULTS => fields,
+        _ => return None,
     };
-    fields.0
+    Some(fields.0)
 }
 
 /// `struct drm_amdgpu_info_device`.

@@ -1,9 +1,9 @@
-//! Stands in for `ioctl` and for libdrm's device list, so that the program sees one GPU: ours.
+//! Stands in for `ioctl`, `mmap64` and libdrm's device list, so that the program sees one GPU: ours.
 //!
 //! The render node is the recorder's memory file. The driver opens and maps it as it would a real node, and only its
 //! ioctls need an answer.
 
-use std::ffi::{CString, c_char, c_int, c_ulong};
+use std::ffi::{CString, c_char, c_int, c_long, c_ulong};
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
@@ -12,7 +12,7 @@ use std::ptr;
 use std::sync::LazyLock;
 
 use crate::kernel::{self, Errno};
-use crate::native::{NativeLibrary, RawPointer};
+use crate::native::{NativeLibrary, RawPointer, calloc, syscall};
 use crate::{chip, connection};
 
 const RENDER_NODE: usize = 2;
@@ -21,7 +21,6 @@ static NODE_PATH: LazyLock<CString> =
     LazyLock::new(|| CString::new(connection::memory_path().into_os_string().into_vec()).unwrap_or_default());
 
 unsafe extern "C" {
-    safe fn calloc(count: usize, size: usize) -> RawPointer;
     fn strdup(text: *const c_char) -> *mut c_char;
     safe fn __errno_location() -> *mut c_int;
 }
@@ -51,6 +50,26 @@ unsafe extern "C" fn ioctl(descriptor: c_int, request: c_ulong, argument: RawPoi
     // SAFETY: the C library gives each thread an `errno` at this address.
     unsafe { __errno_location().write(code) };
     -1
+}
+
+/// libdrm and Mesa map buffers through this name. Allocators call it too, so the common case takes no lock and no memory.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn mmap64(
+    wanted: RawPointer,
+    bytes: usize,
+    protection: c_int,
+    flags: c_int,
+    descriptor: c_int,
+    offset: u64,
+) -> RawPointer {
+    const MMAP: c_long = if cfg!(target_arch = "x86_64") { 9 } else { 222 };
+    const MAP_SHARED: c_int = 1;
+    let [protection_word, flags_word, descriptor_word] = [protection, flags, descriptor].map(c_long::from);
+    // SAFETY: the caller's own call, unchanged. It fails with -1, which is `MAP_FAILED`.
+    let map = || unsafe { syscall(MMAP, wanted, bytes, protection_word, flags_word, descriptor_word, offset) };
+    let is_buffer = flags & MAP_SHARED != 0 && descriptor >= 0 && is_our_node(descriptor);
+    let start = if is_buffer { kernel::map_view(offset, bytes as u64, map) } else { map() };
+    ptr::with_exposed_provenance_mut(start as usize)
 }
 
 /// `drmDevice`, followed by what it points at: libdrm frees a device as one allocation.

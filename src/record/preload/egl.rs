@@ -1,28 +1,27 @@
-//! libglvnd's EGL vendor: Mesa's own, with frames marked at each swap and windows replaced by pbuffers.
+//! libglvnd's EGL vendor: Mesa's own, with a frame marked at each swap. The interface is that of `glvnd/libeglabi.h`.
 //!
-//! A display server cannot show the stand-in's buffers, and Mesa would fall back to software to serve one. So every
-//! display becomes the surfaceless one. The vendor interface is that of `glvnd/libeglabi.h`.
+//! Only an X server can show the stand-in's buffers, through `dri3`. Mesa would fall back to software to serve any other
+//! display, so those become the surfaceless one.
 
-use std::ffi::{CStr, c_char, c_int, c_ulong};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use crate::native::{NativeLibrary, RawPointer, as_function};
-use crate::protocol::UnsupportedRequest;
-use crate::{connection, kernel, x11};
+use crate::protocol::{UnsupportedRequest, X11_VARIABLE};
+use crate::{connection, kernel};
 
 type Boolean = u32;
 
 const NONE: i32 = 0x3038;
-const NATIVE_VISUAL_ID: i32 = 0x302e;
 const SURFACE_TYPE: i32 = 0x3033;
-const HEIGHT: i32 = 0x3056;
-const WIDTH: i32 = 0x3057;
-const GL_COLORSPACE: i32 = 0x309d;
 const PBUFFER_BIT: i32 = 1;
-const WINDOW_BIT: i32 = 4;
+const PLATFORM_DEFAULT: u32 = 0x3038;
 const PLATFORM_DEVICE: u32 = 0x313f;
 const PLATFORM_X11: u32 = 0x31d5;
+const PLATFORM_WAYLAND: u32 = 0x31d8;
+const PLATFORM_XCB: u32 = 0x31dc;
 const PLATFORM_SURFACELESS: u32 = 0x31dd;
 
 /// The start of `__EGLapiImports`.
@@ -35,6 +34,7 @@ struct Vendor {
 }
 
 static MESA: OnceLock<Vendor> = OnceLock::new();
+static SURFACELESS: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 
 /// Calls one of Mesa's functions, or gives `None`. It is unsafe: the arguments and result must have its types.
 macro_rules! mesa {
@@ -68,16 +68,24 @@ unsafe extern "C" fn start(version: u32, exports: RawPointer, handle: RawPointer
 
 unsafe extern "C" fn get_display(platform: u32, native: RawPointer, attributes: RawPointer) -> RawPointer {
     let Some(mesa) = MESA.get() else { return ptr::null_mut() };
-    // SAFETY: the device platform gets the program's own arguments, and the surfaceless one takes none. On the X11
-    // platform, `native` is the program's connection, which EGL requires to outlive the display.
-    unsafe {
-        match platform {
-            PLATFORM_DEVICE => return (mesa.get_display)(platform, native, attributes),
-            PLATFORM_X11 => x11::use_connection(native),
-            _ => {}
-        }
-        (mesa.get_display)(PLATFORM_SURFACELESS, ptr::null_mut(), ptr::null_mut())
+    let has_server = !native.is_null() || std::env::var_os(X11_VARIABLE).is_some();
+    let chosen = match platform {
+        PLATFORM_DEVICE => platform,
+        PLATFORM_X11 | PLATFORM_XCB if has_server => platform,
+        PLATFORM_DEFAULT if has_server => PLATFORM_X11,
+        _ => PLATFORM_SURFACELESS,
+    };
+    if chosen != PLATFORM_SURFACELESS {
+        // SAFETY: the program's own arguments. The default display has none, which X11 accepts.
+        return unsafe { (mesa.get_display)(chosen, native, attributes) };
     }
+    if platform == PLATFORM_WAYLAND {
+        connection::report(UnsupportedRequest::ForeignWindow);
+    }
+    // SAFETY: this platform takes no arguments.
+    let display = unsafe { (mesa.get_display)(chosen, ptr::null_mut(), ptr::null_mut()) };
+    SURFACELESS.store(display, Ordering::Relaxed);
+    display
 }
 
 unsafe extern "C" fn get_function(name: *const c_char) -> RawPointer {
@@ -86,21 +94,23 @@ unsafe extern "C" fn get_function(name: *const c_char) -> RawPointer {
         b"eglSwapBuffers" | b"eglSwapBuffersWithDamageKHR" | b"eglSwapBuffersWithDamageEXT" => swap as RawPointer,
         b"eglMakeCurrent" => make_current as RawPointer,
         b"eglChooseConfig" => choose_config as RawPointer,
-        b"eglGetConfigAttrib" => config_attribute as RawPointer,
-        b"eglCreateWindowSurface" => window_surface as RawPointer,
-        b"eglCreatePlatformWindowSurface" => platform_window_surface::<isize> as RawPointer,
-        b"eglCreatePlatformWindowSurfaceEXT" => platform_window_surface::<i32> as RawPointer,
         // SAFETY: libglvnd's own call, unchanged.
         _ => MESA.get().map_or(ptr::null_mut(), |mesa| unsafe { (mesa.get_function)(name) }),
     }
 }
 
-/// Swapping a pbuffer does nothing, not even a flush. Damage rectangles, which follow these arguments, do not matter.
-extern "C" fn swap(_display: RawPointer, _surface: RawPointer) -> Boolean {
-    // SAFETY: `glFinish` takes nothing, and does nothing without a context.
-    unsafe { mesa!(c"glFinish"() -> ()) };
-    kernel::end_frame();
-    1
+/// A window's swap ends the frame as it presents. A pbuffer's does nothing, not even a flush. Damage rectangles, which
+/// may follow these arguments, are only a hint.
+unsafe extern "C" fn swap(display: RawPointer, surface: RawPointer) -> Boolean {
+    let frames = kernel::frames_ended_by_this_thread();
+    // SAFETY: the program's own call.
+    let swapped = unsafe { mesa!(c"eglSwapBuffers"(display, surface) -> Boolean) };
+    if kernel::frames_ended_by_this_thread() == frames {
+        // SAFETY: `glFinish` takes nothing, and does nothing without a context.
+        unsafe { mesa!(c"glFinish"() -> ()) };
+        kernel::end_frame(None);
+    }
+    swapped.unwrap_or(0)
 }
 
 /// Without radeonsi, Mesa falls back to software in silence. Only the vendor's name tells.
@@ -127,19 +137,19 @@ unsafe extern "C" fn make_current(
 
 /// # Safety
 /// `list` must be null, or pairs that end with `EGL_NONE`.
-unsafe fn pairs<T: Copy + TryInto<i32>>(mut list: *const T) -> Vec<[i32; 2]> {
+unsafe fn pairs(mut list: *const i32) -> Vec<[i32; 2]> {
     let mut pairs = Vec::new();
-    let narrow = |value: T| value.try_into().unwrap_or(NONE);
     // SAFETY: reading stops at the terminator.
     unsafe {
-        while !list.is_null() && narrow(*list) != NONE {
-            pairs.push([narrow(*list), narrow(*list.add(1))]);
+        while !list.is_null() && *list != NONE {
+            pairs.push([*list, *list.add(1)]);
             list = list.add(2);
         }
     }
     pairs
 }
 
+/// The surface type defaults to a window, which no configuration of the surfaceless display has.
 unsafe extern "C" fn choose_config(
     display: RawPointer,
     wanted: *const i32,
@@ -149,56 +159,18 @@ unsafe extern "C" fn choose_config(
 ) -> Boolean {
     // SAFETY: the program passes an attribute list.
     let mut wanted = unsafe { pairs(wanted) };
-    wanted.retain(|&[name, _]| name != SURFACE_TYPE);
-    wanted.extend([[SURFACE_TYPE, PBUFFER_BIT], [NONE; 2]]);
+    if display == SURFACELESS.load(Ordering::Relaxed) {
+        wanted.retain(|&[name, _]| name != SURFACE_TYPE);
+        wanted.push([SURFACE_TYPE, PBUFFER_BIT]);
+    }
+    wanted.push([NONE; 2]);
     let wanted = wanted.as_flattened().as_ptr();
     // SAFETY: the program's own call, with another terminated list.
     unsafe { mesa!(c"eglChooseConfig"(display, wanted, configs, room, count) -> Boolean) }.unwrap_or(0)
 }
 
-unsafe extern "C" fn config_attribute(display: RawPointer, config: RawPointer, name: i32, value: *mut i32) -> Boolean {
-    // SAFETY: the program's own call. When it succeeds, `value` is valid.
-    unsafe {
-        let found = mesa!(c"eglGetConfigAttrib"(display, config, name, value) -> Boolean);
-        match (found, name) {
-            (Some(1), SURFACE_TYPE) => *value |= WINDOW_BIT,
-            (Some(1), NATIVE_VISUAL_ID) => *value = x11::default_visual().unwrap_or(*value),
-            _ => {}
-        }
-        found.unwrap_or(0)
-    }
-}
-
-unsafe extern "C" fn window_surface(
-    display: RawPointer,
-    config: RawPointer,
-    window: c_ulong,
-    list: *const i32,
-) -> RawPointer {
-    // SAFETY: the program's own arguments.
-    unsafe { platform_window_surface(display, config, &window, list) }
-}
-
-unsafe extern "C" fn platform_window_surface<T: Copy + TryInto<i32>>(
-    display: RawPointer,
-    config: RawPointer,
-    window: &c_ulong,
-    list: *const T,
-) -> RawPointer {
-    let Some([width, height]) = x11::window_size(*window) else {
-        connection::report(UnsupportedRequest::ForeignWindow);
-        return ptr::null_mut();
-    };
-    // SAFETY: the program passes an attribute list.
-    let mut attributes = unsafe { pairs(list) };
-    attributes.retain(|&[name, _]| name == GL_COLORSPACE);
-    attributes.extend([[WIDTH, width], [HEIGHT, height], [NONE; 2]]);
-    let attributes = attributes.as_flattened().as_ptr();
-    // SAFETY: the program's display and configuration, and a terminated list.
-    unsafe { mesa!(c"eglCreatePbufferSurface"(display, config, attributes) -> RawPointer) }.unwrap_or(ptr::null_mut())
-}
-
-/// SDL's offscreen windows have no native handle to give, and some engines (SuperTuxKart's) treat that as fatal.
+/// SDL's offscreen windows, which serve `record` and any run without an X server, have no native handle to give. Some
+/// engines (SuperTuxKart's) treat that as fatal.
 #[unsafe(export_name = "SDL_GetWindowWMInfo")]
 unsafe extern "C" fn sdl_window_handle(window: RawPointer, handle: RawPointer) -> c_int {
     type Query = unsafe extern "C" fn(RawPointer, RawPointer) -> c_int;

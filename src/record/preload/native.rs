@@ -1,15 +1,59 @@
-//! Finding functions in the C libraries of the program.
+//! Finding functions in the C libraries of the program, and the few system calls that std lacks.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_long, c_ulong, c_void};
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::ptr::{self, NonNull};
 
 pub type RawPointer = *mut c_void;
 
+pub const POLLIN: i16 = 0x01;
+pub const POLLHUP: i16 = 0x10;
+
 const RTLD_LAZY: c_int = 1;
+
+/// `sigset_t`.
+type Signals = [u64; 16];
+
+#[repr(C)]
+struct PollEntry {
+    descriptor: c_int,
+    wanted: i16,
+    found: i16,
+}
 
 unsafe extern "C" {
     fn dlopen(name: *const c_char, flags: c_int) -> RawPointer;
     fn dlsym(library: RawPointer, name: *const c_char) -> RawPointer;
+    fn poll(entries: &mut PollEntry, count: c_ulong, milliseconds: c_int) -> c_int;
+    safe fn pthread_sigmask(how: c_int, new: &Signals, old: &mut Signals) -> c_int;
+    pub safe fn calloc(count: usize, size: usize) -> RawPointer;
+    pub fn syscall(number: c_long, ...) -> c_long;
+}
+
+/// # Safety
+/// `descriptor` must be negative, or open and owned by nothing else.
+pub unsafe fn own(descriptor: c_int) -> Option<OwnedFd> {
+    // SAFETY: the caller vouches for it.
+    (descriptor >= 0).then(|| unsafe { OwnedFd::from_raw_fd(descriptor) })
+}
+
+/// Waits for one of `poll`'s events, a hang-up or an error, and gives those that came.
+pub fn wait_for(descriptor: BorrowedFd, events: i16) -> i16 {
+    let mut entry = PollEntry { descriptor: descriptor.as_raw_fd(), wanted: events, found: 0 };
+    // SAFETY: there is one entry.
+    while unsafe { poll(&mut entry, 1, -1) } < 0 && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted {}
+    entry.found
+}
+
+/// A thread that `work` starts takes none of the program's signals.
+pub fn without_signals<T>(work: impl FnOnce() -> T) -> T {
+    const SIG_SETMASK: c_int = 2;
+    let mut before = [0; _];
+    pthread_sigmask(SIG_SETMASK, &[u64::MAX; _], &mut before);
+    let result = work();
+    pthread_sigmask(SIG_SETMASK, &before, &mut [0; _]);
+    result
 }
 
 /// Where to look for a function. Libraries are never unloaded.

@@ -10,6 +10,8 @@ pub const FOLDER_VARIABLE: &str = "WAVELENS_RECORDER";
 /// Set where the driver must not use a freed buffer again. Its linear images share memory with what the CPU writes, and
 /// a zero that the CPU wrote over a drawn texel would go unseen.
 pub const NO_REUSE_VARIABLE: &str = "WAVELENS_NO_REUSE";
+/// Set where EGL's default display is the X server. Otherwise it is the surfaceless one.
+pub const X11_VARIABLE: &str = "WAVELENS_X11";
 pub const REQUESTS: &str = "requests";
 pub const REPLIES: &str = "replies";
 /// A sparse file that is both the GPU's memory and its render node.
@@ -37,9 +39,18 @@ pub enum Request {
         offset: u64,
         size: u64,
     },
-    /// The coming submission uses the mapping at `address`, and the CPU can write to it.
+    /// From now on the CPU can see the mapping at `address`. Answered when it holds all that the GPU wrote.
+    Expose {
+        address: u64,
+    },
+    /// Answered when the mapping at `address` holds all that the GPU has written so far.
+    Fetch {
+        address: u64,
+    },
+    /// The coming submission uses these pages of one mapping, and the CPU may have written to them.
     Check {
         address: u64,
+        size: u64,
     },
     /// One command buffer of the coming submission.
     Run {
@@ -47,17 +58,18 @@ pub enum Request {
         address: u64,
         size: u64,
     },
-    /// Answered when the submission is recorded and its fences are written.
+    /// Answered when the submission is recorded, and what it wrote is in the exposed mappings.
     Submit,
-    /// Answered when the program may draw the next frame.
-    Frame,
+    /// `presented` is the surface that a window shows, or 0. Answered when the program may draw the next frame.
+    Frame {
+        presented: u64,
+    },
     Report(UnsupportedRequest),
 }
 
 /// Something that the program asked for and the stand-in cannot give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum UnsupportedRequest {
-    Glx,
     NoMesaEgl,
     NoRadeonsi,
     NoRadv,
@@ -68,8 +80,7 @@ pub enum UnsupportedRequest {
 }
 
 impl UnsupportedRequest {
-    const ALL: [Self; 8] = [
-        Self::Glx,
+    const ALL: [Self; 7] = [
         Self::NoMesaEgl,
         Self::NoRadeonsi,
         Self::NoRadv,
@@ -87,10 +98,12 @@ impl fmt::Display for Request {
             Self::Map { address, offset, size } => write!(f, "map {address} {offset} {size}"),
             Self::Unmap { address } => write!(f, "unmap {address}"),
             Self::Release { offset, size } => write!(f, "release {offset} {size}"),
-            Self::Check { address } => write!(f, "check {address}"),
+            Self::Expose { address } => write!(f, "expose {address}"),
+            Self::Fetch { address } => write!(f, "fetch {address}"),
+            Self::Check { address, size } => write!(f, "check {address} {size}"),
             Self::Run { compute, address, size } => write!(f, "run {} {address} {size}", u8::from(compute)),
             Self::Submit => write!(f, "submit"),
-            Self::Frame => write!(f, "frame"),
+            Self::Frame { presented } => write!(f, "frame {presented}"),
             Self::Report(problem) => write!(f, "report {}", problem as u64),
         }
     }
@@ -109,10 +122,12 @@ impl FromStr for Request {
             ("map", &[address, offset, size]) => Self::Map { address, offset, size },
             ("unmap", &[address]) => Self::Unmap { address },
             ("release", &[offset, size]) => Self::Release { offset, size },
-            ("check", &[address]) => Self::Check { address },
+            ("expose", &[address]) => Self::Expose { address },
+            ("fetch", &[address]) => Self::Fetch { address },
+            ("check", &[address, size]) => Self::Check { address, size },
             ("run", &[compute, address, size]) => Self::Run { compute: compute != 0, address, size },
             ("submit", []) => Self::Submit,
-            ("frame", []) => Self::Frame,
+            ("frame", &[presented]) => Self::Frame { presented },
             ("report", &[code]) => Self::Report(
                 UnsupportedRequest::ALL.into_iter().find(|&problem| problem as u64 == code).ok_or_else(unknown)?,
             ),

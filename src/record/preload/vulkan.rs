@@ -86,6 +86,6 @@ fn wrap<F>(kept: &OnceLock<F>, real: Option<F>, wrapper: RawPointer) -> RawPoint
 unsafe extern "C" fn present(queue: RawPointer, what: RawPointer) -> i32 {
     // SAFETY: the program's own call, unchanged.
     let result = PRESENT.get().map_or(ERROR_INCOMPATIBLE_DRIVER, |present| unsafe { present(queue, what) });
-    kernel::end_frame();
+    kernel::end_frame(None);
     result
 }

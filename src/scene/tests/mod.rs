@@ -4,6 +4,7 @@ mod builder;
 mod coherence;
 mod compute;
 mod depth;
+mod derivatives;
 mod early_tests;
 mod fast_clears;
 mod indirect;

@@ -110,8 +110,7 @@ impl Lifter<'_> {
                 let covered = self.is_covered();
                 return self.build.select(covered, own, Graph::TRUE);
             }
-            let shuffle = Node::Pure(Op::QuadShuffle { value: own, lanes });
-            return if info.draw_uniform { own } else { self.build.intern(shuffle, info.ty) };
+            return if info.draw_uniform { own } else { self.build.quad_shuffle(own, lanes) };
         }
         let lane = self.lane_number(site.lane);
         let table = self.build.word(lanes.iter().rev().fold(0, |table, &from| table << 2 | u32::from(from)));

@@ -2,6 +2,7 @@
 
 use egui::{Button, Ui};
 
+use crate::record::{HoldAt, HoldState};
 use crate::ui::command::{Command, Menu, TABLE};
 use crate::ui::context::PanelContext;
 use crate::ui::layout::Workspace;
@@ -15,6 +16,7 @@ pub struct TopBar<'a> {
     pub playback: &'a mut Playback,
     pub workspace: Workspace,
     pub is_live: bool,
+    pub hold: Option<HoldState>,
     pub is_available: &'a dyn Fn(Command) -> bool,
 }
 
@@ -85,6 +87,19 @@ impl TopBar<'_> {
                 cx.run(Command::CatchUp);
             }
             self.button(ui, cx, Icon::Save, Command::SaveCapture);
+        }
+        if let Some(hold) = self.hold {
+            let text = match hold {
+                HoldState::Running => "Hold",
+                HoldState::RunningUntil(HoldAt::Frame) => "Until frame",
+                HoldState::RunningUntil(HoldAt::Refusal) => "Until refusal",
+                HoldState::RunningUntil(HoldAt::Drain) => "Until drain",
+                HoldState::Held(_) => "Held",
+            };
+            let button = Button::new((theme::icon(Icon::Hand), text)).selected(hold != HoldState::Running);
+            if ui.add(button).on_hover_text(Command::HoldProgram.hint(ui.ctx())).clicked() {
+                cx.run(Command::HoldProgram);
+            }
         }
     }
 

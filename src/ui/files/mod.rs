@@ -23,6 +23,7 @@ use super::command::Command;
 use super::context::UiAction;
 use super::link::Link;
 use super::panels::PanelId;
+use super::running::RunningProgram;
 use super::widgets::FilePrompt;
 use super::workbench::{Workbench, journal};
 use crate::session::{CaptureSource, Document, Draft, Overwrite, Subject, WALKS, Walkthrough};
@@ -77,6 +78,10 @@ impl Files {
                 self.dialect = None;
             }
             Start::Live { capture, title } => bench.open_live(capture, title),
+            Start::Program { capture, title, hold } => {
+                bench.open_live(capture, title);
+                bench.file.program = Some(RunningProgram::new(hold));
+            }
         }
     }
 
