@@ -16,9 +16,10 @@ fn a_difference_that_is_taken_first_and_handed_round_after_is_exact_and_needs_no
         let dpp = |lanes| format!("quad_perm:{lanes:?} row_mask:0xf bank_mask:0xf bound_ctrl:1 fi:1");
         let mut scene = Scene::new();
         let target = scene.target(FLOATS, 4, 4);
+        // A sum of squares has the same coarse and fine derivatives. An adapter may give one for the other.
         let program = format!(
             "s_mov_b32 s20, exec_lo; s_wqm_b32 exec_lo, exec_lo; interpolate 8, 0, 2
-             v_mul_f32 v8, v8, v9; v_subrev_f32_dpp v9, v8, v8 {}; v_mov_b32_dpp v9, v9 {}
+             v_mul_f32 v8, v8, v8; v_fmac_f32 v8, v9, v9; v_subrev_f32_dpp v9, v8, v8 {}; v_mov_b32_dpp v9, v9 {}
              s_and_b32 exec_lo, exec_lo, s20; exp mrt0 v8, v9, v9, v9 done vm",
             dpp(from),
             dpp(to)
