@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::analysis::{Liveness, Program, ProgramSetup, SlotOptions};
 use crate::capture::Capture;
+use crate::import::{Additions, Contents, FORMATS, Input};
 use crate::isa::{Target, WaveSize};
 use crate::pm4::Action;
 use crate::pm4::layout::{AddressConfig, SurfaceLayout};
@@ -12,7 +13,7 @@ use crate::pm4::state::{DispatchState, DrawState};
 use crate::refusal::{RefusalKind, Stage};
 use crate::replay::{Outliner, Stop};
 use crate::session::Session;
-use crate::shader::{self, Assessment, Choices, Contents, listing};
+use crate::shader::{Assessment, Choices, listing};
 
 /// Loads a capture, walks its packets, and decodes each event's state.
 pub fn capture(bytes: &[u8]) {
@@ -33,9 +34,34 @@ pub fn capture(bytes: &[u8]) {
     }
 }
 
-/// Reads raw words, hex text or an ELF object, and analyses and lists its programs.
+/// Parts the files of a format that has several: the one that is opened, any JSON beside it, and any other.
+pub const NEXT_FILE: &[u8] = b"\n=next=\n";
+
+/// Has one format's reader read the bytes. Programs have words, and a stream becomes a capture that can be loaded.
+pub fn import(format: &str, bytes: &[u8]) {
+    fn split(bytes: &[u8]) -> (&[u8], &[u8]) {
+        let end = bytes.windows(NEXT_FILE.len()).position(|mark| mark == NEXT_FILE);
+        end.map_or((bytes, &[]), |end| (&bytes[..end], &bytes[end + NEXT_FILE.len()..]))
+    }
+    let (opened, others) = split(bytes);
+    let (json, other) = split(others);
+    let read_other = |path: &Path| Ok(if path.extension() == Some("json".as_ref()) { json } else { other }.to_vec());
+    let (_, format) = FORMATS.into_iter().find(|(name, _)| *name == format).expect("the name of a format");
+    match (format.read)(&Input::new(Path::new("a.header.bin"), opened, &read_other)) {
+        Ok(Contents::Programs(dumps)) => assert!(!dumps.is_empty() && dumps.iter().all(|dump| !dump.words.is_empty())),
+        Ok(Contents::Packets(stream)) => {
+            if let Ok(capture) = stream.into_capture(&Additions::default()) {
+                assert!(capture.wait().readable_bytes > 0);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Reads a file of any format, and analyses and lists its programs.
 pub fn program(bytes: &[u8]) {
-    let Ok(Contents::Programs(dumps)) = shader::parse(Path::new("dump"), bytes) else { return };
+    let alone = |_: &Path| Err(std::io::ErrorKind::NotFound.into());
+    let Ok(Contents::Programs(dumps)) = Input::new(Path::new("dump"), bytes, &alone).parse() else { return };
     for dump in dumps {
         let (wave, target) = dump.decoding(Choices::default());
         let program =
@@ -76,13 +102,13 @@ fn what_fuzzing_found_stays_mended() {
     let finds = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzzed")).unwrap();
     for path in finds.map(|entry| entry.unwrap().path()) {
         println!("{}", path.display());
-        let run = match path.extension().and_then(|extension| extension.to_str()) {
-            Some("capture") => capture,
-            Some("program") => program,
-            Some("session") => session,
-            Some("translator") => translator,
-            _ => panic!("the extension names no target"),
-        };
-        run(&std::fs::read(&path).unwrap());
+        let bytes = std::fs::read(&path).unwrap();
+        match path.extension().unwrap().to_str().unwrap() {
+            "capture" => capture(&bytes),
+            "program" => program(&bytes),
+            "session" => session(&bytes),
+            "translator" => translator(&bytes),
+            format => import(format, &bytes),
+        }
     }
 }

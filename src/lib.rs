@@ -20,6 +20,8 @@ pub mod fuzz;
 #[cfg(feature = "debugger")]
 mod gpu;
 #[cfg(feature = "debugger")]
+mod import;
+#[cfg(feature = "debugger")]
 mod interpret;
 #[cfg(feature = "debugger")]
 mod isa;

@@ -73,11 +73,20 @@ impl CaptureShared {
     }
 }
 
+/// Where a capture came from that was made of other files.
+#[derive(Debug, Default)]
+pub struct Origin {
+    pub files: Vec<PathBuf>,
+    /// What those files lack, and what was assumed in its place.
+    pub remarks: Vec<String>,
+}
+
 /// Loading stops when the last clone is dropped.
 #[derive(Clone)]
 pub struct Capture {
     shared: Arc<CaptureShared>,
     dialect: Option<Dialect>,
+    origin: Arc<Origin>,
 }
 
 struct Opening {
@@ -103,7 +112,7 @@ impl Opening {
         let shared = Arc::new(CaptureShared { store, control, changed: Condvar::new(), path });
         let weak = Arc::downgrade(&shared);
         std::thread::Builder::new().name("capture loader".into()).spawn(move || loader::load(reader, spill, &weak))?;
-        Ok(Capture { shared, dialect: None })
+        Ok(Capture { shared, dialect: None, origin: Arc::default() })
     }
 }
 
@@ -140,6 +149,12 @@ impl Capture {
         Opening { file_bytes, ..Opening::stream(io::Cursor::new(bytes)) }.start()
     }
 
+    /// Loads the temporary `file`, which was written from the files of `origin`.
+    pub fn imported(file: File, origin: Origin) -> io::Result<Self> {
+        let opening = Opening { file_bytes: Some(file.metadata()?.len()), ..Opening::stream(file) };
+        Ok(Self { origin: Arc::new(origin), ..opening.start()? })
+    }
+
     /// Whether a file that starts with these bytes, of which it needs 8, is meant as a capture.
     pub fn is_signature(first: &[u8]) -> bool {
         first.starts_with(&MAGIC[..6]) || loader::is_compressed(first)
@@ -161,7 +176,11 @@ impl Capture {
 
     /// The files that it is read from, which no output may replace.
     pub fn files(&self) -> Vec<PathBuf> {
-        self.shared.path.iter().cloned().collect()
+        self.path().map(Path::to_owned).into_iter().chain(self.origin.files.iter().cloned()).collect()
+    }
+
+    pub fn remarks(&self) -> &[String] {
+        &self.origin.remarks
     }
 
     /// Whether it comes through a pipe, whose writer waits while it is not read.
@@ -206,8 +225,12 @@ impl Capture {
     /// Writes the readable part as a zstd capture.
     pub fn save(&self, out: impl Write) -> io::Result<()> {
         let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
-        self.shared.store.copy(0..self.status().readable_bytes, &mut encoder)?;
+        self.save_uncompressed(&mut encoder)?;
         encoder.finish()?.flush()
+    }
+
+    pub fn save_uncompressed(&self, mut out: impl Write) -> io::Result<()> {
+        self.shared.store.copy(0..self.status().readable_bytes, &mut out)
     }
 
     /// A capture that runs this one `times` times, with all memory unmapped between the runs.

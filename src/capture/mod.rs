@@ -20,7 +20,7 @@ mod tests;
 
 pub(crate) use dialect::Dialect;
 pub(crate) use error::{CaptureError, Damage};
-pub(crate) use file::{Capture, ContentHash, LoadState, LoadStatus};
+pub(crate) use file::{Capture, ContentHash, LoadState, LoadStatus, Origin};
 pub(crate) use lazy_memory::LazyMemory;
 pub(crate) use memory::{GuestMemory, MemoryError};
 pub(crate) use numbers::{EventId, FrameId};

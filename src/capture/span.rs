@@ -30,6 +30,19 @@ impl Span {
         (start.get() < end).then(|| Self::new(start, end - start.get()))
     }
 
+    /// By rising address, with those that overlap or touch made one.
+    pub fn merged(mut spans: Vec<Self>) -> Vec<Self> {
+        spans.sort_unstable();
+        spans.dedup_by(|next, kept| {
+            let touches = next.start.get() <= kept.end();
+            if touches {
+                kept.bytes = kept.end().max(next.end()) - kept.start.get();
+            }
+            touches
+        });
+        spans
+    }
+
     pub fn overlaps(self, other: Self) -> bool {
         self.intersection(other).is_some()
     }

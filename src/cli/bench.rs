@@ -78,9 +78,9 @@ pub fn milliseconds(time: Duration) -> f64 {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
-    let ReplayInput { capture: path, options, dialect } = &arguments.source;
+    let options = &arguments.source.options;
     let started = Instant::now();
-    let capture = input::open_capture(path, *dialect)?;
+    let capture = arguments.source.open()?;
     measure::outline(&capture);
     let open_time = started.elapsed();
     input::require_undamaged(&capture)?;

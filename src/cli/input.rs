@@ -9,20 +9,56 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::terminal::say;
 use super::{CommandStatus, values};
 use crate::analysis::SlotOptions;
-use crate::capture::{Capture, Dialect, LoadState};
+use crate::capture::{Capture, Dialect, LoadState, Span};
 use crate::gpu::Device;
 use crate::gpu::policy::Limits;
+use crate::import::{self, Additions, GivenMemory};
+use crate::isa::Target;
 use crate::replay::{Replayer, Settings};
-use crate::shader::{self, Contents};
 
 #[derive(clap::Args)]
 pub struct ReplayInput {
-    /// A .pm4log or .pm4log.zst file
+    /// A .pm4log or .pm4log.zst file, or anything that `wavelens convert` reads
     pub capture: PathBuf,
+    #[command(flatten)]
+    stream: StreamOptions,
     #[command(flatten)]
     pub options: ReplayOptions,
     #[command(flatten)]
     pub dialect: DialectChoice,
+}
+
+/// What the file of a command stream may not say.
+#[derive(clap::Args)]
+pub struct StreamOptions {
+    /// The chip that a bare stream or a shader is for [default: from the file, else gfx1030]
+    #[arg(long, value_name = "gfx1030|gfx1013", value_parser = super::shader::target)]
+    pub target: Option<Target>,
+    /// Give a stream memory: a file's bytes (hex text, if it ends in .hex), or zeros; may be repeated
+    #[arg(long, value_name = "ADDRESS=FILE|ADDRESS:BYTES", value_parser = given_memory)]
+    pub memory: Vec<GivenMemory>,
+}
+
+fn given_memory(text: &str) -> Result<GivenMemory, String> {
+    match (text.split_once('='), text.split_once(':')) {
+        (Some((address, path)), _) => Ok(GivenMemory::File(values::address(address)?, path.into())),
+        (_, Some((address, bytes))) => {
+            Ok(GivenMemory::Zeros(Span::new(values::address(address)?, values::size(bytes)?)))
+        }
+        _ => Err("it must look like 0x1000=memory.bin, or 0x1000:64KiB for zeros".to_owned()),
+    }
+}
+
+impl StreamOptions {
+    /// A dialect alone adds nothing, as any capture can be read in one.
+    pub fn additions(&self, dialect: DialectChoice) -> Additions {
+        let additions = Additions { target: self.target, dialect: None, memory: self.memory.clone() };
+        Additions { dialect: dialect.chosen.filter(|_| !additions.is_empty()), ..additions }
+    }
+
+    pub fn open(&self, path: &Path, dialect: DialectChoice) -> anyhow::Result<Capture> {
+        Ok(open_with(path, &self.additions(dialect))?.in_dialect(dialect.chosen))
+    }
 }
 
 #[derive(Clone, Copy, clap::Args)]
@@ -71,33 +107,39 @@ impl ReplayOptions {
     }
 }
 
-/// Opens a capture or a bare PM4 stream. Fails at once if not even the file's start is readable.
-pub fn open_capture(path: &Path, dialect: DialectChoice) -> anyhow::Result<Capture> {
-    let capture = Capture::open(path).with_context(|| format!("{} cannot be opened", path.display()))?;
+/// Opens a capture or a command stream. Fails at once if not even the file's start is readable.
+pub fn open_with(path: &Path, additions: &Additions) -> anyhow::Result<Capture> {
+    let capture =
+        import::open_capture(path, additions).with_context(|| format!("{} cannot be opened", path.display()))?;
     if capture.wait_for_record(0, Duration::from_secs(60)).readable_bytes == 0 {
-        // A pipe cannot be read a second time.
-        if let Some(Ok(Contents::Packets(bytes))) = path.is_file().then(|| shader::read(path)) {
-            return Ok(Capture::from_bytes(bytes)?.in_dialect(dialect.chosen));
-        }
         require_undamaged(&capture)?;
     }
-    Ok(capture.in_dialect(dialect.chosen))
+    say_remarks(&capture);
+    Ok(capture)
+}
+
+pub fn say_remarks(capture: &Capture) {
+    capture.remarks().iter().for_each(|remark| say(format_args!("note: {remark}")));
 }
 
 /// Waits until the capture has loaded, and fails if it is damaged.
 pub fn require_undamaged(capture: &Capture) -> anyhow::Result<()> {
     match capture.wait().state {
         LoadState::Damaged(error) => {
-            Err(error).context(capture.path().unwrap_or(Path::new("capture")).display().to_string())
+            Err(error).context(capture.files().first().map_or("capture".to_owned(), |path| path.display().to_string()))
         }
         _ => Ok(()),
     }
 }
 
 impl ReplayInput {
+    pub fn open(&self) -> anyhow::Result<Capture> {
+        self.stream.open(&self.capture, self.dialect)
+    }
+
     /// A replayer at the capture's start, with a progress bar and no checkpoints.
     pub fn replayer(&self) -> anyhow::Result<Replayer> {
-        let capture = open_capture(&self.capture, self.dialect)?;
+        let capture = self.open()?;
         let mut replayer =
             Replayer::new(capture, self.options.device()?, self.options.settings().without_checkpoints());
         show_progress(&mut replayer);

@@ -3,6 +3,7 @@
 mod advise;
 mod bench;
 mod completions;
+mod convert;
 mod doctor;
 mod events;
 mod export;
@@ -57,6 +58,7 @@ enum CliCommand {
     Events(events::Arguments),
     Residency(residency::Arguments),
     Export(export::Arguments),
+    Convert(convert::Arguments),
     Advise(advise::Arguments),
     Bench(bench::Arguments),
     Report(report::Arguments),
@@ -105,6 +107,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<CommandStatus> {
         CliCommand::Run(arguments) => run::run(arguments),
         CliCommand::Live(arguments) => live::run(arguments),
         CliCommand::Report(arguments) => report::run(arguments),
+        CliCommand::Convert(arguments) => convert::run(arguments),
         CliCommand::Doctor(arguments) => doctor::run(arguments),
         CliCommand::Completions(arguments) => completions::run(arguments),
         CliCommand::Replay(arguments) => replay::run(&arguments),

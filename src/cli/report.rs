@@ -47,6 +47,8 @@ pub fn run(Arguments { session, output, capture, adapter, dialect }: Arguments) 
         from.open().with_context(|| format!("the capture, {from}, cannot be opened (--capture names another)"))?;
     let capture = document.agree_on_dialect(capture.in_dialect(dialect.chosen));
     input::require_undamaged(&capture)?;
+    input::say_remarks(&capture);
+    inputs.extend(capture.files());
     if session::identity(&capture).is_some_and(|hash| !document.check_capture(&hash)) {
         say(format_args!(
             "wavelens: warning: {from} is not the session's capture; only notes on programs and textures carry over"

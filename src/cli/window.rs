@@ -1,17 +1,17 @@
 //! `wavelens [FILE]`: the window.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
 use super::CommandStatus;
-use super::input::DialectChoice;
+use super::input::{DialectChoice, StreamOptions};
 use crate::capture::Capture;
 use crate::ui::{self, Start};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A capture, a session, a shader or a folder of shaders [default: the demo]
+    /// A capture, a session, a command stream, a shader or a folder of shaders [default: the demo]
     file: Option<PathBuf>,
     /// Keep up with a capture that something else is still writing
     #[arg(long, value_name = "CAPTURE", conflicts_with = "file")]
@@ -20,15 +20,23 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     adapter: Option<String>,
     #[command(flatten)]
+    stream: StreamOptions,
+    #[command(flatten)]
     dialect: DialectChoice,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<CommandStatus> {
+    let adds_to_stream = !arguments.stream.additions(arguments.dialect).is_empty();
+    let title = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let start = match (arguments.follow, arguments.file) {
+        (None, Some(path)) if adds_to_stream => {
+            Start::Imported { capture: arguments.stream.open(&path, arguments.dialect)?, title: title(&path) }
+        }
+        _ if adds_to_stream => bail!("--target and --memory need the file of a command stream"),
         (Some(path), _) => {
             let capture = Capture::follow(&path).with_context(|| format!("cannot follow {}", path.display()))?;
             let capture = capture.in_dialect(arguments.dialect.chosen);
-            Start::Live { capture, title: path.file_name().unwrap_or_default().to_string_lossy().into_owned() }
+            Start::Live { capture, title: title(&path) }
         }
         (None, Some(path)) => {
             path.metadata().with_context(|| format!("{} is no command, and cannot be opened", path.display()))?;

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use wgpu::Features;
 
 use crate::capture::MemoryError;
+use crate::pm4::layout::{Surface, SurfaceDimension};
 use crate::refusal::{Refusal, RefusalKind};
 
 /// How long submitted work may run before the device counts as hung.
@@ -195,6 +196,22 @@ impl Device {
             Ok(Err(error)) => Err(DeviceError::Lost(error.to_string())),
             Err(_) => Err(self.failure().cloned().unwrap_or(DeviceError::Lost("it stopped answering".into()))),
         }
+    }
+
+    /// Refuses a surface that no texture of this adapter can hold.
+    pub(super) fn check_extent(&self, surface: &Surface) -> Result<(), Refusal> {
+        let (limits, is_volume) = (self.limits(), surface.dimension == SurfaceDimension::D3);
+        let side = if is_volume { limits.max_texture_dimension_3d } else { limits.max_texture_dimension_2d };
+        let sizes = [
+            (surface.width, side, "columns"),
+            (surface.height, side, "rows"),
+            (surface.slices, if is_volume { side } else { limits.max_texture_array_layers }, "slices"),
+        ];
+        let Some((size, most, what)) = sizes.into_iter().find(|&(size, most, _)| size > most) else { return Ok(()) };
+        let (dimension, base) = (surface.dimension, surface.base);
+        let message = format!("the {dimension} surface at {base} has {size} {what}, and the adapter holds {most}");
+        let next_step = "Check the surface's extent in the State panel. If it is meant, try another adapter.";
+        Err(Refusal::new(RefusalKind::AdapterLimit, message, next_step))
     }
 
     /// A two-dimensional texture of one level.

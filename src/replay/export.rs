@@ -55,7 +55,7 @@ impl Replayer {
             .producer(&format!("Wavelens {}, event {event} of another capture{origin}", env!("CARGO_PKG_VERSION")))?;
         capture.device(chip.chip, chip.address_config)?;
         capture.registers(&registers.iter().map(|&(register, value)| (register.0, value)).collect::<Vec<_>>())?;
-        self.copy_memory(&merged(spans), &mut capture)?;
+        self.copy_memory(&Span::merged(spans), &mut capture)?;
 
         let bytes: &[u8] = bytemuck::cast_slice(&commands);
         let address = self.free_address(bytes.len() as u64);
@@ -163,16 +163,4 @@ fn reached(report: &EventReport, config: AddressConfig) -> Vec<Span> {
     let textures = report.textures.iter().filter_map(|texture| surface(texture.image.surface()?));
     let targets = report.targets.iter().filter_map(|target| surface(target.plane.surface));
     code.chain(report.ranges.iter().map(|range| range.span)).chain(textures).chain(targets).collect()
-}
-
-fn merged(mut spans: Vec<Span>) -> Vec<Span> {
-    spans.sort_unstable();
-    spans.dedup_by(|next, kept| {
-        let touches = next.start.get() <= kept.end();
-        if touches {
-            kept.bytes = kept.end().max(next.end()) - kept.start.get();
-        }
-        touches
-    });
-    spans
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::{CaptureSource, bundle};
 use crate::capture::{Capture, LoadState};
-use crate::shader::{self, Contents, DumpError};
+use crate::import::{self, Additions, DumpError};
 
 const DEMO: &[u8] = include_bytes!("../../resources/demo.pm4log.zst");
 
@@ -24,14 +24,12 @@ impl CaptureSource {
         match self {
             Self::Demo => Capture::from_bytes(DEMO),
             // A session may name any path, and opening a pipe or a device could wait for ever.
-            Self::File(path) if !path.metadata()?.is_file() => Err(io::Error::other("it is not a regular file")),
+            Self::File(path) if !import::is_stored(path)? => Err(io::Error::other("it is not a regular file")),
             Self::File(path) if bundle::is_bundle(path) => bundle::open_capture(path),
-            Self::File(path) => match shader::read(path) {
-                Ok(Contents::Capture) => Capture::open(path),
-                Ok(Contents::Packets(bytes)) => Capture::from_bytes(bytes),
-                Err(DumpError::Io(error)) => Err(error),
-                _ => Err(io::Error::other("it is not a capture")),
-            },
+            Self::File(path) => import::open_capture(path, &Additions::default()).map_err(|error| match error {
+                DumpError::Io(error) => error,
+                other => io::Error::other(other),
+            }),
             Self::Enclosed => Err(io::Error::other("it was never saved to a file")),
         }
     }

@@ -26,13 +26,21 @@ pub struct Assumption {
     pub reason: &'static str,
 }
 
+impl Assumption {
+    pub fn is_stated(&self) -> bool {
+        self.reason == STATED
+    }
+}
+
 const STATED: &str = "stated by the file";
 const DEFAULT: &str = "the default";
 
 pub(super) fn setup(dump: &Dump, chosen: Choices) -> (ProgramSetup, Vec<Assumption>) {
     let mut assumptions = Vec::new();
     let stated = dump.stated;
-    let target = pick(&mut assumptions, "target", chosen.target, stated.target, || (Target::Gfx1030, DEFAULT));
+    let target = pick(&mut assumptions, "target", chosen.target, stated.target, || {
+        emulator_from_name(dump).map_or((Target::Gfx1030, DEFAULT), |reason| (Target::Gfx1013, reason))
+    });
     // Wave32 accepts every mask register, so the code is first decoded as wave32.
     let first_look = std::cell::LazyCell::new(|| {
         Program::analyse(
@@ -53,7 +61,8 @@ pub(super) fn setup(dump: &Dump, chosen: Choices) -> (ProgramSetup, Vec<Assumpti
     let user_sgprs = pick(&mut assumptions, "user-sgprs", chosen.user_sgprs, stated.user_sgprs, || {
         (if stage == Stage::Compute { 16 } else { ProgramSetup::MAX_USER_SGPRS }, "the most that the stage can have")
     });
-    (ProgramSetup::new(stage, wave, user_sgprs, target), assumptions)
+    let setup = ProgramSetup::new(stage, wave, user_sgprs, target);
+    (if dump.is_legacy_vertex { ProgramSetup { first_user_sgpr: 0, ..setup } } else { setup }, assumptions)
 }
 
 fn pick<T: ToString>(
@@ -72,6 +81,19 @@ fn pick<T: ToString>(
 
 fn name_parts(dump: &Dump) -> Vec<String> {
     dump.name().split(|letter: char| !letter.is_ascii_alphanumeric()).map(str::to_ascii_lowercase).collect()
+}
+
+/// Which of the PlayStation 5's emulators names its dumps so, as the reason for assuming that chip.
+fn emulator_from_name(dump: &Dump) -> Option<&'static str> {
+    let parts = name_parts(dump);
+    let is_hash = |part: &str| part.len() == 16 && part.bytes().all(|digit| digit.is_ascii_hexdigit());
+    match Vec::from_iter(parts.iter().map(String::as_str))[..] {
+        [_, "new", "shader", _, _, ..] => Some("KytyPS5 gives such names"),
+        ["exec" | "success", "vs" | "ps" | "cs" | "es" | "gs" | "hs", _, _, ..] => Some("prosper gives such names"),
+        [hash, "bin"] if is_hash(hash) => Some("Orbistoun gives such names"),
+        [address, hash, _, ..] if is_hash(address) && is_hash(hash) => Some("sharpemu gives such names"),
+        _ => parts.iter().any(|part| part == "agc").then_some("the name says AGC"),
+    }
 }
 
 fn stage_from_name(dump: &Dump) -> Option<Stage> {
@@ -143,8 +165,20 @@ impl Dump {
         Program::analyse(&self.words, setup(self, chosen).0, SlotOptions::default()).hash
     }
 
-    /// What the file's name alone rules out, unless the user has chosen otherwise.
+    /// Whether the file's name is that of one program, whatever follows its end.
+    pub fn is_named_as_one_program(&self) -> bool {
+        emulator_from_name(self).is_some() || stage_from_name(self).is_some()
+    }
+
+    /// What the file's name or its header alone rules out, unless the user has chosen otherwise.
     pub fn refusal_by_name(&self, chosen: Choices) -> Option<Refusal> {
+        if self.is_hull && chosen.stage.is_none() {
+            return Some(Refusal::new(
+                RefusalKind::UnsupportedStage,
+                "the file says that this is a hull program, of a tessellation stage, which is not translated",
+                "Set the stage to see its slots and what else would block it.",
+            ));
+        }
         let parts = name_parts(self);
         let is_hash = |part: &str| part.strip_prefix("0x").is_some_and(|hash| u64::from_str_radix(hash, 16).is_ok());
         let is_ps4 = matches!(&parts[..], [stage, hash, permutation, _]
@@ -157,7 +191,7 @@ impl Dump {
             ));
         }
         let stage = parts.iter().find(|part| ["hs", "ls"].contains(&part.as_str()))?;
-        chosen.stage.or(stage_from_name(self)).is_none().then(|| {
+        chosen.stage.or(self.stated.stage).or(stage_from_name(self)).is_none().then(|| {
             Refusal::new(
                 RefusalKind::UnsupportedStage,
                 format!("the name says `{stage}`, a tessellation stage, which is not translated"),

@@ -4,19 +4,14 @@
 mod assume;
 mod census;
 mod dump;
-mod elf;
-mod hex;
 pub mod listing;
-mod packets;
 #[cfg(test)]
 mod tests;
 mod verdict;
 
 pub use assume::{Assumption, Choices};
 pub use census::{Census, Member, OpcodeList, cause_of};
-#[cfg(any(test, fuzzing))]
-pub use dump::parse;
-pub use dump::{Contents, Dump, DumpError, Folder, read};
+pub use dump::Dump;
 pub use verdict::{Assessment, Bare, Verdict, decodes};
 
 use crate::analysis::ProgramHash;

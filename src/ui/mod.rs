@@ -48,6 +48,11 @@ pub enum Start {
     Path(PathBuf),
     /// A capture or a session, read in this dialect.
     PathInDialect(PathBuf, Dialect),
+    /// A capture that is in no file, since the command line added to its stream.
+    Imported {
+        capture: Capture,
+        title: String,
+    },
     /// A capture that is still growing. The window keeps up with it.
     Live {
         capture: Capture,

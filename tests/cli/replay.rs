@@ -80,7 +80,7 @@ fn an_unusable_input_or_call_gives_status_2_and_the_cause() {
     folder.write("notes.txt", b"not a capture at all");
     for (words, cause) in [
         ("replay absent.pm4log", "absent.pm4log cannot be opened"),
-        ("replay notes.txt", "notes.txt: at byte 0: this is not a capture"),
+        ("replay notes.txt", "notes.txt cannot be opened: line 1: `not` is not hex"),
         ("replay sample.pm4log --frame 0x1", "there is no frame 1: the capture has 1"),
         ("replay demo.zst --frame 9999", "there is no frame 9999"),
         ("replay sample.pm4log --event 1", "there is no event 1: the capture has 1"),

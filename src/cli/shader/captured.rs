@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Arguments, AssessedProgram};
 use crate::analysis::Program;
-use crate::capture::Address;
+use crate::capture::{Address, Capture};
 use crate::cli::input;
 use crate::gpu::Device;
 use crate::refusal::Refusal;
@@ -31,10 +31,9 @@ pub struct Captured {
 }
 
 /// Replays the capture, since a dispatch may write the code or the descriptors of a later one.
-pub fn programs(path: &Path, arguments: &Arguments) -> anyhow::Result<Vec<Captured>> {
+pub fn programs(path: &Path, capture: Capture, arguments: &Arguments) -> anyhow::Result<Vec<Captured>> {
     let settings = Settings { slots: arguments.settings(), ..Settings::default() };
-    let (capture, device) =
-        (input::open_capture(path, arguments.dialect)?, Device::open(arguments.adapter.as_deref())?);
+    let device = Device::open(arguments.adapter.as_deref())?;
     let mut replayer = Replayer::new(capture, device, settings.without_checkpoints());
     input::show_progress(&mut replayer);
     replayer.seek(Position::End)?;
@@ -71,6 +70,6 @@ impl Captured {
         } else {
             (Assessment { name, program, assumptions: Vec::new(), refusals, verdict }, None)
         };
-        (AssessedProgram { file, assessment, placement: Some(placement) }, translated)
+        (AssessedProgram { file, assessment, remarks: Vec::new(), placement: Some(placement) }, translated)
     }
 }

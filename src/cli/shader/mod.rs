@@ -12,11 +12,12 @@ use indicatif::{ProgressBar, ProgressFinish};
 use super::terminal::{escaped, say};
 use super::{CommandStatus, values, written};
 use crate::analysis::{ProgramSetup, SlotOptions};
+use crate::import::{self, Contents};
 use crate::isa::{Target, WaveSize};
 use crate::output::write_bytes;
 use crate::refusal::Stage;
 use crate::shader::Bare;
-use crate::shader::{self, Assessment, Choices, Contents, Dump, OpcodeList, Verdict, listing};
+use crate::shader::{self, Assessment, Choices, Dump, OpcodeList, Verdict, listing};
 
 /// Explain, disassemble or translate shader dumps, or take a census of a folder or a capture
 #[derive(clap::Args)]
@@ -28,7 +29,7 @@ use crate::shader::{self, Assessment, Choices, Contents, Dump, OpcodeList, Verdi
 #[command(group(clap::ArgGroup::new("code").args(["disassemble", "listing", "markdown", "ir", "wgsl", "spirv"])
     .conflicts_with_all(["json", "census", "supported"])))]
 pub struct Arguments {
-    /// Raw words, AMDGPU ELF objects, hex text, folders of those, or captures
+    /// Raw words, hex text, listings, ELF objects, AGC shaders, HIP bundles, folders of those, or captures
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// Default: from the file's name, else from its exports
@@ -40,9 +41,8 @@ pub struct Arguments {
     /// Words of user data. Default: 16 for cs, else 32
     #[arg(long, value_name = "N", value_parser = user_sgprs)]
     user_sgprs: Option<u8>,
-    /// Default: from an ELF header, else gfx1030
-    #[arg(long, value_name = "gfx1030|gfx1013", value_parser = target)]
-    target: Option<Target>,
+    #[command(flatten)]
+    stream: super::input::StreamOptions,
     /// Buffer slots that a stage may have
     #[arg(long, value_name = "N", default_value = "64", value_parser = values::number::<u32>)]
     slot_limit: u32,
@@ -116,6 +116,8 @@ enum InputProgram {
 struct AssessedProgram {
     file: PathBuf,
     assessment: Assessment,
+    /// What of its file was not read.
+    remarks: Vec<String>,
     /// Where a capture has it, and how many events use it.
     placement: Option<captured::ProgramLocation>,
 }
@@ -141,6 +143,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
         () if arguments.census || supported.is_some() || by_default => {
             let bar = ProgressBar::new(inputs.len() as u64).with_finish(ProgressFinish::AndClear);
             let subjects: Vec<_> = bar.wrap_iter(inputs.into_iter()).map(|input| arguments.assess(input).0).collect();
+            if let count @ 1.. = subjects.iter().filter(|subject| !subject.remarks.is_empty()).count() {
+                say(format_args!("note: {count} of the files were not read whole; --json gives their remarks"));
+            }
             output::census(&subjects, supported.as_ref(), arguments.json, &mut out)?
         }
         () => arguments.report_each(inputs, &files_read, &mut out)?,
@@ -159,7 +164,7 @@ fn read_opcode_list(path: &Path) -> anyhow::Result<OpcodeList> {
 
 impl Arguments {
     fn choices(&self) -> Choices {
-        Choices { stage: self.stage, wave: self.wave, user_sgprs: self.user_sgprs, target: self.target }
+        Choices { stage: self.stage, wave: self.wave, user_sgprs: self.user_sgprs, target: self.stream.target }
     }
 
     fn settings(&self) -> SlotOptions {
@@ -176,26 +181,36 @@ impl Arguments {
 
     /// Adds the wanted programs at `path`, and answers whether that is a folder or a capture.
     fn read(&self, path: &Path, inputs: &mut Vec<InputProgram>, files_read: &mut Vec<PathBuf>) -> anyhow::Result<bool> {
-        let (dumps, is_collection) = match shader::read(path)? {
+        let (mut dumps, is_collection) = match import::read(path)? {
+            Contents::Programs(_) | Contents::Folder(_) if !self.stream.memory.is_empty() => {
+                bail!("--memory is for a command stream, and this holds shaders")
+            }
             Contents::Programs(dumps) => (dumps, false),
             Contents::Folder(folder) => {
                 folder.skipped.iter().for_each(|(path, why)| say(format_args!("skipped: {}: {why}", path.display())));
                 (folder.dumps, true)
             }
-            Contents::Packets(_) => {
-                bail!("this is a PM4 stream, not a shader; `wavelens FILE` shows its packets and state")
+            Contents::Packets(stream) if !stream.programs.is_empty() => (stream.programs, false),
+            Contents::Packets(stream) if !stream.has_memory() && self.stream.memory.is_empty() => {
+                bail!("this is a PM4 stream, not a shader; `wavelens events FILE --packets` lists its packets")
             }
-            Contents::Capture if self.choices() != Choices::default() => {
-                bail!(
-                    "a capture states each program's stage, wave size, user data and target, so leave those flags out"
-                )
+            _ if (self.stage, self.wave, self.user_sgprs) != (None, None, None) => {
+                bail!("a capture states each program's stage, wave size and user data, so leave those flags out")
             }
-            Contents::Capture => {
-                inputs.extend(captured::programs(path, self)?.into_iter().map(InputProgram::Captured));
+            Contents::Packets(_) | Contents::Capture => {
+                let capture = self.stream.open(path, self.dialect)?;
+                files_read.extend(capture.files());
+                inputs.extend(captured::programs(path, capture, self)?.into_iter().map(InputProgram::Captured));
                 return Ok(true);
             }
         };
-        files_read.extend(dumps.iter().map(|dump| dump.path.clone()));
+        files_read.extend(dumps.iter().flat_map(Dump::files));
+        // These two flags take a file of bare words as one, unless a program is chosen.
+        if self.program.is_none() && (self.disassemble || self.spirv.is_some()) {
+            for dump in dumps.extract_if(.., |dump| dump.is_within_first).filter(|_| self.spirv.is_some()) {
+                say(format_args!("note: {} is another program; --program chooses it", dump.name()));
+            }
+        }
         let is_wanted = |dump: &Dump| {
             self.program
                 .as_deref()
@@ -209,7 +224,7 @@ impl Arguments {
         match input {
             InputProgram::Dump(dump) => {
                 let (assessment, translated) = Assessment::of(&dump, self.choices(), self.settings(), &[]);
-                (AssessedProgram { file: dump.path, assessment, placement: None }, translated)
+                (AssessedProgram { file: dump.path, assessment, remarks: dump.remarks, placement: None }, translated)
             }
             InputProgram::Captured(captured) => captured.assess(self.translates()),
         }

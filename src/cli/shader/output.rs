@@ -37,6 +37,7 @@ struct ProgramEntry<'a> {
     slots: Vec<SlotEntry<'a>>,
     routines: Vec<RoutineEntry>,
     notes: &'a [String],
+    remarks: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -86,6 +87,7 @@ pub fn json(subject: &AssessedProgram, translated: Option<&Bare>, out: &mut impl
             .map(|it| RoutineEntry { offset: it.offset, address: program.layout.address(it.offset), call: it.call })
             .collect(),
         notes: translated.map_or(&[], |bare| &bare.translation.notes),
+        remarks: &subject.remarks,
     };
     serde_json::to_writer(&mut *out, &entry)?;
     writeln!(out)
@@ -113,7 +115,8 @@ pub fn assumptions(subject: &AssessedProgram, translated: Option<&Bare>, out: &m
     for Assumption { setting, value, reason } in &subject.assessment.assumptions {
         writeln!(out, "  assumed --{setting} {value}: {reason}")?;
     }
-    translated.into_iter().flat_map(|bare| &bare.translation.notes).try_for_each(|note| writeln!(out, "  note: {note}"))
+    let mut notes = subject.remarks.iter().chain(translated.into_iter().flat_map(|bare| &bare.translation.notes));
+    notes.try_for_each(|note| writeln!(out, "  note: {}", escaped(note)))
 }
 
 /// Prints the IR or the WGSL.

@@ -72,11 +72,17 @@ impl ImageView {
         }
         let last_level = image.last_level.max(image.base_level).min(host_levels(&surface) - 1);
         let count = image.last_layer - image.base_layer + 1;
+        let (width, height) = (surface.width, surface.height);
+        if matches!(dimension, ViewDimension::Cube | ViewDimension::CubeArray) && (width != height || count < 6) {
+            return Err(unsupported(format!(
+                "is sampled as a cube, but has {count} faces of {width} x {height} texels"
+            )));
+        }
         let count = match dimension {
             ViewDimension::D2 | ViewDimension::D3 => 1,
             ViewDimension::D2Array => count,
-            ViewDimension::Cube => 6.min(count),
-            ViewDimension::CubeArray => (count / 6 * 6).max(1),
+            ViewDimension::Cube => 6,
+            ViewDimension::CubeArray => count / 6 * 6,
         };
         Ok(Self {
             surface,

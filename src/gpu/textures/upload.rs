@@ -62,6 +62,7 @@ pub fn placeholder(device: &Device, dimension: ViewDimension) -> wgpu::TextureVi
 
 fn filled(cx: &mut GpuContext, surface: &Surface, levels: Levels) -> Result<wgpu::Texture, Refusal> {
     let batch = &mut *cx.batch;
+    batch.device.check_extent(surface)?;
     let format = HostFormat::choose(&batch.device, surface, FormatUsage::Sampling);
     let texture =
         batch.device.checked(|_| new_texture(&batch.device, surface, format.wgpu, wgpu::TextureUsages::empty()))?;

@@ -1,4 +1,3 @@
-mod files;
 mod large;
 
 use std::path::Path;

@@ -26,6 +26,7 @@ pub struct StatusBar {
     /// The message, and the time at which it disappears.
     message: Option<(String, f64)>,
     busy_since: Option<f64>,
+    has_dismissed_remarks: bool,
 }
 
 impl StatusBar {
@@ -44,6 +45,14 @@ impl StatusBar {
                 self.reported.push(problem.clone());
                 self.add_error(problem);
             }
+        }
+        let remarks = cx.engine.map_or(&[][..], |engine| engine.capture().remarks());
+        if !remarks.is_empty() && !self.has_dismissed_remarks {
+            widgets::notice(ui, Tone::Warning, |ui| {
+                let text = format!("As opened: {}.", remarks.join("; "));
+                ui.label(RichText::new(text).color(Palette::of(ui).strong));
+                self.has_dismissed_remarks = ui.add(Button::new("Dismiss").small()).clicked();
+            });
         }
         let mut dismissed = None;
         for (index, error) in self.errors.iter().enumerate().rev().take(MAX_BANNERS) {

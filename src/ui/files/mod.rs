@@ -77,6 +77,9 @@ impl Files {
                 self.open_path(&path, bench);
                 self.dialect = None;
             }
+            Start::Imported { capture, title } => {
+                bench.open_capture(Document::new(CaptureSource::Enclosed), capture, title);
+            }
             Start::Live { capture, title } => bench.open_live(capture, title),
             Start::Program { capture, title, hold } => {
                 bench.open_live(capture, title);

@@ -6,9 +6,9 @@ use std::path::Path;
 use super::dialogs::Dialog;
 use super::{Files, fail, file_name, view};
 use crate::capture::Capture;
+use crate::import::{self, Additions, Contents, DumpError, Folder};
 use crate::replay::ReplayError;
 use crate::session::{self, CaptureSource, Document};
-use crate::shader::{self, Contents, DumpError, Folder};
 use crate::ui::answer;
 use crate::ui::layout::Workspace;
 use crate::ui::panels::PanelId;
@@ -23,16 +23,16 @@ impl Files {
     pub(super) fn open_path(&mut self, path: &Path, bench: &mut Workbench) {
         if path.is_dir() {
             let folder = path.to_owned();
-            let reading = answer::spawn(&bench.ctx, move |_| shader::read(&folder));
+            let reading = answer::spawn(&bench.ctx, move |_| import::read(&folder));
             return self.dialog = Some(Dialog::Reading(path.to_owned(), reading));
         }
         let opened = if session::is_session(path) {
             Document::open(path).map(|document| self.open_document(document, bench)).map_err(anyhow::Error::from)
-        } else if file_name(path).contains(".pm4log") {
+        } else if import::is_named_as_capture(path) {
             // The capture reader says best what is wrong with a file that was meant as a capture.
             self.open_without_session(path, Ok(Contents::Capture), bench)
         } else {
-            self.open_without_session(path, shader::read(path), bench)
+            self.open_without_session(path, import::read(path), bench)
         };
         self.conclude_opening(path, opened, bench);
     }
@@ -52,7 +52,7 @@ impl Files {
     fn open_without_session(&mut self, path: &Path, read: OpenResult, bench: &mut Workbench) -> anyhow::Result<()> {
         let capture = match read? {
             Contents::Capture => Capture::open(path)?,
-            Contents::Packets(bytes) => Capture::from_bytes(bytes)?,
+            Contents::Packets(stream) => stream.into_capture(&Additions::default())?,
             Contents::Programs(dumps) => {
                 self.show_shaders(path, Folder { dumps, skipped: Vec::new() }, bench);
                 return Ok(());

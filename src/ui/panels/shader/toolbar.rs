@@ -138,10 +138,15 @@ pub fn exports(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, sourc
 /// How a dump is read, with what was only assumed marked.
 pub fn setup(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram) {
     let Some(assessment) = &viewed.assessment else { return };
+    let dumps = cx.shared.dumps.dumps().clone();
+    let remarks = dumps.get(viewed.id.0 as usize).map_or(&[][..], |dump| &dump.remarks);
     let chosen = cx.shared.dumps.choices.entry(viewed.id).or_default();
     let shown = viewed.program.setup;
     let caption = |ui: &mut Ui, setting: &str, caption: &str| {
         match assessment.assumptions.iter().find(|assumed| assumed.setting == setting) {
+            Some(assumed) if assumed.is_stated() => {
+                widgets::badge(ui, Tone::Neutral, caption).on_hover_text(assumed.reason)
+            }
             Some(assumed) => {
                 widgets::badge(ui, Tone::Warning, format!("{caption}, assumed")).on_hover_text(assumed.reason)
             }
@@ -168,6 +173,9 @@ pub fn setup(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram) {
             && widgets::icon_button(ui, Icon::Undo2, "Go back to what was assumed").clicked()
         {
             *chosen = Choices::default();
+        }
+        if !remarks.is_empty() {
+            widgets::badge(ui, Tone::Warning, "Not all read").on_hover_text(remarks.join("\n"));
         }
     });
     cx.shared.dumps.choices.retain(|_, chosen| *chosen != Choices::default());
