@@ -39,7 +39,8 @@ pub(super) fn setup(dump: &Dump, chosen: Choices) -> (ProgramSetup, Vec<Assumpti
     let mut assumptions = Vec::new();
     let stated = dump.stated;
     let target = pick(&mut assumptions, "target", chosen.target, stated.target, || {
-        emulator_from_name(dump).map_or((Target::Gfx1030, DEFAULT), |reason| (Target::Gfx1013, reason))
+        let says_agc = name_parts(dump).iter().any(|part| part == "agc").then_some("the name says AGC");
+        emulator_from_name(dump).or(says_agc).map_or((Target::Gfx1030, DEFAULT), |reason| (Target::Gfx1013, reason))
     });
     // Wave32 accepts every mask register, so the code is first decoded as wave32.
     let first_look = std::cell::LazyCell::new(|| {
@@ -92,7 +93,7 @@ fn emulator_from_name(dump: &Dump) -> Option<&'static str> {
         ["exec" | "success", "vs" | "ps" | "cs" | "es" | "gs" | "hs", _, _, ..] => Some("prosper gives such names"),
         [hash, "bin"] if is_hash(hash) => Some("Orbistoun gives such names"),
         [address, hash, _, ..] if is_hash(address) && is_hash(hash) => Some("sharpemu gives such names"),
-        _ => parts.iter().any(|part| part == "agc").then_some("the name says AGC"),
+        _ => None,
     }
 }
 
