@@ -7,6 +7,12 @@ use serde::{Deserialize, Serialize};
 /// The hardware stage that a program runs in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Stage {
+    /// Merged with the vertex program before it. It is listed, and never run.
+    #[serde(rename = "hs")]
+    Hull,
+    /// Merged with the program before it. It is listed, and never run.
+    #[serde(rename = "gs")]
+    Geometry,
     #[serde(rename = "vs")]
     Vertex,
     #[serde(rename = "ps")]
@@ -17,21 +23,23 @@ pub enum Stage {
 
 impl Stage {
     /// In pipeline order.
-    pub const ALL: [Self; 3] = [Self::Vertex, Self::Pixel, Self::Compute];
+    pub const ALL: [Self; 5] = [Self::Hull, Self::Geometry, Self::Vertex, Self::Pixel, Self::Compute];
 
     /// Its position in [`Self::ALL`].
     pub const fn index(self) -> usize {
-        match self {
-            Self::Vertex => 0,
-            Self::Pixel => 1,
-            Self::Compute => 2,
-        }
+        self as usize
+    }
+
+    pub const fn is_replayed(self) -> bool {
+        !matches!(self, Self::Hull | Self::Geometry)
     }
 }
 
 impl fmt::Display for Stage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
+            Self::Hull => "hs",
+            Self::Geometry => "gs",
             Self::Vertex => "vs",
             Self::Pixel => "ps",
             Self::Compute => "cs",

@@ -56,7 +56,7 @@ impl ProgramSetup {
 
     /// A vertex program is taken to be NGG, whose user data starts at s8. In a legacy one it starts at s0.
     pub const fn new(stage: Stage, wave: WaveSize, user_sgprs: u8, target: Target) -> Self {
-        let first_user_sgpr = if matches!(stage, Stage::Vertex) { 8 } else { 0 };
+        let first_user_sgpr = if matches!(stage, Stage::Pixel | Stage::Compute) { 0 } else { 8 };
         Self { stage, wave, user_sgprs, first_user_sgpr, target }
     }
 

@@ -11,6 +11,7 @@ mod device;
 mod draw;
 mod fast_clear;
 mod formats;
+mod inspection;
 mod memory;
 mod observation;
 mod passes;
@@ -28,6 +29,7 @@ mod textures;
 mod timer;
 
 pub use device::{Device, DeviceError};
+pub use inspection::{NamedPrograms, StageInspection};
 pub use pipelines::{Edits, Translated};
 pub use prebuild::Prebuilder;
 pub use renderer::{Renderer, SavedRenderer};

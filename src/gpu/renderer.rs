@@ -6,14 +6,15 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::batch::CommandBatch;
-use super::buffers::SharedGroups;
 use super::context::GpuContext;
 use super::device::{Device, DeviceError};
+use super::draw::Targets;
 use super::fast_clear::FastClears;
+use super::inspection::{NamedPrograms, StageInspection};
 use super::memory::{CoherentMemory, SavedMemory, check_plane_exists};
-use super::observation::{EarlyExit, Observation};
+use super::observation::EarlyExit;
 use super::passes::PassEncoder;
-use super::pipelines::{PipelineLibrary, Planner, Translated};
+use super::pipelines::{PipelineLibrary, Translated};
 use super::plan::EventPlan;
 use super::policy::{Catalog, Tables};
 use super::prebuild::Prebuilder;
@@ -21,10 +22,10 @@ use super::report::{
     BoundTarget, Coverage, EventReport, EventTime, LastWrite, Pixels, Plane, TargetRole, TranslationId, Waits, Writer,
 };
 use super::settings::Settings;
-use super::textures::{Identities, ResidentTextures};
+use super::textures::Identities;
 use super::timer::Timer;
 use crate::capture::{self, Address, EventId, GuestMemory, MemoryError, Payload, Span};
-use crate::pm4::Registers;
+use crate::pm4::{ImageDescriptor, Registers};
 use crate::pm4::layout::AddressConfig;
 use crate::pm4::state::{DispatchCall, DispatchState, DrawCall, DrawState};
 use crate::refusal::{Refusal, RefusalKind};
@@ -90,13 +91,7 @@ impl Renderer {
         Self {
             memory: CoherentMemory::new(&library.device),
             batch: CommandBatch::new(library.device.clone()),
-            encoder: PassEncoder {
-                observation: Observation::new(&library.device),
-                planner: Planner::new(library, settings.slots, Arc::clone(&settings.edits)),
-                textures: ResidentTextures::new(Tables::new(settings.policy(), settings.limits)),
-                fast_clears: FastClears::default(),
-                shared: SharedGroups::default(),
-            },
+            encoder: PassEncoder::new(library, &settings),
             settings,
             history: RendererState::default(),
         }
@@ -105,6 +100,14 @@ impl Renderer {
     /// Starts afresh from event 0, with a new catalog. Modules and device pipelines are kept.
     pub fn reset(&mut self, settings: Settings) {
         *self = Self::with_library(Arc::clone(&self.encoder.planner.library), settings);
+    }
+
+    /// Goes back to a checkpoint that is the same under `settings`. `catalog` has the keys that were bound before it.
+    pub fn reset_to(&mut self, settings: Settings, checkpoint: &SavedRenderer, catalog: &Catalog) {
+        self.encoder = PassEncoder::new(Arc::clone(&self.encoder.planner.library), &settings);
+        self.encoder.textures.catalog.catch_up(catalog);
+        self.settings = settings;
+        self.restore(checkpoint);
     }
 
     /// Goes back to event 0, and keeps the catalog's numbers.
@@ -159,7 +162,7 @@ impl Renderer {
     }
 
     pub fn draw(&mut self, event: EventId, registers: &Registers, call: &DrawCall) -> EventReport {
-        let report = self.run_event(|encoder, cx, report| {
+        let mut report = self.run_event(|encoder, cx, report| {
             let (mut plan, mut state) =
                 (EventPlan::default(), DrawState::decode_noting(registers, &mut report.not_replayed)?);
             encoder.follow_write_bases(cx, event, call, &mut state, &mut report.notes)?;
@@ -170,16 +173,40 @@ impl Renderer {
         for target in report.targets.iter().rev().filter(|target| matches!(target.role, TargetRole::Colour(_))) {
             self.history.note_colour_target(target);
         }
+        self.list_programs(|| NamedPrograms::of_draw(registers), &mut report);
+        if !report.refusals.is_empty() && report.targets.is_empty() {
+            report.targets.extend(DrawState::decode_despite_refusals(registers).iter().flat_map(Targets::named));
+        }
         report
     }
 
     pub fn dispatch(&mut self, event: EventId, registers: &Registers, call: &DispatchCall) -> EventReport {
-        self.run_event(|encoder, cx, report| {
+        let mut report = self.run_event(|encoder, cx, report| {
             let state = DispatchState::decode_noting(registers, *call, &mut report.not_replayed)?;
             let mut plan = EventPlan::default();
             plan.add_dispatch(&mut encoder.planner, cx, &state, report)?;
             Ok(encoder.run(cx, event, &plan, report)?)
-        })
+        });
+        self.list_programs(|| NamedPrograms::of_dispatch(registers, *call), &mut report);
+        report
+    }
+
+    /// An event that is refused for its state still has programs to look at.
+    fn list_programs(&mut self, programs: impl FnOnce() -> NamedPrograms, report: &mut EventReport) {
+        if !report.refusals.is_empty() && report.programs.is_empty() {
+            let cx = &mut GpuContext { memory: &mut self.memory, batch: &mut self.batch };
+            programs().add_to(&mut self.encoder.planner, cx, report);
+        }
+    }
+
+    /// Runs the draw-uniform code of `programs` on memory as it is now. It changes nothing.
+    pub fn inspect(&mut self, programs: &NamedPrograms) -> Vec<StageInspection> {
+        programs.inspect(&self.encoder.planner, &mut GpuContext { memory: &mut self.memory, batch: &mut self.batch })
+    }
+
+    /// Whether the memory of `image` is known to hold the texels with this hash now.
+    pub fn holds_texels(&self, image: &ImageDescriptor, hash: u64) -> bool {
+        self.encoder.textures.identities.is_current(&self.memory, image.base, hash)
     }
 
     /// The pixels that a draw's primitives cover. It changes nothing that the guest or the tables can see.

@@ -1,4 +1,4 @@
-//! What the user may change about a replay. A change recomputes everything from event 0.
+//! What the user may change about a replay. After a change, the events that it affects are drawn again.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

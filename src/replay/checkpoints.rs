@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::cursor::CursorCounts;
-use super::replayer::SavedPosition;
+use super::replayer::{Position, SavedPosition};
+use crate::capture::EventId;
 use crate::gpu;
 
 /// A jump replays at most this many frames, until the budget thins the checkpoints out.
@@ -57,6 +58,16 @@ impl Checkpoints {
     /// The last checkpoint that passes `usable`, which must hold for all up to some point and for none after.
     pub fn last(&self, usable: impl Fn(&SavedPosition) -> bool) -> Option<&Checkpoint> {
         self.saved[..self.saved.partition_point(|checkpoint| usable(&checkpoint.walk))].last()
+    }
+
+    /// Drops those after the last that ends a frame before `event`, and gives that one.
+    pub fn keep_frames_before(&mut self, event: EventId) -> Option<&Checkpoint> {
+        let ends_frame = |walk: &SavedPosition| matches!(walk.position, Some(Position::FrameEnd(_)));
+        let last = self.saved.iter().rposition(|it| ends_frame(&it.walk) && it.walk.events_done() <= event.0)?;
+        self.saved.truncate(last + 1);
+        self.measure_before(last + 1);
+        self.frame_ends.truncate(self.saved[last].place().frame.index());
+        self.saved.last()
     }
 
     pub fn has(&self, walk: &SavedPosition) -> bool {

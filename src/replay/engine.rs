@@ -119,7 +119,7 @@ impl Engine {
         &self.settings
     }
 
-    /// Recomputes from event 0; the journal's generation changes when that starts. Open queries are cancelled.
+    /// Draws again what the change affects; the journal's generation changes when that starts. Queries are cancelled.
     pub fn set_settings(&mut self, settings: Settings) {
         self.settings = settings.clone();
         self.change(|requests| {

@@ -4,6 +4,7 @@
 //! each [`query::Query`]. Event N is the same whether it is reached by stepping, by jumping or by going back.
 
 mod ahead;
+mod changes;
 mod checkpoints;
 mod cursor;
 mod engine;

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::{RwLock, RwLockReadGuard};
+use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::ahead::BuildAhead;
 use super::checkpoints::Checkpoints;
 use super::cursor::{Cursor, Stop};
 use super::journal::Refused;
-use super::{Executed, Journal, ReplayError, Settings};
+use super::{Executed, Journal, ReplayError, Settings, changes};
 use crate::capture::{Capture, EventId, FrameId, LoadState};
+use crate::gpu::policy::Tables;
 use crate::gpu::{Device, Phases, Renderer, Waits};
 use crate::pm4::{Action, EventPacket, Register};
 
@@ -157,6 +158,21 @@ impl Replayer {
 
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// Goes back to a checkpoint before the first event that the change affects, and forgets what was drawn after it.
+    pub fn change_settings(&mut self, settings: Settings) {
+        let first = changes::first_affected(&self.settings, &settings, &self.journal());
+        let is_finished = self.finish().is_ok();
+        let Some(checkpoint) = self.checkpoints.keep_frames_before(first).filter(|_| is_finished) else {
+            return self.set_settings(settings);
+        };
+        let (mut journal, place) = (self.journal.write(), checkpoint.walk.cursor.place());
+        journal.forget_from(place.frame, place.event, Tables::new(settings.policy(), settings.limits));
+        let journal = RwLockWriteGuard::downgrade(journal);
+        self.renderer.reset_to(settings.clone(), &checkpoint.renderer, journal.residency.catalog());
+        (self.settings, self.walk) = (settings, checkpoint.walk.clone());
+        (self.frontier, self.frame_time) = (self.walk.rank(), Duration::ZERO);
     }
 
     /// Goes back to the start, and forgets what was drawn.

@@ -127,7 +127,7 @@ impl Worker {
 
     fn perform(&mut self, task: WorkerTask) -> Result<(), ReplayError> {
         match (task, &mut self.replayer) {
-            (WorkerTask::Apply(settings), Some(replayer)) => replayer.set_settings(settings),
+            (WorkerTask::Apply(settings), Some(replayer)) => replayer.change_settings(settings),
             (WorkerTask::Apply(settings), None) => self.replayer = Some(self.open(settings)?),
             (WorkerTask::Answer(query), Some(replayer)) => {
                 let result = (query.work)(Ok(replayer));

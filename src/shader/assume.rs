@@ -1,7 +1,7 @@
 //! How to read a dump that comes without its draw: what the user chose, else what the file states, else what its name
 //! or its code shows, else a default. All but the first are reported.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Dump;
 use crate::analysis::{Program, ProgramHash, ProgramSetup, SlotOptions};
@@ -9,12 +9,29 @@ use crate::isa::{ExportTarget, Fields, Instruction, Opcode, Operand, Sgpr, Targe
 use crate::refusal::{Refusal, RefusalKind, Stage};
 
 /// The parts of a [`ProgramSetup`] that are given.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Choices {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub stage: Option<Stage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub wave: Option<WaveSize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub user_sgprs: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Target>,
+}
+
+impl Choices {
+    /// Takes what is not given here from `others`.
+    pub fn or(self, others: Self) -> Self {
+        Self {
+            stage: self.stage.or(others.stage),
+            wave: self.wave.or(others.wave),
+            user_sgprs: self.user_sgprs.or(others.user_sgprs),
+            target: self.target.or(others.target),
+        }
+    }
 }
 
 /// A part of the setup that the user did not choose.
@@ -62,7 +79,7 @@ pub(super) fn setup(dump: &Dump, chosen: Choices) -> (ProgramSetup, Vec<Assumpti
     let user_sgprs = pick(&mut assumptions, "user-sgprs", chosen.user_sgprs, stated.user_sgprs, || {
         (if stage == Stage::Compute { 16 } else { ProgramSetup::MAX_USER_SGPRS }, "the most that the stage can have")
     });
-    let setup = ProgramSetup::new(stage, wave, user_sgprs, target);
+    let setup = ProgramSetup::new(stage, wave, user_sgprs.min(ProgramSetup::MAX_USER_SGPRS), target);
     (if dump.is_legacy_vertex { ProgramSetup { first_user_sgpr: 0, ..setup } } else { setup }, assumptions)
 }
 
@@ -98,13 +115,16 @@ fn emulator_from_name(dump: &Dump) -> Option<&'static str> {
 }
 
 fn stage_from_name(dump: &Dump) -> Option<Stage> {
-    name_parts(dump).iter().rev().find_map(|part| match part.as_str() {
+    let parts = name_parts(dump);
+    let is_hull = parts.iter().any(|part| ["hs", "ls", "hull", "tcs", "tesc"].contains(&part.as_str()));
+    let replayed = parts.iter().rev().find_map(|part| match part.as_str() {
         // An NGG vertex program runs in the hardware's ES and GS stages.
         "vs" | "vert" | "vertex" | "es" | "gs" => Some(Stage::Vertex),
         "ps" | "fs" | "frag" | "fragment" | "pixel" => Some(Stage::Pixel),
         "cs" | "comp" | "compute" => Some(Stage::Compute),
         _ => None,
-    })
+    });
+    replayed.or(is_hull.then_some(Stage::Hull))
 }
 
 fn stage_from_code(program: &Program) -> (Stage, &'static str) {
@@ -161,9 +181,13 @@ impl Dump {
         (setup.wave, setup.target)
     }
 
+    pub fn program(&self, chosen: Choices) -> Program {
+        Program::analyse(&self.words, setup(self, chosen).0, SlotOptions::default())
+    }
+
     /// The hash of the program, without what follows its end.
     pub fn hash(&self, chosen: Choices) -> ProgramHash {
-        Program::analyse(&self.words, setup(self, chosen).0, SlotOptions::default()).hash
+        self.program(chosen).hash
     }
 
     /// Whether the file's name is that of one program, whatever follows its end.
@@ -184,19 +208,11 @@ impl Dump {
         let is_hash = |part: &str| part.strip_prefix("0x").is_some_and(|hash| u64::from_str_radix(hash, 16).is_ok());
         let is_ps4 = matches!(&parts[..], [stage, hash, permutation, _]
         if ["vs", "fs", "cs", "gs", "es", "hs", "ls"].contains(&stage.as_str()) && is_hash(hash) && permutation.parse::<u32>().is_ok());
-        if is_ps4 && chosen.target.or(self.stated.target).is_none() {
-            return Some(Refusal::new(
+        (is_ps4 && chosen.target.or(self.stated.target).is_none()).then(|| {
+            Refusal::new(
                 RefusalKind::InvalidInstruction,
                 "the name is that of a PS4 dump, whose GCN code can decode as valid but wrong RDNA2",
                 "Use a GCN disassembler. If this is RDNA2 code after all, set the target.",
-            ));
-        }
-        let stage = parts.iter().find(|part| ["hs", "ls"].contains(&part.as_str()))?;
-        chosen.stage.or(self.stated.stage).or(stage_from_name(self)).is_none().then(|| {
-            Refusal::new(
-                RefusalKind::UnsupportedStage,
-                format!("the name says `{stage}`, a tessellation stage, which is not translated"),
-                "If the name misleads, set the stage.",
             )
         })
     }

@@ -47,8 +47,15 @@ impl OpcodeList {
 pub struct Member<'a> {
     pub program: &'a Program,
     pub refusals: Vec<&'a Refusal>,
-    /// The draws and dispatches that use it; 0 outside a capture.
-    pub uses: u64,
+    /// The draws and dispatches that use it. There are none outside a capture.
+    pub uses: Vec<EventSet>,
+}
+
+/// The events that use one combination of programs. Each of those programs lists it under the same id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct EventSet {
+    pub id: (u64, usize),
+    pub events: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -67,6 +74,7 @@ pub struct Blocker {
     pub programs: usize,
     /// The number of programs for which this is the only blocker.
     pub only_blocker_of: usize,
+    /// The number of events that use any program that it blocks.
     pub uses: u64,
     /// How many programs are clear once this and all before it are dealt with.
     pub clear_after: usize,
@@ -88,13 +96,14 @@ impl Census {
     /// With `supported`, the blockers are the opcodes that it lacks, and code that is broken for any translator.
     pub fn take(members: &[Member], supported: Option<&OpcodeList>) -> Self {
         let causes: Vec<_> = members.iter().map(|member| causes(member, supported)).collect();
-        let mut by_cause = BTreeMap::new();
+        let (mut by_cause, mut counted) = (BTreeMap::new(), BTreeSet::new());
         for (example, (member, causes)) in members.iter().zip(&causes).enumerate() {
             for &cause in causes {
                 let blocker = by_cause.entry(cause).or_insert(Blocker { cause, example, ..Blocker::default() });
                 blocker.programs += 1;
                 blocker.only_blocker_of += usize::from(causes.len() == 1);
-                blocker.uses += member.uses;
+                let uncounted = member.uses.iter().filter(|set| counted.insert((cause, set.id)));
+                blocker.uses += uncounted.map(|set| set.events).sum::<u64>();
             }
         }
         let mut blockers: Vec<_> = by_cause.into_values().collect();

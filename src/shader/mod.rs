@@ -4,14 +4,16 @@
 mod assume;
 mod census;
 mod dump;
+mod identical;
 pub mod listing;
 #[cfg(test)]
 mod tests;
 mod verdict;
 
 pub use assume::{Assumption, Choices};
-pub use census::{Census, Member, OpcodeList, cause_of};
+pub use census::{Census, EventSet, Member, OpcodeList, cause_of};
 pub use dump::Dump;
+pub use identical::first_identical;
 pub use verdict::{Assessment, Bare, Verdict, decodes};
 
 use crate::analysis::ProgramHash;

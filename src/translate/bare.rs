@@ -25,7 +25,7 @@ impl Lifted {
     pub fn bare(program: Arc<Program>) -> Result<Self, Vec<Refusal>> {
         let inputs = match program.setup.stage {
             Stage::Vertex if program.setup.first_user_sgpr == 0 => Inputs::Vertex(VertexMode::Legacy),
-            Stage::Vertex => Inputs::Vertex(VertexMode::Passthrough),
+            Stage::Hull | Stage::Geometry | Stage::Vertex => Inputs::Vertex(VertexMode::Passthrough),
             Stage::Pixel => Inputs::Pixel { layout: PIXEL_LAYOUT, integer_facing: true, position_at_corner: false },
             Stage::Compute => {
                 Inputs::Compute { group_size: [64, 1, 1], group_id: [true; 3], group_info: true, lds_bytes: 16 << 10 }
@@ -122,7 +122,7 @@ impl Lifted {
             }));
         }
         match self.program.setup.stage {
-            Stage::Vertex => vertex,
+            Stage::Hull | Stage::Geometry | Stage::Vertex => vertex,
             Stage::Pixel => pixel,
             Stage::Compute => StageInterface::Compute,
         }

@@ -127,6 +127,13 @@ pub struct Resources {
     pub notes: Vec<NotReplayed>,
 }
 
+/// A draw-uniform scalar load, and the words that it gave in one draw.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UniformLoad {
+    pub offset: CodeOffset,
+    pub words: Vec<u32>,
+}
+
 /// A scalar load that found no memory, and so gave zeros.
 #[derive(Clone, Copy, Debug)]
 pub struct MissingLoad {

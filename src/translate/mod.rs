@@ -164,6 +164,11 @@ impl Lifted {
         self.binder.bind(arguments, memory).map_err(|refusal| refusal.in_stage(self.program.setup.stage))
     }
 
+    /// What the loads that the CPU ran for `bindings` gave. A load whose result nothing uses is not run.
+    pub fn uniform_loads(&self, bindings: &Bindings) -> Vec<UniformLoad> {
+        self.binder.loads(bindings)
+    }
+
     pub fn translate(
         &self,
         variant: &Variant,

@@ -87,8 +87,8 @@ pub struct Arguments {
 }
 
 fn stage(text: &str) -> Result<Stage, &'static str> {
-    let mut stages = [Stage::Vertex, Stage::Pixel, Stage::Compute].into_iter();
-    stages.find(|stage| stage.to_string().eq_ignore_ascii_case(text)).ok_or("it must be vs, ps or cs")
+    let mut stages = Stage::ALL.into_iter();
+    stages.find(|stage| stage.to_string().eq_ignore_ascii_case(text)).ok_or("it must be vs, ps or cs, or one of hs and gs, which are only listed")
 }
 
 fn wave(text: &str) -> Result<WaveSize, &'static str> {
@@ -120,6 +120,7 @@ struct AssessedProgram {
     remarks: Vec<String>,
     /// Where a capture has it, and how many events use it.
     placement: Option<captured::ProgramLocation>,
+    uses: Vec<shader::EventSet>,
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
@@ -134,6 +135,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     }
     let last_failure = failures.pop();
     failures.iter().for_each(|error| say(format_args!("wavelens: {error:#}")));
+    let has_refused_state = inputs.iter().any(|it| matches!(it, InputProgram::Captured(it) if it.has_refused_state));
     let by_default = has_collection && arguments.program.is_none() && !arguments.prints_each();
     let mut out = BufWriter::new(io::stdout().lock());
     let outcome = match () {
@@ -141,17 +143,18 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
         () if inputs.is_empty() && arguments.program.is_some() => bail!("no program matches --program"),
         () if arguments.disassemble => arguments.disassemble(&inputs, &mut out)?,
         () if arguments.census || supported.is_some() || by_default => {
+            let identical = arguments.drop_identical(&mut inputs);
             let bar = ProgressBar::new(inputs.len() as u64).with_finish(ProgressFinish::AndClear);
             let subjects: Vec<_> = bar.wrap_iter(inputs.into_iter()).map(|input| arguments.assess(input).0).collect();
             if let count @ 1.. = subjects.iter().filter(|subject| !subject.remarks.is_empty()).count() {
                 say(format_args!("note: {count} of the files were not read whole; --json gives their remarks"));
             }
-            output::census(&subjects, supported.as_ref(), arguments.json, &mut out)?
+            output::census(&subjects, identical, supported.as_ref(), arguments.json, &mut out)?
         }
         () => arguments.report_each(inputs, &files_read, &mut out)?,
     };
     out.flush()?;
-    last_failure.map_or(Ok(outcome), Err)
+    last_failure.map_or(Ok(if has_refused_state { CommandStatus::SomethingRefused } else { outcome }), Err)
 }
 
 fn read_opcode_list(path: &Path) -> anyhow::Result<OpcodeList> {
@@ -220,11 +223,19 @@ impl Arguments {
         Ok(is_collection)
     }
 
+    /// Keeps the first of each group of identical dumps, and returns how many others there were.
+    fn drop_identical(&self, inputs: &mut Vec<InputProgram>) -> usize {
+        let dumps = inputs.iter().filter_map(|it| if let InputProgram::Dump(dump) = it { Some(dump) } else { None });
+        let (mut firsts, count) = (shader::first_identical(dumps, self.choices()).into_iter().enumerate(), inputs.len());
+        inputs.retain(|it| matches!(it, InputProgram::Captured(_)) || firsts.next().is_some_and(|(own, first)| own == first));
+        count - inputs.len()
+    }
+
     fn assess(&self, input: InputProgram) -> (AssessedProgram, Option<Bare>) {
         match input {
             InputProgram::Dump(dump) => {
                 let (assessment, translated) = Assessment::of(&dump, self.choices(), self.settings(), &[]);
-                (AssessedProgram { file: dump.path, assessment, remarks: dump.remarks, placement: None }, translated)
+                (AssessedProgram { file: dump.path, assessment, remarks: dump.remarks, placement: None, uses: Vec::new() }, translated)
             }
             InputProgram::Captured(captured) => captured.assess(self.translates()),
         }

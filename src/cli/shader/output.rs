@@ -41,6 +41,13 @@ struct ProgramEntry<'a> {
 }
 
 #[derive(Serialize)]
+struct CensusEntry<'a> {
+    #[serde(flatten)]
+    census: &'a Census,
+    identical: usize,
+}
+
+#[derive(Serialize)]
 struct RoutineEntry {
     offset: CodeOffset,
     address: Address,
@@ -146,25 +153,29 @@ pub fn disassembly(words: &[u32], wave: WaveSize, target: Target, out: &mut impl
 
 pub fn census(
     subjects: &[AssessedProgram],
+    identical: usize,
     supported: Option<&OpcodeList>,
     json: bool,
     out: &mut impl Write,
 ) -> io::Result<CommandStatus> {
     let members: Vec<_> = subjects
         .iter()
-        .map(|AssessedProgram { assessment, placement, .. }| Member {
+        .map(|AssessedProgram { assessment, uses, .. }| Member {
             program: &assessment.program,
             refusals: assessment.refusals.iter().collect(),
-            uses: placement.map_or(0, |placement| placement.uses),
+            uses: uses.clone(),
         })
         .collect();
     let census = Census::take(&members, supported);
     if json {
-        serde_json::to_writer(&mut *out, &census)?;
+        serde_json::to_writer(&mut *out, &CensusEntry { census: &census, identical })?;
         writeln!(out)?;
     } else {
         let whose = if supported.is_some() { "with the listed opcodes" } else { "in Wavelens" };
         writeln!(out, "{} of {} programs are clear {whose}", census.clear, census.programs)?;
+        if identical > 0 {
+            writeln!(out, "Identical dumps count once; {identical} were left out.")?;
+        }
         census_table(&census, subjects, out)?;
     }
     Ok(if census.blockers.is_empty() { CommandStatus::AllRan } else { CommandStatus::SomethingRefused })

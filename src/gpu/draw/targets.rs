@@ -163,22 +163,27 @@ impl Targets {
 
     /// Every surface that the registers name, whether or not the draw touches it.
     pub fn report(&self, state: &DrawState) -> Vec<BoundTarget> {
-        let colour = (0..).zip(&state.colour).filter_map(|(index, target)| {
-            let written = self.colour.iter().any(|target| target.index == index);
-            Some(BoundTarget { role: TargetRole::Colour(index), plane: colour_plane(target.as_ref()?), written })
-        });
+        let is_written = |role| match role {
+            TargetRole::Colour(index) => self.colour.iter().any(|target| target.index == index),
+            TargetRole::Depth => self.writes_depth,
+            TargetRole::Stencil => self.writes_stencil,
+        };
+        Self::named(state).map(|target| BoundTarget { written: is_written(target.role), ..target }).collect()
+    }
+
+    /// The same for a draw that writes nothing.
+    pub fn named(state: &DrawState) -> impl Iterator<Item = BoundTarget> {
+        let colour = (0..)
+            .zip(&state.colour)
+            .filter_map(|(index, target)| Some((TargetRole::Colour(index), colour_plane(target.as_ref()?))));
         let depth_stencil = state.depth.iter().flat_map(|target| {
-            let parts = [
-                (TargetRole::Depth, target.depth, self.writes_depth),
-                (TargetRole::Stencil, target.stencil, self.writes_stencil),
-            ];
-            parts.into_iter().filter_map(|(role, surface, written)| {
+            let parts = [(TargetRole::Depth, target.depth), (TargetRole::Stencil, target.stencil)];
+            parts.into_iter().filter_map(|(role, surface)| {
                 let select = [Select::X, Select::X, Select::X, Select::One];
-                let plane = Plane { surface: surface?, level: target.level, slice: target.first_slice, select };
-                Some(BoundTarget { role, plane, written })
+                Some((role, Plane { surface: surface?, level: target.level, slice: target.first_slice, select }))
             })
         });
-        colour.chain(depth_stencil).collect()
+        colour.chain(depth_stencil).map(|(role, plane)| BoundTarget { role, plane, written: false })
     }
 }
 

@@ -6,6 +6,8 @@
 mod coverage;
 mod write_bases;
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::batch::{Attachments, DynamicState, OpenPass};
@@ -14,9 +16,11 @@ use super::context::GpuContext;
 use super::draw::{Geometry, RenderWork, Targets, WrittenPlanes};
 use super::fast_clear::FastClears;
 use super::observation::{Observation, tag};
-use super::pipelines::{Executable, HostStage, Planner, SharedLayout};
+use super::pipelines::{Executable, HostStage, PipelineLibrary, Planner, SharedLayout};
 use super::plan::{EventPlan, Pass, PassWork};
+use super::policy::Tables;
 use super::report::EventReport;
+use super::settings::Settings;
 use super::textures::{ResidentTextures, TextureGroups};
 use crate::capture::EventId;
 use crate::refusal::Refusal;
@@ -46,6 +50,16 @@ impl BoundStages<'_> {
 }
 
 impl PassEncoder {
+    pub fn new(library: Arc<PipelineLibrary>, settings: &Settings) -> Self {
+        Self {
+            observation: Observation::new(&library.device),
+            planner: Planner::new(library, settings.slots, Arc::clone(&settings.edits)),
+            textures: ResidentTextures::new(Tables::new(settings.policy(), settings.limits)),
+            fast_clears: FastClears::default(),
+            shared: SharedGroups::default(),
+        }
+    }
+
     pub fn run(
         &mut self,
         cx: &mut GpuContext,

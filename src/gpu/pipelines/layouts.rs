@@ -27,7 +27,7 @@ pub struct HostStage {
 impl HostStage {
     pub fn of(stage: Stage) -> Self {
         let (visibility, uniform_block, texture_group) = match stage {
-            Stage::Vertex => (ShaderStages::VERTEX, 0, binding::TEXTURE_GROUP),
+            Stage::Hull | Stage::Geometry | Stage::Vertex => (ShaderStages::VERTEX, 0, binding::TEXTURE_GROUP),
             Stage::Pixel => (ShaderStages::FRAGMENT, 1, binding::PIXEL_TEXTURE_GROUP),
             Stage::Compute => (ShaderStages::COMPUTE, 0, binding::TEXTURE_GROUP),
         };

@@ -19,7 +19,7 @@ use crate::gpu::report::{BoundRange, EventReport, ProgramUse, TranslationId};
 use crate::isa::{Sgpr, Target, WaveSize};
 use crate::pm4::state::{StageProgram, VertexMode};
 use crate::pm4::{Mode, Select};
-use crate::refusal::{Refusal, RefusalKind, Stage};
+use crate::refusal::{CodeOffset, Refusal, RefusalKind, Stage};
 use crate::translate::{
     Bindings, DrawLink, HostTexture, Inputs, LaunchState, Lifted, NumberKind, ProgramArguments, ScalarMemory,
     StageInterface, TextureUse, Variant,
@@ -172,6 +172,27 @@ impl Planner {
             variant,
             reported,
         })
+    }
+
+    /// Adds a program to the report without translating it. One that was not captured is left out.
+    pub fn list(
+        &mut self,
+        memory: &mut impl ProgramMemory,
+        (stage, guest, inputs): (Stage, &StageProgram, Inputs),
+        report: &mut EventReport,
+    ) {
+        let setup = ProgramSetup { stage, ..self.setup(guest, inputs) };
+        if let Ok(program) = self.program(memory, guest, setup, report) {
+            report.programs.push(ProgramUse { stage, address: guest.address, program, translation: None });
+        }
+    }
+
+    /// A planner with no slot limit, which runs `no_ops` as no-ops beside the user's.
+    pub fn lenient(&self, no_ops: &[(ProgramHash, CodeOffset)]) -> Self {
+        let mut edits = Edits::clone(&self.edits);
+        no_ops.iter().for_each(|&(hash, offset)| _ = edits.no_ops.entry(hash).or_default().insert(offset));
+        let settings = analysis::SlotOptions { slot_limit: u32::MAX, ..self.settings };
+        Self { chip: self.chip, ..Self::new(Arc::clone(&self.library), settings, Arc::new(edits)) }
     }
 
     /// The pipeline of one pass: a render pipeline of a vertex and a pixel stage with `draw`, else a compute pipeline.

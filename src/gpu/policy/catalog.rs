@@ -106,6 +106,16 @@ impl Catalog {
         }
     }
 
+    /// The catalog as it was when it had numbered the pipeline `last`.
+    pub fn up_to(&self, last: Option<PipelineId>) -> Self {
+        let keys = || self.pipelines[..last.map_or(0, |last| last.0 as usize + 1)].iter().map(|entry| &entry.key);
+        let textures = keys().flat_map(|key| &key.textures).max().map_or(0, |last| last.0 as usize + 1);
+        let mut earlier = Self::default();
+        self.textures[..textures].iter().for_each(|&key| _ = earlier.texture_id(key));
+        keys().for_each(|key| _ = earlier.pipeline_id(key));
+        earlier
+    }
+
     pub(super) fn novelty(&self, id: PipelineId) -> MissReason {
         self.pipelines[id.0 as usize].novelty
     }

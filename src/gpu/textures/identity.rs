@@ -10,10 +10,10 @@ use std::time::Instant;
 use rustc_hash::FxHashMap;
 
 use super::Levels;
-use crate::capture::{FrameId, Span};
+use crate::capture::{Address, FrameId, Span};
 use crate::gpu::context::GpuContext;
 use crate::gpu::formats::view_dimension;
-use crate::gpu::memory::{Version, ViewKey, host_levels, level_span};
+use crate::gpu::memory::{CoherentMemory, Version, ViewKey, host_levels, level_span};
 use crate::gpu::policy::{TextureContent, TextureKey};
 use crate::gpu::report::Phases;
 use crate::pm4::layout::{Surface, SurfaceDimension};
@@ -124,6 +124,14 @@ impl ImageView {
 impl Identities {
     pub fn forget(&mut self, unmapped: Span) {
         self.0.retain(|_, identity| !identity.span.overlaps(unmapped));
+    }
+
+    /// Whether a view of the surface at `base` had this hash, and has not been written since.
+    pub fn is_current(&self, memory: &CoherentMemory, base: Address, hash: u64) -> bool {
+        self.0.iter().filter(|(view, _)| view.surface.base == base).any(|(_, known)| {
+            matches!(known.state, IdentityState::Hashed { hash: own, .. } if own == hash)
+                && !memory.ledger.written(known.span, Some(known.checked))
+        })
     }
 
     /// The view's key, less the sampler, and its texels if they had to be read.

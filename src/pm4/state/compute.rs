@@ -45,19 +45,21 @@ impl DispatchState {
         };
         *found = not_replayed::in_registers(registers, Scopes::DISPATCH, &[], read);
         refuse_any(found)?;
-        Self::decode_replayed(registers, call)
-    }
-
-    fn decode_replayed(registers: &Registers, call: DispatchCall) -> Result<Self, Refusal> {
-        use {COMPUTE_DISPATCH_INITIATOR::*, COMPUTE_PGM_RSRC2::*};
-        let threads: [u32; 3] = registers.array(Register::COMPUTE_NUM_THREAD_X);
-        let size = threads.map(|word| COMPUTE_NUM_THREAD_X::NUM_THREAD_FULL.of(word).max(1));
-        if size.into_iter().map(u64::from).product::<u64>() > MAX_GROUP_THREADS {
-            let [x, y, z] = size;
+        let state = Self::decode_despite_refusals(registers, call);
+        if state.group_size.into_iter().map(u64::from).product::<u64>() > MAX_GROUP_THREADS {
+            let [x, y, z] = state.group_size;
             let message = format!("a group of {x} x {y} x {z} threads is more than the hardware's {MAX_GROUP_THREADS}");
             let next_step = "Check COMPUTE_NUM_THREAD_X, _Y and _Z in the State panel.";
             return Err(Refusal::new(RefusalKind::UnsupportedState, message, next_step).in_stage(Stage::Compute));
         }
+        Ok(state)
+    }
+
+    /// Decodes a dispatch to be looked at, even if it is refused.
+    pub fn decode_despite_refusals(registers: &Registers, call: DispatchCall) -> Self {
+        use {COMPUTE_DISPATCH_INITIATOR::*, COMPUTE_PGM_RSRC2::*};
+        let threads: [u32; 3] = registers.array(Register::COMPUTE_NUM_THREAD_X);
+        let size = threads.map(|word| COMPUTE_NUM_THREAD_X::NUM_THREAD_FULL.of(word).max(1));
         let [partial, from_zero, in_threads, wave32] =
             [PARTIAL_TG_EN, FORCE_START_AT_000, USE_THREAD_DIMENSIONS, CS_W32_EN]
                 .map(|flag| flag.of(call.initiator) != 0);
@@ -84,7 +86,7 @@ impl DispatchState {
             shared_vgprs: COMPUTE_PGM_RSRC3::SHARED_VGPR_CNT,
             wave32,
         };
-        Ok(Self {
+        Self {
             program: program.read(registers),
             group_size: size.map(|threads| threads as u16),
             first_group,
@@ -94,6 +96,6 @@ impl DispatchState {
             group_info: registers.flag(TG_SIZE_EN),
             lds_bytes: registers.field(LDS_SIZE) * LDS_GRANULE,
             border_colours: base_address(registers.array(Register::TA_CS_BC_BASE_ADDR)),
-        })
+        }
     }
 }

@@ -12,6 +12,7 @@ mod depth;
 mod program;
 mod raster;
 mod scopes;
+mod stages;
 #[cfg(test)]
 mod tests;
 
@@ -27,6 +28,7 @@ pub use program::{PixelStage, SpriteSelect, StageProgram, VertexMode, VertexStag
 pub use raster::{
     Clip, ClipRectangles, PolygonMode, PolygonOffset, PositionFormat, Primitive, Raster, Scissor, Viewport,
 };
+pub use stages::DrawPrograms;
 
 use super::field::{GE_INDX_OFFSET, GE_MULTI_PRIM_IB_RESET_EN, VGT_MULTI_PRIM_IB_RESET_EN};
 use super::not_replayed::{self, NotReplayed};
@@ -104,6 +106,20 @@ impl DrawState {
         refuse_any(found).and(state)
     }
 
+    /// Decodes a draw to be looked at, even if it is refused. An unknown kind of primitive is taken as triangles.
+    pub fn decode_despite_refusals(registers: &Registers) -> Option<Self> {
+        const TRIANGLE_LIST: u32 = 4;
+        let mut registers = registers.clone();
+        if !Self::has_known_primitive(&registers) {
+            registers.set(Register::VGT_PRIMITIVE_TYPE, TRIANGLE_LIST);
+        }
+        Self::decode_replayed(&registers).ok()
+    }
+
+    pub fn has_known_primitive(registers: &Registers) -> bool {
+        Primitive::decode(registers).is_ok()
+    }
+
     fn decode_replayed(registers: &Registers) -> Result<Self, Refusal> {
         let depth = DepthTarget::decode(registers);
         let either = |new, old| registers.flag(new) || registers.flag(old);
@@ -133,15 +149,6 @@ impl DrawState {
             depth_stencil: DepthStencil::decode(registers, depth.as_ref())?,
             depth,
             border_colours: base_address(registers.array(Register::TA_BC_BASE_ADDR)),
-        })
-    }
-
-    /// The program of each stage that has one, in pipeline order.
-    pub fn programs(&self) -> impl Iterator<Item = (Stage, &StageProgram)> {
-        Stage::ALL.into_iter().filter_map(|stage| match stage {
-            Stage::Vertex => Some((stage, &self.vertex.program)),
-            Stage::Pixel => Some((stage, &self.pixel.as_ref()?.program)),
-            Stage::Compute => None,
         })
     }
 

@@ -74,6 +74,21 @@ macro_rules! graphics_program {
     };
 }
 
+impl StageProgram {
+    /// The program of the hardware's geometry stage, which is where NGG vertex programs run.
+    pub(super) fn in_geometry_stage(registers: &Registers) -> Self {
+        graphics_program!(
+            registers,
+            SPI_SHADER_PGM_LO_ES,
+            SPI_SHADER_USER_DATA_GS_0,
+            SPI_SHADER_PGM_RSRC1_GS,
+            SPI_SHADER_PGM_RSRC2_GS,
+            VGT_SHADER_STAGES_EN::GS_W32_EN
+        )
+        .with_system_sgprs(registers)
+    }
+}
+
 impl ProgramRegisters {
     pub fn read(&self, registers: &Registers) -> StageProgram {
         let wave_scratch = registers.field(self.scratch_size) * SCRATCH_GRANULE;
@@ -133,18 +148,11 @@ impl VertexStage {
                 SPI_SHADER_PGM_RSRC2_VS,
                 VS_W32_EN
             ),
-            _ => graphics_program!(
-                registers,
-                SPI_SHADER_PGM_LO_ES,
-                SPI_SHADER_USER_DATA_GS_0,
-                SPI_SHADER_PGM_RSRC1_GS,
-                SPI_SHADER_PGM_RSRC2_GS,
-                GS_W32_EN
-            ),
+            _ => StageProgram::in_geometry_stage(registers),
         };
         let lds_granules = registers.field(SPI_SHADER_PGM_RSRC2_GS::LDS_SIZE);
         Self {
-            program: if mode == VertexMode::Legacy { program } else { program.with_system_sgprs(registers) },
+            program,
             mode,
             lds_bytes: if mode == VertexMode::Legacy { 0 } else { lds_granules * LDS_GRANULE },
             misc_vector: registers.flag(VS_OUT_MISC_VEC_ENA),

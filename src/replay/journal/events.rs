@@ -15,10 +15,14 @@ impl Journal {
         for (report, &counts) in executed.reports.iter().zip(&executed.counts) {
             for used in report.programs.iter() {
                 let slot = &mut outcome.programs[used.stage.index()];
-                slot.get_or_insert_with(|| self.use_program(ProgramRecord::first_use(used, event)));
+                let id = *slot.get_or_insert_with(|| self.use_program(ProgramRecord::first_use(used, event)));
+                if used.translation.is_some() {
+                    self.programs[id.0 as usize].first_translated.get_or_insert(event);
+                }
             }
             for refusal in &report.refusals {
-                let program = refusal.stage.and_then(|stage| outcome.programs[stage.index()]);
+                let not_replayed = report.programs.iter().map(|used| used.stage).find(|stage| !stage.is_replayed());
+                let program = not_replayed.or(refusal.stage).and_then(|stage| outcome.programs[stage.index()]);
                 self.refusals.add(event, Refused { refusal: refusal.clone(), program });
             }
             report.notes.iter().for_each(|note| self.notes.add(event, note.clone()));

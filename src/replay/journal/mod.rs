@@ -3,8 +3,10 @@
 //! The *outline* (frames, submissions, events, markers) needs no device, so it can run far ahead of drawing. The rest
 //! is written once for each event, the first time that it is drawn, so seeking never changes a count.
 
+mod dumps;
 mod entries;
 mod events;
+mod forget;
 mod outline;
 mod paged;
 mod residency;
@@ -29,6 +31,7 @@ use crate::capture::{Address, EventId, FrameId};
 use crate::gpu::policy::{PipelineId, TextureId};
 use crate::gpu::{EventTime, ProgramUse};
 use crate::refusal::{Refusal, Stage};
+use crate::shader::EventSet;
 
 /// A program that some event ran, or tried to.
 #[derive(Clone)]
@@ -39,12 +42,16 @@ pub struct ProgramRecord {
     pub address: Address,
     pub first_event: EventId,
     pub uses: u64,
+    /// `None` if every event that used it was refused before that.
+    pub first_translated: Option<EventId>,
+    /// The name of the dump that it comes from, when no capture is open.
+    pub dump: Option<String>,
 }
 
 impl ProgramRecord {
     pub(super) fn first_use(used: &ProgramUse, event: EventId) -> Self {
         let ProgramUse { stage, address, ref program, .. } = *used;
-        Self { program: program.clone(), stage, address, first_event: event, uses: 0 }
+        Self { program: program.clone(), stage, address, first_event: event, uses: 0, first_translated: None, dump: None }
     }
 }
 
@@ -67,6 +74,8 @@ pub struct Journal {
     program_ids: FxHashMap<(ProgramHash, u64, Stage), ProgramId>,
     /// The first program with each hash that a session may store.
     program_hashes: FxHashMap<(ProgramHash, Stage), ProgramId>,
+    /// How many events used each combination of programs.
+    combinations: FxHashMap<[Option<ProgramId>; Stage::ALL.len()], u64>,
     outcomes: paged::Paged<rows::OutcomeRow>,
     frame_times: Vec<Duration>,
     generation: u64,
@@ -125,6 +134,28 @@ impl Journal {
         Stage::ALL.iter().find_map(|&stage| self.program_hashes.get(&(hash, stage))).copied()
     }
 
+    /// The dump's name, or what the capture calls the program.
+    pub fn program_label(&self, id: ProgramId) -> Option<&str> {
+        let record = self.program(id)?;
+        record.dump.as_deref().or_else(|| self.outline.label(record.address, record.first_event))
+    }
+
+    /// What the capture calls the texture's memory when it is first bound.
+    pub fn texture_label(&self, id: TextureId) -> Option<&str> {
+        let history = self.residency.texture(id)?;
+        self.outline.label(history.first_use?.image.base, history.first_bound)
+    }
+
+    /// For each program, the events that use it. `capture` tells these sets apart from those of other captures.
+    pub fn event_sets(&self, capture: u64) -> Vec<Vec<EventSet>> {
+        let mut sets = vec![Vec::new(); self.programs.len()];
+        for (number, (programs, &events)) in self.combinations.iter().enumerate() {
+            let set = EventSet { id: (capture, number), events };
+            programs.iter().flatten().for_each(|id| sets[id.0 as usize].push(set));
+        }
+        sets
+    }
+
     /// The cached pipeline of every bind so far, in order.
     pub fn binds(&self) -> impl Iterator<Item = (EventId, PipelineId)> + '_ {
         (0..self.drawn_events()).map(EventId).flat_map(|event| self.binds_of(event).map(move |id| (event, id)))
@@ -166,6 +197,7 @@ impl Journal {
     }
 
     fn push_outcome(&mut self, outcome: Outcome) {
+        *self.combinations.entry(outcome.programs).or_default() += 1;
         self.outcomes.push(outcome.into());
     }
 
@@ -196,10 +228,5 @@ impl Journal {
             change(&mut outcome);
             *row = outcome.into();
         }
-    }
-
-    /// Throws away all but the outline.
-    pub(super) fn forget_drawing(&mut self) {
-        *self = Self { outline: std::mem::take(&mut self.outline), generation: self.generation + 1, ..Self::default() };
     }
 }

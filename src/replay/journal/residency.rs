@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{EventId, FrameId};
 use crate::gpu::BoundTexture;
-use crate::gpu::policy::{Catalog, Counts, Decision, Drain, MissReason, PipelineId, TextureId};
+use crate::gpu::policy::{Catalog, Counts, Decision, Drain, MissReason, PipelineId, Tables, TextureId};
 
 /// A time in a table: from the event that put something there until the drain that released it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -150,6 +150,21 @@ impl ResidencyLog {
     pub(super) fn further_binds(&self, event: EventId) -> impl Iterator<Item = PipelineId> + '_ {
         let from = self.further_binds.partition_point(|&(other, _)| other < event);
         self.further_binds[from..].iter().take_while(move |&&(other, _)| other == event).map(|&(_, id)| id)
+    }
+
+    /// The log as it was after its first `binds`, which are decided again by the empty `tables`.
+    pub(super) fn of_first(&self, binds: &[(EventId, FrameId, PipelineId)], mut tables: Tables) -> Self {
+        let catalog = self.catalog.up_to(binds.iter().map(|&(.., pipeline)| pipeline).max());
+        let mut log = Self::default();
+        for &(event, frame, pipeline) in binds {
+            let decision = &tables.bind(&catalog, pipeline);
+            let waited = self.drains.get(log.drains.len()).map(|drain| drain.waited).unwrap_or_default();
+            log.record(&catalog, &BindRecord { event, frame, decision, textures: &[], waited, counts: tables.counts() });
+        }
+        for (history, whole) in log.textures.iter_mut().zip(&self.textures).filter(|(history, _)| history.binds > 0) {
+            history.first_use = whole.first_use;
+        }
+        log
     }
 
     pub(super) fn record(&mut self, catalog: &Catalog, bound: &BindRecord<'_>) {

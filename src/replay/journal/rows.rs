@@ -1,4 +1,4 @@
-//! Events and outcomes as they are stored: 60 bytes for the two.
+//! Events and outcomes as they are stored: 68 bytes for the two.
 
 use std::time::Duration;
 

@@ -36,8 +36,19 @@ impl<T: Eq + Hash> Tally<T> {
         here.map(|&(_, group)| &*self.groups[group as usize].0)
     }
 
+    pub(super) fn forget_from(&mut self, first: EventId) {
+        let Self { groups, by_event, .. } = std::mem::take(self);
+        for &(event, group) in by_event.iter().take_while(|&&(event, _)| event < first) {
+            self.add_shared(event, Arc::clone(&groups[group as usize].0));
+        }
+    }
+
     pub(in crate::replay) fn add(&mut self, event: EventId, value: T) {
-        let group = *self.group_indices.entry(Arc::new(value)).or_insert_with_key(|value| {
+        self.add_shared(event, Arc::new(value));
+    }
+
+    fn add_shared(&mut self, event: EventId, value: Arc<T>) {
+        let group = *self.group_indices.entry(value).or_insert_with_key(|value| {
             self.groups.push((value.clone(), Vec::new()));
             self.groups.len() as u32 - 1
         });

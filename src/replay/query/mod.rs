@@ -16,7 +16,7 @@ pub use history::{PixelHistory, PixelHistoryQuery};
 pub use memory::{MemoryPage, MemoryQuery, MemoryRow};
 pub use pictures::{ColourQuery, SurfaceChoice, TargetQuery, TargetView, TexelsQuery, TextureSource, opaque_image};
 pub use search::{Condition, SearchQuery};
-pub use state::{BindingsQuery, BoundState, PacketsQuery, RegistersQuery, TranslationQuery};
+pub use state::{BindingsQuery, BoundState, PacketsQuery, RegistersQuery, TranslationQuery, UniformLoadsQuery};
 pub use waves::{DebuggerQuery, ShadedMesh, VerticesQuery};
 
 use super::{Position, ReplayError, Replayer, worker};

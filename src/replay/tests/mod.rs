@@ -8,6 +8,7 @@ mod executor;
 mod hostile;
 mod inspection;
 mod outline;
+mod refused;
 mod residency;
 mod seeking;
 

@@ -121,3 +121,40 @@ fn hidden_and_isolated_draws_recompute_the_picture() {
     assert_eq!(reds(isolated, 1), [255, 255, 255]);
     assert_eq!(replayer.journal().generation(), 3);
 }
+
+#[test]
+fn a_change_is_replayed_from_near_the_first_event_that_it_affects_with_the_same_result() {
+    let (busy, frames) = (Busy::new(30), 30);
+    let event = |frame: u32, draw: u32| EventId(frame * Busy::EVENTS_A_FRAME + draw);
+    let mut changed = replayed(&busy.capture, Busy::tight());
+    let hash = {
+        let residency = &changed.journal().residency;
+        let (id, _) = residency.textures().find(|(_, history)| history.first_bound == event(20, 1)).unwrap();
+        let crate::gpu::policy::TextureContent::Hashed(hash) = residency.catalog()[id].content else { panic!() };
+        hash
+    };
+    let textures = [(hash, image::RgbaImage::new(2, 2).into())].into();
+    let replaced = Settings { edits: crate::gpu::Edits { textures, ..Default::default() }.into(), ..Busy::tight() };
+    for (settings, first_frame) in [
+        (Settings { hidden: [event(25, 1), event(27, 7)].into(), ..Busy::tight() }, 25),
+        (Settings { isolated: Some(event(21, 3)), ..Busy::tight() }, 21),
+        (replaced, 20),
+        (Busy::tight(), 20),
+    ] {
+        changed.change_settings(settings.clone());
+        let kept_frames = changed.journal().frame_times().len() as u32;
+        assert!((first_frame - 8..=first_frame).contains(&kept_frames), "{kept_frames} before {first_frame}");
+        changed.seek(Position::End).unwrap();
+        let mut fresh = replayed(&busy.capture, settings);
+        for event in [event(frames - 1, 8), event(3, 2), event(first_frame, 4)] {
+            assert_eq!(observe(&mut changed, &busy, event.0), observe(&mut fresh, &busy, event.0));
+        }
+        let (changed, fresh) = (changed.journal(), fresh.journal());
+        assert_eq!(changed.residency.samples(), fresh.residency.samples());
+        assert!(changed.residency.textures().eq(fresh.residency.textures()));
+        assert!(changed.residency.pipelines().eq(fresh.residency.pipelines()) && changed.binds().eq(fresh.binds()));
+        assert!(changed.programs().iter().map(|it| it.uses).eq(fresh.programs().iter().map(|it| it.uses)));
+    }
+    changed.change_settings(Settings::default());
+    assert_eq!(changed.journal().drawn_events(), 0);
+}

@@ -17,7 +17,7 @@ use super::flow::Flow;
 use super::graph::{Graph, ValueSet};
 use super::interface::{
     DrawUniforms, GuestRange, HostTexture, Inputs, LaunchState, MAX_LOOKUP_MAPPINGS, Placements, ProgramArguments,
-    Resources, ScalarMemory, Usage, binding,
+    Resources, ScalarMemory, UniformLoad, Usage, binding,
 };
 use crate::capture::Address;
 use crate::isa::micro::Value;
@@ -49,6 +49,7 @@ pub struct Bindings {
     /// The levels of the textures that are read from the arena, in the order of their ranges.
     levels: Vec<StoredRecord<u32>>,
     hoisted: Vec<u32>,
+    uniform_values: UniformValues,
     layout: UniformLayout,
     inputs: Inputs,
 }
@@ -96,6 +97,7 @@ impl Binder {
             stored: Vec::new(),
             levels: Vec::new(),
             hoisted: self.hoisted_words.iter().map(|&word| uniform_values.word(word)).collect(),
+            uniform_values: UniformValues::default(),
             layout: self.layout,
             inputs: self.launch.inputs,
         };
@@ -107,7 +109,11 @@ impl Binder {
                 .map_err(|refusal| refusal.at(site.first_use))?;
         }
         self.bind_textures(&uniform_values, arguments, memory, &mut bindings)?;
-        Ok(bindings)
+        Ok(Bindings { uniform_values, ..bindings })
+    }
+
+    pub fn loads(&self, bindings: &Bindings) -> Vec<UniformLoad> {
+        self.uniform_program.loads(&bindings.uniform_values)
     }
 
     fn words<const N: usize>(&self, values: [Value; N], uniform_values: &UniformValues) -> [u32; N] {

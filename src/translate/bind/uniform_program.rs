@@ -8,7 +8,7 @@ use crate::pm4::BufferDescriptor;
 use crate::refusal::CodeOffset;
 use crate::translate::flow::Flow;
 use crate::translate::graph::{Graph, Input, Node};
-use crate::translate::interface::{MissingLoad, ProgramArguments, ScalarMemory};
+use crate::translate::interface::{MissingLoad, ProgramArguments, ScalarMemory, UniformLoad};
 
 /// A place in [`UniformValues::words`].
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +40,7 @@ pub struct UniformProgram {
     places: FxHashMap<Value, UniformIndex>,
 }
 
+#[derive(Default)]
 pub struct UniformValues {
     words: Vec<u32>,
     pub missing: Option<MissingLoad>,
@@ -121,6 +122,20 @@ impl UniformProgram {
             }
             _ => return None,
         })
+    }
+
+    /// What each load gave in a run, by rising offset.
+    pub fn loads(&self, uniform_values: &UniformValues) -> Vec<UniformLoad> {
+        let loads = self.steps.iter().filter_map(|(to, step)| match *step {
+            UniformOp::Load { words, origin, .. } | UniformOp::BufferLoad { words, origin, .. } => Some(UniformLoad {
+                offset: origin.0,
+                words: uniform_values.words[to.0 as usize..][..words.into()].to_vec(),
+            }),
+            _ => None,
+        });
+        let mut loads: Vec<_> = loads.collect();
+        loads.sort_by_key(|load| load.offset);
+        loads
     }
 
     pub fn run(&self, arguments: &ProgramArguments, memory: &mut dyn ScalarMemory) -> UniformValues {

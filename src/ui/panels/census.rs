@@ -105,12 +105,12 @@ fn members<'a>(journal: &'a Journal, survey: Option<&'a Vec<Assessment>>) -> Vec
     if let Some(survey) = survey {
         return survey
             .iter()
-            .map(|it| Member { program: &it.program, refusals: it.refusals.iter().collect(), uses: 0 })
+            .map(|it| Member { program: &it.program, refusals: it.refusals.iter().collect(), uses: Vec::new() })
             .collect();
     }
-    let records = journal.programs().iter();
+    let records = journal.programs().iter().zip(journal.event_sets(0));
     let mut members: Vec<_> =
-        records.map(|it| Member { program: &it.program, refusals: Vec::new(), uses: it.uses }).collect();
+        records.map(|(it, uses)| Member { program: &it.program, refusals: it.program.refusals.iter().collect(), uses }).collect();
     for (refused, _) in journal.refusals.groups() {
         refused.program.inspect(|id| members[id.0 as usize].refusals.push(&refused.refusal));
     }

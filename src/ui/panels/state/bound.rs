@@ -3,7 +3,8 @@
 use egui::collapsing_header::CollapsingState;
 use egui::{Label, RichText, Ui};
 
-use crate::gpu::{BoundRange, BoundTarget, BoundTexture, EventReport, ProgramUse, TargetRole};
+use crate::gpu::{BoundRange, BoundTarget, BoundTexture, EventReport, ProgramUse, StageInspection, TargetRole};
+use crate::pm4::SamplerDescriptor;
 use crate::pm4::state::{DrawState, Scissor, StencilFace};
 use crate::replay::query::BoundState;
 use crate::translate::Usage;
@@ -67,7 +68,9 @@ fn summary(bound: &BoundState, ui: &mut Ui, cx: &mut PanelContext) {
         row(ui, "writes to", |ui| cx.link(ui, Link::Address(span.start)));
     }
     if let Some((call, state)) = &bound.draw {
-        fields(ui, &[("primitive", format!("{:?}", state.primitive))]);
+        if bound.has_known_primitive {
+            fields(ui, &[("primitive", format!("{:?}", state.primitive))]);
+        }
         if let Some(indices) = call.indices {
             row(ui, "indices", |ui| {
                 cx.link(ui, Link::Address(indices.address));
@@ -110,6 +113,29 @@ fn stage(bound: &BoundState, ui: &mut Ui, cx: &mut PanelContext, used: &ProgramU
     for (index, texture) in report.textures.iter().filter(|texture| texture.stage == used.stage).enumerate() {
         texture_rows(ui, cx, index, texture);
     }
+    let is_unbound = report.textures.iter().all(|texture| texture.stage != used.stage);
+    match bound.refused.iter().find(|found| found.stage == used.stage) {
+        Some(found) if is_unbound => unbound_rows(ui, cx, found),
+        None if !report.refusals.is_empty() => fields(ui, &[("descriptors", "unknown, as the code is refused".into())]),
+        _ => {}
+    }
+}
+
+/// The images of a refused event, which never became textures.
+fn unbound_rows(ui: &mut Ui, cx: &mut PanelContext, found: &StageInspection) {
+    for (index, (image, sampler)) in found.images.iter().enumerate() {
+        let summary = |ui: &mut Ui| _ = cx.link(ui, Link::Address(image.base));
+        folded(ui, &format!("image {index}"), summary, |ui| nested_fields(ui, &describe::image_fields(image)));
+        sampler.inspect(|sampler| sampler_rows(ui, index, sampler));
+    }
+    if !found.left_out.is_empty() {
+        fields(ui, &[("found without", format::counted(found.left_out.len(), "refused instruction"))]);
+    }
+}
+
+fn sampler_rows(ui: &mut Ui, index: usize, sampler: &SamplerDescriptor) {
+    let summary = |ui: &mut Ui| _ = ui.add(Label::new(describe::sampler(Some(*sampler))).truncate());
+    folded(ui, &format!("sampler {index}"), summary, |ui| nested_fields(ui, &describe::sampler_fields(sampler)));
 }
 
 fn range_rows(ui: &mut Ui, cx: &mut PanelContext, range: &BoundRange) {
@@ -138,10 +164,7 @@ fn texture_rows(ui: &mut Ui, cx: &mut PanelContext, index: usize, texture: &Boun
         row(ui, "    address", |ui| shared.borrow_mut().link(ui, Link::Address(image.base)));
         nested_fields(ui, &describe::image_fields(image));
     });
-    if let Some(sampler) = &texture.sampler {
-        let summary = |ui: &mut Ui| _ = ui.add(Label::new(describe::sampler(Some(*sampler))).truncate());
-        folded(ui, &format!("sampler {index}"), summary, |ui| nested_fields(ui, &describe::sampler_fields(sampler)));
-    }
+    texture.sampler.inspect(|sampler| sampler_rows(ui, index, sampler));
 }
 
 fn target_row(ui: &mut Ui, cx: &mut PanelContext, target: &BoundTarget) {
