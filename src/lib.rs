@@ -45,6 +45,8 @@ mod shader;
 mod translate;
 #[cfg(feature = "debugger")]
 mod ui;
+#[cfg(feature = "debugger")]
+mod units;
 mod writer;
 
 #[cfg(feature = "debugger")]

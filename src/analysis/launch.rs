@@ -7,6 +7,7 @@ use super::ProgramSetup;
 use crate::isa::{Sgpr, Vgpr, WaveRegister};
 use crate::pm4::Mode;
 use crate::pm4::state::{DispatchState, PixelStage, StageProgram, VertexMode};
+use crate::refusal::Stage;
 
 /// The state that decides what a program finds in its registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -66,6 +67,23 @@ pub enum LaunchValue {
 
 /// A register starts as the OR of its fields, each a value shifted left by so many bits.
 pub type LaunchField = (WaveRegister, u32, LaunchValue);
+
+impl LaunchState {
+    /// The plainest state, for a program that comes with no draw.
+    pub fn assumed(setup: ProgramSetup) -> Self {
+        /// The barycentrics, the position, the facing and the rest, as radeonsi enables them.
+        const PIXEL_LAYOUT: u16 = 0xff77;
+        let inputs = match setup.stage {
+            Stage::Vertex if setup.first_user_sgpr == 0 => Inputs::Vertex(VertexMode::Legacy),
+            Stage::Hull | Stage::Geometry | Stage::Vertex => Inputs::Vertex(VertexMode::Passthrough),
+            Stage::Pixel => Inputs::Pixel { layout: PIXEL_LAYOUT, integer_facing: true, position_at_corner: false },
+            Stage::Compute => {
+                Inputs::Compute { group_size: [64, 1, 1], group_id: [true; 3], group_info: true, lds_bytes: 16 << 10 }
+            }
+        };
+        Self { inputs, scratch_bytes: 1 << 10, first_shared_vgpr: None, mode: Mode::USUAL }
+    }
+}
 
 impl Inputs {
     /// A draw without a pixel program has no pixel inputs.

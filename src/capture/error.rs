@@ -34,6 +34,8 @@ pub enum Damage {
     NoSuchMapping(Address),
     #[error("the write of {write} reaches {unmapped}, which is not mapped")]
     WriteOutsideMappings { write: Span, unmapped: Address },
+    #[error("its writer has started the file again")]
+    Restarted,
     #[error("the capture cannot be read further: {0}")]
     Unreadable(String),
     #[error("the decompressed capture cannot be kept, as {0}")]
@@ -46,6 +48,6 @@ impl Damage {
     }
 
     pub(super) fn unreadable(error: std::io::Error) -> Self {
-        Self::Unreadable(error.to_string())
+        error.downcast().unwrap_or_else(|error| Self::Unreadable(error.to_string()))
     }
 }

@@ -10,6 +10,8 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
+use super::error::Damage;
+use super::growing::GrowingFile;
 use super::record::MAGIC;
 use super::store::ByteStore;
 use super::{CaptureError, CaptureWriter, Dialect, Record, Records, loader};
@@ -50,6 +52,11 @@ pub struct LoadStatus {
 impl LoadStatus {
     pub fn is_loading(&self) -> bool {
         self.state == LoadState::Loading
+    }
+
+    /// Whether the followed file now holds another run. What was read of the old one stays usable.
+    pub fn was_restarted(&self) -> bool {
+        matches!(self.state, LoadState::Damaged(CaptureError { damage: Damage::Restarted, .. }))
     }
 }
 
@@ -134,9 +141,12 @@ impl Capture {
         opening.start()
     }
 
-    /// Loads a file that something else is still writing, until [`Self::cancel`].
+    /// Loads a file that something else is still writing, until [`Self::cancel`] or until it is started again.
     pub fn follow(path: &Path) -> io::Result<Self> {
-        Opening { path: Some(path.into()), waits_for_growth: true, ..Opening::stream(File::open(path)?) }.start()
+        let file = File::open(path)?;
+        let is_pipe = !file.metadata()?.is_file();
+        let opening = if is_pipe { Opening::stream(file) } else { Opening::stream(GrowingFile::new(path.into())) };
+        Opening { path: Some(path.into()), waits_for_growth: true, ..opening }.start()
     }
 
     /// Loads from a pipe or any other stream, until it ends.

@@ -6,6 +6,7 @@
 mod dialect;
 mod error;
 mod file;
+mod growing;
 mod lazy_memory;
 pub(crate) mod limits;
 mod loader;

@@ -8,13 +8,12 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::terminal::say;
 use super::{CommandStatus, values};
-use crate::analysis::SlotOptions;
 use crate::capture::{Capture, Dialect, LoadState, Span};
 use crate::gpu::Device;
-use crate::gpu::policy::Limits;
 use crate::import::{self, Additions, GivenMemory};
 use crate::isa::Target;
 use crate::replay::{Replayer, Settings};
+use crate::session::{Overrides, Setup};
 
 #[derive(clap::Args)]
 pub struct ReplayInput {
@@ -71,35 +70,43 @@ pub struct DialectChoice {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Replay options")]
 pub struct ReplayOptions {
-    /// Texel bytes of kept textures at which the next miss drains them
-    #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = values::size)]
-    texture_budget: u64,
-    /// Cached pipelines at which the next miss drains them
-    #[arg(long, value_name = "N", default_value = "512", value_parser = values::positive)]
-    pipeline_limit: u32,
-    /// Buffer slots that a stage may have
-    #[arg(long, value_name = "N", default_value = "64", value_parser = values::number::<u32>)]
-    slot_limit: u32,
+    #[command(flatten)]
+    pub limits: LimitFlags,
+    /// Use the adapter whose name contains this; `wavelens doctor` lists them
+    #[arg(long, value_name = "NAME")]
+    pub adapter: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct LimitFlags {
+    /// Texel bytes of kept textures at which the next miss drains them [default: 256MiB]
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    texture_budget: Option<u64>,
+    /// Cached pipelines at which the next miss drains them [default: 512]
+    #[arg(long, value_name = "N", value_parser = values::positive)]
+    pipeline_limit: Option<u32>,
+    /// Buffer slots that a stage may have [default: 64]
+    #[arg(long, value_name = "N", value_parser = values::number::<u32>)]
+    slot_limit: Option<u32>,
     /// Give every computed buffer access a slot of its own
     #[arg(long)]
     no_sharing: bool,
     /// Make textures for each cached pipeline, instead of keeping them
     #[arg(long)]
     no_keeping: bool,
-    /// Use the adapter whose name contains this; `wavelens doctor` lists them
-    #[arg(long, value_name = "NAME")]
-    pub adapter: Option<String>,
+}
+
+impl From<LimitFlags> for Overrides {
+    fn from(LimitFlags { texture_budget, pipeline_limit, slot_limit, no_sharing, no_keeping }: LimitFlags) -> Self {
+        Self { texture_budget, pipeline_limit, slot_limit, no_sharing, no_keeping, ..Self::default() }
+    }
 }
 
 impl ReplayOptions {
     pub fn settings(&self) -> Settings {
-        Settings {
-            limits: Limits { texture_budget: self.texture_budget, pipeline_limit: self.pipeline_limit },
-            keep_textures: !self.no_keeping,
-            slots: SlotOptions { slot_limit: self.slot_limit, sharing: !self.no_sharing },
-            device_timing: false,
-            ..Settings::default()
-        }
+        let mut setup = Setup::default();
+        Overrides::from(self.limits).apply(&mut setup);
+        setup.applied_to(&Settings { device_timing: false, ..Settings::default() })
     }
 
     pub fn device(&self) -> anyhow::Result<Device> {

@@ -67,7 +67,7 @@ pub fn run(Arguments { launch, replay }: Arguments) -> anyhow::Result<CommandSta
                 _ => {}
             }
         });
-        let shown = ui::run(Start::Program { capture, title, hold }, replay.adapter);
+        let shown = ui::run(Start::Program { capture, title, hold }, replay.adapter, replay.limits.into());
         is_closed.store(true, Ordering::Relaxed);
         shown.map(|()| CommandStatus::AllRan)
     })

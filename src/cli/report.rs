@@ -9,8 +9,8 @@ use super::{CommandStatus, input, written};
 use crate::gpu::Device;
 use crate::output::write_bytes;
 use crate::replay::{Replayer, Settings};
-use crate::session::report::{ReportFormat, ReportQuery};
-use crate::session::{self, CaptureSource, Document};
+use crate::session::report::{ReportFormat, ReportQuery, SessionReport};
+use crate::session::{self, CaptureSource, Document, DumpSet};
 
 /// Write a session's notes, with pictures, listings and plots, as one page
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub struct Arguments {
     /// The page to write: .html or .md
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// Use this capture instead of the one that the session names
+    /// Use this capture, shader or folder instead of the one that the session names
     #[arg(long)]
     capture: Option<PathBuf>,
     /// Use the adapter whose name contains this; `wavelens doctor` lists them
@@ -40,8 +40,27 @@ pub fn run(Arguments { session, output, capture, adapter, dialect }: Arguments) 
     let mut inputs = document.files();
     if let Some(path) = capture {
         inputs.push(path.clone());
-        document.relink(CaptureSource::File(path));
+        document.relink(CaptureSource::at(&path));
     }
+    let (from, name) = (document.session().capture.clone(), session.file_name().unwrap_or_default().to_string_lossy());
+    let report = if let CaptureSource::Dumps(path) = &from {
+        let dumps =
+            DumpSet::read(path).with_context(|| format!("{from} cannot be opened (--capture names another)"))?;
+        inputs.extend(dumps.files());
+        SessionReport::of_dumps(document.session(), &name, &dumps)
+    } else {
+        of_capture(document, name.into_owned(), dialect, adapter.as_deref())?
+    };
+    written(&output, write_bytes(&output, &inputs, report.render(format)))?;
+    Ok(CommandStatus::AllRan)
+}
+
+fn of_capture(
+    mut document: Document,
+    name: String,
+    dialect: input::DialectChoice,
+    adapter: Option<&str>,
+) -> anyhow::Result<SessionReport> {
     let from = document.session().capture.clone();
     let capture =
         from.open().with_context(|| format!("the capture, {from}, cannot be opened (--capture names another)"))?;
@@ -56,10 +75,7 @@ pub fn run(Arguments { session, output, capture, adapter, dialect }: Arguments) 
     }
 
     let settings = document.session().setup.applied_to(&Settings::default());
-    let mut replayer = Replayer::new(capture, Device::open(adapter.as_deref())?, settings);
+    let mut replayer = Replayer::new(capture, Device::open(adapter)?, settings);
     input::show_progress(&mut replayer);
-    let name = session.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let page = replayer.ask(ReportQuery { session: document.session().clone(), name, is_live: false })?.render(format);
-    written(&output, write_bytes(&output, &inputs, page))?;
-    Ok(CommandStatus::AllRan)
+    Ok(replayer.ask(ReportQuery { session: document.session().clone(), name, is_live: false })?)
 }

@@ -9,8 +9,8 @@ use super::bench::milliseconds;
 use super::input::{self, ReplayInput};
 use super::{CommandStatus, values};
 use crate::capture::{EventId, FrameId};
-use crate::gpu::policy::{Counts, Limits, Policy};
-use crate::replay::whatif::{BindTrace, Rounds, RoundsQuery, Waste};
+use crate::gpu::policy::{Limits, Policy};
+use crate::replay::whatif::{BindTrace, PolicyCost, Rounds, RoundsQuery, Waste};
 use crate::replay::{Position, Replayer};
 
 /// Compare texture and pipeline cache policies on a capture
@@ -38,7 +38,7 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum ResidencyTable {
-    /// Uploads, builds, drains and waits under each policy
+    /// Uploads, builds, drains, waits and peak memory under each policy
     Policies,
     /// Bytes uploaded against budget
     Curve,
@@ -72,6 +72,7 @@ struct PolicyRow {
     texture_drains: u64,
     pipeline_drains: u64,
     device_waits: u64,
+    peak_bytes: u64,
 }
 
 #[derive(Serialize)]
@@ -123,7 +124,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
 }
 
 impl PolicyRow {
-    fn new((policy, counts): (Policy, Counts)) -> Self {
+    fn new(PolicyCost { policy, counts, peak_bytes }: PolicyCost) -> Self {
         Self {
             policy: policy.name(),
             texture_uploads: counts.texture_uploads,
@@ -132,6 +133,7 @@ impl PolicyRow {
             texture_drains: counts.texture_drains,
             pipeline_drains: counts.pipeline_drains,
             device_waits: counts.device_waits,
+            peak_bytes,
         }
     }
 }

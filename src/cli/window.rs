@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 
 use super::CommandStatus;
-use super::input::{DialectChoice, StreamOptions};
+use super::input::{DialectChoice, LimitFlags, StreamOptions};
+use super::shader::DumpFlags;
 use crate::capture::Capture;
+use crate::session::{self, CaptureSource, Document, Overrides};
+use crate::shader::Choices;
 use crate::ui::{self, Start};
 
 #[derive(clap::Args)]
@@ -23,10 +26,22 @@ pub struct Arguments {
     stream: StreamOptions,
     #[command(flatten)]
     dialect: DialectChoice,
+    #[command(flatten, next_help_heading = "Limits")]
+    limits: LimitFlags,
+    #[command(flatten, next_help_heading = "For a shader or a folder of shaders")]
+    reading: DumpFlags,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<CommandStatus> {
-    let adds_to_stream = !arguments.stream.additions(arguments.dialect).is_empty();
+    let dumps = arguments.reading.with_target(arguments.stream.target);
+    let reads_dumps = dumps != Choices::default() && arguments.file.as_deref().is_some_and(has_dumps);
+    if reads_dumps && !arguments.stream.memory.is_empty() {
+        bail!("--memory is for a command stream; the debugger's Inputs tab gives a shader its memory");
+    } else if !reads_dumps && arguments.reading.with_target(None) != Choices::default() {
+        bail!("--stage, --wave and --user-sgprs need a shader or a folder of shaders; a capture states them");
+    }
+    let overrides = Overrides { dumps: if reads_dumps { dumps } else { Choices::default() }, ..arguments.limits.into() };
+    let adds_to_stream = !reads_dumps && !arguments.stream.additions(arguments.dialect).is_empty();
     let title = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let start = match (arguments.follow, arguments.file) {
         (None, Some(path)) if adds_to_stream => {
@@ -48,8 +63,15 @@ pub fn run(arguments: Arguments) -> anyhow::Result<CommandStatus> {
         (None, None) => Start::Demo,
     };
     require_display()?;
-    ui::run(start, arguments.adapter)?;
+    ui::run(start, arguments.adapter, overrides)?;
     Ok(CommandStatus::AllRan)
+}
+
+/// Whether `path` holds shaders, or a session on some.
+fn has_dumps(path: &Path) -> bool {
+    let of_session = || Document::open(path).ok().map(|document| document.session().capture.clone());
+    let source = if session::is_session(path) { of_session() } else { Some(CaptureSource::at(path)) };
+    matches!(source, Some(CaptureSource::Dumps(_)))
 }
 
 pub fn require_display() -> anyhow::Result<()> {

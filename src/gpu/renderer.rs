@@ -25,9 +25,9 @@ use super::settings::Settings;
 use super::textures::Identities;
 use super::timer::Timer;
 use crate::capture::{self, Address, EventId, GuestMemory, MemoryError, Payload, Span};
-use crate::pm4::{ImageDescriptor, Registers};
 use crate::pm4::layout::AddressConfig;
 use crate::pm4::state::{DispatchCall, DispatchState, DrawCall, DrawState};
+use crate::pm4::{ImageDescriptor, Registers};
 use crate::refusal::{Refusal, RefusalKind};
 
 /// What the events so far have left behind, apart from memory and the tables.

@@ -48,7 +48,7 @@ impl HardwareStage {
                 Register::COMPUTE_PGM_RSRC2,
                 (Register::COMPUTE_DISPATCH_INITIATOR, COMPUTE_DISPATCH_INITIATOR::CS_W32_EN),
             ),
-            Self::Hs => return dump.is_hull = true,
+            Self::Hs => return dump.stated.stage = Some(Stage::Hull),
         };
         // The graphics stages have these fields in the same bits.
         let user_sgprs = |word| match self {

@@ -37,7 +37,7 @@ pub struct DrawLaunch {
 }
 
 /// Creates a wave with its registers set. `supply` gives the values that are particular to the stage, lane by lane.
-fn new_wave(
+pub(super) fn new_wave(
     program: &Program,
     stage: &StageProgram,
     inputs: Inputs,
@@ -63,7 +63,7 @@ fn new_wave(
     wave
 }
 
-fn environment(
+pub(super) fn environment(
     program: &Arc<Program>,
     stage: &StageProgram,
     lds_bytes: u32,

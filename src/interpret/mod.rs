@@ -9,6 +9,7 @@
 mod access;
 mod assembly;
 mod atomic;
+mod bare;
 mod debugger;
 mod execute;
 mod geometry;
@@ -21,13 +22,16 @@ mod sample;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod watch;
 mod wave;
 
-pub use debugger::{Covering, DebugTarget, Debugger, Direction};
+pub use bare::BareLaunch;
+pub use debugger::{Breakpoint, Covering, DebugTarget, Debugger, Direction};
 pub use geometry::ShadedVertex;
 pub use group::{MAX_STEPS, Workgroup};
 pub use launch::{DispatchLaunch, DrawLaunch, Launch};
 pub use memory::{FetchedPage, GuestReader, PAGE_BYTES, PagedMemory};
 pub use raster::{Quad, ScreenPrimitive};
 pub use trace::{AccessKind, ImageUse, MemoryAccess, Space, Step, TexelPosition};
+pub use watch::{Watch, WatchValue};
 pub use wave::Wave;

@@ -9,7 +9,8 @@ use crate::gpu::policy::TextureContent;
 
 /// The first event that may come out otherwise under `new` than under `old`, which `journal` was drawn with.
 pub fn first_affected(old: &Settings, new: &Settings, journal: &Journal) -> EventId {
-    let others = Settings { hidden: old.hidden.clone(), isolated: old.isolated, edits: old.edits.clone(), ..new.clone() };
+    let others =
+        Settings { hidden: old.hidden.clone(), isolated: old.isolated, edits: old.edits.clone(), ..new.clone() };
     // The same settings are set again to start afresh after an error.
     if others != *old || old == new {
         return EventId(0);
@@ -23,7 +24,9 @@ pub fn first_affected(old: &Settings, new: &Settings, journal: &Journal) -> Even
     let programs = journal.programs().iter();
     let programs = programs.filter(|record| is_edited(record.program.hash) || is_edited(record.program.linked_hash()));
     let replaced = journal.residency.textures().filter(|&(id, _)| match journal.residency.catalog()[id].content {
-        TextureContent::Hashed(hash) | TextureContent::Replacement(hash) => differs(textures, &new.edits.textures, hash),
+        TextureContent::Hashed(hash) | TextureContent::Replacement(hash) => {
+            differs(textures, &new.edits.textures, hash)
+        }
         TextureContent::Target(_) => false,
     });
     hidden

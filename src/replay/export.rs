@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use super::query::Query;
 use super::{EventCall, Position, ReplayError, Replayer};
 use crate::capture::{Address, CaptureWriter, EventId, MemoryError, Queue, Span};
 use crate::gpu::EventReport;
@@ -29,6 +30,21 @@ const BORDER_TABLE_BYTES: u64 = 4096 * 16;
 const PIECE_BYTES: u64 = 1 << 20;
 /// What follows a program's last instruction: padding that marks its end, and often constants.
 const BYTES_AFTER_CODE: u64 = 1024;
+
+/// Gives the bytes of a zstd capture that reproduces the event.
+pub struct ExportQuery(pub EventId);
+
+impl Query for ExportQuery {
+    type Answer = io::Result<Vec<u8>>;
+
+    fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
+        let mut capture = Vec::new();
+        match replayer.export(self.0, &mut capture) {
+            Err(ExportError::Replay(error)) => Err(error),
+            written => Ok(written.map(|()| capture).map_err(io::Error::other)),
+        }
+    }
+}
 
 impl Replayer {
     /// Writes `event` as a zstd capture. The replay is left before the event.

@@ -9,7 +9,7 @@ use super::ahead::BuildAhead;
 use super::checkpoints::Checkpoints;
 use super::cursor::{Cursor, Stop};
 use super::journal::Refused;
-use super::{Executed, Journal, ReplayError, Settings, changes};
+use super::{Executed, Journal, ReplayError, Settings, changes, outliner};
 use crate::capture::{Capture, EventId, FrameId, LoadState};
 use crate::gpu::policy::Tables;
 use crate::gpu::{Device, Phases, Renderer, Waits};
@@ -232,6 +232,7 @@ impl Replayer {
     pub fn seek(&mut self, goal: impl Into<Position>) -> Result<(), ReplayError> {
         let goal = goal.into();
         self.ahead.get_or_insert_with(|| BuildAhead::start(&self.capture, self.renderer.prebuilder()));
+        self.outline_isolated();
         self.jump_towards(goal)?;
         // A checkpoint at the start of the goal's frame makes each step back cost less than a frame.
         let goal_frame = match goal {
@@ -289,6 +290,14 @@ impl Replayer {
                 Err(ReplayError::NoSuchEvent { wanted, count: events })
             }
             (Position::End, _) => Ok(()),
+        }
+    }
+
+    /// The draws before an isolated one are hidden too, so its frame must be known before the replay gets there.
+    fn outline_isolated(&self) {
+        let is_unknown = || self.settings.isolated.is_some_and(|event| self.journal().outline.event(event).is_none());
+        if is_unknown() && self.frontier.0 == 0 {
+            outliner::outline(&self.capture, &self.journal, is_unknown);
         }
     }
 

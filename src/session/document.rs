@@ -2,9 +2,10 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::format::{self, SessionError};
-use super::{Annotations, CaptureSource, Fingerprint, Session, Setup, View, bundle, identity};
+use super::{Annotations, CaptureSource, DumpSet, Fingerprint, Overrides, Session, Setup, View, bundle, identity};
 use crate::capture::{Capture, LoadState};
 use crate::output;
 
@@ -16,8 +17,24 @@ pub struct Document {
     /// The session as it was opened or last saved.
     baseline: Session,
     pub(super) home: Option<SessionFile>,
-    undo: Vec<Annotations>,
-    redo: Vec<Annotations>,
+    undo: Vec<Work>,
+    redo: Vec<Work>,
+}
+
+/// The part of a session that undo applies to.
+struct Work {
+    annotations: Annotations,
+    setup: Setup,
+}
+
+impl Work {
+    /// Puts this in `session`, and gives what was there. The open capture is still read in the same dialect.
+    fn swap_with(mut self, session: &mut Session) -> Self {
+        self.setup.dialect = session.setup.dialect;
+        std::mem::swap(&mut self.annotations, &mut session.annotations);
+        std::mem::swap(&mut self.setup, &mut session.setup);
+        self
+    }
 }
 
 /// The document's file, and what was in it when it was last read or written.
@@ -52,7 +69,7 @@ impl Document {
         let text = format::read_text(&path)?;
         let mut session = Session::parse(&text, path.parent().unwrap_or(&path))?;
         if bundle::is_bundle(&path) {
-            session.capture = CaptureSource::File(path.clone());
+            session.capture = session.capture.enclosed_in(&path);
         }
         Ok(Self { home: Some(SessionFile { path, text: fingerprint(&text) }), ..Self::of(session) })
     }
@@ -83,21 +100,27 @@ impl Document {
         self.path().map(Path::to_owned).into_iter().chain(self.session.capture.files()).collect()
     }
 
-    /// Whether closing would lose work. A changed limit counts only once the session has a file.
+    /// Whether closing would lose work.
     pub fn is_unsaved(&self) -> bool {
         let (now, then) = (&self.session, &self.baseline);
         let relinked = now.capture != then.capture
             || then.capture_hash.as_ref().is_some_and(|hash| Some(hash) != now.capture_hash.as_ref());
-        now.annotations != then.annotations
-            || now.setup.wgsl != then.setup.wgsl
-            || self.home.is_some() && (relinked || now.setup != then.setup)
+        now.annotations != then.annotations || now.setup != then.setup || self.home.is_some() && relinked
     }
 
     /// Makes one step that can be undone, if `change` changes anything.
     pub fn edit(&mut self, change: impl FnOnce(&mut Annotations)) {
-        let before = self.session.annotations.clone();
-        change(&mut self.session.annotations);
-        if before != self.session.annotations {
+        self.step(|session| change(&mut session.annotations));
+    }
+
+    pub fn edit_setup(&mut self, change: impl FnOnce(&mut Setup)) {
+        self.step(|session| change(&mut session.setup));
+    }
+
+    fn step(&mut self, change: impl FnOnce(&mut Session)) {
+        let before = Work { annotations: self.session.annotations.clone(), setup: self.session.setup.clone() };
+        change(&mut self.session);
+        if before.annotations != self.session.annotations || before.setup != self.session.setup {
             self.redo.clear();
             self.undo.push(before);
             if self.undo.len() > UNDO_STEPS {
@@ -121,21 +144,36 @@ impl Document {
     }
 
     pub fn undo(&mut self) {
-        self.redo.extend(self.undo.pop().map(|older| std::mem::replace(&mut self.session.annotations, older)));
+        self.redo.extend(self.undo.pop().map(|older| older.swap_with(&mut self.session)));
     }
 
     pub fn redo(&mut self) {
-        self.undo.extend(self.redo.pop().map(|newer| std::mem::replace(&mut self.session.annotations, newer)));
+        self.undo.extend(self.redo.pop().map(|newer| newer.swap_with(&mut self.session)));
     }
 
-    pub fn set_setup(&mut self, setup: Setup) {
-        self.session.setup = setup;
+    /// Starts from these values as if the session had them. They are not work that closing would lose.
+    pub fn apply(&mut self, overrides: &Overrides) {
+        [&mut self.session.setup, &mut self.baseline.setup].into_iter().for_each(|setup| overrides.apply(setup));
+    }
+
+    /// An empty session on a new run of the same program. It keeps all of the setup that does not name an event.
+    pub fn for_next_run(&self) -> Self {
+        let setup = |session: &Session| Setup { hidden: Default::default(), ..session.setup.clone() };
+        let [session, baseline] = [&self.session, &self.baseline].map(|old| Session {
+            capture: CaptureSource::Enclosed,
+            setup: setup(old),
+            ..Session::default()
+        });
+        Self { session, baseline, ..Self::default() }
     }
 
     /// Gives `capture` the session's dialect. One that was chosen for the capture becomes the session's instead.
     pub fn agree_on_dialect(&mut self, capture: Capture) -> Capture {
         let dialect = &mut self.session.setup.dialect;
         *dialect = capture.dialect().or(*dialect);
+        if self.home.is_none() {
+            self.baseline.setup.dialect = *dialect;
+        }
         capture.in_dialect(*dialect)
     }
 
@@ -155,8 +193,11 @@ impl Document {
         else {
             return true;
         };
-        let history = self.undo.iter_mut().chain(&mut self.redo);
-        history.chain([&mut self.session.annotations]).for_each(|annotations| annotations.carry(&expected, hash));
+        let history = self.undo.iter_mut().chain(&mut self.redo).map(|work| (&mut work.annotations, &mut work.setup));
+        for (annotations, setup) in history.chain([(&mut self.session.annotations, &mut self.session.setup)]) {
+            annotations.carry(&expected, hash);
+            setup.carry(&expected, hash);
+        }
         false
     }
 
@@ -164,7 +205,7 @@ impl Document {
     pub fn save_job(&self, path: &Path, capture: Option<Capture>, overwrite: Overwrite) -> SaveJob {
         let path = format::resolved(path);
         let home = self.home.as_ref().filter(|home| home.path == path && overwrite == Overwrite::IfUnchanged);
-        SaveJob { expected: home.map(|home| home.text), path, session: self.session.clone(), capture }
+        SaveJob { expected: home.map(|home| home.text), path, session: self.session.clone(), capture, dumps: None }
     }
 
     /// Edits made while the job ran stay unsaved.
@@ -177,10 +218,7 @@ impl Document {
 }
 
 fn absolute(capture: CaptureSource) -> CaptureSource {
-    match capture {
-        CaptureSource::File(path) => CaptureSource::File(format::resolved(&path)),
-        other => other,
-    }
+    capture.map_path(format::resolved)
 }
 
 /// What to do if the document's own file is no longer as it was read.
@@ -209,6 +247,7 @@ pub struct SaveJob {
     path: PathBuf,
     session: Session,
     capture: Option<Capture>,
+    dumps: Option<Arc<DumpSet>>,
     expected: Option<Fingerprint>,
 }
 
@@ -218,6 +257,11 @@ pub struct Saved {
 }
 
 impl SaveJob {
+    /// Gives a bundle these dumps to hold.
+    pub fn with_dumps(self, dumps: Arc<DumpSet>) -> Self {
+        Self { dumps: Some(dumps).filter(|dumps| !dumps.distinct.is_empty()), ..self }
+    }
+
     /// Waits until the capture has loaded, so that the session gets its hash and a bundle gets all of it.
     pub fn with_whole_capture(mut self) -> Result<Self, SaveError> {
         if let Some(capture) = &self.capture {
@@ -230,7 +274,7 @@ impl SaveJob {
     }
 
     pub fn run(self) -> Result<Saved, SaveError> {
-        let Self { path, mut session, capture, expected } = self;
+        let Self { path, mut session, capture, dumps, expected } = self;
         let is_as_read = |expected| format::read_text(&path).is_ok_and(|text| fingerprint(&text) == expected);
         if path.exists() && !expected.is_none_or(is_as_read) {
             return Err(SaveError::ChangedOnDisk);
@@ -238,7 +282,13 @@ impl SaveJob {
         // A bundle holds its capture, so it may be saved over itself.
         let mut inputs = session.capture.files();
         inputs.retain(|input| !bundle::is_bundle(input));
-        let text = if bundle::is_bundle(&path) {
+        let text = if let Some(dumps) = dumps.filter(|_| bundle::is_bundle(&path)) {
+            session.capture = CaptureSource::Dumps(bundle::DUMPS_ENTRY.into());
+            let text = session.to_text(None)?;
+            output::write_file(&path, &inputs, |file| bundle::write_dumps(file, &text, &dumps))?;
+            session.capture = CaptureSource::Dumps(path.clone());
+            text
+        } else if bundle::is_bundle(&path) {
             let capture = capture.ok_or(SaveError::NeedsCapture)?;
             session.capture = CaptureSource::Enclosed;
             // The bundle gets only the readable part of a damaged or growing capture, and that has another hash.

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::{Annotations, BUNDLE_SUFFIX, CaptureSource, Note, Session, Setup, Subject, View, bundle};
 
 pub const SESSION_SUFFIX: &str = ".session.ron";
-const VERSION: u32 = 1;
-pub(super) const MAX_BYTES: u64 = 16 << 20;
+const VERSION: u32 = 2;
+pub(super) const MAX_BYTES: u64 = 128 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SessionError {
@@ -103,10 +103,7 @@ impl Session {
                 column: span.start.col,
                 problem: code.to_string(),
             })?;
-        let capture = match capture {
-            CaptureSource::File(path) => CaptureSource::File(resolved(&folder.join(path))),
-            other => other,
-        };
+        let capture = capture.map_path(|path| resolved(&folder.join(path)));
         Ok(Self { capture, capture_hash, annotations: Annotations { title, notes, names }, setup, view })
     }
 
@@ -114,10 +111,7 @@ impl Session {
     pub(crate) fn to_text(&self, folder: Option<&Path>) -> io::Result<String> {
         let Self { capture, capture_hash, annotations: Annotations { title, notes, names }, setup, view } =
             self.clone();
-        let capture = match (capture, folder) {
-            (CaptureSource::File(path), Some(folder)) => CaptureSource::File(relative(&path, folder)),
-            (other, _) => other,
-        };
+        let capture = capture.map_path(|path| folder.map_or_else(|| path.to_owned(), |folder| relative(path, folder)));
         let stored = StoredSession { version: VERSION, title, capture, capture_hash, notes, names, setup, view };
         let write = |escaped| {
             let style = PrettyConfig::new().new_line("\n").depth_limit(3).escape_strings(escaped);

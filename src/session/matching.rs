@@ -1,6 +1,7 @@
 //! Whether the open capture has what a note is attached to.
 
 use super::{Note, Subject};
+use crate::capture::EventId;
 use crate::gpu::policy::{TextureContent, TextureId};
 use crate::replay::Journal;
 use crate::replay::journal::EventFlags;
@@ -32,6 +33,16 @@ impl Subject {
         let mut keys = (0..).map(TextureId).zip(journal.residency.catalog().textures());
         let has_texels = |content| matches!(content, TextureContent::Hashed(own) | TextureContent::Replacement(own) if own == hash.0);
         keys.find(|(_, key)| has_texels(key.content)).map(|(texture, _)| texture)
+    }
+
+    /// What the capture calls this resource.
+    pub fn label_in(self, journal: &Journal) -> Option<&str> {
+        match self {
+            Self::Program(hash) => journal.program_label(journal.program_with_hash(hash)?),
+            Self::Texture(_) => journal.texture_label(self.texture_in(journal)?),
+            Self::Memory(address) => journal.outline.label(address, EventId::ALL.end),
+            _ => None,
+        }
     }
 }
 

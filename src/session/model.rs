@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Subject;
+use super::{Debugging, DumpChoices, Fingerprint, Replacement, Subject};
 use crate::analysis::{Program, ProgramHash, SlotOptions};
-use crate::capture::Dialect;
+use crate::capture::{Dialect, EventId};
 use crate::gpu::Edits;
 use crate::gpu::policy::Limits;
 use crate::refusal::CodeOffset;
-use crate::replay::Settings;
+use crate::replay::{Journal, Settings};
+use crate::shader::Choices;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Session {
@@ -32,9 +33,11 @@ pub enum CaptureSource {
     File(PathBuf),
     /// In no file of its own: live, or in the same bundle as the session.
     Enclosed,
+    /// No capture, but a shader, a folder of shaders, or a bundle that holds some. The path is kept as a file's is.
+    Dumps(PathBuf),
 }
 
-/// What the user wrote. This is the part that undo applies to.
+/// What the user wrote.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Annotations {
     pub title: String,
@@ -102,9 +105,12 @@ impl Annotations {
         }
     }
 
-    /// Says what `subject` is, using the names that the user gave.
-    pub fn describe(&self, subject: Subject) -> String {
-        let named = |resource, kind: &str, otherwise: String| match self.name(resource) {
+    /// Says what `subject` is. A resource goes by the user's name for it, else the capture's, else its number.
+    pub fn describe(&self, subject: Subject, journal: &Journal) -> String {
+        let named = |resource, kind: &str, otherwise: String| match self
+            .name(resource)
+            .or_else(|| resource.label_in(journal))
+        {
             Some(name) => format!("{kind} {name}"),
             None => format!("{kind} {otherwise}"),
         };
@@ -148,7 +154,21 @@ impl Site {
     }
 }
 
-/// The stored form of the replay's [`Settings`], with the dialect and the debugger's breakpoints.
+/// The draws and dispatches that the user has left out of one capture.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HiddenDraws {
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub events: BTreeSet<EventId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub isolated: Option<EventId>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// The stored form of the replay's [`Settings`], with how the input is read and what the debugger watches.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Setup {
@@ -162,6 +182,21 @@ pub struct Setup {
     pub dialect: Option<Dialect>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub breakpoints: BTreeSet<Site>,
+    /// The breakpoints that stop only if an expression holds.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub conditions: BTreeMap<Site, String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub debugging: BTreeMap<ProgramHash, Debugging>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub dumps: DumpChoices,
+    #[serde(skip_serializing_if = "is_default")]
+    pub hidden: HiddenDraws,
+    /// By the hash of the capture. They apply again when that is opened.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub hidden_in_other_captures: BTreeMap<String, HiddenDraws>,
+    /// By the hash of the texels that each replaces.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "Replacement::deserialize_all")]
+    pub textures: BTreeMap<Fingerprint, Replacement>,
     /// Instructions turned into no-ops.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub no_ops: BTreeSet<Site>,
@@ -173,16 +208,57 @@ pub struct Setup {
 impl Setup {
     /// Overwrites the parts of `settings` that a session stores, and keeps the rest.
     pub fn applied_to(&self, settings: &Settings) -> Settings {
-        let mut edits =
-            Edits { no_ops: BTreeMap::new(), wgsl: self.wgsl.clone(), textures: settings.edits.textures.clone() };
+        let textures = self.textures.iter().map(|(hash, with)| (hash.0, with.picture.clone())).collect();
+        let mut edits = Edits { no_ops: BTreeMap::new(), wgsl: self.wgsl.clone(), textures };
         self.no_ops.iter().for_each(|site| _ = edits.no_ops.entry(site.program).or_default().insert(site.offset));
         Settings {
             limits: Limits { texture_budget: self.texture_budget, pipeline_limit: self.pipeline_limit },
             keep_textures: self.keep_textures,
             slots: SlotOptions { slot_limit: self.slot_limit, sharing: self.share_slots },
+            hidden: self.hidden.events.clone(),
+            isolated: self.hidden.isolated,
             edits: edits.into(),
             ..settings.clone()
         }
+    }
+
+    /// Clears a breakpoint, with its condition, or sets one.
+    pub fn toggle_breakpoint(&mut self, site: Site) {
+        self.conditions.remove(&site);
+        _ = self.breakpoints.remove(&site) || self.breakpoints.insert(site);
+    }
+
+    pub fn change_debugging(&mut self, program: ProgramHash, change: impl FnOnce(&mut Debugging)) {
+        change(self.debugging.entry(program).or_default());
+        self.debugging.retain(|_, debugging| !is_default(debugging));
+    }
+
+    /// Event numbers mean nothing in another capture, so the hidden draws wait for their own.
+    pub(super) fn carry(&mut self, from: &str, to: &str) {
+        let left = std::mem::replace(&mut self.hidden, self.hidden_in_other_captures.remove(to).unwrap_or_default());
+        self.hidden_in_other_captures.extend((!is_default(&left)).then(|| (from.to_owned(), left)));
+    }
+}
+
+/// The parts of a [`Setup`] that were given on the command line.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Overrides {
+    pub texture_budget: Option<u64>,
+    pub pipeline_limit: Option<u32>,
+    pub slot_limit: Option<u32>,
+    pub no_sharing: bool,
+    pub no_keeping: bool,
+    pub dumps: Choices,
+}
+
+impl Overrides {
+    pub fn apply(&self, setup: &mut Setup) {
+        setup.texture_budget = self.texture_budget.unwrap_or(setup.texture_budget);
+        setup.pipeline_limit = self.pipeline_limit.unwrap_or(setup.pipeline_limit);
+        setup.slot_limit = self.slot_limit.unwrap_or(setup.slot_limit);
+        setup.share_slots &= !self.no_sharing;
+        setup.keep_textures &= !self.no_keeping;
+        setup.dumps.all = self.dumps.or(setup.dumps.all);
     }
 }
 
@@ -197,6 +273,12 @@ impl Default for Setup {
             share_slots: slots.sharing,
             dialect: None,
             breakpoints: BTreeSet::new(),
+            conditions: BTreeMap::new(),
+            debugging: BTreeMap::new(),
+            dumps: DumpChoices::default(),
+            hidden: HiddenDraws::default(),
+            hidden_in_other_captures: BTreeMap::new(),
+            textures: BTreeMap::new(),
             no_ops: BTreeSet::new(),
             wgsl: BTreeMap::new(),
         }

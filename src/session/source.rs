@@ -2,11 +2,11 @@
 
 use std::fmt;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{CaptureSource, bundle};
 use crate::capture::{Capture, LoadState};
-use crate::import::{self, Additions, DumpError};
+use crate::import::{self, Additions, Contents, DumpError};
 
 const DEMO: &[u8] = include_bytes!("../../resources/demo.pm4log.zst");
 
@@ -14,7 +14,7 @@ impl CaptureSource {
     /// The files that the capture is read from.
     pub fn files(&self) -> Vec<PathBuf> {
         match self {
-            Self::File(path) => vec![path.clone()],
+            Self::File(path) | Self::Dumps(path) => vec![path.clone()],
             Self::Demo | Self::Enclosed => Vec::new(),
         }
     }
@@ -30,7 +30,30 @@ impl CaptureSource {
                 DumpError::Io(error) => error,
                 other => io::Error::other(other),
             }),
+            Self::Dumps(_) => Err(io::Error::other("it holds shaders, and no capture")),
             Self::Enclosed => Err(io::Error::other("it was never saved to a file")),
+        }
+    }
+
+    /// Tells a capture from dumps by what is at `path`. Opening it reports any problem.
+    pub fn at(path: &Path) -> Self {
+        let is_dumps = match import::is_stored(path) {
+            Ok(true) => !import::is_named_as_capture(path) && matches!(import::read(path), Ok(Contents::Programs(_))),
+            _ => path.is_dir(),
+        };
+        if is_dumps { Self::Dumps(path.to_owned()) } else { Self::File(path.to_owned()) }
+    }
+
+    /// What the session of the bundle at `path` means, whatever it names.
+    pub(super) fn enclosed_in(&self, path: &Path) -> Self {
+        if matches!(self, Self::Dumps(_)) { Self::Dumps(path.to_owned()) } else { Self::File(path.to_owned()) }
+    }
+
+    pub(super) fn map_path(self, change: impl FnOnce(&Path) -> PathBuf) -> Self {
+        match self {
+            Self::File(path) => Self::File(change(&path)),
+            Self::Dumps(path) => Self::Dumps(change(&path)),
+            other => other,
         }
     }
 }
@@ -39,7 +62,7 @@ impl fmt::Display for CaptureSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Demo => f.write_str("the demo"),
-            Self::File(path) => path.display().fmt(f),
+            Self::File(path) | Self::Dumps(path) => path.display().fmt(f),
             Self::Enclosed => f.write_str("the live recording"),
         }
     }

@@ -52,10 +52,69 @@ fn the_frozen_sample_reads_and_writes_back_byte_for_byte() {
     assert_eq!(annotations.notes[2].text, "シェーダー, шейдер, مظلل");
     let instruction = Subject::Instruction { program: PROGRAM, offset: CodeOffset(72) };
     assert_eq!(annotations.bookmarks().collect::<Vec<_>>(), [Subject::Frame(FrameId(2)), instruction]);
-    assert_eq!(annotations.describe(instruction), "Instruction at 0x0048 of program water");
+    assert_eq!(annotations.describe(instruction, &Default::default()), "Instruction at 0x0048 of program water");
     assert_eq!((setup.texture_budget, setup.slot_limit, setup.breakpoints.len()), (1 << 20, 128, 1));
     assert_eq!(view.selection[0], Subject::Event(EventId(17)));
-    assert_eq!(session.to_text(Some(&folder)).unwrap(), SAMPLE);
+    assert_eq!(session.to_text(Some(&folder)).unwrap(), SAMPLE.replace("version: 1", "version: 2"));
+}
+
+#[test]
+fn the_frozen_sample_of_format_2_reads_and_writes_back_byte_for_byte() {
+    const TEXT: &str = include_str!("../../tests/sessions/v2.session.ron");
+    let folder = std::path::absolute("/game/notes").unwrap();
+    let session = Session::parse(TEXT, &folder).unwrap();
+    let (settings, debugging) = (session.setup.applied_to(&Default::default()), &session.setup.debugging[&PROGRAM]);
+    assert_eq!(session.capture, CaptureSource::Dumps(folder.join("dumps")));
+    assert_eq!((settings.hidden, settings.isolated), ([EventId(3), EventId(5)].into(), Some(EventId(9))));
+    assert_eq!(settings.edits.textures[&0xb2].as_raw(), &[255, 128, 0, 255]);
+    assert_eq!(
+        (&debugging.user_data[..], &debugging.memory[&Address::new(4096)].0[..]),
+        (&[4096, 0][..], &[1, 2, 3][..])
+    );
+    assert_eq!(session.to_text(Some(&folder)).unwrap(), TEXT);
+    assert!(problem(&TEXT.replace("iVBOR", "AAAAA")).contains("texture 00000000000000b2: it is not a PNG"));
+}
+
+#[test]
+fn the_frozen_bundle_of_dumps_opens_with_them() {
+    let document =
+        Document::open(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sessions/v2.session.zip")).unwrap();
+    let CaptureSource::Dumps(path) = &document.session().capture else { panic!("it names no dumps") };
+    let dumps = DumpSet::read(path).unwrap();
+    assert_eq!(Vec::from_iter(dumps.all().map(|dump| dump.name())), ["a_cs.bin", "b_cs.bin"]);
+    let page = report::SessionReport::of_dumps(document.session(), "", &dumps).render(report::ReportFormat::Markdown);
+    assert!(page.contains("1, in 2 dumps") && page.contains("bundled") && page.contains("0x0000  s_endpgm"), "{page}");
+}
+
+#[test]
+fn every_change_of_the_setup_is_unsaved_work_that_can_be_undone() {
+    let changes: [fn(&mut Setup); 4] = [
+        |setup| setup.slot_limit = 70,
+        |setup| _ = setup.no_ops.insert(Site { program: PROGRAM, offset: CodeOffset(4) }),
+        |setup| _ = setup.hidden.events.insert(EventId(2)),
+        |setup| setup.dumps.all.user_sgprs = Some(3),
+    ];
+    let mut document = Document::new(CaptureSource::Demo);
+    document.apply(&Overrides { pipeline_limit: Some(9), ..Overrides::default() });
+    document.agree_on_dialect(small_capture().in_dialect(Some(crate::capture::Dialect::Prosper)));
+    for change in changes {
+        assert!(!document.is_unsaved());
+        document.edit_setup(change);
+        assert!(document.is_unsaved());
+        document.undo();
+    }
+    assert!(!document.can_undo() && document.session().setup.pipeline_limit == 9);
+}
+
+#[test]
+fn hidden_draws_wait_for_their_own_capture() {
+    let mut document = Document::new(CaptureSource::Demo);
+    document.check_capture("one");
+    document.edit_setup(|setup| setup.hidden.isolated = Some(EventId(2)));
+    for (hash, expected) in [("two", None), ("three", None), ("one", Some(EventId(2)))] {
+        document.check_capture(hash);
+        assert_eq!(document.session().setup.hidden.isolated, expected);
+    }
 }
 
 #[test]
@@ -99,7 +158,7 @@ fn a_session_reads_the_same_as_editors_save_it() {
 fn a_newer_format_is_refused_with_both_numbers() {
     assert_eq!(
         problem(&SAMPLE.replace("version: 1,", "version: 7, novelty: Some([New(a: 1)]),")),
-        "it is in session format 7, and this Wavelens reads up to format 1; update Wavelens"
+        "it is in session format 7, and this Wavelens reads up to format 2; update Wavelens"
     );
 }
 
@@ -147,7 +206,7 @@ fn damaged_sessions_and_bundles_are_refused_or_read_whole() {
     }
     assert!(refused > 600, "only {refused} were refused");
     assert!(problem(&format!("(version: 1, notes: {}", "[".repeat(1 << 20))).starts_with("line 1, "));
-    assert_eq!(problem(&" ".repeat(17 << 20)), "it is larger than a session can be (16 MiB)");
+    assert_eq!(problem(&" ".repeat(129 << 20)), "it is larger than a session can be (128 MiB)");
 }
 
 #[test]

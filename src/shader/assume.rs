@@ -197,13 +197,6 @@ impl Dump {
 
     /// What the file's name or its header alone rules out, unless the user has chosen otherwise.
     pub fn refusal_by_name(&self, chosen: Choices) -> Option<Refusal> {
-        if self.is_hull && chosen.stage.is_none() {
-            return Some(Refusal::new(
-                RefusalKind::UnsupportedStage,
-                "the file says that this is a hull program, of a tessellation stage, which is not translated",
-                "Set the stage to see its slots and what else would block it.",
-            ));
-        }
         let parts = name_parts(self);
         let is_hash = |part: &str| part.strip_prefix("0x").is_some_and(|hash| u64::from_str_radix(hash, 16).is_ok());
         let is_ps4 = matches!(&parts[..], [stage, hash, permutation, _]

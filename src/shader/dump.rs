@@ -17,8 +17,6 @@ pub struct Dump {
     pub header: Option<PathBuf>,
     /// As a vertex program it runs in the hardware's VS stage, and not as NGG.
     pub is_legacy_vertex: bool,
-    /// The file says that it runs in the hardware's HS stage.
-    pub is_hull: bool,
     /// It was found among the words of the file's first dump, which has them all.
     pub is_within_first: bool,
     /// What of the file was not read.

@@ -10,28 +10,18 @@ use super::interface::*;
 use super::link::{StageInterface, Varying, Weighting};
 use crate::analysis::Program;
 use crate::isa::micro::{CoordinateDim, ExportTarget};
-use crate::pm4::state::VertexMode;
-use crate::pm4::{Format, Mode, Numeric, SamplerDescriptor, Select};
+use crate::pm4::{Format, Numeric, SamplerDescriptor, Select};
 use crate::refusal::{Refusal, Stage};
 
 const ASSUMED: &str = "with no draw state, this assumes float textures, buffers of four floats, linear RGBA8 images to \
                        store to, pixel inputs as Mesa lays them out, and workgroups of 64";
 const ANY_ADAPTER: Capabilities =
     Capabilities { doubles: true, workgroup_bytes: u32::MAX, varyings: 32, loop_trips: 1 << 22 };
-/// The barycentrics, the position, the facing and the rest, as radeonsi enables them.
-const PIXEL_LAYOUT: u16 = 0xff77;
 
 impl Lifted {
     pub fn bare(program: Arc<Program>) -> Result<Self, Vec<Refusal>> {
-        let inputs = match program.setup.stage {
-            Stage::Vertex if program.setup.first_user_sgpr == 0 => Inputs::Vertex(VertexMode::Legacy),
-            Stage::Hull | Stage::Geometry | Stage::Vertex => Inputs::Vertex(VertexMode::Passthrough),
-            Stage::Pixel => Inputs::Pixel { layout: PIXEL_LAYOUT, integer_facing: true, position_at_corner: false },
-            Stage::Compute => {
-                Inputs::Compute { group_size: [64, 1, 1], group_id: [true; 3], group_info: true, lds_bytes: 16 << 10 }
-            }
-        };
-        Self::new(program, &LaunchState { inputs, scratch_bytes: 1 << 10, first_shared_vgpr: None, mode: Mode::USUAL })
+        let launch = LaunchState::assumed(program.setup);
+        Self::new(program, &launch)
     }
 
     /// Whether the module depends on descriptors, which only a draw has.

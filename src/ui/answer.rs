@@ -18,7 +18,7 @@ const GRACE: Duration = Duration::from_millis(250);
 
 /// An old answer is dimmed after this long.
 const FRESH_SECONDS: f64 = 0.6;
-const STALE_OPACITY: f32 = 0.4;
+pub const STALE_OPACITY: f32 = 0.4;
 
 pub struct Answer<T> {
     ready: Option<(Id, Result<T, ReplayError>)>,

@@ -1,9 +1,11 @@
 //! One pass of the window: keys, bars, the dock, dialogs, and then what they all asked for.
 
+use std::fs::File;
+use std::io::{self, Write};
+
 use egui::{Frame, Margin, ThemePreference, Ui, ViewportCommand};
 use egui_dock::{DockArea, TabViewer};
 
-use super::Start;
 use super::chrome::export::FileExports;
 use super::chrome::help;
 use super::chrome::picker::{Picker, Topic};
@@ -18,6 +20,9 @@ use super::panels::PanelId;
 use super::selection::{NavigationHistory, VisitedPlace};
 use super::theme::{self, Palette};
 use super::workbench::{OpenDevice, Workbench};
+use super::{Start, screen};
+use crate::replay::query::ExportQuery;
+use crate::session::Overrides;
 
 const LAYOUT_KEY: &str = "layout";
 
@@ -26,29 +31,44 @@ pub struct App {
     pub files: Files,
     exports: FileExports,
     shows_help: bool,
+    fits_screen: bool,
     window_title: String,
 }
 
 impl App {
-    pub fn new(creation: &eframe::CreationContext, start: Start, open_device: OpenDevice) -> Self {
+    pub fn new(
+        creation: &eframe::CreationContext,
+        start: Start,
+        overrides: Overrides,
+        open_device: OpenDevice,
+    ) -> Self {
         let layout = creation.storage.and_then(|storage| eframe::get_value(storage, LAYOUT_KEY));
         let mut bench = Workbench::new(creation.egui_ctx.clone(), layout.unwrap_or_default(), open_device);
+        bench.overrides = Some(overrides);
         let mut files = Files::default();
         if let Some(folder) = creation.storage.and_then(|_| eframe::storage_dir("wavelens")) {
             files.remember_in(&folder, &mut bench);
         }
         files.start(start, &mut bench);
-        Self { bench, files, exports: FileExports::default(), shows_help: false, window_title: String::new() }
+        Self {
+            bench,
+            files,
+            exports: FileExports::default(),
+            shows_help: false,
+            fits_screen: false,
+            window_title: String::new(),
+        }
     }
 
     pub(super) fn pass(&mut self, ui: &mut Ui) {
         let ctx = ui.ctx().clone();
+        self.fits_screen = self.fits_screen || screen::fit(&ctx);
         self.bench.tick(self.bench.outbox.is_waiting);
         if ctx.memory(|memory| memory.top_modal_layer().is_none()) && !ctx.any_popup_open() {
             self.bench.outbox.actions.extend(command::take_pressed(&ctx).into_iter().map(UiAction::Run));
         }
         self.carry_out_actions(&ctx);
-        self.bench.outbox.is_waiting = self.bench.is_searching();
+        self.bench.outbox.is_waiting = self.bench.is_busy();
         self.bars(ui);
         self.dock(ui);
         self.dialogs(&ctx);
@@ -168,6 +188,7 @@ impl App {
         match command {
             Command::Quit => ctx.send_viewport_cmd(ViewportCommand::Close),
             Command::SaveCapture => self.bench.with_context(|cx, _, _| save_capture(cx)),
+            Command::ExportEvent => self.bench.with_context(|cx, _, _| export_event(cx)),
             Command::Back => self.return_to(NavigationHistory::back),
             Command::Forward => self.return_to(NavigationHistory::forward),
             Command::Palette => self.bench.file.views.picker = Some(Picker::new(Topic::Commands)),
@@ -191,6 +212,14 @@ impl App {
 fn save_capture(cx: &mut PanelContext) {
     if let Some(capture) = cx.engine.map(|engine| engine.capture().clone()) {
         cx.export_with("capture.pm4log.zst", Box::new(move |file| capture.save(file)));
+    }
+}
+
+fn export_event(cx: &mut PanelContext) {
+    let event = cx.selection.event;
+    if let Some(job) = cx.engine.map(|engine| engine.ask(ExportQuery(event))) {
+        let fill = move |file: &mut File| file.write_all(&job.wait().map_err(io::Error::other)??);
+        cx.export_with(format!("event-{event}.pm4log.zst"), Box::new(fill));
     }
 }
 

@@ -7,6 +7,7 @@ use egui::{Key, KeyboardShortcut, Modifiers};
 
 use super::layout::Workspace;
 use super::panels::PanelId;
+use crate::session::WALKS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Menu {
@@ -21,6 +22,8 @@ pub enum Menu {
     Panels,
     /// A submenu of Go.
     Bookmarks,
+    /// A submenu of File.
+    Walks,
 }
 
 impl Menu {
@@ -62,6 +65,8 @@ macro_rules! commands {
             $($command,)*
             /// Counts from 1, as the keys do.
             JumpToBookmark(u8),
+            /// A position in [`WALKS`].
+            Walk(usize),
             ShowWorkspace(Workspace),
             ShowPanel(PanelId),
         }
@@ -87,6 +92,7 @@ commands! {
     SaveBundle: File 1 "Save as bundle…",
     Report: File 2 "Export report…",
     SaveCapture: File 2 "Save a copy of the capture…",
+    ExportEvent: File 2 "Export this draw as a capture…",
     Quit: File 3 "Quit" CTRL Q,
     Undo: Edit 0 "Undo" CTRL Z,
     Redo: Edit 0 "Redo" CTRL_SHIFT Z,
@@ -127,7 +133,9 @@ commands! {
     Continue: Debug 1 "Continue" PLAIN F5,
     ContinueBack: Debug 1 "Continue backwards" SHIFT F5,
     RunToCursor: Debug 1 "Run to cursor" CTRL F10,
+    RunToNan: Debug 1 "Run to the first NaN" CTRL F5,
     ToggleBreakpoint: Debug 2 "Set or clear breakpoint" PLAIN F9,
+    EditCondition: Debug 2 "Break on a condition…" CTRL F9,
     Palette: View 0 "Command palette…" CTRL P,
     ResetLayout: View 1 "Reset the layout",
     LightTheme: View 2 "Light theme",
@@ -160,7 +168,14 @@ pub static TABLE: LazyLock<Vec<CommandRow>> = LazyLock::new(|| {
         title: format!("Show {}", panel.title()),
         keys: None,
     });
-    listed().into_iter().chain(bookmarks).chain(workspaces).chain(panels).collect()
+    let walks = WALKS.iter().enumerate().map(|(index, walk)| CommandRow {
+        command: Command::Walk(index),
+        menu: Menu::Walks,
+        group: 0,
+        title: format!("Walk-through: {}", walk.title),
+        keys: None,
+    });
+    listed().into_iter().chain(walks).chain(bookmarks).chain(workspaces).chain(panels).collect()
 });
 
 impl Command {

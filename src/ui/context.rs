@@ -52,7 +52,7 @@ pub struct ActionQueue {
 }
 
 pub struct PanelContext<'a> {
-    /// Empty when no capture is open.
+    /// With no capture open, it has only the programs of any dumps.
     pub journal: &'a Journal,
     pub engine: Option<&'a Engine>,
     pub selection: Selection,
@@ -83,11 +83,9 @@ impl PanelContext<'_> {
         &self.shared.document.session().setup
     }
 
-    /// The replay follows the change, and the session keeps it.
+    /// The replay follows the change, the session keeps it, and it can be undone.
     pub fn change_setup(&mut self, change: impl FnOnce(&mut Setup)) {
-        let mut setup = self.setup().clone();
-        change(&mut setup);
-        self.shared.document.set_setup(setup);
+        self.shared.document.edit_setup(change);
     }
 
     /// Selects it, brings its panel forward, and leaves a place for Back to return to.
@@ -133,6 +131,18 @@ impl PanelContext<'_> {
         self.outbox.is_waiting = true;
     }
 
+    /// For a panel that shows the journal as of the selected event. Until that is drawn, it shows an earlier one.
+    pub fn dim_until_drawn(&self, ui: &mut Ui) {
+        let Some(event) = self.event().filter(|event| event.0 >= self.journal.drawn_events()) else { return };
+        let id = ui.make_persistent_id("not drawn");
+        let area = egui::Area::new(id).pivot(egui::Align2::CENTER_CENTER).fixed_pos(ui.max_rect().center());
+        area.interactable(false).show(ui.ctx(), |ui| {
+            let text = Label::new(format!("The replay has not reached event {event} yet.")).extend();
+            egui::Frame::popup(ui.style()).show(ui, |ui| ui.add(text));
+        });
+        ui.set_opacity(super::answer::STALE_OPACITY);
+    }
+
     pub fn name(&self, link: &Link) -> String {
         link.name(self.journal, self.shared.document.annotations(), self.selection.event)
     }
@@ -166,6 +176,10 @@ impl PanelContext<'_> {
         const ROOM_FOR_COUNT: f32 = 30.0;
         for (index, &link) in shown.iter().enumerate() {
             if ui.layout().main_wrap {
+                if index > 0 {
+                    ui.add_space(-ui.spacing().item_spacing.x);
+                    ui.label(",");
+                }
                 self.link(ui, link);
                 continue;
             }
@@ -176,7 +190,11 @@ impl PanelContext<'_> {
         if rest.is_empty() {
             return;
         }
-        let more = ui.add(Label::new(RichText::new(format!("+{}", rest.len())).weak()).sense(Sense::click()));
+        let more = match ui.layout().main_wrap {
+            true => RichText::new(format!("and {} more", rest.len())).color(Palette::of(ui).accent),
+            false => RichText::new(format!("+{}", rest.len())).weak(),
+        };
+        let more = ui.add(Label::new(more).extend().sense(Sense::click()));
         egui::Popup::menu(&more.on_hover_cursor(CursorIcon::PointingHand)).show(|ui| {
             ui.set_min_width(140.0);
             let height = ui.text_style_height(&egui::TextStyle::Body);
@@ -222,7 +240,7 @@ impl PanelContext<'_> {
             self.run(Command::AddNote);
         }
         let run_to = match link {
-            Link::Program(_) => Command::RunToProgram,
+            Link::Program(_) if self.engine.is_some() => Command::RunToProgram,
             Link::Texture(_) => Command::RunToTexture,
             _ => return,
         };

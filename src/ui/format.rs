@@ -20,6 +20,13 @@ pub fn bytes(value: u64) -> String {
     format!("{} {}", number.trim_end_matches(".0"), UNITS[power as usize])
 }
 
+/// Rounds a size that must be enough up to whole B, KiB or MiB. Gives that size and its text.
+pub fn bytes_at_least(value: u64) -> (u64, String) {
+    let power = value.max(1).ilog(1024).min(2);
+    let whole = value.div_ceil(1 << (10 * power));
+    (whole << (10 * power), format!("{whole} {}", ["B", "KiB", "MiB"][power as usize]))
+}
+
 /// `85 µs`, `1.25 ms`, `3.10 s`.
 pub fn duration(value: Duration) -> String {
     match value.as_micros() {
@@ -44,6 +51,12 @@ pub fn real(value: f32) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_size_that_must_be_enough_is_never_rounded_down() {
+        let texts = [257, 1025, 256 << 20, (256 << 20) + 1, (1 << 30) + 1].map(|value| bytes_at_least(value).1);
+        assert_eq!(texts, ["257 B", "2 KiB", "256 MiB", "257 MiB", "1025 MiB"]);
+    }
 
     #[test]
     fn sizes_and_times_take_the_largest_unit_that_fits() {

@@ -52,6 +52,8 @@ terms! {
     CachedPipeline "Cached pipeline":
         "A device pipeline together with the key of the texture in each slot. Buffers and user data are not part of the key.",
     Build "Build": "A miss in the pipeline cache: the pipeline is put together and its missing textures are uploaded.",
+    PeakMemory "Peak memory":
+        "The most texel bytes on the device at one time: the kept textures, and the copies that pipelines have of their own.",
     TextureDrain "Texture drain":
         "Waiting for the draws recorded so far, then releasing every kept texture and each pipeline that points at one.",
     PipelineDrain "Pipeline drain":

@@ -19,7 +19,7 @@ use crate::capture::Capture;
 use crate::gpu::Device;
 use crate::replay::Activity;
 use crate::replay::query::Query;
-use crate::session::{CaptureSource, Document};
+use crate::session::{CaptureSource, Document, Overrides};
 
 const PATIENCE: Duration = Duration::from_secs(90);
 
@@ -34,10 +34,14 @@ impl TestWindow {
     }
 
     pub fn unsettled(start: Start) -> Self {
+        Self::with_flags(start, Overrides::default())
+    }
+
+    pub fn with_flags(start: Start, overrides: Overrides) -> Self {
         // The dock's splitters have no names, which the accessibility check wants.
         let builder = Harness::builder().with_size([1280.0, 800.0]).with_accessibility_check(false);
         let builder = builder.with_context_setup(theme::install);
-        Self(builder.build_eframe(|creation| App::new(creation, start, Arc::new(|| Ok(Device::shared())))))
+        Self(builder.build_eframe(|creation| App::new(creation, start, overrides, Arc::new(|| Ok(Device::shared())))))
     }
 
     /// Opens the bytes of a capture file.

@@ -88,13 +88,8 @@ impl Link {
     pub fn name(self, journal: &Journal, annotations: &Annotations, now: EventId) -> String {
         let given = self.subject(journal).and_then(|subject| annotations.name(subject));
         let label = || match self {
-            Self::Program(program) => {
-                journal.program(program).and_then(|record| journal.outline.label(record.address, record.first_event))
-            }
-            Self::Texture(texture) => {
-                let history = journal.residency.texture(texture)?;
-                journal.outline.label(history.first_use?.image.base, history.first_bound)
-            }
+            Self::Program(program) => journal.program_label(program),
+            Self::Texture(texture) => journal.texture_label(texture),
             Self::Address(address) => journal.outline.label(address, now),
             _ => None,
         };
@@ -111,7 +106,11 @@ impl Link {
                 None => format!("Program {}", program.0),
             },
             Self::Block(_, offset) | Self::Instruction(_, offset) | Self::Slot(_, offset) => offset.to_string(),
-            Self::Texture(texture) => format!("Texture {}", texture.0),
+            Self::Texture(texture) => match self.subject(journal) {
+                Some(Subject::Texture(hash)) => format!("Texture {:08x}", hash.0 >> 32),
+                Some(Subject::Memory(address)) => format!("Target {address}"),
+                _ => format!("Texture {}", texture.0),
+            },
             Self::Pipeline(pipeline) => format!("Pipeline {}", pipeline.0),
             Self::Drain(event) => format!("Drain at {}", event.0),
             Self::Pixel(_, pixel) | Self::DebugPixel(_, pixel) => format!("Pixel {}, {}", pixel.x, pixel.y),

@@ -24,6 +24,7 @@ mod picture;
 mod playback;
 mod program;
 mod running;
+mod screen;
 mod selection;
 mod stepping;
 #[cfg(test)]
@@ -40,6 +41,7 @@ use anyhow::anyhow;
 use crate::capture::{Capture, Dialect};
 use crate::gpu::Device;
 use crate::record::Hold;
+use crate::session::Overrides;
 
 /// What the window opens first.
 pub enum Start {
@@ -67,7 +69,7 @@ pub enum Start {
 }
 
 /// Opens the window and returns when it is closed. `adapter` names the adapter that replays.
-pub fn run(start: Start, adapter: Option<String>) -> anyhow::Result<()> {
+pub fn run(start: Start, adapter: Option<String>, overrides: Overrides) -> anyhow::Result<()> {
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("wavelens")
         .with_icon(theme::window_icon())
@@ -76,7 +78,7 @@ pub fn run(start: Start, adapter: Option<String>) -> anyhow::Result<()> {
     let open_device = Arc::new(move || Device::open(adapter.as_deref()));
     let create = |creation: &eframe::CreationContext| {
         theme::install(&creation.egui_ctx);
-        Ok(Box::new(app::App::new(creation, start, open_device)) as Box<dyn eframe::App>)
+        Ok(Box::new(app::App::new(creation, start, overrides, open_device)) as Box<dyn eframe::App>)
     };
     eframe::run_native("Wavelens", eframe::NativeOptions { viewport, ..Default::default() }, Box::new(create))
         .map_err(|error| anyhow!("the window could not open: {}; `wavelens replay` needs none", cause(&error)))

@@ -1,6 +1,9 @@
 //! Everything in the window that belongs to the open capture or dumps. Opening another file drops all of it.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::{RwLock, RwLockReadGuard};
 
 use super::chrome::picker::Picker;
 use super::chrome::status_bar::StatusBar;
@@ -11,12 +14,14 @@ use super::playback::Playback;
 use super::running::RunningProgram;
 use super::selection::{NavigationHistory, Selection};
 use crate::capture::EventId;
-use crate::replay::{Engine, Job};
+use crate::replay::{Engine, Job, Journal};
 use crate::session::Subject;
 
 #[derive(Default)]
 pub struct OpenFile {
     pub engine: Option<Engine>,
+    /// Stands in for the engine's journal. It has the programs of the open dumps, once they have been analysed.
+    pub dump_journal: Arc<RwLock<Journal>>,
     /// What the title bar calls the file.
     pub title: String,
     pub selection: Selection,
@@ -34,6 +39,22 @@ pub struct OpenFile {
     pub is_placed: bool,
     pub revision: u64,
     pub search: Option<Job<Option<EventId>>>,
+}
+
+impl OpenFile {
+    pub fn journal(&self) -> RwLockReadGuard<'_, Journal> {
+        journal(&self.engine, &self.dump_journal)
+    }
+
+    /// Whether a capture or dumps are open, and not just a session's notes.
+    pub fn has_contents(&self) -> bool {
+        self.engine.is_some() || !self.shared.dumps.is_empty()
+    }
+}
+
+/// [`OpenFile::journal`], for a caller that changes the file's other fields meanwhile.
+pub fn journal<'a>(engine: &'a Option<Engine>, of_dumps: &'a RwLock<Journal>) -> RwLockReadGuard<'a, Journal> {
+    engine.as_ref().map_or_else(|| of_dumps.read_recursive(), Engine::journal)
 }
 
 /// The state of the panels and bars.

@@ -19,6 +19,8 @@ pub struct Selection {
     pub packet: Option<Address>,
     /// Which of the event's programs is shown. It carries over from draw to draw.
     pub stage: Option<Stage>,
+    /// Which of the open dumps is shown, if not the first.
+    pub dump: Option<ProgramId>,
     pub instruction: Option<(ProgramId, CodeOffset)>,
     pub texture: Option<TextureId>,
     pub pipeline: Option<PipelineId>,
@@ -31,6 +33,9 @@ pub struct Selection {
 impl Selection {
     /// The selected event's program in the selected stage, or else in its last.
     pub fn program(&self, journal: &Journal) -> Option<ProgramId> {
+        if journal.is_of_dumps() {
+            return Some(self.dump.unwrap_or(ProgramId(0)));
+        }
         let programs = journal.outcome(self.event)?.programs.into_iter().flatten();
         let in_stage = |&program: &ProgramId| journal.program(program).map(|record| record.stage) == self.stage;
         programs.clone().find(in_stage).or(programs.last())
@@ -77,6 +82,9 @@ impl Selection {
 
     /// A program is always shown with an event that ran it: this one, the nearest before it, or its first.
     fn show_program(&mut self, program: ProgramId, offset: Option<CodeOffset>, journal: &Journal) {
+        if journal.outline.event_count() == 0 {
+            return (self.dump, self.instruction) = (Some(program), offset.map(|offset| (program, offset)));
+        }
         let Some(record) = journal.program(program) else { return };
         let ran_it = |event: &EventId| journal.outcome(*event).is_some_and(|it| it.programs.contains(&Some(program)));
         if !ran_it(&self.event) {

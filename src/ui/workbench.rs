@@ -1,15 +1,14 @@
 //! Opens files, and carries out what panels and commands ask of the open one.
 
-use std::sync::{Arc, LazyLock};
-
-use parking_lot::{RwLock, RwLockReadGuard};
+use std::sync::Arc;
 
 use super::command::Command;
 use super::context::{ActionQueue, PanelContext, PanelState, UiAction};
 use super::layout::DockLayout;
 use super::link::Link;
-use super::open_file::{OpenFile, Views};
+use super::open_file::{OpenFile, Views, journal};
 use super::playback::Motion;
+use super::program::OpenDumps;
 use super::running::RunningProgram;
 use super::stepping::{self, StepDirection, StepUnit};
 use crate::capture::{Capture, EventId};
@@ -17,33 +16,31 @@ use crate::gpu::{Device, DeviceError};
 use crate::record::HoldState;
 use crate::replay::journal::EventFlags;
 use crate::replay::query::SearchQuery;
-use crate::replay::{Condition, Engine, Job, Journal, ReplayError, Settings};
-use crate::session::{CaptureSource, Document};
+use crate::replay::{Condition, Engine, Job, ReplayError, Settings};
+use crate::session::{Document, DumpSet, HiddenDraws, Overrides};
 
 pub type OpenDevice = Arc<dyn Fn() -> Result<Device, DeviceError> + Send + Sync>;
-
-static NO_JOURNAL: LazyLock<RwLock<Journal>> = LazyLock::new(RwLock::default);
-
-/// An empty journal stands in when no capture is open.
-pub fn journal(engine: &Option<Engine>) -> RwLockReadGuard<'_, Journal> {
-    engine.as_ref().map_or_else(|| NO_JOURNAL.read(), Engine::journal)
-}
 
 pub struct Workbench {
     pub file: OpenFile,
     pub layout: DockLayout,
     pub outbox: ActionQueue,
     pub ctx: egui::Context,
+    /// The command line's flags, until the first file takes them.
+    pub overrides: Option<Overrides>,
     open_device: OpenDevice,
 }
 
 impl Workbench {
     pub fn new(ctx: egui::Context, layout: DockLayout, open_device: OpenDevice) -> Self {
-        Self { file: OpenFile::default(), layout, outbox: ActionQueue::default(), ctx, open_device }
+        Self { file: OpenFile::default(), layout, outbox: ActionQueue::default(), ctx, overrides: None, open_device }
     }
 
     /// Drops the open file, and opens `document` with no capture.
-    pub fn open_document(&mut self, document: Document, title: String) {
+    pub fn open_document(&mut self, mut document: Document, title: String) {
+        self.overrides.take().inspect(|overrides| document.apply(overrides));
+        // egui remembers how far each list is scrolled.
+        self.ctx.data_mut(|data| data.remove_by_type::<egui::scroll_area::State>());
         let settings = document.session().setup.applied_to(&Settings::default());
         let shared = PanelState { document, settings, ..PanelState::default() };
         if let Some(engine) =
@@ -65,9 +62,15 @@ impl Workbench {
         self.file.engine = Some(Engine::start(capture, settings, move || open_device(), move || ctx.request_repaint()));
     }
 
+    /// Drops the open file, and shows `dumps` under the setup of `document`.
+    pub fn open_dumps(&mut self, document: Document, dumps: DumpSet, title: String) {
+        self.open_document(document, title);
+        self.file.shared.dumps = OpenDumps::new(dumps);
+    }
+
     /// Opens a capture that is still growing, and keeps up with it.
-    pub fn open_live(&mut self, capture: Capture, title: String) {
-        self.open_capture(Document::new(CaptureSource::Enclosed), capture, title);
+    pub fn open_live(&mut self, document: Document, capture: Capture, title: String) {
+        self.open_capture(document, capture, title);
         (self.file.is_live, self.file.is_placed, self.file.views.playback.motion) = (true, true, Motion::Following);
     }
 
@@ -83,7 +86,7 @@ impl Workbench {
 
     pub fn with_context<R>(&mut self, work: impl FnOnce(&mut PanelContext, &mut DockLayout, &mut Views) -> R) -> R {
         let mut cx = PanelContext {
-            journal: &journal(&self.file.engine),
+            journal: &journal(&self.file.engine, &self.file.dump_journal),
             engine: self.file.engine.as_ref(),
             selection: self.file.selection,
             shared: &mut self.file.shared,
@@ -97,7 +100,7 @@ impl Workbench {
     /// Moving to another event by hand stops playing.
     pub fn select(&mut self, link: Link) {
         let before = self.file.selection.event;
-        self.file.selection.follow(link, &journal(&self.file.engine));
+        self.file.selection.follow(link, &journal(&self.file.engine, &self.file.dump_journal));
         self.file.is_placed |= matches!(link, Link::Event(_)) || self.file.selection.event != before;
         if self.file.selection.event != before {
             (self.file.views.playback.motion, self.file.search) = (Motion::Paused, None);
@@ -113,8 +116,9 @@ impl Workbench {
             .map(|engine| engine.ask(SearchQuery { from: self.file.selection.event.next(), condition }));
     }
 
-    pub fn is_searching(&self) -> bool {
-        self.file.search.is_some()
+    /// Whether it waits for a search, or for the dumps' programs.
+    pub fn is_busy(&self) -> bool {
+        self.file.search.is_some() || self.file.shared.dumps.is_being_analysed()
     }
 
     /// Takes up the work that Cancel stopped. After an error, it starts again on a new device.
@@ -130,17 +134,17 @@ impl Workbench {
     /// Whether a command that moves through the capture has anything to work on.
     pub fn allows(&self, command: Command) -> bool {
         use Command::*;
-        let journal = journal(&self.file.engine);
+        let journal = self.file.journal();
         match command {
             CatchUp => self.is_live(),
             HoldProgram | HoldAtRefusal | HoldAtDrain => self.hold_state().is_some(),
             SaveCapture => self.file.engine.is_some(),
-            RunToProgram => self.file.selection.program(&journal).is_some(),
+            RunToProgram => self.file.engine.is_some() && self.file.selection.program(&journal).is_some(),
             RunToTexture => self.file.selection.texture.is_some(),
-            ShowAllDraws => {
-                !self.file.shared.settings.hidden.is_empty() || self.file.shared.settings.isolated.is_some()
+            ShowAllDraws => self.file.shared.document.session().setup.hidden != HiddenDraws::default(),
+            HideDraw | IsolateDraw | ExportEvent => {
+                stepping::draw(&journal.outline, self.file.selection.event.0).is_some()
             }
-            HideDraw | IsolateDraw => stepping::draw(&journal.outline, self.file.selection.event.0).is_some(),
             GoTo | FilterEvents | PreviousDraw | NextDraw | PreviousEvent | NextEvent | PreviousPacket | NextPacket
             | PreviousFrame | NextFrame | FirstEvent | LastEvent | Play | PlayBackwards | RunToRefusal | RunToDrain
             | RunToUpload | RunToRegister | CompareState | Bookmark => journal.outline.event_count() > 0,
@@ -152,9 +156,8 @@ impl Workbench {
     pub fn command(&mut self, command: Command) {
         use StepDirection::{Backwards, Forwards};
         let event = self.file.selection.event;
-        let program = self.file.selection.program(&journal(&self.file.engine));
-        let last = EventId(journal(&self.file.engine).outline.event_count().saturating_sub(1));
-        let settings = &mut self.file.shared.settings;
+        let program = self.file.selection.program(&self.file.journal());
+        let last = EventId(self.file.journal().outline.event_count().saturating_sub(1));
         match command {
             Command::PreviousEvent => self.step(StepUnit::Event, Backwards),
             Command::NextEvent => self.step(StepUnit::Event, Forwards),
@@ -180,17 +183,26 @@ impl Workbench {
             Command::RunToTexture => {
                 self.file.selection.texture.into_iter().for_each(|it| self.run_until(Condition::Texture(it)))
             }
-            Command::HideDraw => _ = settings.hidden.remove(&event) || settings.hidden.insert(event),
-            Command::IsolateDraw => settings.isolated = Some(event).filter(|_| settings.isolated != Some(event)),
-            Command::ShowAllDraws => (settings.hidden, settings.isolated) = Default::default(),
+            Command::HideDraw => self.hide(|hidden| _ = hidden.events.remove(&event) || hidden.events.insert(event)),
+            Command::IsolateDraw => {
+                self.hide(|hidden| hidden.isolated = Some(event).filter(|_| hidden.isolated != Some(event)))
+            }
+            Command::ShowAllDraws => self.hide(|hidden| *hidden = HiddenDraws::default()),
             _ => {}
         }
+    }
+
+    fn hide(&mut self, change: impl FnOnce(&mut HiddenDraws)) {
+        self.file.shared.document.edit_setup(|setup| change(&mut setup.hidden));
     }
 
     /// Does what happens without the user: applies settings, places the selection, plays, and finishes searches.
     pub fn tick(&mut self, panels_are_waiting: bool) {
         let shared = &mut self.file.shared;
         shared.settings = shared.document.session().setup.applied_to(&shared.settings);
+        if let Some(journal) = shared.dumps.journal(&self.ctx, &shared.document.session().setup.dumps) {
+            self.file.dump_journal = journal;
+        }
         let Some(engine) = &mut self.file.engine else { return };
         if *engine.settings() != shared.settings {
             engine.set_settings(shared.settings.clone());
@@ -234,7 +246,7 @@ impl Workbench {
     }
 
     fn step(&mut self, unit: StepUnit, direction: StepDirection) {
-        let next = stepping::step(&journal(&self.file.engine).outline, self.file.selection.event, unit, direction);
+        let next = stepping::step(&self.file.journal().outline, self.file.selection.event, unit, direction);
         self.file.views.playback.motion = Motion::Paused;
         if let Some(event) = next {
             self.select(Link::Event(event));
@@ -244,7 +256,7 @@ impl Workbench {
     /// From the very end, playing starts over at `start`.
     fn play(&mut self, direction: StepDirection, start: EventId) {
         let next = stepping::step(
-            &journal(&self.file.engine).outline,
+            &self.file.journal().outline,
             self.file.selection.event,
             self.file.views.playback.unit,
             direction,

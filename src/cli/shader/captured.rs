@@ -52,7 +52,9 @@ pub fn programs(path: &Path, capture: Capture, arguments: &Arguments) -> anyhow:
         for_state.filter_map(|(event, _)| journal.outcome(event)).flat_map(|it| it.programs).flatten().collect();
     let uses = journal.event_sets(xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_encoded_bytes()));
     for ((id, record), uses) in (0..).map(ProgramId).zip(journal.programs()).zip(uses) {
-        let name = journal.program_label(id).map_or_else(|| format!("{} {}", record.stage, record.program.hash), str::to_owned);
+        let name = journal
+            .program_label(id)
+            .map_or_else(|| format!("{} {}", record.stage, record.program.hash), str::to_owned);
         let is_wanted = |query| shader::matches(query, &name, record.program.hash, Some(record.address));
         if arguments.program.as_deref().is_none_or(is_wanted) {
             let refused = journal.refusals.groups().filter(|(refused, _)| refused.program == Some(id));

@@ -32,15 +32,8 @@ pub struct Arguments {
     /// Raw words, hex text, listings, ELF objects, AGC shaders, HIP bundles, folders of those, or captures
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// Default: from the file's name, else from its exports
-    #[arg(long, value_name = "vs|ps|cs", value_parser = stage)]
-    stage: Option<Stage>,
-    /// Default: from the program's masks
-    #[arg(long, value_name = "32|64", value_parser = wave)]
-    wave: Option<WaveSize>,
-    /// Words of user data. Default: 16 for cs, else 32
-    #[arg(long, value_name = "N", value_parser = user_sgprs)]
-    user_sgprs: Option<u8>,
+    #[command(flatten)]
+    reading: DumpFlags,
     #[command(flatten)]
     stream: super::input::StreamOptions,
     /// Buffer slots that a stage may have
@@ -86,9 +79,31 @@ pub struct Arguments {
     supported: Option<PathBuf>,
 }
 
+// How dumps are read. A doc comment here would become the help text of the commands that take these.
+#[derive(Clone, Copy, clap::Args)]
+pub struct DumpFlags {
+    /// Default: from the file's name, else from its exports
+    #[arg(long, value_name = "vs|ps|cs", value_parser = stage)]
+    stage: Option<Stage>,
+    /// Default: from the program's masks
+    #[arg(long, value_name = "32|64", value_parser = wave)]
+    wave: Option<WaveSize>,
+    /// Words of user data. Default: 16 for cs, else 32
+    #[arg(long, value_name = "N", value_parser = user_sgprs)]
+    user_sgprs: Option<u8>,
+}
+
+impl DumpFlags {
+    pub fn with_target(self, target: Option<Target>) -> Choices {
+        Choices { stage: self.stage, wave: self.wave, user_sgprs: self.user_sgprs, target }
+    }
+}
+
 fn stage(text: &str) -> Result<Stage, &'static str> {
     let mut stages = Stage::ALL.into_iter();
-    stages.find(|stage| stage.to_string().eq_ignore_ascii_case(text)).ok_or("it must be vs, ps or cs, or one of hs and gs, which are only listed")
+    stages
+        .find(|stage| stage.to_string().eq_ignore_ascii_case(text))
+        .ok_or("it must be vs, ps or cs, or one of hs and gs, which are only listed")
 }
 
 fn wave(text: &str) -> Result<WaveSize, &'static str> {
@@ -167,7 +182,7 @@ fn read_opcode_list(path: &Path) -> anyhow::Result<OpcodeList> {
 
 impl Arguments {
     fn choices(&self) -> Choices {
-        Choices { stage: self.stage, wave: self.wave, user_sgprs: self.user_sgprs, target: self.stream.target }
+        self.reading.with_target(self.stream.target)
     }
 
     fn settings(&self) -> SlotOptions {
@@ -197,7 +212,7 @@ impl Arguments {
             Contents::Packets(stream) if !stream.has_memory() && self.stream.memory.is_empty() => {
                 bail!("this is a PM4 stream, not a shader; `wavelens events FILE --packets` lists its packets")
             }
-            _ if (self.stage, self.wave, self.user_sgprs) != (None, None, None) => {
+            _ if self.reading.with_target(None) != Choices::default() => {
                 bail!("a capture states each program's stage, wave size and user data, so leave those flags out")
             }
             Contents::Packets(_) | Contents::Capture => {
@@ -226,8 +241,11 @@ impl Arguments {
     /// Keeps the first of each group of identical dumps, and returns how many others there were.
     fn drop_identical(&self, inputs: &mut Vec<InputProgram>) -> usize {
         let dumps = inputs.iter().filter_map(|it| if let InputProgram::Dump(dump) = it { Some(dump) } else { None });
-        let (mut firsts, count) = (shader::first_identical(dumps, self.choices()).into_iter().enumerate(), inputs.len());
-        inputs.retain(|it| matches!(it, InputProgram::Captured(_)) || firsts.next().is_some_and(|(own, first)| own == first));
+        let (mut firsts, count) =
+            (shader::first_identical(dumps, self.choices()).into_iter().enumerate(), inputs.len());
+        inputs.retain(|it| {
+            matches!(it, InputProgram::Captured(_)) || firsts.next().is_some_and(|(own, first)| own == first)
+        });
         count - inputs.len()
     }
 

@@ -120,7 +120,8 @@ impl Catalog {
         self.pipelines[id.0 as usize].novelty
     }
 
-    pub(super) fn family(&self, id: PipelineId) -> PipelineId {
+    /// The first pipeline with the same programs and state.
+    pub fn family(&self, id: PipelineId) -> PipelineId {
         self.pipelines[id.0 as usize].family
     }
 }

@@ -51,7 +51,15 @@ pub struct ProgramRecord {
 impl ProgramRecord {
     pub(super) fn first_use(used: &ProgramUse, event: EventId) -> Self {
         let ProgramUse { stage, address, ref program, .. } = *used;
-        Self { program: program.clone(), stage, address, first_event: event, uses: 0, first_translated: None, dump: None }
+        Self {
+            program: program.clone(),
+            stage,
+            address,
+            first_event: event,
+            uses: 0,
+            first_translated: None,
+            dump: None,
+        }
     }
 }
 

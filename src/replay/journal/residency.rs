@@ -159,7 +159,10 @@ impl ResidencyLog {
         for &(event, frame, pipeline) in binds {
             let decision = &tables.bind(&catalog, pipeline);
             let waited = self.drains.get(log.drains.len()).map(|drain| drain.waited).unwrap_or_default();
-            log.record(&catalog, &BindRecord { event, frame, decision, textures: &[], waited, counts: tables.counts() });
+            log.record(
+                &catalog,
+                &BindRecord { event, frame, decision, textures: &[], waited, counts: tables.counts() },
+            );
         }
         for (history, whole) in log.textures.iter_mut().zip(&self.textures).filter(|(history, _)| history.binds > 0) {
             history.first_use = whole.first_use;

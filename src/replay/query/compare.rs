@@ -8,12 +8,14 @@ use crate::gpu::{Edits, Pixels};
 use crate::refusal::{Refusal, RefusalKind};
 use crate::replay::{ReplayError, Replayer, Settings};
 
-/// At most this many bytes are compared of each range that a dispatch may write.
-const MAX_BYTES: u64 = 4 << 20;
-
 /// Replays up to the event a second time, because an edit also changes every earlier use of its program.
 #[derive(Clone, Copy, Debug, Hash)]
 pub struct ComparisonQuery(pub EventId);
+
+impl ComparisonQuery {
+    /// At most this many bytes are compared of each range that a dispatch may write.
+    pub const MAX_BYTES: u64 = 4 << 20;
+}
 
 pub enum Comparison {
     /// A draw's target before and after the edits. A pixel differs if any stored bit does.
@@ -67,7 +69,7 @@ fn pictures(before: Pixels, after: Pixels) -> Comparison {
 fn words(replayer: &mut Replayer, spans: &[Span]) -> Vec<(Address, u32)> {
     let mut words = Vec::new();
     for span in spans {
-        let bytes = replayer.captured_bytes(Span::new(span.start, span.bytes.min(MAX_BYTES)));
+        let bytes = replayer.captured_bytes(Span::new(span.start, span.bytes.min(ComparisonQuery::MAX_BYTES)));
         let word = |(offset, &[a, b, c, d]): (u64, &[Option<u8>; 4])| {
             Some((span.start + offset, u32::from_le_bytes([a?, b?, c?, d?])))
         };

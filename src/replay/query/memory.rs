@@ -14,8 +14,23 @@ pub struct MemoryQuery {
     pub start: Address,
     pub rows: u64,
     pub row_bytes: u64,
-    /// If the event reads `start` through a descriptor, a row is one of its elements instead.
+    /// If the event reads `start` through a descriptor, a row is one of its elements instead. The rows of a buffer
+    /// then go on to its last record, up to [`Self::MAX_RECORDS`].
     pub by_descriptor: bool,
+}
+
+impl MemoryQuery {
+    pub const MAX_RECORDS: u64 = 16_384;
+}
+
+/// How the event reads the memory at an address.
+struct Described {
+    format: Format,
+    stride: u64,
+    /// A few words on which descriptor it is.
+    source: String,
+    span: Span,
+    is_buffer: bool,
 }
 
 pub struct MemoryPage {
@@ -24,6 +39,8 @@ pub struct MemoryPage {
     pub stride: u64,
     pub mapping: Option<Span>,
     pub rows: Vec<MemoryRow>,
+    /// The rows of the whole buffer or surface, or else of the mapping.
+    pub total_rows: u64,
 }
 
 pub struct MemoryRow {
@@ -38,9 +55,18 @@ impl Query for MemoryQuery {
 
     fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
         replayer.seek(self.event)?;
-        let (row_bytes, stride, described) = match self.by_descriptor.then(|| descriptor_for(replayer, self.start)) {
-            Some(Some((format, stride, source))) => (format.bytes().into(), stride, Some((format, source))),
-            _ => (self.row_bytes, self.row_bytes, None),
+        let described = self.by_descriptor.then(|| descriptor_for(replayer, self.start)).flatten();
+        let mapping = replayer.renderer.memory().mapping_at(self.start);
+        let (row_bytes, stride, whole) = match &described {
+            // A descriptor may have far more records than there is memory for.
+            Some(it) => {
+                (it.format.bytes().into(), it.stride, mapping.and_then(|mapping| mapping.intersection(it.span)))
+            }
+            None => (self.row_bytes, self.row_bytes, mapping),
+        };
+        let count = match whole.filter(|_| described.as_ref().is_some_and(|it| it.is_buffer)) {
+            Some(whole) => (whole.end() - self.start.get()).div_ceil(stride).min(Self::MAX_RECORDS),
+            None => self.rows,
         };
         let age =
             |write: &LastWrite| (write.frame, if let Writer::Event(event) = write.writer { Some(event) } else { None });
@@ -50,27 +76,24 @@ impl Query for MemoryQuery {
             let writes = (0..row_bytes).step_by(4).filter_map(|offset| replayer.renderer.last_write(address + offset));
             MemoryRow { address, bytes, writer: writes.max_by_key(age) }
         };
-        let rows = (0..self.rows).map(row).collect();
-        Ok(MemoryPage { described, stride, mapping: replayer.renderer.memory().mapping_at(self.start), rows })
+        let (rows, total_rows) = ((0..count).map(row).collect(), whole.map_or(0, |whole| whole.bytes.div_ceil(stride)));
+        Ok(MemoryPage { described: described.map(|it| (it.format, it.source)), stride, mapping, rows, total_rows })
     }
 }
 
-/// The format and stride that the event reads `address` with, and where they come from.
-fn descriptor_for(replayer: &mut Replayer, address: Address) -> Option<(Format, u64, String)> {
+fn descriptor_for(replayer: &mut Replayer, address: Address) -> Option<Described> {
     if let Some(EventCall::Draw(call)) = replayer.call()
         && let Some(indices) = call.indices
-        && Span::new(indices.address, u64::from(call.count) * u64::from(indices.format.bytes())).contains(address)
+        && let span = Span::new(indices.address, u64::from(call.count) * u64::from(indices.format.bytes()))
+        && span.contains(address)
     {
         let packing = match indices.format {
             IndexFormat::U8 => Packing::P8,
             IndexFormat::U16 => Packing::P16,
             IndexFormat::U32 => Packing::P32,
         };
-        return Some((
-            Format::new(packing, Numeric::Uint),
-            indices.format.bytes().into(),
-            "the draw's indices".to_owned(),
-        ));
+        let (format, stride) = (Format::new(packing, Numeric::Uint), indices.format.bytes().into());
+        return Some(Described { format, stride, source: "the draw's indices".to_owned(), span, is_buffer: true });
     }
     let report = replayer.report()?;
     // Interleaved attributes overlap, so the descriptor that starts nearest wins.
@@ -79,17 +102,23 @@ fn descriptor_for(replayer: &mut Replayer, address: Address) -> Option<(Format, 
         let descriptor = range.descriptor?;
         let format = descriptor.format.filter(|format| !format.is_compressed())?;
         let source = format!("{} slot {}: {format}, stride {}", range.stage, range.slot?.0, descriptor.stride);
-        Some(match (descriptor.stride, format.packing) {
-            (0, Packing::P32) => (Format::new(Packing::P32_32_32_32, format.numeric), 16, source),
-            (0, _) => (format, format.bytes().into(), source),
-            (stride, _) => (format, stride.into(), source),
-        })
+        let (format, stride) = match (descriptor.stride, format.packing) {
+            (0, Packing::P32) => (Format::new(Packing::P32_32_32_32, format.numeric), 16),
+            (0, _) => (format, format.bytes().into()),
+            (stride, _) => (format, stride.into()),
+        };
+        // A range also covers what an offset may reach past the last record.
+        let records = Span::new(descriptor.base, descriptor.bytes());
+        let span = if records.contains(address) { records } else { range.span };
+        Some(Described { format, stride, source, span, is_buffer: true })
     });
     let images = report.textures.iter().filter_map(|texture| texture.image.surface());
     let mut surfaces = images.chain(report.targets.iter().map(|target| target.plane.surface));
     let holds = |surface: &Surface| Span::new(surface.base, surface.level_bytes(0)).contains(address);
     buffer.or_else(|| {
         let surface = surfaces.find(holds).filter(|surface| !surface.format.is_compressed())?;
-        Some((surface.format, surface.format.bytes().into(), format!("{} texels, {}", surface.format, surface.swizzle)))
+        let (format, span) = (surface.format, Span::new(surface.base, surface.level_bytes(0)));
+        let source = format!("{format} texels, {}", surface.swizzle);
+        Some(Described { format, stride: format.bytes().into(), source, span, is_buffer: false })
     })
 }

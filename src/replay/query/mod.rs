@@ -14,11 +14,14 @@ mod waves;
 pub use compare::{Comparison, ComparisonQuery};
 pub use history::{PixelHistory, PixelHistoryQuery};
 pub use memory::{MemoryPage, MemoryQuery, MemoryRow};
-pub use pictures::{ColourQuery, SurfaceChoice, TargetQuery, TargetView, TexelsQuery, TextureSource, opaque_image};
+pub use pictures::{
+    ColourQuery, PresentTexelsQuery, SurfaceChoice, TargetQuery, TargetView, TexelsQuery, TextureSource, opaque_image,
+};
 pub use search::{Condition, SearchQuery};
 pub use state::{BindingsQuery, BoundState, PacketsQuery, RegistersQuery, TranslationQuery, UniformLoadsQuery};
 pub use waves::{DebuggerQuery, ShadedMesh, VerticesQuery};
 
+pub use super::export::ExportQuery;
 use super::{Position, ReplayError, Replayer, worker};
 use crate::capture::FrameId;
 

@@ -170,3 +170,24 @@ impl Query for TexelsQuery {
         Ok(replayer.renderer.pixels(&plane).map_err(|refusal| refusal.message))
     }
 }
+
+/// Reads the same without moving the replay. It gives nothing unless the texture's memory has that content now.
+pub struct PresentTexelsQuery(pub TexelsQuery, pub TextureContent);
+
+impl Query for PresentTexelsQuery {
+    type Answer = Option<Pixels>;
+
+    fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
+        let Self(query, content) = self;
+        let is_present = match content {
+            TextureContent::Replacement(_) if query.source.replacement.is_some() => {
+                return Ok(query.answer(replayer)?.ok());
+            }
+            TextureContent::Replacement(_) => false,
+            TextureContent::Hashed(hash) => replayer.renderer.holds_texels(&query.source.image, hash),
+            TextureContent::Target(_) => replayer.progress().events > query.source.event.0,
+        };
+        let plane = Plane::of_image(&query.source.image, query.level, query.slice).filter(|_| is_present);
+        Ok(plane.and_then(|plane| replayer.renderer.pixels(&plane).ok()))
+    }
+}

@@ -7,7 +7,7 @@ mod waste;
 
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use rounds::{Rounds, RoundsQuery, TimeSpread};
 pub use waste::Waste;
@@ -33,6 +33,15 @@ pub struct Thrash {
     pub reuploaded_bytes: u64,
     /// With this budget no frame thrashes, and with one byte less some frame does.
     pub smallest_budget: u64,
+}
+
+/// What one policy does over the whole trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PolicyCost {
+    pub policy: Policy,
+    pub counts: Counts,
+    /// The most texel bytes on the device at one time: kept textures, and the copies that pipelines own.
+    pub peak_bytes: u64,
 }
 
 pub struct BindTraceQuery;
@@ -65,8 +74,26 @@ impl BindTrace {
         tables.counts()
     }
 
-    pub fn compare(&self, limits: Limits) -> [(Policy, Counts); Policy::ALL.len()] {
-        Policy::ALL.map(|policy| (policy, self.predict(policy, limits)))
+    pub fn compare(&self, limits: Limits) -> [PolicyCost; Policy::ALL.len()] {
+        Policy::ALL.map(|policy| self.cost(policy, limits))
+    }
+
+    fn cost(&self, policy: Policy, limits: Limits) -> PolicyCost {
+        let mut tables = Tables::new(policy, limits);
+        // The copies that each cached pipeline has of its own, and their sum.
+        let (mut own, mut own_bytes, mut peak_bytes) = (FxHashMap::<PipelineId, u64>::default(), 0, 0);
+        for &pipeline in &self.binds {
+            let decision = tables.bind(&self.catalog, pipeline);
+            let released = decision.drains.iter().flat_map(|drain| &drain.pipelines);
+            own_bytes -= released.filter_map(|pipeline| own.remove(pipeline)).sum::<u64>();
+            for upload in decision.uploads.iter().filter(|upload| !upload.kept) {
+                let owner = if policy == Policy::TexturesOutOfKey { self.catalog.family(pipeline) } else { pipeline };
+                *own.entry(owner).or_default() += self.catalog[upload.texture].bytes;
+                own_bytes += self.catalog[upload.texture].bytes;
+            }
+            peak_bytes = peak_bytes.max(tables.counts().kept_bytes + own_bytes);
+        }
+        PolicyCost { policy, counts: tables.counts(), peak_bytes }
     }
 
     /// Bytes uploaded against budget, for budgets that grow by equal factors up to one that holds every texture.

@@ -5,21 +5,18 @@ use std::io::Cursor;
 use image::{DynamicImage, ImageFormat};
 use indicatif::BinaryBytes;
 
+use super::changes::changes;
+use super::code::{code, refusal};
 use super::plot::Plot;
 use super::{Figure, ReportBlock, Section, SessionReport};
-use crate::analysis::{Program, ProgramHash};
 use crate::capture::{Address, EventId};
 use crate::gpu::policy::{Counts, DrainCause, TextureId};
 use crate::gpu::{Edits, Pixels};
-use crate::refusal::{CodeOffset, Refusal};
 use crate::replay::query::{ColourQuery, Query, TexelsQuery, TextureSource, opaque_image};
 use crate::replay::{Journal, Position, ReplayError, Replayer};
 use crate::session::{Match, Note, Session, Subject};
 
 const MAX_PICTURE_SIDE: u32 = 1024;
-const MAX_LISTING_LENGTH: usize = 120;
-/// Instructions shown on each side of those that a note is about.
-const CONTEXT: usize = 4;
 
 /// Gathers the report of a session.
 pub struct ReportQuery {
@@ -38,17 +35,14 @@ impl Query for ReportQuery {
         if !is_live {
             replayer.seek(Position::End)?;
         }
-        let annotations = &session.annotations;
         let mut sections = vec![overview(session, &replayer.journal())];
-        for note in &annotations.notes {
-            let heading = annotations.describe(note.on) + if note.bookmark { " (bookmark)" } else { "" };
-            let mut blocks =
-                Vec::from_iter((!note.text.trim().is_empty()).then(|| ReportBlock::Note(note.text.clone())));
-            blocks.extend(evidence(note, session, replayer)?);
-            sections.push(Section { heading, blocks });
+        sections.extend(changes(session, &replayer.journal()));
+        for note in &session.annotations.notes {
+            let mut section = Section::of_note(note, session, &replayer.journal());
+            section.blocks.extend(evidence(note, session, replayer)?);
+            sections.push(section);
         }
-        let title = if annotations.title.is_empty() { name } else { &annotations.title };
-        Ok(SessionReport { title: title.to_owned(), sections })
+        Ok(SessionReport::new(session, name, sections))
     }
 }
 
@@ -60,6 +54,7 @@ fn overview(session: &Session, journal: &Journal) -> Section {
         ("Programs", journal.programs().len().to_string()),
         ("Refusals", journal.refusals.all().len().to_string()),
         ("Texture uploads", format!("{} ({})", counts.texture_uploads, BinaryBytes(counts.uploaded_bytes))),
+        ("Keeping textures", if setup.keep_textures { "on" } else { "off" }.to_owned()),
         ("Texture drains", counts.texture_drains.to_string()),
         ("Pipeline builds", counts.pipeline_builds.to_string()),
         ("Pipeline drains", counts.pipeline_drains.to_string()),
@@ -68,8 +63,6 @@ fn overview(session: &Session, journal: &Journal) -> Section {
             format!("{} a stage, sharing {}", setup.slot_limit, if setup.share_slots { "on" } else { "off" }),
         ),
     ];
-    let edits = setup.no_ops.len() + setup.wgsl.len();
-    facts.extend((edits > 0).then(|| ("Shader edits", edits.to_string())));
     facts.extend(session.capture_hash.clone().map(|hash| ("Capture hash", hash)));
     let plots = [DrainCause::TextureBudget, DrainCause::PipelineLimit].map(|table| plot(table, None, session, journal));
     Section {
@@ -94,9 +87,8 @@ fn plot(table: DrainCause, marked_event: Option<u32>, session: &Session, journal
 }
 
 fn evidence(note: &Note, session: &Session, replayer: &mut Replayer) -> Result<Vec<ReportBlock>, ReplayError> {
-    let found = note.match_in(&replayer.journal());
-    if found != Match::Found {
-        return Ok(vec![ReportBlock::Warning(format!("This note {}.", found.describe()))]);
+    if note.match_in(&replayer.journal()) != Match::Found {
+        return Ok(Vec::new());
     }
     let texture = note.on.texture_in(&replayer.journal());
     match note.on {
@@ -113,21 +105,18 @@ fn evidence(note: &Note, session: &Session, replayer: &mut Replayer) -> Result<V
         Subject::Program(program)
         | Subject::Block { program, .. }
         | Subject::Instruction { program, .. }
-        | Subject::Slot { program, .. } => Ok(code(note.on, program, &replayer.journal())),
+        | Subject::Slot { program, .. } => Ok(code(note.on, program, &replayer.journal(), &[])),
     }
-}
-
-fn refusal(refusal: &Refusal) -> ReportBlock {
-    ReportBlock::Warning(format!("Refused ({}): {}. {}", refusal.kind, refusal.message, refusal.next_step))
 }
 
 fn event_facts(event: EventId, session: &Session, journal: &Journal) -> Vec<ReportBlock> {
     let mut facts = vec![("Frame", journal.outline.frame_of(event).to_string())];
     facts.extend(journal.outline.event(event).map(|it| ("Packet", format!("{} {}", it.opcode, it.work))));
+    facts.extend(session.setup.hidden.events.contains(&event).then(|| ("Hidden", "it did not run".to_owned())));
     facts.extend(journal.outline.markers_at(event).map(|marker| ("Within", marker.name.to_string())));
     let programs = journal.outcome(event).into_iter().flat_map(|outcome| outcome.programs).flatten();
     for record in programs.filter_map(|program| journal.program(program)) {
-        let name = session.annotations.describe(Subject::Program(record.program.hash));
+        let name = session.annotations.describe(Subject::Program(record.program.hash), journal);
         facts.push(("Runs", format!("{name} ({})", record.stage)));
     }
     [ReportBlock::Facts(facts)].into_iter().chain(journal.refusals.at(event).map(|it| refusal(&it.refusal))).collect()
@@ -153,51 +142,6 @@ fn drains(event: EventId, session: &Session, journal: &Journal) -> Vec<ReportBlo
         [ReportBlock::Facts(facts), plot(drain.cause, Some(event.0), session, journal)]
     });
     blocks.collect()
-}
-
-fn code(subject: Subject, hash: ProgramHash, journal: &Journal) -> Vec<ReportBlock> {
-    let Some(record) = journal.program_with_hash(hash).and_then(|id| journal.program(id)) else {
-        return Vec::new();
-    };
-    let program = &*record.program;
-    let mut facts = vec![
-        ("Program", format!("{} {hash}, first run by event {}", record.stage, record.first_event)),
-        ("Size", format!("{} instructions, {} buffer slots", program.instructions.len(), program.slots.all.len())),
-    ];
-    let marked: Vec<CodeOffset> = match subject {
-        Subject::Instruction { offset, .. } => vec![offset],
-        Subject::Block { start, .. } => {
-            let block = program.block_at(start).map_or(&[][..], |block| program.instructions_of(block));
-            block.iter().map(|instruction| instruction.offset).collect()
-        }
-        Subject::Slot { access, .. } => {
-            let slot = program.slot_of(access).map(|slot| &program.slots.all[slot.index()]);
-            facts.extend(slot.map(|slot| ("Slot", slot.description.clone())));
-            slot.map(|slot| slot.accesses.clone()).unwrap_or_default()
-        }
-        _ => Vec::new(),
-    };
-    let is_whole = matches!(subject, Subject::Program(_));
-    let refusals = program.refusals.iter().filter(|it| is_whole || it.offset.is_some_and(|at| marked.contains(&at)));
-    let refusals = refusals.take(MAX_LISTING_LENGTH).map(refusal);
-    [ReportBlock::Facts(facts)].into_iter().chain(refusals).chain([listing(program, &marked)]).collect()
-}
-
-/// The instructions at `marked` with their neighbours, or else the program from its start.
-fn listing(program: &Program, marked: &[CodeOffset]) -> ReportBlock {
-    let marked: Vec<usize> =
-        marked.iter().filter_map(|&offset| program.index_at(offset)).take(MAX_LISTING_LENGTH).collect();
-    let is_shown = |index: &usize| marked.is_empty() || marked.iter().any(|other| other.abs_diff(*index) <= CONTEXT);
-    let (mut lines, mut next) = (Vec::new(), 0);
-    let gap = |count: usize| (count > 0).then(|| (false, format!("        ; {count} more")));
-    for index in (0..program.instructions.len()).filter(is_shown).take(MAX_LISTING_LENGTH) {
-        let instruction = &program.instructions[index];
-        lines.extend(gap(index - next));
-        lines.push((marked.contains(&index), format!("{}  {instruction}", instruction.offset)));
-        next = index + 1;
-    }
-    lines.extend(gap(program.instructions.len() - next));
-    ReportBlock::Listing(lines)
 }
 
 fn texture_facts(replayer: &mut Replayer, texture: TextureId) -> Result<Vec<ReportBlock>, ReplayError> {
@@ -258,7 +202,7 @@ fn with_pixels(
     }
 }
 
-fn picture(pixels: &Pixels, caption: &str, boxed: Option<[u32; 2]>) -> Option<ReportBlock> {
+pub(super) fn picture(pixels: &Pixels, caption: &str, boxed: Option<[u32; 2]>) -> Option<ReportBlock> {
     let mut opaque = opaque_image(pixels)?;
     if let Some([at_x, at_y]) = boxed {
         for (x, y, colour) in opaque.enumerate_pixels_mut() {

@@ -3,6 +3,9 @@
 //! `gather` replays the capture and fills a [`SessionReport`] with plain text, pictures and plots. Only the two renderers
 //! know any markup, and they escape every piece of text, whether the user, the capture or Wavelens wrote it.
 
+mod changes;
+mod code;
+mod dumps;
 mod gather;
 mod html;
 mod markdown;
@@ -15,6 +18,9 @@ use std::path::Path;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 pub use gather::ReportQuery;
+
+use super::{Match, Note, Session};
+use crate::replay::Journal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReportFormat {
@@ -42,6 +48,17 @@ struct Section {
     blocks: Vec<ReportBlock>,
 }
 
+impl Section {
+    /// The note itself. Its evidence comes after.
+    fn of_note(note: &Note, session: &Session, journal: &Journal) -> Self {
+        let heading = session.annotations.describe(note.on, journal) + if note.bookmark { " (bookmark)" } else { "" };
+        let text = (!note.text.trim().is_empty()).then(|| ReportBlock::Note(note.text.clone()));
+        let found = Some(note.match_in(journal)).filter(|&found| found != Match::Found);
+        let warning = found.map(|found| ReportBlock::Warning(format!("This note {}.", found.describe())));
+        Self { heading, blocks: text.into_iter().chain(warning).collect() }
+    }
+}
+
 enum ReportBlock {
     /// What the user wrote.
     Note(String),
@@ -65,6 +82,11 @@ impl Figure {
 }
 
 impl SessionReport {
+    fn new(session: &Session, name: &str, sections: Vec<Section>) -> Self {
+        let title = &session.annotations.title;
+        Self { title: if title.is_empty() { name } else { title }.to_owned(), sections }
+    }
+
     pub fn render(&self, format: ReportFormat) -> String {
         match format {
             ReportFormat::Html => html::render(self),

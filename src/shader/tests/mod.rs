@@ -93,8 +93,11 @@ error[unsupported_instruction]: s_trap at 0x0008 (bf920002) is not supported: tr
 fn a_census_ranks_what_to_implement_next() {
     let texts = ["v_sin_f32 v0, v0", "v_sin_f32 v0, v0; v_cos_f32 v0, v0", "v_sin_f32 v0, v0; s_trap 2", "s_nop 0"];
     let all = texts.map(|text| assess("a.bin", &format!("{text}; s_endpgm"), WaveSize::Wave32));
-    let members =
-        all.each_ref().map(|it| Member { program: &it.program, refusals: it.refusals.iter().collect(), uses: Vec::new() });
+    let members = all.each_ref().map(|it| Member {
+        program: &it.program,
+        refusals: it.refusals.iter().collect(),
+        uses: Vec::new(),
+    });
     let ranking = |supported: Option<&OpcodeList>| {
         let census = Census::take(&members, supported);
         let rows = census.blockers.iter().map(|it| (it.cause, it.programs, it.only_blocker_of, it.clear_after));

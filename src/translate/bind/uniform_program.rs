@@ -128,7 +128,7 @@ impl UniformProgram {
     pub fn loads(&self, uniform_values: &UniformValues) -> Vec<UniformLoad> {
         let loads = self.steps.iter().filter_map(|(to, step)| match *step {
             UniformOp::Load { words, origin, .. } | UniformOp::BufferLoad { words, origin, .. } => Some(UniformLoad {
-                offset: origin.0,
+                offset: origin.offset,
                 words: uniform_values.words[to.0 as usize..][..words.into()].to_vec(),
             }),
             _ => None,

@@ -27,7 +27,7 @@ impl FileExports {
         if let Some((fill, path)) = FilePrompt::chosen(&mut self.asking, ctx) {
             self.folder = path.parent().map(Into::into).unwrap_or_default();
             let mut inputs = cx.shared.document.files();
-            inputs.extend(cx.shared.dumps.dumps().iter().flat_map(|dump| dump.files()));
+            inputs.extend(cx.shared.dumps.set.files());
             inputs.extend(cx.engine.iter().flat_map(|engine| engine.capture().files()));
             self.writing.push((path.clone(), answer::spawn(ctx, move |_| output::write_file(&path, &inputs, fill))));
         }

@@ -9,6 +9,7 @@ use crate::replay::Condition;
 use crate::replay::journal::ProgramId;
 use crate::ui::command::{Command, TABLE};
 use crate::ui::context::PanelContext;
+use crate::ui::describe;
 use crate::ui::link::Link;
 use crate::ui::memo::Memo;
 use crate::ui::theme;
@@ -169,7 +170,11 @@ fn named_places(cx: &PanelContext) -> Vec<Candidate> {
     });
     let textures = journal.residency.textures().map(|(id, history)| {
         let address = history.first_use.map(|used| used.image.base).unwrap_or_default();
-        place(Link::Texture(id), format!("texture {} at {address}", id.0), cx)
+        place(
+            Link::Texture(id),
+            format!("texture {} at {address}", describe::content(journal.residency.catalog()[id].content)),
+            cx,
+        )
     });
     let markers = journal.outline.markers().iter().map(|marker| Candidate {
         title: marker.name.clone(),

@@ -149,16 +149,27 @@ fn task(status: &EngineStatus, cx: &PanelContext, is_live: bool) -> Option<(Stri
             Some(("Reading the capture".to_owned(), share(status.load.file_bytes_read, bytes)))
         }
         (Activity::OpeningDevice, _) => Some(("Opening the adapter".to_owned(), 0.0)),
-        _ if is_live || cx.motion != Motion::Paused && status.complete => None,
+        _ if cx.motion != Motion::Paused && status.complete => None,
+        (Activity::Answering, _) if is_live && cx.motion == Motion::Paused && at < cx.journal.drawn_events() => {
+            Some((format!("Replaying event {at}"), share(at.into(), all.into())))
+        }
+        _ if is_live && keeps_up(cx) => None,
         (Activity::Answering, _) if status.complete || status.paused || at < cx.journal.drawn_events() => {
             Some((format!("Replaying event {at}"), share(at.into(), all.into())))
         }
         _ if status.complete || status.paused => None,
         _ => {
             let (frame, drawn) = (cx.journal.frame_times().len(), cx.journal.drawn_events());
-            Some((format!("Drawing frame {frame} for the first time"), share(drawn.into(), all.into())))
+            Some((format!("Drawing frame {frame}"), share(drawn.into(), all.into())))
         }
     }
+}
+
+/// A live replay is always a little behind. It is far behind after a change of settings, or on a long file.
+fn keeps_up(cx: &PanelContext) -> bool {
+    const USUAL_LAG_FRAMES: usize = 8;
+    let is_selection_drawn = cx.event().is_none_or(|event| event.0 < cx.journal.drawn_events());
+    is_selection_drawn && cx.journal.outline.frames().len() <= cx.journal.frame_times().len() + USUAL_LAG_FRAMES
 }
 
 fn problems(status: &EngineStatus, cx: &PanelContext) -> Vec<String> {

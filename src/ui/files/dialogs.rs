@@ -7,7 +7,7 @@ use egui::{Align2, Frame, Id};
 use super::saving::SaveKind;
 use super::{Files, Next, fail, file_name, opening};
 use crate::replay::Job;
-use crate::session::{Draft, Overwrite, WALKS};
+use crate::session::{Document, Draft, Overwrite, WALKS};
 use crate::ui::format::counted;
 use crate::ui::theme;
 use crate::ui::widgets::{self, FilePrompt, Icon, Prompted};
@@ -17,8 +17,8 @@ pub enum Dialog {
     Open(FilePrompt),
     Relink(FilePrompt),
     SaveAs(SaveKind, FilePrompt),
-    /// A folder may hold many thousands of dumps, so another thread reads it.
-    Reading(PathBuf, Job<opening::OpenResult>),
+    /// A folder may hold many thousands of dumps, so another thread reads it. The session is one that names it.
+    Reading(PathBuf, Option<Box<Document>>, Job<opening::OpenResult>),
     Unsaved(Next),
     ChangedOnDisk(PathBuf),
     /// Why the session's capture did not open.
@@ -59,11 +59,11 @@ fn ask(ctx: &egui::Context, title: &str, text: &str, buttons: [Option<&str>; 3])
 impl Files {
     pub(super) fn show_dialog(&mut self, ctx: &egui::Context, bench: &mut Workbench) {
         let Some(mut dialog) = self.dialog.take() else { return };
-        if let Dialog::Reading(path, job) = &dialog
+        if let Dialog::Reading(path, session, job) = &mut dialog
             && let Some(read) = job.poll()
         {
             ctx.request_repaint();
-            return self.open_folder(path, read, bench);
+            return self.open_folder(path, session.take(), read, bench);
         }
         if let Dialog::Open(prompt) | Dialog::Relink(prompt) | Dialog::SaveAs(_, prompt) = &mut dialog {
             match (prompt.show(ctx), dialog) {
@@ -145,7 +145,7 @@ impl Files {
 
 fn question(dialog: &Dialog, ctx: &egui::Context, bench: &mut Workbench) -> Option<DialogButton> {
     let (title, text, buttons) = match dialog {
-        Dialog::Reading(path, _) => {
+        Dialog::Reading(path, ..) => {
             bench.outbox.is_waiting = true;
             ("Reading the folder…", path.display().to_string(), [None, None, Some("Cancel")])
         }

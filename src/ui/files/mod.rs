@@ -25,7 +25,7 @@ use super::link::Link;
 use super::panels::PanelId;
 use super::running::RunningProgram;
 use super::widgets::FilePrompt;
-use super::workbench::{Workbench, journal};
+use super::workbench::Workbench;
 use crate::session::{CaptureSource, Document, Draft, Overwrite, Subject, WALKS, Walkthrough};
 
 /// Something that replaces or closes the document.
@@ -33,6 +33,8 @@ enum Next {
     Demo,
     Walk(&'static Walkthrough),
     Path(PathBuf),
+    /// The followed file, whose writer has started it again.
+    NextRun(PathBuf),
     Quit,
 }
 
@@ -80,9 +82,9 @@ impl Files {
             Start::Imported { capture, title } => {
                 bench.open_capture(Document::new(CaptureSource::Enclosed), capture, title);
             }
-            Start::Live { capture, title } => bench.open_live(capture, title),
+            Start::Live { capture, title } => bench.open_live(Document::new(CaptureSource::Enclosed), capture, title),
             Start::Program { capture, title, hold } => {
-                bench.open_live(capture, title);
+                bench.open_live(Document::new(CaptureSource::Enclosed), capture, title);
                 bench.file.program = Some(RunningProgram::new(hold));
             }
         }
@@ -95,10 +97,13 @@ impl Files {
         match command {
             Command::Undo => document.can_undo(),
             Command::Redo => document.can_redo(),
-            Command::Save | Command::SaveAs => can_write && (bench.file.engine.is_some() || document.has_annotations()),
-            Command::SaveBundle | Command::Report => can_write && bench.file.engine.is_some(),
+            Command::Save | Command::SaveAs => can_write && (bench.file.has_contents() || document.has_annotations()),
+            Command::SaveBundle | Command::Report => can_write && bench.file.has_contents(),
             Command::Relink => document.has_annotations(),
-            Command::AddNote => journal(&bench.file.engine).outline.event_count() > 0,
+            Command::AddNote => {
+                let journal = bench.file.journal();
+                journal.outline.event_count() > 0 || journal.is_of_dumps()
+            }
             Command::JumpToBookmark(number) => bookmark(number, bench).is_some(),
             _ => true,
         }
@@ -109,6 +114,7 @@ impl Files {
         match command {
             Command::Open => self.dialog = Some(Dialog::Open(FilePrompt::open("Open a capture, session or shader"))),
             Command::OpenDemo => self.chosen = Some(Next::Demo),
+            Command::Walk(index) => self.chosen = WALKS.get(index).map(Next::Walk),
             Command::Relink => self.ask_for_capture("Move the notes to another capture"),
             Command::Save => self.save(bench),
             Command::SaveAs => self.ask_where(SaveKind::Session, bench),
@@ -166,6 +172,7 @@ impl Files {
         }
         self.finish_writing(bench);
         self.check_capture(bench);
+        self.follow_next_run(bench);
         view::restore_selection(bench);
         if let Some(remembered) = self.remembered.as_mut().filter(|_| !self.may_quit) {
             remembered.autosave(ctx, bench);
@@ -173,9 +180,12 @@ impl Files {
     }
 
     fn replace_document(&mut self, next: Next, ctx: &egui::Context, bench: &mut Workbench) {
+        let document = &bench.file.shared.document;
+        // The next run keeps the setup, apart from the hidden draws.
+        let names_events = document.has_annotations() || document.session().setup.hidden != Default::default();
         if self.writing.is_some() {
             self.after_saving = Some(next);
-        } else if bench.file.shared.document.is_unsaved() {
+        } else if document.is_unsaved() && (names_events || !matches!(next, Next::NextRun(_))) {
             self.dialog = Some(Dialog::Unsaved(next));
         } else {
             self.proceed(next, ctx, bench);
@@ -193,6 +203,7 @@ impl Files {
                 Err(error) => fail(bench, format!("Could not open the walk-through: {error}")),
             },
             Next::Path(path) => self.open_path(&path, bench),
+            Next::NextRun(path) => opening::follow_again(&path, bench),
             Next::Quit => {
                 self.may_quit = true;
                 self.remembered.iter_mut().for_each(Remembered::forget_draft);
@@ -216,7 +227,7 @@ impl Files {
 /// `number` counts from 1.
 fn bookmark(number: u8, bench: &Workbench) -> Option<Link> {
     let subject = bench.file.shared.document.annotations().bookmarks().nth(usize::from(number).checked_sub(1)?)?;
-    Link::to(subject, &journal(&bench.file.engine))
+    Link::to(subject, &bench.file.journal())
 }
 
 fn fail(bench: &mut Workbench, message: String) {

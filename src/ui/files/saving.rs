@@ -6,7 +6,7 @@ use super::dialogs::Dialog;
 use super::{Files, fail, opening, view};
 use crate::output;
 use crate::replay::Job;
-use crate::session::report::{ReportFormat, ReportQuery};
+use crate::session::report::{ReportFormat, ReportQuery, SessionReport};
 use crate::session::{self, BUNDLE_SUFFIX, CaptureSource, Overwrite, SESSION_SUFFIX, SaveError, Saved};
 use crate::ui::answer;
 use crate::ui::context::UiAction;
@@ -56,7 +56,7 @@ impl Files {
             if kind == SaveKind::Session && *capture == CaptureSource::Enclosed { SaveKind::Bundle } else { kind };
         let beside = match (document.path(), capture) {
             (Some(path), _) => path,
-            (None, CaptureSource::File(path)) => path,
+            (None, CaptureSource::File(path) | CaptureSource::Dumps(path)) => path,
             (None, CaptureSource::Demo) => Path::new("demo"),
             (None, CaptureSource::Enclosed) => Path::new("live"),
         };
@@ -88,15 +88,19 @@ impl Files {
         view::store(bench);
         let capture = bench.file.engine.as_ref().map(|engine| engine.capture().clone());
         let (job, is_live) = (bench.file.shared.document.save_job(&path, capture, overwrite), bench.is_live());
+        let job = job.with_dumps(bench.file.shared.dumps.set.clone());
         let save = move || Ok(Some(if is_live { job } else { job.with_whole_capture()? }.run()?));
         self.begin_writing(path, save, bench);
     }
 
     fn write_report(&mut self, path: PathBuf, format: ReportFormat, bench: &mut Workbench) {
-        let Some(engine) = &bench.file.engine else { return };
         let (session, name) = (bench.file.shared.document.session().clone(), bench.file.title.clone());
-        let report = engine.ask(ReportQuery { session, name, is_live: bench.is_live() });
-        let (target, inputs) = (path.clone(), bench.file.shared.document.files());
+        let report = match (&bench.file.engine, bench.file.shared.dumps.set.clone()) {
+            (Some(engine), _) => engine.ask(ReportQuery { session, name, is_live: bench.is_live() }),
+            (None, dumps) => answer::spawn(&bench.ctx, move |_| SessionReport::of_dumps(&session, &name, &dumps)),
+        };
+        let (target, mut inputs) = (path.clone(), bench.file.shared.document.files());
+        inputs.extend(bench.file.shared.dumps.set.files());
         let write = move || {
             let text = report.wait()?.render(format);
             output::write_bytes(&target, &inputs, text)?;

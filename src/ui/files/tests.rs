@@ -2,13 +2,16 @@ use std::fs;
 use std::path::Path;
 
 use egui::{Key, Modifiers, ViewportCommand, ViewportEvent, ViewportId};
+use egui_kittest::kittest::Queryable;
 use tempfile::{TempDir, tempdir};
 
 use crate::capture::{Address, CaptureWriter, EventId, Queue};
-use crate::session::{Annotations, Document, Match, Note, Subject, WALKS};
+use crate::session::{Annotations, Document, Match, Note, Overrides, Subject, WALKS};
+use crate::shader::Choices;
 use crate::ui::Start;
 use crate::ui::command::Command;
 use crate::ui::harness::TestWindow;
+use crate::ui::layout::Workspace;
 use crate::ui::link::Link;
 use crate::ui::panels::PanelId;
 
@@ -236,11 +239,63 @@ fn nothing_of_one_capture_outlives_it() {
     window.go(Link::Event(EventId(3)));
     window.click("Filter events");
     window.type_text("write");
-    window.state_mut().bench.file.shared.settings.hidden.insert(EventId(1));
+    window.with(|cx| cx.change_setup(|setup| _ = setup.hidden.events.insert(EventId(1))));
     assert!(window.shows("5 events matching"));
     window.command(Command::Open);
     enter_path(&mut window, &folder, "game.pm4log");
+    window.click("Discard changes");
     let file = &window.state().bench.file;
     assert!(file.engine.as_ref().unwrap().settings().hidden.is_empty() && !file.views.history.can_go_back());
     assert!(file.selection.event == EventId(0) && !window.shows("events matching"));
+}
+
+#[test]
+fn a_folder_of_dumps_takes_notes_sessions_bundles_and_reports() {
+    let folder = tempdir().unwrap();
+    let at = |name: &str| folder.path().join(name);
+    fs::create_dir(at("dumps")).unwrap();
+    for (name, words) in [("a_cs.bin", &[0xbf81_0000u32][..]), ("b_cs.bin", &[0xbf80_0007, 0xbf81_0000])] {
+        fs::write(at("dumps").join(name), bytemuck::cast_slice(words)).unwrap();
+    }
+    let dumps = Choices { wave: Some(crate::isa::WaveSize::Wave64), ..Choices::default() };
+    let mut window = TestWindow::with_flags(Start::Path(at("dumps")), Overrides { dumps, ..Overrides::default() });
+    window.settle();
+    assert!(window.shows("wave64, 1 instruction") && !is_unsaved(&window));
+    window.click("b_cs.bin");
+    window.click("0x0000 s_nop 7");
+    window.press(CTRL, Key::N);
+    window.type_text("why wait?");
+    window.press(CTRL, Key::Enter);
+    for (command, name) in [(Command::SaveAs, "a"), (Command::Report, "a.md"), (Command::SaveBundle, "a")] {
+        window.command(command);
+        enter_path(&mut window, &folder, name);
+    }
+    let report = fs::read_to_string(at("a.md")).unwrap();
+    assert!(report.contains("why wait?") && report.contains(">    0x0000  s_nop 7"), "{report}");
+
+    let is_whole = |window: &TestWindow| window.shows("why wait?") && window.shows("wave64, 2 instructions");
+    assert!(is_whole(&launch(&folder, "a.session.ron")));
+    fs::rename(at("dumps"), at("moved")).unwrap();
+    assert!(is_whole(&launch(&folder, "a.session.zip")));
+    let mut window = launch(&folder, "a.session.ron");
+    window.click("Find it…");
+    enter_path(&mut window, &folder, "moved");
+    assert!(is_whole(&window) && !window.shows("matches nothing"));
+}
+
+#[test]
+fn the_palette_opens_a_second_walk_at_its_start_in_the_frame_workspace() {
+    let open = |window: &mut TestWindow, walk: usize| {
+        window.press(CTRL, Key::P);
+        window.type_text(&format!("walk {}", WALKS[walk].title));
+        window.press(Modifiers::NONE, Key::Enter);
+        window.get_by_label(&annotations(window).notes[0].text).rect().top()
+    };
+    let folder = with_capture(1);
+    let mut window = TestWindow::start(Start::Path(folder.path().join("game.pm4log")));
+    window.state_mut().bench.ctx.all_styles_mut(|style| style.scroll_animation = egui::style::ScrollAnimation::none());
+    let top = open(&mut window, 1);
+    (0..3).for_each(|_| window.click("Next note"));
+    window.command(Command::ShowWorkspace(Workspace::Caches));
+    assert_eq!((open(&mut window, 2), window.state().bench.layout.workspace), (top, Workspace::Frame));
 }

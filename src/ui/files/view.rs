@@ -2,30 +2,31 @@
 
 use super::arrangement;
 use crate::session::View;
-use crate::ui::layout::Workspace;
+use crate::ui::layout::{DockLayout, Workspace};
 use crate::ui::link::Link;
 use crate::ui::panels::PanelId;
-use crate::ui::workbench::{Workbench, journal};
+use crate::ui::workbench::Workbench;
 
 pub fn store(bench: &mut Workbench) {
     // Until the session's own selection has been restored, that is the one to keep.
-    if bench.file.engine.is_none() || !bench.file.to_restore.is_empty() {
+    if !bench.file.has_contents() || !bench.file.to_restore.is_empty() {
         return;
     }
-    let journal = journal(&bench.file.engine);
+    let journal = bench.file.journal();
     let selection = bench.file.selection;
     let in_program = |program| match selection.offset(&journal) {
         Some(offset) => Link::Instruction(program, offset),
         None => Link::Program(program),
     };
     let links = [
-        Some(Link::Event(selection.event)),
+        bench.file.engine.as_ref().map(|_| Link::Event(selection.event)),
         selection.program(&journal).map(in_program),
         selection.texture.map(Link::Texture),
         selection.address.map(Link::Address),
         selection.pixel.map(|pixel| Link::Pixel(selection.event, pixel)),
     ];
     let selection = links.into_iter().flatten().filter_map(|link| link.subject(&journal)).collect();
+    drop(journal);
     bench.file.shared.document.set_view(View { selection, layout: arrangement::describe(&bench.layout) });
 }
 
@@ -35,20 +36,29 @@ pub fn begin_restoring(bench: &mut Workbench) {
     let View { selection, layout } = &document.session().view;
     match layout.as_deref().and_then(arrangement::rebuild) {
         Some(layout) => bench.layout = layout,
-        None if document.has_annotations() => {
-            let workspace = bench.layout.workspace;
-            for each in Workspace::ALL {
-                bench.layout.workspace = each;
-                bench.layout.reveal(PanelId::Notes);
-            }
-            bench.layout.workspace = workspace;
-        }
-        None => {}
+        None => arrange(&mut bench.layout, document.has_annotations(), bench.file.shared.dumps.dumps().len()),
     }
-    if bench.file.engine.is_none() {
+    if !bench.file.has_contents() {
         bench.layout.reveal(PanelId::Notes);
     }
     bench.file.to_restore = selection.iter().copied().collect();
+}
+
+/// Brings forward the panels to start with, for a session that has no layout of its own.
+fn arrange(layout: &mut DockLayout, has_notes: bool, dumps: usize) {
+    if has_notes {
+        // The Frame workspace comes last, and stays.
+        for workspace in Workspace::ALL.into_iter().rev() {
+            layout.workspace = workspace;
+            layout.reveal(PanelId::Notes);
+        }
+        layout.reveal(PanelId::Output);
+    }
+    if dumps > 0 {
+        layout.workspace = Workspace::Shader;
+        let summary = if dumps > 1 { PanelId::Census } else { PanelId::Refusals };
+        [PanelId::Programs, summary, PanelId::Shader].into_iter().for_each(|panel| layout.reveal(panel));
+    }
 }
 
 /// Selects the session's subjects one by one, as the replay reaches them.
@@ -56,11 +66,13 @@ pub fn restore_selection(bench: &mut Workbench) {
     if bench.file.restored_event.is_some_and(|event| event != bench.file.selection.event) {
         bench.file.to_restore.clear();
     }
-    while let (Some(&subject), Some(engine)) = (bench.file.to_restore.front(), &bench.file.engine) {
-        let is_complete = engine.status().complete;
+    while let Some(&subject) = bench.file.to_restore.front().filter(|_| bench.file.has_contents()) {
+        let (engine, journal) = (bench.file.engine.as_ref(), bench.file.journal());
+        let is_complete = engine.map_or(journal.is_of_dumps(), |engine| engine.status().complete);
         // A program that is selected before its event is drawn would take the selection to an earlier event.
-        let is_drawn = bench.file.restored_event.is_none_or(|event| engine.journal().outcome(event).is_some());
-        let link = Link::to(subject, &engine.journal()).filter(|_| is_drawn);
+        let is_drawn = engine.and(bench.file.restored_event).is_none_or(|event| journal.outcome(event).is_some());
+        let link = Link::to(subject, &journal).filter(|_| is_drawn);
+        drop(journal);
         match link {
             Some(link) => {
                 bench.select(link);

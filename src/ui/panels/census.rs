@@ -109,8 +109,9 @@ fn members<'a>(journal: &'a Journal, survey: Option<&'a Vec<Assessment>>) -> Vec
             .collect();
     }
     let records = journal.programs().iter().zip(journal.event_sets(0));
-    let mut members: Vec<_> =
-        records.map(|(it, uses)| Member { program: &it.program, refusals: it.program.refusals.iter().collect(), uses }).collect();
+    let mut members: Vec<_> = records
+        .map(|(it, uses)| Member { program: &it.program, refusals: it.program.refusals.iter().collect(), uses })
+        .collect();
     for (refused, _) in journal.refusals.groups() {
         refused.program.inspect(|id| members[id.0 as usize].refusals.push(&refused.refusal));
     }

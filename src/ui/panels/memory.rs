@@ -84,12 +84,12 @@ impl Panel for MemoryPanel {
         let Some(view @ MemoryView { page, reading }) = reply.or_explain(ui) else { return };
         let columns = view.columns();
         let cell = |row: usize, column| view.cell(&page.rows[row], column, columns.len());
-        widgets::toolbar(ui, |ui| view.caption(ui, cx, address));
-        let rows = TableContents::new("memory", &columns, page.rows.len(), &cell).version((
-            event,
-            page.rows[0].address,
-            reading,
-        ));
+        let rows = TableContents::new("memory", &columns, page.rows.len(), &cell).part_of(page.total_rows);
+        let rows = rows.version((event, page.rows[0].address, reading));
+        widgets::toolbar(ui, |ui| {
+            view.caption(ui, cx, address);
+            self.table.controls(ui, cx, &rows);
+        });
         ui.push_id((page.rows[0].address, reading), |ui| self.table.body(ui, cx, &rows));
     }
 
@@ -129,13 +129,18 @@ fn parse_address(text: &str) -> Option<Address> {
 
 impl MemoryView {
     fn caption(&self, ui: &mut Ui, cx: &mut PanelContext, address: Address) {
-        let step = ROWS_IN_PAGE * self.page.stride;
+        let (shown, total) = (self.page.rows.len() as u64, self.page.total_rows);
+        let step = shown.max(ROWS_IN_PAGE) * self.page.stride;
         if widgets::icon_button(ui, Icon::ChevronUp, "Previous page").clicked() {
             cx.select(Link::Address(Address::new(address.get().saturating_sub(step))));
         }
         if widgets::icon_button(ui, Icon::ChevronDown, "Next page").clicked() {
-            cx.select(Link::Address(address + step));
+            cx.select(Link::Address(address + shown * self.page.stride));
         }
+        match shown < total {
+            true => ui.label(format!("{} of {} rows", format::count(shown), format::count(total))),
+            false => ui.label(format::counted(shown as usize, "row")),
+        };
         if let Some(mapping) = self.page.mapping {
             ui.weak(format!("In {} mapped at", format::bytes(mapping.bytes)));
             cx.link(ui, Link::Address(mapping.start));

@@ -64,7 +64,8 @@ impl Panel for NotesPanel {
 impl NotesPanel {
     fn begin_note(&mut self, cx: &PanelContext) {
         let focus = cx.selection.focus.and_then(|link| link.subject(cx.journal));
-        let subject = focus.or(cx.event().map(Subject::Event));
+        let program = || Link::Program(cx.program()?).subject(cx.journal);
+        let subject = focus.or(cx.event().map(Subject::Event)).or_else(program);
         self.editor = subject.map(|subject| NoteEditor::new(subject, None, cx.shared.document.annotations()));
     }
 
@@ -103,9 +104,10 @@ impl NotesPanel {
         if !annotations.title.is_empty() {
             widgets::section(ui, &annotations.title);
         }
-        let search = self.search.trim().to_lowercase();
+        let (search, journal) = (self.search.trim().to_lowercase(), cx.journal);
         let is_found = |subject, text: &str| {
-            search.is_empty() || format!("{} {text}", annotations.describe(subject)).to_lowercase().contains(&search)
+            search.is_empty()
+                || format!("{} {text}", annotations.describe(subject, journal)).to_lowercase().contains(&search)
         };
         let (mut bookmarks, mut shown) = (0, 0);
         for (index, note) in annotations.notes.iter().enumerate() {
@@ -191,7 +193,9 @@ impl NotesPanel {
 
     fn edit(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let Some(editor) = &mut self.editor else { return };
-        ui.add(Label::new(theme::bold(cx.shared.document.annotations().describe(editor.subject))).truncate());
+        ui.add(
+            Label::new(theme::bold(cx.shared.document.annotations().describe(editor.subject, cx.journal))).truncate(),
+        );
         let mut changed = false;
         if editor.subject.takes_name() {
             let field = TextEdit::singleline(&mut editor.name).hint_text("Name, shown everywhere");
@@ -259,7 +263,7 @@ fn link_to(note: &Note, cx: &PanelContext) -> Option<Link> {
 
 /// The note's subject, as a link where the capture has it. Tells whether the link was followed.
 fn heading(ui: &mut Ui, cx: &mut PanelContext, note: &Note) -> bool {
-    let text = theme::bold(cx.shared.document.annotations().describe(note.on));
+    let text = theme::bold(cx.shared.document.annotations().describe(note.on, cx.journal));
     let Some(link) = link_to(note, cx) else {
         ui.add(Label::new(RichText::weak(text)).truncate());
         return false;

@@ -4,7 +4,7 @@ use egui::Ui;
 
 use super::Panel;
 use crate::replay::journal::ProgramId;
-use crate::shader::Verdict;
+use crate::shader::{Dump, Verdict};
 use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
@@ -63,9 +63,9 @@ impl ProgramsPanel {
         });
         let cell = |row: usize, column| match (column, &records[row]) {
             (0, _) => TableCell::Link(Link::Program(ProgramId(row as u32))),
-            (1, _) => {
-                verdict_cell(if refused.get(row) == Some(&true) { Verdict::Refused } else { Verdict::Translates })
-            }
+            (1, _) if refused.get(row) == Some(&true) => verdict_cell(Verdict::Refused),
+            (1, record) if record.first_translated.is_none() => TableCell::Badge(Tone::Neutral, "never ran".to_owned()),
+            (1, _) => verdict_cell(Verdict::Translates),
             (2, record) => TableCell::Count(record.uses),
             (3, record) => TableCell::Bytes(4 * record.program.code.len() as u64),
             (4, record) => TableCell::Count(record.program.slots.total() as u64),
@@ -83,24 +83,33 @@ impl ProgramsPanel {
             Column::new("Stage", 38.0),
             Column::number("Size", 56.0),
             Column::new("Hash", 125.0),
+            Column::new("Identical dumps", 160.0),
         ];
-        let (survey, dumps) = (OpenDumps::survey(ui, cx), cx.shared.dumps.dumps().clone());
-        let skipped = &cx.shared.dumps.skipped;
+        let (survey, set) = (OpenDumps::survey(ui, cx), cx.shared.dumps.set.clone());
+        let (dumps, skipped, copies) = (&set.distinct, &set.skipped, set.all().count() - set.distinct.len());
+        if copies > 0 {
+            let text = format!("{} counted once", format::counted(copies, "identical dump"));
+            widgets::badge(ui, Tone::Neutral, text).on_hover_text("The last column names them.");
+        }
         if !skipped.is_empty() {
             let text = format!("{} skipped", format::counted(skipped.len(), "file"));
             let reasons = skipped.iter().take(20).cloned().collect::<Vec<_>>().join("\n");
             widgets::badge(ui, Tone::Warning, text).on_hover_text(reasons);
         }
+        let is_listed = cx.journal.is_of_dumps();
         let cell = |row: usize, column| match (column, survey.as_ref().and_then(|survey| survey.get(row))) {
+            (0, _) if is_listed => TableCell::Link(Link::Program(ProgramId(row as u32))),
             (0, _) => TableCell::Text(dumps[row].name()),
+            (5, _) => TableCell::Text(Vec::from_iter(set.copies_of(row).iter().map(Dump::name)).join(", ")),
             (_, None) => TableCell::Empty,
             (1, Some(assessment)) => verdict_cell(assessment.verdict),
             (2, Some(assessment)) => TableCell::text(assessment.program.setup.stage),
             (3, Some(assessment)) => TableCell::Bytes(4 * assessment.program.code.len() as u64),
             (_, Some(assessment)) => TableCell::code(assessment.program.hash),
         };
+        let columns = if copies > 0 { COLUMNS } else { &COLUMNS[..5] };
         let rows =
-            TableContents::new("programs", COLUMNS, dumps.len(), &cell).version(survey.as_ref().map(|it| it.as_ptr()));
+            TableContents::new("programs", columns, dumps.len(), &cell).version(survey.as_ref().map(|it| it.as_ptr()));
         self.table.show(ui, cx, &rows.selected(Some(OpenDumps::selected(cx).0.0 as usize)))
     }
 }

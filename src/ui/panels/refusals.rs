@@ -19,7 +19,7 @@ use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
 use crate::ui::memo::Memo;
-use crate::ui::program::{BoundRanges, ByPointer, OpenDumps, SlotControls, ViewedProgram};
+use crate::ui::program::{BoundRanges, ByPointer, OpenDumps, ViewedProgram, slot_controls};
 use crate::ui::theme::{self, Tone};
 use crate::ui::widgets::{self, Column, Explained, Icon, Table, TableCell, TableContents};
 
@@ -126,7 +126,6 @@ pub struct RefusalsPanel {
     table: Table,
     /// Without one, the cause of the selected event's refusal is shown.
     chosen: Option<&'static str>,
-    controls: SlotControls,
     ranges: BoundRanges,
 }
 
@@ -182,10 +181,10 @@ impl RefusalsPanel {
         Some(self.list.get(key, || Arc::new(find())).clone())
     }
 
-    fn nothing_refused(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
+    fn nothing_refused(&self, ui: &mut Ui, cx: &mut PanelContext) {
         let (setup, usual) = (cx.setup(), SlotOptions::default());
         if (setup.slot_limit, setup.share_slots) != (usual.slot_limit, usual.sharing) {
-            widgets::toolbar(ui, |ui| self.controls.show(ui, cx));
+            widgets::toolbar(ui, |ui| slot_controls(ui, cx));
         }
         let ran = match cx.shared.dumps.dumps().len() {
             0 => format!("{} replayed", format::counted(cx.journal.drawn_events() as usize, "event")),
@@ -270,7 +269,7 @@ impl RefusalsPanel {
             if widgets::primary_button(ui, &format!("Raise the limit to {}", slots.total())).clicked() {
                 cx.change_setup(|setup| setup.slot_limit = slots.total() as u32);
             }
-            self.controls.show(ui, cx);
+            slot_controls(ui, cx);
             widgets::figure(ui, "With sharing", slots.total_with_sharing().to_string()).explained(Term::Computed);
             widgets::figure(ui, "Without", slots.total_without_sharing().to_string()).explained(Term::Computed);
         });

@@ -9,7 +9,7 @@ use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::Link;
-use crate::ui::program::{BoundRanges, DefinitionChain, SlotControls, ViewedProgram, code};
+use crate::ui::program::{BoundRanges, DefinitionChain, ViewedProgram, code, slot_controls};
 use crate::ui::theme::{ROW_HEIGHT, Tone};
 use crate::ui::widgets::{self, Column, Explained, Icon, Table, TableCell, TableContents};
 
@@ -27,7 +27,6 @@ const COLUMNS: &[Column] = &[
 #[derive(Default)]
 pub struct SlotsPanel {
     table: Table,
-    controls: SlotControls,
     ranges: BoundRanges,
     chain: DefinitionChain,
 }
@@ -66,7 +65,7 @@ impl Panel for SlotsPanel {
         widgets::toolbar(ui, |ui| {
             totals(ui, &viewed);
             ui.separator();
-            self.controls.show(ui, cx);
+            slot_controls(ui, cx);
             ui.separator();
             self.table.controls(ui, cx, &rows);
         });

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use egui::{DragValue, Ui};
+use egui::Ui;
 
 use super::ViewedProgram;
 use crate::analysis::{Program, SlotId};
@@ -11,31 +11,19 @@ use crate::isa::Operand;
 use crate::replay::query::BindingsQuery;
 use crate::ui::answer::Answer;
 use crate::ui::context::PanelContext;
+use crate::ui::widgets::NumberField;
 
-#[derive(Default)]
-pub struct SlotControls {
-    /// The limit while it is being dragged or typed. Each change replays the capture, so it is set only at the end.
-    pending: Option<u32>,
-}
-
-impl SlotControls {
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
-        let mut sharing = cx.setup().share_slots;
-        let switch = ui.checkbox(&mut sharing, "Sharing");
-        if switch
-            .on_hover_text("Off, every computed access takes a slot of its own. The programs are translated again.")
-            .changed()
-        {
-            cx.change_setup(|setup| setup.share_slots = sharing);
-        }
-        let label = ui.weak("Limit");
-        let mut limit = self.pending.take().unwrap_or(cx.setup().slot_limit);
-        let field = ui.add(DragValue::new(&mut limit).speed(0.3).update_while_editing(false)).labelled_by(label.id);
-        if field.on_hover_text("The buffer slots that a stage may have. The programs are translated again.").dragged() {
-            self.pending = Some(limit);
-        } else if limit != cx.setup().slot_limit {
-            cx.change_setup(|setup| setup.slot_limit = limit);
-        }
+pub fn slot_controls(ui: &mut Ui, cx: &mut PanelContext) {
+    let mut sharing = cx.setup().share_slots;
+    let hint = "Off, every computed access takes a slot of its own. The programs are translated again.";
+    if ui.checkbox(&mut sharing, "Sharing").on_hover_text(hint).changed() {
+        cx.change_setup(|setup| setup.share_slots = sharing);
+    }
+    ui.weak("Limit");
+    let (field, limit) = NumberField::count("The slot limit", 0..=u32::MAX).show(ui, cx, cx.setup().slot_limit.into());
+    field.on_hover_text("The buffer slots that a stage may have. The programs are translated again.");
+    if let Some(limit) = limit {
+        cx.change_setup(|setup| setup.slot_limit = limit as u32);
     }
 }
 

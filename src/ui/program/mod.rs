@@ -13,8 +13,8 @@ use egui::{Response, RichText, Ui};
 
 pub use self::chain::DefinitionChain;
 pub use self::dumps::OpenDumps;
-pub use self::limits::{BoundRanges, SlotControls};
-pub use self::translated::TranslatedText;
+pub use self::limits::{BoundRanges, slot_controls};
+pub use self::translated::{SourceText, TranslatedText};
 use super::context::PanelContext;
 use super::link::Link;
 use super::widgets::{self, Icon};

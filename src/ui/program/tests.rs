@@ -108,7 +108,7 @@ fn a_no_op_changes_the_replay_until_it_is_reverted() {
     assert!(window.shows("This program runs with 1 no-op."));
     assert_eq!(word_at(&mut window, last_word), 0);
     window.click("Compare before and after");
-    assert!(window.shows("00000007 → 00000000"));
+    assert!(window.shows("1 of 1 word differ") && window.shows("00000007"));
     window.click("Close window");
     window.click("Revert");
     assert_eq!(word_at(&mut window, last_word), 7);
@@ -196,4 +196,45 @@ fn a_folder_has_a_census_and_each_dump_its_own_setup() {
     window.show(PanelId::Refusals);
     window.click("0x0004");
     assert_eq!(window.with(|cx| OpenDumps::selected(cx)), (ProgramId(1), Some(CodeOffset(4))));
+}
+
+#[test]
+fn the_ir_stands_beside_the_code_and_selects_its_instructions() {
+    let text = "s_nop 0; v_mul_lo_u32 v1, v0, 12345; buffer_store_dword v1, v0, s[0:3], 0 offen; s_endpgm";
+    let mut window = on_dumps(&[("a.bin", text)], "a.bin");
+    let line = window.with(|cx| {
+        let source = cx.shared.dumps.source().unwrap();
+        let ir = &source.as_ref().as_ref().unwrap().ir;
+        ir.text[ir.lines[ir.first_line_of(CodeOffset(4)).unwrap()].0.clone()].to_owned()
+    });
+    assert!(!window.shows(&line));
+    window.click("IR");
+    window.click(&line);
+    assert_eq!(selected_offset(&mut window), Some(4));
+}
+
+#[test]
+fn a_comparison_lists_every_word_that_differs() {
+    let (mut window, _) = stores(16);
+    window.show(PanelId::Shader);
+    window.right_click("0x0000 v_mov_b32_e32 v1, 7");
+    window.click("Turn into a no-op");
+    window.click("Compare before and after");
+    let csv = window.copied_by(|window| window.click("Copy differences as CSV"));
+    assert_eq!(csv.lines().filter(|line| line.ends_with("00000007,00000000")).count(), 16);
+}
+
+#[test]
+fn a_folder_counts_identical_dumps_once_and_takes_one_setup_for_all() {
+    let files = [("a_cs.bin", "s_endpgm"), ("b_cs.bin", "s_endpgm"), ("c_hs.bin", "s_nop 0; s_endpgm")];
+    let mut window = on_dumps(&files, "");
+    assert!(window.shows("1 of 2 programs clear") && window.shows("1 identical dump counted once"));
+    let programs = window.copied_by(|window| window.click("Copy programs as CSV"));
+    assert!(programs.contains("c_hs.bin,refused,hs") && programs.contains(",b_cs.bin"), "{programs}");
+    window.click("Set for all dumps");
+    window.click("wave64");
+    window.go(Link::Program(ProgramId(1)));
+    assert!(window.shows("wave64, 2 instructions"));
+    window.command(Command::Undo);
+    assert!(window.shows("wave32, 2 instructions"));
 }

@@ -4,14 +4,20 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::refusal::CodeOffset;
-use crate::translate::{Form, Lifted, Translation};
+use crate::translate::{Form, Lifted, Listing, Translation};
 
 pub struct TranslatedText {
     pub translation: Arc<Translation>,
     /// The form that the translator chose, and why.
     pub form: Form,
     pub reason: String,
-    pub wgsl: String,
+    pub wgsl: SourceText,
+    /// The translator's SSA graph.
+    pub ir: SourceText,
+}
+
+pub struct SourceText {
+    pub text: String,
     /// Each line's bytes, and the instruction that it came from.
     pub lines: Vec<(Range<usize>, Option<CodeOffset>)>,
     /// The length of the longest line.
@@ -20,7 +26,13 @@ pub struct TranslatedText {
 
 impl TranslatedText {
     pub fn new(lifted: &Lifted, translation: Arc<Translation>) -> Result<Self, String> {
-        let listing = translation.listing().map_err(|error| error.to_string())?;
+        let (wgsl, ir) = (translation.listing().map_err(|error| error.to_string())?.into(), lifted.ir().into());
+        Ok(Self { translation, form: lifted.form(), reason: lifted.reason().to_owned(), wgsl, ir })
+    }
+}
+
+impl From<Listing> for SourceText {
+    fn from(listing: Listing) -> Self {
         let mut start = 0;
         let line = |text: &str| {
             let from = start;
@@ -32,16 +44,11 @@ impl TranslatedText {
             lines.get_mut(range).into_iter().flatten().for_each(|(_, from)| *from = Some(offset));
         }
         let widest = lines.iter().map(|(bytes, _)| bytes.len()).max().unwrap_or(0);
-        Ok(Self {
-            translation,
-            form: lifted.form(),
-            reason: lifted.reason().to_owned(),
-            wgsl: listing.text,
-            lines,
-            widest,
-        })
+        Self { text: listing.text, lines, widest }
     }
+}
 
+impl SourceText {
     /// Declarations and helpers come before it.
     pub fn first_instruction_line(&self) -> Option<usize> {
         self.lines.iter().position(|(_, from)| from.is_some())

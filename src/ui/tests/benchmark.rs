@@ -56,8 +56,12 @@ fn window_pass_with_a_million_events_and_ten_thousand_textures() {
     let (ctx, capture) = (egui::Context::default(), Capture::from_bytes(huge_capture()).unwrap());
     theme::install(&ctx);
     let start = Start::Live { capture: capture.clone(), title: String::new() };
-    let mut app =
-        App::new(&eframe::CreationContext::_new_kittest(ctx.clone()), start, Arc::new(|| Ok(Device::shared())));
+    let mut app = App::new(
+        &eframe::CreationContext::_new_kittest(ctx.clone()),
+        start,
+        Default::default(),
+        Arc::new(|| Ok(Device::shared())),
+    );
     app.bench.open_capture(Default::default(), capture, String::new());
     while !app.bench.file.engine.as_ref().unwrap().status().complete {
         std::thread::sleep(Duration::from_millis(100));

@@ -3,6 +3,7 @@
 mod benchmark;
 mod caches;
 mod frame;
+mod live;
 mod screenshots;
 mod shell;
 

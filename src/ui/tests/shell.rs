@@ -171,3 +171,34 @@ fn a_growing_file_is_followed_paused_and_caught_up_with() {
     window.answer_prompt(&saved.path().join("copy.zst"));
     assert_eq!(zstd::decode_all(std::fs::File::open(saved.path().join("copy.zst")).unwrap()).unwrap(), bytes);
 }
+
+#[test]
+fn the_selected_draw_is_exported_from_the_menu_and_draws_the_same() {
+    let (mut window, folder) = (window(), tempfile::tempdir().unwrap());
+    let path = folder.path().join("draw.pm4log.zst");
+    window.click("File");
+    window.click("Export this draw as a capture…");
+    window.answer_prompt(&path);
+    let picture = |window: &TestWindow, event| {
+        window.ask(crate::replay::query::ColourQuery { at: Some(EventId(event).into()), address: None })
+    };
+    assert_eq!(picture(&TestWindow::start(Start::Path(path)), 0), picture(&window, 2));
+}
+
+#[test]
+fn memory_copies_every_record_of_a_buffer_and_says_when_it_has_only_a_page() {
+    use crate::scene::{Scene, descriptors};
+    let mut scene = Scene::new();
+    let buffer = scene.upload(&[7u32; 4 * 1063]);
+    let user_data = descriptors::typed(buffer, crate::pm4::Format::RGBA8, 16, 1063);
+    let program = "buffer_load_format_x v1, v0, s[0:3], 0 idxen; buffer_store_format_x v1, v0, s[0:3], 0 idxen";
+    scene.compute_program(program, crate::isa::WaveSize::Wave32, [1, 1, 1], &user_data);
+    scene.dispatch([1, 1, 1]);
+    let mut window = TestWindow::on_capture(scene.finish());
+    window.go(Link::Address(buffer));
+    assert_eq!(window.copied_by(|window| window.click("Copy memory as CSV")).lines().count(), 1 + 1063);
+    window.click("Read as");
+    window.click("Words");
+    window.click("Copy memory as CSV");
+    assert!(window.shows("Copied 256 of 1,063 rows"));
+}

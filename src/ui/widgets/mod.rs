@@ -1,6 +1,7 @@
 //! The pieces that panels are made of.
 
 pub mod chart;
+mod fields;
 mod file_prompt;
 mod table;
 mod treemap;
@@ -12,6 +13,7 @@ use egui::{
 };
 pub use lucide_icons::Icon;
 
+pub use self::fields::{NumberField, text_field};
 pub use self::file_prompt::{FilePrompt, Prompted};
 pub use self::table::{Column, Table, TableCell, TableContents};
 pub use self::treemap::treemap;

@@ -178,6 +178,8 @@ pub struct TableContents<'a> {
     version: egui::Id,
     selected: Option<usize>,
     height: f32,
+    /// How many rows there are in all, if these are only some of them.
+    total: Option<u64>,
 }
 
 impl<'a> TableContents<'a> {
@@ -188,7 +190,7 @@ impl<'a> TableContents<'a> {
         count: usize,
         cell: &'a dyn Fn(usize, usize) -> TableCell,
     ) -> Self {
-        Self { name, columns, count, cell, version: egui::Id::NULL, selected: None, height: ROW_HEIGHT }
+        Self { name, columns, count, cell, version: egui::Id::NULL, selected: None, height: ROW_HEIGHT, total: None }
     }
 
     /// The order is worked out again only when this, or the number of rows, changes.
@@ -203,6 +205,11 @@ impl<'a> TableContents<'a> {
 
     pub fn height(self, height: f32) -> Self {
         Self { height, ..self }
+    }
+
+    /// Says that there are `total` rows in all, so that a copy or an export of fewer does not pass for the whole.
+    pub fn part_of(self, total: u64) -> Self {
+        Self { total: Some(total).filter(|&total| total > self.count as u64), ..self }
     }
 }
 
@@ -319,12 +326,19 @@ impl Table {
 
     /// The entries that copy and export the table.
     pub fn menu(&self, ui: &mut Ui, cx: &mut PanelContext, rows: &TableContents) {
-        if ui.button("Copy table as CSV").clicked() {
+        let what = self.part(rows).unwrap_or_else(|| "table".to_owned());
+        if ui.button(format!("Copy {what} as CSV")).clicked() {
             self.copy(ui, cx, rows);
         }
-        if ui.button("Export table as CSV…").clicked() {
+        if ui.button(format!("Export {what} as CSV…")).clicked() {
             self.export(cx, rows);
         }
+    }
+
+    /// `256 of 1,063 rows`, if paging or the filter leaves some out.
+    fn part(&self, rows: &TableContents) -> Option<String> {
+        let (shown, total) = (self.len(rows) as u64, rows.total.unwrap_or(rows.count as u64));
+        (shown < total).then(|| format!("{} of {} rows", format::count(shown), format::count(total)))
     }
 
     fn len(&self, rows: &TableContents) -> usize {
@@ -370,15 +384,16 @@ impl Table {
         match self.csv(cx, rows) {
             Ok(text) => {
                 ui.ctx().copy_text(text);
-                cx.inform(format!("Copied {}", format::counted(self.len(rows), "row")));
+                cx.inform(format!("Copied {}", self.part(rows).unwrap_or(format::counted(self.len(rows), "row"))));
             }
             Err(error) => cx.error(error),
         }
     }
 
     fn export(&self, cx: &mut PanelContext, rows: &TableContents) {
+        let name = self.part(rows).map_or(rows.name.to_owned(), |part| format!("{} {part}", rows.name));
         match self.csv(cx, rows) {
-            Ok(text) => cx.export(format!("{}.csv", rows.name.replace(' ', "-")), text.into_bytes()),
+            Ok(text) => cx.export(name.replace(',', "").replace(' ', "-") + ".csv", text.into_bytes()),
             Err(error) => cx.error(error),
         }
     }

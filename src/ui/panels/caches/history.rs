@@ -13,7 +13,7 @@ use crate::ui::widgets::chart::{self, AxisUnit};
 
 /// More steps than this are merged, keeping the lowest and the highest of each run.
 const MAX_STEPS: usize = 1000;
-const HEIGHT: f32 = 124.0;
+const HEIGHT: f32 = 110.0;
 
 pub struct Measure {
     pub name: &'static str,
@@ -33,6 +33,8 @@ impl HistoryPlot {
         });
         let peak = points.iter().map(|point| point.y as u64).max().unwrap_or(0);
         let last = journal.outline.event_count().saturating_sub(1);
+        // Anywhere inside the plot, the line or the limit could cross it.
+        ui.label(egui::RichText::new(format!("{} by event", measure.name)).small().weak());
         let plot =
             chart::chart(ui, measure.name, AxisUnit::Count("event"), measure.unit).include_x(last).include_y(4.0);
         let shown = plot.height(HEIGHT.min(ui.available_height() * 0.3)).show(ui, |plot| {
@@ -42,9 +44,6 @@ impl HistoryPlot {
             chart::pressed_x(plot)
         });
         chart::outline(ui, &shown.transform, points, palette.tone(measure.tone));
-        let corner = shown.transform.position_from_point(&PlotPoint::new(last, 0.0)) - egui::vec2(6.0, 4.0);
-        let caption = format!("{} by event", measure.name);
-        ui.painter().text(corner, egui::Align2::RIGHT_BOTTOM, caption, egui::FontId::proportional(11.0), palette.weak);
         if let Some(event) = shown.inner {
             cx.select(Link::Event(EventId((event.round() as u32).min(last))));
         }

@@ -1,18 +1,44 @@
 //! A row for each texture across the capture's frames: uploaded, bound, idle, drained, uploaded again.
 
-use egui::{Align2, Color32, FontId, Mesh, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, pos2, vec2};
+use std::cmp::Reverse;
+
+use egui::{Align2, Color32, ComboBox, FontId, Mesh, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, pos2, vec2};
 
 use crate::capture::{EventId, FrameId};
-use crate::gpu::policy::{TextureContent, TextureId};
+use crate::gpu::policy::{TextureContent, TextureId, TextureKey};
 use crate::replay::journal::{Outline, TextureHistory};
 use crate::ui::context::PanelContext;
-use crate::ui::format;
 use crate::ui::link::Link;
+use crate::ui::memo::{JournalVersion, Memo};
 use crate::ui::theme::{Palette, RADIUS};
-use crate::ui::widgets;
+use crate::ui::{describe, format, widgets};
 
 const ROW_HEIGHT: f32 = 17.0;
-const NAME_WIDTH: f32 = 190.0;
+/// The name, the size, and the bytes uploaded again.
+const CAPTION_WIDTHS: [f32; 3] = [150.0, 60.0, 76.0];
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum RowOrder {
+    #[default]
+    UploadedAgain,
+    Size,
+    Binds,
+    FirstBind,
+}
+
+const ORDERS: [(RowOrder, &str); 4] = [
+    (RowOrder::UploadedAgain, "Bytes uploaded again"),
+    (RowOrder::Size, "Size"),
+    (RowOrder::Binds, "Binds"),
+    (RowOrder::FirstBind, "First bind"),
+];
+
+#[derive(Default)]
+pub struct Lifetimes {
+    order: RowOrder,
+    filter: String,
+    rows: Memo<(JournalVersion, RowOrder, String), Vec<TextureId>>,
+}
 
 struct LifetimeColours {
     bound: Color32,
@@ -63,7 +89,7 @@ impl Track<'_> {
     }
 }
 
-pub fn legend(ui: &mut Ui) {
+fn legend(ui: &mut Ui) {
     let colours = LifetimeColours::of(ui);
     for (colour, name) in [
         (colours.uploaded, "uploaded"),
@@ -77,10 +103,72 @@ pub fn legend(ui: &mut Ui) {
     }
 }
 
-pub fn show(ui: &mut Ui, cx: &mut PanelContext, textures: &[TextureId]) {
-    ui.spacing_mut().item_spacing.y = 0.0;
-    let area = ScrollArea::vertical().id_salt("lifetimes").auto_shrink(false).min_scrolled_height(0.0);
-    area.show_rows(ui, ROW_HEIGHT, textures.len(), |ui, rows| textures[rows].iter().for_each(|&id| row(ui, cx, id)));
+impl Lifetimes {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
+        widgets::toolbar(ui, |ui| {
+            widgets::filter_field(ui, &mut self.filter, "Filter lifetimes", 120.0);
+            let name = ORDERS.iter().find(|(order, _)| *order == self.order).map_or("", |(_, name)| name);
+            let menu = ComboBox::from_id_salt("order").selected_text(name).show_ui(ui, |ui| {
+                ORDERS.into_iter().for_each(|(order, name)| _ = ui.selectable_value(&mut self.order, order, name));
+            });
+            menu.response.accessible_name("Sort by").on_hover_text("Sort by");
+            legend(ui);
+        });
+        let key = (JournalVersion::of(cx.journal), self.order, self.filter.clone());
+        let textures = &*self.rows.get(key, || rows(cx, self.order, &self.filter));
+        ui.spacing_mut().item_spacing.y = 0.0;
+        let (rect, _) = ui.allocate_exact_size(vec2(ui.available_width(), ROW_HEIGHT), Sense::hover());
+        let (weak, frames) = (Palette::of(ui).weak, cx.journal.outline.frames().len().saturating_sub(1));
+        let track = captions(ui, rect, [("Texture", weak), ("Size", weak), ("Again", weak)]);
+        widgets::paint_truncated(ui, track, &format!("Frames 0 to {frames}"), FontId::proportional(11.5), weak);
+        if textures.is_empty() {
+            ui.weak("Nothing matches.");
+        }
+        let area = ScrollArea::vertical().id_salt("lifetimes").auto_shrink(false).min_scrolled_height(0.0);
+        area.show_rows(ui, ROW_HEIGHT, textures.len(), |ui, rows| {
+            textures[rows].iter().for_each(|&id| row(ui, cx, id))
+        });
+    }
+}
+
+/// The filter's words are looked for in the name, the extent and the format.
+fn rows(cx: &PanelContext, order: RowOrder, filter: &str) -> Vec<TextureId> {
+    let (residency, filter) = (&cx.journal.residency, filter.to_lowercase());
+    let matches = |id: TextureId| {
+        let key = &residency.catalog()[id];
+        let parts = [cx.name(&Link::Texture(id)), describe::extent(key), describe::format_code(key.format.into())];
+        let text = parts.join(" ").to_lowercase();
+        filter.split_whitespace().all(|word| text.contains(word) || text.replace('×', "x").contains(word))
+    };
+    let mut textures: Vec<_> = residency.textures().filter(|&(id, _)| filter.is_empty() || matches(id)).collect();
+    textures.sort_by_key(|&(id, history)| {
+        let key = &residency.catalog()[id];
+        let weight = match order {
+            RowOrder::UploadedAgain => (uploaded_again(key, history), key.bytes),
+            RowOrder::Size => (key.bytes, 0),
+            RowOrder::Binds => (history.binds, 0),
+            RowOrder::FirstBind => (0, 0),
+        };
+        // Targets come last: a driver makes one for each mip level that it generates, and they would bury the rest.
+        (matches!(key.content, TextureContent::Target(_)), Reverse(weight))
+    });
+    textures.into_iter().map(|(id, _)| id).collect()
+}
+
+fn uploaded_again(key: &TextureKey, history: &TextureHistory) -> u64 {
+    history.uploads.saturating_sub(1) * key.bytes
+}
+
+/// Paints the name and the two sizes, and returns the rest of the row.
+fn captions(ui: &Ui, row: Rect, [name, sizes @ ..]: [(&str, Color32); 3]) -> Rect {
+    let font = FontId::proportional(11.5);
+    let mut right = row.left() + CAPTION_WIDTHS[0];
+    widgets::paint_truncated(ui, row.with_max_x(right).shrink2(vec2(4.0, 0.0)), name.0, font.clone(), name.1);
+    for ((text, colour), width) in sizes.into_iter().zip(&CAPTION_WIDTHS[1..]) {
+        right += width;
+        ui.painter().text(pos2(right - 8.0, row.center().y), Align2::RIGHT_CENTER, text, font.clone(), colour);
+    }
+    row.with_min_x(right)
 }
 
 fn row(ui: &mut Ui, cx: &mut PanelContext, id: TextureId) {
@@ -93,11 +181,10 @@ fn row(ui: &mut Ui, cx: &mut PanelContext, id: TextureId) {
     if cx.selection.texture == Some(id) || response.hovered() {
         ui.painter().rect_filled(rect, RADIUS, if response.hovered() { palette.raised } else { palette.selected });
     }
-    let (caption, track) = rect.split_left_right_at_x(rect.left() + NAME_WIDTH);
-    let font = FontId::proportional(11.5);
-    let at = caption.right_center() - vec2(8.0, 0.0);
-    let size = ui.painter().text(at, Align2::RIGHT_CENTER, format::bytes(key.bytes), font.clone(), palette.weak);
-    widgets::paint_truncated(ui, caption.with_max_x(size.left()).shrink2(vec2(4.0, 0.0)), &name, font, palette.accent);
+    let again = Some(uploaded_again(key, history)).filter(|&bytes| bytes > 0).map(format::bytes).unwrap_or_default();
+    let size = format::bytes(key.bytes);
+    let track = captions(ui, rect, [(&name, palette.accent), (&size, palette.weak), (&again, palette.error)]);
+    let caption = rect.with_max_x(track.left());
     let track = Track { outline: &journal.outline, rect: track.shrink2(vec2(2.0, 3.0)) };
     let is_keepable = matches!(key.content, TextureContent::Hashed(_)) && !history.stays.is_empty();
     ui.painter().add(bars(&track, history, is_keepable, EventId(journal.drawn_events()), &LifetimeColours::of(ui)));

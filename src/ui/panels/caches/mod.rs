@@ -1,6 +1,7 @@
 //! The panels about the texture table and the pipeline cache. All of them show the tables as of the selected event.
 
 mod analysis;
+mod budget_map;
 mod history;
 mod lifetimes;
 mod limits;

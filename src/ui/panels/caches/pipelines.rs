@@ -34,7 +34,7 @@ const BUILD_COLUMNS: [Column; 8] = [
     Column::new("State hash", 66.0),
     Column::number("Binds", 40.0),
     Column::new("Released by", 92.0),
-    Column::new("Textures", 100.0),
+    Column::new("Textures", 120.0),
 ];
 
 const DRAIN_COLUMNS: [Column; 9] = [
@@ -71,6 +71,7 @@ pub struct PipelinesPanel {
 
 impl Panel for PipelinesPanel {
     fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
+        cx.dim_until_drawn(ui);
         let Some(event) = cx.event().filter(|_| !cx.journal.residency.samples().is_empty()) else {
             let hint = "Each draw or dispatch that runs looks its pipeline up in the cache. Misses and drains are listed here.";
             return widgets::empty(ui, Icon::Workflow, "No pipelines have been built", hint);
@@ -231,7 +232,7 @@ fn explain_drain(ui: &mut Ui, cx: &mut PanelContext, record: &DrainRecord) {
     ));
     if !drain.textures.is_empty() {
         cx.links(ui, &drain.textures.iter().copied().map(Link::Texture).collect::<Vec<_>>(), 2);
-        ui.label("and");
+        ui.label("with");
     }
     cx.links(ui, &drain.pipelines.iter().copied().map(Link::Pipeline).collect::<Vec<_>>(), 2);
     ui.label(format!(

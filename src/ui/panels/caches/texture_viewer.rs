@@ -1,8 +1,5 @@
 //! Texture viewer: one texture's levels, faces and slices, its key, similar keys and every event that bound it.
 
-use std::path::Path;
-use std::sync::Arc;
-
 use egui::{ComboBox, DragValue, Grid, Label, RichText, ScrollArea, Ui};
 
 use super::textures;
@@ -11,6 +8,7 @@ use crate::gpu::policy::{TextureContent, TextureId, TextureKey};
 use crate::replay::Job;
 use crate::replay::journal::TextureHistory;
 use crate::replay::query::{TexelsQuery, TextureSource};
+use crate::session::{Fingerprint, Replacement};
 use crate::ui::answer::{self, Answer};
 use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
@@ -24,9 +22,8 @@ use crate::ui::{describe, format};
 
 const FACES: [&str; 6] = ["+X", "−X", "+Y", "−Y", "+Z", "−Z"];
 const SIDEBAR_WIDTH: f32 = 226.0;
-const MAX_REPLACEMENT_SIDE: u32 = 8192;
 
-type Loaded = Result<Arc<image::RgbaImage>, String>;
+type Loaded = Result<Replacement, String>;
 
 pub struct TextureViewerPanel {
     shown: Option<TextureId>,
@@ -153,7 +150,7 @@ impl TextureViewerPanel {
                 self.prompt = Some((FilePrompt::open("Replace the texture with a PNG"), hash));
             }
             TextureContent::Replacement(hash) if ui.button("Restore the original").clicked() => {
-                _ = Arc::make_mut(&mut cx.shared.settings.edits).textures.remove(&hash)
+                cx.change_setup(|setup| _ = setup.textures.remove(&Fingerprint(hash)))
             }
             _ => {}
         }
@@ -218,11 +215,11 @@ impl TextureViewerPanel {
 
     fn finish_replacing(&mut self, ui: &Ui, cx: &mut PanelContext) {
         if let Some((hash, path)) = FilePrompt::chosen(&mut self.prompt, ui.ctx()) {
-            self.loading = Some((hash, answer::spawn(ui.ctx(), move |_| load_png(&path).map(Arc::new))));
+            self.loading = Some((hash, answer::spawn(ui.ctx(), move |_| Replacement::read(&path))));
         }
         let Some((hash, job)) = self.loading.take() else { return };
         match job.poll().map(|result| result.map_err(|error| error.to_string()).flatten()) {
-            Some(Ok(picture)) => _ = Arc::make_mut(&mut cx.shared.settings.edits).textures.insert(hash, picture),
+            Some(Ok(picture)) => cx.change_setup(|setup| _ = setup.textures.insert(Fingerprint(hash), picture)),
             Some(Err(problem)) => cx.error(problem),
             None => self.loading = Some((hash, job)),
         }
@@ -252,18 +249,4 @@ fn choose_plane(ui: &mut Ui, key: &TextureKey, slices: u32, level: &mut u32, sli
             .accessible_name("Slice");
     }
     *slice = layer * faces + face as u32;
-}
-
-fn load_png(path: &Path) -> Result<image::RgbaImage, String> {
-    let load = || {
-        let mut reader = image::ImageReader::open(path)?;
-        let mut limits = image::Limits::default();
-        (limits.max_image_width, limits.max_image_height) = (Some(MAX_REPLACEMENT_SIDE), Some(MAX_REPLACEMENT_SIDE));
-        reader.set_format(image::ImageFormat::Png);
-        reader.limits(limits);
-        reader.decode()
-    };
-    let problem =
-        |error| format!("{} is not a PNG of at most {MAX_REPLACEMENT_SIDE} texels a side: {error}", path.display());
-    load().map(|picture| picture.into_rgba8()).map_err(problem)
 }

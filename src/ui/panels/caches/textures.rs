@@ -25,7 +25,7 @@ const KEPT_BYTES: Measure =
 
 const COLUMNS: [Column; 12] = [
     Column::new("", 34.0),
-    Column::new("Texture", 92.0),
+    Column::new("Texture", 116.0),
     Column::new("State", 52.0).explained(Term::KeptTexture),
     Column::new("Hash", 62.0),
     Column::new("Extent", 74.0),
@@ -57,6 +57,7 @@ pub struct TexturesPanel {
 
 impl Panel for TexturesPanel {
     fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
+        cx.dim_until_drawn(ui);
         let journal = cx.journal;
         let Some(event) = cx.event().filter(|_| journal.residency.textures().next().is_some()) else {
             let hint = "Each texture that a draw or a dispatch samples is listed here, with what it costs the budget.";

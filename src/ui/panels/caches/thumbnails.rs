@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use crate::gpu::Pixels;
 use crate::gpu::policy::TextureId;
-use crate::replay::Job;
-use crate::replay::query::{TexelsQuery, TextureSource};
+use crate::replay::query::{PresentTexelsQuery, TexelsQuery, TextureSource};
+use crate::replay::{Engine, Job};
 use crate::ui::context::PanelContext;
 use crate::ui::picture::{Picture, Shading};
 use crate::ui::playback::Motion;
@@ -45,6 +45,8 @@ pub struct Thumbnails {
     /// The context's revision and the journal's generation that these belong to.
     version: (u64, u64),
     is_cancelled: bool,
+    /// When to ask again for those that were not in memory, on egui's clock.
+    next_try: f64,
 }
 
 impl Thumbnails {
@@ -66,13 +68,20 @@ impl Thumbnails {
             }
             ui.ctx().request_repaint();
         }
-        let Some(engine) = cx.engine.filter(|_| cx.motion == Motion::Paused && !self.is_cancelled) else { return };
+        let Some(engine) = cx.engine.filter(|_| !self.is_cancelled && self.pending.is_none()) else {
+            return if self.pending.is_some() && cx.motion == Motion::Paused {
+                cx.still_waiting()
+            };
+        };
         let missing = wanted.filter(|texture| !self.loaded.contains_key(texture));
         let mut sources: Vec<_> = missing
             .filter_map(|texture| {
                 Some((texture, TextureSource::of(texture, None, cx.journal, &cx.shared.settings.edits)?))
             })
             .collect();
+        if cx.motion != Motion::Paused {
+            return self.load_in_passing(ui, cx, engine, sources);
+        }
         sources.sort_by_key(|(_, source)| source.event);
         let frame = |source: &TextureSource| cx.journal.outline.frame_of(source.event);
         let Some(first_frame) = sources.first().map(|(_, source)| frame(source)) else { return };
@@ -81,7 +90,34 @@ impl Thumbnails {
         let shrink = |read: Vec<Result<Pixels, String>>| {
             ids.into_iter().zip(read).map(|(id, pixels)| (id, pixels.ok().map(thumbnail))).collect()
         };
-        self.pending.get_or_insert_with(|| engine.ask_then(queries, shrink));
+        self.pending = Some(engine.ask_then(queries, shrink));
         cx.still_waiting();
+    }
+
+    /// Going back would hold up a replay that is moving, so this takes only the texels that are in memory now.
+    fn load_in_passing(
+        &mut self,
+        ui: &Ui,
+        cx: &PanelContext,
+        engine: &Engine,
+        sources: Vec<(TextureId, TextureSource)>,
+    ) {
+        const RETRY_SECONDS: f64 = 0.5;
+        if sources.is_empty() {
+            return;
+        }
+        let now = ui.ctx().time();
+        if now < self.next_try {
+            return ui.ctx().request_repaint_after_secs((self.next_try - now) as f32);
+        }
+        self.next_try = now + RETRY_SECONDS;
+        let catalog = cx.journal.residency.catalog();
+        let query =
+            |(id, source): (TextureId, _)| (id, PresentTexelsQuery(thumbnail_query(source), catalog[id].content));
+        let (ids, queries): (Vec<TextureId>, Vec<_>) = sources.into_iter().map(query).unzip();
+        let shrink = |read: Vec<Option<Pixels>>| {
+            ids.into_iter().zip(read).filter_map(|(id, pixels)| Some((id, Some(thumbnail(pixels?))))).collect()
+        };
+        self.pending = Some(engine.ask_then(queries, shrink));
     }
 }

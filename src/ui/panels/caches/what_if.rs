@@ -5,8 +5,8 @@ use egui_plot::{Line, LineStyle, PlotPoints, VLine};
 
 use super::analysis::ResidencyAnalysis;
 use super::limits;
-use crate::gpu::policy::{Counts, Limits, Policy};
-use crate::replay::whatif::{BindTrace, Rounds, RoundsQuery};
+use crate::gpu::policy::{Limits, Policy};
+use crate::replay::whatif::{BindTrace, PolicyCost, Rounds, RoundsQuery};
 use crate::replay::{Job, ReplayError};
 use crate::ui::context::PanelContext;
 use crate::ui::format;
@@ -20,10 +20,11 @@ const ROUNDS: u32 = 3;
 const PLOTTED: [(Policy, Tone); 3] =
     [(Policy::Keep, Tone::Texture), (Policy::LeastRecentlyUsed, Tone::Pipeline), (Policy::UploadOnce, Tone::Neutral)];
 
-const POLICY_COLUMNS: [Column; 7] = [
+const POLICY_COLUMNS: [Column; 8] = [
     Column::new("Policy", 250.0),
     Column::number("Uploads", 66.0).explained(Term::Upload),
     Column::number("Bytes uploaded", 100.0),
+    Column::number("Peak memory", 88.0).explained(Term::PeakMemory),
     Column::number("Builds", 60.0).explained(Term::Build),
     Column::number("Texture drains", 94.0).explained(Term::TextureDrain),
     Column::number("Pipeline drains", 96.0).explained(Term::PipelineDrain),
@@ -39,7 +40,7 @@ const ROUND_COLUMNS: [Column; 5] = [
 ];
 
 struct Prediction {
-    counts: Vec<(Policy, Counts)>,
+    counts: Vec<PolicyCost>,
     /// Bytes uploaded against budget, for each policy in [`PLOTTED`].
     curves: [Vec<(u64, u64)>; PLOTTED.len()],
 }
@@ -62,6 +63,7 @@ pub struct WhatIfPanel {
 
 impl Panel for WhatIfPanel {
     fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
+        cx.dim_until_drawn(ui);
         if cx.event().is_none() {
             let hint = "With a capture open, this compares cache policies and budgets on its draws.";
             return widgets::empty(ui, Icon::FlaskConical, "Nothing to compare", hint);
@@ -84,11 +86,11 @@ impl WhatIfPanel {
         let in_use = cx.shared.settings.policy();
         let cell = |row: usize, column| policy_cell(prediction.counts[row], in_use, column);
         let version: Vec<_> =
-            prediction.counts.iter().map(|(_, counts)| (counts.uploaded_bytes, counts.pipeline_builds)).collect();
+            prediction.counts.iter().map(|cost| (cost.counts.uploaded_bytes, cost.counts.pipeline_builds)).collect();
         let rows = TableContents::new("policies", &POLICY_COLUMNS, prediction.counts.len(), &cell).version(version);
         widgets::section(ui, "Policies on this capture")
             .on_hover_text("These are predicted from the same binds, by the policy code that the replay uses.");
-        let rows = rows.selected(prediction.counts.iter().position(|(policy, _)| *policy == in_use));
+        let rows = rows.selected(prediction.counts.iter().position(|cost| cost.policy == in_use));
         self.policy_table.body(ui, cx, &rows);
         ui.add_space(6.0);
         curves(ui, cx, prediction, curve_height);
@@ -166,15 +168,16 @@ fn title(policy: Policy) -> &'static str {
     }
 }
 
-fn policy_cell((policy, counts): (Policy, Counts), in_use: Policy, column: usize) -> TableCell {
+fn policy_cell(PolicyCost { policy, counts, peak_bytes }: PolicyCost, in_use: Policy, column: usize) -> TableCell {
     match column {
         0 if policy == in_use => TableCell::Text(format!("{} (in use)", title(policy))),
         0 => TableCell::text(title(policy)),
         1 => TableCell::Count(counts.texture_uploads),
         2 => TableCell::Bytes(counts.uploaded_bytes),
-        3 => TableCell::Count(counts.pipeline_builds),
-        4 => TableCell::Count(counts.texture_drains),
-        5 => TableCell::Count(counts.pipeline_drains),
+        3 => TableCell::Bytes(peak_bytes),
+        4 => TableCell::Count(counts.pipeline_builds),
+        5 => TableCell::Count(counts.texture_drains),
+        6 => TableCell::Count(counts.pipeline_drains),
         _ => TableCell::Count(counts.device_waits),
     }
 }

@@ -14,7 +14,7 @@ pub struct Chooser {
     is_dispatch: bool,
     /// In a draw: a pixel, and not a vertex.
     wants_pixel: bool,
-    group: [u32; 3],
+    pub group: [u32; 3],
     vertex: u32,
     instance: u32,
     pixel: [u32; 2],
@@ -59,8 +59,7 @@ impl Chooser {
 
     pub fn show(&mut self, ui: &mut Ui, cx: &PanelContext, covering: Option<&Covering>) {
         if self.is_dispatch {
-            ui.label("Workgroup");
-            return self.group.iter_mut().zip(["x ", "y ", "z "]).for_each(|(id, axis)| _ = number(ui, id, axis));
+            return self.show_group(ui);
         }
         widgets::segmented(ui, &mut self.wants_pixel, &[(false, "Vertex"), (true, "Pixel")]);
         if self.wants_pixel {
@@ -77,6 +76,11 @@ impl Chooser {
                 number(ui, &mut self.instance, "instance ");
             }
         }
+    }
+
+    pub fn show_group(&mut self, ui: &mut Ui) {
+        ui.label("Workgroup");
+        self.group.iter_mut().zip(["x ", "y ", "z "]).for_each(|(id, axis)| _ = number(ui, id, axis));
     }
 
     fn primitives(&mut self, ui: &mut Ui, covering: &Covering) {

@@ -2,11 +2,12 @@
 
 use egui::{Align2, Grid, Rect, ScrollArea, Sense, Ui, vec2};
 
-use super::LINE;
-use super::registers::{Notation, ShownWord, paint};
+use super::registers::{ShownWord, paint};
+use super::{LINE, formats};
 use crate::capture::Address;
 use crate::interpret::{AccessKind, Debugger, MemoryAccess, Space, TexelPosition};
 use crate::isa::micro::ExportTarget;
+use crate::session::RegisterFormat;
 use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
 use crate::ui::theme::{Palette, Tone};
@@ -22,7 +23,7 @@ const COLUMNS: [Column; 6] = [
 ];
 const OFFSET_WIDTH: f32 = 52.0;
 
-fn cell(access: &MemoryAccess, column: usize, notation: Notation) -> TableCell {
+fn cell(access: &MemoryAccess, column: usize, format: RegisterFormat) -> TableCell {
     match (column, access.kind, access.space) {
         (0, ..) => access.lane.map_or(TableCell::Empty, |lane| TableCell::Count(lane.into())),
         (1, ..) if !access.in_range => TableCell::Badge(Tone::Error, "out of range".into()),
@@ -33,28 +34,30 @@ fn cell(access: &MemoryAccess, column: usize, notation: Notation) -> TableCell {
         (2, _, Space::Lds) => TableCell::Code(format!("LDS {:#x}", access.address)),
         (2, _, Space::Scratch) => TableCell::Code(format!("scratch {:#x}", access.address)),
         (3, ..) => TableCell::Count(access.bytes.into()),
-        (4, ..) => TableCell::Code(access.value.iter().map(|&word| notation.text(word)).collect::<Vec<_>>().join(" ")),
+        (4, ..) => {
+            TableCell::Code(access.value.iter().map(|&word| formats::text(format, word)).collect::<Vec<_>>().join(" "))
+        }
         _ => access.texel.map_or(TableCell::Empty, |TexelPosition { level, position: [x, y, z] }| {
             TableCell::Text(format!("{x}, {y}, {z}; level {level}"))
         }),
     }
 }
 
-pub fn accesses(ui: &mut Ui, cx: &mut PanelContext, table: &mut Table, debugger: &Debugger, notation: Notation) {
+pub fn accesses(ui: &mut Ui, cx: &mut PanelContext, table: &mut Table, debugger: &Debugger, format: RegisterFormat) {
     let Some((_, step)) = debugger.previous().filter(|(_, step)| !step.accesses.is_empty()) else {
         let hint = "Step over a load, a store or a sample to see each lane's address and value.";
         return widgets::empty(ui, Icon::MemoryStick, "The last instruction touched no memory", hint);
     };
-    let cell = |row: usize, column| cell(&step.accesses[row], column, notation);
-    let version = (cx.selection.event, debugger.group().steps(), notation);
+    let cell = |row: usize, column| cell(&step.accesses[row], column, format);
+    let version = (cx.selection.event, debugger.group().steps(), format);
     table.body(ui, cx, &TableContents::new("accesses", &COLUMNS, step.accesses.len(), &cell).version(version));
 }
 
 /// Words that no wave has written are dim.
-pub fn lds(ui: &mut Ui, debugger: &Debugger, notation: Notation) {
+pub fn lds(ui: &mut Ui, debugger: &Debugger, format: RegisterFormat) {
     let now = debugger.group();
     let before = debugger.previous().map_or(now, |(group, _)| group);
-    let across = 1 << (((ui.available_width() - OFFSET_WIDTH) / notation.width()) as u32).max(1).ilog2();
+    let across = 1 << (((ui.available_width() - OFFSET_WIDTH) / formats::width(format)) as u32).max(1).ilog2();
     ui.spacing_mut().item_spacing.y = 0.0;
     let rows = now.lds_bytes().div_ceil(4 * across) as usize;
     ScrollArea::vertical().id_salt("lds").auto_shrink(false).show_rows(ui, LINE, rows, |ui, rows| {
@@ -64,12 +67,12 @@ pub fn lds(ui: &mut Ui, debugger: &Debugger, notation: Notation) {
             for (column, offset) in (0..across).map(|column| (column as f32, first + 4 * column)) {
                 let [word, old] = [now, before].map(|group| group.lds_word(offset));
                 let place = Rect::from_min_size(
-                    line.min + vec2(OFFSET_WIDTH + column * notation.width(), 0.0),
-                    vec2(notation.width(), LINE),
+                    line.min + vec2(OFFSET_WIDTH + column * formats::width(format), 0.0),
+                    vec2(formats::width(format), LINE),
                 );
                 let name = format!("LDS {offset:#x}");
                 ShownWord { name, now: word.unwrap_or(0), before: old.unwrap_or(0), is_dim: word.is_none() }
-                    .show(ui, place, notation);
+                    .show(ui, place, format);
             }
         }
     });

@@ -212,7 +212,7 @@ fn event_menu(ui: &mut Ui, cx: &mut PanelContext, id: EventId) {
         }
     }
     let is_draw = stepping::draw(&cx.journal.outline, id.0).is_some();
-    for command in [Command::HideDraw, Command::IsolateDraw, Command::CompareState] {
+    for command in [Command::HideDraw, Command::IsolateDraw, Command::CompareState, Command::ExportEvent] {
         if (is_draw || command == Command::CompareState) && ui.button(command.hint(ui.ctx())).clicked() {
             cx.run(command);
         }

@@ -8,12 +8,13 @@ use egui::{
     Align, Align2, Color32, Layout, Rect, Response, Role, Sense, TextStyle, Ui, UiBuilder, WidgetInfo, pos2, vec2,
 };
 
-use super::toolbar::FindBar;
-use super::{AutoScroll, LINE, ProgramFacts, in_view, monospace_width};
-use crate::analysis::{BlockId, Program, can_be_no_op, is_jump};
+use super::find::FindBar;
+use super::remarks::{can_toggle_no_op, menu, remarks, toggle};
+use super::{AutoScroll, LINE, ProgramFacts, in_view};
+use crate::analysis::{BlockId, Program, is_jump};
 use crate::isa::{self, Encoding, Instruction, Printed, RegisterSet};
 use crate::refusal::{CodeOffset, Refusal};
-use crate::ui::command::Command;
+use crate::translate::UniformLoad;
 use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::glossary::Term;
@@ -30,7 +31,7 @@ const LIVE_COLUMN: f32 = 7.0;
 const TEXT_COLUMN: f32 = 15.0;
 const COLUMNS: f32 = 140.0;
 /// The blocks that one row links to, in each direction.
-const MAX_LINKS: usize = 8;
+pub const MAX_LINKS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum CodeRow {
@@ -53,11 +54,21 @@ pub struct CodeView {
 }
 
 /// What every row of one pass needs.
-struct RowContext<'a> {
-    viewed: &'a ViewedProgram,
-    facts: &'a ProgramFacts,
-    search: &'a FindBar,
-    letter: f32,
+pub struct RowContext<'a> {
+    pub viewed: &'a ViewedProgram,
+    pub facts: &'a ProgramFacts,
+    pub search: &'a FindBar,
+    /// By rising offset.
+    pub loads: &'a [UniformLoad],
+    /// The instruction that the debugger stands before.
+    pub next: Option<CodeOffset>,
+    pub letter: f32,
+}
+
+impl RowContext<'_> {
+    fn is_next(&self, instruction: &Instruction) -> bool {
+        self.next.is_some_and(|next| (instruction.offset..instruction.end()).contains(&next))
+    }
 }
 
 impl CodeView {
@@ -87,15 +98,8 @@ impl CodeView {
         }
     }
 
-    pub fn show(
-        &mut self,
-        ui: &mut Ui,
-        cx: &mut PanelContext,
-        viewed: &ViewedProgram,
-        facts: &ProgramFacts,
-        search: &FindBar,
-    ) {
-        let program = &viewed.program;
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext, listing: &RowContext) {
+        let (viewed, program) = (listing.viewed, &listing.viewed.program);
         if self.program.replace(viewed.key()) != Some(viewed.key()) {
             *self = Self { program: Some(viewed.key()), ..Self::default() };
         }
@@ -113,7 +117,7 @@ impl CodeView {
         let area = self.scroll.area(ui, viewed.offset, LINE, || {
             rows.iter().position(|&row| Some(row) == selected.map(CodeRow::Instruction))
         });
-        let (listing, folds) = (RowContext { viewed, facts, search, letter: monospace_width(ui) }, self.folded.len());
+        let folds = self.folded.len();
         ui.spacing_mut().item_spacing.y = 0.0;
         ui.spacing_mut().interact_size.y = LINE;
         area.id_salt(viewed.id).show_rows(ui, LINE, rows.len(), |ui, range| {
@@ -123,8 +127,8 @@ impl CodeView {
                 let (rect, _) = ui.allocate_exact_size(size, Sense::hover());
                 match row {
                     CodeRow::Routine(offset) => routine(ui, program, rect, offset),
-                    CodeRow::Header(block) => self.header(ui, cx, &listing, rect, block),
-                    CodeRow::Instruction(index) => self.instruction(ui, cx, &listing, rect, index),
+                    CodeRow::Header(block) => self.header(ui, cx, listing, rect, block),
+                    CodeRow::Instruction(index) => self.instruction(ui, cx, listing, rect, index),
                     CodeRow::Problem(index) => problem(ui, program, rect, row, refusals[index]),
                 }
             }
@@ -180,8 +184,10 @@ impl CodeView {
         let (printed, offset) = (instruction.printed(), instruction.offset);
         let column = |letters: f32| pos2(rect.left() + GUTTER + letters * listing.letter, rect.center().y);
         let response = ui.interact(in_view(ui, rect), ui.scope_id().with(CodeRow::Instruction(index)), Sense::click());
-        response.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("{offset} {}", printed.text)));
+        let mark = if listing.is_next(instruction) { "Next: " } else { "" };
+        response.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("{mark}{offset} {}", printed.text)));
         let fill = match () {
+            () if listing.is_next(instruction) => palette.tint(Tone::Warning),
             () if viewed.index() == Some(index) => palette.selected,
             () if listing.search.has(index) => palette.tint(Tone::Good),
             () if response.hovered() => palette.raised.gamma_multiply(0.6),
@@ -196,7 +202,7 @@ impl CodeView {
         let (start, end) = (column(TEXT_COLUMN).x, column(TEXT_COLUMN).x + text.size().x);
         let per_letter = text.size().x / printed.text.len() as f32;
         ui.painter().galley(pos2(start, rect.center().y - text.size().y / 2.0), text, palette.text);
-        remarks(&mut row_from(ui, rect, end + 12.0, CodeRow::Instruction(index)), cx, viewed, instruction);
+        remarks(&mut row_from(ui, rect, end + 12.0, CodeRow::Instruction(index)), cx, listing, instruction);
 
         if response.clicked() {
             cx.select(Link::Instruction(viewed.id, offset));
@@ -205,12 +211,16 @@ impl CodeView {
             if let Some(piece) = printed.pieces.iter().find(|piece| piece.range.contains(&letter)) {
                 self.highlighted =
                     if self.highlighted == piece.registers { RegisterSet::EMPTY } else { piece.registers };
-            } else if x < rect.left() + GUTTER && viewed.assessment.is_none() {
-                toggle_breakpoint(cx, viewed, offset);
+            } else if x < rect.left() + GUTTER {
+                cx.change_setup(|setup| setup.toggle_breakpoint(viewed.site(offset)));
             }
         }
         response.context_menu(|ui| menu(ui, cx, viewed, instruction));
-        tooltip(response, listing, index);
+        // While stepping, a resting pointer must not hide the lines below it.
+        let mnemonic = start..start + per_letter * instruction.opcode.mnemonic().len() as f32;
+        if listing.next.is_none() || response.hover_pos().is_some_and(|pointer| mnemonic.contains(&pointer.x)) {
+            tooltip(response, listing, index);
+        }
     }
 
     /// The breakpoint, the offset, the live counts, and a bar for a read or a write of the highlighted registers.
@@ -221,10 +231,15 @@ impl CodeView {
         if cx.setup().breakpoints.contains(&listing.viewed.site(instruction.offset)) {
             painter.circle_filled(rect.left_center() + vec2(GUTTER / 2.0, 0.0), 4.5, palette.error);
         }
+        if listing.is_next(instruction) {
+            widgets::paint_icon(ui, column(TEXT_COLUMN - 2.2), Icon::ArrowRight, 13.0, palette.warning);
+        }
         painter.text(column(0.0), Align2::LEFT_CENTER, instruction.offset, font, palette.weak);
         let counts = format!("{:>3}s{:>3}v", live.scalar, live.vector);
         let (small, faint) = (egui::FontId::monospace(10.0), palette.weak.gamma_multiply(0.8));
-        painter.text(column(LIVE_COLUMN), Align2::LEFT_CENTER, counts, small, faint);
+        if !listing.is_next(instruction) {
+            painter.text(column(LIVE_COLUMN), Align2::LEFT_CENTER, counts, small, faint);
+        }
         let touches = |registers: RegisterSet| !(registers & self.highlighted).is_empty();
         let bar = [(instruction.writes(), palette.warning), (instruction.reads(), palette.accent)];
         if let Some((_, colour)) = bar.into_iter().find(|&(registers, _)| touches(registers)) {
@@ -316,65 +331,6 @@ fn problem(ui: &mut Ui, program: &Program, rect: Rect, row: CodeRow, refusal: &R
     let text = rest.map_or_else(|| first_line.to_owned(), |rest| format!("this{rest}"));
     let label = ui.label(egui::RichText::new(text).color(palette.error));
     label.on_hover_text(format!("{refusal}\n\n{}", refusal.next_step));
-}
-
-fn remarks(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, instruction: &Instruction) {
-    let (program, offset) = (&viewed.program, instruction.offset);
-    let targets = program.layout.targets(instruction).into_iter().filter(|_| !program.layout.is_lost(instruction));
-    let targets = targets.filter_map(|target| u32::try_from(target).ok()).map(CodeOffset);
-    for (target, block) in targets.filter_map(|target| Some((target, program.block_at(target)?))).take(MAX_LINKS) {
-        cx.link_as(ui, Link::Instruction(viewed.id, target), format!("→ {block}"));
-    }
-    if let Some(access) = program.slots.access_at(offset) {
-        cx.link_as(ui, Link::Slot(viewed.id, offset), access.slot.to_string())
-            .on_hover_text(access.sharing.to_string());
-    } else if instruction.encoding == Encoding::Mimg {
-        cx.link_as(ui, Link::Slot(viewed.id, offset), "descriptors").on_hover_text("Show where they come from");
-    }
-    if cx.setup().no_ops.contains(&viewed.site(offset)) {
-        widgets::badge(ui, Tone::Warning, "made a no-op");
-    }
-    cx.note_mark(ui, Link::Instruction(viewed.id, offset));
-}
-
-/// A no-op that a session already has can always be undone.
-fn can_toggle_no_op(cx: &PanelContext, viewed: &ViewedProgram, instruction: &Instruction) -> bool {
-    can_be_no_op(instruction) || cx.setup().no_ops.contains(&viewed.site(instruction.offset))
-}
-
-fn toggle_breakpoint(cx: &mut PanelContext, viewed: &ViewedProgram, offset: CodeOffset) {
-    cx.change_setup(|setup| toggle(&mut setup.breakpoints, viewed.site(offset)));
-}
-
-fn toggle<T: Ord>(set: &mut BTreeSet<T>, member: T) {
-    if !set.remove(&member) {
-        set.insert(member);
-    }
-}
-
-fn menu(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, instruction: &Instruction) {
-    let (site, link) = (viewed.site(instruction.offset), Link::Instruction(viewed.id, instruction.offset));
-    let is_no_op = cx.setup().no_ops.contains(&site);
-    let action = if is_no_op { "Restore the instruction" } else { "Turn into a no-op" };
-    if can_toggle_no_op(cx, viewed, instruction) && ui.button(action).clicked() {
-        cx.change_setup(|setup| toggle(&mut setup.no_ops, site));
-        cx.select(link);
-    }
-    if viewed.assessment.is_none() {
-        if ui.button("Set or clear breakpoint").clicked() {
-            toggle_breakpoint(cx, viewed, instruction.offset);
-        }
-        if ui.button("Run the debugger to here").clicked() {
-            cx.select(link);
-            cx.run(Command::RunToCursor);
-        }
-    }
-    ui.separator();
-    if ui.button("Copy the instruction").clicked() {
-        let words = viewed.program.raw_words(instruction);
-        ui.ctx().copy_text(format!("{instruction} ; {}: {words}", instruction.offset));
-    }
-    cx.link_menu(ui, link);
 }
 
 fn tooltip(response: Response, listing: &RowContext, index: usize) {

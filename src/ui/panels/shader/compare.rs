@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use egui::{Color32, ColorImage, Ui, Vec2};
 
+use crate::capture::Address;
 use crate::refusal::Refusal;
 use crate::replay::query::{Comparison, ComparisonQuery};
 use crate::ui::answer::Answer;
@@ -11,18 +12,17 @@ use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
 use crate::ui::picture::{Picture, Shading};
-use crate::ui::program::code;
 use crate::ui::widgets::viewer::Uploaded;
-use crate::ui::widgets::{self, Icon};
+use crate::ui::widgets::{self, Column, Icon, Table, TableCell, TableContents};
 
-const LISTED_WORDS: usize = 12;
+const COLUMNS: [Column; 3] = [Column::new("Address", 130.0), Column::new("Before", 80.0), Column::new("After", 80.0)];
 const PICTURE_SIDE: f32 = 300.0;
 
 struct ShownComparison {
     summary: String,
     /// The pictures before and after, and the pixels in which they differ.
     images: Vec<Arc<ColorImage>>,
-    words: Vec<(Link, String)>,
+    words: Vec<(Address, u32, u32)>,
 }
 
 #[derive(Default)]
@@ -30,6 +30,7 @@ pub struct Compare {
     pub is_open: bool,
     answer: Answer<Result<ShownComparison, Refusal>>,
     uploaded: [Uploaded; 3],
+    table: Table,
 }
 
 impl Compare {
@@ -40,7 +41,7 @@ impl Compare {
         window.pivot(egui::Align2::CENTER_CENTER).default_pos(ui.ctx().content_rect().center()).show(ui.ctx(), |ui| {
             ui.set_max_height(PICTURE_SIDE + 80.0);
             match self.answer.at_event_then(cx, (), ComparisonQuery, prepare).or_explain(ui) {
-                Some(Ok(comparison)) => comparison.show(ui, cx, &mut self.uploaded),
+                Some(Ok(comparison)) => comparison.show(ui, cx, &mut self.uploaded, &mut self.table),
                 Some(Err(refusal)) => widgets::refused(ui, Icon::EyeOff, "The pictures cannot be compared", refusal),
                 None => {}
             }
@@ -70,19 +71,24 @@ impl ShownComparison {
             }
             Comparison::Memory { words, differing } => {
                 let (count, all) = (format::count(differing.len() as u64), format::counted(words, "word"));
-                let listed = differing.into_iter().take(LISTED_WORDS);
-                let words =
-                    listed.map(|(at, before, after)| (Link::Address(at), format!("{before:08x} → {after:08x}")));
-                let summary = format!("{count} of the {all} that the dispatch may write differ.");
-                Self { summary, images: Vec::new(), words: words.collect() }
+                let most = format::bytes(ComparisonQuery::MAX_BYTES);
+                let summary =
+                    format!("{count} of {all} differ, in the first {most} of each range that may be written.");
+                Self { summary, images: Vec::new(), words: differing }
             }
         }
     }
 
-    fn show(&self, ui: &mut Ui, cx: &mut PanelContext, uploaded: &mut [Uploaded]) {
+    fn show(&self, ui: &mut Ui, cx: &mut PanelContext, uploaded: &mut [Uploaded], table: &mut Table) {
         ui.label(&self.summary);
-        for (address, change) in &self.words {
-            ui.horizontal(|ui| (cx.link(ui, *address), ui.label(code(change))));
+        let cell = |row: usize, column| match (column, self.words[row]) {
+            (0, (address, ..)) => TableCell::Link(Link::Address(address)),
+            (1, (_, word, _)) | (_, (.., word)) => TableCell::Code(format!("{word:08x}")),
+        };
+        if !self.words.is_empty() {
+            let rows =
+                TableContents::new("differences", &COLUMNS, self.words.len(), &cell).version(self.words.as_ptr());
+            ui.allocate_ui(egui::vec2(440.0, PICTURE_SIDE), |ui| table.show(ui, cx, &rows));
         }
         ui.horizontal_top(|ui| {
             for ((title, image), uploaded) in ["Before", "After", "Difference"].iter().zip(&self.images).zip(uploaded) {

@@ -3,17 +3,24 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use egui::text::{LayoutJob, TextFormat};
-use egui::{Button, ScrollArea, Stroke, TextEdit, TextStyle, Ui};
+use egui::text::LayoutJob;
+use egui::{Align2, Button, FontId, Id, Margin, ScrollArea, TextEdit, Ui, vec2};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
+use super::colours::coloured;
 use crate::analysis::ProgramHash;
 use crate::translate::ENTRY_POINT;
 use crate::ui::answer::{Answer, Reply};
 use crate::ui::context::PanelContext;
+use crate::ui::memo::Memo;
 use crate::ui::program::ViewedProgram;
 use crate::ui::theme::{Palette, Tone};
 use crate::ui::widgets;
+
+const NUMBERS_WIDTH: i8 = 40;
+
+/// The coloured text, for the text's hash, the bytes in error and the theme.
+type Colours = Memo<(Id, Range<usize>, bool), LayoutJob>;
 
 /// Why naga rejects a text.
 #[derive(Debug, PartialEq, Eq)]
@@ -32,6 +39,7 @@ struct WgslDraft {
 pub struct WgslEditor {
     drafts: BTreeMap<ProgramHash, WgslDraft>,
     check: Answer<Option<WgslError>>,
+    colours: Colours,
 }
 
 impl WgslEditor {
@@ -75,7 +83,7 @@ impl WgslEditor {
                 widgets::notice(ui, Tone::Error, |ui| ui.label(&fault.message));
             }
         });
-        text_field(ui, &mut draft.text, fault.and_then(|fault| fault.bytes.clone()), finds);
+        text_field(ui, &mut draft.text, fault.and_then(|fault| fault.bytes.clone()), finds, &mut self.colours);
         if discards {
             self.drafts.remove(&program);
         }
@@ -83,27 +91,24 @@ impl WgslEditor {
     }
 }
 
-fn text_field(ui: &mut Ui, text: &mut String, marked: Option<Range<usize>>, scrolls_to_mark: bool) {
-    let palette = Palette::of(ui);
-    let plain = TextFormat::simple(TextStyle::Monospace.resolve(ui.style()), palette.text);
-    let wrong = TextFormat {
-        background: palette.error.gamma_multiply(0.3),
-        underline: Stroke::new(1.5, palette.error),
-        ..plain.clone()
-    };
+fn text_field(ui: &mut Ui, text: &mut String, marked: Option<Range<usize>>, scrolls_to_mark: bool, job: &mut Colours) {
     let mut layouter = |ui: &Ui, text: &dyn egui::TextBuffer, _| {
-        let text = text.as_str();
-        let marked = marked.clone().filter(|bytes| text.get(bytes.clone()).is_some()).unwrap_or_default();
-        let mut job = LayoutJob::default();
-        job.append(&text[..marked.start], 0.0, plain.clone());
-        job.append(&text[marked.clone()], 0.0, wrong.clone());
-        job.append(&text[marked.end..], 0.0, plain.clone());
-        ui.painter().layout_job(job)
+        let (text, wrong) = (text.as_str(), marked.clone().unwrap_or_default());
+        let key = (Id::unique(text), wrong.clone(), ui.visuals().dark_mode);
+        ui.painter().layout_job(job.get(key, || coloured(ui, text, wrong)).clone())
     };
     ScrollArea::both().id_salt("draft").auto_shrink(false).show(ui, |ui| {
         let before = marked.as_ref().and_then(|bytes| text.get(..bytes.start)).map(|before| before.chars().count());
-        let field =
-            TextEdit::multiline(text).code_editor().desired_width(f32::INFINITY).layouter(&mut layouter).show(ui);
+        let margin = Margin { left: NUMBERS_WIDTH, ..Margin::same(2) };
+        let field = TextEdit::multiline(text).code_editor().margin(margin).desired_width(f32::INFINITY);
+        let field = field.layouter(&mut layouter).show(ui);
+        // Lines do not wrap, so a row is a line.
+        for (row, number) in field.galley.rows.iter().zip(1..) {
+            let at = field.galley_pos + vec2(-8.0, row.rect().center().y);
+            if ui.clip_rect().y_range().contains(at.y) {
+                ui.painter().text(at, Align2::RIGHT_CENTER, number, FontId::monospace(10.0), Palette::of(ui).weak);
+            }
+        }
         if let Some(letter) = before.filter(|_| scrolls_to_mark) {
             let place = field.galley.pos_from_cursor(egui::text::CCursor::new(letter));
             ui.scroll_to_rect(place.translate(field.galley_pos.to_vec2()), Some(egui::Align::Center));

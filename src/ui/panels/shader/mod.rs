@@ -1,31 +1,33 @@
-//! The Shader panel: machine code by block, beside its WGSL or its control-flow graph.
+//! The Shader panel: machine code by block, beside its WGSL, its IR or its control-flow graph.
 
 mod code;
+mod colours;
 mod compare;
 mod editor;
+mod find;
 mod graph;
+mod listing;
+mod remarks;
 mod toolbar;
-mod wgsl;
+mod translation;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use egui::{Rect, ScrollArea, Ui};
 
-use self::code::CodeView;
 use self::compare::Compare;
 use self::graph::FlowView;
-use self::toolbar::FindBar;
-use self::wgsl::Wgsl;
+pub use self::listing::Listing;
+use self::translation::TranslationView;
 use super::Panel;
 use crate::analysis::{Liveness, Loops};
 use crate::replay::query::TranslationQuery;
 use crate::ui::answer::{Answer, Reply};
 use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
-use crate::ui::memo::Memo;
 use crate::ui::playback::Motion;
-use crate::ui::program::{ByPointer, TranslatedText, ViewedProgram};
+use crate::ui::program::{TranslatedText, ViewedProgram};
 use crate::ui::widgets;
 
 /// The height of a line of code.
@@ -39,6 +41,7 @@ type ShownTranslation = Option<Arc<Result<TranslatedText, String>>>;
 enum Side {
     #[default]
     Wgsl,
+    Ir,
     Graph,
     Nothing,
 }
@@ -50,12 +53,11 @@ struct ProgramFacts {
 
 #[derive(Default)]
 pub struct ShaderPanel {
-    facts: Memo<ByPointer, ProgramFacts>,
     translated: Answer<ShownTranslation>,
     side: Side,
-    search: FindBar,
-    code: CodeView,
-    wgsl: Wgsl,
+    listing: Listing,
+    translation: TranslationView,
+    sets_all_dumps: bool,
     graph: FlowView,
     compare: Compare,
 }
@@ -65,20 +67,18 @@ impl Panel for ShaderPanel {
         let Some(viewed) = ViewedProgram::or_explain(ui, cx, "its machine code and its translation") else { return };
         let translated = self.translated(cx, &viewed);
         let source = translated.as_ref().and_then(|it| it.as_deref()?.as_ref().ok());
-        let program = &viewed.program;
-        let facts = &*self
-            .facts
-            .get(viewed.key(), || ProgramFacts { loops: Loops::of(program), liveness: Liveness::of(program) });
+        let facts = &self.listing.facts(&viewed);
         widgets::toolbar(ui, |ui| {
             toolbar::identity(ui, cx, &viewed, facts);
             ui.separator();
-            self.search.show(ui, cx, &viewed);
-            self.code.controls(ui, cx, &viewed);
+            self.listing.controls(ui, cx, &viewed);
             toolbar::exports(ui, cx, &viewed, source);
-            let choices = [(Side::Wgsl, "WGSL"), (Side::Graph, "Graph"), (Side::Nothing, "Code only")];
+            let choices =
+                [(Side::Wgsl, "WGSL"), (Side::Ir, "IR"), (Side::Graph, "Graph"), (Side::Nothing, "Code only")];
             widgets::segmented(ui, &mut self.side, &choices);
         });
-        toolbar::setup(ui, cx, &viewed);
+        self.translation.shows_ir = self.side == Side::Ir;
+        toolbar::setup(ui, cx, &viewed, &mut self.sets_all_dumps);
         toolbar::edits(ui, cx, &viewed, &mut self.compare);
         if self.side != Side::Nothing {
             let side = egui::Panel::right("beside").frame(widgets::side_frame()).resizable(true);
@@ -86,11 +86,11 @@ impl Panel for ShaderPanel {
                 ui.take_available_space();
                 match self.side {
                     Side::Graph => self.graph.show(ui, cx, &viewed, facts),
-                    _ => self.wgsl.show(ui, cx, &viewed, translated.as_ref()),
+                    _ => self.translation.show(ui, cx, &viewed, translated.as_ref()),
                 }
             });
         }
-        self.code.show(ui, cx, &viewed, facts, &self.search);
+        self.listing.show(ui, cx, &viewed, None);
         self.compare.show(ui, cx);
     }
 

@@ -1,8 +1,8 @@
-//! The rows above the code: which program this is, search, exports, a dump's setup, and the edits being tried.
+//! The rows above the code: which program this is, exports, a dump's setup, and the edits being tried.
 
 use std::io::{self, Write};
 
-use egui::{DragValue, Key, Ui};
+use egui::Ui;
 
 use super::ProgramFacts;
 use super::compare::Compare;
@@ -13,11 +13,10 @@ use crate::shader::{Choices, listing};
 use crate::ui::context::PanelContext;
 use crate::ui::format;
 use crate::ui::link::Link;
-use crate::ui::memo::Memo;
 use crate::ui::panels::programs;
-use crate::ui::program::{ByPointer, TranslatedText, ViewedProgram};
+use crate::ui::program::{TranslatedText, ViewedProgram};
 use crate::ui::theme::{self, Tone};
-use crate::ui::widgets::{self, Icon};
+use crate::ui::widgets::{self, Icon, NumberField};
 
 pub fn identity(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, facts: &ProgramFacts) {
     let program = &viewed.program;
@@ -49,65 +48,6 @@ pub fn identity(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, fact
         .on_hover_text(details);
 }
 
-#[derive(Default)]
-pub struct FindBar {
-    text: String,
-    texts: Memo<ByPointer, Vec<String>>,
-    searched: Option<(ByPointer, String)>,
-    /// Positions of instructions, rising.
-    matches: Vec<usize>,
-}
-
-impl FindBar {
-    pub fn has(&self, index: usize) -> bool {
-        self.matches.binary_search(&index).is_ok()
-    }
-
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram) {
-        let field = widgets::filter_field(ui, &mut self.text, "Find in code", 120.0);
-        let wanted = Some((viewed.key(), self.text.trim().to_lowercase()));
-        if self.searched != wanted {
-            self.searched = wanted;
-            self.find(viewed);
-        }
-        if self.text.trim().is_empty() {
-            return;
-        }
-        let (here, count) = (viewed.index(), self.matches.len());
-        let before = self.matches.partition_point(|&index| Some(index) < here);
-        let is_on_match = here.is_some_and(|index| self.has(index));
-        ui.weak(if is_on_match { format!("{} of {count}", before + 1) } else { format!("{count} found") });
-        let entered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
-        if entered {
-            field.request_focus();
-        }
-        let backwards = widgets::icon_button(ui, Icon::ChevronUp, "Previous match").clicked();
-        let forwards = widgets::icon_button(ui, Icon::ChevronDown, "Next match").clicked();
-        let next = match () {
-            () if count == 0 => return,
-            () if backwards || entered && ui.input(|input| input.modifiers.shift) => before + count - 1,
-            () if forwards || entered => before + usize::from(is_on_match),
-            () if field.changed() => before,
-            () => return,
-        };
-        cx.select(Link::Instruction(viewed.id, viewed.program.instructions[self.matches[next % count]].offset));
-    }
-
-    /// Looks in the offset, the text and the raw words.
-    fn find(&mut self, viewed: &ViewedProgram) {
-        let (program, query) = (&viewed.program, self.text.trim().to_lowercase());
-        self.matches.clear();
-        if !query.is_empty() {
-            let texts = self.texts.get(viewed.key(), || {
-                let lines =
-                    program.instructions.iter().map(|it| format!("{} {it} {}", it.offset, program.raw_words(it)));
-                lines.map(|line| line.to_lowercase()).collect()
-            });
-            self.matches.extend((0..texts.len()).filter(|&index| texts[index].contains(&query)));
-        }
-    }
-}
-
 pub fn exports(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, source: Option<&TranslatedText>) {
     let program = &viewed.program;
     let name = |extension| format!("{}_{}.{extension}", program.setup.stage, program.hash);
@@ -120,9 +60,11 @@ pub fn exports(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, sourc
             cx.export(name("s"), listing::annotated(program, &refusals).into_bytes());
         }
         let wgsl = ui.add_enabled(source.is_some(), egui::Button::new("WGSL…")).clicked();
+        let ir = ui.add_enabled(source.is_some(), egui::Button::new("IR…")).clicked();
         let spirv = ui.add_enabled(source.is_some(), egui::Button::new("SPIR-V…")).clicked();
         match source {
-            Some(source) if wgsl => cx.export(name("wgsl"), source.wgsl.clone().into_bytes()),
+            Some(source) if wgsl => cx.export(name("wgsl"), source.wgsl.text.clone().into_bytes()),
+            Some(source) if ir => cx.export(name("ir"), source.ir.text.clone().into_bytes()),
             Some(source) if spirv => {
                 let translation = source.translation.clone();
                 let fill = move |file: &mut std::fs::File| {
@@ -135,13 +77,12 @@ pub fn exports(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, sourc
     });
 }
 
-/// How a dump is read, with what was only assumed marked.
-pub fn setup(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram) {
+/// How a dump is read, with what was only assumed marked. With `for_all`, a change applies to every open dump.
+pub fn setup(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, for_all: &mut bool) {
     let Some(assessment) = &viewed.assessment else { return };
-    let dumps = cx.shared.dumps.dumps().clone();
-    let remarks = dumps.get(viewed.id.0 as usize).map_or(&[][..], |dump| &dump.remarks);
-    let chosen = cx.shared.dumps.choices.entry(viewed.id).or_default();
-    let shown = viewed.program.setup;
+    let (shown, dumps) = (viewed.program.setup, cx.shared.dumps.set.clone());
+    let dump = &dumps.distinct[viewed.id.0 as usize];
+    let (chosen, mut picked, mut resets) = (cx.setup().dumps.of(dump), Choices::default(), false);
     let caption = |ui: &mut Ui, setting: &str, caption: &str| {
         match assessment.assumptions.iter().find(|assumed| assumed.setting == setting) {
             Some(assumed) if assumed.is_stated() => {
@@ -155,43 +96,35 @@ pub fn setup(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram) {
     };
     widgets::toolbar(ui, |ui| {
         caption(ui, "stage", "Stage");
-        choose(ui, &mut chosen.stage, shown.stage, [Stage::Vertex, Stage::Pixel, Stage::Compute]);
+        let stages = Stage::ALL.into_iter().filter(|&stage| stage.is_replayed() || stage == shown.stage);
+        picked.stage = choose(ui, chosen.stage.unwrap_or(shown.stage), stages);
         caption(ui, "wave", "Wave");
-        choose(ui, &mut chosen.wave, shown.wave, [WaveSize::Wave32, WaveSize::Wave64]);
+        picked.wave = choose(ui, chosen.wave.unwrap_or(shown.wave), [WaveSize::Wave32, WaveSize::Wave64]);
         caption(ui, "target", "Target");
-        choose(ui, &mut chosen.target, shown.target, [Target::Gfx1030, Target::Gfx1013]);
+        picked.target = choose(ui, chosen.target.unwrap_or(shown.target), [Target::Gfx1030, Target::Gfx1013]);
         caption(ui, "user-sgprs", "User SGPRs");
-        let mut count = chosen.user_sgprs.unwrap_or(shown.user_sgprs);
-        if ui
-            .add(DragValue::new(&mut count).range(0..=ProgramSetup::MAX_USER_SGPRS))
-            .accessible_name("User SGPRs")
-            .changed()
-        {
-            chosen.user_sgprs = Some(count);
+        let field = NumberField::count("The number of user SGPRs", 0..=ProgramSetup::MAX_USER_SGPRS.into());
+        picked.user_sgprs =
+            field.show(ui, cx, chosen.user_sgprs.unwrap_or(shown.user_sgprs).into()).1.map(|it| it as u8);
+        if dumps.distinct.len() > 1 {
+            ui.checkbox(for_all, "Set for all dumps").on_hover_text("What was set for a single dump still wins.");
         }
-        if *chosen != Choices::default()
-            && widgets::icon_button(ui, Icon::Undo2, "Go back to what was assumed").clicked()
-        {
-            *chosen = Choices::default();
-        }
-        if !remarks.is_empty() {
-            widgets::badge(ui, Tone::Warning, "Not all read").on_hover_text(remarks.join("\n"));
+        let choices = &cx.setup().dumps;
+        let is_set = if *for_all { choices.all != Choices::default() } else { choices.of(dump) != choices.all };
+        resets = is_set && widgets::icon_button(ui, Icon::Undo2, "Go back to what was assumed").clicked();
+        if !dump.remarks.is_empty() {
+            widgets::badge(ui, Tone::Warning, "Not all read").on_hover_text(dump.remarks.join("\n"));
         }
     });
-    cx.shared.dumps.choices.retain(|_, chosen| *chosen != Choices::default());
+    if resets || picked != Choices::default() {
+        cx.change_setup(|setup| setup.dumps.set(dump, *for_all, Some(picked).filter(|_| !resets)));
+    }
 }
 
-fn choose<T: Copy + PartialEq + ToString>(
-    ui: &mut Ui,
-    chosen: &mut Option<T>,
-    shown: T,
-    values: impl IntoIterator<Item = T>,
-) {
-    for value in values {
-        if ui.selectable_label(chosen.unwrap_or(shown) == value, value.to_string()).clicked() {
-            *chosen = Some(value);
-        }
-    }
+/// Gives the value that was clicked.
+fn choose<T: Copy + PartialEq + ToString>(ui: &mut Ui, shown: T, values: impl IntoIterator<Item = T>) -> Option<T> {
+    let clicked = values.into_iter().filter(|&value| ui.selectable_label(shown == value, value.to_string()).clicked());
+    clicked.fold(None, |_, value| Some(value))
 }
 
 /// Says that the program runs with no-ops or edited WGSL, and offers to compare and to revert.

@@ -3,21 +3,25 @@
 //! The whole group runs once, at the start. That leaves the order of its instructions, some snapshots, and every
 //! page that it read, so any moment can be rebuilt later without the replay.
 
+mod search;
+
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use half::f16;
 
+pub use self::search::Breakpoint;
 use super::assembly::VertexBatch;
 use super::memory::Pages;
 use super::{
-    DispatchLaunch, DrawLaunch, GuestReader, Launch, PagedMemory, Quad, ScreenPrimitive, Step, Wave, Workgroup,
+    BareLaunch, DispatchLaunch, DrawLaunch, GuestReader, Launch, PagedMemory, Quad, ScreenPrimitive, Step, Wave,
+    Workgroup,
 };
 use crate::isa::micro::ExportTarget;
 use crate::isa::{Instruction, RegisterSet};
 use crate::pm4::CompareFunction;
 use crate::pm4::state::{ColourTarget, ExportFormat};
-use crate::refusal::{CodeOffset, Refusal, RefusalKind};
+use crate::refusal::{Refusal, RefusalKind};
 
 const MAX_SNAPSHOTS: usize = 128;
 /// The primitives under a pixel that are offered.
@@ -135,11 +139,20 @@ impl Debugger {
             Launch::Draw(draw) => draw.state.colour.iter().flatten().copied().collect(),
             Launch::Dispatch(_) => Vec::new(),
         };
+        Ok(Self { lane, covering, targets, ..Self::run_whole(group, memory) })
+    }
+
+    /// Starts on a program that has no draw. `group` is the id of a compute program's workgroup.
+    pub fn start_bare(mut launch: &BareLaunch, group: [u32; 3]) -> Self {
+        Self::run_whole(launch.group(group), PagedMemory::new(&mut launch))
+    }
+
+    fn run_whole(group: Workgroup, memory: PagedMemory) -> Self {
         let (now, history) = (group.clone(), WaveHistory::of(group, memory));
-        let mut debugger =
-            Self { history, lane, covering, targets, wave: 0, own_steps: Vec::new(), position: 0, now, previous: None };
+        let (lane, covering, targets, wave, own_steps, position, previous) = Default::default();
+        let mut debugger = Self { history, lane, covering, targets, wave, own_steps, position, now, previous };
         debugger.choose_wave(0);
-        Ok(debugger)
+        debugger
     }
 
     /// Follows another wave of the group, from its start.
@@ -211,19 +224,7 @@ impl Debugger {
     }
 
     pub fn step(&mut self, direction: Direction) {
-        self.run(direction, |_| true);
-    }
-
-    /// Runs until the next instruction is one at which `stops`, or to the start or the end.
-    pub fn run(&mut self, direction: Direction, stops: impl Fn(CodeOffset) -> bool) {
-        let instructions = &self.now.program().instructions;
-        let stops_at = |&position: &usize| {
-            stops(instructions[self.history.executed[self.own_steps[position]].instruction as usize].offset)
-        };
-        self.seek(match direction {
-            Direction::Forwards => (self.position + 1..self.length()).find(stops_at).unwrap_or(self.length()),
-            Direction::Backwards => (0..self.position).rfind(stops_at).unwrap_or(0),
-        });
+        self.seek(if direction == Direction::Forwards { self.position + 1 } else { self.position.saturating_sub(1) });
     }
 
     /// The wave as the run leaves it.
