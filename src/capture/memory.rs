@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::store::ByteStore;
-use super::{Address, Payload, Span};
+use super::{Address, Payload, RangeMap, Span};
 use crate::refusal::{Refusal, RefusalKind};
 
 const PAGE_BYTES: usize = 4096;
@@ -33,17 +33,21 @@ impl From<MemoryError> for Refusal {
     }
 }
 
-/// Disjoint spans, by their start.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Mappings(BTreeMap<Address, u64>);
+pub(super) struct Mappings {
+    /// The size of each, by its start.
+    sizes: BTreeMap<Address, u64>,
+    /// The same bytes with neighbours joined, so that a span over many mappings takes one search.
+    mapped: RangeMap<()>,
+}
 
 impl Mappings {
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.sizes.len()
     }
 
     fn last_from(&self, address: Address) -> Option<Span> {
-        self.0.range(..=address).next_back().map(|(&start, &bytes)| Span::new(start, bytes))
+        self.sizes.range(..=address).next_back().map(|(&start, &bytes)| Span::new(start, bytes))
     }
 
     /// Fails with a mapping that `new` overlaps.
@@ -52,24 +56,20 @@ impl Mappings {
         if let Some(old) = self.last_from(last).filter(|old| old.end() > new.start.get()) {
             return Err(old);
         }
-        self.0.insert(new.start, new.bytes);
+        self.sizes.insert(new.start, new.bytes);
+        self.mapped.insert(new, ());
         Ok(())
     }
 
     pub fn remove(&mut self, start: Address) -> Option<Span> {
-        self.0.remove(&start).map(|bytes| Span::new(start, bytes))
+        let span = Span::new(start, self.sizes.remove(&start)?);
+        self.mapped.remove(span);
+        Some(span)
     }
 
     /// How many bytes from the start of `span` are mapped without a gap.
     pub fn mapped_bytes(&self, span: Span) -> u64 {
-        let mut end = self.last_from(span.start).map_or(0, Span::end).max(span.start.get());
-        while end < span.end().min(1 << 48) {
-            match self.0.get(&Address::new(end)) {
-                Some(&bytes) if bytes > 0 => end += bytes,
-                _ => break,
-            }
-        }
-        end.min(span.end()) - span.start.get()
+        self.mapped.within(span).next().filter(|(part, ())| part.start == span.start).map_or(0, |(part, ())| part.bytes)
     }
 }
 
@@ -140,7 +140,19 @@ impl GuestMemory {
     }
 
     pub fn mappings(&self) -> impl Iterator<Item = Span> + '_ {
-        self.mappings.0.iter().map(|(&start, &bytes)| Span::new(start, bytes))
+        self.mappings.sizes.iter().map(|(&start, &bytes)| Span::new(start, bytes))
+    }
+
+    /// The whole mappings that overlap `span`, in order.
+    pub fn mappings_in(&self, span: Span) -> impl Iterator<Item = Span> + '_ {
+        let first = self.mapping_at(span.start).unwrap_or(span).start;
+        let later = self.mappings.sizes.range(first..).map(|(&start, &bytes)| Span::new(start, bytes));
+        later.take_while(move |mapping| mapping.start.get() < span.end()).filter(move |mapping| mapping.overlaps(span))
+    }
+
+    /// The parts of `span` that are mapped without a gap, in order.
+    pub fn mapped_parts(&self, span: Span) -> impl Iterator<Item = Span> + '_ {
+        self.mappings.mapped.within(span).map(|(part, ())| part)
     }
 
     /// How many bytes from the start of `span` are mapped without a gap.

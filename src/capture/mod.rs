@@ -12,9 +12,11 @@ pub(crate) mod limits;
 mod loader;
 mod memory;
 mod numbers;
+mod range_map;
 mod record;
 mod scanner;
 mod span;
+mod span_index;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -25,7 +27,9 @@ pub(crate) use file::{Capture, ContentHash, LoadState, LoadStatus, Origin};
 pub(crate) use lazy_memory::LazyMemory;
 pub(crate) use memory::{GuestMemory, MemoryError};
 pub(crate) use numbers::{EventId, FrameId};
+pub(crate) use range_map::RangeMap;
 pub(crate) use record::{GuestChip, Payload, Record, Records};
 pub(crate) use span::Span;
+pub(crate) use span_index::SpanIndex;
 
 pub(crate) use crate::writer::{Address, CaptureWriter, Queue};

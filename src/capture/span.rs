@@ -46,6 +46,25 @@ impl Span {
     pub fn overlaps(self, other: Self) -> bool {
         self.intersection(other).is_some()
     }
+
+    /// Empty if `end` is not past `start`.
+    pub fn between(start: u64, end: u64) -> Self {
+        Self::new(Address::new(start), end.saturating_sub(start))
+    }
+
+    pub fn covers(self, other: Self) -> bool {
+        self.start <= other.start && other.end() <= self.end()
+    }
+
+    /// The smallest span that covers both.
+    pub fn joined(self, other: Self) -> Self {
+        Self::between(self.start.min(other.start).get(), self.end().max(other.end()))
+    }
+
+    /// Grown at both ends to multiples of `alignment`.
+    pub fn aligned(self, alignment: u64) -> Self {
+        Self::between(self.start.get() / alignment * alignment, self.end().next_multiple_of(alignment))
+    }
 }
 
 impl fmt::Display for Span {

@@ -1,32 +1,46 @@
-//! Gives an event's programs their buffers: ranges of the arena, uniform blocks and the observation buffer.
+//! Gives an event's programs their buffers: ranges of the arena, uniform blocks, the page table and the rest of the
+//! shared group.
 
 use std::num::NonZeroU64;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use wgpu::BufferUsages;
 
 use super::context::GpuContext;
+use super::device::{Device, DeviceError};
+use super::memory::arena_limit;
 use super::pipelines::{HostStage, PipelineLibrary, PlannedStage, SharedLayout};
-use super::report::{BoundRange, EventReport};
+use super::report::EventReport;
 use crate::capture::{Address, EventId, MemoryError, Span};
 use crate::refusal::{Refusal, RefusalKind};
-use crate::translate::{DrawUniforms, MissingLoad, Placements, Usage, binding};
+use crate::translate::{DrawUniforms, MissingLoad, PageTable, Placements, Usage, binding};
 
 /// The ranges of one event, present in the arena.
 pub struct PlacedRanges<'a> {
     pub stages: &'a [PlannedStage],
-    /// For each stage, one for each of its ranges. It is empty if the range was preloaded.
+    /// For each stage, one for each of its ranges. It is empty if the range is preloaded or paged.
     spans: SmallVec<[SmallVec<[Span; 16]>; 2]>,
-    /// Those that addresses are looked up in.
-    mappings: Vec<Span>,
+    /// The table of the present run, if a stage is paged.
+    pub pages: Option<PageTable>,
 }
 
 /// The bind group that all pipelines share, in each of its layouts.
-#[derive(Default)]
 pub struct SharedGroups {
+    /// Each with the arena that it binds.
     groups: FxHashMap<SharedLayout, (wgpu::Buffer, wgpu::BindGroup)>,
     words: Vec<u32>,
+    /// By [`SideBuffer`].
+    side_buffers: [wgpu::Buffer; 3],
+}
+
+/// A storage buffer that few events use, and that grows to what they need.
+#[derive(Clone, Copy)]
+pub enum SideBuffer {
+    PageTable,
+    AccessLog,
+    Overflow,
 }
 
 impl<'a> PlacedRanges<'a> {
@@ -43,50 +57,57 @@ impl<'a> PlacedRanges<'a> {
                 notes.push(format!("if it runs, the scalar load at {load} gives zeros: {address} was not captured"));
             }
             for range in &resources.ranges {
-                let bytes = if range.usage == Usage::Preloaded { 0 } else { range.bytes };
-                let span = cx.memory.reachable(Span::new(range.address, bytes), notes);
+                let bytes = if range.usage == Usage::Preloaded || range.paged { 0 } else { range.bytes };
+                let span = Span::new(range.address, cx.memory.guest().mapped_bytes(Span::new(range.address, bytes)));
                 if span.bytes == 0 && bytes > 0 && range.address != Address::NULL {
                     return Err(Refusal::from(MemoryError::Unmapped(range.address)).in_stage(stage.stage));
                 }
                 spans.push(span);
             }
         }
-        let mappings = lookups(stages).map(|_| cx.memory.lookup_mappings(notes)).unwrap_or_default();
-        if lookups(stages) == Some(Usage::Written) {
-            mappings.iter().for_each(|&mapping| cx.memory.hand_back(cx.batch, mapping));
-        }
-        let first = stages.iter().find(|stage| stage.bindings.resources.lookups.is_some());
-        if let Some((usage, &PlannedStage { stage, .. })) = lookups(stages).zip(first) {
-            report.ranges.extend(mappings.iter().map(|&span| BoundRange {
-                stage,
-                slot: None,
-                descriptor: None,
-                span,
-                usage,
-            }));
-        }
-        cx.memory.place(cx.batch, mappings.iter().chain(spans.iter().flatten()).copied())?;
-        Ok(Self { stages, spans, mappings })
+        cx.memory.place(cx.batch, spans.iter().flatten().copied())?;
+        Ok(Self { stages, spans, pages: None })
     }
 
-    /// Enters what the stages of `pass` wrote in the ledger. The pass has just been recorded.
-    pub fn record_writes(&self, cx: &mut GpuContext, event: EventId, pass: Range<usize>) {
+    /// The ranges that are placed whole.
+    pub fn spans(&self) -> impl Iterator<Item = Span> {
+        self.spans.iter().flatten().copied().filter(|span| span.bytes > 0)
+    }
+
+    /// Those that the stages of `pass` may write.
+    pub fn written_spans(&self, pass: Range<usize>) -> impl Iterator<Item = Span> {
         let (stages, spans) = (&self.stages[pass.clone()], self.spans[pass].iter().flatten());
         let ranges = stages.iter().flat_map(|stage| &stage.bindings.resources.ranges);
-        for (_, &span) in ranges.zip(spans).filter(|(range, span)| range.usage == Usage::Written && span.bytes > 0) {
-            cx.memory.written_in_arena(event, span);
-        }
-        if lookups(stages) == Some(Usage::Written) {
-            cx.memory.collect_looked_up_writes(cx.batch, event, &self.mappings);
-        }
+        ranges.zip(spans).filter(|(range, span)| range.usage == Usage::Written && span.bytes > 0).map(|(_, &span)| span)
+    }
+
+    /// Enters the placed ranges that the stages of `pass` may have written in the ledger.
+    pub fn record_writes(&self, cx: &mut GpuContext, event: EventId, pass: Range<usize>) {
+        self.written_spans(pass).for_each(|span| cx.memory.written_in_arena(event, span));
     }
 }
 
-fn lookups(stages: &[PlannedStage]) -> Option<Usage> {
-    stages.iter().filter_map(|stage| stage.bindings.resources.lookups).max()
+fn new_side_buffer(device: &Device, size: u64) -> wgpu::Buffer {
+    device.buffer("side", size, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)
 }
 
 impl SharedGroups {
+    pub fn new(device: &Device) -> Self {
+        let side_buffers = std::array::from_fn(|_| new_side_buffer(device, 16));
+        Self { groups: FxHashMap::default(), words: Vec::new(), side_buffers }
+    }
+
+    /// The buffer, with at least `bytes` bytes. If it has to grow, its contents are lost.
+    pub fn side_buffer(&mut self, device: &Device, which: SideBuffer, bytes: u64) -> Result<wgpu::Buffer, DeviceError> {
+        let buffer = &mut self.side_buffers[which as usize];
+        if buffer.size() < bytes {
+            let size = bytes.next_power_of_two().min(arena_limit(device)).max(bytes);
+            *buffer = device.checked(|_| new_side_buffer(device, size))?;
+            self.groups.clear();
+        }
+        Ok(buffer.clone())
+    }
+
     /// Makes room for one pass, and pushes its stages' uniform blocks. Returns the shared group's dynamic offsets.
     pub fn push_uniforms(
         &mut self,
@@ -97,17 +118,14 @@ impl SharedGroups {
         index_bytes: usize,
     ) -> Result<[u32; 2], Refusal> {
         cx.batch.reserve(2 * u64::from(binding::CONSTANTS_BYTES), index_bytes as u64);
-        let mappings: Vec<_> =
-            placed.mappings.iter().map(|&mapping| (mapping.start, cx.memory.placement(mapping))).collect();
         let mut offsets = [0; 2];
-        for (stage, spans) in placed.stages[pass.clone()].iter().zip(&placed.spans[pass]) {
+        for index in pass {
+            let (stage, spans) = (&placed.stages[index], &placed.spans[index]);
+            let position = || placed.stages[..index].iter().filter(|earlier| earlier.is_paged()).count();
+            let pages = placed.pages.as_ref().filter(|_| stage.is_paged()).map(|table| (table, position()));
             let ranges: SmallVec<[_; 16]> = spans.iter().map(|&span| cx.memory.placement(span)).collect();
             self.words.clear();
-            stage.bindings.write_constants(
-                &Placements { ranges: &ranges, mappings: &mappings },
-                uniforms,
-                &mut self.words,
-            );
+            stage.bindings.write_constants(&Placements { ranges: &ranges, pages }, uniforms, &mut self.words);
             if size_of_val(self.words.as_slice()) > binding::CONSTANTS_BYTES as usize {
                 let message =
                     format!("the program needs {} uniform words, more than its block holds", self.words.len());
@@ -133,13 +151,20 @@ impl SharedGroups {
         let (_, group) = self.groups.entry(kind).or_insert_with(|| {
             let size = NonZeroU64::new(binding::CONSTANTS_BYTES.into());
             let constants = wgpu::BufferBinding { buffer: cx.batch.uniform_buffer(), offset: 0, size };
-            let entries = [
+            let side_bindings = [binding::PAGE_TABLE, binding::ACCESS_LOG, binding::OVERFLOW];
+            let side = side_bindings.into_iter().zip(self.side_buffers.iter().map(|it| it.as_entire_buffer_binding()));
+            let always = [
                 (binding::CONSTANTS, constants.clone()),
                 (binding::PIXEL_CONSTANTS, constants),
                 (binding::ARENA, arena.as_entire_buffer_binding()),
                 (binding::OBSERVATION, observation.as_entire_buffer_binding()),
-            ]
-            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(buffer) });
+            ];
+            let entries: Vec<_> = (always.into_iter().chain(side.filter(|_| kind != SharedLayout::Draw)))
+                .map(|(binding, buffer)| wgpu::BindGroupEntry {
+                    binding,
+                    resource: wgpu::BindingResource::Buffer(buffer),
+                })
+                .collect();
             let descriptor =
                 wgpu::BindGroupDescriptor { label: None, layout: &library.shared_layout(kind), entries: &entries };
             (arena.clone(), library.device.wgpu.create_bind_group(&descriptor))

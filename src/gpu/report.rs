@@ -67,8 +67,8 @@ pub struct ProgramUse {
     pub translation: Option<TranslationId>,
 }
 
-/// The guest range that one slot, an image that the program stores to, or a mapping that it looks addresses up in was
-/// bound to.
+/// The guest range that a slot, or an image that the program stores to, was bound to; or words that the program read
+/// or wrote through the page table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BoundRange {
     pub stage: Stage,
@@ -76,6 +76,8 @@ pub struct BoundRange {
     pub descriptor: Option<BufferDescriptor>,
     pub span: Span,
     pub usage: Usage,
+    /// A paged slot or image has an empty span at its base. What was touched is listed apart, with no slot.
+    pub paged: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

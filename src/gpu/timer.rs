@@ -49,6 +49,16 @@ impl Timer {
         self.submitted.push((std::mem::take(&mut self.recorded), readable));
     }
 
+    /// How many submissions have times that were not taken yet.
+    pub fn pending(&self) -> usize {
+        self.submitted.len()
+    }
+
+    /// Drops the times of all but the first `kept` of those.
+    pub fn discard_after(&mut self, kept: usize) {
+        self.submitted.truncate(kept);
+    }
+
     /// Waits for the events timed so far.
     pub fn take(batch: &mut CommandBatch) -> Vec<EventTime> {
         batch.submit();

@@ -106,12 +106,11 @@ impl Replayer {
 
     /// Maps each mapping that `spans` touch in full, as bounds depend on it, and writes only their parts of it.
     fn copy_memory(&mut self, spans: &[Span], capture: &mut CaptureWriter<impl Write>) -> Result<(), ExportError> {
-        let mappings: Vec<_> = self.renderer.memory().mappings().collect();
+        let memory = self.renderer.memory();
+        let parts_of = |span| memory.mappings_in(span).filter_map(move |it| Some((it, it.intersection(span)?)));
+        let parts: Vec<_> = spans.iter().copied().flat_map(parts_of).collect();
         let mut mapped = BTreeSet::new();
-        for (mapping, part) in spans
-            .iter()
-            .flat_map(|&span| mappings.iter().filter_map(move |&mapping| Some((mapping, mapping.intersection(span)?))))
-        {
+        for (mapping, part) in parts {
             if mapped.insert(mapping) {
                 capture.map(mapping.start, mapping.bytes)?;
             }

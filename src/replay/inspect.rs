@@ -104,8 +104,7 @@ impl Replayer {
     /// Each byte of `span`, or `None` where memory was not captured.
     pub fn captured_bytes(&mut self, span: Span) -> Vec<Option<u8>> {
         let mut bytes = vec![None; span.bytes as usize];
-        let parts: Vec<_> =
-            self.renderer.memory().mappings().filter_map(|mapping| mapping.intersection(span)).collect();
+        let parts: Vec<_> = self.renderer.memory().mapped_parts(span).collect();
         for part in parts {
             let mut read = vec![0; part.bytes as usize];
             if self.renderer.read(part.start, &mut read).is_ok() {

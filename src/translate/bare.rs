@@ -66,6 +66,7 @@ impl Lifted {
             block_log2: [0; 3],
             block_bytes: 4,
             toggles: Default::default(),
+            paged: false,
         };
         Variant {
             buffers: vec![BufferVariant { format, ..BufferVariant::default() }; sites.buffers.len()],

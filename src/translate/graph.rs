@@ -8,7 +8,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::{BlockExit, ByBlock, Flow, FlowBlock};
-use crate::isa::micro::{ImageAction, Op, Type, Value};
+use crate::isa::micro::{ImageAction, MemoryOperand, Op, Type, Value};
 use crate::refusal::CodeOffset;
 
 /// What the hardware puts in a register before the program starts.
@@ -84,6 +84,20 @@ impl Node {
             Self::FirstLane { value, exec } => [*value, exec[0], exec[1]].into_iter().for_each(visit),
             Self::Phi(incoming) => incoming.iter().for_each(|&(_, value)| visit(value)),
             Self::Input(_) | Self::Undefined | Self::OtherLane => {}
+        }
+    }
+
+    /// Visits the operands, and the guard of a load from guest memory. That does not change the load's value, but the
+    /// page table must not log the addresses of inactive lanes.
+    pub fn for_each_use(&self, mut visit: impl FnMut(Value)) {
+        self.for_each_operand(&mut visit);
+        match self {
+            Self::Ordered { op: Op::Load { place: MemoryOperand::Lds(_) | MemoryOperand::Scratch(_), .. }, .. } => {}
+            Self::Ordered { op: Op::Load { .. } | Op::LoadFormatted { .. }, guard, .. } => visit(*guard),
+            Self::Ordered { op: Op::Image(access), guard, .. } if matches!(access.action, ImageAction::Load { .. }) => {
+                visit(*guard);
+            }
+            _ => {}
         }
     }
 
@@ -171,7 +185,7 @@ impl Graph {
         let mut work: Vec<Value> = roots.collect();
         while let Some(value) = work.pop() {
             if marks.insert(value) && enter(value) {
-                self.node(value).for_each_operand(|operand| work.push(operand));
+                self.node(value).for_each_use(|operand| work.push(operand));
             }
         }
         marks

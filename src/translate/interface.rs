@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::page_table::PageTable;
 use crate::analysis::{CodeLayout, SlotId};
 pub use crate::analysis::{Inputs, LaunchState};
 use crate::capture::Address;
@@ -26,6 +27,11 @@ pub mod binding {
     /// A read-write storage buffer of [`OBSERVATION_BYTES`], zeroed once. Vertex modules use it only in a draw
     /// that writes memory.
     pub const OBSERVATION: u32 = 3;
+    /// The storage buffers of [`crate::translate::PageTable`] and of its log, in the same groups as a read-write arena.
+    pub const PAGE_TABLE: u32 = 8;
+    pub const ACCESS_LOG: u32 = 9;
+    /// The storage buffer of [`super::OverflowUse`], likewise.
+    pub const OVERFLOW: u32 = 10;
     /// The groups of the vertex or compute program's textures and samplers, and of the pixel program's.
     pub const TEXTURE_GROUP: u32 = 1;
     pub const PIXEL_TEXTURE_GROUP: u32 = 2;
@@ -73,8 +79,7 @@ pub enum Usage {
     Written,
 }
 
-/// A range of guest memory that the program may access. It may run past its mapping, and only the part inside is
-/// placed.
+/// A range of guest memory that the program may access. It may run past its mapping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GuestRange {
     /// None for an image that the program stores to.
@@ -84,12 +89,14 @@ pub struct GuestRange {
     pub address: Address,
     pub bytes: u64,
     pub usage: Usage,
+    /// The module reaches it through the page table. Otherwise its mapped start is placed whole.
+    pub paged: bool,
 }
 
 impl GuestRange {
     /// The placeholder for a buffer or image that accesses no memory.
     pub(super) const NONE: Self =
-        Self { slot: None, descriptor: None, address: Address::NULL, bytes: 0, usage: Usage::Preloaded };
+        Self { slot: None, descriptor: None, address: Address::NULL, bytes: 0, usage: Usage::Preloaded, paged: false };
 }
 
 /// How a module declares a texture. A 1D image is a 2D one of height 1; the view starts at BASE_LEVEL and BASE_ARRAY.
@@ -120,7 +127,7 @@ pub struct Resources {
     pub samplers: Vec<SamplerDescriptor>,
     /// The image levels that the program reaches through `ranges`, each as a view of that level alone.
     pub levels_in_memory: Vec<ImageDescriptor>,
-    /// Set if the program looks addresses up on the device, in [`Placements::mappings`].
+    /// Set if the program looks addresses up in the page table.
     pub lookups: Option<Usage>,
     pub missing: Option<MissingLoad>,
     /// The fields of its descriptors that are not replayed.
@@ -165,14 +172,12 @@ pub struct Placement {
     pub bytes: u32,
 }
 
-pub const MAX_LOOKUP_MAPPINGS: usize = 512;
-
 #[derive(Clone, Copy)]
 pub struct Placements<'a> {
     /// One for each of `Resources::ranges`.
     pub ranges: &'a [Placement],
-    /// For lookups: by rising address, at most [`MAX_LOOKUP_MAPPINGS`]. Any other address reads as 0.
-    pub mappings: &'a [(Address, Placement)],
+    /// For lookups: the table, and the stage's position among those that use it.
+    pub pages: Option<(&'a PageTable, usize)>,
 }
 
 /// The fixed-function values that a module reads from its uniform block.
@@ -260,7 +265,7 @@ pub struct DrawLink {
     pub mask_export: bool,
     /// The depth and stencil tests, and their writes, come before the pixel program.
     pub early_tests: bool,
-    /// `Lifted::writes_memory` is true of either program.
+    /// `Lifted::writes_memory` is true of either program, or one writes to the page table's log.
     pub writes_memory: bool,
 }
 
@@ -281,6 +286,15 @@ pub struct Translation {
     pub notes: Vec<String>,
     /// The program has a loop, so the observation buffer is worth reading.
     pub loops: bool,
+    pub overflow: OverflowUse,
+}
+
+/// What a compute module keeps in the overflow buffer. Each workgroup of one host dispatch has a part of it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OverflowUse {
+    pub group_bytes: u32,
+    /// It holds LDS, which starts as zeros in workgroup memory too.
+    pub needs_zeros: bool,
 }
 
 /// A program's WGSL or IR, and the lines that each instruction became.

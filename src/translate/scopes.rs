@@ -28,7 +28,7 @@ impl ValueScopes {
             match graph.node(user) {
                 Node::Phi(incoming) => incoming.iter().for_each(|&(from, value)| scopes.note_use(graph, value, from)),
                 &Node::Pure(Op::Extract(result, word)) => *scopes.wanted_words.entry(result).or_default() |= 1 << word,
-                node => node.for_each_operand(|value| scopes.note_use(graph, value, block)),
+                node => node.for_each_use(|value| scopes.note_use(graph, value, block)),
             }
         }
         for (&condition, block) in graph.conditions.0.iter().zip((0..).map(FlowBlock)) {

@@ -188,6 +188,10 @@ impl Targets {
 }
 
 impl WrittenPlanes {
+    pub fn planes(&self) -> &[(MirrorId, PlaneIndex)] {
+        &self.0
+    }
+
     pub fn own(&self, cx: &mut GpuContext) {
         self.0.iter().for_each(|&(id, plane)| cx.memory.own(cx.batch, id, plane));
     }

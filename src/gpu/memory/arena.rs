@@ -1,19 +1,17 @@
 //! The one storage buffer in which programs find guest memory.
 //!
-//! A guest byte has at most one place here, so aliased descriptors see each other's writes. Places are uploaded
-//! lazily: only the stale bytes that an event binds are sent.
+//! A guest byte has at most one place here, so aliased descriptors and the page table see each other's writes. A place
+//! is a run of whole pages. It is uploaded lazily: only the stale bytes that an event binds are sent.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use wgpu::BufferUsages;
 
-use super::range_map::RangeMap;
-use crate::capture::{Address, Span};
+use crate::capture::{Address, RangeMap, Span};
 use crate::gpu::batch::CommandBatch;
 use crate::gpu::device::{Device, DeviceError};
+use crate::translate::PAGE_BYTES;
 
-/// A byte's offset equals its address modulo this, which is what copies to and from textures need.
-pub const ALIGNMENT: u64 = 256;
 const FIRST_BYTES: u64 = 8 << 20;
 /// From this size the arena is emptied rather than grown, until half of it has had to be sent twice.
 const ROOMY_BYTES: u64 = 32 << 20;
@@ -25,11 +23,62 @@ struct ArenaRange {
     offset: u64,
 }
 
+/// The offsets that hold no place.
+#[derive(Default)]
+struct FreeSpace {
+    /// Everything from here on is free.
+    end: u64,
+    /// The gaps before `end`, as offset and size, and as size and offset.
+    by_offset: BTreeMap<u64, u64>,
+    by_size: BTreeSet<(u64, u64)>,
+}
+
+impl FreeSpace {
+    /// The offset of the smallest gap that has room.
+    fn find(&self, bytes: u64) -> u64 {
+        self.by_size.range((bytes, 0)..).next().map_or(self.end, |&(_, offset)| offset)
+    }
+
+    /// `offset` is what [`Self::find`] gave.
+    fn take(&mut self, offset: u64, bytes: u64) {
+        match self.remove(offset) {
+            Some(size) => self.insert(offset + bytes, size - bytes),
+            None => self.end += bytes,
+        }
+    }
+
+    fn give_back(&mut self, offset: u64, bytes: u64) {
+        let before = self.by_offset.range(..offset).next_back().filter(|&(start, size)| start + size == offset);
+        let start = before.map_or(offset, |(&start, _)| start);
+        self.remove(start);
+        let end = offset + bytes + self.remove(offset + bytes).unwrap_or(0);
+        if end == self.end { self.end = start } else { self.insert(start, end - start) }
+    }
+
+    fn insert(&mut self, offset: u64, bytes: u64) {
+        if bytes > 0 {
+            self.by_offset.insert(offset, bytes);
+            self.by_size.insert((bytes, offset));
+        }
+    }
+
+    fn remove(&mut self, offset: u64) -> Option<u64> {
+        self.by_offset.remove(&offset).inspect(|&bytes| _ = self.by_size.remove(&(bytes, offset)))
+    }
+}
+
+/// The size that the arena may grow to on `device`.
+pub fn arena_limit(device: &Device) -> u64 {
+    let limits = device.limits();
+    limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(MAX_BYTES) / PAGE_BYTES * PAGE_BYTES
+}
+
 pub struct Arena {
     pub buffer: wgpu::Buffer,
     /// The size that the buffer may grow to.
     pub limit: u64,
     allocations: BTreeMap<Address, ArenaRange>,
+    free: FreeSpace,
     /// The placed bytes that are up to date.
     valid: RangeMap<()>,
     /// The submission in which valid bytes last went stale. Its commands may still need their old values.
@@ -44,11 +93,10 @@ pub struct Arena {
 
 impl Arena {
     pub fn new(device: &Device) -> Self {
-        let limits = device.limits();
-        let limit = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(MAX_BYTES);
         Self {
             buffer: new_buffer(device, FIRST_BYTES),
-            limit: limit / ALIGNMENT * ALIGNMENT,
+            limit: arena_limit(device),
+            free: FreeSpace::default(),
             allocations: BTreeMap::new(),
             valid: RangeMap::default(),
             overwritten_in: 0,
@@ -71,16 +119,22 @@ impl Arena {
         self.allocations.range(..=last).rev().map(|(_, range)| range.span).take_while(move |range| range.overlaps(span))
     }
 
-    /// Allocates an aligned span that overlaps no allocation. Returns false if it does not fit. Unless the caller has
+    /// The parts of `span` that have no place.
+    pub fn unplaced(&self, span: Span) -> Vec<Span> {
+        RangeMap::from_iter(self.places_in(span)).gaps(span).collect()
+    }
+
+    /// Places whole pages that have no place. Returns false if it does not fit. Unless the caller has
     /// just `evicted` everything, it also returns false where evicting is better than growing.
     pub fn add(&mut self, batch: &mut CommandBatch, span: Span, evicted: bool) -> Result<bool, DeviceError> {
-        let (offset, size) = (self.first_gap(span.bytes), self.buffer.size().saturating_sub(self.temporary_bytes));
+        let (offset, size) = (self.free.find(span.bytes), self.buffer.size().saturating_sub(self.temporary_bytes));
         // Most ranges are staging buffers that are never bound again, so evicting them is cheap.
         let may_grow = evicted || size < ROOMY_BYTES || self.resent_bytes >= size / 2;
         if offset + span.bytes > if may_grow { self.limit } else { size.min(self.limit) } {
             return Ok(false);
         }
         self.grow_to(batch, offset + span.bytes)?;
+        self.free.take(offset, span.bytes);
         self.allocations.insert(span.start, ArenaRange { span, offset });
         if self.temporary_in == batch.serial() {
             self.overwritten_in = batch.serial();
@@ -91,16 +145,10 @@ impl Arena {
     /// The offset of `bytes` bytes that hold no guest memory, for passes to hand data to one another. They are the
     /// caller's until the next call of this or of [`Self::add`]. Returns `None` if the arena has no room.
     pub fn temporary_range(&mut self, batch: &mut CommandBatch, bytes: u64) -> Option<u64> {
-        let offset = Some(self.first_gap(bytes)).filter(|offset| offset + bytes <= self.limit)?;
+        let offset = Some(self.free.find(bytes)).filter(|offset| offset + bytes <= self.limit)?;
         self.grow_to(batch, offset + bytes).ok()?;
         (self.temporary_bytes, self.temporary_in) = (self.temporary_bytes.max(bytes), batch.serial());
         Some(offset)
-    }
-
-    fn first_gap(&self, bytes: u64) -> u64 {
-        let mut taken: Vec<_> = self.allocations.values().map(|range| (range.offset, range.span.bytes)).collect();
-        taken.sort_unstable();
-        taken.into_iter().fold(0, |gap, (start, size)| if gap + bytes <= start { gap } else { start + size })
     }
 
     fn grow_to(&mut self, batch: &mut CommandBatch, end: u64) -> Result<(), DeviceError> {
@@ -117,21 +165,23 @@ impl Arena {
     }
 
     pub fn evict_all(&mut self, batch: &CommandBatch) {
-        let valid = self.valid.clone();
-        self.release(batch, |_| true);
-        self.evicted = valid;
+        (self.allocations, self.free) = Default::default();
+        (self.evicted, self.overwritten_in) = (std::mem::take(&mut self.valid), batch.serial());
     }
 
-    pub fn unmap(&mut self, batch: &CommandBatch, span: Span) {
-        self.invalidate(batch, span);
-        self.release(batch, |range| span.covers(range));
-    }
-
-    /// Frees the places for which `unwanted` holds.
-    pub fn release(&mut self, batch: &CommandBatch, unwanted: impl Fn(Span) -> bool) {
-        let released: Vec<_> = self.allocations.extract_if(.., |_, range| unwanted(range.span)).collect();
-        for (_, range) in released {
-            self.invalidate(batch, range.span);
+    /// Takes whole pages out of their places, which keep the rest.
+    pub fn release(&mut self, batch: &CommandBatch, pages: Span) {
+        for place in Vec::from_iter(self.places_in(pages)) {
+            let (Some(range), Some(freed)) = (self.allocations.remove(&place.start), place.intersection(pages)) else {
+                continue;
+            };
+            let offset = |part: Span| range.offset + (part.start.get() - place.start.get());
+            let rest = [Span::between(place.start.get(), freed.start.get()), Span::between(freed.end(), place.end())];
+            for span in rest.into_iter().filter(|span| span.bytes > 0) {
+                self.allocations.insert(span.start, ArenaRange { span, offset: offset(span) });
+            }
+            self.free.give_back(offset(freed), freed.bytes);
+            self.invalidate(batch, freed);
         }
     }
 
@@ -145,16 +195,7 @@ impl Arena {
 
     /// The words of `span` that are not up to date.
     pub fn stale_parts(&self, span: Span) -> Vec<Span> {
-        let span = span.aligned(4);
-        let (mut parts, mut next) = (Vec::new(), span.start.get());
-        let valid = self.valid.within(span).map(|(valid, ())| (valid.start.get(), valid.end()));
-        for (start, end) in valid.chain([(span.end(), span.end())]) {
-            if next < start {
-                parts.push(Span::between(next, start));
-            }
-            next = end;
-        }
-        parts
+        self.valid.gaps(span.aligned(4)).collect()
     }
 
     /// Sends whole words to their place.

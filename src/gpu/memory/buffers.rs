@@ -1,15 +1,19 @@
 //! Places the ranges that an event's programs reach in the arena, and takes back what they wrote.
 
-use super::arena::ALIGNMENT;
 use super::{CoherentMemory, EVERYTHING, Owner};
-use crate::capture::{Address, EventId, Payload, Span};
+use crate::capture::{Address, EventId, Span};
 use crate::gpu::batch::CommandBatch;
 use crate::gpu::report::Writer;
 use crate::refusal::{Refusal, RefusalKind};
-use crate::translate::{MAX_LOOKUP_MAPPINGS, Placement};
+use crate::translate::{PAGE_BYTES, Placement};
 
-/// A mapping is placed in pieces of this size, so that neighbouring ranges seldom have to move together.
+/// A driver's buffer is placed in pieces of this size, so that neighbouring ranges seldom have to move together.
 const PIECE_BYTES: u64 = 2 << 20;
+/// A larger mapping is taken for a heap. The ranges in use lie far apart there, so its pieces are small.
+const MAX_BUFFER_BYTES: u64 = 32 << 20;
+const HEAP_PIECE_BYTES: u64 = 64 << 10;
+/// A new place takes over an old one that it overlaps, unless that is this many times as large.
+const MAX_ABSORBED_RATIO: u64 = 4;
 /// Stale parts closer than this are sent as one: each upload has a fixed cost.
 const UPLOAD_GAP_BYTES: u64 = 4096;
 
@@ -18,55 +22,48 @@ impl CoherentMemory {
         &self.arena.buffer
     }
 
-    /// The part of `span` that programs can reach: what is mapped, and no more than the arena can take at once.
-    pub fn reachable(&self, span: Span, notes: &mut Vec<String>) -> Span {
-        let (mapped, most) = (self.guest.mapped_bytes(span), self.arena.limit - 2 * PIECE_BYTES);
-        if mapped > most {
-            notes.push(format!("the adapter can bind only the first {most} of the {mapped} bytes at {}", span.start));
-        }
-        Span::new(span.start, mapped.min(most))
-    }
-
-    /// The mappings that a program which looks addresses up can reach, by rising address: the smallest that fit.
-    pub fn lookup_mappings(&self, notes: &mut Vec<String>) -> Vec<Span> {
-        let mut mappings: Vec<_> = self.guest.mappings().collect();
-        let count = mappings.len();
-        mappings.sort_by_key(|mapping| mapping.bytes);
-        let mut room = Some(self.arena.limit / 4 * 3);
-        mappings.truncate(MAX_LOOKUP_MAPPINGS);
-        mappings.retain(|mapping| {
-            room = room.and_then(|room| room.checked_sub(mapping.aligned(ALIGNMENT).bytes));
-            room.is_some()
-        });
-        if mappings.len() < count {
-            let left_out = count - mappings.len();
-            notes.push(format!("the {left_out} largest of {count} mappings do not fit on the device: global addresses in them read as 0"));
-        }
-        mappings.sort();
-        mappings
-    }
-
     /// Makes all `spans` present and up to date in the arena at the same time.
     pub fn place(
         &mut self,
         batch: &mut CommandBatch,
         spans: impl Iterator<Item = Span> + Clone,
     ) -> Result<(), Refusal> {
+        self.place_with_pages(batch, spans, &[])
+    }
+
+    /// As [`Self::place`], and also for runs of `pages`, each of which may lie in several places.
+    pub(super) fn place_with_pages(
+        &mut self,
+        batch: &mut CommandBatch,
+        spans: impl Iterator<Item = Span> + Clone,
+        pages: &[Span],
+    ) -> Result<(), Refusal> {
         let spans = || spans.clone().filter(|span| span.bytes > 0);
-        if !self.make_room(batch, spans(), false)? {
+        if !self.make_room(batch, spans(), pages, false)? {
             self.hand_back_arena(batch, EVERYTHING);
             self.arena.evict_all(batch);
-            if !self.make_room(batch, spans(), true)? {
-                let (wanted, limit) = (spans().map(|span| span.bytes).sum::<u64>(), self.arena.limit);
-                let message = format!("the buffers take {wanted} bytes together, and the adapter can bind {limit}");
-                return Err(Refusal::new(RefusalKind::AdapterLimit, message, "Use an adapter with larger bindings."));
+            if !self.make_room(batch, spans(), pages, true)? {
+                let all = spans().chain(pages.iter().copied()).map(|span| span.aligned(PAGE_BYTES));
+                return Err(self.too_much(join_overlapping(all.collect()).iter().map(|span| span.bytes).sum()));
             }
         }
-        for span in spans() {
+        let placed_pages = pages.iter().flat_map(|&run| self.placed_parts(run));
+        for span in spans().chain(Vec::from_iter(placed_pages)) {
             self.move_mirrors_to_arena(batch, span);
             self.upload_stale(batch, span);
         }
         Ok(())
+    }
+
+    /// The parts of `span` that lie in one place each, last first.
+    pub(super) fn placed_parts(&self, span: Span) -> impl Iterator<Item = Span> {
+        self.arena.places_in(span).filter_map(move |place| place.intersection(span))
+    }
+
+    pub(super) fn too_much(&self, bytes: u64) -> Refusal {
+        let limit = self.arena.limit;
+        let message = format!("the event needs at least {bytes} bytes of buffers, and the adapter can bind {limit}");
+        Refusal::new(RefusalKind::AdapterLimit, message, "Use an adapter with larger bindings.")
     }
 
     /// Where a span that was just placed lies.
@@ -90,31 +87,11 @@ impl CoherentMemory {
         self.ledger.record(span, self.written_by(Writer::Event(event)));
     }
 
-    /// Finds what `event` wrote in `mappings` by comparing the arena with the CPU's copy, which was up to date before.
-    /// Counting all that it could have written would make every texture and program look device-written.
-    pub fn collect_looked_up_writes(&mut self, batch: &mut CommandBatch, event: EventId, mappings: &[Span]) {
-        let spans: Vec<_> = mappings.iter().map(|mapping| mapping.aligned(4)).collect();
-        let downloaded = self.arena.download(batch, &spans);
-        let mut rest = downloaded.as_slice();
-        for span in spans {
-            let after = rest.split_off(..span.bytes as usize).unwrap_or_default();
-            for changed in changed_words(&self.read_padded(batch, span), after) {
-                let address = span.start + changed.start as u64;
-                let mapped = self.guest.mapped_bytes(Span::new(address, changed.len() as u64)) as usize;
-                let written =
-                    self.write(batch, Writer::Event(event), address, Payload::Bytes(&after[changed][..mapped]));
-                batch.keep_memory_failure(written);
-            }
-        }
-    }
-
     pub(super) fn hand_back_arena(&mut self, batch: &mut CommandBatch, span: Span) {
         // Small reads come in runs, and one wait can serve them all.
         let owned = self.owners.within(span.aligned(64 << 10)).filter(|(_, owner)| *owner == Owner::Arena);
-        let parts: Vec<Span> = owned
-            .flat_map(|(owned, _)| self.arena.places_in(owned).filter_map(move |place| place.intersection(owned)))
-            .map(|part| part.aligned(4))
-            .collect();
+        let parts: Vec<Span> =
+            owned.flat_map(|(owned, _)| self.placed_parts(owned)).map(|part| part.aligned(4)).collect();
         if !parts.iter().any(|part| part.overlaps(span)) {
             return;
         }
@@ -126,27 +103,45 @@ impl CoherentMemory {
         }
     }
 
+    /// Once the arena has been `evicted`, nothing is placed but what the event needs.
     fn make_room(
         &mut self,
         batch: &mut CommandBatch,
-        spans: impl Iterator<Item = Span>,
+        spans: impl Iterator<Item = Span> + Clone,
+        pages: &[Span],
         evicted: bool,
     ) -> Result<bool, Refusal> {
-        for span in spans {
-            if self.arena.offset(span).is_some() {
+        let is_placed = |span| self.arena.offset(span).is_some();
+        let piece = |span: Span| if evicted || is_placed(span) { span } else { self.piece_around(span) };
+        let pieces = match spans.clone().all(is_placed) {
+            true => Vec::new(),
+            false => join_overlapping(spans.map(|span| piece(span).aligned(PAGE_BYTES)).collect()),
+        };
+        for piece in pieces {
+            if self.arena.offset(piece).is_some() {
                 continue;
             }
-            let mapping_of = |address: Address| self.guest.mapping_at(address).unwrap_or(span);
-            let mappings = mapping_of(span.start).joined(mapping_of(span.start + (span.bytes - 1)));
-            let piece = span.aligned(PIECE_BYTES).intersection(mappings).unwrap_or(span).aligned(ALIGNMENT);
-            let merged = self.arena.places_in(piece).fold(piece, Span::joined);
-            self.hand_back_arena(batch, merged);
-            self.arena.release(batch, |place| merged.covers(place));
-            if !self.arena.add(batch, merged, evicted)? {
+            let absorbed = self.arena.places_in(piece).filter(|old| old.bytes < MAX_ABSORBED_RATIO * piece.bytes);
+            let place = absorbed.fold(piece, Span::joined);
+            self.hand_back_arena(batch, place);
+            self.arena.release(batch, place);
+            if !self.arena.add(batch, place, evicted)? {
+                return Ok(false);
+            }
+        }
+        for run in Vec::from_iter(pages.iter().flat_map(|&run| self.arena.unplaced(run))) {
+            if !self.arena.add(batch, run, evicted)? {
                 return Ok(false);
             }
         }
         Ok(true)
+    }
+
+    fn piece_around(&self, span: Span) -> Span {
+        let mapping_of = |address: Address| self.guest.mapping_at(address).unwrap_or(span);
+        let mappings = mapping_of(span.start).joined(mapping_of(span.start + (span.bytes - 1)));
+        let size = if mappings.bytes > MAX_BUFFER_BYTES { HEAP_PIECE_BYTES } else { PIECE_BYTES };
+        span.aligned(size).intersection(mappings).unwrap_or(span)
     }
 
     pub(super) fn upload_stale(&mut self, batch: &mut CommandBatch, span: Span) {
@@ -166,19 +161,15 @@ impl CoherentMemory {
     }
 }
 
-/// The byte ranges of the runs of words that differ.
-fn changed_words(before: &[u8], after: &[u8]) -> Vec<std::ops::Range<usize>> {
-    const PAGE: usize = 4096;
-    let mut runs: Vec<std::ops::Range<usize>> = Vec::new();
-    let pages = before.chunks(PAGE).zip(after.chunks(PAGE)).enumerate().filter(|(_, (old, new))| old != new);
-    for (page, (old, new)) in pages {
-        for (word, _) in old.chunks(4).zip(new.chunks(4)).enumerate().filter(|(_, (old, new))| old != new) {
-            let at = page * PAGE + word * 4;
-            match runs.last_mut() {
-                Some(run) if run.end == at => run.end += 4,
-                _ => runs.push(at..at + 4),
-            }
+/// Spans that only touch stay apart, as they need not be neighbours in the arena.
+fn join_overlapping(mut spans: Vec<Span>) -> Vec<Span> {
+    spans.sort_unstable();
+    spans.dedup_by(|next, kept| {
+        let overlaps = kept.overlaps(*next);
+        if overlaps {
+            *kept = kept.joined(*next);
         }
-    }
-    runs
+        overlaps
+    });
+    spans
 }

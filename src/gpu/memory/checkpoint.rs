@@ -2,8 +2,9 @@
 //! device, once for as long as nothing draws to them.
 
 use super::mirror::{Mirror, MirrorAspect, MirrorKey};
-use super::{CoherentMemory, EVERYTHING, Ledger, Owner, RangeMap};
-use crate::capture::{FrameId, GuestMemory};
+use super::working_set::LastTouched;
+use super::{CoherentMemory, EVERYTHING, Ledger, Owner};
+use crate::capture::{FrameId, GuestMemory, RangeMap};
 use crate::gpu::batch::CommandBatch;
 use crate::gpu::device::DeviceError;
 
@@ -19,6 +20,7 @@ pub struct SavedMemory {
     guest: GuestMemory,
     ledger: Ledger,
     frame: FrameId,
+    last_touched: LastTouched,
     mirrors: Vec<SavedMirror>,
     /// The size of the textures that were made for this checkpoint.
     pub device_bytes: u64,
@@ -54,7 +56,8 @@ impl CoherentMemory {
         }
         batch.submit();
         self.ledger.settle();
-        SavedMemory { guest: self.guest.clone(), ledger: self.ledger.clone(), frame: self.frame, mirrors, device_bytes }
+        let (guest, ledger, last_touched) = (self.guest.clone(), self.ledger.clone(), self.last_touched.clone());
+        SavedMemory { guest, ledger, frame: self.frame, last_touched, mirrors, device_bytes }
     }
 
     pub fn restore(&mut self, batch: &mut CommandBatch, saved: &SavedMemory) {
@@ -64,6 +67,7 @@ impl CoherentMemory {
             self.arena.invalidate(batch, span);
         }
         self.ledger.restore(&saved.ledger);
+        self.last_touched = saved.last_touched.clone();
         (self.guest, self.frame, self.owners) = (saved.guest.clone(), saved.frame, RangeMap::default());
         for id in self.mirrors.ids() {
             self.mirrors[id].parts.iter_mut().for_each(MirrorAspect::unload);

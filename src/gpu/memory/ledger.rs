@@ -3,12 +3,10 @@
 //! Only the guest's writes change it, and moving bytes between the CPU and the device does not. So whatever is
 //! decided from it does not depend on earlier seeks. Clones share all chunks that neither has written since.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use super::range_map::RangeMap;
-use crate::capture::{Address, FrameId, Span};
+use crate::capture::{Address, FrameId, RangeMap, Span};
 use crate::gpu::report::{LastWrite, Writer};
 
 const CHUNK_BYTES: u64 = 256 << 10;
@@ -31,7 +29,7 @@ struct LedgerChunk {
 
 #[derive(Clone, Default)]
 pub struct Ledger {
-    chunks: FxHashMap<u64, Arc<LedgerChunk>>,
+    chunks: BTreeMap<u64, Arc<LedgerChunk>>,
     version: Version,
     /// The targets of render pass `pass`. Its later draws update only these, so their cost does not grow with the size.
     drawn: Vec<(Span, WriteStamp)>,
@@ -76,12 +74,11 @@ impl Ledger {
     /// Forgets the writes to memory that is no longer mapped.
     pub fn forget(&mut self, span: Span) {
         self.settle();
-        self.chunks.retain(|&index, chunk| {
-            if chunk_span(index).overlaps(span) {
-                Arc::make_mut(chunk).stamps.remove(span);
-            }
-            !chunk.stamps.is_empty()
+        let emptied = self.chunks.extract_if(chunk_indices(span), |_, chunk| {
+            Arc::make_mut(chunk).stamps.remove(span);
+            chunk.stamps.is_empty()
         });
+        emptied.for_each(drop);
     }
 
     pub fn last_write(&self, address: Address) -> Option<WriteStamp> {
@@ -134,8 +131,7 @@ impl Ledger {
     }
 
     fn stamps(&self, span: Span, since: Option<Version>) -> impl Iterator<Item = WriteStamp> {
-        chunk_indices(span)
-            .filter_map(|index| self.chunks.get(&index))
+        (self.chunks.range(chunk_indices(span)).map(|(_, chunk)| chunk))
             .filter(move |chunk| Some(chunk.newest) > since)
             .flat_map(move |chunk| chunk.stamps.within(span).map(|(_, stamp)| stamp))
             .filter(move |stamp| Some(stamp.version) > since)

@@ -9,34 +9,39 @@ mod checkpoint;
 mod depth_blit;
 mod ledger;
 mod mirror;
-mod range_map;
+mod rollback;
 mod surfaces;
 #[cfg(test)]
 mod tests;
 mod tiler;
 mod transfer;
+mod working_set;
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub use arena::arena_limit;
 pub use checkpoint::SavedMemory;
 pub use ledger::{Ledger, Version};
 pub use mirror::{MirrorKey, Padded, PlaneIndex, ViewKey, host_levels, new_texture};
 pub use surfaces::{MirrorId, check_plane_exists};
 pub use transfer::level_span;
+pub use working_set::{Touched, WorkingSet};
 
 use self::arena::Arena;
 use self::depth_blit::DepthBlits;
-use self::range_map::RangeMap;
+use self::rollback::Spares;
 use self::surfaces::Mirrors;
 use self::tiler::Tiler;
+use self::working_set::LastTouched;
 use super::batch::CommandBatch;
 use super::device::Device;
 use super::report::{LastWrite, Writer};
-use crate::capture::{Address, FrameId, GuestMemory, MemoryError, Payload, Span};
+use crate::capture::{Address, FrameId, GuestMemory, MemoryError, Payload, RangeMap, Span};
 use crate::pm4::layout::{AddressConfig, Surface, SurfaceLayout};
 use crate::refusal::{Refusal, RefusalKind};
+use crate::translate::PAGE_BYTES;
 
 /// The largest surface, padding included.
 const MAX_SURFACE_BYTES: u64 = 2 << 30;
@@ -55,6 +60,8 @@ pub struct CoherentMemory {
     guest: GuestMemory,
     owners: RangeMap<Owner>,
     arena: Arena,
+    last_touched: LastTouched,
+    spares: Spares,
     mirrors: Mirrors,
     blits: DepthBlits,
     tiler: Tiler,
@@ -66,6 +73,8 @@ impl CoherentMemory {
     pub fn new(device: &Device) -> Self {
         Self {
             arena: Arena::new(device),
+            last_touched: LastTouched::default(),
+            spares: Spares::default(),
             ledger: Ledger::default(),
             frame: FrameId(0),
             guest: GuestMemory::default(),
@@ -122,9 +131,14 @@ impl CoherentMemory {
         let span = self.guest.mapping_at(start).filter(|mapping| mapping.start == start)?;
         self.drop_mirrors_in(batch, span);
         self.owners.remove(span);
-        self.arena.unmap(batch, span);
+        self.arena.invalidate(batch, span);
         self.ledger.forget(span);
-        self.guest.unmap(start)
+        self.guest.unmap(start);
+        // The first and the last page may also hold other mappings.
+        let pages = span.aligned(PAGE_BYTES);
+        let shared = self.guest.mapped_parts(pages).map(|part| part.aligned(PAGE_BYTES));
+        RangeMap::from_iter(shared).gaps(pages).for_each(|pages| self.arena.release(batch, pages));
+        Some(span)
     }
 
     /// Reads the newest bytes, waiting for the device if it owns any.
@@ -162,6 +176,7 @@ impl CoherentMemory {
     pub fn end_frame(&mut self, batch: &mut CommandBatch) {
         self.frame = self.frame.next();
         self.drop_idle_mirrors(batch);
+        self.spares = Spares::default();
         batch.pace();
     }
 
@@ -206,10 +221,7 @@ impl CoherentMemory {
             let start = (part.start.get() - span.start.get()) as usize;
             (part.start, start..start + part.bytes as usize)
         };
-        if self.guest.check(span).is_ok() {
-            return vec![place(span)];
-        }
-        self.guest.mappings().filter_map(|mapping| mapping.intersection(span)).map(place).collect()
+        self.guest.mapped_parts(span).map(place).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Finds the mirror of a surface, and keeps track of which planes each mirror owns.
 
+use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
@@ -7,7 +8,7 @@ use wgpu::TextureAspect;
 
 use super::mirror::{Mirror, MirrorAspect, MirrorKey, PlaneIndex, PlaneState, ViewKey, host_levels};
 use super::{CoherentMemory, Owner};
-use crate::capture::{EventId, Span};
+use crate::capture::{EventId, Span, SpanIndex};
 use crate::gpu::batch::{Attachments, Clear, ColourAttachment, CommandBatch};
 use crate::gpu::device::DeviceError;
 use crate::gpu::report::Writer;
@@ -20,7 +21,9 @@ pub struct MirrorId(usize);
 #[derive(Default)]
 pub(super) struct Mirrors {
     slots: Vec<Option<Mirror>>,
+    vacant: Vec<MirrorId>,
     ids: FxHashMap<MirrorKey, MirrorId>,
+    by_span: SpanIndex<MirrorId>,
 }
 
 impl Mirrors {
@@ -29,9 +32,10 @@ impl Mirrors {
     }
 
     fn insert(&mut self, mirror: Mirror) -> MirrorId {
-        let id = MirrorId(self.slots.iter().position(Option::is_none).unwrap_or(self.slots.len()));
+        let id = self.vacant.pop().unwrap_or(MirrorId(self.slots.len()));
         self.slots.resize_with(self.slots.len().max(id.0 + 1), || None);
         self.ids.insert(mirror.key, id);
+        mirror.parts.iter().for_each(|part| self.by_span.insert(part.whole_span(), id));
         self.slots[id.0] = Some(mirror);
         id
     }
@@ -39,6 +43,8 @@ impl Mirrors {
     pub fn remove(&mut self, id: MirrorId) {
         if let Some(mirror) = self.slots[id.0].take() {
             self.ids.remove(&mirror.key);
+            mirror.parts.iter().for_each(|part| self.by_span.remove(part.whole_span(), &id));
+            self.vacant.push(id);
         }
     }
 }
@@ -221,14 +227,12 @@ impl CoherentMemory {
 
     /// Drops the mirrors of memory that is going away. What they own outside it is handed back first.
     pub(super) fn drop_mirrors_in(&mut self, batch: &mut CommandBatch, span: Span) {
-        for id in self.mirrors.ids() {
+        for id in BTreeSet::from_iter(self.mirrors.by_span.overlapping(span).copied()) {
             let mirror = &self.mirrors[id];
-            if mirror.parts.iter().any(|part| part.whole_span().overlaps(span)) {
-                let outlives = |plane: &PlaneIndex| !span.covers(mirror.part(*plane).span(*plane));
-                let planes: Vec<_> = mirror.owned_planes().filter(outlives).collect();
-                self.hand_back_planes(batch, id, &planes);
-                self.mirrors.remove(id);
-            }
+            let outlives = |plane: &PlaneIndex| !span.covers(mirror.part(*plane).span(*plane));
+            let planes: Vec<_> = mirror.owned_planes().filter(outlives).collect();
+            self.hand_back_planes(batch, id, &planes);
+            self.mirrors.remove(id);
         }
     }
 

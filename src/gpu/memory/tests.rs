@@ -202,7 +202,7 @@ fn a_full_arena_gives_its_writes_back_before_it_is_reused() {
     assert!(model.memory.read_vec(&mut model.batch, MAPPING).unwrap() == model.bytes);
 
     let refusal = model.memory.place(&mut model.batch, [large, MAPPING].into_iter()).unwrap_err();
-    assert_eq!(refusal.message, "the buffers take 8650752 bytes together, and the adapter can bind 8388608");
+    assert_eq!(refusal.message, "the event needs at least 8650752 bytes of buffers, and the adapter can bind 8388608");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //! tables can see.
 
 use super::{BoundStages, PassEncoder, dummy_target};
-use crate::gpu::batch::Attachments;
+use crate::gpu::batch::{Attachments, Clear};
 use crate::gpu::buffers::PlacedRanges;
 use crate::gpu::context::GpuContext;
 use crate::gpu::draw::{self, RenderPlan, Targets};
@@ -30,16 +30,24 @@ impl PassEncoder {
         render.last_provokes = false;
         plan.add_render_pass(cx, (render, targets), (state, call), &mut report.notes)?;
         let ranges = PlacedRanges::new(cx, &plan.stages, &mut report)?;
-        let bound = BoundStages { ranges, textures: self.textures.bind_aside(cx, &plan)? };
+        let mut bound = BoundStages { ranges, textures: self.textures.bind_aside(cx, &plan)?, skips_pixels: false };
         let mask = dummy_target(cx, extent)?;
-        for pass in &plan.passes {
-            match &pass.work {
+        let record = |encoder: &mut Self, cx: &mut GpuContext, bound: &BoundStages| {
+            plan.passes.iter().try_for_each(|pass| match &pass.work {
                 PassWork::Render(work) if work.geometry.count() > 0 => {
                     let (pipeline, to) = (mask_pipeline(cx, &pass.pipeline)?, (mask.clone(), None));
-                    self.draw(cx, None, (pass, &bound), &pipeline, work, &Attachments::one_colour(to))?;
+                    // A run that missed pages may have drawn elsewhere.
+                    let attachments = Attachments::one_colour(to);
+                    cx.batch.begin(&attachments, Clear::zeros(wgpu::TextureAspect::All));
+                    encoder.draw(cx, None, (pass, bound), &pipeline, work, &attachments)
                 }
-                PassWork::Render(_) | PassWork::Compute { .. } => {}
-            }
+                PassWork::Render(_) | PassWork::Compute { .. } => Ok(()),
+            })
+        };
+        if plan.stages.iter().any(|stage| stage.stage != Stage::Pixel && stage.is_paged()) {
+            self.run_paged(cx, &mut bound, &[], &record)?;
+        } else {
+            record(self, cx, &bound)?;
         }
         let bytes = cx.batch.download(mask.texture().as_image_copy(), width, height).finish(cx.batch);
         cx.batch.check()?;

@@ -1,9 +1,10 @@
 //! Records the passes of an [`EventPlan`].
 //!
-//! First all that the passes need is brought to the device, since a copy may end the open render pass. Then each pass is
-//! recorded, and what it wrote is entered in the ledger.
+//! First all that the passes need is brought to the device, since a copy may end the open render pass. Then the passes are
+//! recorded, several times if they miss pages, and what they wrote is entered in the ledger.
 
 mod coverage;
+mod paged;
 mod write_bases;
 
 use std::sync::Arc;
@@ -11,12 +12,12 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::batch::{Attachments, DynamicState, OpenPass};
-use super::buffers::{PlacedRanges, SharedGroups};
+use super::buffers::{PlacedRanges, SharedGroups, SideBuffer};
 use super::context::GpuContext;
 use super::draw::{Geometry, RenderWork, Targets, WrittenPlanes};
 use super::fast_clear::FastClears;
 use super::observation::{Observation, tag};
-use super::pipelines::{Executable, HostStage, PipelineLibrary, Planner, SharedLayout};
+use super::pipelines::{Executable, HostStage, PipelineLibrary, PlannedStage, Planner, SharedLayout};
 use super::plan::{EventPlan, Pass, PassWork};
 use super::policy::Tables;
 use super::report::EventReport;
@@ -25,6 +26,9 @@ use super::textures::{ResidentTextures, TextureGroups};
 use crate::capture::EventId;
 use crate::refusal::Refusal;
 use crate::translate::{DrawUniforms, binding};
+
+/// A dispatch is split so that its workgroups need no more of the overflow buffer at once.
+const OVERFLOW_BYTES: u64 = 64 << 20;
 
 /// The caches and device objects that recording uses.
 pub struct PassEncoder {
@@ -39,6 +43,8 @@ pub struct PassEncoder {
 struct BoundStages<'a> {
     ranges: PlacedRanges<'a>,
     textures: TextureGroups,
+    /// Draws only run their vertex programs, to find the pages that those need.
+    skips_pixels: bool,
 }
 
 impl BoundStages<'_> {
@@ -53,10 +59,10 @@ impl PassEncoder {
     pub fn new(library: Arc<PipelineLibrary>, settings: &Settings) -> Self {
         Self {
             observation: Observation::new(&library.device),
+            shared: SharedGroups::new(&library.device),
             planner: Planner::new(library, settings.slots, Arc::clone(&settings.edits)),
             textures: ResidentTextures::new(Tables::new(settings.policy(), settings.limits)),
             fast_clears: FastClears::default(),
-            shared: SharedGroups::default(),
         }
     }
 
@@ -77,32 +83,54 @@ impl PassEncoder {
             plan.passes.iter().map(attach).collect::<Result<_, _>>()?;
         let slots = self.textures.identify(cx, &plan.stages, &attachments, self.planner.edits(), report)?;
         let textures = self.textures.bind(cx, plan, slots, self.planner.edits(), report)?;
-        let bound = BoundStages { ranges, textures };
+        let mut bound = BoundStages { ranges, textures, skips_pixels: false };
 
-        for ((pass, mut attachments), written) in plan.passes.iter().zip(attachments).zip(written) {
-            let loops = pass.pipeline.modules.iter().any(|module| module.loops);
-            match (&pass.work, &pass.pipeline.executable) {
-                (PassWork::Compute { groups }, Executable::Compute(pipeline)) if !groups.contains(&0) => {
-                    self.dispatch(cx, event, (pass, &bound), pipeline, *groups)?;
-                    if loops {
-                        self.observation.pending = true;
-                        self.observation.log(cx.batch);
-                    }
-                }
-                (PassWork::Render(work), Executable::Render(pipeline)) if has_effect(pass, work) => {
-                    if work.targets.is_empty() {
-                        attachments = Attachments::one_colour((dummy_target(cx, work.targets.extent)?, None));
-                    }
-                    written.own(cx);
-                    self.draw(cx, Some(event), (pass, &bound), pipeline, work, &attachments)?;
-                    written.record(cx, event);
-                    self.observation.pending |= loops;
-                }
-                _ => continue,
-            }
+        let passes = || plan.passes.iter().zip(&attachments).zip(&written).filter(|((pass, _), _)| has_effect(pass));
+        let record = |encoder: &mut Self, cx: &mut GpuContext, bound: &BoundStages| {
+            passes().try_for_each(|((pass, attachments), written)| {
+                encoder.record_pass(cx, event, (pass, bound), attachments, written)
+            })
+        };
+        if plan.stages.iter().any(PlannedStage::is_paged) {
+            let planes: Vec<_> = written.iter().flat_map(WrittenPlanes::planes).copied().collect();
+            let (set, touched) = self.run_paged(cx, &mut bound, &planes, &record)?;
+            set.remember(cx.memory, &touched);
+            paged::record_touched(cx, event, &plan.stages, &touched, report);
+        } else {
+            record(self, cx, &bound)?;
+        }
+        for ((pass, _), written) in passes() {
+            written.record(cx, event);
             bound.ranges.record_writes(cx, event, pass.stages.clone());
+            let loops = pass.pipeline.modules.iter().any(|module| module.loops);
+            self.observation.pending |= loops;
+            if loops && matches!(pass.work, PassWork::Compute { .. }) {
+                self.observation.log(cx.batch);
+            }
         }
         Ok(())
+    }
+
+    fn record_pass(
+        &mut self,
+        cx: &mut GpuContext,
+        event: EventId,
+        (pass, bound): (&Pass, &BoundStages),
+        attachments: &Attachments,
+        written: &WrittenPlanes,
+    ) -> Result<(), Refusal> {
+        match (&pass.work, &pass.pipeline.executable) {
+            (PassWork::Compute { groups }, Executable::Compute(pipeline)) => {
+                self.dispatch(cx, event, (pass, bound), pipeline, *groups)
+            }
+            (PassWork::Render(work), Executable::Render(pipeline)) => {
+                let stand_in = work.targets.is_empty().then(|| dummy_target(cx, work.targets.extent)).transpose()?;
+                let stand_in = stand_in.map(|view| Attachments::one_colour((view, None)));
+                written.own(cx);
+                self.draw(cx, Some(event), (pass, bound), pipeline, work, stand_in.as_ref().unwrap_or(attachments))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn dispatch(
@@ -114,7 +142,16 @@ impl PassEncoder {
         groups: [u32; 3],
     ) -> Result<(), Refusal> {
         let max = cx.batch.device.limits().max_compute_workgroups_per_dimension;
-        for (offset, [x, y, z]) in split_dispatch(groups, max) {
+        let overflow = pass.pipeline.modules[0].overflow;
+        let group_bytes = u64::from(overflow.group_bytes);
+        let most = OVERFLOW_BYTES.checked_div(group_bytes).map_or(u32::MAX, |groups| groups.max(1) as u32);
+        for (offset, [x, y, z]) in split_dispatch(groups, max, most) {
+            // Scratch memory starts with any contents, but they must be the same however the event is reached.
+            if group_bytes > 0 && (overflow.needs_zeros || offset == [0; 3]) {
+                let bytes = group_bytes * u64::from(x * y * z);
+                let buffer = self.shared.side_buffer(&cx.batch.device, SideBuffer::Overflow, bytes)?;
+                cx.batch.encoder().clear_buffer(&buffer, 0, Some(bytes));
+            }
             let first_group = std::array::from_fn(|axis| pass.uniforms.first_group[axis] + offset[axis]);
             let uniforms = DrawUniforms { tag: tag(event), first_group, ..pass.uniforms };
             let offsets = self.shared.push_uniforms(cx, &bound.ranges, pass.stages.clone(), &uniforms, 0)?;
@@ -168,7 +205,7 @@ impl PassEncoder {
             }
         };
         // A draw that reaches no pixel still runs its vertex program.
-        let scissors = if work.scissors.is_empty() { &[[0; 4]] } else { &work.scissors[..] };
+        let scissors = if work.scissors.is_empty() || bound.skips_pixels { &[[0; 4]] } else { &work.scissors[..] };
         for &scissor @ [x, y, width, height] in scissors {
             if open.dynamic.scissor.replace(scissor) != Some(scissor) {
                 encoder.set_scissor_rect(x, y, width, height);
@@ -183,8 +220,12 @@ impl PassEncoder {
     }
 }
 
-/// Whether the draw can change a target or memory.
-fn has_effect(pass: &Pass, work: &RenderWork) -> bool {
+/// Whether the pass can change a target or memory.
+fn has_effect(pass: &Pass) -> bool {
+    let work = match &pass.work {
+        PassWork::Compute { groups } => return !groups.contains(&0),
+        PassWork::Render(work) => work,
+    };
     let reaches_a_pixel = !work.scissors.is_empty() && !work.targets.is_empty();
     let writes_memory = pass.pipeline.desc.shared == SharedLayout::WritingDraw;
     work.geometry.count() > 0 && work.instances > 0 && (reaches_a_pixel || writes_memory)
@@ -196,11 +237,17 @@ fn dummy_target(cx: &GpuContext, [width, height]: [u32; 2]) -> Result<wgpu::Text
     Ok(device.checked(|_| device.plain_texture(size, Targets::STAND_IN, usage).create_view(&Default::default()))?)
 }
 
-/// Splits a dispatch into boxes of at most `max` groups a side. Returns the first group and the size of each.
-fn split_dispatch(groups: [u32; 3], max: u32) -> Vec<([u32; 3], [u32; 3])> {
-    let starts = |axis: usize| (0..groups[axis]).step_by(max as usize);
-    let corners = starts(2).flat_map(|z| starts(1).flat_map(move |y| starts(0).map(move |x| [x, y, z])));
-    corners.map(|corner| (corner, std::array::from_fn(|axis| max.min(groups[axis] - corner[axis])))).collect()
+/// Splits a dispatch into boxes of at most `side` groups a side and `most` in all. Returns the first group and the size
+/// of each. The first is the largest.
+fn split_dispatch(groups: [u32; 3], side: u32, mut most: u32) -> impl Iterator<Item = ([u32; 3], [u32; 3])> {
+    let size = groups.map(|count| {
+        let size = count.min(side).min(most).max(1);
+        most /= size;
+        size
+    });
+    let starts = move |axis: usize| (0..groups[axis]).step_by(size[axis] as usize);
+    let corners = starts(2).flat_map(move |z| starts(1).flat_map(move |y| starts(0).map(move |x| [x, y, z])));
+    corners.map(move |corner| (corner, std::array::from_fn(|axis| size[axis].min(groups[axis] - corner[axis]))))
 }
 
 /// Sets what the draw needs and the pass does not have yet.

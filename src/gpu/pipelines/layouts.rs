@@ -58,7 +58,7 @@ impl SharedLayout {
             has_dynamic_offset: false,
             min_binding_size: None,
         };
-        let entries = [
+        let mut entries = vec![
             entry(binding::CONSTANTS, first, uniform),
             entry(binding::PIXEL_CONSTANTS, second, uniform),
             entry(
@@ -68,6 +68,10 @@ impl SharedLayout {
             ),
             entry(binding::OBSERVATION, writers, storage(false)),
         ];
+        if self != Self::Draw {
+            entries.push(entry(binding::PAGE_TABLE, first | second, storage(true)));
+            entries.extend([binding::ACCESS_LOG, binding::OVERFLOW].map(|at| entry(at, writers, storage(false))));
+        }
         device.wgpu.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
     }
 }

@@ -14,7 +14,9 @@ use crate::analysis::{Program, ProgramHash, ProgramSetup, SlotOptions};
 use crate::gpu::device::{Device, DeviceError};
 use crate::gpu::report::{Phases, TranslationId};
 use crate::refusal::{Refusal, RefusalKind};
-use crate::translate::{Capabilities, ENTRY_POINT, LaunchState, Lifted, StageInterface, Translation, Variant};
+use crate::translate::{
+    Capabilities, ENTRY_POINT, LaunchState, Lifted, OverflowUse, StageInterface, Translation, Variant,
+};
 
 /// lavapipe leaves a shader's loops after 65,535 trips in all, without a word; ours must end first.
 const SOFTWARE_LOOP_TRIPS: u32 = 65_000;
@@ -65,6 +67,7 @@ pub struct Module {
     identity: u64,
     pub notes: Vec<String>,
     pub loops: bool,
+    pub overflow: OverflowUse,
 }
 
 pub enum Executable {
@@ -163,6 +166,7 @@ impl PipelineLibrary {
             });
             phases.translate += started.elapsed();
             tracing::debug!(%stage, id = key.id.0, time = ?started.elapsed(), "translated a program");
+            let overflow = translation.as_ref().map(|made| made.overflow).unwrap_or_default();
             let (module, notes, loops) = match wgsl {
                 Some(source) => {
                     (parse_edit(source).map_err(|refusal| refusal.in_stage(stage))?, vec![EDITED.to_owned()], true)
@@ -175,7 +179,7 @@ impl PipelineLibrary {
             let made = self.device.checked(|device| device.create_shader_module(descriptor));
             phases.build += started.elapsed();
             let wgpu = made.map_err(|error| vec![invalid_module(error).in_stage(stage)])?;
-            Ok(Arc::new(Module { wgpu, identity, notes, loops }))
+            Ok(Arc::new(Module { wgpu, identity, notes, loops, overflow }))
         })
     }
 

@@ -15,6 +15,7 @@ use super::library::{Built, DevicePipeline, ModuleKey, PipelineDesc, PipelineLib
 use crate::analysis::{self, Guest, LinkAssumptions, Program, ProgramHash, ProgramSetup};
 use crate::capture::{self, Address, GuestMemory, LazyMemory, Span};
 use crate::gpu::formats::number_kind;
+use crate::gpu::memory::arena_limit;
 use crate::gpu::report::{BoundRange, EventReport, ProgramUse, TranslationId};
 use crate::isa::{Sgpr, Target, WaveSize};
 use crate::pm4::state::{StageProgram, VertexMode};
@@ -59,6 +60,13 @@ pub struct PlannedStage {
     variant: Variant,
     /// Its index in [`EventReport::programs`]. A stage without a program has none.
     reported: Option<usize>,
+}
+
+impl PlannedStage {
+    /// Whether it uses the page table.
+    pub fn is_paged(&self) -> bool {
+        self.bindings.resources.lookups.is_some()
+    }
 }
 
 /// What decides a device pipeline, in the form that is quickest to look up.
@@ -159,7 +167,10 @@ impl Planner {
                     .extend(self.ranges_without_limit(memory, &analysed, entry, &invocation).unwrap_or_default());
             }
         })?;
-        let bindings = lifted.bind(&invocation, memory).map_err(in_stage)?;
+        let mut bindings = lifted.bind(&invocation, memory).map_err(in_stage)?;
+        // A draw's stages share the arena.
+        let sixteenths = if setup.stage == Stage::Compute { 15 } else { 7 };
+        bindings.choose_paged(memory.mappings(), arena_limit(&self.library.device) / 16 * sixteenths);
         report.ranges.extend(bound_ranges(setup.stage, &bindings));
         let textures: SmallVec<[_; 8]> = bindings.resources.textures.iter().map(host_texture).collect();
         let variant = bindings.variant(&textures);
@@ -199,9 +210,10 @@ impl Planner {
     pub fn pipeline(
         &mut self,
         stages: &[PlannedStage],
-        draw: Option<(DrawLink, FixedState)>,
+        mut draw: Option<(DrawLink, FixedState)>,
         report: &mut EventReport,
     ) -> Built<DevicePipeline> {
+        draw.iter_mut().for_each(|(link, _)| link.writes_memory |= stages.iter().any(PlannedStage::is_paged));
         let named = stages.iter().map(|stage| (Arc::as_ptr(&stage.lifted).addr(), stage.variant.clone()));
         let request = PipelineRequest { stages: named.collect(), draw };
         let (translations, pipeline) = match self.pipelines.get(&request) {
@@ -368,8 +380,9 @@ fn bound_ranges(stage: Stage, bindings: &Bindings) -> impl Iterator<Item = Bound
         stage,
         slot: range.slot,
         descriptor: range.descriptor,
-        span: Span::new(range.address, range.bytes),
+        span: Span::new(range.address, if range.paged { 0 } else { range.bytes }),
         usage: range.usage,
+        paged: range.paged,
     })
 }
 

@@ -10,7 +10,7 @@ use std::time::Instant;
 use rustc_hash::FxHashMap;
 
 use super::Levels;
-use crate::capture::{Address, FrameId, Span};
+use crate::capture::{Address, FrameId, Span, SpanIndex};
 use crate::gpu::context::GpuContext;
 use crate::gpu::formats::view_dimension;
 use crate::gpu::memory::{CoherentMemory, Version, ViewKey, host_levels, level_span};
@@ -48,7 +48,10 @@ struct Identity {
 }
 
 #[derive(Clone, Default)]
-pub struct Identities(FxHashMap<ImageView, Identity>);
+pub struct Identities {
+    known: FxHashMap<ImageView, Identity>,
+    by_span: SpanIndex<ImageView>,
+}
 
 impl ImageView {
     pub fn new(
@@ -123,12 +126,14 @@ impl ImageView {
 
 impl Identities {
     pub fn forget(&mut self, unmapped: Span) {
-        self.0.retain(|_, identity| !identity.span.overlaps(unmapped));
+        for view in Vec::from_iter(self.by_span.overlapping(unmapped).cloned()) {
+            self.known.remove(&view).into_iter().for_each(|identity| self.by_span.remove(identity.span, &view));
+        }
     }
 
     /// Whether a view of the surface at `base` had this hash, and has not been written since.
     pub fn is_current(&self, memory: &CoherentMemory, base: Address, hash: u64) -> bool {
-        self.0.iter().filter(|(view, _)| view.surface.base == base).any(|(_, known)| {
+        self.known.iter().filter(|(view, _)| view.surface.base == base).any(|(_, known)| {
             matches!(known.state, IdentityState::Hashed { hash: own, .. } if own == hash)
                 && !memory.ledger.written(known.span, Some(known.checked))
         })
@@ -141,7 +146,7 @@ impl Identities {
         view: &ImageView,
         phases: &mut Phases,
     ) -> Result<(TextureKey, Option<Levels>), Refusal> {
-        let mut known = self.0.get_mut(view);
+        let mut known = self.known.get_mut(view);
         if let Some(known) = &mut known
             && !matches!(known.state, IdentityState::WrittenIn(frame) if frame != cx.memory.frame)
             && !cx.memory.ledger.written(known.span, Some(known.checked))
@@ -151,7 +156,8 @@ impl Identities {
         }
         let started = Instant::now();
         let (identity, texels) = examine(cx, view, known.copied())?;
-        self.0.insert(view.clone(), identity);
+        self.known.insert(view.clone(), identity).into_iter().for_each(|old| self.by_span.remove(old.span, view));
+        self.by_span.insert(identity.span, view.clone());
         phases.textures += started.elapsed();
         Ok((identity.key(view), texels))
     }

@@ -2,7 +2,7 @@
 
 use super::Query;
 use crate::capture::{Address, EventId, Span};
-use crate::gpu::{LastWrite, Writer};
+use crate::gpu::{BoundRange, LastWrite, Writer};
 use crate::pm4::layout::Surface;
 use crate::pm4::state::IndexFormat;
 use crate::pm4::{Format, Numeric, Packing};
@@ -97,7 +97,12 @@ fn descriptor_for(replayer: &mut Replayer, address: Address) -> Option<Described
     }
     let report = replayer.report()?;
     // Interleaved attributes overlap, so the descriptor that starts nearest wins.
-    let buffers = report.ranges.iter().filter(|range| range.span.contains(address));
+    let claimed = |range: &BoundRange| match range.descriptor.filter(|_| range.paged) {
+        Some(descriptor) => Span::new(descriptor.base, descriptor.bytes()),
+        None => range.span,
+    };
+    let is_read = report.ranges.iter().any(|range| range.span.contains(address));
+    let buffers = report.ranges.iter().filter(|it| is_read && it.descriptor.is_some() && claimed(it).contains(address));
     let buffer = buffers.max_by_key(|range| range.span.start).and_then(|range| {
         let descriptor = range.descriptor?;
         let format = descriptor.format.filter(|format| !format.is_compressed())?;

@@ -80,3 +80,47 @@ fn stores_and_atomics_past_the_bounds_are_dropped() {
     scene.dispatch([1; 3]);
     assert_eq!(scene.replay().memory::<u32>(memory, 8), [0, 1, 2, 100, 100, 101, 102, 100]);
 }
+
+#[test]
+fn each_lane_of_a_large_dispatch_has_64_kib_of_scratch_to_itself() {
+    let mut scene = Scene::new();
+    let (groups, threads) = ([5, 4, 2], 40 * 64);
+    let results = scene.allocate(4 * threads);
+    let program = "
+        s_mul_i32 s6, s6, 4; s_add_u32 s5, s5, s6; s_mul_i32 s5, s5, 5; s_add_u32 s4, s4, s5
+        v_lshl_add_u32 v3, s4, 6, v0
+        v_and_b32 v4, 4, v0; v_sub_nc_u32 v4, 0xfffc, v4
+        scratch_store_dword v4, v3, off
+        s_barrier
+        scratch_load_dword v5, v4, off
+        buffer_store_dword v5, v3, s[0:3], 0 idxen";
+    scene.compute_program(program, WaveSize::Wave32, [64, 1, 1], &descriptors::records(results, 4, threads as u32));
+    scene.set_bits(Register::COMPUTE_PGM_RSRC2, 1, 1);
+    scene.set(Register::COMPUTE_TMPRING_SIZE, 2048 << 12 | 32);
+    scene.dispatch(groups);
+    assert_eq!(scene.replay().memory::<u32>(results, threads as usize), Vec::from_iter(0..threads as u32));
+}
+
+#[test]
+fn lanes_exchange_values_beside_32_and_64_kib_of_lds() {
+    for lds_bytes in [32 << 10, 64 << 10] {
+        let mut scene = Scene::new();
+        let results = scene.allocate(4 * 192);
+        // Each thread leaves its number at the end of LDS, takes its mirror's, and swaps that with its neighbour.
+        let program = format!(
+            "v_lshl_add_u32 v3, s4, 6, v0
+            v_lshlrev_b32 v4, 2, v0; v_sub_nc_u32 v4, {lds_bytes} - 4, v4
+            ds_write_b32 v4, v3
+            s_barrier
+            v_xor_b32 v4, 0xfc, v4; ds_read_b32 v5, v4
+            v_mov_b32_dpp v6, v5 quad_perm:[1,0,3,2]
+            v_cmp_gt_u32 vcc_lo, 3, v0; s_bcnt1_i32_b32 s8, vcc_lo; v_lshl_add_u32 v6, s8, 16, v6
+            buffer_store_dword v6, v3, s[0:3], 0 idxen"
+        );
+        scene.compute_program(&program, WaveSize::Wave32, [64, 1, 1], &descriptors::records(results, 4, 192));
+        scene.set_bits(Register::COMPUTE_PGM_RSRC2, 0x1ff << 15, (lds_bytes / 512) << 15);
+        scene.dispatch([3, 1, 1]);
+        let expected = (0..192).map(|thread: u32| thread ^ 62 | if thread % 64 < 32 { 3 << 16 } else { 0 });
+        assert_eq!(scene.replay().memory::<u32>(results, 192), Vec::from_iter(expected), "{lds_bytes}");
+    }
+}

@@ -9,6 +9,7 @@ mod early_tests;
 mod fast_clears;
 mod indirect;
 mod output;
+mod paging;
 mod primitives;
 mod sampling;
 mod targets;

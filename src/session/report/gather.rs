@@ -1,5 +1,6 @@
 //! Fills a report from the journal, and seeks to each note's subject for its picture.
 
+use std::collections::BTreeMap;
 use std::io::Cursor;
 
 use image::{DynamicImage, ImageFormat};
@@ -9,7 +10,7 @@ use super::changes::changes;
 use super::code::{code, refusal};
 use super::plot::Plot;
 use super::{Figure, ReportBlock, Section, SessionReport};
-use crate::capture::{Address, EventId};
+use crate::capture::{Address, EventId, FrameId};
 use crate::gpu::policy::{Counts, DrainCause, TextureId};
 use crate::gpu::{Edits, Pixels};
 use crate::replay::query::{ColourQuery, Query, TexelsQuery, TextureSource, opaque_image};
@@ -37,13 +38,28 @@ impl Query for ReportQuery {
         }
         let mut sections = vec![overview(session, &replayer.journal())];
         sections.extend(changes(session, &replayer.journal()));
-        for note in &session.annotations.notes {
+        // Seeking forwards is far quicker than going back, so the notes are visited in the capture's order.
+        let mut visits: Vec<_> = session.annotations.notes.iter().enumerate().collect();
+        visits.sort_by_cached_key(|(_, note)| order_in_capture(note.on, &replayer.journal()));
+        let mut noted = BTreeMap::new();
+        for (index, note) in visits {
             let mut section = Section::of_note(note, session, &replayer.journal());
             section.blocks.extend(evidence(note, session, replayer)?);
-            sections.push(section);
+            noted.insert(index, section);
         }
+        sections.extend(noted.into_values());
         Ok(SessionReport::new(session, name, sections))
     }
+}
+
+/// The frame that a note's picture is taken in, and the event. A frame's end comes after all its events.
+fn order_in_capture(subject: Subject, journal: &Journal) -> Option<(FrameId, EventId)> {
+    let event = match subject {
+        Subject::Frame(frame) => return Some((frame, EventId::ALL.end)),
+        Subject::Event(event) | Subject::Pixel { event, .. } => event,
+        _ => journal.residency.texture(subject.texture_in(journal)?)?.first_bound,
+    };
+    Some((journal.outline.frame_of(event), event))
 }
 
 fn overview(session: &Session, journal: &Journal) -> Section {

@@ -1,15 +1,14 @@
 //! A stage's uniform block: where each word lies, for the module to read and for the CPU to write.
 //!
-//! In order: a header, a record for each buffer, texture and stored image, the uniform program's results, the mappings
-//! that lookups search, and the levels of any textures that are read from the arena.
+//! In order: a header, a record for each buffer, texture and stored image, the uniform program's results, the page
+//! table's record, and the levels of any textures that are read from the arena.
 
 use super::sites::Sites;
-use crate::translate::interface::{DrawUniforms, Inputs, MAX_LOOKUP_MAPPINGS};
+use crate::translate::interface::{DrawUniforms, Inputs};
 
 /// The positions of the header's words.
 pub mod header {
     pub const TAG: u32 = 0;
-    pub const MAPPING_COUNT: u32 = 1;
 
     pub const WINDOW_DEPTH: u32 = 2;
     pub const POSITION_SCALE: u32 = 4;
@@ -62,6 +61,16 @@ record!(BufferRecord {
 });
 
 record!(
+    /// Stands in for the [`BufferRecord`] of a paged buffer: its V#, or the base of scalar loads.
+    PagedBufferRecord { low, high, records, flags }
+);
+
+record!(
+    /// The hash of [`crate::translate::PageTable`], the size of its set of faults, and the stage's marks in the log.
+    PagingRecord { seed, shift, fault_bits, reads, writes }
+);
+
+record!(
     /// The view's size, the sampler's `MipFilter`, and for a texture in the arena the position of a
     /// [`StoredRecord`] for each level; then floats; then the border colour after DST_SEL.
     TextureRecord { width, height, slices, levels, mip_filter, level_records, bias, least_level, max_level, red, green, blue, alpha }
@@ -69,6 +78,7 @@ record!(
 
 record!(
     /// See [`crate::pm4::layout::LevelAddressing`]. `start` is the block that holds `first_slice`.
+    /// If the image is paged, `start` and `bytes` are the two words of that block's address.
     StoredRecord { start, bytes, width, height, slices, first_slice, pitch, slice_bytes, xor }
 );
 
@@ -78,8 +88,8 @@ pub struct UniformLayout {
     pub textures: u32,
     pub stored: u32,
     pub hoisted: u32,
-    /// A multiple of 4. Each mapping is its address's low and high words, its size, and its start in the arena.
-    pub mappings: u32,
+    /// A multiple of 4.
+    pub paging: u32,
     pub words: u32,
 }
 
@@ -93,17 +103,16 @@ impl UniformLayout {
         let textures = buffers + sites.buffers.len() as u32 * BufferRecord::<u32>::WORDS;
         let stored = textures + sites.textures.len() as u32 * TextureRecord::<u32>::WORDS;
         let hoisted = stored + sites.stored.len() as u32 * StoredRecord::<u32>::WORDS;
-        let mappings = (hoisted + hoisted_words as u32).next_multiple_of(4);
-        let words = mappings + sites.lookups.map_or(0, |_| 4 * MAX_LOOKUP_MAPPINGS as u32);
-        Self { buffers, textures, stored, hoisted, mappings, words }
+        let paging = (hoisted + hoisted_words as u32).next_multiple_of(4);
+        let words = (paging + PagingRecord::<u32>::WORDS).next_multiple_of(4);
+        Self { buffers, textures, stored, hoisted, paging, words }
     }
 }
 
 /// Fills `words`, which has [`UniformLayout::buffers`] of them.
-pub fn write_header(words: &mut [u32], inputs: Inputs, uniforms: &DrawUniforms, mappings: usize) {
+pub fn write_header(words: &mut [u32], inputs: Inputs, uniforms: &DrawUniforms) {
     let mut put = |at: u32, values: &[u32]| words[at as usize..][..values.len()].copy_from_slice(values);
     put(header::TAG, &[uniforms.tag]);
-    put(header::MAPPING_COUNT, &[mappings as u32]);
     match inputs {
         Inputs::Vertex(_) => {
             put(header::WINDOW_DEPTH, bytemuck::cast_slice(&uniforms.window_depth));

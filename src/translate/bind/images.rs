@@ -160,6 +160,10 @@ fn level_in_memory(
     let slices = if image.kind == Some(ImageKind::D3) { 0..depth } else { image.base_layer..image.last_layer + 1 };
     let range = addressing.range(slices.clone());
     let (address, bytes) = (layout.start() + range.start, range.end - range.start);
+    if bytes > u32::MAX.into() {
+        let message = format!("the view of the image at {} takes {bytes} bytes, and the limit is 4 GiB", image.base);
+        return Err(Refusal::new(RefusalKind::InputLimit, message, "Check its descriptor in the State panel."));
+    }
     let record = StoredRecord {
         width,
         height,
@@ -177,6 +181,7 @@ fn level_in_memory(
         block_log2: addressing.block_log2,
         block_bytes: addressing.block_bytes,
         toggles: addressing.toggles,
+        paged: false,
     };
     Ok(Some((GuestRange { address, bytes, usage: Usage::Read, ..GuestRange::NONE }, record, variant)))
 }

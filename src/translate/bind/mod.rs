@@ -3,6 +3,7 @@
 
 pub mod constants;
 mod images;
+mod paging;
 pub mod sites;
 mod uniform_program;
 pub mod variant;
@@ -16,8 +17,8 @@ use self::variant::{BufferVariant, TextureBacking, Variant};
 use super::flow::Flow;
 use super::graph::{Graph, ValueSet};
 use super::interface::{
-    DrawUniforms, GuestRange, HostTexture, Inputs, LaunchState, MAX_LOOKUP_MAPPINGS, Placements, ProgramArguments,
-    Resources, ScalarMemory, UniformLoad, Usage, binding,
+    DrawUniforms, GuestRange, HostTexture, Inputs, LaunchState, Placements, ProgramArguments, Resources, ScalarMemory,
+    UniformLoad, Usage, binding,
 };
 use crate::capture::Address;
 use crate::isa::micro::Value;
@@ -138,6 +139,7 @@ impl Binder {
                     address: Address::from_words(low & !3, high),
                     bytes,
                     usage: site.usage,
+                    paged: false,
                 };
             }
             BufferOrigin::FormatOnly(word) => {
@@ -159,6 +161,7 @@ impl Binder {
                         address: buffer.base,
                         bytes,
                         usage: site.usage,
+                        paged: false,
                     };
                 }
                 let counts_records = matches!(buffer.bounds, Bounds::Index | Bounds::IndexAndOffset);
@@ -197,6 +200,7 @@ fn buffer_variant(buffer: &BufferDescriptor, formatted: bool, launch: &LaunchSta
         bounds_offset: buffer.bounds == Bounds::IndexAndOffset && buffer.records != 0,
         per_lane,
         add_lane: buffer.add_lane && !per_lane,
+        paged: false,
     })
 }
 
@@ -226,24 +230,30 @@ impl Bindings {
     /// Appends the stage's uniform block.
     pub fn write_constants(&self, placements: &Placements, uniforms: &DrawUniforms, out: &mut Vec<u32>) {
         let start = out.len();
-        let count = self.resources.lookups.map_or(0, |_| placements.mappings.len().min(MAX_LOOKUP_MAPPINGS));
         out.resize(start + self.layout.buffers as usize, 0);
-        constants::write_header(&mut out[start..], self.inputs, uniforms, count);
+        constants::write_header(&mut out[start..], self.inputs, uniforms);
         let placed = |index: usize| placements.ranges.get(index).copied().unwrap_or_default();
         for (index, &record) in self.buffers.iter().enumerate() {
-            BufferRecord { start: placed(index).offset, bytes: placed(index).bytes, ..record }.write(out);
+            match &self.resources.ranges[index] {
+                range if range.paged => paging::buffer_record(range).write(out),
+                _ => BufferRecord { start: placed(index).offset, bytes: placed(index).bytes, ..record }.write(out),
+            }
         }
         self.textures.iter().for_each(|record| record.write(out));
         let write_levels = |records: &[StoredRecord<u32>], first_range: usize, out: &mut Vec<u32>| {
             for (&record, index) in records.iter().zip(first_range..) {
-                StoredRecord { start: placed(index).offset, bytes: placed(index).bytes, ..record }.write(out);
+                let (start, bytes) = match self.resources.ranges[index] {
+                    GuestRange { paged: true, address, .. } => (address.get() as u32, (address.get() >> 32) as u32),
+                    _ => (placed(index).offset, placed(index).bytes),
+                };
+                StoredRecord { start, bytes, ..record }.write(out);
             }
         };
         write_levels(&self.stored, self.buffers.len(), out);
         out.extend(&self.hoisted);
-        out.resize(start + self.layout.mappings as usize, 0);
-        for (address, placement) in &placements.mappings[..count] {
-            out.extend([address.get() as u32, (address.get() >> 32) as u32, placement.bytes, placement.offset]);
+        out.resize(start + self.layout.paging as usize, 0);
+        if let Some((table, stage)) = placements.pages {
+            table.record(stage).write(out);
         }
         if !self.levels.is_empty() {
             out.resize(start + self.layout.words as usize, 0);

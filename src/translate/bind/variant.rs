@@ -11,6 +11,12 @@ pub struct Variant {
     pub(in crate::translate) stored: Vec<Option<StoredImageVariant>>,
 }
 
+impl Variant {
+    pub(in crate::translate) fn is_paged(&self) -> bool {
+        self.buffers.iter().any(|buffer| buffer.paged) || self.stored.iter().flatten().any(|image| image.paged)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct BufferVariant {
     /// The format and DST_SEL, if an access uses them. A descriptor with no format reads as zeros.
@@ -23,6 +29,8 @@ pub struct BufferVariant {
     pub per_lane: bool,
     /// The lane's number is added to the index.
     pub add_lane: bool,
+    /// Accesses go through the page table.
+    pub paged: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -90,4 +98,5 @@ pub struct StoredImageVariant {
     pub block_log2: [u32; 3],
     pub block_bytes: u32,
     pub toggles: [[u16; 16]; 3],
+    pub paged: bool,
 }

@@ -6,6 +6,7 @@ use super::body::{ResultWords, UsedWords};
 use super::expr::Expr;
 use super::format;
 use crate::pm4::{Format, Select};
+use crate::translate::PAGE_BYTES;
 
 /// The bytes that an access may reach.
 #[derive(Clone, Copy)]
@@ -19,6 +20,8 @@ pub struct AccessRange<'a> {
     pub bytes_left: Expr<'a>,
     /// `start` is known to be a multiple of 4.
     pub aligned: bool,
+    /// For an access through the page table: how many words further than usual the next page lies.
+    pub to_next_page: Option<Expr<'a>>,
 }
 
 impl<'a> AccessRange<'a> {
@@ -38,7 +41,11 @@ impl<'a> AccessRange<'a> {
 
     /// The nth word from the one that holds `start`.
     pub fn word(self, index: u32) -> Expr<'a> {
-        self.words.element((self.start >> 2) + index)
+        let position = (self.start + 4 * index) >> 2;
+        self.words.element(match self.to_next_page.filter(|_| index > 0) {
+            Some(distance) => position + (position & (PAGE_BYTES as u32 / 4 - 1)).below(index).pick(distance, 0),
+            None => position,
+        })
     }
 
     fn shift(self) -> Expr<'a> {

@@ -31,6 +31,11 @@ pub struct UsedWords(u16);
 impl UsedWords {
     pub const ALL: Self = Self(u16::MAX);
 
+    /// How many of `count` words lie up to the last used one.
+    pub fn extent(self, count: usize) -> u32 {
+        (u16::BITS - self.0.leading_zeros()).clamp(1, count as u32)
+    }
+
     pub fn words<'a>(self, count: usize, mut word: impl FnMut(usize) -> Expr<'a>) -> ResultWords<'a> {
         (0..count).map(|index| (self.0 >> index & 1 != 0).then(|| word(index))).collect()
     }
@@ -44,7 +49,7 @@ pub struct Emitter<'a> {
     pub variant: &'a Variant,
     pub link: &'a StageInterface,
     pub adapter: &'a Capabilities,
-    pub find_mapping: Option<Handle<naga::Function>>,
+    pub find_page: OnceCell<Handle<naga::Function>>,
     pub notes: RefCell<Vec<String>>,
     /// The block being written.
     pub block: Cell<FlowBlock>,
@@ -68,7 +73,6 @@ impl<'a> Emitter<'a> {
         variant: &'a Variant,
         link: &'a StageInterface,
         adapter: &'a Capabilities,
-        find_mapping: Option<Handle<naga::Function>>,
     ) -> Self {
         Self {
             code,
@@ -78,7 +82,7 @@ impl<'a> Emitter<'a> {
             variant,
             link,
             adapter,
-            find_mapping,
+            find_page: OnceCell::new(),
             notes: RefCell::new(lifted.notes.clone()),
             block: Cell::new(FlowBlock::ENTRY),
             in_block: Cell::new(None),
@@ -267,9 +271,9 @@ impl<'a> Emitter<'a> {
                 ResultWords::new()
             }
             (Op::Image(access), Some(Resource::Texture(texture))) => self.read_texture(texture, access),
-            (Op::Image(access), Some(Resource::Stored(image))) => self.stored_image(image, access, guard, wanted),
-            (_, Some(Resource::Buffer(buffer))) => self.memory(op, Some(buffer), guard, wanted),
-            _ => self.memory(op, None, guard, wanted),
+            (Op::Image(access), Some(Resource::Stored(image))) => self.stored_image(image, access, &guard, wanted),
+            (_, Some(Resource::Buffer(buffer))) => self.memory(op, Some(buffer), &guard, wanted),
+            _ => self.memory(op, None, &guard, wanted),
         }
     }
 

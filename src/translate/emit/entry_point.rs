@@ -209,6 +209,10 @@ impl<'a> EntryPointBuilder<'a> {
             in_range = in_range & (group * size[usize::from(axis)] + id).below(limit);
         }
         self.supply(Global::ThreadIndex, || thread);
+        self.supply(Global::OverflowStart, || {
+            let [width, height] = self.built_in("groups", BuiltIn::NumWorkGroups, ScalarType::Unsigned, 3).parts();
+            ((group.at(2) * height + group.at(1)) * width + group.at(0)) * self.globals.needs.overflow.words
+        });
         self.supply(Global::Input(Input::WaveInGroup), || thread / self.lifted.program.setup.wave.lanes());
         self.supply(Global::Input(Input::InRange), || in_range);
         let all_start = is_row || self.globals.is_declared(Global::Input(Input::InRange));

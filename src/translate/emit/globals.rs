@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::expr::{Expr, ScalarType};
 use super::function::FunctionBuilder;
+use super::group::Overflow;
 use crate::isa::micro::ExportTarget;
 use crate::translate::graph::Input;
 use crate::translate::interface::{ViewDimension, binding};
@@ -17,6 +18,13 @@ pub enum Global {
     Constants,
     Arena,
     Observation,
+    PageTable,
+    AccessLog,
+    /// [`crate::translate::page_table::CERTAIN`] once the invocation has missed a page, else 0.
+    Missed,
+    Overflow,
+    /// The first word of the workgroup's part of the overflow buffer.
+    OverflowStart,
     Lds,
     Scratch,
     /// A word for each lane of the workgroup, through which lanes read each other.
@@ -44,6 +52,7 @@ pub struct ModuleNeeds {
     pub lds_words: u32,
     pub scratch_words: u32,
     pub threads: u32,
+    pub overflow: Overflow,
 }
 
 pub struct Globals<'m> {
@@ -132,6 +141,11 @@ impl<'m> Globals<'m> {
                 shared(binding::OBSERVATION),
                 array(word(true), 4, Some(binding::OBSERVATION_BYTES / 4)),
             ),
+            Global::PageTable => {
+                (storage(false), shared(binding::PAGE_TABLE), array(code.numbers(ScalarType::Unsigned, 4), 16, None))
+            }
+            Global::AccessLog => (storage(true), shared(binding::ACCESS_LOG), array(word(true), 4, None)),
+            Global::Overflow => (storage(true), shared(binding::OVERFLOW), array(word(true), 4, None)),
             Global::Lds => (AddressSpace::WorkGroup, None, array(word(true), 4, Some(needs.lds_words))),
             Global::Scratch => (AddressSpace::Private, None, array(word(false), 4, Some(needs.scratch_words))),
             Global::Exchange => (AddressSpace::WorkGroup, None, array(word(false), 4, Some(needs.threads))),
@@ -143,7 +157,7 @@ impl<'m> Globals<'m> {
                 let binding = Some(ResourceBinding { group, binding: binding::FIRST_SAMPLER + index });
                 (AddressSpace::Handle, binding, code.ty(TypeInner::Sampler { comparison: false }))
             }
-            Global::Input(_) | Global::ThreadIndex | Global::Discarded => {
+            Global::Input(_) | Global::ThreadIndex | Global::OverflowStart | Global::Missed | Global::Discarded => {
                 (AddressSpace::Private, None, code.numbers(global.kind(), 1))
             }
             Global::Varying(_) | Global::Export(..) => (AddressSpace::Private, None, code.numbers(global.kind(), 4)),

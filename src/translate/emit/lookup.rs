@@ -1,36 +1,134 @@
-//! The module's function that finds a guest address among the mappings that lie in the arena.
+//! Accesses through the page table. [`crate::translate::page_table`] describes it and the log.
 
-use naga::{Handle, Span, Statement};
+use naga::{AtomicFunction, Handle, Span, Statement};
 
-use super::expr::ScalarType;
+use super::access::AccessRange;
+use super::body::Emitter;
+use super::expr::{Expr, ScalarType};
 use super::function::FunctionBuilder;
 use super::globals::{Global, Globals};
-use crate::translate::bind::constants::{UniformLayout, header};
-use crate::translate::interface::MAX_LOOKUP_MAPPINGS;
+use crate::translate::bind::constants::{PagingRecord, UniformLayout, UniformRecord};
+use crate::translate::interface::Usage;
+use crate::translate::page_table::{
+    ABSENT, CERTAIN, INDEX_SHIFT, MARK_LOG2, MARKS_IN_PAGE, MULTIPLIERS, OCCUPIED, PAGE_LOG2,
+};
 
-/// Writes the function. It takes an address's two words, and returns its offset in the arena and the bytes left in its
-/// mapping, or 0 if it is unmapped. The binary search is unrolled, because some hosts limit the total of all loop
-/// trips.
-pub fn function(globals: &Globals, layout: UniformLayout) -> Handle<naga::Function> {
-    let code = FunctionBuilder::new(globals.module, "find_mapping");
-    let [low, high] = ["low", "high"].map(|name| code.argument(name, ScalarType::Unsigned, 1, None));
-    let high = high & 0xffff;
-    let count = globals.constant(&code, header::MAPPING_COUNT);
-    let mapping = |index| globals.get(&code, Global::Constants).element(code.word(layout.mappings / 4) + index).load();
-    let found = code.variable("found", ScalarType::Unsigned);
-    for step in (0..MAX_LOOKUP_MAPPINGS.ilog2()).rev().map(|power| 1u32 << power) {
-        code.when(count.above(step), || {
-            let probe = (found.load() + step).min(count - 1);
-            let [start_low, start_high] = mapping(probe).parts();
-            let starts_before = start_high.below(high) | (start_high.equals(high) & start_low.at_most(low));
-            found.store(starts_before.pick(probe, found.load()));
-        });
+const PAGE_BYTES: u32 = 1 << PAGE_LOG2;
+
+/// What an instruction does at its address.
+#[derive(Clone, Copy)]
+pub struct Access<'a, 'g> {
+    pub bytes: u32,
+    /// Each word has its own range check.
+    pub by_word: bool,
+    pub reads: bool,
+    pub writes: bool,
+    /// It is made even if the lane is not active.
+    pub is_scalar: bool,
+    /// Whether the lane is active.
+    pub guard: &'g dyn Fn() -> Expr<'a>,
+}
+
+/// A guest address, and how many bytes from there are in range.
+#[derive(Clone, Copy)]
+pub struct GuestAccess<'a> {
+    pub low: Expr<'a>,
+    pub high: Expr<'a>,
+    pub bytes_left: Expr<'a>,
+    pub aligned: bool,
+}
+
+impl<'a> GuestAccess<'a> {
+    pub fn unbounded([low, high]: [Expr<'a>; 2], aligned: bool) -> Self {
+        Self { low, high, bytes_left: low.code.word(u32::MAX), aligned }
     }
-    let [start_low, start_high, bytes, placed] = mapping(found.load()).parts();
-    let offset = low - start_low;
-    let is_near = (high - low.below(start_low).pick(1, 0)).equals(start_high);
-    let bytes_left = (is_near & offset.below(bytes) & count.above(0)).pick(bytes - offset, 0);
-    code.statement(Statement::Return { value: Some(code.vector(&[placed + offset, bytes_left]).handle) });
-    let function = code.finish(Some(naga::FunctionResult { ty: code.numbers(ScalarType::Unsigned, 2), binding: None }));
+
+    /// Moves the address, and leaves the bound alone.
+    pub fn plus(self, offset: Expr<'a>, aligned: bool) -> Self {
+        let low = self.low + offset;
+        Self { low, high: self.high + low.below(self.low).pick(1, 0), aligned: self.aligned && aligned, ..self }
+    }
+}
+
+impl<'a> Emitter<'a> {
+    /// Finds an access in the arena, and logs it. All of it is out of range if a page is absent.
+    pub fn look_up(&self, at: GuestAccess<'a>, access: Access<'a, '_>) -> AccessRange<'a> {
+        let (code, layout) = (self.code, self.lifted.binder.layout);
+        let bytes = match at.bytes_left.constant() {
+            Some(u32::MAX) => code.word(access.bytes),
+            _ if access.by_word => at.bytes_left.min(access.bytes) & !3,
+            _ => at.bytes_left.at_least(access.bytes).pick(access.bytes, 0),
+        };
+        let active = (access.guard)();
+        let (bytes, certain) = match access.is_scalar {
+            true => (bytes, active.pick(CERTAIN, 0)),
+            false => (active.pick(bytes, 0), code.word(CERTAIN)),
+        };
+        let record: PagingRecord<_> = self.record(layout.paging, 0);
+        let marks = if access.writes { record.writes } else { record.reads };
+        let function = *self.find_page.get_or_init(|| find_page(self.globals, layout));
+        let found = code.call(function, &[at.low, at.high, bytes, marks, certain], Some(ScalarType::Unsigned));
+        let [start, to_next_page, bytes_left, index] = found.map_or([code.word(0); 4], Expr::parts);
+        if access.writes && access.reads {
+            code.when(bytes_left.differs(0), || mark(self.globals, record.reads, index, at.low, bytes));
+        }
+        AccessRange { to_next_page: Some(to_next_page), ..self.arena(start, bytes_left, at.aligned) }
+    }
+}
+
+impl<'a, 'g> Access<'a, 'g> {
+    /// An access that is in or out of range as a whole.
+    pub fn whole(bytes: u32, usage: Usage, guard: &'g dyn Fn() -> Expr<'a>) -> Self {
+        let writes = usage == Usage::Written;
+        Self { bytes, by_word: false, reads: !writes, writes, is_scalar: false, guard }
+    }
+
+    pub fn atomic(bytes: u32, guard: &'g dyn Fn() -> Expr<'a>) -> Self {
+        Self { reads: true, ..Self::whole(bytes, Usage::Written, guard) }
+    }
+}
+
+fn mark<'a>(globals: &Globals, marks: Expr<'a>, page_index: Expr<'a>, low: Expr<'a>, bytes: Expr<'a>) {
+    let (code, words) = (low.code, ((low & 3) + bytes + 3) >> 2);
+    let position = marks + page_index * MARKS_IN_PAGE + low.field(MARK_LOG2, PAGE_LOG2 - MARK_LOG2);
+    let bits = ((code.word(1) << words) - 1) << low.field(2, MARK_LOG2 - 2);
+    globals.get(code, Global::AccessLog).element(position).atomic(AtomicFunction::InclusiveOr, bits);
+}
+
+/// Writes the function that all lookups share. It returns the byte offset in the arena, how many words further than
+/// usual the next page lies, the bytes that may be accessed, and the page's index.
+fn find_page(globals: &Globals, layout: UniformLayout) -> Handle<naga::Function> {
+    let code = FunctionBuilder::new(globals.module, "find_page");
+    let [low, high, bytes, marks, certain] =
+        ["low", "high", "bytes", "marks", "certain"].map(|name| code.argument(name, ScalarType::Unsigned, 1, None));
+    let mut positions = layout.paging..;
+    let record = PagingRecord::read(|| globals.constant(&code, positions.next().unwrap_or_default()));
+    let (page_low, page_high) = (high << (32 - PAGE_LOG2) | low >> PAGE_LOG2, high.field(PAGE_LOG2, 4));
+    let mixed = (page_low + page_high * record.seed) * record.seed;
+    let [first, second] = MULTIPLIERS.map(|multiplier| {
+        let position = ((mixed ^ mixed >> 15) * multiplier) >> record.shift;
+        let entry = globals.get(&code, Global::PageTable).element(position).load();
+        (entry, entry.at(0).equals(page_low) & entry.at(1).field(0, INDEX_SHIFT).equals(page_high | OCCUPIED))
+    });
+    let ([_, index, offset, next], is_present) = (first.1.pick(first.0, second.0).parts(), first.1 | second.1);
+    let (index, within) = (index >> INDEX_SHIFT, low & (PAGE_BYTES - 1));
+    let is_whole = is_present & ((within + bytes).at_most(PAGE_BYTES) | next.differs(ABSENT));
+    let fault = || {
+        let absent_low = page_low + is_present.pick(1, 0);
+        let (absent_high, rest) =
+            (page_high + absent_low.below(page_low).pick(1, 0), code.word(32) - record.fault_bits);
+        let upper = absent_high << rest | absent_low >> record.fault_bits;
+        let position = (absent_low << rest ^ upper * MULTIPLIERS[0]) >> rest;
+        let missed = globals.get(&code, Global::Missed);
+        let word = (upper + 1) | (certain & !missed.load());
+        globals.get(&code, Global::AccessLog).element(position).atomic(AtomicFunction::Max, word);
+        missed.store(missed.load() | certain);
+    };
+    code.when(bytes.differs(0), || {
+        code.choose(is_whole, code.nested(|| mark(globals, marks, index, low, bytes)), code.nested(fault));
+    });
+    let found = [(offset << 2) + within, next - offset - PAGE_BYTES / 4, is_whole.pick(bytes, 0), index];
+    code.statement(Statement::Return { value: Some(code.vector(&found).handle) });
+    let function = code.finish(Some(naga::FunctionResult { ty: code.numbers(ScalarType::Unsigned, 4), binding: None }));
     globals.module.borrow_mut().functions.append(function, Span::UNDEFINED)
 }

@@ -2,16 +2,17 @@
 
 use super::access::AccessRange;
 use super::body::{Emitter, ResultWords, UsedWords};
-use super::expr::{Expr, ScalarType};
+use super::expr::Expr;
 use super::globals::Global;
+use super::lookup::{Access, GuestAccess};
 use crate::isa::micro::{AccessWidth, BufferAddress, MemoryOperand, Op, Value};
 use crate::pm4::{Format, Select};
-use crate::translate::Form;
-use crate::translate::bind::constants::{BufferRecord, UniformRecord};
+use crate::translate::bind::constants::{BufferRecord, PagedBufferRecord, UniformRecord};
 use crate::translate::bind::sites::BufferOrigin;
-use crate::translate::bind::variant::BufferVariant;
+use crate::translate::{Form, Usage};
 
-/// The values of OOB_SELECT from which NUM_RECORDS no longer bounds the index.
+/// Values of OOB_SELECT.
+const INDEX_AND_OFFSET: u32 = 0;
 const UNCHECKED: u32 = 2;
 const RAW: u32 = 3;
 const ADD_TID_ENABLE: u32 = 1 << 23;
@@ -22,33 +23,41 @@ impl<'a> Emitter<'a> {
         &self,
         op: &Op,
         site: Option<usize>,
-        guard: impl FnOnce() -> Expr<'a>,
+        guard: &dyn Fn() -> Expr<'a>,
         wanted: UsedWords,
     ) -> ResultWords<'a> {
         let mut result = ResultWords::new();
+        let unformatted = |place: MemoryOperand, bytes, usage| {
+            let access =
+                Access { by_word: bytes >= 4, is_scalar: place.is_scalar(), ..Access::whole(bytes, usage, guard) };
+            self.access_range(place, site, access)
+        };
         match *op {
             Op::Load { place, unit } => {
-                let range = self.access_range(place, site);
+                let range = unformatted(place, unit.bytes().min(4 * wanted.extent(unit.words())), Usage::Read);
                 result = wanted.words(unit.words(), |word| match unit {
                     AccessWidth::Words(_) => range.load_word(word as u32),
                     _ => range.load_part(unit.bytes()),
                 });
             }
             Op::Store { place, unit, ref data } => {
-                let (range, data) = (self.access_range(place, site), self.all(data));
+                let (range, data) = (unformatted(place, unit.bytes(), Usage::Written), self.all(data));
                 self.code.when(guard(), || range.store(&data, unit.bytes()));
             }
             Op::Atomic { place, op, ref data, ref compare } => {
-                result = self.atomic(self.access_range(place, site), guard(), op, &self.all(data), &self.all(compare));
+                let range = self.access_range(place, site, Access::atomic(4 * data.len() as u32, guard));
+                result = self.atomic(range, guard(), op, &self.all(data), &self.all(compare));
             }
             Op::LoadFormatted { address, format } => {
                 if let Some((format, selects)) = self.format(format, site) {
-                    result = self.buffer(false, address, site).load_element(format, selects, wanted);
+                    let range = self.buffer(false, address, site, Access::whole(format.bytes(), Usage::Read, guard));
+                    result = range.load_element(format, selects, wanted);
                 }
             }
             Op::StoreFormatted { address, format, ref data } => {
                 if let Some((format, selects)) = self.format(format, site) {
-                    let (range, data) = (self.buffer(false, address, site), self.all(data));
+                    let range = self.buffer(false, address, site, Access::whole(format.bytes(), Usage::Written, guard));
+                    let data = self.all(data);
                     self.code.when(guard(), || range.store_element(format, selects, &data));
                 }
             }
@@ -76,52 +85,43 @@ impl<'a> Emitter<'a> {
             start,
             bytes_left,
             aligned,
+            to_next_page: None,
         }
-    }
-
-    fn whole_array(&self, global: Global, words: u32, is_atomic: bool) -> AccessRange<'a> {
-        let (start, bytes_left) = (self.code.word(0), self.code.word(4 * words));
-        AccessRange { words: self.global(global), is_atomic, start, bytes_left, aligned: true }
-    }
-
-    fn scratch(&self) -> AccessRange<'a> {
-        self.whole_array(Global::Scratch, self.globals.needs.scratch_words, false)
     }
 
     fn skip(&self, range: AccessRange<'a>, offset: Value) -> AccessRange<'a> {
         range.skip(self.word(offset), self.lifted.alignment.is_whole_words(offset))
     }
 
-    fn access_range(&self, place: MemoryOperand, site: Option<usize>) -> AccessRange<'a> {
-        let needs = self.globals.needs;
+    fn access_range(&self, place: MemoryOperand, site: Option<usize>, access: Access<'a, '_>) -> AccessRange<'a> {
         match place {
-            MemoryOperand::Scalar { base, offset } => match site {
-                Some(site) => {
-                    let record = self.buffer_record(site);
-                    self.arena(record.start, record.bytes, true).skip(self.word(offset) & !3, true)
+            MemoryOperand::Scalar { base, offset } => {
+                let offset = self.word(offset);
+                if let Some(record) = self.placed_record(site) {
+                    return self.arena(record.start, record.bytes, true).skip(offset & !3, true);
                 }
-                None => {
-                    let ([low, high], offset) = (base.map(|word| self.word(word)), self.word(offset));
-                    let sum = low + offset;
-                    self.look_up(sum & !3, high + (offset.signed() >> 31) + sum.below(low).pick(1, 0), true)
-                }
-            },
-            MemoryOperand::ScalarBuffer { descriptor, offset } => {
-                let record = self.descriptor_record(descriptor, site).0;
-                self.arena(record.start, record.bytes, true).skip(self.word(offset) & !3, true)
+                let [low, high] = self.paged_words(base, site);
+                let at = GuestAccess::unbounded([low, high + (offset.signed() >> 31)], true).plus(offset, true);
+                self.look_up(GuestAccess { low: at.low & !3, ..at }, access)
             }
-            MemoryOperand::Buffer(address) => self.buffer(true, address, site),
-            MemoryOperand::Global([low, high]) => self.look_up(self.word(low), self.word(high), false),
+            MemoryOperand::ScalarBuffer { descriptor, offset } => {
+                let offset = self.word(offset) & !3;
+                if let Some(record) = self.placed_record(site) {
+                    return self.arena(record.start, record.bytes, true).skip(offset, true);
+                }
+                let [low, high, records, flags] = self.paged_words(descriptor, site);
+                let stride = flags.field(28, 2).equals(RAW).pick(1, high.field(16, 14).max(1));
+                let bytes = high_product(records, stride).equals(0).pick(records * stride, u32::MAX);
+                let at = GuestAccess { low: low & !3, high, bytes_left: after(bytes, offset), aligned: true };
+                self.look_up(at.plus(offset, true), access)
+            }
+            MemoryOperand::Buffer(address) => self.buffer(true, address, site, access),
+            MemoryOperand::Global(address) => {
+                self.look_up(GuestAccess::unbounded(address.map(|word| self.word(word)), false), access)
+            }
             MemoryOperand::Scratch(offset) => self.skip(self.scratch(), offset),
-            MemoryOperand::Lds(offset) => self.skip(self.whole_array(Global::Lds, needs.lds_words, true), offset),
+            MemoryOperand::Lds(offset) => self.skip(self.lds(), offset),
         }
-    }
-
-    fn look_up(&self, low: Expr<'a>, high: Expr<'a>, aligned: bool) -> AccessRange<'a> {
-        let found =
-            self.find_mapping.and_then(|finder| self.code.call(finder, &[low, high], Some(ScalarType::Unsigned)));
-        let [start, bytes_left] = found.map_or([self.code.word(0); 2], Expr::parts);
-        self.arena(start, bytes_left, aligned)
     }
 
     pub fn record<R: UniformRecord<Expr<'a>>>(&self, first: u32, index: usize) -> R {
@@ -132,57 +132,82 @@ impl<'a> Emitter<'a> {
         })
     }
 
-    fn buffer_record(&self, site: usize) -> BufferRecord<Expr<'a>> {
-        self.record(self.lifted.binder.layout.buffers, site)
+    /// Leaves out a site that only gives a format.
+    fn bound_site(&self, site: Option<usize>) -> Option<usize> {
+        site.filter(|&site| !matches!(self.lifted.binder.sites.buffers[site].origin, BufferOrigin::FormatOnly(_)))
     }
 
-    fn is_bound(&self, site: Option<usize>) -> bool {
-        site.is_some_and(|site| matches!(self.lifted.binder.sites.buffers[site].origin, BufferOrigin::Descriptor(_)))
+    /// The record of a buffer that lies whole in the arena.
+    fn placed_record(&self, site: Option<usize>) -> Option<BufferRecord<Expr<'a>>> {
+        let site = self.bound_site(site).filter(|&site| !self.variant.buffers[site].paged)?;
+        Some(self.record(self.lifted.binder.layout.buffers, site))
     }
 
-    /// Returns the record that the CPU wrote for a bound buffer, or else builds one from the descriptor's words.
-    fn descriptor_record(
-        &self,
-        descriptor: [Value; 4],
-        site: Option<usize>,
-    ) -> (BufferRecord<Expr<'a>>, BufferVariant) {
-        if let Some(site) = site.filter(|_| self.is_bound(site)) {
-            return (self.buffer_record(site), self.variant.buffers[site]);
+    /// The words of a paged descriptor or base: from its record if it is bound, else as the program has them.
+    fn paged_words<const N: usize>(&self, words: [Value; N], site: Option<usize>) -> [Expr<'a>; N] {
+        let Some(site) = self.bound_site(site) else { return words.map(|word| self.word(word)) };
+        let PagedBufferRecord { low, high, records, flags } = self.record(self.lifted.binder.layout.buffers, site);
+        std::array::from_fn(|word| [low, high, records, flags][word])
+    }
+
+    /// The index, with what ADD_TID_ENABLE adds to it.
+    fn index(&self, address: BufferAddress, site: Option<usize>) -> Option<Expr<'a>> {
+        let lane = match (self.bound_site(site), address.descriptor[3]) {
+            (Some(site), _) => self.variant.buffers[site].add_lane.then(|| self.lane()),
+            (None, flags) => {
+                let may_add = self.graph.constant(flags).is_none_or(|flags| flags & ADD_TID_ENABLE != 0);
+                (may_add && self.globals.needs.is_compute)
+                    .then(|| (self.word(flags) & ADD_TID_ENABLE).differs(0).pick(self.lane(), 0))
+            }
+        };
+        address.index.map(|index| self.word(index)).into_iter().chain(lane).reduce(|a, b| a + b)
+    }
+
+    /// A buffer may be larger than 4 GiB, so addresses are worked out in two words.
+    fn paged_buffer(&self, by_word: bool, address: BufferAddress, site: Option<usize>) -> GuestAccess<'a> {
+        let [low, high, records, flags] = self.paged_words(address.descriptor, site);
+        let (stride, bounds) = (high.field(16, 14), flags.field(28, 2));
+        let aligned = self.bound_site(site).is_some_and(|site| !self.variant.buffers[site].unaligned);
+        let (mut at, mut raw_left) = (GuestAccess::unbounded([low, high], aligned), records);
+        let index = self.index(address, site);
+        if let Some(index) = index {
+            let (offset, carried) = (index * stride, high_product(index, stride));
+            at = GuestAccess { high: at.high + carried, ..at }.plus(offset, true);
+            raw_left = carried.equals(0).pick(after(raw_left, offset), 0);
         }
-        let [low, high, records, flags] = descriptor.map(|word| self.word(word));
-        let (mapping, stride, bounds) = (self.look_up(low, high, false), high.field(16, 14), flags.field(28, 2));
-        let covered = (stride.equals(0) | bounds.equals(RAW)).pick(records, records * stride);
-        let bytes =
-            (bounds.equals(UNCHECKED) & records.differs(0)).pick(mapping.bytes_left, covered.min(mapping.bytes_left));
-        let records = bounds.below(UNCHECKED).pick(records, u32::MAX);
-        (
-            BufferRecord { start: mapping.start, bytes, stride, records },
-            BufferVariant { unaligned: true, ..BufferVariant::default() },
-        )
-    }
-
-    /// What ADD_TID_ENABLE adds to the index, if it may be set.
-    fn added_lane(&self, address: BufferAddress, site: Option<usize>, variant: BufferVariant) -> Option<Expr<'a>> {
-        if self.is_bound(site) {
-            return variant.add_lane.then(|| self.lane());
+        for offset in [address.offset, address.scalar_offset] {
+            if self.graph.constant(offset) != Some(0) {
+                at = at.plus(self.word(offset), self.lifted.alignment.is_whole_words(offset));
+                raw_left = after(raw_left, self.word(offset));
+            }
         }
-        let flags = address.descriptor[3];
-        let may_add = self.graph.constant(flags).is_none_or(|flags| flags & ADD_TID_ENABLE != 0);
-        (may_add && self.globals.needs.is_compute)
-            .then(|| (self.word(flags) & ADD_TID_ENABLE).differs(0).pick(self.lane(), 0))
+        // An access that starts within the stride is in range.
+        let rest = after(stride, self.word(address.offset));
+        let in_record = if by_word { (rest + 3) & !3 } else { rest.differs(0).pick(u32::MAX, 0) };
+        let checked_index = bounds.equals(UNCHECKED).pick(0, index.unwrap_or_else(|| self.code.word(0)));
+        let indexed_left =
+            checked_index.below(records).pick(bounds.equals(INDEX_AND_OFFSET).pick(in_record, u32::MAX), 0);
+        GuestAccess { bytes_left: bounds.equals(RAW).pick(raw_left, indexed_left), ..at }
     }
 
     /// `by_word` says that each word of the access has its own range check.
-    fn buffer(&self, by_word: bool, address: BufferAddress, site: Option<usize>) -> AccessRange<'a> {
-        let (record, variant) = self.descriptor_record(address.descriptor, site);
+    fn buffer(
+        &self,
+        by_word: bool,
+        address: BufferAddress,
+        site: Option<usize>,
+        access: Access<'a, '_>,
+    ) -> AccessRange<'a> {
+        let Some((record, variant)) = self.placed_record(site).zip(site.map(|site| self.variant.buffers[site])) else {
+            return self.look_up(self.paged_buffer(by_word, address, site), access);
+        };
         if variant.per_lane {
             // The scalar offset counts the bytes of a whole wave.
             let lane_offset = self.word(address.scalar_offset) / self.lifted.program.setup.wave.lanes();
             return self.skip(self.scratch().skip(lane_offset, true), address.offset);
         }
         let mut range = self.arena(record.start, record.bytes, !variant.unaligned);
-        let index = address.index.map(|index| self.word(index));
-        if let Some(index) = index.into_iter().chain(self.added_lane(address, site, variant)).reduce(|a, b| a + b) {
+        if let Some(index) = self.index(address, site) {
             range = range.only_if(index.below(record.records)).skip(index * record.stride, true);
         }
         let offsets = [address.offset, address.scalar_offset].into_iter();
@@ -193,11 +218,21 @@ impl<'a> Emitter<'a> {
             return range;
         }
         // An access that starts within the stride is in range.
-        let rest = record.stride - self.word(address.offset).min(record.stride);
+        let rest = after(record.stride, self.word(address.offset));
         if by_word {
             AccessRange { bytes_left: range.bytes_left.min((rest + 3) & !3), ..range }
         } else {
             range.only_if(rest.differs(0))
         }
     }
+}
+
+/// What is left of `bytes` after `offset`.
+fn after<'a>(bytes: Expr<'a>, offset: Expr<'a>) -> Expr<'a> {
+    bytes - offset.min(bytes)
+}
+
+/// The high word of a product. A stride has 14 bits.
+fn high_product<'a>(count: Expr<'a>, stride: Expr<'a>) -> Expr<'a> {
+    ((count >> 16) * stride + (((count & 0xffff) * stride) >> 16)) >> 16
 }

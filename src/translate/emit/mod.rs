@@ -12,6 +12,7 @@ mod expr;
 mod format;
 mod function;
 mod globals;
+mod group;
 mod lookup;
 mod memory;
 mod rectangle;
@@ -28,8 +29,9 @@ use naga::Span;
 use self::body::Emitter;
 use self::function::FunctionBuilder;
 use self::globals::{Globals, ModuleNeeds};
+use self::group::Overflow;
 use super::bind::variant::{TextureBacking, Variant};
-use super::interface::{Capabilities, ENTRY_POINT, Inputs, Translation, binding};
+use super::interface::{Capabilities, ENTRY_POINT, Inputs, OverflowUse, Translation, binding};
 use super::link::StageInterface;
 use super::{Form, Lifted};
 use crate::isa::micro::{Op, Type};
@@ -43,14 +45,16 @@ pub fn emit(
     link: &StageInterface,
     adapter: &Capabilities,
 ) -> Result<Translation, Refusal> {
-    let needs = needs(lifted, variant, link);
+    let mut needs = needs(lifted, variant, link);
     check_limits(lifted, link, needs, adapter)?;
+    if needs.is_compute {
+        needs.overflow = Overflow::new(lifted, variant, needs, adapter.workgroup_bytes);
+    }
     let module = RefCell::new(naga::Module::default());
     let globals = Globals::new(&module, needs);
-    let finder = lifted.binder.sites.lookups.map(|_| lookup::function(&globals, lifted.binder.layout));
 
     let code = FunctionBuilder::new(&module, "program");
-    let emitter = Emitter::new(&code, &globals, lifted, variant, link, adapter, finder);
+    let emitter = Emitter::new(&code, &globals, lifted, variant, link, adapter);
     emitter.items(&lifted.structure.items);
     let (notes, loops) = (emitter.notes.take(), emitter.has_looped() || lifted.may_lose_jump);
     let program = code.finish(None);
@@ -76,7 +80,8 @@ pub fn emit(
         task_payload: None,
         incoming_ray_payload: None,
     });
-    Ok(Translation { module: module.take(), notes, loops })
+    let overflow = OverflowUse { group_bytes: 4 * needs.overflow.words, needs_zeros: needs.overflow.holds_lds() };
+    Ok(Translation { module: module.take(), notes, loops, overflow })
 }
 
 fn needs(lifted: &Lifted, variant: &Variant, link: &StageInterface) -> ModuleNeeds {
@@ -86,7 +91,11 @@ fn needs(lifted: &Lifted, variant: &Variant, link: &StageInterface) -> ModuleNee
     ModuleNeeds {
         is_pixel: matches!(link, StageInterface::Pixel(_)),
         is_compute: *link == StageInterface::Compute,
-        constant_words: if has_level_records { binding::CONSTANTS_BYTES / 4 } else { lifted.binder.layout.words },
+        constant_words: match (has_level_records, lifted.binder.sites.lookups.is_some() || variant.is_paged()) {
+            (true, _) => binding::CONSTANTS_BYTES / 4,
+            (false, true) => lifted.binder.layout.words,
+            (false, false) => lifted.binder.layout.paging,
+        },
         arena_is_writable: lifted.writes_memory()
             || match link {
                 StageInterface::Vertex(link) => link.writes_memory,
@@ -97,6 +106,7 @@ fn needs(lifted: &Lifted, variant: &Variant, link: &StageInterface) -> ModuleNee
         lds_words: lds_bytes / 4,
         scratch_words: lifted.launch.scratch_bytes / 4,
         threads: lifted.launch.inputs.threads().next_multiple_of(lanes),
+        overflow: Overflow::default(),
     }
 }
 
@@ -115,13 +125,6 @@ fn check_limits(
         let message = format!("the instruction at {} needs 64-bit floats, which this adapter lacks", double.origin);
         return Err(beyond_adapter(message).at(double.origin));
     }
-    let exchange = if lifted.form == Form::Wave { needs.threads + needs.threads / 32 } else { 0 };
-    let (bytes, most) = (4 * (needs.lds_words + exchange), adapter.workgroup_bytes);
-    if needs.is_compute && bytes > most {
-        return Err(beyond_adapter(format!(
-            "the program needs {bytes} bytes of workgroup memory, and this adapter has {most}"
-        )));
-    }
     if let StageInterface::Vertex(link) = link
         && link.varyings.len() > adapter.varyings as usize
     {
@@ -130,8 +133,8 @@ fn check_limits(
             "the draw passes {count} vectors to its pixels, and this adapter passes {most}"
         )));
     }
-    let uses_memory = || lifted.on_device.iter().any(|value| matches!(graph.node(value).op(), Some(Op::Store { .. })));
-    if needs.scratch_words * 4 > MAX_SCRATCH_BYTES && uses_memory() {
+    let stores = |value| matches!(graph.node(value).op(), Some(Op::Store { .. }));
+    if needs.scratch_words * 4 > MAX_SCRATCH_BYTES && lifted.on_device.iter().any(stores) {
         let message =
             format!("each lane has {} bytes of scratch, and the limit is {MAX_SCRATCH_BYTES}", needs.scratch_words * 4);
         return Err(Refusal::new(RefusalKind::InputLimit, message, "Step through the program in the debugger."));

@@ -5,7 +5,9 @@ use super::access::AccessRange;
 use super::body::{Emitter, ResultWords, UsedWords};
 use super::expr::Expr;
 use super::globals::Global;
+use super::lookup::{Access, GuestAccess};
 use crate::isa::micro::{ImageAccess, ImageAction};
+use crate::translate::Usage;
 use crate::translate::bind::constants::{StoredRecord, UniformRecord};
 use crate::translate::bind::variant::StoredImageVariant;
 
@@ -14,15 +16,24 @@ impl<'a> Emitter<'a> {
         &self,
         site: usize,
         access: &ImageAccess,
-        guard: impl FnOnce() -> Expr<'a>,
+        guard: &dyn Fn() -> Expr<'a>,
         wanted: UsedWords,
     ) -> ResultWords<'a> {
         let Some(variant) = &self.variant.stored[site] else { return ResultWords::new() };
-        let range = self.texel(
-            self.record(self.lifted.binder.layout.stored, site),
-            variant,
-            access.coordinates.map(|coordinate| self.word(coordinate)),
-        );
+        let record: StoredRecord<_> = self.record(self.lifted.binder.layout.stored, site);
+        let (at, bytes) = (access.coordinates.map(|coordinate| self.word(coordinate)), variant.format.bytes());
+        let range = if variant.paged {
+            let (inside, offset) = self.texel_offset(record, variant, at);
+            let at = GuestAccess::unbounded([record.start, record.bytes], true).plus(offset, bytes >= 4);
+            let access = match access.action {
+                ImageAction::Store { .. } => Access::whole(bytes, Usage::Written, guard),
+                ImageAction::Atomic { .. } => Access::atomic(bytes, guard),
+                _ => Access::whole(bytes, Usage::Read, guard),
+            };
+            self.look_up(GuestAccess { bytes_left: inside.pick(bytes, 0), ..at }, access)
+        } else {
+            self.texel(record, variant, at)
+        };
         match access.action {
             ImageAction::Store { data, .. } => {
                 let data = self.all(&data);
@@ -58,8 +69,19 @@ impl<'a> Emitter<'a> {
         &self,
         record: StoredRecord<Expr<'a>>,
         variant: &StoredImageVariant,
-        [x, y, slice]: [Expr<'a>; 3],
+        at: [Expr<'a>; 3],
     ) -> AccessRange<'a> {
+        let (inside, offset) = self.texel_offset(record, variant, at);
+        self.arena(record.start, record.bytes, true).only_if(inside).skip(offset, variant.format.bytes() >= 4)
+    }
+
+    /// Whether the image has the texel, and its byte offset.
+    fn texel_offset(
+        &self,
+        record: StoredRecord<Expr<'a>>,
+        variant: &StoredImageVariant,
+        [x, y, slice]: [Expr<'a>; 3],
+    ) -> (Expr<'a>, Expr<'a>) {
         let slice = if variant.layered { slice } else { self.code.word(0) };
         let inside = x.below(record.width) & y.below(record.height) & slice.below(record.slices);
         let z = record.first_slice + slice;
@@ -72,7 +94,6 @@ impl<'a> Emitter<'a> {
                 within = within ^ (coordinate.field(bit, 1) * u32::from(toggled));
             }
         }
-        let offset = layer * record.slice_bytes + block * variant.block_bytes + within;
-        self.arena(record.start, record.bytes, true).only_if(inside).skip(offset, variant.format.bytes() >= 4)
+        (inside, layer * record.slice_bytes + block * variant.block_bytes + within)
     }
 }

@@ -22,7 +22,8 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn workgroup_barrier(&self) {
-        self.code.statement(Statement::ControlBarrier(Barrier::WORK_GROUP));
+        let buffer = if self.globals.needs.overflow.is_shared() { Barrier::STORAGE } else { Barrier::empty() };
+        self.code.statement(Statement::ControlBarrier(Barrier::WORK_GROUP | buffer));
     }
 
     pub fn lane(&self) -> Expr<'a> {
@@ -35,35 +36,36 @@ impl<'a> Emitter<'a> {
     }
 
     /// Every lane sets its own bit, then `read` looks at the words.
-    fn with_ballots(&self, condition: Expr<'a>, read: impl FnOnce(Expr<'a>) -> Expr<'a>) -> Expr<'a> {
-        let (ballots, thread) = (self.global(Global::Ballots), self.thread());
-        let (word, bit) = (ballots.element(thread >> 5), self.code.word(1) << (thread & 31));
+    fn with_ballots(&self, condition: Expr<'a>, read: impl FnOnce() -> Expr<'a>) -> Expr<'a> {
+        let thread = self.thread();
+        let (word, bit) = (self.group_word(Global::Ballots, thread >> 5), self.code.word(1) << (thread & 31));
         word.atomic(AtomicFunction::And, !bit);
         word.atomic(AtomicFunction::InclusiveOr, condition.pick(bit, 0));
         self.workgroup_barrier();
-        let result = read(ballots);
+        let result = read();
         self.workgroup_barrier();
         result
     }
 
     pub fn ballot(&self, condition: Expr<'a>, half: Half) -> Expr<'a> {
-        self.with_ballots(condition, |ballots| ballots.element((self.first_thread_of_wave() >> 5) + half as u32).load())
+        self.with_ballots(condition, || {
+            self.group_word(Global::Ballots, (self.first_thread_of_wave() >> 5) + half as u32).load()
+        })
     }
 
     pub fn any_in_group(&self, condition: Expr<'a>) -> Expr<'a> {
         let words = 0..self.globals.needs.threads / 32;
-        self.with_ballots(condition, |ballots| words.fold(self.code.word(0), |any, word| any | ballots.at(word).load()))
-            .differs(0)
+        let ballot = |word| self.group_word(Global::Ballots, self.code.word(word)).load();
+        self.with_ballots(condition, || words.fold(self.code.word(0), |any, word| any | ballot(word))).differs(0)
     }
 
     pub fn shuffle(&self, value: Expr<'a>, lane: Expr<'a>) -> Expr<'a> {
         if value.kind == ScalarType::Bool {
             return self.shuffle(value.pick(1, 0), lane).differs(0);
         }
-        let exchange = self.global(Global::Exchange);
-        exchange.element(self.thread()).store(value);
+        self.group_word(Global::Exchange, self.thread()).store(value);
         self.workgroup_barrier();
-        let result = exchange.element(self.first_thread_of_wave() + lane).load();
+        let result = self.group_word(Global::Exchange, self.first_thread_of_wave() + lane).load();
         self.workgroup_barrier();
         result
     }

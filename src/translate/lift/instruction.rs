@@ -205,7 +205,11 @@ impl Lifter<'_> {
         match self.results.last() {
             Some(&first_lanes) if lane > 0 => first_lanes,
             _ if on_cpu => self.build.intern(Node::Pure(op), Type::Word),
-            _ => self.build.append(Node::Ordered { op, guard: Graph::TRUE, lane: 0 }, Type::Word),
+            _ => {
+                // A load is made whatever EXEC holds, but only an active lane's address has to be mapped.
+                let guard = if matches!(op, Op::Load { .. }) { self.is_active(lane) } else { Graph::TRUE };
+                self.build.append(Node::Ordered { op, guard, lane: 0 }, Type::Word)
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 use egui::collapsing_header::CollapsingState;
 use egui::{Label, RichText, Ui};
 
+use crate::capture::Span;
 use crate::gpu::{BoundRange, BoundTarget, BoundTexture, EventReport, ProgramUse, StageInspection, TargetRole};
 use crate::pm4::SamplerDescriptor;
 use crate::pm4::state::{DrawState, Scissor, StencilFace};
@@ -107,8 +108,14 @@ fn stage(bound: &BoundState, ui: &mut Ui, cx: &mut PanelContext, used: &ProgramU
             }
         });
     }
-    for (index, range) in report.ranges.iter().filter(|range| range.stage == used.stage).enumerate() {
+    let ranges = || report.ranges.iter().filter(|range| range.stage == used.stage);
+    let is_touched = |range: &&BoundRange| range.paged && range.span.bytes > 0;
+    for (index, range) in ranges().filter(|range| !is_touched(range)).enumerate() {
         ui.push_id(index, |ui| range_rows(ui, cx, range));
+    }
+    for (name, usage) in [("paged reads", Usage::Read), ("paged writes", Usage::Written)] {
+        let spans = ranges().filter(is_touched).filter(|range| range.usage == usage).map(|range| range.span);
+        touched_rows(ui, cx, name, &Vec::from_iter(spans));
     }
     for (index, texture) in report.textures.iter().filter(|texture| texture.stage == used.stage).enumerate() {
         texture_rows(ui, cx, index, texture);
@@ -138,11 +145,29 @@ fn sampler_rows(ui: &mut Ui, index: usize, sampler: &SamplerDescriptor) {
     folded(ui, &format!("sampler {index}"), summary, |ui| nested_fields(ui, &describe::sampler_fields(sampler)));
 }
 
+/// What a program read, or wrote, through the page table.
+fn touched_rows(ui: &mut Ui, cx: &mut PanelContext, name: &str, spans: &[Span]) {
+    const MAX_ROWS: usize = 100;
+    if spans.is_empty() {
+        return;
+    }
+    let bytes = format::bytes(spans.iter().map(|span| span.bytes).sum());
+    let summary = |ui: &mut Ui| _ = ui.label(format!("{bytes} in {}", format::counted(spans.len(), "range")));
+    folded(ui, name, summary, |ui| {
+        for span in spans.iter().take(MAX_ROWS) {
+            row(ui, &format!("    {}", format::bytes(span.bytes)), |ui| cx.link(ui, Link::Address(span.start)));
+        }
+        if spans.len() > MAX_ROWS {
+            row(ui, "", |ui| ui.weak(format!("and {} more", spans.len() - MAX_ROWS)));
+        }
+    });
+}
+
 fn range_rows(ui: &mut Ui, cx: &mut PanelContext, range: &BoundRange) {
     let name = range.slot.map_or_else(|| "image store".to_owned(), |slot| format!("slot {}", slot.0));
     let summary = |ui: &mut Ui| {
         cx.link(ui, Link::Address(range.span.start));
-        ui.weak(format::bytes(range.span.bytes));
+        ui.weak(if range.paged { "paged".to_owned() } else { format::bytes(range.span.bytes) });
         if range.usage == Usage::Written {
             widgets::badge(ui, Tone::Warning, "written");
         }
