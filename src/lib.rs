@@ -51,4 +51,4 @@ mod writer;
 
 #[cfg(feature = "debugger")]
 pub use cli::run;
-pub use writer::{Address, CaptureWriter, Queue};
+pub use writer::{Address, CaptureHook, CaptureWriter, Queue};

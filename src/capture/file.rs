@@ -44,6 +44,7 @@ pub struct LoadStatus {
     pub readable_bytes: u64,
     /// Frame records among them.
     pub frames: u32,
+    pub has_observations: bool,
     pub file_bytes_read: u64,
     /// `None` for a stream, or a file that is still being written.
     pub file_bytes: Option<u64>,

@@ -21,6 +21,10 @@ pub const SUBMISSIONS: u64 = 1 << 24;
 /// Label and marker records together, each counted as its kept text and [`ANNOTATION_OVERHEAD`].
 pub const ANNOTATION_BYTES: u64 = 1 << 30;
 pub const ANNOTATION_OVERHEAD: u64 = 128;
+/// Observation records that are compared. A capture with more can still be replayed.
+pub const OBSERVATIONS: u64 = 1 << 20;
+/// The size of one observation or expected file that is compared.
+pub const OBSERVED_BYTES: u64 = 1 << 30;
 /// Guest memory that has to be held in RAM: pages that are not zero and not part of a large write.
 pub const HELD_BYTES: u64 = 8 << 30;
 /// The base-2 logarithm of the largest zstd window.

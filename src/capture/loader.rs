@@ -86,6 +86,7 @@ fn scan(
         shared.update(|control| {
             if control.status.is_loading() {
                 (control.status.readable_bytes, control.status.frames) = (scanner.sound_bytes, scanner.frames);
+                control.status.has_observations = scanner.has_observations;
             }
         });
         verdict?;

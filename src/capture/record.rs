@@ -102,6 +102,13 @@ pub enum Record<'a> {
     Producer(String),
     /// From here on, each submission begins with the starting registers.
     FreshSubmissions,
+    /// What an emulator's own GPU path had at `span.start`. The payload is left in the store.
+    Observed {
+        span: Span,
+        is_picture: bool,
+    },
+    /// The observation that follows was made just after this packet of the last submission.
+    Tie(Option<Address>),
     /// A kind that another tool, or a later version, defines.
     Foreign,
 }
@@ -183,6 +190,9 @@ impl Records {
             kind::END_MARKER => Record::EndMarker { packet: optional },
             kind::PRODUCER => Record::Producer(self.text(body, bytes)?),
             kind::FRESH_SUBMISSIONS => Record::FreshSubmissions,
+            kind::OBSERVED_BYTES => Record::Observed { span, is_picture: false },
+            kind::OBSERVED_PICTURE => Record::Observed { span, is_picture: true },
+            kind::TIE => Record::Tie(optional),
             _ => Record::Foreign,
         })
     }

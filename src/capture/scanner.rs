@@ -9,6 +9,7 @@ pub struct Scanner {
     /// The end of the last whole record that passed.
     pub sound_bytes: u64,
     pub frames: u32,
+    pub has_observations: bool,
     /// The magic or the header that is being gathered.
     header: Vec<u8>,
     /// The payload bytes of the current record: how many it has, and how many are still to come.
@@ -102,6 +103,10 @@ impl Scanner {
             kind::DEVICE..=kind::PRODUCER => {
                 self.annotation_bytes += span.bytes.min(limits::TEXT_BYTES) + limits::ANNOTATION_OVERHEAD;
                 fewer_than("bytes of labels and markers", self.annotation_bytes, limits::ANNOTATION_BYTES)
+            }
+            kind::OBSERVED_BYTES | kind::OBSERVED_PICTURE => {
+                self.has_observations = true;
+                Ok(())
             }
             _ if kind > kind::PRODUCER => Ok(()),
             _ => Err(Damage::UnknownKind { kind }),

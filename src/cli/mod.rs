@@ -2,6 +2,7 @@
 
 mod advise;
 mod bench;
+mod compare;
 mod completions;
 mod convert;
 mod doctor;
@@ -18,6 +19,7 @@ mod residency;
 mod run;
 mod shader;
 mod terminal;
+mod trace;
 mod values;
 mod window;
 
@@ -37,9 +39,10 @@ use clap::{Parser, Subcommand};
   wavelens record -o game.pm4log.zst -- neverball     record a program, with no AMD card
   wavelens run -- neverball                           play it, with the replay as its GPU
   wavelens replay game.pm4log.zst --png frame.png     draw a capture without a window
+  wavelens compare emulator.pm4log                    find the first draw that an emulator got wrong
   wavelens shader dump.bin --stage ps                 see why a shader is refused
 
-Exit status: 0 all ran, 1 something was refused, 2 the input or the call is unusable.")]
+Exit status: 0 all ran, 1 something was refused or differs, 2 the input or the call is unusable.")]
 struct Arguments {
     #[command(subcommand)]
     command: Option<CliCommand>,
@@ -53,6 +56,8 @@ enum CliCommand {
     Run(run::Arguments),
     Live(live::Arguments),
     Replay(replay::Arguments),
+    Compare(compare::Arguments),
+    Trace(trace::Arguments),
     Shader(shader::Arguments),
     Opcodes(opcodes::Arguments),
     Events(events::Arguments),
@@ -73,6 +78,7 @@ enum CommandStatus {
     SomethingRefused,
     /// The exit status of a program that the command ran.
     OfProgram(u8),
+    SomethingDiffers,
 }
 
 /// Runs the `wavelens` command on this process's arguments.
@@ -84,8 +90,8 @@ pub fn run() -> ExitCode {
     });
     match logging::start().and_then(|()| dispatch(arguments)) {
         Ok(CommandStatus::AllRan) => ExitCode::SUCCESS,
-        Ok(CommandStatus::SomethingRefused) => ExitCode::from(1),
         Ok(CommandStatus::OfProgram(code)) => ExitCode::from(code),
+        Ok(CommandStatus::SomethingRefused | CommandStatus::SomethingDiffers) => ExitCode::from(1),
         // The reader of our output, such as `head`, has seen enough.
         Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => ExitCode::from(2),
         Err(error) => {
@@ -111,6 +117,8 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<CommandStatus> {
         CliCommand::Doctor(arguments) => doctor::run(arguments),
         CliCommand::Completions(arguments) => completions::run(arguments),
         CliCommand::Replay(arguments) => replay::run(&arguments),
+        CliCommand::Compare(arguments) => compare::run(&arguments),
+        CliCommand::Trace(arguments) => trace::run(&arguments),
         CliCommand::Shader(arguments) => shader::run(&arguments),
         CliCommand::Opcodes(arguments) => opcodes::run(&arguments),
         CliCommand::Events(arguments) => events::run(&arguments),

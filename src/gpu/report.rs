@@ -131,6 +131,8 @@ pub struct EventReport {
     pub programs: SmallVec<[ProgramUse; 2]>,
     pub ranges: Vec<BoundRange>,
     pub textures: Vec<BoundTexture>,
+    /// The image levels that its programs reach as memory, which include all that they store to.
+    pub images_in_memory: Vec<ImageDescriptor>,
     pub targets: Vec<BoundTarget>,
     pub decision: Option<Decision>,
     /// How long the decision's drains waited.

@@ -33,7 +33,7 @@ pub enum Stop {
     FrameEnd,
     /// Every record that has been loaded so far has been read.
     Starved,
-    /// Many records or one submission went by with nothing else to stop for.
+    /// Many records, one submission or an observation went by with nothing else to stop for.
     Yield,
 }
 
@@ -90,6 +90,8 @@ pub struct Cursor {
     pub executor: Executor,
     /// The colour surface that the last frame record named.
     pub presented: Option<Address>,
+    /// The packets that the last call of [`Self::advance`] ran or stopped at.
+    pub packets: Vec<Address>,
     records: Records,
     outline: OutlineQueue,
     flip: Flip,
@@ -104,6 +106,7 @@ impl Cursor {
             executor: Executor::new(capture.dialect()),
             flip: Flip::default(),
             presented: None,
+            packets: Vec::new(),
             records: Records::new(capture),
             outline: OutlineQueue::default(),
             in_submission: false,
@@ -129,6 +132,11 @@ impl Cursor {
         }
     }
 
+    /// The end of the last record that was read, and whether that is a submission which is still running.
+    pub fn last_record(&self) -> (u64, bool) {
+        (self.records.offset(), self.in_submission)
+    }
+
     /// Whether a cursor that is starved will stay so.
     pub fn has_ended(&self) -> bool {
         !matches!(self.flip, Flip::Pending(_)) && self.records.has_ended()
@@ -146,6 +154,7 @@ impl Cursor {
     /// Applies records and packets up to the next stop. An event is found, but not carried out.
     pub fn advance(&mut self, backend: &mut impl Backend) -> Result<Stop, CaptureError> {
         const RECORDS_PER_YIELD: usize = 4096;
+        self.packets.clear();
         for _ in 0..RECORDS_PER_YIELD {
             if let Some(limit) = backend.exceeded_limit() {
                 let damage = Damage::TooMany { what: "bytes of guest memory to hold", limit };
@@ -171,7 +180,10 @@ impl Cursor {
         {
             return self.end_frame(None, Flip::EndedFrame);
         }
-        let step = self.executor.next_event(backend, |packet| self.outline.reach(Some(packet)));
+        let step = self.executor.next_event(backend, |packet| {
+            self.packets.push(packet);
+            self.outline.reach(Some(packet));
+        });
         for marker in self.executor.walker.console.markers.drain(..) {
             self.outline.pass(match marker {
                 MarkerPacket::Begin(name) => OutlineItem::BeginMarker(name),
@@ -236,6 +248,7 @@ impl Cursor {
             Record::BeginMarker { packet, text } => self.outline.marker(packet, OutlineItem::BeginMarker(text)),
             Record::EndMarker { packet } => self.outline.marker(packet, OutlineItem::EndMarker),
             Record::Producer(name) => self.outline.pass(OutlineItem::Producer(name)),
+            Record::Observed { .. } => return Ok(Some(Stop::Yield)),
             _ => {}
         }
         Ok(None)

@@ -7,6 +7,7 @@ mod ahead;
 mod changes;
 mod checkpoints;
 mod cursor;
+pub mod differences;
 mod engine;
 mod error;
 pub mod executor;

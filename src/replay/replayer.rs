@@ -231,9 +231,7 @@ impl Replayer {
     /// Moves to `goal`, forwards or back. After an error other than the device's, the replay can still be used.
     pub fn seek(&mut self, goal: impl Into<Position>) -> Result<(), ReplayError> {
         let goal = goal.into();
-        self.ahead.get_or_insert_with(|| BuildAhead::start(&self.capture, self.renderer.prebuilder()));
-        self.outline_isolated();
-        self.jump_towards(goal)?;
+        self.jump_towards(|walk| walk.can_reach(goal))?;
         // A checkpoint at the start of the goal's frame makes each step back cost less than a frame.
         let goal_frame = match goal {
             Position::Before(event) | Position::After(event) => Some(self.journal().outline.frame_of(event)),
@@ -243,16 +241,27 @@ impl Replayer {
             if self.walk.position == Some(Position::End) {
                 return self.ended_short_of(goal);
             }
-            self.check_cancelled()?;
-            self.advance()?;
-            let at_frame_end = matches!(self.walk.position, Some(Position::FrameEnd(_)));
-            let starts_goal_frame = at_frame_end && goal_frame == Some(self.walk.cursor.place().frame);
-            if starts_goal_frame {
-                self.checkpoints.want(&self.walk);
-            }
-            if starts_goal_frame || self.checkpoints.is_due(&self.walk, at_frame_end, self.journal().frame_times()) {
-                self.save_checkpoint();
-            }
+            self.go_on(goal_frame)?;
+        }
+        Ok(())
+    }
+
+    /// Goes back to before the first record.
+    pub(super) fn rewind(&mut self) -> Result<(), ReplayError> {
+        self.jump_towards(|_| false)
+    }
+
+    /// Goes on to the cursor's next stop, which need not be a position, and saves any checkpoint that is due there.
+    pub(super) fn go_on(&mut self, goal_frame: Option<FrameId>) -> Result<(), ReplayError> {
+        self.check_cancelled()?;
+        self.advance()?;
+        let at_frame_end = matches!(self.walk.position, Some(Position::FrameEnd(_)));
+        let starts_goal_frame = at_frame_end && goal_frame == Some(self.walk.cursor.place().frame);
+        if starts_goal_frame {
+            self.checkpoints.want(&self.walk);
+        }
+        if starts_goal_frame || self.checkpoints.is_due(&self.walk, at_frame_end, self.journal().frame_times()) {
+            self.save_checkpoint();
         }
         Ok(())
     }
@@ -301,14 +310,16 @@ impl Replayer {
         }
     }
 
-    /// Takes the best start for the way to `goal`: here, a checkpoint, or the beginning.
-    fn jump_towards(&mut self, goal: Position) -> Result<(), ReplayError> {
-        let from_here = self.walk.can_reach(goal);
+    /// Takes the best start for the way to a goal: here, a checkpoint, or the beginning.
+    fn jump_towards(&mut self, reaches_goal: impl Fn(&SavedPosition) -> bool) -> Result<(), ReplayError> {
+        self.ahead.get_or_insert_with(|| BuildAhead::start(&self.capture, self.renderer.prebuilder()));
+        self.outline_isolated();
+        let from_here = reaches_goal(&self.walk);
         if !from_here && self.is_at_frontier() && self.walk.position != Some(Position::End) {
             self.finish()?;
             self.save_checkpoint();
         }
-        match self.checkpoints.last(|walk| walk.can_reach(goal)) {
+        match self.checkpoints.last(reaches_goal) {
             Some(checkpoint) if !from_here || checkpoint.walk.rank() > self.walk.rank() => {
                 self.renderer.restore(&checkpoint.renderer);
                 self.walk = checkpoint.walk.clone();

@@ -1,9 +1,13 @@
 //! Writes captures. This is all of the crate without the `debugger` feature, so it imports nothing from the rest.
 
 mod address;
+mod hook;
 mod records;
+mod search;
+mod spans;
 
 pub use address::Address;
+pub use hook::CaptureHook;
 pub use records::CaptureWriter;
 
 pub(crate) const MAGIC: &[u8; 8] = b"PM4LOG1\n";
@@ -21,7 +25,10 @@ pub(crate) mod kind {
     pub const BEGIN_MARKER: u32 = 19;
     pub const END_MARKER: u32 = 20;
     pub const PRODUCER: u32 = 21;
+    pub const OBSERVED_BYTES: u32 = 22;
     pub const FRESH_SUBMISSIONS: u32 = 23;
+    pub const OBSERVED_PICTURE: u32 = 24;
+    pub const TIE: u32 = 25;
 }
 
 /// The hardware queue that runs a command buffer.

@@ -9,7 +9,8 @@ use super::{Address, MAGIC, Queue, kind};
 ///
 /// Map memory, write into it everything that the GPU will read (command buffers, programs, descriptors, vertices,
 /// texels), then submit. The writer keeps no copy of memory and checks nothing; the reader names any record that is
-/// wrong. Give it a buffered stream, and call [`finish`](Self::finish) at the end.
+/// wrong. Give it a buffered stream, and call [`finish`](Self::finish) at the end. A
+/// [`CaptureHook`](crate::CaptureHook) finds what to write by itself.
 ///
 /// ```
 /// use wavelens::{Address, CaptureWriter, Queue};
@@ -131,6 +132,31 @@ impl<W: Write> CaptureWriter<W> {
         self.header(kind::END_MARKER, packet.unwrap_or_default(), 0)
     }
 
+    /// Records, for `wavelens compare`, the bytes that the emulator's own GPU path has at `address`: just after the
+    /// packet at `packet` in the last submission, or else at this point of the capture. The replay is not changed.
+    pub fn observe_bytes(&mut self, packet: Option<Address>, address: Address, bytes: &[u8]) -> io::Result<()> {
+        self.tie(packet)?;
+        self.record_with(kind::OBSERVED_BYTES, address, bytes)
+    }
+
+    /// Does as [`observe_bytes`](Self::observe_bytes) for the surface at `address`. `format` is a `VkFormat`, and
+    /// `rows` holds `height` rows from the top down, `row_bytes` apart.
+    pub fn observe_picture(
+        &mut self,
+        packet: Option<Address>,
+        address: Address,
+        format: u32,
+        [width, height]: [u32; 2],
+        row_bytes: u32,
+        rows: &[u8],
+    ) -> io::Result<()> {
+        let shape = [format, width, height, row_bytes].map(u32::to_le_bytes);
+        self.tie(packet)?;
+        self.header(kind::OBSERVED_PICTURE, address, (size_of_val(&shape) + rows.len()) as u64)?;
+        self.stream().write_all(shape.as_flattened())?;
+        self.stream().write_all(rows)
+    }
+
     /// Pushes out everything written so far, so that `wavelens --follow` sees it and a crash does not lose it.
     pub fn flush(&mut self) -> io::Result<()> {
         self.stream().flush()
@@ -150,6 +176,10 @@ impl<W: Write> CaptureWriter<W> {
             Sink::Raw(out) => out,
             Sink::Compressed(encoder) => encoder,
         }
+    }
+
+    fn tie(&mut self, packet: Option<Address>) -> io::Result<()> {
+        packet.map_or(Ok(()), |packet| self.header(kind::TIE, packet, 0))
     }
 
     fn header(&mut self, kind: u32, address: Address, size: u64) -> io::Result<()> {

@@ -37,6 +37,8 @@ fn listing(capture: &Capture) -> Vec<String> {
             Record::EndMarker { packet } => format!("end {packet:?}"),
             Record::Producer(name) => format!("producer {name}"),
             Record::FreshSubmissions => "fresh".to_owned(),
+            Record::Observed { span, is_picture } => format!("observed {span} {is_picture}"),
+            Record::Tie(packet) => format!("tie {packet:?}"),
             Record::Foreign => "foreign".to_owned(),
         });
     }

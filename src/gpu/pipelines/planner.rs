@@ -172,6 +172,7 @@ impl Planner {
         let sixteenths = if setup.stage == Stage::Compute { 15 } else { 7 };
         bindings.choose_paged(memory.mappings(), arena_limit(&self.library.device) / 16 * sixteenths);
         report.ranges.extend(bound_ranges(setup.stage, &bindings));
+        report.images_in_memory.extend(&bindings.resources.levels_in_memory);
         let textures: SmallVec<[_; 8]> = bindings.resources.textures.iter().map(host_texture).collect();
         let variant = bindings.variant(&textures);
         Ok(PlannedStage {
