@@ -1,20 +1,26 @@
-//! `wavelens events`: lists a capture's events, and on demand their packets and registers.
+//! `wavelens events`: lists a capture's events, and on demand their packets and registers, or asks about them.
 
 use std::io::{self, BufWriter, Write};
 
+use anyhow::Context;
+
 use super::input::{self, ReplayInput};
-use super::{CommandStatus, values};
+use super::{CommandStatus, values, why};
 use crate::capture::{EventId, FrameId};
 use crate::pm4::{Packet, Register};
 use crate::replay::journal::EventFlags;
-use crate::replay::{Position, ReplayError, Replayer};
+use crate::replay::query::{FirstNanQuery, FunnelQuery};
+use crate::replay::{Position, ReplayError, Replayer, Settings};
 
 /// List the events of a capture or a bare PM4 stream
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   wavelens events game.pm4log.zst --frame 59
   wavelens events game.pm4log.zst --event 4711 --packets --registers
+  wavelens events game.pm4log.zst --event 4711 --why
+  wavelens events game.pm4log.zst --first-nan --json
   wavelens events commands.pm4 --packets")]
+#[command(group = clap::ArgGroup::new("question").args(["why", "first_nan"]).conflicts_with_all(["packets", "registers"]))]
 pub struct Arguments {
     /// List only this frame, counted from 0
     #[arg(long, value_name = "N", value_parser = values::number::<u32>, conflicts_with = "event")]
@@ -28,6 +34,15 @@ pub struct Arguments {
     /// List the registers as the last listed event leaves them
     #[arg(long)]
     registers: bool,
+    /// Count what gets through each step of the draw's pipeline, and say why it changes nothing
+    #[arg(long, requires = "event", conflicts_with = "frame")]
+    why: bool,
+    /// Find the first event that puts a NaN into a target
+    #[arg(long)]
+    first_nan: bool,
+    /// Print the answer to --why or --first-nan as JSON
+    #[arg(long, requires = "question")]
+    json: bool,
     #[command(flatten)]
     source: ReplayInput,
 }
@@ -44,7 +59,9 @@ const MARK_NAMES: [(EventFlags, &str); 6] = [
 pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     let mut replayer = arguments.source.replayer()?;
     let mut out = BufWriter::new(io::stdout().lock());
-    if let Some(event) = arguments.event {
+    if arguments.why || arguments.first_nan {
+        answer(arguments, &mut replayer, &mut out)?;
+    } else if let Some(event) = arguments.event {
         replayer.seek(EventId(event))?;
         input::hide_progress(&mut replayer);
         write_event(&replayer, EventId(event), arguments.packets, &mut out)?;
@@ -67,6 +84,40 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     out.flush()?;
     replayer.finish()?;
     input::conclude(&replayer)
+}
+
+fn answer(arguments: &Arguments, replayer: &mut Replayer, out: &mut impl Write) -> anyhow::Result<()> {
+    // Both questions go back to just before an event.
+    let checkpoint_budget = Settings::default().checkpoint_budget;
+    replayer.set_settings(Settings { checkpoint_budget, ..replayer.settings().clone() });
+    let events = match (arguments.event.map(EventId), arguments.frame.map(FrameId)) {
+        (Some(event), _) => replayer.seek(event).map(|()| event..event.next())?,
+        (_, Some(frame)) => {
+            replayer.seek(Position::FrameEnd(frame))?;
+            replayer.journal().outline.frames().get(frame.index()).map(|frame| frame.events.clone()).unwrap_or_default()
+        }
+        (None, None) => EventId(0)..EventId(u32::MAX),
+    };
+    if arguments.first_nan {
+        let search = replayer.ask(FirstNanQuery(events))?;
+        input::hide_progress(replayer);
+        return Ok(if arguments.json { write_json(&search, out) } else { why::write_nan(&search, out) }?);
+    }
+    let event = events.start;
+    let funnel = replayer
+        .ask(FunnelQuery(event))?
+        .with_context(|| format!("event {event} is not a draw, so it has no funnel"))?;
+    input::hide_progress(replayer);
+    if arguments.json {
+        return Ok(write_json(&funnel, out)?);
+    }
+    write_event(replayer, event, false, out)?;
+    Ok(why::write_funnel(&funnel, out)?)
+}
+
+fn write_json(answer: &impl serde::Serialize, out: &mut impl Write) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, answer)?;
+    writeln!(out)
 }
 
 fn write_events(

@@ -21,6 +21,7 @@ mod shader;
 mod terminal;
 mod trace;
 mod values;
+mod why;
 mod window;
 
 use std::io;

@@ -40,7 +40,8 @@ pub fn run(arguments: Arguments) -> anyhow::Result<CommandStatus> {
     } else if !reads_dumps && arguments.reading.with_target(None) != Choices::default() {
         bail!("--stage, --wave and --user-sgprs need a shader or a folder of shaders; a capture states them");
     }
-    let overrides = Overrides { dumps: if reads_dumps { dumps } else { Choices::default() }, ..arguments.limits.into() };
+    let overrides =
+        Overrides { dumps: if reads_dumps { dumps } else { Choices::default() }, ..arguments.limits.into() };
     let adds_to_stream = !reads_dumps && !arguments.stream.additions(arguments.dialect).is_empty();
     let title = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let start = match (arguments.follow, arguments.file) {

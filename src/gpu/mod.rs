@@ -19,6 +19,7 @@ mod pipelines;
 mod plan;
 pub(crate) mod policy;
 mod prebuild;
+mod reading;
 mod renderer;
 mod report;
 mod settings;
@@ -30,6 +31,7 @@ mod timer;
 
 pub use device::{Device, DeviceError};
 pub use inspection::{NamedPrograms, StageInspection};
+pub use passes::{FragmentCounter, FragmentCounts, FragmentSet};
 pub use pipelines::{Edits, Translated};
 pub use prebuild::Prebuilder;
 pub use renderer::{Renderer, SavedRenderer};

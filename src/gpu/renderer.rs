@@ -19,7 +19,7 @@ use super::plan::EventPlan;
 use super::policy::{Catalog, Tables};
 use super::prebuild::Prebuilder;
 use super::report::{
-    BoundTarget, Coverage, EventReport, EventTime, LastWrite, Pixels, Plane, TargetRole, TranslationId, Waits, Writer,
+    BoundTarget, EventReport, EventTime, LastWrite, Pixels, Plane, TargetRole, TranslationId, Waits, Writer,
 };
 use super::settings::Settings;
 use super::textures::Identities;
@@ -209,10 +209,8 @@ impl Renderer {
         self.encoder.textures.identities.is_current(&self.memory, image.base, hash)
     }
 
-    /// The pixels that a draw's primitives cover. It changes nothing that the guest or the tables can see.
-    pub fn coverage(&mut self, registers: &Registers, call: &DrawCall) -> Result<Coverage, Refusal> {
-        let cx = &mut GpuContext { memory: &mut self.memory, batch: &mut self.batch };
-        self.encoder.coverage(cx, &DrawState::decode(registers)?, call)
+    pub(super) fn parts(&mut self) -> (&mut PassEncoder, GpuContext<'_>) {
+        (&mut self.encoder, GpuContext { memory: &mut self.memory, batch: &mut self.batch })
     }
 
     /// Calls `run` to record one event, and completes its report.
@@ -275,6 +273,12 @@ impl Renderer {
         let (&base, plane) = self.history.colour_planes.range(address..).next()?;
         let without_xor = !plane.surface.swizzle.is_linear() && base.get() & !0xffff == address.get();
         (base == address || without_xor).then_some(*plane)
+    }
+
+    /// The colour planes that were drawn to, and that `span` reaches into.
+    pub fn colour_planes_in(&self, span: Span) -> impl Iterator<Item = Plane> + '_ {
+        let planes = self.history.colour_planes.values().copied();
+        planes.filter(move |plane| Span::new(plane.surface.base, plane.surface.level_bytes(0)).overlaps(span))
     }
 
     /// The newest texels of a target or a texture.

@@ -11,6 +11,7 @@ use super::policy::{Decision, TextureId};
 use crate::analysis::{Program, SlotId};
 use crate::capture::{Address, EventId, FrameId, Span};
 use crate::pm4::layout::Surface;
+use crate::pm4::state::{COLOUR_TARGETS, ColourTarget, DrawState};
 use crate::pm4::{BufferDescriptor, Format, ImageDescriptor, NotReplayed, SamplerDescriptor, Select};
 use crate::refusal::{CodeOffset, Refusal, Stage};
 use crate::translate::Usage;
@@ -111,6 +112,29 @@ impl Plane {
     pub fn of_image(image: &ImageDescriptor, level: u32, slice: u32) -> Option<Self> {
         let (level, slice) = (image.base_level + level, image.base_layer + slice);
         Some(Self { surface: image.surface()?, level, slice, select: image.select })
+    }
+
+    pub fn of_colour(target: &ColourTarget) -> Self {
+        Self { surface: target.surface, level: target.level, slice: target.first_slice, select: target.select }
+    }
+
+    /// The plane that a draw's registers name for a role.
+    pub fn of_target(state: &DrawState, role: TargetRole) -> Option<Self> {
+        let (surface, target) = match role {
+            TargetRole::Colour(index) => return state.colour.get(usize::from(index))?.as_ref().map(Self::of_colour),
+            TargetRole::Depth => (state.depth?.depth?, state.depth?),
+            TargetRole::Stencil => (state.depth?.stencil?, state.depth?),
+        };
+        let select = [Select::X, Select::X, Select::X, Select::One];
+        Some(Self { surface, level: target.level, slice: target.first_slice, select })
+    }
+
+    /// Which of a draw's targets this is.
+    pub fn role_in(&self, state: &DrawState) -> Option<TargetRole> {
+        let place = |plane: &Self| (plane.surface.base, plane.level, plane.slice);
+        let mut roles =
+            (0..COLOUR_TARGETS as u8).map(TargetRole::Colour).chain([TargetRole::Depth, TargetRole::Stencil]);
+        roles.find(|&role| Self::of_target(state, role).is_some_and(|plane| place(&plane) == place(self)))
     }
 }
 

@@ -158,9 +158,8 @@ fn coverage_shows_a_draws_pixels_and_changes_nothing() {
 
     let mut replayer = replayer(&scene.finish(), Edits::default());
     replayer.seek(EventId(0)).unwrap();
-    let (before, registers) = (replayer.totals(), replayer.registers().clone());
-    let Some(EventCall::Draw(call)) = replayer.call() else { panic!("the event is no draw") };
-    let coverage = replayer.renderer().coverage(&registers, &call).unwrap();
+    let before = replayer.totals();
+    let coverage = replayer.coverage().unwrap().unwrap();
     assert_eq!(coverage.covered, [true, true, true, false, true, false, false, false]);
     assert_eq!((replayer.totals(), first_texel(&mut replayer, &target)), (before, RED.to_vec()));
 }

@@ -2,12 +2,16 @@
 
 use std::ops::{ControlFlow, Range};
 
+use smallvec::SmallVec;
+
 use super::assembly::VertexBatch;
 use super::raster::ExportedVertex;
-use super::{DrawLaunch, GuestReader, MAX_STEPS, PagedMemory, ScreenPrimitive, Wave, Workgroup};
+use super::{
+    AccessKind, DrawLaunch, GuestReader, MAX_STEPS, PagedMemory, ScreenPrimitive, Space, Step, Wave, Workgroup,
+};
 use crate::isa::micro::ExportTarget;
 use crate::pm4::state::{Assembled, VertexMode};
-use crate::refusal::{Refusal, RefusalKind};
+use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
 /// The instructions that all vertex waves of a draw may run.
 const MAX_VERTEX_STEPS: usize = 4 * MAX_STEPS;
@@ -19,6 +23,28 @@ pub struct ShadedVertex {
     pub index: u32,
     /// Positions come first, starting with `pos0`. An index that restarts the primitive has no exports.
     pub exports: Vec<(ExportTarget, [f32; 4])>,
+    pub fetches: Vec<Fetch>,
+}
+
+/// What a vector load from guest memory gave one vertex, the first time that it ran.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fetch {
+    pub instruction: CodeOffset,
+    /// The registers that it filled.
+    pub words: SmallVec<[u32; 4]>,
+    pub in_range: bool,
+}
+
+fn note_fetches(group: &Workgroup, step: &Step, lanes: &mut [Vec<Fetch>]) {
+    let instruction = &group.program().instructions[step.instruction];
+    let Some(destination) = instruction.destinations.first() else { return };
+    for access in step.accesses.iter().filter(|it| (it.kind, it.space) == (AccessKind::Load, Space::Guest)) {
+        let Some(lane) = access.lane.map(usize::from).filter(|&lane| lane < lanes.len()) else { continue };
+        if lanes[lane].iter().all(|fetch| fetch.instruction != instruction.offset) {
+            let words = destination.vgprs().map(|register| group.waves()[0].vector(register, lane)).collect();
+            lanes[lane].push(Fetch { instruction: instruction.offset, words, in_range: access.in_range });
+        }
+    }
 }
 
 impl DrawLaunch {
@@ -39,13 +65,15 @@ impl DrawLaunch {
                 primitives: vec![Assembled { corners: [0; 3], provoking: 0 }],
             };
             let mut group = self.vertex_group(&batch, instance);
-            group.run(memory, |_, _| {})?;
-            shaded.extend(indices.iter().enumerate().map(|(lane, &index)| {
+            let mut fetches = vec![Vec::new(); indices.len()];
+            group.run(memory, |group, step| note_fetches(group, &step, &mut fetches))?;
+            shaded.extend(indices.iter().zip(fetches).enumerate().map(|(lane, (&index, fetches))| {
                 let kept = |&(target, _): &(_, _)| {
                     target != ExportTarget::Primitive && Some(index) != self.state.restart_of(&self.call)
                 };
                 let exports = group.waves()[0].exports(lane).filter(kept);
-                ShadedVertex { index, exports: exports.map(|(target, exported)| (target, exported.floats())).collect() }
+                let exports = exports.map(|(target, exported)| (target, exported.floats())).collect();
+                ShadedVertex { index, exports, fetches }
             }));
         }
         Ok(shaded)
@@ -63,6 +91,24 @@ impl DrawLaunch {
         &self,
         memory: &mut PagedMemory,
         mut visit: impl FnMut(ScreenPrimitive) -> ControlFlow<()>,
+    ) -> Result<(), Refusal> {
+        self.all_primitives(memory, |primitive| {
+            primitive.filter(|it| it.rejection.is_none()).map_or(ControlFlow::Continue(()), &mut visit)
+        })
+    }
+
+    /// How many primitives all instances have. No program is run.
+    pub fn primitive_count(&self, memory: &mut PagedMemory) -> Result<u64, Refusal> {
+        let mut count = 0;
+        self.state.assemble(&self.call, &self.indices(memory)?, |_| count += 1);
+        Ok(count * u64::from(self.call.instances))
+    }
+
+    /// Calls `visit` with each primitive in drawing order, and with `None` for one that the program drops.
+    pub fn all_primitives(
+        &self,
+        memory: &mut PagedMemory,
+        mut visit: impl FnMut(Option<ScreenPrimitive>) -> ControlFlow<()>,
     ) -> Result<(), Refusal> {
         let primitives = self.assemble(&self.indices(memory)?);
         let instances = if primitives.is_empty() { 0 } else { self.call.instances };
@@ -84,10 +130,10 @@ impl DrawLaunch {
                     let on_screen =
                         self.exported(wave, lane, *primitive).and_then(|Assembled { corners, provoking }| {
                             let [a, b, c] = corners.map(|corner| vertices.get(corner as usize));
-                            ScreenPrimitive::new(&self.state, [a?, b?, c?], provoking, (instance, number))
+                            Some(ScreenPrimitive::new(&self.state, [a?, b?, c?], provoking, (instance, number)))
                         });
                     number += 1;
-                    if on_screen.is_some_and(|on_screen| visit(on_screen).is_break()) {
+                    if visit(on_screen).is_break() {
                         return Ok(());
                     }
                 }

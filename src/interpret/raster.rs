@@ -6,11 +6,13 @@ use std::array;
 use std::ops::Range;
 use std::sync::Arc;
 
-use glam::{DMat3, DVec2, DVec3, DVec4, Vec4Swizzles};
+use glam::{DMat3, DVec2, DVec3, DVec4, Vec3Swizzles, Vec4Swizzles};
 
 use super::Wave;
 use crate::isa::micro::{AttributeChannel, ExportTarget};
-use crate::pm4::state::{AttributeSource, ClipRectangles, Distance, DrawState, Float, Primitive, SpriteSelect};
+use crate::pm4::state::{
+    AttributeSource, ClipRectangles, Distance, DrawState, Float, PolygonOffset, Primitive, Scissor, SpriteSelect,
+};
 
 const SUBPIXELS: f64 = 256.0;
 
@@ -85,23 +87,44 @@ enum CoveredArea {
     Bounds,
 }
 
+/// Why a whole primitive is dropped. The first of these that applies is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rejection {
+    /// A position has a NaN or an infinity.
+    NotFinite,
+    /// The distance is negative at every corner.
+    Outside(Distance),
+    /// No corner has a positive w.
+    BehindEye,
+    Degenerate,
+    Culled,
+    /// The draw rasterises nothing.
+    Killed,
+}
+
 /// A primitive on the screen.
 #[derive(Debug)]
 pub struct ScreenPrimitive {
     pub instance: u32,
     /// Its place among the instance's primitives.
     pub number: u32,
-    pub(super) is_front: bool,
+    pub is_front: bool,
+    pub rejection: Option<Rejection>,
+    /// What its vertices exported to `pos0`.
+    pub positions: [[f32; 4]; 3],
     extent: CoveredArea,
     /// From a window position to each corner's weight over w.
     inverse: DMat3,
     corners: [DVec4; 3],
     /// Each plane's distance at the corners. What is negative is clipped.
-    distances: Vec<DVec3>,
+    distances: Vec<(Distance, DVec3)>,
     /// P0, P10 and P20 of each channel of each attribute.
     attributes: Vec<[[f32; 3]; 4]>,
+    /// Before the scissor.
     bounds: [Range<u32>; 2],
+    scissor: Scissor,
     clip_rectangles: Option<ClipRectangles>,
+    polygon_offset: Option<PolygonOffset>,
     depth_range: [f32; 2],
 }
 
@@ -137,13 +160,8 @@ impl Quad {
 }
 
 impl ScreenPrimitive {
-    /// `None` if the primitive is culled or has no area. `name` is its instance and its number.
-    pub(super) fn new(
-        state: &DrawState,
-        vertices: [&ExportedVertex; 3],
-        provoking: usize,
-        name: (u32, u32),
-    ) -> Option<Self> {
+    /// `name` is its instance and its number.
+    pub(super) fn new(state: &DrawState, vertices: [&ExportedVertex; 3], provoking: usize, name: (u32, u32)) -> Self {
         let (corners, sources) = outline(state, vertices);
         let matrix = DMat3::from_cols(corners[0].xyw(), corners[1].xyw(), corners[2].xyw());
         let extent = match state.primitive {
@@ -155,37 +173,48 @@ impl ScreenPrimitive {
         let is_front = !has_faces || (matrix.determinant() > 0.0) == state.raster.front_is_clockwise;
         let culled = has_faces && if is_front { state.raster.cull_front } else { state.raster.cull_back };
         let at_corners = |distance| sources.map(|vertex| vertex.distance(state, distance));
-        let is_outside = |distance: Distance| distance.culls() && at_corners(distance).iter().all(|&value| value < 0.0);
-        if culled || state.raster.discard || !matrix.determinant().is_normal() || state.distances().any(is_outside) {
-            return None;
-        }
-        Some(Self {
+        let outside = state.distances().find(|&distance| at_corners(distance).iter().all(|&value| value < 0.0));
+        // Rounding can leave a small determinant where two corners are one.
+        let repeats = (0..3).any(|corner| corners[corner] == corners[(corner + 1) % 3]);
+        let rejection = match outside {
+            _ if sources.iter().any(|vertex| !vertex.clip_position(state).is_finite()) => Some(Rejection::NotFinite),
+            Some(distance) => Some(Rejection::Outside(distance)),
+            None if corners.iter().all(|corner| corner.w <= 0.0) => Some(Rejection::BehindEye),
+            None if repeats || !matrix.determinant().is_normal() => Some(Rejection::Degenerate),
+            None if culled => Some(Rejection::Culled),
+            None => state.raster.discard.then_some(Rejection::Killed),
+        };
+        Self {
             instance: name.0,
             number: name.1,
             is_front,
+            rejection,
+            positions: vertices.map(|vertex| vertex.positions[0].as_vec4().to_array()),
             extent,
             inverse: matrix.inverse(),
             corners,
             distances: state
                 .distances()
                 .filter(|distance| !distance.culls())
-                .map(at_corners)
-                .map(DVec3::from)
+                .map(|distance| (distance, at_corners(distance).into()))
                 .collect(),
             attributes: attributes(
                 state,
                 sources,
                 sources[provoking.min(if state.primitive.is_lines() { 1 } else { 2 })],
             ),
-            bounds: bounds(state, corners, extent),
+            bounds: bounds(corners, extent),
+            scissor: state.scissor,
+            polygon_offset: state.raster.polygon_offset,
             clip_rectangles: state.raster.clip_rectangles,
             depth_range: state.viewport.depth_range(),
-        })
+        }
     }
 
     /// The columns and rows outside which it covers nothing.
     pub fn bounds(&self) -> [Range<u32>; 2] {
-        self.bounds.clone()
+        let (bounds, Scissor { start, end }) = (&self.bounds, self.scissor);
+        array::from_fn(|axis| start[axis].max(bounds[axis].start)..end[axis].min(bounds[axis].end))
     }
 
     fn weights_over_w(&self, [x, y]: [u32; 2]) -> DVec3 {
@@ -196,21 +225,41 @@ impl ScreenPrimitive {
         DVec3::from_array(self.corners.map(|corner| corner[axis]))
     }
 
-    pub fn covers(&self, pixel: [u32; 2]) -> bool {
-        let is_clipped = self.clip_rectangles.is_some_and(|rectangles| !rectangles.passes(pixel));
-        if is_clipped || !(self.bounds[0].contains(&pixel[0]) && self.bounds[1].contains(&pixel[1])) {
+    /// This is the top-left rule: a tiny step right, and a far smaller one down, decides a pixel that lies on an edge.
+    fn nudged_weights(&self, pixel: [u32; 2]) -> DVec3 {
+        self.weights_over_w(pixel) + self.inverse * DVec3::new(1e-7, 1e-10, 0.0)
+    }
+
+    /// Whether the pixel's centre is within its edges, whatever culls, clips or scissors it.
+    pub(super) fn holds(&self, pixel: [u32; 2]) -> bool {
+        let has_area = !matches!(self.rejection, Some(Rejection::NotFinite | Rejection::Degenerate));
+        if !(has_area && self.bounds[0].contains(&pixel[0]) && self.bounds[1].contains(&pixel[1])) {
             return false;
         }
-        // This is the top-left rule: a tiny step right, and a far smaller one down, decides a pixel that lies on an
-        // edge.
-        let weights = self.weights_over_w(pixel) + self.inverse * DVec3::new(1e-7, 1e-10, 0.0);
+        let weights = self.nudged_weights(pixel);
         let [_, i, j] = (weights * self.across_corners(3)).to_array();
-        let inside = match self.extent {
+        match self.extent {
             CoveredArea::Triangle => weights.min_element() >= 0.0,
             CoveredArea::Parallelogram => (0.0..1.0).contains(&i) && (0.0..1.0).contains(&j),
             CoveredArea::Bounds => true,
-        };
-        inside && self.distances.iter().all(|distance| distance.dot(weights) >= -1e-12)
+        }
+    }
+
+    pub(super) fn clipped_by(&self, pixel: [u32; 2]) -> Option<Distance> {
+        let weights = self.nudged_weights(pixel);
+        let keeps = |values: &DVec3| values.dot(weights) >= -1e-12;
+        self.distances.iter().find(|(_, values)| !keeps(values)).map(|&(distance, _)| distance)
+    }
+
+    pub fn covers(&self, pixel: [u32; 2]) -> bool {
+        let is_scissored = !self.scissor.holds(pixel) || self.clip_rectangles.is_some_and(|it| !it.passes(pixel));
+        self.rejection.is_none() && !is_scissored && self.holds(pixel) && self.clipped_by(pixel).is_none()
+    }
+
+    /// The pixel in the middle of its corners, if it covers that.
+    pub fn middle_pixel(&self) -> Option<[u32; 2]> {
+        let middle: DVec2 = self.corners.iter().map(|corner| corner.xy() / corner.w / 3.0).sum();
+        Some(middle.as_uvec2().to_array()).filter(|&pixel| self.covers(pixel))
     }
 
     pub(super) fn at(&self, pixel: [u32; 2]) -> Point {
@@ -225,9 +274,27 @@ impl ScreenPrimitive {
         }
     }
 
-    /// What the depth test takes: the position's z after the viewport's clamp.
+    /// What the depth test takes: the position's z after the polygon offset and the viewport's clamp.
     pub fn depth_at(&self, pixel: [u32; 2]) -> f32 {
-        self.at(pixel).depth.clamp(self.depth_range[0], self.depth_range[1])
+        let added = self.polygon_offset.map_or(0.0, |offset| self.added_depth(offset));
+        (self.at(pixel).depth + added).clamp(self.depth_range[0], self.depth_range[1])
+    }
+
+    /// Depth's steepest step from one pixel to the next.
+    pub(super) fn depth_slope(&self) -> f32 {
+        (self.inverse.transpose() * self.across_corners(2)).xy().abs().max_element() as f32
+    }
+
+    fn added_depth(&self, offset: PolygonOffset) -> f32 {
+        let greatest = (self.across_corners(2) / self.across_corners(3)).abs().max_element() as f32;
+        let scale = if offset.float_depth { greatest.log2().floor().exp2() } else { 1.0 };
+        let added =
+            self.depth_slope() * offset.slope.get() + offset.constant.get() * 2f32.powi(offset.unit_log2) * scale;
+        match offset.clamp.get() {
+            most if most > 0.0 => added.min(most),
+            least if least < 0.0 => added.max(least),
+            _ => added,
+        }
     }
 
     pub(super) fn parameters(&self, AttributeChannel { index, channel }: AttributeChannel) -> [f32; 3] {
@@ -275,7 +342,7 @@ fn attributes(state: &DrawState, vertices: [&ExportedVertex; 3], provoking: &Exp
     planes.collect()
 }
 
-fn bounds(state: &DrawState, corners: [DVec4; 3], extent: CoveredArea) -> [Range<u32>; 2] {
+fn bounds(corners: [DVec4; 3], extent: CoveredArea) -> [Range<u32>; 2] {
     let [a, b, c] = corners.map(|corner| corner.xy() / corner.w);
     let fourth = if extent == CoveredArea::Parallelogram { b + c - a } else { a };
     let (least, most) = match corners.iter().filter(|corner| corner.w > 0.0).count() {
@@ -285,7 +352,5 @@ fn bounds(state: &DrawState, corners: [DVec4; 3], extent: CoveredArea) -> [Range
         3 => (a.min(b).min(c).min(fourth).floor(), a.max(b).max(c).max(fourth).ceil()),
         _ => (DVec2::ZERO, DVec2::MAX),
     };
-    array::from_fn(|axis| {
-        state.scissor.start[axis].max(least[axis] as u32)..state.scissor.end[axis].min(most[axis] as u32)
-    })
+    array::from_fn(|axis| least[axis] as u32..most[axis] as u32)
 }

@@ -47,7 +47,7 @@ pub struct MemoryAccess {
     pub texel: Option<TexelPosition>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct TexelPosition {
     /// The level is counted in the resource, not in the view.
     pub level: u32,

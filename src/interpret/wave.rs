@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use half::f16;
+
 use super::Quad;
 use super::memory::Pages;
 use crate::isa::micro::ExportTarget;
 use crate::isa::{Sgpr, Vgpr, WaveSize};
 use crate::pm4::Mode;
+use crate::pm4::state::{ColourTarget, ExportFormat};
 
 pub(super) const MAX_LANES: usize = 64;
 
@@ -29,6 +32,24 @@ impl Exported {
     /// A channel that was not exported is 0.
     pub fn floats(self) -> [f32; 4] {
         self.channels.map(|channel| f32::from_bits(channel.unwrap_or(0)))
+    }
+
+    /// The channels as numbers, a compressed colour unpacked as its target takes it.
+    pub fn numbers(self, target: Option<&ColourTarget>) -> [Option<f64>; 4] {
+        std::array::from_fn(|n| {
+            if !self.compressed {
+                let word = self.channels[n]?;
+                return Some(target.map_or(f32::from_bits(word).into(), |target| target.surface.format.number(word)));
+            }
+            let bits = (self.channels[n / 2]? >> (16 * (n % 2))) as u16;
+            Some(match target.map(|target| target.export_format) {
+                Some(ExportFormat::Unorm16) => f64::from(bits) / 65535.0,
+                Some(ExportFormat::Snorm16) => (f64::from(bits as i16) / 32767.0).max(-1.0),
+                Some(ExportFormat::Uint16) => bits.into(),
+                Some(ExportFormat::Sint16) => (bits as i16).into(),
+                _ => f16::from_bits(bits).into(),
+            })
+        })
     }
 }
 

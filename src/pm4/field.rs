@@ -60,6 +60,14 @@ impl RegisterField {
         Self { bits: BitRange::new(self.bits.low, self.bits.nth(count - 1).high), ..self }
     }
 
+    pub const fn register(self) -> Register {
+        self.register
+    }
+
+    pub const fn bits(self) -> BitRange {
+        self.bits
+    }
+
     /// This field of a word that is laid out like its register.
     pub const fn of(self, word: u32) -> u32 {
         self.bits.of(word)

@@ -8,6 +8,7 @@ mod changes;
 mod checkpoints;
 mod cursor;
 pub mod differences;
+mod draws;
 mod engine;
 mod error;
 pub mod executor;

@@ -14,6 +14,7 @@
 
 mod demo;
 pub mod descriptors;
+pub mod faults;
 mod packets;
 pub mod programs;
 mod replayed;

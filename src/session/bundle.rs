@@ -72,7 +72,13 @@ pub(super) fn read_dumps(path: &Path) -> io::Result<Vec<Dump>> {
     let stored: Vec<StoredDump> = ron::from_str(&text).map_err(io::Error::other)?;
     let dump = |StoredDump { file, symbol, stated, is_legacy_vertex, remarks, code }| {
         let words = code.0.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-        Dump { symbol, stated, is_legacy_vertex, remarks, ..Dump::new(&path.join(Path::new(&file).file_name().unwrap_or_default()), words) }
+        Dump {
+            symbol,
+            stated,
+            is_legacy_vertex,
+            remarks,
+            ..Dump::new(&path.join(Path::new(&file).file_name().unwrap_or_default()), words)
+        }
     };
     let dumps: Vec<_> = stored.into_iter().map(dump).collect();
     if dumps.is_empty() { Err(io::Error::other("the bundle lists no dump")) } else { Ok(dumps) }

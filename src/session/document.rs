@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::format::{self, SessionError};
-use super::{Annotations, CaptureSource, DumpSet, Fingerprint, Overrides, Session, Setup, View, bundle, identity};
+use super::{
+    Annotations, CaptureSource, DEMO_HASHES, DumpSet, Fingerprint, Overrides, Session, Setup, View, bundle, identity,
+};
 use crate::capture::{Capture, LoadState};
 use crate::output;
 
@@ -189,6 +191,12 @@ impl Document {
     /// Records the hash of the capture that was opened. If the notes were made on another, carries them over and
     /// returns `false`.
     pub fn check_capture(&mut self, hash: &str) -> bool {
+        let version = |hash: &str| DEMO_HASHES.iter().position(|&known| known == hash);
+        for session in [&mut self.session, &mut self.baseline] {
+            if session.capture_hash.as_deref().and_then(version).is_some_and(|older| Some(older) < version(hash)) {
+                session.capture_hash = Some(hash.to_owned());
+            }
+        }
         let Some(expected) = self.session.capture_hash.replace(hash.to_owned()).filter(|expected| expected != hash)
         else {
             return true;

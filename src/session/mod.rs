@@ -30,6 +30,6 @@ pub use format::{SESSION_SUFFIX, SessionError, is_session};
 pub use matching::Match;
 pub use model::{Annotations, CaptureSource, HiddenDraws, Note, Overrides, Session, Setup, Site, View};
 pub use replacement::Replacement;
-pub use source::identity;
+pub use source::{DEMO_HASHES, identity};
 pub use subject::{Fingerprint, Subject};
 pub use walks::{WALKS, Walkthrough};

@@ -10,6 +10,10 @@ use crate::import::{self, Additions, Contents, DumpError};
 
 const DEMO: &[u8] = include_bytes!("../../resources/demo.pm4log.zst");
 
+/// The hashes that the demo has had, oldest first. Each version begins with all of the one before, so whatever a session
+/// points to in one is the same in the next.
+pub const DEMO_HASHES: [&str; 2] = ["FIRST", "SECOND"];
+
 impl CaptureSource {
     /// The files that the capture is read from.
     pub fn files(&self) -> Vec<PathBuf> {

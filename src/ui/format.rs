@@ -48,6 +48,12 @@ pub fn real(value: f32) -> String {
     }
 }
 
+/// A word of no known type: as a float, unless it would be a denormal or a NaN, as integers mostly are.
+pub fn word(bits: u32) -> String {
+    let value = f32::from_bits(bits);
+    if value.is_subnormal() || value.is_nan() { format!("{bits:#x}") } else { real(value) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

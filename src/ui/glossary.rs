@@ -26,6 +26,7 @@ terms! {
     Refusal "Refusal": "The reason why an event or a program was not run. The event is skipped and the frame goes on.",
     Approximation "Approximation": "The event ran, but some of its state has no exact equivalent on this device.",
     DeviceTime "Device time": "Time on the replay's adapter, from timestamp queries. It is not the time on an RDNA2 chip.",
+    Fragment "Fragment": "One primitive at one pixel. A pixel that two of a draw's primitives cover has two fragments.",
     UserData "User data": "Words that the command stream places in a program's first scalar registers.",
     Descriptor "Descriptor": "Four or eight words that describe a buffer (V#), an image (T#) or a sampler (S#).",
     Slot "Buffer slot": "One range of memory that a program's buffer accesses go through. A stage has 64 by default.",

@@ -2,6 +2,8 @@
 
 use crate::capture::{Address, EventId, FrameId};
 use crate::gpu::policy::{PipelineId, TextureContent, TextureId};
+use crate::interpret::TexelPosition;
+use crate::pm4::Register;
 use crate::refusal::CodeOffset;
 use crate::replay::Journal;
 use crate::replay::journal::ProgramId;
@@ -34,7 +36,14 @@ pub enum Link {
     /// The drain that the event set off.
     Drain(EventId),
     Address(Address),
+    /// A register as the event finds it.
+    Register(EventId, Register),
+    /// The surface here, as the event leaves it.
+    Target(EventId, Address),
+    Texel(TextureId, TexelPosition),
     Pixel(EventId, Pixel),
+    /// Steps the wave of one fragment, given by its place among the draw's primitives that cover the pixel.
+    DebugFragment(EventId, Pixel, usize),
     /// Steps the wave that shaded the pixel.
     DebugPixel(EventId, Pixel),
     /// Steps the wave that holds the draw's vertex with this position in its index list.
@@ -60,6 +69,8 @@ impl Link {
             Self::Drain(event) => Subject::Drain { event },
             Self::Address(address) => Subject::Memory(address),
             Self::Pixel(event, Pixel { surface, x, y }) => Subject::Pixel { event, surface, x, y },
+            Self::Target(_, address) => Subject::Memory(address),
+            Self::Register(..) | Self::Texel(..) | Self::DebugFragment(..) => return None,
             Self::Packet(..) | Self::Refusal(_) | Self::Pipeline(_) | Self::DebugPixel(..) | Self::DebugVertex(..) => {
                 return None;
             }
@@ -90,7 +101,7 @@ impl Link {
         let label = || match self {
             Self::Program(program) => journal.program_label(program),
             Self::Texture(texture) => journal.texture_label(texture),
-            Self::Address(address) => journal.outline.label(address, now),
+            Self::Address(address) | Self::Target(_, address) => journal.outline.label(address, now),
             _ => None,
         };
         given.or_else(label).map_or_else(|| self.plain_name(journal), str::to_owned)
@@ -100,7 +111,9 @@ impl Link {
         match self {
             Self::Frame(frame) => format!("Frame {}", frame.0),
             Self::Event(event) | Self::Refusal(event) => format!("Event {}", event.0),
-            Self::Packet(_, address) | Self::Address(address) => address.to_string(),
+            Self::Packet(_, address) | Self::Address(address) | Self::Target(_, address) => address.to_string(),
+            Self::Register(_, register) => register.to_string(),
+            Self::Texel(_, TexelPosition { position: [x, y, _], .. }) => format!("Texel {x}, {y}"),
             Self::Program(program) => match journal.program(program) {
                 Some(record) => format!("{} {:08x}", record.stage, record.program.hash.0 >> 32),
                 None => format!("Program {}", program.0),
@@ -113,7 +126,9 @@ impl Link {
             },
             Self::Pipeline(pipeline) => format!("Pipeline {}", pipeline.0),
             Self::Drain(event) => format!("Drain at {}", event.0),
-            Self::Pixel(_, pixel) | Self::DebugPixel(_, pixel) => format!("Pixel {}, {}", pixel.x, pixel.y),
+            Self::Pixel(_, pixel) | Self::DebugPixel(_, pixel) | Self::DebugFragment(_, pixel, _) => {
+                format!("Pixel {}, {}", pixel.x, pixel.y)
+            }
             Self::DebugVertex(_, vertex) => format!("Vertex {vertex}"),
         }
     }

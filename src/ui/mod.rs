@@ -5,6 +5,7 @@
 
 mod answer;
 mod app;
+mod cause;
 mod chrome;
 mod command;
 mod context;
@@ -19,12 +20,14 @@ mod layout;
 mod link;
 mod memo;
 mod open_file;
+mod overlay;
 mod panels;
 mod picture;
 mod playback;
 mod program;
 mod running;
 mod screen;
+mod searches;
 mod selection;
 mod stepping;
 #[cfg(test)]

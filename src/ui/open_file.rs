@@ -8,7 +8,7 @@ use parking_lot::{RwLock, RwLockReadGuard};
 use super::chrome::picker::Picker;
 use super::chrome::status_bar::StatusBar;
 use super::chrome::timeline::Timeline;
-use super::context::PanelState;
+use super::context::{PanelState, UiAction};
 use super::panels::{Panel, PanelId};
 use super::playback::Playback;
 use super::running::RunningProgram;
@@ -38,7 +38,8 @@ pub struct OpenFile {
     /// Whether the user, or the first finished picture, has chosen the selected event.
     pub is_placed: bool,
     pub revision: u64,
-    pub search: Option<Job<Option<EventId>>>,
+    /// A search of the capture, which ends in what to do about its result.
+    pub search: Option<Job<Vec<UiAction>>>,
 }
 
 impl OpenFile {

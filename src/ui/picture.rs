@@ -20,16 +20,17 @@ pub struct Shading {
     pub range: Option<[Float; 2]>,
     /// Whether floating-point colours, which are linear light, are given the screen's sRGB curve.
     pub curves_floats: bool,
+    pub with_histogram: bool,
 }
 
 impl Default for Shading {
     fn default() -> Self {
-        Self { channels: [true, true, true, false], range: None, curves_floats: true }
+        Self { channels: [true, true, true, false], range: None, curves_floats: true, with_histogram: false }
     }
 }
 
 impl Shading {
-    pub const WITH_ALPHA: Self = Self { channels: [true; 4], range: None, curves_floats: true };
+    pub const WITH_ALPHA: Self = Self { channels: [true; 4], range: None, curves_floats: true, with_histogram: false };
 }
 
 pub struct Picture {
@@ -39,6 +40,34 @@ pub struct Picture {
     pub range: [f32; 2],
     /// The least and the greatest finite value in the channels shown.
     pub extremes: [f32; 2],
+    pub histogram: Option<Histogram>,
+}
+
+/// How many of the values in the channels shown fall in each equal part of `span`.
+pub struct Histogram {
+    pub span: [f32; 2],
+    pub bins: Vec<u64>,
+    pub not_finite: u64,
+    /// It counts only the texels of a picture that was thinned out.
+    pub is_sampled: bool,
+}
+
+impl Histogram {
+    const BINS: usize = 128;
+
+    fn of(values: &[[f32; 4]], channels: [bool; 4], span: [f32; 2], is_sampled: bool) -> Self {
+        let (shown, mut bins, mut not_finite) = (shown_channels(channels), vec![0; Self::BINS], 0);
+        let [least, most] = span.map(f64::from);
+        for value in values.iter().flat_map(|texel| shown.iter().map(|&channel| f64::from(texel[channel]))) {
+            match value.is_finite() {
+                true => {
+                    bins[(((value - least) / (most - least) * Self::BINS as f64) as usize).min(Self::BINS - 1)] += 1
+                }
+                false => not_finite += 1,
+            }
+        }
+        Self { span, bins, not_finite, is_sampled }
+    }
 }
 
 impl Picture {
@@ -51,18 +80,18 @@ impl Picture {
         let size = [pixels.width, pixels.height].map(|side| (side as usize).div_ceil(step));
         let values = stored_values(&pixels, step);
         let extremes = extremes(&values, shading.channels);
-        let range = match shading.range {
-            Some(range) => range.map(Float::get),
-            None if (is_depth || pixels.format.numeric.is_integer()) && extremes[0] < extremes[1] => extremes,
-            None => [0.0, 1.0],
-        };
+        let is_stretched = (is_depth || pixels.format.numeric.is_integer()) && extremes[0] < extremes[1];
+        let usual = if is_stretched { extremes } else { [0.0, 1.0] };
+        let range = shading.range.map_or(usual, |range| range.map(Float::get));
+        let span = [usual[0].min(extremes[0]), usual[1].max(extremes[1])];
+        let histogram = shading.with_histogram.then(|| Histogram::of(&values, shading.channels, span, step > 1));
         let curved = shading.curves_floats && is_light(&pixels);
         let levels: [u8; LEVELS] = std::array::from_fn(|level| {
             let level = level as f32 / (LEVELS - 1) as f32;
             (if curved { linear_to_srgb(level) } else { level } * 255.0).round() as u8
         });
         let colours = values.into_iter().map(|value| shade(value, shading.channels, range, &levels)).collect();
-        Self { pixels, image: Arc::new(ColorImage::new(size, colours)), range, extremes }
+        Self { pixels, image: Arc::new(ColorImage::new(size, colours)), range, extremes, histogram }
     }
 
     /// How many texels a side each pixel of the image stands for.
@@ -154,6 +183,15 @@ mod tests {
         assert_eq!(shown([true, false, true, false], None), Color32::from_rgb(10, 0, 200));
         assert_eq!(shown([false, false, false, true], None), Color32::from_gray(7));
         assert_eq!(shown([true, true, true, false], Some([0.0, 0.2])), Color32::from_rgb(50, 255, 255));
+    }
+
+    #[test]
+    fn the_histogram_counts_every_value_shown() {
+        let values = bytemuck::cast_slice(&[0.0f32, 0.0, 1.0, 4.0, f32::NAN]).to_vec();
+        let shading = Shading { channels: [true, false, false, false], with_histogram: true, ..Shading::default() };
+        let picture = Picture::new(row(Format::new(Packing::P32, Numeric::Float), values), shading, false, 64);
+        let Histogram { span, bins, not_finite, is_sampled } = picture.histogram.unwrap();
+        assert_eq!((span, [bins[0], bins[32], bins[127]], not_finite, is_sampled), ([0.0, 4.0], [2, 1, 1], 1, false));
     }
 
     #[test]

@@ -52,6 +52,7 @@ impl Selection {
                 self.move_to(stepping::end_of_frame(&journal.outline, frame).unwrap_or(self.event));
             }
             Link::Event(event) | Link::Drain(event) | Link::DebugVertex(event, _) => self.move_to(event),
+            Link::Register(event, _) | Link::Target(event, _) => self.move_to(event),
             Link::Packet(event, address) => (self.event, self.packet) = (event, Some(address)),
             Link::Refusal(event) => {
                 self.move_to(event);
@@ -65,10 +66,10 @@ impl Selection {
             Link::Block(program, offset) | Link::Instruction(program, offset) | Link::Slot(program, offset) => {
                 self.show_program(program, Some(offset), journal);
             }
-            Link::Texture(texture) => self.texture = Some(texture),
+            Link::Texture(texture) | Link::Texel(texture, _) => self.texture = Some(texture),
             Link::Pipeline(pipeline) => self.pipeline = Some(pipeline),
             Link::Address(address) => self.address = Some(address),
-            Link::Pixel(event, pixel) | Link::DebugPixel(event, pixel) => {
+            Link::Pixel(event, pixel) | Link::DebugPixel(event, pixel) | Link::DebugFragment(event, pixel, _) => {
                 self.move_to(event);
                 self.pixel = Some(pixel);
             }

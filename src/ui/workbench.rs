@@ -10,6 +10,7 @@ use super::open_file::{OpenFile, Views, journal};
 use super::playback::Motion;
 use super::program::OpenDumps;
 use super::running::RunningProgram;
+use super::searches;
 use super::stepping::{self, StepDirection, StepUnit};
 use crate::capture::{Capture, EventId};
 use crate::gpu::{Device, DeviceError};
@@ -108,12 +109,13 @@ impl Workbench {
     }
 
     pub fn run_until(&mut self, condition: Condition) {
+        let from = self.file.selection.event.next();
+        self.search(|engine| searches::next(engine, SearchQuery { from, condition }));
+    }
+
+    fn search(&mut self, start: impl FnOnce(&Engine) -> Job<Vec<UiAction>>) {
         self.file.views.playback.motion = Motion::Paused;
-        self.file.search = self
-            .file
-            .engine
-            .as_ref()
-            .map(|engine| engine.ask(SearchQuery { from: self.file.selection.event.next(), condition }));
+        self.file.search = self.file.engine.as_ref().map(start);
     }
 
     /// Whether it waits for a search, or for the dumps' programs.
@@ -140,6 +142,8 @@ impl Workbench {
             HoldProgram | HoldAtRefusal | HoldAtDrain => self.hold_state().is_some(),
             SaveCapture => self.file.engine.is_some(),
             RunToProgram => self.file.engine.is_some() && self.file.selection.program(&journal).is_some(),
+            DebugLastWriter => self.file.selection.pixel.is_some(),
+            FindFirstNan => journal.outline.event_count() > 0,
             RunToTexture => self.file.selection.texture.is_some(),
             ShowAllDraws => self.file.shared.document.session().setup.hidden != HiddenDraws::default(),
             HideDraw | IsolateDraw | ExportEvent => {
@@ -188,6 +192,12 @@ impl Workbench {
                 self.hide(|hidden| hidden.isolated = Some(event).filter(|_| hidden.isolated != Some(event)))
             }
             Command::ShowAllDraws => self.hide(|hidden| *hidden = HiddenDraws::default()),
+            Command::FindFirstNan => self.search(searches::first_nan),
+            Command::DebugLastWriter => {
+                if let Some(pixel) = self.file.selection.pixel {
+                    self.search(|engine| searches::last_writer(engine, event, pixel));
+                }
+            }
             _ => {}
         }
     }
@@ -237,12 +247,11 @@ impl Workbench {
     fn finish_search(&mut self) {
         let Some(found) = self.file.search.as_ref().and_then(Job::poll) else { return };
         self.file.search = None;
-        self.with_context(|cx, _, _| match found {
-            Ok(Some(event)) => cx.go(Link::Event(event)),
-            Ok(None) => cx.inform("There is none between here and the end of the capture"),
+        match found {
+            Ok(actions) => self.outbox.actions.extend(actions),
             Err(ReplayError::Cancelled) => {}
-            Err(error) => cx.error(error),
-        });
+            Err(error) => self.with_context(|cx, _, _| cx.error(error)),
+        }
     }
 
     fn step(&mut self, unit: StepUnit, direction: StepDirection) {

@@ -253,7 +253,16 @@ impl Arguments {
         match input {
             InputProgram::Dump(dump) => {
                 let (assessment, translated) = Assessment::of(&dump, self.choices(), self.settings(), &[]);
-                (AssessedProgram { file: dump.path, assessment, remarks: dump.remarks, placement: None, uses: Vec::new() }, translated)
+                (
+                    AssessedProgram {
+                        file: dump.path,
+                        assessment,
+                        remarks: dump.remarks,
+                        placement: None,
+                        uses: Vec::new(),
+                    },
+                    translated,
+                )
             }
             InputProgram::Captured(captured) => captured.assess(self.translates()),
         }

@@ -19,18 +19,18 @@ use self::scissors::Scissors;
 use self::viewport::DepthMapping;
 use super::batch::DynamicState;
 use super::context::GpuContext;
-use super::pipelines::{DevicePipeline, PlannedStage, Planner, ProgramMemory};
+use super::pipelines::{DevicePipeline, FixedState, PlannedStage, Planner, ProgramMemory};
 use super::report::EventReport;
 use crate::pm4::state::{DrawCall, DrawState};
 use crate::refusal::Refusal;
-use crate::translate::{AttributeSource, DrawUniforms, Expansion};
+use crate::translate::{AttributeSource, DrawLink, DrawUniforms, Expansion};
 
 /// The render pipeline of a draw, with its vertex and pixel stages.
 pub struct RenderPlan {
     pub stages: [PlannedStage; 2],
     pub pipeline: Arc<DevicePipeline>,
     /// The last vertex provokes, and an attribute is flat.
-    pub last_provokes: bool,
+    last_provokes: bool,
     expansion: Expansion,
     depth: DepthMapping,
 }
@@ -53,6 +53,17 @@ impl RenderPlan {
     ) -> Result<(Self, Targets), Vec<Refusal>> {
         let targets = Targets::choose(&planner.library.device, state, &mut report.notes)?;
         report.targets = targets.report(state);
+        Ok((Self::adjusted(planner, memory, (state, &targets), report, |_, _| {})?, targets))
+    }
+
+    /// `adjust` has the last word on what the pipeline is built from.
+    pub fn adjusted(
+        planner: &mut Planner,
+        memory: &mut impl ProgramMemory,
+        (state, targets): (&DrawState, &Targets),
+        report: &mut EventReport,
+        adjust: impl FnOnce(&mut DrawLink, &mut FixedState),
+    ) -> Result<Self, Vec<Refusal>> {
         let (vertex, pixel, borders) = (&state.vertex.program, state.pixel.as_ref(), state.border_colours);
         let vertex = planner.stage(memory, Some(vertex), link::vertex_inputs(state), borders, report);
         let pixel =
@@ -64,15 +75,16 @@ impl RenderPlan {
 
         let host_clips = planner.library.device.features().contains(wgpu::Features::CLIP_DISTANCES);
         let depth = DepthMapping::new(state, stages[1].lifted.reads_depth(), &mut report.notes);
-        let mut link = link::draw_link(state, &targets, &depth, &stages[0].lifted, &stages[1].lifted, host_clips)?;
+        let mut link = link::draw_link(state, targets, &depth, &stages[0].lifted, &stages[1].lifted, host_clips)?;
         link.early_tests =
             early_tests::are_needed(&planner.library.device, state, &link, &stages[1].lifted, &mut report.notes);
-        let fixed = fixed::fixed_state(&planner.library.device, state, &targets, &depth, &mut report.notes)?;
+        let mut fixed = fixed::fixed_state(&planner.library.device, state, targets, &depth, &mut report.notes)?;
+        adjust(&mut link, &mut fixed);
         let is_flat = |source: &AttributeSource| matches!(source, AttributeSource::Parameter { flat: true, .. });
         let (expansion, last_provokes) =
             (link.expansion, state.raster.provoking_last && link.attributes.iter().any(is_flat));
         let pipeline = planner.pipeline(&stages, Some((link, fixed)), report)?;
-        Ok((Self { stages, pipeline, expansion, depth, last_provokes }, targets))
+        Ok(Self { stages, pipeline, expansion, depth, last_provokes })
     }
 
     /// Reads the indices, and works out what changes from one draw with this pipeline to the next.

@@ -13,8 +13,8 @@ use crate::gpu::device::Device;
 use crate::gpu::formats::FormatUsage;
 use crate::gpu::memory::{MirrorId, MirrorKey, Padded, PlaneIndex};
 use crate::gpu::report::{BoundTarget, Plane, TargetRole};
-use crate::pm4::state::{ColourTarget, DrawState, StencilFace, StencilOperation};
-use crate::pm4::{CompareFunction, Select};
+use crate::pm4::CompareFunction;
+use crate::pm4::state::{DrawState, StencilFace, StencilOperation};
 use crate::refusal::{Refusal, RefusalKind};
 
 pub struct AttachmentPlan {
@@ -60,10 +60,6 @@ pub fn writes_depth_and_stencil(state: &DrawState) -> [bool; 2] {
         target.copies_depth || target.draw_clears_depth || state.depth_stencil.depth_write,
         target.copies_stencil || stencil_faces(state).is_some_and(|faces| faces.iter().any(changes)),
     ]
-}
-
-pub fn colour_plane(target: &ColourTarget) -> Plane {
-    Plane { surface: target.surface, level: target.level, slice: target.first_slice, select: target.select }
 }
 
 impl AttachmentPlan {
@@ -173,17 +169,9 @@ impl Targets {
 
     /// The same for a draw that writes nothing.
     pub fn named(state: &DrawState) -> impl Iterator<Item = BoundTarget> {
-        let colour = (0..)
-            .zip(&state.colour)
-            .filter_map(|(index, target)| Some((TargetRole::Colour(index), colour_plane(target.as_ref()?))));
-        let depth_stencil = state.depth.iter().flat_map(|target| {
-            let parts = [(TargetRole::Depth, target.depth), (TargetRole::Stencil, target.stencil)];
-            parts.into_iter().filter_map(|(role, surface)| {
-                let select = [Select::X, Select::X, Select::X, Select::One];
-                Some((role, Plane { surface: surface?, level: target.level, slice: target.first_slice, select }))
-            })
-        });
-        colour.chain(depth_stencil).map(|(role, plane)| BoundTarget { role, plane, written: false })
+        let colour = (0..).take(state.colour.len()).map(TargetRole::Colour);
+        let roles = colour.chain([TargetRole::Depth, TargetRole::Stencil]);
+        roles.filter_map(|role| Some(BoundTarget { role, plane: Plane::of_target(state, role)?, written: false }))
     }
 }
 

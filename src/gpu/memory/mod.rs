@@ -9,6 +9,7 @@ mod checkpoint;
 mod depth_blit;
 mod ledger;
 mod mirror;
+mod peek;
 mod rollback;
 mod surfaces;
 #[cfg(test)]
@@ -25,6 +26,8 @@ pub use arena::arena_limit;
 pub use checkpoint::SavedMemory;
 pub use ledger::{Ledger, Version};
 pub use mirror::{MirrorKey, Padded, PlaneIndex, ViewKey, host_levels, new_texture};
+pub use peek::element_span;
+pub use rollback::AttachedPlane;
 pub use surfaces::{MirrorId, check_plane_exists};
 pub use transfer::level_span;
 pub use working_set::{Touched, WorkingSet};

@@ -20,10 +20,22 @@ struct SavedBytes {
     bytes: u64,
 }
 
-struct SavedPlane {
+/// One slice of one level of a texture that a pass draws to.
+#[derive(Clone, PartialEq)]
+pub struct AttachedPlane {
     texture: wgpu::Texture,
     mip_level: u32,
     origin: wgpu::Origin3d,
+}
+
+impl AttachedPlane {
+    pub fn only_one_of(view: &wgpu::TextureView) -> Self {
+        Self { texture: view.texture().clone(), mip_level: 0, origin: wgpu::Origin3d::ZERO }
+    }
+}
+
+struct SavedPlane {
+    plane: AttachedPlane,
     copy: wgpu::Texture,
 }
 
@@ -36,12 +48,18 @@ pub struct Rollback {
 }
 
 impl CoherentMemory {
-    /// Saves placed `spans`, attached `planes`, and all of `buffers`.
+    /// Where an attached plane lies on the device.
+    pub fn attached(&self, (id, plane): (MirrorId, PlaneIndex)) -> AttachedPlane {
+        let wgpu::TexelCopyTextureInfo { texture, mip_level, origin, .. } = self.mirrors[id].location(plane);
+        AttachedPlane { texture: texture.clone(), mip_level, origin }
+    }
+
+    /// Saves placed `spans`, `planes`, and all of `buffers`.
     pub fn prepare_rollback(
         &mut self,
         batch: &mut CommandBatch,
         spans: impl Iterator<Item = Span>,
-        planes: &[(MirrorId, PlaneIndex)],
+        planes: &[AttachedPlane],
         buffers: &[&wgpu::Buffer],
     ) -> Result<Rollback, DeviceError> {
         let spans = RangeMap::from_iter(spans.map(|span| span.aligned(4)));
@@ -61,14 +79,12 @@ impl CoherentMemory {
             }
         };
         let mut rollback = Rollback { ranges, copy, planes: Vec::new() };
-        for &(id, plane) in planes {
-            let wgpu::TexelCopyTextureInfo { texture, mip_level, origin, .. } = self.mirrors[id].location(plane);
+        for plane in planes {
             // Depth and stencil are copied together.
-            if rollback.planes.iter().any(|it| (&it.texture, it.mip_level, it.origin) == (texture, mip_level, origin)) {
-                continue;
+            if rollback.planes.iter().all(|saved| saved.plane != *plane) {
+                let copy = self.spares.plane_like(batch, &plane.texture, plane.mip_level)?;
+                rollback.planes.push(SavedPlane { plane: plane.clone(), copy });
             }
-            let copy = self.spares.plane_like(batch, texture, mip_level)?;
-            rollback.planes.push(SavedPlane { texture: texture.clone(), mip_level, origin, copy });
         }
         self.spares.buffer = Some(rollback.copy.clone());
         self.spares.textures.extend(rollback.planes.iter().map(|plane| plane.copy.clone()));
@@ -119,7 +135,7 @@ impl Rollback {
             encoder.copy_buffer_to_buffer(from, from_offset, to, to_offset, *bytes);
             at += bytes;
         }
-        for &SavedPlane { ref texture, mip_level, origin, ref copy } in &self.planes {
+        for &SavedPlane { plane: AttachedPlane { ref texture, mip_level, origin }, ref copy } in &self.planes {
             let plane = wgpu::TexelCopyTextureInfo { texture, mip_level, origin, aspect: TextureAspect::All };
             let [from, to] = directed(plane, copy.as_image_copy(), back);
             encoder.copy_texture_to_texture(from, to, copy.size());

@@ -11,6 +11,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+pub use coverage::{FragmentCounter, FragmentCounts, FragmentSet};
+
 use super::batch::{Attachments, DynamicState, OpenPass};
 use super::buffers::{PlacedRanges, SharedGroups, SideBuffer};
 use super::context::GpuContext;
@@ -92,7 +94,8 @@ impl PassEncoder {
             })
         };
         if plan.stages.iter().any(PlannedStage::is_paged) {
-            let planes: Vec<_> = written.iter().flat_map(WrittenPlanes::planes).copied().collect();
+            let planes: Vec<_> =
+                written.iter().flat_map(WrittenPlanes::planes).map(|&plane| cx.memory.attached(plane)).collect();
             let (set, touched) = self.run_paged(cx, &mut bound, &planes, &record)?;
             set.remember(cx.memory, &touched);
             paged::record_touched(cx, event, &plan.stages, &touched, report);

@@ -8,7 +8,7 @@ use super::{BoundStages, PassEncoder};
 use crate::capture::{EventId, Span};
 use crate::gpu::buffers::SideBuffer;
 use crate::gpu::context::GpuContext;
-use crate::gpu::memory::{MirrorId, PlaneIndex, Touched, WorkingSet};
+use crate::gpu::memory::{AttachedPlane, Touched, WorkingSet};
 use crate::gpu::pipelines::PlannedStage;
 use crate::gpu::report::{BoundRange, EventReport};
 use crate::refusal::{Refusal, Stage};
@@ -26,7 +26,7 @@ impl PassEncoder {
         &mut self,
         cx: &mut GpuContext,
         bound: &mut BoundStages,
-        planes: &[(MirrorId, PlaneIndex)],
+        planes: &[AttachedPlane],
         record: RecordPasses,
     ) -> Result<(WorkingSet, Vec<Touched>), Refusal> {
         let stages = bound.ranges.stages;

@@ -8,8 +8,6 @@ mod search;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use half::f16;
-
 pub use self::search::Breakpoint;
 use super::assembly::VertexBatch;
 use super::memory::Pages;
@@ -20,7 +18,7 @@ use super::{
 use crate::isa::micro::ExportTarget;
 use crate::isa::{Instruction, RegisterSet};
 use crate::pm4::CompareFunction;
-use crate::pm4::state::{ColourTarget, ExportFormat};
+use crate::pm4::state::ColourTarget;
 use crate::refusal::{Refusal, RefusalKind};
 
 const MAX_SNAPSHOTS: usize = 128;
@@ -236,21 +234,7 @@ impl Debugger {
     pub fn exported(&self, wave: &Wave, lane: usize, target: ExportTarget) -> Option<[Option<f64>; 4]> {
         let (_, exported) = wave.exports(lane).find(|(exported, _)| *exported == target)?;
         let colour = self.targets.iter().find(|colour| ExportTarget::Colour(colour.export) == target);
-        Some(std::array::from_fn(|n| {
-            if !exported.compressed {
-                let word = exported.channels[n]?;
-                let format = colour.map(|colour| colour.surface.format);
-                return Some(format.map_or(f32::from_bits(word).into(), |format| format.number(word)));
-            }
-            let bits = (exported.channels[n / 2]? >> (16 * (n % 2))) as u16;
-            Some(match colour.map(|colour| colour.export_format) {
-                Some(ExportFormat::Unorm16) => f64::from(bits) / 65535.0,
-                Some(ExportFormat::Snorm16) => (f64::from(bits as i16) / 32767.0).max(-1.0),
-                Some(ExportFormat::Uint16) => bits.into(),
-                Some(ExportFormat::Sint16) => (bits as i16).into(),
-                _ => f16::from_bits(bits).into(),
-            })
-        }))
+        Some(exported.numbers(colour))
     }
 }
 

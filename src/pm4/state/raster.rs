@@ -125,6 +125,10 @@ pub struct Scissor {
 }
 
 impl Scissor {
+    pub fn holds(&self, pixel: [u32; 2]) -> bool {
+        (0..2).all(|axis| (self.start[axis]..self.end[axis]).contains(&pixel[axis]))
+    }
+
     /// `clipped` is the viewport of polygons that the clipper cuts at its guard band.
     pub(super) fn decode(registers: &Registers, clipped: Option<&Viewport>) -> Self {
         use PA_SC_WINDOW_SCISSOR_TL::{TL_X, TL_Y, WINDOW_OFFSET_DISABLE};
@@ -185,8 +189,7 @@ impl ClipRectangles {
     }
 
     pub fn passes(&self, pixel: [u32; 2]) -> bool {
-        let holds = |area: &Scissor| (0..2).all(|axis| (area.start[axis]..area.end[axis]).contains(&pixel[axis]));
-        let number = self.rectangles.iter().rev().fold(0, |number, area| number << 1 | u32::from(holds(area)));
+        let number = self.rectangles.iter().rev().fold(0, |number, area| number << 1 | u32::from(area.holds(pixel)));
         self.rule >> number & 1 != 0
     }
 }

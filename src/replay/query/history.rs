@@ -1,15 +1,18 @@
-//! Which pixels a draw covers, and which draws covered a pixel.
+//! What each event of a frame did to one pixel.
 
+use super::account::DrawAccount;
+use super::cause::Cause;
 use super::pictures::is_depth;
 use super::{Query, SurfaceChoice};
 use crate::capture::{Address, EventId};
-use crate::gpu::{Coverage, Plane};
+use crate::gpu::{FragmentCounter, FragmentSet, LastWrite, Plane, Writer};
+use crate::interpret::{Fate, is_same};
+use crate::pm4::Format;
 use crate::pm4::state::DrawState;
-use crate::pm4::{Action, Format};
 use crate::refusal::Refusal;
-use crate::replay::{EventCall, Position, ReplayError, Replayer};
+use crate::replay::{Position, ReplayError, Replayer};
 
-/// Lists the draws of `last`'s frame, up to `last`, that cover one pixel or may cover it.
+/// Lists the events of `last`'s frame, up to `last`, that reach one pixel or may reach it.
 #[derive(Clone, Copy, Debug, Hash)]
 pub struct PixelHistoryQuery {
     /// `surface` is a target of this event, or else a colour surface that was drawn to by `last`.
@@ -25,14 +28,70 @@ pub struct PixelHistory {
     pub touches: Vec<PixelTouch>,
 }
 
-/// One draw, with the pixel's values around it. They are equal if the fragment failed a test or was discarded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TouchKind {
+    Draw,
+    /// A fast clear, which takes effect when this event finds it.
+    FastClear,
+    /// A program's store, a copy or a fill.
+    Store,
+}
+
+/// One event, with the values that the device had before and after it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PixelTouch {
     pub event: EventId,
+    pub kind: TouchKind,
     pub before: Option<[f64; 4]>,
     pub after: Option<[f64; 4]>,
-    /// Why the draw did not run, why its coverage is unknown, or why a value is missing.
+    /// The interpreter's account of a draw.
+    pub fragments: Vec<PixelFragment>,
+    /// How that account differs from what the device did.
+    pub disagreement: Option<String>,
+    /// Why the draw did not run, why its fragments are not all listed, or why a value is missing.
     pub problem: Option<Refusal>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PixelFragment {
+    pub instance: u32,
+    pub primitive: u32,
+    /// Its place among the primitives that the debugger offers under the pixel, if it is one of them.
+    pub layer: Option<usize>,
+    /// What the pixel program exported for the target.
+    pub output: Option<[f64; 4]>,
+    pub depth: f32,
+    pub before: Option<[f64; 4]>,
+    pub after: Option<[f64; 4]>,
+    pub fate: Fate,
+    pub cause: Cause,
+}
+
+impl PixelTouch {
+    fn new(event: EventId, kind: TouchKind, [before, after]: [Result<Option<[f64; 4]>, Refusal>; 2]) -> Self {
+        let problem = before.clone().and(after.clone()).err();
+        let (before, after) = (before.unwrap_or(None), after.unwrap_or(None));
+        Self { event, kind, before, after, fragments: Vec::new(), disagreement: None, problem }
+    }
+
+    /// Whether the device's value changed.
+    pub fn changes(&self) -> bool {
+        self.before.zip(self.after).is_some_and(|(before, after)| !is_same(before, after))
+    }
+}
+
+impl PixelHistory {
+    /// The event that last wrote the pixel, with its fragment if it is a draw. If nothing wrote, the last fragment that
+    /// was shaded.
+    pub fn last_writer(&self) -> Option<(EventId, Option<&PixelFragment>)> {
+        let last = |wanted: fn(&Fate) -> bool, takes_any_change: bool| {
+            self.touches.iter().rev().find_map(|touch| {
+                let fragment = touch.fragments.iter().rfind(|fragment| wanted(&fragment.fate));
+                (fragment.is_some() || takes_any_change && touch.changes()).then_some((touch.event, fragment))
+            })
+        };
+        last(|fate| matches!(fate, Fate::Written | Fate::Unchanged), true).or_else(|| last(Fate::is_rasterised, false))
+    }
 }
 
 impl Query for PixelHistoryQuery {
@@ -40,73 +99,101 @@ impl Query for PixelHistoryQuery {
 
     fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
         replayer.seek(self.selected)?;
-        let bound = replayer.bound_target(SurfaceChoice::At(self.surface));
+        let choice = SurfaceChoice::At(self.surface);
+        let (bound, plane) = (replayer.bound_target(choice), replayer.chosen_plane(choice));
         replayer.seek(self.last)?;
-        let plane = bound.map(|target| target.plane).or_else(|| replayer.colour_plane(Some(self.surface)));
-        let Some(plane) = plane else { return Ok(None) };
-        let draws: Vec<_> = {
-            let (outline, last) = (&replayer.journal().outline, self.last);
-            let first = outline.frames().get(outline.frame_of(last).index()).map_or(last, |frame| frame.events.start);
-            (first.0..=last.0).map(EventId).filter(|&event| outline.is_draw(event)).collect()
+        let Some(plane) = plane.or_else(|| replayer.colour_plane(Some(self.surface))) else { return Ok(None) };
+        let first = {
+            let outline = &replayer.journal().outline;
+            outline.frames().get(outline.frame_of(self.last).index()).map_or(self.last, |frame| frame.events.start)
         };
-        let touches = draws.into_iter().filter_map(|event| replayer.touch(event, &plane, self.pixel).transpose());
-        let touches = touches.collect::<Result<_, _>>()?;
-        Ok(Some(PixelHistory { format: plane.surface.format, is_depth: bound.is_some_and(is_depth), touches }))
+        let mut walk = PixelWalk::new(replayer, plane, self.pixel);
+        (first.0..=self.last.0).try_for_each(|event| walk.visit(EventId(event)))?;
+        let is_depth = bound.is_some_and(is_depth);
+        Ok(Some(PixelHistory { format: plane.surface.format, is_depth, touches: walk.touches }))
     }
 }
 
-impl Replayer {
-    /// The pixels that the present event's draws cover, or `None` if it draws nothing.
-    pub fn coverage(&mut self) -> Result<Option<Coverage>, Refusal> {
-        let Some(Action::IndirectDraws(draws)) = self.walk.step.as_ref().map(|step| step.action.clone()) else {
-            let Some(EventCall::Draw(call)) = self.call() else { return Ok(None) };
-            return self.renderer.coverage(self.walk.cursor.executor.registers(), &call).map(Some);
-        };
-        let (mut walker, mut all) = (self.walk.cursor.executor.walker.clone(), None::<Coverage>);
-        for index in 0..draws.count {
-            let call = walker.indirect_draw(&draws, index, &mut self.renderer)?;
-            let one = self.renderer.coverage(&walker.state().registers, &call)?;
-            match &mut all {
-                Some(all) => all.covered.iter_mut().zip(one.covered).for_each(|(any, this)| *any |= this),
-                None => all = Some(one),
-            }
+/// Goes forwards through events, and keeps those that touch a pixel.
+pub(super) struct PixelWalk<'a> {
+    replayer: &'a mut Replayer,
+    plane: Plane,
+    pixel: [u32; 2],
+    pub touches: Vec<PixelTouch>,
+    /// The pixel as an event left it. Reading it again would wait for the device.
+    known: Option<(LastWrite, [f64; 4])>,
+    depth_writer: Option<(EventId, f32)>,
+}
+
+impl<'a> PixelWalk<'a> {
+    pub fn new(replayer: &'a mut Replayer, plane: Plane, pixel: [u32; 2]) -> Self {
+        Self { replayer, plane, pixel, touches: Vec::new(), known: None, depth_writer: None }
+    }
+
+    pub fn visit(&mut self, event: EventId) -> Result<(), ReplayError> {
+        self.replayer.seek(Position::Before(event))?;
+        let is_draw = self.replayer.journal().outline.is_draw(event);
+        match is_draw.then(|| DrawState::decode(self.replayer.registers())) {
+            Some(Ok(state)) if self.plane.role_in(&state).is_none() => self.other_event(event),
+            Some(state) => self.draw(event, state.ok()),
+            None => self.other_event(event),
         }
-        Ok(all)
+    }
+
+    fn writer(&mut self) -> Option<LastWrite> {
+        self.replayer.renderer.texel_writer(&self.plane, self.pixel)
+    }
+
+    fn read(&mut self) -> Result<Option<[f64; 4]>, Refusal> {
+        self.replayer.renderer.texel(&self.plane, self.pixel)
+    }
+
+    fn other_event(&mut self, event: EventId) -> Result<(), ReplayError> {
+        let writer = self.writer().filter(|write| write.writer != Writer::Cpu);
+        let before = match self.known {
+            Some((write, value)) if Some(write) == writer => Ok(Some(value)),
+            _ => self.read(),
+        };
+        self.known = writer.zip(before.clone().unwrap_or(None));
+        self.replayer.seek(event)?;
+        if self.writer().is_some_and(|write| write.writer == Writer::Event(event)) {
+            let after = self.read();
+            self.touches.push(PixelTouch::new(event, TouchKind::Store, [before, after]));
+        }
+        Ok(())
     }
 
     /// A refused draw is left out only if it is known to miss the pixel.
-    fn touch(&mut self, event: EventId, plane: &Plane, [x, y]: [u32; 2]) -> Result<Option<PixelTouch>, ReplayError> {
-        self.seek(Position::Before(event))?;
-        let covers = |mask: Coverage| x < mask.width && y < mask.height && mask.covered[(y * mask.width + x) as usize];
-        let covers = match self.draws_to(plane) {
-            Ok(false) => return Ok(None),
-            known => known.and_then(|_| self.coverage()).map(|mask| mask.map(covers)),
+    fn draw(&mut self, event: EventId, state: Option<DrawState>) -> Result<(), ReplayError> {
+        let writer = self.writer();
+        self.replayer.seek_before(event)?;
+        if self.writer() != writer {
+            let after = self.read();
+            self.touches.push(PixelTouch::new(event, TouchKind::FastClear, [Ok(None), after]));
+        }
+        let reach = self.replayer.count(FragmentCounter::at(FragmentSet::Unculled, self.pixel));
+        if reach.as_ref().is_ok_and(|counts| counts.total() == 0) {
+            return Ok(());
+        }
+        let before = self.read();
+        let account = match state.filter(|_| self.replayer.has_run(event)) {
+            Some(state) => DrawAccount::begin(self.replayer, event, state, (&self.plane, self.pixel))?,
+            None => None,
         };
-        if covers == Ok(Some(false)) {
-            return Ok(None);
+        self.replayer.seek(event)?;
+        if self.replayer.executed().is_some_and(|executed| executed.skipped) {
+            return Ok(());
         }
-        let before = self.texel(plane, [x, y]);
-        self.seek(event)?;
-        let refusal = self.journal().refusals.at(event).next().map(|refused| refused.refusal.clone());
-        if self.executed().is_some_and(|executed| executed.skipped) || covers == Ok(None) && refusal.is_none() {
-            return Ok(None);
+        let after = self.read();
+        let mut touch = PixelTouch::new(event, TouchKind::Draw, [before, after]);
+        if let Some(account) = account {
+            account.finish(self.replayer, &mut touch, &mut self.depth_writer);
         }
-        let after = self.texel(plane, [x, y]);
-        let problem = refusal.or(covers.err()).or(before.clone().and(after.clone()).err());
-        Ok(Some(PixelTouch { event, before: before.unwrap_or(None), after: after.unwrap_or(None), problem }))
-    }
-
-    /// `None` outside the plane.
-    pub(super) fn texel(&mut self, plane: &Plane, [x, y]: [u32; 2]) -> Result<Option<[f64; 4]>, Refusal> {
-        self.renderer.pixels(plane).map(|pixels| (x < pixels.width && y < pixels.height).then(|| pixels.texel(x, y)))
-    }
-
-    fn draws_to(&self, plane: &Plane) -> Result<bool, Refusal> {
-        let state = DrawState::decode(self.registers())?;
-        let colour = state.colour.iter().flatten().map(|target| (target.surface, target.level));
-        let depth = state.depth.iter().flat_map(|target| {
-            [target.depth, target.stencil].into_iter().flatten().map(|surface| (surface, target.level))
-        });
-        Ok(colour.chain(depth).any(|(surface, level)| (surface.base, level) == (plane.surface.base, plane.level)))
+        let refusal = self.replayer.journal().refusals.at(event).next().map(|refused| refused.refusal.clone());
+        touch.problem = refusal.or(touch.problem);
+        if !touch.fragments.is_empty() || touch.disagreement.is_some() || touch.problem.is_some() {
+            self.touches.push(touch);
+        }
+        Ok(())
     }
 }

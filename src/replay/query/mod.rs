@@ -3,20 +3,33 @@
 //! A query is a plain value that says where to look and what to read. Its answer is plain data, with nothing of the
 //! window in it. `advice` and `session` define queries of their own. What the journal holds needs no query.
 
+mod account;
+mod cause;
 mod compare;
+mod constants;
+mod funnel;
 mod history;
 mod memory;
+mod nan;
+mod overlay;
 mod pictures;
+mod resources;
 mod search;
 mod state;
 mod waves;
 
+pub use cause::{Cause, CitedPlace, CitedRegister};
 pub use compare::{Comparison, ComparisonQuery};
-pub use history::{PixelHistory, PixelHistoryQuery};
+pub use constants::{ConstantValue, ConstantsQuery, SlotConstants};
+pub use funnel::{Counter, Funnel, FunnelQuery, FunnelStep, StepKind};
+pub use history::{PixelFragment, PixelHistory, PixelHistoryQuery, PixelTouch, TouchKind};
 pub use memory::{MemoryPage, MemoryQuery, MemoryRow};
+pub use nan::{FirstNanQuery, NanSearch};
+pub use overlay::{Overlay, OverlayData};
 pub use pictures::{
     ColourQuery, PresentTexelsQuery, SurfaceChoice, TargetQuery, TargetView, TexelsQuery, TextureSource, opaque_image,
 };
+pub use resources::{EventResources, Resource, ResourceUse, ResourcesQuery, UsesQuery};
 pub use search::{Condition, SearchQuery};
 pub use state::{BindingsQuery, BoundState, PacketsQuery, RegistersQuery, TranslationQuery, UniformLoadsQuery};
 pub use waves::{DebuggerQuery, ShadedMesh, VerticesQuery};

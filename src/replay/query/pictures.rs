@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::Query;
+use rustc_hash::FxHashSet;
+
+use super::{Overlay, OverlayData, Query};
 use crate::capture::{Address, EventId, Span};
 use crate::gpu::policy::{TextureContent, TextureId};
-use crate::gpu::{BoundTarget, Coverage, Edits, Pixels, Plane, TargetRole};
-use crate::pm4::layout::SurfaceDimension;
+use crate::gpu::{BoundTarget, Edits, Pixels, Plane, TargetRole};
+use crate::pm4::layout::{AddressConfig, SurfaceDimension, SurfaceLayout};
 use crate::pm4::{Format, ImageDescriptor, Select};
 use crate::refusal::Refusal;
 use crate::replay::{Journal, Position, ReplayError, Replayer};
@@ -18,6 +20,8 @@ pub enum SurfaceChoice {
     /// The draw's first target, or else the surface drawn to last.
     #[default]
     Current,
+    /// The draw's colour target here, if it has one, whether or not it writes to it. Otherwise as `Current`.
+    Preferring(Address),
     Bound(TargetRole),
     /// The colour surface here, whatever the event draws to.
     At(Address),
@@ -28,7 +32,7 @@ pub enum SurfaceChoice {
 pub struct TargetQuery {
     pub event: Option<EventId>,
     pub choice: SurfaceChoice,
-    pub with_coverage: bool,
+    pub overlay: Overlay,
 }
 
 pub struct TargetView {
@@ -38,7 +42,7 @@ pub struct TargetView {
     pub written: BTreeSet<Address>,
     pub shown: Option<(Plane, Result<Pixels, Refusal>)>,
     pub is_depth: bool,
-    pub coverage: Option<Coverage>,
+    pub overlay: Option<Result<OverlayData, Refusal>>,
 }
 
 impl Query for TargetQuery {
@@ -49,13 +53,18 @@ impl Query for TargetQuery {
         let ran = replayer.report().is_some_and(|report| report.refusals.is_empty());
         let written = replayer.writable_spans().filter(|_| ran).chain(replayer.executed().and_then(|it| it.written));
         let (written, bound) = (written.map(|span| span.start).collect(), replayer.bound_target(self.choice));
+        let shown = replayer.chosen_plane(self.choice).map(|plane| (plane, replayer.renderer.pixels(&plane)));
+        let overlay = match (self.event, &shown) {
+            (Some(event), Some((plane, Ok(_)))) => replayer.overlay(self.overlay, event, plane)?,
+            _ => None,
+        };
         Ok(TargetView {
             event: replayer.event(),
             targets: replayer.report().map(|report| report.targets.clone()).unwrap_or_default(),
             written,
-            shown: replayer.chosen_plane(self.choice).map(|plane| (plane, replayer.renderer.pixels(&plane))),
+            shown,
             is_depth: bound.is_some_and(is_depth),
-            coverage: bound.filter(|_| self.with_coverage).and_then(|_| replayer.coverage().ok()?),
+            overlay,
         })
     }
 }
@@ -67,8 +76,12 @@ pub(super) fn is_depth(target: BoundTarget) -> bool {
 impl Replayer {
     pub(super) fn bound_target(&self, choice: SurfaceChoice) -> Option<BoundTarget> {
         let targets = &self.report()?.targets;
+        let current = targets.iter().find(|target| target.written).or(targets.first());
         match choice {
-            SurfaceChoice::Current => targets.iter().find(|target| target.written).or(targets.first()),
+            SurfaceChoice::Current => current,
+            SurfaceChoice::Preferring(address) => {
+                targets.iter().find(|&&target| target.plane.surface.base == address && !is_depth(target)).or(current)
+            }
             SurfaceChoice::Bound(role) => targets.iter().find(|target| target.role == role),
             SurfaceChoice::At(address) => targets.iter().find(|target| target.plane.surface.base == address),
         }
@@ -77,10 +90,46 @@ impl Replayer {
 
     pub(super) fn chosen_plane(&mut self, choice: SurfaceChoice) -> Option<Plane> {
         self.bound_target(choice).map(|target| target.plane).or_else(|| match choice {
-            SurfaceChoice::Current => self.colour_plane(None),
+            SurfaceChoice::Current | SurfaceChoice::Preferring(_) => self.colour_plane(None),
             SurfaceChoice::Bound(_) => None,
-            SurfaceChoice::At(address) => self.colour_plane(Some(address)),
+            SurfaceChoice::At(address) => {
+                let stored = self.stored_planes().into_iter().find(|plane| plane.surface.base == address);
+                stored.or_else(|| self.colour_plane(Some(address)))
+            }
         })
+    }
+
+    /// The images that the present event's programs store to, each as a view of one level.
+    fn stored_images(&self) -> impl Iterator<Item = &ImageDescriptor> {
+        let config = AddressConfig::new(self.chip().chip, self.chip().address_config);
+        self.report().into_iter().flat_map(|report| &report.images_in_memory).filter(move |image| {
+            let layout = image.surface().and_then(|surface| SurfaceLayout::new(surface, config).ok());
+            layout.is_some_and(|it| self.writable_spans().any(|span| span.overlaps(Span::new(it.start(), it.bytes()))))
+        })
+    }
+
+    /// The first slice of each image level that the present event stores to.
+    pub(super) fn stored_planes(&self) -> Vec<Plane> {
+        self.stored_images().filter_map(|image| Plane::of_image(image, 0, 0)).collect()
+    }
+
+    /// Every plane of a target or a stored image that the present event has written, by whatever means.
+    pub(super) fn written_planes(&self) -> Vec<Plane> {
+        let Some(executed) = self.executed() else { return Vec::new() };
+        let ran = executed.reports.iter().filter(|report| report.refusals.is_empty());
+        let mut planes: Vec<_> =
+            ran.clone().flat_map(|report| &report.targets).filter(|it| it.written).map(|it| it.plane).collect();
+        let mut spans = Vec::from_iter(executed.written);
+        if ran.count() > 0 {
+            spans.extend(self.writable_spans());
+            for image in self.stored_images() {
+                planes.extend((0..slices_of(image, 0)).filter_map(|slice| Plane::of_image(image, 0, slice)));
+            }
+        }
+        planes.extend(spans.into_iter().flat_map(|span| self.renderer.colour_planes_in(span)));
+        let mut listed = FxHashSet::default();
+        planes.retain(|plane| listed.insert((plane.surface, plane.level, plane.slice)));
+        planes
     }
 
     /// The ranges that the present event's programs may store to.
@@ -138,13 +187,14 @@ impl TextureSource {
 
     /// How many layers, faces or depth slices a level has. Levels and slices count from the view's first.
     pub fn slices(&self, level: u32) -> u32 {
-        match self.image.surface() {
-            _ if self.replacement.is_some() => 1,
-            Some(surface) if surface.dimension == SurfaceDimension::D3 => {
-                surface.level_extent(self.image.base_level + level)[2]
-            }
-            _ => self.image.last_layer.saturating_sub(self.image.base_layer) + 1,
-        }
+        if self.replacement.is_some() { 1 } else { slices_of(&self.image, level) }
+    }
+}
+
+fn slices_of(image: &ImageDescriptor, level: u32) -> u32 {
+    match image.surface() {
+        Some(surface) if surface.dimension == SurfaceDimension::D3 => surface.level_extent(image.base_level + level)[2],
+        _ => image.last_layer.saturating_sub(image.base_layer) + 1,
     }
 }
 

@@ -10,7 +10,7 @@ use super::pictures::is_depth;
 use crate::capture::EventId;
 use crate::interpret::{DebugTarget, Debugger, DrawLaunch, Launch, ShadedVertex};
 use crate::isa::micro::ExportTarget;
-use crate::refusal::Refusal;
+use crate::refusal::{CodeOffset, Refusal};
 use crate::replay::{ReplayError, Replayer};
 
 /// Starts the debugger on one wave. For a pixel, it also reads what the device left in the first colour target.
@@ -28,7 +28,7 @@ impl Query for DebuggerQuery {
             replayer.seek(event)?;
             let report = replayer.report().filter(|report| report.refusals.is_empty());
             let colour = report.and_then(|report| report.targets.iter().copied().find(|&target| !is_depth(target)));
-            drawn = colour.and_then(|target| replayer.texel(&target.plane, at).ok()?);
+            drawn = colour.and_then(|target| replayer.renderer.texel(&target.plane, at).ok()?);
         }
         Ok(debugger.map(|debugger| (debugger, drawn)))
     }
@@ -62,6 +62,8 @@ pub struct ShadedMesh {
     pub count: u32,
     pub instances: u32,
     pub vertices: Vec<ShadedVertex>,
+    /// The instructions that fetched for any vertex.
+    pub fetches: Vec<CodeOffset>,
     pub exports: Vec<ExportTarget>,
     /// In clip space, with y pointing down the target.
     pub positions: Vec<Option<Vec4>>,
@@ -87,6 +89,7 @@ impl ShadedMesh {
         let edges = corners.flat_map(|[a, b, c]| [[a, b], [b, c], [c, a]]).map(|[a, b]| [a.min(b), a.max(b)]).collect();
         let exports: BTreeSet<_> =
             vertices.iter().flat_map(|vertex| &vertex.exports).map(|&(target, _)| target).collect();
+        let fetches: BTreeSet<_> = vertices.iter().flat_map(|it| &it.fetches).map(|it| it.instruction).collect();
         let aspect = Some((x / y).abs()).filter(|aspect| aspect.is_normal()).unwrap_or(1.0);
         let positions = vertices.iter().map(position).collect();
         let (count, instances) = (draw.call.count, draw.call.instances);
@@ -96,6 +99,7 @@ impl ShadedMesh {
             count,
             instances,
             vertices,
+            fetches: fetches.into_iter().collect(),
             exports: exports.into_iter().collect(),
             positions,
             edges,

@@ -11,6 +11,7 @@ mod outline;
 mod refused;
 mod residency;
 mod seeking;
+mod why;
 
 use super::{Position, Replayer, Settings};
 use crate::capture::{Address, Capture};

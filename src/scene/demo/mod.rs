@@ -2,7 +2,9 @@
 //!
 //! Besides drawing a picture, it makes three mistakes that real programs make, for the panels to explain. Its lanterns
 //! get new texels in every frame, which fills the pipeline cache. It adds single stars to a very large texture, which
-//! fills the texture budget. And one overlay needs too many buffer slots.
+//! fills the texture budget. And one overlay needs too many buffer slots. A last frame has wrong pixels.
+//!
+//! Sessions point into the demo, so it may only grow at its end.
 
 mod assets;
 mod camera;
@@ -20,6 +22,7 @@ use super::Scene;
 
 const WIDTH: u32 = 960;
 const HEIGHT: u32 = 540;
+/// Before the frame with the wrong pixels.
 const FRAMES: u32 = 36;
 const FIREFLIES: u32 = 128;
 /// In turns to the right of straight ahead.
@@ -28,6 +31,10 @@ const LIGHT_METER_FRAME: u32 = 1;
 /// The last of these makes the fourth star map. It comes after the lanterns have filled the pipeline cache, since a
 /// texture drain empties that too.
 const NEW_STAR_FRAMES: [u32; 3] = [11, 22, 33];
+
+/// In the last frame, one lantern's paper has NaNs, and another is drawn with colour writes off.
+const SPOILT_LANTERN: u32 = 2;
+const MASKED_LANTERN: u32 = 1;
 
 /// Where the lanterns start: on the water, or in the air.
 const LANTERNS: [[f32; 3]; 18] = [
@@ -71,5 +78,9 @@ fn generate() -> Vec<u8> {
         }
         scene.end_frame(Some(&assets.screen));
     }
+    scene.write(assets.views, &camera::views(FRAMES));
+    let spoilt_paper = textures::spoilt_paper(&mut scene, SPOILT_LANTERN, FRAMES);
+    DemoFrame::new(&assets, FRAMES).with_faults(spoilt_paper).draw(&mut scene);
+    scene.end_frame(Some(&assets.screen));
     scene.finish()
 }

@@ -4,7 +4,7 @@ use super::assets::{Assets, Material};
 use super::camera::CameraMatrices;
 use super::maths::{circle, scatter};
 use super::meshes::Mesh;
-use super::{FIREFLIES, HEIGHT, LANTERNS, WIDTH};
+use super::{FIREFLIES, HEIGHT, LANTERNS, MASKED_LANTERN, SPOILT_LANTERN, WIDTH};
 use crate::isa::WaveSize;
 use crate::pm4::layout::Surface;
 use crate::pm4::state::{IndexFormat, Primitive};
@@ -60,11 +60,17 @@ const IN_PLACE: Transform = Transform { place: [0.0; 3], scale: 1.0, turns: 0.0,
 pub struct DemoFrame<'a> {
     assets: &'a Assets,
     number: u32,
+    /// Only the frame with the wrong pixels has one.
+    spoilt_paper: Option<Surface>,
 }
 
 impl<'a> DemoFrame<'a> {
     pub fn new(assets: &'a Assets, number: u32) -> Self {
-        Self { assets, number }
+        Self { assets, number, spoilt_paper: None }
+    }
+
+    pub fn with_faults(self, spoilt_paper: Surface) -> Self {
+        Self { spoilt_paper: Some(spoilt_paper), ..self }
     }
 
     pub fn draw(&self, scene: &mut Scene) {
@@ -167,7 +173,13 @@ impl<'a> DemoFrame<'a> {
         for ((index, [x, y, z]), paper) in (0..).zip(LANTERNS).zip(&self.assets.papers) {
             let sway = circle(scatter(index, 0) + frame / 60.0) * 0.08;
             let (rise, scale) = if y > 0.0 { (frame * 0.012, 0.38) } else { (0.0, 0.42) };
-            self.shade(scene, LANTERN, view, paper, [0; 2]);
+            let spoilt = self.spoilt_paper.as_ref().filter(|_| view == Viewpoint::Camera);
+            self.shade(scene, LANTERN, view, spoilt.filter(|_| index == SPOILT_LANTERN).unwrap_or(paper), [0; 2]);
+            scene.set_bits(
+                Register::CB_TARGET_MASK,
+                0xf,
+                if spoilt.is_some() && index == MASKED_LANTERN { 0 } else { 0xf },
+            );
             let placement = Transform { place: [x + sway.x, y + rise, z + sway.y], scale, ..IN_PLACE };
             self.mesh(scene, view, &self.assets.lantern, placement);
         }

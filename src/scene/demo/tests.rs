@@ -1,9 +1,10 @@
 use super::{LIGHT_METER_FRAME, NEW_STAR_FRAMES, generate};
 use crate::analysis::SlotKind;
-use crate::capture::FrameId;
+use crate::capture::{Capture, FrameId};
 use crate::gpu::policy::DrainCause;
 use crate::refusal::RefusalKind;
 use crate::scene::Replayed;
+use crate::session::{DEMO_HASHES, identity};
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/resources/demo.pm4log.zst");
 
@@ -18,6 +19,15 @@ fn write_demo() {
 fn the_committed_demo_is_what_the_generator_makes() {
     let committed = zstd::decode_all(std::fs::File::open(PATH).unwrap()).unwrap();
     assert!(committed == generate(), "run `cargo test --release write_demo -- --ignored`");
+}
+
+#[test]
+fn the_demo_begins_with_the_one_that_older_sessions_were_saved_on() {
+    const FIRST_DEMO_BYTES: usize = 4_042_057;
+    let committed = zstd::decode_all(std::fs::File::open(PATH).unwrap()).unwrap();
+    let hash =
+        |bytes: &[u8]| identity(&Capture::from_bytes(bytes.to_vec()).inspect(|it| _ = it.wait()).unwrap()).unwrap();
+    assert_eq!([hash(&committed[..FIRST_DEMO_BYTES]), hash(&committed)], DEMO_HASHES);
 }
 
 #[test]

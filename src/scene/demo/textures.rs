@@ -107,6 +107,19 @@ pub fn paper(lantern: u32, frame: u32) -> Vec<u8> {
     rows.into_iter().flat_map(|colour| with_ribs(colour).repeat(PAPER.width as usize / 8)).collect()
 }
 
+/// A lantern's paper in half floats, with a patch of NaNs.
+pub fn spoilt_paper(scene: &mut Scene, lantern: u32, frame: u32) -> Surface {
+    let bytes = paper(lantern, frame);
+    let texel = |(index, bytes): (u32, &[u8])| match (index % PAPER.width, index / PAPER.width) {
+        (14..18, 7..10) => Vec3::NAN,
+        _ => Vec3::from_slice(&SRGB.decode(bytes).map(f32::from_bits)),
+    };
+    let texels: Vec<_> = (0..).zip(bytes.chunks(SRGB.bytes() as usize)).map(texel).collect();
+    let texture = scene.texture(Surface { format: HALF_FLOAT, ..PAPER }, &[encode(HALF_FLOAT, &texels)]);
+    scene.label(texture.base, &format!("Lantern {lantern} paper, new"));
+    texture
+}
+
 /// Only the stars are written; the rest of the map stays as it was mapped, black.
 pub fn star_map(scene: &mut Scene) -> Surface {
     let map = scene.surface(shape(Format::RGBA8, STAR_MAP_SIDE, STAR_MAP_SIDE));

@@ -6,3 +6,4 @@ pub mod picker;
 pub mod status_bar;
 pub mod timeline;
 pub mod top_bar;
+mod uses;

@@ -6,7 +6,9 @@ use std::ops::Range;
 
 use egui::{Align2, FontId, Mesh, Rect, Response, Role, Sense, Ui, WidgetInfo, pos2, vec2};
 
+use super::uses::ResourceUses;
 use crate::capture::{EventId, FrameId};
+use crate::replay::query::ResourceUse;
 use crate::session::Subject;
 use crate::ui::context::PanelContext;
 use crate::ui::digest::{self, EventTotals, FrameTotals};
@@ -27,6 +29,7 @@ pub struct Timeline {
     frame_totals: FrameTotals,
     frame_bars: Memo<(JournalVersion, usize), Vec<EventTotals>>,
     event_bars: Memo<(JournalVersion, FrameId, usize), Vec<EventTotals>>,
+    uses: ResourceUses,
 }
 
 /// Spreads numbered things evenly over a rectangle.
@@ -92,11 +95,22 @@ impl Timeline {
         for event in cx.shared.document.annotations().notes.iter().filter_map(|note| note.on.event()) {
             strip.flag(ui, event.0);
         }
+        let uses = self.uses.in_events(cx, events.clone());
+        for &(event, used) in uses.iter().flat_map(|(_, uses)| *uses) {
+            strip.tick(ui, event.0, used);
+        }
+        if let Some((name, uses)) = &uses {
+            strip.caption_uses(ui, name, uses.len());
+        }
         strip.explain(|event| {
+            let used = uses.as_ref().and_then(|(name, uses)| {
+                let (_, used) = uses.iter().find(|(other, _)| other.0 == event)?;
+                Some(format!("\n{} {name}", if *used == ResourceUse::Written { "writes" } else { "uses" }))
+            });
             let title = journal.outline.event(EventId(event)).map(digest::title).unwrap_or_default();
             let regions: String =
                 journal.outline.markers_at(EventId(event)).map(|it| format!("\nin {}", it.name)).collect();
-            summary(format!("Event {event}: {title}{regions}"), totals(event..event + 1))
+            summary(format!("Event {event}: {title}{regions}{}", used.unwrap_or_default()), totals(event..event + 1))
         });
         if let Some(event) = strip.pressed().filter(|&event| event != selected.0) {
             cx.select(Link::Event(EventId(event)));
@@ -205,6 +219,35 @@ impl Strip {
             let at = pos2(self.span(item..item + 1).center().x, self.rect.top() + 5.0);
             widgets::paint_icon(ui, at, Icon::Bookmark, 10.0, Palette::of(ui).warning);
         }
+    }
+
+    /// Marks an event that uses the selected resource.
+    fn tick(&self, ui: &Ui, item: u32, used: ResourceUse) {
+        if self.items.contains(&item) {
+            let palette = Palette::of(ui);
+            let tip = pos2(self.span(item..item + 1).center().x, self.rect.bottom() - 7.0);
+            let corners = vec![tip, tip + vec2(4.0, 7.0), tip + vec2(-4.0, 7.0)];
+            let colour = if used == ResourceUse::Written { palette.warning } else { palette.strong };
+            ui.painter().add(egui::Shape::convex_polygon(corners, colour, (1.0, palette.panel)));
+        }
+    }
+
+    /// Says beside the strip what its ticks stand for.
+    fn caption_uses(&self, ui: &Ui, name: &str, count: usize) {
+        let right = self.response.rect.left() - 6.0;
+        let rect = Rect::from_x_y_ranges(right - 44.0..=right, self.rect.y_range());
+        let text = format!("▲ {}", format::count(count as u64));
+        ui.painter().text(
+            rect.right_center(),
+            Align2::RIGHT_CENTER,
+            text,
+            FontId::proportional(10.0),
+            Palette::of(ui).weak,
+        );
+        let meaning = format!("{name} is used by {} of this frame", format::counted(count, "event"));
+        let response = ui.interact(rect, ui.make_persistent_id("uses"), Sense::hover());
+        response.widget_info(|| WidgetInfo::labeled(Role::Label, true, &meaning));
+        response.on_hover_text(format!("{meaning}. An amber mark is a write."));
     }
 
     fn item_at(&self, x: f32) -> u32 {

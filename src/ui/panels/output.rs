@@ -1,54 +1,45 @@
-//! Output: a colour, depth or stencil target as of the selected event, with that event's draw highlighted.
+//! Output: a colour, depth or stencil target as of the selected event, under an overlay.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use egui::{Color32, ColorImage, ComboBox, Label, RichText, Ui};
+use egui::{ComboBox, Label, RichText, Ui};
 
+use super::resources::ResourceStrip;
 use super::{Panel, PanelId};
 use crate::capture::{Address, EventId};
-use crate::gpu::{BoundTarget, Coverage, Plane, TargetRole};
+use crate::gpu::{BoundTarget, Plane, TargetRole};
 use crate::refusal::Refusal;
-use crate::replay::query::{AtNewestFrame, SurfaceChoice, TargetQuery, TargetView};
+use crate::replay::query::{AtNewestFrame, Overlay, SurfaceChoice, TargetQuery, TargetView};
 use crate::ui::answer::Answer;
 use crate::ui::command::Command;
 use crate::ui::context::PanelContext;
-use crate::ui::format;
 use crate::ui::glossary::Term;
 use crate::ui::link::{Link, Pixel};
+use crate::ui::overlay::{self, OverlayPicture};
 use crate::ui::picture::Picture;
 use crate::ui::playback::Motion;
 use crate::ui::theme::{Palette, Tone};
 use crate::ui::widgets::viewer::{self, Canvas, Uploaded, Viewer};
 use crate::ui::widgets::{self, Explained, Icon};
 
-/// A [`TargetView`] whose texels and coverage have been turned into images.
+/// A [`TargetView`] whose texels and overlay have been turned into images.
 struct OutputImage {
     event: Option<EventId>,
     targets: Vec<BoundTarget>,
     written: BTreeSet<Address>,
     shown: Option<(Plane, Result<Picture, Refusal>)>,
-    highlight: Option<Highlight>,
+    overlay: Option<Result<OverlayPicture, Refusal>>,
 }
 
-struct Highlight {
-    image: Arc<ColorImage>,
-    covered_pixels: usize,
-}
-
+#[derive(Default)]
 pub struct OutputPanel {
     choice: SurfaceChoice,
-    highlights: bool,
+    overlay: Overlay,
     viewer: Viewer,
     output: Answer<OutputImage>,
-    highlight: Uploaded,
-}
-
-impl Default for OutputPanel {
-    fn default() -> Self {
-        let (viewer, output, highlight) = Default::default();
-        Self { choice: SurfaceChoice::Current, highlights: true, viewer, output, highlight }
-    }
+    uploaded_overlay: Uploaded,
+    shows_resources: bool,
+    resources: ResourceStrip,
 }
 
 impl Panel for OutputPanel {
@@ -58,15 +49,27 @@ impl Panel for OutputPanel {
             return widgets::empty(ui, Icon::Monitor, "No picture", hint);
         };
         let mut answer = std::mem::take(&mut self.output);
-        let (choice, with_coverage) = (self.choice, self.highlights && cx.motion.shows_single_draws());
-        let query =
-            TargetQuery { event: Some(event).filter(|_| cx.motion != Motion::Following), choice, with_coverage };
+        let is_wanted = cx.motion.shows_single_draws() || self.overlay == Overlay::NotFinite;
+        let overlay = if is_wanted { self.overlay } else { Overlay::None };
+        // A draw that writes only depth would otherwise take the picked pixel out of view.
+        let choice = match (self.choice, cx.selection.pixel) {
+            (SurfaceChoice::Current, Some(pixel)) => SurfaceChoice::Preferring(pixel.surface),
+            (choice, _) => choice,
+        };
+        let query = TargetQuery { event: Some(event).filter(|_| cx.motion != Motion::Following), choice, overlay };
         let (shading, longest_side) = (self.viewer.shading, ui.input(|input| input.max_texture_side));
         let key = (event, query, shading, longest_side);
-        let shade = move |TargetView { event, targets, written, shown, is_depth, coverage }| {
+        let shade = move |TargetView { event, targets, written, shown, is_depth, overlay: data }| {
+            let pixels = shown.as_ref().and_then(|(_, pixels)| pixels.as_ref().ok());
+            let overlay = pixels.and_then(|pixels| OverlayPicture::new(overlay, data, pixels, longest_side));
             let picture = |pixels| Picture::new(pixels, shading, is_depth, longest_side);
-            let shown = shown.map(|(plane, pixels)| (plane, pixels.map(picture)));
-            OutputImage { event, targets, written, shown, highlight: coverage.map(|it| highlight(it, longest_side)) }
+            OutputImage {
+                event,
+                targets,
+                written,
+                shown: shown.map(|(plane, pixels)| (plane, pixels.map(picture))),
+                overlay,
+            }
         };
         let reply = match query.event {
             None => answer.get_then(cx, key, AtNewestFrame(query), shade),
@@ -79,9 +82,9 @@ impl Panel for OutputPanel {
     }
 
     fn follow(&mut self, link: Link, cx: &mut PanelContext) -> bool {
-        let Link::Pixel(event, pixel) = link else { return false };
-        let is_target = cx.journal.outcome(event).is_some_and(|outcome| outcome.target == Some(pixel.surface));
-        self.choice = if is_target { SurfaceChoice::Current } else { SurfaceChoice::At(pixel.surface) };
+        let (Link::Pixel(event, Pixel { surface, .. }) | Link::Target(event, surface)) = link else { return false };
+        let is_target = cx.journal.outcome(event).is_some_and(|outcome| outcome.target == Some(surface));
+        self.choice = if is_target { SurfaceChoice::Current } else { SurfaceChoice::At(surface) };
         true
     }
 }
@@ -94,13 +97,18 @@ impl OutputPanel {
         if let Some(event) = output.event {
             event_notices(ui, cx, event);
         }
+        if self.shows_resources {
+            let shown = output.shown.as_ref().map(|(plane, _)| Link::Target(cx.selection.event, plane.surface.base));
+            self.resources.show(ui, cx, shown);
+        }
         match &output.shown {
             Some((plane, Ok(picture))) => {
+                overlay::legend(ui, self.overlay, output.overlay.as_ref());
                 let canvas = self.viewer.show(ui, picture);
-                if let Some(highlight) = &output.highlight {
-                    canvas.overlay(self.highlight.get(ui, &highlight.image), Color32::WHITE);
-                }
-                ui.horizontal(|ui| pixel_row(ui, cx, &canvas, plane, picture, output.highlight.as_ref()));
+                let overlay = output.overlay.as_ref().and_then(|overlay| overlay.as_ref().ok());
+                overlay.inspect(|overlay| overlay.paint(ui, &canvas, &mut self.uploaded_overlay));
+                let covered = overlay.and_then(|overlay| overlay.covered.as_deref());
+                ui.horizontal(|ui| pixel_row(ui, cx, &canvas, plane, picture, covered));
             }
             Some((_, Err(refusal))) => {
                 widgets::empty(ui, Icon::EyeOff, "This target cannot be shown", &refusal.message)
@@ -125,7 +133,7 @@ impl OutputPanel {
 
     fn toolbar(&mut self, ui: &mut Ui, cx: &mut PanelContext, output: &OutputImage) {
         let name = |choice| match choice {
-            SurfaceChoice::Current => "Current target".to_owned(),
+            SurfaceChoice::Current | SurfaceChoice::Preferring(_) => "Current target".to_owned(),
             SurfaceChoice::Bound(TargetRole::Colour(index)) => format!("Colour {index}"),
             SurfaceChoice::Bound(role) => format!("{role:?}"),
             SurfaceChoice::At(address) => cx.name(&Link::Address(address)),
@@ -145,32 +153,13 @@ impl OutputPanel {
         });
         menu.response.accessible_name("Target");
         if let Some((_, Ok(picture))) = &output.shown {
-            self.highlights ^=
-                widgets::icon_toggle(ui, Icon::Highlighter, "Highlight the selected draw", self.highlights).clicked();
+            let spacing = std::mem::replace(&mut ui.spacing_mut().item_spacing.x, 2.0);
+            self.shows_resources ^= ResourceStrip::toggle(ui, self.shows_resources);
+            ui.spacing_mut().item_spacing.x = spacing;
+            overlay::menu(ui, &mut self.overlay);
             self.viewer.controls(ui, cx, picture, &format!("event-{}", cx.selection.event.0));
         }
     }
-}
-
-/// An outline of what the draw covers. It is tinted too, unless that would colour most of the picture.
-fn highlight(Coverage { width, height, covered }: Coverage, longest_side: usize) -> Highlight {
-    const INK: Color32 = Color32::from_rgb(255, 64, 200);
-    let step = (width.max(height) as usize).div_ceil(longest_side).max(1);
-    let [columns, rows] = [width, height].map(|side| (side as usize).div_ceil(step));
-    let is_covered = |x: usize, y: usize| x < columns && y < rows && covered[(y * width as usize + x) * step];
-    let covered_pixels = covered.iter().filter(|&&covered| covered).count();
-    let tint = INK.gamma_multiply(if covered_pixels < covered.len() / 2 { 0.22 } else { 0.0 });
-    let reach = columns.div_ceil(700);
-    let colour = |(x, y): (usize, usize)| {
-        let around = [(x.wrapping_sub(reach), y), (x + reach, y), (x, y.wrapping_sub(reach)), (x, y + reach)];
-        match is_covered(x, y) {
-            false => Color32::TRANSPARENT,
-            true if around.into_iter().all(|(x, y)| is_covered(x, y)) => tint,
-            true => INK,
-        }
-    };
-    let colours = (0..rows).flat_map(|y| (0..columns).map(move |x| (x, y))).map(colour);
-    Highlight { image: Arc::new(ColorImage::new([columns, rows], colours.collect())), covered_pixels }
 }
 
 /// The distinct targets of the selected frame, in order of first use.
@@ -204,7 +193,7 @@ fn pixel_row(
     canvas: &Canvas,
     plane: &Plane,
     picture: &Picture,
-    highlight: Option<&Highlight>,
+    covered: Option<&str>,
 ) {
     let (event, surface) = (cx.selection.event, plane.surface.base);
     let picked = cx.selection.pixel.filter(|pixel| pixel.surface == surface);
@@ -214,10 +203,14 @@ fn pixel_row(
     widgets::right_aligned(ui, |ui| {
         if let Some(pixel) = picked {
             canvas.mark([pixel.x, pixel.y]);
-            if ui.button("Debug").on_hover_text("Step the wave that shaded the picked pixel in this draw").clicked() {
-                cx.go(Link::DebugPixel(event, pixel));
+            if ui.button("Debug").on_hover_text("Step the wave that last wrote the picked pixel").clicked() {
+                cx.run(Command::DebugLastWriter);
             }
-            if ui.button("History").on_hover_text("List the frame's draws that touched the picked pixel").clicked() {
+            if ui
+                .button("History")
+                .on_hover_text("List the picked pixel's fragments, and what became of each")
+                .clicked()
+            {
                 cx.run(Command::ShowPanel(PanelId::PixelHistory));
             }
             cx.note_mark(ui, Link::Pixel(event, pixel));
@@ -229,11 +222,19 @@ fn pixel_row(
             cx.link(ui, Link::Address(surface));
             let pixels = &picture.pixels;
             let level = if plane.surface.levels > 1 { format!(" · level {}", plane.level) } else { String::new() };
-            let covered =
-                highlight.map(|it| format!(" · the draw covers {}", format::counted(it.covered_pixels, "pixel")));
-            let text =
-                format!("{}×{} · {}{level}{}", pixels.width, pixels.height, pixels.format, covered.unwrap_or_default());
-            ui.add(Label::new(RichText::new(text).weak()).truncate());
+            let text = format!("{}×{} · {}{level}", pixels.width, pixels.height, pixels.format);
+            ui.add(Label::new(RichText::new(text + if covered.is_some() { " ·" } else { "" }).weak()).truncate());
+            if let Some(covered) = covered {
+                let text = RichText::new(covered).color(Palette::of(ui).accent);
+                let link = ui.add(Label::new(text).truncate().sense(egui::Sense::click()));
+                if link
+                    .on_hover_cursor(egui::CursorIcon::PointingHand)
+                    .on_hover_text("Show the draw's funnel")
+                    .clicked()
+                {
+                    cx.run(Command::ShowPanel(PanelId::Funnel));
+                }
+            }
         });
     });
 }

@@ -1,4 +1,4 @@
-//! Vertices: what a draw's vertex program exports on the interpreter, as a table and a wireframe.
+//! Vertices: what a draw's vertex program fetches and exports on the interpreter, as a table and a wireframe.
 
 use std::sync::Arc;
 
@@ -8,15 +8,15 @@ use glam::{Quat, Vec3, Vec4};
 use super::Panel;
 use crate::capture::EventId;
 use crate::isa::micro::ExportTarget;
-use crate::refusal::Refusal;
+use crate::refusal::{CodeOffset, Refusal, Stage};
 use crate::replay::query::{ShadedMesh, VerticesQuery};
 use crate::ui::answer::Answer;
 use crate::ui::context::PanelContext;
-use crate::ui::format;
 use crate::ui::link::Link;
 use crate::ui::memo::Memo;
-use crate::ui::theme::{Palette, RADIUS};
+use crate::ui::theme::{Palette, RADIUS, Tone};
 use crate::ui::widgets::{self, Column, Icon, Table, TableCell, TableContents};
+use crate::ui::{cause, format};
 
 /// Edges are cut off just in front of the eye.
 const NEAREST_W: f32 = 1e-4;
@@ -25,12 +25,15 @@ macro_rules! numbered {
     ($stem:literal: $($number:literal)*) => { [$(concat!($stem, $number)),*] };
 }
 const POSITIONS: [&str; 4] = numbered!("pos": 0 1 2 3);
+const FETCHES: [&str; 32] =
+    numbered!("fetch": 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
 const PARAMETERS: [&str; 32] =
     numbered!("param": 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
 
 #[derive(Default)]
 pub struct VerticesPanel {
     instance: u32,
+    hides_fetches: bool,
     shaded: Answer<Result<Option<ShadedMesh>, Refusal>>,
     selected: Option<usize>,
     wireframe: Wireframe,
@@ -52,14 +55,19 @@ impl Panel for VerticesPanel {
             }
             Some(Ok(None)) | None => return,
         };
-        let columns = columns(shaded);
-        let cell = |row: usize, column| cell(shaded, row, column);
+        let fetches = if self.hides_fetches { &[] } else { &shaded.fetches[..shaded.fetches.len().min(FETCHES.len())] };
+        let columns = columns(shaded, fetches);
+        let cell = |row: usize, column| cell(shaded, fetches, row, column);
         self.selected.take_if(|row| *row >= shaded.vertices.len());
         let rows = TableContents::new("vertices", &columns, shaded.vertices.len(), &cell)
             .version((shaded.event, shaded.instance));
         let rows = rows.selected(self.selected);
         widgets::toolbar(ui, |ui| {
             self.table.controls(ui, cx, &rows);
+            if !shaded.fetches.is_empty() {
+                let button = widgets::icon_button(ui, Icon::LogIn, "Fetched inputs");
+                egui::Popup::menu(&button).show(|ui| fetch_menu(ui, cx, shaded, &mut self.hides_fetches));
+            }
             if shaded.instances > 1 {
                 ui.add(DragValue::new(&mut self.instance).range(0..=shaded.instances - 1).prefix("Instance "))
                     .accessible_name("Instance");
@@ -78,29 +86,53 @@ impl Panel for VerticesPanel {
     }
 }
 
-fn columns(shaded: &ShadedMesh) -> Vec<Column> {
+/// Says which instruction each column of inputs stands for.
+fn fetch_menu(ui: &mut Ui, cx: &mut PanelContext, shaded: &ShadedMesh, hides_fetches: &mut bool) {
+    ui.checkbox(hides_fetches, "Hide the inputs");
+    let Some(id) = cause::program_of(cx, shaded.event, Stage::Vertex) else { return };
+    for (title, &offset) in FETCHES.iter().zip(&shaded.fetches) {
+        let opcode = cx.journal.program(id).and_then(|record| Some(record.program.instruction_at(offset)?.opcode));
+        let text = format!("{title}: {} at {offset}", opcode.map_or("a load", |opcode| opcode.mnemonic()));
+        ui.horizontal_wrapped(|ui| cx.link_as(ui, Link::Instruction(id, offset), text));
+    }
+    if let Some(more) = shaded.fetches.len().checked_sub(FETCHES.len()).filter(|&more| more > 0) {
+        ui.weak(format!("{} not listed", format::counted(more, "more load")));
+    }
+}
+
+fn columns(shaded: &ShadedMesh, fetches: &[CodeOffset]) -> Vec<Column> {
     let title = |target: &ExportTarget| match *target {
         ExportTarget::Position(index) => POSITIONS.get(usize::from(index)),
         ExportTarget::Parameter(index) => PARAMETERS.get(usize::from(index)),
         _ => None,
     };
     let exports = shaded.exports.iter().map(|target| Column::new(title(target).unwrap_or(&"other"), 290.0));
-    [Column::new("Vertex", 80.0), Column::number("Index", 44.0)].into_iter().chain(exports).collect()
+    let inputs = FETCHES.iter().zip(fetches).map(|(title, &offset)| {
+        let fetch = shaded.vertices.iter().flat_map(|it| &it.fetches).find(|fetch| fetch.instruction == offset);
+        Column::new(title, (74.0 * fetch.map_or(0, |fetch| fetch.words.len()) as f32).max(90.0))
+    });
+    [Column::new("Vertex", 80.0), Column::number("Index", 44.0)].into_iter().chain(inputs).chain(exports).collect()
 }
 
-fn cell(shaded: &ShadedMesh, row: usize, column: usize) -> TableCell {
+fn cell(shaded: &ShadedMesh, fetches: &[CodeOffset], row: usize, column: usize) -> TableCell {
     let vertex = &shaded.vertices[row];
-    let Some(export) = column.checked_sub(2).map(|index| shaded.exports[index]) else {
-        return if column == 0 {
-            TableCell::Link(Link::DebugVertex(shaded.event, row as u32))
-        } else {
-            TableCell::Count(vertex.index.into())
-        };
-    };
-    let values = vertex.exports.iter().find(|(target, _)| *target == export);
-    values.map_or(TableCell::Empty, |(_, values)| {
-        TableCell::Code(values.map(|it| format!("{:>9}", format::real(it))).join(" "))
-    })
+    let aligned =
+        |texts: Vec<String>| TableCell::Code(Vec::from_iter(texts.iter().map(|it| format!("{it:>9}"))).join(" "));
+    match column {
+        0 => TableCell::Link(Link::DebugVertex(shaded.event, row as u32)),
+        1 => TableCell::Count(vertex.index.into()),
+        _ if column - 2 < fetches.len() => match vertex.fetches.iter().find(|it| it.instruction == fetches[column - 2])
+        {
+            Some(fetch) if fetch.in_range => aligned(fetch.words.iter().copied().map(format::word).collect()),
+            Some(_) => TableCell::Badge(Tone::Warning, "out of range".into()),
+            None => TableCell::Empty,
+        },
+        _ => {
+            let values =
+                vertex.exports.iter().find(|(target, _)| *target == shaded.exports[column - 2 - fetches.len()]);
+            values.map_or(TableCell::Empty, |(_, values)| aligned(values.map(format::real).into()))
+        }
+    }
 }
 
 /// Without an orbit the mesh is seen as the target sees it.

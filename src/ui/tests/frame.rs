@@ -47,13 +47,13 @@ fn pixel_history_lists_only_the_draws_that_cover_the_pixel() {
         pick(&mut window, place);
         window.show(PanelId::PixelHistory);
         let csv = window.copied_by(|window| {
-            window.right_click("changed");
+            window.right_click("written");
             window.click("Copy table as CSV");
         });
         csv.lines().skip(1).map(|line| line.split(',').take(4).collect::<Vec<_>>().join(",")).collect::<Vec<_>>()
     };
     let inside = events_at([2, 3]);
-    assert_eq!(inside[1..], [format!("Event 1,changed,{BLUE},{GREEN}"), format!("Event 2,changed,{GREEN},{RED}")]);
+    assert_eq!(inside[1..], [format!("Event 1,written,{BLUE},{GREEN}"), format!("Event 2,written,{GREEN},{RED}")]);
     assert_eq!(events_at([14, 14]), inside[..2]);
 }
 
@@ -64,7 +64,7 @@ fn pixel_history_lists_a_refused_draw_with_its_cause() {
     pick(&mut window, [2, 3]);
     window.show(PanelId::PixelHistory);
     let csv = window.copied_by(|window| {
-        window.right_click("changed");
+        window.right_click("written");
         window.click("Copy table as CSV");
     });
     let last = csv.lines().last().unwrap();
@@ -168,11 +168,11 @@ fn a_buffer_descriptor_is_decoded_and_types_its_memory() {
 }
 
 #[test]
-fn vertices_are_listed_as_the_program_exports_them() {
+fn vertices_are_listed_as_the_program_fetches_and_exports_them() {
     let mut window = window();
     window.show(PanelId::Vertices);
     assert!(window.shows("Wireframe of 3 edges"));
     let csv = window.copied_by(|window| window.click("Copy vertices as CSV"));
     let numbers = csv.lines().nth(2).unwrap().split([',', ' ']).filter(|word| !word.is_empty());
-    assert_eq!(numbers.collect::<Vec<_>>().join(" "), "Vertex 1 1 1 -1 0.5 1 1 0 0 1");
+    assert_eq!(numbers.collect::<Vec<_>>().join(" "), "Vertex 1 1 1 -1 0.5 1 1 0 0 1 1 -1 0.5 1 1 0 0 1");
 }

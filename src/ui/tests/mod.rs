@@ -6,6 +6,7 @@ mod frame;
 mod live;
 mod screenshots;
 mod shell;
+mod why;
 
 use egui_kittest::kittest::Queryable;
 
@@ -55,9 +56,13 @@ fn selected(window: &TestWindow) -> u32 {
 }
 
 /// Clicks the middle of a pixel of the square picture in view.
-fn pick(window: &mut TestWindow, [x, y]: [u32; 2]) {
+fn pick(window: &mut TestWindow, pixel: [u32; 2]) {
+    pick_in(window, SIDE, pixel);
+}
+
+fn pick_in(window: &mut TestWindow, side: u32, [x, y]: [u32; 2]) {
     let view = window.get_by_label("Picture").rect();
-    let texel = (view.size().min_elem() - 8.0) / SIDE as f32;
-    let from_middle = |place: u32| (place as f32 + 0.5 - SIDE as f32 / 2.0) * texel;
+    let texel = (view.size().min_elem() - 8.0) / side as f32;
+    let from_middle = |place: u32| (place as f32 + 0.5 - side as f32 / 2.0) * texel;
     window.click_at(view.center() + egui::vec2(from_middle(x), from_middle(y)));
 }

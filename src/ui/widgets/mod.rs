@@ -3,6 +3,7 @@
 pub mod chart;
 mod fields;
 mod file_prompt;
+mod histogram;
 mod table;
 mod treemap;
 pub mod viewer;

@@ -70,9 +70,9 @@ impl Viewer {
         let spacing = std::mem::replace(&mut ui.spacing_mut().item_spacing.x, 2.0);
         self.channel_toggles(ui);
         ui.add_space(4.0);
-        let range = icon_toggle(ui, Icon::Contrast, "Range of values", self.shading.range.is_some());
+        let range = icon_toggle(ui, Icon::Contrast, "Histogram and range", self.shading.range.is_some());
         let popup = egui::Popup::menu(&range).close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside);
-        popup.show(|ui| self.range_controls(ui, picture));
+        self.shading.with_histogram = popup.show(|ui| self.range_controls(ui, picture)).is_some();
         self.flip ^= icon_toggle(ui, Icon::ArrowUpDown, "Turn upside down", self.flip).clicked();
         if icon_toggle(ui, Icon::Maximize, "Fit (or double-click)", self.camera.is_none()).clicked() {
             self.fit();
@@ -110,6 +110,7 @@ impl Viewer {
         let before = self.shading.range.map_or(picture.range, |range| range.map(Float::get));
         let mut range = before;
         let speed = ((range[1] - range[0]).abs() / 200.0).max(1e-6);
+        super::histogram::show(ui, picture.histogram.as_ref(), &mut range);
         ui.horizontal(|ui| {
             for (name, value) in ["Black", "White"].into_iter().zip(&mut range) {
                 let label = ui.label(name);
@@ -196,6 +197,24 @@ impl Canvas {
         let at = (self.response.hover_pos()? - self.rect.min) / self.rect.size() * self.size;
         let is_inside = at.min_elem() >= 0.0 && at.x < self.size.x && at.y < self.size.y;
         is_inside.then(|| [at.x as u32, if self.flip { self.size.y as u32 - 1 - at.y as u32 } else { at.y as u32 }])
+    }
+
+    /// Outlines the rectangle with this left, top, right and bottom, in texels. It is dashed to let another show through.
+    pub fn outline(&self, [left, top, right, bottom]: [f32; 4], colour: Color32, is_dashed: bool) {
+        let place = |x: f32, y: f32| {
+            let at =
+                self.rect.min + vec2(x, if self.flip { self.size.y - y } else { y }) * self.rect.size() / self.size;
+            // A side far out of view would have very many dashes.
+            self.response.rect.expand(4.0).clamp(at)
+        };
+        if [left, top, right, bottom].iter().all(|side| side.is_finite()) {
+            let path =
+                [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)].map(|(x, y)| place(x, y));
+            match is_dashed {
+                true => self.painter.extend(egui::Shape::dashed_line(&path, (2.0, colour), 6.0, 6.0)),
+                false => _ = self.painter.line(path.into(), (2.0, colour)),
+            }
+        }
     }
 
     /// Draws a frame around one texel, in black and white so that it shows on anything.

@@ -16,4 +16,5 @@ pub use pipelines::PipelinesPanel;
 pub use residency::ResidencyPanel;
 pub use texture_viewer::TextureViewerPanel;
 pub use textures::TexturesPanel;
+pub use thumbnails::thumbnail;
 pub use what_if::WhatIfPanel;

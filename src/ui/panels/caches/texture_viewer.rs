@@ -5,6 +5,7 @@ use egui::{ComboBox, DragValue, Grid, Label, RichText, ScrollArea, Ui};
 use super::textures;
 use crate::capture::EventId;
 use crate::gpu::policy::{TextureContent, TextureId, TextureKey};
+use crate::interpret::TexelPosition;
 use crate::replay::Job;
 use crate::replay::journal::TextureHistory;
 use crate::replay::query::{TexelsQuery, TextureSource};
@@ -14,6 +15,7 @@ use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
 use crate::ui::memo::{JournalVersion, Memo};
 use crate::ui::panels::Panel;
+use crate::ui::panels::resources::ResourceStrip;
 use crate::ui::picture::{Picture, Shading};
 use crate::ui::theme::{self, Palette};
 use crate::ui::widgets::viewer::{self, Viewer};
@@ -27,6 +29,14 @@ type Loaded = Result<Replacement, String>;
 
 pub struct TextureViewerPanel {
     shown: Option<TextureId>,
+    /// The texture that the user chose, and the event that was selected then.
+    chosen: Option<(TextureId, EventId)>,
+    /// The place of the texture last shown among its event's, which is kept from draw to draw.
+    place: usize,
+    is_pinned: bool,
+    marked: Option<(TextureId, TexelPosition)>,
+    hides_resources: bool,
+    resources: ResourceStrip,
     compared_with: Option<TextureId>,
     level: u32,
     slice: u32,
@@ -43,7 +53,25 @@ impl Default for TextureViewerPanel {
     fn default() -> Self {
         let (shown, compared_with, level, slice, picture, uses, table, prompt, loading) = Default::default();
         let viewer = Viewer::with_shading(Shading::WITH_ALPHA);
-        Self { shown, compared_with, level, slice, viewer, picture, uses, table, prompt, loading }
+        let (chosen, place, is_pinned, marked, hides_resources, resources) = Default::default();
+        Self {
+            shown,
+            chosen,
+            place,
+            is_pinned,
+            marked,
+            hides_resources,
+            resources,
+            compared_with,
+            level,
+            slice,
+            viewer,
+            picture,
+            uses,
+            table,
+            prompt,
+            loading,
+        }
     }
 }
 
@@ -51,7 +79,7 @@ impl Panel for TextureViewerPanel {
     fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         self.finish_replacing(ui, cx);
         let journal = cx.journal;
-        let found = cx.selection.texture.and_then(|id| {
+        let found = self.texture_to_show(cx).and_then(|id| {
             Some((
                 id,
                 journal.residency.texture(id)?,
@@ -59,12 +87,19 @@ impl Panel for TextureViewerPanel {
             ))
         });
         let Some((id, history, source)) = found else {
-            let hint = "Click a texture's name, in State or in Textures, to see its levels, faces and uses.";
+            let hint = "Select a draw that has textures, or click a texture's name, to see its levels, faces and uses.";
             return widgets::empty(ui, Icon::Image, "No texture is selected", hint);
         };
         if self.shown != Some(id) {
             (self.compared_with, self.level, self.slice) = (self.shown.replace(id), 0, 0);
             self.viewer.fit();
+        }
+        if let Some((_, texel)) = self.marked.filter(|&(marked, _)| marked == id)
+            && cx.selection.focus == Some(Link::Texel(id, texel))
+        {
+            self.level = texel.level.saturating_sub(source.image.base_level);
+            self.slice = texel.position[2].saturating_sub(source.image.base_layer);
+            cx.select(Link::Texture(id));
         }
         let key = &journal.residency.catalog()[id];
         let sidebar = egui::Panel::right("texture facts").default_size(SIDEBAR_WIDTH).size_range(160.0..=480.0);
@@ -82,18 +117,39 @@ impl Panel for TextureViewerPanel {
         frame.show(ui, |ui| self.picture(ui, cx, id, key, source));
     }
 
-    fn follow(&mut self, link: Link, _: &mut PanelContext) -> bool {
-        matches!(link, Link::Texture(_))
+    fn follow(&mut self, link: Link, cx: &mut PanelContext) -> bool {
+        let (Link::Texture(texture) | Link::Texel(texture, _)) = link else { return false };
+        self.chosen = Some((texture, cx.selection.event));
+        self.marked = if let Link::Texel(_, texel) = link { Some((texture, texel)) } else { None };
+        true
     }
 }
 
 impl TextureViewerPanel {
+    /// The user's choice, until they select an event that binds other textures in its place.
+    fn texture_to_show(&mut self, cx: &PanelContext) -> Option<TextureId> {
+        let (event, catalog) = (cx.selection.event, cx.journal.residency.catalog());
+        let mut is_choice = self.chosen.is_some_and(|(_, at)| at == event);
+        if self.chosen.map(|(texture, _)| texture) != cx.selection.texture {
+            (self.chosen, is_choice) = (cx.selection.texture.map(|texture| (texture, event)), true);
+        } else if self.is_pinned && !is_choice && self.shown.is_some() {
+            return self.shown;
+        }
+        let bound = cx.journal.binds_of(event).next().map_or(&[][..], |pipeline| &catalog[pipeline].textures);
+        let chosen = cx.selection.texture.filter(|texture| is_choice || bound.contains(texture));
+        self.place = bound.iter().position(|&texture| Some(texture) == chosen).unwrap_or(self.place);
+        chosen.or(bound.get(self.place).or(bound.first()).copied()).or(cx.selection.texture)
+    }
+
     fn picture(&mut self, ui: &mut Ui, cx: &mut PanelContext, id: TextureId, key: &TextureKey, source: TextureSource) {
         self.level = self.level.min(u32::from(key.levels).saturating_sub(1));
         let slices = source.slices(self.level);
         self.slice = self.slice.min(slices.saturating_sub(1));
         let (level, slice, shading) = (self.level, self.slice, self.viewer.shading);
         let longest_side = ui.input(|input| input.max_texture_side);
+        let view = [source.image.base_level + level, source.image.base_layer + slice];
+        let marked = self.marked.filter(|&(marked, texel)| marked == id && [texel.level, texel.position[2]] == view);
+        let marked = marked.map(|(_, texel)| [texel.position[0], texel.position[1]]);
         let wanted = (id, source.event, level, slice, shading);
         let reply = self.picture.get_then(cx, wanted, TexelsQuery { source, level, slice }, move |read| {
             read.map(|pixels| Picture::new(pixels, shading, false, longest_side))
@@ -104,11 +160,24 @@ impl TextureViewerPanel {
             None => return,
         };
         widgets::toolbar(ui, |ui| {
+            let spacing = std::mem::replace(&mut ui.spacing_mut().item_spacing.x, 2.0);
+            self.hides_resources ^= ResourceStrip::toggle(ui, !self.hides_resources);
+            ui.spacing_mut().item_spacing.x = spacing;
+            if widgets::icon_toggle(ui, Icon::Pin, "Stay on this texture when the event changes", self.is_pinned)
+                .clicked()
+            {
+                self.is_pinned ^= true;
+                cx.select(Link::Texture(id));
+            }
             choose_plane(ui, key, slices, &mut self.level, &mut self.slice);
             self.viewer.controls(ui, cx, picture, &format!("texture-{}", id.0));
         });
+        if !self.hides_resources {
+            self.resources.show(ui, cx, Some(Link::Texture(id)));
+        }
         let canvas = self.viewer.show(ui, picture);
-        ui.horizontal(|ui| match canvas.hovered() {
+        marked.inspect(|&place| canvas.mark(place));
+        ui.horizontal(|ui| match canvas.hovered().or(marked) {
             Some(place) => viewer::texel_reading(ui, picture, place),
             None => {
                 _ = ui.weak(format!("{}×{} · {}", picture.pixels.width, picture.pixels.height, picture.pixels.format))

@@ -25,7 +25,7 @@ fn thumbnail_query(source: TextureSource) -> TexelsQuery {
 }
 
 /// Alpha is ignored unless the colour is uniform. Glyphs and decals keep their shape in alpha, so they go on grey.
-fn thumbnail(pixels: Pixels) -> Arc<ColorImage> {
+pub fn thumbnail(pixels: Pixels) -> Arc<ColorImage> {
     let opaque = Picture::new(pixels, Shading::default(), false, THUMBNAIL_SIDE as usize);
     if opaque.image.pixels.windows(2).any(|pair| pair[0] != pair[1]) {
         return opaque.image;

@@ -28,6 +28,10 @@ impl Chooser {
     pub fn follow(&mut self, link: Link) -> bool {
         match link {
             Link::DebugPixel(_, pixel) => self.pick(pixel),
+            Link::DebugFragment(event, pixel, layer) => {
+                self.pick(pixel);
+                (self.event, self.layer) = (event, Some(layer));
+            }
             Link::DebugVertex(event, vertex) => (self.event, self.wants_pixel, self.vertex) = (event, false, vertex),
             _ => return false,
         }

@@ -40,11 +40,20 @@ pub struct RegisterList {
     only_changed: bool,
     /// Registers whose fields are shown, or hidden if they would be shown anyway.
     toggled: BTreeSet<Register>,
+    /// It is listed even if nothing has set it, since that may be what is wrong.
+    singled_out: Option<Register>,
     state: Answer<(QueueState, Vec<NotReplayed>)>,
     other_state: Answer<(QueueState, Vec<NotReplayed>)>,
 }
 
 impl RegisterList {
+    /// Narrows the list to one register, with its fields open.
+    pub fn single_out(&mut self, register: Register) {
+        (self.filter, self.singled_out) = (register.to_string(), Some(register));
+        (self.only_changed, self.compared_with) = (false, None);
+        self.toggled.remove(&register);
+    }
+
     pub fn show(&mut self, ui: &mut Ui, cx: &mut PanelContext) {
         let Some(entries) = self.entries(ui, cx) else { return };
         let changed = entries.iter().filter(|entry| entry.other.is_some()).count();
@@ -101,7 +110,15 @@ impl RegisterList {
             let packet = origin.map(|it| Link::Packet(it.packet.event, it.packet.address));
             RegisterRow { register, value, other, not_replayed, packet }
         };
-        Some(written.map(|(register, _)| register).collect::<BTreeSet<_>>().into_iter().map(entry).collect())
+        Some(
+            written
+                .map(|(register, _)| register)
+                .chain(self.singled_out)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .map(entry)
+                .collect(),
+        )
     }
 
     /// A filter also finds fields. The fields of a match, and those that differ in a comparison, start open. So do
