@@ -49,17 +49,19 @@ pub fn run(Arguments { session, output, capture, adapter, dialect }: Arguments) 
         inputs.extend(dumps.files());
         SessionReport::of_dumps(document.session(), &name, &dumps)
     } else {
-        of_capture(document, name.into_owned(), dialect, adapter.as_deref())?
+        of_capture(document, name.into_owned(), dialect, adapter.as_deref(), &mut inputs)?
     };
     written(&output, write_bytes(&output, &inputs, report.render(format)))?;
     Ok(CommandStatus::AllRan)
 }
 
+/// Adds the files that it reads to `inputs`.
 fn of_capture(
     mut document: Document,
     name: String,
     dialect: input::DialectChoice,
     adapter: Option<&str>,
+    inputs: &mut Vec<PathBuf>,
 ) -> anyhow::Result<SessionReport> {
     let from = document.session().capture.clone();
     let capture =
