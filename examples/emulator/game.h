@@ -105,6 +105,7 @@ static void set_lasting_state(void) {
     set(0x286cc, 0x302);                            /* SPI_PS_INPUT_ENA: barycentrics, x and y */
     set(0x286d0, 0x302);                            /* SPI_PS_INPUT_ADDR */
     set(0x28810, 1 << 19);                          /* PA_CL_CLIP_CNTL: z runs from 0 to w */
+    set(0x28b54, 0);                                /* VGT_SHADER_STAGES_EN: the plain vertex stage */
     set(0x30908, 7);                                /* VGT_PRIMITIVE_TYPE: rectangles */
     set_floats(0x2843c, WIDTH / 2, WIDTH / 2, HEIGHT / 2, HEIGHT / 2); /* PA_CL_VPORT_XSCALE to _YOFFSET */
     set(0x2844c, bits_of(1));                                          /* PA_CL_VPORT_ZSCALE */

@@ -109,8 +109,10 @@ pub struct Difference {
     #[serde(skip)]
     pub place: Place,
     #[serde(skip)]
+    #[allow(dead_code)]
     moment: Moment,
     #[serde(skip)]
+    #[allow(dead_code)]
     tolerance: Tolerance,
 }
 
@@ -258,6 +260,7 @@ fn last_writer(replayer: &Replayer, address: Address) -> Option<EventId> {
 }
 
 /// Reads both sides of a difference again.
+#[allow(dead_code)]
 pub struct SidesQuery(pub Difference);
 
 impl Query for SidesQuery {
