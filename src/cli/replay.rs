@@ -66,6 +66,7 @@ struct Summary<'a> {
     tables: Counts,
     refusals: Vec<RefusalEntry<'a>>,
     notes: Vec<NoteEntry<'a>>,
+    remarks: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -182,6 +183,7 @@ pub fn print_summary(replayer: &mut Replayer, json: bool) -> anyhow::Result<()> 
             .map(|(event, entry)| RefusalEntry { event, refusal: &entry.refusal })
             .collect(),
         notes: journal.notes.groups().map(|(message, events)| note((message.as_str(), events))).collect(),
+        remarks: replayer.capture().remarks(),
     };
     let mut out = BufWriter::new(io::stdout().lock());
     if json {

@@ -201,6 +201,6 @@ fn function_label(text: &str) -> Option<&str> {
     let name = label.split_once('<').and_then(|(_, name)| name.strip_suffix('>')).unwrap_or(label);
     let is_numbered =
         |prefix| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(|it: char| it.is_numeric()));
-    let is_block = name.starts_with(".L") || name.starts_with("label_") || is_numbered("BB") || is_numbered("L");
+    let is_block = name.starts_with('.') || name.starts_with("label_") || is_numbered("BB") || is_numbered("L");
     (!is_block && !name.is_empty() && !name.contains(char::is_whitespace)).then_some(name)
 }

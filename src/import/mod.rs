@@ -111,6 +111,10 @@ impl<'a> Input<'a> {
         if let Some(what) = foreign::name(self) {
             return Err(anyhow!("this is {what}"));
         }
+        // A reader that passes over the lines it does not know would lose these.
+        if let Some(line) = self.text.lines().position(|line| line.contains('\x1b')) {
+            return Err(anyhow!("line {} has a terminal's colour codes; save the text without them", line + 1));
+        }
         let mut formats = FORMATS.into_iter().map(|(_, format)| format);
         let Format { name, read, .. } = formats.find(|format| (format.recognises)(self)).unwrap_or(words::FORMAT);
         // Bare words have no mark of their own, so nothing says that the file was meant as such.

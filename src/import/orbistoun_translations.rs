@@ -17,7 +17,7 @@ pub const FILE_NAME: &str = "shader-translations.json";
 
 fn recognises(input: &Input) -> bool {
     let has = |key: &&str| input.text.contains(key);
-    input.text.trim_start().starts_with('{') && ["\"translator\"", "\"entries\""].iter().all(has)
+    ["\"translator\"", "\"entries\""].iter().all(has)
 }
 
 #[derive(Deserialize)]

@@ -20,7 +20,7 @@ const RUN_FILE: &str = "run-1.json";
 const MAX_IMAGE_BYTES: u64 = 4 * MAX_FILE_BYTES;
 
 fn recognises(input: &Input) -> bool {
-    input.text.trim_start().starts_with('{') && ["\"schema\"", "\"regions\""].iter().all(|key| input.text.contains(key))
+    ["\"schema\"", "\"regions\""].iter().all(|key| input.text.contains(key))
 }
 
 /// Hex text, or a plain number.

@@ -16,7 +16,7 @@ pub const FORMAT: Format =
     Format { name: "a listing of sharpemu", recognises: |input| input.text.lines().take(16).any(is_headings), read };
 
 fn is_headings(line: &str) -> bool {
-    line.trim_start().starts_with("pc words opcode")
+    line.split_whitespace().take(3).eq(["pc", "words", "opcode"])
 }
 
 fn read(input: &Input) -> anyhow::Result<Contents> {

@@ -3,7 +3,7 @@
 use super::MAX_PROGRAMS;
 use super::words::S_ENDPGM;
 use crate::analysis::{Program, ProgramSetup, SlotOptions};
-use crate::isa::{Target, WaveSize};
+use crate::isa::{Opcode, Target, WaveSize};
 use crate::refusal::{RefusalKind, Stage};
 use crate::shader::Dump;
 
@@ -21,6 +21,7 @@ struct Reach {
     is_whole: bool,
     /// It has a jump that may lead anywhere.
     jumps_away: bool,
+    reads_pc: bool,
 }
 
 fn reach(words: &[u32], target: Target) -> Reach {
@@ -33,6 +34,7 @@ fn reach(words: &[u32], target: Target) -> Reach {
         words: ends.filter(|&end| end <= words.len()).max().unwrap_or(0).max(1),
         is_whole: !program.refusals.iter().any(|refusal| is_broken(refusal.kind)),
         jumps_away: program.reachable().any(|instruction| program.layout.is_lost(instruction)),
+        reads_pc: program.reachable().any(|instruction| instruction.opcode == Opcode::SGetpcB64),
     }
 }
 
@@ -49,7 +51,7 @@ pub fn at_aligned_entries(mut first: Dump) -> Vec<Dump> {
     if words.iter().position(|&word| word == S_ENDPGM).and_then(|end| next_word(end + 1)).is_none() {
         return vec![first];
     }
-    let Reach { words: mut end, is_whole, jumps_away } = reach_on_either(words);
+    let Reach { words: mut end, is_whole, jumps_away, .. } = reach_on_either(words);
     let last_end = words.iter().rposition(|&word| word == S_ENDPGM).unwrap_or(0);
     // What follows may be the first program's own, or the file is meant as that program and its dump ran on.
     let searches = is_whole && !jumps_away && !first.is_named_as_one_program() && first.header.is_none();
@@ -86,10 +88,18 @@ pub fn at_aligned_entries(mut first: Dump) -> Vec<Dump> {
 
 /// Cuts `words` at those of the `labels` that lie past the end of the program before. They are by rising word index.
 pub fn at_labels<'a, T>(words: &'a [u32], labels: &'a [(usize, T)]) -> Vec<(&'a T, &'a [u32])> {
+    let from = |end: usize| &labels[labels.partition_point(|&(at, _)| at < end)..];
     let (mut programs, mut rest) = (Vec::new(), labels);
     while let Some(((start, name), later)) = rest.split_first() {
-        let end = if later.is_empty() { words.len() } else { start + reach_on_either(&words[*start..]).words };
-        rest = &later[later.partition_point(|&(at, _)| at < end)..];
+        let found = (!later.is_empty()).then(|| reach_on_either(&words[*start..]));
+        rest = found.as_ref().map_or(later, |found| from(start + found.words));
+        // A program that takes its own address keeps the tables that follow it.
+        while let Some(&(at, _)) = rest.first().filter(|_| found.as_ref().is_some_and(|found| found.reads_pc)) {
+            match reach_on_either(&words[at..]) {
+                Reach { is_whole: true, .. } => break,
+                data => rest = from(at + data.words),
+            }
+        }
         programs.push((name, &words[*start..rest.first().map_or(words.len(), |&(at, _)| at)]));
     }
     programs

@@ -1,6 +1,6 @@
 //! Bare words, raw or as hex text. They are packets, or else programs.
 
-use anyhow::{anyhow, ensure};
+use anyhow::{anyhow, bail, ensure};
 
 use super::{Contents, Format, Input, agc, hex, packets, split, words_of};
 use crate::shader::Dump;
@@ -33,7 +33,15 @@ fn read_words(input: &Input, bytes: &[u8]) -> anyhow::Result<Contents> {
         words.contains(&S_ENDPGM) || !words.contains(&S_ENDPGM.swap_bytes()),
         "the bytes of each word are in the wrong order: s_endpgm is the word bf810000, or the bytes 00 00 81 bf"
     );
+    if !words.contains(&S_ENDPGM) && is_nearly_text(bytes) {
+        bail!("this is text with a zero byte or another control character in it, or UTF-16 without a byte order mark");
+    }
     let mut dump = Dump::new(input.path, words);
     agc::apply_header_beside(input, &mut dump);
     Ok(Contents::Programs(split::at_aligned_entries(dump)))
+}
+
+fn is_nearly_text(bytes: &[u8]) -> bool {
+    let printable = bytes.iter().filter(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()).count();
+    printable >= 16 && 20 * printable >= 19 * bytes.iter().filter(|&&byte| byte != 0).count()
 }

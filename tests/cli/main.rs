@@ -3,6 +3,7 @@
 mod advise;
 #[cfg(target_os = "linux")]
 mod compare;
+mod convert;
 #[cfg(target_os = "linux")]
 mod hook;
 mod install;

@@ -59,7 +59,7 @@ fn the_frozen_sample_replays_with_these_json_fields() {
     let expected = json!({
         "frames": 1, "events": 1, "draws": 0, "dispatches": 1, "translations": 1,
         "pipeline_builds": 1, "pipeline_drains": 0, "texture_uploads": 0, "uploaded_bytes": 0, "texture_drains": 0,
-        "device_waits": 0, "kept_bytes": 0, "kept_textures": 0, "cached_pipelines": 1, "refusals": [], "notes": [],
+        "device_waits": 0, "kept_bytes": 0, "kept_textures": 0, "cached_pipelines": 1, "refusals": [], "notes": [], "remarks": [],
     });
     assert_eq!((ran.status, ran.json()), (0, expected));
     assert_eq!(folder.read("squares.bin"), squares());

@@ -19,6 +19,7 @@ pub fn components(target: &ColourTarget) -> [Option<usize>; 4] {
 
 pub fn target_state(
     device: &Device,
+    index: u8,
     target: &ColourTarget,
     format: wgpu::TextureFormat,
 ) -> Result<wgpu::ColorTargetState, Refusal> {
@@ -33,6 +34,15 @@ pub fn target_state(
     if target.blend.is_some() && !device.format_features(format).is_some_and(blendable) {
         let message = format!("the adapter cannot blend into {}", target.surface.format);
         return Err(Refusal::new(RefusalKind::AdapterLimit, message, "Try another adapter."));
+    }
+    if target.blend.is_some_and(|blend| blend.is_dual_source()) {
+        if index > 0 {
+            let message = format!("colour target {index} blends with the second source, which only target 0 has");
+            return Err(Refusal::new(RefusalKind::UnsupportedState, message, "Check its CB_BLENDn_CONTROL in State."));
+        } else if !device.features().contains(wgpu::Features::DUAL_SOURCE_BLENDING) {
+            let message = "the adapter cannot blend with a second source";
+            return Err(Refusal::new(RefusalKind::AdapterLimit, message, "Try another adapter."));
+        }
     }
     Ok(wgpu::ColorTargetState {
         format,

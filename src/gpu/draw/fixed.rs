@@ -31,7 +31,7 @@ pub fn fixed_state(
     for target in &targets.colour {
         colour.resize(usize::from(target.index), None);
         let guest = state.colour[usize::from(target.index)].as_ref();
-        colour.push(guest.map(|guest| blend::target_state(device, guest, target.format)).transpose()?);
+        colour.push(guest.map(|guest| blend::target_state(device, target.index, guest, target.format)).transpose()?);
     }
     if targets.is_empty() {
         let unwritten = wgpu::ColorTargetState { write_mask: wgpu::ColorWrites::empty(), ..Targets::STAND_IN.into() };

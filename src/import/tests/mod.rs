@@ -101,6 +101,7 @@ fn what_is_not_read_is_named() {
         (b"; umr\nVRAM@0x1000 = { bf810000 }", "a test log of umr"),
         (b"------------------ IB begin ------------------\nc0001000 NOP", "a command buffer as Mesa decodes it"),
         (b"main:\n  s_nop 0\n  s_endpgm\n", "assembly text without its words"),
+        (b"be8003ff 00000080\0 bf800000 bf810000", "text with a zero byte"),
     ] {
         let message = words(bytes).unwrap_err();
         assert!(message.starts_with(&format!("this is {name}")), "{message}");

@@ -22,10 +22,18 @@ fn object(text: &str) -> Vec<u8> {
 
 fn random_setup(rng: &mut Rng) -> Choices {
     Choices {
-        stage: rng.choice(Stage::ALL),
+        stage: rng.choice([Stage::Vertex, Stage::Pixel, Stage::Compute]),
         wave: rng.choice([WaveSize::Wave32, WaveSize::Wave64]),
         user_sgprs: Some(rng.u8(1..=16)),
         target: Some(Target::Gfx1013),
+    }
+}
+
+fn by_stage<T>(stated: Choices, [vertex, pixel, compute]: [T; 3]) -> T {
+    match stated.stage {
+        Some(Stage::Vertex) => vertex,
+        Some(Stage::Pixel) => pixel,
+        _ => compute,
     }
 }
 
@@ -90,7 +98,7 @@ fn registers(stated: Choices) -> (&'static str, [(u32, u32); 2]) {
     match stated.stage.unwrap() {
         Stage::Vertex => (".gs", [(0x2c8b, count), (0xa2d5, wave32 << 22)]),
         Stage::Pixel => (".ps", [(0x2c0b, count), (0xa1b6, wave32 << 15)]),
-        Stage::Compute => (".cs", [(0x2e13, count), (0x2e00, wave32 << 15)]),
+        _ => (".cs", [(0x2e13, count), (0x2e00, wave32 << 15)]),
     }
 }
 
@@ -141,7 +149,7 @@ fn agc_header(stated: Choices, code_words: usize, address: Option<u64>) -> Vec<u
     header.resize(0x40, 0);
     header.extend(bytes_of(&[0xa0, 4 * code_words as u32]));
     header.resize(0x5a, 0);
-    header.extend([[2, 1, 0][stated.stage.unwrap().index()], 1, 1, 0, 0, 0]);
+    header.extend([by_stage(stated, [2, 1, 0]), 1, 1, 0, 0, 0]);
     let only = |register| if modes == register { wave32 } else { 0 };
     header.extend(bytes_of(&[
         resources - 0x2c00,
@@ -309,7 +317,7 @@ fn orbistouns_kept_translations_give_each_program_with_its_context() {
     for round in 0..10 {
         let all: Vec<_> = (0..rng.usize(1..5)).map(|_| (random_code(&mut rng), random_setup(&mut rng))).collect();
         let entry = |(key, (code, stated)): (usize, &(Vec<u32>, Choices))| {
-            let stage = ["Mesh", "Fragment", "Compute"][stated.stage.unwrap().index()];
+            let stage = by_stage(*stated, ["Mesh", "Fragment", "Compute"]);
             let context = serde_json::json!({
                 "strategy": {"Predicated": {"fidelity": "Auto", "width": format!("Wave{}", stated.wave.unwrap().lanes())}},
                 "stage": stage,
@@ -323,5 +331,25 @@ fn orbistouns_kept_translations_give_each_program_with_its_context() {
         if round == 0 {
             survives_damage("orbistoun_translations", text.as_bytes());
         }
+    }
+}
+
+#[test]
+fn a_listed_program_keeps_its_jump_table() {
+    let listing = "main:\ns_getpc_b64 s[4:5] ; be841f00\ns_endpgm ; bf810000\ntable:\n.long 0xfffffff8 ; fffffff8\n";
+    assert_eq!(Vec::from_iter(programs(listing).unwrap().iter().map(|dump| dump.words.len())), [3]);
+}
+
+#[test]
+fn an_emulators_file_name_implies_the_consoles_chip() {
+    for (name, target) in [
+        ("0003_new_shader_ps_00000000deadbeef.bin", Target::Gfx1013),
+        ("exec_cs_800123400.bin", Target::Gfx1013),
+        ("success_vs_1a2b_3c4d_main_5e6f.bin", Target::Gfx1013),
+        ("0123456789abcdef.bin", Target::Gfx1013),
+        ("water_ps.bin", Target::Gfx1030),
+    ] {
+        let dump = programs_in(&[(name, &bytes_of(&WORDS))]).unwrap().remove(0);
+        assert_eq!(dump.decoding(Choices::default()).1, target, "{name}");
     }
 }

@@ -308,3 +308,18 @@ fn orbistouns_dispatch_runs_again_with_its_user_data_its_groups_and_a_partial_la
         }
     }
 }
+
+#[test]
+fn each_format_keeps_the_hash_that_sessions_store() {
+    let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/imported");
+    let hash = |name| Loaded::of(&open_capture(&samples.join(name), &Additions::default()).unwrap()).hash;
+    assert_eq!(
+        ["kyty.log", "frame.json", "gfx.ring", "dispatch"].map(hash),
+        [
+            "b1b4abd4e8346236b491a7edd46cb19f",
+            "8505f480b6d58ea68c13afe4e883785f",
+            "7e47639a75d2aedaf61d111ed05b29b7",
+            "eb815111f5d23a8f774a9a8d58966cad"
+        ]
+    );
+}

@@ -7,6 +7,7 @@ mod depth;
 mod derivatives;
 mod early_tests;
 mod fast_clears;
+mod impossible;
 mod indirect;
 mod output;
 mod paging;
