@@ -9,7 +9,7 @@ use anyhow::{anyhow, bail};
 use super::input::{self, ReplayInput};
 use super::terminal::{escaped, say};
 use super::{CommandStatus, values};
-use crate::capture::{Address, EventId, FrameId};
+use crate::capture::{Address, EventId, FrameId, limits};
 use crate::replay::differences::{
     Difference, Differences, DifferencesQuery, Expected, Source, Suspect, Theirs, Tolerance,
 };
@@ -43,7 +43,7 @@ pub struct Arguments {
     #[arg(long, value_name = "STEPS", default_value_t = Tolerance::default().steps, value_parser = values::number::<u32>)]
     tolerance: u32,
     /// The relative error allowed in floats and depths. It also has words of memory read as floats [default: by format]
-    #[arg(long, value_name = "SHARE", value_parser = share)]
+    #[arg(long, value_name = "SHARE", value_parser = Tolerance::parse_float)]
     float_tolerance: Option<f64>,
     /// Print every difference as JSON
     #[arg(long)]
@@ -57,19 +57,12 @@ fn expectation(text: &str) -> Result<(Address, PathBuf), String> {
     Ok((values::address(address)?, path.into()))
 }
 
-fn share(text: &str) -> Result<f64, String> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|share| (0.0..1.0).contains(share))
-        .ok_or("it must be at least 0 and less than 1, such as 1e-5".into())
-}
-
 pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     let frame_end = arguments.frame.map(|frame| Position::FrameEnd(FrameId(frame)));
     let until = frame_end.or(arguments.event.map(|event| Position::After(EventId(event)))).unwrap_or(Position::End);
     let expected = arguments.expect.iter().map(|(address, path)| {
-        let theirs = Theirs::read_file(path).and_then(|bytes| Theirs::from_file(bytes, arguments.flip_y));
+        let theirs = Theirs::read_file(path, limits::OBSERVED_BYTES)
+            .and_then(|bytes| Theirs::from_file(bytes, arguments.flip_y));
         let theirs = Arc::new(theirs.map_err(|cause| anyhow!("{} cannot be read: {cause}", path.display()))?);
         Ok(Expected { name: path.display().to_string(), address: *address, at: until, theirs })
     });
@@ -96,7 +89,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     }
     out.flush()?;
     for unchecked in found.unchecked.iter().take(LISTED) {
-        say(format_args!("not checked: {} at {}: {}", unchecked.source, unchecked.address, unchecked.message));
+        say(format_args!("not checked: {unchecked}"));
     }
     let status = input::conclude(&replayer)?;
     // A surface that only refused draws would have made is missing for a reason that has been given.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Debugging, DumpChoices, Fingerprint, Replacement, Subject};
+use super::{Debugging, DumpChoices, Expectations, Fingerprint, Replacement, Subject};
 use crate::analysis::{Program, ProgramHash, SlotOptions};
 use crate::capture::{Dialect, EventId};
 use crate::gpu::Edits;
@@ -203,6 +203,8 @@ pub struct Setup {
     /// WGSL that replaces a program's translation.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub wgsl: BTreeMap<ProgramHash, String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub expectations: Expectations,
 }
 
 impl Setup {
@@ -281,6 +283,7 @@ impl Default for Setup {
             textures: BTreeMap::new(),
             no_ops: BTreeSet::new(),
             wgsl: BTreeMap::new(),
+            expectations: Expectations::default(),
         }
     }
 }

@@ -92,6 +92,7 @@ impl App {
                 bar.show(ui, cx, &mut |ui| self.files.menu(ui));
                 views.timeline.show(ui, cx);
                 views.status_bar.banners(ui, cx);
+                super::comparing::update(ui, cx);
             });
             bottom.show(ui, |ui| views.status_bar.show(ui, cx, is_live));
         });

@@ -87,6 +87,7 @@ commands! {
     Open: File 0 "Open…" CTRL O,
     OpenDemo: File 0 "Open the demo",
     Relink: File 0 "Move the notes to another capture…",
+    CompareWithFile: File 0 "Compare with an emulator's PNG or dump…",
     Save: File 1 "Save session" CTRL S,
     SaveAs: File 1 "Save session as…" CTRL_SHIFT S,
     SaveBundle: File 1 "Save as bundle…",
@@ -120,6 +121,8 @@ commands! {
     HoldAtDrain: Replay 0 "Hold the program at its next drain" CTRL F6,
     RunToRefusal: Replay 1 "Run to the next refusal" PLAIN F8,
     RunToDrain: Replay 1 "Run to the next drain" SHIFT F8,
+    NextDifference: Replay 1 "Run to the next difference" PLAIN F7,
+    PreviousDifference: Replay 1 "Run to the previous difference" SHIFT F7,
     RunToUpload: Replay 1 "Run to the next upload",
     RunToProgram: Replay 1 "Run to the next use of this program",
     RunToTexture: Replay 1 "Run to the next use of this texture",
@@ -199,7 +202,7 @@ pub fn take_pressed(ctx: &egui::Context) -> Vec<Command> {
     let typing = Cell::new(ctx.text_edit_focused());
     let focused = ctx.memory(|memory| memory.focused().is_some());
     let widget_uses = |keys: &KeyboardShortcut| match keys.logical_key {
-        Key::F1 | Key::F2 | Key::F3 | Key::F4 | Key::F5 | Key::F6 | Key::F8 | Key::F9 | Key::F10 => false,
+        Key::F1 | Key::F2 | Key::F3 | Key::F4 | Key::F5 | Key::F6 | Key::F7 | Key::F8 | Key::F9 | Key::F10 => false,
         Key::ArrowLeft | Key::ArrowRight | Key::Z => typing.get(),
         Key::Space | Key::ArrowUp | Key::ArrowDown => focused || typing.get(),
         _ => typing.get() && !keys.modifiers.command,

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use egui::{CursorIcon, Label, Response, RichText, Sense, Ui};
 
 use super::command::Command;
+use super::comparing::Comparing;
 use super::link::Link;
 use super::playback::Motion;
 use super::program::OpenDumps;
@@ -27,6 +28,7 @@ pub struct PanelState {
     pub dumps: OpenDumps,
     /// What the replay runs under. The part that a session stores is copied in from its [`Setup`] on each pass.
     pub settings: Settings,
+    pub comparing: Comparing,
 }
 
 /// Fills a file, off the window's thread.

@@ -48,6 +48,7 @@ pub enum Link {
     DebugPixel(EventId, Pixel),
     /// Steps the wave that holds the draw's vertex with this position in its index list.
     DebugVertex(EventId, u32),
+    DebugWorkgroup(EventId, [u32; 3]),
 }
 
 impl Link {
@@ -70,7 +71,7 @@ impl Link {
             Self::Address(address) => Subject::Memory(address),
             Self::Pixel(event, Pixel { surface, x, y }) => Subject::Pixel { event, surface, x, y },
             Self::Target(_, address) => Subject::Memory(address),
-            Self::Register(..) | Self::Texel(..) | Self::DebugFragment(..) => return None,
+            Self::Register(..) | Self::Texel(..) | Self::DebugFragment(..) | Self::DebugWorkgroup(..) => return None,
             Self::Packet(..) | Self::Refusal(_) | Self::Pipeline(_) | Self::DebugPixel(..) | Self::DebugVertex(..) => {
                 return None;
             }
@@ -129,6 +130,7 @@ impl Link {
             Self::Pixel(_, pixel) | Self::DebugPixel(_, pixel) | Self::DebugFragment(_, pixel, _) => {
                 format!("Pixel {}, {}", pixel.x, pixel.y)
             }
+            Self::DebugWorkgroup(_, [x, y, z]) => format!("Workgroup {x}, {y}, {z}"),
             Self::DebugVertex(_, vertex) => format!("Vertex {vertex}"),
         }
     }

@@ -8,6 +8,7 @@ mod app;
 mod cause;
 mod chrome;
 mod command;
+mod comparing;
 mod context;
 mod describe;
 mod digest;

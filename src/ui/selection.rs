@@ -52,7 +52,7 @@ impl Selection {
                 self.move_to(stepping::end_of_frame(&journal.outline, frame).unwrap_or(self.event));
             }
             Link::Event(event) | Link::Drain(event) | Link::DebugVertex(event, _) => self.move_to(event),
-            Link::Register(event, _) | Link::Target(event, _) => self.move_to(event),
+            Link::Register(event, _) | Link::Target(event, _) | Link::DebugWorkgroup(event, _) => self.move_to(event),
             Link::Packet(event, address) => (self.event, self.packet) = (event, Some(address)),
             Link::Refusal(event) => {
                 self.move_to(event);

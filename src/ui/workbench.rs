@@ -144,6 +144,8 @@ impl Workbench {
             RunToProgram => self.file.engine.is_some() && self.file.selection.program(&journal).is_some(),
             DebugLastWriter => self.file.selection.pixel.is_some(),
             FindFirstNan => journal.outline.event_count() > 0,
+            NextDifference | PreviousDifference => self.file.shared.comparing.found().is_some(),
+            CompareWithFile => journal.outline.event_count() > 0,
             RunToTexture => self.file.selection.texture.is_some(),
             ShowAllDraws => self.file.shared.document.session().setup.hidden != HiddenDraws::default(),
             HideDraw | IsolateDraw | ExportEvent => {

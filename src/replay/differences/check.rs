@@ -5,6 +5,7 @@ use super::{Elements, Theirs, Tolerance};
 use crate::capture::{Address, Span};
 use crate::gpu::{Pixels, Plane};
 use crate::pm4::layout::{AddressConfig, LevelAddressing, SurfaceLayout};
+use crate::pm4::{Format, Select};
 use crate::refusal::Refusal;
 use crate::replay::Replayer;
 
@@ -166,6 +167,19 @@ impl Sides {
     pub fn differing(&self) -> &[u32] {
         let (Self::Pictures { differing, .. } | Self::Words { differing, .. }) = self;
         differing
+    }
+
+    /// Ours in dim grey, with the pixels that differ in magenta. `None` for words.
+    pub fn marked(&self) -> Option<Pixels> {
+        let Self::Pictures { pixels: [ours, _], differing } = self else { return None };
+        let mut elements = ours.to_rgba8();
+        let texels = elements.as_chunks_mut::<4>().0;
+        for texel in texels.iter_mut() {
+            let grey = texel[0] / 7 + texel[1] / 7 + texel[2] / 7;
+            *texel = [grey, grey, grey, 255];
+        }
+        differing.iter().for_each(|&pixel| texels[pixel as usize] = [255, 0, 255, 255]);
+        Some(Pixels { format: Format::RGBA8, select: Select::IDENTITY, elements, ..*ours })
     }
 
     /// The first byte that differs, and the counts. Something must differ. `earlier` did at the last check.

@@ -13,6 +13,7 @@ mod text;
 mod theirs;
 mod tolerance;
 mod usage;
+mod word;
 
 use std::sync::Arc;
 
@@ -27,6 +28,7 @@ use self::suspects::WriteLog;
 pub use self::theirs::Theirs;
 pub use self::tolerance::Tolerance;
 pub use self::usage::Distinctions;
+pub use self::word::{WordHistory, WordHistoryQuery};
 use super::query::Query;
 use super::{Position, ReplayError, Replayer};
 use crate::capture::{Address, EventId, FrameId, ObservedRecord};
@@ -109,10 +111,8 @@ pub struct Difference {
     #[serde(skip)]
     pub place: Place,
     #[serde(skip)]
-    #[allow(dead_code)]
     moment: Moment,
     #[serde(skip)]
-    #[allow(dead_code)]
     tolerance: Tolerance,
 }
 
@@ -260,7 +260,6 @@ fn last_writer(replayer: &Replayer, address: Address) -> Option<EventId> {
 }
 
 /// Reads both sides of a difference again.
-#[allow(dead_code)]
 pub struct SidesQuery(pub Difference);
 
 impl Query for SidesQuery {

@@ -25,7 +25,6 @@ impl Moment {
         replayer.position().map_or(Self::Record { after, offset: replayer.walk.cursor.last_record().0 }, Self::At)
     }
 
-    #[allow(dead_code)]
     pub fn seek(self, replayer: &mut Replayer) -> Result<(), ReplayError> {
         let (after, offset) = match self {
             Self::At(position) => return replayer.seek(position),

@@ -33,6 +33,9 @@ pub struct Suspect {
     pub inputs: Vec<SuspectInput>,
     /// Where the replay only approximated it.
     pub notes: Vec<String>,
+    /// The first differing element that it reached.
+    #[serde(skip)]
+    pub first: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -64,7 +67,7 @@ impl WriteLog {
         }
     }
 
-    fn writers(&self, span: Span, first: EventId, last: EventId) -> Vec<EventId> {
+    pub fn writers(&self, span: Span, first: EventId, last: EventId) -> Vec<EventId> {
         let later = &self.writes[self.writes.partition_point(|&(event, _)| event < first)..];
         let writes =
             later.iter().take_while(|&&(event, _)| event <= last).filter(|(_, written)| written.overlaps(span));
@@ -272,19 +275,21 @@ impl Search<'_> {
         let purity = |overlap: Overlap| overlap.differing as f64 / overlap.size.max(1) as f64;
         let (first_purity, mut explained) =
             (ranked.first().map_or(0.0, |first| purity(first.1)), vec![0_u64; all.div_ceil(64)]);
-        let journal = replayer.journal();
+        let (journal, differing) = (replayer.journal(), self.differing);
         let suspect = |(place, (event, overlap, candidate)): (usize, (EventId, Overlap, Candidate))| {
             let explains_more = explained.iter().zip(&candidate.reaches).any(|(known, own)| own & !known != 0);
             let leading = place == 0 || explains_more && purity(overlap) >= first_purity / 2.0;
             if leading {
                 explained.iter_mut().zip(&candidate.reaches).for_each(|(known, own)| *known |= own);
             }
+            let first = candidate.reaches.iter().enumerate().find(|(_, bits)| **bits != 0);
             Suspect {
                 event,
                 score: overlap.score(all),
                 written: overlap.size,
                 differing: overlap.differing,
                 leading,
+                first: first.map(|(word, bits)| differing[word * 64 + bits.trailing_zeros() as usize]),
                 inputs: candidate.inputs,
                 notes: journal.notes.at(event).cloned().collect(),
             }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use super::{Difference, Distinctions, Source, Suspect};
+use super::{Difference, Distinctions, Source, Suspect, Tolerance, Unchecked};
 use crate::capture::EventId;
 use crate::replay::Journal;
 
@@ -21,6 +21,19 @@ impl fmt::Display for Source {
 impl Serialize for Source {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+impl fmt::Display for Unchecked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at {}: {}", self.source, self.address, self.message)
+    }
+}
+
+impl fmt::Display for Tolerance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let floats = self.float.map_or("by their format".to_owned(), |share| format!("{share:e}"));
+        write!(f, "{} steps for colours, and floats {floats}", self.steps)
     }
 }
 

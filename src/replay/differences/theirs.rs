@@ -8,7 +8,7 @@ use std::sync::Arc;
 use image::ImageFormat;
 
 use super::Source;
-use crate::capture::{Capture, limits};
+use crate::capture::Capture;
 use crate::gpu::Pixels;
 use crate::pm4::{Format, Numeric, Packing, Select};
 
@@ -19,8 +19,8 @@ pub enum Theirs {
 }
 
 impl Theirs {
-    pub fn read_file(path: &Path) -> Result<Vec<u8>, String> {
-        let (mut bytes, limit) = (Vec::new(), limits::OBSERVED_BYTES);
+    pub fn read_file(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
+        let mut bytes = Vec::new();
         let file = File::open(path).map_err(|error| error.to_string())?;
         let is_too_large = file.metadata().is_ok_and(|metadata| metadata.len() > limit)
             || file.take(limit + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())? as u64 > limit;
@@ -50,6 +50,11 @@ impl Theirs {
             select[3] = Select::One;
         }
         Ok(Self::Picture(Pixels { width, height, format, select, elements }))
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let (Self::Bytes(bytes) | Self::Picture(Pixels { elements: bytes, .. })) = self;
+        bytes.len() as u64
     }
 
     pub(super) fn of(source: &Source, capture: &Capture) -> Result<Arc<Self>, String> {

@@ -1,5 +1,7 @@
 //! When two values count as the same. No two GPUs round, filter and blend alike.
 
+use std::hash::{Hash, Hasher};
+
 use serde::{Deserialize, Serialize};
 
 use crate::gpu::Pixels;
@@ -8,7 +10,8 @@ use crate::pm4::{Channel, Format, Numeric, Select};
 /// Covers the rounding of a decoded channel to 32 bits.
 const DECODING_ERROR: f64 = 1e-6;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Tolerance {
     /// For normalised colour: 255ths, or 1023rds where both sides have more than 8 bits.
     pub steps: u32,
@@ -22,7 +25,30 @@ impl Default for Tolerance {
     }
 }
 
+impl PartialEq for Tolerance {
+    fn eq(&self, other: &Self) -> bool {
+        self.bits() == other.bits()
+    }
+}
+
+impl Eq for Tolerance {}
+
+impl Hash for Tolerance {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.bits().hash(state);
+    }
+}
+
 impl Tolerance {
+    pub fn parse_float(text: &str) -> Result<f64, &'static str> {
+        let share = text.trim().parse().ok().filter(|share| (0.0..1.0).contains(share));
+        share.ok_or("it must be at least 0 and less than 1, such as 1e-5")
+    }
+
+    fn bits(self) -> (u32, Option<u64>) {
+        (self.steps, self.float.map(f64::to_bits))
+    }
+
     pub(super) fn words_agree(self, ours: u32, theirs: u32) -> bool {
         ours == theirs || self.float.zip(float_error(ours, theirs)).is_some_and(|(allowed, error)| error <= allowed)
     }

@@ -8,6 +8,7 @@ use indicatif::BinaryBytes;
 
 use super::changes::changes;
 use super::code::{code, refusal};
+use super::differences::differences;
 use super::plot::Plot;
 use super::{Figure, ReportBlock, Section, SessionReport};
 use crate::capture::{Address, EventId, FrameId};
@@ -38,6 +39,9 @@ impl Query for ReportQuery {
         }
         let mut sections = vec![overview(session, &replayer.journal())];
         sections.extend(changes(session, &replayer.journal()));
+        if !is_live {
+            sections.extend(differences(session, replayer)?);
+        }
         // Seeking forwards is far quicker than going back, so the notes are visited in the capture's order.
         let mut visits: Vec<_> = session.annotations.notes.iter().enumerate().collect();
         visits.sort_by_cached_key(|(_, note)| order_in_capture(note.on, &replayer.journal()));

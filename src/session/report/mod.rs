@@ -5,6 +5,7 @@
 
 mod changes;
 mod code;
+mod differences;
 mod dumps;
 mod gather;
 mod html;

@@ -66,6 +66,7 @@ impl Timeline {
                 strip.flag(ui, frame.0);
             }
         }
+        strip.differences(ui, cx.shared.comparing.marks().map(|event| journal.outline.frame_of(event).0));
         strip.explain(|frame| {
             let totals = totals[frame as usize];
             summary(format!("Frame {frame}: {}", totals.work()), totals)
@@ -95,6 +96,7 @@ impl Timeline {
         for event in cx.shared.document.annotations().notes.iter().filter_map(|note| note.on.event()) {
             strip.flag(ui, event.0);
         }
+        strip.differences(ui, cx.shared.comparing.marks().map(|event| event.0));
         let uses = self.uses.in_events(cx, events.clone());
         for &(event, used) in uses.iter().flat_map(|(_, uses)| *uses) {
             strip.tick(ui, event.0, used);
@@ -218,6 +220,16 @@ impl Strip {
         if self.items.contains(&item) {
             let at = pos2(self.span(item..item + 1).center().x, self.rect.top() + 5.0);
             widgets::paint_icon(ui, at, Icon::Bookmark, 10.0, Palette::of(ui).warning);
+        }
+    }
+
+    /// Marks the items at which an emulator and the replay differ.
+    fn differences(&self, ui: &Ui, items: impl Iterator<Item = u32>) {
+        let (palette, shown) = (Palette::of(ui), items.filter(|item| self.items.contains(item)));
+        for x in std::collections::BTreeSet::from_iter(shown.map(|item| self.span(item..item + 1).center().x as i32)) {
+            let centre = pos2(x as f32, self.rect.center().y);
+            ui.painter().circle_filled(centre, 7.0, palette.error);
+            widgets::paint_icon(ui, centre, Icon::EqualNot, 10.0, palette.panel);
         }
     }
 

@@ -162,7 +162,11 @@ impl Files {
         }
         self.offer_walkthroughs(ctx);
         let dropped = ctx.input_mut(|input| input.raw.dropped_files.pop()).filter(|_| self.dialog.is_none());
-        if let Some(next) = self.chosen.take().or(dropped.map(|file| Next::Path(file.path().to_owned()))) {
+        let mut dropped = dropped.map(|file| file.path().to_owned());
+        if let Some(picture) = dropped.take_if(|path| super::comparing::is_picture(path)) {
+            bench.with_context(|cx, _, _| super::comparing::add_file(cx, &picture));
+        }
+        if let Some(next) = self.chosen.take().or(dropped.map(Next::Path)) {
             self.replace_document(next, ctx, bench);
         }
         let is_busy = bench.file.shared.document.is_unsaved() || self.writing.is_some();

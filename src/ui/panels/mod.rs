@@ -50,6 +50,7 @@ mod advice;
 mod caches;
 mod census;
 mod debugger;
+mod differences;
 mod events;
 mod funnel;
 mod memory;
@@ -87,5 +88,6 @@ panels! {
     Vertices "Vertices": vertices::VerticesPanel, Frame Main;
     Memory "Memory": memory::MemoryPanel, Frame Main;
     PixelHistory "Pixel history": pixel_history::PixelHistoryPanel, Frame Below;
+    Differences "Differences": differences::DifferencesPanel, Frame Below;
     Notes "Notes": notes::NotesPanel, Frame Below, Shader BelowLeft, Caches BelowLeft;
 }

@@ -12,6 +12,7 @@ use crate::refusal::Refusal;
 use crate::replay::query::{AtNewestFrame, Overlay, SurfaceChoice, TargetQuery, TargetView};
 use crate::ui::answer::Answer;
 use crate::ui::command::Command;
+use crate::ui::comparing::SidesView;
 use crate::ui::context::PanelContext;
 use crate::ui::glossary::Term;
 use crate::ui::link::{Link, Pixel};
@@ -40,6 +41,7 @@ pub struct OutputPanel {
     uploaded_overlay: Uploaded,
     shows_resources: bool,
     resources: ResourceStrip,
+    sides: SidesView,
 }
 
 impl Panel for OutputPanel {
@@ -48,6 +50,9 @@ impl Panel for OutputPanel {
             let hint = "Once a capture is open, this shows its targets as of the selected event.";
             return widgets::empty(ui, Icon::Monitor, "No picture", hint);
         };
+        if self.sides.show(ui, cx) {
+            return;
+        }
         let mut answer = std::mem::take(&mut self.output);
         let is_wanted = cx.motion.shows_single_draws() || self.overlay == Overlay::NotFinite;
         let overlay = if is_wanted { self.overlay } else { Overlay::None };
@@ -105,6 +110,7 @@ impl OutputPanel {
             Some((plane, Ok(picture))) => {
                 overlay::legend(ui, self.overlay, output.overlay.as_ref());
                 let canvas = self.viewer.show(ui, picture);
+                cx.shared.comparing.in_output = Some((cx.selection.event, plane.surface.base, self.viewer.flip));
                 let overlay = output.overlay.as_ref().and_then(|overlay| overlay.as_ref().ok());
                 overlay.inspect(|overlay| overlay.paint(ui, &canvas, &mut self.uploaded_overlay));
                 let covered = overlay.and_then(|overlay| overlay.covered.as_deref());

@@ -2,6 +2,7 @@
 
 mod benchmark;
 mod caches;
+mod comparing;
 mod frame;
 mod live;
 mod screenshots;

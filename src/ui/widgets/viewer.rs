@@ -192,6 +192,14 @@ impl Canvas {
         self.painter.image(texture, self.rect, Rect::from_min_max(pos2(0.0, top), pos2(1.0, bottom)), tint);
     }
 
+    /// Lays an image over the part of the picture that lies right of `share` of its width, with a line at the edge.
+    pub fn wipe(&self, texture: egui::TextureId, share: f32) {
+        let (_, right) = self.rect.split_left_right_at_fraction(share);
+        let clipped = Self { painter: self.painter.with_clip_rect(right), response: self.response.clone(), ..*self };
+        clipped.overlay(texture, Color32::WHITE);
+        self.painter.vline(right.left(), self.rect.y_range(), (1.0, Color32::WHITE));
+    }
+
     /// The texel under the pointer, with row 0 the first in memory.
     pub fn hovered(&self) -> Option<[u32; 2]> {
         let at = (self.response.hover_pos()? - self.rect.min) / self.rect.size() * self.size;

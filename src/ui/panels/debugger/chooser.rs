@@ -33,6 +33,7 @@ impl Chooser {
                 (self.event, self.layer) = (event, Some(layer));
             }
             Link::DebugVertex(event, vertex) => (self.event, self.wants_pixel, self.vertex) = (event, false, vertex),
+            Link::DebugWorkgroup(event, group) => (self.event, self.group) = (event, group),
             _ => return false,
         }
         true
