@@ -78,6 +78,30 @@ impl PixelTouch {
     pub fn changes(&self) -> bool {
         self.before.zip(self.after).is_some_and(|(before, after)| !is_same(before, after))
     }
+
+    /// Whether its fragments explain all that the device did.
+    pub fn is_told_by_fragments(&self) -> bool {
+        let is_known = self.fragments.iter().all(|fragment| !matches!(fragment.fate, Fate::Unknown(_)));
+        !self.fragments.is_empty() && is_known && self.disagreement.is_none() && self.problem.is_none()
+    }
+
+    /// What there is to say besides the fragments.
+    pub fn sentence(&self, is_refused: bool) -> String {
+        match (&self.problem, &self.disagreement) {
+            (Some(problem), _) if is_refused => format!("The draw was refused: {}.", problem.message),
+            (Some(problem), _) => format!("The account is not whole: {}.", problem.message),
+            (None, Some(disagreement)) => disagreement.clone(),
+            (None, None) => match self.kind {
+                TouchKind::Draw => "These are the device's values around the whole draw.",
+                TouchKind::FastClear => {
+                    "A fast clear of the surface takes effect, as this event is the first to use it."
+                }
+                TouchKind::Store if self.changes() => "The event writes the pixel's memory.",
+                TouchKind::Store => "The event writes to memory around the pixel, and leaves it as it was.",
+            }
+            .to_owned(),
+        }
+    }
 }
 
 impl PixelHistory {

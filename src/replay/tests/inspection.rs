@@ -5,6 +5,8 @@ use crate::pm4::Register;
 use crate::refusal::{CodeOffset, Refusal};
 use crate::replay::journal::EventFlags;
 use crate::replay::query::{Comparison, ComparisonQuery, Condition, PixelHistoryQuery, SearchQuery};
+use crate::session::report::{ReportFormat, ReportQuery};
+use crate::session::{CaptureSource, Document, Subject};
 
 #[test]
 fn a_pixel_lists_the_draws_that_covered_it_with_their_colours() {
@@ -27,6 +29,15 @@ fn a_pixel_lists_the_draws_that_covered_it_with_their_colours() {
     let history: Vec<_> =
         history.iter().map(|touch| (touch.event.0, touch.before.unwrap(), touch.after.unwrap())).collect();
     assert_eq!(history, [(0, [0.0; 4], red), (3, red, red), (4, red, blue)]);
+
+    let mut document = Document::new(CaptureSource::Demo);
+    let subject = Subject::Pixel { event: EventId(3), surface: target.base, x: 1, y: 0 };
+    document.edit(|annotations| annotations.toggle_bookmark(subject));
+    let query = ReportQuery { session: document.session().clone(), name: String::new(), is_live: false };
+    let page = replayer.ask(query).unwrap().render(ReportFormat::Markdown);
+    let line = |start: &str| page.lines().find(|line| line.starts_with(start)).unwrap_or_else(|| panic!("{page}"));
+    assert!(line("     Event 4: ").ends_with("(1.000 0.000 0.000 1.000 → 0.000 0.000 1.000 1.000)"), "{page}");
+    assert!(!line(">    Event 3: ").contains('→') && !page.contains("Event 2: "), "{page}");
 }
 
 /// Compares a draw whose program adds one to the bits of red against the draw with that addition as a no-op.

@@ -9,6 +9,7 @@ use indicatif::BinaryBytes;
 use super::changes::changes;
 use super::code::{code, refusal};
 use super::differences::differences;
+use super::history::history;
 use super::plot::Plot;
 use super::{Figure, ReportBlock, Section, SessionReport};
 use crate::capture::{Address, EventId, FrameId};
@@ -118,7 +119,11 @@ fn evidence(note: &Note, session: &Session, replayer: &mut Replayer) -> Result<V
             blocks.extend(target(replayer, event.into(), "The colour target after the event")?);
             Ok(blocks)
         }
-        Subject::Pixel { event, surface, x, y } => pixel(replayer, event, surface, [x, y]),
+        Subject::Pixel { event, surface, x, y } => {
+            let mut blocks = pixel(replayer, event, surface, [x, y])?;
+            blocks.extend(history(replayer, event, surface, [x, y])?);
+            Ok(blocks)
+        }
         Subject::Texture(_) => texture.map_or(Ok(Vec::new()), |texture| texture_facts(replayer, texture)),
         Subject::Drain { event } => Ok(drains(event, session, &replayer.journal())),
         Subject::Memory(_) => Ok(Vec::new()),

@@ -8,6 +8,7 @@ mod code;
 mod differences;
 mod dumps;
 mod gather;
+mod history;
 mod html;
 mod markdown;
 mod plot;

@@ -85,8 +85,7 @@ fn rows(history: &PixelHistory, is_refused: impl Fn(EventId) -> bool) -> Vec<Row
     for touch in &history.touches {
         let row = |fragment| Row { touch, fragment, is_refused: is_refused(touch.event) };
         rows.extend(touch.fragments.iter().map(|fragment| row(Some(fragment))));
-        let is_unknown = touch.fragments.iter().any(|fragment| matches!(fragment.fate, Fate::Unknown(_)));
-        if touch.fragments.is_empty() || is_unknown || touch.disagreement.is_some() || touch.problem.is_some() {
+        if !touch.is_told_by_fragments() {
             rows.push(row(None));
         }
     }
@@ -129,25 +128,7 @@ impl Row<'_> {
     }
 
     fn sentence(self) -> String {
-        match (self.fragment, self.touch) {
-            (Some(fragment), _) => fragment.cause.sentence.clone(),
-            (None, PixelTouch { problem: Some(problem), .. }) if self.is_refused => {
-                format!("The draw was refused: {}.", problem.message)
-            }
-            (None, PixelTouch { problem: Some(problem), .. }) => {
-                format!("The account is not whole: {}.", problem.message)
-            }
-            (None, PixelTouch { disagreement: Some(disagreement), .. }) => disagreement.clone(),
-            (None, touch) => match touch.kind {
-                TouchKind::Draw => "These are the device's values around the whole draw.",
-                TouchKind::FastClear => {
-                    "A fast clear of the surface takes effect, as this event is the first to use it."
-                }
-                TouchKind::Store if touch.changes() => "The event writes the pixel's memory.",
-                TouchKind::Store => "The event writes to memory around the pixel, and leaves it as it was.",
-            }
-            .to_owned(),
-        }
+        self.fragment.map_or_else(|| self.touch.sentence(self.is_refused), |fragment| fragment.cause.sentence.clone())
     }
 
     fn fate(self) -> (Tone, String) {

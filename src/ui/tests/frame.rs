@@ -5,7 +5,9 @@ use egui_kittest::kittest::Queryable;
 
 use super::{SIDE, pick, selected, window};
 use crate::capture::{Address, EventId};
+use crate::isa::WaveSize;
 use crate::replay::query::BindingsQuery;
+use crate::scene::{Scene, descriptors, pointer};
 use crate::ui::command::Command;
 use crate::ui::harness::TestWindow;
 use crate::ui::link::Link;
@@ -165,6 +167,20 @@ fn a_buffer_descriptor_is_decoded_and_types_its_memory() {
     window.go(Link::Address(vertices));
     assert!(window.shows("stride 32") && window.shows(&(vertices + 32).to_string()));
     assert!(!window.shows(&(vertices + 16).to_string()));
+}
+
+#[test]
+fn a_store_through_a_varying_descriptor_lists_what_it_wrote() {
+    let mut scene = Scene::new();
+    let buffers = [scene.allocate(1 << 20), scene.allocate(1 << 20)].map(|base| descriptors::raw(base, 1 << 20));
+    let table = scene.allocate(32);
+    scene.write(table, buffers.as_flattened());
+    let program = "s_lshl_b32 s3, s2, 4; s_load_dwordx4 s[4:7], s[0:1], s3; buffer_store_dword v0, off, s[4:7], 0";
+    scene.compute_program(program, WaveSize::Wave32, [1, 1, 1], &pointer(table));
+    scene.dispatch([2, 1, 1]);
+    let window = TestWindow::on_capture(scene.finish());
+    assert!(window.shows("paged writes") && window.shows("8 B in 2 ranges"));
+    assert!(!window.shows("image store") && !window.shows("image read"));
 }
 
 #[test]

@@ -164,12 +164,19 @@ fn touched_rows(ui: &mut Ui, cx: &mut PanelContext, name: &str, spans: &[Span]) 
 }
 
 fn range_rows(ui: &mut Ui, cx: &mut PanelContext, range: &BoundRange) {
-    let name = range.slot.map_or_else(|| "image store".to_owned(), |slot| format!("slot {}", slot.0));
+    let name = match (range.slot, range.descriptor, range.usage) {
+        (Some(slot), ..) => format!("slot {}", slot.0),
+        // It stands in for a descriptor that is null, or that differs between lanes.
+        _ if range.span.bytes == 0 && !range.paged => return,
+        (None, Some(_), _) => "buffer".to_owned(),
+        (None, None, Usage::Written) => "image store".to_owned(),
+        (None, None, _) => "image read".to_owned(),
+    };
     let summary = |ui: &mut Ui| {
         cx.link(ui, Link::Address(range.span.start));
         ui.weak(if range.paged { "paged".to_owned() } else { format::bytes(range.span.bytes) });
         if range.usage == Usage::Written {
-            widgets::badge(ui, Tone::Warning, "written");
+            widgets::badge(ui, Tone::Warning, "writable");
         }
     };
     match &range.descriptor {
