@@ -75,3 +75,23 @@ impl Query for Expectations {
         DifferencesQuery { until: Position::End, expected, tolerance: self.tolerance }.answer(replayer).map(Ok)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::capture::Capture;
+    use crate::gpu::Device;
+    use crate::replay::Settings;
+    use crate::session::Session;
+
+    #[test]
+    fn a_frozen_session_still_finds_its_difference() {
+        let text = include_str!("../../tests/sessions/v2-expectations.session.ron");
+        let expectations = Session::parse(text, Path::new("")).unwrap().setup.expectations;
+        assert_eq!(expectations.tolerance, Tolerance { steps: 3, float: Some(0.001) });
+        let capture = Capture::from_bytes(include_bytes!("../../tests/samples/v1.pm4log")).unwrap();
+        let found = Replayer::new(capture, Device::shared(), Settings::default()).ask(expectations).unwrap().unwrap();
+        let [difference] = &found.differences[..] else { panic!("{} differences", found.differences.len()) };
+        assert_eq!((difference.address.get(), difference.event), (0x30_0008, Some(EventId(0))));
+    }
+}

@@ -30,7 +30,7 @@ fn exercise(seed: u64, path: &Path) -> (String, Vec<Snapshot>) {
     for step in 0..200 {
         let range = any_range(&mut random);
         let (address, bytes) = span(&range);
-        let call = if step == 40 { 'c' } else { random.choice("mmmuwwwwrssf".chars()).unwrap() };
+        let call = if step == 40 { 'c' } else { char::from(random.choice(*b"mmmuwwwwrssf").unwrap()) };
         write!(script, "\n{call} {} {}", range.start, if call == 'c' { 8 } else { bytes }).unwrap();
         match call {
             'm' | 'u' => {

@@ -10,7 +10,7 @@ use crate::refusal::Refusal;
 use crate::replay::Replayer;
 
 /// Words that are this close as floats probably are floats.
-const CLOSE_FLOATS: f64 = 1e-3;
+const CLOSE_FLOATS: f64 = 1e-2;
 
 /// A plane, with where its pixels lie.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -122,6 +122,18 @@ pub(super) fn read_bytes(replayer: &mut Replayer, span: Span) -> Result<Vec<u8>,
     replayer.renderer.read(span.start, &mut bytes).map(|()| bytes).map_err(|error| error.to_string())
 }
 
+/// `ours` in dim grey, with the pixels that differ in magenta.
+pub fn marked_picture(ours: &Pixels, differing: &[u32]) -> Pixels {
+    let mut elements = ours.to_rgba8();
+    let texels = elements.as_chunks_mut::<4>().0;
+    for texel in texels.iter_mut() {
+        let grey = texel[0] / 7 + texel[1] / 7 + texel[2] / 7;
+        *texel = [grey, grey, grey, 255];
+    }
+    differing.iter().for_each(|&pixel| texels[pixel as usize] = [255, 0, 255, 255]);
+    Pixels { format: Format::RGBA8, select: Select::IDENTITY, elements, ..*ours }
+}
+
 /// Ours and theirs, and the elements that differ by more than the tolerance, in order.
 pub enum Sides {
     /// The values are as stored, so sRGB keeps its curve.
@@ -167,19 +179,6 @@ impl Sides {
     pub fn differing(&self) -> &[u32] {
         let (Self::Pictures { differing, .. } | Self::Words { differing, .. }) = self;
         differing
-    }
-
-    /// Ours in dim grey, with the pixels that differ in magenta. `None` for words.
-    pub fn marked(&self) -> Option<Pixels> {
-        let Self::Pictures { pixels: [ours, _], differing } = self else { return None };
-        let mut elements = ours.to_rgba8();
-        let texels = elements.as_chunks_mut::<4>().0;
-        for texel in texels.iter_mut() {
-            let grey = texel[0] / 7 + texel[1] / 7 + texel[2] / 7;
-            *texel = [grey, grey, grey, 255];
-        }
-        differing.iter().for_each(|&pixel| texels[pixel as usize] = [255, 0, 255, 255]);
-        Some(Pixels { format: Format::RGBA8, select: Select::IDENTITY, elements, ..*ours })
     }
 
     /// The first byte that differs, and the counts. Something must differ. `earlier` did at the last check.

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-pub use self::check::{Place, Sides};
+pub use self::check::{Place, Sides, marked_picture};
 use self::schedule::{Moment, Schedule};
 use self::surfaces::KnownSurfaces;
 pub use self::suspects::Suspect;

@@ -280,7 +280,7 @@ fn each_format_has_a_tolerance_that_suits_it() {
 
     let (loose, one) = (Tolerance { float: Some(1e-3), ..usual }, 1.0_f32.to_bits());
     assert_eq!(
-        [usual.words_agree(one, one + 1), loose.words_agree(one, one + 1), loose.words_agree(1, 2)],
+        [usual.words_agree(one, one + 1), loose.words_agree(one, one + 1), loose.words_agree(0x0100_0001, 0x0200_0001)],
         [false, true, false]
     );
 }

@@ -77,10 +77,11 @@ impl Tolerance {
     }
 }
 
-/// The distance between two floats, as a share of the larger or of 1. Small integers read as subnormals, so those
-/// have none.
+/// The distance between two floats, as a share of the larger or of 1. Integers and hashes mostly read as floats that
+/// are absurdly small or large, so those have none.
 pub(super) fn float_error(ours: u32, theirs: u32) -> Option<f64> {
-    let number = |word| Some(f32::from_bits(word)).filter(|value| value.is_normal() || *value == 0.0).map(f64::from);
+    let is_likely = |value: &f32| *value == 0.0 || (1e-12..=1e12).contains(&value.abs());
+    let number = |word| Some(f32::from_bits(word)).filter(is_likely).map(f64::from);
     let (ours, theirs) = (number(ours)?, number(theirs)?);
     Some((ours - theirs).abs() / ours.abs().max(theirs.abs()).max(1.0))
 }

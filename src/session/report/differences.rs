@@ -2,7 +2,7 @@
 
 use super::gather::picture;
 use super::{ReportBlock, Section};
-use crate::replay::differences::{Difference, Sides, SidesQuery, Suspect};
+use crate::replay::differences::{Difference, Sides, SidesQuery, Suspect, marked_picture};
 use crate::replay::{ReplayError, Replayer};
 use crate::session::Session;
 
@@ -63,11 +63,10 @@ fn section(difference: &Difference, replayer: &mut Replayer) -> Result<Section, 
     let mut blocks = vec![ReportBlock::Facts(facts)];
     blocks.extend(difference.cautions().into_iter().map(|caution| ReportBlock::Warning(format!("Note: {caution}."))));
     match &sides {
-        Ok(sides @ Sides::Pictures { pixels: [ours, theirs], .. }) => {
-            let shown = [(Some(ours), "Ours"), (Some(theirs), "Theirs")];
-            let marked = sides.marked();
-            let shown = shown.into_iter().chain([(marked.as_ref(), "The pixels that differ")]);
-            blocks.extend(shown.filter_map(|(pixels, caption)| picture(pixels?, caption, None)));
+        Ok(Sides::Pictures { pixels: [ours, theirs], differing }) => {
+            let shown =
+                [(ours, "Ours"), (theirs, "Theirs"), (&marked_picture(ours, differing), "The pixels that differ")];
+            blocks.extend(shown.into_iter().filter_map(|(pixels, caption)| picture(pixels, caption, None)));
         }
         Ok(Sides::Words { words, differing }) => {
             let line = |(&word, [ours, theirs]): (&u32, &[u32; 2])| {

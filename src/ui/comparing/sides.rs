@@ -6,7 +6,7 @@ use egui::{Label, RichText, Slider, Ui};
 
 use super::words::WordsView;
 use crate::pm4::state::Float;
-use crate::replay::differences::{Difference, Place, Sides, SidesQuery};
+use crate::replay::differences::{Difference, Place, Sides, SidesQuery, marked_picture};
 use crate::ui::answer::Answer;
 use crate::ui::command::Command;
 use crate::ui::context::PanelContext;
@@ -63,20 +63,18 @@ impl Default for SidesView {
 }
 
 fn shade(sides: Sides, shading: Shading, is_depth: bool, longest_side: usize) -> ShadedSides {
-    let marked = sides.marked();
-    match (sides, marked) {
-        (Sides::Pictures { pixels: [ours, theirs], differing }, Some(marked)) => {
+    match sides {
+        Sides::Pictures { pixels: [ours, theirs], differing } => {
+            let marked = Picture::new(marked_picture(&ours, &differing), Shading::default(), false, longest_side);
             // A PNG of a floating-point surface holds its values as they are, so neither side gets a curve.
             let shading = Shading { curves_floats: shading.curves_floats && ours.format == theirs.format, ..shading };
             let ours = Picture::new(ours, shading, is_depth, longest_side);
             let is_integer = [&ours.pixels, &theirs].map(|side| side.format.numeric.is_integer());
             let range = Some(ours.range.map(Float::new)).filter(|_| is_integer[0] == is_integer[1]);
             let theirs = Picture::new(theirs, Shading { range, ..shading }, is_depth, longest_side);
-            let marked = Picture::new(marked, Shading::default(), false, longest_side);
             ShadedSides::Pictures(Box::new(SidePictures { ours, theirs, marked, differing }))
         }
-        (Sides::Words { words, differing }, _) => ShadedSides::Words { words, differing },
-        (Sides::Pictures { .. }, None) => ShadedSides::Words { words: Vec::new(), differing: Vec::new() },
+        Sides::Words { words, differing } => ShadedSides::Words { words, differing },
     }
 }
 

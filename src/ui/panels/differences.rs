@@ -127,7 +127,7 @@ fn details(ui: &mut Ui, cx: &mut PanelContext, difference: &Difference) {
             widgets::badge(ui, tone, if suspect.leading { "suspect" } else { "also wrote" });
             cx.link_as(ui, comparing::link_to(difference, suspect.event), format!("Event {}", suspect.event));
             let programs = cx.journal.outcome(suspect.event).into_iter().flat_map(|outcome| outcome.programs);
-            programs.flatten().last().map(|program| cx.link(ui, Link::Program(program)));
+            programs.flatten().next_back().map(|program| cx.link(ui, Link::Program(program)));
             ui.weak(suspect.evidence(difference.elements.unit));
             for input in suspect.inputs.iter().filter(|_| suspect.leading) {
                 ui.weak("· reads what was written by");
