@@ -339,6 +339,13 @@ impl CommandBatch {
         }
     }
 
+    /// As [`Self::wait`], but for the driver's compiler, so it is not counted.
+    pub fn wait_uncounted(&mut self) {
+        let counted = self.waits;
+        self.wait();
+        self.waits = counted;
+    }
+
     /// Submits, and waits for what the call before submitted. The device is never left idle, nor far behind.
     pub fn pace(&mut self) {
         self.submit_now();

@@ -5,12 +5,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use wgpu::Features;
 
+use super::compiles::{Compiles, POLL_INTERVAL};
 use crate::capture::MemoryError;
 use crate::pm4::layout::{Surface, SurfaceDimension};
 use crate::refusal::{Refusal, RefusalKind};
@@ -54,6 +55,8 @@ pub enum DeviceError {
     Lost(String),
     #[error("the device rejected the work: {0}")]
     Rejected(String),
+    #[error("the device was left to finish a compile that was cancelled")]
+    Abandoned,
     #[error(transparent)]
     Memory(MemoryError),
 }
@@ -87,6 +90,7 @@ pub struct Device {
     /// Asking the driver each time would cost more than the rest of a draw.
     formats: Arc<Mutex<FxHashMap<wgpu::TextureFormat, wgpu::TextureFormatFeatures>>>,
     failure: Arc<OnceLock<DeviceError>>,
+    compiles: Compiles,
 }
 
 impl Device {
@@ -141,7 +145,17 @@ impl Device {
             software: adapter.get_info().device_type == wgpu::DeviceType::Cpu,
             formats: Arc::default(),
             failure,
+            compiles: Compiles::default(),
         })
+    }
+
+    /// Has `compiles` show, and cancel, this device's compiles.
+    pub fn reporting_to(self, compiles: &Compiles) -> Self {
+        Self { compiles: compiles.for_new_device(), ..self }
+    }
+
+    pub fn compiles(&self) -> &Compiles {
+        &self.compiles
     }
 
     /// The adapter's name, with its API and driver.
@@ -189,12 +203,17 @@ impl Device {
 
     /// Blocks until `submission`, or else everything submitted, has run.
     pub(super) fn wait(&self, submission: Option<wgpu::SubmissionIndex>) -> Result<(), DeviceError> {
-        let wait = wgpu::PollType::Wait { submission_index: submission, timeout: Some(MAX_WAIT) };
-        // `poll` reports a lost device by panicking, even inside an error scope.
-        match catch_unwind(AssertUnwindSafe(|| self.wgpu.poll(wait))) {
-            Ok(Ok(_)) => Ok(()),
-            Ok(Err(error)) => Err(DeviceError::Lost(error.to_string())),
-            Err(_) => Err(self.failure().cloned().unwrap_or(DeviceError::Lost("it stopped answering".into()))),
+        let (started, slice) = (Instant::now(), if self.compiles.is_under_way() { POLL_INTERVAL } else { MAX_WAIT });
+        loop {
+            self.compiles.poll()?;
+            let wait = wgpu::PollType::Wait { submission_index: submission.clone(), timeout: Some(slice) };
+            // `poll` reports a lost device by panicking, even inside an error scope.
+            return match catch_unwind(AssertUnwindSafe(|| self.wgpu.poll(wait))) {
+                Ok(Ok(_)) => Ok(()),
+                Ok(Err(wgpu::PollError::Timeout)) if started.elapsed() < MAX_WAIT => continue,
+                Ok(Err(error)) => Err(DeviceError::Lost(error.to_string())),
+                Err(_) => Err(self.failure().cloned().unwrap_or(DeviceError::Lost("it stopped answering".into()))),
+            };
         }
     }
 

@@ -6,6 +6,7 @@
 
 mod batch;
 mod buffers;
+mod compiles;
 mod context;
 mod device;
 mod draw;
@@ -29,6 +30,7 @@ mod tests;
 mod textures;
 mod timer;
 
+pub use compiles::{CompiledProgram, Compiles};
 pub use device::{Device, DeviceError};
 pub use inspection::{NamedPrograms, StageInspection};
 pub use passes::{FragmentCounter, FragmentCounts, FragmentSet};

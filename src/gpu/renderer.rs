@@ -350,6 +350,8 @@ impl Renderer {
 
     /// A builder for another thread. It serves until the next reset.
     pub fn prebuilder(&self) -> Prebuilder {
-        Prebuilder(self.encoder.planner.clone())
+        let mut planner = self.encoder.planner.clone();
+        planner.is_ahead = true;
+        Prebuilder(planner)
     }
 }

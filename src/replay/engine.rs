@@ -12,7 +12,7 @@ use super::job::{Cancellation, Job, catch_panic};
 use super::query::Query;
 use super::{Journal, Progress, ReplayError, Replayer, Settings, worker};
 use crate::capture::{Capture, LoadStatus};
-use crate::gpu::{Device, DeviceError};
+use crate::gpu::{CompiledProgram, Compiles, Device, DeviceError};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Activity {
@@ -31,6 +31,8 @@ pub struct EngineStatus {
     pub activity: Activity,
     /// Where the replay thread is now.
     pub progress: Progress,
+    /// The program whose compile the replay is waiting for.
+    pub compiling: Option<CompiledProgram>,
     pub load: LoadStatus,
     /// The first pass was paused by [`Engine::set_paused`] or [`Engine::cancel`].
     pub paused: bool,
@@ -66,7 +68,8 @@ pub(super) struct EngineShared {
     pub journal: Arc<RwLock<Journal>>,
     pub requests: Mutex<Requests>,
     pub changed: Condvar,
-    pub wake: Box<dyn Fn() + Send + Sync>,
+    pub wake: Arc<dyn Fn() + Send + Sync>,
+    pub compiles: Compiles,
 }
 
 pub struct Engine {
@@ -84,12 +87,14 @@ impl Engine {
         wake: impl Fn() + Send + Sync + 'static,
     ) -> Self {
         let requests = Mutex::new(Requests { new_settings: Some(settings.clone()), ..Requests::default() });
+        let wake = Arc::new(wake);
         let shared = Arc::new(EngineShared {
             capture,
             journal: Arc::default(),
             requests,
             changed: Condvar::new(),
-            wake: Box::new(wake),
+            compiles: Compiles::new(wake.clone()),
+            wake,
         });
         let worker = Some(worker::spawn(&shared, Box::new(open_device)));
         Self { shared, settings, worker }
@@ -108,7 +113,7 @@ impl Engine {
         let unreadable = self.journal().check().err();
         let requests = self.shared.requests.lock();
         let mut status = EngineStatus { load: self.shared.capture.status(), ..requests.status.clone() };
-        status.error = status.error.or(unreadable);
+        (status.error, status.compiling) = (status.error.or(unreadable), self.shared.compiles.noticeable());
         if status.activity == Activity::Idle && !requests.queries.is_empty() {
             status.activity = Activity::Answering;
         }
@@ -142,12 +147,13 @@ impl Engine {
         }
     }
 
-    /// Cancels every open query, and pauses the first pass.
+    /// Cancels every open query, and pauses the first pass. A program that is being compiled is refused from now on.
     pub fn cancel(&self) {
         self.change(|requests| {
             requests.cancel_queries();
             requests.status.paused = true;
         });
+        self.shared.compiles.cancel();
     }
 
     pub fn ask<Q: Query>(&self, query: Q) -> Job<Q::Answer> {

@@ -69,7 +69,12 @@ impl Worker {
             let superseded = requests.new_settings.is_some();
             requests.status.complete |=
                 !superseded && self.replayer.as_ref().and_then(Replayer::position) == Some(Position::End);
-            if let Err(error @ (ReplayError::Device(_) | ReplayError::Crashed(_))) = result {
+            if let Some(stuck) = self.replayer.take_if(|it| it.renderer.device().compiles().is_abandoned()) {
+                requests.new_settings.get_or_insert_with(|| stuck.settings().clone());
+                requests.status.complete = false;
+                // Dropping a device waits for its work.
+                std::thread::spawn(move || drop(stuck));
+            } else if let Err(error @ (ReplayError::Device(_) | ReplayError::Crashed(_))) = result {
                 (requests.status.error, self.replayer) = (Some(error), None);
             }
             drop(requests);
@@ -152,7 +157,7 @@ impl Worker {
 
     fn open(&self, settings: Settings) -> Result<Replayer, ReplayError> {
         let shared = self.shared.clone();
-        let device = (self.open_device)()?;
+        let device = (self.open_device)()?.reporting_to(&shared.compiles);
         shared.requests.lock().status.adapter = Some(device.name());
         if shared.journal.read().drawn_events() > 0 {
             shared.journal.write().forget_drawing();

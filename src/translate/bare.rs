@@ -16,7 +16,7 @@ use crate::refusal::{Refusal, Stage};
 const ASSUMED: &str = "with no draw state, this assumes float textures, buffers of four floats, linear RGBA8 images to \
                        store to, pixel inputs as Mesa lays them out, and workgroups of 64";
 const ANY_ADAPTER: Capabilities =
-    Capabilities { doubles: true, workgroup_bytes: u32::MAX, varyings: 32, loop_trips: 1 << 22 };
+    Capabilities { doubles: true, workgroup_bytes: u32::MAX, varyings: 32, loop_trips: 1 << 22, is_software: false };
 
 impl Lifted {
     pub fn bare(program: Arc<Program>) -> Result<Self, Vec<Refusal>> {

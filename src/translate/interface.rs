@@ -278,6 +278,8 @@ pub struct Capabilities {
     pub varyings: u32,
     /// An invocation's loops may make this many trips in all.
     pub loop_trips: u32,
+    /// It compiles with LLVM for the CPU, which is slow on long blocks and large private arrays.
+    pub is_software: bool,
 }
 
 pub struct Translation {
@@ -289,12 +291,15 @@ pub struct Translation {
     pub overflow: OverflowUse,
 }
 
-/// What a compute module keeps in the overflow buffer. Each workgroup of one host dispatch has a part of it.
+/// How a module uses the overflow buffer, which holds what its workgroup or private memory cannot.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct OverflowUse {
-    pub group_bytes: u32,
-    /// It holds LDS, which starts as zeros in workgroup memory too.
-    pub needs_zeros: bool,
+pub enum OverflowUse {
+    #[default]
+    None,
+    /// Each workgroup of one host dispatch has `bytes` of it. LDS `needs_zeros`, which it gets in workgroup memory too.
+    ByGroup { bytes: u32, needs_zeros: bool },
+    /// A draw's invocations share `bytes` of it, whose first must be `zeros`.
+    Shared { bytes: u32, zeros: u32 },
 }
 
 /// A program's WGSL or IR, and the lines that each instruction became.

@@ -53,7 +53,7 @@ pub use self::page_table::{AccessLog, PAGE_BYTES, PageTable};
 use self::scopes::ValueScopes;
 use self::structure::Structure;
 use crate::analysis::Program;
-use crate::isa::micro::{Export, Op};
+use crate::isa::micro::{Export, ImageAction, Lod, Op};
 use crate::refusal::{Refusal, Stage};
 
 /// A program with everything worked out that does not depend on a draw.
@@ -153,6 +153,18 @@ impl Lifted {
         // A vertex module can report a lost jump only where it may write.
         let reports = self.may_lose_jump && self.program.setup.stage == Stage::Vertex;
         reports || !sites.stored.is_empty() || usages.any(|usage| usage == Usage::Written)
+    }
+
+    /// Whether a pixel's results depend on its neighbours, which may be helpers.
+    fn reads_quad(&self) -> bool {
+        self.on_device.iter().any(|value| match self.graph.node(value) {
+            Node::Derivative { .. } | Node::Pure(Op::QuadShuffle { .. }) => true,
+            Node::Ordered { op: Op::Image(access), .. } => match access.action {
+                ImageAction::Sample(sampling) => matches!(sampling.level, Lod::Implicit | Lod::Bias(_)),
+                action => matches!(action, ImageAction::QueryLevel { .. }),
+            },
+            _ => false,
+        })
     }
 
     fn exports(&self) -> impl Iterator<Item = &Export> {

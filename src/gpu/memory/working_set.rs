@@ -76,7 +76,9 @@ impl WorkingSet {
     /// Takes in the log of a run. Returns what it touched if it missed nothing, or `None` if it has to run again.
     pub fn update(&mut self, memory: &CoherentMemory, log: AccessLog) -> Result<Option<Vec<Touched>>, Refusal> {
         let is_mapped = |page| memory.guest.mapped_parts(page_at(page)).next().is_some();
-        let (mapped, unmapped): (Vec<_>, Vec<_>) = log.faults().partition(|fault| is_mapped(fault.page));
+        // What is logged for a helper pixel may name a page that is there.
+        let faults = log.faults().filter(|fault| !self.pages.touches(page_at(fault.page)));
+        let (mapped, unmapped): (Vec<_>, Vec<_>) = faults.partition(|fault| is_mapped(fault.page));
         let (certain, possible): (Vec<_>, Vec<_>) = mapped.iter().copied().partition(|fault| fault.is_certain);
         let missing = unmapped.iter().filter(|fault| fault.is_certain).map(|fault| fault.page).min();
         self.runs += 1;

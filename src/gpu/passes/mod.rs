@@ -8,6 +8,7 @@ mod paged;
 mod write_bases;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use smallvec::SmallVec;
 
@@ -15,11 +16,12 @@ pub use coverage::{FragmentCounter, FragmentCounts, FragmentSet};
 
 use super::batch::{Attachments, DynamicState, OpenPass};
 use super::buffers::{PlacedRanges, SharedGroups, SideBuffer};
+use super::compiles::Compiling;
 use super::context::GpuContext;
 use super::draw::{Geometry, RenderWork, Targets, WrittenPlanes};
 use super::fast_clear::FastClears;
 use super::observation::{Observation, tag};
-use super::pipelines::{Executable, HostStage, PipelineLibrary, PlannedStage, Planner, SharedLayout};
+use super::pipelines::{Executable, HostStage, PipelineLibrary, PlannedStage, Planner, SharedLayout, largest_program};
 use super::plan::{EventPlan, Pass, PassWork};
 use super::policy::Tables;
 use super::report::EventReport;
@@ -27,7 +29,7 @@ use super::settings::Settings;
 use super::textures::{ResidentTextures, TextureGroups};
 use crate::capture::EventId;
 use crate::refusal::Refusal;
-use crate::translate::{DrawUniforms, binding};
+use crate::translate::{DrawUniforms, OverflowUse, binding};
 
 /// A dispatch is split so that its workgroups need no more of the overflow buffer at once.
 const OVERFLOW_BYTES: u64 = 64 << 20;
@@ -93,6 +95,7 @@ impl PassEncoder {
                 encoder.record_pass(cx, event, (pass, bound), attachments, written)
             })
         };
+        let compiling = first_run(cx, plan);
         if plan.stages.iter().any(PlannedStage::is_paged) {
             let planes: Vec<_> =
                 written.iter().flat_map(WrittenPlanes::planes).map(|&plane| cx.memory.attached(plane)).collect();
@@ -102,6 +105,7 @@ impl PassEncoder {
         } else {
             record(self, cx, &bound)?;
         }
+        compiling.into_iter().for_each(|_shown| cx.batch.wait_uncounted());
         for ((pass, _), written) in passes() {
             written.record(cx, event);
             bound.ranges.record_writes(cx, event, pass.stages.clone());
@@ -145,12 +149,14 @@ impl PassEncoder {
         groups: [u32; 3],
     ) -> Result<(), Refusal> {
         let max = cx.batch.device.limits().max_compute_workgroups_per_dimension;
-        let overflow = pass.pipeline.modules[0].overflow;
-        let group_bytes = u64::from(overflow.group_bytes);
+        let (group_bytes, needs_zeros) = match pass.pipeline.modules[0].overflow {
+            OverflowUse::ByGroup { bytes, needs_zeros } => (u64::from(bytes), needs_zeros),
+            _ => (0, false),
+        };
         let most = OVERFLOW_BYTES.checked_div(group_bytes).map_or(u32::MAX, |groups| groups.max(1) as u32);
         for (offset, [x, y, z]) in split_dispatch(groups, max, most) {
             // Scratch memory starts with any contents, but they must be the same however the event is reached.
-            if group_bytes > 0 && (overflow.needs_zeros || offset == [0; 3]) {
+            if group_bytes > 0 && (needs_zeros || offset == [0; 3]) {
                 let bytes = group_bytes * u64::from(x * y * z);
                 let buffer = self.shared.side_buffer(&cx.batch.device, SideBuffer::Overflow, bytes)?;
                 cx.batch.encoder().clear_buffer(&buffer, 0, Some(bytes));
@@ -183,6 +189,12 @@ impl PassEncoder {
         attachments: &Attachments,
     ) -> Result<(), Refusal> {
         let (list, count, layout) = (work.geometry.bytes(), work.geometry.count(), pass.pipeline.desc.shared);
+        for module in &pass.pipeline.modules {
+            if let OverflowUse::Shared { bytes, zeros } = module.overflow {
+                let buffer = self.shared.side_buffer(&cx.batch.device, SideBuffer::Overflow, bytes.into())?;
+                cx.batch.encoder().clear_buffer(&buffer, 0, Some(zeros.into()));
+            }
+        }
         let uniforms = DrawUniforms { tag: event.map_or(0, tag), ..pass.uniforms };
         let offsets = self.shared.push_uniforms(cx, &bound.ranges, pass.stages.clone(), &uniforms, list.len())?;
         let shared = self.shared.get(cx, &self.planner.library, layout, &self.observation.buffer);
@@ -221,6 +233,17 @@ impl PassEncoder {
         timing.iter().for_each(|(queries, before)| encoder.write_timestamp(queries, before + 1));
         Ok(())
     }
+}
+
+/// A software adapter compiles a pipeline when it first runs. For a large program, this names that wait.
+fn first_run(cx: &mut GpuContext, plan: &EventPlan) -> Option<Compiling> {
+    const LARGE_INSTRUCTIONS: usize = 256;
+    let new = plan.passes.iter().filter(|pass| !pass.pipeline.has_run.swap(true, Ordering::Relaxed));
+    let largest =
+        new.filter_map(|pass| largest_program(&plan.stages[pass.stages.clone()])).max_by_key(|it| it.instructions);
+    let program = largest.filter(|it| it.instructions >= LARGE_INSTRUCTIONS && cx.batch.device.is_software())?;
+    cx.batch.wait_uncounted();
+    Some(cx.batch.device.compiles().begin(program))
 }
 
 /// Whether the pass can change a target or memory.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -85,6 +86,7 @@ pub struct DevicePipeline {
     pub layout: wgpu::PipelineLayout,
     /// A hash of the modules and the description.
     pub identity: u64,
+    pub has_run: AtomicBool,
 }
 
 /// What a pipeline has besides its modules.
@@ -195,18 +197,37 @@ impl PipelineLibrary {
             desc.textures.iter().try_for_each(|stage| stage.check_limits(&self.device))?;
             let layouts = self.device.checked(|device| self.layouts(device, &desc));
             let (layout, texture_layouts) = layouts.map_err(|error| vec![error.into()])?;
-            let executable = self.device.checked(|device| match &desc.fixed {
-                Some(fixed) => {
-                    let [vertex, pixel] = [&modules[0].wgpu, &modules[1].wgpu];
-                    Executable::Render(fixed.create_pipeline(device, &layout, [vertex, pixel], desc.triangle_buffer))
-                }
-                None => Executable::Compute(compute_pipeline(device, &layout, &modules[0].wgpu)),
-            });
+            let executable = self.compile(modules.clone(), desc.clone(), layout.clone());
             phases.build += started.elapsed();
             tracing::debug!(identity, time = ?started.elapsed(), "made a device pipeline");
             let executable = executable.map_err(|error| vec![invalid_module(error)])?;
-            Ok(Arc::new(DevicePipeline { executable, desc, modules, texture_layouts, layout, identity }))
+            Ok(Arc::new(DevicePipeline {
+                executable,
+                desc,
+                modules,
+                texture_layouts,
+                layout,
+                identity,
+                has_run: AtomicBool::new(false),
+            }))
         })
+    }
+
+    fn compile(
+        &self,
+        modules: Vec<Arc<Module>>,
+        desc: PipelineDesc,
+        layout: wgpu::PipelineLayout,
+    ) -> Result<Executable, DeviceError> {
+        let create = move |device: &wgpu::Device| match &desc.fixed {
+            Some(fixed) => {
+                let [vertex, pixel] = [&modules[0].wgpu, &modules[1].wgpu];
+                Executable::Render(fixed.create_pipeline(device, &layout, [vertex, pixel], desc.triangle_buffer))
+            }
+            None => Executable::Compute(compute_pipeline(device, &layout, &modules[0].wgpu)),
+        };
+        let device = self.device.clone();
+        self.device.compiles().run(move || device.checked(create))?
     }
 
     fn layouts(
@@ -229,6 +250,7 @@ pub fn capabilities(device: &Device) -> Capabilities {
         workgroup_bytes: device.limits().max_compute_workgroup_storage_size,
         varyings: device.limits().max_inter_stage_shader_variables,
         loop_trips: if device.is_software() { SOFTWARE_LOOP_TRIPS } else { LOOP_TRIPS },
+        is_software: device.is_software(),
     }
 }
 

@@ -10,4 +10,4 @@ pub use edits::Edits;
 pub use fixed_state::FixedState;
 pub use layouts::{HostStage, SharedLayout};
 pub use library::{DevicePipeline, Executable, PipelineLibrary, Translated};
-pub use planner::{PlannedStage, Planner, ProgramMemory};
+pub use planner::{PlannedStage, Planner, ProgramMemory, largest_program};

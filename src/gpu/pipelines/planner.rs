@@ -14,6 +14,7 @@ use super::layouts::{SharedLayout, TextureLayout};
 use super::library::{Built, DevicePipeline, ModuleKey, PipelineDesc, PipelineLibrary, stable_hash};
 use crate::analysis::{self, Guest, LinkAssumptions, Program, ProgramHash, ProgramSetup};
 use crate::capture::{self, Address, GuestMemory, LazyMemory, Span};
+use crate::gpu::compiles::CompiledProgram;
 use crate::gpu::formats::number_kind;
 use crate::gpu::memory::arena_limit;
 use crate::gpu::report::{BoundRange, EventReport, ProgramUse, TranslationId};
@@ -87,6 +88,8 @@ struct Linked {
 pub struct Planner {
     pub library: Arc<PipelineLibrary>,
     pub chip: capture::GuestChip,
+    /// It builds for later events, so nobody waits for it.
+    pub is_ahead: bool,
     settings: analysis::SlotOptions,
     edits: Arc<Edits>,
     /// The programs last seen at each address, the latest first. Their words and targets are compared at each use.
@@ -99,7 +102,17 @@ pub struct Planner {
 impl Planner {
     pub fn new(library: Arc<PipelineLibrary>, settings: analysis::SlotOptions, edits: Arc<Edits>) -> Self {
         let (programs, lifted, pipelines, words) = Default::default();
-        Self { library, chip: capture::GuestChip::default(), settings, edits, programs, lifted, pipelines, words }
+        Self {
+            library,
+            chip: capture::GuestChip::default(),
+            is_ahead: false,
+            settings,
+            edits,
+            programs,
+            lifted,
+            pipelines,
+            words,
+        }
     }
 
     pub fn edits(&self) -> &Arc<Edits> {
@@ -211,10 +224,9 @@ impl Planner {
     pub fn pipeline(
         &mut self,
         stages: &[PlannedStage],
-        mut draw: Option<(DrawLink, FixedState)>,
+        draw: Option<(DrawLink, FixedState)>,
         report: &mut EventReport,
     ) -> Built<DevicePipeline> {
-        draw.iter_mut().for_each(|(link, _)| link.writes_memory |= stages.iter().any(PlannedStage::is_paged));
         let named = stages.iter().map(|stage| (Arc::as_ptr(&stage.lifted).addr(), stage.variant.clone()));
         let request = PipelineRequest { stages: named.collect(), draw };
         let (translations, pipeline) = match self.pipelines.get(&request) {
@@ -235,9 +247,17 @@ impl Planner {
     fn build(
         &self,
         stages: &[PlannedStage],
-        draw: Option<(DrawLink, FixedState)>,
+        mut draw: Option<(DrawLink, FixedState)>,
         report: &mut EventReport,
     ) -> (SmallVec<[TranslationId; 2]>, Built<DevicePipeline>) {
+        let (compiles, largest) = (self.library.device.compiles(), largest_program(stages));
+        if let Some(Err(refusal)) = largest.map(|program| compiles.check_wanted(program)) {
+            return (SmallVec::new(), Err(vec![refusal]));
+        }
+        let _compiling = largest.filter(|_| !self.is_ahead).map(|program| compiles.begin(program));
+        let writes_side_buffers =
+            |it: &PlannedStage| it.is_paged() || it.lifted.overflows_in_draw(&it.variant, self.library.capabilities());
+        draw.iter_mut().for_each(|(link, _)| link.writes_memory |= stages.iter().any(writes_side_buffers));
         let (links, shared) = match &draw {
             Some((link, _)) => {
                 let shared = if link.writes_memory { SharedLayout::WritingDraw } else { SharedLayout::Draw };
@@ -374,6 +394,13 @@ impl Planner {
         });
         lifted.clone()
     }
+}
+
+/// The program that a pipeline's compile is named after.
+pub fn largest_program(stages: &[PlannedStage]) -> Option<CompiledProgram> {
+    let named = stages.iter().map(|stage| (stage.stage, stage.lifted.program()));
+    let (stage, program) = named.max_by_key(|(_, program)| program.instructions.len())?;
+    Some(CompiledProgram { stage, hash: program.hash, instructions: program.instructions.len() })
 }
 
 fn bound_ranges(stage: Stage, bindings: &Bindings) -> impl Iterator<Item = BoundRange> {

@@ -124,3 +124,37 @@ fn lanes_exchange_values_beside_32_and_64_kib_of_lds() {
         assert_eq!(scene.replay().memory::<u32>(results, 192), Vec::from_iter(expected), "{lds_bytes}");
     }
 }
+
+#[test]
+fn loads_that_share_words_keep_their_own_bounds_and_see_a_store_between_them() {
+    let raw = |at| descriptors::raw(at, 20).to_vec();
+    let stencil = "v_add_nc_u32 v3, -6, v3; buffer_load_dword v5, v3, s[4:7], 0 offen offset:4
+        buffer_load_dword v4, v3, s[4:7], 0 offen offset:8; v_lshrrev_b32 v5, 16, v5; v_or_b32 v4, v4, v5";
+    assert_eq!(loaded(stencil, raw), [2 << 16, 3 << 16 | 2, 4 << 16 | 3, 5 << 16 | 4, 5, 0, 0, 0]);
+    let doubled = "buffer_load_dword v5, v3, s[4:7], 0 offen; v_add_nc_u32 v5, v5, v5
+        buffer_store_dword v5, v3, s[4:7], 0 offen; buffer_load_dword v4, v3, s[4:7], 0 offen";
+    assert_eq!(loaded(doubled, raw), [2, 4, 6, 8, 10, 0, 0, 0]);
+}
+
+#[test]
+fn a_long_run_of_arithmetic_keeps_its_value() {
+    let chain = format!("v_mov_b32 v4, v0\n{}s_nop 0", "v_xor_b32 v4, v4, v3; v_add_nc_u32 v4, 7, v4\n".repeat(2100));
+    let expected = (0..8u32).map(|thread| (0..2100).fold(thread, |value, _| (value ^ (4 * thread)) + 7));
+    assert_eq!(loaded(&chain, |_| Vec::new()), Vec::from_iter(expected));
+}
+
+#[test]
+fn each_pixel_has_8_kib_of_scratch_to_itself() {
+    let mut scene = Scene::new();
+    let target = scene.target(FLOAT, 64, 32);
+    let program = "
+        v_cvt_u32_f32 v5, v2; v_and_b32 v5, 4, v5; v_sub_nc_u32 v5, 0x1ffc, v5
+        v_fmac_f32 v2, 64.0, v3
+        scratch_store_dword v5, v2, off
+        scratch_load_dword v8, v5, off";
+    scene.pixel_program(&format!("{program}; {EXPORT}"), &[]);
+    scene.set_bits(Register::SPI_SHADER_PGM_RSRC2_PS, 1, 1);
+    scene.set(Register::SPI_TMPRING_SIZE, 256 << 12 | 32);
+    scene.draw_quad();
+    assert_eq!(scene.replay().reds(&target), Vec::from_iter((0..2048).map(|pixel| pixel as f32 + 32.5)));
+}

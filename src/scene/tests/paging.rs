@@ -220,3 +220,21 @@ fn sixty_small_buffers_far_apart_in_a_heap_fit_together() {
     dispatch(&mut scene, &program, 1, 1, &[&descriptors::raw(results, 4), &pointer(table)]);
     assert_eq!(scene.replay().memory::<u32>(results, 1), [60 * 61 / 2]);
 }
+
+#[test]
+fn a_page_that_only_a_helper_pixel_reads_is_brought_in() {
+    let mut scene = Scene::new();
+    let (heap, target) = (scene.allocate(HEAP_BYTES), scene.target(FLOAT, 2, 2));
+    [2.0f32, 7.0].into_iter().zip(0..).for_each(|(value, x)| scene.write(heap + (x << 30), &[value]));
+    let program = "
+        s_wqm_b32 exec_lo, exec_lo
+        v_cvt_u32_f32 v5, v2; v_lshlrev_b32 v5, 30, v5; global_load_dword v6, v5, s[0:1]
+        v_mov_b32_dpp v7, v6 quad_perm:[0,0,2,2]
+        v_sub_f32_dpp v8, v6, v7 quad_perm:[1,1,3,3]";
+    scene.pixel_program(&format!("{program}; {EXPORT}"), &pointer(heap));
+    scene.draw_vertices(Primitive::Triangles, &[[0.0, 0.0], [5.0, 0.0], [0.0, 5.0]].map(|corner| at(corner, 0.0)));
+    let mut replayed = scene.replay();
+    // lavapipe 22 gives a helper pixel zeros from any storage buffer.
+    let is_floor = replayed.0.renderer().device().name().contains("Mesa 22");
+    assert_eq!(replayed.reds(&target), [if is_floor { -2.0 } else { 5.0 }, 0.0, 0.0, 0.0]);
+}

@@ -1,10 +1,12 @@
 //! Bounds-checked loads and stores of bytes, words and formatted elements in an array of words.
 
 use naga::AtomicFunction;
+use rustc_hash::FxHashMap;
 
 use super::body::{ResultWords, UsedWords};
 use super::expr::Expr;
 use super::format;
+use crate::isa::micro::AccessWidth;
 use crate::pm4::{Format, Select};
 use crate::translate::PAGE_BYTES;
 
@@ -22,6 +24,20 @@ pub struct AccessRange<'a> {
     pub aligned: bool,
     /// For an access through the page table: how many words further than usual the next page lies.
     pub to_next_page: Option<Expr<'a>>,
+}
+
+/// The words that have been loaded from one start. A load is what a software adapter is slowest to compile.
+pub struct LoadedWords<'a, 'k> {
+    /// By their distance from that start.
+    pub known: &'k mut FxHashMap<u32, Expr<'a>>,
+    /// The distance of this access's first word.
+    pub first: u32,
+}
+
+impl<'a> LoadedWords<'a, '_> {
+    fn get(&mut self, range: AccessRange<'a>, index: u32) -> Expr<'a> {
+        *self.known.entry(self.first + index).or_insert_with(|| range.word(index).load())
+    }
 }
 
 impl<'a> AccessRange<'a> {
@@ -52,34 +68,35 @@ impl<'a> AccessRange<'a> {
         (self.start & 3) << 3
     }
 
-    /// Loads the four bytes at `start + 4 * index`, with no bounds check.
-    fn unchecked(self, index: u32) -> Expr<'a> {
-        let low = self.word(index).load();
+    /// The four bytes at `start + 4 * index`, with no bounds check.
+    fn unchecked(self, index: u32, loaded: &mut LoadedWords<'a, '_>) -> Expr<'a> {
+        let low = loaded.get(self, index);
         if self.aligned {
             return low;
         }
         let shift = self.shift();
-        (low >> shift) | ((self.word(index + 1).load() << 1) << (shift ^ 31))
+        (low >> shift) | ((loaded.get(self, index + 1) << 1) << (shift ^ 31))
     }
 
-    pub fn load_word(self, index: u32) -> Expr<'a> {
-        self.holds(4 * index + 4).pick(self.unchecked(index), 0)
-    }
-
-    pub fn load_part(self, bytes: u32) -> Expr<'a> {
-        let word = if bytes == 1 { self.word(0).load() >> self.shift() } else { self.unchecked(0) };
-        self.holds(bytes).pick(word.field(0, 8 * bytes), 0)
+    pub fn load(self, unit: AccessWidth, wanted: UsedWords, mut loaded: LoadedWords<'a, '_>) -> ResultWords<'a> {
+        wanted.words(unit.words(), |index| match (unit, index as u32) {
+            (AccessWidth::Words(_), index) => self.holds(4 * index + 4).pick(self.unchecked(index, &mut loaded), 0),
+            (AccessWidth::Short, _) => self.holds(2).pick(self.unchecked(0, &mut loaded).field(0, 16), 0),
+            (AccessWidth::Byte, _) => self.holds(1).pick((loaded.get(self, 0) >> self.shift()).field(0, 8), 0),
+        })
     }
 
     /// An element that is not wholly in range reads as zeros.
     pub fn load_element(self, format: Format, selects: [Select; 4], wanted: UsedWords) -> ResultWords<'a> {
         let in_range = self.holds(format.bytes());
-        let mut words = [None; 4];
+        let (mut words, mut known) = ([None; 4], FxHashMap::default());
+        let mut loaded = LoadedWords { known: &mut known, first: 0 };
         wanted.words(4, |component| {
             format::select(self.start.code, selects[component], format.one(), |index| {
                 let channel = format.channels().nth(index)?;
                 let word = channel.offset / 32;
-                let word = *words[word as usize].get_or_insert_with(|| in_range.pick(self.unchecked(word), 0));
+                let word =
+                    *words[word as usize].get_or_insert_with(|| in_range.pick(self.unchecked(word, &mut loaded), 0));
                 Some(format::decode(channel, word.field(channel.offset % 32, channel.bits)))
             })
         })

@@ -9,17 +9,22 @@ use super::arithmetic;
 use super::expr::{Expr, ScalarType};
 use super::function::FunctionBuilder;
 use super::globals::{Global, Globals};
+use super::memory::LoadStart;
 use crate::isa::micro::{Export, Op, Type, Value};
 use crate::translate::Lifted;
+use crate::translate::bind::constants::header;
 use crate::translate::bind::sites::Resource;
 use crate::translate::bind::variant::Variant;
 use crate::translate::flow::FlowBlock;
-use crate::translate::graph::{Graph, Input, Node};
-use crate::translate::interface::Capabilities;
+use crate::translate::graph::{Graph, Input, Node, has_side_effect};
+use crate::translate::interface::{Capabilities, binding};
 use crate::translate::link::StageInterface;
 
 /// naga's HLSL and MSL writers recurse through unnamed expressions, so a chain of this many nodes ends in a name.
 const MAX_UNNAMED_DEPTH: u8 = 8;
+/// For a software adapter, a module of more nodes than this has its arithmetic split into runs of `MAX_RUN`.
+const LARGE_MODULE: usize = 4096;
+const MAX_RUN: u32 = 192;
 
 /// The words of a result. Those that nothing uses may be left out.
 pub type ResultWords<'a> = Vec<Option<Expr<'a>>>;
@@ -50,6 +55,8 @@ pub struct Emitter<'a> {
     pub link: &'a StageInterface,
     pub adapter: &'a Capabilities,
     pub find_page: OnceCell<Handle<naga::Function>>,
+    /// The words that the block has loaded since its last side effect.
+    pub loaded: RefCell<FxHashMap<LoadStart, FxHashMap<u32, Expr<'a>>>>,
     pub notes: RefCell<Vec<String>>,
     /// The block being written.
     pub block: Cell<FlowBlock>,
@@ -57,6 +64,8 @@ pub struct Emitter<'a> {
     pub in_block: Cell<Option<Expr<'a>>>,
     next: OnceCell<Expr<'a>>,
     trips: OnceCell<Expr<'a>>,
+    /// The nodes since the last buffer access, if long runs of them are to be split.
+    run_length: Cell<Option<u32>>,
     values: Vec<Cell<Option<Expr<'a>>>>,
     unnamed_depths: Vec<Cell<u8>>,
     results: RefCell<FxHashMap<Value, ResultWords<'a>>>,
@@ -83,11 +92,13 @@ impl<'a> Emitter<'a> {
             link,
             adapter,
             find_page: OnceCell::new(),
+            loaded: RefCell::default(),
             notes: RefCell::new(lifted.notes.clone()),
             block: Cell::new(FlowBlock::ENTRY),
             in_block: Cell::new(None),
             next: OnceCell::new(),
             trips: OnceCell::new(),
+            run_length: Cell::new((adapter.is_software && lifted.on_device.iter().count() > LARGE_MODULE).then_some(0)),
             values: vec![Cell::new(None); lifted.graph.nodes.len()],
             unnamed_depths: vec![Cell::new(0); lifted.graph.nodes.len()],
             results: RefCell::default(),
@@ -192,13 +203,14 @@ impl<'a> Emitter<'a> {
 
     pub fn nodes(&self, block: FlowBlock) {
         self.block.set(block);
+        self.loaded.borrow_mut().clear();
         for value in self.nodes_of(block) {
             let origin = self.graph.info(value).origin.0;
             self.code.span.set(Span::new(origin, origin + 4));
             let mut depth = 0;
             self.graph.node(value).for_each_operand(|it| depth = depth.max(self.unnamed_depths[it.index()].get()));
             self.unnamed_depths[value.index()].set(MAX_UNNAMED_DEPTH.min(depth + 1));
-            let Some(expr) = self.node(value) else { continue };
+            let Some(expr) = self.node(value).map(|expr| self.split_long_run(expr)) else { continue };
             if depth == MAX_UNNAMED_DEPTH {
                 self.code.name(expr);
                 self.unnamed_depths[value.index()].set(0);
@@ -209,6 +221,20 @@ impl<'a> Emitter<'a> {
             }
         }
         self.code.span.set(Span::UNDEFINED);
+    }
+
+    /// LLVM's time grows with the square of a basic block's length, and lavapipe ends one only where it accesses a
+    /// buffer. So now and then a value passes through a load that changes nothing.
+    fn split_long_run(&self, expr: Expr<'a>) -> Expr<'a> {
+        let Some(length) = self.run_length.get() else { return expr };
+        if length < MAX_RUN || !matches!(expr.kind, ScalarType::Unsigned | ScalarType::Signed | ScalarType::Float) {
+            self.run_length.set(Some(length + 1));
+            return expr;
+        }
+        self.run_length.set(Some(0));
+        // No tag has this bit, which the driver cannot know.
+        let (zero, word) = (self.constant(header::TAG) & binding::LOST_JUMP_BIT, expr.word());
+        (word ^ (self.global(Global::Arena).element(word & zero).load() & zero)).bits_as(expr.kind)
     }
 
     fn node(&self, value: Value) -> Option<Expr<'a>> {
@@ -256,6 +282,12 @@ impl<'a> Emitter<'a> {
     fn ordered(&self, value: Value, op: &Op, guard: Value, lane: u8) -> ResultWords<'a> {
         let guard = || self.in_block.get().unwrap_or_else(|| self.code.truth(true)) & self.get(guard);
         let wanted = UsedWords(self.lifted.scopes.wanted_words(value));
+        if has_side_effect(op) {
+            self.loaded.borrow_mut().clear();
+        }
+        if let Some(Resource::Buffer(_)) = self.lifted.binder.sites.of.get(&value) {
+            self.run_length.set(self.run_length.get().and(Some(0)));
+        }
         match (op, self.lifted.binder.sites.of.get(&value).copied()) {
             (Op::Barrier, _) => {
                 self.code

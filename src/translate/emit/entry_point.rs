@@ -76,7 +76,7 @@ impl<'a> EntryPointBuilder<'a> {
     }
 
     pub fn run(&self) {
-        self.code.call(self.program, &[], None);
+        self.with_overflow_part(|| _ = self.code.call(self.program, &[], None));
     }
 
     pub fn exported(&self, target: ExportTarget, lane: u8) -> [Expr<'a>; 4] {
@@ -151,6 +151,7 @@ impl<'a> EntryPointBuilder<'a> {
             code.when(discarded, || code.statement(Statement::Kill));
         }
         self.run();
+        self.log_faults_of_helpers();
         if self.globals.is_declared(Global::Discarded) {
             discarded = discarded | self.globals.get(code, Global::Discarded).load();
         }

@@ -20,10 +20,10 @@ pub enum Global {
     Observation,
     PageTable,
     AccessLog,
-    /// [`crate::translate::page_table::CERTAIN`] once the invocation has missed a page, else 0.
+    /// The number of the first page that the invocation missed, with 1 added to its high word; else zeros.
     Missed,
     Overflow,
-    /// The first word of the workgroup's part of the overflow buffer.
+    /// The first word of the workgroup's, or the invocation's, part of the overflow buffer.
     OverflowStart,
     Lds,
     Scratch,
@@ -157,9 +157,10 @@ impl<'m> Globals<'m> {
                 let binding = Some(ResourceBinding { group, binding: binding::FIRST_SAMPLER + index });
                 (AddressSpace::Handle, binding, code.ty(TypeInner::Sampler { comparison: false }))
             }
-            Global::Input(_) | Global::ThreadIndex | Global::OverflowStart | Global::Missed | Global::Discarded => {
+            Global::Input(_) | Global::ThreadIndex | Global::OverflowStart | Global::Discarded => {
                 (AddressSpace::Private, None, code.numbers(global.kind(), 1))
             }
+            Global::Missed => (AddressSpace::Private, None, code.numbers(ScalarType::Unsigned, 2)),
             Global::Varying(_) | Global::Export(..) => (AddressSpace::Private, None, code.numbers(global.kind(), 4)),
         };
         let memory_decorations = naga::MemoryDecorations::empty();

@@ -1,19 +1,30 @@
 //! Where a workgroup keeps its LDS, the words through which its lanes exchange values, and its scratch memory.
 //!
 //! What the adapter's workgroup memory cannot hold lies in the overflow buffer, in which each group has a part. So does
-//! large scratch memory that is indexed: lavapipe takes minutes to compile a large private array.
+//! large scratch memory that is indexed: lavapipe takes minutes to compile a large private array. A draw's invocations
+//! have no numbers, so there each takes a free part while it runs.
 
+use naga::AtomicFunction;
+
+use super::MAX_SCRATCH_BYTES;
 use super::access::AccessRange;
 use super::body::Emitter;
-use super::expr::Expr;
+use super::entry_point::EntryPointBuilder;
+use super::expr::{Expr, ScalarType};
 use super::globals::{Global, ModuleNeeds};
 use crate::isa::micro::{MemoryOperand, Op};
 use crate::translate::bind::sites::Resource;
 use crate::translate::bind::variant::Variant;
-use crate::translate::{Form, Lifted};
+use crate::translate::{Capabilities, Form, Lifted, OverflowUse};
 
 /// The most scratch words that a compute module indexes in a private array.
 const MAX_PRIVATE_WORDS: u32 = 64;
+/// The same in a draw on a software adapter. It is higher because helper pixels cannot store to a buffer.
+const MAX_PRIVATE_WORDS_IN_DRAW: u32 = 256;
+/// The parts for a draw, which are more than the invocations that a software adapter runs at once. The buffer starts
+/// with a lock for each, and the count of parts taken so far.
+const DRAW_PARTS: u32 = 512;
+const LOCK_WORDS: u32 = 2 * DRAW_PARTS;
 
 /// The first word of each thing in a group's part of the overflow buffer, if it lies there.
 #[derive(Clone, Copy, Default)]
@@ -22,18 +33,23 @@ pub struct Overflow {
     /// The ballots follow it.
     exchange: Option<u32>,
     scratch: Option<u32>,
-    /// The size of a group's part.
+    /// The size of a part.
     pub words: u32,
 }
 
 impl Overflow {
-    pub fn new(lifted: &Lifted, variant: &Variant, needs: ModuleNeeds, workgroup_bytes: u32) -> Self {
+    pub fn new(lifted: &Lifted, variant: &Variant, needs: ModuleNeeds, adapter: &Capabilities) -> Self {
+        if !needs.is_compute {
+            // Both stages share the parts, so all have the largest size.
+            let parts = Self { scratch: Some(0), words: MAX_SCRATCH_BYTES / 4, ..Self::default() };
+            return if lifted.overflows_in_draw(variant, adapter) { parts } else { Self::default() };
+        }
         let uses_lds = lifted.on_device.iter().any(|value| lifted.graph.node(value).op().is_some_and(Op::uses_lds));
         let lds = if uses_lds { needs.lds_words } else { 0 };
         // wgpu rounds each variable up to 16 bytes.
         let exchange =
             if lifted.form == Form::Wave { needs.threads + (needs.threads / 32).next_multiple_of(4) } else { 0 };
-        let (most, mut words) = (workgroup_bytes / 4, 0);
+        let (most, mut words) = (adapter.workgroup_bytes / 4, 0);
         let mut part = |is_needed: bool, size: u32| {
             is_needed.then(|| {
                 words += size;
@@ -54,13 +70,47 @@ impl Overflow {
         self.lds.or(self.exchange).is_some()
     }
 
-    pub fn holds_lds(self) -> bool {
-        self.lds.is_some()
+    pub fn usage(self, is_compute: bool) -> OverflowUse {
+        match (self.words, is_compute) {
+            (0, _) => OverflowUse::None,
+            (words, true) => OverflowUse::ByGroup { bytes: 4 * words, needs_zeros: self.lds.is_some() },
+            (words, false) => {
+                OverflowUse::Shared { bytes: 4 * (LOCK_WORDS + DRAW_PARTS * words), zeros: 4 * LOCK_WORDS }
+            }
+        }
+    }
+}
+
+impl Lifted {
+    /// Whether the program, in a draw, keeps its scratch memory in the overflow buffer.
+    pub fn overflows_in_draw(&self, variant: &Variant, adapter: &Capabilities) -> bool {
+        adapter.is_software
+            && self.launch.scratch_bytes > 4 * MAX_PRIVATE_WORDS_IN_DRAW
+            && indexes_scratch(self, variant)
+    }
+}
+
+impl EntryPointBuilder<'_> {
+    /// Has a draw's invocation hold a part of the overflow buffer while it does `work`, if it needs one.
+    pub fn with_overflow_part(&self, work: impl FnOnce()) {
+        let (code, needs) = (self.code, self.globals.needs);
+        if needs.is_compute || !self.globals.is_declared(Global::OverflowStart) {
+            return work();
+        }
+        let (buffer, part) = (self.globals.get(code, Global::Overflow), code.variable("part", ScalarType::Unsigned));
+        let set_lock = |to: u32| buffer.element(part.load()).atomic(AtomicFunction::Exchange { compare: None }, to);
+        code.repeat(|| {
+            part.store(buffer.at(DRAW_PARTS).atomic(AtomicFunction::Add, 1) % DRAW_PARTS);
+            code.break_when(set_lock(1).equals(0));
+        });
+        self.globals.get(code, Global::OverflowStart).store(part.load() * needs.overflow.words + LOCK_WORDS);
+        work();
+        set_lock(0);
     }
 }
 
 /// Whether any access to scratch memory has an offset that is not a constant. If none has, its words become registers.
-pub fn indexes_scratch(lifted: &Lifted, variant: &Variant) -> bool {
+fn indexes_scratch(lifted: &Lifted, variant: &Variant) -> bool {
     let (graph, sites) = (&lifted.graph, &lifted.binder.sites);
     lifted.on_device.iter().any(|value| {
         let offsets = match graph.node(value).op() {
@@ -82,7 +132,7 @@ pub fn indexes_scratch(lifted: &Lifted, variant: &Variant) -> bool {
 impl<'a> Emitter<'a> {
     /// The array that holds `global`, and its first word there.
     fn locate(&self, global: Global) -> (Expr<'a>, Expr<'a>) {
-        let ModuleNeeds { overflow, threads, scratch_words, .. } = self.globals.needs;
+        let ModuleNeeds { overflow, threads, scratch_words, is_compute, .. } = self.globals.needs;
         let first = match global {
             Global::Lds => overflow.lds,
             Global::Exchange => overflow.exchange,
@@ -91,7 +141,8 @@ impl<'a> Emitter<'a> {
         };
         let Some(first) = first else { return (self.global(global), self.code.word(0)) };
         let first = self.global(Global::OverflowStart).load() + first;
-        let own = (global == Global::Scratch).then(|| self.global(Global::ThreadIndex).load() * scratch_words);
+        let own =
+            (global == Global::Scratch && is_compute).then(|| self.global(Global::ThreadIndex).load() * scratch_words);
         (self.global(Global::Overflow), own.map_or(first, |own| first + own))
     }
 

@@ -1,9 +1,10 @@
 //! Accesses through the page table. [`crate::translate::page_table`] describes it and the log.
 
-use naga::{AtomicFunction, Handle, Span, Statement};
+use naga::{AtomicFunction, DerivativeControl, Handle, Span, Statement};
 
 use super::access::AccessRange;
 use super::body::Emitter;
+use super::entry_point::EntryPointBuilder;
 use super::expr::{Expr, ScalarType};
 use super::function::FunctionBuilder;
 use super::globals::{Global, Globals};
@@ -64,7 +65,7 @@ impl<'a> Emitter<'a> {
             true => (bytes, active.pick(CERTAIN, 0)),
             false => (active.pick(bytes, 0), code.word(CERTAIN)),
         };
-        let record: PagingRecord<_> = self.record(layout.paging, 0);
+        let record = paging_record(self.globals, code, layout);
         let marks = if access.writes { record.writes } else { record.reads };
         let function = *self.find_page.get_or_init(|| find_page(self.globals, layout));
         let found = code.call(function, &[at.low, at.high, bytes, marks, certain], Some(ScalarType::Unsigned));
@@ -95,14 +96,55 @@ fn mark<'a>(globals: &Globals, marks: Expr<'a>, page_index: Expr<'a>, low: Expr<
     globals.get(code, Global::AccessLog).element(position).atomic(AtomicFunction::InclusiveOr, bits);
 }
 
+/// `page` is the two words of its number, and `certain` is [`CERTAIN`] or 0.
+fn log_fault<'a>(globals: &Globals, fault_bits: Expr<'a>, [low, high]: [Expr<'a>; 2], certain: Expr<'a>) {
+    let rest = low.code.word(32) - fault_bits;
+    let upper = high << rest | low >> fault_bits;
+    let position = ((low << rest) ^ (upper * MULTIPLIERS[0])) >> rest;
+    globals.get(low.code, Global::AccessLog).element(position).atomic(AtomicFunction::Max, (upper + 1) | certain);
+}
+
+impl EntryPointBuilder<'_> {
+    /// A helper pixel cannot write to the log, so its quad logs the first page that it missed. The page's number goes
+    /// as two floats, whose derivatives give it exactly in a pixel that has missed nothing.
+    pub fn log_faults_of_helpers(&self) {
+        const HALF_BITS: u32 = 18;
+        if !self.globals.is_declared(Global::Missed) || !self.lifted.reads_quad() {
+            return;
+        }
+        let [low, high] = self.globals.get(self.code, Global::Missed).load().parts();
+        let halves = [low.field(0, HALF_BITS), high << (32 - HALF_BITS) | low >> HALF_BITS];
+        let slopes =
+            |halves: [_; 2], vertical| halves.map(|half| Expr::derivative(half, vertical, DerivativeControl::Fine));
+        let halves = halves.map(|half| half.convert(ScalarType::Float));
+        let beside = slopes(halves, false);
+        let record = paging_record(self.globals, self.code, self.lifted.binder.layout);
+        for neighbour in [beside, slopes(halves, true), slopes(beside, true)] {
+            let [lower, upper] = neighbour.map(|half| half.abs().convert(ScalarType::Unsigned));
+            let (low, high) = (upper << HALF_BITS | lower, upper >> (32 - HALF_BITS));
+            self.code.when(high.differs(0), || {
+                log_fault(self.globals, record.fault_bits, [low, (high - 1) & 15], self.code.word(0));
+            });
+        }
+    }
+}
+
+fn paging_record<'a>(
+    globals: &Globals,
+    code: &'a FunctionBuilder<'a>,
+    layout: UniformLayout,
+) -> PagingRecord<Expr<'a>> {
+    let mut positions = layout.paging..;
+    PagingRecord::read(|| globals.constant(code, positions.next().unwrap_or_default()))
+}
+
 /// Writes the function that all lookups share. It returns the byte offset in the arena, how many words further than
 /// usual the next page lies, the bytes that may be accessed, and the page's index.
 fn find_page(globals: &Globals, layout: UniformLayout) -> Handle<naga::Function> {
     let code = FunctionBuilder::new(globals.module, "find_page");
     let [low, high, bytes, marks, certain] =
         ["low", "high", "bytes", "marks", "certain"].map(|name| code.argument(name, ScalarType::Unsigned, 1, None));
-    let mut positions = layout.paging..;
-    let record = PagingRecord::read(|| globals.constant(&code, positions.next().unwrap_or_default()));
+    let record = paging_record(globals, &code, layout);
     let (page_low, page_high) = (high << (32 - PAGE_LOG2) | low >> PAGE_LOG2, high.field(PAGE_LOG2, 4));
     let mixed = (page_low + page_high * record.seed) * record.seed;
     let [first, second] = MULTIPLIERS.map(|multiplier| {
@@ -115,14 +157,13 @@ fn find_page(globals: &Globals, layout: UniformLayout) -> Handle<naga::Function>
     let is_whole = is_present & ((within + bytes).at_most(PAGE_BYTES) | next.differs(ABSENT));
     let fault = || {
         let absent_low = page_low + is_present.pick(1, 0);
-        let (absent_high, rest) =
-            (page_high + absent_low.below(page_low).pick(1, 0), code.word(32) - record.fault_bits);
-        let upper = absent_high << rest | absent_low >> record.fault_bits;
-        let position = (absent_low << rest ^ upper * MULTIPLIERS[0]) >> rest;
+        let absent = [absent_low, page_high + absent_low.below(page_low).pick(1, 0)];
         let missed = globals.get(&code, Global::Missed);
-        let word = (upper + 1) | (certain & !missed.load());
-        globals.get(&code, Global::AccessLog).element(position).atomic(AtomicFunction::Max, word);
-        missed.store(missed.load() | certain);
+        let [_, first_high] = missed.load().parts();
+        let has_missed = first_high.differs(0);
+        log_fault(globals, record.fault_bits, absent, has_missed.pick(0, certain));
+        // An inactive lane's miss casts no doubt on later addresses.
+        code.when(!has_missed & certain.differs(0), || missed.store(code.vector(&[absent[0], absent[1] + 1])));
     };
     code.when(bytes.differs(0), || {
         code.choose(is_whole, code.nested(|| mark(globals, marks, index, low, bytes)), code.nested(fault));

@@ -1,14 +1,17 @@
 //! Turns a buffer, global, scratch or LDS access into an [`AccessRange`], by the descriptor's rules for what is in range.
 
-use super::access::AccessRange;
+use rustc_hash::FxHashMap;
+
+use super::access::{AccessRange, LoadedWords};
 use super::body::{Emitter, ResultWords, UsedWords};
 use super::expr::Expr;
 use super::globals::Global;
 use super::lookup::{Access, GuestAccess};
-use crate::isa::micro::{AccessWidth, BufferAddress, MemoryOperand, Op, Value};
+use crate::isa::micro::{Binary, BufferAddress, MemoryOperand, Op, Value};
 use crate::pm4::{Format, Select};
 use crate::translate::bind::constants::{BufferRecord, PagedBufferRecord, UniformRecord};
 use crate::translate::bind::sites::BufferOrigin;
+use crate::translate::graph::{Graph, Node};
 use crate::translate::{Form, Usage};
 
 /// Values of OOB_SELECT.
@@ -16,6 +19,9 @@ const INDEX_AND_OFFSET: u32 = 0;
 const UNCHECKED: u32 = 2;
 const RAW: u32 = 3;
 const ADD_TID_ENABLE: u32 = 1 << 23;
+
+/// A place in a buffer from which loads lie whole words apart: the buffer, and the address without that distance.
+pub type LoadStart = (usize, BufferAddress);
 
 impl<'a> Emitter<'a> {
     /// `site` is the access's buffer, if it has a binding.
@@ -35,10 +41,12 @@ impl<'a> Emitter<'a> {
         match *op {
             Op::Load { place, unit } => {
                 let range = unformatted(place, unit.bytes().min(4 * wanted.extent(unit.words())), Usage::Read);
-                result = wanted.words(unit.words(), |word| match unit {
-                    AccessWidth::Words(_) => range.load_word(word as u32),
-                    _ => range.load_part(unit.bytes()),
-                });
+                let (mut shared, mut own) = (self.loaded.borrow_mut(), FxHashMap::default());
+                let loaded = match self.load_start(place, site) {
+                    Some((start, first)) => LoadedWords { known: shared.entry(start).or_default(), first },
+                    None => LoadedWords { known: &mut own, first: 0 },
+                };
+                result = range.load(unit, wanted, loaded);
             }
             Op::Store { place, unit, ref data } => {
                 let (range, data) = (unformatted(place, unit.bytes(), Usage::Written), self.all(data));
@@ -68,6 +76,20 @@ impl<'a> Emitter<'a> {
             self.workgroup_barrier();
         }
         result
+    }
+
+    /// The start of a load from a placed buffer, and its distance from there in words.
+    fn load_start(&self, place: MemoryOperand, site: Option<usize>) -> Option<(LoadStart, u32)> {
+        let MemoryOperand::Buffer(address) = place else { return None };
+        let site = self.bound_site(site).filter(|&site| !self.variant.buffers[site].paged)?;
+        let (offset, added) = match *self.graph.node(address.offset) {
+            Node::Pure(Op::Binary(Binary::Add, offset, added)) => (offset, added),
+            _ => (Graph::ZERO, address.offset),
+        };
+        Some(match self.graph.constant(added).filter(|bytes| bytes.is_multiple_of(4)) {
+            Some(bytes) => ((site, BufferAddress { offset, ..address }), bytes / 4),
+            None => ((site, address), 0),
+        })
     }
 
     fn format(&self, in_instruction: Option<u8>, site: Option<usize>) -> Option<(Format, [Select; 4])> {

@@ -31,7 +31,7 @@ use self::function::FunctionBuilder;
 use self::globals::{Globals, ModuleNeeds};
 use self::group::Overflow;
 use super::bind::variant::{TextureBacking, Variant};
-use super::interface::{Capabilities, ENTRY_POINT, Inputs, OverflowUse, Translation, binding};
+use super::interface::{Capabilities, ENTRY_POINT, Inputs, Translation, binding};
 use super::link::StageInterface;
 use super::{Form, Lifted};
 use crate::isa::micro::{Op, Type};
@@ -47,15 +47,16 @@ pub fn emit(
 ) -> Result<Translation, Refusal> {
     let mut needs = needs(lifted, variant, link);
     check_limits(lifted, link, needs, adapter)?;
-    if needs.is_compute {
-        needs.overflow = Overflow::new(lifted, variant, needs, adapter.workgroup_bytes);
-    }
+    needs.overflow = Overflow::new(lifted, variant, needs, adapter);
     let module = RefCell::new(naga::Module::default());
     let globals = Globals::new(&module, needs);
 
     let code = FunctionBuilder::new(&module, "program");
     let emitter = Emitter::new(&code, &globals, lifted, variant, link, adapter);
     emitter.items(&lifted.structure.items);
+    if needs.is_pixel && needs.overflow.words > 0 && lifted.reads_quad() {
+        emitter.note("helper pixels have no scratch memory on this adapter, so derivatives of its values may be wrong");
+    }
     let (notes, loops) = (emitter.notes.take(), emitter.has_looped() || lifted.may_lose_jump);
     let program = code.finish(None);
     let program = module.borrow_mut().functions.append(program, Span::UNDEFINED);
@@ -80,8 +81,7 @@ pub fn emit(
         task_payload: None,
         incoming_ray_payload: None,
     });
-    let overflow = OverflowUse { group_bytes: 4 * needs.overflow.words, needs_zeros: needs.overflow.holds_lds() };
-    Ok(Translation { module: module.take(), notes, loops, overflow })
+    Ok(Translation { module: module.take(), notes, loops, overflow: needs.overflow.usage(needs.is_compute) })
 }
 
 fn needs(lifted: &Lifted, variant: &Variant, link: &StageInterface) -> ModuleNeeds {

@@ -148,6 +148,9 @@ fn task(status: &EngineStatus, cx: &PanelContext, is_live: bool) -> Option<(Stri
         (_, Some(bytes)) if status.load.is_loading() => {
             Some(("Reading the capture".to_owned(), share(status.load.file_bytes_read, bytes)))
         }
+        _ if let Some(program) = status.compiling => {
+            Some((format!("The driver is compiling the {program}"), share(at.into(), all.into())))
+        }
         (Activity::OpeningDevice, _) => Some(("Opening the adapter".to_owned(), 0.0)),
         _ if cx.motion != Motion::Paused && status.complete => None,
         (Activity::Answering, _) if is_live && cx.motion == Motion::Paused && at < cx.journal.drawn_events() => {
