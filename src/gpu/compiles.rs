@@ -16,7 +16,7 @@ use crate::analysis::ProgramHash;
 use crate::refusal::{Refusal, RefusalKind, Stage};
 
 /// How often a waiting thread looks whether it should go on.
-pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// A compile is shown, and can be cancelled, once it has taken this long.
 const NOTICEABLE: Duration = Duration::from_secs(1);
 /// Drivers recurse over a module.

@@ -5,13 +5,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use wgpu::Features;
 
-use super::compiles::{Compiles, POLL_INTERVAL};
+use super::compiles::Compiles;
 use crate::capture::MemoryError;
 use crate::pm4::layout::{Surface, SurfaceDimension};
 use crate::refusal::{Refusal, RefusalKind};
@@ -203,17 +203,22 @@ impl Device {
 
     /// Blocks until `submission`, or else everything submitted, has run.
     pub(super) fn wait(&self, submission: Option<wgpu::SubmissionIndex>) -> Result<(), DeviceError> {
-        let (started, slice) = (Instant::now(), if self.compiles.is_under_way() { POLL_INTERVAL } else { MAX_WAIT });
-        loop {
-            self.compiles.poll()?;
-            let wait = wgpu::PollType::Wait { submission_index: submission.clone(), timeout: Some(slice) };
-            // `poll` reports a lost device by panicking, even inside an error scope.
-            return match catch_unwind(AssertUnwindSafe(|| self.wgpu.poll(wait))) {
-                Ok(Ok(_)) => Ok(()),
-                Ok(Err(wgpu::PollError::Timeout)) if started.elapsed() < MAX_WAIT => continue,
-                Ok(Err(error)) => Err(DeviceError::Lost(error.to_string())),
-                Err(_) => Err(self.failure().cloned().unwrap_or(DeviceError::Lost("it stopped answering".into()))),
-            };
+        self.compiles.poll()?;
+        if !self.compiles.is_under_way() {
+            return self.wait_here(submission);
+        }
+        // Short timeouts will not do: wgpu panics if one ends while another thread sees the same work finish.
+        let device = self.clone();
+        self.compiles.run(move || device.wait_here(submission))?
+    }
+
+    fn wait_here(&self, submission: Option<wgpu::SubmissionIndex>) -> Result<(), DeviceError> {
+        let wait = wgpu::PollType::Wait { submission_index: submission, timeout: Some(MAX_WAIT) };
+        // `poll` reports a lost device by panicking, even inside an error scope.
+        match catch_unwind(AssertUnwindSafe(|| self.wgpu.poll(wait))) {
+            Ok(Ok(_)) => Ok(()),
+            Ok(Err(error)) => Err(DeviceError::Lost(error.to_string())),
+            Err(_) => Err(self.failure().cloned().unwrap_or(DeviceError::Lost("it stopped answering".into()))),
         }
     }
 

@@ -147,7 +147,8 @@ impl Renderer {
         self.encoder.textures.identities.forget(span);
         self.encoder.fast_clears = FastClears::default();
         if self.history.colour_planes.range(start..).next().is_some_and(|(&base, _)| span.contains(base)) {
-            Arc::make_mut(&mut self.history.colour_planes).retain(|&base, _| !span.contains(base));
+            let inside = start..=start + (span.bytes - 1);
+            Arc::make_mut(&mut self.history.colour_planes).extract_if(inside, |_, _| true).for_each(drop);
         }
         self.history.last_colour_plane.take_if(|plane| span.contains(plane.surface.base));
     }
