@@ -137,6 +137,16 @@ fn the_frozen_bundle_opens_with_its_capture() {
 }
 
 #[test]
+fn a_session_on_the_first_demo_opens_whole_on_todays() {
+    let mut document = open_bytes(include_str!("../../tests/sessions/v1-demo.session.ron"), "a.session.ron").unwrap();
+    let demo = document.session().capture.open().unwrap();
+    demo.wait();
+    assert!(document.check_capture(&identity(&demo).unwrap()) && !document.is_unsaved());
+    assert_eq!(document.annotations().notes, [Note::new(Subject::Event(EventId(2232)), "the last event")]);
+    assert!(!document.check_capture(DEMO_HASHES[0]), "the first demo lacks events that today's has");
+}
+
+#[test]
 fn a_session_reads_the_same_as_editors_save_it() {
     let expected = open_bytes(SAMPLE, "a.session.ron").unwrap().annotations().clone();
     let utf16: Vec<u8> = format!("\u{feff}{SAMPLE}").encode_utf16().flat_map(u16::to_le_bytes).collect();

@@ -9,13 +9,14 @@ pub struct Walkthrough {
     text: &'static str,
 }
 
-pub static WALKS: [Walkthrough; 3] = [
+pub static WALKS: [Walkthrough; 4] = [
     Walkthrough {
         title: "Why was this shader refused?",
         text: include_str!("../../sessions/refused-shader.session.ron"),
     },
     Walkthrough { title: "Texture thrash", text: include_str!("../../sessions/texture-thrash.session.ron") },
     Walkthrough { title: "A pipeline drain", text: include_str!("../../sessions/pipeline-drain.session.ron") },
+    Walkthrough { title: "Why is this pixel wrong?", text: include_str!("../../sessions/wrong-pixel.session.ron") },
 ];
 
 impl Walkthrough {

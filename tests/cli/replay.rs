@@ -169,6 +169,34 @@ fn bench_reports_phases_that_are_parts_of_the_whole() {
 }
 
 #[test]
+fn events_says_why_a_draw_shows_nothing_and_finds_the_first_nan() {
+    let folder = Folder::new();
+    let funnel = folder.run("events demo.zst --event 2274 --why --json").json();
+    let register = &funnel["cause"]["registers"][0];
+    assert_eq!(
+        funnel["steps"][0],
+        json!({"step": "vertices", "lost": null, "left": 672, "exact": true, "counted_by": "packet"})
+    );
+    assert_eq!(
+        json!([
+            funnel["ends_at"],
+            register["register"],
+            register["field"],
+            register["value"],
+            register["set_by"]["event"]
+        ]),
+        json!(["masked", "CB_TARGET_MASK", "TARGET0_ENABLE", 0, 2274])
+    );
+    assert_eq!(folder.run("events demo.zst --frame 36 --first-nan --json").json()["found"]["event"], 2275);
+    assert_eq!(
+        folder.run("events sample.pm4log --first-nan").stdout,
+        "no event puts a NaN into a floating-point target\n"
+    );
+    let dispatch = folder.run("events sample.pm4log --event 0 --why");
+    assert!(dispatch.status == 2 && dispatch.stderr.contains("event 0 is not a draw"), "{}", dispatch.stderr);
+}
+
+#[test]
 fn the_log_names_what_its_level_asks_for() {
     let folder = Folder::new();
     let log = |filter| {
