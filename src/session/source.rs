@@ -12,7 +12,7 @@ const DEMO: &[u8] = include_bytes!("../../resources/demo.pm4log.zst");
 
 /// The hashes that the demo has had, oldest first. Each version begins with all of the one before, so whatever a session
 /// points to in one is the same in the next.
-pub const DEMO_HASHES: [&str; 2] = ["a056e898bb774a35b9a584f790b42cc3", "709282a1502dbc208702564543609bc3"];
+pub const DEMO_HASHES: [&str; 2] = ["a056e898bb774a35b9a584f790b42cc3", "1b3a316b68b08c6d076c2a68551e4a40"];
 
 impl CaptureSource {
     /// The files that the capture is read from.

@@ -16,13 +16,27 @@ pub fn program_of(cx: &PanelContext, event: EventId, stage: Stage) -> Option<Pro
 
 /// Adds the links to the layout at hand, be it a wrapping row or a column. `event` is the draw that is explained.
 pub fn links(ui: &mut Ui, cx: &mut PanelContext, event: EventId, cause: &Cause) {
-    cause.places.iter().for_each(|&cited| place(ui, cx, event, cited));
-    cause.registers.iter().for_each(|cited| register(ui, cx, event, cited));
+    for &cited in &cause.places {
+        separate(ui);
+        place(ui, cx, event, cited);
+    }
+    for cited in &cause.registers {
+        separate(ui);
+        register(ui, cx, event, cited);
+    }
+}
+
+/// Keeps the links in a row from reading as one.
+pub fn separate(ui: &mut Ui) {
+    if ui.layout().is_horizontal() {
+        ui.add(egui::Label::new(RichText::new("·").weak()).extend());
+    }
 }
 
 fn register(ui: &mut Ui, cx: &mut PanelContext, event: EventId, cited: &CitedRegister) {
     let text = RichText::new(format!("{} = {}", cited.name(), cited.text)).monospace().size(11.0);
     cx.link_as(ui, Link::Register(event, cited.register), text);
+    separate(ui);
     match cited.set_by {
         Some(packet) => {
             let text = RichText::new(format!("set in event {}", packet.event)).small();
@@ -53,7 +67,7 @@ fn place(ui: &mut Ui, cx: &mut PanelContext, event: EventId, cited: CitedPlace) 
             match (writer, texture) {
                 (Some(writer), _) => {
                     let name = cx.name(&Link::Address(surface));
-                    (Link::Pixel(writer, Pixel { surface, x, y }), format!("Pixel {x}, {y} of {name}"))
+                    (Link::Pixel(writer, Pixel { surface, x, y }), format!("Read from {name} at {x}, {y}"))
                 }
                 (None, Some(texture)) => {
                     (Link::Texel(texture, texel), format!("Texel {x}, {y} of {}", cx.name(&Link::Texture(texture))))

@@ -48,10 +48,15 @@ pub fn real(value: f32) -> String {
     }
 }
 
-/// A word of no known type: as a float, unless it would be a denormal or a NaN, as integers mostly are.
+/// Whether a word of no known type is likely to be a float. Integers mostly read as tiny floats or NaNs.
+pub fn is_likely_float(bits: u32) -> bool {
+    let size = f32::from_bits(bits).abs();
+    size == 0.0 || size >= 1e-20
+}
+
+/// A word of no known type.
 pub fn word(bits: u32) -> String {
-    let value = f32::from_bits(bits);
-    if value.is_subnormal() || value.is_nan() { format!("{bits:#x}") } else { real(value) }
+    if is_likely_float(bits) { real(f32::from_bits(bits)) } else { format!("{bits:#x}") }
 }
 
 #[cfg(test)]

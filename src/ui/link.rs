@@ -44,8 +44,6 @@ pub enum Link {
     Pixel(EventId, Pixel),
     /// Steps the wave of one fragment, given by its place among the draw's primitives that cover the pixel.
     DebugFragment(EventId, Pixel, usize),
-    /// Steps the wave that shaded the pixel.
-    DebugPixel(EventId, Pixel),
     /// Steps the wave that holds the draw's vertex with this position in its index list.
     DebugVertex(EventId, u32),
     DebugWorkgroup(EventId, [u32; 3]),
@@ -72,7 +70,7 @@ impl Link {
             Self::Pixel(event, Pixel { surface, x, y }) => Subject::Pixel { event, surface, x, y },
             Self::Target(_, address) => Subject::Memory(address),
             Self::Register(..) | Self::Texel(..) | Self::DebugFragment(..) | Self::DebugWorkgroup(..) => return None,
-            Self::Packet(..) | Self::Refusal(_) | Self::Pipeline(_) | Self::DebugPixel(..) | Self::DebugVertex(..) => {
+            Self::Packet(..) | Self::Refusal(_) | Self::Pipeline(_) | Self::DebugVertex(..) => {
                 return None;
             }
         })
@@ -127,7 +125,7 @@ impl Link {
             },
             Self::Pipeline(pipeline) => format!("Pipeline {}", pipeline.0),
             Self::Drain(event) => format!("Drain at {}", event.0),
-            Self::Pixel(_, pixel) | Self::DebugPixel(_, pixel) | Self::DebugFragment(_, pixel, _) => {
+            Self::Pixel(_, pixel) | Self::DebugFragment(_, pixel, _) => {
                 format!("Pixel {}, {}", pixel.x, pixel.y)
             }
             Self::DebugWorkgroup(_, [x, y, z]) => format!("Workgroup {x}, {y}, {z}"),

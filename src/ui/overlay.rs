@@ -4,15 +4,19 @@ use std::sync::Arc;
 
 use egui::{Color32, ColorImage, Ui};
 
+use super::answer::Answer;
+use super::context::PanelContext;
 use super::format;
-use super::theme::Tone;
+use super::playback::Motion;
+use super::theme::Palette;
 use super::widgets::viewer::{Canvas, Uploaded};
 use super::widgets::{self, Icon};
-use crate::gpu::{FragmentCounts, Pixels};
+use crate::capture::EventId;
+use crate::gpu::{FragmentCounts, Pixels, Plane};
 use crate::pm4::Numeric;
 use crate::pm4::state::Scissor;
 use crate::refusal::Refusal;
-use crate::replay::query::{Overlay, OverlayData};
+use crate::replay::query::{Overlay, OverlayData, OverlayQuery, SurfaceChoice};
 
 // These lie on the picture, not on a panel, so they are the same in both themes.
 const INK: Color32 = Color32::from_rgb(255, 64, 200);
@@ -44,33 +48,81 @@ const NAMES: [(Overlay, &str); 9] = [
 ];
 
 #[derive(Default)]
-pub struct OverlayPicture {
+struct OverlayPicture {
     image: Option<Arc<ColorImage>>,
     /// A left, top, right and bottom. All but the first are dashed.
     outlines: Vec<([f32; 4], Color32)>,
     legend: Vec<(Color32, String)>,
     /// For a highlight, a few words on its size.
-    pub covered: Option<String>,
+    covered: Option<String>,
 }
 
-pub fn menu(ui: &mut Ui, chosen: &mut Overlay) {
-    let button = widgets::icon_toggle(ui, Icon::Layers, "Overlay", *chosen != Overlay::None);
-    egui::Popup::menu(&button)
-        .show(|ui| NAMES.into_iter().for_each(|(it, name)| _ = ui.selectable_value(chosen, it, name)));
+/// The chosen overlay. It is asked for apart from the picture, so that neither waits for a change in the other.
+#[derive(Default)]
+pub struct OverlayLayer {
+    chosen: Overlay,
+    answer: Answer<(OverlayQuery, Option<Result<OverlayPicture, Refusal>>)>,
+    /// What the picture in view is of, if it is to have an overlay.
+    under: Option<EventId>,
+    uploaded: Uploaded,
 }
 
-/// Names an overlay that the user chose, and says what its colours mean or why there is none.
-pub fn legend(ui: &mut Ui, overlay: Overlay, picture: Option<&Result<OverlayPicture, Refusal>>) {
-    let Some((_, name)) = NAMES[2..].iter().find(|(other, _)| *other == overlay) else { return };
-    match picture {
-        Some(Ok(picture)) => widgets::toolbar(ui, |ui| {
-            ui.weak(*name);
-            picture.legend.iter().for_each(|(colour, text)| widgets::legend_entry(ui, *colour, text));
-        }),
-        Some(Err(refusal)) => {
-            _ = widgets::notice(ui, Tone::Warning, |ui| ui.label(format!("{name}: {}.", refusal.message)))
+impl OverlayLayer {
+    pub fn menu(&mut self, ui: &mut Ui) {
+        let button = widgets::icon_toggle(ui, Icon::Layers, "Overlay", self.chosen != Overlay::None);
+        egui::Popup::menu(&button)
+            .show(|ui| NAMES.into_iter().for_each(|(it, name)| _ = ui.selectable_value(&mut self.chosen, it, name)));
+    }
+
+    /// `shown` is the event that the picture in view is of, which may lag behind the selection.
+    pub fn update(&mut self, ui: &Ui, cx: &mut PanelContext, choice: SurfaceChoice, shown: Option<EventId>) {
+        let is_wanted = match self.chosen {
+            Overlay::None => false,
+            Overlay::NotFinite => cx.motion != Motion::Following,
+            _ => cx.motion.shows_single_draws(),
+        };
+        self.under = shown.filter(|_| is_wanted);
+        if is_wanted {
+            let query = OverlayQuery { event: cx.selection.event, choice, overlay: self.chosen };
+            let longest_side = ui.input(|input| input.max_texture_side);
+            self.answer.get_then(cx, (query, longest_side), query, move |found| {
+                let picture = |data, plane: Plane| OverlayPicture::new(query.overlay, data, &plane, longest_side);
+                (query, found.map(|(plane, data)| data.map(|data| picture(data, plane))))
+            });
         }
-        None => _ = ui.weak(format!("{name}: pause on a draw to this target.")),
+    }
+
+    /// `None` while there is no answer that goes with the picture in view.
+    fn picture(&self) -> Option<Option<&Result<OverlayPicture, Refusal>>> {
+        let (query, picture) = self.answer.reply().newest()?;
+        (Some(query.event) == self.under && query.overlay == self.chosen).then_some(picture.as_ref())
+    }
+
+    /// Names an overlay that the user chose, and says what its colours mean or why there is none.
+    pub fn legend(&self, ui: &mut Ui) {
+        let Some((_, name)) = NAMES[2..].iter().find(|(other, _)| *other == self.chosen) else { return };
+        widgets::toolbar(ui, |ui| {
+            ui.weak(*name);
+            match self.picture() {
+                Some(Some(Ok(picture))) => {
+                    picture.legend.iter().for_each(|(colour, text)| widgets::legend_entry(ui, *colour, text))
+                }
+                Some(Some(Err(refusal))) => _ = ui.colored_label(Palette::of(ui).warning, &refusal.message),
+                None if self.under.is_some() && self.answer.reply().is_pending() => _ = ui.weak("is on its way…"),
+                _ => _ = ui.weak("shows when you pause on a draw to this target"),
+            }
+        });
+    }
+
+    /// Returns a few words on the size of a highlight.
+    pub fn paint(&mut self, ui: &Ui, canvas: &Canvas) -> Option<String> {
+        let picture = self.picture()??.as_ref().ok()?;
+        let (image, outlines, covered) = (picture.image.clone(), picture.outlines.clone(), picture.covered.clone());
+        image.inspect(|image| canvas.overlay(self.uploaded.get(ui, image), Color32::WHITE));
+        for (index, (sides, colour)) in outlines.into_iter().enumerate() {
+            canvas.outline(sides, colour, index > 0);
+        }
+        covered
     }
 }
 
@@ -96,18 +148,11 @@ impl Grid {
 }
 
 impl OverlayPicture {
-    pub fn new(
-        overlay: Overlay,
-        data: Option<Result<OverlayData, Refusal>>,
-        pixels: &Pixels,
-        longest_side: usize,
-    ) -> Option<Result<Self, Refusal>> {
-        let size = [pixels.width, pixels.height];
-        let grid = Grid { size, step: super::picture::Picture::step(pixels, longest_side) as u32 };
-        if overlay == Overlay::NotFinite {
-            return Some(Ok(Self::not_finite(grid, pixels)));
-        }
-        Some(data?.map(|data| match data {
+    fn new(overlay: Overlay, data: OverlayData, plane: &Plane, longest_side: usize) -> Self {
+        let [width, height, _] = plane.surface.level_extent(plane.level);
+        let grid = Grid { size: [width, height], step: (width.max(height) as usize).div_ceil(longest_side) as u32 };
+        match data {
+            OverlayData::Texels(pixels) => Self::not_finite(grid, &pixels),
             OverlayData::Counts(counts) if overlay == Overlay::Wireframe => Self::wireframe(grid, &counts),
             OverlayData::Counts(counts) if overlay == Overlay::Overdraw => Self::overdraw(grid, &counts),
             OverlayData::Counts(counts) => Self::highlight(grid, &counts),
@@ -124,15 +169,6 @@ impl OverlayPicture {
                 Self::two_colours(grid, &all, legend, |at| all.at(at) > back.at(at))
             }
             OverlayData::Rectangles { viewport, scissor } => Self::rectangles(grid, viewport, scissor),
-        }))
-    }
-
-    pub fn paint(&self, ui: &Ui, canvas: &Canvas, uploaded: &mut Uploaded) {
-        if let Some(image) = &self.image {
-            canvas.overlay(uploaded.get(ui, image), Color32::WHITE);
-        }
-        for (index, &(sides, colour)) in self.outlines.iter().enumerate() {
-            canvas.outline(sides, colour, index > 0);
         }
     }
 

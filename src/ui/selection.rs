@@ -69,7 +69,7 @@ impl Selection {
             Link::Texture(texture) | Link::Texel(texture, _) => self.texture = Some(texture),
             Link::Pipeline(pipeline) => self.pipeline = Some(pipeline),
             Link::Address(address) => self.address = Some(address),
-            Link::Pixel(event, pixel) | Link::DebugPixel(event, pixel) | Link::DebugFragment(event, pixel, _) => {
+            Link::Pixel(event, pixel) | Link::DebugFragment(event, pixel, _) => {
                 self.move_to(event);
                 self.pixel = Some(pixel);
             }

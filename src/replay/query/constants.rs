@@ -21,6 +21,8 @@ pub struct SlotConstants {
     pub slot: SlotId,
     /// What the offsets count from. It includes an offset register that the loads add.
     pub base: Address,
+    /// Whether it is reached through a plain address, as descriptors are.
+    pub is_table: bool,
     pub words: Vec<ConstantWord>,
 }
 
@@ -84,5 +86,11 @@ fn slot_constants(replayer: &mut Replayer, used: &ProgramUse, range: &BoundRange
         ConstantWord { offset, load, value }
     };
     let words: Vec<_> = loads.into_iter().map(read).collect();
-    (!words.is_empty()).then_some(SlotConstants { stage: used.stage, slot, base, words })
+    (!words.is_empty()).then_some(SlotConstants {
+        stage: used.stage,
+        slot,
+        base,
+        is_table: range.descriptor.is_none(),
+        words,
+    })
 }

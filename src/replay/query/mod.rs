@@ -20,12 +20,12 @@ mod waves;
 
 pub use cause::{Cause, CitedPlace, CitedRegister};
 pub use compare::{Comparison, ComparisonQuery};
-pub use constants::{ConstantValue, ConstantsQuery, SlotConstants};
+pub use constants::{ConstantValue, ConstantWord, ConstantsQuery, SlotConstants};
 pub use funnel::{Counter, Funnel, FunnelQuery, FunnelStep, StepKind};
 pub use history::{PixelFragment, PixelHistory, PixelHistoryQuery, PixelTouch, TouchKind};
 pub use memory::{MemoryPage, MemoryQuery, MemoryRow};
 pub use nan::{FirstNanQuery, NanSearch};
-pub use overlay::{Overlay, OverlayData};
+pub use overlay::{Overlay, OverlayData, OverlayQuery};
 pub use pictures::{
     ColourQuery, PresentTexelsQuery, SurfaceChoice, TargetQuery, TargetView, TexelsQuery, TextureSource, opaque_image,
 };

@@ -1,7 +1,8 @@
 //! What the device counts for the pictures that are laid over a target.
 
+use super::{Query, SurfaceChoice};
 use crate::capture::EventId;
-use crate::gpu::{FragmentCounter, FragmentCounts, FragmentSet, Plane};
+use crate::gpu::{FragmentCounter, FragmentCounts, FragmentSet, Pixels, Plane};
 use crate::pm4::state::{DrawState, Scissor};
 use crate::refusal::Refusal;
 use crate::replay::{Position, ReplayError, Replayer};
@@ -17,13 +18,13 @@ pub enum Overlay {
     BackFaces,
     /// Of all the frame's draws to the target so far.
     Overdraw,
-    /// It needs nothing but the target's own texels.
     NotFinite,
     Viewport,
 }
 
 pub enum OverlayData {
     Counts(FragmentCounts),
+    Texels(Pixels),
     /// The fragments that get to a test, and those that pass it.
     Test {
         tested: FragmentCounts,
@@ -41,9 +42,26 @@ pub enum OverlayData {
     },
 }
 
+/// The answer is `None` if the event is no draw to the chosen target, and the overlay needs one.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct OverlayQuery {
+    pub event: EventId,
+    pub choice: SurfaceChoice,
+    pub overlay: Overlay,
+}
+
+impl Query for OverlayQuery {
+    type Answer = Option<(Plane, Result<OverlayData, Refusal>)>;
+
+    fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
+        replayer.seek(self.event)?;
+        let Some(plane) = replayer.chosen_plane(self.choice) else { return Ok(None) };
+        Ok(replayer.overlay(self.overlay, self.event, &plane)?.map(|data| (plane, data)))
+    }
+}
+
 impl Replayer {
-    /// The replay stands after `event`, both before and afterwards. `None` if there is nothing to show.
-    pub(super) fn overlay(
+    fn overlay(
         &mut self,
         overlay: Overlay,
         event: EventId,
@@ -54,7 +72,8 @@ impl Replayer {
         let count = |this: &mut Self, set| this.count(FragmentCounter::new(set));
         let data = match (overlay, state) {
             (Overlay::Overdraw, _) => self.overdraw(event, plane)?.map(OverlayData::Counts),
-            (Overlay::None | Overlay::NotFinite, _) | (_, None) => return Ok(None),
+            (Overlay::NotFinite, _) => self.renderer.pixels(plane).map(OverlayData::Texels),
+            (Overlay::None, _) | (_, None) => return Ok(None),
             (Overlay::Highlight, _) => count(self, FragmentSet::Rasterised).map(OverlayData::Counts),
             (Overlay::Wireframe, _) => count(self, FragmentSet::Edges).map(OverlayData::Counts),
             (Overlay::BackFaces, _) => count(self, FragmentSet::BothFaces)
@@ -73,7 +92,7 @@ impl Replayer {
                 Ok(OverlayData::Rectangles { viewport, scissor: state.scissor })
             }
         };
-        self.seek(event).map(|()| Some(data))
+        Ok(Some(data))
     }
 
     fn overdraw(&mut self, last: EventId, plane: &Plane) -> Result<Result<FragmentCounts, Refusal>, ReplayError> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{Overlay, OverlayData, Query};
+use super::Query;
 use crate::capture::{Address, EventId, Span};
 use crate::gpu::policy::{TextureContent, TextureId};
 use crate::gpu::{BoundTarget, Edits, Pixels, Plane, TargetRole};
@@ -32,7 +32,6 @@ pub enum SurfaceChoice {
 pub struct TargetQuery {
     pub event: Option<EventId>,
     pub choice: SurfaceChoice,
-    pub overlay: Overlay,
 }
 
 pub struct TargetView {
@@ -42,7 +41,6 @@ pub struct TargetView {
     pub written: BTreeSet<Address>,
     pub shown: Option<(Plane, Result<Pixels, Refusal>)>,
     pub is_depth: bool,
-    pub overlay: Option<Result<OverlayData, Refusal>>,
 }
 
 impl Query for TargetQuery {
@@ -53,18 +51,12 @@ impl Query for TargetQuery {
         let ran = replayer.report().is_some_and(|report| report.refusals.is_empty());
         let written = replayer.writable_spans().filter(|_| ran).chain(replayer.executed().and_then(|it| it.written));
         let (written, bound) = (written.map(|span| span.start).collect(), replayer.bound_target(self.choice));
-        let shown = replayer.chosen_plane(self.choice).map(|plane| (plane, replayer.renderer.pixels(&plane)));
-        let overlay = match (self.event, &shown) {
-            (Some(event), Some((plane, Ok(_)))) => replayer.overlay(self.overlay, event, plane)?,
-            _ => None,
-        };
         Ok(TargetView {
             event: replayer.event(),
             targets: replayer.report().map(|report| report.targets.clone()).unwrap_or_default(),
             written,
-            shown,
+            shown: replayer.chosen_plane(self.choice).map(|plane| (plane, replayer.renderer.pixels(&plane))),
             is_depth: bound.is_some_and(is_depth),
-            overlay,
         })
     }
 }
@@ -170,19 +162,24 @@ pub struct TextureSource {
     /// An event after which its memory held these texels.
     pub event: EventId,
     replacement: Option<Arc<image::RgbaImage>>,
+    /// The texture, if it is read where `event` binds it. That may be at another address than `image`'s.
+    as_bound: Option<TextureId>,
 }
 
 impl TextureSource {
-    /// A target has no fixed texels, so it is taken as near to `now` as it was in use.
+    /// It is read at `now` if that binds it, which spares a seek. A target has no fixed texels, so it is otherwise taken
+    /// as near to `now` as it was in use.
     pub fn of(texture: TextureId, now: Option<EventId>, journal: &Journal, edits: &Edits) -> Option<Self> {
         let history = journal.residency.texture(texture)?;
         let (mut event, mut replacement) = (history.first_bound, None);
-        match journal.residency.catalog()[texture].content {
-            TextureContent::Hashed(_) => {}
+        let catalog = journal.residency.catalog();
+        let binder = now.filter(|&now| journal.binds_of(now).any(|it| catalog[it].textures.contains(&texture)));
+        match catalog[texture].content {
+            TextureContent::Hashed(_) => event = binder.unwrap_or(event),
             TextureContent::Target(_) => event = now.unwrap_or(event).clamp(event, history.last_bound),
             TextureContent::Replacement(hash) => replacement = edits.textures.get(&hash).cloned(),
         }
-        Some(Self { image: history.first_use?.image, event, replacement })
+        Some(Self { image: history.first_use?.image, event, replacement, as_bound: binder.and(Some(texture)) })
     }
 
     /// How many layers, faces or depth slices a level has. Levels and slices count from the view's first.
@@ -213,10 +210,12 @@ impl Query for TexelsQuery {
             let (width, height, elements) = (picture.width(), picture.height(), picture.to_vec());
             return Ok(Ok(Pixels { width, height, format: Format::RGBA8, select: Select::IDENTITY, elements }));
         }
-        let Some(plane) = Plane::of_image(&self.source.image, self.level, self.slice) else {
+        replayer.seek(self.source.event)?;
+        let mut bound = replayer.executed().into_iter().flat_map(|it| &it.reports).flat_map(|report| &report.textures);
+        let image = bound.find(|it| Some(it.texture) == self.source.as_bound).map_or(self.source.image, |it| it.image);
+        let Some(plane) = Plane::of_image(&image, self.level, self.slice) else {
             return Ok(Err("the descriptor names no image".to_owned()));
         };
-        replayer.seek(self.source.event)?;
         Ok(replayer.renderer.pixels(&plane).map_err(|refusal| refusal.message))
     }
 }

@@ -53,9 +53,7 @@ impl Query for ResourcesQuery {
             let index = report.textures[..place].iter().filter(|other| other.stage == bound.stage).count();
             let source =
                 TextureSource::of(bound.texture, Some(self.0), &replayer.journal(), &replayer.settings().edits);
-            let Some(mut source) = source else { continue };
-            // The same texels may have been bound first at another address, in another frame.
-            (source.image, source.event) = (bound.image, self.0);
+            let Some(source) = source else { continue };
             let side = bound.image.width.max(bound.image.height) >> bound.image.base_level;
             let level =
                 (side / Self::SIDE).max(1).ilog2().min(bound.image.last_level.saturating_sub(bound.image.base_level));

@@ -111,7 +111,7 @@ pub fn paper(lantern: u32, frame: u32) -> Vec<u8> {
 pub fn spoilt_paper(scene: &mut Scene, lantern: u32, frame: u32) -> Surface {
     let bytes = paper(lantern, frame);
     let texel = |(index, bytes): (u32, &[u8])| match (index % PAPER.width, index / PAPER.width) {
-        (14..18, 7..10) => Vec3::NAN,
+        (56..60, 7..10) => Vec3::NAN,
         _ => Vec3::from_slice(&SRGB.decode(bytes).map(f32::from_bits)),
     };
     let texels: Vec<_> = (0..).zip(bytes.chunks(SRGB.bytes() as usize)).map(texel).collect();

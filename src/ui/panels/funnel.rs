@@ -3,6 +3,7 @@
 use egui::{Align2, Rect, RichText, Role, ScrollArea, Sense, TextStyle, Ui, WidgetInfo, vec2};
 
 use super::Panel;
+use crate::capture::EventId;
 use crate::replay::query::{Counter, Funnel, FunnelQuery, FunnelStep, StepKind};
 use crate::ui::answer::Answer;
 use crate::ui::context::PanelContext;
@@ -19,6 +20,8 @@ const NUMBER_WIDTH: f32 = 76.0;
 #[derive(Default)]
 pub struct FunnelPanel {
     funnel: Answer<Option<Funnel>>,
+    /// The event that was selected on the last pass.
+    seen: Option<EventId>,
 }
 
 impl Panel for FunnelPanel {
@@ -27,6 +30,12 @@ impl Panel for FunnelPanel {
             let hint = "Pause on a draw to see how much of it gets through each step, and why the rest does not.";
             return widgets::empty(ui, Icon::Funnel, "No draw is selected", hint);
         };
+        // Queries are answered in order, so waiting for one pass lets the picture go first.
+        if self.seen.replace(event) != Some(event) {
+            cx.still_waiting();
+            ui.ctx().request_repaint();
+            return widgets::waiting(ui, "Counting…");
+        }
         let reply = self.funnel.get(cx, FunnelQuery(event));
         let Some(Some(funnel)) = reply.fresh_or_explain(ui, "Counting…") else { return };
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {

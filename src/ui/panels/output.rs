@@ -9,36 +9,34 @@ use super::{Panel, PanelId};
 use crate::capture::{Address, EventId};
 use crate::gpu::{BoundTarget, Plane, TargetRole};
 use crate::refusal::Refusal;
-use crate::replay::query::{AtNewestFrame, Overlay, SurfaceChoice, TargetQuery, TargetView};
+use crate::replay::query::{AtNewestFrame, SurfaceChoice, TargetQuery, TargetView};
 use crate::ui::answer::Answer;
 use crate::ui::command::Command;
 use crate::ui::comparing::SidesView;
 use crate::ui::context::PanelContext;
 use crate::ui::glossary::Term;
 use crate::ui::link::{Link, Pixel};
-use crate::ui::overlay::{self, OverlayPicture};
+use crate::ui::overlay::OverlayLayer;
 use crate::ui::picture::Picture;
 use crate::ui::playback::Motion;
 use crate::ui::theme::{Palette, Tone};
-use crate::ui::widgets::viewer::{self, Canvas, Uploaded, Viewer};
+use crate::ui::widgets::viewer::{self, Canvas, Viewer};
 use crate::ui::widgets::{self, Explained, Icon};
 
-/// A [`TargetView`] whose texels and overlay have been turned into images.
+/// A [`TargetView`] whose texels have been turned into an image.
 struct OutputImage {
     event: Option<EventId>,
     targets: Vec<BoundTarget>,
     written: BTreeSet<Address>,
     shown: Option<(Plane, Result<Picture, Refusal>)>,
-    overlay: Option<Result<OverlayPicture, Refusal>>,
 }
 
 #[derive(Default)]
 pub struct OutputPanel {
     choice: SurfaceChoice,
-    overlay: Overlay,
+    overlay: OverlayLayer,
     viewer: Viewer,
     output: Answer<OutputImage>,
-    uploaded_overlay: Uploaded,
     shows_resources: bool,
     resources: ResourceStrip,
     sides: SidesView,
@@ -54,32 +52,23 @@ impl Panel for OutputPanel {
             return;
         }
         let mut answer = std::mem::take(&mut self.output);
-        let is_wanted = cx.motion.shows_single_draws() || self.overlay == Overlay::NotFinite;
-        let overlay = if is_wanted { self.overlay } else { Overlay::None };
         // A draw that writes only depth would otherwise take the picked pixel out of view.
         let choice = match (self.choice, cx.selection.pixel) {
             (SurfaceChoice::Current, Some(pixel)) => SurfaceChoice::Preferring(pixel.surface),
             (choice, _) => choice,
         };
-        let query = TargetQuery { event: Some(event).filter(|_| cx.motion != Motion::Following), choice, overlay };
+        let query = TargetQuery { event: Some(event).filter(|_| cx.motion != Motion::Following), choice };
         let (shading, longest_side) = (self.viewer.shading, ui.input(|input| input.max_texture_side));
         let key = (event, query, shading, longest_side);
-        let shade = move |TargetView { event, targets, written, shown, is_depth, overlay: data }| {
-            let pixels = shown.as_ref().and_then(|(_, pixels)| pixels.as_ref().ok());
-            let overlay = pixels.and_then(|pixels| OverlayPicture::new(overlay, data, pixels, longest_side));
+        let shade = move |TargetView { event, targets, written, shown, is_depth }| {
             let picture = |pixels| Picture::new(pixels, shading, is_depth, longest_side);
-            OutputImage {
-                event,
-                targets,
-                written,
-                shown: shown.map(|(plane, pixels)| (plane, pixels.map(picture))),
-                overlay,
-            }
+            OutputImage { event, targets, written, shown: shown.map(|(plane, pixels)| (plane, pixels.map(picture))) }
         };
         let reply = match query.event {
             None => answer.get_then(cx, key, AtNewestFrame(query), shade),
             Some(_) => answer.get_then(cx, key, query, shade),
         };
+        self.overlay.update(ui, cx, choice, reply.newest().and_then(|output| output.event));
         if let Some(output) = reply.or_explain(ui) {
             self.show_output(ui, cx, output);
         }
@@ -108,13 +97,11 @@ impl OutputPanel {
         }
         match &output.shown {
             Some((plane, Ok(picture))) => {
-                overlay::legend(ui, self.overlay, output.overlay.as_ref());
+                self.overlay.legend(ui);
                 let canvas = self.viewer.show(ui, picture);
                 cx.shared.comparing.in_output = Some((cx.selection.event, plane.surface.base, self.viewer.flip));
-                let overlay = output.overlay.as_ref().and_then(|overlay| overlay.as_ref().ok());
-                overlay.inspect(|overlay| overlay.paint(ui, &canvas, &mut self.uploaded_overlay));
-                let covered = overlay.and_then(|overlay| overlay.covered.as_deref());
-                ui.horizontal(|ui| pixel_row(ui, cx, &canvas, plane, picture, covered));
+                let covered = self.overlay.paint(ui, &canvas);
+                ui.horizontal(|ui| pixel_row(ui, cx, &canvas, plane, picture, covered.as_deref()));
             }
             Some((_, Err(refusal))) => {
                 widgets::empty(ui, Icon::EyeOff, "This target cannot be shown", &refusal.message)
@@ -162,7 +149,7 @@ impl OutputPanel {
             let spacing = std::mem::replace(&mut ui.spacing_mut().item_spacing.x, 2.0);
             self.shows_resources ^= ResourceStrip::toggle(ui, self.shows_resources);
             ui.spacing_mut().item_spacing.x = spacing;
-            overlay::menu(ui, &mut self.overlay);
+            self.overlay.menu(ui);
             self.viewer.controls(ui, cx, picture, &format!("event-{}", cx.selection.event.0));
         }
     }

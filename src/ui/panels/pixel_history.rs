@@ -109,6 +109,7 @@ fn explain(ui: &mut Ui, cx: &mut PanelContext, pixel: Pixel, row: Row) {
         if let Some(fragment) = row.fragment {
             cause::links(ui, cx, event, &fragment.cause);
             if let Some(layer) = fragment.layer {
+                cause::separate(ui);
                 cx.link_as(ui, Link::DebugFragment(event, pixel, layer), "Debug this fragment");
             }
         } else if row.is_refused {

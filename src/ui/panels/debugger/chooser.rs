@@ -27,7 +27,6 @@ pub struct Chooser {
 impl Chooser {
     pub fn follow(&mut self, link: Link) -> bool {
         match link {
-            Link::DebugPixel(_, pixel) => self.pick(pixel),
             Link::DebugFragment(event, pixel, layer) => {
                 self.pick(pixel);
                 (self.event, self.layer) = (event, Some(layer));

@@ -104,6 +104,10 @@ impl Panel for DebuggerPanel {
             self.queued.retain(|_| reply.is_pending());
             if let Some(Err(refusal)) = reply.fresh_or_explain(ui, "Running the wave…") {
                 widgets::refused(ui, Icon::Bug, "No wave to step", refusal);
+                let offer = |ui: &mut Ui| ui.button("Debug the draw that last wrote the picked pixel").clicked();
+                if cx.selection.pixel.is_some() && ui.vertical_centered(offer).inner {
+                    cx.run(Command::DebugLastWriter);
+                }
             }
         }
         self.session = answer;

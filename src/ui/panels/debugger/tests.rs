@@ -64,11 +64,11 @@ fn a_pixel_shows_its_export_beside_what_the_device_drew() {
     scene.pixel_program(programs::PARAMETER_COLOUR, &[]);
     scene.draw_quad();
     let mut window = TestWindow::on_capture(scene.finish());
-    window.go(Link::DebugPixel(EventId(0), Pixel { surface, x: 1, y: 3 }));
+    window.go(Link::DebugFragment(EventId(0), Pixel { surface, x: 1, y: 3 }, 0));
     window.click("Exports");
     // Three eighths, and the nearest that eight bits hold.
     assert!(window.shows("mrt0") && window.shows("0.3750") && window.shows("0.3765"));
-    window.go(Link::DebugPixel(EventId(0), Pixel { surface, x: 9, y: 3 }));
+    window.go(Link::DebugFragment(EventId(0), Pixel { surface, x: 9, y: 3 }, 0));
     assert!(window.shows("No primitive of this draw covers the pixel 9, 3."));
     window.go(Link::DebugVertex(EventId(0), 1));
     assert!(window.shows("pos0") && !window.shows("mrt0"));

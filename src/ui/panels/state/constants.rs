@@ -2,7 +2,7 @@
 
 use egui::{Label, RichText, ScrollArea, Ui, vec2};
 
-use crate::replay::query::{ConstantValue, ConstantsQuery, SlotConstants};
+use crate::replay::query::{ConstantValue, ConstantWord, ConstantsQuery, SlotConstants};
 use crate::ui::answer::Answer;
 use crate::ui::context::PanelContext;
 use crate::ui::link::Link;
@@ -44,6 +44,9 @@ fn show_slot(ui: &mut Ui, cx: &mut PanelContext, slot: &SlotConstants, in_hex: b
     });
     let program = cause::program_of(cx, cx.selection.event, slot.stage);
     let width = ((ui.available_width() - OFFSET_WIDTH) / 4.0 - 6.0).clamp(30.0, 90.0);
+    let is_bits =
+        |word: &ConstantWord| matches!(word.value, ConstantValue::Word(bits) if !format::is_likely_float(bits));
+    let in_hex = in_hex || slot.is_table && slot.words.iter().any(is_bits);
     let code = |text: String| RichText::new(text).monospace().size(11.0);
     for row in slot.words.chunk_by(|a, b| a.offset.div_euclid(ROW_BYTES) == b.offset.div_euclid(ROW_BYTES)) {
         let start = row[0].offset.div_euclid(ROW_BYTES) * ROW_BYTES;
