@@ -141,7 +141,8 @@ impl DrawAccount {
 
     /// The fate of a fragment that passes, and leaves the depth or the stencil that is being followed as it was.
     fn idle_fate(&self) -> Fate {
-        if self.role == TargetRole::Depth && self.state.depth_stencil.depth_write {
+        let clears = self.state.depth.is_some_and(|target| target.draw_clears_depth);
+        if self.role == TargetRole::Depth && (self.state.depth_stencil.depth_write || clears) {
             Fate::Unchanged
         } else {
             Fate::Masked

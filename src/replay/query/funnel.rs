@@ -13,6 +13,7 @@ use super::history::PixelWalk;
 use crate::capture::{Address, EventId};
 use crate::gpu::{FragmentCounter, FragmentCounts, FragmentSet, Pixels, Plane, TargetRole};
 use crate::interpret::{Fate, PagedMemory, Rejection, ScreenPrimitive};
+use crate::pm4::layout::Surface;
 use crate::pm4::state::{DrawState, StencilFace};
 use crate::pm4::{CompareFunction, Register};
 use crate::refusal::Refusal;
@@ -326,7 +327,8 @@ impl FunnelTally<'_> {
             let masked = FunnelStep { step: StepKind::Masked, lost: Some(passing - left), left, exact, counted_by };
             self.funnel.steps.extend([masked, FunnelStep { step: StepKind::Written, lost: None, ..masked }]);
         }
-        let planes = if is_masked { Vec::new() } else { written_planes(state) };
+        let mut planes = if is_masked { Vec::new() } else { written_planes(state) };
+        planes.extend(planes_at_write_bases(state));
         let read = |replayer: &mut Replayer| -> Result<Vec<Pixels>, Refusal> {
             planes.iter().map(|plane| replayer.renderer.peek_pixels(plane)).collect()
         };
@@ -412,6 +414,19 @@ fn written_planes(state: &DrawState) -> Vec<Plane> {
             .collect(),
         planes => planes,
     }
+}
+
+/// Where a draw puts depth and stencil, if that is not where it reads them.
+fn planes_at_write_bases(state: &DrawState) -> impl Iterator<Item = Plane> {
+    let bases = state
+        .depth
+        .iter()
+        .flat_map(|it| [(TargetRole::Depth, it.depth_write_base), (TargetRole::Stencil, it.stencil_write_base)]);
+    bases.filter_map(|(role, base)| {
+        let plane =
+            Plane::of_target(state, role).filter(|plane| ![Address::NULL, plane.surface.base].contains(&base))?;
+        Some(Plane { surface: Surface { base, ..plane.surface }, ..plane })
+    })
 }
 
 /// How many pixels differ in any plane.

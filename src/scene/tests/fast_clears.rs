@@ -250,3 +250,30 @@ fn texels_that_the_cpu_wrote_after_a_clear_are_kept_with_a_note() {
     assert_eq!(replayed.reds(&sampled), [0.5]);
     replayed.assert_one_note("the texels are kept");
 }
+
+#[test]
+fn the_funnel_and_the_history_of_a_draw_see_the_clears_that_it_finds() {
+    use crate::capture::EventId;
+    use crate::replay::query::{FunnelQuery, PixelHistoryQuery, TouchKind};
+    let mut scene = Scene::new();
+    let colour = Compressed::new(&mut scene, shape(Format::RGBA8, 8, 8), DCC);
+    let depth = Compressed::new(&mut scene, shape(Format::from_depth_info(3).unwrap(), 8, 8), MetadataKind::Htile);
+    colour.bind(&mut scene, 0, 0);
+    depth.bind(&mut scene, 0, 0);
+    scene.set_floats(Register::DB_DEPTH_CLEAR, &[1.0]);
+    colour.clear(&mut scene, 0, 0, DCC_WHITE);
+    depth.clear(&mut scene, 0, 0, HTILE_BOTH);
+    scene.depth_test(CompareFunction::Less, true);
+    crate::scene::faults::paint(&mut scene, RED);
+    let (mut replayed, draw) = (scene.replay(), EventId(2));
+    let funnel = replayed.0.ask(FunnelQuery(draw)).unwrap().unwrap();
+    assert_eq!((funnel.ends_at, funnel.disagreements), (None, Vec::new()));
+    let query = PixelHistoryQuery { selected: draw, last: draw, surface: colour.surface.base, pixel: [1, 5] };
+    let touches = replayed.0.ask(query).unwrap().unwrap().touches;
+    let listed = Vec::from_iter(touches.into_iter().map(|touch| (touch.kind, touch.after, touch.disagreement)));
+    assert_eq!(
+        listed,
+        [(TouchKind::FastClear, Some([1.0; 4]), None), (TouchKind::Draw, Some(RED.map(f64::from)), None)]
+    );
+    assert_eq!(replayed.texels(&colour.surface), [RED; 64]);
+}
