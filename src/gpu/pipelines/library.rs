@@ -83,7 +83,6 @@ pub struct DevicePipeline {
     pub modules: Vec<Arc<Module>>,
     /// For each module that has textures or samplers.
     pub texture_layouts: Vec<Option<wgpu::BindGroupLayout>>,
-    pub layout: wgpu::PipelineLayout,
     /// A hash of the modules and the description.
     pub identity: u64,
     pub has_run: AtomicBool,
@@ -197,7 +196,7 @@ impl PipelineLibrary {
             desc.textures.iter().try_for_each(|stage| stage.check_limits(&self.device))?;
             let layouts = self.device.checked(|device| self.layouts(device, &desc));
             let (layout, texture_layouts) = layouts.map_err(|error| vec![error.into()])?;
-            let executable = self.compile(modules.clone(), desc.clone(), layout.clone());
+            let executable = self.compile(modules.clone(), desc.clone(), layout);
             phases.build += started.elapsed();
             tracing::debug!(identity, time = ?started.elapsed(), "made a device pipeline");
             let executable = executable.map_err(|error| vec![invalid_module(error)])?;
@@ -206,7 +205,6 @@ impl PipelineLibrary {
                 desc,
                 modules,
                 texture_layouts,
-                layout,
                 identity,
                 has_run: AtomicBool::new(false),
             }))
