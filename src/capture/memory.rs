@@ -28,7 +28,8 @@ pub enum MemoryError {
 
 impl From<MemoryError> for Refusal {
     fn from(error: MemoryError) -> Self {
-        let next_step = "Have the capture's writer map and write this memory before the submission that uses it.";
+        let next_step = "Have the capture's writer map and write this memory before the submission that uses it. \
+                         A bare stream takes it from --memory.";
         Self::new(RefusalKind::MissingMemory, error.to_string(), next_step)
     }
 }

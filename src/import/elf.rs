@@ -52,11 +52,13 @@ pub fn functions(path: &Path, bytes: &[u8]) -> anyhow::Result<Vec<(String, Dump)
         elf.symbols().filter_map(|symbol| Some((symbol.name().ok()?.strip_suffix(".kd")?, symbol))).collect();
     let metadata = metadata_note(&elf).map(pal::Pipeline::new);
 
-    let mut functions = Vec::new();
+    let (mut functions, mut code_bytes) = (Vec::new(), 0);
     for (index, symbol) in symbols.iter().enumerate() {
         let next = symbols.get(index + 1).filter(|next| next.section_index() == symbol.section_index());
         let length = next.map_or(usize::MAX, |next| (next.address() - symbol.address()) as usize);
         let (name, code) = (symbol.name()?, bytes_from(&elf, symbol).unwrap_or_default());
+        code_bytes += length.min(code.len());
+        ensure!(code_bytes <= bytes.len(), "its sections overlap");
         let descriptor = descriptors.get(name).and_then(|descriptor| bytes_from(&elf, descriptor)?.get(..64));
         let stated = descriptor.map_or(stated, |descriptor| with_kernel_descriptor(stated, &words_of(descriptor)));
         let mut dump = Dump { stated, ..Dump::new(path, words_of(&code[..length.min(code.len())])) };

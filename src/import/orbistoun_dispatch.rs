@@ -114,12 +114,12 @@ impl<'a> Manifest<'a> {
     /// What the folder lacks for an exact replay.
     fn remarks(&self) -> impl Iterator<Item = String> {
         let counted = [
-            (self.images, "images are saved without their addresses, and are missing"),
-            (self.unplaced_buffers, "buffers are saved without their addresses, and are missing"),
-            (self.stored_only, "buffers that the program only stores to are not saved, and start as zeros"),
+            (self.images, "images that are missing, as they are saved without an address"),
+            (self.unplaced_buffers, "buffers that are missing, as they are saved without an address"),
+            (self.stored_only, "buffers that start as zeros, as the program only stores to them"),
         ];
         let counted =
-            counted.into_iter().filter(|&(count, _)| count > 0).map(|(count, what)| format!("{count} {what}"));
+            counted.into_iter().filter(|&(count, _)| count > 0).map(|(count, what)| format!("{what}: {count}"));
         let after = self.is_after_run.then(|| "the guest pages were saved after the dispatch had run".to_owned());
         counted.chain(after)
     }
