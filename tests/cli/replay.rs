@@ -131,7 +131,7 @@ fn a_bare_pm4_stream_opens_as_binary_or_hex() {
     folder.write("stream.txt", words.map(|word| format!("{word:#010X},\r\n")).concat().as_bytes());
     let listing = folder.run("events stream.bin --packets").stdout;
     assert!(listing.contains("3 vertices") && listing.contains("VGT_PRIMITIVE_TYPE = 0x00000004"), "{listing}");
-    assert!(listing.ends_with("NUM_INSTANCES  instances: 5\n"), "{listing}");
+    assert!(listing.ends_with("instances: 5\n      VGT_NUM_INSTANCES = 0x00000005 NUM_INSTANCES=5\n"), "{listing}");
     assert_eq!(folder.run("events stream.txt --packets").stdout, listing);
 }
 
