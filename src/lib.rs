@@ -18,6 +18,8 @@ mod cli;
 #[cfg(all(feature = "debugger", any(test, fuzzing)))]
 pub mod fuzz;
 #[cfg(feature = "debugger")]
+mod geometry;
+#[cfg(feature = "debugger")]
 mod gpu;
 #[cfg(feature = "debugger")]
 mod import;

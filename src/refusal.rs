@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 /// The hardware stage that a program runs in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Stage {
-    /// Merged with the vertex program before it. It is listed, and never run.
+    /// The merged LS and HS program.
     #[serde(rename = "hs")]
     Hull,
-    /// Merged with the program before it. It is listed, and never run.
+    /// The merged ES and GS program, NGG or legacy.
     #[serde(rename = "gs")]
     Geometry,
+    /// A vertex, domain or copy program.
     #[serde(rename = "vs")]
     Vertex,
     #[serde(rename = "ps")]
@@ -28,10 +29,6 @@ impl Stage {
     /// Its position in [`Self::ALL`].
     pub const fn index(self) -> usize {
         self as usize
-    }
-
-    pub const fn is_replayed(self) -> bool {
-        !matches!(self, Self::Hull | Self::Geometry)
     }
 }
 

@@ -27,7 +27,7 @@ use serde::{Deserialize, Serialize};
 pub use blocks::{Block, BlockId, Terminator};
 pub use definitions::{Definition, DefinitionKind, MAX_LINKS, definitions};
 pub use extent::MAX_WORDS;
-pub use launch::{Inputs, LaunchState, LaunchValue};
+pub use launch::{GroupInputs, Inputs, LaunchState, LaunchValue, ThreadLaunch, ThreadOutputs};
 pub use layout::{CodeLayout, can_be_no_op, is_jump};
 pub use link::{Guest, LinkAssumptions};
 pub use liveness::Liveness;

@@ -6,14 +6,13 @@ use super::{MAX_WORDS, Program, can_be_no_op, is_jump, word_range};
 use crate::isa::micro::Body;
 use crate::isa::{DecodeProblem, Instruction, Opcode, Target, decode, semantics};
 use crate::pm4::Mode;
-use crate::refusal::{CodeOffset, Refusal, RefusalKind, Stage};
+use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
 pub(super) fn all(program: &Program, faults: &[(CodeOffset, CodeFault)]) -> Vec<Refusal> {
     let mut refusals: Vec<_> = faults.iter().map(|&(offset, fault)| of_fault(program, offset, fault)).collect();
     refusals.extend(unsupported(program));
     refusals.extend(program.reachable().filter(|it| is_jump(it)).filter_map(|jump| unfollowed(program, jump)));
     refusals.extend(too_many_slots(program));
-    refusals.extend(unsupported_stage(program.setup.stage));
     refusals.sort_by_key(|refusal| refusal.offset);
     refusals.into_iter().map(|refusal| refusal.in_stage(program.setup.stage)).collect()
 }
@@ -23,13 +22,6 @@ impl Program {
     pub fn cite(&self, instruction: &Instruction) -> String {
         format!("{} at {} ({})", instruction.opcode, instruction.offset, self.raw_words(instruction))
     }
-}
-
-fn unsupported_stage(stage: Stage) -> Option<Refusal> {
-    let name = if stage == Stage::Hull { "the hull stage of tessellation" } else { "the geometry stage" };
-    let next_step = "Its code and buffer slots can still be inspected. If a dump's name misleads, set its stage.";
-    let message = format!("the program runs in {name}, which is not translated");
-    (!stage.is_replayed()).then(|| Refusal::new(RefusalKind::UnsupportedStage, message, next_step))
 }
 
 fn of_fault(program: &Program, offset: CodeOffset, fault: CodeFault) -> Refusal {

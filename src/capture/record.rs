@@ -22,6 +22,17 @@ impl GuestChip {
         self.chip == 1013
     }
 
+    /// How many render backends the whole chip has. Each counts the samples of its own pixels.
+    pub fn render_backends(self) -> u32 {
+        match self.chip {
+            1013 | 1030 => 16,
+            1031 | 1032 => 8,
+            1034 | 1035 => 4,
+            1036 | 1037 => 1,
+            _ => 2,
+        }
+    }
+
     /// Whether it is RDNA2 or the PlayStation 5's. One that is not stated is taken for RDNA2.
     pub fn is_supported(self) -> bool {
         matches!(self.chip, 0 | 1013 | 1030..=1039)

@@ -11,7 +11,7 @@ use super::{CommandStatus, values};
 use crate::capture::EventId;
 use crate::interpret::{AccessKind, DebugTarget, Debugger, Direction, MemoryAccess, Space, Wave};
 use crate::isa::{Fields, RegisterSet, WaveRegister};
-use crate::refusal::RefusalKind;
+use crate::refusal::{RefusalKind, Stage};
 use crate::replay::query::DebuggerQuery;
 
 /// Print the values that a pixel, a vertex or a workgroup has after each instruction, as JSON lines
@@ -34,9 +34,15 @@ pub struct Arguments {
     /// Run this workgroup
     #[arg(long, value_name = "X[,Y[,Z]]", group = "subject", value_parser = group)]
     group: Option<[u32; 3]>,
+    /// In a draw, the stage whose groups --group counts
+    #[arg(long, value_name = "hs|gs|vs", requires = "group", value_parser = super::shader::stage)]
+    stage: Option<Stage>,
     /// Which of the primitives that cover the pixel, in the order of drawing [default: the one that is seen]
     #[arg(long, value_name = "N", conflicts_with_all = ["vertex", "group"], value_parser = values::number::<usize>)]
     layer: Option<usize>,
+    /// The pixel's slice: its layer times the samples, plus its sample
+    #[arg(long, value_name = "N", default_value_t = 0, requires = "pixel", value_parser = values::number::<u32>)]
+    slice: u32,
     /// The vertex's instance [default: 0]
     #[arg(long, value_name = "N", conflicts_with_all = ["pixel", "group"], value_parser = values::number::<u32>)]
     instance: Option<u32>,
@@ -69,9 +75,13 @@ fn group(text: &str) -> Result<[u32; 3], String> {
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
     let target = match (arguments.pixel, arguments.vertex) {
-        (Some(at), _) => DebugTarget::Pixel { at, layer: arguments.layer },
+        (Some(at), _) => DebugTarget::Pixel { at, layer: arguments.layer, slice: arguments.slice },
         (_, Some(number)) => DebugTarget::Vertex { number, instance: arguments.instance.unwrap_or(0) },
-        _ => DebugTarget::Workgroup(arguments.group.unwrap_or_default()),
+        _ => match (arguments.stage.filter(|&stage| stage != Stage::Compute), arguments.group.unwrap_or_default()) {
+            (Some(stage), [number, 0, 0]) => DebugTarget::Group { stage, number },
+            (Some(_), _) => return Err(anyhow!("a group of a draw has one number")),
+            (None, id) => DebugTarget::Workgroup(id),
+        },
     };
     let mut replayer = arguments.source.replayer()?;
     let started = replayer.ask(DebuggerQuery(EventId(arguments.event), target))?;

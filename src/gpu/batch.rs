@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use wgpu::BufferUsages;
 
 use super::device::{Device, DeviceError};
+use super::occlusion::Occlusion;
 use super::report::Waits;
 use super::submitter::{BufferUpload, HostSubmission, Submitted, Submitter};
 use super::timer::Timer;
@@ -122,6 +123,7 @@ pub struct CommandBatch {
     previous: Option<wgpu::SubmissionIndex>,
     failure: OnceCell<DeviceError>,
     pub timer: Timer,
+    pub occlusion: Occlusion,
     pub waits: Waits,
 }
 
@@ -131,6 +133,7 @@ impl CommandBatch {
             uniforms: StreamBuffer::new(&device, UNIFORM_BYTES, BufferUsages::UNIFORM),
             indices: StreamBuffer::new(&device, FIRST_INDEX_BYTES, LIST_USAGE),
             timer: Timer::default(),
+            occlusion: Occlusion::default(),
             submitter: Submitter::new(device.clone()),
             events_per_submission: if device.is_software() { MAX_EVENTS } else { EVENTS_FOR_A_GPU },
             device,
@@ -223,7 +226,9 @@ impl CommandBatch {
             depth_ops: Some(operations(clear.depth)),
             stencil_ops: view.texture().format().has_stencil_aspect().then(|| operations(clear.stencil)),
         });
+        let queries = self.occlusion.queries();
         let descriptor = wgpu::RenderPassDescriptor {
+            occlusion_query_set: queries.as_ref(),
             color_attachments: &colour.collect::<Vec<_>>(),
             depth_stencil_attachment: depth,
             ..Default::default()
@@ -313,6 +318,7 @@ impl CommandBatch {
         self.open = None;
         let mut encoder = self.encoder.take()?;
         self.timer.resolve(&self.device, &mut encoder);
+        self.occlusion.resolve(&self.device, &mut encoder);
         self.uploads.extend([self.uniforms.take(), self.indices.take()].into_iter().flatten());
         (self.submissions, self.events) = (self.submissions + 1, 0);
         Some(HostSubmission { uploads: std::mem::take(&mut self.uploads), encoder })

@@ -57,6 +57,7 @@ impl<'a> PlacedRanges<'a> {
                 notes.push(format!("if it runs, the scalar load at {load} gives zeros: {address} was not captured"));
             }
             for range in &resources.ranges {
+                cx.memory.map_gds_for(range.address);
                 let bytes = if range.usage == Usage::Preloaded || range.paged { 0 } else { range.bytes };
                 let span = Span::new(range.address, cx.memory.guest().mapped_bytes(Span::new(range.address, bytes)));
                 if span.bytes == 0 && bytes > 0 && range.address != Address::NULL {

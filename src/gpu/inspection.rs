@@ -3,7 +3,7 @@
 use super::context::GpuContext;
 use super::pipelines::{PlannedStage, Planner};
 use super::report::{BoundRange, EventReport};
-use crate::analysis::can_be_no_op;
+use crate::analysis::{GroupInputs, can_be_no_op};
 use crate::capture::Address;
 use crate::pm4::state::{DispatchCall, DispatchState, DrawPrograms, StageProgram, VertexMode};
 use crate::pm4::{ImageDescriptor, Registers, SamplerDescriptor};
@@ -32,9 +32,14 @@ impl NamedPrograms {
         let programs = DrawPrograms::decode(registers);
         let inputs = |stage| match (stage, &programs.vertex) {
             (Stage::Pixel, _) => Inputs::pixel(programs.pixel.as_ref()),
-            (Stage::Vertex, Some(vertex)) => Inputs::Vertex(vertex.mode),
-            // The merged stages have their scalar registers laid out as NGG has.
-            _ => Inputs::Vertex(VertexMode::General),
+            (Stage::Vertex, Some(vertex)) if programs.hull.is_none() => Inputs::Vertex(vertex.mode),
+            (stage, vertex) => Inputs::Group(GroupInputs {
+                stage,
+                is_merged: stage != Stage::Vertex || vertex.as_ref().is_some_and(|it| it.mode != VertexMode::Legacy),
+                threads: 64,
+                lds_bytes: 64 << 10,
+                messages: 0,
+            }),
         };
         Self(programs.iter().map(|(stage, program)| (stage, program.clone(), inputs(stage))).collect())
     }
@@ -48,11 +53,14 @@ impl NamedPrograms {
         self.0.iter().map(|(stage, program, _)| (*stage, program.clone())).collect()
     }
 
-    /// Lists the programs of an event that was refused before they were looked for.
+    /// Lists the programs of a refused event that it did not get to.
     pub(super) fn add_to(&self, planner: &mut Planner, cx: &mut GpuContext, report: &mut EventReport) {
         for (stage, program, inputs) in &self.0 {
-            planner.list(cx, (*stage, program, *inputs), report);
+            if report.programs.iter().all(|used| used.stage != *stage) {
+                planner.list(cx, (program, *inputs), report);
+            }
         }
+        report.programs.sort_by_key(|used| used.stage);
     }
 
     /// A stage is missing if its code is, or if even its sound instructions cannot be translated.

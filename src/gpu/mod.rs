@@ -8,6 +8,7 @@ mod batch;
 mod buffers;
 mod compiles;
 mod context;
+mod counters;
 mod device;
 mod draw;
 mod fast_clear;
@@ -15,6 +16,7 @@ mod formats;
 mod inspection;
 mod memory;
 mod observation;
+mod occlusion;
 mod passes;
 mod pipelines;
 mod plan;
@@ -38,7 +40,7 @@ pub use pipelines::{Edits, Translated};
 pub use prebuild::Prebuilder;
 pub use renderer::{Renderer, SavedRenderer};
 pub use report::{
-    BoundRange, BoundTarget, BoundTexture, Coverage, EventReport, EventTime, LastWrite, Phases, Pixels, Plane,
+    Bind, BoundRange, BoundTarget, BoundTexture, Coverage, EventReport, EventTime, LastWrite, Phases, Pixels, Plane,
     ProgramUse, TargetRole, Waits, Writer,
 };
 pub use settings::Settings;

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::context::GpuContext;
-use super::draw::{self, RenderPlan, RenderWork, Targets};
+use super::draw::{RenderPlan, RenderWork, Targets};
 use super::pipelines::{DevicePipeline, PlannedStage, Planner, ProgramMemory};
 use super::report::EventReport;
-use crate::pm4::state::{DispatchState, DrawCall, DrawState};
+use crate::analysis::GroupInputs;
+use crate::capture::Address;
+use crate::pm4::state::{DispatchState, DrawCall, DrawState, StageProgram};
 use crate::refusal::{Refusal, RefusalKind, Stage};
 use crate::translate::{DrawUniforms, Inputs};
 
@@ -20,6 +22,8 @@ const MAX_THREADS: u128 = 1 << 30;
 pub struct EventPlan {
     pub stages: SmallVec<[PlannedStage; 2]>,
     pub passes: SmallVec<[Pass; 1]>,
+    /// The plan only finds the images that its programs choose, and leaves the tables alone.
+    pub is_probe: bool,
 }
 
 pub struct Pass {
@@ -44,7 +48,6 @@ impl EventPlan {
         (state, call): (&DrawState, &DrawCall),
         report: &mut EventReport,
     ) -> Result<(), Vec<Refusal>> {
-        draw::check_size(call)?;
         let (render, targets) = RenderPlan::new(planner, cx, state, report)?;
         Ok(self.add_render_pass(cx, (render, targets), (state, call), &mut report.notes)?)
     }
@@ -77,6 +80,31 @@ impl EventPlan {
         let uniforms = DrawUniforms { first_group, thread_limit, ..DrawUniforms::default() };
         self.push(stages, pipeline, uniforms, PassWork::Compute { groups });
         Ok(())
+    }
+
+    /// Whole groups of a hull, geometry or vertex program.
+    pub fn add_groups(
+        &mut self,
+        planner: &mut Planner,
+        memory: &mut impl ProgramMemory,
+        (program, inputs, groups): (&StageProgram, GroupInputs, u32),
+        border_colours: Address,
+        report: &mut EventReport,
+    ) -> Result<(), Vec<Refusal>> {
+        let stages = [planner.stage(memory, Some(program), Inputs::Group(inputs), border_colours, report)?];
+        let pipeline = planner.pipeline(&stages, None, report)?;
+        let uniforms = DrawUniforms { thread_limit: [u32::MAX; 3], ..DrawUniforms::default() };
+        self.push(stages, pipeline, uniforms, PassWork::Compute { groups: [groups, 1, 1] });
+        Ok(())
+    }
+
+    pub fn make_probe(&mut self) {
+        self.is_probe = true;
+        for pass in &mut self.passes {
+            if let PassWork::Render(work) = &mut pass.work {
+                work.counts_for = None;
+            }
+        }
     }
 
     fn push(

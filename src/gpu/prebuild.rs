@@ -18,7 +18,7 @@ impl Prebuilder {
     }
 
     pub fn draw(&mut self, memory: &mut impl ProgramMemory, registers: &Registers) {
-        if let Ok(state) = DrawState::decode(registers) {
+        if let Some(state) = DrawState::decode(registers).ok().filter(|state| state.geometry.is_none()) {
             _ = RenderPlan::new(&mut self.0, memory, &state, &mut EventReport::default());
         }
     }

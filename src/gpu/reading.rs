@@ -2,8 +2,8 @@
 
 use super::Renderer;
 use super::memory::{check_plane_exists, element_span};
-use super::passes::{FragmentCounter, FragmentCounts};
-use super::report::{LastWrite, Pixels, Plane};
+use super::passes::{FragmentCounter, FragmentCounts, needs_groups};
+use super::report::{EventReport, LastWrite, Pixels, Plane};
 use crate::capture::EventId;
 use crate::pm4::Registers;
 use crate::pm4::state::{DrawCall, DrawState};
@@ -13,12 +13,32 @@ impl Renderer {
     /// Adds a draw's fragments to `counter`.
     pub fn count(
         &mut self,
+        event: EventId,
         counter: &mut FragmentCounter,
         registers: &Registers,
         call: &DrawCall,
     ) -> Result<(), Refusal> {
-        let (encoder, mut cx) = self.parts();
-        encoder.count(&mut cx, counter, &DrawState::decode(registers)?, call)
+        let (state, (encoder, mut cx)) = (DrawState::decode(registers)?, self.parts());
+        let (layer, sample) = (counter.slice / state.multisample.count, counter.slice % state.multisample.count);
+        counter.check(&state)?;
+        if state.geometry.is_none() && layer == 0 && state.multisample.mask >> sample & 1 != 0 {
+            match encoder.count(&mut cx, counter, &state.at_sample(sample), call) {
+                Err(refusal) if needs_groups(&refusal) => {}
+                counted => return counted,
+            }
+        }
+        // Exported stencil would give each fragment to several parts.
+        let mut unsplit = state.clone();
+        unsplit.pixel.iter_mut().for_each(|pixel| pixel.exports_stencil = false);
+        // The stages before the rasteriser write memory, their rings at least.
+        let (before, (encoder, mut cx)) = (self.checkpoint(), self.parts());
+        let (draw, report) = ((registers, &unsplit, call), &mut EventReport::default());
+        let counted = encoder.for_each_part(&mut cx, event, draw, report, &mut |encoder, cx, part, call, _| {
+            let is_shown = (part.layer.min(state.layers() - 1), part.multisample.current) == (layer, sample);
+            if is_shown { Ok(encoder.count(cx, counter, part, call)?) } else { Ok(()) }
+        });
+        self.restore(&before);
+        counted.map_err(|mut refusals| refusals.remove(0))
     }
 
     pub fn counts(&mut self, counter: FragmentCounter) -> Result<FragmentCounts, Refusal> {

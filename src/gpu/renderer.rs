@@ -7,15 +7,16 @@ use rustc_hash::FxHashSet;
 
 use super::batch::CommandBatch;
 use super::context::GpuContext;
+use super::counters::{self, Counters};
 use super::device::{Device, DeviceError};
 use super::draw::Targets;
 use super::fast_clear::FastClears;
 use super::inspection::{NamedPrograms, StageInspection};
 use super::memory::{CoherentMemory, SavedMemory, check_plane_exists};
 use super::observation::EarlyExit;
+use super::occlusion::Occlusion;
 use super::passes::PassEncoder;
 use super::pipelines::{PipelineLibrary, Translated};
-use super::plan::EventPlan;
 use super::policy::{Catalog, Tables};
 use super::prebuild::Prebuilder;
 use super::report::{
@@ -25,9 +26,11 @@ use super::settings::Settings;
 use super::textures::Identities;
 use super::timer::Timer;
 use crate::capture::{self, Address, EventId, GuestMemory, MemoryError, Payload, Span};
+use crate::geometry::GeometryCounts;
 use crate::pm4::layout::AddressConfig;
+use crate::pm4::on_chip::PassBuffer;
 use crate::pm4::state::{DispatchCall, DispatchState, DrawCall, DrawState};
-use crate::pm4::{ImageDescriptor, Registers};
+use crate::pm4::{Counter, ImageDescriptor, Registers};
 use crate::refusal::{Refusal, RefusalKind};
 
 /// What the events so far have left behind, apart from memory and the tables.
@@ -38,6 +41,7 @@ struct RendererState {
     colour_planes: Arc<BTreeMap<Address, Plane>>,
     last_colour_plane: Option<Plane>,
     translations: Arc<FxHashSet<TranslationId>>,
+    counters: Counters,
 }
 
 impl RendererState {
@@ -119,6 +123,7 @@ impl Renderer {
 
     /// If the device cannot hold the checkpoint, the next call that can fail says so.
     pub fn checkpoint(&mut self) -> SavedRenderer {
+        self.history.counters.samples = Occlusion::collect(&mut self.batch);
         let (tables, identities) = (self.encoder.textures.tables.clone(), self.encoder.textures.identities.clone());
         SavedRenderer { memory: self.memory.save(&mut self.batch), tables, identities, history: self.history.clone() }
     }
@@ -129,6 +134,8 @@ impl Renderer {
         self.encoder.textures.restore(&checkpoint.tables, &checkpoint.identities);
         self.encoder.fast_clears = FastClears::default();
         self.history = checkpoint.history.clone();
+        Occlusion::reset(&mut self.batch, self.history.counters.samples);
+        Occlusion::want(&mut self.batch, self.history.counters.stored);
     }
 
     pub fn set_chip(&mut self, chip: capture::GuestChip) {
@@ -163,14 +170,15 @@ impl Renderer {
     }
 
     pub fn draw(&mut self, event: EventId, registers: &Registers, call: &DrawCall) -> EventReport {
+        let mut counts = GeometryCounts::default();
         let mut report = self.run_event(|encoder, cx, report| {
-            let (mut plan, mut state) =
-                (EventPlan::default(), DrawState::decode_noting(registers, &mut report.not_replayed)?);
+            let mut state = DrawState::decode_noting(registers, &mut report.not_replayed)?;
             encoder.follow_write_bases(cx, event, call, &mut state, &mut report.notes)?;
-            plan.add_draw(&mut encoder.planner, cx, (&state, call), report)?;
-            encoder.fast_clears.resolve_targets(cx, event, &state, &mut report.notes)?;
-            Ok(encoder.run(cx, event, &plan, report)?)
+            encoder.run_draw(cx, event, (registers, &state, call), report)?;
+            counts = report.geometry.as_deref().copied().unwrap_or_else(|| counters::of_plain_draw(&state, call));
+            Ok(())
         });
+        self.history.counters.add_draw(call, &counts);
         for target in report.targets.iter().rev().filter(|target| matches!(target.role, TargetRole::Colour(_))) {
             self.history.note_colour_target(target);
         }
@@ -182,19 +190,60 @@ impl Renderer {
     }
 
     pub fn dispatch(&mut self, event: EventId, registers: &Registers, call: &DispatchCall) -> EventReport {
+        let mut threads = 0;
         let mut report = self.run_event(|encoder, cx, report| {
             let state = DispatchState::decode_noting(registers, *call, &mut report.not_replayed)?;
-            let mut plan = EventPlan::default();
-            plan.add_dispatch(&mut encoder.planner, cx, &state, report)?;
-            Ok(encoder.run(cx, event, &plan, report)?)
+            threads = state
+                .groups
+                .into_iter()
+                .chain(state.group_size.map(u32::from))
+                .map(u64::from)
+                .fold(1, u64::wrapping_mul);
+            encoder.run_dispatch(cx, event, &state, report)
         });
+        self.history.counters.add_dispatch(threads);
         self.list_programs(|| NamedPrograms::of_dispatch(registers, *call), &mut report);
         report
     }
 
-    /// An event that is refused for its state still has programs to look at.
+    /// Whether the draws and dispatches from now on count for pipeline statistics.
+    pub fn count_statistics(&mut self, on: bool) {
+        self.history.counters.statistics_stopped = !on;
+    }
+
+    /// Stores one of the chip's counters as a query does. Returns what it wrote, and a note if the values are not exact.
+    pub fn store_counter(
+        &mut self,
+        event: EventId,
+        to: Address,
+        counter: Counter,
+    ) -> Result<(Span, Option<&'static str>), MemoryError> {
+        let counters = &mut self.history.counters;
+        let note = match counter {
+            Counter::Occlusion => (!self.batch.device.is_software()).then_some(counters::UNPROMISED_COUNTS),
+            Counter::Pipeline => Some(counters::INEXACT_STATISTICS),
+            Counter::Stream(_) => None,
+        };
+        counters.stored[0] |= counter == Counter::Occlusion;
+        counters.stored[1] |= counter == Counter::Pipeline;
+        Occlusion::want(&mut self.batch, counters.stored);
+        let values = counters.values(counter, Occlusion::collect(&mut self.batch), self.history.chip.render_backends());
+        let span = Span::new(to, values.last().map_or(0, |&(offset, _)| offset + 8));
+        self.memory().check(span)?;
+        for (offset, value) in values {
+            self.write(Writer::Event(event), to + offset, Payload::Bytes(&value.to_le_bytes()))?;
+        }
+        Ok((span, note))
+    }
+
+    /// A packet is about to read or write at `address`.
+    pub fn map_gds_for(&mut self, address: Address) {
+        self.memory.map_gds_for(address);
+    }
+
+    /// A refused event still has programs to look at.
     fn list_programs(&mut self, programs: impl FnOnce() -> NamedPrograms, report: &mut EventReport) {
-        if !report.refusals.is_empty() && report.programs.is_empty() {
+        if !report.refusals.is_empty() {
             let cx = &mut GpuContext { memory: &mut self.memory, batch: &mut self.batch };
             programs().add_to(&mut self.encoder.planner, cx, report);
         }
@@ -225,6 +274,7 @@ impl Renderer {
         let cx = &mut GpuContext { memory: &mut self.memory, batch: &mut self.batch };
         report.refusals = run(&mut self.encoder, cx, &mut report).err().unwrap_or_default();
         report.note_fields();
+        report.ranges.retain(|range| !PassBuffer::any_contains(range.span.start));
         report.waits = Waits { count: self.waits().count - before.count, time: self.waits().time - before.time };
         for translation in report.programs.iter().filter_map(|used| used.translation) {
             if !self.history.translations.contains(&translation) {

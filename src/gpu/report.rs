@@ -1,16 +1,18 @@
 //! What the renderer says about its work. A report's `waits` and `phases` are measurements; all else is the same
 //! however the event was reached.
 
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Range};
 use std::sync::Arc;
 use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::policy::{Decision, TextureId};
+use super::policy::{Counts, Decision, TextureId};
 use crate::analysis::{Program, SlotId};
 use crate::capture::{Address, EventId, FrameId, Span};
+use crate::geometry::GeometryCounts;
 use crate::pm4::layout::Surface;
+use crate::pm4::on_chip::PassBuffer;
 use crate::pm4::state::{COLOUR_TARGETS, ColourTarget, DrawState};
 use crate::pm4::{BufferDescriptor, Format, ImageDescriptor, NotReplayed, SamplerDescriptor, Select};
 use crate::refusal::{CodeOffset, Refusal, Stage};
@@ -120,21 +122,43 @@ impl Plane {
 
     /// The plane that a draw's registers name for a role.
     pub fn of_target(state: &DrawState, role: TargetRole) -> Option<Self> {
+        let shown = |first: u32, last: u32| (first + state.shown_slice()).min(last);
         let (surface, target) = match role {
-            TargetRole::Colour(index) => return state.colour.get(usize::from(index))?.as_ref().map(Self::of_colour),
+            TargetRole::Colour(index) => {
+                let target = state.colour.get(usize::from(index))?.as_ref()?;
+                return Some(Self { slice: shown(target.first_slice, target.last_slice), ..Self::of_colour(target) });
+            }
             TargetRole::Depth => (state.depth?.depth?, state.depth?),
             TargetRole::Stencil => (state.depth?.stencil?, state.depth?),
         };
         let select = [Select::X, Select::X, Select::X, Select::One];
-        Some(Self { surface, level: target.level, slice: target.first_slice, select })
+        Some(Self { surface, level: target.level, slice: shown(target.first_slice, target.last_slice), select })
+    }
+
+    /// The plane that many slices further, or the last.
+    pub fn further(self, slices: u32) -> Self {
+        let last = self.surface.level_extent(self.level)[2].saturating_sub(1).max(self.slice);
+        Self { slice: self.slice.saturating_add(slices).min(last), ..self }
+    }
+
+    /// The draw's state, showing this plane, if it is in the view of a target.
+    pub fn shown_by(&self, state: DrawState) -> Option<DrawState> {
+        let is_first = |plane: &Self| (plane.surface.base, plane.level) == (self.surface.base, self.level);
+        let mut firsts = TargetRole::all().filter_map(|role| Self::of_target(&state, role)).filter(is_first);
+        let slice = firsts.find_map(|first| self.slice.checked_sub(first.slice))?;
+        Some(state.showing(slice)).filter(|state| self.role_in(state).is_some())
     }
 
     /// Which of a draw's targets this is.
     pub fn role_in(&self, state: &DrawState) -> Option<TargetRole> {
         let place = |plane: &Self| (plane.surface.base, plane.level, plane.slice);
-        let mut roles =
-            (0..COLOUR_TARGETS as u8).map(TargetRole::Colour).chain([TargetRole::Depth, TargetRole::Stencil]);
-        roles.find(|&role| Self::of_target(state, role).is_some_and(|plane| place(&plane) == place(self)))
+        TargetRole::all().find(|&role| Self::of_target(state, role).is_some_and(|plane| place(&plane) == place(self)))
+    }
+}
+
+impl TargetRole {
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..COLOUR_TARGETS as u8).map(Self::Colour).chain([Self::Depth, Self::Stencil])
     }
 }
 
@@ -143,6 +167,18 @@ pub struct BoundTarget {
     pub role: TargetRole,
     pub plane: Plane,
     pub written: bool,
+}
+
+/// What the tables decided for one pass.
+#[derive(Clone, Debug)]
+pub struct Bind {
+    pub decision: Decision,
+    /// A range of [`EventReport::textures`].
+    pub textures: Range<usize>,
+    /// How long the decision's drains waited.
+    pub drain_wait: Duration,
+    /// The tables' counts afterwards.
+    pub counts: Counts,
 }
 
 /// What one draw or dispatch did. If it has refusals it was skipped, and the rest is what was found before that.
@@ -158,9 +194,10 @@ pub struct EventReport {
     /// The image levels that its programs reach as memory, which include all that they store to.
     pub images_in_memory: Vec<ImageDescriptor>,
     pub targets: Vec<BoundTarget>,
-    pub decision: Option<Decision>,
-    /// How long the decision's drains waited.
-    pub drain_wait: Duration,
+    /// One for each pass that asked the tables.
+    pub binds: SmallVec<[Bind; 1]>,
+    /// What went through the geometry engine, if the draw needed it.
+    pub geometry: Option<Box<GeometryCounts>>,
     /// The fields of its registers and descriptors whose values the replay does not honour.
     pub not_replayed: Vec<NotReplayed>,
     /// Where the replay only approximates the hardware.
@@ -171,6 +208,43 @@ pub struct EventReport {
 }
 
 impl EventReport {
+    /// Forgets the programs of a plan that is made again.
+    pub(super) fn forget_plan(&mut self) {
+        self.programs.clear();
+        self.ranges.clear();
+    }
+
+    pub(super) fn writing_stages(&self) -> impl Iterator<Item = Stage> {
+        let is_written =
+            |range: &&BoundRange| range.usage == Usage::Written && !PassBuffer::any_contains(range.span.start);
+        self.ranges.iter().filter(is_written).map(|range| range.stage)
+    }
+
+    /// Takes in what one more pass did, without what is here already and what is not the guest's.
+    pub(super) fn add_pass(&mut self, pass: &mut Self) {
+        fn add_new<T: PartialEq>(all: &mut Vec<T>, more: &mut Vec<T>) {
+            more.retain(|item| !all.contains(item));
+            all.append(more);
+        }
+        let is_new = |used: &ProgramUse| self.programs.iter().all(|other| other.stage != used.stage);
+        pass.programs.retain(|used| is_new(used) && !PassBuffer::any_contains(used.address));
+        self.programs.append(&mut pass.programs);
+        for bind in pass.binds.drain(..) {
+            let is_repeat = self.binds.iter().any(|earlier| earlier.decision.pipeline == bind.decision.pipeline);
+            if !is_repeat || bind.decision.build.is_some() {
+                let first = self.textures.len();
+                self.textures.extend_from_slice(&pass.textures[bind.textures.clone()]);
+                self.binds.push(Bind { textures: first..self.textures.len(), ..bind });
+            }
+        }
+        add_new(&mut self.ranges, &mut pass.ranges);
+        add_new(&mut self.jump_reads, &mut pass.jump_reads);
+        add_new(&mut self.notes, &mut pass.notes);
+        self.not_replayed.append(&mut pass.not_replayed);
+        self.border_colours = pass.border_colours;
+        self.phases += pass.phases;
+    }
+
     /// Gives a note to each field that is not replayed, unless it refused the event.
     pub(super) fn note_fields(&mut self) {
         for note in self.not_replayed.iter().filter(|field| field.refusal().is_none()).map(NotReplayed::to_string) {

@@ -71,7 +71,7 @@ fn drawn_texels_are_a_target_then_kept_then_a_target_until_the_cpu_writes() {
         let report = report(&mut replayer, event);
         let is_target =
             matches!(replayer.renderer().catalog()[report.textures[0].texture].content, TextureContent::Target(_));
-        (is_target, report.decision.unwrap().uploads.len(), first_texel(&mut replayer, &target))
+        (is_target, report.binds[0].decision.uploads.len(), first_texel(&mut replayer, &target))
     });
     let wanted =
         [(true, 0, RED), (false, 1, RED), (false, 0, RED), (true, 0, GREEN), (true, 0, GREEN), (false, 1, RED)];
@@ -227,7 +227,7 @@ fn an_event_of_three_stages_runs_its_compute_pass_before_its_render_pass() {
     scene.dispatch([1; 3]);
 
     let mut replayer = replayer(&scene.finish(), Edits::default());
-    let plain = report(&mut replayer, 0).decision.unwrap().pipeline;
+    let plain = report(&mut replayer, 0).binds[0].decision.pipeline;
     assert_eq!(first_texel(&mut replayer, &target), RED);
     replayer.seek(Position::Before(EventId(1))).unwrap();
     let Some(EventCall::Dispatch(call)) = replayer.call() else { panic!("the event is no dispatch") };
@@ -242,7 +242,7 @@ fn an_event_of_three_stages_runs_its_compute_pass_before_its_render_pass() {
     assert_eq!((&report.refusals[..], first_texel(&mut replayer, &target)), (&[][..], GREEN.to_vec()));
     let stages: Vec<_> = report.programs.iter().map(|used| (used.stage, used.translation.is_some())).collect();
     assert_eq!(stages, [(Stage::Compute, true), (Stage::Vertex, true), (Stage::Pixel, true)]);
-    let pipeline = report.decision.unwrap().pipeline;
+    let pipeline = report.binds[0].decision.pipeline;
     assert_ne!(pipeline, plain);
     assert_eq!(replayer.renderer().catalog()[pipeline].programs.len(), 3);
     assert_eq!(replayer.renderer().last_write(vertices + 16).unwrap().writer, Writer::Event(EventId(1)));

@@ -48,7 +48,11 @@ impl HardwareStage {
                 Register::COMPUTE_PGM_RSRC2,
                 (Register::COMPUTE_DISPATCH_INITIATOR, COMPUTE_DISPATCH_INITIATOR::CS_W32_EN),
             ),
-            Self::Hs => return dump.stated.stage = Some(Stage::Hull),
+            Self::Hs => (
+                Stage::Hull,
+                Register::SPI_SHADER_PGM_RSRC2_HS,
+                (Register::VGT_SHADER_STAGES_EN, VGT_SHADER_STAGES_EN::HS_W32_EN),
+            ),
         };
         // The graphics stages have these fields in the same bits.
         let user_sgprs = |word| match self {

@@ -33,13 +33,12 @@ impl BareLaunch {
         let (setup, launch) = (self.program.setup, LaunchState::assumed(self.program.setup));
         let user_word = |word: u8| self.user_data.get(usize::from(word)).copied().unwrap_or(0);
         let stage = StageProgram {
-            address: Self::CODE,
             wave32: setup.wave.lanes() == 32,
             user_data: (0..setup.user_sgprs).map(user_word).collect(),
-            system_sgprs: [0; 8],
             scratch_bytes: launch.scratch_bytes,
             first_shared_vgpr: launch.first_shared_vgpr,
             mode: launch.mode,
+            ..StageProgram::plain(Self::CODE, &[])
         };
         let waves = (0..launch.inputs.threads().div_ceil(setup.wave.lanes())).map(|number| {
             let mut wave = new_wave(&self.program, &stage, launch.inputs, |value, lane| {
@@ -60,7 +59,9 @@ fn launch_value(value: LaunchValue, group: [u32; 3], wave: u32, thread: u32) -> 
         LaunchValue::WaveInGroup => wave,
         LaunchValue::IsFirstWave => (wave == 0).into(),
         LaunchValue::VertexCount => 3,
-        LaunchValue::PrimitiveCount | LaunchValue::Coverage => 1,
+        LaunchValue::PrimitiveCount | LaunchValue::SampleMask => 1,
+        // One wave, with three threads in each half of a merged program.
+        LaunchValue::GroupScalar(1) => 1 << 28 | 3 << 8 | 3,
         LaunchValue::Corner(corner) => corner.into(),
         LaunchValue::Position(axis @ (0 | 1)) => (pixel(axis) as f32 + 0.5).to_bits(),
         LaunchValue::Position(3) => 1f32.to_bits(),

@@ -202,6 +202,7 @@ impl<'a, 'm> Execution<'a, 'm> {
             }
             Op::Barrier => self.wave.state = WaveState::AtBarrier,
             Op::Export(ref export) => self.export(export),
+            Op::Message(message) => self.wave.messages.push((message, self.wave.exec())),
             Op::Branch(condition) => self.taken = self.bits(condition, 0) != 0,
             _ => {}
         }

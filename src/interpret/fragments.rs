@@ -20,6 +20,10 @@ pub enum Fate {
     Clipped(Distance),
     Scissored,
     Discarded(CodeOffset),
+    /// The stored depth is outside the depth bounds.
+    OutOfBounds {
+        stored: f32,
+    },
     FailedStencil {
         stored: u8,
     },
@@ -52,6 +56,8 @@ pub struct ShadedFragment {
     pub colour: Option<[f64; 4]>,
     pub(super) second_colour: [f64; 4],
     pub depth: f32,
+    /// The reference that the program exported.
+    pub(super) stencil: Option<u8>,
     /// How far from `depth` another rasteriser's rounding may put it.
     pub(super) depth_error: f32,
     /// Where the colour got a NaN, an infinity, a zero alpha for its blend, or its black.
@@ -76,7 +82,8 @@ impl DrawLaunch {
         let too_much = |message: String| Refusal::new(RefusalKind::InputLimit, message, "Choose another pixel.");
         let mut primitives = Vec::new();
         let listed = self.all_primitives(memory, |primitive| {
-            primitives.extend(primitive.filter(|primitive| primitive.holds(pixel)).map(Arc::new));
+            primitives
+                .extend(primitive.filter(|primitive| self.shows(primitive) && primitive.holds(pixel)).map(Arc::new));
             if primitives.len() > MAX_FRAGMENTS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         let (mut fragments, mut cut_short, mut steps) = (Vec::new(), listed.err(), 0);
@@ -113,10 +120,18 @@ impl DrawLaunch {
         ran?;
         let wave = &group.waves()[0];
         let export = |wanted| wave.exports(lane).find(|&(target, _)| target == wanted).map(|(_, exported)| exported);
-        let [depth, _, mask, _] = export(ExportTarget::Depth).map(|it| it.channels).unwrap_or_default();
-        let is_masked_out = stage.exports_mask && mask.is_some_and(|mask| mask & 1 == 0);
+        let exported = export(ExportTarget::Depth).unwrap_or_default();
+        let (depth, mask) = (exported.channels[0], exported.integer(2));
+        fragment.stencil = stage.exports_stencil.then(|| exported.integer(1).unwrap_or(0) as u8);
+        let samples = &self.state.multisample;
+        let is_masked_out = stage.exports_mask && mask.is_some_and(|mask| mask >> samples.current & 1 == 0);
         let at_mask = || history.last_export(ExportTarget::Depth).filter(|_| is_masked_out);
-        fragment.ended = history.discarded_at.or_else(at_mask).map(Fate::Discarded);
+        let alpha =
+            export(ExportTarget::Colour(0)).and_then(|exported| exported.numbers(self.state.colour[0].as_ref())[3]);
+        let is_too_clear = samples.alpha_to_coverage
+            && alpha.is_some_and(|alpha| alpha < (f64::from(samples.current) + 0.5) / f64::from(samples.count));
+        let at_alpha = || history.last_export(ExportTarget::Colour(0)).filter(|_| is_too_clear);
+        fragment.ended = history.discarded_at.or_else(at_mask).or_else(at_alpha).map(Fate::Discarded);
         if let Some(depth) = depth.filter(|_| stage.exports_depth) {
             let [least, most] = self.state.viewport.depth_range();
             fragment.depth = f32::from_bits(depth).clamp(least, most);
@@ -147,7 +162,7 @@ impl ShadedFragment {
         // Interpolation in floats loses a few bits, and corners may snap to a neighbouring subpixel.
         let depth_error = depth.abs() * 8.0 * f32::EPSILON + primitive.depth_slope() / 128.0;
         let (colour, second_colour, origin, texels) = Default::default();
-        Self { primitive, ended, colour, second_colour, depth, depth_error, origin, texels }
+        Self { primitive, ended, colour, second_colour, depth, stencil: None, depth_error, origin, texels }
     }
 }
 

@@ -48,7 +48,8 @@ fn note_fetches(group: &Workgroup, step: &Step, lanes: &mut [Vec<Fetch>]) {
 }
 
 impl DrawLaunch {
-    /// Shades the vertices at these positions in the draw's index list. Positions past its end are left out.
+    /// Shades the vertices at these positions in the draw's index list, or after the geometry engine, among its primitives'
+    /// corners. Positions past the end are left out.
     pub fn vertices(
         &self,
         source: &mut dyn GuestReader,
@@ -56,6 +57,9 @@ impl DrawLaunch {
         instance: u32,
     ) -> Result<Vec<ShadedVertex>, Refusal> {
         let memory = &mut PagedMemory::new(source);
+        if let Some(geometry) = &self.state.geometry {
+            return self.staged_vertices(geometry, memory, places, instance);
+        }
         let indices = self.indices(memory)?;
         let wanted: Vec<u32> = indices.into_iter().skip(places.start as usize).take(places.len()).collect();
         let mut shaded = Vec::new();
@@ -81,25 +85,43 @@ impl DrawLaunch {
 
     /// The first vertex waves of the first instance.
     pub fn vertex_groups(&self, memory: &mut PagedMemory, most: usize) -> Result<Vec<Workgroup>, Refusal> {
+        if self.state.geometry.is_some() {
+            return self.groups_of_stage(self.state.last_stage(), 0..most, memory).map(|(groups, _)| groups);
+        }
         let primitives = self.assemble(&self.indices(memory)?);
         let batches = VertexBatch::split(&primitives, self.vertex.setup.wave.lanes() as usize);
         Ok(batches.take(most).map(|batch| self.vertex_group(&batch, 0)).collect())
     }
 
-    /// Calls `visit` with each primitive that is not culled, in drawing order.
+    /// Calls `visit` with each primitive of the layer that is not culled, in drawing order.
     pub fn screen_primitives(
         &self,
         memory: &mut PagedMemory,
         mut visit: impl FnMut(ScreenPrimitive) -> ControlFlow<()>,
     ) -> Result<(), Refusal> {
         self.all_primitives(memory, |primitive| {
-            primitive.filter(|it| it.rejection.is_none()).map_or(ControlFlow::Continue(()), &mut visit)
+            primitive
+                .filter(|it| it.rejection.is_none() && self.shows(it))
+                .map_or(ControlFlow::Continue(()), &mut visit)
         })
     }
 
-    /// How many primitives all instances have. No program is run.
+    /// Whether the primitive is drawn to the layer and the sample that the state shows.
+    pub(super) fn shows(&self, primitive: &ScreenPrimitive) -> bool {
+        let samples = &self.state.multisample;
+        primitive.layer.min(self.state.layers() - 1) == self.state.layer && samples.mask >> samples.current & 1 != 0
+    }
+
+    /// How many primitives all instances have. Programs are run only if the geometry engine is needed.
     pub fn primitive_count(&self, memory: &mut PagedMemory) -> Result<u64, Refusal> {
         let mut count = 0;
+        if self.state.geometry.is_some() {
+            let add = |_| {
+                count += 1;
+                ControlFlow::Continue(())
+            };
+            return self.all_primitives(memory, add).map(|()| count);
+        }
         self.state.assemble(&self.call, &self.indices(memory)?, |_| count += 1);
         Ok(count * u64::from(self.call.instances))
     }
@@ -110,7 +132,11 @@ impl DrawLaunch {
         memory: &mut PagedMemory,
         mut visit: impl FnMut(Option<ScreenPrimitive>) -> ControlFlow<()>,
     ) -> Result<(), Refusal> {
-        let primitives = self.assemble(&self.indices(memory)?);
+        if let Some(geometry) = &self.state.geometry {
+            return self.staged_primitives(geometry, memory, |primitive| visit(Some(primitive)));
+        }
+        let (primitives, state) =
+            (self.assemble(&self.indices(memory)?), self.state.routed(0, 0).at_sample(self.state.multisample.current));
         let instances = if primitives.is_empty() { 0 } else { self.call.instances };
         let mut steps = 0;
         for instance in 0..instances {
@@ -130,7 +156,7 @@ impl DrawLaunch {
                     let on_screen =
                         self.exported(wave, lane, *primitive).and_then(|Assembled { corners, provoking }| {
                             let [a, b, c] = corners.map(|corner| vertices.get(corner as usize));
-                            Some(ScreenPrimitive::new(&self.state, [a?, b?, c?], provoking, (instance, number)))
+                            Some(ScreenPrimitive::new(&state, [a?, b?, c?], provoking, (instance, number)))
                         });
                     number += 1;
                     if visit(on_screen).is_break() {

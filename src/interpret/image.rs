@@ -8,7 +8,7 @@ use super::{AccessKind, ImageUse, Space, TexelPosition};
 use crate::isa::micro::{CoordinateDim, ImageAccess, ImageAction, Value};
 use crate::pm4::layout::SurfaceLayout;
 use crate::pm4::{Format, ImageDescriptor, ImageKind};
-use crate::refusal::{Refusal, RefusalKind};
+use crate::refusal::Refusal;
 
 /// A valid image descriptor, laid out.
 pub(super) struct ImageLayout {
@@ -65,16 +65,11 @@ impl ImageLayout {
 impl Execution<'_, '_> {
     pub fn image(&mut self, access: &ImageAccess) -> Result<LaneValues, Refusal> {
         let image = ImageDescriptor::decode(self.uniform(access.descriptor));
+        if let Some(word) = image.fmask() {
+            return Ok(LaneValues::Words { width: 4, words: vec![word; 4] });
+        }
         // A null descriptor reads as zeros and drops writes.
         let Some(surface) = image.surface() else { return Ok(NOTHING) };
-        if matches!(image.kind, Some(ImageKind::D2Msaa | ImageKind::D2MsaaArray)) {
-            let message = format!("the image at {} is multisampled", image.base);
-            return Err(Refusal::new(
-                RefusalKind::UnsupportedState,
-                message,
-                "The steps up to here can still be inspected.",
-            ));
-        }
         let view = ImageLayout {
             image,
             format: surface.format,
@@ -115,6 +110,7 @@ impl Execution<'_, '_> {
 }
 
 fn size(view: &ImageLayout, dimension: CoordinateDim, level: u32) -> [u32; 4] {
-    let [width, height, depth] = view.extent(level);
+    let [width, height, slices] = view.extent(level);
+    let depth = slices / view.image.samples;
     [width, if dimension == CoordinateDim::D1Array { depth } else { height }, depth, view.last_level() + 1]
 }

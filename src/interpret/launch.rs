@@ -10,7 +10,7 @@ use crate::analysis::{Inputs, LaunchValue, Program};
 use crate::capture::Address;
 use crate::isa::WaveRegister;
 use crate::pm4::layout::AddressConfig;
-use crate::pm4::state::{DispatchState, DrawCall, DrawState, PixelStage, StageProgram, VertexMode};
+use crate::pm4::state::{DispatchState, DrawCall, DrawState, Multisample, PixelStage, StageProgram, VertexMode};
 use crate::refusal::{Refusal, RefusalKind, Stage};
 
 /// All that the interpreter needs to know about an event, besides memory.
@@ -31,6 +31,9 @@ pub struct DispatchLaunch {
 pub struct DrawLaunch {
     pub state: DrawState,
     pub call: DrawCall,
+    /// The hull and the legacy geometry program.
+    pub earlier: Vec<Arc<Program>>,
+    /// The program of [`DrawState::vertex`].
     pub vertex: Arc<Program>,
     pub pixel: Option<Arc<Program>>,
     pub config: AddressConfig,
@@ -127,6 +130,11 @@ impl DispatchLaunch {
 }
 
 impl DrawLaunch {
+    /// See [`DrawState::showing`].
+    pub fn showing(&self, slice: u32) -> Self {
+        Self { state: self.state.clone().showing(slice), ..self.clone() }
+    }
+
     /// A group of one wave, with a lane for each of the batch's vertices and primitives.
     pub(super) fn vertex_group(&self, batch: &VertexBatch, instance: u32) -> Workgroup {
         let stage = &self.state.vertex;
@@ -146,6 +154,14 @@ impl DrawLaunch {
         )
     }
 
+    /// The program of a stage before the rasteriser.
+    pub fn program(&self, stage: Stage) -> Result<&Arc<Program>, Refusal> {
+        self.earlier.iter().chain([&self.vertex]).find(|program| program.setup.stage == stage).ok_or_else(|| {
+            let message = format!("the replay did not get as far as the draw's {stage} program");
+            Refusal::new(RefusalKind::UnsupportedState, message, "Step an earlier stage.").in_stage(stage)
+        })
+    }
+
     pub fn pixel_stage(&self) -> Result<(&Arc<Program>, &PixelStage), Refusal> {
         self.pixel.as_ref().zip(self.state.pixel.as_ref()).ok_or_else(|| {
             Refusal::new(
@@ -160,17 +176,28 @@ impl DrawLaunch {
     /// A group of one wave, with four lanes for each quad.
     pub fn pixel_group(&self, quads: &[Quad]) -> Result<Workgroup, Refusal> {
         let (program, stage) = self.pixel_stage()?;
-        let supply = |value, lane: usize| pixel_input(value, quads.get(lane / 4)?, lane % 4);
+        let layer = quads.first().map_or(0, |quad| quad.primitive.layer);
+        let mut stage = stage.clone();
+        stage.program.system_sgprs[usize::from(StageProgram::ANCILLARY)] |=
+            layer << 16 | self.state.multisample.current << 8;
+        let (stage, supply) =
+            (&stage, |value, lane: usize| pixel_input(value, quads.get(lane / 4)?, lane % 4, &self.state.multisample));
         let mut wave = new_wave(program, &stage.program, Inputs::pixel(Some(stage)), supply);
         wave.quads = quads.iter().take(wave.lanes() / 4).cloned().collect();
         wave.set_exec(wave.quads.iter().rfold(0, |exec, quad| exec << 4 | u64::from(quad.covered)));
-        Ok(Workgroup::new(environment(program, &stage.program, 0, (self.config, self.state.border_colours)), [wave]))
+        Ok(Workgroup::new(
+            environment(program, &stage.program, stage.lds_bytes, (self.config, self.state.border_colours)),
+            [wave],
+        ))
     }
 }
 
-fn pixel_input(value: LaunchValue, quad: &Quad, corner: usize) -> Option<u32> {
+fn pixel_input(value: LaunchValue, quad: &Quad, corner: usize, samples: &Multisample) -> Option<u32> {
     let pixel = quad.pixel(corner);
-    let (point, [x, y]) = (quad.primitive.at(pixel), pixel.map(|along| along as f32));
+    // The primitive was moved so that the pixel's centre is on the sample.
+    let (offset, [x, y]) = (samples.offset(), pixel.map(|along| along as f32));
+    let point = quad.primitive.at(pixel, if samples.shades_samples { [0.0; 2] } else { offset.map(|by| -by) });
+    let [right, down] = if samples.position_at_sample { offset.map(|by| by + 0.5) } else { [0.5; 2] };
     let float = |values: &[f32], axis: u8| values[usize::from(axis)].to_bits();
     Some(match value {
         LaunchValue::Barycentric { perspective: true, axis } => float(&point.perspective, axis),
@@ -178,11 +205,11 @@ fn pixel_input(value: LaunchValue, quad: &Quad, corner: usize) -> Option<u32> {
         LaunchValue::PullModel(axis) => {
             float(&[point.perspective[0], point.perspective[1], 1.0].map(|weight| weight / point.w), axis)
         }
-        LaunchValue::Position(axis) => float(&[x + 0.5, y + 0.5, point.depth, point.w], axis),
+        LaunchValue::Position(axis) => float(&[x + right, y + down, point.depth, point.w], axis),
         LaunchValue::PixelFloat(axis) => float(&[x, y], axis),
         LaunchValue::PixelInteger(axis) => pixel[usize::from(axis)],
         LaunchValue::Facing { front, back } => [back, front][usize::from(quad.primitive.is_front)],
-        LaunchValue::Coverage => (quad.covered >> corner & 1).into(),
+        LaunchValue::SampleMask => u32::from(quad.covered >> corner & 1) << samples.current,
         _ => return None,
     })
 }

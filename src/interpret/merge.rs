@@ -48,7 +48,12 @@ impl OutputMerger<'_> {
         }
         let (source, old) = (fragment.colour.unwrap_or_default(), values.colour.unwrap_or_default());
         let blended = target.blend.map(|blend| self.blend(target, blend, [source, fragment.second_colour, old]));
-        let whole = stored(target.surface.format, target.select, blended.unwrap_or(source));
+        let (format, select) = (target.surface.format, target.select);
+        let (mut element, found) = (encoded(format, select, blended.unwrap_or(source)), encoded(format, select, old));
+        if let Some(operation) = target.logic {
+            element = array::from_fn(|byte| operation.apply(element[byte], found[byte]));
+        }
+        let whole = decoded(format, select, &element);
         let new = array::from_fn(|channel| if target.write_mask >> channel & 1 != 0 { whole } else { old }[channel]);
         values.colour = Some(new);
         match () {
@@ -61,8 +66,17 @@ impl OutputMerger<'_> {
     /// Runs both tests and their writes. Returns the fate of a fragment that fails.
     fn test(&self, fragment: &ShadedFragment, values: &mut PixelValues) -> Option<Fate> {
         let (tests, target) = (&self.state.depth_stencil, self.state.depth?);
+        if let Some(([least, most], stored)) = tests.bounds.zip(values.depth)
+            && (stored < least.get() || stored > most.get())
+        {
+            return Some(Fate::OutOfBounds { stored });
+        }
         let format = target.depth.map(|surface| surface.format);
-        let rounded = |depth: f32| format.map_or(depth, |it| stored(it, Select::IDENTITY, [depth.into(); 4])[0] as f32);
+        let rounded = |depth: f32| {
+            format.map_or(depth, |it| {
+                decoded(it, Select::IDENTITY, &encoded(it, Select::IDENTITY, [depth.into(); 4]))[0] as f32
+            })
+        };
         let depth = rounded(if target.draw_clears_depth { target.clear_depth.get() } else { fragment.depth });
         let failed_depth = values.depth.filter(|&stored| {
             let is_tie = [-1.0, 1.0].map(|sign| rounded(fragment.depth + sign * fragment.depth_error));
@@ -135,7 +149,8 @@ impl OutputMerger<'_> {
 
 /// The stencil state that applies to a fragment.
 pub fn stencil_face(state: &DrawState, fragment: &ShadedFragment) -> Option<StencilFace> {
-    Some(state.depth_stencil.stencil?[usize::from(!fragment.primitive.is_front)])
+    let face = state.depth_stencil.stencil?[usize::from(!fragment.primitive.is_front)];
+    Some(StencilFace { reference: fragment.stencil.unwrap_or(face.reference), ..face })
 }
 
 /// Any two NaNs count as the same.
@@ -162,14 +177,18 @@ fn operate(operation: StencilOperation, stored: u8, reference: u8) -> u8 {
     }
 }
 
-/// What a colour reads as once a target has stored it.
-fn stored(format: Format, select: [Select; 4], colour: [f64; 4]) -> [f64; 4] {
+/// The element that a target stores for a colour.
+fn encoded(format: Format, select: [Select; 4], colour: [f64; 4]) -> [u8; 16] {
     let word = |value: f64| match format.numeric {
         Numeric::Uint => value as u32,
         Numeric::Sint => (value as i32).cast_unsigned(),
         _ => (value as f32).to_bits(),
     };
     let words = Select::stored_components(select).map(|component| component.map_or(0, |index| word(colour[index])));
-    let channels = format.decode(&format.encode(words));
+    format.encode(words)
+}
+
+fn decoded(format: Format, select: [Select; 4], element: &[u8]) -> [f64; 4] {
+    let channels = format.decode(element);
     select.map(|select| format.number(select.pick(channels, format.one())))
 }

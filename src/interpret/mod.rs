@@ -22,6 +22,7 @@ mod merge;
 mod provenance;
 mod raster;
 mod sample;
+mod stages;
 #[cfg(test)]
 mod tests;
 mod trace;

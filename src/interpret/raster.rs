@@ -25,9 +25,12 @@ pub(super) struct ExportedVertex {
 
 impl ExportedVertex {
     pub fn exported(wave: &Wave, lane: usize) -> Self {
+        Self::new(wave.exports(lane).map(|(target, exported)| (target, exported.floats())))
+    }
+
+    pub fn new(exports: impl Iterator<Item = (ExportTarget, [f32; 4])>) -> Self {
         let mut vertex = Self { positions: Default::default(), parameters: Vec::new() };
-        for (target, exported) in wave.exports(lane) {
-            let channels = exported.floats();
+        for (target, channels) in exports {
             match target {
                 ExportTarget::Position(number) => {
                     vertex.positions[usize::from(number)] = channels.map(f64::from).into()
@@ -108,6 +111,8 @@ pub struct ScreenPrimitive {
     pub instance: u32,
     /// Its place among the instance's primitives.
     pub number: u32,
+    /// As the program exported it.
+    pub layer: u32,
     pub is_front: bool,
     pub rejection: Option<Rejection>,
     /// What its vertices exported to `pos0`.
@@ -187,6 +192,7 @@ impl ScreenPrimitive {
         Self {
             instance: name.0,
             number: name.1,
+            layer: state.layer,
             is_front,
             rejection,
             positions: vertices.map(|vertex| vertex.positions[0].as_vec4().to_array()),
@@ -205,7 +211,11 @@ impl ScreenPrimitive {
             ),
             bounds: bounds(corners, extent),
             scissor: state.scissor,
-            polygon_offset: state.raster.polygon_offset,
+            polygon_offset: state
+                .raster
+                .back_faces
+                .filter(|_| !is_front)
+                .map_or(state.raster.polygon_offset, |back| back.1),
             clip_rectangles: state.raster.clip_rectangles,
             depth_range: state.viewport.depth_range(),
         }
@@ -262,8 +272,9 @@ impl ScreenPrimitive {
         Some(middle.as_uvec2().to_array()).filter(|&pixel| self.covers(pixel))
     }
 
-    pub(super) fn at(&self, pixel: [u32; 2]) -> Point {
-        let weights = self.weights_over_w(pixel);
+    /// `offset` is from the pixel's centre.
+    pub(super) fn at(&self, pixel: [u32; 2], offset: [f32; 2]) -> Point {
+        let weights = self.weights_over_w(pixel) + self.inverse * DVec2::from(offset.map(f64::from)).extend(0.0);
         let w = weights.element_sum().recip();
         let last_two = |weights: DVec3| [weights.y as f32, weights.z as f32];
         Point {
@@ -277,7 +288,7 @@ impl ScreenPrimitive {
     /// What the depth test takes: the position's z after the polygon offset and the viewport's clamp.
     pub fn depth_at(&self, pixel: [u32; 2]) -> f32 {
         let added = self.polygon_offset.map_or(0.0, |offset| self.added_depth(offset));
-        (self.at(pixel).depth + added).clamp(self.depth_range[0], self.depth_range[1])
+        (self.at(pixel, [0.0; 2]).depth + added).clamp(self.depth_range[0], self.depth_range[1])
     }
 
     /// Depth's steepest step from one pixel to the next.
@@ -315,8 +326,10 @@ fn outline<'a>(state: &DrawState, [a, b, c]: [&'a ExportedVertex; 3]) -> ([DVec4
         let corners = [[-0.5, -0.5], [0.5, -0.5], [-0.5, 0.5]].map(|by| moved(first, DVec2::from_array(by) * size));
         (corners, [a; 3])
     } else if state.primitive.is_lines() {
-        let along = (second.xy() / second.w - first.xy() / first.w).normalize_or_zero();
-        let across = along.perp() * f64::from(state.raster.line_width.get()) / 2.0;
+        // A line reaches out along the axis that it moves less on.
+        let along = second.xy() / second.w - first.xy() / first.w;
+        let major = if along.x.abs() >= along.y.abs() { DVec2::X } else { DVec2::Y };
+        let across = (along * major).normalize_or_zero().perp() * f64::from(state.raster.line_width.get()) / 2.0;
         ([moved(first, -across), moved(second, -across), moved(first, across)], [a, b, a])
     } else {
         ([first, second, c.window(state)], [a, b, c])
@@ -334,6 +347,9 @@ fn attributes(state: &DrawState, vertices: [&ExportedVertex; 3], provoking: &Exp
         }),
         AttributeSource::Constant(ones) => ones.map(|one| [one.into(), 0.0, 0.0]),
         AttributeSource::Parameter { index, flat: true } => provoking.parameter(index).map(|value| [value, 0.0, 0.0]),
+        AttributeSource::Vertices(index) => {
+            array::from_fn(|channel| vertices.map(|vertex| vertex.parameter(index)[channel]))
+        }
         AttributeSource::Parameter { index, flat: false } => {
             let [a, b, c] = vertices.map(|vertex| vertex.parameter(index));
             array::from_fn(|channel| [a[channel], b[channel] - a[channel], c[channel] - a[channel]])

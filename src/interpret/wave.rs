@@ -6,7 +6,7 @@ use half::f16;
 
 use super::Quad;
 use super::memory::Pages;
-use crate::isa::micro::ExportTarget;
+use crate::isa::micro::{ExportTarget, GeometryMessage};
 use crate::isa::{Sgpr, Vgpr, WaveSize};
 use crate::pm4::Mode;
 use crate::pm4::state::{ColourTarget, ExportFormat};
@@ -32,6 +32,15 @@ impl Exported {
     /// A channel that was not exported is 0.
     pub fn floats(self) -> [f32; 4] {
         self.channels.map(|channel| f32::from_bits(channel.unwrap_or(0)))
+    }
+
+    /// A channel of a depth export that holds an integer: the stencil value or the sample mask.
+    pub fn integer(self, channel: usize) -> Option<u32> {
+        if self.compressed {
+            Some(self.channels[channel / 2]? >> (16 * (channel % 2)) & 0xffff)
+        } else {
+            self.channels[channel]
+        }
     }
 
     /// The channels as numbers, a compressed colour unpacked as its target takes it.
@@ -71,6 +80,8 @@ pub struct Wave {
     pub(super) exports: BTreeMap<(u8, ExportTarget), Exported>,
     /// The lanes that the last export marked `vm` kept.
     pub(super) survivors: Option<u64>,
+    /// Each geometry message, with the lanes that sent it.
+    pub(super) messages: Vec<(GeometryMessage, u64)>,
 }
 
 /// The mask of the first `count` lanes.
@@ -94,6 +105,7 @@ impl Wave {
             quads: Vec::new(),
             exports: BTreeMap::new(),
             survivors: None,
+            messages: Vec::new(),
         }
     }
 

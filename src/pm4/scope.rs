@@ -27,10 +27,12 @@ scopes! {
     /// The vertex program runs in the hardware VS stage.
     LEGACY,
     NGG,
-    /// The NGG program makes its own primitives.
+    /// The NGG program makes its own primitives, and runs in the host's vertex stage.
     GENERAL_NGG,
-    /// No two primitives share a provoking vertex, so a vertex can carry its primitive's id to the pixels.
-    OWN_PROVOKING_VERTEX,
+    /// There is a hull stage.
+    HULL,
+    /// There is a geometry stage.
+    GEOMETRY,
     POINTS,
     /// Lines, or outlined polygons.
     LINES,
@@ -45,8 +47,14 @@ scopes! {
     /// Clipping is on.
     CLIPS,
     USER_PLANES,
-    /// PA_SC_MODE_CNTL_0.MSAA_ENABLE is set.
-    MSAA_ENABLE,
+    /// PA_SC_MODE_CNTL_0.MSAA_ENABLE is set, and the targets have one sample.
+    SMOOTHED,
+    /// The targets have several samples.
+    SAMPLES,
+    /// They lie apart, and one run of the pixel program serves all of a pixel's.
+    SHARED_SHADING,
+    /// The pixel program runs for each sample.
+    SAMPLE_SHADING,
     /// A target's view has several slices.
     LAYERS,
     /// There is a depth or stencil surface.
@@ -58,7 +66,7 @@ scopes! {
     /// The pixel program has barycentrics without perspective.
     LINEAR_INPUTS,
     EXPORTS_DEPTH,
-    /// The pixel program allows alpha to coverage.
+    /// Alpha to coverage is on.
     ALPHA_TO_MASK,
     /// The pixel program has the attribute with this register's number.
     ATTRIBUTE,

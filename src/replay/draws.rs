@@ -64,7 +64,8 @@ impl Replayer {
     }
 
     pub(super) fn add_fragments(&mut self, counter: &mut FragmentCounter) -> Result<(), Refusal> {
-        self.each_draw(|this, registers, call| this.renderer.count(counter, registers, call))
+        let event = self.walk.step.as_ref().map(|step| step.event).unwrap_or_default();
+        self.each_draw(|this, registers, call| this.renderer.count(event, counter, registers, call))
     }
 
     /// A set that follows the pixel program is right only before the event.

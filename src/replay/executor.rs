@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::capture::{Address, Dialect, EventId, GuestChip, MemoryError, Payload, Queue, Record, Span, limits};
-use crate::gpu::policy::Counts;
 use crate::gpu::{EventReport, Renderer, Writer};
 use crate::pm4::state::{DispatchCall, DrawCall};
 use crate::pm4::{Action, CommandMemory, EventPacket, Register, Registers, Walker};
@@ -28,7 +27,7 @@ pub trait Backend: CommandMemory {
     /// Writes for a packet.
     fn write(&mut self, event: EventId, to: Address, bytes: &[u8]) -> Result<(), MemoryError>;
 
-    /// Runs the draws or the dispatch of a packet. A backend without a device does nothing.
+    /// Runs the draws or the dispatch of a packet, or stores the counters of those so far. A backend without a device does nothing.
     fn run_programs(&mut self, _: &EventPacket, _: &mut Walker, _: &mut Executed) -> Result<(), Refusal> {
         Ok(())
     }
@@ -51,8 +50,6 @@ pub enum EventCall {
 pub struct Executed {
     /// One for a draw or dispatch; any number for a packet of indirect draws.
     pub reports: Vec<EventReport>,
-    /// The tables' counts after each report's bind.
-    pub(super) counts: Vec<Counts>,
     /// The packet's own refusal. Those of its draws are in their reports.
     pub refusal: Option<Refusal>,
     /// The notes of its packets. Those of its draws are in their reports.
@@ -149,7 +146,7 @@ impl Executor {
             backend.write(step.event, to, bytes).map(|()| executed.written = Some(Span::new(to, bytes.len() as u64)))
         };
         match step.action {
-            Action::Draw(_) | Action::IndirectDraws(_) | Action::Dispatch(_) => {
+            Action::Draw(_) | Action::IndirectDraws(_) | Action::Dispatch(_) | Action::StoreCounters { .. } => {
                 backend.run_programs(step, &mut self.walker, executed)?;
             }
             Action::Write { to, ref bytes } => write(backend, to, bytes)?,
@@ -197,6 +194,7 @@ impl Executor {
 
 impl CommandMemory for Renderer {
     fn read(&mut self, address: Address, into: &mut [u8]) -> Result<(), MemoryError> {
+        self.map_gds_for(address);
         Self::read(self, address, into)
     }
 }
@@ -215,10 +213,12 @@ impl Backend for Renderer {
     }
 
     fn check(&mut self, span: Span) -> Result<(), MemoryError> {
+        self.map_gds_for(span.start);
         self.memory().check(span)
     }
 
     fn write(&mut self, event: EventId, to: Address, bytes: &[u8]) -> Result<(), MemoryError> {
+        self.map_gds_for(to);
         Self::write(self, Writer::Event(event), to, Payload::Bytes(bytes))
     }
 
@@ -228,20 +228,27 @@ impl Backend for Renderer {
         walker: &mut Walker,
         executed: &mut Executed,
     ) -> Result<(), Refusal> {
-        let mut add = |report, renderer: &Self| {
+        self.count_statistics(!walker.state().statistics_stopped);
+        let mut draw = |this: &mut Self, walker: &mut Walker, call: &DrawCall| {
+            let report = this.draw(step.event, &walker.state().registers, call);
+            report.geometry.iter().for_each(|counts| walker.add_streamed(counts.streamed_words));
             executed.reports.push(report);
-            executed.counts.push(renderer.tables().counts());
         };
         match &step.action {
-            Action::Draw(call) => add(self.draw(step.event, &walker.state().registers, call), self),
-            Action::Dispatch(call) => add(self.dispatch(step.event, &walker.state().registers, call), self),
+            Action::Draw(call) => draw(self, walker, call),
+            Action::Dispatch(call) => executed.reports.push(self.dispatch(step.event, &walker.state().registers, call)),
             Action::IndirectDraws(draws) => {
                 for index in 0..draws.count {
                     let call = walker.indirect_draw(draws, index, self)?;
                     if call.count > 0 && call.instances > 0 {
-                        add(self.draw(step.event, &walker.state().registers, &call), self);
+                        draw(self, walker, &call);
                     }
                 }
+            }
+            &Action::StoreCounters { to, counter } => {
+                let (written, note) = self.store_counter(step.event, to, counter)?;
+                executed.written = Some(written);
+                executed.notes.extend(note.map(String::from));
             }
             _ => {}
         }

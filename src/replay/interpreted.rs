@@ -7,12 +7,15 @@ use crate::analysis::Program;
 use crate::capture::{Address, EventId, Span};
 use crate::interpret::{DispatchLaunch, DrawLaunch, FetchedPage, GuestReader, Launch, PAGE_BYTES};
 use crate::pm4::layout::AddressConfig;
+use crate::pm4::on_chip::GDS;
 use crate::pm4::state::{DispatchState, DrawState};
 use crate::refusal::{Refusal, RefusalKind, Stage};
 
 impl GuestReader for Replayer {
     fn page(&mut self, start: Address) -> FetchedPage {
-        self.captured_bytes(Span::new(start, PAGE_BYTES)).into()
+        // GDS holds zeros until it is first used, and is only then mapped.
+        let unmapped = GDS.contains(start).then_some(0);
+        self.captured_bytes(Span::new(start, PAGE_BYTES)).into_iter().map(|byte| byte.or(unmapped)).collect()
     }
 
     fn is_cancelled(&mut self) -> bool {
@@ -52,7 +55,10 @@ impl Replayer {
             }
             EventCall::Draw(call) => {
                 let (state, pixel) = (DrawState::decode(self.registers())?, program(Stage::Pixel).ok());
-                Launch::Draw(Box::new(DrawLaunch { state, call, vertex: program(Stage::Vertex)?, pixel, config }))
+                let earlier =
+                    [Stage::Hull, Stage::Geometry].into_iter().filter_map(|stage| program(stage).ok()).collect();
+                let vertex = program(state.last_stage())?;
+                Launch::Draw(Box::new(DrawLaunch { state, call, earlier, vertex, pixel, config }))
             }
         })
     }

@@ -4,6 +4,7 @@ use super::{Scene, descriptors, pointer, programs};
 use crate::capture::Address;
 use crate::isa::WaveSize;
 use crate::pm4::Register;
+use crate::pm4::field::RegisterField;
 use crate::pm4::state::{IndexFormat, Primitive};
 
 pub const NOP: u8 = 0x10;
@@ -12,6 +13,8 @@ pub const NUM_INSTANCES: u8 = 0x2f;
 const DISPATCH_DIRECT: u8 = 0x15;
 const DRAW_INDEX_2: u8 = 0x27;
 pub const DRAW_INDEX_AUTO: u8 = 0x2d;
+const AUTO_INDEX: u32 = 2;
+const EVENT_WRITE: u8 = 0x46;
 const SET_CONTEXT_REG: u8 = 0x69;
 const SET_SH_REG: u8 = 0x76;
 const SET_UCONFIG_REG: u8 = 0x79;
@@ -69,12 +72,26 @@ impl Scene {
         self.set(register, self.registers.get(register) & !mask | value);
     }
 
+    pub fn set_field(&mut self, field: RegisterField, value: u32) {
+        self.set_bits(field.register(), field.bits().mask(), value << field.bits().low);
+    }
+
+    /// An event that stores counters.
+    pub fn event_write(&mut self, event_type: u32, to: Address) {
+        self.packet(EVENT_WRITE, &[&[event_type][..], &pointer(to)].concat());
+    }
+
+    pub fn draw_patches(&mut self, control_points: u32) {
+        const PATCH: u32 = 9;
+        self.set(Register::VGT_PRIMITIVE_TYPE, PATCH);
+        self.packet(DRAW_INDEX_AUTO, &[control_points, AUTO_INDEX]);
+    }
+
     pub fn instances(&mut self, count: u32) {
         self.packet(NUM_INSTANCES, &[count]);
     }
 
     pub fn draw(&mut self, primitive: Primitive, vertices: u32) {
-        const AUTO_INDEX: u32 = 2;
         self.set(Register::VGT_PRIMITIVE_TYPE, primitive as u32);
         self.packet(DRAW_INDEX_AUTO, &[vertices, AUTO_INDEX]);
     }

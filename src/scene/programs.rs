@@ -6,6 +6,7 @@ use super::{Scene, base_words};
 use crate::capture::Address;
 use crate::isa::{WaveSize, assemble};
 use crate::pm4::Register;
+use crate::pm4::field::*;
 
 /// A vertex program for a buffer of [`super::Vertex`], whose V# is its user data.
 pub const FETCH_VERTEX: &str = "
@@ -109,6 +110,35 @@ impl Scene {
         self.graphics_stage(Register::SPI_SHADER_PGM_LO_VS, Register::SPI_SHADER_PGM_RSRC1_VS, address, user_data);
         self.set_bits(Register::SPI_SHADER_PGM_RSRC1_VS, 3 << 24, 3 << 24);
         address
+    }
+
+    /// The GS stage in wave32, putting out points: user data from s8, and the primitive's id in v2. It is not NGG.
+    pub fn geometry_program(&mut self, body: &str, user_data: &[u32], max_vertices: u32) {
+        let address = self.code(body, WaveSize::Wave32);
+        self.graphics_stage(Register::SPI_SHADER_PGM_LO_ES, Register::SPI_SHADER_PGM_RSRC1_GS, address, user_data);
+        self.set_field(VGT_SHADER_STAGES_EN::GS_EN, 1);
+        self.set_field(VGT_SHADER_STAGES_EN::GS_W32_EN, 1);
+        self.set_field(VGT_GS_MAX_VERT_OUT::MAX_VERT_OUT, max_vertices);
+        self.set_field(VGT_GS_OUT_PRIM_TYPE::OUTPRIM_TYPE, 0);
+    }
+
+    /// The HS stage in wave32, for isolines as points from patches of one control point: user data from s8, the patch's
+    /// id in v0, and its group's offset in the ring of 64 words in s4.
+    pub fn hull_program(&mut self, body: &str, user_data: &[u32], factor_ring: Address) {
+        let (address, [low, high]) = (self.code(body, WaveSize::Wave32), base_words(factor_ring));
+        self.graphics_stage(Register::SPI_SHADER_PGM_LO_LS, Register::SPI_SHADER_PGM_RSRC1_HS, address, user_data);
+        for (field, value) in [
+            (VGT_SHADER_STAGES_EN::HS_EN, 1),
+            (VGT_SHADER_STAGES_EN::HS_W32_EN, 1),
+            (VGT_LS_HS_CONFIG::HS_NUM_INPUT_CP, 1),
+            (VGT_LS_HS_CONFIG::HS_NUM_OUTPUT_CP, 1),
+            (VGT_LS_HS_CONFIG::NUM_PATCHES, 8),
+            (VGT_TF_MEMORY_BASE_UMD::BASE, low),
+            (VGT_TF_MEMORY_BASE_HI_UMD::BASE_HI, high),
+            (VGT_TF_RING_SIZE_UMD::SIZE, 64),
+        ] {
+            self.set_field(field, value);
+        }
     }
 
     /// Wave32: user data from s0, barycentrics in v0 and v1, and the pixel's x, y and z in v2 to v4.

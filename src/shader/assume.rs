@@ -117,14 +117,14 @@ fn emulator_from_name(dump: &Dump) -> Option<&'static str> {
 fn stage_from_name(dump: &Dump) -> Option<Stage> {
     let parts = name_parts(dump);
     let is_hull = parts.iter().any(|part| ["hs", "ls", "hull", "tcs", "tesc"].contains(&part.as_str()));
-    let replayed = parts.iter().rev().find_map(|part| match part.as_str() {
+    let named = parts.iter().rev().find_map(|part| match part.as_str() {
         // An NGG vertex program runs in the hardware's ES and GS stages.
         "vs" | "vert" | "vertex" | "es" | "gs" => Some(Stage::Vertex),
         "ps" | "fs" | "frag" | "fragment" | "pixel" => Some(Stage::Pixel),
         "cs" | "comp" | "compute" => Some(Stage::Compute),
         _ => None,
     });
-    replayed.or(is_hull.then_some(Stage::Hull))
+    named.or(is_hull.then_some(Stage::Hull))
 }
 
 fn stage_from_code(program: &Program) -> (Stage, &'static str) {

@@ -39,9 +39,9 @@ mod tests {
     }
 
     #[test]
-    fn a_hull_program_is_listed_in_its_own_stage_and_refused() {
+    fn a_hull_program_is_listed_in_its_own_stage() {
         let program = Dump::new(Path::new("0007_hs_ab.bin"), vec![0xbf81_0000]).program(Choices::default());
         assert_eq!((program.setup.stage.to_string(), program.setup.first_user_sgpr), ("hs".into(), 8));
-        assert_eq!(program.refusals[0].kind, crate::refusal::RefusalKind::UnsupportedStage);
+        assert_eq!(program.refusals, []);
     }
 }

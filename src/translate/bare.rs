@@ -27,7 +27,10 @@ impl Lifted {
     /// Whether the module depends on descriptors, which only a draw has.
     pub fn needs_draw_state(&self) -> bool {
         let sites = &self.binder.sites;
-        !sites.textures.is_empty() || !sites.stored.is_empty() || sites.buffers.iter().any(|buffer| buffer.formatted)
+        self.chooses_images()
+            || !sites.textures.is_empty()
+            || !sites.stored.is_empty()
+            || sites.buffers.iter().any(|buffer| buffer.formatted)
     }
 
     pub fn translate_bare(&self) -> Result<Translation, Vec<Refusal>> {
@@ -50,6 +53,7 @@ impl Lifted {
                         _ => ViewDimension::D2Array,
                     },
                     host: Some(HostTexture { kind: NumberKind::Float, swizzle: Select::IDENTITY }),
+                    fmask: None,
                     sampler: site.sampler.unwrap_or(0),
                     filtering: Filtering {
                         biased: false,
@@ -80,6 +84,8 @@ impl Lifted {
         targets.sort_unstable();
         targets.dedup();
         let colour = |export| ColourOutput {
+            rounds_to: None,
+            logic: None,
             export,
             packing: Numeric::Float,
             alpha_in_green: false,
@@ -102,6 +108,8 @@ impl Lifted {
                 dual_source: false,
                 depth_export: targets.contains(&ExportTarget::Depth),
                 mask_export: false,
+                sample: Default::default(),
+                tests: Default::default(),
                 early_tests: false,
                 writes_memory: false,
             },
@@ -113,9 +121,9 @@ impl Lifted {
             }));
         }
         match self.program.setup.stage {
-            Stage::Hull | Stage::Geometry | Stage::Vertex => vertex,
+            Stage::Vertex => vertex,
             Stage::Pixel => pixel,
-            Stage::Compute => StageInterface::Compute,
+            Stage::Hull | Stage::Geometry | Stage::Compute => StageInterface::Compute,
         }
     }
 }

@@ -54,7 +54,7 @@ pub struct ChosenForm {
 pub fn choose(lowered: &LoweredProgram, launch: &LaunchState) -> Result<ChosenForm, Refusal> {
     let because = |(offset, how): (CodeOffset, &str)| format!("the program {how} at {offset}");
     let lane_form = |graph| ChosenForm { form: Form::Lane, reason: "no lane needs another".into(), note: None, graph };
-    if let Inputs::Compute { .. } = launch.inputs {
+    if launch.inputs.group_size().is_some() {
         let graph = lift(lowered, launch, LaneModel::Shared);
         let is_one_wave = launch.inputs.threads() <= lowered.setup.wave.lanes();
         let lds_without_barrier = lowered.find(Op::uses_lds).filter(|_| is_one_wave || !lowered.has_barrier());

@@ -20,7 +20,7 @@ pub enum Input {
     /// The index of the vertex in this lane.
     VertexIndex(u8),
     Instance,
-    /// The barycentric i or j. wgpu has no barycentrics, so the pixel's x and y stand in for them.
+    /// The barycentric i or j.
     Barycentric {
         perspective: bool,
         axis: u8,
@@ -140,6 +140,8 @@ pub struct Graph {
     pub lifted: Vec<Value>,
     /// A loop compares these values with themselves, which is what a waterfall loop becomes in lane form.
     pub waterfalls: FxHashSet<Value>,
+    /// The image instructions whose descriptors are not draw-uniform.
+    pub choosing: Vec<CodeOffset>,
 }
 
 impl Graph {
@@ -257,6 +259,7 @@ impl<'a> Builder<'a> {
             exec_words: Vec::new(),
             lifted: Vec::new(),
             waterfalls: FxHashSet::default(),
+            choosing: Vec::new(),
         };
         let known = FxHashMap::with_capacity_and_hasher(expected_nodes, Default::default());
         let mut builder = Self { graph, flow, block: FlowBlock::ENTRY, origin: CodeOffset(0), known };

@@ -10,8 +10,9 @@ pub use crate::analysis::{Inputs, LaunchState};
 use crate::capture::Address;
 use crate::pm4::layout::AddressConfig;
 pub use crate::pm4::state::AttributeSource;
+use crate::pm4::state::LogicOperation;
 use crate::pm4::state::{Distance, PositionFormat};
-use crate::pm4::{BufferDescriptor, ImageDescriptor, NotReplayed, Numeric, SamplerDescriptor, Select};
+use crate::pm4::{BufferDescriptor, Format, ImageDescriptor, NotReplayed, Numeric, SamplerDescriptor, Select};
 use crate::refusal::CodeOffset;
 
 pub const ENTRY_POINT: &str = "main";
@@ -194,11 +195,16 @@ pub struct DrawUniforms {
     pub pixel_step: [f32; 2],
     /// The default, minimum and maximum point widths, in pixels.
     pub point_size: [f32; 3],
-    /// A point has this height if the program exports no size.
+    /// A point has this height if the program exports no size, and a line has this width.
     pub point_height: f32,
     /// A primitive is dropped if all of its x, or of its y, lie on one side beyond w times this.
     pub discard_band: [f32; 2],
     pub user_planes: [[f32; 4]; 6],
+    /// Where the sample lies, in pixels from the centre.
+    pub sample_offset: [f32; 2],
+    pub depth_bounds: [f32; 2],
+    /// The mask and the value for [`PixelTests::stencil_bits`].
+    pub stencil_bits: [u32; 2],
     /// The module adds this to the host's workgroup id.
     pub first_group: [u32; 3],
     /// Threads at or past this, counted from group 0, start inactive.
@@ -214,9 +220,13 @@ pub enum Expansion {
     Points,
     /// As for `Triangles`, with a host vertex for each of [`Self::CORNERS`].
     Rectangles,
-    /// For a program in [`super::Form::Primitive`], and triangles only: the host draws three vertices a triangle,
-    /// not indexed, and vertex attribute 0 (`Uint32x3`) holds the triangle's three guest indices.
+    /// Where a module needs the whole primitive: the host draws three vertices a triangle, not indexed, and vertex
+    /// attribute 0 (`Uint32x3`) holds the triangle's three guest indices.
     Triangles,
+    /// As for `Triangles`, with two host vertices. A line's second index stands for its third too.
+    Lines,
+    /// As for `Lines`, with a host vertex for each of [`Self::CORNERS`]: bit 0 is the end and bit 1 the side.
+    WideLines,
 }
 
 impl Expansion {
@@ -224,12 +234,16 @@ impl Expansion {
     pub const CORNERS: [u32; 6] = [0, 1, 2, 2, 1, 3];
 
     pub fn has_triangle_buffer(self) -> bool {
-        matches!(self, Self::Rectangles | Self::Triangles)
+        !matches!(self, Self::None | Self::Points)
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ColourOutput {
+    /// The target's format, if the module must round to it: for a logic operation, or since the host's is wider.
+    pub rounds_to: Option<Format>,
+    /// With the binding of a texture that holds the target as the draw found it.
+    pub logic: Option<(LogicOperation, u32)>,
     /// The n of the `mrtn` that feeds this attachment.
     pub export: u8,
     /// The type of a compressed export's 16-bit channels.
@@ -239,6 +253,27 @@ pub struct ColourOutput {
     pub kind: NumberKind,
     /// Which exported channel goes to each of the host's.
     pub swizzle: [Select; 4],
+}
+
+/// How a pixel module treats the one sample that it is rasterised at.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SampleLink {
+    /// Attributes are moved from the sample back to the pixel's centre.
+    pub attributes_at_centre: bool,
+    pub position_at_sample: bool,
+    /// The sample's number, if an exported mask or alpha decides whether it is kept.
+    pub number: u8,
+    /// With alpha to coverage, the number of samples.
+    pub alpha_steps: Option<u8>,
+}
+
+/// The tests that wgpu lacks, and that a pixel module does instead.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PixelTests {
+    /// The binding of a texture that holds the depth as the draw found it.
+    pub depth_bounds: Option<u32>,
+    /// A pixel is kept only if its exported stencil value has certain bits.
+    pub stencil_bits: bool,
 }
 
 /// The draw state that changes a vertex or pixel module.
@@ -261,8 +296,10 @@ pub struct DrawLink {
     pub dual_source: bool,
     /// There is a depth attachment, and Z_EXPORT_ENABLE is set.
     pub depth_export: bool,
-    /// Bit 0 of the depth export's third channel says whether the pixel is kept.
+    /// The depth export's third channel says which samples are kept.
     pub mask_export: bool,
+    pub sample: SampleLink,
+    pub tests: PixelTests,
     /// The depth and stencil tests, and their writes, come before the pixel program.
     pub early_tests: bool,
     /// `Lifted::writes_memory` is true of either program, or one writes to the page table's log.

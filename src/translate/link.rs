@@ -2,11 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Lifted;
 use super::graph::{Graph, Input, Node, ValueSet};
-use super::interface::{AttributeSource, ColourOutput, DrawLink, Expansion};
+use super::interface::{AttributeSource, ColourOutput, DrawLink, Expansion, PixelTests, SampleLink};
 use super::lower::is_atomic;
-use crate::isa::micro::{Op, Value};
+use super::{Lifted, barycentrics};
+use crate::isa::micro::{Op, Parameter, Value};
 use crate::pm4::state::{Distance, PositionFormat};
 
 /// The most clip distances that wgpu takes.
@@ -23,6 +23,10 @@ pub enum Weighting {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Varying {
     Parameter(u8, Weighting),
+    /// A parameter at one of the primitive's three vertices.
+    AtVertex(u8, u8),
+    /// The weights of the second and third vertex.
+    Barycentrics(Weighting),
     /// A point's s and t.
     Sprite,
     /// Holds the unclamped window z times w, the host's z times w, 0, and w.
@@ -70,6 +74,8 @@ pub struct PixelLink {
     pub dual_source: bool,
     pub depth_export: bool,
     pub mask_export: bool,
+    pub sample: SampleLink,
+    pub tests: PixelTests,
     pub early_tests: bool,
     pub writes_memory: bool,
 }
@@ -79,6 +85,11 @@ pub struct PixelLink {
 pub struct Attributes {
     pub used: Vec<(u8, Weighting)>,
     pub weighting: FxHashMap<Value, Weighting>,
+    /// The attributes whose values at the three vertices are needed.
+    by_vertex: Vec<u8>,
+    /// The program gets true barycentrics. Otherwise the pixel's x and y stand in for them.
+    pub has_barycentrics: bool,
+    barycentrics: Vec<Weighting>,
     reads_depth: bool,
     may_discard: bool,
     has_atomics: bool,
@@ -86,10 +97,13 @@ pub struct Attributes {
 
 impl Attributes {
     pub fn find(graph: &Graph, live: &ValueSet) -> Self {
-        let mut found = Self::default();
+        let mut found = Self { has_barycentrics: barycentrics::are_needed(graph, live), ..Self::default() };
         for value in live.iter() {
             match graph.node(value) {
                 Node::Input(Input::Position(2)) => found.reads_depth = true,
+                &Node::Input(Input::Barycentric { perspective, .. }) if found.has_barycentrics => {
+                    found.barycentrics.push(Weighting::new(perspective));
+                }
                 Node::Ordered { op: Op::Export(export), guard, .. } => {
                     found.may_discard |= export.valid_mask && *guard != Graph::TRUE;
                 }
@@ -97,6 +111,14 @@ impl Attributes {
                 _ => {}
             }
             let (attribute, weighting) = match *graph.node(value) {
+                Node::Pure(Op::Interpolate { attribute, i, j }) if found.is_by_vertex(graph, [i, j]) => {
+                    found.by_vertex.push(attribute.index);
+                    continue;
+                }
+                Node::Pure(Op::Parameter { attribute, which: Parameter::P10 | Parameter::P20 }) => {
+                    found.by_vertex.push(attribute.index);
+                    continue;
+                }
                 Node::Pure(Op::Interpolate { attribute, j, .. }) => (attribute, weighting_of(graph, j)),
                 Node::Pure(Op::Parameter { attribute, .. }) => (attribute, Weighting::Flat),
                 _ => continue,
@@ -108,12 +130,33 @@ impl Attributes {
         found.used.dedup();
         found
     }
+
+    /// Whether an interpolation with these weights is computed from the vertices' values.
+    pub fn is_by_vertex(&self, graph: &Graph, weights: [Value; 2]) -> bool {
+        let is_plain = |perspective| {
+            (0..)
+                .zip(weights)
+                .all(|(axis, it)| *graph.node(it) == Node::Input(Input::Barycentric { perspective, axis }))
+        };
+        self.has_barycentrics && !is_plain(true) && !is_plain(false)
+    }
+}
+
+impl Weighting {
+    pub const fn new(perspective: bool) -> Self {
+        if perspective { Self::Perspective } else { Self::Linear }
+    }
 }
 
 impl Lifted {
     /// Whether a pixel program reads its position's z.
     pub fn reads_depth(&self) -> bool {
         self.attributes.reads_depth
+    }
+
+    /// Whether a pixel program needs more of its primitive than interpolated values.
+    pub fn needs_vertices(&self) -> bool {
+        self.attributes.has_barycentrics || !self.attributes.by_vertex.is_empty()
     }
 
     /// False if a pixel program certainly keeps every pixel.
@@ -155,9 +198,16 @@ impl AttributeSource {
             Self::Parameter { index, flat } => {
                 Some(Varying::Parameter(index, if flat { Weighting::Flat } else { weighting }))
             }
+            Self::Vertices(index) => Some(Varying::Parameter(index, Weighting::Flat)),
             Self::Sprite(_) => Some(Varying::Sprite),
             Self::Constant(_) => None,
         }
+    }
+
+    /// The varyings that hold its values at the three vertices, if they can differ.
+    pub(super) fn at_vertices(self) -> Option<[Varying; 3]> {
+        let (Self::Parameter { index, flat: false } | Self::Vertices(index)) = self else { return None };
+        Some([0, 1, 2].map(|vertex| Varying::AtVertex(index, vertex)))
     }
 }
 
@@ -166,18 +216,27 @@ pub fn draw(used: &Attributes, state: &DrawLink) -> [StageInterface; 2] {
     let source =
         |index: u8| state.attributes.get(usize::from(index)).copied().unwrap_or(AttributeSource::Constant([false; 4]));
     let mut attributes: Vec<_> = used.used.iter().map(|&(index, _)| (index, source(index))).collect();
+    attributes.extend(used.by_vertex.iter().map(|&index| (index, source(index))));
+    attributes.sort_by_key(|&(index, _)| index);
     attributes.dedup();
     let (culls, mut clips) = distances(state);
     let distances = clips.split_off(host_clip_count(&clips, state));
     let clip_count = distances.iter().filter(|distance| !distance.culls()).count();
     let mut varyings: Vec<_> =
         used.used.iter().filter_map(|&(index, weighting)| source(index).varying(weighting)).collect();
+    for source in used.by_vertex.iter().map(|&index| source(index)) {
+        match source.at_vertices() {
+            Some(three) => varyings.extend(three),
+            None => varyings.extend(source.varying(Weighting::Flat)),
+        }
+    }
+    varyings.extend(used.barycentrics.iter().copied().map(Varying::Barycentrics));
     varyings.extend((used.reads_depth && state.host_clamps).then_some(Varying::Depth));
     varyings.extend((0..distances.len().div_ceil(4) as u8).map(Varying::Distances));
     varyings.sort_unstable();
     varyings.dedup();
     let &DrawLink { expansion, position_format, colour, dual_source, writes_memory, .. } = state;
-    let &DrawLink { depth_export, mask_export, early_tests, .. } = state;
+    let &DrawLink { depth_export, mask_export, sample, tests, early_tests, .. } = state;
     let point_size = state.point_size.then_some(1);
     [
         StageInterface::Vertex(VertexLink {
@@ -198,6 +257,8 @@ pub fn draw(used: &Attributes, state: &DrawLink) -> [StageInterface; 2] {
             dual_source,
             depth_export,
             mask_export,
+            sample,
+            tests,
             early_tests,
             writes_memory,
         }),

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::flow::{BlockExit, ByBlock, Flow, FlowBlock};
+use super::graph::has_side_effect;
 use super::modes::Modes;
 use super::structure::MAX_NESTED_LOOPS;
-use crate::analysis::{BlockId, Program, ProgramSetup, Terminator};
+use crate::analysis::{BlockId, Inputs, Program, ProgramSetup, Terminator, ThreadOutputs};
 use crate::isa::micro::{Body, ImageAction, Op};
 use crate::isa::{Instruction, Sgpr, semantics};
 use crate::pm4::Mode;
@@ -25,10 +26,13 @@ pub struct LoweredProgram {
     pub exits: ByBlock<BlockExit>,
     pub flow: Flow,
     pub has_atomics: bool,
+    pub stores_to_images: bool,
+    /// Where exports and messages go, if the program runs in whole groups.
+    pub outputs: Option<ThreadOutputs>,
 }
 
 impl LoweredProgram {
-    pub fn new(program: &Program, modes: &Modes) -> Result<Self, Refusal> {
+    pub fn new(program: &Program, modes: &Modes, inputs: Inputs) -> Result<Self, Refusal> {
         let entry =
             if program.blocks.is_empty() { BlockExit::End } else { BlockExit::Jump(renumbered(BlockId::ENTRY)) };
         let mut lowering = BlockLowering {
@@ -62,6 +66,8 @@ impl LoweredProgram {
         let exits = ByBlock(exits);
         let mut lowered = Self {
             has_atomics: body.ops().iter().any(is_atomic),
+            outputs: if let Inputs::Group(group) = inputs { Some(ThreadOutputs::new(program, group)) } else { None },
+            stores_to_images: body.ops().iter().any(|op| matches!(op, Op::Image(_)) && has_side_effect(op)),
             setup: program.setup,
             flow: Flow::new(&exits),
             body,

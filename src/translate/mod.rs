@@ -9,8 +9,10 @@
 
 mod alignment;
 mod bare;
+mod barycentrics;
 mod bind;
 mod check;
+pub mod choices;
 mod cross_lane;
 mod emit;
 mod flow;
@@ -92,11 +94,14 @@ impl Lifted {
 
     fn run_passes(program: Arc<Program>, launch: &LaunchState) -> Result<Self, Vec<Refusal>> {
         let modes = Modes::find(&program, launch.mode);
-        let lowered = LoweredProgram::new(&program, &modes).map_err(|refusal| vec![refusal])?;
+        let lowered = LoweredProgram::new(&program, &modes, launch.inputs).map_err(|refusal| vec![refusal])?;
         let form::ChosenForm { form, reason, note, mut graph } =
             form::choose(&lowered, launch).map_err(|refusal| vec![refusal])?;
         let live = graph.live();
-        let sites = match (support::refusals(&graph, &live, &program), Sites::extract(&mut graph, &live, &program)) {
+        let sites = match (
+            support::refusals(&graph, &live, &program, launch.inputs),
+            Sites::extract(&mut graph, &live, &program),
+        ) {
             (refusals, Ok(sites)) if refusals.is_empty() => sites,
             (refusals, sites) => return Err([refusals, sites.err().unwrap_or_default()].concat()),
         };
@@ -106,7 +111,7 @@ impl Lifted {
         let binder = Binder::new(&graph, &flow, &on_device, sites, launch).map_err(|refusal| vec![refusal])?;
         let (attributes, alignment) = (Attributes::find(&graph, &on_device), Alignment::new(&graph));
         let mut notes = modes.notes(&program, &graph, &on_device);
-        notes.extend(inputs::notes(&program, &lowered, launch, &graph, &on_device).into_iter().chain(note));
+        notes.extend(inputs::notes(&program, &lowered, launch).into_iter().chain(note));
         let lanes = program.setup.wave.lanes();
         let is_one_wave = launch.inputs.threads() <= lanes;
         let structure = match (form, flow.irreducible) {
@@ -145,6 +150,11 @@ impl Lifted {
     /// Why the program has its form.
     pub fn reason(&self) -> &str {
         &self.reason
+    }
+
+    /// Whether an image or a sampler differs between loop trips, waves or lanes.
+    pub fn chooses_images(&self) -> bool {
+        !self.graph.choosing.is_empty()
     }
 
     pub fn writes_memory(&self) -> bool {

@@ -29,6 +29,8 @@ pub struct PanelState {
     /// What the replay runs under. The part that a session stores is copied in from its [`Setup`] on each pass.
     pub settings: Settings,
     pub comparing: Comparing,
+    /// The layer and sample that Output shows, as a slice counted from the first of the view.
+    pub slice: u32,
 }
 
 /// Fills a file, off the window's thread.

@@ -83,7 +83,8 @@ impl OverlayLayer {
         };
         self.under = shown.filter(|_| is_wanted);
         if is_wanted {
-            let query = OverlayQuery { event: cx.selection.event, choice, overlay: self.chosen };
+            let query =
+                OverlayQuery { event: cx.selection.event, choice, slice: cx.shared.slice, overlay: self.chosen };
             let longest_side = ui.input(|input| input.max_texture_side);
             self.answer.get_then(cx, (query, longest_side), query, move |found| {
                 let picture = |data, plane: Plane| OverlayPicture::new(query.overlay, data, &plane, longest_side);

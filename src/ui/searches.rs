@@ -44,8 +44,9 @@ pub fn first_nan(engine: &Engine) -> Job<Vec<UiAction>> {
 }
 
 /// Opens the debugger on the fragment that last wrote a pixel, as of `event`.
-pub fn last_writer(engine: &Engine, event: EventId, pixel: Pixel) -> Job<Vec<UiAction>> {
-    let query = PixelHistoryQuery { selected: event, last: event, surface: pixel.surface, pixel: [pixel.x, pixel.y] };
+pub fn last_writer(engine: &Engine, event: EventId, pixel: Pixel, slice: u32) -> Job<Vec<UiAction>> {
+    let query =
+        PixelHistoryQuery { selected: event, last: event, surface: pixel.surface, pixel: [pixel.x, pixel.y], slice };
     engine.ask_then(query, move |history| match history.as_ref().and_then(PixelHistory::last_writer) {
         Some((event, fragment)) => match fragment.and_then(|fragment| fragment.layer) {
             Some(layer) => vec![UiAction::Go(Link::DebugFragment(event, pixel, layer))],

@@ -197,7 +197,8 @@ impl Workbench {
             Command::FindFirstNan => self.search(searches::first_nan),
             Command::DebugLastWriter => {
                 if let Some(pixel) = self.file.selection.pixel {
-                    self.search(|engine| searches::last_writer(engine, event, pixel));
+                    let slice = self.file.shared.slice;
+                    self.search(|engine| searches::last_writer(engine, event, pixel, slice));
                 }
             }
             _ => {}

@@ -127,11 +127,7 @@ fn each_unsupported_instruction_is_named_in_one_report() {
     );
     assert_eq!(
         messages(&program),
-        [
-            "unsupported_instruction: image_bvh_intersect_ray at 0x0000 (f1989f07 00040505 4442413d 4543403e 00004746) \
-             is not supported: ray tracing is not replayed. Turn it into a no-op in the Shader panel to see the rest run.",
-            "unsupported_instruction: s_trap at 0x0028 (bf920002) is not supported: traps and halts are not modelled. \
-             Turn it into a no-op in the Shader panel to see the rest run.",
-        ]
+        ["unsupported_instruction: s_trap at 0x0028 (bf920002) is not supported: traps and halts are not modelled. \
+             Turn it into a no-op in the Shader panel to see the rest run.",]
     );
 }

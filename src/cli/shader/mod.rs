@@ -99,11 +99,9 @@ impl DumpFlags {
     }
 }
 
-fn stage(text: &str) -> Result<Stage, &'static str> {
+pub(super) fn stage(text: &str) -> Result<Stage, &'static str> {
     let mut stages = Stage::ALL.into_iter();
-    stages
-        .find(|stage| stage.to_string().eq_ignore_ascii_case(text))
-        .ok_or("it must be vs, ps or cs, or one of hs and gs, which are only listed")
+    stages.find(|stage| stage.to_string().eq_ignore_ascii_case(text)).ok_or("it must be vs, ps, cs, hs or gs")
 }
 
 fn wave(text: &str) -> Result<WaveSize, &'static str> {

@@ -41,8 +41,8 @@ pub fn are_needed(
     }
     let obstacle = if !device.features().contains(wgpu::Features::SHADER_EARLY_DEPTH_TEST) {
         "the adapter cannot run them first"
-    } else if writes && link.discards_by_distance() {
-        "the pixel module has to apply clip or cull distances"
+    } else if writes && (link.discards_by_distance() || link.tests.depth_bounds.is_some()) {
+        "the pixel module has to apply clip or cull distances, or depth bounds"
     } else {
         return true;
     };

@@ -19,9 +19,6 @@ pub fn fixed_state(
     depth: &DepthMapping,
     notes: &mut Vec<String>,
 ) -> Result<FixedState, Refusal> {
-    if state.primitive.is_polygons() && state.raster.back_faces_differ {
-        notes.push("back faces take the polygon mode and offset of front faces".into());
-    }
     let sizes = [state.raster.point_size[0], state.raster.point_height];
     let is_sized = state.vertex.exports_point_size || sizes.iter().any(|size| size.get() != 1.0);
     if state.primitive.is_polygons() && state.raster.polygon_mode == PolygonMode::Points && is_sized {
@@ -38,12 +35,7 @@ pub fn fixed_state(
         colour.push(Some(unwritten));
     }
     let depth_stencil = targets.depth.as_ref().map(|target| depth_stencil(state, target.format, notes));
-    Ok(FixedState {
-        samples: targets.samples,
-        primitive: primitive(device, state, depth, notes),
-        colour,
-        depth_stencil,
-    })
+    Ok(FixedState { primitive: primitive(device, state, depth, notes), colour, depth_stencil })
 }
 
 fn primitive(
@@ -59,7 +51,7 @@ fn primitive(
         present
     };
     wgpu::PrimitiveState {
-        topology: match state.primitive.is_lines() {
+        topology: match state.primitive.is_lines() && state.raster.line_width.get() == 1.0 {
             true => wgpu::PrimitiveTopology::LineList,
             false => wgpu::PrimitiveTopology::TriangleList,
         },
@@ -83,7 +75,7 @@ fn primitive(
     }
 }
 
-/// The stencil state of front and back faces. wgpu has one reference and one pair of masks: those of the first.
+/// The stencil state of front and back faces. wgpu has one reference and one pair of masks, so a draw in which they differ is split.
 pub fn stencil_faces(state: &DrawState) -> Option<[StencilFace; 2]> {
     if let Some(target) = state.depth.filter(|target| target.draw_clears_stencil) {
         let (keep, pass) = (StencilOperation::Keep, StencilOperation::Replace);
@@ -104,10 +96,6 @@ pub fn stencil_faces(state: &DrawState) -> Option<[StencilFace; 2]> {
 fn depth_stencil(state: &DrawState, format: wgpu::TextureFormat, notes: &mut Vec<String>) -> wgpu::DepthStencilState {
     let clears = state.depth.is_some_and(|target| target.draw_clears_depth);
     let stencil = stencil_faces(state).map(|[front, back]| {
-        let values = |face: StencilFace| (face.reference, face.read_mask, face.write_mask);
-        if values(front) != values(back) {
-            notes.push("back faces have their own stencil reference or masks, but take those of front faces".into());
-        }
         let (read_mask, write_mask) = (front.read_mask.into(), front.write_mask.into());
         wgpu::StencilState { front: stencil_face(front), back: stencil_face(back), read_mask, write_mask }
     });

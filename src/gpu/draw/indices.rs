@@ -70,8 +70,17 @@ pub fn geometry(
     };
     let mut list = Vec::with_capacity(indices.len() * 3);
     state.assemble(call, &indices, |primitive| push_rotated(&mut list, state.primitive, primitive));
+    if matches!(expansion, Expansion::Lines | Expansion::WideLines) {
+        list = list.as_chunks().0.iter().flat_map(|&[from, to]| [from, to, to]).collect();
+    }
     list.iter_mut().for_each(|index| *index = index.wrapping_add(state.index_offset));
     Ok(expand(list, expansion))
+}
+
+/// The indices of one instance.
+pub fn indices(cx: &mut GpuContext, call: &DrawCall) -> Result<Vec<u32>, Refusal> {
+    let Some(buffer) = call.indices else { return Ok((0..call.count).collect()) };
+    Ok(buffer.format.widen(&read_indices(cx, buffer, call.count)?))
 }
 
 fn read_indices(cx: &mut GpuContext, buffer: IndexBuffer, count: u32) -> Result<Vec<u8>, Refusal> {
@@ -104,8 +113,9 @@ fn expand(list: Vec<u32>, expansion: Expansion) -> Geometry {
             let corners = |index: &u32| Expansion::CORNERS.map(|corner| index << 2 | corner);
             indexed(&list.iter().flat_map(corners).collect::<Vec<_>>())
         }
-        Expansion::Rectangles => repeated(Expansion::CORNERS.len()),
+        Expansion::Rectangles | Expansion::WideLines => repeated(Expansion::CORNERS.len()),
         Expansion::Triangles => repeated(3),
+        Expansion::Lines => repeated(2),
     }
 }
 

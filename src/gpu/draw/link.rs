@@ -1,35 +1,36 @@
 //! Gathers the draw state that changes a translation.
 
 use super::blend;
-use super::targets::Targets;
+use super::targets::{Targets, module_can_round};
 use super::viewport::{DepthMapping, discard_band_matters};
 use crate::gpu::formats::number_kind;
-use crate::pm4::state::{ColourTarget, Distance, DrawState, ExportFormat, PixelStage, Primitive};
+use crate::gpu::pipelines::PlannedStage;
+use crate::gpu::report::{Plane, TargetRole};
+use crate::pm4::state::{ColourTarget, Distance, DrawState, ExportFormat, Primitive};
 use crate::pm4::{Numeric, Select};
 use crate::refusal::{Refusal, RefusalKind, Stage};
-use crate::translate::{ColourOutput, DrawLink, Expansion, Form, Inputs, Lifted};
-
-pub fn vertex_inputs(state: &DrawState) -> Inputs {
-    Inputs::Vertex(state.vertex.mode)
-}
-
-pub fn pixel_inputs(pixel: Option<&PixelStage>) -> Inputs {
-    Inputs::pixel(pixel)
-}
+use crate::translate::{ColourOutput, DrawLink, Expansion, Form, Lifted, PixelTests, SampleLink};
 
 pub fn draw_link(
     state: &DrawState,
     targets: &Targets,
     depth: &DepthMapping,
     vertex: &Lifted,
-    pixel: &Lifted,
+    pixel: &mut PlannedStage,
     host_clips: bool,
 ) -> Result<DrawLink, Refusal> {
-    let expansion = expansion(state.primitive, vertex)?;
+    let expansion = expansion(state, vertex, &pixel.lifted)?;
     let mut colour = [None; 8];
-    for index in targets.colour.iter().map(|target| usize::from(target.index)) {
-        colour[index] = state.colour[index].as_ref().map(colour_output);
+    for attached in &targets.colour {
+        let index = usize::from(attached.index);
+        colour[index] =
+            state.colour[index].as_ref().map(|target| colour_output(target, attached.is_converted(), pixel));
     }
+    let bounded = state.depth_stencil.bounds.and_then(|_| Plane::of_target(state, TargetRole::Depth));
+    let tests = PixelTests {
+        depth_bounds: bounded.map(|plane| pixel.read_target(plane)),
+        stencil_bits: state.depth_stencil.exported_bits.is_some(),
+    };
     let has_depth = targets.depth.is_some() && state.depth.is_some_and(|target| !target.draw_clears_depth);
     let clips_depth = depth.host_clamps && !state.depth.is_some_and(|target| target.draw_clears_depth);
     let discards = discard_band_matters(state, targets.extent);
@@ -50,32 +51,46 @@ pub fn draw_link(
         dual_source: state.is_dual_source(),
         depth_export: has_depth && state.pixel.as_ref().is_some_and(|pixel| pixel.exports_depth),
         mask_export: state.pixel.as_ref().is_some_and(|pixel| pixel.exports_mask),
+        sample: sample_link(state),
+        tests,
         early_tests: false,
-        writes_memory: vertex.writes_memory() || pixel.writes_memory(),
+        writes_memory: vertex.writes_memory() || pixel.lifted.writes_memory(),
     })
 }
 
-fn expansion(primitive: Primitive, vertex: &Lifted) -> Result<Expansion, Refusal> {
-    let expansion = match primitive {
+fn expansion(state: &DrawState, vertex: &Lifted, pixel: &Lifted) -> Result<Expansion, Refusal> {
+    let is_primitive_form = vertex.form() == Form::Primitive;
+    Ok(match state.primitive.list() {
+        Primitive::Points | Primitive::Lines if is_primitive_form => {
+            let message = "the program works on whole points or lines, which the host's vertex stage cannot";
+            let next_step = "Step the vertex program in the debugger.";
+            return Err(Refusal::new(RefusalKind::UnsupportedStage, message, next_step).in_stage(Stage::Vertex));
+        }
         Primitive::Points => Expansion::Points,
         Primitive::Rectangles => Expansion::Rectangles,
+        Primitive::Lines if state.raster.line_width.get() != 1.0 => Expansion::WideLines,
+        Primitive::Lines if pixel.needs_vertices() => Expansion::Lines,
+        _ if is_primitive_form || pixel.needs_vertices() => Expansion::Triangles,
         _ => Expansion::None,
-    };
-    if vertex.form() != Form::Primitive || expansion == Expansion::Rectangles {
-        Ok(expansion)
-    } else if expansion == Expansion::None && !primitive.is_lines() {
-        Ok(Expansion::Triangles)
-    } else {
-        let message = format!(
-            "the program works on whole primitives, which is replayed for triangles and rectangles, not {primitive:?}"
-        );
-        let next_step = "Step the vertex program in the debugger, which runs it for any primitive.";
-        Err(Refusal::new(RefusalKind::UnsupportedState, message, next_step).in_stage(Stage::Vertex))
+    })
+}
+
+fn sample_link(state: &DrawState) -> SampleLink {
+    let samples = &state.multisample;
+    let is_masked = samples.alpha_to_coverage || state.pixel.as_ref().is_some_and(|pixel| pixel.exports_mask);
+    SampleLink {
+        attributes_at_centre: !samples.is_centred() && !samples.shades_samples,
+        position_at_sample: samples.position_at_sample,
+        number: if is_masked { samples.current as u8 } else { 0 },
+        alpha_steps: (samples.alpha_to_coverage && state.pixel.is_some()).then_some(samples.count as u8),
     }
 }
 
-fn colour_output(target: &ColourTarget) -> ColourOutput {
+fn colour_output(target: &ColourTarget, is_converted: bool, pixel: &mut PlannedStage) -> ColourOutput {
     ColourOutput {
+        rounds_to: (target.logic.is_some() || is_converted && module_can_round(target))
+            .then_some(target.surface.format),
+        logic: target.logic.map(|operation| (operation, pixel.read_target(Plane::of_colour(target)))),
         export: target.export,
         packing: match target.export_format {
             ExportFormat::Unorm16 => Numeric::Unorm,

@@ -7,23 +7,25 @@ mod indices;
 mod link;
 mod polygon_offset;
 mod scissors;
+pub mod split;
 mod targets;
 mod viewport;
 
 use std::sync::Arc;
 
-pub use indices::{Geometry, check_size};
+pub use indices::{Geometry, check_size, indices};
 pub use targets::{Targets, WrittenPlanes, uses_depth_and_stencil, writes_depth_and_stencil};
 
 use self::scissors::Scissors;
 use self::viewport::DepthMapping;
 use super::batch::DynamicState;
 use super::context::GpuContext;
+use super::occlusion::CountsFor;
 use super::pipelines::{DevicePipeline, FixedState, PlannedStage, Planner, ProgramMemory};
 use super::report::EventReport;
 use crate::pm4::state::{DrawCall, DrawState};
 use crate::refusal::Refusal;
-use crate::translate::{AttributeSource, DrawLink, DrawUniforms, Expansion};
+use crate::translate::{AttributeSource, DrawLink, DrawUniforms, Expansion, Inputs};
 
 /// The render pipeline of a draw, with its vertex and pixel stages.
 pub struct RenderPlan {
@@ -42,6 +44,7 @@ pub struct RenderWork {
     pub instances: u32,
     pub dynamic: DynamicState,
     pub scissors: Scissors,
+    pub counts_for: Option<CountsFor>,
 }
 
 impl RenderPlan {
@@ -65,17 +68,17 @@ impl RenderPlan {
         adjust: impl FnOnce(&mut DrawLink, &mut FixedState),
     ) -> Result<Self, Vec<Refusal>> {
         let (vertex, pixel, borders) = (&state.vertex.program, state.pixel.as_ref(), state.border_colours);
-        let vertex = planner.stage(memory, Some(vertex), link::vertex_inputs(state), borders, report);
-        let pixel =
-            planner.stage(memory, pixel.map(|pixel| &pixel.program), link::pixel_inputs(pixel), borders, report);
-        let stages = match (vertex, pixel) {
+        let vertex = planner.stage(memory, Some(vertex), Inputs::Vertex(state.vertex.mode), borders, report);
+        let pixel = planner.stage(memory, pixel.map(|pixel| &pixel.program), Inputs::pixel(pixel), borders, report);
+        let mut stages = match (vertex, pixel) {
             (Ok(vertex), Ok(pixel)) => [vertex, pixel],
             (vertex, pixel) => return Err([vertex.err(), pixel.err()].into_iter().flatten().flatten().collect()),
         };
 
         let host_clips = planner.library.device.features().contains(wgpu::Features::CLIP_DISTANCES);
         let depth = DepthMapping::new(state, stages[1].lifted.reads_depth(), &mut report.notes);
-        let mut link = link::draw_link(state, targets, &depth, &stages[0].lifted, &stages[1].lifted, host_clips)?;
+        let [vertex, pixel] = &mut stages;
+        let mut link = link::draw_link(state, targets, &depth, &vertex.lifted, pixel, host_clips)?;
         link.early_tests =
             early_tests::are_needed(&planner.library.device, state, &link, &stages[1].lifted, &mut report.notes);
         let mut fixed = fixed::fixed_state(&planner.library.device, state, targets, &depth, &mut report.notes)?;
@@ -110,7 +113,8 @@ impl RenderPlan {
         if (expansion != Expansion::None || scissors.len() > 1) && self.stages[0].lifted.has_atomics() {
             notes.push("the vertex program does its atomics several times for each vertex".into());
         }
-        let work = RenderWork { targets, geometry, instances: call.instances, dynamic, scissors };
+        let counts_for = cx.batch.occlusion.counts_for(state.counts_samples);
+        let work = RenderWork { targets, geometry, instances: call.instances, dynamic, scissors, counts_for };
         Ok((viewport::uniforms(state, extent, &depth), work))
     }
 }

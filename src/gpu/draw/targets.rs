@@ -13,8 +13,8 @@ use crate::gpu::device::Device;
 use crate::gpu::formats::FormatUsage;
 use crate::gpu::memory::{MirrorId, MirrorKey, Padded, PlaneIndex};
 use crate::gpu::report::{BoundTarget, Plane, TargetRole};
-use crate::pm4::CompareFunction;
-use crate::pm4::state::{DrawState, StencilFace, StencilOperation};
+use crate::pm4::state::{ColourTarget, DrawState, StencilFace, StencilOperation};
+use crate::pm4::{CompareFunction, Numeric};
 use crate::refusal::{Refusal, RefusalKind};
 
 pub struct AttachmentPlan {
@@ -35,7 +35,6 @@ pub struct Targets {
     pub extent: [u32; 2],
     /// The part of that which has depth and stencil, if the draw uses them.
     pub drawable: [u32; 2],
-    pub samples: u32,
     writes_depth: bool,
     writes_stencil: bool,
 }
@@ -47,7 +46,8 @@ pub struct WrittenPlanes(SmallVec<[(MirrorId, PlaneIndex); 4]>);
 /// Whether the draw tests, writes or copies each.
 pub fn uses_depth_and_stencil(state: &DrawState) -> [bool; 2] {
     let [writes_depth, writes_stencil] = writes_depth_and_stencil(state);
-    let tests_depth = state.depth_stencil.depth_compare != CompareFunction::Always;
+    let tests_depth =
+        state.depth_stencil.depth_compare != CompareFunction::Always || state.depth_stencil.bounds.is_some();
     [writes_depth || tests_depth, writes_stencil || stencil_faces(state).is_some()]
 }
 
@@ -62,10 +62,19 @@ pub fn writes_depth_and_stencil(state: &DrawState) -> [bool; 2] {
     ]
 }
 
+/// Whether a pixel module can give exactly the value that the target would store.
+pub fn module_can_round(target: &ColourTarget) -> bool {
+    target.blend.is_none() && matches!(target.surface.format.numeric, Numeric::Unorm | Numeric::Snorm)
+}
+
 impl AttachmentPlan {
     fn new(device: &Device, index: u8, key: MirrorKey, level: u32, slice: u32) -> Self {
-        // An exported slice index is not replayed, so every primitive goes to the view's first slice.
         Self { index, key, format: key.texture_format(device), level, slices: slice..slice + 1 }
+    }
+
+    /// Whether the host's format is wider than the guest's.
+    pub fn is_converted(&self) -> bool {
+        matches!(self.key, MirrorKey::Colour { format, .. } if format.is_converted())
     }
 
     fn extent(&self) -> [u32; 2] {
@@ -100,13 +109,12 @@ impl Targets {
                 continue;
             };
             let key = MirrorKey::colour(device, &target.surface, FormatUsage::Drawing, false);
-            if matches!(key, MirrorKey::Colour { format, .. } if format.is_converted()) {
-                notes.push(format!(
-                    "the adapter cannot draw to {}; it is rounded only when read",
-                    target.surface.format
-                ));
+            let attached = AttachmentPlan::new(device, index, key, target.level, target.first_slice);
+            if attached.is_converted() && !module_can_round(target) {
+                let format = target.surface.format;
+                notes.push(format!("the adapter cannot draw to {format}; it is rounded only when read"));
             }
-            colour.push(AttachmentPlan::new(device, index, key, target.level, target.first_slice));
+            colour.push(attached);
         }
         let needs_depth = uses_depth_and_stencil(state).contains(&true);
         // A depth surface that is not needed stays attached, which keeps the pass open across such draws.
@@ -123,9 +131,7 @@ impl Targets {
         }
         note_overhang(state, &colour, extent, drawable, notes);
         let [writes_depth, writes_stencil] = writes_depth_and_stencil(state);
-        let surfaces = colour.iter().chain(&depth).flat_map(|target| target.key.parts());
-        let samples = surfaces.map(|(surface, ..)| surface.samples).max().unwrap_or(1);
-        Ok(Self { colour, depth, extent, drawable, samples, writes_depth, writes_stencil })
+        Ok(Self { colour, depth, extent, drawable, writes_depth, writes_stencil })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -169,9 +175,8 @@ impl Targets {
 
     /// The same for a draw that writes nothing.
     pub fn named(state: &DrawState) -> impl Iterator<Item = BoundTarget> {
-        let colour = (0..).take(state.colour.len()).map(TargetRole::Colour);
-        let roles = colour.chain([TargetRole::Depth, TargetRole::Stencil]);
-        roles.filter_map(|role| Some(BoundTarget { role, plane: Plane::of_target(state, role)?, written: false }))
+        TargetRole::all()
+            .filter_map(|role| Some(BoundTarget { role, plane: Plane::of_target(state, role)?, written: false }))
     }
 }
 

@@ -95,7 +95,11 @@ pub fn uniforms(state: &DrawState, [width, height]: [u32; 2], depth: &DepthMappi
         window_depth: [scale[2], offset[2] + added_depth(state)],
         pixel_step: [1.0 / half_width, -1.0 / half_height],
         point_size: state.raster.point_size.map(Float::get),
-        point_height: state.raster.point_height.get(),
+        point_height: if state.primitive.is_lines() { state.raster.line_width } else { state.raster.point_height }
+            .get(),
+        sample_offset: state.multisample.offset(),
+        depth_bounds: state.depth_stencil.bounds.unwrap_or_default().map(Float::get),
+        stencil_bits: state.depth_stencil.exported_bits.unwrap_or_default().map(u32::from),
         discard_band: state.clip.discard_band.unwrap_or_default().map(Float::get),
         user_planes: state.clip.planes.map(|plane| plane.map(Float::get)),
         ..DrawUniforms::default()

@@ -146,7 +146,7 @@ impl MetadataView {
 
     fn of_image(image: &ImageDescriptor) -> Option<Self> {
         let metadata = image.metadata?;
-        let surface = image.surface().filter(|surface| !surface.format.is_compressed() && surface.samples == 1)?;
+        let surface = image.surface().filter(|surface| !surface.format.is_compressed())?;
         let dcc = MetadataKind::Dcc { pipe_aligned: image.metadata_pipe_aligned };
         Some(Self {
             metadata,
@@ -244,6 +244,10 @@ impl MetadataView {
         if let Some(clear) = clear {
             let id = cx.memory.mirror(cx.batch, key)?;
             cx.memory.clear(cx.batch, Writer::Event(event), id, plane, clear)?;
+        }
+        // The samples of a layer share their metadata, which must last until each of them is cleared.
+        if !(slice + 1).is_multiple_of(self.surface.samples) {
+            return Ok(());
         }
         words.iter_mut().for_each(|word| *word |= codes.expanded());
         Ok(cx.memory.write(cx.batch, Writer::Event(event), span.start, Payload::Bytes(bytemuck::cast_slice(&words)))?)

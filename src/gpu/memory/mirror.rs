@@ -308,7 +308,7 @@ pub fn new_texture(device: &Device, surface: &Surface, format: TextureFormat, us
         label: None,
         size,
         mip_level_count: host_levels(surface),
-        sample_count: surface.samples,
+        sample_count: 1,
         dimension,
         format,
         usage: usage | TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST,

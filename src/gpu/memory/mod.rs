@@ -43,6 +43,7 @@ use super::device::Device;
 use super::report::{LastWrite, Writer};
 use crate::capture::{Address, FrameId, GuestMemory, MemoryError, Payload, RangeMap, Span};
 use crate::pm4::layout::{AddressConfig, Surface, SurfaceLayout};
+use crate::pm4::on_chip::GDS;
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::PAGE_BYTES;
 
@@ -128,6 +129,13 @@ impl CoherentMemory {
     /// Fails with a mapping that `span` overlaps.
     pub fn map(&mut self, span: Span) -> Result<(), Span> {
         self.guest.map(span)
+    }
+
+    /// Maps GDS if `address` lies in it. So a capture that never uses it has only its own mappings.
+    pub fn map_gds_for(&mut self, address: Address) {
+        if GDS.contains(address) {
+            _ = self.guest.map(GDS);
+        }
     }
 
     pub fn unmap(&mut self, batch: &mut CommandBatch, start: Address) -> Option<Span> {

@@ -8,7 +8,7 @@ use crate::capture::EventId;
 use crate::gpu::batch::Attachments;
 use crate::gpu::buffers::PlacedRanges;
 use crate::gpu::context::GpuContext;
-use crate::gpu::draw::{self, RenderPlan, Targets};
+use crate::gpu::draw::{self, RenderPlan, Targets, split};
 use crate::gpu::memory::AttachedPlane;
 use crate::gpu::pipelines::{Executable, FixedState, PlannedStage};
 use crate::gpu::plan::{EventPlan, PassWork};
@@ -45,6 +45,10 @@ pub enum FragmentSet {
 }
 
 impl FragmentSet {
+    fn ignores_culling(self) -> bool {
+        matches!(self, Self::Unculled | Self::BothFaces | Self::BackFacing | Self::Edges)
+    }
+
     fn follows_pixel_program(self) -> bool {
         matches!(self, Self::Kept | Self::PassingStencil | Self::PassingDepth | Self::Passing)
     }
@@ -53,7 +57,7 @@ impl FragmentSet {
     fn applied_to(self, real: &DrawState) -> DrawState {
         let mut state = real.clone();
         let DrawState { raster, clip, scissor, depth_stencil: tests, .. } = &mut state;
-        if matches!(self, Self::Unculled | Self::BothFaces | Self::BackFacing | Self::Edges) {
+        if self.ignores_culling() {
             (raster.discard, raster.cull_back) = (false, false);
             raster.cull_front = self == Self::BackFacing;
         }
@@ -65,7 +69,7 @@ impl FragmentSet {
             (clip.user_planes, clip.clip_distances, clip.cull_distances) = (0, 0, 0);
         }
         if !matches!(self, Self::PassingDepth | Self::Passing) {
-            (tests.depth_compare, tests.depth_write) = (CompareFunction::Always, false);
+            (tests.depth_compare, tests.depth_write, tests.bounds) = (CompareFunction::Always, false, None);
         }
         if !matches!(self, Self::PassingStencil | Self::Passing) {
             tests.stencil = None;
@@ -78,6 +82,8 @@ impl FragmentSet {
 pub struct FragmentCounter {
     set: FragmentSet,
     only: Option<[u32; 2]>,
+    /// The layer and sample that are counted, as [`DrawState::shown_slice`] gives them.
+    pub(in crate::gpu) slice: u32,
     counts: Option<wgpu::TextureView>,
     /// A copy of the depth and stencil that the first draw found, so that the tests may write.
     depth: Option<wgpu::TextureView>,
@@ -85,12 +91,23 @@ pub struct FragmentCounter {
 
 impl FragmentCounter {
     pub fn new(set: FragmentSet) -> Self {
-        Self { set, only: None, counts: None, depth: None }
+        Self { set, only: None, slice: 0, counts: None, depth: None }
+    }
+
+    pub fn in_slice(self, slice: u32) -> Self {
+        Self { slice, ..self }
     }
 
     /// Counts at one pixel, and gives counts of 1 x 1.
     pub fn at(set: FragmentSet, pixel: [u32; 2]) -> Self {
         Self { only: Some(pixel), ..Self::new(set) }
+    }
+
+    pub(in crate::gpu) fn check(&self, state: &DrawState) -> Result<(), Refusal> {
+        if split::exports_stencil(state) && matches!(self.set, FragmentSet::PassingStencil | FragmentSet::Passing) {
+            return Err(cannot_run_again(Stage::Pixel, "the pixel program exports stencil"));
+        }
+        Ok(())
     }
 
     pub(in crate::gpu) fn finish(self, cx: &mut GpuContext) -> Result<FragmentCounts, Refusal> {
@@ -159,12 +176,41 @@ impl From<FragmentCounts> for Coverage {
 impl PassEncoder {
     /// The pixels that a draw reaches after culling and the scissor, and before its pixel program and any test.
     pub fn coverage(&mut self, cx: &mut GpuContext, state: &DrawState, call: &DrawCall) -> Result<Coverage, Refusal> {
+        if state.geometry.is_some() {
+            let message = "a depth copy or a resolve has a hull or geometry stage, stream-out or layers";
+            return Err(Refusal::new(
+                RefusalKind::UnsupportedState,
+                message,
+                "Check the draw's stages in the State panel.",
+            ));
+        }
         let mut counter = FragmentCounter::new(FragmentSet::Rasterised);
         self.count(cx, &mut counter, state, call)?;
         counter.finish(cx).map(Coverage::from)
     }
 
+    /// False if no pixel gets two of the draw's fragments.
+    pub(super) fn may_overlap(&mut self, cx: &mut GpuContext, state: &DrawState, call: &DrawCall) -> bool {
+        let mut counter = FragmentCounter::new(FragmentSet::Rasterised);
+        let counted = self.count(cx, &mut counter, state, call).and_then(|()| counter.finish(cx));
+        !counted.is_ok_and(|counts| counts.most() <= 1)
+    }
+
     pub fn count(
+        &mut self,
+        cx: &mut GpuContext,
+        counter: &mut FragmentCounter,
+        state: &DrawState,
+        call: &DrawCall,
+    ) -> Result<(), Refusal> {
+        // These sets do their own culling.
+        if counter.set.ignores_culling() {
+            return self.count_part(cx, counter, state, call);
+        }
+        split::by_face(state.clone()).try_for_each(|state| self.count_part(cx, counter, &state, call))
+    }
+
+    fn count_part(
         &mut self,
         cx: &mut GpuContext,
         counter: &mut FragmentCounter,
@@ -247,9 +293,15 @@ impl PassEncoder {
     /// Carries out the fast clears of a draw's targets and images, as the draw is about to.
     pub fn resolve_clears(&mut self, cx: &mut GpuContext, event: EventId, state: &DrawState) -> Result<(), Refusal> {
         let report = &mut EventReport::default();
-        let (render, _) = RenderPlan::new(&mut self.planner, cx, state, report).map_err(first_refusal)?;
         self.fast_clears.resolve_targets(cx, event, state, &mut report.notes)?;
-        self.fast_clears.resolve_images(cx, event, &render.stages, &mut report.notes)
+        let (pixel, borders) = (state.pixel.as_ref(), state.border_colours);
+        let vertex = state.geometry.is_none().then_some((&state.vertex.program, Inputs::Vertex(state.vertex.mode)));
+        for (program, inputs) in vertex.into_iter().chain(pixel.map(|stage| (&stage.program, Inputs::pixel(pixel)))) {
+            if let Ok(stage) = self.planner.stage(cx, Some(program), inputs, borders, report) {
+                self.fast_clears.resolve_images(cx, event, &[stage], &mut report.notes)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -287,7 +339,8 @@ fn named_extent(targets: &Targets, state: &DrawState) -> Option<[u32; 2]> {
 /// Has the pixel module give 1 in place of its colours, and the host add that up.
 fn count_in_place_of_colour(set: FragmentSet, link: &mut DrawLink, fixed: &mut FixedState) {
     let (packing, kind, swizzle) = (Numeric::Float, NumberKind::Float, [Select::One; 4]);
-    link.colour[0] = Some(ColourOutput { export: 0, packing, alpha_in_green: false, kind, swizzle });
+    link.colour[0] =
+        Some(ColourOutput { rounds_to: None, logic: None, export: 0, packing, alpha_in_green: false, kind, swizzle });
     link.dual_source = false;
     let add = wgpu::BlendComponent { dst_factor: wgpu::BlendFactor::One, ..wgpu::BlendComponent::REPLACE };
     let blend = Some(wgpu::BlendState { color: add, alpha: add });

@@ -4,7 +4,11 @@
 //! recorded, several times if they miss pages, and what they wrote is entered in the ledger.
 
 mod coverage;
+mod draws;
+mod groups;
+mod images;
 mod paged;
+mod resolve;
 mod write_bases;
 
 use std::sync::Arc;
@@ -14,6 +18,7 @@ use smallvec::SmallVec;
 
 pub use coverage::{FragmentCounter, FragmentCounts, FragmentSet};
 
+pub use self::draws::needs_groups;
 use super::batch::{Attachments, DynamicState, OpenPass};
 use super::buffers::{PlacedRanges, SharedGroups, SideBuffer};
 use super::compiles::Compiling;
@@ -85,8 +90,12 @@ impl PassEncoder {
         };
         let (attachments, written): (SmallVec<[Attachments; 1]>, SmallVec<[WrittenPlanes; 1]>) =
             plan.passes.iter().map(attach).collect::<Result<_, _>>()?;
-        let slots = self.textures.identify(cx, &plan.stages, &attachments, self.planner.edits(), report)?;
-        let textures = self.textures.bind(cx, plan, slots, self.planner.edits(), report)?;
+        let textures = if plan.is_probe {
+            self.textures.bind_aside(cx, plan)?
+        } else {
+            let slots = self.textures.identify(cx, &plan.stages, &attachments, self.planner.edits(), report)?;
+            self.textures.bind(cx, plan, slots, self.planner.edits(), report)?
+        };
         let mut bound = BoundStages { ranges, textures, skips_pixels: false };
 
         let passes = || plan.passes.iter().zip(&attachments).zip(&written).filter(|((pass, _), _)| has_effect(pass));
@@ -178,7 +187,7 @@ impl PassEncoder {
         Ok(())
     }
 
-    /// Without an `event`, the draw is not timed and its loops are not reported.
+    /// Without an `event`, the draw is not timed and its loops and samples are not reported.
     fn draw(
         &mut self,
         cx: &mut GpuContext,
@@ -199,6 +208,7 @@ impl PassEncoder {
         let offsets = self.shared.push_uniforms(cx, &bound.ranges, pass.stages.clone(), &uniforms, list.len())?;
         let shared = self.shared.get(cx, &self.planner.library, layout, &self.observation.buffer);
         let (list_buffer, list_offset) = cx.batch.push_indices(list);
+        let query = work.counts_for.filter(|_| event.is_some()).map(|counts_for| cx.batch.occlusion.start(counts_for));
         let (open, timing) = cx.batch.render_pass(attachments, layout == SharedLayout::WritingDraw, event);
         set_dynamic_state(open, &work.dynamic);
         let encoder = &mut open.pass;
@@ -221,6 +231,7 @@ impl PassEncoder {
         };
         // A draw that reaches no pixel still runs its vertex program.
         let scissors = if work.scissors.is_empty() || bound.skips_pixels { &[[0; 4]] } else { &work.scissors[..] };
+        query.inspect(|&query| encoder.begin_occlusion_query(query));
         for &scissor @ [x, y, width, height] in scissors {
             if open.dynamic.scissor.replace(scissor) != Some(scissor) {
                 encoder.set_scissor_rect(x, y, width, height);
@@ -230,6 +241,7 @@ impl PassEncoder {
                 Some(first) => encoder.draw_indexed(first..first + count, 0, 0..work.instances),
             }
         }
+        query.inspect(|_| encoder.end_occlusion_query());
         timing.iter().for_each(|(queries, before)| encoder.write_timestamp(queries, before + 1));
         Ok(())
     }
@@ -246,13 +258,13 @@ fn first_run(cx: &mut GpuContext, plan: &EventPlan) -> Option<Compiling> {
     Some(cx.batch.device.compiles().begin(program))
 }
 
-/// Whether the pass can change a target or memory.
+/// Whether the pass can change a target, memory or a counter.
 fn has_effect(pass: &Pass) -> bool {
     let work = match &pass.work {
         PassWork::Compute { groups } => return !groups.contains(&0),
         PassWork::Render(work) => work,
     };
-    let reaches_a_pixel = !work.scissors.is_empty() && !work.targets.is_empty();
+    let reaches_a_pixel = !work.scissors.is_empty() && (!work.targets.is_empty() || work.counts_for.is_some());
     let writes_memory = pass.pipeline.desc.shared == SharedLayout::WritingDraw;
     work.geometry.count() > 0 && work.instances > 0 && (reaches_a_pixel || writes_memory)
 }

@@ -9,6 +9,7 @@ use crate::capture::{EventId, Span};
 use crate::gpu::buffers::SideBuffer;
 use crate::gpu::context::GpuContext;
 use crate::gpu::memory::{AttachedPlane, Touched, WorkingSet};
+use crate::gpu::occlusion::Occlusion;
 use crate::gpu::pipelines::PlannedStage;
 use crate::gpu::report::{BoundRange, EventReport};
 use crate::refusal::{Refusal, Stage};
@@ -48,7 +49,7 @@ impl PassEncoder {
             let written = bound.ranges.written_spans(0..stages.len()).chain(set.pages().filter(|_| writes_pages));
             let planes = if bound.skips_pixels { &[] } else { planes };
             let rollback = cx.memory.prepare_rollback(cx.batch, written, planes, &[&self.observation.buffer])?;
-            let timed = cx.batch.timer.pending();
+            let (timed, samples) = (cx.batch.timer.pending(), Occlusion::collect(cx.batch));
             record(self, cx, bound)?;
 
             let readable = cx.batch.readable_buffer(log_bytes);
@@ -59,6 +60,7 @@ impl PassEncoder {
             if bound.skips_pixels || !matches!(outcome, Ok(Some(_))) {
                 rollback.apply(cx.batch);
                 cx.batch.timer.discard_after(timed);
+                Occlusion::reset(cx.batch, samples);
             }
             let in_stage = |refusal: Refusal| match Vec::from_iter(paged())[..] {
                 [only] => refusal.in_stage(only.stage),

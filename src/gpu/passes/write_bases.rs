@@ -52,11 +52,13 @@ impl PassEncoder {
         self.fast_clears.resolve_targets(cx, event, state, notes)?;
         let to = DepthTarget { depth: depth.or(from.depth), stencil: stencil.or(from.stencil), htile: None, ..from };
         let mut splits_tiles = false;
-        for (aspect, source, copy) in
-            [(TextureAspect::DepthOnly, from.depth, depth), (TextureAspect::StencilOnly, from.stencil, stencil)]
+        let parts =
+            [(TextureAspect::DepthOnly, from.depth, depth), (TextureAspect::StencilOnly, from.stencil, stencil)];
+        for ((aspect, source, copy), sample) in
+            parts.into_iter().flat_map(|part| (0..from.samples()).map(move |n| (part, n)))
         {
             let Some((source, copy)) = source.zip(copy) else { continue };
-            let plane = PlaneIndex { aspect, level: from.level, slice: from.first_slice };
+            let plane = PlaneIndex { aspect, level: from.level, slice: from.first_slice + sample };
             check_plane_exists(&source, plane.level, plane.slice)?;
             let [width, height, _] = source.level_extent(plane.level);
             let covered = cropped(&coverage, width, height);

@@ -9,7 +9,6 @@ pub struct FixedState {
     pub primitive: wgpu::PrimitiveState,
     pub colour: SmallVec<[Option<wgpu::ColorTargetState>; 2]>,
     pub depth_stencil: Option<wgpu::DepthStencilState>,
-    pub samples: u32,
 }
 
 impl FixedState {
@@ -37,7 +36,7 @@ impl FixedState {
             },
             primitive: self.primitive,
             depth_stencil: self.depth_stencil.clone(),
-            multisample: wgpu::MultisampleState { count: self.samples, ..Default::default() },
+            multisample: Default::default(),
             fragment: Some(wgpu::FragmentState {
                 module: pixel,
                 entry_point: Some(ENTRY_POINT),

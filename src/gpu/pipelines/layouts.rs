@@ -93,8 +93,9 @@ impl TextureLayout {
         })
     }
 
-    pub fn create(&self, device: &wgpu::Device) -> wgpu::BindGroupLayout {
-        let stage = HostStage::of(self.stage).visibility;
+    pub fn create(&self, device: &wgpu::Device, shared: SharedLayout) -> wgpu::BindGroupLayout {
+        let stage =
+            if shared == SharedLayout::Dispatch { ShaderStages::COMPUTE } else { HostStage::of(self.stage).visibility };
         let textures = (0..).zip(&self.textures).map(|(index, &(dimension, kind))| {
             let sample_type = match kind {
                 NumberKind::Float => wgpu::TextureSampleType::Float { filterable: true },

@@ -235,7 +235,7 @@ impl PipelineLibrary {
     ) -> (wgpu::PipelineLayout, Vec<Option<wgpu::BindGroupLayout>>) {
         let shared = self.shared_layout(desc.shared);
         let textures: Vec<_> =
-            desc.textures.iter().map(|stage| (!stage.is_empty()).then(|| stage.create(device))).collect();
+            desc.textures.iter().map(|stage| (!stage.is_empty()).then(|| stage.create(device, desc.shared))).collect();
         let groups: Vec<_> = [Some(&shared)].into_iter().chain(textures.iter().map(Option::as_ref)).collect();
         let descriptor = wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: &groups, immediate_size: 0 };
         (device.create_pipeline_layout(&descriptor), textures)

@@ -12,19 +12,19 @@ use super::Edits;
 use super::fixed_state::FixedState;
 use super::layouts::{SharedLayout, TextureLayout};
 use super::library::{Built, DevicePipeline, ModuleKey, PipelineDesc, PipelineLibrary, stable_hash};
-use crate::analysis::{self, Guest, LinkAssumptions, Program, ProgramHash, ProgramSetup};
+use crate::analysis::{self, GroupInputs, Guest, LinkAssumptions, Program, ProgramHash, ProgramSetup};
 use crate::capture::{self, Address, GuestMemory, LazyMemory, Span};
 use crate::gpu::compiles::CompiledProgram;
 use crate::gpu::formats::number_kind;
 use crate::gpu::memory::arena_limit;
-use crate::gpu::report::{BoundRange, EventReport, ProgramUse, TranslationId};
+use crate::gpu::report::{BoundRange, EventReport, Plane, ProgramUse, TranslationId};
 use crate::isa::{Sgpr, Target, WaveSize};
+use crate::pm4::Select;
 use crate::pm4::state::{StageProgram, VertexMode};
-use crate::pm4::{Mode, Select};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind, Stage};
 use crate::translate::{
     Bindings, DrawLink, HostTexture, Inputs, LaunchState, Lifted, NumberKind, ProgramArguments, ScalarMemory,
-    StageInterface, TextureUse, Variant,
+    StageInterface, TextureUse, Variant, ViewDimension,
 };
 
 /// Nearly every program ends within this many words, so more are read only if it does not.
@@ -57,6 +57,8 @@ pub struct PlannedStage {
     pub hash: ProgramHash,
     pub lifted: Arc<Lifted>,
     pub bindings: Bindings,
+    /// The targets that a pixel module reads. Their bindings follow those of its textures.
+    pub target_reads: Vec<Plane>,
     entry: LaunchState,
     variant: Variant,
     /// Its index in [`EventReport::programs`]. A stage without a program has none.
@@ -64,6 +66,12 @@ pub struct PlannedStage {
 }
 
 impl PlannedStage {
+    /// Returns the binding of the texture that will hold the plane.
+    pub fn read_target(&mut self, plane: Plane) -> u32 {
+        self.target_reads.push(plane);
+        (self.bindings.resources.textures.len() + self.target_reads.len() - 1) as u32
+    }
+
     /// Whether it uses the page table.
     pub fn is_paged(&self) -> bool {
         self.bindings.resources.lookups.is_some()
@@ -128,23 +136,8 @@ impl Planner {
         border_colours: Address,
         report: &mut EventReport,
     ) -> Result<PlannedStage, Vec<Refusal>> {
-        let absent;
-        let guest = match program {
-            Some(program) => program,
-            None => {
-                let (address, user_data) = (Address::NULL, SmallVec::new());
-                absent = StageProgram {
-                    address,
-                    wave32: true,
-                    user_data,
-                    system_sgprs: [0; 8],
-                    scratch_bytes: 0,
-                    first_shared_vgpr: None,
-                    mode: Mode::USUAL,
-                };
-                &absent
-            }
-        };
+        let absent = StageProgram::plain(Address::NULL, &[]);
+        let guest = program.unwrap_or(&absent);
         let setup = self.setup(guest, inputs);
         let in_stage = |refusal: Refusal| vec![refusal.in_stage(setup.stage)];
         let entry = LaunchState {
@@ -152,6 +145,7 @@ impl Planner {
             scratch_bytes: guest.scratch_bytes,
             first_shared_vgpr: guest.first_shared_vgpr,
             mode: guest.mode,
+            images: guest.images,
         };
         let analysed = match program {
             Some(_) => self.program(memory, guest, setup, report).map_err(in_stage)?,
@@ -182,7 +176,7 @@ impl Planner {
         })?;
         let mut bindings = lifted.bind(&invocation, memory).map_err(in_stage)?;
         // A draw's stages share the arena.
-        let sixteenths = if setup.stage == Stage::Compute { 15 } else { 7 };
+        let sixteenths = if inputs.group_size().is_some() { 15 } else { 7 };
         bindings.choose_paged(memory.mappings(), arena_limit(&self.library.device) / 16 * sixteenths);
         report.ranges.extend(bound_ranges(setup.stage, &bindings));
         report.images_in_memory.extend(&bindings.resources.levels_in_memory);
@@ -193,6 +187,7 @@ impl Planner {
             hash: analysed.linked_hash(),
             lifted,
             bindings,
+            target_reads: Vec::new(),
             entry,
             variant,
             reported,
@@ -203,10 +198,10 @@ impl Planner {
     pub fn list(
         &mut self,
         memory: &mut impl ProgramMemory,
-        (stage, guest, inputs): (Stage, &StageProgram, Inputs),
+        (guest, inputs): (&StageProgram, Inputs),
         report: &mut EventReport,
     ) {
-        let setup = ProgramSetup { stage, ..self.setup(guest, inputs) };
+        let (stage, setup) = (inputs.stage(), self.setup(guest, inputs));
         if let Ok(program) = self.program(memory, guest, setup, report) {
             report.programs.push(ProgramUse { stage, address: guest.address, program, translation: None });
         }
@@ -309,15 +304,10 @@ impl Planner {
     }
 
     fn setup(&self, program: &StageProgram, inputs: Inputs) -> ProgramSetup {
-        let stage = match inputs {
-            Inputs::Vertex(_) => Stage::Vertex,
-            Inputs::Pixel { .. } => Stage::Pixel,
-            Inputs::Compute { .. } => Stage::Compute,
-        };
         let wave = if program.wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
         let target = if (1010..1030).contains(&self.chip.chip) { Target::Gfx1013 } else { Target::Gfx1030 };
-        let setup = ProgramSetup::new(stage, wave, program.user_data.len() as u8, target);
-        if matches!(inputs, Inputs::Vertex(VertexMode::Legacy)) {
+        let setup = ProgramSetup::new(inputs.stage(), wave, program.user_data.len() as u8, target);
+        if matches!(inputs, Inputs::Vertex(VertexMode::Legacy) | Inputs::Group(GroupInputs { is_merged: false, .. })) {
             ProgramSetup { first_user_sgpr: 0, ..setup }
         } else {
             setup
@@ -424,9 +414,11 @@ fn host_texture(texture: &TextureUse) -> HostTexture {
 
 fn texture_layout(stage: &PlannedStage) -> TextureLayout {
     let resources = &stage.bindings.resources;
+    let textures = resources.textures.iter().map(|texture| (texture.dimension, host_texture(texture).kind));
+    let targets = stage.target_reads.iter().map(|plane| (ViewDimension::D2, number_kind(plane.surface.format)));
     TextureLayout {
         stage: stage.stage,
-        textures: resources.textures.iter().map(|texture| (texture.dimension, host_texture(texture).kind)).collect(),
+        textures: textures.chain(targets).collect(),
         samplers: resources.samplers.len(),
     }
 }

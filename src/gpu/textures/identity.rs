@@ -15,7 +15,7 @@ use crate::gpu::context::GpuContext;
 use crate::gpu::formats::view_dimension;
 use crate::gpu::memory::{CoherentMemory, Version, ViewKey, host_levels, level_span};
 use crate::gpu::policy::{TextureContent, TextureKey};
-use crate::gpu::report::Phases;
+use crate::gpu::report::{Phases, Plane};
 use crate::pm4::layout::{Surface, SurfaceDimension};
 use crate::pm4::{ImageDescriptor, SamplerDescriptor};
 use crate::refusal::{Refusal, RefusalKind};
@@ -63,9 +63,6 @@ impl ImageView {
             let message = format!("the image at {} {what}, which is not replayed", image.base);
             Refusal::new(RefusalKind::UnsupportedState, message, "The State panel shows the image's descriptor.")
         };
-        if image.is_multisampled() {
-            return Err(unsupported("uses MSAA".into()));
-        }
         let mut surface = image.surface().ok_or_else(|| unsupported(format!("has format {}", image.format_code)))?;
         if (surface.dimension == SurfaceDimension::D3) != (dimension == ViewDimension::D3) {
             return Err(unsupported("is read with the coordinates of another kind of image".into()));
@@ -93,6 +90,10 @@ impl ImageView {
             layers: image.base_layer..image.base_layer + count,
             cube: matches!(dimension, ViewDimension::Cube | ViewDimension::CubeArray),
         })
+    }
+
+    pub fn of_plane(&Plane { surface, level, slice, .. }: &Plane) -> Self {
+        Self { surface, levels: level..level + 1, layers: slice..slice + 1, cube: false }
     }
 
     pub fn key(&self, dimension: ViewDimension) -> ViewKey {

@@ -7,7 +7,7 @@ mod identity;
 mod samplers;
 mod upload;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -22,10 +22,10 @@ use super::memory::MirrorKey;
 use super::pipelines::{Edits, PlannedStage};
 use super::plan::EventPlan;
 use super::policy::{Catalog, Decision, PipelineId, PipelineKey, Tables, TextureContent, TextureId};
-use super::report::{BoundTexture, EventReport};
+use super::report::{Bind, BoundTexture, EventReport};
 use crate::pm4::Numeric;
 use crate::refusal::Refusal;
-use crate::translate::{TextureUse, binding};
+use crate::translate::{TextureUse, ViewDimension, binding};
 
 const ISOTROPIC: &str = "textures are filtered without anisotropy";
 
@@ -133,11 +133,12 @@ impl ResidentTextures {
             });
             slots.push(match key.content {
                 TextureContent::Target(_) => {
-                    TextureSlot::Target(sample_in_place(cx, &view, texture, attachments).map_err(located)?)
+                    TextureSlot::Target(sample_in_place(cx, &view, texture.dimension, attachments).map_err(located)?)
                 }
                 _ => TextureSlot::Table { id, view, texels },
             });
         }
+        slots.extend(read_targets(cx, stages, attachments)?.into_iter().map(TextureSlot::Target));
         Ok(slots)
     }
 
@@ -156,12 +157,18 @@ impl ResidentTextures {
             textures: report.textures.iter().map(|bound| bound.texture).collect(),
         };
         let id = self.catalog.pipeline_id(&key);
-        let decision = report.decision.insert(self.tables.bind(&self.catalog, id));
+        let (decision, mut drain_wait) = (self.tables.bind(&self.catalog, id), Duration::ZERO);
         if !decision.drains.is_empty() {
             let started = Instant::now();
-            self.drain(cx, decision);
-            report.drain_wait = started.elapsed();
+            self.drain(cx, &decision);
+            drain_wait = started.elapsed();
         }
+        report.binds.push(Bind {
+            decision,
+            textures: 0..report.textures.len(),
+            drain_wait,
+            counts: self.tables.counts(),
+        });
         let targets =
             || slots.iter().filter_map(|slot| if let TextureSlot::Target(view) = slot { Some(view) } else { None });
         if let Some(cached) = self.cached.get(&id).filter(|cached| targets().eq(&cached.targets)) {
@@ -170,8 +177,10 @@ impl ResidentTextures {
         let (started, targets) = (Instant::now(), targets().cloned().collect());
         let mut own = self.cached.remove(&id).map(|stale| stale.own).unwrap_or_default();
         let mut views = Vec::new();
-        for (slot, (_, texture)) in slots.into_iter().zip(uses(&plan.stages)) {
-            views.push(self.view(cx, slot, texture, &mut own, edits)?);
+        let dimensions =
+            uses(&plan.stages).map(|(_, texture)| texture.dimension).chain(std::iter::repeat(ViewDimension::D2));
+        for (slot, dimension) in slots.into_iter().zip(dimensions) {
+            views.push(self.view(cx, slot, dimension, &mut own, edits)?);
         }
         let groups = self.groups(cx, plan, &views)?;
         self.cached.insert(id, CachedPipeline { groups: groups.clone(), targets, own });
@@ -187,9 +196,10 @@ impl ResidentTextures {
             };
             let sampler = texture.sampler.map(|index| &stage.bindings.resources.samplers[index]);
             let view = ImageView::new(&image, sampler, texture.dimension)?;
-            sample_in_place(cx, &view, texture, &[])
+            sample_in_place(cx, &view, texture.dimension, &[])
         });
-        let views = views.collect::<Result<Vec<_>, Refusal>>()?;
+        let mut views = views.collect::<Result<Vec<_>, Refusal>>()?;
+        views.extend(read_targets(cx, &plan.stages, &[])?);
         self.groups(cx, plan, &views)
     }
 
@@ -205,12 +215,12 @@ impl ResidentTextures {
         &mut self,
         cx: &mut GpuContext,
         slot: TextureSlot,
-        texture: &TextureUse,
+        dimension: ViewDimension,
         own: &mut FxHashMap<TextureId, wgpu::Texture>,
         edits: &Edits,
     ) -> Result<wgpu::TextureView, Refusal> {
         let (id, view, texels) = match slot {
-            TextureSlot::Null => return Ok(upload::placeholder(&cx.batch.device, texture.dimension)),
+            TextureSlot::Null => return Ok(upload::placeholder(&cx.batch.device, dimension)),
             TextureSlot::Target(view) => return Ok(view),
             TextureSlot::Table { id, view, texels } => (id, view, texels),
         };
@@ -221,7 +231,7 @@ impl ResidentTextures {
             (None, _) => upload::texture(cx, &view, texels)?,
         };
         let descriptor =
-            wgpu::TextureViewDescriptor { dimension: Some(view_dimension(texture.dimension)), ..Default::default() };
+            wgpu::TextureViewDescriptor { dimension: Some(view_dimension(dimension)), ..Default::default() };
         Ok(cx.batch.device.checked(|_| home.entry(id).or_insert(made).create_view(&descriptor))?)
     }
 
@@ -238,7 +248,7 @@ impl ResidentTextures {
             let (resources, layout) = (&stage.bindings.resources, layout.as_ref()?);
             let samplers: Vec<_> =
                 resources.samplers.iter().map(|sampler| self.samplers.get(device, sampler)).collect();
-            let own = views.split_off(..resources.textures.len())?;
+            let own = views.split_off(..resources.textures.len() + stage.target_reads.len())?;
             let textures = (0..).zip(own.iter().map(wgpu::BindingResource::TextureView));
             let samplers = (binding::FIRST_SAMPLER..).zip(samplers.iter().map(wgpu::BindingResource::Sampler));
             let entries: Vec<_> = textures
@@ -255,18 +265,28 @@ fn uses(stages: &[PlannedStage]) -> impl Iterator<Item = (&PlannedStage, &Textur
     stages.iter().flat_map(|stage| stage.bindings.resources.textures.iter().map(move |texture| (stage, texture)))
 }
 
+/// Only the last stage reads any, so these follow all other textures.
+fn read_targets(
+    cx: &mut GpuContext,
+    stages: &[PlannedStage],
+    attachments: &[Attachments],
+) -> Result<Vec<wgpu::TextureView>, Refusal> {
+    let planes = stages.iter().flat_map(|stage| &stage.target_reads);
+    planes.map(|plane| sample_in_place(cx, &ImageView::of_plane(plane), ViewDimension::D2, attachments)).collect()
+}
+
 /// A view of the surface's mirror, or of a spare one if the draw has that part of the mirror attached.
 fn sample_in_place(
     cx: &mut GpuContext,
     view: &ImageView,
-    texture: &TextureUse,
+    dimension: ViewDimension,
     attachments: &[Attachments],
 ) -> Result<wgpu::TextureView, Refusal> {
     let mirror = |cx: &mut GpuContext, spare| {
         let key = MirrorKey::colour(&cx.batch.device, &view.surface, FormatUsage::Sampling, spare);
         cx.memory.mirror(cx.batch, key)
     };
-    let (mut id, key) = (mirror(cx, false)?, view.key(texture.dimension));
+    let (mut id, key) = (mirror(cx, false)?, view.key(dimension));
     if cx.memory.is_attached(id, &key, attachments) {
         id = mirror(cx, true)?;
     }

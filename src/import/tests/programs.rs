@@ -3,7 +3,6 @@ use std::fmt::Write;
 use super::*;
 use crate::analysis::SlotOptions;
 use crate::isa::object_for;
-use crate::refusal::RefusalKind;
 use crate::shader::Assessment;
 
 fn function(name: &str, code: &[u32]) -> String {
@@ -96,7 +95,8 @@ fn registers(stated: Choices) -> (&'static str, [(u32, u32); 2]) {
     let (count, wave32) =
         (u32::from(stated.user_sgprs.unwrap()) << 1, u32::from(stated.wave == Some(WaveSize::Wave32)));
     match stated.stage.unwrap() {
-        Stage::Vertex => (".gs", [(0x2c8b, count), (0xa2d5, wave32 << 22)]),
+        Stage::Hull => (".hs", [(0x2d0b, count), (0xa2d5, wave32 << 21)]),
+        Stage::Geometry | Stage::Vertex => (".gs", [(0x2c8b, count), (0xa2d5, wave32 << 22)]),
         Stage::Pixel => (".ps", [(0x2c0b, count), (0xa1b6, wave32 << 15)]),
         _ => (".cs", [(0x2e13, count), (0x2e00, wave32 << 15)]),
     }
@@ -135,7 +135,7 @@ fn pals_metadata_gives_the_stage_the_wave_size_and_the_user_data() {
         (setup.stage, setup.wave, setup.first_user_sgpr, setup.user_sgprs),
         (Stage::Vertex, WaveSize::Wave32, 0, 5)
     );
-    assert_eq!(assess(pal_object(".hs", &[], &[])).refusals[0].kind, RefusalKind::UnsupportedStage);
+    assert_eq!(assess(pal_object(".hs", &[], &[])).program.setup.stage, Stage::Hull);
     survives_damage("elf", &legacy);
 }
 

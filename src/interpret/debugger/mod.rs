@@ -19,7 +19,7 @@ use crate::isa::micro::ExportTarget;
 use crate::isa::{Instruction, RegisterSet};
 use crate::pm4::CompareFunction;
 use crate::pm4::state::ColourTarget;
-use crate::refusal::{Refusal, RefusalKind};
+use crate::refusal::{Refusal, RefusalKind, Stage};
 
 const MAX_SNAPSHOTS: usize = 128;
 /// The primitives under a pixel that are offered.
@@ -29,7 +29,12 @@ const MAX_COVERING: usize = 256;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DebugTarget {
     Workgroup([u32; 3]),
-    /// `number` counts the draw's vertices or indices.
+    /// A group of a draw's hull or geometry program, counted over all instances.
+    Group {
+        stage: Stage,
+        number: u32,
+    },
+    /// `number` counts the draw's vertices or indices, or after the geometry engine, the corners of its primitives.
     Vertex {
         number: u32,
         instance: u32,
@@ -39,6 +44,8 @@ pub enum DebugTarget {
     Pixel {
         at: [u32; 2],
         layer: Option<usize>,
+        /// Of the targets, counted from the first of their views.
+        slice: u32,
     },
 }
 
@@ -120,12 +127,19 @@ impl Debugger {
     /// A refusal during the run is not an error: [`Self::stop`] returns it.
     pub fn start(launch: &Launch, target: DebugTarget, source: &mut dyn GuestReader) -> Result<Self, Refusal> {
         let mut memory = PagedMemory::new(source);
-        let (group, lane, covering) = match (launch, target) {
+        let (group, thread, covering) = match (launch, target) {
             (Launch::Dispatch(dispatch), DebugTarget::Workgroup(id)) => (workgroup(dispatch, id)?, 0, None),
             (Launch::Draw(draw), DebugTarget::Vertex { number, instance }) => {
                 vertex(draw, number, instance, &mut memory).map(|(group, lane)| (group, lane, None))?
             }
-            (Launch::Draw(draw), DebugTarget::Pixel { at, layer }) => {
+            (Launch::Draw(draw), DebugTarget::Group { stage, number }) => {
+                let (mut groups, count) =
+                    draw.groups_of_stage(stage, number as usize..number as usize + 1, &mut memory)?;
+                let missing = || out_of_range(format!("there is no {stage} group {number}: the draw has {count}"));
+                (groups.pop().ok_or_else(missing)?, 0, None)
+            }
+            (Launch::Draw(draw), DebugTarget::Pixel { at, layer, slice }) => {
+                let draw = &draw.showing(slice);
                 let covering = covering(draw, at, layer, &mut memory)?;
                 let group = draw.pixel_group(&[Quad::around(&covering.primitives[covering.chosen], at)])?;
                 (group, (at[0] % 2 + at[1] % 2 * 2) as usize, Some(covering))
@@ -137,7 +151,10 @@ impl Debugger {
             Launch::Draw(draw) => draw.state.colour.iter().flatten().copied().collect(),
             Launch::Dispatch(_) => Vec::new(),
         };
-        Ok(Self { lane, covering, targets, ..Self::run_whole(group, memory) })
+        let lanes = group.waves()[0].lanes();
+        let mut debugger = Self { lane: thread % lanes, covering, targets, ..Self::run_whole(group, memory) };
+        debugger.choose_wave(thread / lanes);
+        Ok(debugger)
     }
 
     /// Starts on a program that has no draw. `group` is the id of a compute program's workgroup.
@@ -249,13 +266,24 @@ fn workgroup(dispatch: &DispatchLaunch, id: [u32; 3]) -> Result<Workgroup, Refus
     Ok(dispatch.group(id))
 }
 
-/// The wave that runs a vertex, and its lane.
+/// The group that runs a vertex, and its thread there.
 fn vertex(
     draw: &DrawLaunch,
     number: u32,
     instance: u32,
     memory: &mut PagedMemory,
 ) -> Result<(Workgroup, usize), Refusal> {
+    if let Some(geometry) = &draw.state.geometry {
+        let (mut found, mut count) = (None, 0);
+        draw.for_each_corner(geometry, instance, memory, |_, thread, group| {
+            let threads = group.waves().len() * group.waves()[0].lanes();
+            (found, count) = ((count == number).then(|| (group.clone(), thread as usize % threads)), count + 1);
+            if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        let missing =
+            || format!("there is no vertex {number} of instance {instance}: its primitives have {count} corners");
+        return found.ok_or_else(|| out_of_range(missing()));
+    }
     let (count, instances) = (draw.call.count, draw.call.instances);
     let indices = draw.indices(memory)?;
     let index = indices.get(number as usize).filter(|_| instance < instances).ok_or_else(|| {

@@ -35,6 +35,7 @@ fn dispatch(text: &str, wave: WaveSize, threads: u16, user_data: &[u32]) -> Disp
         scratch_bytes: 64,
         first_shared_vgpr: None,
         mode: Mode::USUAL,
+        images: Default::default(),
     };
     let state = DispatchState {
         program,

@@ -17,8 +17,9 @@ const INTERPOLATED: f32 = 1.0 / 255.0;
 const FILTERED: f32 = 4.0 / 255.0;
 
 fn stepped(replayer: &mut Replayer, at: [u32; 2]) -> Option<[f32; 4]> {
-    let start =
-        |work: &Launch, memory: &mut Replayer| Debugger::start(work, DebugTarget::Pixel { at, layer: None }, memory);
+    let start = |work: &Launch, memory: &mut Replayer| {
+        Debugger::start(work, DebugTarget::Pixel { at, layer: None, slice: 0 }, memory)
+    };
     let debugger = replayer.interpret(EventId(0), start).unwrap().ok()?;
     assert_eq!(debugger.stop(), None);
     let colour = debugger.exported(debugger.finished_wave(), debugger.lane, ExportTarget::Colour(0))?;

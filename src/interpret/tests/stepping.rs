@@ -58,7 +58,7 @@ fn stepping_over_a_barrier_lets_the_other_waves_catch_up() {
 
 #[test]
 fn a_refused_program_runs_up_to_the_instruction_that_is_refused() {
-    let mut debugger = debug("s_mov_b32 s5, 7; s_memtime s[6:7]; s_mov_b32 s5, 8", 1);
+    let mut debugger = debug("s_mov_b32 s5, 7; s_trap 2; s_mov_b32 s5, 8", 1);
     debugger.run_until(Direction::Forwards, |_| None);
     let stop = debugger.stop().unwrap();
     assert_eq!((stop.kind, stop.offset), (RefusalKind::UnsupportedInstruction, Some(CodeOffset(4))));

@@ -68,6 +68,29 @@ pub struct Export {
     pub valid_mask: bool,
 }
 
+/// The immediate of an `s_sendmsg` of MSG_GS or MSG_GS_DONE.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct GeometryMessage(pub u16);
+
+impl GeometryMessage {
+    /// `None` for a message that neither emits nor cuts.
+    pub fn new(immediate: u16) -> Option<Self> {
+        Some(Self(immediate)).filter(|message| matches!(immediate & 15, 2 | 3) && (message.emits() || message.cuts()))
+    }
+
+    pub const fn cuts(self) -> bool {
+        self.0 >> 4 & 1 != 0
+    }
+
+    pub const fn emits(self) -> bool {
+        self.0 >> 5 & 1 != 0
+    }
+
+    pub const fn stream(self) -> usize {
+        self.0 as usize >> 8 & 3
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Word(u32),
@@ -195,6 +218,8 @@ pub enum Op {
         which: Parameter,
     },
     Export(Export),
+    /// A legacy geometry program's active lanes emit a vertex, end their strip, or both.
+    Message(GeometryMessage),
     /// Whether the conditional branch that ends the block is taken. Jumps and ends need no operation.
     Branch(Value),
     /// Reports that a jump went to none of the targets that were found for it.
@@ -246,6 +271,7 @@ impl Op {
             | Self::Active
             | Self::Barrier
             | Self::LostJump
+            | Self::Message(_)
             | Self::Parameter { .. } => {}
             Self::Unary(_, a)
             | Self::Extract(a, _)

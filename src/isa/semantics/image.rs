@@ -53,7 +53,7 @@ struct ImageAddress {
     level: Option<Value>,
 }
 
-fn address(l: &Lowering, image: &ImageFields) -> ImageAddress {
+fn address(l: &Lowering, image: &ImageFields, descriptor: &[Value; 8]) -> ImageAddress {
     let opcode = l.instruction.opcode;
     let zero = l.constant(0);
     let mut registers = image.address.iter();
@@ -85,21 +85,30 @@ fn address(l: &Lowering, image: &ImageFields) -> ImageAddress {
     let mut coordinates: [Value; 3] = padded(&rest);
     match image.dim {
         ImageDim::D1Array => coordinates.swap(1, 2),
-        ImageDim::D2Msaa => coordinates[2] = zero,
+        ImageDim::D2Msaa | ImageDim::D2MsaaArray if !rest.is_empty() => {
+            let layer = if image.dim == ImageDim::D2Msaa { zero } else { coordinates[2] };
+            coordinates[2] = slice_of_sample(l, descriptor[3], layer, rest[rest.len() - 1]);
+        }
         _ => {}
     }
     ImageAddress { offsets, bias, compare, gradients, coordinates, level }
 }
 
-/// A multisampled image is refused for its descriptor, so the sample's number is never needed.
+/// Each sample of a layer is a slice. `word` is the descriptor's fourth, with TYPE and LAST_LEVEL.
+fn slice_of_sample(l: &Lowering, word: Value, layer: Value, sample: Value) -> Value {
+    const FIRST_MSAA_TYPE: u32 = 14;
+    let samples_log2 = l.select(l.below(l.shr(word, 28), FIRST_MSAA_TYPE), 0, l.field(Sign::Unsigned, word, 16, 4));
+    l.or(l.shl(layer, samples_log2), l.and(sample, l.low_bits(samples_log2)))
+}
+
 fn dimension(dim: ImageDim) -> CoordinateDim {
     match dim {
         ImageDim::D1 => CoordinateDim::D1,
-        ImageDim::D2 | ImageDim::D2Msaa => CoordinateDim::D2,
+        ImageDim::D2 => CoordinateDim::D2,
         ImageDim::D3 => CoordinateDim::D3,
         ImageDim::Cube => CoordinateDim::Cube,
         ImageDim::D1Array => CoordinateDim::D1Array,
-        ImageDim::D2Array | ImageDim::D2MsaaArray => CoordinateDim::D2Array,
+        ImageDim::D2Array | ImageDim::D2Msaa | ImageDim::D2MsaaArray => CoordinateDim::D2Array,
     }
 }
 
@@ -108,7 +117,7 @@ fn lower(l: &Lowering, image: &ImageFields, kind: ImageOpKind) -> LowerResult {
     let descriptor: [Value; 8] =
         array::from_fn(|n| if image.r128 && n >= 4 { l.constant(0) } else { l.sgpr(image.resource.plus(n as u8)) });
     let d16 = image.d16.then(|| l.d16_format(l.field(Sign::Unsigned, descriptor[1], 20, 9)));
-    let address = address(l, image);
+    let address = address(l, image, &descriptor);
     let sampler = || image.sampler.map(|first| l.sgprs(first)).ok_or(WRONG_FIELDS);
     let action = match kind {
         ImageOpKind::Load => ImageAction::Load { level: address.level },

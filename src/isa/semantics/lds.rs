@@ -1,18 +1,33 @@
-//! Reads, writes and atomics on the workgroup's local data share.
+//! Reads, writes and atomics on the workgroup's local data share, and on the chip's global one.
 
 use super::memory::{Transfer, WRONG_FIELDS, compares};
 use super::operands::OperandWords;
-use super::{LowerFn, Lowering, Unsupported, nothing};
-use crate::isa::micro::{AtomicOp, MemoryOperand, Value};
+use super::{LowerFn, LowerResult, Lowering, Unsupported, nothing};
+use crate::isa::micro::{AtomicOp, BufferAddress, MemoryOperand, Op, Unary, Value};
 use crate::isa::{Fields, Lds, Opcode, Sgpr};
+use crate::pm4::on_chip::{GDS, raw_descriptor};
 
 impl Lowering<'_> {
     pub fn lds_fields(&self) -> Result<Lds, Unsupported> {
         match self.instruction.fields {
-            Fields::Lds(Lds { gds: true, .. }) => Err(Unsupported("GDS is not modelled")),
             Fields::Lds(fields) => Ok(fields),
             _ => Err(WRONG_FIELDS),
         }
+    }
+
+    /// The place `offset` bytes into LDS, or into the part of GDS whose base and size are in m0.
+    fn data_share(&self, fields: &Lds, offset: Value) -> MemoryOperand {
+        if !fields.gds {
+            return MemoryOperand::Lds(offset);
+        }
+        let (m0, bytes) = (self.sgpr(Sgpr::M0), GDS.bytes as u32);
+        let in_range = self.below(offset, self.and(m0, 0xffff));
+        self.in_gds(self.select(in_range, self.add(self.shr(m0, 16), offset), bytes))
+    }
+
+    fn in_gds(&self, offset: Value) -> MemoryOperand {
+        let descriptor = raw_descriptor(GDS.start, GDS.bytes as u32).map(|word| self.constant(word));
+        MemoryOperand::Buffer(BufferAddress { descriptor, index: None, offset, scalar_offset: self.constant(0) })
     }
 
     pub fn lds_base(&self, fields: &Lds) -> Value {
@@ -33,8 +48,9 @@ impl Lowering<'_> {
 
 fn place(l: &Lowering) -> Result<MemoryOperand, Unsupported> {
     match l.lds_fields()? {
+        Lds { address: None, gds: true, .. } => Err(Unsupported("GDS is not modelled for accesses by lane number")),
         fields @ Lds { address: None, .. } => Ok(l.lds_by_lane(fields.offset())),
-        _ => l.lds_address().map(MemoryOperand::Lds),
+        fields => l.lds_address().map(|offset| l.data_share(&fields, offset)),
     }
 }
 
@@ -42,12 +58,16 @@ fn place(l: &Lowering) -> Result<MemoryOperand, Unsupported> {
 fn places(l: &Lowering, stride: u32) -> Result<[MemoryOperand; 2], Unsupported> {
     let fields = l.lds_fields()?;
     let base = l.lds_base(&fields);
-    Ok([fields.offset0, fields.offset1].map(|offset| MemoryOperand::Lds(l.offset(base, u32::from(offset) * stride))))
+    Ok([fields.offset0, fields.offset1].map(|offset| l.data_share(&fields, l.offset(base, u32::from(offset) * stride))))
 }
 
 pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
-    if opcode == Opcode::DsNop {
-        return Some(nothing());
+    match opcode {
+        Opcode::DsNop => return Some(nothing()),
+        Opcode::DsAppend => return Some(counter(AtomicOp::Add)),
+        Opcode::DsConsume => return Some(counter(AtomicOp::Sub)),
+        Opcode::DsOrderedCount => return Some(Box::new(ordered_count)),
+        _ => {}
     }
     let (verb, rest) = opcode.mnemonic().strip_prefix("ds_")?.split_once('_')?;
     let type_name = rest.trim_start_matches("rtn_").trim_start_matches("addtid_");
@@ -63,6 +83,35 @@ pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
         }
         None => atomic_op(verb, type_name).map(atomic),
     }
+}
+
+/// Moves a counter by the number of active lanes, and gives each of them its old value.
+fn counter(op: AtomicOp) -> LowerFn {
+    Box::new(move |l| {
+        let fields = l.lds_fields()?;
+        let base = if fields.gds { l.constant(0) } else { l.and(l.sgpr(Sgpr::M0), 0xffff) };
+        let halves = [Sgpr::EXEC_LO, Sgpr::EXEC_HI].into_iter().take(l.wave.lanes() as usize / 32);
+        let count = halves.fold(l.constant(0), |sum, half| l.add(sum, l.unary(Unary::CountOnes, l.sgpr(half))));
+        let is_first = l.equal(l.push(Op::FirstLane(l.lane())), l.lane());
+        let old =
+            l.atomic(l.data_share(&fields, l.offset(base, fields.offset())), op, &[l.select(is_first, count, 0)], &[]);
+        l.write_loaded(&[l.push(Op::FirstLane(old[0]))]);
+        Ok(())
+    })
+}
+
+/// Adds the first active lane's value to a counter in GDS, or swaps them, and gives each lane the old one.
+fn ordered_count(l: &Lowering) -> LowerResult {
+    let fields = l.lds_fields()?;
+    if fields.offset1 >> 6 != 0 {
+        return Err(Unsupported("ordered counts of several words are not modelled"));
+    }
+    let (op, bytes) = (if fields.offset1 >> 4 & 1 != 0 { AtomicOp::Swap } else { AtomicOp::Add }, GDS.bytes as u32);
+    let counter = l.offset(l.and(l.shr(l.sgpr(Sgpr::M0), 16), !3), u32::from(fields.offset0 & !3));
+    let is_first = l.equal(l.push(Op::FirstLane(l.lane())), l.lane());
+    let old = l.atomic(l.in_gds(l.select(is_first, counter, bytes)), op, &[l.lds_base(&fields)], &[]);
+    l.write_loaded(&[l.push(Op::FirstLane(old[0]))]);
+    Ok(())
 }
 
 fn two_addresses(verb: &str, transfer: Transfer, spacing: u32) -> Option<LowerFn> {

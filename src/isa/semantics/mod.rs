@@ -19,6 +19,7 @@ mod mode;
 mod operands;
 mod pixel;
 mod program;
+mod ray;
 mod rounding;
 mod scalar;
 mod wide;
@@ -93,25 +94,39 @@ fn find_rule(opcode: Opcode) -> Option<LowerFn> {
         Sop1 | Sop2 | Sopc | Sopk | Sopp => &[scalar::rule, compare::scalar_rule, mode::rule, program::rule],
         Vop1 | Vop2 | Vop3 | Vop3p => &[float::rule, integer::rule, convert::rule, lanes::rule],
         Vopc => &[compare::vector_rule],
-        Smem => &[memory::scalar_rule],
+        Smem => &[mode::rule, memory::scalar_rule],
         Mubuf | Mtbuf | Flat | Global | Scratch => &[memory::vector_rule],
         Ds => &[lanes::rule, lds::rule],
-        Mimg => &[image::rule],
+        Mimg => &[ray::rule, image::rule],
         Vintrp | Exp => &[pixel::rule],
         Unknown => &[],
     };
     families.iter().find_map(|family| family(opcode))
 }
 
+/// How an instruction's result may differ from the hardware's: a clause that can follow its mnemonic.
+pub fn inexact(instruction: &Instruction) -> Option<&'static str> {
+    use Opcode::*;
+    Some(match instruction.opcode {
+        SGetregB32 if mode::reads_mode(instruction) => return None,
+        SGetregB32 => "reads a hardware register: a clock is the instruction's offset, and any other is 0",
+        SMemtime | SMemrealtime => "reads a clock, which is the instruction's offset",
+        DsOrderedCount => "counts waves in the order that the host runs them",
+        ImageBvhIntersectRay | ImageBvh64IntersectRay => {
+            "is worked out in floats, so a ray may slip between two triangles"
+        }
+        _ => return None,
+    })
+}
+
 /// The cause for an opcode that has no rule.
 pub fn why_not(opcode: Opcode) -> Unsupported {
     const CAUSES: &[(&[&str], &str)] = &[
-        (&["bvh"], "ray tracing is not replayed"),
-        (&["gws", "ordered_count", "ds_append", "ds_consume"], "GDS and its counters are not modelled"),
+        (&["gws"], "the host cannot make one workgroup wait for another"),
         (&["s_trap", "s_rfe", "halt", "s_setkill", "s_code_end", "v_illegal"], "traps and halts are not modelled"),
-        (&["s_mem", "s_getreg", "s_get_waveid"], "clocks and hardware registers are not in a capture"),
+        (&["s_get_waveid"], "wave ids are not in a capture"),
         (&["subvector"], "subvector loops are not followed"),
-        (&["msaa"], "multisampled images are not replayed"),
+        (&["msaa"], "which samples it loads is not documented"),
         (&["v_interp"], "attributes of packed halves are not interpolated"),
         (&["_pck"], "unconverted image access is not modelled"),
         (&["s_atomic", "s_buffer_atomic", "s_scratch"], "scalar atomics and scalar scratch are not modelled"),

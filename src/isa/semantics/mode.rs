@@ -1,11 +1,13 @@
-//! The MODE register: the instructions that write it, and what it does to float sources and results.
+//! The hardware registers and clocks, and what MODE does to float sources and results.
 
 use super::floats::Floats;
 use super::memory::WRONG_FIELDS;
-use super::{LowerFn, LowerResult, Lowering, Unsupported};
+use super::{LowerFn, LowerResult, Lowering, Unsupported, plain};
 use crate::isa::micro::{Op, Unary, Value};
-use crate::isa::{Fields, Opcode, OutputModifier};
+use crate::isa::{Fields, Instruction, Opcode, OutputModifier};
 use crate::pm4::Mode;
+
+const MODE: u32 = 1;
 
 pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
     use Opcode::*;
@@ -13,6 +15,8 @@ pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
         SRoundMode => set_field(Mode::FP_ROUND),
         SDenormMode => set_field(Mode::FP_DENORM),
         SSetregB32 | SSetregImm32B32 => Box::new(set_register),
+        SGetregB32 => Box::new(get_register),
+        SMemtime | SMemrealtime => plain(|l| l.write(&[l.instruction.offset.0, 0].map(|word| l.constant(word)))),
         _ => return None,
     })
 }
@@ -31,8 +35,24 @@ fn set_field(mask: u32) -> LowerFn {
     })
 }
 
+pub(super) fn reads_mode(instruction: &Instruction) -> bool {
+    matches!(instruction.fields, Fields::Immediate(field) if u32::from(field) & 63 == MODE)
+}
+
+/// A capture has no time, so a clock counts the bytes of code. It then rises, and is the same in each replay.
+fn get_register(l: &Lowering) -> LowerResult {
+    const SHADER_CYCLES: u32 = 29;
+    let field = immediate(l)?;
+    let word = match field & 63 {
+        MODE => (0..32).map(|bit| 1 << bit).filter(|&bit| l.mode.has(bit)).sum(),
+        SHADER_CYCLES => l.instruction.offset.0 & 0xf_ffff,
+        _ => 0,
+    };
+    l.write(&[l.constant(word >> (field >> 6 & 31) & u32::MAX >> (31 - (field >> 11)))]);
+    Ok(())
+}
+
 fn set_register(l: &Lowering) -> LowerResult {
-    const MODE: u32 = 1;
     const FLAT_SCRATCH: [u32; 2] = [20, 21];
     let field = immediate(l)?;
     let (register, first, last) = (field & 63, field >> 6 & 31, field >> 11);

@@ -1,8 +1,8 @@
 //! Branches, calls, barriers, waits and hints.
 
 use super::{LowerFn, Lowering, always, nothing, plain};
-use crate::isa::micro::{Half, Op, Value};
-use crate::isa::{Opcode, Sgpr};
+use crate::isa::micro::{GeometryMessage, Half, Op, Value};
+use crate::isa::{Fields, Opcode, Sgpr};
 
 fn branch(taken: fn(&Lowering) -> Value) -> LowerFn {
     always(move |l| {
@@ -26,6 +26,12 @@ pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
         SBarrier => plain(|l| {
             l.push(Op::Barrier);
         }),
+        // Other messages reserve room for exports or raise interrupts.
+        SSendmsg => plain(|l| {
+            if let Fields::Immediate(immediate) = l.instruction.fields {
+                _ = GeometryMessage::new(immediate).map(|message| l.push(Op::Message(message)));
+            }
+        }),
         SGetpcB64 | SSwappcB64 | SCallB64 => plain(|l| {
             // The next offset may belong to another routine, so the address is made from the instruction's own.
             let [low, high] = code_address(l, l.instruction.offset.0);
@@ -35,8 +41,8 @@ pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
         // Jumps and ends are block terminators, so they need no operation.
         SBranch | SSetpcB64 | SEndpgm | SEndpgmSaved | SEndpgmOrderedPsDone => nothing(),
         SNop | SWaitcnt | SWaitcntVscnt | SWaitcntVmcnt | SWaitcntExpcnt | SWaitcntLgkmcnt | SWaitcntDepctr
-        | SWaitIdle | SSleep | SWakeup | SSetprio | SSendmsg | SIcacheInv | SIncperflevel | SDecperflevel
-        | STtracedata | STtracedataImm | SInstPrefetch | SClause | SVersion => nothing(),
+        | SWaitIdle | SSleep | SWakeup | SSetprio | SIcacheInv | SIncperflevel | SDecperflevel | STtracedata
+        | STtracedataImm | SInstPrefetch | SClause | SVersion => nothing(),
         _ => return None,
     })
 }

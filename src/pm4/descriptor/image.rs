@@ -39,7 +39,8 @@ pub struct ImageDescriptor {
     pub height: u32,
     /// 1 unless the image is 3D.
     pub depth: u32,
-    /// The view's layers, both included. A cube has six for each of its layers.
+    pub samples: u32,
+    /// The view's slices, both included. A cube has six for each of its layers, and a multisampled image one for each sample.
     pub base_layer: u32,
     pub last_layer: u32,
     /// The view's levels, both included.
@@ -72,7 +73,11 @@ impl ImageDescriptor {
         let (depth_field, first) = (DEPTH.of(&words), BASE_ARRAY.of(&words));
         // With ARRAY_PITCH, a 3D view names a range of its base level's slices, as an array does.
         let names_slices = ARRAY_PITCH.of(&words) & 1 != 0;
-        let base_level = BASE_LEVEL.of(&words);
+        // A multisampled image has one level, and LAST_LEVEL holds the log2 of its samples.
+        let is_multisampled = matches!(kind, Some(D2Msaa | D2MsaaArray));
+        let [base_level, last_level, max_mip] =
+            [BASE_LEVEL, LAST_LEVEL, MAX_MIP].map(|it| if is_multisampled { 0 } else { it.of(&words) });
+        let samples = if is_multisampled { 1 << LAST_LEVEL.of(&words).min(4) } else { 1 };
         let (base_layer, last_layer) = match kind {
             Some(D3) if names_slices => (first, depth_field.max(first)),
             Some(D3) => (0, 0),
@@ -99,11 +104,12 @@ impl ImageDescriptor {
                 Some(D3) => depth_field + 1,
                 _ => 1,
             },
-            base_layer,
-            last_layer,
+            samples,
+            base_layer: base_layer * samples,
+            last_layer: (last_layer + 1) * samples - 1,
             base_level,
-            last_level: LAST_LEVEL.of(&words),
-            levels: MAX_MIP.of(&words) + 1,
+            last_level,
+            levels: max_mip + 1,
             min_lod: MIN_LOD.of(&words),
             select: [DST_SEL_X, DST_SEL_Y, DST_SEL_Z, DST_SEL_W].map(|field| Select::decode(field.of(&words))),
             border_select: border_select(BC_SWIZZLE.of(&words)),
@@ -124,8 +130,10 @@ impl ImageDescriptor {
         not_replayed::IMAGE.find(scopes, &[], |word| words[word])
     }
 
-    pub fn is_multisampled(&self) -> bool {
-        matches!(self.kind, Some(ImageKind::D2Msaa | ImageKind::D2MsaaArray))
+    /// What any texel of an FMASK holds. Surfaces are replayed uncompressed, so each sample has a colour of its own.
+    pub fn fmask(&self) -> Option<u32> {
+        const FMASK_FORMATS: std::ops::RangeInclusive<u32> = 156..=168;
+        (self.kind.is_some() && FMASK_FORMATS.contains(&self.format_code)).then_some(0x7654_3210)
     }
 
     /// Whether a comparison's reference value is first clamped to 0..1.
@@ -148,8 +156,7 @@ impl ImageDescriptor {
             height: if dimension == SurfaceDimension::D1 { 1 } else { self.height },
             slices: if dimension == SurfaceDimension::D3 { self.depth } else { self.last_layer + 1 },
             levels: self.levels,
-            // A multisampled image has one level, and LAST_LEVEL holds the log2 of its samples.
-            samples: if self.is_multisampled() { 1 << self.last_level } else { 1 },
+            samples: self.samples,
             swizzle: self.swizzle,
             pitch: self.pitch,
         })

@@ -9,6 +9,8 @@ pub struct AddressConfig {
     pub(super) pipes_log2: u32,
     /// `None` before gfx10.3, whose RB+ brought packers and new patterns.
     pub(super) packers_log2: Option<u32>,
+    /// The most samples that DCC compresses.
+    pub(super) fragments_log2: u32,
 }
 
 impl AddressConfig {
@@ -22,7 +24,11 @@ impl AddressConfig {
             0 => SIXTEEN_PIPES,
             known => known,
         };
-        Self { pipes_log2: word.bits(0, 2), packers_log2: has_packers.then_some(word.bits(8, 10)) }
+        Self {
+            pipes_log2: word.bits(0, 2),
+            packers_log2: has_packers.then_some(word.bits(8, 10)),
+            fragments_log2: word.bits(6, 7),
+        }
     }
 }
 

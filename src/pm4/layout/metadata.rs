@@ -34,18 +34,22 @@ pub struct MetadataLayout {
     /// In slice 0. Of the levels in a mip tail, only the first has metadata.
     levels: Vec<Span>,
     slice_bytes: u64,
+    /// The samples of a layer share their metadata.
+    samples: u32,
 }
 
 impl MetadataLayout {
     /// `None` if the surface's blocks span slices; drivers do not compress those.
     pub fn new(layout: &SurfaceLayout, kind: MetadataKind, base: Address, config: AddressConfig) -> Option<Self> {
-        if layout.level_addressing(0).block_log2[2] > 0 {
+        let (surface, samples_log2) = (layout.surface(), layout.surface().samples.ilog2());
+        if layout.level_addressing(0).block_log2[2] > samples_log2 {
             return None;
         }
-        let surface = layout.surface();
         let bytes_log2 = block_bytes_log2(layout, kind, config);
         let pixels_log2 = match kind {
-            MetadataKind::Dcc { .. } => bytes_log2 + 8 - surface.format.bytes().ilog2(),
+            MetadataKind::Dcc { .. } => {
+                bytes_log2 + 8 - surface.format.bytes().ilog2() - samples_log2.min(config.fragments_log2)
+            }
             MetadataKind::Cmask => bytes_log2 + 7,
             MetadataKind::Htile => bytes_log2 + 4,
         };
@@ -63,17 +67,17 @@ impl MetadataLayout {
             levels.insert(0, Span::new(start + slice_bytes, blocks(level) << bytes_log2));
             slice_bytes += levels[0].bytes;
         }
-        Some(Self { levels, slice_bytes })
+        Some(Self { levels, slice_bytes, samples: surface.samples })
     }
 
     /// `None` for a level that is never compressed.
     pub fn span(&self, level: u32, slice: u32) -> Option<Span> {
         let first = self.levels.get(level as usize)?;
-        Some(Span::new(first.start + u64::from(slice) * self.slice_bytes, first.bytes))
+        Some(Span::new(first.start + u64::from(slice / self.samples) * self.slice_bytes, first.bytes))
     }
 }
 
-/// The log2 of the bytes in a meta block of a surface with one sample.
+/// The log2 of the bytes in a meta block.
 fn block_bytes_log2(layout: &SurfaceLayout, kind: MetadataKind, config: AddressConfig) -> u32 {
     const LEAST: u32 = 12;
     let (surface, pipes) = (layout.surface(), config.pipes_log2);

@@ -38,11 +38,18 @@ pub(super) struct Pattern {
     pub mode: SwizzleMode,
     pub element_log2: u32,
     pub thick: bool,
+    /// The low bits of z are the sample's number, and the slice's lies above them.
+    pub samples_log2: u32,
 }
 
 impl Pattern {
     /// The log2 of the width, height and depth, in elements, of a block of 2 to the `bytes_log2` bytes.
     pub fn extent_log2(self, bytes_log2: u32) -> [u32; 3] {
+        if self.samples_log2 > 0 {
+            let pixels_log2 = bytes_log2 - self.element_log2 - self.samples_log2;
+            let width = (pixels_log2 + u32::from(self.samples_log2.is_multiple_of(2))) / 2;
+            return [width, pixels_log2 - width, self.samples_log2];
+        }
         let tile = if self.thick { THICK_TILE } else { STANDARD_TILE };
         let terms = self.sequence(tile, bytes_log2);
         [X, Y, Z].map(|axis| terms.iter().filter(|term| term.axis == axis).count() as u32)
@@ -54,6 +61,7 @@ impl Pattern {
         let tile = match self.mode.order() {
             Order::Depth => return self.listed("Z", config),
             Order::Render => return self.listed("R", config),
+            _ if self.samples_log2 > 0 => return None,
             Order::Display if self.thick && block_log2 == 16 && self.mode.is_xor() && !self.mode.is_tile_xor() => {
                 return self.listed("D", config);
             }
@@ -117,10 +125,14 @@ impl Pattern {
             lines.filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(": ")).collect()
         });
         let packers = config.packers_log2.map_or("-".to_owned(), |packers| packers.to_string());
-        let key = format!("{order} {} {packers} {}", config.pipes_log2, 1 << self.element_log2);
+        let samples = if self.samples_log2 > 0 { (1 << self.samples_log2).to_string() } else { String::new() };
+        let key = format!("{order}{samples} {} {packers} {}", config.pipes_log2, 1 << self.element_log2);
         let mut toggles = Toggles::default();
         for (offset_bit, word) in (self.element_log2..).zip(TABLE.get(key.as_str())?.split(' ')) {
-            parse_terms(word).for_each(|term| toggles[term.axis][term.bit] ^= 1 << offset_bit);
+            for Term { axis, bit } in parse_terms(word) {
+                let bit = if axis == Z { bit + self.samples_log2 as usize } else { bit };
+                toggles[axis.min(Z)][bit] ^= 1 << offset_bit;
+            }
         }
         Some(toggles)
     }
@@ -128,6 +140,9 @@ impl Pattern {
 
 fn parse_terms(word: &str) -> impl Iterator<Item = Term> {
     word.as_bytes().chunks_exact(2).filter_map(|pair| {
-        Some(Term { axis: usize::from(pair[0] - b'x'), bit: char::from(pair[1]).to_digit(16)? as usize })
+        Some(Term {
+            axis: b"xyzs".iter().position(|&letter| letter == pair[0])?,
+            bit: char::from(pair[1]).to_digit(16)? as usize,
+        })
     })
 }

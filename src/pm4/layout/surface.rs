@@ -102,7 +102,7 @@ pub struct Surface {
     /// Of level 0, in texels.
     pub width: u32,
     pub height: u32,
-    /// Array layers, or the depth of a 3D surface.
+    /// Array layers times `samples`, or the depth of a 3D surface. Each sample of a layer is a slice of its own.
     pub slices: u32,
     pub levels: u32,
     /// The samples of each texel.

@@ -12,7 +12,7 @@ pub(super) fn levels(surface: &Surface, config: AddressConfig, xor: u32) -> Opti
         return None;
     }
     let thick = surface.dimension == SurfaceDimension::D3 && matches!(mode.order(), Order::Standard | Order::Display);
-    let pattern = Pattern { mode, element_log2: element_bytes.ilog2(), thick };
+    let pattern = Pattern { mode, element_log2: element_bytes.ilog2(), thick, samples_log2: surface.samples.ilog2() };
     let toggles = pattern.toggles(config)?;
     let block_log2 = pattern.extent_log2(mode.block_bytes_log2());
     let block_bytes = 1 << mode.block_bytes_log2();
@@ -21,7 +21,7 @@ pub(super) fn levels(surface: &Surface, config: AddressConfig, xor: u32) -> Opti
     let [width, height, _] = surface.level_elements(0);
     // The layout rounds a level's size up, although sampling rounds it down.
     let size = |level: u32| [width, height].map(|size| size.div_ceil(1 << level));
-    let tail = Tail::of(pattern).filter(|_| count > 1);
+    let tail = (count > 1 && surface.samples == 1).then(|| Tail::of(pattern)).flatten();
     let first_in_tail = tail.and_then(|tail| (0..count).find(|&level| tail.holds(size(level), count - level)));
 
     let mut offset = if first_in_tail.is_some() { u64::from(block_bytes) } else { 0 };

@@ -43,7 +43,7 @@ pub(super) const fn inert(name: &'static str, place: FieldPosition, reason: &'st
 }
 
 /// `harmless` are the values that the walker runs, or that ask for nothing. Any other asks for `feature`.
-pub(super) const fn not_replayed(
+const fn not_replayed(
     name: &'static str,
     place: FieldPosition,
     harmless: &'static [u32],

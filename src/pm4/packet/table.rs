@@ -2,8 +2,7 @@
 
 use super::PacketOpcode as Op;
 use super::field::FieldPosition::{Bits, Count, Hex, Named, Pointer, Rest, Wide};
-use super::field::{PacketFieldInfo, inert, not_replayed, noted, refused, replayed, reserved};
-use crate::refusal::RefusalKind;
+use super::field::{PacketFieldInfo, inert, noted, refused, replayed, reserved};
 
 const CACHES: &str = "The replay's memory is always coherent.";
 const ORDER: &str = "The replay runs everything in order.";
@@ -61,7 +60,7 @@ macro_rules! draw {
             noted("major mode", Bits($word, 2, 3), &[0], "the legacy primitive setup"),
             noted("R6xx sprites", Bits($word, 4, 4), &[0], "R6xx point sprites"),
             inert("not end of pipe", Bits($word, 5, 5), ORDER),
-            not_replayed("opaque", Bits($word, 6, 6), &[0], "transform feedback", Some(RefusalKind::UnsupportedStage)),
+            replayed("opaque", Bits($word, 6, 6)),
             noted("unrolled instances", Bits($word, 7, 7), &[0], "unrolled instances"),
             inert("no skew decrement", Bits($word, 8, 8), SPEED),
             refused("target slice", Bits($word, 29, 31), &[0], "a slice chosen by the draw"),
@@ -235,7 +234,7 @@ pub(super) const fn layout(opcode: Op, words: usize) -> Option<&'static [PacketF
             replayed("run if", Named(0, 8, 8, &["zero", "not zero"])), inert("do not wait", Bits(0, 12, 12), ORDER),
             refused("operation", Named(0, 16, 18, &["clear", "depth pass", "primitive count", "64-bit flag",
                 "32-bit flag"]), &[0, 1, 2, 3, 4], "an undefined operation"),
-            noted("continue", Bits(0, 31, 31), &[0], "a predicate that builds on the last one"),
+            replayed("continue", Bits(0, 31, 31)),
             reserved(0, 0x7ff8_eeff), replayed("address", Pointer(1, 2)), reserved(1, 0x3),
         ] },
         Op::WAIT_REG_MEM => const { wait![5; replayed("reference", Hex(3)), replayed("mask", Hex(4))] },
@@ -254,18 +253,18 @@ pub(super) const fn layout(opcode: Op, words: usize) -> Option<&'static [PacketF
             replayed("mask", Hex(4)), replayed("destination", Pointer(5, 0)), replayed("value", Hex(7)),
         ] },
         Op::WRITE_DATA => const { &[
-            refused("destination kind", Named(0, 8, 11, DESTINATIONS), &[0, 1, 2, 5],
-                "a write outside memory and registers"),
+            refused("destination kind", Named(0, 8, 11, DESTINATIONS), &[0, 1, 2, 3, 5],
+                "a write outside memory, GDS and registers"),
             replayed("one address", Bits(0, 16, 16)), inert("resume VF", Bits(0, 19, 19), SYSTEM), CONFIRM,
             cache_policy(0, 25), ENGINE, reserved(0, 0x39e6_f0ff), replayed("destination", Pointer(1, 0)),
             replayed("data", Rest(3)),
         ] },
         // Drivers write privileged registers as if they were counters.
         Op::COPY_DATA => const { &[
-            refused("source kind", Named(0, 0, 3, SOURCES), &[0, 1, 2, 5, 6, 9, 10],
-                "a read outside memory and registers"),
-            refused("destination kind", Named(0, 8, 11, DESTINATIONS), &[0, 1, 2, 4, 5],
-                "a write outside memory and registers"),
+            refused("source kind", Named(0, 0, 3, SOURCES), &[0, 1, 2, 3, 5, 6, 9, 10],
+                "a read outside memory, GDS and registers"),
+            refused("destination kind", Named(0, 8, 11, DESTINATIONS), &[0, 1, 2, 3, 4, 5],
+                "a write outside memory, GDS and registers"),
             cache_policy(0, 13), replayed("size", Named(0, 16, 16, &["32 bits", "64 bits"])), CONFIRM,
             cache_policy(0, 25), inert("queue status", Bits(0, 29, 29), SYSTEM), ENGINE, reserved(0, 0x19ee_90f0),
             replayed("source", Pointer(1, 0)), replayed("destination", Pointer(3, 0)),
@@ -275,10 +274,8 @@ pub(super) const fn layout(opcode: Op, words: usize) -> Option<&'static [PacketF
             inert("engine", Bits(0, 0, 0), ORDER),
             refused("indirect source", Bits(0, 1, 1), &[0], "an indirect address"),
             refused("indirect destination", Bits(0, 2, 2), &[0], "an indirect address"), cache_policy(0, 13),
-            refused("source kind", Named(0, 29, 30, &["memory", "GDS", "value", "L2"]), &[0, 2, 3],
-                "a read outside memory and registers"),
-            refused("destination kind", Named(0, 20, 21, &["memory", "GDS", "nowhere (a prefetch)", "L2"]), &[0, 2,
-                3], "a write outside memory and registers"),
+            replayed("source kind", Named(0, 29, 30, &["memory", "GDS", "value", "L2"])),
+            replayed("destination kind", Named(0, 20, 21, &["memory", "GDS", "nowhere (a prefetch)", "L2"])),
             cache_policy(0, 25), inert("synchronise", Bits(0, 31, 31), ORDER), reserved(0, 0x19cf_9ff8),
             replayed("source", Pointer(1, 0)), replayed("destination", Pointer(3, 0)),
             replayed("bytes", Bits(5, 0, 25)), replayed("from a register", Bits(5, 26, 26)),
@@ -306,8 +303,7 @@ pub(super) const fn layout(opcode: Op, words: usize) -> Option<&'static [PacketF
             refused("destination kind", Named(1, 16, 17, &["memory", "L2"]), &[0, 1],
                 "a write outside memory and registers"),
             inert("scheduler", Bits(1, 20, 23), SYSTEM), replayed("interrupt", Bits(1, 24, 26)),
-            refused("writes", Named(1, 29, 31, DATA_KINDS), &[0, 1, 2, 3, 4, 7],
-                "data from GDS or an undefined source"),
+            refused("writes", Named(1, 29, 31, DATA_KINDS), &[0, 1, 2, 3, 4, 5, 7], "an undefined source"),
             reserved(1, 0x180c_ffff), replayed("address", Pointer(2, 2)), reserved(2, 0x3), replayed("data", Wide(4)),
             inert("interrupt context", Hex(6), SYSTEM),
         ] },
@@ -323,11 +319,17 @@ pub(super) const fn layout(opcode: Op, words: usize) -> Option<&'static [PacketF
         Op::EVENT_WRITE_EOS => const { &[
             EVENT[0], EVENT[1], reserved(0, 0xffff_f0c0), replayed("address", Bits(1, 2, 31)), reserved(1, 0x3),
             replayed("address, high", Bits(2, 0, 15)),
-            refused("writes", Named(2, 29, 31, &["append count", "GDS", "32 bits"]), &[2],
-                "data from GDS or an undefined source"),
+            refused("writes", Named(2, 29, 31, &["append count", "GDS", "32 bits"]), &[1, 2],
+                "an append count or an undefined source"),
             reserved(2, 0x1fff_0000), replayed("data", Hex(3)),
         ] },
-        // The walker makes a skipped event of a packet that would store statistics.
+        Op::STRMOUT_BUFFER_UPDATE => const { &[
+            replayed("store", Bits(0, 0, 0)),
+            replayed("offset from", Named(0, 1, 2, &["packet", "filled size", "memory", "nowhere"])),
+            replayed("unit", Named(0, 7, 7, &["words", "bytes"])), replayed("buffer", Bits(0, 8, 9)),
+            reserved(0, 0xffff_fc78), replayed("destination", Pointer(1, 2)), reserved(1, 0x3),
+            replayed("source", Pointer(3, 0)),
+        ] },
         Op::EVENT_WRITE => const { &[
             replayed("event type", Bits(0, 0, 5)), EVENT[1], inert("offload", Bits(0, 31, 31), ORDER),
             reserved(0, 0x7fff_f0c0), replayed("address", Pointer(1, 0)),

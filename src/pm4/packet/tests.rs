@@ -81,7 +81,7 @@ fn a_value_that_is_not_replayed_names_itself() {
     assert_eq!(said(Op::DRAW_INDEX_AUTO, 8, &[3, 2]), one("has reserved bits 0x8 in its header", false));
     assert_eq!(said(Op::DRAW_INDEX_AUTO, 0, &[3, 2, 1]), one("has words past its last field", false));
     assert_eq!(
-        said(Op::WRITE_DATA, 0, &[3 << 8, 0, 0, 1]),
-        one("with destination kind = GDS asks for a write outside memory and registers", true)
+        said(Op::DMA_DATA, 0, &[1 << 1, 0, 0, 0, 0, 4]),
+        one("with indirect source = 1 asks for an indirect address", true)
     );
 }

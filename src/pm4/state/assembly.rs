@@ -132,6 +132,7 @@ impl DrawState {
         self.pixel.iter().flat_map(move |pixel| {
             pixel.attributes.iter().map(move |input| match input.parameter {
                 _ if input.sprite && self.primitive == Primitive::Points => AttributeSource::Sprite(pixel.sprite),
+                Some(index) if input.by_vertex => AttributeSource::Vertices(index),
                 Some(index) => AttributeSource::Parameter { index, flat: input.flat },
                 None => AttributeSource::Constant(input.default),
             })
@@ -146,6 +147,8 @@ pub enum AttributeSource {
         index: u8,
         flat: bool,
     },
+    /// P0, P10 and P20 are this parameter's values at the three vertices.
+    Vertices(u8),
     /// Each channel is 1 or 0.
     Constant([bool; 4]),
     Sprite([SpriteSelect; 4]),

@@ -1,14 +1,16 @@
 //! The colour targets, and which export feeds each.
 
-use super::{Blend, COLOUR_TARGETS, base_address, unsupported};
+use std::ops::{BitAnd, BitOr, Not};
+
+use super::{Blend, COLOUR_TARGETS, base_address, slices_of, unsupported};
 use crate::capture::Address;
 use crate::pm4::field::*;
 use crate::pm4::layout::{Surface, SurfaceDimension, SwizzleMode};
-use crate::pm4::{Format, Register, Registers, Select};
+use crate::pm4::{Format, Numeric, Register, Registers, Select};
 use crate::refusal::Refusal;
 
 const MODE_NORMAL: u32 = 1;
-const MODE_RESOLVE: u32 = 3;
+pub(super) const MODE_RESOLVE: u32 = 3;
 const SWAP_STD_REV: u32 = 2;
 const SWAP_ALT_REV: u32 = 3;
 const ROP_COPY: u32 = 0xcc;
@@ -38,6 +40,20 @@ impl ExportFormat {
     }
 }
 
+/// A truth table, in which bit 2s + d is the result for the source's bit s and the destination's bit d.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LogicOperation(u8);
+
+impl LogicOperation {
+    pub fn apply<T>(self, source: T, destination: T) -> T
+    where
+        T: Copy + Not<Output = T> + BitAnd<Output = T> + BitOr<Output = T>,
+    {
+        let terms = [!source & !destination, !source & destination, source & !destination, source & destination];
+        (0..4).filter(|bit| self.0 >> bit & 1 != 0).fold(source & !source, |result, bit| result | terms[bit])
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ColourTarget {
     pub surface: Surface,
@@ -50,6 +66,7 @@ pub struct ColourTarget {
     /// Bit 0 is red and bit 3 alpha. 0 if this draw leaves the target alone.
     pub write_mask: u8,
     pub blend: Option<Blend>,
+    pub logic: Option<LogicOperation>,
     /// The n of the `mrtn` that feeds this target.
     pub export: u8,
     pub export_format: ExportFormat,
@@ -68,9 +85,6 @@ pub struct ColourTarget {
 impl ColourTarget {
     pub(super) fn decode_all(registers: &Registers) -> Result<[Option<Self>; COLOUR_TARGETS], Refusal> {
         let mode = registers.field(CB_COLOR_CONTROL::MODE);
-        if mode == MODE_RESOLVE {
-            return Err(unsupported("an MSAA resolve (CB_COLOR_CONTROL.MODE)"));
-        }
         // The other modes rewrite compressed data in place, which leaves the picture as it is.
         let mut writes = mode == MODE_NORMAL;
         let mut targets = [None; COLOUR_TARGETS];
@@ -88,8 +102,15 @@ impl ColourTarget {
                 Err(_) if write_mask == 0 => None,
                 decoded => decoded?,
             };
-            if slot.is_some() && write_mask != 0 && logic != ROP_COPY {
-                return Err(unsupported(format_args!("logic operation {logic:#04x} (CB_COLOR_CONTROL.ROP3)")));
+            if let Some(target) = slot.as_mut().filter(|_| write_mask != 0 && logic != ROP_COPY) {
+                let format = target.surface.format;
+                let has_bits = format.numeric.is_integer() || matches!(format.numeric, Numeric::Unorm | Numeric::Snorm);
+                if !has_bits || logic >> 4 != logic & 15 || target.blend.is_some() {
+                    return Err(unsupported(format_args!(
+                        "logic operation {logic:#04x} with a pattern, with blending or on {format} (CB_COLOR_CONTROL.ROP3)"
+                    )));
+                }
+                target.logic = Some(LogicOperation(logic as u8 & 15));
             }
             writes &= !slot.and_then(|target| target.blend).is_some_and(|blend| blend.is_dual_source());
             // Exports are numbered without holes.
@@ -110,8 +131,7 @@ impl ColourTarget {
         let address = |low, high| base_address([field(low), field(high)]);
         let base = address(CB_COLORn_BASE::BASE_256B, CB_COLORn_BASE_EXT::BASE_256B);
         let (packing, number) = (field(CB_COLORn_INFO::FORMAT), field(CB_COLORn_INFO::NUMBER_TYPE));
-        // A multisampled target that is written refuses the draw. One that is only named must not be read as plain.
-        if packing == 0 || base == Address::NULL || (write_mask == 0 && flag(CB_COLORn_ATTRIB::NUM_SAMPLES)) {
+        if packing == 0 || base == Address::NULL {
             return Ok(None);
         }
         let format = Format::from_colour_info(packing, number).ok_or_else(|| {
@@ -121,8 +141,8 @@ impl ColourTarget {
         let select = swap_select(format.channel_count(), swap);
         let blends = write_mask != 0 && !flag(CB_COLORn_INFO::BLEND_BYPASS) && !format.numeric.is_integer();
         let opaque = flag(CB_COLORn_ATTRIB::FORCE_DST_ALPHA_1) || select[3] == Select::One;
-        let first_slice = field(CB_COLORn_VIEW::SLICE_START);
-        let last_slice = field(CB_COLORn_VIEW::SLICE_MAX).max(first_slice);
+        let layers = [CB_COLORn_VIEW::SLICE_START, CB_COLORn_VIEW::SLICE_MAX].map(field);
+        let [first_slice, last_slice] = slices_of(layers, 1 << field(CB_COLORn_ATTRIB::NUM_FRAGMENTS));
         let blend_control = registers.get(Register::CB_BLEND0_CONTROL.plus(index));
         Ok(Some(Self {
             surface: surface(base, format, field, last_slice),
@@ -132,6 +152,7 @@ impl ColourTarget {
             select,
             write_mask,
             blend: if blends { Blend::decode(blend_control, opaque)? } else { None },
+            logic: None,
             export,
             export_format,
             dcc: flag(CB_COLORn_INFO::DCC_ENABLE)
@@ -155,17 +176,17 @@ fn surface(base: Address, format: Format, field: impl Fn(RegisterField) -> u32, 
         2 => SurfaceDimension::D3,
         _ => SurfaceDimension::D2,
     };
-    let depth = field(CB_COLORn_ATTRIB3::MIP0_DEPTH) + 1;
+    let (depth, samples) = (field(CB_COLORn_ATTRIB3::MIP0_DEPTH) + 1, 1 << field(CB_COLORn_ATTRIB::NUM_FRAGMENTS));
     Surface {
         base,
         format,
         dimension,
         width: field(CB_COLORn_ATTRIB2::MIP0_WIDTH) + 1,
         height,
-        slices: if dimension == SurfaceDimension::D3 { depth } else { depth.max(last_slice + 1) },
+        slices: if dimension == SurfaceDimension::D3 { depth } else { (depth * samples).max(last_slice + 1) },
         levels: field(CB_COLORn_ATTRIB2::MAX_MIP) + 1,
         swizzle: SwizzleMode(field(CB_COLORn_ATTRIB3::COLOR_SW_MODE) as u8),
-        samples: 1 << field(CB_COLORn_ATTRIB::NUM_SAMPLES),
+        samples,
         pitch: None,
     }
 }

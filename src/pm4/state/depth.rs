@@ -1,6 +1,6 @@
 //! The depth and stencil surfaces and their tests.
 
-use super::{Float, base_address, unsupported};
+use super::{Float, base_address, slices_of, unsupported};
 use crate::capture::Address;
 use crate::pm4::field::*;
 use crate::pm4::layout::{Surface, SurfaceDimension, SwizzleMode};
@@ -37,11 +37,16 @@ pub struct DepthTarget {
 }
 
 impl DepthTarget {
+    pub fn samples(&self) -> u32 {
+        self.depth.or(self.stencil).map_or(1, |surface| surface.samples)
+    }
+
     pub(super) fn decode(registers: &Registers) -> Option<Self> {
         use {DB_DEPTH_VIEW::*, DB_RENDER_OVERRIDE::*};
         let slice = |low, high| registers.field(high) << 11 | registers.field(low);
-        let first_slice = slice(SLICE_START, SLICE_START_HI);
-        let last_slice = slice(SLICE_MAX, SLICE_MAX_HI).max(first_slice);
+        let samples = 1 << registers.field(DB_Z_INFO::NUM_SAMPLES);
+        let [first_slice, last_slice] =
+            slices_of([slice(SLICE_START, SLICE_START_HI), slice(SLICE_MAX, SLICE_MAX_HI)], samples);
         let address = |low, high| base_address([registers.get(low), registers.get(high)]);
         let surface = |format, swizzle, low, high| Surface {
             base: address(low, high),
@@ -52,7 +57,7 @@ impl DepthTarget {
             slices: last_slice + 1,
             levels: registers.field(DB_Z_INFO::MAXMIP) + 1,
             swizzle: SwizzleMode(registers.field(swizzle) as u8),
-            samples: 1 << registers.field(DB_Z_INFO::NUM_SAMPLES),
+            samples,
             pitch: None,
         };
         let depth = Format::from_depth_info(registers.field(DB_Z_INFO::FORMAT))
@@ -145,6 +150,9 @@ impl StencilFace {
             (0, _) => Ok(Keep),
             (1, _) => Ok(Zero),
             (7, _) => Ok(Invert),
+            (2 | 4, _) if registers.flag(DB_SHADER_CONTROL::STENCIL_TEST_VAL_EXPORT_ENABLE) => Err(unsupported(
+                format_args!("stencil operation {code} beside an exported reference (DB_STENCIL_CONTROL)"),
+            )),
             (_, Some(value)) if (value ^ reference) & write_mask == 0 => Ok(Replace),
             (5, _) if operand == 1 => Ok(IncrementClamp),
             (6, _) if operand == 1 => Ok(DecrementClamp),
@@ -164,6 +172,10 @@ pub struct DepthStencil {
     pub depth_write: bool,
     /// Front and back.
     pub stencil: Option<[StencilFace; 2]>,
+    /// A fragment is dropped unless the stored depth lies between these.
+    pub bounds: Option<[Float; 2]>,
+    /// A mask and a value. A fragment is dropped unless its exported stencil has those bits. Only the replay sets this.
+    pub exported_bits: Option<[u8; 2]>,
 }
 
 impl DepthStencil {
@@ -180,6 +192,9 @@ impl DepthStencil {
             },
             depth_write: tests_depth && registers.flag(Z_WRITE_ENABLE) && !registers.flag(DB_DEPTH_VIEW::Z_READ_ONLY),
             stencil: if tests_stencil { Some([face(false)?, face(registers.flag(BACKFACE_ENABLE))?]) } else { None },
+            bounds: (registers.flag(DEPTH_BOUNDS_ENABLE) && target.is_some_and(|target| target.depth.is_some()))
+                .then(|| registers.array(Register::DB_DEPTH_BOUNDS_MIN).map(Float)),
+            exported_bits: None,
         })
     }
 }

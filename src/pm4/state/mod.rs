@@ -9,6 +9,8 @@ mod call;
 mod colour;
 mod compute;
 mod depth;
+mod geometry;
+mod multisample;
 mod program;
 mod raster;
 mod scopes;
@@ -21,16 +23,21 @@ use std::fmt;
 pub use assembly::{Assembled, AttributeSource, Distance};
 pub use blend::{Blend, BlendEquation, BlendFactor, BlendOperation};
 pub use call::{DispatchCall, DrawCall, IndexBuffer, IndexFormat};
-pub use colour::{ColourTarget, ExportFormat};
+pub use colour::{ColourTarget, ExportFormat, LogicOperation};
 pub use compute::DispatchState;
 pub use depth::{DepthStencil, DepthTarget, StencilFace, StencilOperation};
-pub use program::{PixelStage, SpriteSelect, StageProgram, VertexMode, VertexStage, ZOrder};
+pub use geometry::{
+    Domain, GeometryStage, GeometryState, HullStage, LegacyGeometry, Partitioning, Streamout, Tessellation,
+};
+pub use multisample::Multisample;
+pub use program::{ImageChoices, PixelStage, SpriteSelect, StageProgram, VertexMode, VertexStage, ZOrder};
 pub use raster::{
     Clip, ClipRectangles, PolygonMode, PolygonOffset, PositionFormat, Primitive, Raster, Scissor, Viewport,
 };
 pub use stages::DrawPrograms;
 
-use super::field::{GE_INDX_OFFSET, GE_MULTI_PRIM_IB_RESET_EN, VGT_MULTI_PRIM_IB_RESET_EN};
+use super::field::VGT_SHADER_STAGES_EN::{GS_EN, HS_EN};
+use super::field::{DB_COUNT_CONTROL, GE_INDX_OFFSET, GE_MULTI_PRIM_IB_RESET_EN, VGT_MULTI_PRIM_IB_RESET_EN};
 use super::not_replayed::{self, NotReplayed};
 use super::register::Bits;
 use super::scope::Scopes;
@@ -64,9 +71,13 @@ impl fmt::Debug for Float {
 /// Everything about a draw that its packet does not say.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct DrawState {
+    /// The last program before the rasteriser: a vertex, domain, NGG geometry or copy program.
     pub vertex: VertexStage,
+    /// `None` if that program can run vertex by vertex, and nothing comes before it.
+    pub geometry: Option<Box<GeometryState>>,
     /// `None` if no pixel program was ever set.
     pub pixel: Option<PixelStage>,
+    /// What the rasteriser gets.
     pub primitive: Primitive,
     /// The index that ends a strip, fan or loop; see [`Self::restart_index`].
     restart: Option<Restart>,
@@ -76,6 +87,11 @@ pub struct DrawState {
     pub scissor: Scissor,
     pub clip: Clip,
     pub raster: Raster,
+    pub multisample: Multisample,
+    /// The layer that this state rasterises to, counted from each view's first.
+    pub layer: u32,
+    /// Whether occlusion queries count the samples that pass.
+    pub counts_samples: bool,
     /// Every target that has a surface, even one that this draw does not write.
     pub colour: [Option<ColourTarget>; COLOUR_TARGETS],
     pub blend_constant: [Float; 4],
@@ -109,24 +125,31 @@ impl DrawState {
     /// Decodes a draw to be looked at, even if it is refused. An unknown kind of primitive is taken as triangles.
     pub fn decode_despite_refusals(registers: &Registers) -> Option<Self> {
         const TRIANGLE_LIST: u32 = 4;
-        let mut registers = registers.clone();
-        if !Self::has_known_primitive(&registers) {
-            registers.set(Register::VGT_PRIMITIVE_TYPE, TRIANGLE_LIST);
-        }
-        Self::decode_replayed(&registers).ok()
+        Self::decode_replayed(registers).ok().or_else(|| {
+            let (mut registers, stages) = (registers.clone(), registers.get(Register::VGT_SHADER_STAGES_EN));
+            registers.set(Register::VGT_SHADER_STAGES_EN, stages & !(HS_EN.bits().mask() | GS_EN.bits().mask()));
+            if Primitive::decode(&registers).is_err() {
+                registers.set(Register::VGT_PRIMITIVE_TYPE, TRIANGLE_LIST);
+            }
+            Self::decode_replayed(&registers).ok()
+        })
     }
 
     pub fn has_known_primitive(registers: &Registers) -> bool {
-        Primitive::decode(registers).is_ok()
+        Primitive::decode(registers).is_ok() || Self::decode_replayed(registers).is_ok()
     }
 
     fn decode_replayed(registers: &Registers) -> Result<Self, Refusal> {
         let depth = DepthTarget::decode(registers);
         let either = |new, old| registers.flag(new) || registers.flag(old);
         let (primitive, viewport, clip) =
-            (Primitive::decode(registers)?, Viewport::decode(registers), Clip::decode(registers));
-        let guarded = (clip.enabled && primitive.is_polygons() && !viewport.format.xy_divided).then_some(&viewport);
-        Ok(Self {
+            (geometry::rasterised(registers)?, Viewport::decode(registers, 0), Clip::decode(registers));
+        let mut state = Self {
+            geometry: None,
+            multisample: Multisample::default(),
+            layer: 0,
+            counts_samples: registers.flag(DB_COUNT_CONTROL::ZPASS_ENABLE)
+                && !registers.flag(DB_COUNT_CONTROL::ZPASS_INCREMENT_DISABLE),
             vertex: VertexStage::decode(registers),
             pixel: PixelStage::decode(registers),
             primitive,
@@ -140,7 +163,7 @@ impl DrawState {
                 }
             }),
             index_offset: registers.field(GE_INDX_OFFSET::INDX_OFFSET),
-            scissor: Scissor::decode(registers, guarded),
+            scissor: Scissor::decode(registers, 0, clip.guards(primitive, &viewport)),
             viewport,
             clip,
             raster: Raster::decode(registers, primitive),
@@ -149,7 +172,70 @@ impl DrawState {
             depth_stencil: DepthStencil::decode(registers, depth.as_ref())?,
             depth,
             border_colours: base_address(registers.array(Register::TA_BC_BASE_ADDR)),
-        })
+        };
+        state.multisample = Multisample::decode(registers, &state)?;
+        if GeometryState::is_needed(registers, &state) {
+            state.geometry = Some(Box::new(GeometryState::decode(registers, &state)?));
+        }
+        Ok(state)
+    }
+
+    /// The stage of [`Self::vertex`].
+    pub fn last_stage(&self) -> Stage {
+        let geometry = self.geometry.as_ref().and_then(|state| state.geometry.as_ref());
+        if geometry.is_some_and(|stage| stage.legacy.is_none()) { Stage::Geometry } else { Stage::Vertex }
+    }
+
+    /// The most layers that a target's view has.
+    pub fn layers(&self) -> u32 {
+        let colour = self.colour.iter().flatten().map(|it| (it.last_slice - it.first_slice) / it.surface.samples);
+        colour.chain(self.depth.map(|it| (it.last_slice - it.first_slice) / it.samples())).max().unwrap_or(0) + 1
+    }
+
+    /// The state whose layer and sample are those of a slice, counted from each view's first.
+    pub fn showing(mut self, slice: u32) -> Self {
+        let samples = self.multisample.count;
+        (self.layer, self.multisample.current) = (slice / samples, slice % samples);
+        self
+    }
+
+    pub fn shown_slice(&self) -> u32 {
+        self.layer * self.multisample.count + self.multisample.current
+    }
+
+    /// Gives each target the first and last slice that `narrow` makes of those, and of its samples.
+    fn narrow_views(&mut self, narrow: impl Fn(u32, u32, u32) -> [u32; 2]) {
+        for target in self.colour.iter_mut().flatten() {
+            [target.first_slice, target.last_slice] =
+                narrow(target.first_slice, target.last_slice, target.surface.samples);
+        }
+        if let Some(target) = &mut self.depth {
+            [target.first_slice, target.last_slice] = narrow(target.first_slice, target.last_slice, target.samples());
+        }
+    }
+
+    /// The state in which shaded primitives are rasterised, as a list, to one layer and through one viewport.
+    pub fn routed(&self, layer: u32, viewport: u8) -> Self {
+        let mut state = Self {
+            geometry: None,
+            primitive: self.primitive.list(),
+            restart: None,
+            index_offset: 0,
+            layer,
+            ..self.clone()
+        };
+        if let Some(&chosen) = self.geometry.as_ref().and_then(|it| it.viewports.get(usize::from(viewport))) {
+            (state.viewport, state.scissor) = chosen;
+        }
+        // A layer past the view's last is clamped to it.
+        state.narrow_views(|first, last, samples| {
+            let last = (first + layer * samples + samples - 1).min(last);
+            [last + 1 - samples, last]
+        });
+        if let Some(pixel) = &mut state.pixel {
+            pixel.program.system_sgprs[usize::from(StageProgram::ANCILLARY)] |= layer << 16;
+        }
+        state
     }
 
     /// The index of this format that restarts the primitive, if one does.
@@ -176,6 +262,11 @@ fn refuse_any(fields: &[NotReplayed]) -> Result<(), Refusal> {
 
 fn unsupported(feature: impl fmt::Display) -> Refusal {
     refuse_state(RefusalKind::UnsupportedState, format!("the draw uses {feature}, which is not replayed"))
+}
+
+/// The first and last slice of a view's first and last layer.
+fn slices_of([first, last]: [u32; 2], samples: u32) -> [u32; 2] {
+    [first * samples, (last.max(first) + 1) * samples - 1]
 }
 
 /// A base that is given in units of 256 bytes, and the register with its bits 40 to 47.

@@ -9,8 +9,28 @@ use crate::pm4::{Mode, Register, Registers};
 
 pub(super) const LDS_GRANULE: u32 = 512;
 const SCRATCH_GRANULE: u32 = 1024;
-const MAX_USER_WORDS: u32 = 32;
+pub(super) const MAX_USER_WORDS: u32 = 32;
 const MAX_ATTRIBUTES: u32 = 32;
+
+/// The graphics stages give their fields the same names.
+macro_rules! graphics_program {
+    ($registers:ident, $code:ident, $user_data:ident, $rsrc1:ident, $rsrc2:ident, $wave32:expr) => {
+        ProgramRegisters {
+            code: Register::$code,
+            user_data: Register::$user_data,
+            user_words: ($registers.field($rsrc2::USER_SGPR_MSB) << 5 | $registers.field($rsrc2::USER_SGPR))
+                .min($crate::pm4::state::program::MAX_USER_WORDS),
+            vgprs: $rsrc1::VGPRS,
+            shared_vgprs: $rsrc2::SHARED_VGPR_CNT,
+            scratch_enable: $rsrc2::SCRATCH_EN,
+            scratch_size: SPI_TMPRING_SIZE::WAVESIZE,
+            mode: [$rsrc1::FLOAT_MODE, $rsrc1::DX10_CLAMP, $rsrc1::IEEE_MODE, $rsrc1::FP16_OVFL],
+            wave32: $registers.flag($wave32),
+        }
+        .read($registers)
+    };
+}
+pub(super) use graphics_program;
 
 /// What the programs of all stages have.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -19,25 +39,69 @@ pub struct StageProgram {
     pub wave32: bool,
     /// As many words as USER_SGPR says.
     pub user_data: SmallVec<[u32; MAX_USER_WORDS as usize]>,
-    /// s0 to s7 of an NGG program, of which only [`Self::SYSTEM_SGPRS`] are filled in. Zeros in any other.
+    /// s0 to s7 of a merged program, of which only [`Self::SYSTEM_SGPRS`] are filled in; or [`Self::ANCILLARY`].
     pub system_sgprs: [u32; 8],
     /// For each lane.
     pub scratch_bytes: u32,
     /// In wave64 with shared VGPRs, the number of the first.
     pub first_shared_vgpr: Option<u16>,
     pub mode: Mode,
+    /// The registers do not say this. The replay finds it out for each event.
+    pub images: ImageChoices,
+}
+
+/// The images that a program's instructions are offered, where their descriptors differ by loop trip, wave or lane.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ImageChoices {
+    /// For each such instruction, in the order of execution.
+    pub counts: [u8; Self::MAX_SITES],
+    /// The program only reports the descriptors that it lacks, and writes nothing else to memory.
+    pub is_probe: bool,
+}
+
+impl ImageChoices {
+    pub const MAX_SITES: usize = 32;
 }
 
 impl StageProgram {
-    /// s[0:1] come from SPI_SHADER_USER_DATA_ADDR_LO_GS and _HI_GS. s[6:7] are the address in SPI_SHADER_PGM_LO_GS and
-    /// _HI_GS, where the first half of a merged program jumps.
+    /// In a merged program, s[0:1] come from SPI_SHADER_USER_DATA_ADDR_LO and _HI. s[6:7] are the address of its second
+    /// half, where the first half jumps.
     pub const SYSTEM_SGPRS: [u8; 4] = [0, 1, 6, 7];
+    /// The word of `system_sgprs` that a pixel program gets as its ancillary input.
+    pub const ANCILLARY: u8 = 2;
 
-    fn with_system_sgprs(mut self, registers: &Registers) -> Self {
-        let [low, high] = registers.array(Register::SPI_SHADER_USER_DATA_ADDR_LO_GS);
-        let second_half = base_address(registers.array(Register::SPI_SHADER_PGM_LO_GS)).get();
+    /// A program that is not the guest's.
+    pub fn plain(address: Address, user_data: &[u32]) -> Self {
+        Self {
+            address,
+            wave32: true,
+            user_data: user_data.into(),
+            system_sgprs: [0; 8],
+            scratch_bytes: 0,
+            first_shared_vgpr: None,
+            mode: Mode::USUAL,
+            images: ImageChoices::default(),
+        }
+    }
+
+    pub(super) fn merged(mut self, registers: &Registers, user_data: Register, second_half: Register) -> Self {
+        let ([low, high], second_half) = (registers.array(user_data), base_address(registers.array(second_half)).get());
         self.system_sgprs = [low, high, 0, 0, 0, 0, second_half as u32, (second_half >> 32) as u32];
         self
+    }
+
+    /// The program of the hardware's GS stage, which NGG programs run in too.
+    pub(super) fn of_geometry_stage(registers: &Registers) -> Self {
+        use VGT_SHADER_STAGES_EN::GS_W32_EN;
+        let program = graphics_program!(
+            registers,
+            SPI_SHADER_PGM_LO_ES,
+            SPI_SHADER_USER_DATA_GS_0,
+            SPI_SHADER_PGM_RSRC1_GS,
+            SPI_SHADER_PGM_RSRC2_GS,
+            GS_W32_EN
+        );
+        program.merged(registers, Register::SPI_SHADER_USER_DATA_ADDR_LO_GS, Register::SPI_SHADER_PGM_LO_GS)
     }
 }
 
@@ -55,40 +119,6 @@ pub(super) struct ProgramRegisters {
     pub wave32: bool,
 }
 
-/// The graphics stages give their fields the same names.
-macro_rules! graphics_program {
-    ($registers:ident, $code:ident, $user_data:ident, $rsrc1:ident, $rsrc2:ident, $wave32:expr) => {
-        ProgramRegisters {
-            code: Register::$code,
-            user_data: Register::$user_data,
-            user_words: ($registers.field($rsrc2::USER_SGPR_MSB) << 5 | $registers.field($rsrc2::USER_SGPR))
-                .min(MAX_USER_WORDS),
-            vgprs: $rsrc1::VGPRS,
-            shared_vgprs: $rsrc2::SHARED_VGPR_CNT,
-            scratch_enable: $rsrc2::SCRATCH_EN,
-            scratch_size: SPI_TMPRING_SIZE::WAVESIZE,
-            mode: [$rsrc1::FLOAT_MODE, $rsrc1::DX10_CLAMP, $rsrc1::IEEE_MODE, $rsrc1::FP16_OVFL],
-            wave32: $registers.flag($wave32),
-        }
-        .read($registers)
-    };
-}
-
-impl StageProgram {
-    /// The program of the hardware's geometry stage, which is where NGG vertex programs run.
-    pub(super) fn in_geometry_stage(registers: &Registers) -> Self {
-        graphics_program!(
-            registers,
-            SPI_SHADER_PGM_LO_ES,
-            SPI_SHADER_USER_DATA_GS_0,
-            SPI_SHADER_PGM_RSRC1_GS,
-            SPI_SHADER_PGM_RSRC2_GS,
-            VGT_SHADER_STAGES_EN::GS_W32_EN
-        )
-        .with_system_sgprs(registers)
-    }
-}
-
 impl ProgramRegisters {
     pub fn read(&self, registers: &Registers) -> StageProgram {
         let wave_scratch = registers.field(self.scratch_size) * SCRATCH_GRANULE;
@@ -104,6 +134,7 @@ impl ProgramRegisters {
             scratch_bytes: if registers.flag(self.scratch_enable) { wave_scratch / lanes } else { 0 },
             first_shared_vgpr: (!self.wave32 && registers.flag(self.shared_vgprs)).then_some(private_vgprs),
             mode: Mode::new(registers.field(float_mode), dx10_clamp, ieee, fp16_overflow),
+            images: ImageChoices::default(),
         }
     }
 }
@@ -148,7 +179,7 @@ impl VertexStage {
                 SPI_SHADER_PGM_RSRC2_VS,
                 VS_W32_EN
             ),
-            _ => StageProgram::in_geometry_stage(registers),
+            _ => StageProgram::of_geometry_stage(registers),
         };
         let lds_granules = registers.field(SPI_SHADER_PGM_RSRC2_GS::LDS_SIZE);
         Self {
@@ -180,6 +211,8 @@ pub struct PixelInput {
     /// Each channel is 1 or 0.
     pub default: [bool; 4],
     pub flat: bool,
+    /// P0, P10 and P20 are the three vertices' own values, and not a plane through them.
+    pub by_vertex: bool,
     /// On points, the sprite coordinate replaces either.
     pub sprite: bool,
 }
@@ -199,6 +232,8 @@ pub enum ZOrder {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PixelStage {
     pub program: StageProgram,
+    /// EXTRA_LDS_SIZE: the LDS that a wave has besides its attributes.
+    pub lds_bytes: u32,
     /// SPI_PS_INPUT_ADDR, which numbers the input VGPRs.
     pub input_layout: u16,
     pub attributes: SmallVec<[PixelInput; MAX_ATTRIBUTES as usize]>,
@@ -238,7 +273,8 @@ impl PixelStage {
             PixelInput {
                 parameter: (offset & NO_PARAMETER == 0 || flat).then_some((offset & !NO_PARAMETER) as u8),
                 default: [2, 2, 2, 1].map(|bit| default & bit != 0),
-                flat: flat && registers.flag(FLAT_SHADE_ENA),
+                by_vertex: flat && offset & NO_PARAMETER != 0,
+                flat: flat && offset & NO_PARAMETER == 0 && registers.flag(FLAT_SHADE_ENA),
                 sprite: registers.flag(PT_SPRITE_TEX.at(index)) && registers.flag(PNT_SPRITE_ENA),
             }
         };
@@ -257,6 +293,7 @@ impl PixelStage {
         };
         (program.address != Address::NULL).then(|| Self {
             program,
+            lds_bytes: registers.field(SPI_SHADER_PGM_RSRC2_PS::EXTRA_LDS_SIZE) * LDS_GRANULE,
             input_layout: registers.get(Register::SPI_PS_INPUT_ADDR) as u16,
             attributes: (0..registers.field(NUM_INTERP).min(MAX_ATTRIBUTES)).map(attribute).collect(),
             sprite: [PNT_SPRITE_OVRD_X, PNT_SPRITE_OVRD_Y, PNT_SPRITE_OVRD_Z, PNT_SPRITE_OVRD_W].map(sprite),

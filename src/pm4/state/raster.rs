@@ -46,6 +46,24 @@ impl Primitive {
         matches!(self, Self::Lines | Self::LineStrip | Self::LineLoop | Self::LinesAdjacency | Self::LineStripAdjacency)
     }
 
+    /// The list whose primitives are those that this topology assembles.
+    pub const fn list(self) -> Self {
+        match self {
+            Self::Points | Self::Rectangles => self,
+            _ if self.is_lines() => Self::Lines,
+            _ => Self::Triangles,
+        }
+    }
+
+    /// The vertices of one assembled primitive, without adjacent ones.
+    pub const fn corners(self) -> usize {
+        match self.list() {
+            Self::Points => 1,
+            Self::Lines => 2,
+            _ => 3,
+        }
+    }
+
     /// Whether the primitives have faces, to which culling, polygon modes and polygon offset apply.
     pub const fn is_polygons(self) -> bool {
         !self.is_lines() && !matches!(self, Self::Points | Self::Rectangles)
@@ -62,7 +80,7 @@ pub struct PositionFormat {
     pub w_is_reciprocal: bool,
 }
 
-/// Viewport 0. A window position is the divided position times `scale`, plus `offset`.
+/// A window position is the divided position times `scale`, plus `offset`.
 ///
 /// What PA_CL_VTE_CNTL switches off is 1 or 0 here. The window offset is added in, and pixel centres are at +0.5.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -75,10 +93,10 @@ pub struct Viewport {
 }
 
 impl Viewport {
-    pub(super) fn decode(registers: &Registers) -> Self {
+    pub(super) fn decode(registers: &Registers, index: u32) -> Self {
         use PA_CL_VTE_CNTL::*;
-        let value = |enable, register, unset| {
-            if registers.flag(enable) { f32::from_bits(registers.get(register)) } else { unset }
+        let value = |enable, register: Register, unset| {
+            if registers.flag(enable) { f32::from_bits(registers.get(register.plus(6 * index))) } else { unset }
         };
         let scale = |enable, register| Float::new(value(enable, register, 1.0));
         let offset = |enable, register, further| Float::new(value(enable, register, 0.0) + further);
@@ -102,7 +120,7 @@ impl Viewport {
                 z_divided: registers.flag(VTX_Z_FMT),
                 w_is_reciprocal: !registers.flag(VTX_W0_FMT),
             },
-            depth_clamp: clamps.then(|| registers.array(Register::PA_SC_VPORT_ZMIN_0).map(Float)),
+            depth_clamp: clamps.then(|| registers.array(Register::PA_SC_VPORT_ZMIN_0.plus(2 * index)).map(Float)),
         }
     }
 
@@ -129,8 +147,8 @@ impl Scissor {
         (0..2).all(|axis| (self.start[axis]..self.end[axis]).contains(&pixel[axis]))
     }
 
-    /// `clipped` is the viewport of polygons that the clipper cuts at its guard band.
-    pub(super) fn decode(registers: &Registers, clipped: Option<&Viewport>) -> Self {
+    /// The scissor of viewport `index`. `clipped` is that viewport, if the clipper cuts at its guard band.
+    pub(super) fn decode(registers: &Registers, index: u32, clipped: Option<&Viewport>) -> Self {
         use PA_SC_WINDOW_SCISSOR_TL::{TL_X, TL_Y, WINDOW_OFFSET_DISABLE};
         let screen: [u32; 2] = registers.array(Register::PA_SC_SCREEN_SCISSOR_TL);
         let [mut start, mut end] = screen.map(|word| {
@@ -138,8 +156,9 @@ impl Scissor {
         });
         let mut narrow =
             |axis: usize, from: i32, to: i32| (start[axis], end[axis]) = (start[axis].max(from), end[axis].min(to));
-        let of_viewport =
-            registers.flag(PA_SC_MODE_CNTL_0::VPORT_SCISSOR_ENABLE).then_some(Register::PA_SC_VPORT_SCISSOR_0_TL);
+        let of_viewport = registers
+            .flag(PA_SC_MODE_CNTL_0::VPORT_SCISSOR_ENABLE)
+            .then_some(Register::PA_SC_VPORT_SCISSOR_0_TL.plus(2 * index));
         for first in
             [Register::PA_SC_WINDOW_SCISSOR_TL, Register::PA_SC_GENERIC_SCISSOR_TL].into_iter().chain(of_viewport)
         {
@@ -214,6 +233,11 @@ pub struct Clip {
 }
 
 impl Clip {
+    /// The viewport, if these primitives are cut at its guard band.
+    pub(super) fn guards<'a>(&self, primitive: Primitive, viewport: &'a Viewport) -> Option<&'a Viewport> {
+        (self.enabled && primitive.is_polygons() && !viewport.format.xy_divided).then_some(viewport)
+    }
+
     pub(super) fn decode(registers: &Registers) -> Self {
         use PA_CL_CLIP_CNTL::*;
         let enabled = !registers.flag(CLIP_DISABLE);
@@ -273,8 +297,8 @@ pub struct Raster {
     /// Of the faces that are drawn; of front faces if both are.
     pub polygon_mode: PolygonMode,
     pub polygon_offset: Option<PolygonOffset>,
-    /// Both faces are drawn, and back faces have another mode or offset than those above.
-    pub back_faces_differ: bool,
+    /// Those of back faces, if both faces are drawn and they differ.
+    pub back_faces: Option<(PolygonMode, Option<PolygonOffset>)>,
     /// Full widths in pixels: the one used when none is exported, the least and the most.
     pub point_size: [Float; 3],
     /// When no size is exported.
@@ -307,7 +331,7 @@ impl Raster {
             provoking_last: registers.flag(PROVOKING_VTX_LAST),
             polygon_mode,
             polygon_offset,
-            back_faces_differ: !cull_front && !cull_back && front != back,
+            back_faces: (primitive.is_polygons() && !cull_front && !cull_back && front != back).then_some(back),
             point_size: [PA_SU_POINT_SIZE::WIDTH, PA_SU_POINT_MINMAX::MIN_SIZE, PA_SU_POINT_MINMAX::MAX_SIZE]
                 .map(width),
             point_height: width(PA_SU_POINT_SIZE::HEIGHT),

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{COLOUR_TARGETS, DrawState, PolygonMode, Primitive, VertexMode};
-use crate::pm4::field::{DB_SHADER_CONTROL, PA_SC_MODE_CNTL_0, RegisterField, SPI_PS_INPUT_ADDR, VGT_PRIMITIVEID_EN};
+use crate::pm4::field::{PA_SC_MODE_CNTL_0, RegisterField, SPI_PS_INPUT_ADDR};
 use crate::pm4::scope::Scopes;
 use crate::pm4::{Numeric, Register, Registers};
 
@@ -12,16 +12,13 @@ impl DrawState {
     pub(super) fn scopes(&self, registers: &Registers) -> (Scopes, SmallVec<[Scopes; COLOUR_TARGETS]>) {
         let (primitive, is_legacy) = (self.primitive, self.vertex.mode == VertexMode::Legacy);
         let (points, polygons) = (primitive == Primitive::Points, primitive.is_polygons());
-        let colour_slices = self.colour.iter().flatten().map(|target| (target.first_slice, target.last_slice));
-        let mut slices = colour_slices.chain(self.depth.map(|target| (target.first_slice, target.last_slice)));
-        // Mesa enables primitive ids without this for NGG programs that do not use them.
-        let unshared = registers.flag(VGT_PRIMITIVEID_EN::NGG_DISABLE_PROVOK_REUSE);
         let draw = Scopes::holding([
             (Scopes::DRAW, true),
             (Scopes::LEGACY, is_legacy),
             (Scopes::NGG, !is_legacy),
-            (Scopes::GENERAL_NGG, self.vertex.mode == VertexMode::General),
-            (Scopes::OWN_PROVOKING_VERTEX, is_legacy || unshared),
+            (Scopes::GENERAL_NGG, self.vertex.mode == VertexMode::General && self.geometry.is_none()),
+            (Scopes::HULL, self.geometry.as_ref().is_some_and(|state| state.hull.is_some())),
+            (Scopes::GEOMETRY, self.geometry.as_ref().is_some_and(|state| state.geometry.is_some())),
             (Scopes::POINTS, points),
             (Scopes::LINES, primitive.is_lines() || (polygons && self.raster.polygon_mode == PolygonMode::Lines)),
             (Scopes::LINE_PRIMITIVES, primitive.is_lines()),
@@ -31,8 +28,11 @@ impl DrawState {
             (Scopes::OUTLINES, polygons && self.raster.polygon_mode != PolygonMode::Fill),
             (Scopes::CLIPS, self.clip.enabled),
             (Scopes::USER_PLANES, self.clip.user_planes != 0),
-            (Scopes::MSAA_ENABLE, registers.flag(PA_SC_MODE_CNTL_0::MSAA_ENABLE)),
-            (Scopes::LAYERS, slices.any(|(first, last)| first != last)),
+            (Scopes::SMOOTHED, registers.flag(PA_SC_MODE_CNTL_0::MSAA_ENABLE) && self.multisample.count == 1),
+            (Scopes::SAMPLES, self.multisample.count > 1),
+            (Scopes::SHARED_SHADING, !self.multisample.is_centred() && !self.multisample.shades_samples),
+            (Scopes::SAMPLE_SHADING, self.multisample.shades_samples),
+            (Scopes::LAYERS, self.layers() > 1),
             (Scopes::DEPTH, self.depth.is_some()),
         ]);
         let attributes = self.pixel.as_ref().map_or(0, |pixel| pixel.attributes.len());
@@ -53,7 +53,7 @@ impl DrawState {
             (Scopes::INTERPOLATES, varies || any(&[POS_X_FLOAT_ENA.first(4), POS_FIXED_PT_ENA])),
             (Scopes::LINEAR_INPUTS, varies && any(&[LINEAR_SAMPLE_ENA.first(3)])),
             (Scopes::EXPORTS_DEPTH, pixel.exports_depth),
-            (Scopes::ALPHA_TO_MASK, !registers.flag(DB_SHADER_CONTROL::ALPHA_TO_MASK_DISABLE)),
+            (Scopes::ALPHA_TO_MASK, self.multisample.alpha_to_coverage),
         ])
     }
 

@@ -40,19 +40,24 @@ fn primitive_ids_that_no_pixel_can_see_are_no_obstacle() {
 
 #[test]
 fn what_cannot_be_replayed_is_refused_by_name() {
-    let msaa_target = [
+    let target = [
         (Register::CB_COLOR0_BASE, 1),
-        (Register::CB_COLOR0_INFO, 10 << 2),
-        (Register::CB_COLOR0_ATTRIB, 2 << 12),
+        (Register::CB_COLOR0_INFO, 7 << 8 | 4 << 2),
         (Register::SPI_SHADER_COL_FORMAT, 4),
     ];
+    let with_target = |more: &[_]| [&target, more].concat();
+    let other_samples = with_target(&[(Register::DB_Z_INFO, 2 << 2 | 3)]);
+    let logic_on_floats = with_target(&[(Register::CB_COLOR_CONTROL, 0x66_0010)]);
     for (values, kind, name) in [
-        (&[(Register::VGT_SHADER_STAGES_EN, 0x0041_2030)][..], RefusalKind::UnsupportedStage, "geometry"),
-        (&[(Register::VGT_SHADER_STAGES_EN, 0x0261_210d)], RefusalKind::UnsupportedStage, "tessellation"),
-        (&[(Register::VGT_SHADER_STAGES_EN, 0x0049_2030)], RefusalKind::UnsupportedStage, "mesh"),
-        (&[(Register::VGT_STRMOUT_CONFIG, 15)], RefusalKind::UnsupportedState, "transform feedback"),
-        (&[(Register::VGT_PRIMITIVEID_EN, 5)], RefusalKind::UnsupportedState, "primitive ids"),
-        (&msaa_target, RefusalKind::UnsupportedState, "MSAA"),
+        (&[(Register::VGT_SHADER_STAGES_EN, 0x0049_2030)][..], RefusalKind::UnsupportedStage, "mesh"),
+        (&[(Register::VGT_SHADER_STAGES_EN, 0x0261_210d)], RefusalKind::UnsupportedState, "patches of 0 input"),
+        (
+            &[(Register::VGT_SHADER_STAGES_EN, 0x2000), (Register::VGT_STRMOUT_CONFIG, 15)],
+            RefusalKind::UnsupportedState,
+            "stream-out with NGG",
+        ),
+        (&other_samples, RefusalKind::UnsupportedState, "of 1 and of 4 samples"),
+        (&logic_on_floats, RefusalKind::UnsupportedState, "logic operation 0x66"),
     ] {
         let refusal = draw(values).unwrap_err();
         assert!(refusal.kind == kind && refusal.message.contains(name), "{refusal}");
@@ -164,8 +169,8 @@ fn a_field_that_is_not_replayed_names_itself() {
 #[test]
 fn a_field_is_reported_only_where_it_matters() {
     let count = |values: &[_]| found(values).len();
-    let wide = (Register::PA_SU_LINE_CNTL, 16);
-    assert_eq!([count(&[wide]), count(&[wide, (Register::VGT_PRIMITIVE_TYPE, 2)])], [0, 1]);
+    let stippled = (Register::PA_SC_MODE_CNTL_0, 1 << 2);
+    assert_eq!([count(&[stippled]), count(&[stippled, (Register::VGT_PRIMITIVE_TYPE, 2)])], [0, 1]);
     let wrapped = |attribute| count(&[(Register::SPI_PS_INPUT_CNTL_0.plus(attribute), 1 << 13)]);
     assert_eq!([wrapped(1), wrapped(2)], [1, 0]);
     let swapped = |target: u32| count(&[(Register::CB_COLOR0_INFO.plus(15 * target), 10 << 2 | 1)]);
@@ -221,9 +226,6 @@ fn a_target_can_opt_out_of_the_logic_operation() {
         (Register::CB_COLOR0_INFO, 10 << 2),
         (Register::SPI_SHADER_COL_FORMAT, 4),
     ];
-    assert!(draw(&xor).unwrap_err().message.contains("logic operation 0x66"));
-    assert_eq!(
-        draw(&[&xor[..], &[(Register::CB_BLEND0_CONTROL, 1 << 31)]].concat()).unwrap().colour[0].unwrap().write_mask,
-        15
-    );
+    let has_logic = |more: &[_]| draw(&[&xor, more].concat()).unwrap().colour[0].unwrap().logic.is_some();
+    assert_eq!([has_logic(&[]), has_logic(&[(Register::CB_BLEND0_CONTROL, 1 << 31)])], [true, false]);
 }

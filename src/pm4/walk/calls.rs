@@ -141,7 +141,11 @@ impl<M: CommandMemory> PacketRun<'_, M> {
                 let [capacity, first, count] = self.words()?;
                 (count, Some(self.state.indices(first, capacity)))
             }
-            _ => (self.words::<2>()?[0], None),
+            _ => {
+                const USE_OPAQUE: u32 = 6;
+                let [count, initiator] = self.words()?;
+                (if initiator.bit(USE_OPAQUE) { self.opaque_count() } else { count }, None)
+            }
         };
         // The hardware draws one instance when told to draw none.
         let instances = self.state.registers.get(Register::VGT_NUM_INSTANCES).max(1);

@@ -126,7 +126,14 @@ impl<M: CommandMemory> PacketRun<'_, M> {
             0 => return Ok(None),
             3 => self.memory.words(address)? != [0, 0],
             4 => self.memory.words(address)? != [0],
-            _ => return Ok(Some(Action::Skip("query results are not replayed, so the predicated packets all run"))),
+            // A query in several parts has a packet for each, which continues the one before.
+            operation => {
+                let is_occlusion = operation == 1;
+                let found =
+                    if is_occlusion { self.any_sample_passed(address)? } else { self.stream_overflowed(address)? };
+                self.state.query_found = found || control.bit(31) && self.state.query_found;
+                self.state.query_found == is_occlusion
+            }
         };
         self.stream.decide();
         if set != control.bit(8) {

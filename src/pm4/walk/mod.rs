@@ -10,6 +10,7 @@ mod constants;
 mod control;
 pub(crate) mod limits;
 mod loads;
+mod queries;
 mod queue;
 mod stream;
 #[cfg(test)]
@@ -18,6 +19,7 @@ mod transfers;
 
 pub use calls::IndirectDraws;
 pub use console::MarkerPacket;
+pub use queries::Counter;
 pub use queue::{PacketRef, QueueState};
 
 use self::stream::PacketStream;
@@ -60,6 +62,10 @@ pub enum Action {
     Copy {
         to: Address,
         from: Span,
+    },
+    StoreCounters {
+        to: Address,
+        counter: Counter,
     },
     /// A flip that writes nothing.
     Flip,
@@ -113,6 +119,7 @@ struct PacketRun<'a, M> {
     opcode: Op,
     body: &'a [u32],
     site: PacketRef,
+    render_backends: u32,
     state: &'a mut QueueState,
     stream: &'a mut PacketStream,
     notes: &'a mut Vec<String>,
@@ -217,6 +224,7 @@ impl Walker {
             opcode,
             body: &words[1..],
             site,
+            render_backends: self.console.device.render_backends(),
             state,
             stream,
             notes: &mut self.notes,
@@ -276,6 +284,7 @@ impl<M: CommandMemory> PacketRun<'_, M> {
             Op::ATOMIC_MEM => self.atomic(),
             Op::RELEASE_MEM | Op::EVENT_WRITE_EOP | Op::EVENT_WRITE_EOS => self.fence(),
             Op::EVENT_WRITE | Op::GET_LOD_STATS => self.statistics(),
+            Op::STRMOUT_BUFFER_UPDATE => self.update_streamout(),
             Op::WRITE_CONST_RAM | Op::LOAD_CONST_RAM | Op::DUMP_CONST_RAM => self.constant_ram(),
             Op::INCREMENT_CE_COUNTER
             | Op::INCREMENT_DE_COUNTER

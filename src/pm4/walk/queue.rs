@@ -47,6 +47,10 @@ pub struct QueueState {
     pub(super) argument_bases: [Option<Address>; 2],
     pub(super) load_base: Option<Address>,
     pub(super) predicate: Predicate,
+    /// Whether a part of the predicate's query saw a sample pass, or a stream overflow.
+    pub(super) query_found: bool,
+    /// PIPELINESTAT_STOP came after the last PIPELINESTAT_START.
+    pub statistics_stopped: bool,
     pub(super) shadow: Shadow,
     pub(super) constants: ConstantEngine,
     /// What memory held before the last atomic that returns a value.

@@ -1,12 +1,22 @@
-//! Packets that move words: DMA, inline data, fences and statistics.
+//! Packets that move words: DMA, inline data and fences.
 
 use super::atomics::{ADD, Width};
 use super::control::register_at;
 use super::{Action, CommandMemory, PacketRun, Ran, limits};
 use crate::capture::{Address, Span};
+use crate::pm4::on_chip::GDS;
 use crate::pm4::register::Bits;
 use crate::pm4::{PacketOpcode as Op, Register};
 use crate::refusal::Refusal;
+
+/// The source and destination kind of GDS, in WRITE_DATA and COPY_DATA.
+const IN_GDS: u32 = 3;
+
+/// A fence's copy of GDS. `range` has the first word in its low half, and the number of words in its high half.
+fn copy_gds(to: Address, range: u32) -> Action {
+    let [first, words] = [range.bits(0, 15), range.bits(16, 31)].map(u64::from);
+    Action::Copy { to, from: Span::new(GDS.start + 4 * first, 4 * words) }
+}
 
 /// One end of a DMA_DATA.
 #[derive(Clone, Copy)]
@@ -78,8 +88,11 @@ impl<M: CommandMemory> PacketRun<'_, M> {
     /// `flags` has the end's address space in bit 26, and whether its address is fixed in bit 28.
     fn dma_end(&self, select: u32, [low, high]: [u32; 2], flags: u32) -> Result<End, Refusal> {
         const BY_SPACE: u32 = 0;
+        const OF_GDS: u32 = 1;
         let is_one_word = self.body[5].bits(0, 25) <= 4;
         match (select, flags.bit(26), flags.bit(28)) {
+            // Drivers set both flags for GDS, whose address the unit steps by itself.
+            (OF_GDS, ..) => Ok(End::Memory(GDS.start + u64::from(low))),
             (BY_SPACE, true, fixed) => Ok(End::Registers(register_at(low / 4), (!fixed).into())),
             (_, true, _) => Err(self.unsupported("is not replayed with a register that is reached through L2")),
             (_, _, true) if !is_one_word => Err(self.unsupported("is not replayed with a fixed address in memory")),
@@ -100,6 +113,7 @@ impl<M: CommandMemory> PacketRun<'_, M> {
         let words = match control.bits(0, 3) {
             0 => (0..count).map(|index| self.read_register(register_at(from_low).plus(index))).collect(),
             1 | 2 => self.read_values(Address::from_words(from_low & !3, from_high), count)?,
+            IN_GDS => self.read_values(GDS.start + u64::from(from_low & !3), count)?,
             5 => vec![from_low, from_high],
             6 => {
                 let missing = || self.unsupported("copies an atomic's result, and no ATOMIC_MEM has returned one");
@@ -115,7 +129,13 @@ impl<M: CommandMemory> PacketRun<'_, M> {
             self.set_consecutive(register_at(low), words);
             return None;
         }
-        Some(self.write(Address::from_words(low & !3, high), words))
+        let in_gds = control.bits(8, 11) == IN_GDS;
+        Some(
+            self.write(
+                if in_gds { GDS.start + u64::from(low & !3) } else { Address::from_words(low & !3, high) },
+                words,
+            ),
+        )
     }
 
     pub(super) fn fence(&mut self) -> Ran {
@@ -130,6 +150,9 @@ impl<M: CommandMemory> PacketRun<'_, M> {
             }
             _ => {
                 let [_, low, high, data] = self.words()?;
+                if high.bits(29, 31) == 1 {
+                    return Ok(Some(copy_gds(Address::from_words(low & !3, high), data)));
+                }
                 (1 << 29, [low, high], [data, 0])
             }
         };
@@ -143,25 +166,12 @@ impl<M: CommandMemory> PacketRun<'_, M> {
                 );
             }
             words @ (1 | 2) => self.write(to, &data[..words as usize]),
+            5 => copy_gds(to, data[0]),
             3 | 4 => {
                 let clock = self.clock();
                 self.write(to, &clock)
             }
             _ => self.read_modify_write(to, ADD, Width::Bits32, [data[0].into(), 0])?.1,
         }))
-    }
-
-    /// EVENT_WRITE and GET_LOD_STATS, which store what the hardware has counted.
-    pub(super) fn statistics(&mut self) -> Ran {
-        /// Its second and third words choose counters, and are no address.
-        const PIXEL_PIPE_STAT_CONTROL: u32 = 0x38;
-        if self.opcode == Op::GET_LOD_STATS {
-            let [bytes, low, high] = self.words()?;
-            let stores = bytes != 0 && [low >> 6, high] != [0, 0];
-            return Ok(stores.then_some(Action::Skip("LOD statistics are not replayed, so their buffer is unchanged")));
-        }
-        let [event] = self.words()?;
-        let stores = self.body.len() > 2 && event.bits(0, 5) != PIXEL_PIPE_STAT_CONTROL;
-        Ok(stores.then_some(Action::Skip("query results are not replayed")))
     }
 }

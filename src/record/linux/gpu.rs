@@ -30,7 +30,7 @@ impl Findings {
         for note in executed.notes.iter().chain(reports().flat_map(|report| &report.notes)) {
             self.remarks.notes.add(event, note);
         }
-        if reports().filter_map(|report| report.decision.as_ref()).any(|decision| !decision.drains.is_empty()) {
+        if reports().flat_map(|report| &report.binds).any(|bind| !bind.decision.drains.is_empty()) {
             self.stop(HoldAt::Drain, event);
         }
     }

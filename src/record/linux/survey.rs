@@ -5,7 +5,7 @@ use std::io;
 use super::memory::SharedMemory;
 use super::protocol::RENDER_BACKENDS;
 use crate::capture::{Address, MemoryError};
-use crate::pm4::{Action, CommandMemory, EventPacket, PacketOpcode, Register, Registers};
+use crate::pm4::{Action, CommandMemory, Counter, EventPacket, PacketOpcode, Register, Registers};
 
 /// A level and slice of a colour or depth surface, as the registers name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,7 +54,6 @@ impl Survey {
         memory: &mut impl CommandMemory,
     ) -> Result<(), MemoryError> {
         const RECTANGLE_LIST: u32 = 17;
-        const ZPASS_DONE: u32 = 0x15;
         let EventPacket { packet, opcode, action, .. } = step;
         match action {
             Action::Draw(_) | Action::IndirectDraws(_) => {
@@ -67,9 +66,8 @@ impl Survey {
                 // These two read memory, where only a replay has the right values.
                 self.has_other_work |= matches!(opcode, PacketOpcode::COPY_DATA | PacketOpcode::ATOMIC_MEM);
             }
-            Action::Skip(_) if opcode == PacketOpcode::EVENT_WRITE => {
-                let [_header, kind, low, high] = memory.words(packet)?;
-                self.occlusion_counts.extend((kind & 0x3f == ZPASS_DONE).then_some(Address::from_words(low, high)));
+            Action::StoreCounters { to, counter } => {
+                self.occlusion_counts.extend((counter == Counter::Occlusion && !wrote).then_some(to));
             }
             _ => self.has_other_work = true,
         }
@@ -78,10 +76,9 @@ impl Survey {
 
     /// A driver polls for the top bit of each render back end's count of samples.
     pub fn mark_occlusion_counts(&self, memory: &mut SharedMemory) -> io::Result<()> {
-        const BYTES_PER_BACKEND: u64 = 16;
         for &counts in &self.occlusion_counts {
             for backend in 0..u64::from(RENDER_BACKENDS) {
-                memory.store(counts + backend * BYTES_PER_BACKEND, &[0, 1 << 31])?;
+                memory.store(counts + backend * Counter::BACKEND_STRIDE, &[0, 1 << 31])?;
             }
         }
         Ok(())

@@ -3,8 +3,8 @@
 use super::residency::BindRecord;
 use super::{EventFlags, Journal, Outcome, ProgramRecord, Refused};
 use crate::capture::{EventId, FrameId};
-use crate::gpu::EventReport;
 use crate::gpu::policy::{Catalog, DrainCause};
+use crate::gpu::{Bind, EventReport};
 use crate::replay::executor::Executed;
 
 impl Journal {
@@ -12,7 +12,7 @@ impl Journal {
     pub(in crate::replay) fn add_event(&mut self, executed: &Executed, frame: FrameId, catalog: &Catalog) {
         let event = EventId(self.drawn_events());
         let mut outcome = Outcome { target: executed.written.map(|span| span.start), ..Outcome::default() };
-        for (report, &counts) in executed.reports.iter().zip(&executed.counts) {
+        for report in &executed.reports {
             for used in report.programs.iter() {
                 let slot = &mut outcome.programs[used.stage.index()];
                 let id = *slot.get_or_insert_with(|| self.use_program(ProgramRecord::first_use(used, event)));
@@ -21,17 +21,16 @@ impl Journal {
                 }
             }
             for refusal in &report.refusals {
-                let not_replayed = report.programs.iter().map(|used| used.stage).find(|stage| !stage.is_replayed());
-                let program = not_replayed.or(refusal.stage).and_then(|stage| outcome.programs[stage.index()]);
+                let program = refusal.stage.and_then(|stage| outcome.programs[stage.index()]);
                 self.refusals.add(event, Refused { refusal: refusal.clone(), program });
             }
             report.notes.iter().for_each(|note| self.notes.add(event, note.clone()));
             outcome.target = outcome.target.or(report.targets.first().map(|target| target.plane.surface.base));
-            if let Some(decision) = &report.decision {
+            for &Bind { ref decision, ref textures, drain_wait: waited, counts } in &report.binds {
                 for drain in &decision.drains {
                     tracing::info!(event = event.0, cause = ?drain.cause, bytes = drain.bytes, "drained");
                 }
-                let (textures, waited) = (&report.textures[..], report.drain_wait);
+                let textures = &report.textures[textures.clone()];
                 self.residency.record(catalog, &BindRecord { event, frame, decision, textures, waited, counts });
                 outcome.pipeline.get_or_insert(decision.pipeline);
             }
@@ -54,11 +53,12 @@ impl Journal {
 fn add_flags(marks: &mut EventFlags, report: &EventReport) {
     marks.add_if(EventFlags::REFUSED, !report.refusals.is_empty());
     marks.add_if(EventFlags::NOTED, !report.notes.is_empty());
-    let Some(decision) = &report.decision else { return };
-    marks.add_if(EventFlags::BUILT, decision.build.is_some());
-    marks.add_if(EventFlags::UPLOADED, !decision.uploads.is_empty());
-    for drain in &decision.drains {
-        marks.add_if(EventFlags::TEXTURE_DRAIN, drain.cause == DrainCause::TextureBudget);
-        marks.add_if(EventFlags::PIPELINE_DRAIN, drain.cause == DrainCause::PipelineLimit);
+    for Bind { decision, .. } in &report.binds {
+        marks.add_if(EventFlags::BUILT, decision.build.is_some());
+        marks.add_if(EventFlags::UPLOADED, !decision.uploads.is_empty());
+        for drain in &decision.drains {
+            marks.add_if(EventFlags::TEXTURE_DRAIN, drain.cause == DrainCause::TextureBudget);
+            marks.add_if(EventFlags::PIPELINE_DRAIN, drain.cause == DrainCause::PipelineLimit);
+        }
     }
 }

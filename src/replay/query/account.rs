@@ -46,13 +46,17 @@ impl DrawAccount {
         (&plane, pixel): (&Plane, [u32; 2]),
     ) -> Result<Option<Self>, ReplayError> {
         let Some(role) = plane.role_in(&state) else { return Ok(None) };
-        let counted = replayer.count(FragmentCounter::at(FragmentSet::Rasterised, pixel));
+        let counted = replayer.count(FragmentCounter::at(FragmentSet::Rasterised, pixel).in_slice(state.shown_slice()));
         let device_fragments = counted.ok().map(|counts| counts.total());
         let (start, fragments, writers, problem) = Default::default();
         let mut account = Self { state, role, plane, pixel, start, fragments, writers, device_fragments, problem };
         let (target, mut fragments) = (account.target().copied(), Vec::<(ShadedFragment, _)>::new());
         let ran = replayer.interpret_draws(event, |draw, replayer| {
-            let found = draw.fragments(&mut PagedMemory::new(replayer), pixel, target.as_ref());
+            let found = draw.showing(account.state.shown_slice()).fragments(
+                &mut PagedMemory::new(replayer),
+                pixel,
+                target.as_ref(),
+            );
             // The debugger steps only the last draw of a packet.
             fragments.iter_mut().for_each(|(_, layer)| *layer = None);
             let mut layers = 0..;
@@ -86,7 +90,7 @@ impl DrawAccount {
         let tests = &self.state.depth_stencil;
         let mut texel = |plane: Option<Plane>| plane.map_or(Ok(None), |it| replayer.renderer.texel(&it, self.pixel));
         let used = |role, is_used| Plane::of_target(&self.state, role).filter(|_| is_used || role == self.role);
-        let uses_depth = tests.depth_write || tests.depth_compare != CompareFunction::Always;
+        let uses_depth = tests.depth_write || tests.depth_compare != CompareFunction::Always || tests.bounds.is_some();
         Ok(PixelValues {
             colour: texel(self.target().map(|_| self.plane))?,
             depth: texel(used(TargetRole::Depth, uses_depth))?.map(|texel| texel[0] as f32),

@@ -128,7 +128,7 @@ impl StepKind {
             (Self::Scissored, Fate::Scissored)
                 | (Self::Discarded, Fate::Discarded(_))
                 | (Self::FailedStencil | Self::FailedTests, Fate::FailedStencil { .. })
-                | (Self::FailedDepth | Self::FailedTests, Fate::FailedDepth { .. })
+                | (Self::FailedDepth | Self::FailedTests, Fate::FailedDepth { .. } | Fate::OutOfBounds { .. })
                 | (Self::PixelsChanged, Fate::Unchanged | Fate::Masked | Fate::Written)
         )
     }
@@ -186,6 +186,13 @@ impl FunnelTally<'_> {
             (self.funnel.ends_at, self.funnel.cause) = (Some(StepKind::Vertices), Some(cause));
             return Ok(());
         }
+        if state.multisample.count > 1
+            || state.geometry.as_ref().is_some_and(|it| it.exports_layer && state.layers() > 1)
+        {
+            self.funnel
+                .caveats
+                .push("Only the fragments of the first sample and the first layer are counted.".to_owned());
+        }
         self.primitives(&state, vertices)?;
         let passing =
             self.fragments(&state).map_err(|refusal| self.caveat("The count of fragments ends early", &refusal));
@@ -211,7 +218,7 @@ impl FunnelTally<'_> {
             total += draw.primitive_count(memory)?;
             let mut judge = |primitive: Option<ScreenPrimitive>| {
                 judged += 1;
-                *must_cover = must_cover.or_else(|| primitive.as_ref()?.middle_pixel());
+                *must_cover = must_cover.or_else(|| primitive.as_ref().filter(|it| it.layer == 0)?.middle_pixel());
                 let step = primitive.as_ref().map_or(Some(StepKind::Dropped), |it| it.rejection.map(StepKind::of));
                 if let Some(index) = StepKind::OF_PRIMITIVES.iter().position(|&kind| Some(kind) == step) {
                     lost[index] = (lost[index].0 + 1, lost[index].1.take().or(primitive));
@@ -225,7 +232,11 @@ impl FunnelTally<'_> {
             self.caveat("The primitives cannot be counted", &refusal);
             return Ok(());
         }
-        self.start(StepKind::Primitives, total, Counter::Packet);
+        self.start(
+            StepKind::Primitives,
+            total,
+            if state.geometry.is_some() { Counter::Interpreter } else { Counter::Packet },
+        );
         if let Some(refusal) = &stop {
             self.caveat(&format!("Only the first {judged} of {total} primitives were examined"), refusal);
         }
@@ -265,7 +276,7 @@ impl FunnelTally<'_> {
         let rasterised = self.narrow(StepKind::Scissored, Some(FragmentSet::Rasterised), unscissored, exact)?;
         self.start(StepKind::PixelsCovered, rasterised.pixels(), Counter::Device);
         let tests = &state.depth_stencil;
-        let tests_depth = tests.depth_compare != CompareFunction::Always;
+        let tests_depth = tests.depth_compare != CompareFunction::Always || tests.bounds.is_some();
         // Without the depth test, a fragment that fails it would take the other stencil operation.
         let depends = |face: &StencilFace| face.pass != face.depth_fail && face.compare != CompareFunction::Always;
         let is_tangled = tests_depth && rasterised.most() > 1 && tests.stencil.iter().flatten().any(depends);

@@ -20,6 +20,8 @@ pub struct PixelHistoryQuery {
     pub last: EventId,
     pub surface: Address,
     pub pixel: [u32; 2],
+    /// Counted from the first of the view.
+    pub slice: u32,
 }
 
 pub struct PixelHistory {
@@ -131,7 +133,7 @@ impl Query for PixelHistoryQuery {
             let outline = &replayer.journal().outline;
             outline.frames().get(outline.frame_of(self.last).index()).map_or(self.last, |frame| frame.events.start)
         };
-        let mut walk = PixelWalk::new(replayer, plane, self.pixel);
+        let mut walk = PixelWalk::new(replayer, plane.further(self.slice), self.pixel);
         (first.0..=self.last.0).try_for_each(|event| walk.visit(EventId(event)))?;
         let is_depth = bound.is_some_and(is_depth);
         Ok(Some(PixelHistory { format: plane.surface.format, is_depth, touches: walk.touches }))
@@ -158,9 +160,9 @@ impl<'a> PixelWalk<'a> {
         self.replayer.seek(Position::Before(event))?;
         let is_draw = self.replayer.journal().outline.is_draw(event);
         match is_draw.then(|| DrawState::decode(self.replayer.registers())) {
-            Some(Ok(state)) if self.plane.role_in(&state).is_none() => self.other_event(event),
-            Some(state) => self.draw(event, state.ok()),
-            None => self.other_event(event),
+            Some(Ok(state)) if let Some(state) = self.plane.shown_by(state.clone()) => self.draw(event, Some(state)),
+            Some(Err(_)) => self.draw(event, None),
+            _ => self.other_event(event),
         }
     }
 
@@ -195,7 +197,9 @@ impl<'a> PixelWalk<'a> {
             let after = self.read();
             self.touches.push(PixelTouch::new(event, TouchKind::FastClear, [Ok(None), after]));
         }
-        let reach = self.replayer.count(FragmentCounter::at(FragmentSet::Unculled, self.pixel));
+        let slice = state.as_ref().map_or(0, DrawState::shown_slice);
+        let counter = FragmentCounter::at(FragmentSet::Unculled, self.pixel).in_slice(slice);
+        let reach = self.replayer.count(counter);
         if reach.as_ref().is_ok_and(|counts| counts.total() == 0) {
             return Ok(());
         }

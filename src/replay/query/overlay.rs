@@ -47,6 +47,7 @@ pub enum OverlayData {
 pub struct OverlayQuery {
     pub event: EventId,
     pub choice: SurfaceChoice,
+    pub slice: u32,
     pub overlay: Overlay,
 }
 
@@ -55,7 +56,7 @@ impl Query for OverlayQuery {
 
     fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
         replayer.seek(self.event)?;
-        let Some(plane) = replayer.chosen_plane(self.choice) else { return Ok(None) };
+        let Some(plane) = replayer.chosen_plane(self.choice).map(|it| it.further(self.slice)) else { return Ok(None) };
         Ok(replayer.overlay(self.overlay, self.event, &plane)?.map(|data| (plane, data)))
     }
 }
@@ -68,8 +69,9 @@ impl Replayer {
         plane: &Plane,
     ) -> Result<Option<Result<OverlayData, Refusal>>, ReplayError> {
         let is_draw = self.journal().outline.is_draw(event);
-        let state = DrawState::decode(self.registers()).ok().filter(|it| is_draw && plane.role_in(it).is_some());
-        let count = |this: &mut Self, set| this.count(FragmentCounter::new(set));
+        let state = DrawState::decode(self.registers()).ok().filter(|_| is_draw).and_then(|it| plane.shown_by(it));
+        let slice = state.as_ref().map_or(0, DrawState::shown_slice);
+        let count = |this: &mut Self, set| this.count(FragmentCounter::new(set).in_slice(slice));
         let data = match (overlay, state) {
             (Overlay::Overdraw, _) => self.overdraw(event, plane)?.map(OverlayData::Counts),
             (Overlay::NotFinite, _) => self.renderer.pixels(plane).map(OverlayData::Texels),
@@ -104,9 +106,11 @@ impl Replayer {
         let mut counter = FragmentCounter::new(FragmentSet::Rasterised);
         for event in draws {
             self.seek(Position::Before(event))?;
-            if DrawState::decode(self.registers()).is_ok_and(|state| plane.role_in(&state).is_some())
-                && let Err(refusal) = self.add_fragments(&mut counter)
-            {
+            let Some(state) = DrawState::decode(self.registers()).ok().and_then(|it| plane.shown_by(it)) else {
+                continue;
+            };
+            counter = counter.in_slice(state.shown_slice());
+            if let Err(refusal) = self.add_fragments(&mut counter) {
                 return Ok(Err(Refusal { message: format!("in event {event}, {}", refusal.message), ..refusal }));
             }
         }

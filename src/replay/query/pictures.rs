@@ -32,6 +32,8 @@ pub enum SurfaceChoice {
 pub struct TargetQuery {
     pub event: Option<EventId>,
     pub choice: SurfaceChoice,
+    /// Counted from the first of the view.
+    pub slice: u32,
 }
 
 pub struct TargetView {
@@ -41,6 +43,8 @@ pub struct TargetView {
     pub written: BTreeSet<Address>,
     pub shown: Option<(Plane, Result<Pixels, Refusal>)>,
     pub is_depth: bool,
+    /// How many slices the surface has from the first of the view on.
+    pub slices: u32,
 }
 
 impl Query for TargetQuery {
@@ -51,11 +55,13 @@ impl Query for TargetQuery {
         let ran = replayer.report().is_some_and(|report| report.refusals.is_empty());
         let written = replayer.writable_spans().filter(|_| ran).chain(replayer.executed().and_then(|it| it.written));
         let (written, bound) = (written.map(|span| span.start).collect(), replayer.bound_target(self.choice));
+        let first = replayer.chosen_plane(self.choice);
         Ok(TargetView {
             event: replayer.event(),
             targets: replayer.report().map(|report| report.targets.clone()).unwrap_or_default(),
             written,
-            shown: replayer.chosen_plane(self.choice).map(|plane| (plane, replayer.renderer.pixels(&plane))),
+            shown: first.map(|first| first.further(self.slice)).map(|plane| (plane, replayer.renderer.pixels(&plane))),
+            slices: first.map_or(1, |first| first.further(u32::MAX).slice - first.slice + 1),
             is_depth: bound.is_some_and(is_depth),
         })
     }

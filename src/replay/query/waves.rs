@@ -24,11 +24,11 @@ impl Query for DebuggerQuery {
         let Self(event, target) = self;
         let debugger = replayer.interpret(event, |launch, memory| Debugger::start(launch, target, memory))?;
         let mut drawn = None;
-        if let (Ok(_), DebugTarget::Pixel { at, .. }) = (&debugger, target) {
+        if let (Ok(_), DebugTarget::Pixel { at, slice, .. }) = (&debugger, target) {
             replayer.seek(event)?;
             let report = replayer.report().filter(|report| report.refusals.is_empty());
             let colour = report.and_then(|report| report.targets.iter().copied().find(|&target| !is_depth(target)));
-            drawn = colour.and_then(|target| replayer.renderer.texel(&target.plane, at).ok()?);
+            drawn = colour.and_then(|target| replayer.renderer.texel(&target.plane.further(slice), at).ok()?);
         }
         Ok(debugger.map(|debugger| (debugger, drawn)))
     }
@@ -59,6 +59,7 @@ impl Query for VerticesQuery {
 pub struct ShadedMesh {
     pub event: EventId,
     pub instance: u32,
+    /// After the geometry engine, only those in `vertices` are counted.
     pub count: u32,
     pub instances: u32,
     pub vertices: Vec<ShadedVertex>,
@@ -84,15 +85,28 @@ impl ShadedMesh {
         };
         let indices: Vec<u32> = vertices.iter().map(|vertex| vertex.index).collect();
         let places: FxHashMap<u32, usize> = indices.iter().enumerate().map(|(place, &index)| (index, place)).collect();
-        let corners =
-            draw.assemble(&indices).into_iter().map(|primitive| primitive.corners.map(|index| places[&index]));
-        let edges = corners.flat_map(|[a, b, c]| [[a, b], [b, c], [c, a]]).map(|[a, b]| [a.min(b), a.max(b)]).collect();
+        let corners: Vec<[usize; 3]> = match draw.state.geometry.as_ref().map(|_| draw.state.primitive.corners()) {
+            Some(size) => {
+                (0..indices.len() / size).map(|n| [0, 1, 2].map(|corner| n * size + corner.min(size - 1))).collect()
+            }
+            None => draw
+                .assemble(&indices)
+                .into_iter()
+                .map(|primitive| primitive.corners.map(|index| places[&index]))
+                .collect(),
+        };
+        let edges = corners
+            .into_iter()
+            .flat_map(|[a, b, c]| [[a, b], [b, c], [c, a]])
+            .map(|[a, b]| [a.min(b), a.max(b)])
+            .collect();
         let exports: BTreeSet<_> =
             vertices.iter().flat_map(|vertex| &vertex.exports).map(|&(target, _)| target).collect();
         let fetches: BTreeSet<_> = vertices.iter().flat_map(|it| &it.fetches).map(|it| it.instruction).collect();
         let aspect = Some((x / y).abs()).filter(|aspect| aspect.is_normal()).unwrap_or(1.0);
         let positions = vertices.iter().map(position).collect();
-        let (count, instances) = (draw.call.count, draw.call.instances);
+        let count = if draw.state.geometry.is_some() { vertices.len() as u32 } else { draw.call.count };
+        let instances = draw.call.instances;
         Ok(Self {
             event,
             instance,

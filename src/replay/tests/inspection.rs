@@ -23,7 +23,8 @@ fn a_pixel_lists_the_draws_that_covered_it_with_their_colours() {
     paint(&mut scene, BLUE, [1, 0, 1, 1]);
 
     let mut replayer = replayed(&scene.finish(), Settings::default());
-    let query = PixelHistoryQuery { selected: EventId(4), last: EventId(4), surface: target.base, pixel: [1, 0] };
+    let query =
+        PixelHistoryQuery { selected: EventId(4), last: EventId(4), surface: target.base, pixel: [1, 0], slice: 0 };
     let history = replayer.ask(query).unwrap().unwrap().touches;
     let (red, blue) = (RED.map(f64::from), BLUE.map(f64::from));
     let history: Vec<_> =

@@ -15,7 +15,7 @@ fn stages(replayer: &Replayer) -> Vec<Stage> {
 }
 
 #[test]
-fn a_tessellated_draw_shows_its_programs_bindings_and_targets() {
+fn a_draw_with_patches_of_no_control_points_shows_its_programs_bindings_and_targets() {
     let mut scene = Scene::new();
     let (target, texture) = (scene.target(Format::RGBA8, 4, 4), plain_texture(&mut scene, [1; 4]));
     let factors = scene.allocate(64);
@@ -33,7 +33,7 @@ fn a_tessellated_draw_shows_its_programs_bindings_and_targets() {
     let bound = replayer.ask(BindingsQuery(EventId(0))).unwrap();
     assert_eq!(stages(&replayer), [Stage::Hull, Stage::Vertex, Stage::Pixel]);
     let refused = replayer.journal().refusals.at(EventId(0)).next().cloned().unwrap();
-    assert_eq!((refused.refusal.kind, refused.program.map(|id| id.0)), (RefusalKind::UnsupportedStage, Some(0)));
+    assert_eq!((refused.refusal.kind, refused.program.map(|id| id.0)), (RefusalKind::UnsupportedState, None));
     let report = &bound.executed.reports[0];
     assert!(report.ranges.iter().any(|range| (range.stage, range.span.start) == (Stage::Hull, factors)));
     assert!(report.ranges.iter().any(|range| range.stage == Stage::Vertex));
@@ -46,7 +46,7 @@ fn a_tessellated_draw_shows_its_programs_bindings_and_targets() {
 fn a_dispatch_that_is_refused_for_its_state_or_its_code_shows_its_buffers() {
     let mut scene = Scene::new();
     let counters = scene.allocate(64);
-    for (program, threads) in [(COUNT.to_owned(), 2000), (format!("s_memtime s[20:21]{COUNT}"), 1)] {
+    for (program, threads) in [(COUNT.to_owned(), 2000), (format!("s_trap 2{COUNT}"), 1)] {
         scene.compute_program(&program, WaveSize::Wave32, [threads, 1, 1], &descriptors::raw(counters, 64));
         scene.dispatch([1, 1, 1]);
     }

@@ -22,7 +22,7 @@ fn observe(replayer: &mut Replayer, busy: &Busy, event: u32) -> Observed {
         counters: replayer.captured_bytes(Span::new(busy.counters, 4 * u64::from(COUNTERS))),
         registers: replayer.state().written(),
         tables: replayer.renderer().tables().clone(),
-        decision: replayer.report().and_then(|report| report.decision.clone()),
+        decision: replayer.report().and_then(|report| Some(report.binds.first()?.decision.clone())),
         totals: replayer.totals(),
         translations: replayer.renderer().translations(),
     }

@@ -41,7 +41,8 @@ impl Examined {
     }
 
     fn history(&mut self, pixel: [u32; 2]) -> Vec<PixelTouch> {
-        let query = PixelHistoryQuery { selected: self.last, last: self.last, surface: self.target.base, pixel };
+        let query =
+            PixelHistoryQuery { selected: self.last, last: self.last, surface: self.target.base, pixel, slice: 0 };
         self.replayer.ask(query).unwrap().unwrap().touches
     }
 

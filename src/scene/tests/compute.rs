@@ -158,3 +158,22 @@ fn each_pixel_has_8_kib_of_scratch_to_itself() {
     scene.draw_quad();
     assert_eq!(scene.replay().reds(&target), Vec::from_iter((0..2048).map(|pixel| pixel as f32 + 32.5)));
 }
+
+#[test]
+fn waves_append_to_a_counter_in_gds_that_packets_set_and_read() {
+    const WRITE_DATA: u8 = 0x37;
+    const COPY_DATA: u8 = 0x40;
+    let mut scene = Scene::new();
+    let (slots, total) = (scene.allocate(64), scene.allocate(4));
+    scene.packet(WRITE_DATA, &[3 << 8, 8, 0, 2]);
+    let program = "
+        s_mov_b32 m0, 0x80004; ds_append v4 gds; s_waitcnt lgkmcnt(0)
+        v_mbcnt_lo_u32_b32 v4, exec_lo, v4; v_lshlrev_b32 v4, 2, v4; v_add_nc_u32 v0, 1, v0
+        buffer_store_dword v0, v4, s[0:3], 0 offen";
+    scene.compute_program(program, WaveSize::Wave32, [3, 1, 1], &descriptors::raw(slots, 64));
+    scene.dispatch([2, 1, 1]);
+    scene.packet(COPY_DATA, &[&[5 << 8 | 3, 8, 0][..], &pointer(total)].concat());
+    let mut replayed = scene.replay();
+    assert_eq!(replayed.memory::<u32>(slots, 9), [0, 0, 1, 2, 3, 1, 2, 3, 0]);
+    assert_eq!(replayed.memory::<u32>(total, 1), [8]);
+}

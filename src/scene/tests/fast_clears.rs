@@ -268,7 +268,7 @@ fn the_funnel_and_the_history_of_a_draw_see_the_clears_that_it_finds() {
     let (mut replayed, draw) = (scene.replay(), EventId(2));
     let funnel = replayed.0.ask(FunnelQuery(draw)).unwrap().unwrap();
     assert_eq!((funnel.ends_at, funnel.disagreements), (None, Vec::new()));
-    let query = PixelHistoryQuery { selected: draw, last: draw, surface: colour.surface.base, pixel: [1, 5] };
+    let query = PixelHistoryQuery { selected: draw, last: draw, surface: colour.surface.base, pixel: [1, 5], slice: 0 };
     let touches = replayed.0.ask(query).unwrap().unwrap().touches;
     let listed = Vec::from_iter(touches.into_iter().map(|touch| (touch.kind, touch.after, touch.disagreement)));
     assert_eq!(

@@ -1,18 +1,23 @@
 //! Small scenes through the real replay, for what pictures of games cannot show.
 
 mod builder;
+mod chosen_images;
 mod coherence;
 mod compute;
 mod depth;
 mod derivatives;
 mod early_tests;
 mod fast_clears;
+mod fixed_function;
 mod impossible;
 mod indirect;
+mod inexact_opcodes;
+mod multisample;
 mod output;
 mod paging;
 mod primitives;
 mod sampling;
+mod stages;
 mod targets;
 mod tiling;
 mod viewport;

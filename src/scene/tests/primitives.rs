@@ -235,3 +235,27 @@ fn a_user_plane_and_the_scissor_cut_a_draw() {
     });
     assert_eq!(rows[..3], ["........", "..111...", "........"]);
 }
+
+#[test]
+fn a_pixel_program_gets_true_barycentrics_and_each_vertex_of_an_attribute() {
+    let mut scene = Scene::new();
+    let target = scene.target(FLOATS, 8, 8);
+    let program =
+        "v_interp_mov_f32 v2, p10, attr0.x; v_interp_mov_f32 v3, p20, attr0.x; exp mrt0 v0, v1, v2, v3 done vm";
+    scene.pixel_program(program, &[]);
+    scene.draw_vertices(Primitive::Triangles, &[at([0.0, 0.0], 1.0), at([8.0, 0.0], 3.0), at([0.0, 8.0], 7.0)]);
+    let mut replayed = scene.replay();
+    assert_near(&replayed.texels(&target)[8 + 2], &[2.5 / 8.0, 1.5 / 8.0, 2.0, 6.0], 1e-6);
+    assert_eq!(replayed.notes(), [""; 0]);
+}
+
+#[test]
+fn a_wide_line_reaches_out_along_the_axis_that_it_moves_less_on() {
+    let mut scene = Scene::new();
+    let target = scene.target(FLOAT, 8, 8);
+    scene.pixel_program(programs::PARAMETER_COLOUR, &[]);
+    scene.set(Register::PA_SU_LINE_CNTL, 3 * 8);
+    scene.draw_vertices(Primitive::Lines, &[at([6.0, 2.5], 1.0), at([1.0, 2.5], 1.0)]);
+    let covered = (0..64).map(|index| f32::from((1..6).contains(&(index % 8)) && (1..4).contains(&(index / 8))));
+    assert_near(&scene.replay().reds(&target), &Vec::from_iter(covered), 1e-6);
+}

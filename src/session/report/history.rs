@@ -16,7 +16,7 @@ pub fn history(
 ) -> Result<Vec<ReportBlock>, ReplayError> {
     let frame = replayer.journal().outline.frame_of(event);
     let last = replayer.journal().outline.frames().get(frame.index()).map_or(event, |it| EventId(it.events.end.0 - 1));
-    let Some(history) = replayer.ask(PixelHistoryQuery { selected: event, last, surface, pixel })? else {
+    let Some(history) = replayer.ask(PixelHistoryQuery { selected: event, last, surface, pixel, slice: 0 })? else {
         return Ok(Vec::new());
     };
     let mut lines = Vec::new();

@@ -19,6 +19,10 @@ pub mod header {
     pub const DISCARD_BAND: u32 = 16;
     pub const USER_PLANES: u32 = 20;
 
+    pub const SAMPLE_OFFSET: u32 = 2;
+    pub const DEPTH_BOUNDS: u32 = 4;
+    pub const STENCIL_BITS: u32 = 6;
+
     pub const FIRST_GROUP: u32 = 4;
     pub const THREAD_LIMIT: u32 = 8;
 }
@@ -97,8 +101,8 @@ impl UniformLayout {
     pub fn new(inputs: Inputs, sites: &Sites, hoisted_words: usize) -> Self {
         let buffers = match inputs {
             Inputs::Vertex(_) => header::USER_PLANES + 24,
-            Inputs::Pixel { .. } => 4,
-            Inputs::Compute { .. } => header::THREAD_LIMIT + 4,
+            Inputs::Pixel { .. } => header::STENCIL_BITS + 2,
+            Inputs::Group(_) | Inputs::Compute { .. } => header::THREAD_LIMIT + 4,
         };
         let textures = buffers + sites.buffers.len() as u32 * BufferRecord::<u32>::WORDS;
         let stored = textures + sites.textures.len() as u32 * TextureRecord::<u32>::WORDS;
@@ -124,8 +128,12 @@ pub fn write_header(words: &mut [u32], inputs: Inputs, uniforms: &DrawUniforms) 
             put(header::DISCARD_BAND, bytemuck::cast_slice(&uniforms.discard_band));
             put(header::USER_PLANES, bytemuck::cast_slice(&uniforms.user_planes));
         }
-        Inputs::Pixel { .. } => {}
-        Inputs::Compute { .. } => {
+        Inputs::Pixel { .. } => {
+            put(header::SAMPLE_OFFSET, bytemuck::cast_slice(&uniforms.sample_offset));
+            put(header::DEPTH_BOUNDS, bytemuck::cast_slice(&uniforms.depth_bounds));
+            put(header::STENCIL_BITS, &uniforms.stencil_bits);
+        }
+        Inputs::Group(_) | Inputs::Compute { .. } => {
             put(header::FIRST_GROUP, &uniforms.first_group);
             put(header::THREAD_LIMIT, &uniforms.thread_limit);
         }

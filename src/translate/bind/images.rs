@@ -59,6 +59,7 @@ impl Binder {
             let index = site.sampler.map(|sampler| merged[sampler]);
             let sampler = index.map(|index| bindings.resources.samplers[index]);
             let mut variant = texture_variant(site, image.as_ref(), sampler.as_ref(), by_texel || unbound.is_some());
+            variant.fmask = ImageDescriptor::decode(self.words(site.descriptor, uniform_values)).fmask();
             let border = sampler.filter(|_| variant.filtering.by_texel.is_some()).map(|sampler| sampler.border);
             let border = image.zip(border).map(|(image, border)| border_colour(&image, border, arguments, memory));
             let record = image.map(|image| texture_record(&image, sampler.as_ref(), border.unwrap_or_default()));
@@ -112,12 +113,10 @@ impl Binder {
                     "Step the program in the debugger to see the values that it stores.",
                 ));
             }
-            Some(image) => level_in_memory(
-                &image,
-                image.base_level.saturating_add(self.words([site.level], uniform_values)[0]),
-                arguments,
-                bindings,
-            )?,
+            Some(image) => match image.base_level.saturating_add(self.words([site.level], uniform_values)[0]) {
+                level if level > image.last_level.max(image.base_level) => None,
+                level => level_in_memory(&image, level, arguments, bindings)?,
+            },
             None => None,
         };
         let range = level.map(|(range, ..)| GuestRange { usage: Usage::Written, ..range });
@@ -193,9 +192,8 @@ fn valid(image: ImageDescriptor) -> Result<Option<ImageDescriptor>, Refusal> {
         Err(Refusal::new(RefusalKind::UnsupportedState, message, "Check its descriptor in the State panel."))
     };
     match (image.kind, image.format) {
-        (Some(ImageKind::D2Msaa | ImageKind::D2MsaaArray), _) => refuse("is multisampled (MSAA)".into()),
         (None, _) => Ok(None),
-        (_, None) if image.format_code == 0 => Ok(None),
+        (_, None) if image.format_code == 0 || image.fmask().is_some() => Ok(None),
         (_, None) => refuse(format!("has format {}, which is not replayed", image.format_code)),
         _ => Ok(Some(image)),
     }
@@ -240,7 +238,7 @@ fn texture_variant(
         by_texel,
     };
     let host = image.map(|image| HostTexture { kind: number_kind(image), swizzle: image.select });
-    TextureVariant { dimension, host, backing: TextureBacking::Bound(0), sampler: 0, filtering }
+    TextureVariant { dimension, host, backing: TextureBacking::Bound(0), sampler: 0, filtering, fmask: None }
 }
 
 fn texture_record(

@@ -23,7 +23,7 @@ use super::interface::{
 use crate::capture::Address;
 use crate::isa::micro::Value;
 use crate::pm4::{Bounds, BufferDescriptor};
-use crate::refusal::{Refusal, RefusalKind};
+use crate::refusal::{Refusal, RefusalKind, Stage};
 
 /// An indexed read may add an immediate of 12 bits to its record's start, and take 16 bytes there.
 const RECORD_REACH: u64 = 4096 + 16;
@@ -188,10 +188,13 @@ fn buffer_variant(buffer: &BufferDescriptor, formatted: bool, launch: &LaunchSta
         let message = format!("the buffer at {} {what}", buffer.base);
         Err(Refusal::new(RefusalKind::UnsupportedState, message, "Step through the program in the debugger."))
     };
-    let per_lane = buffer.swizzled && buffer.add_lane && launch.scratch_bytes != 0;
-    if !per_lane && buffer.swizzled && (buffer.add_lane || buffer.stride != 0) {
-        return refuse("is swizzled (SWIZZLE_ENABLE), and is not scratch memory");
-    } else if !per_lane && buffer.add_lane && !matches!(launch.inputs, Inputs::Compute { .. }) {
+    // A geometry program's ring has a stride, and scratch memory need not.
+    let is_ring = buffer.stride != 0 && launch.inputs.stage() == Stage::Geometry;
+    let per_lane = buffer.swizzled && buffer.add_lane && launch.scratch_bytes != 0 && !is_ring;
+    let is_swizzled = !per_lane && buffer.swizzled && (buffer.add_lane || buffer.stride != 0);
+    if is_swizzled && formatted {
+        return refuse("is swizzled (SWIZZLE_ENABLE), and is accessed with a format");
+    } else if !per_lane && buffer.add_lane && launch.inputs.group_size().is_none() {
         return refuse("is indexed by lane (ADD_TID_ENABLE), and wgpu gives a draw's lanes no numbers");
     }
     Ok(BufferVariant {
@@ -200,6 +203,7 @@ fn buffer_variant(buffer: &BufferDescriptor, formatted: bool, launch: &LaunchSta
         bounds_offset: buffer.bounds == Bounds::IndexAndOffset && buffer.records != 0,
         per_lane,
         add_lane: buffer.add_lane && !per_lane,
+        index_stride: is_swizzled.then_some(buffer.index_stride),
         paged: false,
     })
 }

@@ -4,6 +4,7 @@ use super::Bindings;
 use super::constants::PagedBufferRecord;
 use crate::capture::{GuestMemory, RangeMap, Span};
 use crate::pm4::Bounds;
+use crate::pm4::on_chip::PassBuffer;
 use crate::translate::interface::{GuestRange, Inputs, Usage};
 
 /// A range that runs past its mapping says nothing of its size. At most this much of it is placed on the chance.
@@ -45,7 +46,12 @@ impl Bindings {
         let range = &self.resources.ranges[index];
         let bounded = range.descriptor.filter(|buffer| buffer.bounds != Bounds::Unchecked);
         let claimed = Span::new(range.address, bounded.map_or(range.bytes, |buffer| buffer.bytes()));
-        if range.usage == Usage::Preloaded || placed.bytes >= claimed.bytes {
+        if self.variant.buffers.get(index).is_some_and(|buffer| buffer.index_stride.is_some()) {
+            return true;
+        } else if range.usage == Usage::Preloaded
+            || placed.bytes >= claimed.bytes
+            || PassBuffer::any_contains(range.address)
+        {
             return false;
         }
         let has_more = || memory.mapped_parts(claimed).any(|part| part.start != claimed.start);

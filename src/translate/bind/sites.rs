@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::analysis::{Program, SlotId};
 use crate::isa::Fields;
 use crate::isa::micro::{BufferAddress, CoordinateDim, ImageAccess, ImageAction, Lod, MemoryOperand, Op, Value};
+use crate::pm4::state::ImageChoices;
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 use crate::translate::graph::{Graph, Node, ValueSet, has_side_effect};
 use crate::translate::interface::Usage;
@@ -211,7 +212,7 @@ impl SiteFinder<'_> {
     }
 
     fn image(&mut self, access: &mut ImageAccess, stored_to: &[[Value; 8]]) -> Result<Resource, Refusal> {
-        let descriptor = self.take(&mut access.descriptor).ok_or_else(|| self.varying("the image descriptor"))?;
+        let descriptor = self.take(&mut access.descriptor).ok_or_else(|| self.too_many_choices())?;
         let (first_use, mut dimension) = (self.offset, access.dimension);
         let sampler = match &mut access.action {
             ImageAction::Sample(sampling) => {
@@ -232,7 +233,7 @@ impl SiteFinder<'_> {
                 None
             }
         };
-        let sampler = sampler.map(|words| self.take(words).ok_or_else(|| self.varying("the sampler"))).transpose()?;
+        let sampler = sampler.map(|words| self.take(words).ok_or_else(|| self.too_many_choices())).transpose()?;
         let sampler = sampler.map(|words| position_or_push(&mut self.sites.samplers, |other| *other == words, words));
         let is_same = |other: &TextureSite| {
             (other.descriptor, other.sampler, other.dimension) == (descriptor, sampler, dimension)
@@ -248,6 +249,13 @@ impl SiteFinder<'_> {
         let is_same = |other: &StoredSite| (other.descriptor, other.level) == (descriptor, level);
         let site = StoredSite { descriptor, level, first_use: self.offset };
         Resource::Stored(position_or_push(&mut self.sites.stored, is_same, site))
+    }
+
+    fn too_many_choices(&self) -> Refusal {
+        let mut refusal = self.varying("the image or sampler");
+        refusal.message +=
+            &format!(", and only {} instructions of a program may choose theirs", ImageChoices::MAX_SITES);
+        refusal
     }
 
     fn varying(&self, what: &str) -> Refusal {

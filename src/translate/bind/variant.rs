@@ -29,6 +29,8 @@ pub struct BufferVariant {
     pub per_lane: bool,
     /// The lane's number is added to the index.
     pub add_lane: bool,
+    /// The words of this many records are interleaved. Such a buffer is always paged.
+    pub index_stride: Option<u32>,
     /// Accesses go through the page table.
     pub paged: bool,
 }
@@ -42,6 +44,8 @@ pub struct TextureVariant {
     /// The index of the bound sampler.
     pub sampler: usize,
     pub filtering: Filtering,
+    /// The image is an FMASK, and this is each of its texels.
+    pub fmask: Option<u32>,
 }
 
 /// Where a module finds a texture's texels.

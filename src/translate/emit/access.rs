@@ -86,6 +86,10 @@ impl<'a> AccessRange<'a> {
         })
     }
 
+    pub fn load_word(self) -> Expr<'a> {
+        self.holds(4).pick(self.unchecked(0, &mut LoadedWords { known: &mut FxHashMap::default(), first: 0 }), 0)
+    }
+
     /// An element that is not wholly in range reads as zeros.
     pub fn load_element(self, format: Format, selects: [Select; 4], wanted: UsedWords) -> ResultWords<'a> {
         let in_range = self.holds(format.bytes());

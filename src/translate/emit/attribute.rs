@@ -6,11 +6,11 @@ use super::body::Emitter;
 use super::expr::{Expr, ScalarType};
 use super::format;
 use super::globals::Global;
-use crate::isa::micro::{AttributeChannel, Export, ExportTarget, Value};
+use crate::isa::micro::{AttributeChannel, Export, ExportTarget, Parameter, Value};
 use crate::pm4::state::{AttributeSource, SpriteSelect};
 use crate::pm4::{Channel, Numeric};
 use crate::translate::graph::{Input, Node};
-use crate::translate::link::{StageInterface, Weighting};
+use crate::translate::link::{StageInterface, Varying, Weighting};
 
 impl<'a> Emitter<'a> {
     fn pixel_position(&self) -> [Expr<'a>; 2] {
@@ -33,7 +33,7 @@ impl<'a> Emitter<'a> {
                 .map_or(code.float(0.0), |varying| self.global(Global::Varying(varying)).at(part).load())
         };
         match source {
-            AttributeSource::Parameter { .. } => part(attribute.channel.into()),
+            AttributeSource::Parameter { .. } | AttributeSource::Vertices(_) => part(attribute.channel.into()),
             AttributeSource::Constant(ones) => code.float(f32::from(u8::from(ones[channel]))),
             AttributeSource::Sprite(channels) => match channels[channel] {
                 SpriteSelect::Zero => code.float(0.0),
@@ -45,9 +45,38 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// The weights stand for a position on the screen. A program moves them along their derivatives to interpolate
+    /// P0, P10 and P20.
+    fn plane(&self, read: Value, attribute: AttributeChannel) -> [Expr<'a>; 3] {
+        let source = self.source(attribute);
+        let Some(varyings) = source.and_then(AttributeSource::at_vertices) else {
+            return [self.attribute(read, attribute), self.code.float(0.0), self.code.float(0.0)];
+        };
+        let [a, b, c] = varyings.map(|it| self.global(Global::Varying(it)).at(attribute.channel.into()).load().float());
+        if matches!(source, Some(AttributeSource::Vertices(_))) { [a, b, c] } else { [a, b - a, c - a] }
+    }
+
+    pub fn parameter(&self, read: Value, attribute: AttributeChannel, which: Parameter) -> Expr<'a> {
+        if which == Parameter::P0 {
+            self.attribute(read, attribute)
+        } else {
+            self.plane(read, attribute)[which as usize]
+        }
+    }
+
+    pub fn barycentric(&self, perspective: bool, axis: u8) -> Expr<'a> {
+        if !self.lifted.attributes.has_barycentrics {
+            return self.global(Global::Input(Input::Position(axis))).load();
+        }
+        self.global(Global::Varying(Varying::Barycentrics(Weighting::new(perspective)))).at(axis.into()).load()
+    }
+
+    /// Without true barycentrics, the weights stand for a position on the screen. A program moves them along their derivatives to interpolate
     /// at an offset, and the attribute, which is linear in them, moves along its own.
     pub fn interpolate(&self, read: Value, attribute: AttributeChannel, weights: [Value; 2]) -> Expr<'a> {
+        if self.lifted.attributes.is_by_vertex(self.graph, weights) {
+            let [p0, p10, p20] = self.plane(read, attribute);
+            return p0.float() + p10 * self.float(weights[0]) + p20 * self.float(weights[1]);
+        }
         let mut value = self.attribute(read, attribute);
         let is_flat = matches!(self.source(attribute), Some(AttributeSource::Parameter { flat: true, .. }));
         if is_flat || value.constant().is_some() {

@@ -141,8 +141,8 @@ impl<'a> Emitter<'a> {
         if let Some(bits) = self.graph.constant(value) {
             return if info.ty == Type::Bool { self.code.truth(bits != 0) } else { self.code.word(bits) };
         }
-        if let Node::Input(Input::Barycentric { axis, .. }) = *self.graph.node(value) {
-            return self.global(Global::Input(Input::Position(axis))).load();
+        if let Node::Input(Input::Barycentric { perspective, axis }) = *self.graph.node(value) {
+            return self.barycentric(perspective, axis);
         }
         if info.draw_uniform {
             let word = self.constant(self.lifted.binder.hoisted[&value]);
@@ -274,7 +274,7 @@ impl<'a> Emitter<'a> {
             Op::Shuffle { value, lane } => self.shuffle(self.get(value), self.word(lane)),
             Op::QuadShuffle { value, lanes } => self.quad_shuffle(self.float(value), lanes),
             Op::Interpolate { attribute, i, j } => self.interpolate(value, attribute, [i, j]),
-            Op::Parameter { attribute, .. } => self.attribute(value, attribute),
+            Op::Parameter { attribute, which } => self.parameter(value, attribute, which),
             _ => self.code.word(0),
         }
     }

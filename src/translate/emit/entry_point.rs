@@ -1,16 +1,15 @@
-//! The entry points of pixel and compute modules, and what all entry points share.
+//! The entry point of a compute module, and what all entry points share.
 
 use naga::{Binding, BuiltIn, Expression, FunctionResult, Handle, Interpolation, Sampling, Span, Statement};
 
 use super::expr::{Expr, ScalarType};
-use super::format;
 use super::function::FunctionBuilder;
 use super::globals::{Global, Globals};
 use crate::isa::micro::ExportTarget;
 use crate::translate::bind::constants::header;
 use crate::translate::graph::Input;
-use crate::translate::interface::{ColourOutput, Inputs, NumberKind};
-use crate::translate::link::{PixelLink, Varying, Weighting};
+use crate::translate::interface::NumberKind;
+use crate::translate::link::{Varying, Weighting};
 use crate::translate::{Form, Lifted};
 
 pub struct EntryPointBuilder<'a> {
@@ -56,8 +55,10 @@ pub const fn location(location: u32, interpolation: Option<Interpolation>, blend
 /// A flat value travels as an integer, so that its bits arrive unchanged.
 pub const fn varying_binding(varying: Varying, at: u32) -> (Binding, ScalarType) {
     let (interpolation, kind) = match varying {
-        Varying::Parameter(_, Weighting::Flat) => (Interpolation::Flat, ScalarType::Unsigned),
-        Varying::Parameter(_, Weighting::Linear) => (Interpolation::Linear, ScalarType::Float),
+        Varying::Parameter(_, Weighting::Flat) | Varying::AtVertex(..) => (Interpolation::Flat, ScalarType::Unsigned),
+        Varying::Parameter(_, Weighting::Linear) | Varying::Barycentrics(Weighting::Linear) => {
+            (Interpolation::Linear, ScalarType::Float)
+        }
         _ => (Interpolation::Perspective, ScalarType::Float),
     };
     (location(at, Some(interpolation), None), kind)
@@ -110,89 +111,9 @@ impl<'a> EntryPointBuilder<'a> {
         Some(FunctionResult { ty, binding: None })
     }
 
-    pub fn pixel(&self, link: &PixelLink) -> Option<FunctionResult> {
-        let code = self.code;
-        let reads = |input| self.globals.is_declared(Global::Input(input));
-        if (0..4).map(Input::Position).any(reads) {
-            let [x, y, z, inverse_w] =
-                self.built_in("position", BuiltIn::Position { invariant: false }, ScalarType::Float, 4).parts();
-            for (axis, value) in (0..).zip([x, y, z, code.float(1.0) / inverse_w]) {
-                self.supply(Global::Input(Input::Position(axis)), || value);
-            }
-        }
-        self.supply(Global::Input(Input::FrontFacing), || {
-            self.built_in("facing", BuiltIn::FrontFacing, ScalarType::Bool, 1)
-        });
-        self.supply(Global::Input(Input::Covered), || {
-            self.built_in("samples", BuiltIn::SampleMask, ScalarType::Unsigned, 1).differs(0)
-        });
-        let mut discarded = code.truth(false);
-        for (&varying, at) in link.varyings.iter().zip(0..) {
-            let (binding, kind) = varying_binding(varying, at);
-            let value = code.argument(&format!("varying_{at}"), kind, 4, Some(binding));
-            self.supply(Global::Varying(varying), || value);
-            if varying == Varying::Depth {
-                // Where the clamp does nothing, the host's z is the better one: it has the polygon offset.
-                let [window, host, _, w] = value.parts();
-                let z = self.globals.get(code, Global::Input(Input::Position(2)));
-                z.store((host.at_least(0.0) & host.at_most(w)).pick(z.load(), window / w));
-            }
-            if let Varying::Distances(group) = varying {
-                for (distance, index) in value.parts::<4>().into_iter().zip(4 * usize::from(group)..) {
-                    // On the edge between two culled vertices, only the slope shows that the third is kept.
-                    let slope = |vertical| distance.derivative(vertical, naga::DerivativeControl::Coarse).abs();
-                    let most = if index < link.clip_count { distance } else { distance + slope(false) + slope(true) };
-                    discarded = discarded | most.below(0.0);
-                }
-            }
-        }
-        // A clipped pixel must not store, but otherwise stays to serve its neighbours' derivatives.
-        if self.lifted.writes_memory() {
-            code.when(discarded, || code.statement(Statement::Kill));
-        }
-        self.run();
-        self.log_faults_of_helpers();
-        if self.globals.is_declared(Global::Discarded) {
-            discarded = discarded | self.globals.get(code, Global::Discarded).load();
-        }
-        if link.mask_export && self.globals.is_declared(Global::Export(ExportTarget::Depth, 0)) {
-            discarded = discarded | self.exported(ExportTarget::Depth, 0)[2].word().field(0, 1).equals(0);
-        }
-        code.when(discarded, || code.statement(Statement::Kill));
-        self.finish(self.pixel_outputs(link))
-    }
-
-    fn pixel_outputs(&self, link: &PixelLink) -> Vec<ResultMember<'a>> {
-        let colour = |output: ColourOutput, at, source| {
-            let (kind, mut channels) =
-                (ScalarType::from(output.kind), self.exported(ExportTarget::Colour(output.export), 0));
-            if output.alpha_in_green {
-                channels[3] = channels[1];
-            }
-            let part =
-                |select| format::select(self.code, select, kind.one(), |channel| Some(channels[channel])).bits_as(kind);
-            ResultMember {
-                name: format!("colour_{}", output.export),
-                binding: location(at, None, source),
-                parts: output.swizzle.map(part).into(),
-            }
-        };
-        let mut outputs: Vec<_> = match link.colour[0].filter(|_| link.dual_source) {
-            Some(first) => {
-                (0..2).map(|export| colour(ColourOutput { export, ..first }, 0, Some(export.into()))).collect()
-            }
-            None => link.colour.iter().zip(0..).filter_map(|(&output, at)| Some(colour(output?, at, None))).collect(),
-        };
-        if link.depth_export {
-            let parts = vec![self.exported(ExportTarget::Depth, 0)[0]];
-            outputs.push(ResultMember { name: "depth".into(), binding: Binding::BuiltIn(BuiltIn::FragDepth), parts });
-        }
-        outputs
-    }
-
     /// Writes a compute entry point and returns the workgroup size. In wave form that is one row of whole waves.
     pub fn compute(&self) -> [u32; 3] {
-        let Inputs::Compute { group_size, .. } = self.lifted.launch.inputs else { return [1; 3] };
+        let Some(group_size) = self.lifted.launch.inputs.group_size() else { return [1; 3] };
         let (code, size) = (self.code, group_size.map(u32::from));
         let thread = self.built_in("thread", BuiltIn::LocalInvocationIndex, ScalarType::Unsigned, 1);
         let group = self.built_in("group", BuiltIn::WorkGroupId, ScalarType::Unsigned, 3);

@@ -66,9 +66,8 @@ impl Global {
         match self {
             Self::Texture(_, _, kind) => kind,
             Self::Input(Input::FrontFacing | Input::Covered | Input::InRange) | Self::Discarded => ScalarType::Bool,
-            Self::Varying(Varying::Parameter(_, Weighting::Flat)) | Self::Export(ExportTarget::Primitive, _) => {
-                ScalarType::Unsigned
-            }
+            Self::Varying(Varying::Parameter(_, Weighting::Flat) | Varying::AtVertex(..))
+            | Self::Export(ExportTarget::Primitive, _) => ScalarType::Unsigned,
             Self::Input(Input::Position(_)) | Self::Varying(_) | Self::Export(..) => ScalarType::Float,
             _ => ScalarType::Unsigned,
         }
@@ -146,6 +145,10 @@ impl<'m> Globals<'m> {
             }
             Global::AccessLog => (storage(true), shared(binding::ACCESS_LOG), array(word(true), 4, None)),
             Global::Overflow => (storage(true), shared(binding::OVERFLOW), array(word(true), 4, None)),
+            // A pixel is a wave of its own, so it has all of the wave's LDS.
+            Global::Lds if needs.is_pixel => {
+                (AddressSpace::Private, None, array(word(false), 4, Some(needs.lds_words)))
+            }
             Global::Lds => (AddressSpace::WorkGroup, None, array(word(true), 4, Some(needs.lds_words))),
             Global::Scratch => (AddressSpace::Private, None, array(word(false), 4, Some(needs.scratch_words))),
             Global::Exchange => (AddressSpace::WorkGroup, None, array(word(false), 4, Some(needs.threads))),

@@ -159,7 +159,7 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn lds(&self) -> AccessRange<'a> {
-        self.whole_array(Global::Lds, self.globals.needs.lds_words, true)
+        self.whole_array(Global::Lds, self.globals.needs.lds_words, !self.globals.needs.is_pixel)
     }
 
     pub fn scratch(&self) -> AccessRange<'a> {

@@ -7,7 +7,7 @@ use super::body::{Emitter, ResultWords, UsedWords};
 use super::expr::Expr;
 use super::globals::Global;
 use super::lookup::{Access, GuestAccess};
-use crate::isa::micro::{Binary, BufferAddress, MemoryOperand, Op, Value};
+use crate::isa::micro::{AccessWidth, Binary, BufferAddress, MemoryOperand, Op, Value};
 use crate::pm4::{Format, Select};
 use crate::translate::bind::constants::{BufferRecord, PagedBufferRecord, UniformRecord};
 use crate::translate::bind::sites::BufferOrigin;
@@ -16,6 +16,7 @@ use crate::translate::{Form, Usage};
 
 /// Values of OOB_SELECT.
 const INDEX_AND_OFFSET: u32 = 0;
+const INDEX: u32 = 1;
 const UNCHECKED: u32 = 2;
 const RAW: u32 = 3;
 const ADD_TID_ENABLE: u32 = 1 << 23;
@@ -38,7 +39,26 @@ impl<'a> Emitter<'a> {
                 Access { by_word: bytes >= 4, is_scalar: place.is_scalar(), ..Access::whole(bytes, usage, guard) };
             self.access_range(place, site, access)
         };
+        let index_stride = site.and_then(|site| self.variant.buffers[site].index_stride);
         match *op {
+            // The words of a swizzled record lie apart.
+            Op::Load { place: MemoryOperand::Buffer(address), unit: AccessWidth::Words(count) }
+                if index_stride.is_some() =>
+            {
+                result = wanted.words(count.into(), |word| {
+                    let at = self.swizzled_buffer(address, site, 4 * word as u32);
+                    self.look_up(at, Access::whole(4, Usage::Read, guard)).load_word()
+                });
+            }
+            Op::Store { place: MemoryOperand::Buffer(address), unit: AccessWidth::Words(_), ref data }
+                if index_stride.is_some() =>
+            {
+                for (word, skipped) in self.all(data).into_iter().zip((0..).step_by(4)) {
+                    let range = self
+                        .look_up(self.swizzled_buffer(address, site, skipped), Access::whole(4, Usage::Written, guard));
+                    self.code.when(guard(), || range.store(&[word], 4));
+                }
+            }
             Op::Load { place, unit } => {
                 let range = unformatted(place, unit.bytes().min(4 * wanted.extent(unit.words())), Usage::Read);
                 let (mut shared, mut own) = (self.loaded.borrow_mut(), FxHashMap::default());
@@ -212,6 +232,27 @@ impl<'a> Emitter<'a> {
         GuestAccess { bytes_left: bounds.equals(RAW).pick(raw_left, indexed_left), ..at }
     }
 
+    /// The word of a swizzled buffer that lies `skipped` bytes into an access.
+    fn swizzled_buffer(&self, address: BufferAddress, site: Option<usize>, skipped: u32) -> GuestAccess<'a> {
+        let [low, high, records, flags] = self.paged_words(address.descriptor, site);
+        let (stride, bounds, variant) =
+            (high.field(16, 14), flags.field(28, 2), site.map(|site| self.variant.buffers[site]));
+        let (group, aligned) = variant.map_or((1, false), |it| (it.index_stride.unwrap_or(1), !it.unaligned));
+        let (index, offset) =
+            (self.index(address, site).unwrap_or_else(|| self.code.word(0)), self.word(address.offset) + skipped);
+        let within = (index / group * stride + (offset & !3)) * group
+            + index % group * 4
+            + (offset & 3)
+            + self.word(address.scalar_offset);
+        let in_range = bounds.equals(UNCHECKED).pick(0, index).below(records)
+            & (offset.below(stride) | bounds.equals(INDEX) | bounds.equals(UNCHECKED));
+        let bytes_left =
+            (bounds.equals(RAW) & stride.equals(0)).pick(after(records, within), in_range.pick(u32::MAX, 0));
+        let is_whole =
+            [address.offset, address.scalar_offset].iter().all(|&it| self.lifted.alignment.is_whole_words(it));
+        GuestAccess { bytes_left, ..GuestAccess::unbounded([low, high], aligned).plus(within, is_whole) }
+    }
+
     /// `by_word` says that each word of the access has its own range check.
     fn buffer(
         &self,
@@ -221,7 +262,13 @@ impl<'a> Emitter<'a> {
         access: Access<'a, '_>,
     ) -> AccessRange<'a> {
         let Some((record, variant)) = self.placed_record(site).zip(site.map(|site| self.variant.buffers[site])) else {
-            return self.look_up(self.paged_buffer(by_word, address, site), access);
+            let is_swizzled = site.is_some_and(|site| self.variant.buffers[site].index_stride.is_some());
+            let at = if is_swizzled {
+                self.swizzled_buffer(address, site, 0)
+            } else {
+                self.paged_buffer(by_word, address, site)
+            };
+            return self.look_up(at, access);
         };
         if variant.per_lane {
             // The scalar offset counts the bytes of a whole wave.

@@ -15,6 +15,7 @@ mod globals;
 mod group;
 mod lookup;
 mod memory;
+mod pixel;
 mod rectangle;
 mod stored;
 mod texels;
@@ -31,7 +32,7 @@ use self::function::FunctionBuilder;
 use self::globals::{Globals, ModuleNeeds};
 use self::group::Overflow;
 use super::bind::variant::{TextureBacking, Variant};
-use super::interface::{Capabilities, ENTRY_POINT, Inputs, Translation, binding};
+use super::interface::{Capabilities, ENTRY_POINT, Translation, binding};
 use super::link::StageInterface;
 use super::{Form, Lifted};
 use crate::isa::micro::{Op, Type};
@@ -86,7 +87,7 @@ pub fn emit(
 
 fn needs(lifted: &Lifted, variant: &Variant, link: &StageInterface) -> ModuleNeeds {
     let has_level_records = variant.textures.iter().any(|texture| matches!(texture.backing, TextureBacking::Arena(_)));
-    let lds_bytes = if let Inputs::Compute { lds_bytes, .. } = lifted.launch.inputs { lds_bytes } else { 0 };
+    let lds_bytes = lifted.launch.inputs.lds_bytes();
     let lanes = if lifted.form == Form::Wave { lifted.program.setup.wave.lanes() } else { 1 };
     ModuleNeeds {
         is_pixel: matches!(link, StageInterface::Pixel(_)),

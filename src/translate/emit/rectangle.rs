@@ -36,8 +36,8 @@ pub fn corner<'a>(vertices: [HostVertex<'a>; 3], [right, down]: [Expr<'a>; 2], l
     };
     let parameter = |(at, varying): (usize, &Varying)| {
         let weights = match varying {
-            Varying::Parameter(_, Weighting::Flat) => return vertices[0].varyings[at],
-            Varying::Parameter(_, Weighting::Linear) => linear,
+            Varying::Parameter(_, Weighting::Flat) | Varying::AtVertex(..) => return vertices[0].varyings[at],
+            Varying::Parameter(_, Weighting::Linear) | Varying::Barycentrics(Weighting::Linear) => linear,
             _ => perspective,
         };
         [0, 1, 2, 3].map(|part| mix(weights, &|vertex| vertex.varyings[at][part]))

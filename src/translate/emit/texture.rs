@@ -100,6 +100,9 @@ impl<'a> Emitter<'a> {
 
     pub fn read_texture(&self, site: usize, access: &ImageAccess) -> ResultWords<'a> {
         let variant = self.variant.textures[site];
+        if let Some(word) = variant.fmask {
+            return vec![Some(self.code.word(word)); 4];
+        }
         let Some(host) = variant.host else { return ResultWords::new() };
         let texture = Texture {
             kind: host.kind.into(),

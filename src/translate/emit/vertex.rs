@@ -1,4 +1,4 @@
-//! A vertex module's entry point. It also does the fixed-function work that wgpu lacks: wide points, rectangles,
+//! A vertex module's entry point. It also does the fixed-function work that wgpu lacks: wide points and lines, rectangles,
 //! clip and cull distances, and viewports of any size.
 
 use naga::{Binding, BuiltIn, FunctionResult};
@@ -13,7 +13,7 @@ use crate::translate::Form;
 use crate::translate::bind::constants::header;
 use crate::translate::graph::Input;
 use crate::translate::interface::Expansion;
-use crate::translate::link::{Varying, VertexLink};
+use crate::translate::link::{Varying, VertexLink, Weighting};
 
 /// In a primitive export: the primitive is not drawn.
 const NULL_PRIMITIVE: u32 = 1 << 31;
@@ -34,6 +34,23 @@ pub struct HostVertex<'a> {
     pub distances: Vec<Expr<'a>>,
 }
 
+impl<'a> HostVertex<'a> {
+    fn chosen([a, b, c]: [Self; 3], number: Expr<'a>) -> Self {
+        let (is_first, is_second) = (number.equals(0), number.equals(1));
+        let pick = |a: Expr<'a>, b: Expr<'a>, c: Expr<'a>| is_first.pick(a, is_second.pick(b, c));
+        let four = |a: [Expr<'a>; 4], b: [Expr<'a>; 4], c: [Expr<'a>; 4]| [0, 1, 2, 3].map(|n| pick(a[n], b[n], c[n]));
+        Self {
+            position: four(a.position, b.position, c.position),
+            varyings: (0..a.varyings.len()).map(|n| four(a.varyings[n], b.varyings[n], c.varyings[n])).collect(),
+            distances: (0..a.distances.len()).map(|n| pick(a.distances[n], b.distances[n], c.distances[n])).collect(),
+        }
+    }
+}
+
+fn needs_vertices(link: &VertexLink) -> bool {
+    link.varyings.iter().any(|varying| matches!(varying, Varying::AtVertex(..) | Varying::Barycentrics(_)))
+}
+
 impl<'a> EntryPointBuilder<'a> {
     pub fn vertex(&self, link: &VertexLink) -> Option<FunctionResult> {
         let index = self.built_in("vertex", BuiltIn::VertexIndex, ScalarType::Unsigned, 1);
@@ -42,12 +59,15 @@ impl<'a> EntryPointBuilder<'a> {
         });
         let HostVertex { position, mut varyings, distances } = match link.expansion {
             Expansion::Rectangles => self.corner_of_rectangle(index, link),
-            _ if self.lifted.form == Form::Primitive => {
+            Expansion::Triangles if self.lifted.form == Form::Primitive && !needs_vertices(link) => {
                 self.run_group(self.indices());
                 self.named_vertex(index % 3, link)
             }
+            Expansion::Triangles => HostVertex::chosen(self.whole_primitive(link), index % 3),
+            Expansion::Lines => HostVertex::chosen(self.whole_primitive(link), index % 2),
+            Expansion::WideLines => self.corner_of_line(index, link),
             Expansion::Points => self.shaded(index >> 2, Some(index), link),
-            Expansion::None | Expansion::Triangles => self.shaded(index, None, link),
+            Expansion::None => self.shaded(index, None, link),
         };
         let (culls, distances) = distances.split_at(link.culls.len());
         let position =
@@ -84,17 +104,60 @@ impl<'a> EntryPointBuilder<'a> {
         self.gather(&|target| self.exported(target, 0), point_corner, link)
     }
 
-    fn corner_of_rectangle(&self, index: Expr<'a>, link: &VertexLink) -> HostVertex<'a> {
+    /// The primitive's three vertices, each with the varyings that need all of them.
+    fn whole_primitive(&self, link: &VertexLink) -> [HostVertex<'a>; 3] {
         let indices = self.indices();
-        let vertices = if self.lifted.form == Form::Primitive {
+        let mut vertices = if self.lifted.form == Form::Primitive {
             self.run_group(indices);
             [0, 1, 2].map(|corner| self.named_vertex(self.code.word(corner), link))
         } else {
             indices.map(|index| self.shaded(index, None, link))
         };
+        let is_line = matches!(link.expansion, Expansion::Lines | Expansion::WideLines);
+        for (at, &varying) in link.varyings.iter().enumerate() {
+            for own in 0..3 {
+                vertices[own].varyings[at] = match varying {
+                    // A line's P20 is 0.
+                    Varying::AtVertex(_, 2) if is_line => vertices[0].varyings[at],
+                    Varying::AtVertex(_, vertex) => vertices[usize::from(vertex)].varyings[at],
+                    Varying::Parameter(_, Weighting::Flat) => vertices[0].varyings[at],
+                    Varying::Barycentrics(_) => [1, 2, 3, 3].map(|vertex| self.code.float(f32::from(own == vertex))),
+                    _ => continue,
+                };
+            }
+        }
+        vertices
+    }
+
+    /// The two bits of [`Expansion::CORNERS`] for this host vertex.
+    fn corner_bits(&self, index: Expr<'a>) -> [Expr<'a>; 2] {
         let table = Expansion::CORNERS.iter().rev().fold(0, |table, corner| table << 2 | corner);
         let corner = self.code.word(table) >> ((index % Expansion::CORNERS.len() as u32) << 1);
-        rectangle::corner(vertices, [0, 1].map(|bit| corner.field(bit, 1).differs(0)), link)
+        [0, 1].map(|bit| corner.field(bit, 1))
+    }
+
+    fn corner_of_rectangle(&self, index: Expr<'a>, link: &VertexLink) -> HostVertex<'a> {
+        rectangle::corner(self.whole_primitive(link), self.corner_bits(index).map(|bit| bit.differs(0)), link)
+    }
+
+    /// A wide line is a parallelogram, which reaches out along the axis that the line moves less on.
+    fn corner_of_line(&self, index: Expr<'a>, link: &VertexLink) -> HostVertex<'a> {
+        let (vertices, [end, side]) = (self.whole_primitive(link), self.corner_bits(index));
+        let ([a, b], float) = ([0, 1].map(|end| vertices[end].position), |at| self.constant(at).float());
+        let steps = [0, 1].map(|axis| float(header::PIXEL_STEP + axis));
+        let [right, down] = [0, 1].map(|axis| (b[axis] * a[3] - a[axis] * b[3]) / steps[axis]);
+        let (is_level, reach) =
+            (right.abs().at_least(down.abs()), (side.convert(ScalarType::Float) - 0.5) * float(header::POINT_HEIGHT));
+        // The signs keep the triangles clockwise, and so facing the front.
+        let moved = [
+            is_level.pick(0.0, down.below(0.0).pick(reach, -reach)),
+            is_level.pick(right.below(0.0).pick(-reach, reach), 0.0),
+        ];
+        let mut vertex = HostVertex::chosen(vertices, end);
+        for axis in 0..2 {
+            vertex.position[axis] = vertex.position[axis] + moved[axis] * steps[axis] * vertex.position[3];
+        }
+        vertex
     }
 
     /// Runs the NGG group of a program in primitive form.
@@ -142,7 +205,10 @@ impl<'a> EntryPointBuilder<'a> {
         let clip @ [_, _, z, w] = self.clip_position(exported(ExportTarget::Position(0)), link);
         let position = self.host_position(clip, corner, exported, link);
         let varyings = link.varyings.iter().filter_map(|&varying| match varying {
-            Varying::Parameter(index, _) => Some(exported(ExportTarget::Parameter(index))),
+            Varying::Parameter(index, _) | Varying::AtVertex(index, _) => {
+                Some(exported(ExportTarget::Parameter(index)))
+            }
+            Varying::Barycentrics(_) => Some([zero; 4]),
             Varying::Sprite => corner.map(|[s, t]| [s, t, zero, one]),
             Varying::Depth => {
                 let [scale, offset] = [0, 1].map(|word| self.constant(header::WINDOW_DEPTH + word).float());

@@ -4,7 +4,7 @@ use super::registers::RegisterCell;
 use super::{LaneModel, Lifter};
 use crate::isa::micro::{Binary, Export, ExportTarget, ImageAction, MemoryOperand, Op, Type, Unary, Value};
 use crate::isa::{Sgpr, Vgpr};
-use crate::translate::graph::{Builder, Graph, Node};
+use crate::translate::graph::{Builder, Graph, Node, has_side_effect};
 use crate::translate::lower::LoweredInstruction;
 
 /// The largest finite half float.
@@ -82,6 +82,15 @@ impl Lifter<'_> {
                 self.access(op, site.lane)
             }
             Op::Atomic { .. } | Op::Image(_) => self.access(op, site.lane),
+            Op::Export(export) if let Some(outputs) = &self.lowered.outputs => {
+                self.store_export(outputs, export);
+                Graph::UNDEFINED
+            }
+            Op::Message(_) if self.launch.images.is_probe => Graph::UNDEFINED,
+            Op::Message(message) if let Some(outputs) = self.lowered.outputs.as_ref().filter(|it| it.messages > 0) => {
+                self.store_message(outputs, message);
+                Graph::UNDEFINED
+            }
             Op::Export(export) => {
                 let export = self.unpacked(export);
                 self.access(Op::Export(export), site.lane)
@@ -167,6 +176,9 @@ impl Lifter<'_> {
     }
 
     fn extract(&mut self, result: Value, word: u8, lane: usize) -> Value {
+        if let Some(chosen) = self.chosen_word(result, word) {
+            return chosen;
+        }
         match self.build.graph.node(result) {
             &Node::Pure(Op::Load { place: MemoryOperand::Lds(address), unit }) if self.has_work(lane) => {
                 self.load_lds(address, unit, word)
@@ -179,6 +191,7 @@ impl Lifter<'_> {
 
     fn access(&mut self, op: Op, lane: usize) -> Value {
         match &op {
+            _ if self.launch.images.is_probe && writes_guest_memory(&op) => return Graph::UNDEFINED,
             Op::Image(access) if matches!(access.action, ImageAction::QuerySize { .. }) => {
                 return self.build.intern(Node::Pure(op), Type::Word);
             }
@@ -192,7 +205,10 @@ impl Lifter<'_> {
         if !self.has_work(lane) || (guard == Graph::FALSE && !kills) {
             return Graph::UNDEFINED;
         }
-        self.build.append(Node::Ordered { op, guard, lane: lane as u8 }, Type::Word)
+        match op {
+            Op::Image(access) => self.image(*access, guard, lane),
+            op => self.build.append(Node::Ordered { op, guard, lane: lane as u8 }, Type::Word),
+        }
     }
 
     fn has_work(&self, lane: usize) -> bool {
@@ -247,6 +263,11 @@ pub(super) struct OpPosition {
     position: usize,
     pub lane: usize,
     sees_inactive: bool,
+}
+
+fn writes_guest_memory(op: &Op) -> bool {
+    let is_local = op.uses_lds() || matches!(op, Op::Store { place: MemoryOperand::Scratch(_), .. } | Op::Export(_));
+    has_side_effect(op) && !is_local
 }
 
 fn sees_inactive_lanes(op: &Op) -> bool {

@@ -9,7 +9,7 @@ use crate::translate::interface::Inputs;
 
 impl Lifter<'_> {
     pub(super) fn is_compute(&self) -> bool {
-        matches!(self.launch.inputs, Inputs::Compute { .. })
+        self.launch.inputs.group_size().is_some()
     }
 
     /// A compute thread keeps its real lane number in lane form too, because programs compute thread ids from it.

@@ -5,6 +5,7 @@ use super::{LaneModel, Lifter};
 use crate::analysis::{Inputs, LaunchValue};
 use crate::isa::micro::{Binary, Half, Unary, Value};
 use crate::isa::{Sgpr, WaveRegister};
+use crate::pm4::state::StageProgram;
 use crate::translate::graph::{Graph, Input};
 
 const EXEC_LO: RegisterCell = RegisterCell::scalar(Sgpr::EXEC_LO);
@@ -29,20 +30,31 @@ impl Lifter<'_> {
         self.state[RegisterCell::scalar(Sgpr::EXEC_HI)] = Graph::ZERO;
         self.state[EXEC_LO] = self.build.word((1 << live) - 1);
         match self.launch.inputs {
-            Inputs::Pixel { .. } => self.state[EXEC_LO] = self.launch_value(LaunchValue::Coverage, 0, live),
-            Inputs::Compute { .. } if self.model == LaneModel::Shared => {
-                let in_range = self.build.input(Input::InRange);
-                for (register, half) in [(Sgpr::EXEC_LO, Half::Low), (Sgpr::EXEC_HI, Half::High)] {
-                    let word = self.shared_ballot(in_range, half);
-                    self.write_scalar(register, word);
-                }
+            Inputs::Pixel { .. } => {
+                let covered = self.is_covered();
+                self.start_with(covered);
+            }
+            Inputs::Group(group) => {
+                let active = if group.is_merged { Graph::TRUE } else { self.starts_active() };
+                self.start_with(active);
             }
             // A thread that is out of range must still reach the barriers. Without any, it never starts.
-            Inputs::Compute { .. } if self.lowered.has_barrier() => {
+            Inputs::Compute { .. } if self.model == LaneModel::Shared || self.lowered.has_barrier() => {
                 let in_range = self.build.input(Input::InRange);
-                self.state[EXEC_LO] = self.build.mask(in_range);
+                self.start_with(in_range);
             }
             _ => {}
+        }
+    }
+
+    fn start_with(&mut self, active: Value) {
+        if self.model != LaneModel::Shared {
+            self.state[EXEC_LO] = self.build.mask(active);
+            return;
+        }
+        for (register, half) in [(Sgpr::EXEC_LO, Half::Low), (Sgpr::EXEC_HI, Half::High)] {
+            let word = self.shared_ballot(active, half);
+            self.write_scalar(register, word);
         }
     }
 
@@ -76,10 +88,16 @@ impl Lifter<'_> {
                 let (facing, front, back) = (build.input(Input::FrontFacing), build.word(front), build.word(back));
                 build.select(facing, front, back)
             }
-            LaunchValue::Coverage => build.mask(covered),
+            LaunchValue::SampleMask => {
+                let ancillary = build.input(Input::System(StageProgram::ANCILLARY));
+                let (bit, sample) = (build.mask(covered), build.field(ancillary, 8, 4));
+                build.binary(Binary::ShiftLeft, bit, sample)
+            }
             LaunchValue::GroupId(axis) => build.input(Input::GroupId(axis)),
             LaunchValue::ThreadId(axis) => build.input(Input::ThreadId(axis)),
             LaunchValue::WaveInGroup => build.input(Input::WaveInGroup),
+            LaunchValue::GroupScalar(word) => self.group_scalar(word),
+            LaunchValue::GroupVector(word) => self.group_vector(word),
             LaunchValue::IsFirstWave => {
                 let wave = build.input(Input::WaveInGroup);
                 let (is_first, one) = (build.with(Binary::Equal, wave, 0), build.word(1));

@@ -1,6 +1,8 @@
 //! Converts registers to SSA values by executing each block symbolically.
 
+mod group;
 mod image_size;
+mod images;
 mod instruction;
 mod lanes;
 mod launch;
@@ -8,7 +10,7 @@ mod lds;
 mod merge;
 mod registers;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::registers::{Cells, RegisterCell, RegisterState};
 use super::check;
@@ -52,6 +54,7 @@ pub fn lift(lowered: &LoweredProgram, launch: &LaunchState, model: LaneModel) ->
             loop_phis: ByBlock::filled(Vec::new(), lowered.exits.0.len()),
             active: None,
             results: Vec::new(),
+            alternatives: FxHashMap::default(),
         };
         lifter.run();
         check::after("lifting", || check::graph(&lifter.build.graph));
@@ -81,6 +84,7 @@ struct Lifter<'a> {
     active: Option<([Value; 2], Vec<Value>)>,
     /// The values of the current instruction's operations, lane by lane.
     results: Vec<Value>,
+    alternatives: FxHashMap<Value, images::Alternatives>,
 }
 
 impl Lifter<'_> {

@@ -74,17 +74,18 @@ fn words_are_read_and_written_at_any_byte() {
 }
 
 #[test]
-fn an_image_descriptor_that_changes_by_loop_trip_is_refused_by_name() {
+fn an_image_descriptor_that_changes_by_loop_trip_is_chosen_on_the_device_up_to_a_limit() {
     let text = "s_mov_b32 s10, 0
                 again: s_load_dwordx8 s[20:27], s[4:5], s10; image_load v1, v[0:1], s[20:27] dmask:1 dim:2D
                 buffer_store_dword v1, off, s[0:3], s10; s_add_u32 s10, s10, 32; s_cmp_lt_u32 s10, 64; s_cbranch_scc1 again";
-    let refusals = lift(text, 4).err().unwrap();
-    assert_eq!((refusals.len(), refusals[0].kind), (1, RefusalKind::VaryingImageDescriptor));
-    assert_eq!(
-        refusals[0].message,
-        "the image descriptor of `image_load v1, v[0:1], s[20:27] dmask:0x1 dim:SQ_RSRC_IMG_2D` at 0x000c may differ \
-         between loop trips, waves or lanes"
+    assert!(lift(text, 4).is_ok_and(|lifted| lifted.chooses_images()));
+    let many = text.replace(
+        "image_load v1, v[0:1], s[20:27] dmask:1 dim:2D",
+        &"image_load v1, v[0:1], s[20:27] dmask:1 dim:2D\n".repeat(33),
     );
+    let refusals = lift(&many, 4).err().unwrap();
+    assert_eq!((refusals.len(), refusals[0].kind), (1, RefusalKind::VaryingImageDescriptor));
+    assert!(refusals[0].message.ends_with("and only 32 instructions of a program may choose theirs"), "{refusals:?}");
 }
 
 #[test]

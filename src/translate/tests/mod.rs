@@ -31,7 +31,13 @@ fn lift(text: &str, threads: u16) -> Result<Lifted, Vec<Refusal>> {
         Inputs::Compute { group_size: [threads, 1, 1], group_id: [true; 3], group_info: false, lds_bytes: 1024 };
     Lifted::new(
         analyse(text, Stage::Compute, WaveSize::Wave32),
-        &LaunchState { inputs, scratch_bytes: 0, first_shared_vgpr: None, mode: Mode::USUAL },
+        &LaunchState {
+            inputs,
+            scratch_bytes: 0,
+            first_shared_vgpr: None,
+            mode: Mode::USUAL,
+            images: Default::default(),
+        },
     )
 }
 

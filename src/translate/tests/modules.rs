@@ -39,8 +39,8 @@ fn a_listing_names_the_lines_of_each_instruction_and_parses_again() {
 
 #[test]
 fn the_translators_problems_are_listed_with_those_of_the_analysis() {
-    let text = "s_trap 2; ds_write_b32 v0, v1; exp mrt0 v0, v0, v0, v0 done vm";
-    let refusals = Lifted::bare(analyse(text, Stage::Pixel, WaveSize::Wave64)).err().unwrap();
+    let text = "s_trap 2; exp mrt0 v0, v0, v0, v0 done vm";
+    let refusals = Lifted::bare(analyse(text, Stage::Compute, WaveSize::Wave64)).err().unwrap();
     let offsets: Vec<_> = refusals.iter().map(|refusal| refusal.offset).collect();
     assert_eq!(offsets, [Some(CodeOffset(0)), Some(CodeOffset(4))], "{refusals:?}");
 }

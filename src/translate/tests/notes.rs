@@ -35,16 +35,17 @@ fn a_mode_is_noted_only_where_it_changes_an_instruction_that_is_not_replayed() {
 }
 
 #[test]
-fn barycentrics_are_noted_unless_they_only_interpolate() {
-    check(
-        Stage::Pixel,
-        &[
-            ("v_interp_p1_f32 v4, v0, attr0.x; v_interp_p2_f32 v4, v1, attr0.x; v_mov_b32 v1, v4", None),
-            ("v_interp_p1_f32 v4, v1, attr0.x; v_interp_p2_f32 v4, v0, attr0.x; v_mov_b32 v1, v4", Some("weights")),
-            ("v_add_f32 v1, v0, v1", Some("barycentric as data")),
-            ("", Some("barycentric as data")),
-        ],
-    );
+fn barycentrics_need_the_vertices_unless_they_only_interpolate() {
+    for (text, needs_vertices) in [
+        ("v_interp_p1_f32 v4, v0, attr0.x; v_interp_p2_f32 v4, v1, attr0.x; v_mov_b32 v1, v4", false),
+        ("v_interp_p1_f32 v4, v1, attr0.x; v_interp_p2_f32 v4, v0, attr0.x; v_mov_b32 v1, v4", true),
+        ("v_add_f32 v1, v0, v1", true),
+        ("", true),
+    ] {
+        let program = analyse(&format!("{text}\nexp mrt0 v1, v1, v1, v1 done vm"), Stage::Pixel, WaveSize::Wave32);
+        let lifted = Lifted::bare(program).unwrap();
+        assert_eq!((lifted.needs_vertices(), lifted.notes.len()), (needs_vertices, 0), "{text}");
+    }
 }
 
 #[test]

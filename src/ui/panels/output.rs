@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use egui::{ComboBox, Label, RichText, Ui};
+use egui::{ComboBox, DragValue, Label, RichText, Ui};
 
 use super::resources::ResourceStrip;
 use super::{Panel, PanelId};
@@ -29,6 +29,7 @@ struct OutputImage {
     targets: Vec<BoundTarget>,
     written: BTreeSet<Address>,
     shown: Option<(Plane, Result<Picture, Refusal>)>,
+    slices: u32,
 }
 
 #[derive(Default)]
@@ -57,12 +58,22 @@ impl Panel for OutputPanel {
             (SurfaceChoice::Current, Some(pixel)) => SurfaceChoice::Preferring(pixel.surface),
             (choice, _) => choice,
         };
-        let query = TargetQuery { event: Some(event).filter(|_| cx.motion != Motion::Following), choice };
+        let query = TargetQuery {
+            event: Some(event).filter(|_| cx.motion != Motion::Following),
+            choice,
+            slice: cx.shared.slice,
+        };
         let (shading, longest_side) = (self.viewer.shading, ui.input(|input| input.max_texture_side));
         let key = (event, query, shading, longest_side);
-        let shade = move |TargetView { event, targets, written, shown, is_depth }| {
+        let shade = move |TargetView { event, targets, written, shown, is_depth, slices }| {
             let picture = |pixels| Picture::new(pixels, shading, is_depth, longest_side);
-            OutputImage { event, targets, written, shown: shown.map(|(plane, pixels)| (plane, pixels.map(picture))) }
+            OutputImage {
+                event,
+                targets,
+                written,
+                slices,
+                shown: shown.map(|(plane, pixels)| (plane, pixels.map(picture))),
+            }
         };
         let reply = match query.event {
             None => answer.get_then(cx, key, AtNewestFrame(query), shade),
@@ -145,7 +156,8 @@ impl OutputPanel {
             }
         });
         menu.response.accessible_name("Target");
-        if let Some((_, Ok(picture))) = &output.shown {
+        if let Some((plane, Ok(picture))) = &output.shown {
+            choose_slice(ui, &mut cx.shared.slice, output.slices, plane.surface.samples);
             let spacing = std::mem::replace(&mut ui.spacing_mut().item_spacing.x, 2.0);
             self.shows_resources ^= ResourceStrip::toggle(ui, self.shows_resources);
             ui.spacing_mut().item_spacing.x = spacing;
@@ -153,6 +165,18 @@ impl OutputPanel {
             self.viewer.controls(ui, cx, picture, &format!("event-{}", cx.selection.event.0));
         }
     }
+}
+
+fn choose_slice(ui: &mut Ui, slice: &mut u32, slices: u32, samples: u32) {
+    *slice = (*slice).min(slices - 1);
+    let (mut layer, mut sample) = (*slice / samples, *slice % samples);
+    for (number, count, name) in [(&mut layer, slices / samples, "Layer"), (&mut sample, samples, "Sample")] {
+        if count > 1 {
+            ui.add(DragValue::new(number).range(0..=count - 1).speed(0.1).prefix(format!("{name} ")))
+                .accessible_name(name);
+        }
+    }
+    *slice = layer * samples + sample;
 }
 
 /// The distinct targets of the selected frame, in order of first use.

@@ -54,7 +54,13 @@ impl Panel for PixelHistoryPanel {
         let journal = cx.journal;
         let frame = journal.outline.frame_of(event);
         let last = EventId(journal.outline.frames()[frame.0 as usize].events.end.0 - 1);
-        let query = PixelHistoryQuery { selected: event, last, surface: pixel.surface, pixel: [pixel.x, pixel.y] };
+        let query = PixelHistoryQuery {
+            selected: event,
+            last,
+            surface: pixel.surface,
+            pixel: [pixel.x, pixel.y],
+            slice: cx.shared.slice,
+        };
         // Selecting another event of the frame does not change the history.
         let reply = self.touches.get_then(cx, (pixel, last), query, |history| history);
         let Some(history) = reply.fresh_or_explain(ui, "Replaying the frame draw by draw…") else { return };
@@ -148,6 +154,7 @@ impl Row<'_> {
             Some(Fate::Discarded(offset)) => return (Tone::Warning, format!("discarded at {offset}")),
             Some(Fate::FailedStencil { .. }) => (Tone::Warning, "failed stencil"),
             Some(Fate::FailedDepth { .. }) => (Tone::Warning, "failed depth"),
+            Some(Fate::OutOfBounds { .. }) => (Tone::Warning, "failed bounds"),
             Some(Fate::Masked) => (Tone::Warning, "masked"),
             Some(Fate::Unchanged) => (Tone::Warning, "no change"),
             Some(Fate::Written) if self.has_nan() => (Tone::Error, "written, NaN"),

@@ -72,7 +72,7 @@ impl Panel for VerticesPanel {
                 ui.add(DragValue::new(&mut self.instance).range(0..=shaded.instances - 1).prefix("Instance "))
                     .accessible_name("Instance");
             }
-            if shaded.count > VerticesQuery::MAX_VERTICES {
+            if shaded.count >= VerticesQuery::MAX_VERTICES {
                 let [listed, all] = [VerticesQuery::MAX_VERTICES, shaded.count].map(|it| format::count(it.into()));
                 ui.weak(format!("The first {listed} of {all}"));
             }

@@ -226,7 +226,7 @@ fn a_comparison_lists_every_word_that_differs() {
 
 #[test]
 fn a_folder_counts_identical_dumps_once_and_takes_one_setup_for_all() {
-    let files = [("a_cs.bin", "s_endpgm"), ("b_cs.bin", "s_endpgm"), ("c_hs.bin", "s_nop 0; s_endpgm")];
+    let files = [("a_cs.bin", "s_endpgm"), ("b_cs.bin", "s_endpgm"), ("c_hs.bin", "s_trap 2; s_endpgm")];
     let mut window = on_dumps(&files, "");
     assert!(window.shows("1 of 2 programs clear") && window.shows("1 identical dump counted once"));
     let programs = window.copied_by(|window| window.click("Copy programs as CSV"));

@@ -71,7 +71,7 @@ fn pixel_history_lists_a_refused_draw_with_its_cause() {
     });
     let last = csv.lines().last().unwrap();
     assert!(
-        last.starts_with(&format!("Event 8,refused,{GREEN},{GREEN}")) && last.contains("transform feedback"),
+        last.starts_with(&format!("Event 8,refused,{GREEN},{GREEN}")) && last.contains("stream-out with NGG"),
         "{csv}"
     );
 }

@@ -31,7 +31,7 @@ fn keys_step_by_draw_and_by_frame_from_the_first_finished_picture() {
         window.press(modifiers, key);
         assert_eq!(selected(&window), event, "after {modifiers:?} {key:?}");
     }
-    assert!(window.shows("Refused: VGT_STRMOUT_CONFIG.STREAMOUT_0_EN = 1 asks for transform feedback"));
+    assert!(window.shows("Refused: VGT_STRMOUT_CONFIG.STREAMOUT_0_EN = 1 asks for fixed-function stream-out"));
 }
 
 #[test]

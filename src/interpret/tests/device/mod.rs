@@ -271,7 +271,9 @@ fn family(opcode: Opcode) -> Family {
 fn opcodes(wanted: Family) -> Vec<Opcode> {
     // A jump needs a target, so the translator's tests have those.
     let jumps = [Opcode::SSetpcB64, Opcode::SSwappcB64, Opcode::SCallB64];
-    let all = Opcode::ALL.iter().copied().filter(|opcode| !jumps.contains(opcode));
+    // These need a hierarchy or GDS, so scenes run them on both back ends.
+    let in_scenes = [Opcode::ImageBvhIntersectRay, Opcode::ImageBvh64IntersectRay, Opcode::DsOrderedCount];
+    let all = Opcode::ALL.iter().copied().filter(|opcode| !jumps.contains(opcode) && !in_scenes.contains(opcode));
     all.filter(|&opcode| opcode.is_on(Target::Gfx1030) && lowers(opcode) && family(opcode) == wanted).collect()
 }
 

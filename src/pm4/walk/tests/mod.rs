@@ -65,6 +65,7 @@ impl Processor {
             Action::Write { to, bytes, .. } => format!("write {bytes:?} to {to}"),
             Action::Fill { span, word } => format!("fill {span} with {word}"),
             Action::Copy { to, from } => format!("copy {from} to {to}"),
+            Action::StoreCounters { to, counter } => format!("store {counter:?} to {to}"),
             Action::Flip => "flip".to_owned(),
             Action::Skip(reason) => format!("skip: {reason}"),
             Action::Refuse(refusal) => refusal.to_string(),

@@ -146,6 +146,12 @@ impl FateContext<'_> {
             }
             Fate::Discarded(offset) => Cause::of(format!("{name} is discarded by the pixel program at {offset}."))
                 .at([in_pixel_program(offset)]),
+            Fate::OutOfBounds { stored } => {
+                let [least, most] = state.depth_stencil.bounds.unwrap_or_default().map(|bound| bound.get());
+                let bounds = [Register::DB_DEPTH_BOUNDS_MIN, Register::DB_DEPTH_BOUNDS_MAX].map(|it| cite.whole(it));
+                Cause::of(format!("{name} fails the depth bounds test: {stored} is stored, outside {least} to {most}."))
+                    .citing(bounds)
+            }
             Fate::FailedStencil { stored } => self.failed_stencil(fragment, stored),
             Fate::FailedDepth { stored } => {
                 let (depth, test) = (fragment.depth, relation(state.depth_stencil.depth_compare));

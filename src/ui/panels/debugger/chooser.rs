@@ -4,6 +4,7 @@ use egui::{ComboBox, DragValue, Ui};
 
 use crate::capture::EventId;
 use crate::interpret::{Covering, DebugTarget};
+use crate::refusal::Stage;
 use crate::replay::journal::{EventKind, EventSize};
 use crate::ui::context::PanelContext;
 use crate::ui::link::{Link, Pixel};
@@ -12,8 +13,10 @@ use crate::ui::widgets;
 #[derive(Default)]
 pub struct Chooser {
     is_dispatch: bool,
-    /// In a draw: a pixel, and not a vertex.
-    wants_pixel: bool,
+    /// In a draw: what is stepped. Without one, a vertex.
+    stage: Option<Stage>,
+    /// Of the hull or the geometry program.
+    stage_group: u32,
     pub group: [u32; 3],
     vertex: u32,
     instance: u32,
@@ -31,7 +34,7 @@ impl Chooser {
                 self.pick(pixel);
                 (self.event, self.layer) = (event, Some(layer));
             }
-            Link::DebugVertex(event, vertex) => (self.event, self.wants_pixel, self.vertex) = (event, false, vertex),
+            Link::DebugVertex(event, vertex) => (self.event, self.stage, self.vertex) = (event, None, vertex),
             Link::DebugWorkgroup(event, group) => (self.event, self.group) = (event, group),
             _ => return false,
         }
@@ -39,13 +42,14 @@ impl Chooser {
     }
 
     fn pick(&mut self, pixel: Pixel) {
-        (self.picked, self.wants_pixel, self.pixel, self.layer) = (Some(pixel), true, [pixel.x, pixel.y], None);
+        (self.picked, self.stage, self.pixel, self.layer) = (Some(pixel), Some(Stage::Pixel), [pixel.x, pixel.y], None);
     }
 
     /// Takes in any change of the selection first.
     pub fn target(&mut self, cx: &PanelContext, event: EventId) -> DebugTarget {
         if std::mem::replace(&mut self.event, event) != event {
             (self.group, self.vertex, self.instance, self.layer) = ([0; 3], 0, 0, None);
+            (self.stage, self.stage_group) = (self.stage.filter(|&stage| stage == Stage::Pixel), 0);
         }
         match cx.selection.pixel {
             Some(pixel) if self.picked != Some(pixel) && !matches!(cx.selection.focus, Some(Link::DebugVertex(..))) => {
@@ -54,10 +58,11 @@ impl Chooser {
             picked => self.picked = picked,
         }
         self.is_dispatch = cx.journal.outline.event(event).is_some_and(|event| event.kind == EventKind::Dispatch);
-        match () {
-            () if self.is_dispatch => DebugTarget::Workgroup(self.group),
-            () if self.wants_pixel => DebugTarget::Pixel { at: self.pixel, layer: self.layer },
-            () => DebugTarget::Vertex { number: self.vertex, instance: self.instance },
+        match self.stage {
+            _ if self.is_dispatch => DebugTarget::Workgroup(self.group),
+            Some(Stage::Pixel) => DebugTarget::Pixel { at: self.pixel, layer: self.layer, slice: cx.shared.slice },
+            Some(stage) => DebugTarget::Group { stage, number: self.stage_group },
+            None => DebugTarget::Vertex { number: self.vertex, instance: self.instance },
         }
     }
 
@@ -65,8 +70,16 @@ impl Chooser {
         if self.is_dispatch {
             return self.show_group(ui);
         }
-        widgets::segmented(ui, &mut self.wants_pixel, &[(false, "Vertex"), (true, "Pixel")]);
-        if self.wants_pixel {
+        let runs = |stage: Stage| cx.journal.outcome(self.event).is_some_and(|it| it.programs[stage.index()].is_some());
+        let groups =
+            [(Stage::Hull, "Hull"), (Stage::Geometry, "Geometry")].into_iter().filter(|&(stage, _)| runs(stage));
+        let choices =
+            groups.map(|(stage, name)| (Some(stage), name)).chain([(None, "Vertex"), (Some(Stage::Pixel), "Pixel")]);
+        let choices = Vec::from_iter(choices);
+        widgets::segmented(ui, &mut self.stage, &choices);
+        if let Some(Stage::Hull | Stage::Geometry) = self.stage {
+            number(ui, &mut self.stage_group, "group ");
+        } else if self.stage.is_some() {
             if number(ui, &mut self.pixel[0], "x ") | number(ui, &mut self.pixel[1], "y ") {
                 self.layer = None;
             }

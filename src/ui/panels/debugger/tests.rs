@@ -50,11 +50,9 @@ fn the_keys_step_run_and_go_back() {
 
 #[test]
 fn a_refused_program_is_stepped_as_far_as_it_goes() {
-    let mut window = dispatching("s_mov_b32 s9, 7; s_memtime s[10:11]");
+    let mut window = dispatching("s_mov_b32 s9, 7; s_trap 2");
     window.press(Modifiers::NONE, Key::F5);
-    assert!(
-        window.shows("The run ends early") && window.shows("Next: 0x0004 s_memtime") && window.shows("s9 = 00000007")
-    );
+    assert!(window.shows("The run ends early") && window.shows("Next: 0x0004 s_trap") && window.shows("s9 = 00000007"));
 }
 
 #[test]

@@ -96,8 +96,7 @@ pub fn setup(ui: &mut Ui, cx: &mut PanelContext, viewed: &ViewedProgram, for_all
     };
     widgets::toolbar(ui, |ui| {
         caption(ui, "stage", "Stage");
-        let stages = Stage::ALL.into_iter().filter(|&stage| stage.is_replayed() || stage == shown.stage);
-        picked.stage = choose(ui, chosen.stage.unwrap_or(shown.stage), stages);
+        picked.stage = choose(ui, chosen.stage.unwrap_or(shown.stage), Stage::ALL);
         caption(ui, "wave", "Wave");
         picked.wave = choose(ui, chosen.wave.unwrap_or(shown.wave), [WaveSize::Wave32, WaveSize::Wave64]);
         caption(ui, "target", "Target");
