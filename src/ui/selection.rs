@@ -31,14 +31,15 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// The selected event's program in the selected stage, or else in its last.
+    /// The selected event's program in the selected stage, or else the one that is refused, or else its last.
     pub fn program(&self, journal: &Journal) -> Option<ProgramId> {
         if journal.is_of_dumps() {
             return Some(self.dump.unwrap_or(ProgramId(0)));
         }
         let programs = journal.outcome(self.event)?.programs.into_iter().flatten();
         let in_stage = |&program: &ProgramId| journal.program(program).map(|record| record.stage) == self.stage;
-        programs.clone().find(in_stage).or(programs.last())
+        let refused = journal.refusals.at(self.event).find_map(|refused| refused.program);
+        programs.clone().find(in_stage).or(refused).or(programs.last())
     }
 
     /// The selected instruction, while its program is the one shown.

@@ -153,10 +153,11 @@ fn residency_gives_the_same_counts_as_json_and_as_csv() {
     );
     assert_eq!(json!([findings["rounds"][1]["policy"], findings["rounds"][1]["rounds"]]), json!(["per_pipeline", 2]));
     let csv = folder.run("residency sample.pm4log --csv").stdout;
-    let heading = "policy,texture_uploads,uploaded_bytes,pipeline_builds,texture_drains,pipeline_drains,device_waits";
+    let heading =
+        "policy,texture_uploads,uploaded_bytes,pipeline_builds,texture_drains,pipeline_drains,device_waits,peak_bytes";
     assert_eq!(
         csv.lines().take(4).collect::<Vec<_>>(),
-        [heading, "keep,0,0,1,0,0,0", "per_pipeline,0,0,1,0,0,0", "lru,0,0,1,0,0,0"]
+        [heading, "keep,0,0,1,0,0,0,0", "per_pipeline,0,0,1,0,0,0,0", "lru,0,0,1,0,0,0,0"]
     );
 }
 

@@ -52,6 +52,14 @@ fn the_limit_and_sharing_decide_the_exit_status() {
 }
 
 #[test]
+fn identical_dumps_count_once_in_the_census() {
+    let folder = folder(&[("a.hex", SHARED), ("b.hex", TRAP), ("c.hex", TRAP)]);
+    let (status, out, _) = run(folder.path(), "shader . --census --json");
+    let census = &objects(&out)[0];
+    assert_eq!((status, &census["programs"], &census["identical"]), (1, &json!(2), &json!(1)));
+}
+
+#[test]
 fn disassembly_covers_the_whole_file_but_only_reachable_words_count() {
     let folder = folder(&[("a.hex", "bf810000 bf800001 ffffffff"), ("b.hex", "ffffffff bf810000")]);
     assert_eq!(
@@ -79,7 +87,7 @@ fn our_own_opcode_list_gives_our_own_census() {
     let ours = run(folder.path(), "shader . --census --json");
     assert_eq!(ours, run(folder.path(), "shader . --supported ours.list --json"));
     let blocker = json!({"cause": "s_trap", "programs": 1, "only_blocker_of": 1, "uses": 0, "clear_after": 2});
-    assert_eq!(objects(&ours.1), [json!({"programs": 2, "clear": 1, "blockers": [blocker]})]);
+    assert_eq!(objects(&ours.1), [json!({"programs": 2, "clear": 1, "blockers": [blocker], "identical": 0})]);
 }
 
 #[test]

@@ -101,7 +101,9 @@ impl Files {
     pub(super) fn offer_recovery(&mut self, draft: Draft, ctx: &egui::Context, bench: &mut Workbench) {
         let document = draft.document();
         let (name, notes) = (opening::title(&document), counted(document.annotations().notes.len(), "note"));
-        let text = format!("Wavelens ended before {name} was saved. The autosave has {notes}.");
+        let has_notes = !document.annotations().notes.is_empty();
+        let work = if has_notes { &notes } else { "no notes, but other changes" };
+        let text = format!("Wavelens ended before {name} was saved. The autosave has {work}.");
         match ask(ctx, "Recover unsaved work?", &text, [Some("Recover"), Some("Delete it"), Some("Ask next time")]) {
             None => return self.recovery = Some(draft),
             Some(DialogButton::First) => {

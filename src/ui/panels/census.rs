@@ -59,8 +59,7 @@ impl Panel for CensusPanel {
         ));
         widgets::toolbar(ui, |ui| {
             let text = format!("{} of {} clear", census.clear, format::counted(census.programs, "program"));
-            // A gauge turns amber at its limit, and here that is the good case.
-            widgets::gauge(ui, Tone::Good, census.clear as u64, census.programs as u64 + 1, &text);
+            widgets::gauge(ui, Tone::Good, census.clear as u64, census.programs as u64, &text);
             self.choose_list(ui, cx);
             self.table.controls(ui, cx, &rows);
         });

@@ -91,13 +91,13 @@ pub fn badge(ui: &mut Ui, tone: Tone, text: impl Into<String>) -> Response {
     response
 }
 
-/// A bar that fills towards a limit, and turns amber when the limit is reached.
+/// A bar that fills towards a limit, and turns amber when the limit is reached, unless it counts something good.
 pub fn gauge(ui: &mut Ui, tone: Tone, used: u64, limit: u64, text: &str) -> Response {
     let palette = Palette::of(ui);
     let label = ui.label(theme::bold(text).color(palette.strong));
     let (rect, response) = ui.allocate_exact_size(vec2(150.0, 8.0), Sense::hover());
     let filled = (used as f32 / limit.max(1) as f32).min(1.0) * rect.width();
-    let colour = palette.tone(if used >= limit { Tone::Warning } else { tone });
+    let colour = palette.tone(if used >= limit && tone != Tone::Good { Tone::Warning } else { tone });
     ui.painter().rect_filled(rect, RADIUS, palette.border);
     if used > 0 {
         ui.painter().rect_filled(Rect::from_min_size(rect.min, vec2(filled.max(3.0), rect.height())), RADIUS, colour);
