@@ -62,9 +62,7 @@ fn expansion(state: &DrawState, vertex: &Lifted, pixel: &Lifted) -> Result<Expan
     let is_primitive_form = vertex.form() == Form::Primitive;
     Ok(match state.primitive.list() {
         Primitive::Points | Primitive::Lines if is_primitive_form => {
-            let message = "the program works on whole points or lines, which the host's vertex stage cannot";
-            let next_step = "Step the vertex program in the debugger.";
-            return Err(Refusal::new(RefusalKind::UnsupportedStage, message, next_step).in_stage(Stage::Vertex));
+            return Err(in_groups("works on whole points or lines, which the host's vertex stage cannot"));
         }
         Primitive::Points => Expansion::Points,
         Primitive::Rectangles => Expansion::Rectangles,
@@ -73,6 +71,12 @@ fn expansion(state: &DrawState, vertex: &Lifted, pixel: &Lifted) -> Result<Expan
         _ if is_primitive_form || pixel.needs_vertices() => Expansion::Triangles,
         _ => Expansion::None,
     })
+}
+
+/// The refusal after which the draw goes through the geometry engine instead.
+pub fn in_groups(why: &str) -> Refusal {
+    let next_step = "Step the vertex program in the debugger.";
+    Refusal::new(RefusalKind::UnsupportedStage, format!("the program {why}"), next_step).in_stage(Stage::Vertex)
 }
 
 fn sample_link(state: &DrawState) -> SampleLink {

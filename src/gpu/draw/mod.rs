@@ -79,6 +79,10 @@ impl RenderPlan {
         let depth = DepthMapping::new(state, stages[1].lifted.reads_depth(), &mut report.notes);
         let [vertex, pixel] = &mut stages;
         let mut link = link::draw_link(state, targets, &depth, &vertex.lifted, pixel, host_clips)?;
+        let repeats_vertices = link.expansion != Expansion::None || state.raster.clip_rectangles.is_some() || split::is_needed(state);
+        if repeats_vertices && stages[0].lifted.has_atomics() {
+            return Err(link::in_groups("has atomics, and the host's vertex stage would run it several times for a vertex").into());
+        }
         link.early_tests =
             early_tests::are_needed(&planner.library.device, state, &link, &stages[1].lifted, &mut report.notes);
         let mut fixed = fixed::fixed_state(&planner.library.device, state, targets, &depth, &mut report.notes)?;
@@ -110,9 +114,6 @@ impl RenderPlan {
             index_format: None,
         };
         let scissors = scissors::scissors(state, targets.drawable);
-        if (expansion != Expansion::None || scissors.len() > 1) && self.stages[0].lifted.has_atomics() {
-            notes.push("the vertex program does its atomics several times for each vertex".into());
-        }
         let counts_for = cx.batch.occlusion.counts_for(state.counts_samples);
         let work = RenderWork { targets, geometry, instances: call.instances, dynamic, scissors, counts_for };
         Ok((viewport::uniforms(state, extent, &depth), work))
