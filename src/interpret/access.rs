@@ -6,7 +6,7 @@ use super::atomic::updated;
 use super::execute::{Execution, LaneValues, NOTHING};
 use super::{AccessKind, MemoryAccess, Space, TexelPosition};
 use crate::capture::Address;
-use crate::isa::micro::{AccessWidth, AtomicOp, BufferAddress, MemoryOperand, Value};
+use crate::isa::micro::{AccessWidth, Aperture, AtomicOp, BufferAddress, MemoryOperand, Value};
 use crate::pm4::{Bounds, BufferDescriptor, Format, Select};
 use crate::refusal::Refusal;
 
@@ -68,6 +68,11 @@ impl Execution<'_, '_> {
                 let buffer = BufferDescriptor::decode(descriptor.map(word));
                 let index = index.map_or(0, word).wrapping_add(if buffer.add_lane { lane as u32 } else { 0 });
                 guest(in_buffer(&buffer, index, word(offset).wrapping_add(skipped), word(scalar_offset), bytes))
+            }
+            MemoryOperand::Global([low, high])
+                if let Some(aperture) = Aperture::ALL.into_iter().find(|it| it.high_word() == word(high)) =>
+            {
+                return self.locate(&aperture.operand(low), lane, skipped, bytes);
             }
             MemoryOperand::Global(address) => guest((Address::new(join(&address.map(word))) + skipped.into(), true)),
             MemoryOperand::Scratch(offset) => local(Space::Scratch, word(offset), self.environment.scratch_bytes),

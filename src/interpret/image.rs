@@ -30,7 +30,15 @@ impl ImageLayout {
     /// Width, height, and depth or the view's layers.
     pub fn extent(&self, level: u32) -> [u32; 3] {
         let [width, height, depth] = self.layout.surface().level_extent(self.image.base_level.saturating_add(level));
-        [width, height, if self.is_3d() { depth } else { self.image.last_layer - self.image.base_layer + 1 }]
+        [
+            width,
+            height,
+            if self.is_3d() {
+                depth.saturating_sub(self.image.base_layer).max(1)
+            } else {
+                self.image.last_layer - self.image.base_layer + 1
+            },
+        ]
     }
 
     /// The element that holds a texel.

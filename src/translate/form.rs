@@ -57,7 +57,8 @@ pub fn choose(lowered: &LoweredProgram, launch: &LaunchState) -> Result<ChosenFo
     if launch.inputs.group_size().is_some() {
         let graph = lift(lowered, launch, LaneModel::Shared);
         let is_one_wave = launch.inputs.threads() <= lowered.setup.wave.lanes();
-        let lds_without_barrier = lowered.find(Op::uses_lds).filter(|_| is_one_wave || !lowered.has_barrier());
+        let may_use_lds = |op: &Op| op.uses_lds() || lowered.has_apertures && op.global_address().is_some();
+        let lds_without_barrier = lowered.find(may_use_lds).filter(|_| is_one_wave || !lowered.has_barrier());
         let lds_without_barrier =
             lds_without_barrier.map(|offset| (offset, "relies on its lanes running in lockstep to share LDS"));
         let skipped = || wave_wide::find(lowered, &graph, |found| found == Use::DivergentScalar);

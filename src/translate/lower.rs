@@ -27,6 +27,8 @@ pub struct LoweredProgram {
     pub flow: Flow,
     pub has_atomics: bool,
     pub stores_to_images: bool,
+    /// A global address may lie in LDS or in scratch memory.
+    pub has_apertures: bool,
     /// Where exports and messages go, if the program runs in whole groups.
     pub outputs: Option<ThreadOutputs>,
 }
@@ -67,6 +69,7 @@ impl LoweredProgram {
         let mut lowered = Self {
             has_atomics: body.ops().iter().any(is_atomic),
             outputs: if let Inputs::Group(group) = inputs { Some(ThreadOutputs::new(program, group)) } else { None },
+            has_apertures: program.reachable().any(semantics::finds_aperture),
             stores_to_images: body.ops().iter().any(|op| matches!(op, Op::Image(_)) && has_side_effect(op)),
             setup: program.setup,
             flow: Flow::new(&exits),

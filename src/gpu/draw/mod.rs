@@ -79,9 +79,13 @@ impl RenderPlan {
         let depth = DepthMapping::new(state, stages[1].lifted.reads_depth(), &mut report.notes);
         let [vertex, pixel] = &mut stages;
         let mut link = link::draw_link(state, targets, &depth, &vertex.lifted, pixel, host_clips)?;
-        let repeats_vertices = link.expansion != Expansion::None || state.raster.clip_rectangles.is_some() || split::is_needed(state);
+        let repeats_vertices =
+            link.expansion != Expansion::None || state.raster.clip_rectangles.is_some() || split::is_needed(state);
         if repeats_vertices && stages[0].lifted.has_atomics() {
-            return Err(link::in_groups("has atomics, and the host's vertex stage would run it several times for a vertex").into());
+            return Err(link::in_groups(
+                "has atomics, and the host's vertex stage would run it several times for a vertex",
+            )
+            .into());
         }
         link.early_tests =
             early_tests::are_needed(&planner.library.device, state, &link, &stages[1].lifted, &mut report.notes);

@@ -67,6 +67,12 @@ impl ImageView {
         if (surface.dimension == SurfaceDimension::D3) != (dimension == ViewDimension::D3) {
             return Err(unsupported("is read with the coordinates of another kind of image".into()));
         }
+        if dimension == ViewDimension::D3 && image.base_layer > 0 {
+            return Err(unsupported(format!(
+                "is a volume in {} that starts at slice {}",
+                surface.format, image.base_layer
+            )));
+        }
         if let Some(sampler) = sampler {
             surface.format = sampler.reads_as(surface.format);
         }

@@ -214,3 +214,27 @@ impl ImageAccess {
         }
     }
 }
+
+/// The 4 GiB of addresses through which a flat access reaches LDS or scratch memory. A capture does not say where they
+/// lie, so they lie where Linux puts them, which no guest address can.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aperture {
+    Shared = 0x1_0000,
+    Private = 0x2_0000,
+}
+
+impl Aperture {
+    pub const ALL: [Self; 2] = [Self::Shared, Self::Private];
+
+    /// The high word of each of its addresses.
+    pub const fn high_word(self) -> u32 {
+        self as u32
+    }
+
+    pub const fn operand(self, offset: Value) -> MemoryOperand {
+        match self {
+            Self::Shared => MemoryOperand::Lds(offset),
+            Self::Private => MemoryOperand::Scratch(offset),
+        }
+    }
+}

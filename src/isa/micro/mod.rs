@@ -14,7 +14,8 @@ mod memory;
 
 pub use arithmetic::{Binary, Ternary, Type, Unary};
 pub use memory::{
-    AccessWidth, AtomicOp, BufferAddress, CoordinateDim, ImageAccess, ImageAction, Lod, MemoryOperand, Sampling,
+    AccessWidth, Aperture, AtomicOp, BufferAddress, CoordinateDim, ImageAccess, ImageAction, Lod, MemoryOperand,
+    Sampling,
 };
 
 pub use super::ExportTarget;
@@ -248,6 +249,15 @@ impl Body {
 }
 
 impl Op {
+    pub const fn global_address(&self) -> Option<[Value; 2]> {
+        match *self {
+            Self::Load { place: MemoryOperand::Global(address), .. }
+            | Self::Store { place: MemoryOperand::Global(address), .. }
+            | Self::Atomic { place: MemoryOperand::Global(address), .. } => Some(address),
+            _ => None,
+        }
+    }
+
     pub const fn uses_lds(&self) -> bool {
         matches!(
             self,

@@ -56,9 +56,8 @@ pub fn lower(instruction: &Instruction, wave: WaveSize, mode: Mode, body: &mut B
     let rule = rule(instruction.opcode).ok_or_else(|| why_not(instruction.opcode))?;
     for source in &instruction.sources {
         match source.location {
-            Location::Special(Special::Scc | Special::Vccz | Special::Execz) => {}
             Location::Special(Special::LdsDirect) => return Err(Unsupported("lds_direct operands are not modelled")),
-            Location::Special(_) => return Err(Unsupported("apertures and wave ids are not in a capture")),
+            Location::Special(Special::PopsExitingWaveId) => return Err(Unsupported("wave ids are not in a capture")),
             _ => {}
         }
     }
@@ -104,11 +103,20 @@ fn find_rule(opcode: Opcode) -> Option<LowerFn> {
     families.iter().find_map(|family| family(opcode))
 }
 
+/// Whether the instruction finds out where an aperture lies. Only a program that does can have pointers into one.
+pub fn finds_aperture(instruction: &Instruction) -> bool {
+    use Special::*;
+    let is_aperture =
+        |location| matches!(location, Location::Special(SharedBase | SharedLimit | PrivateBase | PrivateLimit));
+    instruction.sources.iter().any(|source| is_aperture(source.location))
+        || mode::register_read(instruction) == Some(mode::SH_MEM_BASES)
+}
+
 /// How an instruction's result may differ from the hardware's: a clause that can follow its mnemonic.
 pub fn inexact(instruction: &Instruction) -> Option<&'static str> {
     use Opcode::*;
     Some(match instruction.opcode {
-        SGetregB32 if mode::reads_mode(instruction) => return None,
+        SGetregB32 if matches!(mode::register_read(instruction), Some(mode::MODE | mode::SH_MEM_BASES)) => return None,
         SGetregB32 => "reads a hardware register: a clock is the instruction's offset, and any other is 0",
         SMemtime | SMemrealtime => "reads a clock, which is the instruction's offset",
         DsOrderedCount => "counts waves in the order that the host runs them",

@@ -3,11 +3,12 @@
 use super::floats::Floats;
 use super::memory::WRONG_FIELDS;
 use super::{LowerFn, LowerResult, Lowering, Unsupported, plain};
-use crate::isa::micro::{Op, Unary, Value};
+use crate::isa::micro::{Aperture, Op, Unary, Value};
 use crate::isa::{Fields, Instruction, Opcode, OutputModifier};
 use crate::pm4::Mode;
 
-const MODE: u32 = 1;
+pub(super) const MODE: u32 = 1;
+pub(super) const SH_MEM_BASES: u32 = 15;
 
 pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
     use Opcode::*;
@@ -35,8 +36,11 @@ fn set_field(mask: u32) -> LowerFn {
     })
 }
 
-pub(super) fn reads_mode(instruction: &Instruction) -> bool {
-    matches!(instruction.fields, Fields::Immediate(field) if u32::from(field) & 63 == MODE)
+pub(super) fn register_read(instruction: &Instruction) -> Option<u32> {
+    match (instruction.opcode, &instruction.fields) {
+        (Opcode::SGetregB32, &Fields::Immediate(field)) => Some(u32::from(field) & 63),
+        _ => None,
+    }
 }
 
 /// A capture has no time, so a clock counts the bytes of code. It then rises, and is the same in each replay.
@@ -45,6 +49,7 @@ fn get_register(l: &Lowering) -> LowerResult {
     let field = immediate(l)?;
     let word = match field & 63 {
         MODE => (0..32).map(|bit| 1 << bit).filter(|&bit| l.mode.has(bit)).sum(),
+        SH_MEM_BASES => Aperture::Shared.high_word() | Aperture::Private.high_word() >> 16,
         SHADER_CYCLES => l.instruction.offset.0 & 0xf_ffff,
         _ => 0,
     };

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::emit::Sign;
 use super::wide::WordPair;
 use super::{LowerFn, Lowering, always};
-use crate::isa::micro::{Binary, Half, Op, Unary, Value};
+use crate::isa::micro::{Aperture, Binary, Half, Op, Unary, Value};
 use crate::isa::{
     Encoding, Fields, Location, Modifiers, Opcode, Operand, OperandSelect, SdwaUnused, Sgpr, Special, ValueType, Vgpr,
 };
@@ -108,6 +108,13 @@ impl Lowering<'_> {
             Location::Special(Special::Scc) if n == 0 => self.count(self.scc()),
             Location::Special(Special::Vccz) if n == 0 => self.count(self.mask_is_zero(Sgpr::VCC_LO)),
             Location::Special(Special::Execz) if n == 0 => self.count(self.mask_is_zero(Sgpr::EXEC_LO)),
+            Location::Special(Special::SharedBase | Special::SharedLimit) if n == 1 => {
+                self.constant(Aperture::Shared.high_word())
+            }
+            Location::Special(Special::PrivateBase | Special::PrivateLimit) if n == 1 => {
+                self.constant(Aperture::Private.high_word())
+            }
+            Location::Special(Special::SharedLimit | Special::PrivateLimit) => self.constant(u32::MAX),
             _ => self
                 .constant(operand.constant().and_then(|bits| bits.checked_shr(32 * u32::from(n))).unwrap_or(0) as u32),
         }

@@ -7,20 +7,20 @@ use crate::pm4::field::*;
 use crate::pm4::{Register, Registers};
 use crate::refusal::Refusal;
 
-const MAX_SAMPLES: usize = 8;
+const MAX_SAMPLES: usize = 16;
 /// The registers with the sample positions of one pixel of a quad.
 const WORDS_FOR_A_PIXEL: u32 = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Multisample {
-    /// Of the targets that the draw uses.
+    /// Of the targets that the draw uses, or of the rasteriser if there are none.
     pub count: u32,
     /// The sample that this state rasterises.
     pub current: u32,
     /// From the pixel's centre, in 16ths of a pixel.
     offsets: [[i8; 2]; MAX_SAMPLES],
     /// A bit for each sample that may be written.
-    pub mask: u8,
+    pub mask: u16,
     /// The pixel program runs for each sample, and its attributes are the sample's.
     pub shades_samples: bool,
     pub position_at_sample: bool,
@@ -37,25 +37,26 @@ impl Multisample {
         let colour = state.colour.iter().flatten().filter(|target| target.write_mask != 0).map(|target| target.surface);
         let depth = state.depth.and_then(|target| target.depth.or(target.stencil)).filter(|_| !resolves);
         let mut counts = colour.chain(depth).map(|surface| surface.samples);
-        let count = counts.next().unwrap_or(1);
+        let is_on = registers.flag(PA_SC_MODE_CNTL_0::MSAA_ENABLE) && registers.flag(PA_SC_AA_CONFIG::MSAA_NUM_SAMPLES);
+        let has_targets = state.depth.is_some() || state.colour.iter().any(Option::is_some);
+        let without_targets =
+            if is_on && !has_targets { 1 << registers.field(PA_SC_AA_CONFIG::MSAA_NUM_SAMPLES).min(4) } else { 1 };
+        let count = counts.next().unwrap_or(without_targets);
         if let Some(other) = counts.find(|&other| other != count) {
             return Err(unsupported(format_args!("targets of {count} and of {other} samples")));
         }
-        let mask = registers.field(PA_SC_AA_MASK_X0Y0_X1Y0::AA_MASK_X0Y0) as u8;
+        let mask = registers.field(PA_SC_AA_MASK_X0Y0_X1Y0::AA_MASK_X0Y0) as u16;
         let alpha_to_coverage = registers.flag(DB_ALPHA_TO_MASK::ALPHA_TO_MASK_ENABLE)
             && !registers.flag(DB_SHADER_CONTROL::ALPHA_TO_MASK_DISABLE);
         let rows_differ =
             (registers.field(PA_SC_AA_MASK_X0Y1_X1Y1::AA_MASK_X0Y1) ^ u32::from(mask)) & ((1 << count) - 1) != 0;
         let note = rows_differ.then_some("all pixels take the sample mask of a quad's first row");
         let plain = Self { count, mask, alpha_to_coverage, resolves, note, ..Self::default() };
-        if count == 1
-            || !registers.flag(PA_SC_MODE_CNTL_0::MSAA_ENABLE)
-            || !registers.flag(PA_SC_AA_CONFIG::MSAA_NUM_SAMPLES)
-        {
+        if count == 1 || !is_on {
             return Ok(plain);
         }
         let of_pixel = |pixel: u32| {
-            let words: [u32; 2] =
+            let words: [u32; WORDS_FOR_A_PIXEL as usize] =
                 registers.array(Register::PA_SC_AA_SAMPLE_LOCS_PIXEL_X0Y0_0.plus(pixel * WORDS_FOR_A_PIXEL));
             let bytes: [i8; MAX_SAMPLES] = bytemuck::cast(words);
             std::array::from_fn(|n| if n < count as usize { [bytes[n] << 4 >> 4, bytes[n] >> 4] } else { [0; 2] })

@@ -51,3 +51,17 @@ fn a_loop_reads_another_image_in_each_trip_and_stores_once() {
     scene.dispatch([1; 3]);
     assert_eq!(scene.replay().memory::<u32>(sum, 1), [100]);
 }
+
+#[test]
+fn a_view_of_a_volume_starts_at_its_first_slice() {
+    let mut scene = Scene::new();
+    let volume = Surface { dimension: SurfaceDimension::D3, slices: 3, ..shape(FLOAT, 1, 1) };
+    let mut image = descriptors::image(&scene.texture(volume, &[bytes(&[10.0f32, 20.0, 30.0])]), ImageKind::D3);
+    let (first_slice, names_slices) = (1 << 16, 1);
+    (image[4], image[5]) = (image[4] | first_slice, names_slices);
+    let target = scene.target(FLOAT, 2, 1);
+    let load = "v_mov_b32 v4, 0; v_mov_b32 v5, 0; v_cvt_u32_f32 v6, v2; image_load v[8:11], v[4:6], s[0:7] dmask:0xf dim:SQ_RSRC_IMG_3D unorm";
+    scene.pixel_program(&format!("{load}; {EXPORT}"), &image);
+    scene.draw_quad();
+    assert_eq!(scene.replay().reds(&target), [20.0, 30.0]);
+}

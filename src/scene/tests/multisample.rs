@@ -96,6 +96,20 @@ fn a_load_names_its_sample() {
 }
 
 #[test]
+fn without_targets_the_rasteriser_has_its_own_samples() {
+    let mut scene = Scene::new();
+    let queries = scene.allocate(32);
+    four_samples(&mut scene);
+    scene.unbind_colour(0);
+    scene.set_field(DB_COUNT_CONTROL::ZPASS_ENABLE, 1);
+    scene.event_write(ZPASS_DONE, queries);
+    draw_most(&mut scene);
+    scene.event_write(ZPASS_DONE, queries + 8);
+    let counts = scene.replay().memory::<u64>(queries, 4);
+    assert_eq!(counts[1] - counts[0] + (counts[3] - counts[2]), 7);
+}
+
+#[test]
 fn an_occlusion_query_counts_samples_and_can_be_a_predicate() {
     const SET_PREDICATION: u8 = 0x20;
     let mut scene = Scene::new();

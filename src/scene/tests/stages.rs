@@ -210,3 +210,17 @@ fn stream_out_keeps_the_primitives_that_fit_and_a_draw_takes_their_number() {
     assert_eq!(replayed.memory::<u64>(counts, 3), [1 << 63 | 4, 1 << 63 | 3, 12]);
     assert_eq!(replayed.reds(&target)[..4], [1.0, 1.0, 1.0, 0.0]);
 }
+
+#[test]
+fn a_point_does_its_vertex_atomics_once() {
+    let (mut scene, target) = scene_with_target();
+    let counter = scene.allocate(4);
+    let count = "v_mov_b32 v22, 1; buffer_atomic_add v22, off, s[0:3], 0; v_mov_b32 v20, v0; v_mov_b32 v21, 0";
+    scene.legacy_vertex_program(&format!("{count}\n{EXPORT_PIXEL}"), &descriptors::raw(counter, 4));
+    scene.draw(Primitive::Points, 3);
+    let mut replayed = scene.replay();
+    assert_eq!(
+        (replayed.memory::<u32>(counter, 1), &replayed.reds(&target)[..4]),
+        (vec![3], &[1.0, 1.0, 1.0, 0.0][..])
+    );
+}

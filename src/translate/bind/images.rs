@@ -54,8 +54,12 @@ impl Binder {
             let at_site = |refusal: Refusal| refusal.at(site.first_use);
             let sampler_words = site.sampler.map(|sampler| self.words(self.sites.samplers[sampler], uniform_values));
             let image = bindings.image(self.words(site.descriptor, uniform_values), sampler_words).map_err(at_site)?;
-            let unbound = image
-                .filter(|image| excess > 0 && site.dimension != CoordinateDim::Cube && has_separate_channels(image));
+            // wgpu has no view of some of a volume's slices.
+            let is_unbound =
+                |image: &ImageDescriptor| excess > 0 || image.kind == Some(ImageKind::D3) && image.base_layer > 0;
+            let unbound = image.filter(|image| {
+                is_unbound(image) && site.dimension != CoordinateDim::Cube && has_separate_channels(image)
+            });
             let index = site.sampler.map(|sampler| merged[sampler]);
             let sampler = index.map(|index| bindings.resources.samplers[index]);
             let mut variant = texture_variant(site, image.as_ref(), sampler.as_ref(), by_texel || unbound.is_some());
@@ -67,7 +71,7 @@ impl Binder {
             (variant.backing, variant.sampler) =
                 (TextureBacking::Bound(bindings.resources.textures.len()), index.unwrap_or(0));
             if let Some(image) = unbound {
-                excess -= 1;
+                excess = excess.saturating_sub(1);
                 record.level_records = self.layout.words + bindings.levels.len() as u32 * StoredRecord::<u32>::WORDS;
                 for level in (image.base_level..).take(record.levels as usize) {
                     let Some((range, record, stored)) =
@@ -156,7 +160,11 @@ fn level_in_memory(
     bindings.resources.levels_in_memory.push(ImageDescriptor { base_level: level, last_level: level, ..*image });
     let addressing = layout.level_addressing(level);
     let [width, height, depth] = addressing.extent;
-    let slices = if image.kind == Some(ImageKind::D3) { 0..depth } else { image.base_layer..image.last_layer + 1 };
+    let slices = if image.kind == Some(ImageKind::D3) {
+        image.base_layer.min(depth - 1)..depth
+    } else {
+        image.base_layer..image.last_layer + 1
+    };
     let range = addressing.range(slices.clone());
     let (address, bytes) = (layout.start() + range.start, range.end - range.start);
     if bytes > u32::MAX.into() {
@@ -255,7 +263,7 @@ fn texture_record(
         width: shrunk(image.width),
         height: shrunk(image.height),
         slices: if image.kind == Some(ImageKind::D3) {
-            shrunk(image.depth)
+            shrunk(image.depth).saturating_sub(image.base_layer).max(1)
         } else {
             image.last_layer - image.base_layer + 1
         },

@@ -4,6 +4,7 @@
 use std::mem::offset_of;
 
 use super::Lifter;
+use super::alternatives::Alternatives;
 use crate::isa::micro::{
     AccessWidth, AtomicOp, Binary, ImageAccess, ImageAction, MemoryOperand, Op, Sampling, Type, Value,
 };
@@ -12,14 +13,6 @@ use crate::translate::choices::{self, DescriptorPair, Request};
 use crate::translate::graph::{Graph, Node};
 
 const MAX_LEVELS: u32 = 16;
-
-/// The accesses that stand for one, each with the condition under which it is the right one.
-#[derive(Default)]
-pub struct Alternatives {
-    accesses: Vec<(Value, Value)>,
-    /// The result if none is. It is not a constant, so what depends on it is never taken to be draw-uniform.
-    otherwise: Option<Value>,
-}
 
 fn pair_of(access: &mut ImageAccess) -> impl Iterator<Item = &mut Value> {
     let sampler: &mut [Value] = match &mut access.action {
@@ -52,23 +45,7 @@ impl Lifter<'_> {
                 found.otherwise = Some(self.request(site, &words, is_lacking));
             }
         }
-        if let ([(Graph::TRUE, only)], None) = (&found.accesses[..], found.otherwise) {
-            return *only;
-        }
-        // Any of the new nodes can name the whole access, since only its words are used.
-        let name = found.otherwise.or(found.accesses.last().map(|it| it.1)).unwrap_or(Graph::UNDEFINED);
-        self.alternatives.insert(name, found);
-        name
-    }
-
-    /// A word of the result of [`Self::image`], if that had alternatives.
-    pub(super) fn chosen_word(&mut self, result: Value, word: u8) -> Option<Value> {
-        let found = self.alternatives.get(&result)?;
-        let otherwise = found.otherwise.map_or(Graph::ZERO, |load| self.build.extract(load, 0));
-        Some(found.accesses.iter().fold(otherwise, |others, &(is_right, access)| {
-            let own = self.build.extract(access, word);
-            self.build.select(is_right, own, others)
-        }))
+        self.name_alternatives(found)
     }
 
     /// The number of the current instruction among those that choose. One past the limit is refused later.

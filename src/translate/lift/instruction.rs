@@ -207,6 +207,9 @@ impl Lifter<'_> {
         }
         match op {
             Op::Image(access) => self.image(*access, guard, lane),
+            op if let Some(address) = op.global_address().filter(|_| self.lowered.has_apertures) => {
+                self.by_aperture(&op, address, guard, lane)
+            }
             op => self.build.append(Node::Ordered { op, guard, lane: lane as u8 }, Type::Word),
         }
     }

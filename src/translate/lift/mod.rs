@@ -1,5 +1,6 @@
 //! Converts registers to SSA values by executing each block symbolically.
 
+mod alternatives;
 mod group;
 mod image_size;
 mod images;
@@ -84,7 +85,7 @@ struct Lifter<'a> {
     active: Option<([Value; 2], Vec<Value>)>,
     /// The values of the current instruction's operations, lane by lane.
     results: Vec<Value>,
-    alternatives: FxHashMap<Value, images::Alternatives>,
+    alternatives: FxHashMap<Value, alternatives::Alternatives>,
 }
 
 impl Lifter<'_> {

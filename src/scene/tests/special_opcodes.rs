@@ -1,4 +1,4 @@
-//! The instructions that are replayed with a note, on the device and on the interpreter.
+//! The instructions that seeded operands cannot test, on the device and on the interpreter.
 
 use super::*;
 use crate::capture::EventId;
@@ -7,14 +7,16 @@ use crate::isa::Vgpr;
 use crate::replay::query::DebuggerQuery;
 
 /// Runs `body` in four lanes, with `user_data` from s4. Returns v20 to v23 of each, on which both back ends must agree.
+/// There must be a note with the words of `note`, or none if it is empty.
 fn results(mut scene: Scene, body: &str, user_data: &[u32], note: &str) -> Vec<[u32; 4]> {
     let out = scene.allocate(64);
     let program =
         format!("{body}\ns_waitcnt 0; v_lshlrev_b32 v0, 4, v0; buffer_store_dwordx4 v[20:23], v0, s[0:3], 0 offen");
     scene.compute_program(&program, WaveSize::Wave32, [4, 1, 1], &[&descriptors::raw(out, 64), user_data].concat());
+    scene.set_bits(Register::COMPUTE_PGM_RSRC2, 1, 1);
     scene.dispatch([1; 3]);
     let mut replayed = scene.replay();
-    assert!(replayed.notes().iter().any(|it| it.contains(note)), "{:?}", replayed.notes());
+    assert_eq!(replayed.notes().iter().any(|it| it.contains(note)), !note.is_empty(), "{:?}", replayed.notes());
     let found = replayed.memory::<[u32; 4]>(out, 4);
     let (debugger, _) = replayed.0.ask(DebuggerQuery(EventId(0), DebugTarget::Workgroup([0; 3]))).unwrap().unwrap();
     let lanes =
@@ -70,4 +72,20 @@ fn a_ray_meets_boxes_in_order_and_triangles_at_their_weights() {
     let [hit, miss] = [found[2], found[3]].map(|words| words.map(f32::from_bits));
     assert_eq!([hit[0], hit[2], hit[3]].map(|numerator| numerator / hit[1]), [4.0, 0.125, 0.25]);
     assert_eq!(miss[..2], [f32::INFINITY, 1.0]);
+}
+
+#[test]
+fn a_flat_address_reaches_lds_scratch_or_memory_by_its_aperture() {
+    let mut scene = Scene::new();
+    let global = scene.upload(&[0u32; 4]);
+    scene.set(Register::COMPUTE_TMPRING_SIZE, 1 << 12 | 1);
+    // Lanes 0 and 3 point into memory, lane 1 into LDS and lane 2 into its scratch memory.
+    let body = "
+        s_mov_b64 s[10:11], src_shared_base; s_getreg_b32 s13, hwreg(HW_REG_SH_MEM_BASES, 0, 16); s_lshl_b32 s13, s13, 16
+        v_lshlrev_b32 v6, 2, v0; v_add_nc_u32 v4, s4, v6; v_mov_b32 v5, s5; v_add_nc_u32 v7, 10, v0
+        v_writelane_b32 v4, 4, 1; v_writelane_b32 v5, s11, 1; v_writelane_b32 v4, 8, 2; v_writelane_b32 v5, s13, 2
+        flat_store_dword v[4:5], v7; s_waitcnt 0; flat_load_dword v20, v[4:5]
+        v_mov_b32 v8, 4; ds_read_b32 v21, v8; v_mov_b32 v8, 8; scratch_load_dword v22, v8, off; global_load_dword v23, v6, s[4:5]";
+    let found = results(scene, body, &pointer(global), "");
+    assert_eq!(found, [[10, 11, 0, 10], [11, 11, 0, 0], [12, 11, 12, 0], [13, 11, 0, 13]]);
 }
