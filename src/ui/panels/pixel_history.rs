@@ -18,7 +18,7 @@ use crate::ui::widgets::viewer::texel_text;
 use crate::ui::widgets::{self, Column, Icon, Table, TableCell, TableContents};
 
 const COLUMNS: [Column; 9] = [
-    Column::new("Event", 78.0),
+    Column::new("Event", 92.0),
     Column::new("Fate", 122.0),
     Column::new("Before", 180.0),
     Column::new("After", 180.0),
