@@ -23,8 +23,8 @@ mod tests {
     #[test]
     fn a_window_as_tall_as_the_screen_leaves_room_for_the_bars_around_it() {
         let resized_on = |screen| {
-            let mut input = egui::RawInput::default();
-            input.screen_rect = Some(egui::Rect::from_min_size(egui::Pos2::ZERO, vec2(1280.0, 768.0)));
+            let screen_rect = Some(egui::Rect::from_min_size(egui::Pos2::ZERO, vec2(1280.0, 768.0)));
+            let mut input = egui::RawInput { screen_rect, ..Default::default() };
             input.viewports.entry(egui::ViewportId::ROOT).or_default().monitor_size = Some(screen);
             let mut output = egui::Context::default().run_ui(input, |ui| assert!(fit(ui.ctx())));
             output.textures_delta.clear();

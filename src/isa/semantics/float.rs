@@ -203,11 +203,11 @@ fn division_fixup(f: &Floats, quotient: Value, denominator: Value, numerator: Va
     let cases = [
         (f.is_nan(numerator), f.quieted(numerator)),
         (f.is_nan(denominator), f.quieted(denominator)),
-        (f.and(infinite, zero), f.from_top_word(f.constant(1 << 31 | f.infinity() | f.quiet_bit()))),
-        (infinite, f.from_top_word(f.or(sign, f.infinity()))),
-        (f.or(zero, f.less(f.pick(150, 1075), spread)), f.from_top_word(sign)),
+        (f.and(infinite, zero), f.double_with_top(f.constant(1 << 31 | f.infinity() | f.quiet_bit()))),
+        (infinite, f.double_with_top(f.or(sign, f.infinity()))),
+        (f.or(zero, f.less(f.pick(150, 1075), spread)), f.double_with_top(sign)),
         // Finite operands leave a NaN only where the iteration overflowed.
-        (f.is_nan(quotient), f.from_top_word(f.or(sign, f.infinity()))),
+        (f.is_nan(quotient), f.double_with_top(f.or(sign, f.infinity()))),
     ];
     let signed = f.with_top(quotient, f.or(sign, f.and(f.top(quotient), 0x7fff_ffff)));
     cases.into_iter().rfold(signed, |later, (case, result)| f.select(case, result, later))

@@ -164,7 +164,7 @@ impl Floats<'_, '_> {
     }
 
     /// The number whose top word this is, and whose other bits are 0.
-    pub fn from_top_word(&self, top: Value) -> Value {
+    pub fn double_with_top(&self, top: Value) -> Value {
         if self.is_double() { self.binary(Binary::DFromWords, self.constant(0), top) } else { top }
     }
 
@@ -204,7 +204,7 @@ impl Floats<'_, '_> {
 
     /// Returns 2 to the power `n`, which must be the exponent of a normal number.
     pub fn two_to_the(&self, n: Value) -> Value {
-        self.from_top_word(self.shl(self.add(n, self.bias()), self.exponent_shift()))
+        self.double_with_top(self.shl(self.add(n, self.bias()), self.exponent_shift()))
     }
 
     /// `a` times two to the `n`. Three factors span the range from the least denormal to infinity.

@@ -101,7 +101,7 @@ impl Floats<'_, '_> {
         if self.is_half() {
             self.select(self.equal(self.and(a, 0x7c00), 0), self.and(a, 0x8000), a)
         } else if self.is_double() {
-            self.select(self.equal(self.exponent(a), 0), self.from_top_word(self.and(self.top(a), 1 << 31)), a)
+            self.select(self.equal(self.exponent(a), 0), self.double_with_top(self.and(self.top(a), 1 << 31)), a)
         } else {
             self.unary(Unary::FFlush, a)
         }

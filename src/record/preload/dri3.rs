@@ -149,8 +149,8 @@ macro_rules! pixmap_from_buffers {
             descriptors: *const c_int,
         ) -> Cookie {
             // SAFETY: there is a descriptor for each plane, and the caller gives them up.
-            let owned: Vec<_> =
-                (0..planes.into()).filter_map(|at| unsafe { native::own(descriptors.add(at).read()) }).collect();
+            let own = |at| unsafe { native::own(descriptors.add(at).read()) };
+            let owned: Vec<_> = (0..planes.into()).filter_map(own).collect();
             let buffer =
                 kernel::with_buffers(|buffers| buffers.id(buffers.import(owned.first()?.as_raw_fd()).ok()?).ok());
             let buffer = buffer.filter(|_| modifier == LINEAR_MODIFIER && bits_per_pixel >= 8 && stride > 0);

@@ -34,7 +34,7 @@ enum Next {
     Walk(&'static Walkthrough),
     Path(PathBuf),
     /// The followed file, whose writer has started it again.
-    NextRun(PathBuf),
+    Restarted(PathBuf),
     Quit,
 }
 
@@ -189,7 +189,7 @@ impl Files {
         let names_events = document.has_annotations() || document.session().setup.hidden != Default::default();
         if self.writing.is_some() {
             self.after_saving = Some(next);
-        } else if document.is_unsaved() && (names_events || !matches!(next, Next::NextRun(_))) {
+        } else if document.is_unsaved() && (names_events || !matches!(next, Next::Restarted(_))) {
             self.dialog = Some(Dialog::Unsaved(next));
         } else {
             self.proceed(next, ctx, bench);
@@ -207,7 +207,7 @@ impl Files {
                 Err(error) => fail(bench, format!("Could not open the walk-through: {error}")),
             },
             Next::Path(path) => self.open_path(&path, bench),
-            Next::NextRun(path) => opening::follow_again(&path, bench),
+            Next::Restarted(path) => opening::follow_again(&path, bench),
             Next::Quit => {
                 self.may_quit = true;
                 self.remembered.iter_mut().for_each(Remembered::forget_draft);

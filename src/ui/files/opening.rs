@@ -151,7 +151,7 @@ impl Files {
     pub(super) fn follow_next_run(&mut self, bench: &mut Workbench) {
         let Some(capture) = bench.file.engine.as_ref().map(|engine| engine.capture()) else { return };
         if bench.file.is_live && self.dialog.is_none() && capture.status().was_restarted() {
-            (self.chosen, bench.file.is_live) = (capture.path().map(|path| Next::NextRun(path.to_owned())), false);
+            (self.chosen, bench.file.is_live) = (capture.path().map(|path| Next::Restarted(path.to_owned())), false);
             bench.ctx.request_repaint();
         }
     }

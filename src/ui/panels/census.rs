@@ -25,12 +25,15 @@ const COLUMNS: &[Column] = &[
     Column::new("Example", 160.0),
 ];
 
+/// What a census is taken of: a capture's programs, or the assessments of dumps.
+type Counted = (JournalVersion, Option<ByPointer<Vec<Assessment>>>);
+
 #[derive(Default)]
 pub struct CensusPanel {
     table: Table,
     supported: Option<OpcodeList>,
     prompt: Option<(FilePrompt, ())>,
-    census: Memo<(JournalVersion, Option<ByPointer<Vec<Assessment>>>), Census>,
+    census: Memo<Counted, Census>,
 }
 
 impl Panel for CensusPanel {
