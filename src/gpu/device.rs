@@ -114,6 +114,12 @@ impl Device {
         SHARED.get_or_init(|| Self::open(None).expect("the tests need an adapter")).clone()
     }
 
+    #[cfg(test)]
+    pub fn lose(&self) {
+        self.wgpu.destroy();
+        _ = self.wait(None);
+    }
+
     /// The names of all adapters, best first.
     pub fn adapter_names() -> Vec<String> {
         adapters().iter().map(|adapter| describe(&adapter.get_info())).collect()

@@ -8,7 +8,7 @@ use crate::record::{Hold, HoldAt, HoldState};
 use crate::replay::Journal;
 
 /// The recorder does not wake the window when it holds the program.
-const POLL: Duration = Duration::from_millis(100);
+const POLL: Duration = Duration::from_millis(250);
 
 pub struct RunningProgram {
     hold: Hold,

@@ -27,7 +27,8 @@ fn counters() -> TempDir {
 #[test]
 fn read_backs_are_true_and_the_capture_replays_to_the_pixels_that_the_program_saw() {
     let folder = counters();
-    for mut command in [run, run_on_x11].map(|run| run(&folder, &format!("-o {CAPTURE} -- ./counters 10"))) {
+    let words = format!("-o {CAPTURE} -- ./counters 10");
+    for mut command in [run(&folder, &words), run_on_x11(&folder, &words), run(&folder, &format!("{words} sandbox"))] {
         let output = command.output().unwrap();
         assert_eq!(output.status.code(), Some(42), "{}", said(&output));
         assert_eq!(output.stdout, b"0 55 9\n");

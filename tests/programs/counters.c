@@ -1,11 +1,17 @@
-// An OpenGL ES program for the tests of `run`: counters ROUNDS [hang]
+// An OpenGL ES program for the tests of `run`: counters ROUNDS [hang|sandbox]
 //
 // Each round, a compute shader adds to words of a large buffer, and the program checks them and a fence. It then
 // writes the first word's old value over the GPU's. At the end it draws the words as a colour, and prints the pixel.
 #include <EGL/egl.h>
 #include <GLES3/gl31.h>
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { WORDS = 1 << 22, LAST = WORDS - 1 };
@@ -25,8 +31,18 @@ static GLuint link_program(int count, const GLenum *kinds, const char **sources)
     return program;
 }
 
+// As in a container, or on an older kernel.
+static int forbid_userfaultfd(void) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_userfaultfd, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    return !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) && !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+}
+
 int main(int count, char **arguments) {
-    if (count < 2) return 2;
+    const char *mode = count == 3 ? arguments[2] : "";
+    if (count < 2 || (!strcmp(mode, "sandbox") && !forbid_userfaultfd())) return 2;
     EGLDisplay display = eglGetDisplay(EGL_DEFAULT_DISPLAY);
     EGLint found, wanted[] = {EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RED_SIZE, 8, EGL_NONE};
     EGLConfig config;
@@ -67,7 +83,7 @@ int main(int count, char **arguments) {
     printf("%d %d %d\n", pixel[0], pixel[1], pixel[2]);
     glDrawArrays(GL_TRIANGLES, 0, 3);
     eglSwapBuffers(display, surface);
-    if (count == 3) {
+    if (!strcmp(mode, "hang")) {
         printf("%d\n", getpid());
         fflush(stdout);
         sleep(600);

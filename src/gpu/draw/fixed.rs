@@ -24,6 +24,11 @@ pub fn fixed_state(
     if state.primitive.is_polygons() && state.raster.polygon_mode == PolygonMode::Points && is_sized {
         notes.push("the points that stand for polygons are drawn one pixel wide".into());
     }
+    let is_outlined = state.primitive.is_polygons() && state.raster.polygon_mode != PolygonMode::Fill;
+    // A vertex's edge flag reaches the lane of its primitive through LDS.
+    if is_outlined && state.vertex.lds_bytes > 0 {
+        notes.push("any edge flags that the NGG program exports are ignored".into());
+    }
     let mut colour = SmallVec::new();
     for target in &targets.colour {
         colour.resize(usize::from(target.index), None);

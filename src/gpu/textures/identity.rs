@@ -76,7 +76,9 @@ impl ImageView {
         if let Some(sampler) = sampler {
             surface.format = sampler.reads_as(surface.format);
         }
-        let last_level = image.last_level.max(image.base_level).min(host_levels(&surface) - 1);
+        // A view of a compressed image's blocks has levels past that of a single element, and may begin at one.
+        let top = (host_levels(&surface) - 1).max(image.base_level.min(surface.levels - 1));
+        let last_level = image.last_level.max(image.base_level).min(top);
         let count = image.last_layer - image.base_layer + 1;
         let (width, height) = (surface.width, surface.height);
         if matches!(dimension, ViewDimension::Cube | ViewDimension::CubeArray) && (width != height || count < 6) {
@@ -204,9 +206,10 @@ fn examine(
         matches!(known.state, IdentityState::Hashed { read_back: true, .. } | IdentityState::Rewritten)
             && !cx.memory.ledger.written_by_cpu(span, known.checked)
     });
+    let fits_a_mirror = view.levels.end <= host_levels(&view.surface);
     let (state, texels) = match cx.memory.ledger.last_device_frame(span) {
-        _ if rewritten => (IdentityState::Rewritten, None),
-        Some(frame) if frame == cx.memory.frame => (IdentityState::WrittenIn(frame), None),
+        _ if rewritten && fits_a_mirror => (IdentityState::Rewritten, None),
+        Some(frame) if frame == cx.memory.frame && fits_a_mirror => (IdentityState::WrittenIn(frame), None),
         earlier => {
             // All levels come back after one wait.
             cx.memory.hand_back(cx.batch, span);

@@ -21,7 +21,10 @@ pub fn drivers() -> Vec<Driver> {
 pub fn prevents_drawing(problem: UnsupportedRequest) -> bool {
     !matches!(
         problem,
-        UnsupportedRequest::SecondProcess | UnsupportedRequest::OtherQueue | UnsupportedRequest::SparseMemory
+        UnsupportedRequest::SecondProcess
+            | UnsupportedRequest::OtherQueue
+            | UnsupportedRequest::SparseMemory
+            | UnsupportedRequest::UserMemory
     )
 }
 
@@ -46,6 +49,7 @@ pub fn explain(problem: UnsupportedRequest) -> &'static str {
         UnsupportedRequest::OtherQueue => {
             "work for a copy or video queue is left out; only graphics and compute are recorded"
         }
+        UnsupportedRequest::UserMemory => "a buffer in the program's own memory was asked for, and refused",
         UnsupportedRequest::SparseMemory => {
             "sparse memory bindings are left out; draws that use them will lack that memory"
         }

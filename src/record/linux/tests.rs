@@ -249,3 +249,19 @@ fn the_program_is_held_at_the_end_of_the_frame_that_has_a_refusal() {
     assert_eq!(hold.state(), HoldState::Held(Some(crate::capture::EventId(3))));
     assert_eq!(rig.recorder.take_remarks().0.refusals.total, 2);
 }
+
+#[test]
+fn a_lost_device_gives_the_program_no_result_and_leaves_a_whole_capture() {
+    let device = Device::open(None).unwrap();
+    let mut rig = Rig::with(&Options::default(), Some(Renderer::new(device.clone(), Settings::default())));
+    rig.recorder.handle(Request::Expose { address: BASE }).unwrap();
+    rig.frame(&fill(DATA, 4, 7));
+    device.lose();
+    rig.write(0, &fill(DATA, 4, 8));
+    for request in [Request::Run { compute: false, address: BASE, size: 28 }, CHECK] {
+        rig.recorder.handle(request).unwrap();
+    }
+    assert!(rig.recorder.handle(Request::Submit).unwrap_err().to_string().contains("lost"));
+    assert_eq!(rig.read(DATA), [7]);
+    assert_eq!(rig.replay().submissions, 2);
+}

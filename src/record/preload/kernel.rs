@@ -37,6 +37,7 @@ const GEM_WAIT_IDLE: u8 = 0x47;
 const GEM_VA: u8 = 0x48;
 const WAIT_CS: u8 = 0x49;
 const GEM_OP: u8 = 0x50;
+const GEM_USERPTR: u8 = 0x51;
 const WAIT_FENCES: u8 = 0x52;
 const VM: u8 = 0x53;
 const FENCE_TO_HANDLE: u8 = 0x54;
@@ -182,6 +183,10 @@ pub unsafe fn control(number: u8, argument: RawPointer) -> Result<(), Errno> {
             WAIT_FENCES => longs.write(1),             // signalled
             VM => longs.write(0),                      // the VMID is reserved, or free again
             FENCE_TO_HANDLE => words.write(export_fence(words.add(6).read())?),
+            GEM_USERPTR => {
+                connection::report(UnsupportedRequest::UserMemory);
+                return Err(EINVAL);
+            }
             syncobj::CREATE..=syncobj::TIMELINE_SIGNAL => syncobj::control(number, argument)?,
             _ => with_kernel(|kernel| kernel.control(number, argument))?,
         }

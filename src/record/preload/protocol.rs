@@ -77,10 +77,11 @@ pub enum UnsupportedRequest {
     SecondProcess,
     OtherQueue,
     SparseMemory,
+    UserMemory,
 }
 
 impl UnsupportedRequest {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::NoMesaEgl,
         Self::NoRadeonsi,
         Self::NoRadv,
@@ -88,6 +89,7 @@ impl UnsupportedRequest {
         Self::SecondProcess,
         Self::OtherQueue,
         Self::SparseMemory,
+        Self::UserMemory,
     ];
 }
 

@@ -39,6 +39,22 @@ fn the_mip_filter_decides_between_levels() {
 }
 
 #[test]
+fn a_view_may_begin_past_the_level_of_a_single_element() {
+    let mut scene = Scene::new();
+    // The blocks of an 8 x 8 compressed image.
+    let levels = [&[0.0_f32; 4][..], &[1.0], &[2.0], &[3.0]].map(bytes);
+    let mut image =
+        descriptors::image(&scene.texture(Surface { levels: 4, ..shape(FLOAT, 2, 2) }, &levels), ImageKind::D2);
+    let targets = [1, 2, 3].map(|level| {
+        image[3] = image[3] & !(0xff << 12) | level << 16 | level << 12;
+        let instruction = "image_load v[8:11], v[12:13], s[0:7] dmask:0xf dim:SQ_RSRC_IMG_2D";
+        sample_once(&mut scene, instruction, image, nearest(), &[0.0; 2])
+    });
+    let mut replayed = scene.replay();
+    assert_eq!(targets.map(|target| replayed.reds(&target)[0]), [1.0, 2.0, 3.0]);
+}
+
+#[test]
 fn levels_count_from_the_views_base_level() {
     let mut scene = Scene::new();
     let mut image = descriptors::image(&levelled(&mut scene), ImageKind::D2);
