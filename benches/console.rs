@@ -21,7 +21,7 @@ const BUFFER_BYTES: u64 = 512 * MIB;
 /// Each is 512 x 512 and RGBA8, and is followed by as much memory that is never written.
 const TEXTURES: u64 = HEAP + 4096 * MIB;
 const TEXTURE_COUNT: u64 = 1536;
-/// An emulator logs runs of dirty pages. The replay holds writes of this size in RAM, which is its worst case.
+/// An emulator logs runs of dirty pages.
 const WRITE_BYTES: usize = 256 << 10;
 
 const WIDTH: u32 = 3840;

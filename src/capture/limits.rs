@@ -25,7 +25,9 @@ pub const ANNOTATION_OVERHEAD: u64 = 128;
 pub const OBSERVATIONS: u64 = 1 << 20;
 /// The size of one observation or expected file that is compared.
 pub const OBSERVED_BYTES: u64 = 1 << 30;
-/// Guest memory that has to be held in RAM: pages that are not zero and not part of a large write.
+/// Guest memory that has to be held in RAM: pages that are not zero and not left in the file.
 pub const HELD_BYTES: u64 = 8 << 30;
+/// Once this much is held, the whole pages of any write are read from the file when they are needed.
+pub const PLENTY_HELD_BYTES: u64 = 128 << 20;
 /// The base-2 logarithm of the largest zstd window.
 pub const ZSTD_WINDOW_LOG: u32 = 27;

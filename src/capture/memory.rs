@@ -1,7 +1,7 @@
 //! Guest memory: mappings of sparse, copy-on-write pages.
 //!
-//! A clone is a snapshot and costs two reference counts. Unmapped memory is an error, never zeros. Zeros take no
-//! room, and the body of a large write stays in the capture's store until something changes it.
+//! A clone is a snapshot and costs a few reference counts. Unmapped memory is an error, never zeros. Zeros take no
+//! room, and the whole pages of a stored write stay in the capture's store until something changes them.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -15,7 +15,6 @@ const PAGE_BYTES: usize = 4096;
 const CHUNK_PAGES: usize = 64;
 const CHUNK_BYTES: usize = PAGE_BYTES * CHUNK_PAGES;
 
-type Page = Option<Arc<[u8; PAGE_BYTES]>>;
 static ZERO_PAGE: [u8; PAGE_BYTES] = [0; PAGE_BYTES];
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -74,26 +73,57 @@ impl Mappings {
     }
 }
 
-#[derive(Clone, Debug)]
-enum MemoryChunk {
-    Pages(Arc<[Page; CHUNK_PAGES]>),
-    Stored { store: Arc<ByteStore>, offset: u64 },
+#[derive(Clone, Debug, Default)]
+enum Page {
+    #[default]
+    Zeros,
+    Held(Arc<[u8; PAGE_BYTES]>),
+    /// At this offset in the store.
+    Stored(u64),
 }
 
-impl MemoryChunk {
-    fn held_pages(self) -> u64 {
-        match self {
-            Self::Pages(pages) => pages.iter().flatten().count() as u64,
-            Self::Stored { .. } => 0,
-        }
+impl Page {
+    fn held(&self) -> Option<&Arc<[u8; PAGE_BYTES]>> {
+        if let Self::Held(bytes) = self { Some(bytes) } else { None }
     }
+
+    fn write(
+        &mut self,
+        at: usize,
+        bytes: &[u8],
+        store: Option<&ByteStore>,
+        address: Address,
+    ) -> Result<(), MemoryError> {
+        let is_whole = bytes.len() == PAGE_BYTES;
+        if (is_whole || matches!(self, Self::Zeros)) && bytes == &ZERO_PAGE[..bytes.len()] {
+            *self = Self::Zeros;
+        } else if let Self::Held(held) = self {
+            Arc::make_mut(held)[at..][..bytes.len()].copy_from_slice(bytes);
+        } else {
+            let mut page = ZERO_PAGE;
+            if let (&mut Self::Stored(offset), false) = (&mut *self, is_whole) {
+                read_stored(store, offset, &mut page, address)?;
+            }
+            page[at..][..bytes.len()].copy_from_slice(bytes);
+            *self = Self::Held(Arc::new(page));
+        }
+        Ok(())
+    }
+}
+
+type MemoryChunk = [Page; CHUNK_PAGES];
+
+fn held_pages(chunk: &MemoryChunk) -> usize {
+    chunk.iter().filter_map(Page::held).count()
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct GuestMemory {
     mappings: Arc<Mappings>,
-    /// By address divided by the chunk size. An absent chunk or page holds zeros.
-    chunks: Arc<BTreeMap<u64, MemoryChunk>>,
+    /// By address divided by the chunk size. An absent chunk holds zeros.
+    chunks: Arc<BTreeMap<u64, Arc<MemoryChunk>>>,
+    /// That of the one capture whose records are applied.
+    store: Option<Arc<ByteStore>>,
     held_pages: u64,
 }
 
@@ -110,6 +140,8 @@ fn pieces(start: u64, bytes: usize, unit: usize) -> impl Iterator<Item = (u64, u
 }
 
 impl GuestMemory {
+    pub const PAGE_BYTES: u64 = PAGE_BYTES as u64;
+
     /// Makes zeroed memory appear. Fails with a mapping that it would overlap.
     pub fn map(&mut self, span: Span) -> Result<(), Span> {
         Arc::make_mut(&mut self.mappings).insert(span)
@@ -126,14 +158,15 @@ impl GuestMemory {
             let zeros = || vec![0; part.bytes as usize];
             // A chunk that the store cannot give back has nothing left worth keeping.
             if part == chunk || self.write_unchecked(part.start, &zeros()).is_err() || self.is_blank(index) {
-                self.held_pages -= Arc::make_mut(&mut self.chunks).remove(&index).map_or(0, MemoryChunk::held_pages);
+                self.held_pages -=
+                    Arc::make_mut(&mut self.chunks).remove(&index).map_or(0, |it| held_pages(&it)) as u64;
             }
         }
         Some(span)
     }
 
     fn is_blank(&self, index: u64) -> bool {
-        matches!(self.chunks.get(&index), Some(MemoryChunk::Pages(pages)) if pages.iter().all(Option::is_none))
+        self.chunks.get(&index).is_some_and(|pages| pages.iter().all(|page| matches!(page, Page::Zeros)))
     }
 
     pub fn mapping_at(&self, address: Address) -> Option<Span> {
@@ -174,16 +207,13 @@ impl GuestMemory {
 
     /// The bytes of the pages that this snapshot does not share with `other`.
     pub fn bytes_apart_from(&self, other: &Self) -> u64 {
-        let shared = |ours: &Page, theirs: &Page| {
-            ours.as_ref().is_none_or(|ours| theirs.as_ref().is_some_and(|theirs| Arc::ptr_eq(ours, theirs)))
+        let is_apart = |(ours, theirs): &(&Page, &Page)| {
+            ours.held().is_some_and(|ours| theirs.held().is_none_or(|theirs| !Arc::ptr_eq(ours, theirs)))
         };
-        let pages = self.chunks.iter().map(|(index, chunk)| match (chunk, other.chunks.get(index)) {
-            (MemoryChunk::Stored { .. }, _) => 0,
-            (MemoryChunk::Pages(ours), Some(MemoryChunk::Pages(theirs))) if Arc::ptr_eq(ours, theirs) => 0,
-            (MemoryChunk::Pages(ours), Some(MemoryChunk::Pages(theirs))) => {
-                ours.iter().zip(theirs.iter()).filter(|(ours, theirs)| !shared(ours, theirs)).count()
-            }
-            (MemoryChunk::Pages(ours), _) => ours.iter().flatten().count(),
+        let pages = self.chunks.iter().map(|(index, ours)| match other.chunks.get(index) {
+            Some(theirs) if Arc::ptr_eq(ours, theirs) => 0,
+            Some(theirs) => ours.iter().zip(theirs.iter()).filter(is_apart).count(),
+            None => held_pages(ours),
         });
         (pages.sum::<usize>() * PAGE_BYTES) as u64
     }
@@ -192,15 +222,22 @@ impl GuestMemory {
         self.check(Span::new(address, into.len() as u64))?;
         for (index, within, range) in pieces(address.get(), into.len(), CHUNK_BYTES) {
             let into = &mut into[range];
-            match self.chunks.get(&index) {
-                None => into.fill(0),
-                Some(MemoryChunk::Stored { store, offset }) => {
-                    read_stored(store, offset + within as u64, into, address)?
-                }
-                Some(MemoryChunk::Pages(pages)) => {
-                    for (page, within, range) in pieces(within as u64, into.len(), PAGE_BYTES) {
-                        let page = pages[page as usize].as_deref().unwrap_or(&ZERO_PAGE);
-                        into[range.clone()].copy_from_slice(&page[within..][..range.len()]);
+            let Some(pages) = self.chunks.get(&index) else {
+                into.fill(0);
+                continue;
+            };
+            let mut parts = pieces(within as u64, into.len(), PAGE_BYTES).peekable();
+            while let Some((page, within, mut range)) = parts.next() {
+                match pages[page as usize] {
+                    Page::Zeros => into[range].fill(0),
+                    Page::Held(ref bytes) => into[range.clone()].copy_from_slice(&bytes[within..][..range.len()]),
+                    Page::Stored(offset) => {
+                        // Pages that follow one another in the store take one read.
+                        let follows = |next: u64| matches!(pages[next as usize], Page::Stored(at) if at == offset + (next - page) * PAGE_BYTES as u64);
+                        while let Some((.., more)) = parts.next_if(|&(next, ..)| follows(next)) {
+                            range.end = more.end;
+                        }
+                        read_stored(self.store.as_deref(), offset + within as u64, &mut into[range], address)?;
                     }
                 }
             }
@@ -228,51 +265,45 @@ impl GuestMemory {
             Payload::Stored { store, offset, bytes } => (store, offset, bytes),
         };
         self.check(Span::new(address, bytes))?;
-        for (index, _, range) in pieces(address.get(), bytes as usize, CHUNK_BYTES) {
-            let offset = offset + range.start as u64;
-            if range.len() == CHUNK_BYTES {
-                let stored = MemoryChunk::Stored { store: store.clone(), offset };
-                self.held_pages -=
-                    Arc::make_mut(&mut self.chunks).insert(index, stored).map_or(0, MemoryChunk::held_pages);
-            } else {
-                let mut edge = vec![0; range.len()];
-                read_stored(store, offset, &mut edge, address)?;
-                self.write_unchecked(address + range.start as u64, &edge)?;
+        self.store.get_or_insert_with(|| Arc::clone(store));
+        for (index, within, in_chunk) in pieces(address.get(), bytes as usize, CHUNK_BYTES) {
+            let pages = chunk_mut(&mut self.chunks, index);
+            for (page, within, range) in pieces(within as u64, in_chunk.len(), PAGE_BYTES) {
+                let (page, offset) = (&mut pages[page as usize], offset + (in_chunk.start + range.start) as u64);
+                let was_held = page.held().is_some();
+                if range.len() == PAGE_BYTES {
+                    *page = Page::Stored(offset);
+                } else {
+                    let mut edge = vec![0; range.len()];
+                    read_stored(self.store.as_deref(), offset, &mut edge, address)?;
+                    page.write(within, &edge, self.store.as_deref(), address)?;
+                }
+                self.held_pages = self.held_pages + u64::from(page.held().is_some()) - u64::from(was_held);
             }
         }
         Ok(())
     }
 
     fn write_unchecked(&mut self, address: Address, bytes: &[u8]) -> Result<(), MemoryError> {
-        let blank = || Arc::new([const { None }; CHUNK_PAGES]);
         for (index, within, range) in pieces(address.get(), bytes.len(), CHUNK_BYTES) {
-            let chunk = Arc::make_mut(&mut self.chunks).entry(index).or_insert_with(|| MemoryChunk::Pages(blank()));
-            if let MemoryChunk::Stored { store, offset } = chunk {
-                let (mut pages, mut stored) = (blank(), vec![0; CHUNK_BYTES]);
-                read_stored(store, *offset, &mut stored, address)?;
-                write_pages(Arc::make_mut(&mut pages), 0, &stored, &mut self.held_pages);
-                *chunk = MemoryChunk::Pages(pages);
-            }
-            if let MemoryChunk::Pages(pages) = chunk {
-                write_pages(Arc::make_mut(pages), within, &bytes[range], &mut self.held_pages);
+            let (pages, bytes) = (chunk_mut(&mut self.chunks, index), &bytes[range]);
+            for (page, within, range) in pieces(within as u64, bytes.len(), PAGE_BYTES) {
+                let page = &mut pages[page as usize];
+                let was_held = page.held().is_some();
+                page.write(within, &bytes[range], self.store.as_deref(), address)?;
+                self.held_pages = self.held_pages + u64::from(page.held().is_some()) - u64::from(was_held);
             }
         }
         Ok(())
     }
 }
 
-fn read_stored(store: &ByteStore, offset: u64, into: &mut [u8], address: Address) -> Result<(), MemoryError> {
-    store.read(offset, into).map_err(|error| MemoryError::Unreadable(address, error.to_string()))
+fn chunk_mut(chunks: &mut Arc<BTreeMap<u64, Arc<MemoryChunk>>>, index: u64) -> &mut MemoryChunk {
+    Arc::make_mut(Arc::make_mut(chunks).entry(index).or_insert_with(|| Arc::new([const { Page::Zeros }; CHUNK_PAGES])))
 }
 
-fn write_pages(pages: &mut [Page; CHUNK_PAGES], start: usize, bytes: &[u8], held_pages: &mut u64) {
-    for (index, within, range) in pieces(start as u64, bytes.len(), PAGE_BYTES) {
-        let (page, bytes) = (&mut pages[index as usize], &bytes[range]);
-        if (page.is_none() || bytes.len() == PAGE_BYTES) && bytes == &ZERO_PAGE[..bytes.len()] {
-            *held_pages -= u64::from(page.take().is_some());
-            continue;
-        }
-        *held_pages += u64::from(page.is_none());
-        Arc::make_mut(page.get_or_insert_with(|| Arc::new(ZERO_PAGE)))[within..][..bytes.len()].copy_from_slice(bytes);
-    }
+/// `address` is for the error. There is a store whenever a page lies in it.
+fn read_stored(store: Option<&ByteStore>, offset: u64, into: &mut [u8], address: Address) -> Result<(), MemoryError> {
+    let store = store.ok_or(MemoryError::Unmapped(address))?;
+    store.read(offset, into).map_err(|error| MemoryError::Unreadable(address, error.to_string()))
 }

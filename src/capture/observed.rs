@@ -26,7 +26,7 @@ impl Capture {
     pub fn observations(&self) -> Result<Vec<ObservedRecord>, CaptureError> {
         let (mut records, mut found) = (Records::new(self.clone()), Vec::new());
         let (mut submission, mut tie, mut since) = (None, None, records.offset());
-        records.min_stored_bytes = 0;
+        records.store_writes_from(0);
         while let Some(record) = records.read()? {
             match record {
                 Record::Tie(packet) => tie = packet,

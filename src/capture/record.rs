@@ -133,7 +133,7 @@ pub struct Records {
     buffer: Vec<u8>,
     buffer_offset: u64,
     /// A write of at least this many bytes is given as [`Payload::Stored`].
-    pub min_stored_bytes: u64,
+    min_stored_bytes: u64,
 }
 
 const BUFFER_BYTES: u64 = 256 << 10;
@@ -149,6 +149,11 @@ impl Records {
     pub fn new(capture: Capture) -> Self {
         let (offset, min_stored_bytes) = (MAGIC.len() as u64, STORED_WRITE_BYTES);
         Self { capture, offset, readable: 0, buffer: Vec::new(), buffer_offset: 0, min_stored_bytes }
+    }
+
+    /// From now on, writes of `bytes` bytes or more are left in the store too.
+    pub fn store_writes_from(&mut self, bytes: u64) {
+        self.min_stored_bytes = self.min_stored_bytes.min(bytes);
     }
 
     /// The byte offset of the next record.
@@ -220,7 +225,10 @@ impl Records {
             return Err(Damage::Unreadable("the file changed after it was opened".into()).at(offset));
         }
         if offset < self.buffer_offset || end > self.buffer_offset + self.buffer.len() as u64 {
-            self.buffer.resize(count.max(BUFFER_BYTES).min(self.readable - offset) as usize, 0);
+            // After a long write that was left in the store, the next record is likely another.
+            let skipped = offset.saturating_sub(self.buffer_offset + self.buffer.len() as u64);
+            let ahead = if skipped > BUFFER_BYTES / 8 { 0 } else { BUFFER_BYTES };
+            self.buffer.resize(count.max(ahead).min(self.readable - offset) as usize, 0);
             self.buffer_offset = offset;
             if let Err(error) = self.capture.store().read(offset, &mut self.buffer) {
                 self.buffer.clear();

@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 
 use super::executor::{Backend, Executor};
 use super::journal::{Event, EventKind, EventSize};
-use crate::capture::{self, Address, Capture, CaptureError, Damage, EventId, FrameId, Queue, Record, Records, Span};
+use crate::capture::{
+    self, Address, Capture, CaptureError, Damage, EventId, FrameId, GuestMemory, Queue, Record, Records, Span,
+};
 use crate::pm4::{Action, EventPacket, MarkerPacket, PacketOpcode as Op};
 
 /// Something that the outline lists.
@@ -120,7 +122,7 @@ impl Cursor {
 
     /// Leaves the bytes of every write record in the capture's store.
     pub fn defer_writes(mut self) -> Self {
-        self.records.min_stored_bytes = 0;
+        self.records.store_writes_from(0);
         self
     }
 
@@ -159,6 +161,9 @@ impl Cursor {
             if let Some(limit) = backend.exceeded_limit() {
                 let damage = Damage::TooMany { what: "bytes of guest memory to hold", limit };
                 return Err(CaptureError { offset: self.offset(), damage });
+            }
+            if backend.holds_plenty() {
+                self.records.store_writes_from(GuestMemory::PAGE_BYTES);
             }
             if self.in_submission {
                 return Ok(self.walk(backend));

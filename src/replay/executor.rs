@@ -32,6 +32,11 @@ pub trait Backend: CommandMemory {
         Ok(())
     }
 
+    /// Whether it holds so much guest memory that whole pages should stay in the capture's store.
+    fn holds_plenty(&self) -> bool {
+        false
+    }
+
     /// The most bytes of guest memory that it may hold, if it now holds more.
     fn exceeded_limit(&self) -> Option<u64> {
         None
@@ -253,6 +258,10 @@ impl Backend for Renderer {
             _ => {}
         }
         Ok(())
+    }
+
+    fn holds_plenty(&self) -> bool {
+        self.memory().held_bytes() > limits::PLENTY_HELD_BYTES
     }
 
     fn exceeded_limit(&self) -> Option<u64> {

@@ -58,6 +58,7 @@ fn writes_of_every_size_match_a_flat_array_in_every_snapshot() {
     capture.wait();
 
     let (mut records, mut memory, mut snapshots) = (Records::new(capture), mapped(BYTES as u64), Vec::new());
+    records.store_writes_from(4096);
     while let Some(record) = records.read().unwrap() {
         if let Record::Write { address, payload } = record {
             memory.write_payload(address, payload).unwrap();

@@ -238,3 +238,15 @@ fn a_page_that_only_a_helper_pixel_reads_is_brought_in() {
     let is_floor = replayed.0.renderer().device().name().contains("Mesa 22");
     assert_eq!(replayed.reds(&target), [if is_floor { -2.0 } else { 5.0 }, 0.0, 0.0, 0.0]);
 }
+
+#[test]
+fn past_128_mib_of_small_writes_their_pages_stay_in_the_file() {
+    let mut scene = Scene::new();
+    let heap = scene.allocate(HEAP_BYTES);
+    let piece = |number: u32| heap + (u64::from(number) << 17);
+    (0..2300).for_each(|number| scene.write(piece(number), &[number + 1; 16 << 10]));
+    scene.write(piece(2299) + 4, &[0u32]);
+    let mut replayed = scene.replay();
+    assert!(replayed.0.renderer().memory().held_bytes() < 129 << 20);
+    assert_eq!([7, 2299].map(|number| replayed.memory::<u32>(piece(number), 3)), [[8, 8, 8], [2300, 0, 2300]]);
+}
