@@ -177,3 +177,23 @@ fn waves_append_to_a_counter_in_gds_that_packets_set_and_read() {
     assert_eq!(replayed.memory::<u32>(slots, 9), [0, 0, 1, 2, 3, 1, 2, 3, 0]);
     assert_eq!(replayed.memory::<u32>(total, 1), [8]);
 }
+
+#[test]
+fn many_loads_that_share_loops_each_get_their_own_words() {
+    let load = |n: u32| {
+        format!(
+            "buffer_load_dwordx3 v[5:7], v0, s[4:7], 0 offen offset:{}; v_mad_u32_u24 v4, v4, 3, v5
+            v_xor_b32 v4, v4, v6; v_add_nc_u32 v4, v4, v7\n",
+            n * 20 % 268
+        )
+    };
+    let program = format!("v_mov_b32 v4, 0\n{}s_nop 0", String::from_iter((0..50).map(load)));
+    let memory = bytes(&Vec::from_iter(1..=64u32));
+    let word = |at: usize| memory.get(at..at + 4).map_or(0, bytemuck::pod_read_unaligned::<u32>);
+    let sum = |thread: usize| {
+        (0..50).map(|n| thread + n * 20 % 268).fold(0u32, |sum, at| {
+            (((sum & 0xff_ffff) * 3).wrapping_add(word(at)) ^ word(at + 4)).wrapping_add(word(at + 8))
+        })
+    };
+    assert_eq!(loaded(&program, |at| descriptors::raw(at, 256).to_vec()), Vec::from_iter((0..8).map(sum)));
+}

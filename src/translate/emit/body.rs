@@ -9,22 +9,19 @@ use super::arithmetic;
 use super::expr::{Expr, ScalarType};
 use super::function::FunctionBuilder;
 use super::globals::{Global, Globals};
+use super::large::LargeModule;
 use super::memory::LoadStart;
 use crate::isa::micro::{Export, Op, Type, Value};
 use crate::translate::Lifted;
-use crate::translate::bind::constants::header;
 use crate::translate::bind::sites::Resource;
 use crate::translate::bind::variant::Variant;
 use crate::translate::flow::FlowBlock;
 use crate::translate::graph::{Graph, Input, Node, has_side_effect};
-use crate::translate::interface::{Capabilities, binding};
+use crate::translate::interface::Capabilities;
 use crate::translate::link::StageInterface;
 
 /// naga's HLSL and MSL writers recurse through unnamed expressions, so a chain of this many nodes ends in a name.
 const MAX_UNNAMED_DEPTH: u8 = 8;
-/// For a software adapter, a module of more nodes than this has its arithmetic split into runs of `MAX_RUN`.
-const LARGE_MODULE: usize = 4096;
-const MAX_RUN: u32 = 192;
 
 /// The words of a result. Those that nothing uses may be left out.
 pub type ResultWords<'a> = Vec<Option<Expr<'a>>>;
@@ -64,8 +61,7 @@ pub struct Emitter<'a> {
     pub in_block: Cell<Option<Expr<'a>>>,
     next: OnceCell<Expr<'a>>,
     trips: OnceCell<Expr<'a>>,
-    /// The nodes since the last buffer access, if long runs of them are to be split.
-    run_length: Cell<Option<u32>>,
+    pub large: LargeModule,
     values: Vec<Cell<Option<Expr<'a>>>>,
     unnamed_depths: Vec<Cell<u8>>,
     results: RefCell<FxHashMap<Value, ResultWords<'a>>>,
@@ -98,7 +94,7 @@ impl<'a> Emitter<'a> {
             in_block: Cell::new(None),
             next: OnceCell::new(),
             trips: OnceCell::new(),
-            run_length: Cell::new((adapter.is_software && lifted.on_device.iter().count() > LARGE_MODULE).then_some(0)),
+            large: LargeModule::new(lifted, adapter),
             values: vec![Cell::new(None); lifted.graph.nodes.len()],
             unnamed_depths: vec![Cell::new(0); lifted.graph.nodes.len()],
             results: RefCell::default(),
@@ -223,20 +219,6 @@ impl<'a> Emitter<'a> {
         self.code.span.set(Span::UNDEFINED);
     }
 
-    /// LLVM's time grows with the square of a basic block's length, and lavapipe ends one only where it accesses a
-    /// buffer. So now and then a value passes through a load that changes nothing.
-    fn split_long_run(&self, expr: Expr<'a>) -> Expr<'a> {
-        let Some(length) = self.run_length.get() else { return expr };
-        if length < MAX_RUN || !matches!(expr.kind, ScalarType::Unsigned | ScalarType::Signed | ScalarType::Float) {
-            self.run_length.set(Some(length + 1));
-            return expr;
-        }
-        self.run_length.set(Some(0));
-        // No tag has this bit, which the driver cannot know.
-        let (zero, word) = (self.constant(header::TAG) & binding::LOST_JUMP_BIT, expr.word());
-        (word ^ (self.global(Global::Arena).element(word & zero).load() & zero)).bits_as(expr.kind)
-    }
-
     fn node(&self, value: Value) -> Option<Expr<'a>> {
         Some(match *self.graph.node(value) {
             Node::Pure(ref op) => self.pure(value, op),
@@ -286,7 +268,7 @@ impl<'a> Emitter<'a> {
             self.loaded.borrow_mut().clear();
         }
         if let Some(Resource::Buffer(_)) = self.lifted.binder.sites.of.get(&value) {
-            self.run_length.set(self.run_length.get().and(Some(0)));
+            self.large.note_buffer_access();
         }
         match (op, self.lifted.binder.sites.of.get(&value).copied()) {
             (Op::Barrier, _) => {

@@ -63,7 +63,11 @@ impl<'a> Emitter<'a> {
                 let range = unformatted(place, unit.bytes().min(4 * wanted.extent(unit.words())), Usage::Read);
                 let (mut shared, mut own) = (self.loaded.borrow_mut(), FxHashMap::default());
                 let loaded = match self.load_start(place, site) {
-                    Some((start, first)) => LoadedWords { known: shared.entry(start).or_default(), first },
+                    Some((start, first)) => {
+                        let mut loaded = LoadedWords { known: shared.entry(start).or_default(), first };
+                        self.load_ahead(range, wanted.extent(unit.words()) + u32::from(!range.aligned), &mut loaded);
+                        loaded
+                    }
                     None => LoadedWords { known: &mut own, first: 0 },
                 };
                 result = range.load(unit, wanted, loaded);
@@ -96,6 +100,17 @@ impl<'a> Emitter<'a> {
             self.workgroup_barrier();
         }
         result
+    }
+
+    /// Has one loop load those of an access's `words` that are new, where that is worth it.
+    fn load_ahead(&self, range: AccessRange<'a>, words: u32, loaded: &mut LoadedWords<'a, '_>) {
+        /// After half this many words from one start, the program is likely to go on.
+        const RUN_WORDS: u32 = 16;
+        let Some(first) = (0..words).find(|index| !loaded.known.contains_key(&(loaded.first + index))) else { return };
+        let count = if loaded.known.len() as u32 >= RUN_WORDS / 2 { RUN_WORDS } else { words - first };
+        if let Some(words) = (count > 2).then(|| self.load_in_loop(range, first, count)).flatten() {
+            loaded.known.extend((loaded.first + first..).zip(words));
+        }
     }
 
     /// The start of a load from a placed buffer, and its distance from there in words.

@@ -13,6 +13,7 @@ mod format;
 mod function;
 mod globals;
 mod group;
+mod large;
 mod lookup;
 mod memory;
 mod pixel;
