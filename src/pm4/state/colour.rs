@@ -45,6 +45,29 @@ impl ExportFormat {
 pub struct LogicOperation(u8);
 
 impl LogicOperation {
+    /// As Vulkan names it.
+    pub fn name(self) -> &'static str {
+        const NAMES: [&str; 16] = [
+            "clear",
+            "nor",
+            "and inverted",
+            "copy inverted",
+            "and reverse",
+            "invert",
+            "xor",
+            "nand",
+            "and",
+            "equivalent",
+            "no-op",
+            "or inverted",
+            "copy",
+            "or reverse",
+            "or",
+            "set",
+        ];
+        NAMES[usize::from(self.0)]
+    }
+
     pub fn apply<T>(self, source: T, destination: T) -> T
     where
         T: Copy + Not<Output = T> + BitAnd<Output = T> + BitOr<Output = T>,

@@ -3,10 +3,10 @@
 use egui::collapsing_header::CollapsingState;
 use egui::{Label, RichText, Ui};
 
+use super::fixed_function::fixed_function;
 use crate::capture::Span;
 use crate::gpu::{BoundRange, BoundTarget, BoundTexture, EventReport, ProgramUse, StageInspection, TargetRole};
 use crate::pm4::SamplerDescriptor;
-use crate::pm4::state::{DrawState, Scissor, StencilFace};
 use crate::replay::query::BoundState;
 use crate::translate::Usage;
 use crate::ui::context::PanelContext;
@@ -218,32 +218,6 @@ fn target_row(ui: &mut Ui, cx: &mut PanelContext, target: &BoundTarget) {
         ("written", target.written.to_string()),
     ];
     folded(ui, &name, summary, |ui| nested_fields(ui, &details));
-}
-
-fn fixed_function(state: &DrawState) -> Vec<NamedValue> {
-    let [scale, offset] = [state.viewport.scale, state.viewport.offset].map(|it| it.map(|value| value.get()));
-    let (corner, size) = (|axis: usize| offset[axis] - scale[axis].abs(), |axis: usize| 2.0 * scale[axis].abs());
-    let Scissor { start, end } = state.scissor;
-    let culled = match (state.raster.cull_front, state.raster.cull_back) {
-        (false, false) => "nothing",
-        (true, false) => "front faces",
-        (false, true) => "back faces",
-        (true, true) => "both faces",
-    };
-    let tests = &state.depth_stencil;
-    let depth = format!("{:?}{}", tests.depth_compare, if tests.depth_write { ", writes" } else { "" });
-    let stencil =
-        |[front, _]: [StencilFace; 2]| format!("{:?} {}, then {:?}", front.compare, front.reference, front.pass);
-    let blend = state.colour.iter().flatten().find_map(|target| target.blend).map(|blend| blend.colour);
-    let off = || "off".to_owned();
-    vec![
-        ("viewport", format!("{}×{} at {}, {}", size(0), size(1), corner(0), corner(1))),
-        ("scissor", format!("{}, {} to {}, {}", start[0], start[1], end[0], end[1])),
-        ("culls", culled.to_owned()),
-        ("depth test", state.depth.map_or_else(off, |_| depth)),
-        ("stencil test", tests.stencil.map_or_else(off, stencil)),
-        ("blend", blend.map_or_else(off, |it| format!("{:?}({:?}, {:?})", it.operation, it.source, it.destination))),
-    ]
 }
 
 fn heading(ui: &mut Ui, title: &str) {

@@ -2,6 +2,7 @@
 
 mod bound;
 mod constants;
+mod fixed_function;
 mod registers;
 
 use egui::Ui;
