@@ -16,7 +16,7 @@ use crate::refusal::{Refusal, Stage};
 const ASSUMED: &str = "with no draw state, this assumes float textures, buffers of four floats, linear RGBA8 images to \
                        store to, pixel inputs as Mesa lays them out, and workgroups of 64";
 const ANY_ADAPTER: Capabilities =
-    Capabilities { doubles: true, workgroup_bytes: u32::MAX, varyings: 32, loop_trips: 1 << 22, is_software: false };
+    Capabilities { doubles: true, workgroup_bytes: u32::MAX, loop_trips: 1 << 22, is_software: false };
 
 impl Lifted {
     pub fn bare(program: Arc<Program>) -> Result<Self, Vec<Refusal>> {
@@ -102,6 +102,7 @@ impl Lifted {
                 host_clamps: false,
                 distances: Default::default(),
                 attributes: (0..32).map(|index| AttributeSource::Parameter { index, flat: false }).collect(),
+                spill: None,
                 colour: std::array::from_fn(|index| {
                     targets.contains(&ExportTarget::Colour(index as u8)).then(|| colour(index as u8))
                 }),

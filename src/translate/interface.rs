@@ -11,7 +11,7 @@ use crate::capture::Address;
 use crate::pm4::layout::AddressConfig;
 pub use crate::pm4::state::AttributeSource;
 use crate::pm4::state::LogicOperation;
-use crate::pm4::state::{Distance, PositionFormat};
+use crate::pm4::state::{Distance, PositionFormat, ShadedLayout};
 use crate::pm4::{BufferDescriptor, Format, ImageDescriptor, NotReplayed, Numeric, SamplerDescriptor, Select};
 use crate::refusal::CodeOffset;
 
@@ -290,6 +290,7 @@ pub struct DrawLink {
     /// The distances that the modules must apply, because the host does not.
     pub distances: SmallVec<[Distance; 8]>,
     pub attributes: Vec<AttributeSource>,
+    pub spill: Option<Spill>,
     /// There is one entry for each host attachment.
     pub colour: [Option<ColourOutput>; 8],
     /// `mrt1` is the first attachment's second blend source.
@@ -306,13 +307,20 @@ pub struct DrawLink {
     pub writes_memory: bool,
 }
 
+/// The adapter passes too few vectors, so the pixel module reads the rest from the records of shaded vertices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Spill {
+    pub layout: ShadedLayout,
+    /// The adapter's limit.
+    pub max_varyings: u32,
+}
+
 /// What the adapter allows a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Capabilities {
     /// The adapter has 64-bit floats, and the 64-bit integers that the module needs to split them into words.
     pub doubles: bool,
     pub workgroup_bytes: u32,
-    pub varyings: u32,
     /// An invocation's loops may make this many trips in all.
     pub loop_trips: u32,
     /// It compiles with LLVM for the CPU, which is slow on long blocks and large private arrays.

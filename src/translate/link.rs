@@ -7,7 +7,7 @@ use super::interface::{AttributeSource, ColourOutput, DrawLink, Expansion, Pixel
 use super::lower::is_atomic;
 use super::{Lifted, barycentrics};
 use crate::isa::micro::{Op, Parameter, Value};
-use crate::pm4::state::{Distance, PositionFormat};
+use crate::pm4::state::{Distance, PositionFormat, ShadedLayout};
 
 /// The most clip distances that wgpu takes.
 const HOST_CLIPS: usize = 8;
@@ -27,12 +27,25 @@ pub enum Varying {
     AtVertex(u8, u8),
     /// The weights of the second and third vertex.
     Barycentrics(Weighting),
+    /// Where the records of the primitive's three vertices start in the arena, in words.
+    Records,
     /// A point's s and t.
     Sprite,
     /// Holds the unclamped window z times w, the host's z times w, 0, and w.
     Depth,
     /// Holds distances 4n to 4n + 3. A negative one discards the pixel.
     Distances(u8),
+}
+
+impl Varying {
+    /// Such a varying travels as integers, so that its bits arrive unchanged.
+    pub const fn is_flat(self) -> bool {
+        matches!(self, Self::Parameter(_, Weighting::Flat) | Self::AtVertex(..) | Self::Records)
+    }
+
+    const fn parameter(self) -> Option<u8> {
+        if let Self::Parameter(index, _) | Self::AtVertex(index, _) = self { Some(index) } else { None }
+    }
 }
 
 /// What a module is built for, besides its descriptors.
@@ -46,6 +59,8 @@ pub enum StageInterface {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct VertexLink {
     pub varyings: Vec<Varying>,
+    /// The size of the records that [`Varying::Records`] locates.
+    pub record_words: u32,
     pub expansion: Expansion,
     pub position_format: PositionFormat,
     /// The position export that holds the point size, if it is used.
@@ -66,6 +81,8 @@ impl VertexLink {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PixelLink {
     pub varyings: Vec<Varying>,
+    /// The varyings that are read from the vertices' records, each with its word there if it was exported.
+    pub spilled: Vec<(Varying, Option<u32>)>,
     /// This many of the distances in the varyings clip. The rest cull.
     pub clip_count: usize,
     /// The source of each attribute that the program reads.
@@ -91,6 +108,8 @@ pub struct Attributes {
     pub has_barycentrics: bool,
     barycentrics: Vec<Weighting>,
     reads_depth: bool,
+    /// The built-in inputs that wgpu counts as varyings.
+    counted_inputs: usize,
     may_discard: bool,
     has_atomics: bool,
 }
@@ -101,6 +120,7 @@ impl Attributes {
         for value in live.iter() {
             match graph.node(value) {
                 Node::Input(Input::Position(2)) => found.reads_depth = true,
+                Node::Input(Input::FrontFacing | Input::Covered) => found.counted_inputs += 1,
                 &Node::Input(Input::Barycentric { perspective, .. }) if found.has_barycentrics => {
                     found.barycentrics.push(Weighting::new(perspective));
                 }
@@ -175,6 +195,18 @@ impl DrawLink {
         let (_, distances) = distances(self);
         host_clip_count(&distances, self) < distances.len()
     }
+
+    /// Whether an adapter with this limit can pass all that the pixel program reads.
+    pub fn fits(&self, pixel: &Lifted, max_varyings: u32) -> bool {
+        let used = &pixel.attributes;
+        // This bound spares nearly every draw the exact count.
+        let at_most = used.used.len() + 3 * used.by_vertex.len() + used.barycentrics.len() + 3 + self.distances.len();
+        at_most <= max_varyings as usize || varyings(used, self).len() <= room(used, self, max_varyings)
+    }
+
+    fn source(&self, attribute: u8) -> AttributeSource {
+        self.attributes.get(usize::from(attribute)).copied().unwrap_or(AttributeSource::Constant([false; 4]))
+    }
 }
 
 /// Finds the interpolation mode from the barycentric that the weight is computed from.
@@ -211,20 +243,11 @@ impl AttributeSource {
     }
 }
 
-/// Returns the interfaces of the vertex module and the pixel module.
-pub fn draw(used: &Attributes, state: &DrawLink) -> [StageInterface; 2] {
-    let source =
-        |index: u8| state.attributes.get(usize::from(index)).copied().unwrap_or(AttributeSource::Constant([false; 4]));
-    let mut attributes: Vec<_> = used.used.iter().map(|&(index, _)| (index, source(index))).collect();
-    attributes.extend(used.by_vertex.iter().map(|&index| (index, source(index))));
-    attributes.sort_by_key(|&(index, _)| index);
-    attributes.dedup();
-    let (culls, mut clips) = distances(state);
-    let distances = clips.split_off(host_clip_count(&clips, state));
-    let clip_count = distances.iter().filter(|distance| !distance.culls()).count();
+/// All that the pixel module needs of its vertices, in order.
+fn varyings(used: &Attributes, state: &DrawLink) -> Vec<Varying> {
     let mut varyings: Vec<_> =
-        used.used.iter().filter_map(|&(index, weighting)| source(index).varying(weighting)).collect();
-    for source in used.by_vertex.iter().map(|&index| source(index)) {
+        used.used.iter().filter_map(|&(index, weighting)| state.source(index).varying(weighting)).collect();
+    for source in used.by_vertex.iter().map(|&index| state.source(index)) {
         match source.at_vertices() {
             Some(three) => varyings.extend(three),
             None => varyings.extend(source.varying(Weighting::Flat)),
@@ -232,15 +255,57 @@ pub fn draw(used: &Attributes, state: &DrawLink) -> [StageInterface; 2] {
     }
     varyings.extend(used.barycentrics.iter().copied().map(Varying::Barycentrics));
     varyings.extend((used.reads_depth && state.host_clamps).then_some(Varying::Depth));
-    varyings.extend((0..distances.len().div_ceil(4) as u8).map(Varying::Distances));
+    let (_, distances) = distances(state);
+    let left_to_pixels = distances.len() - host_clip_count(&distances, state);
+    varyings.extend((0..left_to_pixels.div_ceil(4) as u8).map(Varying::Distances));
     varyings.sort_unstable();
     varyings.dedup();
+    varyings
+}
+
+/// What is left of the adapter's limit, which also covers clip distances and some built-in inputs.
+fn room(used: &Attributes, state: &DrawLink, max_varyings: u32) -> usize {
+    let clips = host_clip_count(&distances(state).1, state).div_ceil(4);
+    (max_varyings as usize).saturating_sub(clips.max(used.counted_inputs))
+}
+
+/// Takes the last parameters out of `varyings` until they fit, and adds what the pixel module needs to read those.
+fn spill(varyings: &mut Vec<Varying>, room: usize, layout: ShadedLayout) -> Vec<(Varying, Option<u32>)> {
+    let mut spilled = Vec::new();
+    varyings.push(Varying::Records);
+    while varyings.len() > room
+        && let Some(last) = varyings.iter().rposition(|varying| varying.parameter().is_some())
+    {
+        let varying = varyings.remove(last);
+        spilled.push((varying, varying.parameter().and_then(|index| layout.word_of(index))));
+        if let Varying::Parameter(_, weighting @ (Weighting::Perspective | Weighting::Linear)) = varying
+            && !varyings.contains(&Varying::Barycentrics(weighting))
+        {
+            varyings.push(Varying::Barycentrics(weighting));
+        }
+    }
+    varyings.sort_unstable();
+    spilled
+}
+
+/// Returns the interfaces of the vertex module and the pixel module.
+pub fn draw(used: &Attributes, state: &DrawLink) -> [StageInterface; 2] {
+    let mut attributes: Vec<_> = used.used.iter().map(|&(index, _)| (index, state.source(index))).collect();
+    attributes.extend(used.by_vertex.iter().map(|&index| (index, state.source(index))));
+    attributes.sort_by_key(|&(index, _)| index);
+    attributes.dedup();
+    let (culls, mut clips) = distances(state);
+    let distances = clips.split_off(host_clip_count(&clips, state));
+    let clip_count = distances.iter().filter(|distance| !distance.culls()).count();
+    let mut varyings = varyings(used, state);
+    let spilled = state.spill.map(|it| spill(&mut varyings, room(used, state, it.max_varyings), it.layout));
     let &DrawLink { expansion, position_format, colour, dual_source, writes_memory, .. } = state;
     let &DrawLink { depth_export, mask_export, sample, tests, early_tests, .. } = state;
     let point_size = state.point_size.then_some(1);
     [
         StageInterface::Vertex(VertexLink {
             varyings: varyings.clone(),
+            record_words: state.spill.map_or(0, |spill| spill.layout.words),
             expansion,
             position_format,
             point_size,
@@ -251,6 +316,7 @@ pub fn draw(used: &Attributes, state: &DrawLink) -> [StageInterface; 2] {
         }),
         StageInterface::Pixel(PixelLink {
             varyings,
+            spilled: spilled.unwrap_or_default(),
             clip_count,
             attributes,
             colour,

@@ -3,13 +3,14 @@
 use super::blend;
 use super::targets::{Targets, module_can_round};
 use super::viewport::{DepthMapping, discard_band_matters};
+use crate::gpu::device::Device;
 use crate::gpu::formats::number_kind;
 use crate::gpu::pipelines::PlannedStage;
 use crate::gpu::report::{Plane, TargetRole};
 use crate::pm4::state::{ColourTarget, Distance, DrawState, ExportFormat, Primitive};
 use crate::pm4::{Numeric, Select};
 use crate::refusal::{Refusal, RefusalKind, Stage};
-use crate::translate::{ColourOutput, DrawLink, Expansion, Form, Lifted, PixelTests, SampleLink};
+use crate::translate::{ColourOutput, DrawLink, Expansion, Form, Lifted, PixelTests, SampleLink, Spill};
 
 pub fn draw_link(
     state: &DrawState,
@@ -17,9 +18,9 @@ pub fn draw_link(
     depth: &DepthMapping,
     vertex: &Lifted,
     pixel: &mut PlannedStage,
-    host_clips: bool,
+    device: &Device,
 ) -> Result<DrawLink, Refusal> {
-    let expansion = expansion(state, vertex, &pixel.lifted)?;
+    let expansion = expansion(state, vertex, pixel.lifted.needs_vertices())?;
     let mut colour = [None; 8];
     for attached in &targets.colour {
         let index = usize::from(attached.index);
@@ -39,14 +40,15 @@ pub fn draw_link(
         Distance::DiscardBand { .. } => discards,
         _ => true,
     };
-    Ok(DrawLink {
+    let link = DrawLink {
         expansion,
         position_format: state.viewport.format,
         point_size: state.vertex.misc_vector && state.vertex.exports_point_size && expansion == Expansion::Points,
-        host_clips,
+        host_clips: device.features().contains(wgpu::Features::CLIP_DISTANCES),
         host_clamps: depth.host_clamps,
         distances: state.distances().filter(is_left_to_modules).collect(),
         attributes: state.attribute_sources().collect(),
+        spill: None,
         colour,
         dual_source: state.is_dual_source(),
         depth_export: has_depth && state.pixel.as_ref().is_some_and(|pixel| pixel.exports_depth),
@@ -55,10 +57,20 @@ pub fn draw_link(
         tests,
         early_tests: false,
         writes_memory: vertex.writes_memory() || pixel.lifted.writes_memory(),
+    };
+    let max_varyings = device.limits().max_inter_stage_shader_variables;
+    if link.fits(&pixel.lifted, max_varyings) {
+        return Ok(link);
+    }
+    let layout = state.vertex.shaded.ok_or_else(|| in_groups("has more attributes than the adapter passes"))?;
+    Ok(DrawLink {
+        expansion: self::expansion(state, vertex, true)?,
+        spill: Some(Spill { layout, max_varyings }),
+        ..link
     })
 }
 
-fn expansion(state: &DrawState, vertex: &Lifted, pixel: &Lifted) -> Result<Expansion, Refusal> {
+fn expansion(state: &DrawState, vertex: &Lifted, needs_vertices: bool) -> Result<Expansion, Refusal> {
     let is_primitive_form = vertex.form() == Form::Primitive;
     Ok(match state.primitive.list() {
         Primitive::Points | Primitive::Lines if is_primitive_form => {
@@ -67,8 +79,8 @@ fn expansion(state: &DrawState, vertex: &Lifted, pixel: &Lifted) -> Result<Expan
         Primitive::Points => Expansion::Points,
         Primitive::Rectangles => Expansion::Rectangles,
         Primitive::Lines if state.raster.line_width.get() != 1.0 => Expansion::WideLines,
-        Primitive::Lines if pixel.needs_vertices() => Expansion::Lines,
-        _ if is_primitive_form || pixel.needs_vertices() => Expansion::Triangles,
+        Primitive::Lines if needs_vertices => Expansion::Lines,
+        _ if is_primitive_form || needs_vertices => Expansion::Triangles,
         _ => Expansion::None,
     })
 }

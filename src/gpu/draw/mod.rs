@@ -75,10 +75,9 @@ impl RenderPlan {
             (vertex, pixel) => return Err([vertex.err(), pixel.err()].into_iter().flatten().flatten().collect()),
         };
 
-        let host_clips = planner.library.device.features().contains(wgpu::Features::CLIP_DISTANCES);
         let depth = DepthMapping::new(state, stages[1].lifted.reads_depth(), &mut report.notes);
         let [vertex, pixel] = &mut stages;
-        let mut link = link::draw_link(state, targets, &depth, &vertex.lifted, pixel, host_clips)?;
+        let mut link = link::draw_link(state, targets, &depth, &vertex.lifted, pixel, &planner.library.device)?;
         let repeats_vertices =
             link.expansion != Expansion::None || state.raster.clip_rectangles.is_some() || split::is_needed(state);
         if repeats_vertices && stages[0].lifted.has_atomics() {

@@ -11,7 +11,9 @@ use crate::gpu::plan::EventPlan;
 use crate::gpu::report::EventReport;
 use crate::isa::ExportTarget;
 use crate::pm4::on_chip::{PassBuffer, raw_descriptor};
-use crate::pm4::state::{DrawCall, DrawState, GeometryState, IndexBuffer, IndexFormat, StageProgram, VertexMode};
+use crate::pm4::state::{
+    DrawCall, DrawState, GeometryState, IndexBuffer, IndexFormat, ShadedLayout, StageProgram, VertexMode,
+};
 use crate::refusal::Refusal;
 
 /// The room for the program that reads shaded vertices.
@@ -110,11 +112,21 @@ impl DeviceStages<'_, '_, '_> {
             routes.iter().try_for_each(|&(Route { layer, viewport }, count)| {
                 let mut state = state.routed(layer, viewport);
                 (state.vertex.program, state.vertex.mode) = (program.clone(), VertexMode::Legacy);
+                state.vertex.shaded = Some(shaded_layout(&outputs.layout));
                 let indices = (count > 0).then_some(IndexBuffer { address, capacity: count, format: IndexFormat::U32 });
                 address = address + 4 * u64::from(count);
                 encoder.for_each_split(cx, &state, &DrawCall { count, instances: 1, indices }, report, &mut **draw)
             })
         })
+    }
+}
+
+fn shaded_layout(layout: &ThreadOutputs) -> ShadedLayout {
+    let exported = (0..32).filter_map(|number| Some((number, layout.word_of(ExportTarget::Parameter(number))?)));
+    ShadedLayout {
+        words: layout.words(),
+        first_parameter: exported.clone().next().map_or(0, |(_, word)| word),
+        parameters: exported.map(|(number, _)| 1 << number).sum(),
     }
 }
 

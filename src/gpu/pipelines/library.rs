@@ -246,7 +246,6 @@ pub fn capabilities(device: &Device) -> Capabilities {
     Capabilities {
         doubles: device.features().contains(wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64),
         workgroup_bytes: device.limits().max_compute_workgroup_storage_size,
-        varyings: device.limits().max_inter_stage_shader_variables,
         loop_trips: if device.is_software() { SOFTWARE_LOOP_TRIPS } else { LOOP_TRIPS },
         is_software: device.is_software(),
     }

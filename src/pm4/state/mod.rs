@@ -30,7 +30,9 @@ pub use geometry::{
     Domain, GeometryStage, GeometryState, HullStage, LegacyGeometry, Partitioning, Streamout, Tessellation,
 };
 pub use multisample::Multisample;
-pub use program::{ImageChoices, PixelStage, SpriteSelect, StageProgram, VertexMode, VertexStage, ZOrder};
+pub use program::{
+    ImageChoices, PixelStage, ShadedLayout, SpriteSelect, StageProgram, VertexMode, VertexStage, ZOrder,
+};
 pub use raster::{
     Clip, ClipRectangles, PolygonMode, PolygonOffset, PositionFormat, Primitive, Raster, Scissor, Viewport,
 };

@@ -160,6 +160,24 @@ pub struct VertexStage {
     pub exports_point_size: bool,
     /// Whether distances 0 to 3, and 4 to 7, are exported.
     pub distance_vectors: [bool; 2],
+    /// Set where the program only reads what the geometry engine has shaded, from its one buffer.
+    pub shaded: Option<ShadedLayout>,
+}
+
+/// The record of a shaded vertex. Its parameters are consecutive vectors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ShadedLayout {
+    pub words: u32,
+    pub first_parameter: u32,
+    /// One bit for each parameter that was exported.
+    pub parameters: u32,
+}
+
+impl ShadedLayout {
+    pub fn word_of(self, parameter: u8) -> Option<u32> {
+        let bit = 1u32.checked_shl(parameter.into()).filter(|bit| self.parameters & bit != 0)?;
+        Some(self.first_parameter + 4 * (self.parameters & (bit - 1)).count_ones())
+    }
 }
 
 impl VertexStage {
@@ -189,6 +207,7 @@ impl VertexStage {
             misc_vector: registers.flag(VS_OUT_MISC_VEC_ENA),
             exports_point_size: registers.flag(USE_VTX_POINT_SIZE),
             distance_vectors: [VS_OUT_CCDIST0_VEC_ENA, VS_OUT_CCDIST1_VEC_ENA].map(|flag| registers.flag(flag)),
+            shaded: None,
         }
     }
 }

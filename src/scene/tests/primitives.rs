@@ -250,6 +250,44 @@ fn a_pixel_program_gets_true_barycentrics_and_each_vertex_of_an_attribute() {
 }
 
 #[test]
+fn all_32_attributes_reach_the_pixel_program() {
+    let corners = [at([0.0, 0.5], 1.0), at([8.0, 0.5], 3.0), at([0.0, 8.5], 7.0)];
+    let point = [at([2.5, 0.5], 1.0)];
+    for (primitive, vertices, pixel, value) in [
+        (Primitive::Triangles, &corners[..], 8 + 2, 1.0 + 2.0 * 2.5 / 8.0 + 6.0 / 8.0),
+        (Primitive::Rectangles, &corners, 7 * 8 + 6, 1.0 + 2.0 * 6.5 / 8.0 + 6.0 * 7.0 / 8.0),
+        (Primitive::Lines, &corners[..2], 2, 1.0 + 2.0 * 2.5 / 8.0),
+        (Primitive::Points, &point, 2, 1.0),
+    ] {
+        let mut scene = Scene::new();
+        let target = scene.target(FLOATS, 8, 8);
+        let sums = (0..30).map(|n| {
+            format!("v_interp_p1_f32 v5, v0, attr{n}.x; v_interp_p2_f32 v5, v1, attr{n}.x; v_add_f32 v6, v6, v5")
+        });
+        let last =
+            "v_interp_mov_f32 v7, p0, attr30.x; v_interp_p1_f32 v8, v0, attr31.x; v_interp_p2_f32 v8, v1, attr31.x";
+        let sums = sums.collect::<Vec<_>>().join("\n");
+        scene.pixel_program(&format!("v_mov_b32 v6, 0\n{sums}\n{last}\nexp mrt0 v5, v6, v7, v8 done vm"), &[]);
+        scene.set(Register::SPI_PS_IN_CONTROL, 1 << 15 | 32);
+        scene.set_all(
+            Register::SPI_PS_INPUT_CNTL_0,
+            &Vec::from_iter((0..32).map(|n| n | if n == 30 { FLAT } else { 0 })),
+        );
+        let exports = (1..32).map(|n| format!("v_add_f32 v10, 1.0, v10; exp param{n} v10, v11, v12, v13"));
+        let buffer = descriptors::records(scene.upload(vertices), size_of::<TestVertex>() as u32, 3);
+        scene.vertex_program(
+            &format!("{}; {}", programs::FETCH_VERTEX, exports.collect::<Vec<_>>().join("; ")),
+            &buffer,
+        );
+        scene.draw(primitive, vertices.len() as u32);
+        let mut replayed = scene.replay();
+        let expected = [value + 29.0, 30.0 * value + 435.0, 31.0, value + 31.0];
+        assert_near(&replayed.texels(&target)[pixel], &expected, 1e-3);
+        assert_eq!(replayed.notes(), [""; 0], "{primitive:?}");
+    }
+}
+
+#[test]
 fn a_wide_line_reaches_out_along_the_axis_that_it_moves_less_on() {
     let mut scene = Scene::new();
     let target = scene.target(FLOAT, 8, 8);

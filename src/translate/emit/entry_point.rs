@@ -52,10 +52,9 @@ pub const fn location(location: u32, interpolation: Option<Interpolation>, blend
     Binding::Location { location, interpolation, sampling, blend_src, per_primitive: false }
 }
 
-/// A flat value travels as an integer, so that its bits arrive unchanged.
 pub const fn varying_binding(varying: Varying, at: u32) -> (Binding, ScalarType) {
     let (interpolation, kind) = match varying {
-        Varying::Parameter(_, Weighting::Flat) | Varying::AtVertex(..) => (Interpolation::Flat, ScalarType::Unsigned),
+        _ if varying.is_flat() => (Interpolation::Flat, ScalarType::Unsigned),
         Varying::Parameter(_, Weighting::Linear) | Varying::Barycentrics(Weighting::Linear) => {
             (Interpolation::Linear, ScalarType::Float)
         }

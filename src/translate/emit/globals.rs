@@ -11,7 +11,7 @@ use super::group::Overflow;
 use crate::isa::micro::ExportTarget;
 use crate::translate::graph::Input;
 use crate::translate::interface::{ViewDimension, binding};
-use crate::translate::link::{Varying, Weighting};
+use crate::translate::link::Varying;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Global {
@@ -66,8 +66,8 @@ impl Global {
         match self {
             Self::Texture(_, _, kind) => kind,
             Self::Input(Input::FrontFacing | Input::Covered | Input::InRange) | Self::Discarded => ScalarType::Bool,
-            Self::Varying(Varying::Parameter(_, Weighting::Flat) | Varying::AtVertex(..))
-            | Self::Export(ExportTarget::Primitive, _) => ScalarType::Unsigned,
+            Self::Varying(varying) if varying.is_flat() => ScalarType::Unsigned,
+            Self::Export(ExportTarget::Primitive, _) => ScalarType::Unsigned,
             Self::Input(Input::Position(_)) | Self::Varying(_) | Self::Export(..) => ScalarType::Float,
             _ => ScalarType::Unsigned,
         }

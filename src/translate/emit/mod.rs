@@ -48,7 +48,7 @@ pub fn emit(
     adapter: &Capabilities,
 ) -> Result<Translation, Refusal> {
     let mut needs = needs(lifted, variant, link);
-    check_limits(lifted, link, needs, adapter)?;
+    check_limits(lifted, variant, link, needs, adapter)?;
     needs.overflow = Overflow::new(lifted, variant, needs, adapter);
     let module = RefCell::new(naga::Module::default());
     let globals = Globals::new(&module, needs);
@@ -58,6 +58,9 @@ pub fn emit(
     emitter.items(&lifted.structure.items);
     if needs.is_pixel && needs.overflow.words > 0 && lifted.reads_quad() {
         emitter.note("helper pixels have no scratch memory on this adapter, so derivatives of its values may be wrong");
+    }
+    if matches!(link, StageInterface::Pixel(link) if !link.spilled.is_empty()) && lifted.reads_quad() {
+        emitter.note("attributes beyond the adapter's limit are read from memory, so their derivatives may be wrong at a primitive's edge");
     }
     let (notes, loops) = (emitter.notes.take(), emitter.has_looped() || lifted.may_lose_jump);
     let program = code.finish(None);
@@ -114,6 +117,7 @@ fn needs(lifted: &Lifted, variant: &Variant, link: &StageInterface) -> ModuleNee
 
 fn check_limits(
     lifted: &Lifted,
+    variant: &Variant,
     link: &StageInterface,
     needs: ModuleNeeds,
     adapter: &Capabilities,
@@ -128,12 +132,11 @@ fn check_limits(
         return Err(beyond_adapter(message).at(double.origin));
     }
     if let StageInterface::Vertex(link) = link
-        && link.varyings.len() > adapter.varyings as usize
+        && link.record_words > 0
+        && variant.is_paged()
     {
-        let (count, most) = (link.varyings.len(), adapter.varyings);
-        return Err(beyond_adapter(format!(
-            "the draw passes {count} vectors to its pixels, and this adapter passes {most}"
-        )));
+        let message = "the draw has more attributes than this adapter passes, and its buffers leave no room for them";
+        return Err(beyond_adapter(message.into()));
     }
     let stores = |value| matches!(graph.node(value).op(), Some(Op::Store { .. }));
     if needs.scratch_words * 4 > MAX_SCRATCH_BYTES && lifted.on_device.iter().any(stores) {

@@ -2,6 +2,7 @@
 //! depth bounds, exported stencil, logic operations, and rounding to narrow formats.
 
 use naga::{Binding, BuiltIn, Expression, FunctionResult, MathFunction, Statement};
+use rustc_hash::FxHashMap;
 
 use super::entry_point::{EntryPointBuilder, ResultMember, location, varying_binding};
 use super::expr::{Expr, ScalarType};
@@ -40,11 +41,11 @@ impl<'a> EntryPointBuilder<'a> {
         self.supply(Global::Input(Input::Covered), || {
             self.built_in("samples", BuiltIn::SampleMask, ScalarType::Unsigned, 1).differs(0)
         });
-        let mut discarded = code.truth(false);
+        let (mut discarded, mut passed) = (code.truth(false), FxHashMap::default());
         for (&varying, at) in link.varyings.iter().zip(0..) {
             let (binding, kind) = varying_binding(varying, at);
             let value = code.argument(&format!("varying_{at}"), kind, 4, Some(binding));
-            self.supply(Global::Varying(varying), || match (varying, position) {
+            let centred = match (varying, position) {
                 _ if !link.sample.attributes_at_centre || kind != ScalarType::Float => value,
                 (Varying::Parameter(_, Weighting::Linear) | Varying::Barycentrics(Weighting::Linear), _)
                 | (_, None) => code.vector(&value.parts::<4>().map(at_centre)),
@@ -52,7 +53,9 @@ impl<'a> EntryPointBuilder<'a> {
                     let divisor = at_centre(inverse_w);
                     code.vector(&value.parts::<4>().map(|part| at_centre(part * inverse_w) / divisor))
                 }
-            });
+            };
+            self.supply(Global::Varying(varying), || centred);
+            passed.insert(varying, centred);
             if varying == Varying::Depth {
                 // Where the clamp does nothing, the host's z is the better one: it has the polygon offset.
                 let [window, host, _, w] = value.parts();
@@ -67,6 +70,9 @@ impl<'a> EntryPointBuilder<'a> {
                     discarded = discarded | most.below(0.0);
                 }
             }
+        }
+        for &(varying, word) in &link.spilled {
+            word.inspect(|&word| self.supply(Global::Varying(varying), || self.spilled(varying, word, &passed)));
         }
         if let Some((binding, position)) = link.tests.depth_bounds.zip(position) {
             let [stored, ..] = self.stored_texel(binding, ScalarType::Float, position);
@@ -96,6 +102,24 @@ impl<'a> EntryPointBuilder<'a> {
         }
         code.when(discarded, || code.statement(Statement::Kill));
         self.finish(self.pixel_outputs(link, position))
+    }
+
+    /// Reads a varying at `word` of its vertices' records, and interpolates it.
+    fn spilled(&self, varying: Varying, word: u32, passed: &FxHashMap<Varying, Expr<'a>>) -> Expr<'a> {
+        let arena = self.globals.get(self.code, Global::Arena);
+        let part = |part: u32| {
+            let at = |vertex: u8| arena.element(passed[&Varying::Records].at(vertex.into()) + (word + part)).load();
+            match varying {
+                Varying::AtVertex(_, vertex) => at(vertex),
+                Varying::Parameter(_, weighting) if !varying.is_flat() => {
+                    let [a, b, c] = [0, 1, 2].map(|vertex| at(vertex).float());
+                    let [i, j] = passed[&Varying::Barycentrics(weighting)].parts();
+                    a + (b - a) * i + (c - a) * j
+                }
+                _ => at(0),
+            }
+        };
+        self.code.vector(&[0, 1, 2, 3].map(part))
     }
 
     fn pixel_outputs(&self, link: &PixelLink, position: Option<[Expr<'a>; 4]>) -> Vec<ResultMember<'a>> {

@@ -36,7 +36,7 @@ pub fn corner<'a>(vertices: [HostVertex<'a>; 3], [right, down]: [Expr<'a>; 2], l
     };
     let parameter = |(at, varying): (usize, &Varying)| {
         let weights = match varying {
-            Varying::Parameter(_, Weighting::Flat) | Varying::AtVertex(..) => return vertices[0].varyings[at],
+            _ if varying.is_flat() => return vertices[0].varyings[at],
             Varying::Parameter(_, Weighting::Linear) | Varying::Barycentrics(Weighting::Linear) => linear,
             _ => perspective,
         };

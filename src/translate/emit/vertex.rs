@@ -101,7 +101,13 @@ impl<'a> EntryPointBuilder<'a> {
     fn shaded(&self, index: Expr<'a>, point_corner: Option<Expr<'a>>, link: &VertexLink) -> HostVertex<'a> {
         self.supply(Global::Input(Input::VertexIndex(0)), || index);
         self.run();
-        self.gather(&|target| self.exported(target, 0), point_corner, link)
+        let mut vertex = self.gather(&|target| self.exported(target, 0), point_corner, link);
+        if let Some(at) = link.varyings.iter().position(|&varying| varying == Varying::Records) {
+            // The first word of a buffer's record is its start.
+            let records = self.constant(self.lifted.binder.layout.buffers) >> 2;
+            vertex.varyings[at] = [records + index * link.record_words; 4];
+        }
+        vertex
     }
 
     /// The primitive's three vertices, each with the varyings that need all of them.
@@ -115,6 +121,10 @@ impl<'a> EntryPointBuilder<'a> {
         };
         let is_line = matches!(link.expansion, Expansion::Lines | Expansion::WideLines);
         for (at, &varying) in link.varyings.iter().enumerate() {
+            if varying == Varying::Records {
+                let records = [0, 1, if is_line { 0 } else { 2 }, 0].map(|own| vertices[own].varyings[at][0]);
+                vertices.iter_mut().for_each(|vertex| vertex.varyings[at] = records);
+            }
             for own in 0..3 {
                 vertices[own].varyings[at] = match varying {
                     // A line's P20 is 0.
@@ -208,7 +218,7 @@ impl<'a> EntryPointBuilder<'a> {
             Varying::Parameter(index, _) | Varying::AtVertex(index, _) => {
                 Some(exported(ExportTarget::Parameter(index)))
             }
-            Varying::Barycentrics(_) => Some([zero; 4]),
+            Varying::Barycentrics(_) | Varying::Records => Some([zero; 4]),
             Varying::Sprite => corner.map(|[s, t]| [s, t, zero, one]),
             Varying::Depth => {
                 let [scale, offset] = [0, 1].map(|word| self.constant(header::WINDOW_DEPTH + word).float());
