@@ -104,6 +104,9 @@ pub struct Attributes {
     pub weighting: FxHashMap<Value, Weighting>,
     /// The attributes whose values at the three vertices are needed.
     by_vertex: Vec<u8>,
+    /// Those that are somewhere interpolated with weights that the program computed. All their interpolations are then
+    /// done from the vertices' values, so that equal weights give equal results.
+    pub with_own_weights: FxHashSet<u8>,
     /// The program gets true barycentrics. Otherwise the pixel's x and y stand in for them.
     pub has_barycentrics: bool,
     barycentrics: Vec<Weighting>,
@@ -117,6 +120,12 @@ pub struct Attributes {
 impl Attributes {
     pub fn find(graph: &Graph, live: &ValueSet) -> Self {
         let mut found = Self { has_barycentrics: barycentrics::are_needed(graph, live), ..Self::default() };
+        if found.has_barycentrics {
+            found.with_own_weights.extend(live.iter().filter_map(|value| match *graph.node(value) {
+                Node::Pure(Op::Interpolate { attribute, i, j }) if !are_plain(graph, [i, j]) => Some(attribute.index),
+                _ => None,
+            }));
+        }
         for value in live.iter() {
             match graph.node(value) {
                 Node::Input(Input::Position(2)) => found.reads_depth = true,
@@ -131,7 +140,7 @@ impl Attributes {
                 _ => {}
             }
             let (attribute, weighting) = match *graph.node(value) {
-                Node::Pure(Op::Interpolate { attribute, i, j }) if found.is_by_vertex(graph, [i, j]) => {
+                Node::Pure(Op::Interpolate { attribute, .. }) if found.with_own_weights.contains(&attribute.index) => {
                     found.by_vertex.push(attribute.index);
                     continue;
                 }
@@ -150,16 +159,13 @@ impl Attributes {
         found.used.dedup();
         found
     }
+}
 
-    /// Whether an interpolation with these weights is computed from the vertices' values.
-    pub fn is_by_vertex(&self, graph: &Graph, weights: [Value; 2]) -> bool {
-        let is_plain = |perspective| {
-            (0..)
-                .zip(weights)
-                .all(|(axis, it)| *graph.node(it) == Node::Input(Input::Barycentric { perspective, axis }))
-        };
-        self.has_barycentrics && !is_plain(true) && !is_plain(false)
-    }
+/// Whether the weights are the barycentrics that the program started with.
+fn are_plain(graph: &Graph, weights: [Value; 2]) -> bool {
+    [true, false].into_iter().any(|perspective| {
+        (0..).zip(weights).all(|(axis, it)| *graph.node(it) == Node::Input(Input::Barycentric { perspective, axis }))
+    })
 }
 
 impl Weighting {

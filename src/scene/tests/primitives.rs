@@ -250,6 +250,20 @@ fn a_pixel_program_gets_true_barycentrics_and_each_vertex_of_an_attribute() {
 }
 
 #[test]
+fn weights_that_the_program_computes_give_the_same_value_as_equal_barycentrics() {
+    let mut scene = Scene::new();
+    let target = scene.target(FLOAT, 64, 64);
+    let program = "
+        v_mul_f32 v5, s0, v0; v_mul_f32 v6, s0, v1
+        v_interp_p1_f32 v7, v0, attr0.x; v_interp_p2_f32 v7, v1, attr0.x
+        v_interp_p1_f32 v8, v5, attr0.x; v_interp_p2_f32 v8, v6, attr0.x
+        v_cmp_eq_f32 v7, v8; v_cndmask_b32 v0, 0, 1.0; exp mrt0 v0, v0, v0, v0 done vm";
+    scene.pixel_program(program, &[1f32.to_bits()]);
+    scene.draw_vertices(Primitive::Triangles, &[at([-0.7, -0.3], 0.1), at([19.3, 0.0], 3.7), at([0.0, 23.9], -7.3)]);
+    assert_eq!(scene.replay().reds(&target), [1.0; 64 * 64]);
+}
+
+#[test]
 fn all_32_attributes_reach_the_pixel_program() {
     let corners = [at([0.0, 0.5], 1.0), at([8.0, 0.5], 3.0), at([0.0, 8.5], 7.0)];
     let point = [at([2.5, 0.5], 1.0)];

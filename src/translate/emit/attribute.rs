@@ -73,7 +73,7 @@ impl<'a> Emitter<'a> {
     /// Without true barycentrics, the weights stand for a position on the screen. A program moves them along their derivatives to interpolate
     /// at an offset, and the attribute, which is linear in them, moves along its own.
     pub fn interpolate(&self, read: Value, attribute: AttributeChannel, weights: [Value; 2]) -> Expr<'a> {
-        if self.lifted.attributes.is_by_vertex(self.graph, weights) {
+        if self.lifted.attributes.with_own_weights.contains(&attribute.index) {
             let [p0, p10, p20] = self.plane(read, attribute);
             return p0.float() + p10 * self.float(weights[0]) + p20 * self.float(weights[1]);
         }
