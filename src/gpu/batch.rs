@@ -13,8 +13,9 @@ use wgpu::BufferUsages;
 use super::device::{Device, DeviceError};
 use super::occlusion::Occlusion;
 use super::report::Waits;
-use super::submitter::{BufferUpload, HostSubmission, Submitted, Submitter};
+use super::submitter::{HostSubmission, Submitted, Submitter};
 use super::timer::Timer;
+use super::uploads::{BufferUpload, Uploads};
 use crate::capture::{EventId, MemoryError};
 
 /// The uniform words of one submission.
@@ -106,7 +107,7 @@ pub struct CommandBatch {
     encoder: Option<wgpu::CommandEncoder>,
     uniforms: StreamBuffer,
     indices: StreamBuffer,
-    uploads: Vec<BufferUpload>,
+    uploads: Uploads,
     submitter: Submitter,
     staged_bytes: u64,
     /// Those recorded since the last submission.
@@ -137,7 +138,7 @@ impl CommandBatch {
             submitter: Submitter::new(device.clone()),
             events_per_submission: if device.is_software() { MAX_EVENTS } else { EVENTS_FOR_A_GPU },
             device,
-            uploads: Vec::new(),
+            uploads: Uploads::default(),
             events: 0,
             interrupted: None,
             resumed_passes: 0,
@@ -271,7 +272,7 @@ impl CommandBatch {
     /// Writes to `buffer` before any command of this batch runs.
     pub fn write_buffer(&mut self, buffer: &wgpu::Buffer, offset: u64, bytes: Vec<u8>) {
         self.stage(&bytes);
-        self.uploads.push(BufferUpload { buffer: buffer.clone(), offset, bytes });
+        self.uploads.list.push(BufferUpload { buffer: buffer.clone(), offset, bytes });
     }
 
     /// Writes tightly packed rows to a texture before any command of this batch runs.
@@ -319,9 +320,9 @@ impl CommandBatch {
         let mut encoder = self.encoder.take()?;
         self.timer.resolve(&self.device, &mut encoder);
         self.occlusion.resolve(&self.device, &mut encoder);
-        self.uploads.extend([self.uniforms.take(), self.indices.take()].into_iter().flatten());
+        self.uploads.list.extend([self.uniforms.take(), self.indices.take()].into_iter().flatten());
         (self.submissions, self.events) = (self.submissions + 1, 0);
-        Some(HostSubmission { uploads: std::mem::take(&mut self.uploads), encoder })
+        Some(HostSubmission { uploads: self.uploads.take(), encoder })
     }
 
     fn catch_up(&mut self) {

@@ -31,6 +31,7 @@ mod submitter;
 mod tests;
 mod textures;
 mod timer;
+mod uploads;
 
 pub use compiles::{CompiledProgram, Compiles};
 pub use device::{Device, DeviceError};

@@ -4,53 +4,25 @@
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::JoinHandle;
 
-use wgpu::util::{BufferInitDescriptor, DeviceExt};
-
 use super::device::{Device, DeviceError};
+use super::uploads::Uploads;
 
 /// How many submissions may wait for the thread.
 const MAX_WAITING: usize = 2;
-const MAX_SEPARATE_UPLOADS: usize = 64;
 
 pub type Submitted = Result<wgpu::SubmissionIndex, DeviceError>;
 
-pub struct BufferUpload {
-    pub buffer: wgpu::Buffer,
-    pub offset: u64,
-    pub bytes: Vec<u8>,
-}
-
 pub struct HostSubmission {
-    /// They run before the commands.
-    pub uploads: Vec<BufferUpload>,
+    pub uploads: Uploads,
     pub encoder: wgpu::CommandEncoder,
 }
 
 impl HostSubmission {
     pub fn send(self, device: &Device) -> Submitted {
         device.checked(|_| {
-            let together = self.upload(device);
+            let together = self.uploads.send(device);
             device.queue.submit(together.into_iter().chain([self.encoder.finish()]))
         })
-    }
-
-    /// wgpu makes a staging buffer for each write, so many uploads share one here. Returns their copies.
-    fn upload(&self, device: &Device) -> Option<wgpu::CommandBuffer> {
-        if self.uploads.len() <= MAX_SEPARATE_UPLOADS {
-            self.uploads
-                .iter()
-                .for_each(|upload| device.queue.write_buffer(&upload.buffer, upload.offset, &upload.bytes));
-            return None;
-        }
-        let contents = &Vec::from_iter(self.uploads.iter().map(|upload| upload.bytes.as_slice())).concat();
-        let usage = wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::MAP_WRITE;
-        let staging = device.wgpu.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage });
-        let (mut encoder, mut at) = (device.wgpu.create_command_encoder(&Default::default()), 0);
-        for BufferUpload { buffer, offset, bytes } in &self.uploads {
-            encoder.copy_buffer_to_buffer(&staging, at, buffer, *offset, bytes.len() as u64);
-            at += bytes.len() as u64;
-        }
-        Some(encoder.finish())
     }
 }
 

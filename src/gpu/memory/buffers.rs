@@ -4,6 +4,7 @@ use super::{CoherentMemory, EVERYTHING, Owner};
 use crate::capture::{Address, EventId, Span};
 use crate::gpu::batch::CommandBatch;
 use crate::gpu::report::Writer;
+use crate::gpu::uploads::MAX_SEPARATE_UPLOADS;
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::{PAGE_BYTES, Placement};
 
@@ -14,8 +15,9 @@ const MAX_BUFFER_BYTES: u64 = 32 << 20;
 const HEAP_PIECE_BYTES: u64 = 64 << 10;
 /// A new place takes over an old one that it overlaps, unless that is this many times as large.
 const MAX_ABSORBED_RATIO: u64 = 4;
-/// Stale parts closer than this are sent as one: each upload has a fixed cost.
+/// Stale parts closer than this are sent as one: each upload has a fixed cost. Of many, that cost is less.
 const UPLOAD_GAP_BYTES: u64 = 4096;
+const GAP_BYTES_AMONG_MANY: u64 = 64;
 
 impl CoherentMemory {
     pub fn arena_buffer(&self) -> &wgpu::Buffer {
@@ -146,9 +148,10 @@ impl CoherentMemory {
 
     pub(super) fn upload_stale(&mut self, batch: &mut CommandBatch, span: Span) {
         let mut parts = self.arena.stale_parts(span);
+        let least_gap = if parts.len() > MAX_SEPARATE_UPLOADS { GAP_BYTES_AMONG_MANY } else { UPLOAD_GAP_BYTES };
         parts.dedup_by(|next, part| {
             let gap = Span::between(part.end(), next.start.get());
-            let joins = gap.bytes < UPLOAD_GAP_BYTES && !self.owners.touches(gap);
+            let joins = gap.bytes < least_gap && !self.owners.touches(gap);
             if joins {
                 *part = part.joined(*next);
             }

@@ -219,3 +219,21 @@ fn a_range_that_is_placed_where_a_temporary_range_was_keeps_its_bytes() {
     assert_eq!((offset, model.memory.placement(other).offset), (MAPPING.bytes, MAPPING.bytes as u32));
     assert_eq!(model.memory.arena.download(&mut model.batch, &[other]), [7; 1024]);
 }
+
+#[test]
+fn many_small_writes_reach_the_arena_in_order() {
+    let mut model = Model::new(7);
+    for round in 0..8 {
+        for _ in 0..400 {
+            let bytes = if model.random.u8(..8) == 0 { 300 } else { model.random.u64(1..12) };
+            let span = Span::new(BASE + model.random.u64(..MAPPING.bytes - bytes), bytes);
+            let bytes = model.noise(span);
+            model.memory.write(&mut model.batch, Writer::Cpu, span.start, Payload::Bytes(&bytes)).unwrap();
+        }
+        model.memory.place(&mut model.batch, [MAPPING].into_iter()).unwrap();
+        // The uploads of four rounds share a submission, and overlap.
+        if round % 4 == 3 {
+            assert!(model.memory.arena.download(&mut model.batch, &[MAPPING]) == model.bytes);
+        }
+    }
+}
