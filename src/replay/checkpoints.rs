@@ -13,6 +13,8 @@ const FRAMES_APART: u32 = 8;
 const EVENTS_APART: u32 = 4096;
 /// A frame that took this many times as long as one shortly before it is probably loading. It gets a checkpoint.
 const SLOW_FRAME: u32 = 8;
+/// A seek that goes back leaves checkpoints this many events before its goal, so that the next steps back are short.
+const NEARBY_EVENTS: [u32; 3] = [8, 64, 512];
 const MAX_CHECKPOINTS: usize = 512;
 /// Stands in for the time of an event in a frame that has not ended.
 const EVENT_TIME: Duration = Duration::from_micros(10);
@@ -24,6 +26,8 @@ pub struct Checkpoint {
     memory_bytes: u64,
     /// About what it took to get here on the first pass.
     elapsed: Duration,
+    /// It was taken shortly before a seek's goal, and is kept only while the selection stays near.
+    is_nearby: bool,
 }
 
 impl Checkpoint {
@@ -90,21 +94,47 @@ impl Checkpoints {
             || here.event.0 - before.event.0 >= EVENTS_APART
     }
 
+    /// Where a seek back to `goal`, which replays from `start`, should leave checkpoints: after this many events.
+    /// Those that earlier seeks left are dropped, unless they still serve.
+    pub fn plan_nearby(&mut self, start: u32, goal: EventId) -> Vec<u32> {
+        let useful = goal.0.saturating_sub(NEARBY_EVENTS[2])..=start;
+        let mut room = NEARBY_EVENTS.len();
+        for index in (0..self.saved.len()).rev() {
+            match &self.saved[index] {
+                checkpoint if !checkpoint.is_nearby => {}
+                checkpoint if room > 0 && useful.contains(&checkpoint.walk.events_done()) => room -= 1,
+                _ => self.remove(index),
+            }
+        }
+        NEARBY_EVENTS.into_iter().filter(|apart| start + 2 * apart <= goal.0).map(|apart| goal.0 - apart).collect()
+    }
+
     pub fn want(&mut self, walk: &SavedPosition) {
         self.wanted = Some(walk.cursor.place());
     }
 
-    pub fn add(&mut self, walk: SavedPosition, renderer: gpu::SavedRenderer, frame_times: &[Duration], budget: u64) {
+    pub fn add(
+        &mut self,
+        walk: SavedPosition,
+        renderer: gpu::SavedRenderer,
+        is_nearby: bool,
+        frame_times: &[Duration],
+        budget: u64,
+    ) {
         let elapsed = self.total_time(frames_before(&walk, frame_times)) + EVENT_TIME * walk.events_done();
         let index = self.saved.partition_point(|checkpoint| checkpoint.walk.rank() < walk.rank());
-        self.saved.insert(index, Checkpoint { walk, renderer, memory_bytes: 0, elapsed });
+        self.saved.insert(index, Checkpoint { walk, renderer, memory_bytes: 0, elapsed, is_nearby });
         self.measure_before(index);
         self.measure_before(index + 1);
         while self.saved.len() > MAX_CHECKPOINTS || self.bytes() > budget {
             let Some(index) = self.least_missed(frame_times.len() as u32) else { break };
-            self.saved.remove(index);
-            self.measure_before(index);
+            self.remove(index);
         }
+    }
+
+    fn remove(&mut self, index: usize) {
+        self.saved.remove(index);
+        self.measure_before(index);
     }
 
     /// The sum of the times of the first frames. Each frame's time is added only once, over all calls.

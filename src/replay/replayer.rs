@@ -231,7 +231,14 @@ impl Replayer {
     /// Moves to `goal`, forwards or back. After an error other than the device's, the replay can still be used.
     pub fn seek(&mut self, goal: impl Into<Position>) -> Result<(), ReplayError> {
         let goal = goal.into();
+        let goes_back = !self.walk.can_reach(goal);
         self.jump_towards(|walk| walk.can_reach(goal))?;
+        let nearby = match goal {
+            Position::Before(event) | Position::After(event) if goes_back => {
+                self.checkpoints.plan_nearby(self.walk.events_done(), event)
+            }
+            _ => Vec::new(),
+        };
         // A checkpoint at the start of the goal's frame makes each step back cost less than a frame.
         let goal_frame = match goal {
             Position::Before(event) | Position::After(event) => Some(self.journal().outline.frame_of(event)),
@@ -242,6 +249,9 @@ impl Replayer {
                 return self.ended_short_of(goal);
             }
             self.go_on(goal_frame)?;
+            if matches!(self.walk.position, Some(Position::After(_))) && nearby.contains(&self.walk.events_done()) {
+                self.save_checkpoint(true);
+            }
         }
         Ok(())
     }
@@ -261,7 +271,7 @@ impl Replayer {
             self.checkpoints.want(&self.walk);
         }
         if starts_goal_frame || self.checkpoints.is_due(&self.walk, at_frame_end, self.journal().frame_times()) {
-            self.save_checkpoint();
+            self.save_checkpoint(false);
         }
         Ok(())
     }
@@ -317,7 +327,7 @@ impl Replayer {
         let from_here = reaches_goal(&self.walk);
         if !from_here && self.is_at_frontier() && self.walk.position != Some(Position::End) {
             self.finish()?;
-            self.save_checkpoint();
+            self.save_checkpoint(false);
         }
         match self.checkpoints.last(reaches_goal) {
             Some(checkpoint) if !from_here || checkpoint.walk.rank() > self.walk.rank() => {
@@ -333,12 +343,18 @@ impl Replayer {
         Ok(())
     }
 
-    fn save_checkpoint(&mut self) {
+    fn save_checkpoint(&mut self, is_nearby: bool) {
         let budget = self.settings.checkpoint_budget;
         if budget > 0 && !self.checkpoints.has(&self.walk) {
             let started = Instant::now();
             let renderer = self.renderer.checkpoint();
-            self.checkpoints.add(self.walk.clone(), renderer, self.journal.read_recursive().frame_times(), budget);
+            self.checkpoints.add(
+                self.walk.clone(),
+                renderer,
+                is_nearby,
+                self.journal.read_recursive().frame_times(),
+                budget,
+            );
             self.spent.checkpoints += started.elapsed();
             tracing::debug!(position = ?self.walk.position, bytes = self.checkpoints.bytes(), "saved a checkpoint");
         }

@@ -72,6 +72,35 @@ fn a_step_back_replays_less_than_a_frame_and_a_jump_at_most_nine() {
 }
 
 #[test]
+fn steps_back_through_a_long_frame_replay_few_events_and_give_the_same_pictures() {
+    const DRAWS: u32 = 300;
+    let (mut scene, mut random) = (Scene::new(), fastrand::Rng::with_seed(2));
+    scene.target(Format::RGBA8, 16, 16);
+    for _ in 0..DRAWS {
+        paint(&mut scene, [(); 4].map(|()| random.f32()), [random.u32(..12), random.u32(..12), 4, 4]);
+    }
+    let mut replayer = replayer(&scene.finish(), Settings::default());
+    let (sender, progress) = std::sync::mpsc::channel();
+    replayer.watch(move |progress| sender.send(progress.events).is_ok());
+    let mut visit = |event: u32| {
+        replayer.seek(EventId(event)).unwrap();
+        assert!(replayer.checkpoint_use().0 <= 7);
+        (picture(&mut replayer), event + 1 - progress.try_iter().min().unwrap_or(event + 1))
+    };
+    let stepped = Vec::from_iter((0..DRAWS).map(|event| visit(event).0));
+    let mut replayed = 0;
+    for event in (0..DRAWS).rev() {
+        let (picture, events) = visit(event);
+        assert_eq!(picture, stepped[event as usize], "going back to {event}");
+        replayed += events;
+    }
+    assert!(replayed < 16 * DRAWS, "{replayed} events were replayed");
+    for event in std::iter::repeat_with(|| random.u32(..DRAWS)).take(40) {
+        assert_eq!(visit(event).0, stepped[event as usize], "jumping to {event}");
+    }
+}
+
+#[test]
 fn before_an_event_its_state_is_set_and_its_writes_are_not_made() {
     let busy = Busy::new(1);
     let mut replayer = replayed(&busy.capture, Settings::default());
