@@ -172,7 +172,7 @@ impl Renderer {
     pub fn draw(&mut self, event: EventId, registers: &Registers, call: &DrawCall) -> EventReport {
         let mut counts = GeometryCounts::default();
         let mut report = self.run_event(|encoder, cx, report| {
-            let mut state = DrawState::decode_noting(registers, &mut report.not_replayed)?;
+            let mut state = encoder.decoded.decode(registers, &mut report.not_replayed)?;
             encoder.follow_write_bases(cx, event, call, &mut state, &mut report.notes)?;
             encoder.run_draw(cx, event, (registers, &state, call), report)?;
             counts = report.geometry.as_deref().copied().unwrap_or_else(|| counters::of_plain_draw(&state, call));

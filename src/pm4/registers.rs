@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::Register;
 use super::defaults::{CLEAR_STATE_DEFAULTS, CONSOLE_DEFAULTS};
 use crate::capture::GuestChip;
@@ -26,6 +28,7 @@ pub struct Registers {
     unnamed: BTreeMap<Register, u32>,
     /// Whether the defaults are the PlayStation 5's.
     console: bool,
+    digest: u64,
 }
 
 impl Default for Registers {
@@ -46,6 +49,7 @@ impl Registers {
             others: BTreeMap::new(),
             unnamed: BTreeMap::new(),
             console,
+            digest: console.into(),
         };
         registers.clear_state();
         registers
@@ -61,7 +65,8 @@ impl Registers {
 
     #[inline]
     pub fn set(&mut self, register: Register, value: u32) {
-        match place(register) {
+        let old = match place(register) {
+            Some((bank, word)) if self.banks[bank][word] == value => return,
             Some((bank, word)) => {
                 let (old, mask) = (std::mem::replace(&mut self.banks[bank][word], value), UNNAMED_BITS[bank][word]);
                 if value & mask != 0 {
@@ -69,9 +74,18 @@ impl Registers {
                 } else if old & mask != 0 {
                     self.unnamed.remove(&register);
                 }
+                old
             }
-            None => _ = self.others.insert(register, value),
+            None => self.others.insert(register, value).unwrap_or(0),
+        };
+        if !is_draw_user_data(register) {
+            self.digest ^= digest_of(register, old) ^ digest_of(register, value);
         }
+    }
+
+    /// A hash of all values but the user data of the vertex, geometry and pixel stages.
+    pub fn digest(&self) -> u64 {
+        self.digest
     }
 
     /// `N` consecutive registers.
@@ -82,8 +96,7 @@ impl Registers {
     /// Does what the CLEAR_STATE packet does: resets the context registers, and no others. Drivers count on the
     /// defaults, and do not write a register that already has the value they want.
     pub fn clear_state(&mut self) {
-        self.banks[CONTEXT_BANK].fill(0);
-        self.unnamed.retain(|register, _| !(Register::CONTEXT_BASE..Register::UCONFIG_BASE).contains(register));
+        (0..BANK_WORDS as u32).for_each(|index| self.set(Register::CONTEXT_BASE.plus(index), 0));
         let console = if self.console { CONSOLE_DEFAULTS } else { &[] };
         for &(first, count, step, value) in CLEAR_STATE_DEFAULTS.iter().chain(console) {
             for index in 0..count {
@@ -109,6 +122,16 @@ impl Registers {
             .chain(self.others.iter().map(|(&register, &value)| (register, value)))
             .filter(|&(_, value)| value != 0)
     }
+}
+
+fn is_draw_user_data(register: Register) -> bool {
+    [Register::SPI_SHADER_USER_DATA_PS_0, Register::SPI_SHADER_USER_DATA_VS_0, Register::SPI_SHADER_USER_DATA_GS_0]
+        .into_iter()
+        .any(|first| (first..first.plus(32)).contains(&register))
+}
+
+fn digest_of(register: Register, value: u32) -> u64 {
+    xxh3_64(&(u64::from(register.0) << 32 | u64::from(value)).to_le_bytes())
 }
 
 #[inline]

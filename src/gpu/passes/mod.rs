@@ -33,6 +33,7 @@ use super::report::EventReport;
 use super::settings::Settings;
 use super::textures::{ResidentTextures, TextureGroups};
 use crate::capture::EventId;
+use crate::pm4::state::DecodedDraws;
 use crate::refusal::Refusal;
 use crate::translate::{DrawUniforms, OverflowUse, binding};
 
@@ -41,6 +42,7 @@ const OVERFLOW_BYTES: u64 = 64 << 20;
 
 /// The caches and device objects that recording uses.
 pub struct PassEncoder {
+    pub decoded: DecodedDraws,
     pub planner: Planner,
     pub textures: ResidentTextures,
     pub fast_clears: FastClears,
@@ -67,6 +69,7 @@ impl BoundStages<'_> {
 impl PassEncoder {
     pub fn new(library: Arc<PipelineLibrary>, settings: &Settings) -> Self {
         Self {
+            decoded: DecodedDraws::default(),
             observation: Observation::new(&library.device),
             shared: SharedGroups::new(&library.device),
             planner: Planner::new(library, settings.slots, Arc::clone(&settings.edits)),

@@ -8,6 +8,7 @@ mod blend;
 mod call;
 mod colour;
 mod compute;
+mod decoded;
 mod depth;
 mod geometry;
 mod multisample;
@@ -25,6 +26,7 @@ pub use blend::{Blend, BlendEquation, BlendFactor, BlendOperation};
 pub use call::{DispatchCall, DrawCall, IndexBuffer, IndexFormat};
 pub use colour::{ColourTarget, ExportFormat, LogicOperation};
 pub use compute::DispatchState;
+pub use decoded::DecodedDraws;
 pub use depth::{DepthStencil, DepthTarget, StencilFace, StencilOperation};
 pub use geometry::{
     Domain, GeometryStage, GeometryState, HullStage, LegacyGeometry, Partitioning, Streamout, Tessellation,

@@ -229,3 +229,34 @@ fn a_target_can_opt_out_of_the_logic_operation() {
     let has_logic = |more: &[_]| draw(&[&xor, more].concat()).unwrap().colour[0].unwrap().logic.is_some();
     assert_eq!([has_logic(&[]), has_logic(&[(Register::CB_BLEND0_CONTROL, 1 << 31)])], [true, false]);
 }
+
+#[test]
+fn a_kept_state_is_the_one_that_decoding_gives() {
+    let choices: [(Register, &[u32]); 12] = [
+        (Register::VGT_SHADER_STAGES_EN, &[0x0241_2010, 0]),
+        (Register::SPI_SHADER_PGM_LO_PS, &[0, 1]),
+        (Register::SPI_SHADER_PGM_RSRC2_PS, &[2 << 1, 1 << 27]),
+        (Register::SPI_SHADER_PGM_RSRC2_VS, &[2 << 1]),
+        (Register::SPI_SHADER_PGM_RSRC2_GS, &[2 << 1]),
+        (Register::SPI_SHADER_USER_DATA_PS_0.plus(31), &[1, 2, 3]),
+        (Register::SPI_SHADER_USER_DATA_PS_0, &[1, 2, 3]),
+        (Register::SPI_SHADER_USER_DATA_VS_0.plus(1), &[1, 2, 3]),
+        (Register::SPI_SHADER_USER_DATA_GS_0, &[1, 2, 3]),
+        (Register::SPI_SHADER_USER_DATA_ADDR_LO_GS, &[0, 4]),
+        (Register::VGT_PRIMITIVE_TYPE, &[4, 31]),
+        (Register::PA_SU_SC_MODE_CNTL, &[1, 1 << 31]),
+    ];
+    let (mut random, mut registers) = (fastrand::Rng::with_seed(1), registers(&[]));
+    let (mut decoded, mut noted) = (DecodedDraws::default(), 0);
+    for _ in 0..5000 {
+        match choices.get(random.usize(..=choices.len())) {
+            Some(&(register, values)) => registers.set(register, *random.choice(values).unwrap()),
+            None => registers.clear_state(),
+        }
+        let [mut kept, mut fresh] = Default::default();
+        assert_eq!(decoded.decode(&registers, &mut kept), DrawState::decode_noting(&registers, &mut fresh));
+        assert!(kept.iter().map(ToString::to_string).eq(fresh.iter().map(ToString::to_string)));
+        noted += kept.len();
+    }
+    assert!(noted > 0);
+}
