@@ -3,8 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::context::GpuContext;
 use super::draw::{RenderPlan, RenderWork, Targets};
 use super::pipelines::{DevicePipeline, PlannedStage, Planner, ProgramMemory};
@@ -20,8 +18,8 @@ const MAX_THREADS: u128 = 1 << 30;
 /// The passes run in order, and each sees what those before it wrote. Each stage belongs to one pass.
 #[derive(Default)]
 pub struct EventPlan {
-    pub stages: SmallVec<[PlannedStage; 2]>,
-    pub passes: SmallVec<[Pass; 1]>,
+    pub stages: Vec<PlannedStage>,
+    pub passes: Vec<Pass>,
     /// The plan only finds the images that its programs choose, and leaves the tables alone.
     pub is_probe: bool,
 }
@@ -107,15 +105,17 @@ impl EventPlan {
         }
     }
 
-    fn push(
+    fn push<const N: usize>(
         &mut self,
-        stages: impl IntoIterator<Item = PlannedStage>,
+        stages: [PlannedStage; N],
         pipeline: Arc<DevicePipeline>,
         uniforms: DrawUniforms,
         work: PassWork,
     ) {
         let first = self.stages.len();
+        self.stages.reserve_exact(N);
         self.stages.extend(stages);
+        self.passes.reserve_exact(1);
         self.passes.push(Pass { stages: first..self.stages.len(), pipeline, uniforms, work });
     }
 }

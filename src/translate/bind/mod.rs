@@ -88,6 +88,7 @@ impl Binder {
         let uniform_values = self.uniform_program.run(arguments, memory);
         let mut bindings = Bindings {
             resources: Resources {
+                ranges: Vec::with_capacity(self.sites.buffers.len()),
                 lookups: self.sites.lookups,
                 missing: uniform_values.missing,
                 ..Resources::default()
@@ -118,7 +119,11 @@ impl Binder {
     }
 
     fn words<const N: usize>(&self, values: [Value; N], uniform_values: &UniformValues) -> [u32; N] {
-        values.map(|value| uniform_values.word(self.uniform_program.index_of(value)))
+        let mut words = [0; N];
+        for (word, value) in words.iter_mut().zip(values) {
+            *word = uniform_values.word(self.uniform_program.index_of(value));
+        }
+        words
     }
 
     fn bind_buffer(

@@ -1,7 +1,5 @@
 //! The draw-uniform part of a program, which the CPU runs once for each draw.
 
-use rustc_hash::FxHashMap;
-
 use crate::capture::Address;
 use crate::isa::micro::{Binary, Half, MemoryOperand, Op, Ternary, Type, Unary, Value};
 use crate::pm4::BufferDescriptor;
@@ -37,7 +35,8 @@ pub struct UniformProgram {
     /// The words before a run: constants are filled in, and the results of steps are 0.
     initial: Vec<u32>,
     steps: Vec<(UniformIndex, UniformOp)>,
-    places: FxHashMap<Value, UniformIndex>,
+    /// By value. Those that it does not compute have a place outside the words.
+    places: Vec<UniformIndex>,
 }
 
 #[derive(Default)]
@@ -93,13 +92,15 @@ impl UniformProgram {
                     next
                 }
             };
-            uniform_program.places.insert(value, place);
+            let known = uniform_program.places.len().max(value.index() + 1);
+            uniform_program.places.resize(known, UniformIndex(u32::MAX));
+            uniform_program.places[value.index()] = place;
         }
         uniform_program
     }
 
     pub fn index_of(&self, value: Value) -> UniformIndex {
-        self.places[&value]
+        self.places[value.index()]
     }
 
     fn step(&self, graph: &Graph, flow: &Flow, value: Value) -> Option<UniformOp> {
