@@ -15,7 +15,9 @@ const PAGE_BYTES: usize = 4096;
 const CHUNK_PAGES: usize = 64;
 const CHUNK_BYTES: usize = PAGE_BYTES * CHUNK_PAGES;
 
-static ZERO_PAGE: [u8; PAGE_BYTES] = [0; PAGE_BYTES];
+pub type PageBytes = [u8; PAGE_BYTES];
+
+static ZERO_PAGE: PageBytes = [0; PAGE_BYTES];
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum MemoryError {
@@ -77,13 +79,13 @@ impl Mappings {
 enum Page {
     #[default]
     Zeros,
-    Held(Arc<[u8; PAGE_BYTES]>),
+    Held(Arc<PageBytes>),
     /// At this offset in the store.
     Stored(u64),
 }
 
 impl Page {
-    fn held(&self) -> Option<&Arc<[u8; PAGE_BYTES]>> {
+    fn held(&self) -> Option<&Arc<PageBytes>> {
         if let Self::Held(bytes) = self { Some(bytes) } else { None }
     }
 
@@ -150,8 +152,7 @@ impl GuestMemory {
     /// Ends the mapping that starts at `start`, and returns what it covered.
     pub fn unmap(&mut self, start: Address) -> Option<Span> {
         let span = Arc::make_mut(&mut self.mappings).remove(start)?;
-        let indices = start.get() / CHUNK_BYTES as u64..span.end().div_ceil(CHUNK_BYTES as u64);
-        let touched: Vec<u64> = self.chunks.range(indices).map(|(&index, _)| index).collect();
+        let touched: Vec<u64> = self.chunks.range(chunk_indices(span)).map(|(&index, _)| index).collect();
         for index in touched {
             let chunk = Span::new(Address::new(index * CHUNK_BYTES as u64), CHUNK_BYTES as u64);
             let part = chunk.intersection(span).unwrap_or_default();
@@ -245,11 +246,57 @@ impl GuestMemory {
         Ok(())
     }
 
+    /// A snapshot that has only `span`. While it lives, a change to the rest copies nothing.
+    pub fn part(&self, span: Span) -> Self {
+        let mut mappings = Mappings::default();
+        self.mapped_parts(span).for_each(|part| _ = mappings.insert(part));
+        let chunks = self.chunks.range(chunk_indices(span)).map(|(&index, chunk)| (index, Arc::clone(chunk)));
+        let chunks: BTreeMap<_, _> = chunks.collect();
+        let held_pages = chunks.values().map(|chunk| held_pages(chunk) as u64).sum();
+        Self { mappings: mappings.into(), chunks: chunks.into(), store: self.store.clone(), held_pages }
+    }
+
+    /// Takes the pages of `other` in place of its own in `span`, where they hold the same bytes.
+    pub fn share_equal_pages(&mut self, other: &Self, span: Span) {
+        for (&index, theirs) in other.chunks.range(chunk_indices(span)) {
+            let is_copy = |ours: &Page, theirs: &Page| {
+                ours.held()
+                    .zip(theirs.held())
+                    .is_some_and(|(ours, theirs)| !Arc::ptr_eq(ours, theirs) && ours == theirs)
+            };
+            for (page, theirs) in theirs.iter().enumerate() {
+                if self.chunks.get(&index).is_some_and(|ours| is_copy(&ours[page], theirs)) {
+                    chunk_mut(&mut self.chunks, index)[page] = theirs.clone();
+                }
+            }
+        }
+    }
+
+    /// The page that starts at `start`. A write to it has to copy it for as long as it is shared.
+    pub fn page(&self, start: Address) -> Result<Arc<PageBytes>, MemoryError> {
+        self.check(Span::new(start, Self::PAGE_BYTES))?;
+        let (index, within) = (start.get() / CHUNK_BYTES as u64, start.get() as usize % CHUNK_BYTES);
+        if let Some(held) = self.chunks.get(&index).and_then(|pages| pages[within / PAGE_BYTES].held()) {
+            return Ok(Arc::clone(held));
+        }
+        let mut page = ZERO_PAGE;
+        self.read(start, &mut page).map(|()| Arc::new(page))
+    }
+
     /// The caller bounds the size: a mapping may be far larger than RAM.
     pub fn read_vec(&self, span: Span) -> Result<Vec<u8>, MemoryError> {
         self.check(span)?;
         let mut bytes = vec![0; span.bytes as usize];
         self.read(span.start, &mut bytes).map(|()| bytes)
+    }
+
+    /// Gives zeros where nothing is mapped. Alignment and padding reach past mappings.
+    pub fn read_padded(&self, span: Span) -> Result<Vec<u8>, MemoryError> {
+        let mut bytes = vec![0; span.bytes as usize];
+        for part in self.mapped_parts(span) {
+            self.read(part.start, &mut bytes[(part.start.get() - span.start.get()) as usize..][..part.bytes as usize])?;
+        }
+        Ok(bytes)
     }
 
     /// Writes all of `bytes`, or nothing.
@@ -296,6 +343,10 @@ impl GuestMemory {
         }
         Ok(())
     }
+}
+
+fn chunk_indices(span: Span) -> Range<u64> {
+    span.start.get() / CHUNK_BYTES as u64..span.end().div_ceil(CHUNK_BYTES as u64)
 }
 
 fn chunk_mut(chunks: &mut Arc<BTreeMap<u64, Arc<MemoryChunk>>>, index: u64) -> &mut MemoryChunk {

@@ -26,7 +26,7 @@ pub(crate) use dialect::Dialect;
 pub(crate) use error::{CaptureError, Damage};
 pub(crate) use file::{Capture, ContentHash, LoadState, LoadStatus, Origin};
 pub(crate) use lazy_memory::LazyMemory;
-pub(crate) use memory::{GuestMemory, MemoryError};
+pub(crate) use memory::{GuestMemory, MemoryError, PageBytes};
 pub(crate) use numbers::{EventId, FrameId};
 pub(crate) use observed::{ObservedPoint, ObservedRecord};
 pub(crate) use range_map::RangeMap;

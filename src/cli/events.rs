@@ -88,8 +88,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<CommandStatus> {
 
 fn answer(arguments: &Arguments, replayer: &mut Replayer, out: &mut impl Write) -> anyhow::Result<()> {
     // Both questions go back to just before an event.
-    let checkpoint_budget = Settings::default().checkpoint_budget;
-    replayer.set_settings(Settings { checkpoint_budget, ..replayer.settings().clone() });
+    replayer.set_settings(Settings { checkpoint_budget: None, ..replayer.settings().clone() });
     let events = match (arguments.event.map(EventId), arguments.frame.map(FrameId)) {
         (Some(event), _) => replayer.seek(event).map(|()| event..event.next())?,
         (_, Some(frame)) => {

@@ -75,6 +75,9 @@ pub struct ReplayOptions {
     /// Use the adapter whose name contains this; `wavelens doctor` lists them
     #[arg(long, value_name = "NAME")]
     pub adapter: Option<String>,
+    /// Decode and plan every draw afresh, which is slower and gives the same results
+    #[arg(long)]
+    no_reuse: bool,
 }
 
 #[derive(Clone, Copy, clap::Args)]
@@ -106,7 +109,7 @@ impl ReplayOptions {
     pub fn settings(&self) -> Settings {
         let mut setup = Setup::default();
         Overrides::from(self.limits).apply(&mut setup);
-        setup.applied_to(&Settings { device_timing: false, ..Settings::default() })
+        setup.applied_to(&Settings { device_timing: false, reuse: !self.no_reuse, ..Settings::default() })
     }
 
     pub fn device(&self) -> anyhow::Result<Device> {

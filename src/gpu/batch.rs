@@ -14,6 +14,7 @@ use super::device::{Device, DeviceError};
 use super::occlusion::Occlusion;
 use super::report::Waits;
 use super::submitter::{HostSubmission, Submitted, Submitter};
+use super::texture_upload::TextureUpload;
 use super::timer::Timer;
 use super::uploads::{BufferUpload, Uploads};
 use crate::capture::{EventId, MemoryError};
@@ -77,7 +78,7 @@ impl StreamBuffer {
 
     fn take(&mut self) -> Option<BufferUpload> {
         (!self.bytes.is_empty()).then(|| {
-            let next = Vec::with_capacity(self.bytes.len());
+            let next = Vec::with_capacity(self.bytes.capacity().min(4 * self.bytes.len()));
             BufferUpload { buffer: self.buffer.clone(), offset: 0, bytes: std::mem::replace(&mut self.bytes, next) }
         })
     }
@@ -98,7 +99,8 @@ pub struct DynamicState {
     pub viewport: Option<[f32; 6]>,
     pub blend_constant: Option<[f32; 4]>,
     pub stencil_reference: Option<u32>,
-    pub index_format: Option<wgpu::IndexFormat>,
+    /// With whether the indices lie in the arena.
+    pub index_buffer: Option<(wgpu::IndexFormat, bool)>,
 }
 
 pub struct CommandBatch {
@@ -163,6 +165,11 @@ impl CommandBatch {
     /// Names the latest pass.
     pub fn pass_serial(&self) -> u64 {
         self.passes
+    }
+
+    /// The same, while that is a render pass which is still open.
+    pub fn open_pass(&self) -> Option<u64> {
+        self.open.as_ref().map(|_| self.passes)
     }
 
     pub fn check(&mut self) -> Result<(), DeviceError> {
@@ -271,8 +278,20 @@ impl CommandBatch {
 
     /// Writes to `buffer` before any command of this batch runs.
     pub fn write_buffer(&mut self, buffer: &wgpu::Buffer, offset: u64, bytes: Vec<u8>) {
-        self.stage(&bytes);
+        self.stage(bytes.len() as u64);
         self.uploads.list.push(BufferUpload { buffer: buffer.clone(), offset, bytes });
+    }
+
+    /// Fills a new colour texture before any command of this batch runs. `levels` runs on another thread, and gives
+    /// tightly packed rows.
+    pub fn fill_texture(
+        &mut self,
+        texture: &wgpu::Texture,
+        levels: impl FnOnce() -> Result<Vec<Vec<u8>>, MemoryError> + Send + 'static,
+    ) {
+        let upload = TextureUpload::new(texture);
+        self.stage(upload.bytes());
+        self.uploads.start(&self.device, upload, levels);
     }
 
     /// Writes tightly packed rows to a texture before any command of this batch runs.
@@ -283,7 +302,7 @@ impl CommandBatch {
         let bytes_per_row = (bytes.len() / (rows * size.depth_or_array_layers) as usize) as u32;
         let layout =
             wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(bytes_per_row), rows_per_image: Some(rows) };
-        self.stage(bytes);
+        self.stage(bytes.len() as u64);
         self.catch_up();
         self.device.queue.write_texture(to, bytes, layout, size);
     }
@@ -294,11 +313,11 @@ impl CommandBatch {
         self.write_texture(to, size, bytes);
     }
 
-    fn stage(&mut self, bytes: &[u8]) {
+    fn stage(&mut self, bytes: u64) {
         if self.staged_bytes > MAX_STAGED_BYTES {
             self.pace();
         }
-        self.staged_bytes += bytes.len() as u64;
+        self.staged_bytes += bytes;
         self.encoder.get_or_insert_with(|| self.device.wgpu.create_command_encoder(&Default::default()));
     }
 
@@ -318,7 +337,7 @@ impl CommandBatch {
     fn take_submission(&mut self) -> Option<HostSubmission> {
         self.open = None;
         let mut encoder = self.encoder.take()?;
-        self.timer.resolve(&self.device, &mut encoder);
+        self.timer.make_room(&self.device, &mut encoder, self.events_per_submission);
         self.occlusion.resolve(&self.device, &mut encoder);
         self.uploads.list.extend([self.uniforms.take(), self.indices.take()].into_iter().flatten());
         (self.submissions, self.events) = (self.submissions + 1, 0);
@@ -369,8 +388,15 @@ impl CommandBatch {
 
     /// Waits for the copies into `buffer`. If the device failed, this gives zeros and [`check`](Self::check) says why.
     pub fn read(&mut self, buffer: &wgpu::Buffer) -> Vec<u8> {
+        match &self.encoder {
+            // The one wait then serves the mapping too.
+            Some(_) => self.encoder().map_buffer_on_submit(buffer, wgpu::MapMode::Read, .., |_| {}),
+            None => {
+                self.catch_up();
+                buffer.map_async(wgpu::MapMode::Read, .., |_| {});
+            }
+        }
         self.wait();
-        buffer.map_async(wgpu::MapMode::Read, .., |_| {});
         self.keep_failure(self.device.wait(None));
         let mapped = buffer.get_mapped_range(..).map_err(|error| DeviceError::Rejected(error.to_string()));
         self.keep_failure(mapped).map_or_else(|| vec![0; buffer.size() as usize], |view| view.to_vec())
@@ -388,8 +414,8 @@ impl CommandBatch {
     }
 
     /// Keeps an error from moving bytes that are known to be mapped, which only the capture's file can cause.
-    pub fn keep_memory_failure(&self, result: Result<(), MemoryError>) {
-        self.keep_failure(result.map_err(DeviceError::Memory));
+    pub fn keep_memory_failure<T>(&self, result: Result<T, MemoryError>) -> Option<T> {
+        self.keep_failure(result.map_err(DeviceError::Memory))
     }
 
     pub fn keep_failure<T>(&self, result: Result<T, DeviceError>) -> Option<T> {

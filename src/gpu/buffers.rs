@@ -12,6 +12,7 @@ use super::context::GpuContext;
 use super::device::{Device, DeviceError};
 use super::memory::arena_limit;
 use super::pipelines::{HostStage, PipelineLibrary, PlannedStage, SharedLayout};
+use super::plan::EventPlan;
 use super::report::EventReport;
 use crate::capture::{Address, EventId, MemoryError, Span};
 use crate::refusal::{Refusal, RefusalKind};
@@ -44,7 +45,8 @@ pub enum SideBuffer {
 }
 
 impl<'a> PlacedRanges<'a> {
-    pub fn new(cx: &mut GpuContext, stages: &'a [PlannedStage], report: &mut EventReport) -> Result<Self, Refusal> {
+    pub fn new(cx: &mut GpuContext, plan: &'a EventPlan, report: &mut EventReport) -> Result<Self, Refusal> {
+        let stages = &plan.stages[..];
         report.not_replayed.extend(stages.iter().flat_map(|stage| &stage.bindings.resources.notes));
         let notes = &mut report.notes;
         let mut spans = SmallVec::<[SmallVec<[Span; 16]>; 2]>::from_iter(stages.iter().map(|_| SmallVec::new()));
@@ -66,7 +68,7 @@ impl<'a> PlacedRanges<'a> {
                 spans.push(span);
             }
         }
-        cx.memory.place(cx.batch, spans.iter().flatten().copied())?;
+        cx.memory.place(cx.batch, spans.iter().flatten().copied().chain(plan.guest_indices()))?;
         Ok(Self { stages, spans, pages: None })
     }
 

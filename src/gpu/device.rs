@@ -85,7 +85,7 @@ pub struct Device {
     pub(super) queue: wgpu::Queue,
     adapter: wgpu::Adapter,
     features: Features,
-    software: bool,
+    kind: wgpu::DeviceType,
     limits: Arc<wgpu::Limits>,
     /// Asking the driver each time would cost more than the rest of a draw.
     formats: Arc<Mutex<FxHashMap<wgpu::TextureFormat, wgpu::TextureFormatFeatures>>>,
@@ -148,7 +148,7 @@ impl Device {
             queue,
             adapter: adapter.clone(),
             features,
-            software: adapter.get_info().device_type == wgpu::DeviceType::Cpu,
+            kind: adapter.get_info().device_type,
             formats: Arc::default(),
             failure,
             compiles: Compiles::default(),
@@ -171,7 +171,11 @@ impl Device {
 
     /// Whether the adapter runs on the CPU.
     pub fn is_software(&self) -> bool {
-        self.software
+        self.kind == wgpu::DeviceType::Cpu
+    }
+
+    pub fn is_discrete(&self) -> bool {
+        self.kind == wgpu::DeviceType::DiscreteGpu
     }
 
     pub fn features(&self) -> Features {

@@ -25,10 +25,13 @@ mod prebuild;
 mod reading;
 mod renderer;
 mod report;
+mod reuse;
 mod settings;
+mod staging;
 mod submitter;
 #[cfg(test)]
 mod tests;
+mod texture_upload;
 mod textures;
 mod timer;
 mod uploads;

@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::context::GpuContext;
-use super::draw::{RenderPlan, RenderWork, Targets};
+use super::draw::{Geometry, RenderPlan, RenderWork, Targets};
 use super::pipelines::{DevicePipeline, PlannedStage, Planner, ProgramMemory};
 use super::report::EventReport;
 use crate::analysis::GroupInputs;
-use crate::capture::Address;
+use crate::capture::{Address, Span};
 use crate::pm4::state::{DispatchState, DrawCall, DrawState, StageProgram};
 use crate::refusal::{Refusal, RefusalKind, Stage};
 use crate::translate::{DrawUniforms, Inputs};
@@ -94,6 +94,14 @@ impl EventPlan {
         let uniforms = DrawUniforms { thread_limit: [u32::MAX; 3], ..DrawUniforms::default() };
         self.push(stages, pipeline, uniforms, PassWork::Compute { groups: [groups, 1, 1] });
         Ok(())
+    }
+
+    /// The index lists that its draws read from the arena.
+    pub fn guest_indices(&self) -> impl Iterator<Item = Span> + Clone {
+        self.passes.iter().filter_map(|pass| match pass.work {
+            PassWork::Render(RenderWork { geometry: Geometry::GuestIndices(_, span), .. }) => Some(span),
+            _ => None,
+        })
     }
 
     pub fn make_probe(&mut self) {

@@ -22,6 +22,7 @@ use super::prebuild::Prebuilder;
 use super::report::{
     BoundTarget, EventReport, EventTime, LastWrite, Pixels, Plane, TargetRole, TranslationId, Waits, Writer,
 };
+use super::reuse::KeptDraws;
 use super::settings::Settings;
 use super::textures::Identities;
 use super::timer::Timer;
@@ -82,6 +83,8 @@ pub struct Renderer {
     memory: CoherentMemory,
     pub(super) batch: CommandBatch,
     encoder: PassEncoder,
+    /// `None` if reuse is off.
+    kept: Option<Box<KeptDraws>>,
     settings: Settings,
     history: RendererState,
 }
@@ -96,6 +99,7 @@ impl Renderer {
             memory: CoherentMemory::new(&library.device),
             batch: CommandBatch::new(library.device.clone()),
             encoder: PassEncoder::new(library, &settings),
+            kept: settings.reuse.then(Box::default),
             settings,
             history: RendererState::default(),
         }
@@ -110,7 +114,7 @@ impl Renderer {
     pub fn reset_to(&mut self, settings: Settings, checkpoint: &SavedRenderer, catalog: &Catalog) {
         self.encoder = PassEncoder::new(Arc::clone(&self.encoder.planner.library), &settings);
         self.encoder.textures.catalog.catch_up(catalog);
-        self.settings = settings;
+        (self.kept, self.settings) = (settings.reuse.then(Box::default), settings);
         self.restore(checkpoint);
     }
 
@@ -139,6 +143,9 @@ impl Renderer {
     }
 
     pub fn set_chip(&mut self, chip: capture::GuestChip) {
+        if self.encoder.planner.chip != chip {
+            self.kept = self.settings.reuse.then(Box::default);
+        }
         (self.history.chip, self.encoder.planner.chip) = (chip, chip);
         self.memory.set_address_config(&mut self.batch, AddressConfig::new(chip.chip, chip.address_config));
         self.encoder.fast_clears = FastClears::default();
@@ -151,7 +158,7 @@ impl Renderer {
 
     pub fn unmap(&mut self, start: Address) {
         let Some(span) = self.memory.unmap(&mut self.batch, start) else { return };
-        self.encoder.textures.identities.forget(span);
+        self.encoder.textures.forget(span);
         self.encoder.fast_clears = FastClears::default();
         if self.history.colour_planes.range(start..).next().is_some_and(|(&base, _)| span.contains(base)) {
             let inside = start..=start + (span.bytes - 1);
@@ -170,14 +177,18 @@ impl Renderer {
     }
 
     pub fn draw(&mut self, event: EventId, registers: &Registers, call: &DrawCall) -> EventReport {
-        let mut counts = GeometryCounts::default();
+        let (mut counts, mut kept) = (GeometryCounts::default(), self.kept.take());
         let mut report = self.run_event(|encoder, cx, report| {
-            let mut state = encoder.decoded.decode(registers, &mut report.not_replayed)?;
-            encoder.follow_write_bases(cx, event, call, &mut state, &mut report.notes)?;
-            encoder.run_draw(cx, event, (registers, &state, call), report)?;
-            counts = report.geometry.as_deref().copied().unwrap_or_else(|| counters::of_plain_draw(&state, call));
+            counts = match &mut kept {
+                Some(kept) => kept.run(encoder, cx, event, (registers, call), report)?,
+                None => {
+                    let state = DrawState::decode_noting(registers, &mut report.not_replayed)?;
+                    encoder.run_afresh(cx, event, (registers, state, call), report)?
+                }
+            };
             Ok(())
         });
+        self.kept = kept;
         self.history.counters.add_draw(call, &counts);
         for target in report.targets.iter().rev().filter(|target| matches!(target.role, TargetRole::Colour(_))) {
             self.history.note_colour_target(target);
@@ -287,6 +298,7 @@ impl Renderer {
     /// Submits the frame's work, and does not wait for it.
     pub fn end_frame(&mut self) -> Result<(), DeviceError> {
         self.encoder.observation.log(&mut self.batch);
+        Timer::resolve_all(&mut self.batch);
         self.memory.end_frame(&mut self.batch);
         self.batch.check()
     }
@@ -313,6 +325,7 @@ impl Renderer {
     /// Waits for all recorded work, then does as [`Self::cut_loops`].
     pub fn finish(&mut self) -> Result<Vec<(EventId, Refusal)>, DeviceError> {
         self.encoder.observation.log(&mut self.batch);
+        Timer::resolve_all(&mut self.batch);
         self.batch.wait();
         self.cut_loops()
     }

@@ -22,8 +22,11 @@ pub struct Settings {
     pub edits: Arc<Edits>,
     /// Whether the first pass measures each event's time on the device.
     pub device_timing: bool,
-    /// The bytes that checkpoints may hold. With 0 none are taken, and going back starts from event 0.
-    pub checkpoint_budget: u64,
+    /// When this is off, each draw is decoded and planned afresh. No result depends on it.
+    pub reuse: bool,
+    /// The bytes that checkpoints may hold, apart from those near the selection. With 0 none are taken, and going back
+    /// starts from event 0. `None` leaves it to the adapter's kind.
+    pub checkpoint_budget: Option<u64>,
 }
 
 impl Default for Settings {
@@ -36,7 +39,8 @@ impl Default for Settings {
             isolated: None,
             edits: Arc::default(),
             device_timing: true,
-            checkpoint_budget: 192 << 20,
+            reuse: true,
+            checkpoint_budget: None,
         }
     }
 }
@@ -44,7 +48,7 @@ impl Default for Settings {
 impl Settings {
     /// For a replay that only goes forwards.
     pub fn without_checkpoints(self) -> Self {
-        Self { checkpoint_budget: 0, ..self }
+        Self { checkpoint_budget: Some(0), ..self }
     }
 
     pub fn policy(&self) -> Policy {

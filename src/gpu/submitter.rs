@@ -3,6 +3,7 @@
 
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::JoinHandle;
+use std::time::Instant;
 
 use super::device::{Device, DeviceError};
 use super::uploads::Uploads;
@@ -20,9 +21,13 @@ pub struct HostSubmission {
 impl HostSubmission {
     pub fn send(self, device: &Device) -> Submitted {
         device.checked(|_| {
-            let together = self.uploads.send(device);
-            device.queue.submit(together.into_iter().chain([self.encoder.finish()]))
-        })
+            let started = Instant::now();
+            let (uploads, staged) = (self.uploads.send(device)?, started.elapsed());
+            let (commands, encoded) = (self.encoder.finish(), started.elapsed());
+            let index = device.queue.submit(uploads.into_iter().chain([commands]));
+            tracing::trace!(uploads = self.uploads.list.len(), ?staged, ?encoded, sent = ?started.elapsed(), "submitted");
+            Ok(index)
+        })?
     }
 }
 

@@ -237,7 +237,7 @@ fn an_event_of_three_stages_runs_its_compute_pass_before_its_render_pass() {
         let mut plan = EventPlan::default();
         plan.add_dispatch(&mut encoder.planner, cx, &dispatch, report)?;
         plan.add_draw(&mut encoder.planner, cx, (&draw, &DrawCall { count: 3, instances: 1, indices: None }), report)?;
-        Ok(encoder.run(cx, EventId(1), &plan, report)?)
+        Ok(encoder.run(cx, EventId(1), &plan, None, report)?)
     });
     assert_eq!((&report.refusals[..], first_texel(&mut replayer, &target)), (&[][..], GREEN.to_vec()));
     let stages: Vec<_> = report.programs.iter().map(|used| (used.stage, used.translation.is_some())).collect();

@@ -15,14 +15,17 @@ const QUERIES: u32 = 2 * MAX_EVENTS;
 pub struct Timer {
     /// Present while timing is on.
     queries: Option<wgpu::QuerySet>,
-    /// The events of the submission being recorded, with their passes.
-    recorded: Vec<(EventId, u64)>,
-    submitted: Vec<(Vec<(EventId, u64)>, wgpu::Buffer)>,
+    /// The events timed since the last [`Self::take`], with their passes. `None` is one that was discarded.
+    events: Vec<Option<(EventId, u64)>>,
+    /// The timestamps of the first `resolved` of them, end to end.
+    buffers: Vec<wgpu::Buffer>,
+    resolved: usize,
 }
 
 impl Timer {
     /// Returns false if the adapter has no timestamps inside passes.
     pub fn switch(batch: &mut CommandBatch, on: bool) -> bool {
+        Self::resolve_all(batch);
         batch.submit();
         let needed = wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::TIMESTAMP_QUERY_INSIDE_PASSES;
         let able = batch.device.features().contains(needed);
@@ -34,44 +37,57 @@ impl Timer {
     /// The query to write before `event`; the next is to be written after it.
     pub fn start(&mut self, event: EventId, pass: u64) -> Option<(wgpu::QuerySet, u32)> {
         let queries = self.queries.clone()?;
-        self.recorded.push((event, pass));
-        Some((queries, (self.recorded.len() as u32 - 1) * 2))
+        self.events.push(Some((event, pass)));
+        Some((queries, (self.unresolved() - 1) * 2))
     }
 
-    pub fn resolve(&mut self, device: &Device, encoder: &mut wgpu::CommandEncoder) {
-        let Some(queries) = self.queries.as_ref().filter(|_| !self.recorded.is_empty()) else { return };
-        let count = self.recorded.len() as u32 * 2;
+    fn unresolved(&self) -> u32 {
+        (self.events.len() - self.resolved) as u32
+    }
+
+    /// Frees the queries if they have no room for `events` more. Each time costs two buffers, so it is put off.
+    pub fn make_room(&mut self, device: &Device, encoder: &mut wgpu::CommandEncoder, events: u32) {
+        let count = self.unresolved() * 2;
+        let Some(queries) = self.queries.as_ref().filter(|_| count > 0 && count + 2 * events > QUERIES) else { return };
         let size = u64::from(count * wgpu::QUERY_SIZE);
         let resolved = device.buffer("timestamps", size, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
         let readable = device.buffer("timestamps", size, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
         encoder.resolve_query_set(queries, 0..count, &resolved, 0);
         encoder.copy_buffer_to_buffer(&resolved, 0, &readable, 0, size);
-        self.submitted.push((std::mem::take(&mut self.recorded), readable));
+        self.buffers.push(readable);
+        self.resolved = self.events.len();
     }
 
-    /// How many submissions have times that were not taken yet.
+    /// Has the submission being recorded copy out all times so far.
+    pub fn resolve_all(batch: &mut CommandBatch) {
+        let (mut timer, device) = (std::mem::take(&mut batch.timer), batch.device.clone());
+        if timer.unresolved() > 0 {
+            timer.make_room(&device, batch.encoder(), MAX_EVENTS);
+        }
+        batch.timer = timer;
+    }
+
+    /// How many times were not taken yet.
     pub fn pending(&self) -> usize {
-        self.submitted.len()
+        self.events.len()
     }
 
-    /// Drops the times of all but the first `kept` of those.
+    /// Drops all but the first `kept` of those.
     pub fn discard_after(&mut self, kept: usize) {
-        self.submitted.truncate(kept);
+        self.events[kept..].fill(None);
     }
 
     /// Waits for the events timed so far.
     pub fn take(batch: &mut CommandBatch) -> Vec<EventTime> {
-        batch.submit();
+        Self::resolve_all(batch);
         let period = f64::from(batch.device.queue.get_timestamp_period());
-        let mut times = Vec::new();
-        for (events, buffer) in std::mem::take(&mut batch.timer.submitted) {
-            let ticks: Vec<[u64; 2]> = bytemuck::pod_collect_to_vec(&batch.read(&buffer));
-            times.extend(events.into_iter().zip(ticks).map(|((event, pass), [before, after])| EventTime {
-                event,
-                pass,
-                time: Duration::from_nanos((after.saturating_sub(before) as f64 * period) as u64),
-            }));
-        }
-        times
+        let (events, buffers) = (std::mem::take(&mut batch.timer.events), std::mem::take(&mut batch.timer.buffers));
+        batch.timer.resolved = 0;
+        let ticks = buffers.iter().flat_map(|buffer| bytemuck::pod_collect_to_vec::<_, [u64; 2]>(&batch.read(buffer)));
+        let timed = events.into_iter().zip(ticks).filter_map(|(timed, [before, after])| {
+            let ((event, pass), nanoseconds) = (timed?, after.saturating_sub(before) as f64 * period);
+            Some(EventTime { event, pass, time: Duration::from_nanos(nanoseconds as u64) })
+        });
+        timed.collect()
     }
 }

@@ -1,13 +1,17 @@
-//! The writes to buffers that run before a submission's commands.
+//! The writes to buffers and new textures that run before a submission's commands.
 
-use std::sync::{Arc, OnceLock};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, OnceLock, mpsc};
 
 use wgpu::BufferUsages;
 use wgpu::util::{BufferInitDescriptor, DeviceExt};
 
-use super::device::Device;
+use super::device::{Device, DeviceError};
+use super::staging::StagingPool;
+use super::texture_upload::TextureUpload;
+use crate::capture::MemoryError;
 
-/// Beyond this many, uploads share a staging buffer, and the small ones are scattered by one dispatch.
+/// Of more than this many uploads, the small ones are scattered by one dispatch.
 pub const MAX_SEPARATE_UPLOADS: usize = 64;
 const MAX_SCATTERED_BYTES: usize = 256;
 /// This keeps a dispatch within wgpu's limit on groups.
@@ -35,38 +39,68 @@ impl BufferUpload {
 #[derive(Default)]
 pub struct Uploads {
     pub list: Vec<BufferUpload>,
+    textures: Vec<(TextureUpload, mpsc::Receiver<Result<wgpu::Buffer, DeviceError>>)>,
+    staging: StagingPool,
     scatter: Arc<OnceLock<wgpu::ComputePipeline>>,
 }
 
 impl Uploads {
     pub fn take(&mut self) -> Self {
-        Self { list: std::mem::take(&mut self.list), scatter: self.scatter.clone() }
+        let (list, textures) = (std::mem::take(&mut self.list), std::mem::take(&mut self.textures));
+        Self { list, textures, staging: self.staging.clone(), scatter: self.scatter.clone() }
+    }
+
+    /// Has another thread make a texture's `levels` and stage them.
+    pub fn start(
+        &mut self,
+        device: &Device,
+        upload: TextureUpload,
+        levels: impl FnOnce() -> Result<Vec<Vec<u8>>, MemoryError> + Send + 'static,
+    ) {
+        let ((sender, staged), device, pool) = (mpsc::channel(), device.clone(), self.staging.clone());
+        self.textures.push((upload.clone(), staged));
+        let stage = move || upload.stage(&device, &pool, &levels().map_err(DeviceError::Memory)?);
+        // A panic would end the process here. Caught, it drops the sender, which fails the submission.
+        rayon_core::spawn(move || _ = catch_unwind(AssertUnwindSafe(|| sender.send(stage()))));
     }
 
     /// Returns the commands that must be submitted first, if there are any.
-    pub fn send(&self, device: &Device) -> Option<wgpu::CommandBuffer> {
-        if self.list.len() <= MAX_SEPARATE_UPLOADS {
-            self.list.iter().for_each(|upload| device.queue.write_buffer(&upload.buffer, upload.offset, &upload.bytes));
-            return None;
+    pub fn send(&self, device: &Device) -> Result<Option<wgpu::CommandBuffer>, DeviceError> {
+        if self.list.is_empty() && self.textures.is_empty() {
+            return Ok(None);
         }
+        let mut encoder = device.wgpu.create_command_encoder(&Default::default());
+        if !self.list.is_empty() {
+            self.send_to_buffers(device, &mut encoder)?;
+        }
+        for (upload, staged) in &self.textures {
+            let buffer = staged.recv().map_err(|_| DeviceError::Lost("a texture could not be made".into()))??;
+            upload.copy_from(&buffer, &mut encoder);
+            self.staging.recall(&encoder, &buffer);
+        }
+        Ok(Some(encoder.finish()))
+    }
+
+    fn send_to_buffers(&self, device: &Device, encoder: &mut wgpu::CommandEncoder) -> Result<(), DeviceError> {
         // The uploads of such a run do not overlap, so their order is free.
         let runs = self.list.chunk_by(BufferUpload::lies_before).flat_map(|run| run.chunks(MAX_SCATTERED_UPLOADS));
         let runs = Vec::from_iter(runs.map(|run| {
             let scatters = run.len() > MAX_SEPARATE_UPLOADS;
             run.iter().partition::<Vec<_>, _>(|upload| scatters && upload.can_scatter())
         }));
-        let copied = runs.iter().flat_map(|(_, copied)| copied).map(|upload| upload.bytes.as_slice());
-        let staging =
-            filled(device, &Vec::from_iter(copied).concat(), BufferUsages::COPY_SRC | BufferUsages::MAP_WRITE);
-        let (mut encoder, mut at) = (device.wgpu.create_command_encoder(&Default::default()), 0);
-        for (scattered, copied) in runs {
-            self.scatter(device, &mut encoder, &scattered);
+        let copied = || runs.iter().flat_map(|(_, copied)| copied).map(|upload| upload.bytes.as_slice());
+        let offsets = copied().scan(0, |at, bytes| Some(std::mem::replace(at, *at + bytes.len() as u64)));
+        let staging = self.staging.filled(device, copied().map(|it| it.len() as u64).sum(), offsets.zip(copied()))?;
+        let mut at = 0;
+        for (scattered, copied) in &runs {
+            self.scatter(device, encoder, scattered);
             for BufferUpload { buffer, offset, bytes } in copied {
                 encoder.copy_buffer_to_buffer(&staging, at, buffer, *offset, bytes.len() as u64);
                 at += bytes.len() as u64;
             }
         }
-        Some(encoder.finish())
+        self.staging.recall(encoder, &staging);
+        Ok(())
     }
 
     /// All of `uploads` go to one buffer.
@@ -74,7 +108,8 @@ impl Uploads {
         let Some(first) = uploads.first() else { return };
         let words = uploads.iter().flat_map(|upload| ((upload.offset / 4) as u32..).zip(upload.bytes.as_chunks().0));
         let words = Vec::from_iter(words.map(|(index, &bytes)| [index, u32::from_le_bytes(bytes)]));
-        let listed = filled(device, bytemuck::cast_slice(&words), BufferUsages::STORAGE);
+        let (contents, usage) = (bytemuck::cast_slice(&words), BufferUsages::STORAGE);
+        let listed = device.wgpu.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage });
         let pipeline = self.scatter.get_or_init(|| {
             device.wgpu.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: Some("scatter"),
@@ -96,6 +131,9 @@ impl Uploads {
     }
 }
 
-fn filled(device: &Device, contents: &[u8], usage: BufferUsages) -> wgpu::Buffer {
-    device.wgpu.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage })
+impl Drop for Uploads {
+    /// A thread that is still in the driver when the process ends can crash it.
+    fn drop(&mut self) {
+        self.textures.iter().for_each(|(_, staged)| while staged.recv().is_ok() {});
+    }
 }

@@ -78,12 +78,12 @@ impl Registers {
             }
             None => self.others.insert(register, value).unwrap_or(0),
         };
-        if !is_draw_user_data(register) {
+        if is_in_digest(register) {
             self.digest ^= digest_of(register, old) ^ digest_of(register, value);
         }
     }
 
-    /// A hash of all values but the user data of the vertex, geometry and pixel stages.
+    /// A hash of all values but the user data and the compute registers.
     pub fn digest(&self) -> u64 {
         self.digest
     }
@@ -124,10 +124,17 @@ impl Registers {
     }
 }
 
-fn is_draw_user_data(register: Register) -> bool {
-    [Register::SPI_SHADER_USER_DATA_PS_0, Register::SPI_SHADER_USER_DATA_VS_0, Register::SPI_SHADER_USER_DATA_GS_0]
-        .into_iter()
-        .any(|first| (first..first.plus(32)).contains(&register))
+/// User data changes with most draws, and no draw reads a compute register.
+fn is_in_digest(register: Register) -> bool {
+    use Register as R;
+    let user_data = [
+        R::SPI_SHADER_USER_DATA_PS_0,
+        R::SPI_SHADER_USER_DATA_VS_0,
+        R::SPI_SHADER_USER_DATA_GS_0,
+        R::SPI_SHADER_USER_DATA_HS_0,
+    ];
+    !user_data.into_iter().any(|first| (first..first.plus(32)).contains(&register))
+        && !(R::COMPUTE_DISPATCH_INITIATOR..R::CONTEXT_BASE).contains(&register)
 }
 
 fn digest_of(register: Register, value: u32) -> u64 {

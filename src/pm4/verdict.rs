@@ -38,6 +38,7 @@ pub enum Harmless {
 
 impl Rule {
     /// Whether the field at `bits` of `word` has a value that matters, where `scopes` hold.
+    #[inline]
     pub fn is_broken(&self, bits: BitRange, word: u32, scopes: Scopes) -> bool {
         let value = bits.of(word);
         scopes.contains(self.scopes)

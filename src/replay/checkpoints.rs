@@ -8,16 +8,23 @@ use crate::capture::EventId;
 use crate::gpu;
 
 /// A jump replays at most this many frames, until the budget thins the checkpoints out.
-const FRAMES_APART: u32 = 8;
+const FRAMES_APART: u32 = 4;
 /// The same for frames with very many events, such as those that load a level.
 const EVENTS_APART: u32 = 4096;
 /// A frame that took this many times as long as one shortly before it is probably loading. It gets a checkpoint.
 const SLOW_FRAME: u32 = 8;
 /// A seek that goes back leaves checkpoints this many events before its goal, so that the next steps back are short.
 const NEARBY_EVENTS: [u32; 3] = [8, 64, 512];
+/// Those may hold this many times the budget beside it. The budget alone has room for two sets of 4K targets.
+const NEARBY_BUDGETS: u64 = 2;
 const MAX_CHECKPOINTS: usize = 512;
 /// Stands in for the time of an event in a frame that has not ended.
 const EVENT_TIME: Duration = Duration::from_micros(10);
+
+/// Most of a checkpoint is copies of targets, and a discrete GPU keeps those out of RAM.
+pub fn usual_budget(device: &gpu::Device) -> u64 {
+    if device.is_discrete() { 768 << 20 } else { 192 << 20 }
+}
 
 pub struct Checkpoint {
     pub walk: SavedPosition,
@@ -57,6 +64,11 @@ impl Checkpoints {
 
     pub fn bytes(&self) -> u64 {
         self.saved.iter().map(Checkpoint::bytes).sum()
+    }
+
+    /// The bytes of the nearby checkpoints, or of all others.
+    pub fn bytes_of(&self, nearby: bool) -> u64 {
+        self.saved.iter().filter(|checkpoint| checkpoint.is_nearby == nearby).map(Checkpoint::bytes).sum()
     }
 
     /// The last checkpoint that passes `usable`, which must hold for all up to some point and for none after.
@@ -126,10 +138,18 @@ impl Checkpoints {
         self.saved.insert(index, Checkpoint { walk, renderer, memory_bytes: 0, elapsed, is_nearby });
         self.measure_before(index);
         self.measure_before(index + 1);
-        while self.saved.len() > MAX_CHECKPOINTS || self.bytes() > budget {
-            let Some(index) = self.least_missed(frame_times.len() as u32) else { break };
+        while let Some(index) = self.excess(frame_times.len() as u32, budget) {
             self.remove(index);
         }
+    }
+
+    /// The checkpoint to drop, if there are too many.
+    fn excess(&self, frames_drawn: u32, budget: u64) -> Option<usize> {
+        if self.bytes_of(true) > budget.saturating_mul(NEARBY_BUDGETS) {
+            return self.saved.iter().position(|checkpoint| checkpoint.is_nearby);
+        }
+        (self.saved.len() > MAX_CHECKPOINTS || self.bytes_of(false) > budget)
+            .then(|| self.least_missed(frames_drawn))?
     }
 
     fn remove(&mut self, index: usize) {
@@ -165,7 +185,7 @@ impl Checkpoints {
             let saved = (checkpoint.elapsed - earlier) * until.saturating_sub(checkpoint.place().frame.0).max(1);
             saved.as_nanos() / u128::from(checkpoint.bytes() / 1024 + 1)
         };
-        (0..self.saved.len()).min_by_key(|&index| worth(index))
+        (0..self.saved.len()).filter(|&index| !self.saved[index].is_nearby).min_by_key(|&index| worth(index))
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::ahead::BuildAhead;
-use super::checkpoints::Checkpoints;
+use super::checkpoints::{Checkpoints, usual_budget};
 use super::cursor::{Cursor, Stop};
 use super::journal::Refused;
 use super::{Executed, Journal, ReplayError, Settings, changes, outliner};
@@ -107,7 +107,7 @@ pub struct Replayer {
     capture: Capture,
     settings: Settings,
     journal: Arc<RwLock<Journal>>,
-    checkpoints: Checkpoints,
+    pub(super) checkpoints: Checkpoints,
     watcher: Watcher,
     /// The rank of the furthest position so far. Only what lies beyond it is journalled.
     frontier: (u64, bool),
@@ -344,7 +344,7 @@ impl Replayer {
     }
 
     fn save_checkpoint(&mut self, is_nearby: bool) {
-        let budget = self.settings.checkpoint_budget;
+        let budget = self.settings.checkpoint_budget.unwrap_or_else(|| usual_budget(self.renderer.device()));
         if budget > 0 && !self.checkpoints.has(&self.walk) {
             let started = Instant::now();
             let renderer = self.renderer.checkpoint();
@@ -363,17 +363,24 @@ impl Replayer {
     /// Carries out the pending event, or reads on to the next stop.
     fn advance(&mut self) -> Result<(), ReplayError> {
         let (started, first_pass) = (Instant::now(), self.is_at_frontier());
-        let starved = match self.walk.position {
-            Some(Position::Before(_)) => {
-                self.execute(first_pass);
-                self.spent.events += started.elapsed();
-                false
+        let (is_event, mut starved) = (self.walk.is_pending(), false);
+        match is_event {
+            true => self.execute(first_pass),
+            false => starved = self.read_on()?,
+        }
+        let mut time = started.elapsed();
+        *(if is_event { &mut self.spent.events } else { &mut self.spent.reading }) += time;
+        if let Some(Position::FrameEnd(_)) = self.walk.position {
+            self.renderer.end_frame()?;
+            if first_pass {
+                self.finish()?;
             }
-            _ => self.read_on(first_pass)?,
-        };
+            let reading = std::mem::replace(&mut time, started.elapsed());
+            self.spent.frame_ends += time - reading;
+        }
         self.frontier = self.frontier.max(self.walk.rank());
         if first_pass {
-            self.frame_time += started.elapsed();
+            self.frame_time += time;
             if let Some(Position::FrameEnd(_)) = self.walk.position {
                 self.journal.write().push_frame_time(std::mem::take(&mut self.frame_time));
             }
@@ -382,25 +389,16 @@ impl Replayer {
     }
 
     /// Says whether the loaded records ran out.
-    fn read_on(&mut self, first_pass: bool) -> Result<bool, ReplayError> {
+    fn read_on(&mut self) -> Result<bool, ReplayError> {
         (self.walk.position, self.walk.step, self.walk.executed) = (None, None, None);
-        let (frame, started) = (self.walk.cursor.place().frame, Instant::now());
+        let frame = self.walk.cursor.place().frame;
         let stop = self.walk.cursor.advance(&mut self.renderer);
         self.confirm_outline_items();
-        let reading = started.elapsed();
-        self.spent.reading += reading;
         match stop? {
             Stop::Event(step) => {
                 (self.walk.position, self.walk.step) = (Some(Position::Before(step.event)), Some(step))
             }
-            Stop::FrameEnd => {
-                self.walk.position = Some(Position::FrameEnd(frame));
-                self.renderer.end_frame()?;
-                if first_pass {
-                    self.finish()?;
-                }
-                self.spent.frame_ends += started.elapsed() - reading;
-            }
+            Stop::FrameEnd => self.walk.position = Some(Position::FrameEnd(frame)),
             Stop::Starved => return Ok(true),
             Stop::Yield => {}
         }

@@ -81,7 +81,7 @@ pub enum Usage {
 }
 
 /// A range of guest memory that the program may access. It may run past its mapping.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct GuestRange {
     /// None for an image that the program stores to.
     pub slot: Option<SlotId>,

@@ -39,9 +39,9 @@ use std::sync::Arc;
 
 use self::alignment::Alignment;
 use self::bind::Binder;
-pub use self::bind::Bindings;
 use self::bind::sites::Sites;
 pub use self::bind::variant::Variant;
+pub use self::bind::{Bindings, UniformValues};
 use self::flow::Flow;
 pub use self::form::Form;
 use self::graph::{Graph, Node, ValueSet};
@@ -186,6 +186,26 @@ impl Lifted {
 
     pub fn bind(&self, arguments: &ProgramArguments, memory: &mut dyn ScalarMemory) -> Result<Bindings, Refusal> {
         self.binder.bind(arguments, memory).map_err(|refusal| refusal.in_stage(self.program.setup.stage))
+    }
+
+    /// Brings the results of the draw-uniform code up to date. Returns whether they may have changed.
+    pub fn run_uniform_code(
+        &self,
+        arguments: &ProgramArguments,
+        memory: &mut dyn ScalarMemory,
+        uniform_values: &mut UniformValues,
+    ) -> bool {
+        self.binder.run(arguments, memory, uniform_values)
+    }
+
+    /// Appends the words that decide all of the bindings but the buffers' places and sizes and the uniform words.
+    pub fn binding_key(&self, uniform_values: &UniformValues, key: &mut Vec<u32>) {
+        self.binder.key(uniform_values, key);
+    }
+
+    /// Makes the `bindings` of an earlier draw with the same key serve this one. Their loads stay the earlier draw's.
+    pub fn rebind(&self, uniform_values: &UniformValues, bindings: &mut Bindings) {
+        self.binder.rebind(uniform_values, bindings);
     }
 
     /// What the loads that the CPU ran for `bindings` gave. A load whose result nothing uses is not run.

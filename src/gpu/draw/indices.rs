@@ -1,5 +1,7 @@
 //! Turns a draw's vertices into a list of separate triangles or lines, in which the provoking vertex comes first.
 
+use std::ops::RangeInclusive;
+
 use crate::capture::Span;
 use crate::gpu::context::GpuContext;
 use crate::pm4::state::{Assembled, DrawCall, DrawState, IndexBuffer, IndexFormat, Primitive};
@@ -10,10 +12,25 @@ const MAX_INDICES: u32 = 1 << 24;
 /// Over all instances.
 const MAX_VERTICES: u64 = 1 << 30;
 
+/// A shorter list costs less to copy than to place, and a longer one might not fit beside the programs' ranges.
+const PLACED_BYTES: RangeInclusive<u64> = 1 << 10..=2 << 20;
+
+/// How a draw's vertices become the host's.
+#[derive(Clone, Copy)]
+pub struct Assembly {
+    pub expansion: Expansion,
+    /// The last vertex provokes, and an attribute is flat.
+    pub last_provokes: bool,
+    /// wgpu lets no pass read indices from a buffer that it writes.
+    pub writes_arena: bool,
+}
+
 /// What the host draws.
 pub enum Geometry {
     Vertices(u32),
     Indices(wgpu::IndexFormat, Vec<u8>),
+    /// The guest's own indices, which the host reads from the arena.
+    GuestIndices(wgpu::IndexFormat, Span),
     /// For each host vertex, the three guest indices of its triangle or rectangle.
     Triangles(Vec<u8>),
 }
@@ -21,7 +38,7 @@ pub enum Geometry {
 impl Geometry {
     pub fn bytes(&self) -> &[u8] {
         match self {
-            Self::Vertices(_) => &[],
+            Self::Vertices(_) | Self::GuestIndices(..) => &[],
             Self::Indices(_, bytes) | Self::Triangles(bytes) => bytes,
         }
     }
@@ -30,6 +47,7 @@ impl Geometry {
         match self {
             Self::Vertices(count) => *count,
             Self::Indices(format, bytes) => (bytes.len() / format.byte_size() as usize) as u32,
+            Self::GuestIndices(format, span) => span.bytes as u32 / format.byte_size(),
             Self::Triangles(bytes) => (bytes.len() / size_of::<[u32; 3]>()) as u32,
         }
     }
@@ -46,19 +64,21 @@ pub fn check_size(call: &DrawCall) -> Result<(), Refusal> {
     Err(Refusal::new(RefusalKind::InputLimit, message, "Check the draw packet's counts, or its indirect arguments."))
 }
 
-/// `last_provokes` need be set only if the pixel program has a flat attribute.
 pub fn geometry(
     cx: &mut GpuContext,
     state: &DrawState,
     call: &DrawCall,
-    expansion: Expansion,
-    last_provokes: bool,
+    Assembly { expansion, last_provokes, writes_arena }: Assembly,
 ) -> Result<Geometry, Refusal> {
     let as_given = state.primitive == Primitive::Triangles
         && expansion == Expansion::None
         && !last_provokes
         && state.index_offset == 0;
     let restart = state.restart_of(call);
+    let may_place = as_given && restart.is_none() && !writes_arena;
+    if let Some(placed) = call.indices.filter(|_| may_place).and_then(|buffer| guest_indices(cx, buffer, call.count)) {
+        return Ok(placed);
+    }
     let indices: Vec<u32> = match call.indices {
         None if as_given => return Ok(Geometry::Vertices(call.count)),
         None => (0..call.count).collect(),
@@ -75,6 +95,18 @@ pub fn geometry(
     }
     list.iter_mut().for_each(|index| *index = index.wrapping_add(state.index_offset));
     Ok(expand(list, expansion))
+}
+
+fn guest_indices(cx: &GpuContext, buffer: IndexBuffer, count: u32) -> Option<Geometry> {
+    let format = match buffer.format {
+        IndexFormat::U16 => wgpu::IndexFormat::Uint16,
+        IndexFormat::U32 => wgpu::IndexFormat::Uint32,
+        _ => return None,
+    };
+    let size = u64::from(format.byte_size());
+    let span = Span::new(buffer.address, u64::from(count) * size);
+    let serves = PLACED_BYTES.contains(&span.bytes) && count <= buffer.capacity && span.aligned(size) == span;
+    (serves && cx.memory.guest().check(span).is_ok()).then_some(Geometry::GuestIndices(format, span))
 }
 
 /// The indices of one instance.

@@ -16,12 +16,13 @@ use std::sync::Arc;
 pub use indices::{Geometry, check_size, indices};
 pub use targets::{Targets, WrittenPlanes, uses_depth_and_stencil, writes_depth_and_stencil};
 
+use self::indices::Assembly;
 use self::scissors::Scissors;
 use self::viewport::DepthMapping;
 use super::batch::DynamicState;
 use super::context::GpuContext;
 use super::occlusion::CountsFor;
-use super::pipelines::{DevicePipeline, FixedState, PlannedStage, Planner, ProgramMemory};
+use super::pipelines::{DevicePipeline, FixedState, PlannedStage, Planner, ProgramMemory, SharedLayout};
 use super::report::EventReport;
 use crate::pm4::state::{DrawCall, DrawState};
 use crate::refusal::Refusal;
@@ -31,9 +32,7 @@ use crate::translate::{AttributeSource, DrawLink, DrawUniforms, Expansion, Input
 pub struct RenderPlan {
     pub stages: [PlannedStage; 2],
     pub pipeline: Arc<DevicePipeline>,
-    /// The last vertex provokes, and an attribute is flat.
-    last_provokes: bool,
-    expansion: Expansion,
+    assembly: Assembly,
     depth: DepthMapping,
 }
 
@@ -45,6 +44,16 @@ pub struct RenderWork {
     pub dynamic: DynamicState,
     pub scissors: Scissors,
     pub counts_for: Option<CountsFor>,
+    assembly: Assembly,
+}
+
+impl RenderWork {
+    /// Makes this the work of another draw with the same state.
+    pub fn set_call(&mut self, cx: &mut GpuContext, state: &DrawState, call: &DrawCall) -> Result<(), Refusal> {
+        self.geometry = indices::geometry(cx, state, call, self.assembly)?;
+        (self.instances, self.counts_for) = (call.instances, cx.batch.occlusion.counts_for(state.counts_samples));
+        Ok(())
+    }
 }
 
 impl RenderPlan {
@@ -94,7 +103,8 @@ impl RenderPlan {
         let (expansion, last_provokes) =
             (link.expansion, state.raster.provoking_last && link.attributes.iter().any(is_flat));
         let pipeline = planner.pipeline(&stages, Some((link, fixed)), report)?;
-        Ok(Self { stages, pipeline, expansion, depth, last_provokes })
+        let assembly = Assembly { expansion, last_provokes, writes_arena: pipeline.desc.shared != SharedLayout::Draw };
+        Ok(Self { stages, pipeline, assembly, depth })
     }
 
     /// Reads the indices, and works out what changes from one draw with this pipeline to the next.
@@ -106,19 +116,20 @@ impl RenderPlan {
         call: &DrawCall,
         notes: &mut Vec<String>,
     ) -> Result<(DrawUniforms, RenderWork), Refusal> {
-        let &Self { expansion, depth, last_provokes, .. } = self;
-        let geometry = indices::geometry(cx, state, call, expansion, last_provokes)?;
+        let &Self { assembly, depth, .. } = self;
+        let geometry = indices::geometry(cx, state, call, assembly)?;
         let (extent @ [width, height], [near, far]) = (targets.extent, depth.range);
         let dynamic = DynamicState {
             scissor: None,
             viewport: Some([0.0, 0.0, width as f32, height as f32, near, far]),
             blend_constant: blend::constant(state, notes),
             stencil_reference: fixed::stencil_faces(state).map(|[front, _]| front.reference.into()),
-            index_format: None,
+            index_buffer: None,
         };
         let scissors = scissors::scissors(state, targets.drawable);
         let counts_for = cx.batch.occlusion.counts_for(state.counts_samples);
-        let work = RenderWork { targets, geometry, instances: call.instances, dynamic, scissors, counts_for };
+        let instances = call.instances;
+        let work = RenderWork { targets, geometry, instances, dynamic, scissors, counts_for, assembly };
         Ok((viewport::uniforms(state, extent, &depth), work))
     }
 }

@@ -17,6 +17,7 @@ use crate::pm4::state::{ColourTarget, DrawState, StencilFace, StencilOperation};
 use crate::pm4::{CompareFunction, Numeric};
 use crate::refusal::{Refusal, RefusalKind};
 
+#[derive(Clone, PartialEq)]
 pub struct AttachmentPlan {
     /// The n of CB_COLORn; 0 for depth.
     pub index: u8,
@@ -27,6 +28,7 @@ pub struct AttachmentPlan {
     pub slices: Range<u32>,
 }
 
+#[derive(Clone, PartialEq)]
 pub struct Targets {
     /// Those that the draw writes, by rising index.
     pub colour: SmallVec<[AttachmentPlan; 2]>,

@@ -224,5 +224,9 @@ impl Arena {
 }
 
 fn new_buffer(device: &Device, size: u64) -> wgpu::Buffer {
-    device.buffer("arena", size, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)
+    device.buffer(
+        "arena",
+        size,
+        BufferUsages::STORAGE | BufferUsages::INDEX | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+    )
 }

@@ -1,5 +1,7 @@
 //! Places the ranges that an event's programs reach in the arena, and takes back what they wrote.
 
+use smallvec::SmallVec;
+
 use super::{CoherentMemory, EVERYTHING, Owner};
 use crate::capture::{Address, EventId, Span};
 use crate::gpu::batch::CommandBatch;
@@ -25,12 +27,16 @@ impl CoherentMemory {
     }
 
     /// Makes all `spans` present and up to date in the arena at the same time.
-    pub fn place(
-        &mut self,
-        batch: &mut CommandBatch,
-        spans: impl Iterator<Item = Span> + Clone,
-    ) -> Result<(), Refusal> {
-        self.place_with_pages(batch, spans, &[])
+    pub fn place(&mut self, batch: &mut CommandBatch, spans: impl Iterator<Item = Span>) -> Result<(), Refusal> {
+        // Interleaved attributes overlap, and so share their place and their searches.
+        let mut joined = SmallVec::<[Span; 8]>::new();
+        for span in spans.filter(|span| span.bytes > 0) {
+            match joined.last_mut().filter(|last| last.overlaps(span)) {
+                Some(last) => *last = last.joined(span),
+                None => joined.push(span),
+            }
+        }
+        self.place_with_pages(batch, joined.iter().copied(), &[])
     }
 
     /// As [`Self::place`], and also for runs of `pages`, each of which may lie in several places.
@@ -51,7 +57,9 @@ impl CoherentMemory {
         }
         let placed_pages = pages.iter().flat_map(|&run| self.placed_parts(run));
         for span in spans().chain(Vec::from_iter(placed_pages)) {
-            self.move_mirrors_to_arena(batch, span);
+            if self.is_on_device(span) {
+                self.move_mirrors_to_arena(batch, span);
+            }
             self.upload_stale(batch, span);
         }
         Ok(())
@@ -84,7 +92,7 @@ impl CoherentMemory {
             unowned.push(Span::between(target.end(), rest.end()));
         }
         for part in unowned {
-            self.owners.insert(part, Owner::Arena);
+            self.give_to(Owner::Arena, part);
         }
         self.ledger.record(span, self.written_by(Writer::Event(event)));
     }

@@ -67,6 +67,10 @@ impl CoherentMemory {
             self.arena.invalidate(batch, span);
         }
         self.ledger.restore(&saved.ledger);
+        self.read_cache.end_epoch();
+        if self.frame >= self.furthest.0 {
+            self.furthest = (self.frame, self.guest.clone());
+        }
         self.last_touched = saved.last_touched.clone();
         (self.guest, self.frame, self.owners) = (saved.guest.clone(), saved.frame, RangeMap::default());
         for id in self.mirrors.ids() {

@@ -31,6 +31,8 @@ struct LedgerChunk {
 pub struct Ledger {
     chunks: BTreeMap<u64, Arc<LedgerChunk>>,
     version: Version,
+    /// That of the newest stamp.
+    newest: Version,
     /// The targets of render pass `pass`. Its later draws update only these, so their cost does not grow with the size.
     drawn: Vec<(Span, WriteStamp)>,
     pass: u64,
@@ -89,7 +91,7 @@ impl Ledger {
 
     /// Whether anything wrote to `span` after `since`; with `None`, at all.
     pub fn written(&self, span: Span, since: Option<Version>) -> bool {
-        self.stamps(span, since).next().is_some()
+        Some(self.newest) > since && self.stamps(span, since).next().is_some()
     }
 
     pub fn written_by_cpu(&self, span: Span, since: Version) -> bool {
@@ -138,6 +140,7 @@ impl Ledger {
     }
 
     fn stamp(&mut self, span: Span, stamp: WriteStamp) {
+        self.newest = self.newest.max(stamp.version);
         for index in chunk_indices(span) {
             let chunk = Arc::make_mut(self.chunks.entry(index).or_default());
             chunk.newest = chunk.newest.max(stamp.version);

@@ -10,6 +10,7 @@ mod depth_blit;
 mod ledger;
 mod mirror;
 mod peek;
+mod read_cache;
 mod rollback;
 mod surfaces;
 #[cfg(test)]
@@ -27,13 +28,15 @@ pub use checkpoint::SavedMemory;
 pub use ledger::{Ledger, Version};
 pub use mirror::{MirrorKey, Padded, PlaneIndex, ViewKey, host_levels, new_texture};
 pub use peek::element_span;
+pub use read_cache::Epoch;
 pub use rollback::AttachedPlane;
 pub use surfaces::{MirrorId, check_plane_exists};
-pub use transfer::level_span;
+pub use transfer::{level_span, texels_in};
 pub use working_set::{Touched, WorkingSet};
 
 use self::arena::Arena;
 use self::depth_blit::DepthBlits;
+use self::read_cache::ReadCache;
 use self::rollback::Spares;
 use self::surfaces::Mirrors;
 use self::tiler::Tiler;
@@ -62,7 +65,10 @@ pub struct CoherentMemory {
     pub ledger: Ledger,
     pub frame: FrameId,
     guest: GuestMemory,
+    /// The CPU's copy at the furthest frame that a restore has left. Reading a target back again makes the same pages.
+    furthest: (FrameId, GuestMemory),
     owners: RangeMap<Owner>,
+    read_cache: ReadCache,
     arena: Arena,
     last_touched: LastTouched,
     spares: Spares,
@@ -82,7 +88,9 @@ impl CoherentMemory {
             ledger: Ledger::default(),
             frame: FrameId(0),
             guest: GuestMemory::default(),
+            furthest: Default::default(),
             owners: RangeMap::default(),
+            read_cache: ReadCache::default(),
             mirrors: Mirrors::default(),
             blits: DepthBlits::default(),
             tiler: Tiler::default(),
@@ -128,18 +136,20 @@ impl CoherentMemory {
 
     /// Fails with a mapping that `span` overlaps.
     pub fn map(&mut self, span: Span) -> Result<(), Span> {
+        self.read_cache.end_epoch();
         self.guest.map(span)
     }
 
     /// Maps GDS if `address` lies in it. So a capture that never uses it has only its own mappings.
     pub fn map_gds_for(&mut self, address: Address) {
         if GDS.contains(address) {
-            _ = self.guest.map(GDS);
+            _ = self.map(GDS);
         }
     }
 
     pub fn unmap(&mut self, batch: &mut CommandBatch, start: Address) -> Option<Span> {
         let span = self.guest.mapping_at(start).filter(|mapping| mapping.start == start)?;
+        self.read_cache.end_epoch();
         self.drop_mirrors_in(batch, span);
         self.owners.remove(span);
         self.arena.invalidate(batch, span);
@@ -154,11 +164,18 @@ impl CoherentMemory {
 
     /// Reads the newest bytes, waiting for the device if it owns any.
     pub fn read(&mut self, batch: &mut CommandBatch, address: Address, into: &mut [u8]) -> Result<(), MemoryError> {
+        if let Some(bytes) = self.cached(address, into.len()) {
+            into.copy_from_slice(bytes);
+            return Ok(());
+        }
         self.hand_back(batch, Span::new(address, into.len() as u64));
         self.guest.read(address, into)
     }
 
     pub fn read_vec(&mut self, batch: &mut CommandBatch, span: Span) -> Result<Vec<u8>, MemoryError> {
+        if let Some(bytes) = self.cached(span.start, span.bytes as usize) {
+            return Ok(bytes.to_vec());
+        }
         self.hand_back(batch, span);
         self.guest.read_vec(span)
     }
@@ -177,6 +194,7 @@ impl CoherentMemory {
         if span.aligned(4) != span {
             self.hand_back_arena(batch, span);
         }
+        self.read_cache.end_epoch();
         self.guest.write_payload(address, payload)?;
         self.owners.remove(span);
         self.arena.invalidate(batch, span);
@@ -186,6 +204,9 @@ impl CoherentMemory {
 
     pub fn end_frame(&mut self, batch: &mut CommandBatch) {
         self.frame = self.frame.next();
+        if self.frame > self.furthest.0 {
+            self.furthest = Default::default();
+        }
         self.drop_idle_mirrors(batch);
         self.spares = Spares::default();
         batch.pace();
@@ -204,35 +225,30 @@ impl CoherentMemory {
         }
     }
 
+    fn give_to(&mut self, owner: Owner, span: Span) {
+        self.read_cache.end_epoch();
+        self.owners.insert(span, owner);
+    }
+
     fn written_by(&self, writer: Writer) -> LastWrite {
         LastWrite { writer, frame: self.frame }
     }
 
-    /// The CPU's copy of `span`, with zeros where nothing is mapped. Alignment and padding reach past mappings.
-    fn read_padded(&self, batch: &mut CommandBatch, span: Span) -> Vec<u8> {
-        let mut bytes = vec![0; span.bytes as usize];
-        for (address, range) in self.mapped_parts(span) {
-            let read = self.guest.read(address, &mut bytes[range]);
-            batch.keep_memory_failure(read);
-        }
-        bytes
+    /// The CPU's copy of `span`, with zeros where nothing is mapped.
+    fn read_padded(&self, batch: &CommandBatch, span: Span) -> Vec<u8> {
+        batch.keep_memory_failure(self.guest.read_padded(span)).unwrap_or_else(|| vec![0; span.bytes as usize])
     }
 
     /// Updates the CPU's copy with bytes that the device wrote, wherever something is mapped.
-    fn store_padded(&mut self, batch: &mut CommandBatch, span: Span, bytes: &[u8]) {
-        for (address, range) in self.mapped_parts(span) {
-            let written = self.guest.write(address, &bytes[range]);
-            batch.keep_memory_failure(written);
+    fn store_padded(&mut self, batch: &CommandBatch, span: Span, bytes: &[u8]) {
+        self.read_cache.end_epoch();
+        for part in Vec::from_iter(self.guest.mapped_parts(span)) {
+            let bytes = &bytes[(part.start.get() - span.start.get()) as usize..][..part.bytes as usize];
+            batch.keep_memory_failure(self.guest.write(part.start, bytes));
         }
-    }
-
-    /// The mapped parts of `span`, with their ranges in it.
-    fn mapped_parts(&self, span: Span) -> Vec<(Address, std::ops::Range<usize>)> {
-        let place = |part: Span| {
-            let start = (part.start.get() - span.start.get()) as usize;
-            (part.start, start..start + part.bytes as usize)
-        };
-        self.guest.mapped_parts(span).map(place).collect()
+        if span.bytes >= GuestMemory::PAGE_BYTES {
+            self.guest.share_equal_pages(&self.furthest.1, span);
+        }
     }
 }
 

@@ -140,7 +140,7 @@ impl CoherentMemory {
             if shares_blocks {
                 self.hand_back_arena(batch, span);
             }
-            self.owners.insert(span, Owner::Mirror(id));
+            self.give_to(Owner::Mirror(id), span);
             self.mirrors[id].part_mut(plane).set_state(plane, PlaneState::Owned);
         }
         self.mirrors[id].drawn = true;

@@ -8,7 +8,7 @@ use wgpu::{BufferUsages, TextureAspect};
 use super::mirror::{PlaneIndex, PlaneState};
 use super::tiler::{TileDirection, row_pitch};
 use super::{CoherentMemory, MirrorId, Owner};
-use crate::capture::{MemoryError, Payload, Span};
+use crate::capture::{GuestMemory, MemoryError, Payload, Span};
 use crate::gpu::batch::{Clear, CommandBatch, Download};
 use crate::gpu::report::Writer;
 use crate::pm4::layout::SurfaceLayout;
@@ -17,6 +17,19 @@ use crate::pm4::layout::SurfaceLayout;
 pub fn level_span(layout: &SurfaceLayout, level: u32, slices: Range<u32>) -> Span {
     let range = layout.level_range(level, slices);
     Span::new(layout.start() + range.start, range.end - range.start)
+}
+
+/// The elements of these slices of a level, tightly packed.
+pub fn texels_in(
+    memory: &GuestMemory,
+    layout: &SurfaceLayout,
+    level: u32,
+    slices: Range<u32>,
+) -> Result<Vec<u8>, MemoryError> {
+    let (addressing, span) = (layout.level_addressing(level), level_span(layout, level, slices.clone()));
+    let bytes = memory.read_padded(span)?;
+    let packed = layout.surface().swizzle.is_linear() && bytes.len() == addressing.packed_bytes(slices.len());
+    Ok(if packed { bytes } else { addressing.detile(slices, &bytes) })
 }
 
 impl CoherentMemory {
@@ -63,11 +76,9 @@ impl CoherentMemory {
         self.guest.check(Span::between(span.start.get(), last + u64::from(addressing.element_bytes)))
     }
 
-    fn cpu_texels(&self, batch: &mut CommandBatch, layout: &SurfaceLayout, level: u32, slices: Range<u32>) -> Vec<u8> {
-        let (addressing, span) = (layout.level_addressing(level), level_span(layout, level, slices.clone()));
-        let bytes = self.read_padded(batch, span);
-        let packed = layout.surface().swizzle.is_linear() && bytes.len() == addressing.packed_bytes(slices.len());
-        if packed { bytes } else { addressing.detile(slices, &bytes) }
+    fn cpu_texels(&self, batch: &CommandBatch, layout: &SurfaceLayout, level: u32, slices: Range<u32>) -> Vec<u8> {
+        let bytes = layout.level_addressing(level).packed_bytes(slices.len());
+        batch.keep_memory_failure(texels_in(&self.guest, layout, level, slices)).unwrap_or_else(|| vec![0; bytes])
     }
 
     /// Brings a plane up to date.
@@ -227,7 +238,7 @@ impl CoherentMemory {
                     continue;
                 }
                 let span = self.mirrors[id].part(plane).span(plane);
-                self.owners.insert(span, Owner::Arena);
+                self.give_to(Owner::Arena, span);
                 let copied = PlaneState::Copied(self.ledger.mark());
                 self.mirrors[id].part_mut(plane).set_state(plane, copied);
             }

@@ -17,8 +17,9 @@ const MAX_RUNS: u32 = 256;
 const EXACT_RUNS: u32 = 3;
 /// Past this many spans of one stage and usage, those less than a page apart are joined.
 const MAX_EXACT_SPANS: usize = 4096;
+const MAX_REMEMBERED_KEYS: usize = 8192;
 
-/// The pages that the last event with the same programs touched, by the programs' hash.
+/// The pages that the last event under each key touched.
 #[derive(Clone, Default)]
 pub(super) struct LastTouched(Arc<FxHashMap<u64, Arc<RangeMap<()>>>>);
 
@@ -32,7 +33,7 @@ pub struct Touched {
 }
 
 pub struct WorkingSet {
-    programs: u64,
+    keys: [u64; 2],
     stages: usize,
     /// The ranges that are bound whole, and the bytes that they leave for pages.
     bound: Vec<Span>,
@@ -44,10 +45,10 @@ pub struct WorkingSet {
 }
 
 impl WorkingSet {
-    /// It starts with what the same `programs` touched last time, and with the pages of `likely`.
+    /// It starts with the pages of `likely`, and with what was last touched under the first of `keys` that is known.
     pub fn new(
         memory: &CoherentMemory,
-        programs: u64,
+        keys: [u64; 2],
         stages: usize,
         bound: Vec<Span>,
         likely: impl Iterator<Item = Span>,
@@ -55,8 +56,9 @@ impl WorkingSet {
         let taken = RangeMap::from_iter(bound.iter().map(|span| span.aligned(PAGE_BYTES)));
         let room = memory.arena.limit.saturating_sub(taken.spans().map(|span| span.bytes).sum());
         let mut set =
-            Self { programs, stages, bound, room, pages: RangeMap::default(), bytes: 0, runs: 0, expected_faults: 0 };
-        let last = memory.last_touched.0.get(&programs).into_iter().flat_map(|pages| pages.spans());
+            Self { keys, stages, bound, room, pages: RangeMap::default(), bytes: 0, runs: 0, expected_faults: 0 };
+        let last =
+            keys.iter().find_map(|key| memory.last_touched.0.get(key)).into_iter().flat_map(|pages| pages.spans());
         likely.chain(last).for_each(|span| set.guess(memory, span, room));
         set
     }
@@ -117,10 +119,13 @@ impl WorkingSet {
         Ok(None)
     }
 
-    /// Has the next event with these programs start with the pages of `touched`.
+    /// Has the next event with one of its keys start with the pages of `touched`.
     pub fn remember(&self, memory: &mut CoherentMemory, touched: &[Touched]) {
-        let pages = touched.iter().map(|touched| touched.span.aligned(PAGE_BYTES)).collect();
-        Arc::make_mut(&mut memory.last_touched.0).insert(self.programs, Arc::new(pages));
+        let pages = Arc::new(RangeMap::from_iter(touched.iter().map(|touched| touched.span.aligned(PAGE_BYTES))));
+        if memory.last_touched.0.len() >= MAX_REMEMBERED_KEYS {
+            memory.last_touched = LastTouched::default();
+        }
+        Arc::make_mut(&mut memory.last_touched.0).extend(self.keys.map(|key| (key, Arc::clone(&pages))));
     }
 
     fn add(&mut self, pages: Span) {

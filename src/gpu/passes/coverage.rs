@@ -252,7 +252,7 @@ impl PassEncoder {
         let has_faces = set != FragmentSet::BackFacing || state.primitive.is_polygons();
         let mut plan = EventPlan::default();
         plan.add_render_pass(cx, (render, targets), (&state, call), &mut report.notes)?;
-        let ranges = PlacedRanges::new(cx, &plan.stages, report)?;
+        let ranges = PlacedRanges::new(cx, &plan, report)?;
         let mut bound = BoundStages { ranges, textures: self.textures.bind_aside(cx, &plan)?, skips_pixels: false };
         let record = |encoder: &mut Self, cx: &mut GpuContext, bound: &BoundStages| {
             plan.passes.iter().try_for_each(|pass| match (&pass.work, &pass.pipeline.executable) {

@@ -3,8 +3,9 @@
 
 use super::PassEncoder;
 use crate::capture::EventId;
-use crate::geometry::Flow;
+use crate::geometry::{Flow, GeometryCounts};
 use crate::gpu::context::GpuContext;
+use crate::gpu::counters;
 use crate::gpu::draw::{self, split};
 use crate::gpu::plan::EventPlan;
 use crate::gpu::report::EventReport;
@@ -30,7 +31,21 @@ impl PassEncoder {
         })
     }
 
-    pub fn run_draw(
+    /// Plans a draw and runs it. Returns what it adds to the chip's counters.
+    pub fn run_afresh(
+        &mut self,
+        cx: &mut GpuContext,
+        event: EventId,
+        (registers, mut state, call): (&Registers, DrawState, &DrawCall),
+        report: &mut EventReport,
+    ) -> Flow<GeometryCounts> {
+        tracing::trace!(event = event.0, "planning a draw afresh");
+        self.follow_write_bases(cx, event, call, &mut state, &mut report.notes)?;
+        self.run_draw(cx, event, (registers, &state, call), report)?;
+        Ok(report.geometry.as_deref().copied().unwrap_or_else(|| counters::of_plain_draw(&state, call)))
+    }
+
+    fn run_draw(
         &mut self,
         cx: &mut GpuContext,
         event: EventId,

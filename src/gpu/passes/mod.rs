@@ -3,6 +3,7 @@
 //! First all that the passes need is brought to the device, since a copy may end the open render pass. Then the passes are
 //! recorded, several times if they miss pages, and what they wrote is entered in the ledger.
 
+mod attached;
 mod coverage;
 mod draws;
 mod groups;
@@ -14,11 +15,11 @@ mod write_bases;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use smallvec::SmallVec;
-
 pub use coverage::{FragmentCounter, FragmentCounts, FragmentSet};
 
+use self::attached::Attached;
 pub use self::draws::needs_groups;
+pub use self::write_bases::may_write_elsewhere;
 use super::batch::{Attachments, DynamicState, OpenPass};
 use super::buffers::{PlacedRanges, SharedGroups, SideBuffer};
 use super::compiles::Compiling;
@@ -31,9 +32,8 @@ use super::plan::{EventPlan, Pass, PassWork};
 use super::policy::Tables;
 use super::report::EventReport;
 use super::settings::Settings;
-use super::textures::{ResidentTextures, TextureGroups};
+use super::textures::{LastBind, ResidentTextures, TextureGroups};
 use crate::capture::EventId;
-use crate::pm4::state::DecodedDraws;
 use crate::refusal::Refusal;
 use crate::translate::{DrawUniforms, OverflowUse, binding};
 
@@ -42,12 +42,12 @@ const OVERFLOW_BYTES: u64 = 64 << 20;
 
 /// The caches and device objects that recording uses.
 pub struct PassEncoder {
-    pub decoded: DecodedDraws,
     pub planner: Planner,
     pub textures: ResidentTextures,
     pub fast_clears: FastClears,
     pub shared: SharedGroups,
     pub observation: Observation,
+    attached: Option<Box<Attached>>,
 }
 
 /// The buffers and textures of all of a plan's stages.
@@ -69,39 +69,36 @@ impl BoundStages<'_> {
 impl PassEncoder {
     pub fn new(library: Arc<PipelineLibrary>, settings: &Settings) -> Self {
         Self {
-            decoded: DecodedDraws::default(),
             observation: Observation::new(&library.device),
             shared: SharedGroups::new(&library.device),
             planner: Planner::new(library, settings.slots, Arc::clone(&settings.edits)),
             textures: ResidentTextures::new(Tables::new(settings.policy(), settings.limits)),
             fast_clears: FastClears::default(),
+            attached: None,
         }
     }
 
+    /// A plan that is kept for later draws comes with its `last_bind`.
     pub fn run(
         &mut self,
         cx: &mut GpuContext,
         event: EventId,
         plan: &EventPlan,
+        last_bind: Option<&mut Option<LastBind>>,
         report: &mut EventReport,
     ) -> Result<(), Refusal> {
         self.fast_clears.resolve_images(cx, event, &plan.stages, &mut report.notes)?;
-        let ranges = PlacedRanges::new(cx, &plan.stages, report)?;
-        let attach = |pass: &Pass| match &pass.work {
-            PassWork::Render(work) => work.targets.attach(cx),
-            PassWork::Compute { .. } => Ok(Default::default()),
-        };
-        let (attachments, written): (SmallVec<[Attachments; 1]>, SmallVec<[WrittenPlanes; 1]>) =
-            plan.passes.iter().map(attach).collect::<Result<_, _>>()?;
-        let textures = if plan.is_probe {
-            self.textures.bind_aside(cx, plan)?
-        } else {
-            let slots = self.textures.identify(cx, &plan.stages, &attachments, self.planner.edits(), report)?;
-            self.textures.bind(cx, plan, slots, self.planner.edits(), report)?
+        let ranges = PlacedRanges::new(cx, plan, report)?;
+        let mut attached = self.attached.take().unwrap_or_default();
+        attached.attach(cx, plan, last_bind.is_some())?;
+        let Attached { attachments, written, .. } = &*attached;
+        let textures = match plan.is_probe {
+            true => self.textures.bind_aside(cx, plan)?,
+            false => self.textures.bind(cx, (plan, attachments), last_bind, self.planner.edits(), report)?,
         };
         let mut bound = BoundStages { ranges, textures, skips_pixels: false };
 
-        let passes = || plan.passes.iter().zip(&attachments).zip(&written).filter(|((pass, _), _)| has_effect(pass));
+        let passes = || plan.passes.iter().zip(attachments).zip(written).filter(|((pass, _), _)| has_effect(pass));
         let record = |encoder: &mut Self, cx: &mut GpuContext, bound: &BoundStages| {
             passes().try_for_each(|((pass, attachments), written)| {
                 encoder.record_pass(cx, event, (pass, bound), attachments, written)
@@ -127,6 +124,8 @@ impl PassEncoder {
                 self.observation.log(cx.batch);
             }
         }
+        attached.keep(cx);
+        self.attached = Some(attached);
         Ok(())
     }
 
@@ -226,10 +225,16 @@ impl PassEncoder {
                 None
             }
             Geometry::Indices(format, _) => {
-                if open.dynamic.index_format.replace(format) != Some(format) {
+                if open.dynamic.index_buffer.replace((format, false)) != Some((format, false)) {
                     encoder.set_index_buffer(list_buffer.slice(..), format);
                 }
                 Some(list_offset / format.byte_size())
+            }
+            Geometry::GuestIndices(format, span) => {
+                if open.dynamic.index_buffer.replace((format, true)) != Some((format, true)) {
+                    encoder.set_index_buffer(cx.memory.arena_buffer().slice(..), format);
+                }
+                Some(cx.memory.placement(span).offset / format.byte_size())
             }
         };
         // A draw that reaches no pixel still runs its vertex program.
@@ -253,7 +258,8 @@ impl PassEncoder {
 /// A software adapter compiles a pipeline when it first runs. For a large program, this names that wait.
 fn first_run(cx: &mut GpuContext, plan: &EventPlan) -> Option<Compiling> {
     const LARGE_INSTRUCTIONS: usize = 256;
-    let new = plan.passes.iter().filter(|pass| !pass.pipeline.has_run.swap(true, Ordering::Relaxed));
+    let new = plan.passes.iter().filter(|pass| !pass.pipeline.has_run.load(Ordering::Relaxed));
+    let new = new.inspect(|pass| pass.pipeline.has_run.store(true, Ordering::Relaxed));
     let largest =
         new.filter_map(|pass| largest_program(&plan.stages[pass.stages.clone()])).max_by_key(|it| it.instructions);
     let program = largest.filter(|it| it.instructions >= LARGE_INSTRUCTIONS && cx.batch.device.is_software())?;

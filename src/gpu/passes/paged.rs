@@ -41,7 +41,9 @@ impl PassEncoder {
         let ranges = paged().flat_map(|stage| &stage.bindings.resources.ranges).filter(|range| range.paged);
         let likely = ranges.map(|range| Span::new(range.address, range.bytes.min(LIKELY_BYTES)));
         let programs = FxBuildHasher.hash_one(Vec::from_iter(paged().map(|stage| stage.hash)));
-        let mut set = WorkingSet::new(cx.memory, programs, paged().count(), bound.ranges.spans().collect(), likely);
+        let arguments = paged().map(|stage| (&stage.bindings.resources.ranges, stage.bindings.uniform_words()));
+        let keys = [FxBuildHasher.hash_one((programs, Vec::from_iter(arguments))), programs];
+        let mut set = WorkingSet::new(cx.memory, keys, paged().count(), bound.ranges.spans().collect(), likely);
         loop {
             let table = set.place(cx.memory, cx.batch)?;
             let (log, log_bytes) = (self.upload_table(cx, &table)?, table.log_bytes());

@@ -81,6 +81,15 @@ impl PassEncoder {
     }
 }
 
+/// Whether [`PassEncoder::follow_write_bases`] may have anything to do.
+pub fn may_write_elsewhere(state: &DrawState) -> bool {
+    let [depth, stencil] = writes_depth_and_stencil(state);
+    let differs = |surface: Option<Surface>, base| surface.is_some_and(|surface| surface.base != base);
+    state.depth.is_some_and(|it| {
+        depth && differs(it.depth, it.depth_write_base) || stencil && differs(it.stencil, it.stencil_write_base)
+    })
+}
+
 /// Whether each pixel of a plane of this size is covered.
 fn cropped(coverage: &Coverage, width: u32, height: u32) -> Vec<bool> {
     let mut covered = vec![false; width as usize * height as usize];

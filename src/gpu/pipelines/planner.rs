@@ -24,7 +24,7 @@ use crate::pm4::state::{StageProgram, VertexMode};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind, Stage};
 use crate::translate::{
     Bindings, DrawLink, HostTexture, Inputs, LaunchState, Lifted, NumberKind, ProgramArguments, ScalarMemory,
-    StageInterface, TextureUse, Variant, ViewDimension,
+    StageInterface, TextureUse, UniformValues, Variant, ViewDimension,
 };
 
 /// Nearly every program ends within this many words, so more are read only if it does not.
@@ -70,6 +70,10 @@ impl PlannedStage {
     pub fn read_target(&mut self, plane: Plane) -> u32 {
         self.target_reads.push(plane);
         (self.bindings.resources.textures.len() + self.target_reads.len() - 1) as u32
+    }
+
+    pub fn ranges(&self) -> impl Iterator<Item = BoundRange> {
+        bound_ranges(self.stage, &self.bindings)
     }
 
     /// Whether it uses the page table.
@@ -158,15 +162,7 @@ impl Planner {
             report.programs.push(ProgramUse { stage, address, program, translation: None });
         }
 
-        let invocation = ProgramArguments {
-            user_data: &guest.user_data,
-            system_sgprs: guest.system_sgprs,
-            code: guest.address,
-            layout: &analysed.layout,
-            address_config: crate::pm4::layout::AddressConfig::new(self.chip.chip, self.chip.address_config),
-            border_colours,
-            max_textures: self.library.device.limits().max_sampled_textures_per_shader_stage as usize,
-        };
+        let invocation = self.arguments(guest, &analysed, border_colours);
         let lifted = self.lift(&analysed, entry, report).inspect_err(|refusals| {
             if refusals.iter().all(|refusal| refusal.kind == RefusalKind::BufferSlots) {
                 report
@@ -175,9 +171,7 @@ impl Planner {
             }
         })?;
         let mut bindings = lifted.bind(&invocation, memory).map_err(in_stage)?;
-        // A draw's stages share the arena.
-        let sixteenths = if inputs.group_size().is_some() { 15 } else { 7 };
-        bindings.choose_paged(memory.mappings(), arena_limit(&self.library.device) / 16 * sixteenths);
+        self.choose_paged(&mut bindings, inputs, memory);
         report.ranges.extend(bound_ranges(setup.stage, &bindings));
         report.images_in_memory.extend(&bindings.resources.levels_in_memory);
         let textures: SmallVec<[_; 8]> = bindings.resources.textures.iter().map(host_texture).collect();
@@ -192,6 +186,36 @@ impl Planner {
             variant,
             reported,
         })
+    }
+
+    pub fn arguments<'a>(
+        &self,
+        guest: &'a StageProgram,
+        program: &'a Program,
+        border_colours: Address,
+    ) -> ProgramArguments<'a> {
+        ProgramArguments {
+            user_data: &guest.user_data,
+            system_sgprs: guest.system_sgprs,
+            code: guest.address,
+            layout: &program.layout,
+            address_config: crate::pm4::layout::AddressConfig::new(self.chip.chip, self.chip.address_config),
+            border_colours,
+            max_textures: self.library.device.limits().max_sampled_textures_per_shader_stage as usize,
+        }
+    }
+
+    /// Binds a stage of an earlier draw with the same key. Returns false, and spoils it, if it now needs pages.
+    pub fn rebind(&self, memory: &impl ProgramMemory, stage: &mut PlannedStage, values: &UniformValues) -> bool {
+        stage.lifted.rebind(values, &mut stage.bindings);
+        self.choose_paged(&mut stage.bindings, stage.entry.inputs, memory);
+        !stage.is_paged()
+    }
+
+    fn choose_paged(&self, bindings: &mut Bindings, inputs: Inputs, memory: &impl ProgramMemory) {
+        // A draw's stages share the arena.
+        let sixteenths = if inputs.group_size().is_some() { 15 } else { 7 };
+        bindings.choose_paged(memory.mappings(), arena_limit(&self.library.device) / 16 * sixteenths);
     }
 
     /// Adds a program to the report without translating it. One that was not captured is left out.

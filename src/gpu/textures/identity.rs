@@ -10,13 +10,13 @@ use std::time::Instant;
 use rustc_hash::FxHashMap;
 
 use super::Levels;
-use crate::capture::{Address, FrameId, Span, SpanIndex};
+use crate::capture::{Address, FrameId, MemoryError, Span, SpanIndex};
 use crate::gpu::context::GpuContext;
 use crate::gpu::formats::view_dimension;
-use crate::gpu::memory::{CoherentMemory, Version, ViewKey, host_levels, level_span};
+use crate::gpu::memory::{CoherentMemory, Version, ViewKey, host_levels, level_span, texels_in};
 use crate::gpu::policy::{TextureContent, TextureKey};
 use crate::gpu::report::{Phases, Plane};
-use crate::pm4::layout::{Surface, SurfaceDimension};
+use crate::pm4::layout::{Surface, SurfaceDimension, SurfaceLayout};
 use crate::pm4::{ImageDescriptor, SamplerDescriptor};
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::ViewDimension;
@@ -124,12 +124,23 @@ impl ImageView {
         Surface { width, height, slices, levels, ..self.surface }
     }
 
-    pub fn read(&self, cx: &mut GpuContext) -> Result<Levels, Refusal> {
-        let layout = cx.memory.layout(&self.surface)?;
-        self.levels
-            .clone()
-            .map(|level| Ok(cx.memory.read_texels(cx.batch, &layout, level, self.slices(level))?))
-            .collect()
+    fn span(&self, layout: &SurfaceLayout) -> Span {
+        let spans = self.levels.clone().map(|level| level_span(layout, level, self.slices(level)));
+        spans.reduce(Span::joined).unwrap_or_default()
+    }
+
+    /// What reads the texels as they are now, later and on any thread.
+    pub fn reader(
+        &self,
+        cx: &mut GpuContext,
+    ) -> Result<impl FnOnce() -> Result<Levels, MemoryError> + Send + use<>, Refusal> {
+        let (layout, view) = (cx.memory.layout(&self.surface)?, self.clone());
+        for level in self.levels.clone() {
+            cx.memory.check_texels_mapped(&layout, level, self.slices(level))?;
+            cx.memory.hand_back(cx.batch, level_span(&layout, level, self.slices(level)));
+        }
+        let memory = cx.memory.guest().part(self.span(&layout));
+        Ok(move || view.levels.clone().map(|level| texels_in(&memory, &layout, level, view.slices(level))).collect())
     }
 }
 
@@ -138,6 +149,10 @@ impl Identities {
         for view in Vec::from_iter(self.by_span.overlapping(unmapped).cloned()) {
             self.known.remove(&view).into_iter().for_each(|identity| self.by_span.remove(identity.span, &view));
         }
+    }
+
+    pub fn span(&self, view: &ImageView) -> Option<Span> {
+        self.known.get(view).map(|identity| identity.span)
     }
 
     /// Whether a view of the surface at `base` had this hash, and has not been written since.
@@ -199,8 +214,7 @@ fn examine(
     known: Option<Identity>,
 ) -> Result<(Identity, Option<Levels>), Refusal> {
     let layout = cx.memory.layout(&view.surface)?;
-    let spans = view.levels.clone().map(|level| level_span(&layout, level, view.slices(level)));
-    let span = spans.reduce(Span::joined).unwrap_or_default();
+    let span = view.span(&layout);
     let level_bytes = |level| layout.level_addressing(level).packed_bytes(view.slices(level).len()) as u64;
     let rewritten = known.is_some_and(|known| {
         matches!(known.state, IdentityState::Hashed { read_back: true, .. } | IdentityState::Rewritten)
@@ -213,7 +227,7 @@ fn examine(
         earlier => {
             // All levels come back after one wait.
             cx.memory.hand_back(cx.batch, span);
-            let texels = view.read(cx)?;
+            let texels = view.reader(cx)?()?;
             let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
             // A volume and an array can have the same texels and extent, but not the same host texture.
             hasher.update(&[u8::from(view.surface.dimension == SurfaceDimension::D3)]);

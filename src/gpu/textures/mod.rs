@@ -4,6 +4,7 @@
 //! from guest memory without being counted.
 
 mod identity;
+mod repeat;
 mod samplers;
 mod upload;
 
@@ -13,6 +14,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use identity::{Identities, ImageView};
+pub use repeat::LastBind;
 
 use self::samplers::Samplers;
 use super::batch::Attachments;
@@ -23,6 +25,7 @@ use super::pipelines::{Edits, PlannedStage};
 use super::plan::EventPlan;
 use super::policy::{Catalog, Decision, PipelineId, PipelineKey, Tables, TextureContent, TextureId};
 use super::report::{Bind, BoundTexture, EventReport};
+use crate::capture::Span;
 use crate::pm4::Numeric;
 use crate::refusal::Refusal;
 use crate::translate::{TextureUse, ViewDimension, binding};
@@ -36,7 +39,7 @@ pub type TextureGroups = SmallVec<[Option<wgpu::BindGroup>; 2]>;
 type Levels = Vec<Vec<u8>>;
 
 /// What one of an event's texture slots holds.
-pub enum TextureSlot {
+enum TextureSlot {
     Null,
     Target(wgpu::TextureView),
     /// `texels` are there if they have just been read to be hashed.
@@ -59,6 +62,8 @@ pub struct ResidentTextures {
     pub catalog: Catalog,
     pub tables: Tables,
     pub identities: Identities,
+    /// Changes whenever texels can change with no write in the ledger: at an unmap and at a restore.
+    generation: u64,
     kept: FxHashMap<TextureId, wgpu::Texture>,
     cached: FxHashMap<PipelineId, CachedPipeline>,
     samplers: Samplers,
@@ -67,7 +72,7 @@ pub struct ResidentTextures {
 impl ResidentTextures {
     pub fn new(tables: Tables) -> Self {
         let (catalog, identities, kept, cached, samplers) = Default::default();
-        Self { catalog, tables, identities, kept, cached, samplers }
+        Self { catalog, tables, identities, generation: 0, kept, cached, samplers }
     }
 
     pub fn restore(&mut self, tables: &Tables, identities: &Identities) {
@@ -80,10 +85,42 @@ impl ResidentTextures {
             self.cached.retain(|&pipeline, _| tables.is_cached(pipeline));
         }
         (self.tables, self.identities) = (tables.clone(), identities.clone());
+        self.generation += 1;
+    }
+
+    pub fn forget(&mut self, unmapped: Span) {
+        self.identities.forget(unmapped);
+        self.generation += 1;
+    }
+
+    /// Finds what the plan's slots hold, asks the policy, and does what it says.
+    pub fn bind(
+        &mut self,
+        cx: &mut GpuContext,
+        (plan, attachments): (&EventPlan, &[Attachments]),
+        mut last: Option<&mut Option<LastBind>>,
+        edits: &Edits,
+        report: &mut EventReport,
+    ) -> Result<TextureGroups, Refusal> {
+        if let Some(groups) = last.as_mut().and_then(|last| self.repeat(cx, last.as_mut()?, report)) {
+            return Ok(groups);
+        }
+        let earlier_notes = report.notes.len();
+        let slots = self.identify(cx, &plan.stages, attachments, edits, report)?;
+        let id = self.catalog.pipeline_id(&PipelineKey {
+            programs: plan.stages.iter().map(|stage| stage.hash.0).collect(),
+            state: plan.passes.iter().fold(0, |state: u64, pass| state.rotate_left(1) ^ pass.pipeline.identity),
+            textures: report.textures.iter().map(|bound| bound.texture).collect(),
+        });
+        if let Some(last) = last {
+            *last = self.remember(cx, id, &slots, &report.textures, &report.notes[earlier_notes..]);
+        }
+        self.decide(cx, id, report);
+        self.groups_of(cx, plan, (id, slots), edits, report)
     }
 
     /// Finds what each slot holds, and adds it to the report. Targets are brought up to date.
-    pub fn identify(
+    fn identify(
         &mut self,
         cx: &mut GpuContext,
         stages: &[PlannedStage],
@@ -142,21 +179,8 @@ impl ResidentTextures {
         Ok(slots)
     }
 
-    /// Asks the policy about the event whose `slots` are in the report, and does what it says.
-    pub fn bind(
-        &mut self,
-        cx: &mut GpuContext,
-        plan: &EventPlan,
-        slots: Vec<TextureSlot>,
-        edits: &Edits,
-        report: &mut EventReport,
-    ) -> Result<TextureGroups, Refusal> {
-        let key = PipelineKey {
-            programs: plan.stages.iter().map(|stage| stage.hash.0).collect(),
-            state: plan.passes.iter().fold(0, |state: u64, pass| state.rotate_left(1) ^ pass.pipeline.identity),
-            textures: report.textures.iter().map(|bound| bound.texture).collect(),
-        };
-        let id = self.catalog.pipeline_id(&key);
+    /// Asks the policy about the event whose textures are in the report, and drains if it says so.
+    fn decide(&mut self, cx: &mut GpuContext, id: PipelineId, report: &mut EventReport) {
         let (decision, mut drain_wait) = (self.tables.bind(&self.catalog, id), Duration::ZERO);
         if !decision.drains.is_empty() {
             let started = Instant::now();
@@ -169,6 +193,17 @@ impl ResidentTextures {
             drain_wait,
             counts: self.tables.counts(),
         });
+    }
+
+    /// The groups of a pipeline that the policy has cached. Whatever the device lacks is made.
+    fn groups_of(
+        &mut self,
+        cx: &mut GpuContext,
+        plan: &EventPlan,
+        (id, slots): (PipelineId, Vec<TextureSlot>),
+        edits: &Edits,
+        report: &mut EventReport,
+    ) -> Result<TextureGroups, Refusal> {
         let targets =
             || slots.iter().filter_map(|slot| if let TextureSlot::Target(view) = slot { Some(view) } else { None });
         if let Some(cached) = self.cached.get(&id).filter(|cached| targets().eq(&cached.targets)) {

@@ -3,6 +3,7 @@
 use image::imageops::{self, FilterType};
 
 use super::{ImageView, Levels};
+use crate::capture::MemoryError;
 use crate::gpu::context::GpuContext;
 use crate::gpu::device::Device;
 use crate::gpu::formats::{FormatUsage, HostFormat, view_dimension};
@@ -14,8 +15,10 @@ use crate::translate::ViewDimension;
 
 /// A texture of the view's texels, which are read from memory unless they are given.
 pub fn texture(cx: &mut GpuContext, view: &ImageView, texels: Option<Levels>) -> Result<wgpu::Texture, Refusal> {
-    let texels = texels.map_or_else(|| view.read(cx), Ok)?;
-    filled(cx, &view.cropped(), texels)
+    match texels {
+        Some(texels) => filled(cx, &view.cropped(), || Ok(texels)),
+        None => view.reader(cx).and_then(|read| filled(cx, &view.cropped(), read)),
+    }
 }
 
 /// A texture of the view's shape with `picture` in every slice. Its red goes to the format's first channel, and so on.
@@ -38,7 +41,8 @@ pub fn replacement(
         let [width, height, slices] = surface.level_extent(level);
         imageops::resize(picture, width, height, FilterType::Triangle).into_raw().repeat(slices as usize)
     });
-    filled(cx, &surface, levels.collect())
+    let levels = levels.collect();
+    filled(cx, &surface, || Ok(levels))
 }
 
 /// What a null descriptor binds. The module never uses its texels.
@@ -60,17 +64,23 @@ pub fn placeholder(device: &Device, dimension: ViewDimension) -> wgpu::TextureVi
         .create_view(&wgpu::TextureViewDescriptor { dimension: Some(view_dimension(dimension)), ..Default::default() })
 }
 
-fn filled(cx: &mut GpuContext, surface: &Surface, levels: Levels) -> Result<wgpu::Texture, Refusal> {
+fn filled(
+    cx: &mut GpuContext,
+    surface: &Surface,
+    levels: impl FnOnce() -> Result<Levels, MemoryError> + Send + 'static,
+) -> Result<wgpu::Texture, Refusal> {
     let batch = &mut *cx.batch;
     batch.device.check_extent(surface)?;
     let format = HostFormat::choose(&batch.device, surface, FormatUsage::Sampling);
     let texture =
         batch.device.checked(|_| new_texture(&batch.device, surface, format.wgpu, wgpu::TextureUsages::empty()))?;
-    for (mip_level, elements) in (0..).zip(levels) {
-        let [width, height, depth_or_array_layers] = surface.level_extent(mip_level);
-        let size = wgpu::Extent3d { width, height, depth_or_array_layers };
-        let target = wgpu::TexelCopyTextureInfo { mip_level, ..texture.as_image_copy() };
-        batch.write_texture(target, size, &format.pack_for_host(elements, width, height));
-    }
+    let surface = *surface;
+    batch.fill_texture(&texture, move || {
+        let packed = (0..).zip(levels()?).map(|(level, elements)| {
+            let [width, height, _] = surface.level_extent(level);
+            format.pack_for_host(elements, width, height)
+        });
+        Ok(packed.collect())
+    });
     Ok(texture)
 }

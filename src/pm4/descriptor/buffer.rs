@@ -3,6 +3,7 @@
 use super::Select;
 use crate::capture::Address;
 use crate::pm4::Format;
+use crate::pm4::field::DescriptorField;
 use crate::pm4::field::{SQ_BUF_RSRC_WORD0::*, SQ_BUF_RSRC_WORD1::*, SQ_BUF_RSRC_WORD2::*, SQ_BUF_RSRC_WORD3::*};
 use crate::pm4::not_replayed::{self, NotReplayed};
 use crate::pm4::scope::Scopes;
@@ -39,11 +40,12 @@ impl BufferDescriptor {
     #[inline]
     pub fn decode(words: [u32; 4]) -> Self {
         use Bounds::*;
+        let select = |field: DescriptorField| Select::decode(field.of(&words));
         Self {
             base: Address::from_words(BASE_ADDRESS.of(&words), BASE_ADDRESS_HI.of(&words)),
             stride: STRIDE.of(&words),
             records: NUM_RECORDS.of(&words),
-            select: [DST_SEL_X, DST_SEL_Y, DST_SEL_Z, DST_SEL_W].map(|field| Select::decode(field.of(&words))),
+            select: [select(DST_SEL_X), select(DST_SEL_Y), select(DST_SEL_Z), select(DST_SEL_W)],
             format: Format::from_code(FORMAT.of(&words)),
             bounds: [IndexAndOffset, Index, Unchecked, Raw][OOB_SELECT.of(&words) as usize],
             swizzled: SWIZZLE_ENABLE.is_set(&words),

@@ -24,6 +24,7 @@ pub enum Select {
 impl Select {
     pub const IDENTITY: [Self; 4] = [Self::X, Self::Y, Self::Z, Self::W];
 
+    #[inline]
     fn decode(code: u32) -> Self {
         use Select::*;
         [Zero, One, Zero, Zero, X, Y, Z, W][code as usize]

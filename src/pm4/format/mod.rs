@@ -8,6 +8,7 @@ mod tests;
 mod texel;
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use serde::{Serialize, Serializer};
 
@@ -199,10 +200,17 @@ impl Format {
     }
 
     /// The FORMAT field of a V#, a T# or a typed buffer instruction. `None` for 0, video and FMASK formats.
+    #[inline]
     pub fn from_code(code: u32) -> Option<Self> {
-        let run = CODES.partition_point(|&(first, ..)| first <= code).checked_sub(1)?;
-        let (first, packing, numerics) = CODES[run];
-        Some(Self::new(packing, *numerics.get((code - first) as usize)?))
+        static BY_CODE: LazyLock<Vec<Option<Format>>> = LazyLock::new(|| {
+            let mut formats = Vec::new();
+            for &(first, packing, numerics) in CODES {
+                formats.resize(first as usize, None);
+                formats.extend(numerics.iter().map(|&numeric| Some(Format::new(packing, numeric))));
+            }
+            formats
+        });
+        *BY_CODE.get(code as usize)?
     }
 
     /// The inverse of [`Self::from_code`].

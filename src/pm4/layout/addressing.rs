@@ -49,7 +49,7 @@ impl LevelAddressing {
         let mut packed = vec![0; self.packed_bytes(slices.len())];
         self.for_each_run(slices, |in_memory, in_packed| {
             if let Some(run) = memory.get(in_memory) {
-                packed[in_packed].copy_from_slice(run);
+                copy_run(&mut packed[in_packed], run);
             }
         });
         packed
@@ -59,7 +59,7 @@ impl LevelAddressing {
     pub fn tile(&self, slices: Range<u32>, packed: &[u8], memory: &mut [u8]) {
         self.for_each_run(slices, |in_memory, in_packed| {
             if let (Some(target), Some(run)) = (memory.get_mut(in_memory), packed.get(in_packed)) {
-                target.copy_from_slice(run);
+                copy_run(target, run);
             }
         });
     }
@@ -108,6 +108,17 @@ impl LevelAddressing {
 
     fn column(&self, x: u32) -> (u64, u32) {
         (u64::from(x >> self.block_log2[0]) * u64::from(self.block_bytes), toggled(&self.toggles[0], x))
+    }
+}
+
+/// Most runs of a tiled surface have one of a few sizes, and a call of `memcpy` costs more than copying them.
+#[inline(always)]
+fn copy_run(to: &mut [u8], from: &[u8]) {
+    match to.len() {
+        4 => to[..4].copy_from_slice(&from[..4]),
+        8 => to[..8].copy_from_slice(&from[..8]),
+        16 => to[..16].copy_from_slice(&from[..16]),
+        _ => to.copy_from_slice(from),
     }
 }
 

@@ -78,6 +78,7 @@ pub(super) const fn reserved(word: usize, mask: u32) -> PacketFieldInfo {
 
 impl PacketFieldInfo {
     /// The bits of body word `index` that the field covers.
+    #[inline]
     pub fn mask(&self, index: usize) -> u32 {
         match self.place {
             FieldPosition::Count(at) | FieldPosition::Hex(at) | FieldPosition::Wide(at) if index == at => u32::MAX,
@@ -93,6 +94,7 @@ impl PacketFieldInfo {
     }
 
     /// The value, if the body is long enough to hold it. Of several words it gives the first.
+    #[inline]
     pub fn value(&self, body: &[u32]) -> Option<u64> {
         let wide = |at: usize| Some(u64::from(*body.get(at + 1)?) << 32 | u64::from(body[at]));
         Some(match self.place {
@@ -130,6 +132,7 @@ impl PacketFieldInfo {
     }
 
     /// The field's rule, if its value asks for something that is not replayed.
+    #[inline]
     pub fn broken_rule(&self, body: &[u32]) -> Option<&Rule> {
         let FieldVerdict::NotReplayed(rule) = &self.verdict else { return None };
         rule.is_broken(BitRange::new(0, 31), self.value(body)? as u32, Scopes::NONE).then_some(rule)

@@ -8,7 +8,6 @@ mod blend;
 mod call;
 mod colour;
 mod compute;
-mod decoded;
 mod depth;
 mod geometry;
 mod multisample;
@@ -26,7 +25,6 @@ pub use blend::{Blend, BlendEquation, BlendFactor, BlendOperation};
 pub use call::{DispatchCall, DrawCall, IndexBuffer, IndexFormat};
 pub use colour::{ColourTarget, ExportFormat, LogicOperation};
 pub use compute::DispatchState;
-pub use decoded::DecodedDraws;
 pub use depth::{DepthStencil, DepthTarget, StencilFace, StencilOperation};
 pub use geometry::{
     Domain, GeometryStage, GeometryState, HullStage, LegacyGeometry, Partitioning, Streamout, Tessellation,
@@ -182,6 +180,20 @@ impl DrawState {
             state.geometry = Some(Box::new(GeometryState::decode(registers, &state)?));
         }
         Ok(state)
+    }
+
+    /// Makes a state without [`Self::geometry`] that of other registers with the same [`Registers::digest`].
+    pub fn read_user_data(&mut self, registers: &Registers) {
+        let read = |program: &mut StageProgram, first: Register| {
+            program.user_data.iter_mut().zip(0..).for_each(|(word, index)| *word = registers.get(first.plus(index)));
+        };
+        let first = match self.vertex.mode {
+            VertexMode::Legacy => Register::SPI_SHADER_USER_DATA_VS_0,
+            _ => Register::SPI_SHADER_USER_DATA_GS_0,
+        };
+        read(&mut self.vertex.program, first);
+        self.pixel.iter_mut().for_each(|pixel| read(&mut pixel.program, Register::SPI_SHADER_USER_DATA_PS_0));
+        debug_assert_eq!(Self::decode(registers).as_ref(), Ok(&*self));
     }
 
     /// The stage of [`Self::vertex`].

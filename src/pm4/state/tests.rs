@@ -232,7 +232,9 @@ fn a_target_can_opt_out_of_the_logic_operation() {
 
 #[test]
 fn a_kept_state_is_the_one_that_decoding_gives() {
-    let choices: [(Register, &[u32]); 12] = [
+    let choices: [(Register, &[u32]); 14] = [
+        (Register::SPI_SHADER_USER_DATA_HS_0, &[1, 2]),
+        (Register::COMPUTE_PGM_RSRC2, &[1, u32::MAX]),
         (Register::VGT_SHADER_STAGES_EN, &[0x0241_2010, 0]),
         (Register::SPI_SHADER_PGM_LO_PS, &[0, 1]),
         (Register::SPI_SHADER_PGM_RSRC2_PS, &[2 << 1, 1 << 27]),
@@ -247,16 +249,19 @@ fn a_kept_state_is_the_one_that_decoding_gives() {
         (Register::PA_SU_SC_MODE_CNTL, &[1, 1 << 31]),
     ];
     let (mut random, mut registers) = (fastrand::Rng::with_seed(1), registers(&[]));
-    let (mut decoded, mut noted) = (DecodedDraws::default(), 0);
+    let (mut decoded, mut noted) = (std::collections::HashMap::new(), 0);
     for _ in 0..5000 {
         match choices.get(random.usize(..=choices.len())) {
             Some(&(register, values)) => registers.set(register, *random.choice(values).unwrap()),
             None => registers.clear_state(),
         }
-        let [mut kept, mut fresh] = Default::default();
-        assert_eq!(decoded.decode(&registers, &mut kept), DrawState::decode_noting(&registers, &mut fresh));
-        assert!(kept.iter().map(ToString::to_string).eq(fresh.iter().map(ToString::to_string)));
-        noted += kept.len();
+        let mut found = Vec::new();
+        let fresh = DrawState::decode_noting(&registers, &mut found);
+        let fresh = (fresh, Vec::from_iter(found.iter().map(ToString::to_string)));
+        let mut kept = decoded.entry(registers.digest()).or_insert_with(|| fresh.clone()).clone();
+        kept.0.iter_mut().for_each(|state| state.read_user_data(&registers));
+        assert_eq!(kept, fresh);
+        noted += found.len();
     }
     assert!(noted > 0);
 }

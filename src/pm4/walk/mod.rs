@@ -29,6 +29,8 @@ use super::{Packet, PacketHeader, PacketOpcode as Op, Register};
 use crate::capture::{Address, EventId, GuestMemory, MemoryError, Queue, Span};
 use crate::refusal::{Refusal, RefusalKind};
 
+const USUAL_PACKET_WORDS: usize = 64;
+
 /// Guest memory as the command processor sees it, with whatever earlier events wrote.
 pub trait CommandMemory {
     fn read(&mut self, address: Address, into: &mut [u8]) -> Result<(), MemoryError>;
@@ -177,7 +179,7 @@ impl Walker {
 
     /// Runs to the next event, or gives `None` at the submission's end. `passing` sees each packet's address.
     pub fn step(&mut self, memory: &mut impl CommandMemory, mut passing: impl FnMut(Address)) -> Option<EventPacket> {
-        let mut words = Vec::new();
+        let mut words = Vec::with_capacity(USUAL_PACKET_WORDS);
         loop {
             let (packet, depth) = self.stream.next_packet()?;
             if std::mem::take(&mut self.at_event) {

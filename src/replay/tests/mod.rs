@@ -10,6 +10,7 @@ mod inspection;
 mod outline;
 mod refused;
 mod residency;
+mod reuse;
 mod seeking;
 mod why;
 

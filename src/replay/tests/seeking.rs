@@ -43,11 +43,13 @@ fn an_event_is_the_same_by_stepping_jumping_and_going_back() {
     }
     // With room for every checkpoint, for a few, and for none.
     for checkpoint_budget in [u64::MAX, 32 << 10, 0] {
-        let mut jumper = replayer(&busy.capture, Settings { checkpoint_budget, ..Busy::tight() });
+        let mut jumper =
+            replayer(&busy.capture, Settings { checkpoint_budget: Some(checkpoint_budget), ..Busy::tight() });
         let mut random = fastrand::Rng::with_seed(6);
         for event in std::iter::repeat_with(|| random.u32(..events)).take(20).chain([events - 1]) {
             assert_eq!(observe(&mut jumper, &busy, event), stepped[event as usize], "jumping to {event}");
-            assert!(jumper.checkpoint_use().1 <= checkpoint_budget);
+            let [nearby, others] = [true, false].map(|nearby| jumper.checkpoints.bytes_of(nearby));
+            assert!(others <= checkpoint_budget && nearby / 2 <= checkpoint_budget);
         }
         let (jumped, stepped) = (jumper.journal(), stepper.journal());
         assert_eq!(jumped.residency.samples(), stepped.residency.samples());

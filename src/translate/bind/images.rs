@@ -65,6 +65,7 @@ impl Binder {
             let mut variant = texture_variant(site, image.as_ref(), sampler.as_ref(), by_texel || unbound.is_some());
             variant.fmask = ImageDescriptor::decode(self.words(site.descriptor, uniform_values)).fmask();
             let border = sampler.filter(|_| variant.filtering.by_texel.is_some()).map(|sampler| sampler.border);
+            bindings.reads_borders |= matches!(border, Some(BorderColour::Table(_)));
             let border = image.zip(border).map(|(image, border)| border_colour(&image, border, arguments, memory));
             let record = image.map(|image| texture_record(&image, sampler.as_ref(), border.unwrap_or_default()));
             let mut record = record.unwrap_or_default();

@@ -1,6 +1,7 @@
 //! The CPU's part of a program. For each draw it runs the draw-uniform code, and from the results it lists the memory,
 //! textures and samplers that the module needs.
 
+mod buffers;
 pub mod constants;
 mod images;
 mod paging;
@@ -11,22 +12,18 @@ pub mod variant;
 use rustc_hash::FxHashMap;
 
 use self::constants::{BufferRecord, StoredRecord, TextureRecord, UniformLayout, UniformRecord};
-use self::sites::{BufferOrigin, BufferSite, Sites};
-use self::uniform_program::{UniformIndex, UniformProgram, UniformValues};
-use self::variant::{BufferVariant, TextureBacking, Variant};
+use self::sites::Sites;
+pub use self::uniform_program::UniformValues;
+use self::uniform_program::{UniformIndex, UniformProgram};
+use self::variant::{TextureBacking, Variant};
 use super::flow::Flow;
 use super::graph::{Graph, ValueSet};
 use super::interface::{
     DrawUniforms, GuestRange, HostTexture, Inputs, LaunchState, Placements, ProgramArguments, Resources, ScalarMemory,
-    UniformLoad, Usage, binding,
+    UniformLoad, binding,
 };
-use crate::capture::Address;
 use crate::isa::micro::Value;
-use crate::pm4::{Bounds, BufferDescriptor};
-use crate::refusal::{Refusal, RefusalKind, Stage};
-
-/// An indexed read may add an immediate of 12 bits to its record's start, and take 16 bytes there.
-const RECORD_REACH: u64 = 4096 + 16;
+use crate::refusal::{Refusal, RefusalKind};
 
 pub struct Binder {
     pub sites: Sites,
@@ -34,6 +31,8 @@ pub struct Binder {
     /// Where each draw-uniform value that the device uses lies in the uniform block.
     pub hoisted: FxHashMap<Value, u32>,
     hoisted_words: Vec<UniformIndex>,
+    /// The words of all image and sampler descriptors.
+    image_words: Vec<UniformIndex>,
     /// For each texture, whether the program itself needs it filtered texel by texel.
     pub by_texel: Vec<bool>,
     uniform_program: UniformProgram,
@@ -53,6 +52,8 @@ pub struct Bindings {
     uniform_values: UniformValues,
     layout: UniformLayout,
     inputs: Inputs,
+    /// A border colour came from the table in memory.
+    reads_borders: bool,
 }
 
 impl Binder {
@@ -75,6 +76,7 @@ impl Binder {
         let uniform_program = UniformProgram::new(graph, flow, values.iter().copied().chain(sites.words()));
         Ok(Self {
             hoisted_words: values.iter().map(|&value| uniform_program.index_of(value)).collect(),
+            image_words: sites.image_words().map(|value| uniform_program.index_of(value)).collect(),
             hoisted: values.into_iter().zip(layout.hoisted..).collect(),
             by_texel: images::needing_texels(graph, &sites),
             sites,
@@ -85,7 +87,8 @@ impl Binder {
     }
 
     pub fn bind(&self, arguments: &ProgramArguments, memory: &mut dyn ScalarMemory) -> Result<Bindings, Refusal> {
-        let uniform_values = self.uniform_program.run(arguments, memory);
+        let mut uniform_values = UniformValues::default();
+        self.uniform_program.run(arguments, memory, &mut uniform_values);
         let mut bindings = Bindings {
             resources: Resources {
                 ranges: Vec::with_capacity(self.sites.buffers.len()),
@@ -102,6 +105,7 @@ impl Binder {
             uniform_values: UniformValues::default(),
             layout: self.layout,
             inputs: self.launch.inputs,
+            reads_borders: false,
         };
         for site in &self.sites.buffers {
             self.bind_buffer(site, &uniform_values, &mut bindings).map_err(|refusal| refusal.at(site.first_use))?;
@@ -112,6 +116,25 @@ impl Binder {
         }
         self.bind_textures(&uniform_values, arguments, memory, &mut bindings)?;
         Ok(Bindings { uniform_values, ..bindings })
+    }
+
+    pub fn run(&self, arguments: &ProgramArguments, memory: &mut dyn ScalarMemory, values: &mut UniformValues) -> bool {
+        self.uniform_program.run(arguments, memory, values)
+    }
+
+    pub fn key(&self, uniform_values: &UniformValues, key: &mut Vec<u32>) {
+        self.sites.buffers.iter().for_each(|site| self.buffer_key(site, uniform_values, key));
+        key.extend(self.image_words.iter().map(|&word| uniform_values.word(word)));
+    }
+
+    pub fn rebind(&self, uniform_values: &UniformValues, bindings: &mut Bindings) {
+        for (index, site) in self.sites.buffers.iter().enumerate() {
+            (bindings.resources.ranges[index], bindings.buffers[index]) =
+                self.buffer_range(site, bindings.variant.buffers[index].per_lane, uniform_values);
+        }
+        bindings.hoisted.clear();
+        bindings.hoisted.extend(self.hoisted_words.iter().map(|&word| uniform_values.word(word)));
+        bindings.resources.missing = uniform_values.missing;
     }
 
     pub fn loads(&self, bindings: &Bindings) -> Vec<UniformLoad> {
@@ -125,107 +148,19 @@ impl Binder {
         }
         words
     }
-
-    fn bind_buffer(
-        &self,
-        site: &BufferSite,
-        uniform_values: &UniformValues,
-        bindings: &mut Bindings,
-    ) -> Result<(), Refusal> {
-        let mut range = GuestRange::NONE;
-        let (mut record, mut variant) = (BufferRecord::default(), BufferVariant::default());
-        match site.origin {
-            BufferOrigin::Table(base) => {
-                let [low, high] = self.words(base, uniform_values);
-                let bytes = site.reach.filter(|_| site.usage == Usage::Preloaded).unwrap_or(u32::MAX).into();
-                range = GuestRange {
-                    descriptor: None,
-                    slot: site.slot,
-                    address: Address::from_words(low & !3, high),
-                    bytes,
-                    usage: site.usage,
-                    paged: false,
-                };
-            }
-            BufferOrigin::FormatOnly(word) => {
-                let buffer = BufferDescriptor::decode([0, 0, 0, self.words([word], uniform_values)[0]]);
-                (variant.format, variant.unaligned) = (buffer.format.map(|format| (format, buffer.select)), true);
-            }
-            BufferOrigin::Descriptor(words) => {
-                let words = self.words(words, uniform_values);
-                let buffer = BufferDescriptor::decode(words);
-                if site.usage != Usage::Preloaded {
-                    bindings.resources.notes.extend(BufferDescriptor::notes(words));
-                    variant = buffer_variant(&buffer, site.formatted, &self.launch)?;
-                }
-                if !variant.per_lane {
-                    let bytes = reachable_bytes(&buffer, site.usage);
-                    range = GuestRange {
-                        descriptor: Some(buffer),
-                        slot: site.slot,
-                        address: buffer.base,
-                        bytes,
-                        usage: site.usage,
-                        paged: false,
-                    };
-                }
-                let counts_records = matches!(buffer.bounds, Bounds::Index | Bounds::IndexAndOffset);
-                (record.stride, record.records) =
-                    (buffer.stride, if counts_records { buffer.records } else { u32::MAX });
-            }
-        }
-        let (offset, immediate) = site.first_offset;
-        let in_register = u64::from(self.words([offset], uniform_values)[0].wrapping_sub(immediate));
-        if in_register != 0 && site.usage == Usage::Preloaded {
-            let rest = if range.descriptor.is_some() { range.bytes.saturating_sub(in_register) } else { range.bytes };
-            (range.address, range.bytes) =
-                (range.address + in_register, site.reach.map_or(rest, |reach| rest.min(reach.into())));
-        }
-        bindings.resources.ranges.push(range);
-        bindings.buffers.push(record);
-        bindings.variant.buffers.push(variant);
-        Ok(())
-    }
-}
-
-fn buffer_variant(buffer: &BufferDescriptor, formatted: bool, launch: &LaunchState) -> Result<BufferVariant, Refusal> {
-    let refuse = |what: &str| {
-        let message = format!("the buffer at {} {what}", buffer.base);
-        Err(Refusal::new(RefusalKind::UnsupportedState, message, "Step through the program in the debugger."))
-    };
-    // A geometry program's ring has a stride, and scratch memory need not.
-    let is_ring = buffer.stride != 0 && launch.inputs.stage() == Stage::Geometry;
-    let per_lane = buffer.swizzled && buffer.add_lane && launch.scratch_bytes != 0 && !is_ring;
-    let is_swizzled = !per_lane && buffer.swizzled && (buffer.add_lane || buffer.stride != 0);
-    if is_swizzled && formatted {
-        return refuse("is swizzled (SWIZZLE_ENABLE), and is accessed with a format");
-    } else if !per_lane && buffer.add_lane && launch.inputs.group_size().is_none() {
-        return refuse("is indexed by lane (ADD_TID_ENABLE), and wgpu gives a draw's lanes no numbers");
-    }
-    Ok(BufferVariant {
-        format: buffer.format.filter(|_| formatted).map(|format| (format, buffer.select)),
-        unaligned: !(buffer.base.get() | u64::from(buffer.stride)).is_multiple_of(4),
-        bounds_offset: buffer.bounds == Bounds::IndexAndOffset && buffer.records != 0,
-        per_lane,
-        add_lane: buffer.add_lane && !per_lane,
-        index_stride: is_swizzled.then_some(buffer.index_stride),
-        paged: false,
-    })
-}
-
-fn reachable_bytes(buffer: &BufferDescriptor, usage: Usage) -> u64 {
-    match buffer.bounds {
-        _ if buffer.records == 0 => 0,
-        Bounds::Unchecked => u32::MAX.into(),
-        // Vertex attributes may be wider than their stride.
-        Bounds::Index if usage == Usage::Read => {
-            buffer.bytes().max(u64::from(buffer.records - 1) * u64::from(buffer.stride) + RECORD_REACH)
-        }
-        _ => buffer.bytes(),
-    }
 }
 
 impl Bindings {
+    /// Whether [`crate::translate::Lifted::rebind`] can make these serve another draw.
+    pub fn can_rebind(&self) -> bool {
+        !self.reads_borders && self.resources.lookups.is_none()
+    }
+
+    /// The draw-uniform values that the module reads.
+    pub fn uniform_words(&self) -> &[u32] {
+        &self.hoisted
+    }
+
     /// `textures` has one entry for each of `resources.textures`.
     pub fn variant(&self, textures: &[HostTexture]) -> Variant {
         let mut variant = self.variant.clone();

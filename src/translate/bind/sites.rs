@@ -105,14 +105,13 @@ impl Sites {
             BufferOrigin::Table(words) => words.as_slice(),
             BufferOrigin::FormatOnly(word) => std::slice::from_ref(word),
         });
+        buffers.chain(self.buffers.iter().map(|site| &site.first_offset.0)).copied().chain(self.image_words())
+    }
+
+    pub fn image_words(&self) -> impl Iterator<Item = Value> {
         let textures = self.textures.iter().flat_map(|site| &site.descriptor);
         let stored = self.stored.iter().flat_map(|site| site.descriptor.iter().chain([&site.level]));
-        buffers
-            .chain(self.buffers.iter().map(|site| &site.first_offset.0))
-            .chain(textures)
-            .chain(self.samplers.as_flattened())
-            .chain(stored)
-            .copied()
+        textures.chain(self.samplers.as_flattened()).chain(stored).copied()
     }
 }
 

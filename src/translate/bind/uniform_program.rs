@@ -30,11 +30,22 @@ enum UniformOp {
     BufferLoad { descriptor: [UniformIndex; 4], offset: UniformIndex, words: u8, origin: LoadSite },
 }
 
+/// A set of the inputs that change between draws with the same state: bit n is word n of the user data.
+type InputSet = u64;
+/// Guest memory, and the inputs that the state fixes.
+const ALL_ELSE: InputSet = 1 << 63;
+
+struct Step {
+    to: UniformIndex,
+    op: UniformOp,
+    depends_on: InputSet,
+}
+
 #[derive(Default)]
 pub struct UniformProgram {
     /// The words before a run: constants are filled in, and the results of steps are 0.
     initial: Vec<u32>,
-    steps: Vec<(UniformIndex, UniformOp)>,
+    steps: Vec<Step>,
     /// By value. Those that it does not compute have a place outside the words.
     places: Vec<UniformIndex>,
 }
@@ -42,10 +53,33 @@ pub struct UniformProgram {
 #[derive(Default)]
 pub struct UniformValues {
     words: Vec<u32>,
+    /// What `words` were computed from.
+    user_data: Vec<u32>,
     pub missing: Option<MissingLoad>,
 }
 
+impl UniformOp {
+    /// `of` gives what each earlier word depends on.
+    fn depends_on(&self, of: &[InputSet]) -> InputSet {
+        let any = |words: &[UniformIndex]| words.iter().fold(ALL_ELSE, |set, word| set | of[word.0 as usize]);
+        match *self {
+            Self::UserData(word) => ALL_ELSE | 1 << word,
+            Self::System(_) | Self::CodeAddress { .. } => ALL_ELSE,
+            Self::Unary(_, _, a) => any(&[a]),
+            Self::Binary(_, a, b) => any(&[a, b]),
+            Self::Ternary(_, words) | Self::Select(words) => any(&words),
+            Self::Load { base, offset, .. } => any(&base) | any(&[offset]),
+            Self::BufferLoad { descriptor, offset, .. } => any(&descriptor) | any(&[offset]),
+        }
+    }
+}
+
 impl UniformValues {
+    /// Has the next run compute everything. That is needed when memory or the state may have changed.
+    pub fn forget(&mut self) {
+        self.words.clear();
+    }
+
     pub fn word(&self, word: UniformIndex) -> u32 {
         self.words[word.0 as usize]
     }
@@ -78,7 +112,7 @@ impl UniformValues {
 impl UniformProgram {
     /// Compiles the steps that compute `wanted`, which must all be draw-uniform.
     pub fn new(graph: &Graph, flow: &Flow, wanted: impl Iterator<Item = Value>) -> Self {
-        let mut uniform_program = Self::default();
+        let (mut uniform_program, mut dependencies) = (Self::default(), Vec::new());
         for value in graph.reach(wanted, |_| true).iter() {
             let next = UniformIndex(uniform_program.initial.len() as u32);
             let place = match *graph.node(value) {
@@ -88,7 +122,10 @@ impl UniformProgram {
                 ref node => {
                     let words = if let Node::Pure(Op::Load { unit, .. }) = node { unit.words() } else { 1 };
                     uniform_program.initial.extend(std::iter::repeat_n(graph.constant(value).unwrap_or(0), words));
-                    uniform_program.steps.extend(uniform_program.step(graph, flow, value).map(|step| (next, step)));
+                    let op = uniform_program.step(graph, flow, value);
+                    let depends_on = op.as_ref().map_or(0, |op| op.depends_on(&dependencies));
+                    dependencies.extend(std::iter::repeat_n(depends_on, words));
+                    uniform_program.steps.extend(op.map(|op| Step { to: next, op, depends_on }));
                     next
                 }
             };
@@ -127,7 +164,7 @@ impl UniformProgram {
 
     /// What each load gave in a run, by rising offset.
     pub fn loads(&self, uniform_values: &UniformValues) -> Vec<UniformLoad> {
-        let loads = self.steps.iter().filter_map(|(to, step)| match *step {
+        let loads = self.steps.iter().filter_map(|Step { to, op, .. }| match *op {
             UniformOp::Load { words, origin, .. } | UniformOp::BufferLoad { words, origin, .. } => Some(UniformLoad {
                 offset: origin.offset,
                 words: uniform_values.words[to.0 as usize..][..words.into()].to_vec(),
@@ -139,11 +176,28 @@ impl UniformProgram {
         loads
     }
 
-    pub fn run(&self, arguments: &ProgramArguments, memory: &mut dyn ScalarMemory) -> UniformValues {
-        let mut uniform_values = UniformValues { words: self.initial.clone(), missing: None };
-        for &(to, ref step) in &self.steps {
+    /// Runs the steps that depend on user data other than that of the last run. Returns whether there were any.
+    pub fn run(
+        &self,
+        arguments: &ProgramArguments,
+        memory: &mut dyn ScalarMemory,
+        uniform_values: &mut UniformValues,
+    ) -> bool {
+        let changed = if uniform_values.words.is_empty() || uniform_values.missing.take().is_some() {
+            uniform_values.words.clone_from(&self.initial);
+            uniform_values.missing = None;
+            ALL_ELSE
+        } else {
+            let pairs = arguments.user_data.iter().zip(&uniform_values.user_data);
+            pairs.rev().fold(0, |set, (new, old)| set << 1 | InputSet::from(new != old))
+        };
+        if changed == 0 {
+            return false;
+        }
+        arguments.user_data.clone_into(&mut uniform_values.user_data);
+        for &Step { to, ref op, .. } in self.steps.iter().filter(|step| step.depends_on & changed != 0) {
             let bits = |word| u64::from(uniform_values.word(word));
-            let result = match *step {
+            let result = match *op {
                 UniformOp::UserData(word) => arguments.user_data.get(usize::from(word)).map_or(0, |&word| word.into()),
                 UniformOp::System(number) => arguments.system_sgprs[usize::from(number)].into(),
                 UniformOp::CodeAddress { offset, half } => {
@@ -165,16 +219,18 @@ impl UniformProgram {
                     );
                     continue;
                 }
-                UniformOp::BufferLoad { descriptor, offset, words, origin } => {
-                    let buffer = BufferDescriptor::decode(descriptor.map(|word| uniform_values.word(word)));
+                UniformOp::BufferLoad { descriptor: [a, b, c, d], offset, words, origin } => {
+                    let word = |word| uniform_values.word(word);
+                    let buffer = BufferDescriptor::decode([word(a), word(b), word(c), word(d)]);
                     let offset = bits(offset) & !3;
                     let count = (buffer.bytes().saturating_sub(offset) / 4).min(words.into());
+                    uniform_values.words[to.0 as usize..][count as usize..words.into()].fill(0);
                     uniform_values.load(to, count as usize, buffer.base + offset, origin, memory);
                     continue;
                 }
             };
             uniform_values.words[to.0 as usize] = result as u32;
         }
-        uniform_values
+        true
     }
 }
