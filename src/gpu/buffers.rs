@@ -72,6 +72,10 @@ impl<'a> PlacedRanges<'a> {
         Ok(Self { stages, spans, pages: None })
     }
 
+    pub fn span(&self, stage: usize, range: usize) -> Span {
+        self.spans[stage][range]
+    }
+
     /// The ranges that are placed whole.
     pub fn spans(&self) -> impl Iterator<Item = Span> {
         self.spans.iter().flatten().copied().filter(|span| span.bytes > 0)

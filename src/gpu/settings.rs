@@ -22,7 +22,7 @@ pub struct Settings {
     pub edits: Arc<Edits>,
     /// Whether the first pass measures each event's time on the device.
     pub device_timing: bool,
-    /// When this is off, each draw is decoded and planned afresh. No result depends on it.
+    /// When this is off, each draw is decoded and planned afresh, and its module makes all of its own loads. No result depends on it.
     pub reuse: bool,
     /// The bytes that checkpoints may hold, apart from those near the selection. With 0 none are taken, and going back
     /// starts from event 0. `None` leaves it to the adapter's kind.

@@ -9,7 +9,7 @@ use super::device::{Device, DeviceError};
 
 const LEAST_BYTES: u64 = 64 << 10;
 const MAX_POOLED_BYTES: u64 = 8 << 20;
-const MAX_IDLE_BYTES: u64 = 32 << 20;
+const MAX_IDLE_BYTES: u64 = 24 << 20;
 
 /// Clones share their idle buffers, which are all mapped.
 #[derive(Clone, Default)]

@@ -41,6 +41,7 @@ use self::alignment::Alignment;
 use self::bind::Binder;
 use self::bind::sites::Sites;
 pub use self::bind::variant::Variant;
+pub use self::bind::vertex_fetch::{FetchStart, HostFetch};
 pub use self::bind::{Bindings, UniformValues};
 use self::flow::Flow;
 pub use self::form::Form;
@@ -213,13 +214,33 @@ impl Lifted {
         self.binder.loads(bindings)
     }
 
+    /// The loads that the host's vertex fetch could make, in a draw whose vertices are the guest's.
+    pub fn host_fetches(&self, bindings: &Bindings) -> impl Iterator<Item = HostFetch> {
+        self.binder.host_fetches(bindings)
+    }
+
+    pub fn fetch_start(&self, bindings: &Bindings, fetch: &HostFetch) -> FetchStart {
+        self.binder.fetch_start(bindings, fetch)
+    }
+
     pub fn translate(
         &self,
         variant: &Variant,
         link: &StageInterface,
         adapter: &Capabilities,
     ) -> Result<Translation, Vec<Refusal>> {
-        let translation = emit::emit(self, variant, link, adapter);
+        self.translate_fetching(variant, link, &[], adapter)
+    }
+
+    /// The module takes the words of `fetches[n]` from its attribute n.
+    pub fn translate_fetching(
+        &self,
+        variant: &Variant,
+        link: &StageInterface,
+        fetches: &[HostFetch],
+        adapter: &Capabilities,
+    ) -> Result<Translation, Vec<Refusal>> {
+        let translation = emit::emit(self, variant, link, fetches, adapter);
         #[cfg(test)]
         translation.iter().for_each(|translation| tests::writers::check(&translation.module));
         translation.map_err(|refusal| vec![refusal.in_stage(self.program.setup.stage)])

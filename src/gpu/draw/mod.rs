@@ -22,9 +22,11 @@ use self::viewport::DepthMapping;
 use super::batch::DynamicState;
 use super::context::GpuContext;
 use super::occlusion::CountsFor;
-use super::pipelines::{DevicePipeline, FixedState, PlannedStage, Planner, ProgramMemory, SharedLayout};
+use super::pipelines::{
+    DevicePipeline, FetchingPipeline, FixedState, PlannedStage, Planner, ProgramMemory, SharedLayout,
+};
 use super::report::EventReport;
-use crate::pm4::state::{DrawCall, DrawState};
+use crate::pm4::state::{DrawCall, DrawState, IndexBuffer, IndexFormat};
 use crate::refusal::Refusal;
 use crate::translate::{AttributeSource, DrawLink, DrawUniforms, Expansion, Inputs};
 
@@ -32,6 +34,7 @@ use crate::translate::{AttributeSource, DrawLink, DrawUniforms, Expansion, Input
 pub struct RenderPlan {
     pub stages: [PlannedStage; 2],
     pub pipeline: Arc<DevicePipeline>,
+    fetching: Option<Arc<FetchingPipeline>>,
     assembly: Assembly,
     depth: DepthMapping,
 }
@@ -44,6 +47,9 @@ pub struct RenderWork {
     pub dynamic: DynamicState,
     pub scissors: Scissors,
     pub counts_for: Option<CountsFor>,
+    pub fetching: Option<Arc<FetchingPipeline>>,
+    /// A vertex's index may be any 32-bit number.
+    pub has_wide_indices: bool,
     assembly: Assembly,
 }
 
@@ -52,6 +58,8 @@ impl RenderWork {
     pub fn set_call(&mut self, cx: &mut GpuContext, state: &DrawState, call: &DrawCall) -> Result<(), Refusal> {
         self.geometry = indices::geometry(cx, state, call, self.assembly)?;
         (self.instances, self.counts_for) = (call.instances, cx.batch.occlusion.counts_for(state.counts_samples));
+        let is_wide = |buffer: IndexBuffer| buffer.format == IndexFormat::U32;
+        self.has_wide_indices = state.index_offset != 0 || call.indices.is_some_and(is_wide);
         Ok(())
     }
 }
@@ -104,7 +112,10 @@ impl RenderPlan {
             (link.expansion, state.raster.provoking_last && link.attributes.iter().any(is_flat));
         let pipeline = planner.pipeline(&stages, Some((link, fixed)), report)?;
         let assembly = Assembly { expansion, last_provokes, writes_arena: pipeline.desc.shared != SharedLayout::Draw };
-        Ok(Self { stages, pipeline, assembly, depth })
+        let fetches = stages[0].lifted.host_fetches(&stages[0].bindings);
+        let can_fetch = planner.uses_host_fetch && expansion == Expansion::None && !assembly.writes_arena;
+        let fetching = can_fetch.then(|| planner.library.fetching(&pipeline, fetches, &mut report.phases)).flatten();
+        Ok(Self { stages, pipeline, fetching, assembly, depth })
     }
 
     /// Reads the indices, and works out what changes from one draw with this pipeline to the next.
@@ -117,19 +128,28 @@ impl RenderPlan {
         notes: &mut Vec<String>,
     ) -> Result<(DrawUniforms, RenderWork), Refusal> {
         let &Self { assembly, depth, .. } = self;
-        let geometry = indices::geometry(cx, state, call, assembly)?;
         let (extent @ [width, height], [near, far]) = (targets.extent, depth.range);
         let dynamic = DynamicState {
             scissor: None,
             viewport: Some([0.0, 0.0, width as f32, height as f32, near, far]),
-            blend_constant: blend::constant(state, notes),
+            blend_constant: None,
             stencil_reference: fixed::stencil_faces(state).map(|[front, _]| front.reference.into()),
             index_buffer: None,
         };
         let scissors = scissors::scissors(state, targets.drawable);
-        let counts_for = cx.batch.occlusion.counts_for(state.counts_samples);
-        let instances = call.instances;
-        let work = RenderWork { targets, geometry, instances, dynamic, scissors, counts_for, assembly };
+        let mut work = RenderWork {
+            targets,
+            geometry: Geometry::Vertices(0),
+            instances: 0,
+            dynamic,
+            scissors,
+            counts_for: None,
+            fetching: self.fetching.clone(),
+            has_wide_indices: false,
+            assembly,
+        };
+        work.set_call(cx, state, call)?;
+        work.dynamic.blend_constant = blend::constant(state, notes);
         Ok((viewport::uniforms(state, extent, &depth), work))
     }
 }

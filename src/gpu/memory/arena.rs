@@ -227,6 +227,10 @@ fn new_buffer(device: &Device, size: u64) -> wgpu::Buffer {
     device.buffer(
         "arena",
         size,
-        BufferUsages::STORAGE | BufferUsages::INDEX | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+        BufferUsages::STORAGE
+            | BufferUsages::INDEX
+            | BufferUsages::VERTEX
+            | BufferUsages::COPY_SRC
+            | BufferUsages::COPY_DST,
     )
 }

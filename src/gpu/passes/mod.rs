@@ -7,6 +7,7 @@ mod attached;
 mod coverage;
 mod draws;
 mod groups;
+mod host_fetch;
 mod images;
 mod paged;
 mod resolve;
@@ -68,10 +69,12 @@ impl BoundStages<'_> {
 
 impl PassEncoder {
     pub fn new(library: Arc<PipelineLibrary>, settings: &Settings) -> Self {
+        let mut planner = Planner::new(Arc::clone(&library), settings.slots, Arc::clone(&settings.edits));
+        planner.uses_host_fetch = settings.reuse && library.device.is_software();
         Self {
             observation: Observation::new(&library.device),
             shared: SharedGroups::new(&library.device),
-            planner: Planner::new(library, settings.slots, Arc::clone(&settings.edits)),
+            planner,
             textures: ResidentTextures::new(Tables::new(settings.policy(), settings.limits)),
             fast_clears: FastClears::default(),
             attached: None,
@@ -214,7 +217,8 @@ impl PassEncoder {
         let (open, timing) = cx.batch.render_pass(attachments, layout == SharedLayout::WritingDraw, event);
         set_dynamic_state(open, &work.dynamic);
         let encoder = &mut open.pass;
-        encoder.set_pipeline(pipeline);
+        let fetching = host_fetch::bind(encoder, cx.memory, &bound.ranges, pass.stages.start, work);
+        encoder.set_pipeline(fetching.unwrap_or(pipeline));
         encoder.set_bind_group(binding::SHARED_GROUP, shared, &offsets);
         bound.texture_groups(pass).for_each(|(index, group)| encoder.set_bind_group(index, group, &[]));
         timing.iter().for_each(|(queries, before)| encoder.write_timestamp(queries, *before));

@@ -1,8 +1,9 @@
 //! The fixed-function state of a render pipeline.
 
 use smallvec::SmallVec;
+use wgpu::VertexStepMode;
 
-use crate::translate::ENTRY_POINT;
+use crate::translate::{ENTRY_POINT, HostFetch};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FixedState {
@@ -11,20 +12,41 @@ pub struct FixedState {
     pub depth_stencil: Option<wgpu::DepthStencilState>,
 }
 
+/// Buffer n holds attribute n, which is whole words at the start of each record.
+pub struct VertexBuffer {
+    pub words: u32,
+    pub stride: u32,
+    pub per_instance: bool,
+}
+
+impl VertexBuffer {
+    /// The guest indices of each host vertex's triangle.
+    pub const TRIANGLES: Self = Self { words: 3, stride: 12, per_instance: false };
+}
+
+impl From<&HostFetch> for VertexBuffer {
+    fn from(&HostFetch { words, stride, per_instance, .. }: &HostFetch) -> Self {
+        Self { words, stride, per_instance }
+    }
+}
+
 impl FixedState {
-    /// With `triangle_buffer`, the vertex module's one attribute is its triangle's guest indices.
     pub fn create_pipeline(
         &self,
         device: &wgpu::Device,
         layout: &wgpu::PipelineLayout,
         [vertex, pixel]: [&wgpu::ShaderModule; 2],
-        triangle_buffer: bool,
+        buffers: &[VertexBuffer],
     ) -> wgpu::RenderPipeline {
-        let triangles = [Some(wgpu::VertexBufferLayout {
-            array_stride: wgpu::VertexFormat::Uint32x3.size(),
-            step_mode: wgpu::VertexStepMode::Vertex,
-            attributes: &wgpu::vertex_attr_array![0 => Uint32x3],
-        })];
+        use wgpu::VertexFormat::{Uint32, Uint32x2, Uint32x3, Uint32x4};
+        let attributes = Vec::from_iter((0..).zip(buffers).map(|(shader_location, buffer)| {
+            let format = [Uint32, Uint32x2, Uint32x3, Uint32x4][buffer.words as usize - 1];
+            [wgpu::VertexAttribute { format, offset: 0, shader_location }]
+        }));
+        let buffers = Vec::from_iter(buffers.iter().zip(&attributes).map(|(buffer, attributes)| {
+            let step_mode = if buffer.per_instance { VertexStepMode::Instance } else { VertexStepMode::Vertex };
+            Some(wgpu::VertexBufferLayout { array_stride: buffer.stride.into(), step_mode, attributes })
+        }));
         device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: None,
             layout: Some(layout),
@@ -32,7 +54,7 @@ impl FixedState {
                 module: vertex,
                 entry_point: Some(ENTRY_POINT),
                 compilation_options: Default::default(),
-                buffers: if triangle_buffer { &triangles } else { &[] },
+                buffers: &buffers,
             },
             primitive: self.primitive,
             depth_stencil: self.depth_stencil.clone(),

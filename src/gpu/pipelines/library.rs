@@ -8,15 +8,16 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::fixed_state::FixedState;
+use super::fixed_state::{FixedState, VertexBuffer};
 use super::layouts::{SharedLayout, TextureLayout};
 use crate::analysis::{Program, ProgramHash, ProgramSetup, SlotOptions};
 use crate::gpu::device::{Device, DeviceError};
 use crate::gpu::report::{Phases, TranslationId};
 use crate::refusal::{Refusal, RefusalKind};
 use crate::translate::{
-    Capabilities, ENTRY_POINT, LaunchState, Lifted, OverflowUse, StageInterface, Translation, Variant,
+    Capabilities, ENTRY_POINT, HostFetch, LaunchState, Lifted, OverflowUse, StageInterface, Translation, Variant,
 };
 
 /// lavapipe leaves a shader's loops after 65,535 trips in all, without a word; ours must end first.
@@ -66,6 +67,8 @@ pub struct Module {
     pub wgpu: wgpu::ShaderModule,
     /// Differs between a translation and each edit of it.
     identity: u64,
+    /// `None` for an edit.
+    source: Option<ModuleKey>,
     pub notes: Vec<String>,
     pub loops: bool,
     pub overflow: OverflowUse,
@@ -86,6 +89,14 @@ pub struct DevicePipeline {
     /// A hash of the modules and the description.
     pub identity: u64,
     pub has_run: AtomicBool,
+    layout: wgpu::PipelineLayout,
+    fetching: OnceMap<SmallVec<[HostFetch; 8]>, Option<Arc<FetchingPipeline>>>,
+}
+
+/// It draws what its [`DevicePipeline`] does, with some loads left to the host's vertex fetch.
+pub struct FetchingPipeline {
+    pub wgpu: wgpu::RenderPipeline,
+    pub fetches: SmallVec<[HostFetch; 8]>,
 }
 
 /// What a pipeline has besides its modules.
@@ -163,7 +174,7 @@ impl PipelineLibrary {
             let started = Instant::now();
             let Translated { translation, .. } = self.translations.get_or_make(key.id, || Translated {
                 translation: key.lifted.translate(&key.variant, &key.link, &self.capabilities).map(Arc::new),
-                lifted: key.lifted,
+                lifted: Arc::clone(&key.lifted),
             });
             phases.translate += started.elapsed();
             tracing::debug!(%stage, id = key.id.0, time = ?started.elapsed(), "translated a program");
@@ -180,7 +191,7 @@ impl PipelineLibrary {
             let made = self.device.checked(|device| device.create_shader_module(descriptor));
             phases.build += started.elapsed();
             let wgpu = made.map_err(|error| vec![invalid_module(error).in_stage(stage)])?;
-            Ok(Arc::new(Module { wgpu, identity, notes, loops, overflow }))
+            Ok(Arc::new(Module { wgpu, identity, source: wgsl.is_none().then_some(key), notes, loops, overflow }))
         })
     }
 
@@ -196,7 +207,7 @@ impl PipelineLibrary {
             desc.textures.iter().try_for_each(|stage| stage.check_limits(&self.device))?;
             let layouts = self.device.checked(|device| self.layouts(device, &desc));
             let (layout, texture_layouts) = layouts.map_err(|error| vec![error.into()])?;
-            let executable = self.compile(modules.clone(), desc.clone(), layout);
+            let executable = self.compile(modules.clone(), desc.clone(), layout.clone());
             phases.build += started.elapsed();
             tracing::debug!(identity, time = ?started.elapsed(), "made a device pipeline");
             let executable = executable.map_err(|error| vec![invalid_module(error)])?;
@@ -207,7 +218,38 @@ impl PipelineLibrary {
                 texture_layouts,
                 identity,
                 has_run: AtomicBool::new(false),
+                layout,
+                fetching: OnceMap::default(),
             }))
+        })
+    }
+
+    /// It takes as many of `fetches` as the adapter can. `None` if that is none, or the vertex module is an edit.
+    pub fn fetching(
+        &self,
+        pipeline: &DevicePipeline,
+        fetches: impl Iterator<Item = HostFetch>,
+        phases: &mut Phases,
+    ) -> Option<Arc<FetchingPipeline>> {
+        let limits = self.device.limits();
+        let fetches = fetches.filter(|fetch| fetch.stride <= limits.max_vertex_buffer_array_stride);
+        let fetches = SmallVec::from_iter(fetches.take(limits.max_vertex_buffers as usize));
+        let key = pipeline.modules[0].source.as_ref().filter(|_| !fetches.is_empty())?;
+        pipeline.fetching.get_or_make(fetches.clone(), || {
+            let started = Instant::now();
+            let made = key.lifted.translate_fetching(&key.variant, &key.link, &fetches, &self.capabilities).ok()?;
+            let (fixed, layout) = (pipeline.desc.fixed.clone()?, pipeline.layout.clone());
+            let (pixel, device) = (Arc::clone(&pipeline.modules[1]), self.device.clone());
+            let buffers = Vec::from_iter(fetches.iter().map(VertexBuffer::from));
+            let create = move |device: &wgpu::Device| {
+                let source = wgpu::ShaderSource::Naga(Cow::Owned(made.module));
+                let vertex = device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+                fixed.create_pipeline(device, &layout, [&vertex, &pixel.wgpu], &buffers)
+            };
+            let made = self.device.compiles().run(move || device.checked(create)).flatten();
+            phases.build += started.elapsed();
+            debug_assert!(!matches!(made, Err(DeviceError::Rejected(_))), "{made:?}");
+            Some(Arc::new(FetchingPipeline { wgpu: made.ok()?, fetches }))
         })
     }
 
@@ -220,7 +262,8 @@ impl PipelineLibrary {
         let create = move |device: &wgpu::Device| match &desc.fixed {
             Some(fixed) => {
                 let [vertex, pixel] = [&modules[0].wgpu, &modules[1].wgpu];
-                Executable::Render(fixed.create_pipeline(device, &layout, [vertex, pixel], desc.triangle_buffer))
+                let buffers = if desc.triangle_buffer { &[VertexBuffer::TRIANGLES][..] } else { &[] };
+                Executable::Render(fixed.create_pipeline(device, &layout, [vertex, pixel], buffers))
             }
             None => Executable::Compute(compute_pipeline(device, &layout, &modules[0].wgpu)),
         };

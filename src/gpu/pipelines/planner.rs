@@ -102,6 +102,8 @@ pub struct Planner {
     pub chip: capture::GuestChip,
     /// It builds for later events, so nobody waits for it.
     pub is_ahead: bool,
+    /// Draws leave what loads they can to the host's vertex fetch.
+    pub uses_host_fetch: bool,
     settings: analysis::SlotOptions,
     edits: Arc<Edits>,
     /// The programs last seen at each address, the latest first. Their words and targets are compared at each use.
@@ -118,6 +120,7 @@ impl Planner {
             library,
             chip: capture::GuestChip::default(),
             is_ahead: false,
+            uses_host_fetch: false,
             settings,
             edits,
             programs,

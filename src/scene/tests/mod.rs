@@ -20,6 +20,7 @@ mod special_opcodes;
 mod stages;
 mod targets;
 mod tiling;
+mod vertex_fetch;
 mod viewport;
 
 use super::*;

@@ -8,6 +8,7 @@ mod paging;
 pub mod sites;
 mod uniform_program;
 pub mod variant;
+pub mod vertex_fetch;
 
 use rustc_hash::FxHashMap;
 
@@ -16,6 +17,7 @@ use self::sites::Sites;
 pub use self::uniform_program::UniformValues;
 use self::uniform_program::{UniformIndex, UniformProgram};
 use self::variant::{TextureBacking, Variant};
+use self::vertex_fetch::RecordLoad;
 use super::flow::Flow;
 use super::graph::{Graph, ValueSet};
 use super::interface::{
@@ -35,6 +37,7 @@ pub struct Binder {
     image_words: Vec<UniformIndex>,
     /// For each texture, whether the program itself needs it filtered texel by texel.
     pub by_texel: Vec<bool>,
+    pub record_loads: Vec<RecordLoad>,
     uniform_program: UniformProgram,
     launch: LaunchState,
 }
@@ -75,6 +78,10 @@ impl Binder {
         }
         let uniform_program = UniformProgram::new(graph, flow, values.iter().copied().chain(sites.words()));
         Ok(Self {
+            record_loads: match launch.inputs {
+                Inputs::Vertex(_) => vertex_fetch::record_loads(graph, on_device, &sites, &values),
+                _ => Vec::new(),
+            },
             hoisted_words: values.iter().map(|&value| uniform_program.index_of(value)).collect(),
             image_words: sites.image_words().map(|value| uniform_program.index_of(value)).collect(),
             hoisted: values.into_iter().zip(layout.hoisted..).collect(),

@@ -90,10 +90,16 @@ impl<'a> AccessRange<'a> {
         self.holds(4).pick(self.unchecked(0, &mut LoadedWords { known: &mut FxHashMap::default(), first: 0 }), 0)
     }
 
-    /// An element that is not wholly in range reads as zeros.
-    pub fn load_element(self, format: Format, selects: [Select; 4], wanted: UsedWords) -> ResultWords<'a> {
+    /// An element that is not wholly in range reads as zeros. `known` has any of its words that need no load.
+    pub fn load_element(
+        self,
+        format: Format,
+        selects: [Select; 4],
+        wanted: UsedWords,
+        mut known: FxHashMap<u32, Expr<'a>>,
+    ) -> ResultWords<'a> {
         let in_range = self.holds(format.bytes());
-        let (mut words, mut known) = ([None; 4], FxHashMap::default());
+        let mut words = [None; 4];
         let mut loaded = LoadedWords { known: &mut known, first: 0 };
         wanted.words(4, |component| {
             format::select(self.start.code, selects[component], format.one(), |index| {

@@ -12,13 +12,13 @@ use super::globals::{Global, Globals};
 use super::large::LargeModule;
 use super::memory::LoadStart;
 use crate::isa::micro::{Export, Op, Type, Value};
-use crate::translate::Lifted;
 use crate::translate::bind::sites::Resource;
 use crate::translate::bind::variant::Variant;
 use crate::translate::flow::FlowBlock;
 use crate::translate::graph::{Graph, Input, Node, has_side_effect};
 use crate::translate::interface::Capabilities;
 use crate::translate::link::StageInterface;
+use crate::translate::{HostFetch, Lifted};
 
 /// naga's HLSL and MSL writers recurse through unnamed expressions, so a chain of this many nodes ends in a name.
 const MAX_UNNAMED_DEPTH: u8 = 8;
@@ -50,6 +50,7 @@ pub struct Emitter<'a> {
     pub graph: &'a Graph,
     pub variant: &'a Variant,
     pub link: &'a StageInterface,
+    pub fetches: &'a [HostFetch],
     pub adapter: &'a Capabilities,
     pub find_page: OnceCell<Handle<naga::Function>>,
     /// The words that the block has loaded since its last side effect.
@@ -77,6 +78,7 @@ impl<'a> Emitter<'a> {
         lifted: &'a Lifted,
         variant: &'a Variant,
         link: &'a StageInterface,
+        fetches: &'a [HostFetch],
         adapter: &'a Capabilities,
     ) -> Self {
         Self {
@@ -86,6 +88,7 @@ impl<'a> Emitter<'a> {
             graph: &lifted.graph,
             variant,
             link,
+            fetches,
             adapter,
             find_page: OnceCell::new(),
             loaded: RefCell::default(),

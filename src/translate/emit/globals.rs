@@ -36,6 +36,8 @@ pub enum Global {
     /// The rest carry values between the entry point and the program.
     Input(Input),
     ThreadIndex,
+    /// The words of a vertex attribute.
+    Fetched(u32),
     Varying(Varying),
     Export(ExportTarget, u8),
     Discarded,
@@ -164,7 +166,9 @@ impl<'m> Globals<'m> {
                 (AddressSpace::Private, None, code.numbers(global.kind(), 1))
             }
             Global::Missed => (AddressSpace::Private, None, code.numbers(ScalarType::Unsigned, 2)),
-            Global::Varying(_) | Global::Export(..) => (AddressSpace::Private, None, code.numbers(global.kind(), 4)),
+            Global::Fetched(_) | Global::Varying(_) | Global::Export(..) => {
+                (AddressSpace::Private, None, code.numbers(global.kind(), 4))
+            }
         };
         let memory_decorations = naga::MemoryDecorations::empty();
         let variable = GlobalVariable { name: Some(global.name()), space, binding, ty, init: None, memory_decorations };

@@ -61,8 +61,8 @@ impl<'a> Emitter<'a> {
             }
             Op::Load { place, unit } => {
                 let range = unformatted(place, unit.bytes().min(4 * wanted.extent(unit.words())), Usage::Read);
-                let (mut shared, mut own) = (self.loaded.borrow_mut(), FxHashMap::default());
-                let loaded = match self.load_start(place, site) {
+                let (mut shared, mut own) = (self.loaded.borrow_mut(), self.fetched_words(place, site));
+                let loaded = match self.load_start(place, site).filter(|_| own.is_empty()) {
                     Some((start, first)) => {
                         let mut loaded = LoadedWords { known: shared.entry(start).or_default(), first };
                         self.load_ahead(range, wanted.extent(unit.words()) + u32::from(!range.aligned), &mut loaded);
@@ -83,7 +83,12 @@ impl<'a> Emitter<'a> {
             Op::LoadFormatted { address, format } => {
                 if let Some((format, selects)) = self.format(format, site) {
                     let range = self.buffer(false, address, site, Access::whole(format.bytes(), Usage::Read, guard));
-                    result = range.load_element(format, selects, wanted);
+                    result = range.load_element(
+                        format,
+                        selects,
+                        wanted,
+                        self.fetched_words(MemoryOperand::Buffer(address), site),
+                    );
                 }
             }
             Op::StoreFormatted { address, format, ref data } => {
@@ -100,6 +105,16 @@ impl<'a> Emitter<'a> {
             self.workgroup_barrier();
         }
         result
+    }
+
+    /// The words of a load that the host's vertex fetch gives, by their index.
+    fn fetched_words(&self, place: MemoryOperand, site: Option<usize>) -> FxHashMap<u32, Expr<'a>> {
+        let fetch = (0..).zip(self.fetches).find(|(_, fetch)| {
+            let load = &self.lifted.binder.record_loads[fetch.load];
+            (Some(load.site), MemoryOperand::Buffer(load.address)) == (site, place)
+        });
+        let words = fetch.into_iter().flat_map(|(at, fetch)| (0..fetch.words).map(move |word| (at, word)));
+        words.map(|(at, word)| (word, self.global(Global::Fetched(at)).at(word).load())).collect()
     }
 
     /// Has one loop load those of an access's `words` that are new, where that is worth it.

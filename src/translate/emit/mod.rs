@@ -35,7 +35,7 @@ use self::group::Overflow;
 use super::bind::variant::{TextureBacking, Variant};
 use super::interface::{Capabilities, ENTRY_POINT, Translation, binding};
 use super::link::StageInterface;
-use super::{Form, Lifted};
+use super::{Form, HostFetch, Lifted};
 use crate::isa::micro::{Op, Type};
 use crate::refusal::{Refusal, RefusalKind};
 
@@ -45,6 +45,7 @@ pub fn emit(
     lifted: &Lifted,
     variant: &Variant,
     link: &StageInterface,
+    fetches: &[HostFetch],
     adapter: &Capabilities,
 ) -> Result<Translation, Refusal> {
     let mut needs = needs(lifted, variant, link);
@@ -54,7 +55,7 @@ pub fn emit(
     let globals = Globals::new(&module, needs);
 
     let code = FunctionBuilder::new(&module, "program");
-    let emitter = Emitter::new(&code, &globals, lifted, variant, link, adapter);
+    let emitter = Emitter::new(&code, &globals, lifted, variant, link, fetches, adapter);
     emitter.items(&lifted.structure.items);
     if needs.is_pixel && needs.overflow.words > 0 && lifted.reads_quad() {
         emitter.note("helper pixels have no scratch memory on this adapter, so derivatives of its values may be wrong");
@@ -69,7 +70,7 @@ pub fn emit(
     let code = FunctionBuilder::new(&module, ENTRY_POINT);
     let entry = entry_point::EntryPointBuilder { code: &code, globals: &globals, lifted, program };
     let (stage, workgroup_size, result) = match link {
-        StageInterface::Vertex(link) => (naga::ShaderStage::Vertex, [0; 3], entry.vertex(link)),
+        StageInterface::Vertex(link) => (naga::ShaderStage::Vertex, [0; 3], entry.vertex(link, fetches.len())),
         StageInterface::Pixel(link) => (naga::ShaderStage::Fragment, [0; 3], entry.pixel(link)),
         StageInterface::Compute => (naga::ShaderStage::Compute, entry.compute(), None),
     };

@@ -43,7 +43,7 @@ impl<'a> Emitter<'a> {
             ImageAction::Atomic { op, data, compare } => {
                 self.atomic(range, guard(), op, &[self.get(data)], &self.all(compare.as_slice()))
             }
-            _ => range.load_element(variant.format, variant.select, wanted),
+            _ => range.load_element(variant.format, variant.select, wanted, Default::default()),
         }
     }
 
@@ -61,7 +61,12 @@ impl<'a> Emitter<'a> {
             position = position + 1;
             word
         });
-        let words = self.texel(record, variant, at).load_element(variant.format, variant.select, UsedWords::ALL);
+        let words = self.texel(record, variant, at).load_element(
+            variant.format,
+            variant.select,
+            UsedWords::ALL,
+            Default::default(),
+        );
         std::array::from_fn(|channel| words[channel].unwrap_or_else(|| self.code.word(0)))
     }
 

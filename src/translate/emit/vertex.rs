@@ -52,7 +52,12 @@ fn needs_vertices(link: &VertexLink) -> bool {
 }
 
 impl<'a> EntryPointBuilder<'a> {
-    pub fn vertex(&self, link: &VertexLink) -> Option<FunctionResult> {
+    pub fn vertex(&self, link: &VertexLink, attributes: usize) -> Option<FunctionResult> {
+        for at in 0..attributes as u32 {
+            self.supply(Global::Fetched(at), || {
+                self.code.argument(&format!("attribute_{at}"), ScalarType::Unsigned, 4, Some(location(at, None, None)))
+            });
+        }
         let index = self.built_in("vertex", BuiltIn::VertexIndex, ScalarType::Unsigned, 1);
         self.supply(Global::Input(Input::Instance), || {
             self.built_in("instance_index", BuiltIn::InstanceIndex, ScalarType::Unsigned, 1)
