@@ -54,3 +54,8 @@ mod writer;
 #[cfg(feature = "debugger")]
 pub use cli::run;
 pub use writer::{Address, CaptureHook, CaptureWriter, Queue};
+
+/// The benchmarks among the tests allocate as the binary does.
+#[cfg(all(feature = "debugger", test))]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

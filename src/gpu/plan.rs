@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::context::GpuContext;
 use super::draw::{Geometry, RenderPlan, RenderWork, Targets};
-use super::pipelines::{DevicePipeline, PlannedStage, Planner, ProgramMemory};
+use super::pipelines::{DevicePipeline, Executable, PlannedPipeline, PlannedStage, Planner, ProgramMemory};
 use super::report::EventReport;
 use crate::analysis::GroupInputs;
 use crate::capture::{Address, Span};
@@ -28,6 +28,7 @@ pub struct Pass {
     /// A range of [`EventPlan::stages`], with one stage for each of the pipeline's modules.
     pub stages: Range<usize>,
     pub pipeline: Arc<DevicePipeline>,
+    pub executable: Arc<Executable>,
     pub uniforms: DrawUniforms,
     pub work: PassWork,
 }
@@ -116,7 +117,7 @@ impl EventPlan {
     fn push<const N: usize>(
         &mut self,
         stages: [PlannedStage; N],
-        pipeline: Arc<DevicePipeline>,
+        (pipeline, executable): PlannedPipeline,
         uniforms: DrawUniforms,
         work: PassWork,
     ) {
@@ -124,7 +125,7 @@ impl EventPlan {
         self.stages.reserve_exact(N);
         self.stages.extend(stages);
         self.passes.reserve_exact(1);
-        self.passes.push(Pass { stages: first..self.stages.len(), pipeline, uniforms, work });
+        self.passes.push(Pass { stages: first..self.stages.len(), pipeline, executable, uniforms, work });
     }
 }
 

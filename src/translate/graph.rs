@@ -5,7 +5,9 @@
 //! - A *draw-uniform* node depends only on user data, constants and scalar loads. The CPU computes it, so it
 //!   belongs to no block.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::flow::{BlockExit, ByBlock, Flow, FlowBlock};
 use crate::isa::micro::{ImageAction, MemoryOperand, Op, Type, Value};
@@ -72,7 +74,11 @@ pub enum Node {
 impl Node {
     pub fn for_each_operand(&self, mut visit: impl FnMut(Value)) {
         match self {
+            // These are most nodes, and need no clone.
+            Self::Pure(Op::Word(_) | Op::Bool(_)) => {}
+            Self::Pure(Op::Unary(_, a) | Op::Extract(a, _)) => visit(*a),
             Self::Pure(Op::Binary(_, a, b)) => [*a, *b].into_iter().for_each(visit),
+            Self::Pure(Op::Ternary(_, a, b, c) | Op::Select(a, b, c)) => [*a, *b, *c].into_iter().for_each(visit),
             Self::Pure(op) => op.clone().for_each_operand(|value| visit(*value)),
             Self::Ordered { op, guard, .. } => {
                 op.clone().for_each_operand(|value| visit(*value));
@@ -244,7 +250,8 @@ pub struct Builder<'a> {
     pub flow: &'a Flow,
     pub block: FlowBlock,
     pub origin: CodeOffset,
-    known: FxHashMap<Node, Value>,
+    /// By the node's hash, which spares a copy of each node. Of two with one hash, the later is kept.
+    known: FxHashMap<u64, Value>,
 }
 
 impl<'a> Builder<'a> {
@@ -278,11 +285,15 @@ impl<'a> Builder<'a> {
 
     /// Returns an equal node that is available here, or else appends this one.
     pub fn intern(&mut self, node: Node, ty: Type) -> Value {
-        if let Some(&value) = self.known.get(&node).filter(|&&value| self.is_available(value)) {
+        let hash = FxBuildHasher.hash_one(&node);
+        if let Some(&value) = self.known.get(&hash)
+            && *self.graph.node(value) == node
+            && self.is_available(value)
+        {
             return value;
         }
-        let value = self.append(node.clone(), ty);
-        self.known.insert(node, value);
+        let value = self.append(node, ty);
+        self.known.insert(hash, value);
         value
     }
 

@@ -11,8 +11,6 @@ pub mod split;
 mod targets;
 mod viewport;
 
-use std::sync::Arc;
-
 pub use indices::{Geometry, check_size, indices};
 pub use targets::{Targets, WrittenPlanes, uses_depth_and_stencil, writes_depth_and_stencil};
 
@@ -22,9 +20,7 @@ use self::viewport::DepthMapping;
 use super::batch::DynamicState;
 use super::context::GpuContext;
 use super::occlusion::CountsFor;
-use super::pipelines::{
-    DevicePipeline, FetchingPipeline, FixedState, PlannedStage, Planner, ProgramMemory, SharedLayout,
-};
+use super::pipelines::{FixedState, PlannedPipeline, PlannedStage, Planner, ProgramMemory, SharedLayout};
 use super::report::EventReport;
 use crate::pm4::state::{DrawCall, DrawState, IndexBuffer, IndexFormat};
 use crate::refusal::Refusal;
@@ -33,8 +29,7 @@ use crate::translate::{AttributeSource, DrawLink, DrawUniforms, Expansion, Input
 /// The render pipeline of a draw, with its vertex and pixel stages.
 pub struct RenderPlan {
     pub stages: [PlannedStage; 2],
-    pub pipeline: Arc<DevicePipeline>,
-    fetching: Option<Arc<FetchingPipeline>>,
+    pub pipeline: PlannedPipeline,
     assembly: Assembly,
     depth: DepthMapping,
 }
@@ -47,7 +42,6 @@ pub struct RenderWork {
     pub dynamic: DynamicState,
     pub scissors: Scissors,
     pub counts_for: Option<CountsFor>,
-    pub fetching: Option<Arc<FetchingPipeline>>,
     /// A vertex's index may be any 32-bit number.
     pub has_wide_indices: bool,
     assembly: Assembly,
@@ -111,11 +105,9 @@ impl RenderPlan {
         let (expansion, last_provokes) =
             (link.expansion, state.raster.provoking_last && link.attributes.iter().any(is_flat));
         let pipeline = planner.pipeline(&stages, Some((link, fixed)), report)?;
-        let assembly = Assembly { expansion, last_provokes, writes_arena: pipeline.desc.shared != SharedLayout::Draw };
-        let fetches = stages[0].lifted.host_fetches(&stages[0].bindings);
-        let can_fetch = planner.uses_host_fetch && expansion == Expansion::None && !assembly.writes_arena;
-        let fetching = can_fetch.then(|| planner.library.fetching(&pipeline, fetches, &mut report.phases)).flatten();
-        Ok(Self { stages, pipeline, fetching, assembly, depth })
+        let assembly =
+            Assembly { expansion, last_provokes, writes_arena: pipeline.0.desc.shared != SharedLayout::Draw };
+        Ok(Self { stages, pipeline, assembly, depth })
     }
 
     /// Reads the indices, and works out what changes from one draw with this pipeline to the next.
@@ -144,7 +136,6 @@ impl RenderPlan {
             dynamic,
             scissors,
             counts_for: None,
-            fetching: self.fetching.clone(),
             has_wide_indices: false,
             assembly,
         };

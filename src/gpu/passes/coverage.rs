@@ -10,7 +10,7 @@ use crate::gpu::buffers::PlacedRanges;
 use crate::gpu::context::GpuContext;
 use crate::gpu::draw::{self, RenderPlan, Targets, split};
 use crate::gpu::memory::AttachedPlane;
-use crate::gpu::pipelines::{Executable, FixedState, PlannedStage};
+use crate::gpu::pipelines::{FixedState, PlannedStage};
 use crate::gpu::plan::{EventPlan, PassWork};
 use crate::gpu::report::{Coverage, EventReport};
 use crate::pm4::state::{DrawCall, DrawState, Scissor};
@@ -255,11 +255,9 @@ impl PassEncoder {
         let ranges = PlacedRanges::new(cx, &plan, report)?;
         let mut bound = BoundStages { ranges, textures: self.textures.bind_aside(cx, &plan)?, skips_pixels: false };
         let record = |encoder: &mut Self, cx: &mut GpuContext, bound: &BoundStages| {
-            plan.passes.iter().try_for_each(|pass| match (&pass.work, &pass.pipeline.executable) {
-                (PassWork::Render(work), Executable::Render(pipeline))
-                    if has_faces && work.geometry.count() > 0 && !work.scissors.is_empty() =>
-                {
-                    encoder.draw(cx, None, (pass, bound), pipeline, work, &attachments)
+            plan.passes.iter().try_for_each(|pass| match &pass.work {
+                PassWork::Render(work) if has_faces && work.geometry.count() > 0 && !work.scissors.is_empty() => {
+                    encoder.draw(cx, None, (pass, bound), work, &attachments)
                 }
                 _ => Ok(()),
             })

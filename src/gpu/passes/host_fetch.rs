@@ -1,22 +1,24 @@
 //! Points the host's vertex fetch at a draw's buffers in the arena.
 
+use smallvec::SmallVec;
+
 use crate::gpu::buffers::PlacedRanges;
 use crate::gpu::draw::{Geometry, RenderWork};
 use crate::gpu::memory::CoherentMemory;
-use crate::translate::FetchStart;
+use crate::gpu::plan::Pass;
+use crate::translate::{FetchStart, HostFetch};
 
-/// Returns the pipeline to draw with, unless the host might not fetch what the module would load.
-pub fn bind<'a>(
-    encoder: &mut wgpu::RenderPass,
+/// The offset of each vertex buffer of the pass. `None` if the host might not fetch what the module would load.
+pub fn starts(
     memory: &CoherentMemory,
     placed: &PlacedRanges,
-    vertex_stage: usize,
-    work: &'a RenderWork,
-) -> Option<&'a wgpu::RenderPipeline> {
-    let (pipeline, stage, arena) = (work.fetching.as_ref()?, &placed.stages[vertex_stage], memory.arena_buffer());
-    for (slot, fetch) in (0..).zip(&pipeline.fetches) {
+    pass: &Pass,
+    work: &RenderWork,
+) -> Option<SmallVec<[u64; 8]>> {
+    let stage = &placed.stages[pass.stages.start];
+    let start = |fetch: &HostFetch| {
         let FetchStart { range, offset, has_base } = stage.lifted.fetch_start(&stage.bindings, fetch);
-        let place = memory.placement(placed.span(vertex_stage, range));
+        let place = memory.placement(placed.span(pass.stages.start, range));
         let start = u64::from(place.offset).checked_add_signed(offset)?;
         // wgpu checks the records that it can count, and the host drops an attribute that is partly past the end.
         let counted = match work.geometry {
@@ -25,10 +27,8 @@ pub fn bind<'a>(
             _ => 0,
         };
         let end = (start + u64::from(counted) * u64::from(fetch.stride)).max(u64::from(place.offset + place.bytes));
-        if end + 4 * u64::from(fetch.words) > arena.size() || has_base && !fetch.per_instance && work.has_wide_indices {
-            return None;
-        }
-        encoder.set_vertex_buffer(slot, arena.slice(start..));
-    }
-    Some(&pipeline.wgpu)
+        let may_wrap = has_base && !fetch.per_instance && work.has_wide_indices;
+        (end + 4 * u64::from(fetch.words) <= memory.arena_buffer().size() && !may_wrap).then_some(start)
+    };
+    pass.executable.fetches.iter().map(start).collect()
 }

@@ -28,10 +28,12 @@ use super::context::GpuContext;
 use super::draw::{Geometry, RenderWork, Targets, WrittenPlanes};
 use super::fast_clear::FastClears;
 use super::observation::{Observation, tag};
-use super::pipelines::{Executable, HostStage, PipelineLibrary, PlannedStage, Planner, SharedLayout, largest_program};
+use super::pipelines::{
+    HostFetches, HostPipeline, HostStage, PipelineLibrary, PlannedStage, Planner, SharedLayout, largest_program,
+};
 use super::plan::{EventPlan, Pass, PassWork};
 use super::policy::Tables;
-use super::report::EventReport;
+use super::report::{EventReport, Phases};
 use super::settings::Settings;
 use super::textures::{LastBind, ResidentTextures, TextureGroups};
 use crate::capture::EventId;
@@ -140,15 +142,15 @@ impl PassEncoder {
         attachments: &Attachments,
         written: &WrittenPlanes,
     ) -> Result<(), Refusal> {
-        match (&pass.work, &pass.pipeline.executable) {
-            (PassWork::Compute { groups }, Executable::Compute(pipeline)) => {
+        match (&pass.work, &pass.executable.wgpu) {
+            (PassWork::Compute { groups }, HostPipeline::Compute(pipeline)) => {
                 self.dispatch(cx, event, (pass, bound), pipeline, *groups)
             }
-            (PassWork::Render(work), Executable::Render(pipeline)) => {
+            (PassWork::Render(work), _) => {
                 let stand_in = work.targets.is_empty().then(|| dummy_target(cx, work.targets.extent)).transpose()?;
                 let stand_in = stand_in.map(|view| Attachments::one_colour((view, None)));
                 written.own(cx);
-                self.draw(cx, Some(event), (pass, bound), pipeline, work, stand_in.as_ref().unwrap_or(attachments))
+                self.draw(cx, Some(event), (pass, bound), work, stand_in.as_ref().unwrap_or(attachments))
             }
             _ => Ok(()),
         }
@@ -198,11 +200,14 @@ impl PassEncoder {
         cx: &mut GpuContext,
         event: Option<EventId>,
         (pass, bound): (&Pass, &BoundStages),
-        pipeline: &wgpu::RenderPipeline,
         work: &RenderWork,
         attachments: &Attachments,
     ) -> Result<(), Refusal> {
         let (list, count, layout) = (work.geometry.bytes(), work.geometry.count(), pass.pipeline.desc.shared);
+        let fetch_starts = host_fetch::starts(cx.memory, &bound.ranges, pass, work);
+        let loads_all = || self.planner.library.executable(&pass.pipeline, HostFetches::new(), &mut Phases::default());
+        let other = fetch_starts.is_none().then(loads_all).transpose().map_err(|mut refusals| refusals.remove(0))?;
+        let HostPipeline::Render(pipeline) = &other.as_ref().unwrap_or(&pass.executable).wgpu else { return Ok(()) };
         for module in &pass.pipeline.modules {
             if let OverflowUse::Shared { bytes, zeros } = module.overflow {
                 let buffer = self.shared.side_buffer(&cx.batch.device, SideBuffer::Overflow, bytes.into())?;
@@ -217,8 +222,10 @@ impl PassEncoder {
         let (open, timing) = cx.batch.render_pass(attachments, layout == SharedLayout::WritingDraw, event);
         set_dynamic_state(open, &work.dynamic);
         let encoder = &mut open.pass;
-        let fetching = host_fetch::bind(encoder, cx.memory, &bound.ranges, pass.stages.start, work);
-        encoder.set_pipeline(fetching.unwrap_or(pipeline));
+        encoder.set_pipeline(pipeline);
+        for (slot, start) in (0..).zip(fetch_starts.into_iter().flatten()) {
+            encoder.set_vertex_buffer(slot, cx.memory.arena_buffer().slice(start..));
+        }
         encoder.set_bind_group(binding::SHARED_GROUP, shared, &offsets);
         bound.texture_groups(pass).for_each(|(index, group)| encoder.set_bind_group(index, group, &[]));
         timing.iter().for_each(|(queries, before)| encoder.write_timestamp(queries, *before));

@@ -74,13 +74,21 @@ pub struct Module {
     pub overflow: OverflowUse,
 }
 
-pub enum Executable {
+pub enum HostPipeline {
     Render(wgpu::RenderPipeline),
     Compute(wgpu::ComputePipeline),
 }
 
+pub type HostFetches = SmallVec<[HostFetch; 8]>;
+
+/// One way to run a [`DevicePipeline`]. All give the same results.
+pub struct Executable {
+    pub wgpu: HostPipeline,
+    /// The loads that are left to the host's vertex fetch.
+    pub fetches: HostFetches,
+}
+
 pub struct DevicePipeline {
-    pub executable: Executable,
     pub desc: PipelineDesc,
     /// The vertex and pixel modules, or the compute module.
     pub modules: Vec<Arc<Module>>,
@@ -90,13 +98,7 @@ pub struct DevicePipeline {
     pub identity: u64,
     pub has_run: AtomicBool,
     layout: wgpu::PipelineLayout,
-    fetching: OnceMap<SmallVec<[HostFetch; 8]>, Option<Arc<FetchingPipeline>>>,
-}
-
-/// It draws what its [`DevicePipeline`] does, with some loads left to the host's vertex fetch.
-pub struct FetchingPipeline {
-    pub wgpu: wgpu::RenderPipeline,
-    pub fetches: SmallVec<[HostFetch; 8]>,
+    executables: OnceMap<HostFetches, Built<Executable>>,
 }
 
 /// What a pipeline has besides its modules.
@@ -186,89 +188,49 @@ impl PipelineLibrary {
                 None => translation.map(|made| (made.module.clone(), made.notes.clone(), made.loops))?,
             };
             let started = Instant::now();
-            let descriptor =
-                wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Naga(Cow::Owned(module)) };
-            let made = self.device.checked(|device| device.create_shader_module(descriptor));
+            let made = self.device.checked(|device| shader_module(device, module));
             phases.build += started.elapsed();
             let wgpu = made.map_err(|error| vec![invalid_module(error).in_stage(stage)])?;
             Ok(Arc::new(Module { wgpu, identity, source: wgsl.is_none().then_some(key), notes, loops, overflow }))
         })
     }
 
-    pub fn pipeline(
-        &self,
-        modules: Vec<Arc<Module>>,
-        desc: PipelineDesc,
-        phases: &mut Phases,
-    ) -> Built<DevicePipeline> {
+    pub fn pipeline(&self, modules: Vec<Arc<Module>>, desc: PipelineDesc) -> Built<DevicePipeline> {
         let identity = stable_hash(&(modules.iter().map(|module| module.identity).collect::<Vec<_>>(), &desc));
         self.pipelines.get_or_make(identity, || {
-            let started = Instant::now();
             desc.textures.iter().try_for_each(|stage| stage.check_limits(&self.device))?;
             let layouts = self.device.checked(|device| self.layouts(device, &desc));
             let (layout, texture_layouts) = layouts.map_err(|error| vec![error.into()])?;
-            let executable = self.compile(modules.clone(), desc.clone(), layout.clone());
-            phases.build += started.elapsed();
-            tracing::debug!(identity, time = ?started.elapsed(), "made a device pipeline");
-            let executable = executable.map_err(|error| vec![invalid_module(error)])?;
-            Ok(Arc::new(DevicePipeline {
-                executable,
-                desc,
-                modules,
-                texture_layouts,
-                identity,
-                has_run: AtomicBool::new(false),
-                layout,
-                fetching: OnceMap::default(),
-            }))
+            let (has_run, executables) = Default::default();
+            Ok(Arc::new(DevicePipeline { desc, modules, texture_layouts, identity, has_run, layout, executables }))
         })
     }
 
-    /// It takes as many of `fetches` as the adapter can. `None` if that is none, or the vertex module is an edit.
-    pub fn fetching(
+    /// `fetches` are left out if the vertex module is an edit, or the draw writes the arena.
+    pub fn executable(
         &self,
-        pipeline: &DevicePipeline,
-        fetches: impl Iterator<Item = HostFetch>,
+        pipeline: &Arc<DevicePipeline>,
+        mut fetches: HostFetches,
         phases: &mut Phases,
-    ) -> Option<Arc<FetchingPipeline>> {
-        let limits = self.device.limits();
-        let fetches = fetches.filter(|fetch| fetch.stride <= limits.max_vertex_buffer_array_stride);
-        let fetches = SmallVec::from_iter(fetches.take(limits.max_vertex_buffers as usize));
-        let key = pipeline.modules[0].source.as_ref().filter(|_| !fetches.is_empty())?;
-        pipeline.fetching.get_or_make(fetches.clone(), || {
+    ) -> Built<Executable> {
+        let source = pipeline.modules[0].source.as_ref().filter(|_| pipeline.desc.shared == SharedLayout::Draw);
+        fetches.retain(|_| source.is_some());
+        pipeline.executables.get_or_make(fetches.clone(), || {
             let started = Instant::now();
-            let made = key.lifted.translate_fetching(&key.variant, &key.link, &fetches, &self.capabilities).ok()?;
-            let (fixed, layout) = (pipeline.desc.fixed.clone()?, pipeline.layout.clone());
-            let (pixel, device) = (Arc::clone(&pipeline.modules[1]), self.device.clone());
-            let buffers = Vec::from_iter(fetches.iter().map(VertexBuffer::from));
-            let create = move |device: &wgpu::Device| {
-                let source = wgpu::ShaderSource::Naga(Cow::Owned(made.module));
-                let vertex = device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
-                fixed.create_pipeline(device, &layout, [&vertex, &pixel.wgpu], &buffers)
+            let fetching = source
+                .filter(|_| !fetches.is_empty())
+                .map(|key| key.lifted.translate_fetching(&key.variant, &key.link, &fetches, &self.capabilities));
+            let vertex = fetching.transpose()?.map(|made| made.module);
+            let buffers = match pipeline.desc.triangle_buffer {
+                true => vec![VertexBuffer::TRIANGLES],
+                false => fetches.iter().map(VertexBuffer::from).collect(),
             };
-            let made = self.device.compiles().run(move || device.checked(create)).flatten();
+            let (device, shared) = (self.device.clone(), Arc::clone(pipeline));
+            let made = self.device.compiles().run(move || device.checked(|it| shared.compile(it, vertex, &buffers)));
             phases.build += started.elapsed();
-            debug_assert!(!matches!(made, Err(DeviceError::Rejected(_))), "{made:?}");
-            Some(Arc::new(FetchingPipeline { wgpu: made.ok()?, fetches }))
+            tracing::debug!(pipeline.identity, time = ?started.elapsed(), "made a device pipeline");
+            Ok(Arc::new(Executable { wgpu: made.flatten().map_err(|error| vec![invalid_module(error)])?, fetches }))
         })
-    }
-
-    fn compile(
-        &self,
-        modules: Vec<Arc<Module>>,
-        desc: PipelineDesc,
-        layout: wgpu::PipelineLayout,
-    ) -> Result<Executable, DeviceError> {
-        let create = move |device: &wgpu::Device| match &desc.fixed {
-            Some(fixed) => {
-                let [vertex, pixel] = [&modules[0].wgpu, &modules[1].wgpu];
-                let buffers = if desc.triangle_buffer { &[VertexBuffer::TRIANGLES][..] } else { &[] };
-                Executable::Render(fixed.create_pipeline(device, &layout, [vertex, pixel], buffers))
-            }
-            None => Executable::Compute(compute_pipeline(device, &layout, &modules[0].wgpu)),
-        };
-        let device = self.device.clone();
-        self.device.compiles().run(move || device.checked(create))?
     }
 
     fn layouts(
@@ -283,6 +245,27 @@ impl PipelineLibrary {
         let descriptor = wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: &groups, immediate_size: 0 };
         (device.create_pipeline_layout(&descriptor), textures)
     }
+}
+
+impl DevicePipeline {
+    /// `vertex` stands in for the first module.
+    fn compile(&self, device: &wgpu::Device, vertex: Option<naga::Module>, buffers: &[VertexBuffer]) -> HostPipeline {
+        let first = vertex.map_or_else(|| self.modules[0].wgpu.clone(), |module| shader_module(device, module));
+        match &self.desc.fixed {
+            Some(fixed) => HostPipeline::Render(fixed.create_pipeline(
+                device,
+                &self.layout,
+                [&first, &self.modules[1].wgpu],
+                buffers,
+            )),
+            None => HostPipeline::Compute(compute_pipeline(device, &self.layout, &first)),
+        }
+    }
+}
+
+fn shader_module(device: &wgpu::Device, module: naga::Module) -> wgpu::ShaderModule {
+    let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
+    device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source })
 }
 
 pub fn capabilities(device: &Device) -> Capabilities {

@@ -9,5 +9,5 @@ mod planner;
 pub use edits::Edits;
 pub use fixed_state::FixedState;
 pub use layouts::{HostStage, SharedLayout};
-pub use library::{DevicePipeline, Executable, FetchingPipeline, PipelineLibrary, Translated};
-pub use planner::{PlannedStage, Planner, ProgramMemory, largest_program};
+pub use library::{DevicePipeline, Executable, HostFetches, HostPipeline, PipelineLibrary, Translated};
+pub use planner::{PlannedPipeline, PlannedStage, Planner, ProgramMemory, largest_program};

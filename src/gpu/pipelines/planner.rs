@@ -11,7 +11,9 @@ use smallvec::SmallVec;
 use super::Edits;
 use super::fixed_state::FixedState;
 use super::layouts::{SharedLayout, TextureLayout};
-use super::library::{Built, DevicePipeline, ModuleKey, PipelineDesc, PipelineLibrary, stable_hash};
+use super::library::{
+    Built, DevicePipeline, Executable, HostFetches, ModuleKey, PipelineDesc, PipelineLibrary, stable_hash,
+};
 use crate::analysis::{self, GroupInputs, Guest, LinkAssumptions, Program, ProgramHash, ProgramSetup};
 use crate::capture::{self, Address, GuestMemory, LazyMemory, Span};
 use crate::gpu::compiles::CompiledProgram;
@@ -23,8 +25,8 @@ use crate::pm4::Select;
 use crate::pm4::state::{StageProgram, VertexMode};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind, Stage};
 use crate::translate::{
-    Bindings, DrawLink, HostTexture, Inputs, LaunchState, Lifted, NumberKind, ProgramArguments, ScalarMemory,
-    StageInterface, TextureUse, UniformValues, Variant, ViewDimension,
+    Bindings, DrawLink, Expansion, HostTexture, Inputs, LaunchState, Lifted, NumberKind, ProgramArguments,
+    ScalarMemory, StageInterface, TextureUse, UniformValues, Variant, ViewDimension,
 };
 
 /// Nearly every program ends within this many words, so more are read only if it does not.
@@ -88,7 +90,12 @@ struct PipelineRequest {
     /// The library keeps each lifted program for ever, so its address names it.
     stages: SmallVec<[(usize, Variant); 2]>,
     draw: Option<(DrawLink, FixedState)>,
+    fetches: HostFetches,
 }
+
+/// A device pipeline, and the way to run it that suits the buffers.
+pub type PlannedPipeline = (Arc<DevicePipeline>, Arc<Executable>);
+type Planned = Result<PlannedPipeline, Vec<Refusal>>;
 
 #[derive(Clone)]
 struct Linked {
@@ -109,7 +116,7 @@ pub struct Planner {
     /// The programs last seen at each address, the latest first. Their words and targets are compared at each use.
     programs: FxHashMap<(Address, ProgramSetup), Vec<Linked>>,
     lifted: FxHashMap<(ProgramHash, ProgramSetup, LaunchState), Built<Lifted>>,
-    pipelines: FxHashMap<PipelineRequest, (SmallVec<[TranslationId; 2]>, Built<DevicePipeline>)>,
+    pipelines: FxHashMap<PipelineRequest, (SmallVec<[TranslationId; 2]>, Planned)>,
     words: Vec<u32>,
 }
 
@@ -248,13 +255,19 @@ impl Planner {
         stages: &[PlannedStage],
         draw: Option<(DrawLink, FixedState)>,
         report: &mut EventReport,
-    ) -> Built<DevicePipeline> {
+    ) -> Planned {
+        let (limits, vertex) = (self.library.device.limits(), &stages[0]);
+        let can_fetch =
+            self.uses_host_fetch && draw.as_ref().is_some_and(|(link, _)| link.expansion == Expansion::None);
+        let fetches = (vertex.lifted.host_fetches(&vertex.bindings))
+            .filter(|fetch| fetch.stride <= limits.max_vertex_buffer_array_stride)
+            .take(if can_fetch { limits.max_vertex_buffers as usize } else { 0 });
         let named = stages.iter().map(|stage| (Arc::as_ptr(&stage.lifted).addr(), stage.variant.clone()));
-        let request = PipelineRequest { stages: named.collect(), draw };
+        let request = PipelineRequest { stages: named.collect(), draw, fetches: fetches.collect() };
         let (translations, pipeline) = match self.pipelines.get(&request) {
             Some(known) => known.clone(),
             None => {
-                let built = self.build(stages, request.draw.clone(), report);
+                let built = self.build(stages, request.clone(), report);
                 self.pipelines.entry(request).or_insert(built).clone()
             }
         };
@@ -262,16 +275,16 @@ impl Planner {
             stage.reported.into_iter().for_each(|index| report.programs[index].translation = Some(translation));
         }
         let pipeline = pipeline?;
-        report.notes.extend(pipeline.modules.iter().flat_map(|module| &module.notes).cloned());
+        report.notes.extend(pipeline.0.modules.iter().flat_map(|module| &module.notes).cloned());
         Ok(pipeline)
     }
 
     fn build(
         &self,
         stages: &[PlannedStage],
-        mut draw: Option<(DrawLink, FixedState)>,
+        PipelineRequest { mut draw, fetches, .. }: PipelineRequest,
         report: &mut EventReport,
-    ) -> (SmallVec<[TranslationId; 2]>, Built<DevicePipeline>) {
+    ) -> (SmallVec<[TranslationId; 2]>, Planned) {
         let (compiles, largest) = (self.library.device.compiles(), largest_program(stages));
         if let Some(Err(refusal)) = largest.map(|program| compiles.check_wanted(program)) {
             return (SmallVec::new(), Err(vec![refusal]));
@@ -314,7 +327,10 @@ impl Planner {
             triangle_buffer: draw.as_ref().is_some_and(|(link, _)| link.expansion.has_triangle_buffer()),
             fixed: draw.map(|(_, fixed)| fixed),
         };
-        (translations, self.library.pipeline(modules, desc, &mut report.phases))
+        let with_executable = |pipeline| {
+            self.library.executable(&pipeline, fetches, &mut report.phases).map(|executable| (pipeline, executable))
+        };
+        (translations, self.library.pipeline(modules, desc).and_then(with_executable))
     }
 
     /// What a program with too many slots would bind, which shows the slots that could have shared.

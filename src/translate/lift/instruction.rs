@@ -32,32 +32,51 @@ impl Lifter<'_> {
     }
 
     fn operation(&mut self, op: &Op, site: OpPosition) -> Value {
+        let result = |value| self.result(value, site);
         match *op {
-            Op::Ballot(condition, half) => return self.ballot(condition, half, site),
-            Op::FirstLane(value) => return self.first_lane(value, site),
-            Op::Shuffle { value, lane } => return self.shuffle(value, self.result(lane, site), site),
-            Op::QuadShuffle { value, lanes } => return self.quad_shuffle(value, lanes, site),
-            _ => {}
-        }
-        let mut op = op.clone();
-        op.for_each_operand(|value| *value = self.result(*value, site));
-        match op {
             Op::Word(word) => self.build.word(word),
             Op::Bool(truth) => Builder::truth(truth),
-            // Adapters flush denormals themselves when they draw, but lavapipe does not in a dispatch.
-            Op::Unary(Unary::FFlush, a) if !self.is_compute() && !self.build.graph.is_draw_uniform(a) => a,
-            Op::Binary(Binary::Equal, a, b) if a == b && self.lowered.flow.may_repeat(self.build.block) => {
-                self.build.graph.waterfalls.insert(a);
-                Graph::TRUE
-            }
-            Op::Unary(op, a) => self.build.unary(op, a),
-            Op::Binary(op, a, b) => self.build.binary(op, a, b),
-            Op::Ternary(op, a, b, c) => self.build.ternary(op, a, b, c),
-            Op::Select(condition, yes, no) => self.build.select(condition, yes, no),
-            Op::Extract(result, word) => self.extract(result, word, site.lane),
+            Op::Unary(op, a) => self.unary(op, result(a)),
+            Op::Binary(op, a, b) => self.binary(op, result(a), result(b)),
+            Op::Ternary(op, a, b, c) => self.build.ternary(op, result(a), result(b), result(c)),
+            Op::Select(condition, yes, no) => self.build.select(result(condition), result(yes), result(no)),
+            Op::Extract(load, word) => self.extract(result(load), word, site.lane),
             Op::ReadScalar(register) => self.state[RegisterCell::scalar(register)],
             Op::ReadScc => self.state[RegisterCell::SCC],
             Op::ReadVector(register) => self.read_vector(register, site),
+            Op::WriteVector { register, value, only } => {
+                self.write_vector(register, site.lane, result(value), only.map(result));
+                Graph::UNDEFINED
+            }
+            Op::Ballot(condition, half) => self.ballot(condition, half, site),
+            Op::FirstLane(value) => self.first_lane(value, site),
+            Op::Shuffle { value, lane } => self.shuffle(value, result(lane), site),
+            Op::QuadShuffle { value, lanes } => self.quad_shuffle(value, lanes, site),
+            _ => {
+                let mut op = op.clone();
+                op.for_each_operand(|value| *value = result(*value));
+                self.rarer_operation(op, site)
+            }
+        }
+    }
+
+    fn unary(&mut self, op: Unary, a: Value) -> Value {
+        // Adapters flush denormals themselves when they draw, but lavapipe does not in a dispatch.
+        let is_left_to_adapter = op == Unary::FFlush && !self.is_compute() && !self.build.graph.is_draw_uniform(a);
+        if is_left_to_adapter { a } else { self.build.unary(op, a) }
+    }
+
+    fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        if op == Binary::Equal && a == b && self.lowered.flow.may_repeat(self.build.block) {
+            self.build.graph.waterfalls.insert(a);
+            return Graph::TRUE;
+        }
+        self.build.binary(op, a, b)
+    }
+
+    /// The operands of `op` are values of the graph.
+    fn rarer_operation(&mut self, op: Op, site: OpPosition) -> Value {
+        match op {
             Op::ReadScalarAt { base, index } => self.pick(index, scalars_from(base).map(RegisterCell::scalar)),
             Op::ReadVectorAt { base, index } => {
                 let cells = self.cells;
@@ -104,7 +123,6 @@ impl Lifter<'_> {
 
     fn write(&mut self, op: Op, lane: usize) {
         match op {
-            Op::WriteVector { register, value, only } => self.write_vector(register, lane, value, only),
             Op::WriteVectorAt { base, index, value } => {
                 for (register, distance) in self.cells.vectors_from(base).zip(0..) {
                     let chosen = self.build.with(Binary::Equal, index, distance);
