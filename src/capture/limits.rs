@@ -27,7 +27,8 @@ pub const OBSERVATIONS: u64 = 1 << 20;
 pub const OBSERVED_BYTES: u64 = 1 << 30;
 /// Guest memory that has to be held in RAM: pages that are not zero and not left in the file.
 pub const HELD_BYTES: u64 = 8 << 30;
-/// Once this much is held, the whole pages of any write are read from the file when they are needed.
-pub const PLENTY_HELD_BYTES: u64 = 128 << 20;
+/// Once this much is held, the whole pages of any write are read from the file when they are needed, and surfaces
+/// that the device wrote go to temporary files.
+pub const PLENTY_HELD_BYTES: u64 = 32 << 20;
 /// The base-2 logarithm of the largest zstd window.
 pub const ZSTD_WINDOW_LOG: u32 = 27;

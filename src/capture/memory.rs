@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::store::ByteStore;
+use super::store::{ByteStore, SpillFiles};
 use super::{Address, Payload, RangeMap, Span};
 use crate::refusal::{Refusal, RefusalKind};
 
@@ -81,7 +81,7 @@ enum Page {
     Zeros,
     Held(Arc<PageBytes>),
     /// At this offset in the store.
-    Stored(u64),
+    Stored(Arc<ByteStore>, u64),
 }
 
 impl Page {
@@ -89,13 +89,16 @@ impl Page {
         if let Self::Held(bytes) = self { Some(bytes) } else { None }
     }
 
-    fn write(
-        &mut self,
-        at: usize,
-        bytes: &[u8],
-        store: Option<&ByteStore>,
-        address: Address,
-    ) -> Result<(), MemoryError> {
+    fn takes_room_beside(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Held(ours), Self::Held(theirs)) => !Arc::ptr_eq(ours, theirs),
+            (Self::Stored(ours, at), Self::Stored(theirs, other)) if Arc::ptr_eq(ours, theirs) && at == other => false,
+            (Self::Stored(store, _), _) => store.is_spill,
+            _ => self.held().is_some(),
+        }
+    }
+
+    fn write(&mut self, at: usize, bytes: &[u8], address: Address) -> Result<(), MemoryError> {
         let is_whole = bytes.len() == PAGE_BYTES;
         if (is_whole || matches!(self, Self::Zeros)) && bytes == &ZERO_PAGE[..bytes.len()] {
             *self = Self::Zeros;
@@ -103,8 +106,8 @@ impl Page {
             Arc::make_mut(held)[at..][..bytes.len()].copy_from_slice(bytes);
         } else {
             let mut page = ZERO_PAGE;
-            if let (&mut Self::Stored(offset), false) = (&mut *self, is_whole) {
-                read_stored(store, offset, &mut page, address)?;
+            if let (Self::Stored(store, offset), false) = (&*self, is_whole) {
+                read_stored(store, *offset, &mut page, address)?;
             }
             page[at..][..bytes.len()].copy_from_slice(bytes);
             *self = Self::Held(Arc::new(page));
@@ -124,8 +127,6 @@ pub struct GuestMemory {
     mappings: Arc<Mappings>,
     /// By address divided by the chunk size. An absent chunk holds zeros.
     chunks: Arc<BTreeMap<u64, Arc<MemoryChunk>>>,
-    /// That of the one capture whose records are applied.
-    store: Option<Arc<ByteStore>>,
     held_pages: u64,
 }
 
@@ -206,15 +207,14 @@ impl GuestMemory {
         self.held_pages * PAGE_BYTES as u64
     }
 
-    /// The bytes of the pages that this snapshot does not share with `other`.
+    /// The bytes, in RAM or spilled, of the pages that this snapshot does not share with `other`.
     pub fn bytes_apart_from(&self, other: &Self) -> u64 {
-        let is_apart = |(ours, theirs): &(&Page, &Page)| {
-            ours.held().is_some_and(|ours| theirs.held().is_none_or(|theirs| !Arc::ptr_eq(ours, theirs)))
-        };
         let pages = self.chunks.iter().map(|(index, ours)| match other.chunks.get(index) {
             Some(theirs) if Arc::ptr_eq(ours, theirs) => 0,
-            Some(theirs) => ours.iter().zip(theirs.iter()).filter(is_apart).count(),
-            None => held_pages(ours),
+            Some(theirs) => {
+                ours.iter().zip(theirs.iter()).filter(|(ours, theirs)| ours.takes_room_beside(theirs)).count()
+            }
+            None => ours.iter().filter(|ours| ours.takes_room_beside(&Page::Zeros)).count(),
         });
         (pages.sum::<usize>() * PAGE_BYTES) as u64
     }
@@ -232,13 +232,16 @@ impl GuestMemory {
                 match pages[page as usize] {
                     Page::Zeros => into[range].fill(0),
                     Page::Held(ref bytes) => into[range.clone()].copy_from_slice(&bytes[within..][..range.len()]),
-                    Page::Stored(offset) => {
+                    Page::Stored(ref store, offset) => {
                         // Pages that follow one another in the store take one read.
-                        let follows = |next: u64| matches!(pages[next as usize], Page::Stored(at) if at == offset + (next - page) * PAGE_BYTES as u64);
+                        let follows = |next: u64| {
+                            let Page::Stored(other, at) = &pages[next as usize] else { return false };
+                            Arc::ptr_eq(store, other) && *at == offset + (next - page) * Self::PAGE_BYTES
+                        };
                         while let Some((.., more)) = parts.next_if(|&(next, ..)| follows(next)) {
                             range.end = more.end;
                         }
-                        read_stored(self.store.as_deref(), offset + within as u64, &mut into[range], address)?;
+                        read_stored(store, offset + within as u64, &mut into[range], address)?;
                     }
                 }
             }
@@ -253,21 +256,24 @@ impl GuestMemory {
         let chunks = self.chunks.range(chunk_indices(span)).map(|(&index, chunk)| (index, Arc::clone(chunk)));
         let chunks: BTreeMap<_, _> = chunks.collect();
         let held_pages = chunks.values().map(|chunk| held_pages(chunk) as u64).sum();
-        Self { mappings: mappings.into(), chunks: chunks.into(), store: self.store.clone(), held_pages }
+        Self { mappings: mappings.into(), chunks: chunks.into(), held_pages }
     }
 
-    /// Takes the pages of `other` in place of its own in `span`, where they hold the same bytes.
-    pub fn share_equal_pages(&mut self, other: &Self, span: Span) {
-        for (&index, theirs) in other.chunks.range(chunk_indices(span)) {
-            let is_copy = |ours: &Page, theirs: &Page| {
-                ours.held()
-                    .zip(theirs.held())
-                    .is_some_and(|(ours, theirs)| !Arc::ptr_eq(ours, theirs) && ours == theirs)
+    /// Moves the whole pages of `span` out of RAM. If the file cannot take them, they stay.
+    pub fn spill(&mut self, span: Span, to: &mut SpillFiles) {
+        for index in Vec::from_iter(self.chunks.range(chunk_indices(span)).map(|(&index, _)| index)) {
+            let page_span =
+                |page| Span::new(Address::new(index * CHUNK_BYTES as u64 + page * Self::PAGE_BYTES), Self::PAGE_BYTES);
+            let inside = (0..).zip(self.chunks[&index].iter()).filter(|&(page, _)| span.covers(page_span(page)));
+            let (pages, bytes): (Vec<_>, Vec<_>) =
+                inside.filter_map(|(page, it)| Some((page, &it.held()?[..]))).unzip();
+            let Some((store, start)) = (!pages.is_empty()).then(|| to.append(&bytes.concat()).ok()).flatten() else {
+                continue;
             };
-            for (page, theirs) in theirs.iter().enumerate() {
-                if self.chunks.get(&index).is_some_and(|ours| is_copy(&ours[page], theirs)) {
-                    chunk_mut(&mut self.chunks, index)[page] = theirs.clone();
-                }
+            self.held_pages -= pages.len() as u64;
+            let chunk = chunk_mut(&mut self.chunks, index);
+            for (page, offset) in pages.into_iter().zip((start..).step_by(PAGE_BYTES)) {
+                chunk[page as usize] = Page::Stored(Arc::clone(&store), offset);
             }
         }
     }
@@ -312,18 +318,17 @@ impl GuestMemory {
             Payload::Stored { store, offset, bytes } => (store, offset, bytes),
         };
         self.check(Span::new(address, bytes))?;
-        self.store.get_or_insert_with(|| Arc::clone(store));
         for (index, within, in_chunk) in pieces(address.get(), bytes as usize, CHUNK_BYTES) {
             let pages = chunk_mut(&mut self.chunks, index);
             for (page, within, range) in pieces(within as u64, in_chunk.len(), PAGE_BYTES) {
                 let (page, offset) = (&mut pages[page as usize], offset + (in_chunk.start + range.start) as u64);
                 let was_held = page.held().is_some();
                 if range.len() == PAGE_BYTES {
-                    *page = Page::Stored(offset);
+                    *page = Page::Stored(Arc::clone(store), offset);
                 } else {
                     let mut edge = vec![0; range.len()];
-                    read_stored(self.store.as_deref(), offset, &mut edge, address)?;
-                    page.write(within, &edge, self.store.as_deref(), address)?;
+                    read_stored(store, offset, &mut edge, address)?;
+                    page.write(within, &edge, address)?;
                 }
                 self.held_pages = self.held_pages + u64::from(page.held().is_some()) - u64::from(was_held);
             }
@@ -337,7 +342,7 @@ impl GuestMemory {
             for (page, within, range) in pieces(within as u64, bytes.len(), PAGE_BYTES) {
                 let page = &mut pages[page as usize];
                 let was_held = page.held().is_some();
-                page.write(within, &bytes[range], self.store.as_deref(), address)?;
+                page.write(within, &bytes[range], address)?;
                 self.held_pages = self.held_pages + u64::from(page.held().is_some()) - u64::from(was_held);
             }
         }
@@ -353,8 +358,7 @@ fn chunk_mut(chunks: &mut Arc<BTreeMap<u64, Arc<MemoryChunk>>>, index: u64) -> &
     Arc::make_mut(Arc::make_mut(chunks).entry(index).or_insert_with(|| Arc::new([const { Page::Zeros }; CHUNK_PAGES])))
 }
 
-/// `address` is for the error. There is a store whenever a page lies in it.
-fn read_stored(store: Option<&ByteStore>, offset: u64, into: &mut [u8], address: Address) -> Result<(), MemoryError> {
-    let store = store.ok_or(MemoryError::Unmapped(address))?;
+/// `address` is for the error.
+fn read_stored(store: &ByteStore, offset: u64, into: &mut [u8], address: Address) -> Result<(), MemoryError> {
     store.read(offset, into).map_err(|error| MemoryError::Unreadable(address, error.to_string()))
 }

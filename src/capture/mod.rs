@@ -33,5 +33,6 @@ pub(crate) use range_map::RangeMap;
 pub(crate) use record::{GuestChip, Payload, Record, Records};
 pub(crate) use span::Span;
 pub(crate) use span_index::SpanIndex;
+pub(crate) use store::SpillFiles;
 
 pub(crate) use crate::writer::{Address, CaptureWriter, Queue};

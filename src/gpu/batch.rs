@@ -32,7 +32,7 @@ const MAX_PASSES: u64 = 256;
 pub const MAX_EVENTS: u32 = 2048;
 /// A GPU gets a frame in smaller parts, so that it and wgpu work on one while the next is recorded. A software adapter
 /// has no core to spare for that, and its threads idle at the end of each part.
-pub const EVENTS_FOR_A_GPU: u32 = 24;
+pub const EVENTS_FOR_A_GPU: u32 = 20;
 
 /// A view, with its slice if it is of a volume.
 pub type ColourAttachment = (wgpu::TextureView, Option<u32>);

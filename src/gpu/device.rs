@@ -131,13 +131,7 @@ impl Device {
             label: Some("replay"),
             required_features: features,
             required_limits: adapter.limits(),
-            memory_hints: match adapter.get_info().device_type {
-                // Its blocks cost next to nothing to make, and small ones are freed sooner.
-                wgpu::DeviceType::Cpu => {
-                    wgpu::MemoryHints::Manual { suballocated_device_memory_block_size: 4 << 20..4 << 20 }
-                }
-                _ => wgpu::MemoryHints::MemoryUsage,
-            },
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
         let (wgpu, queue) = pollster::block_on(adapter.request_device(&descriptor)).map_err(|cause| {

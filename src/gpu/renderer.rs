@@ -134,8 +134,8 @@ impl Renderer {
 
     pub fn restore(&mut self, checkpoint: &SavedRenderer) {
         self.set_chip(checkpoint.history.chip);
+        self.encoder.textures.restore(&checkpoint.tables, &checkpoint.identities, !self.batch.device.is_discrete());
         self.memory.restore(&mut self.batch, &checkpoint.memory);
-        self.encoder.textures.restore(&checkpoint.tables, &checkpoint.identities);
         self.encoder.fast_clears = FastClears::default();
         self.history = checkpoint.history.clone();
         Occlusion::reset(&mut self.batch, self.history.counters.samples);

@@ -15,7 +15,7 @@ const EVENTS_APART: u32 = 4096;
 const SLOW_FRAME: u32 = 8;
 /// A seek that goes back leaves checkpoints this many events before its goal, so that the next steps back are short.
 const NEARBY_EVENTS: [u32; 3] = [8, 64, 512];
-/// Those may hold this many times the budget beside it. The budget alone has room for two sets of 4K targets.
+/// Those may hold this many times the budget beside it. One set of 4K targets takes 64 MiB.
 const NEARBY_BUDGETS: u64 = 2;
 const MAX_CHECKPOINTS: usize = 512;
 /// Stands in for the time of an event in a frame that has not ended.
@@ -119,6 +119,13 @@ impl Checkpoints {
             }
         }
         NEARBY_EVENTS.into_iter().filter(|apart| start + 2 * apart <= goal.0).map(|apart| goal.0 - apart).collect()
+    }
+
+    /// The selection has gone to the end of a frame.
+    pub fn drop_nearby(&mut self) {
+        while let Some(index) = self.saved.iter().position(|checkpoint| checkpoint.is_nearby) {
+            self.remove(index);
+        }
     }
 
     pub fn want(&mut self, walk: &SavedPosition) {

@@ -237,6 +237,10 @@ impl Replayer {
             Position::Before(event) | Position::After(event) if goes_back => {
                 self.checkpoints.plan_nearby(self.walk.events_done(), event)
             }
+            Position::FrameEnd(_) if goes_back => {
+                self.checkpoints.drop_nearby();
+                Vec::new()
+            }
             _ => Vec::new(),
         };
         // A checkpoint at the start of the goal's frame makes each step back cost less than a frame.

@@ -89,3 +89,22 @@ fn a_large_write_stays_on_disk() {
     assert!(memory.bytes_apart_from(&GuestMemory::default()) < 1 << 20);
     assert_eq!(memory.read_vec(Span::new(BASE + (16 << 20), 2)), Ok(vec![9, 9]));
 }
+
+#[test]
+fn spilled_pages_leave_ram_and_keep_their_bytes() {
+    let (mut memory, mut random) = (GuestMemory::default(), fastrand::Rng::with_seed(3));
+    let whole = Span::new(crate::Address::new(0x3_f000), 600 << 10);
+    let mut bytes = Vec::from_iter((0..whole.bytes).map(|_| random.u8(1..)));
+    memory.map(whole).unwrap();
+    memory.write(whole.start, &bytes).unwrap();
+    let snapshot = (memory.clone(), bytes.clone());
+    memory.spill(Span::new(whole.start + 1, whole.bytes - 2), &mut crate::capture::SpillFiles::default());
+    assert_eq!(memory.held_bytes(), 2 * GuestMemory::PAGE_BYTES);
+    let spilled = memory.clone();
+    memory.write(whole.start + 8190, &[0; 4]).unwrap();
+    let apart = [&memory, &GuestMemory::default()].map(|other| spilled.bytes_apart_from(other));
+    assert_eq!(apart, [2 * GuestMemory::PAGE_BYTES, whole.bytes]);
+    bytes[8190..8194].fill(0);
+    assert_eq!(memory.held_bytes(), 4 * GuestMemory::PAGE_BYTES);
+    assert!(memory.read_vec(whole) == Ok(bytes) && snapshot.0.read_vec(whole) == Ok(snapshot.1));
+}

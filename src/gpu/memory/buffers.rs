@@ -48,7 +48,7 @@ impl CoherentMemory {
     ) -> Result<(), Refusal> {
         let spans = || spans.clone().filter(|span| span.bytes > 0);
         if !self.make_room(batch, spans(), pages, false)? {
-            self.hand_back_arena(batch, EVERYTHING);
+            self.hand_back_whole_arena(batch);
             self.arena.evict_all(batch);
             if !self.make_room(batch, spans(), pages, true)? {
                 let all = spans().chain(pages.iter().copied()).map(|span| span.aligned(PAGE_BYTES));
@@ -95,6 +95,13 @@ impl CoherentMemory {
             self.give_to(Owner::Arena, part);
         }
         self.ledger.record(span, self.written_by(Writer::Event(event)));
+    }
+
+    /// Nothing has asked for these bytes, so they are set aside.
+    pub(super) fn hand_back_whole_arena(&mut self, batch: &mut CommandBatch) {
+        let owned = Vec::from_iter(self.owners.iter().filter(|&(_, owner)| owner == Owner::Arena));
+        self.hand_back_arena(batch, EVERYTHING);
+        owned.into_iter().for_each(|(span, _)| self.set_aside(span));
     }
 
     pub(super) fn hand_back_arena(&mut self, batch: &mut CommandBatch, span: Span) {

@@ -3,7 +3,7 @@
 
 use super::mirror::{Mirror, MirrorAspect, MirrorKey};
 use super::working_set::LastTouched;
-use super::{CoherentMemory, EVERYTHING, Ledger, Owner};
+use super::{CoherentMemory, Ledger, Owner};
 use crate::capture::{FrameId, GuestMemory, RangeMap};
 use crate::gpu::batch::CommandBatch;
 use crate::gpu::device::DeviceError;
@@ -34,7 +34,7 @@ impl SavedMemory {
 
 impl CoherentMemory {
     pub fn save(&mut self, batch: &mut CommandBatch) -> SavedMemory {
-        self.hand_back_arena(batch, EVERYTHING);
+        self.hand_back_whole_arena(batch);
         let (mut mirrors, mut device_bytes) = (Vec::new(), 0);
         for id in self.mirrors.ids() {
             let mirror = &self.mirrors[id];
@@ -68,14 +68,14 @@ impl CoherentMemory {
         }
         self.ledger.restore(&saved.ledger);
         self.read_cache.end_epoch();
-        if self.frame >= self.furthest.0 {
-            self.furthest = (self.frame, self.guest.clone());
-        }
         self.last_touched = saved.last_touched.clone();
         (self.guest, self.frame, self.owners) = (saved.guest.clone(), saved.frame, RangeMap::default());
         for id in self.mirrors.ids() {
             self.mirrors[id].parts.iter_mut().for_each(MirrorAspect::unload);
             self.mirrors[id].drawn = false;
+            if self.mirrors[id].is_idle(self.frame) && saved.mirrors.iter().all(|it| it.key != self.mirrors[id].key) {
+                self.mirrors.remove(id);
+            }
         }
         for SavedMirror { key, texture, parts } in &saved.mirrors {
             let mirror = self.mirror_of_parts(batch, *key, |_| Ok(parts.clone()));

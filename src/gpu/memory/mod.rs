@@ -44,7 +44,7 @@ use self::working_set::LastTouched;
 use super::batch::CommandBatch;
 use super::device::Device;
 use super::report::{LastWrite, Writer};
-use crate::capture::{Address, FrameId, GuestMemory, MemoryError, Payload, RangeMap, Span};
+use crate::capture::{Address, FrameId, GuestMemory, MemoryError, Payload, RangeMap, Span, SpillFiles, limits};
 use crate::pm4::layout::{AddressConfig, Surface, SurfaceLayout};
 use crate::pm4::on_chip::GDS;
 use crate::refusal::{Refusal, RefusalKind};
@@ -53,6 +53,7 @@ use crate::translate::PAGE_BYTES;
 /// The largest surface, padding included.
 const MAX_SURFACE_BYTES: u64 = 2 << 30;
 const MAX_REMEMBERED_LAYOUTS: usize = 4096;
+const LEAST_SPILLED_BYTES: u64 = 64 << 10;
 
 /// Who has newer bytes than the CPU's copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,8 +66,7 @@ pub struct CoherentMemory {
     pub ledger: Ledger,
     pub frame: FrameId,
     guest: GuestMemory,
-    /// The CPU's copy at the furthest frame that a restore has left. Reading a target back again makes the same pages.
-    furthest: (FrameId, GuestMemory),
+    spill_files: SpillFiles,
     owners: RangeMap<Owner>,
     read_cache: ReadCache,
     arena: Arena,
@@ -88,7 +88,7 @@ impl CoherentMemory {
             ledger: Ledger::default(),
             frame: FrameId(0),
             guest: GuestMemory::default(),
-            furthest: Default::default(),
+            spill_files: SpillFiles::default(),
             owners: RangeMap::default(),
             read_cache: ReadCache::default(),
             mirrors: Mirrors::default(),
@@ -204,9 +204,6 @@ impl CoherentMemory {
 
     pub fn end_frame(&mut self, batch: &mut CommandBatch) {
         self.frame = self.frame.next();
-        if self.frame > self.furthest.0 {
-            self.furthest = Default::default();
-        }
         self.drop_idle_mirrors(batch);
         self.spares = Spares::default();
         batch.pace();
@@ -222,6 +219,13 @@ impl CoherentMemory {
         if self.is_on_device(span) {
             self.hand_back_mirrors(batch, span);
             self.hand_back_arena(batch, span);
+        }
+    }
+
+    /// Says that the CPU's copy of `span` is unlikely to be read again soon.
+    pub fn set_aside(&mut self, span: Span) {
+        if self.guest.held_bytes() > limits::PLENTY_HELD_BYTES && span.bytes >= LEAST_SPILLED_BYTES {
+            self.guest.spill(span, &mut self.spill_files);
         }
     }
 
@@ -245,9 +249,6 @@ impl CoherentMemory {
         for part in Vec::from_iter(self.guest.mapped_parts(span)) {
             let bytes = &bytes[(part.start.get() - span.start.get()) as usize..][..part.bytes as usize];
             batch.keep_memory_failure(self.guest.write(part.start, bytes));
-        }
-        if span.bytes >= GuestMemory::PAGE_BYTES {
-            self.guest.share_equal_pages(&self.furthest.1, span);
         }
     }
 }

@@ -240,7 +240,10 @@ impl CoherentMemory {
         for id in self.mirrors.ids() {
             let mirror = &self.mirrors[id];
             if mirror.is_idle(self.frame) && mirror.is_replaceable() {
-                self.hand_back_planes(batch, id, &mirror.owned_planes().collect::<Vec<_>>());
+                let planes = Vec::from_iter(mirror.owned_planes());
+                let spans = Vec::from_iter(planes.iter().map(|&plane| mirror.part(plane).span(plane)));
+                self.hand_back_planes(batch, id, &planes);
+                spans.into_iter().for_each(|span| self.set_aside(span));
                 self.mirrors.remove(id);
             }
         }

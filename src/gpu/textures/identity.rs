@@ -228,6 +228,7 @@ fn examine(
             // All levels come back after one wait.
             cx.memory.hand_back(cx.batch, span);
             let texels = view.reader(cx)?()?;
+            earlier.inspect(|_| cx.memory.set_aside(span));
             let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
             // A volume and an array can have the same texels and extent, but not the same host texture.
             hasher.update(&[u8::from(view.surface.dimension == SurfaceDimension::D3)]);

@@ -75,13 +75,15 @@ impl ResidentTextures {
         Self { catalog, tables, identities, generation: 0, kept, cached, samplers }
     }
 
-    pub fn restore(&mut self, tables: &Tables, identities: &Identities) {
+    /// With `saves_ram`, a jump back to a much smaller table releases the rest.
+    pub fn restore(&mut self, tables: &Tables, identities: &Identities, saves_ram: bool) {
         // Between two drains a table only grows. What it does not hold yet stays, so a jump forwards need not make it.
         let (from, to) = (self.tables.counts(), tables.counts());
-        if from.texture_drains != to.texture_drains {
+        let trims = saves_ram && to.kept_bytes < from.kept_bytes / 2;
+        if trims || from.texture_drains != to.texture_drains {
             self.kept.retain(|&texture, _| tables.is_kept(texture));
         }
-        if (from.texture_drains, from.pipeline_drains) != (to.texture_drains, to.pipeline_drains) {
+        if trims || (from.texture_drains, from.pipeline_drains) != (to.texture_drains, to.pipeline_drains) {
             self.cached.retain(|&pipeline, _| tables.is_cached(pipeline));
         }
         (self.tables, self.identities) = (tables.clone(), identities.clone());

@@ -189,3 +189,18 @@ fn a_change_is_replayed_from_near_the_first_event_that_it_affects_with_the_same_
     changed.change_settings(Settings::default());
     assert_eq!(changed.journal().drawn_events(), 0);
 }
+
+#[test]
+fn steps_back_stay_short_where_one_set_of_targets_fills_the_budget() {
+    let mut scene = Scene::new();
+    scene.target(Format::RGBA8, 64, 64);
+    (0..200).for_each(|draw| paint(&mut scene, [1.0; 4], [draw % 64, draw / 64, 1, 1]));
+    let mut replayer = replayed(&scene.finish(), Settings { checkpoint_budget: Some(20 << 10), ..Settings::default() });
+    let (sender, progress) = std::sync::mpsc::channel();
+    replayer.seek(EventId(198)).unwrap();
+    replayer.watch(move |progress| sender.send(progress.events).is_ok());
+    for event in (180..198).rev() {
+        replayer.seek(EventId(event)).unwrap();
+        assert!(event - progress.try_iter().min().unwrap() < 64, "going back to {event}");
+    }
+}

@@ -53,3 +53,29 @@ fn a_stride_may_be_zero_narrower_than_the_load_or_wider_than_the_hosts() {
 fn an_instance_reads_its_own_record() {
     assert_eq!(fetched("v8", IndexFormat::U32, &[(8, 0, 0), (8, 3, 4), (8, 4, 0), (8, -1, 0)]), [5.0, 11.0, 0.0, 3.0]);
 }
+
+#[test]
+fn a_long_index_list_is_read_as_the_cpu_or_a_dispatch_last_left_it() {
+    let mut scene = Scene::new();
+    let words = scene.upload(&Vec::from_iter((0..64u8).map(f32::from)));
+    let list = scene.upload(&[0u16; 1024]) + 4;
+    scene.pixel_program(programs::PARAMETER_COLOUR, &[]);
+    scene.set(Register::SPI_PS_INPUT_CNTL_0, 1 << 10);
+    scene.vertex_program(&program("v5"), &[&descriptors::records(words, 8, 32)[..], &[0]].concat());
+    let draw = |scene: &mut Scene| {
+        let target = scene.target(FLOAT, 1, 1);
+        scene.draw_indexed(Primitive::Triangles, list, IndexFormat::U16, 900);
+        target
+    };
+    scene.write(list + 2 * 897, &[4u16, 5, 6]);
+    let first = draw(&mut scene);
+    scene.write(list + 2 * 897, &[8u16, 9, 10]);
+    let second = draw(&mut scene);
+    // The last triangle's first index becomes 12.
+    let store = "v_mov_b32 v1, 0xc0000; buffer_store_dword v1, off, s[0:3], 0";
+    scene.compute_program(store, WaveSize::Wave32, [1; 3], &descriptors::raw(list + 2 * 896, 4));
+    scene.dispatch([1; 3]);
+    let third = draw(&mut scene);
+    let mut replayed = scene.replay();
+    assert_eq!([first, second, third].map(|target| replayed.reds(&target)[0]), [9.0, 17.0, 25.0]);
+}
