@@ -105,6 +105,14 @@ impl EventPlan {
         })
     }
 
+    /// That of the last pass, if it is a render pass.
+    pub fn render_work(&mut self) -> Option<&mut RenderWork> {
+        match &mut self.passes.last_mut()?.work {
+            PassWork::Render(work) => Some(work),
+            PassWork::Compute { .. } => None,
+        }
+    }
+
     pub fn make_probe(&mut self) {
         self.is_probe = true;
         for pass in &mut self.passes {

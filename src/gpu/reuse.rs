@@ -9,11 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::context::GpuContext;
 use super::counters;
-use super::draw::{self, split};
+use super::draw::{self, Geometry, split};
 use super::memory::Epoch;
 use super::passes::{PassEncoder, may_write_elsewhere};
 use super::pipelines::{PlannedStage, Planner};
-use super::plan::{EventPlan, PassWork};
+use super::plan::EventPlan;
 use super::report::{EventReport, ProgramUse};
 use super::textures::LastBind;
 use crate::analysis::Program;
@@ -161,11 +161,13 @@ impl KeptState {
         }
         let mut ranges = Vec::with_capacity(plan.stages.iter().map(|it| it.bindings.resources.ranges.len()).sum());
         plan.stages.iter().for_each(|stage| ranges.extend(stage.ranges()));
-        let PassWork::Render(work) = &mut plan.passes[0].work else { return None };
-        work.set_call(cx, &self.state, call).ok()?;
+        plan.render_work()?.set_call(cx, &self.state, call).ok()?;
         *report = EventReport { ranges, phases: report.phases, ..template.clone() };
         let resolved = encoder.fast_clears.resolve_targets(cx, event, &self.state, &mut report.notes);
-        Some(resolved.and_then(|()| encoder.run(cx, event, plan, Some(last_bind), report)))
+        let ran = resolved.and_then(|()| encoder.run(cx, event, plan, Some(last_bind), report));
+        // An index list may take megabytes.
+        plan.render_work()?.geometry = Geometry::Vertices(0);
+        Some(ran)
     }
 
     /// Puts the plan's key in `scratch`. Returns false if memory holds other programs than [`Self::programs`].
