@@ -58,7 +58,7 @@ fn an_event_is_the_same_by_stepping_jumping_and_going_back() {
 }
 
 #[test]
-fn a_step_back_replays_less_than_a_frame_and_a_jump_at_most_nine() {
+fn a_step_back_replays_less_than_a_frame_and_a_jump_at_most_five() {
     let mut replayer = replayed(&Busy::new(40).capture, Settings::default());
     let (sender, progress) = std::sync::mpsc::channel();
     replayer.watch(move |progress| sender.send(progress.events).is_ok());
@@ -68,7 +68,7 @@ fn a_step_back_replays_less_than_a_frame_and_a_jump_at_most_nine() {
     };
     let last_of = |frame: u32| (frame + 1) * Busy::EVENTS_A_FRAME - 1;
     for frame in [31, 7, 23] {
-        assert!(replayed_for(last_of(frame)) <= 9 * Busy::EVENTS_A_FRAME);
+        assert!(replayed_for(last_of(frame)) <= 5 * Busy::EVENTS_A_FRAME);
         assert!(replayed_for(last_of(frame) - 1) < Busy::EVENTS_A_FRAME);
     }
 }
@@ -201,6 +201,6 @@ fn steps_back_stay_short_where_one_set_of_targets_fills_the_budget() {
     replayer.watch(move |progress| sender.send(progress.events).is_ok());
     for event in (180..198).rev() {
         replayer.seek(EventId(event)).unwrap();
-        assert!(event - progress.try_iter().min().unwrap() < 64, "going back to {event}");
+        assert!(progress.try_iter().all(|done| done + 64 > event), "going back to {event}");
     }
 }
