@@ -98,7 +98,7 @@ impl EventPlan {
     }
 
     /// The index lists that its draws read from the arena.
-    pub fn guest_indices(&self) -> impl Iterator<Item = Span> + Clone {
+    pub fn guest_indices(&self) -> impl Iterator<Item = Span> {
         self.passes.iter().filter_map(|pass| match pass.work {
             PassWork::Render(RenderWork { geometry: Geometry::GuestIndices(_, span), .. }) => Some(span),
             _ => None,

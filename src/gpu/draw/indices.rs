@@ -82,11 +82,13 @@ pub fn geometry(
     let indices: Vec<u32> = match call.indices {
         None if as_given => return Ok(Geometry::Vertices(call.count)),
         None => (0..call.count).collect(),
-        Some(buffer) => match (read_indices(cx, buffer, call.count)?, buffer.format, as_given && restart.is_none()) {
-            (bytes, IndexFormat::U16, true) => return Ok(Geometry::Indices(wgpu::IndexFormat::Uint16, bytes)),
-            (bytes, IndexFormat::U32, true) => return Ok(Geometry::Indices(wgpu::IndexFormat::Uint32, bytes)),
-            (bytes, format, _) => format.widen(&bytes),
-        },
+        Some(buffer) => {
+            let bytes = read_indices(cx, buffer, call.count)?;
+            match host_format(buffer.format) {
+                Some(format) if as_given && restart.is_none() => return Ok(Geometry::Indices(format, bytes)),
+                _ => buffer.format.widen(&bytes),
+            }
+        }
     };
     let mut list = Vec::with_capacity(indices.len() * 3);
     state.assemble(call, &indices, |primitive| push_rotated(&mut list, state.primitive, primitive));
@@ -97,12 +99,16 @@ pub fn geometry(
     Ok(expand(list, expansion))
 }
 
+fn host_format(format: IndexFormat) -> Option<wgpu::IndexFormat> {
+    match format {
+        IndexFormat::U16 => Some(wgpu::IndexFormat::Uint16),
+        IndexFormat::U32 => Some(wgpu::IndexFormat::Uint32),
+        _ => None,
+    }
+}
+
 fn guest_indices(cx: &GpuContext, buffer: IndexBuffer, count: u32) -> Option<Geometry> {
-    let format = match buffer.format {
-        IndexFormat::U16 => wgpu::IndexFormat::Uint16,
-        IndexFormat::U32 => wgpu::IndexFormat::Uint32,
-        _ => return None,
-    };
+    let format = host_format(buffer.format)?;
     let size = u64::from(format.byte_size());
     let span = Span::new(buffer.address, u64::from(count) * size);
     let serves = PLACED_BYTES.contains(&span.bytes) && count <= buffer.capacity && span.aligned(size) == span;

@@ -183,7 +183,7 @@ impl UniformProgram {
         memory: &mut dyn ScalarMemory,
         uniform_values: &mut UniformValues,
     ) -> bool {
-        let changed = if uniform_values.words.is_empty() || uniform_values.missing.take().is_some() {
+        let changed = if uniform_values.words.is_empty() || uniform_values.missing.is_some() {
             uniform_values.words.clone_from(&self.initial);
             uniform_values.missing = None;
             ALL_ELSE
