@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::capture::EventId;
+use crate::gpu::EventReport;
 use crate::refusal::{Refusal, RefusalKind};
 use crate::replay::query::Query;
 use crate::replay::whatif::TimeSpread;
@@ -63,10 +64,11 @@ fn repeat(replayer: &mut Replayer, event: EventId) -> Result<Timing, Refusal> {
     let (start, mut times) = (replayer.renderer().checkpoint(), Vec::new());
     while times.len() <= RUNS && replayer.check_cancelled().is_ok() {
         let renderer = replayer.renderer();
-        let report = match &call {
-            EventCall::Draw(call) => renderer.draw(event, &registers, call),
-            EventCall::Dispatch(call) => renderer.dispatch(event, &registers, call),
-        };
+        let mut report = EventReport::default();
+        match &call {
+            EventCall::Draw(call) => renderer.draw(event, &registers, call, &mut report),
+            EventCall::Dispatch(call) => renderer.dispatch(event, &registers, call, &mut report),
+        }
         if let Some(refusal) = report.refusals.into_iter().next() {
             return Err(refusal);
         }

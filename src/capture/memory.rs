@@ -196,6 +196,17 @@ impl GuestMemory {
         self.mappings.mapped_bytes(span)
     }
 
+    /// Gives the part of each span that is mapped without a gap from its start. It is quick where they lie together.
+    pub fn mapped_starts(&self) -> impl FnMut(Span) -> Span {
+        let mut run = Span::default();
+        move |span| {
+            if span.bytes > 0 && !run.contains(span.start) {
+                run = self.mappings.mapped.around(span.start).unwrap_or_default();
+            }
+            span.intersection(run).filter(|part| part.start == span.start).unwrap_or(Span::new(span.start, 0))
+        }
+    }
+
     /// Fails with the first address of `span` that is not mapped.
     pub fn check(&self, span: Span) -> Result<(), MemoryError> {
         let mapped = self.mapped_bytes(span);

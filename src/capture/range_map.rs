@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Span;
+use super::{Address, Span};
 
 /// Disjoint spans with a value each. Neighbours with equal values are one span.
 #[derive(Clone, Debug)]
@@ -45,8 +45,14 @@ impl<T: Copy + PartialEq> RangeMap<T> {
         covered.chain([(span.end(), span.end())]).map(gap_before).filter(|gap| gap.bytes > 0)
     }
 
+    /// The whole span of the entry that holds `address`.
+    pub fn around(&self, address: Address) -> Option<Span> {
+        let (&end, &(start, _)) = self.entries.range(address.get() + 1..).next()?;
+        Some(Span::between(start, end)).filter(|span| span.contains(address))
+    }
+
     pub fn touches(&self, span: Span) -> bool {
-        self.within(span).next().is_some()
+        span.bytes > 0 && self.within(span).next().is_some()
     }
 
     pub fn insert(&mut self, span: Span, value: T) {

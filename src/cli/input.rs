@@ -162,9 +162,9 @@ pub fn show_progress(replayer: &mut Replayer) {
     const INTERVAL: Duration = Duration::from_millis(200);
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}").unwrap_or(ProgressStyle::default_bar());
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-    let (capture, mut shown) = (replayer.capture().clone(), Instant::now());
+    let (capture, is_shown, mut shown) = (replayer.capture().clone(), !bar.is_hidden(), Instant::now());
     replayer.watch(move |progress| {
-        if shown.elapsed() >= INTERVAL {
+        if is_shown && shown.elapsed() >= INTERVAL {
             shown = Instant::now();
             bar.set_length(capture.status().frames.max(1).into());
             bar.set_position(progress.frames.into());

@@ -13,7 +13,7 @@ use wgpu::BufferUsages;
 use super::device::{Device, DeviceError};
 use super::occlusion::Occlusion;
 use super::report::Waits;
-use super::submitter::{HostSubmission, Submitted, Submitter};
+use super::submitter::{self, HostSubmission, Submitted, Submitter};
 use super::texture_upload::TextureUpload;
 use super::timer::Timer;
 use super::uploads::{BufferUpload, Uploads};
@@ -28,11 +28,18 @@ const MAX_STAGED_BYTES: u64 = 32 << 20;
 
 /// A recorded pass holds tens of kilobytes in wgpu and the driver until it has run.
 const MAX_PASSES: u64 = 256;
+/// A GPU would be left idle by so many waits.
+const MAX_PASSES_FOR_A_GPU: u64 = 1024;
 /// The events of one submission.
 pub const MAX_EVENTS: u32 = 2048;
 /// A GPU gets a frame in smaller parts, so that it and wgpu work on one while the next is recorded. A software adapter
 /// has no core to spare for that, and its threads idle at the end of each part.
 pub const EVENTS_FOR_A_GPU: u32 = 20;
+/// wgpu takes about as long to encode a pass as this many events.
+const EVENTS_IN_PASS: u32 = 3;
+/// Each submission has a fixed cost, so a long frame's parts grow by one event for each of these, up to this many more.
+const EVENTS_FOR_GROWTH: u32 = 32;
+const MAX_GROWTH: u32 = 140;
 
 /// A view, with its slice if it is of a volume.
 pub type ColourAttachment = (wgpu::TextureView, Option<u32>);
@@ -86,6 +93,8 @@ impl StreamBuffer {
 
 pub struct OpenPass {
     pub pass: wgpu::RenderPass<'static>,
+    /// Holds the lists of indices.
+    pub lists: wgpu::Buffer,
     attachments: Attachments,
     /// Whether the pass binds the arena for writing; wgpu allows one use of a buffer in a pass.
     writes_arena: bool,
@@ -114,13 +123,15 @@ pub struct CommandBatch {
     staged_bytes: u64,
     /// Those recorded since the last submission.
     events: u32,
-    pub events_per_submission: u32,
+    events_in_frame: u32,
+    pub least_events_per_submission: u32,
     /// The attachments of a pass that was ended only to submit it, and how many passes have carried such a one on.
     interrupted: Option<Attachments>,
     resumed_passes: u64,
     submissions: u64,
     passes: u64,
-    /// The passes before the last [`Self::pace`].
+    /// The passes before the last submission, and before the last wait.
+    submitted_passes: u64,
     paced_passes: u64,
     latest: Option<wgpu::SubmissionIndex>,
     previous: Option<wgpu::SubmissionIndex>,
@@ -138,7 +149,8 @@ impl CommandBatch {
             timer: Timer::default(),
             occlusion: Occlusion::default(),
             submitter: Submitter::new(device.clone()),
-            events_per_submission: if device.is_software() { MAX_EVENTS } else { EVENTS_FOR_A_GPU },
+            events_in_frame: 0,
+            least_events_per_submission: if device.is_software() { MAX_EVENTS } else { EVENTS_FOR_A_GPU },
             device,
             uploads: Uploads::default(),
             events: 0,
@@ -149,6 +161,7 @@ impl CommandBatch {
             staged_bytes: 0,
             submissions: 0,
             passes: 0,
+            submitted_passes: 0,
             paced_passes: 0,
             latest: None,
             previous: None,
@@ -162,12 +175,7 @@ impl CommandBatch {
         self.submissions + 1
     }
 
-    /// Names the latest pass.
-    pub fn pass_serial(&self) -> u64 {
-        self.passes
-    }
-
-    /// The same, while that is a render pass which is still open.
+    /// Names the render pass that is open.
     pub fn open_pass(&self) -> Option<u64> {
         self.open.as_ref().map(|_| self.passes)
     }
@@ -195,17 +203,15 @@ impl CommandBatch {
         event: Option<EventId>,
     ) -> (&mut OpenPass, Option<(wgpu::QuerySet, u32)>) {
         // A draw that writes memory has a pass to itself, as only the end of a pass makes its writes visible.
-        let open =
-            self.open.take().filter(|open| open.attachments == *attachments && !open.writes_arena && !writes_arena);
+        self.open.take_if(|open| open.attachments != *attachments || open.writes_arena || writes_arena);
         self.resumed_passes += u64::from(self.interrupted.take().is_some_and(|earlier| earlier == *attachments));
-        let open = open.unwrap_or_else(|| OpenPass {
-            pass: self.begin(attachments, Clear::default()),
-            attachments: attachments.clone(),
-            writes_arena,
-            dynamic: DynamicState::default(),
-        });
+        if self.open.is_none() {
+            let (pass, lists) = (self.begin(attachments, Clear::default()), self.indices.buffer.clone());
+            let dynamic = DynamicState::default();
+            self.open = Some(OpenPass { pass, lists, attachments: attachments.clone(), writes_arena, dynamic });
+        }
         let timing = event.and_then(|event| self.start_timing(event));
-        (self.open.insert(open), timing)
+        (self.open.as_mut().expect("a pass was just begun"), timing)
     }
 
     /// With timing on, the first query for `event`, which is in the latest pass.
@@ -251,19 +257,26 @@ impl CommandBatch {
 
     /// Makes room for one event's pushes, which must all land in one submission.
     pub fn reserve(&mut self, uniform_bytes: u64, index_bytes: u64) {
-        if self.passes - self.paced_passes >= MAX_PASSES {
+        let is_software = self.device.is_software();
+        if self.passes - self.paced_passes >= if is_software { MAX_PASSES } else { MAX_PASSES_FOR_A_GPU } {
             self.pace();
         }
         let lacks_room = self.uniforms.room() < uniform_bytes || self.indices.room() < index_bytes;
-        if lacks_room || self.events >= self.events_per_submission {
+        let passes = (self.passes - self.submitted_passes) as u32;
+        let weight = self.events + if is_software { 0 } else { EVENTS_IN_PASS * passes.saturating_sub(1) };
+        if lacks_room || weight >= self.events_per_submission() {
             self.interrupted = self.open.take().map(|open| open.attachments);
             self.encoder();
             self.submit();
         }
-        self.events += 1;
+        (self.events, self.events_in_frame) = (self.events + 1, self.events_in_frame.saturating_add(1));
         if self.indices.room() < index_bytes {
             self.indices = StreamBuffer::new(&self.device, index_bytes.next_power_of_two(), LIST_USAGE);
         }
+    }
+
+    fn events_per_submission(&self) -> u32 {
+        (self.least_events_per_submission + (self.events_in_frame / EVENTS_FOR_GROWTH).min(MAX_GROWTH)).min(MAX_EVENTS)
     }
 
     /// Returns the words' offset in the uniform buffer.
@@ -271,9 +284,9 @@ impl CommandBatch {
         self.uniforms.push(bytemuck::cast_slice(words), self.device.limits().min_uniform_buffer_offset_alignment)
     }
 
-    /// Returns the buffer that will hold the list, and its byte offset there.
-    pub fn push_indices(&mut self, list: &[u8]) -> (wgpu::Buffer, u32) {
-        (self.indices.buffer.clone(), self.indices.push(list, 4))
+    /// Returns the list's byte offset in [`OpenPass::lists`].
+    pub fn push_indices(&mut self, list: &[u8]) -> u32 {
+        self.indices.push(list, 4)
     }
 
     /// Writes to `buffer` before any command of this batch runs.
@@ -329,18 +342,20 @@ impl CommandBatch {
     }
 
     fn submit_now(&mut self) {
-        let submission = self.take_submission();
+        let taken = self.take_submission().map(|it| (it.uploads, submitter::encode(&self.device, it.encoder)));
         self.catch_up();
-        submission.into_iter().for_each(|submission| self.note(submission.send(&self.device)));
+        if let Some((uploads, commands)) = taken {
+            self.note(submitter::send(&self.device, uploads, || commands));
+        }
     }
 
     fn take_submission(&mut self) -> Option<HostSubmission> {
         self.open = None;
         let mut encoder = self.encoder.take()?;
-        self.timer.make_room(&self.device, &mut encoder, self.events_per_submission);
+        self.timer.make_room(&self.device, &mut encoder, self.least_events_per_submission + MAX_GROWTH);
         self.occlusion.resolve(&self.device, &mut encoder);
         self.uploads.list.extend([self.uniforms.take(), self.indices.take()].into_iter().flatten());
-        (self.submissions, self.events) = (self.submissions + 1, 0);
+        (self.submissions, self.submitted_passes, self.events) = (self.submissions + 1, self.passes, 0);
         Some(HostSubmission { uploads: self.uploads.take(), encoder })
     }
 
@@ -355,7 +370,7 @@ impl CommandBatch {
     /// Lets everything recorded so far run.
     pub fn wait(&mut self) {
         self.submit_now();
-        self.staged_bytes = 0;
+        (self.staged_bytes, self.paced_passes) = (0, self.passes);
         if let Some(latest) = self.latest.take() {
             let started = Instant::now();
             self.keep_failure(self.device.wait(Some(latest)));
@@ -372,8 +387,13 @@ impl CommandBatch {
         self.waits = counted;
     }
 
+    pub fn end_frame(&mut self) {
+        self.events_in_frame = 0;
+        self.pace();
+    }
+
     /// Submits, and waits for what the call before submitted. The device is never left idle, nor far behind.
-    pub fn pace(&mut self) {
+    fn pace(&mut self) {
         self.submit_now();
         (self.staged_bytes, self.paced_passes) = (0, self.passes);
         if let Some(previous) = std::mem::replace(&mut self.previous, self.latest.clone()) {

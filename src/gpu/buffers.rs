@@ -16,13 +16,13 @@ use super::plan::EventPlan;
 use super::report::EventReport;
 use crate::capture::{Address, EventId, MemoryError, Span};
 use crate::refusal::{Refusal, RefusalKind};
-use crate::translate::{DrawUniforms, MissingLoad, PageTable, Placements, Usage, binding};
+use crate::translate::{DrawUniforms, MissingLoad, PageTable, Placement, Placements, Usage, binding};
 
 /// The ranges of one event, present in the arena.
 pub struct PlacedRanges<'a> {
     pub stages: &'a [PlannedStage],
-    /// For each stage, one for each of its ranges. It is empty if the range is preloaded or paged.
-    spans: SmallVec<[SmallVec<[Span; 16]>; 2]>,
+    /// One for each range of each stage. It is empty if the range is preloaded or paged.
+    spans: SmallVec<[Span; 12]>,
     /// The table of the present run, if a stage is paged.
     pub pages: Option<PageTable>,
 }
@@ -31,6 +31,7 @@ pub struct PlacedRanges<'a> {
 pub struct SharedGroups {
     /// Each with the arena that it binds.
     groups: FxHashMap<SharedLayout, (wgpu::Buffer, wgpu::BindGroup)>,
+    placements: Vec<Placement>,
     words: Vec<u32>,
     /// By [`SideBuffer`].
     side_buffers: [wgpu::Buffer; 3],
@@ -48,42 +49,51 @@ impl<'a> PlacedRanges<'a> {
     pub fn new(cx: &mut GpuContext, plan: &'a EventPlan, report: &mut EventReport) -> Result<Self, Refusal> {
         let stages = &plan.stages[..];
         report.not_replayed.extend(stages.iter().flat_map(|stage| &stage.bindings.resources.notes));
-        let notes = &mut report.notes;
-        let mut spans = SmallVec::<[SmallVec<[Span; 16]>; 2]>::from_iter(stages.iter().map(|_| SmallVec::new()));
-        for (stage, spans) in stages.iter().zip(&mut spans) {
+        let ranges = || stages.iter().flat_map(|stage| &stage.bindings.resources.ranges);
+        ranges().for_each(|range| cx.memory.map_gds_for(range.address));
+        let mut placed = Self { stages, spans: SmallVec::new(), pages: None };
+        let mut mapped_start = cx.memory.guest().mapped_starts();
+        for stage in stages {
             let resources = &stage.bindings.resources;
             if let Some(MissingLoad { load, address, is_certain }) = resources.missing {
                 if is_certain {
                     return Err(Refusal::from(MemoryError::Unmapped(address)).in_stage(stage.stage).at(load));
                 }
-                notes.push(format!("if it runs, the scalar load at {load} gives zeros: {address} was not captured"));
+                let note = format!("if it runs, the scalar load at {load} gives zeros: {address} was not captured");
+                report.notes.push(note);
             }
             for range in &resources.ranges {
-                cx.memory.map_gds_for(range.address);
                 let bytes = if range.usage == Usage::Preloaded || range.paged { 0 } else { range.bytes };
-                let span = Span::new(range.address, cx.memory.guest().mapped_bytes(Span::new(range.address, bytes)));
+                let span = mapped_start(Span::new(range.address, bytes));
                 if span.bytes == 0 && bytes > 0 && range.address != Address::NULL {
                     return Err(Refusal::from(MemoryError::Unmapped(range.address)).in_stage(stage.stage));
                 }
-                spans.push(span);
+                placed.spans.push(span);
             }
         }
-        cx.memory.place(cx.batch, spans.iter().flatten().copied().chain(plan.guest_indices()))?;
-        Ok(Self { stages, spans, pages: None })
+        drop(mapped_start);
+        cx.memory.place(cx.batch, placed.spans.iter().copied().chain(plan.guest_indices()))?;
+        Ok(placed)
+    }
+
+    /// One for each range of the stages of `pass`.
+    fn spans_of(&self, pass: Range<usize>) -> &[Span] {
+        let count = |stages: &[PlannedStage]| stages.iter().map(|it| it.bindings.resources.ranges.len()).sum();
+        &self.spans[count(&self.stages[..pass.start])..][..count(&self.stages[pass])]
     }
 
     pub fn span(&self, stage: usize, range: usize) -> Span {
-        self.spans[stage][range]
+        self.spans_of(stage..stage + 1)[range]
     }
 
     /// The ranges that are placed whole.
     pub fn spans(&self) -> impl Iterator<Item = Span> {
-        self.spans.iter().flatten().copied().filter(|span| span.bytes > 0)
+        self.spans.iter().copied().filter(|span| span.bytes > 0)
     }
 
     /// Those that the stages of `pass` may write.
     pub fn written_spans(&self, pass: Range<usize>) -> impl Iterator<Item = Span> {
-        let (stages, spans) = (&self.stages[pass.clone()], self.spans[pass].iter().flatten());
+        let (stages, spans) = (&self.stages[pass.clone()], self.spans_of(pass));
         let ranges = stages.iter().flat_map(|stage| &stage.bindings.resources.ranges);
         ranges.zip(spans).filter(|(range, span)| range.usage == Usage::Written && span.bytes > 0).map(|(_, &span)| span)
     }
@@ -101,7 +111,7 @@ fn new_side_buffer(device: &Device, size: u64) -> wgpu::Buffer {
 impl SharedGroups {
     pub fn new(device: &Device) -> Self {
         let side_buffers = std::array::from_fn(|_| new_side_buffer(device, 16));
-        Self { groups: FxHashMap::default(), words: Vec::new(), side_buffers }
+        Self { groups: FxHashMap::default(), placements: Vec::new(), words: Vec::new(), side_buffers }
     }
 
     /// The buffer, with at least `bytes` bytes. If it has to grow, its contents are lost.
@@ -127,12 +137,13 @@ impl SharedGroups {
         cx.batch.reserve(2 * u64::from(binding::CONSTANTS_BYTES), index_bytes as u64);
         let mut offsets = [0; 2];
         for index in pass {
-            let (stage, spans) = (&placed.stages[index], &placed.spans[index]);
+            let (stage, spans) = (&placed.stages[index], placed.spans_of(index..index + 1));
             let position = || placed.stages[..index].iter().filter(|earlier| earlier.is_paged()).count();
             let pages = placed.pages.as_ref().filter(|_| stage.is_paged()).map(|table| (table, position()));
-            let ranges: SmallVec<[_; 16]> = spans.iter().map(|&span| cx.memory.placement(span)).collect();
+            self.placements.clear();
+            self.placements.extend(spans.iter().copied().map(cx.memory.placements()));
             self.words.clear();
-            stage.bindings.write_constants(&Placements { ranges: &ranges, pages }, uniforms, &mut self.words);
+            stage.bindings.write_constants(&Placements { ranges: &self.placements, pages }, uniforms, &mut self.words);
             if size_of_val(self.words.as_slice()) > binding::CONSTANTS_BYTES as usize {
                 let message =
                     format!("the program needs {} uniform words, more than its block holds", self.words.len());

@@ -248,6 +248,12 @@ impl Device {
         Err(Refusal::new(RefusalKind::AdapterLimit, message, next_step))
     }
 
+    /// wgpu does not tell how much memory is free, but survives a buffer that does not fit.
+    pub(super) fn can_allocate(&self, bytes: u64) -> bool {
+        let size = bytes.min(self.limits.max_buffer_size);
+        self.checked(|_| self.buffer("probe", size, wgpu::BufferUsages::COPY_DST).destroy()).is_ok()
+    }
+
     /// A two-dimensional texture of one level.
     pub(super) fn plain_texture(
         &self,

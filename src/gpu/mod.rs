@@ -29,6 +29,7 @@ mod reuse;
 mod settings;
 mod staging;
 mod submitter;
+mod task;
 #[cfg(test)]
 mod tests;
 mod texture_upload;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::context::GpuContext;
 use super::draw::{Geometry, RenderPlan, RenderWork, Targets};
@@ -22,6 +23,19 @@ pub struct EventPlan {
     pub passes: Vec<Pass>,
     /// The plan only finds the images that its programs choose, and leaves the tables alone.
     pub is_probe: bool,
+    /// Set if the plan serves many draws.
+    pub kept: Option<PlanId>,
+}
+
+/// No two plans of one process have the same.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct PlanId(u64);
+
+impl PlanId {
+    pub fn unused() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
 }
 
 pub struct Pass {

@@ -134,7 +134,7 @@ impl Renderer {
 
     pub fn restore(&mut self, checkpoint: &SavedRenderer) {
         self.set_chip(checkpoint.history.chip);
-        self.encoder.textures.restore(&checkpoint.tables, &checkpoint.identities, !self.batch.device.is_discrete());
+        self.encoder.textures.restore(&self.batch.device, &checkpoint.tables, &checkpoint.identities);
         self.memory.restore(&mut self.batch, &checkpoint.memory);
         self.encoder.fast_clears = FastClears::default();
         self.history = checkpoint.history.clone();
@@ -176,9 +176,10 @@ impl Renderer {
         self.memory.write(&mut self.batch, writer, address, payload)
     }
 
-    pub fn draw(&mut self, event: EventId, registers: &Registers, call: &DrawCall) -> EventReport {
+    /// `report` starts empty. It is large, so it is filled where it will stay.
+    pub fn draw(&mut self, event: EventId, registers: &Registers, call: &DrawCall, report: &mut EventReport) {
         let (mut counts, mut kept) = (GeometryCounts::default(), self.kept.take());
-        let mut report = self.run_event(|encoder, cx, report| {
+        self.run_event(report, |encoder, cx, report| {
             counts = match &mut kept {
                 Some(kept) => kept.run(encoder, cx, event, (registers, call), report)?,
                 None => {
@@ -193,16 +194,15 @@ impl Renderer {
         for target in report.targets.iter().rev().filter(|target| matches!(target.role, TargetRole::Colour(_))) {
             self.history.note_colour_target(target);
         }
-        self.list_programs(|| NamedPrograms::of_draw(registers), &mut report);
+        self.list_programs(|| NamedPrograms::of_draw(registers), report);
         if !report.refusals.is_empty() && report.targets.is_empty() {
             report.targets.extend(DrawState::decode_despite_refusals(registers).iter().flat_map(Targets::named));
         }
-        report
     }
 
-    pub fn dispatch(&mut self, event: EventId, registers: &Registers, call: &DispatchCall) -> EventReport {
+    pub fn dispatch(&mut self, event: EventId, registers: &Registers, call: &DispatchCall, report: &mut EventReport) {
         let mut threads = 0;
-        let mut report = self.run_event(|encoder, cx, report| {
+        self.run_event(report, |encoder, cx, report| {
             let state = DispatchState::decode_noting(registers, *call, &mut report.not_replayed)?;
             threads = state
                 .groups
@@ -213,8 +213,7 @@ impl Renderer {
             encoder.run_dispatch(cx, event, &state, report)
         });
         self.history.counters.add_dispatch(threads);
-        self.list_programs(|| NamedPrograms::of_dispatch(registers, *call), &mut report);
-        report
+        self.list_programs(|| NamedPrograms::of_dispatch(registers, *call), report);
     }
 
     /// Whether the draws and dispatches from now on count for pipeline statistics.
@@ -277,13 +276,14 @@ impl Renderer {
     /// Calls `run` to record one event, and completes its report.
     pub(super) fn run_event(
         &mut self,
+        report: &mut EventReport,
         run: impl FnOnce(&mut PassEncoder, &mut GpuContext, &mut EventReport) -> Result<(), Vec<Refusal>>,
-    ) -> EventReport {
-        let (mut report, before) = (EventReport::default(), self.waits());
+    ) {
+        let before = self.waits();
         // Each event's writes get versions of their own.
         self.memory.ledger.mark();
         let cx = &mut GpuContext { memory: &mut self.memory, batch: &mut self.batch };
-        report.refusals = run(&mut self.encoder, cx, &mut report).err().unwrap_or_default();
+        report.refusals = run(&mut self.encoder, cx, report).err().unwrap_or_default();
         report.note_fields();
         report.ranges.retain(|range| !PassBuffer::any_contains(range.span.start));
         report.waits = Waits { count: self.waits().count - before.count, time: self.waits().time - before.time };
@@ -292,7 +292,6 @@ impl Renderer {
                 Arc::make_mut(&mut self.history.translations).insert(translation);
             }
         }
-        report
     }
 
     /// Submits the frame's work, and does not wait for it.

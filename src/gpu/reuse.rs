@@ -1,7 +1,7 @@
 //! Keeps the plans of earlier draws, so that a draw redoes only what depends on its user data and on memory.
 //!
 //! A state is found by the hash of all registers but the user data. Its programs' draw-uniform code then runs, and the
-//! descriptors that it gives, less the buffers' places and sizes, find the plan.
+//! descriptors that it gives, less the buffers' sizes and all places, find the plan.
 
 use std::sync::Arc;
 
@@ -13,9 +13,8 @@ use super::draw::{self, Geometry, split};
 use super::memory::Epoch;
 use super::passes::{PassEncoder, may_write_elsewhere};
 use super::pipelines::{PlannedStage, Planner};
-use super::plan::EventPlan;
+use super::plan::{EventPlan, PlanId};
 use super::report::{EventReport, ProgramUse};
-use super::textures::LastBind;
 use crate::analysis::Program;
 use crate::capture::EventId;
 use crate::geometry::{Flow, GeometryCounts};
@@ -68,7 +67,6 @@ struct KeptPlan {
     plan: EventPlan,
     /// For each stage, the [`KeptProgram::changes`] that it was last bound at.
     bound_at: [Option<u64>; 2],
-    last_bind: Option<LastBind>,
     /// What planning put in the report, without the ranges and the times.
     report: EventReport,
 }
@@ -151,7 +149,7 @@ impl KeptState {
                 self.plans.entry(scratch.key.as_slice().into()).or_insert(Some(new?).filter(|new| new.can_repeat()))
             }
         };
-        let KeptPlan { plan, bound_at, last_bind, report: template } = slot.as_deref_mut()?;
+        let KeptPlan { plan, bound_at, report: template } = slot.as_deref_mut()?;
         let mut stages = plan.stages.iter_mut().zip(&self.programs).zip(bound_at);
         if !stages.all(|((stage, kept), bound_at)| {
             bound_at.replace(kept.changes) == Some(kept.changes) || encoder.planner.rebind(cx, stage, &kept.values)
@@ -159,12 +157,12 @@ impl KeptState {
             self.plans.remove(scratch.key.as_slice());
             return None;
         }
-        let mut ranges = Vec::with_capacity(plan.stages.iter().map(|it| it.bindings.resources.ranges.len()).sum());
-        plan.stages.iter().for_each(|stage| ranges.extend(stage.ranges()));
         plan.render_work()?.set_call(cx, &self.state, call).ok()?;
-        *report = EventReport { ranges, phases: report.phases, ..template.clone() };
+        *report = EventReport { phases: report.phases, ..template.clone() };
+        report.ranges.reserve_exact(plan.stages.iter().map(|it| it.bindings.resources.ranges.len()).sum());
+        plan.stages.iter().for_each(|stage| report.ranges.extend(stage.ranges()));
         let resolved = encoder.fast_clears.resolve_targets(cx, event, &self.state, &mut report.notes);
-        let ran = resolved.and_then(|()| encoder.run(cx, event, plan, Some(last_bind), report));
+        let ran = resolved.and_then(|()| encoder.run(cx, event, plan, report));
         // An index list may take megabytes.
         plan.render_work()?.geometry = Geometry::Vertices(0);
         Some(ran)
@@ -204,13 +202,14 @@ impl KeptState {
         call: &DrawCall,
         report: &mut EventReport,
     ) -> Option<Box<KeptPlan>> {
-        let (mut plan, mut own) = (EventPlan::default(), EventReport::default());
+        let (mut plan, mut own) =
+            (EventPlan { kept: Some(PlanId::unused()), ..EventPlan::default() }, EventReport::default());
         own.not_replayed.clone_from(&self.not_replayed);
         own.notes.extend(self.state.multisample.note.map(String::from));
         let planned = plan.add_draw(planner, cx, (&self.state, call), &mut own);
         report.phases += std::mem::take(&mut own.phases);
         own.ranges = Vec::new();
-        planned.ok().map(|()| Box::new(KeptPlan { plan, bound_at: [None; 2], last_bind: None, report: own }))
+        planned.ok().map(|()| Box::new(KeptPlan { plan, bound_at: [None; 2], report: own }))
     }
 }
 

@@ -22,11 +22,15 @@ pub struct Settings {
     pub edits: Arc<Edits>,
     /// Whether the first pass measures each event's time on the device.
     pub device_timing: bool,
-    /// When this is off, each draw is decoded and planned afresh, and its module makes all of its own loads. No result depends on it.
+    /// When this is off, no event takes over any work of an earlier one, and each module makes all of its own loads. No
+    /// result depends on it.
     pub reuse: bool,
     /// The bytes that checkpoints may hold, apart from those near the selection. With 0 none are taken, and going back
     /// starts from event 0. `None` leaves it to the adapter's kind.
     pub checkpoint_budget: Option<u64>,
+    /// With reuse, a drain leaves its textures on the device while those take no more than this, to spare their next
+    /// upload. `None` leaves it to the adapter's kind.
+    pub drained_budget: Option<u64>,
 }
 
 impl Default for Settings {
@@ -41,6 +45,7 @@ impl Default for Settings {
             device_timing: true,
             reuse: true,
             checkpoint_budget: None,
+            drained_budget: None,
         }
     }
 }

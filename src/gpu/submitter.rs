@@ -1,54 +1,71 @@
-//! Hands recorded commands to wgpu on another thread. wgpu validates and encodes them only when their encoder is
-//! finished, which takes about a third of a draw's time on the CPU.
+//! Hands recorded commands to wgpu on other threads. wgpu validates and encodes them only when their encoder is
+//! finished, which takes about as long as recording them did. So several are encoded at once, and one thread submits them.
 
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
 use super::device::{Device, DeviceError};
+use super::task::Task;
 use super::uploads::Uploads;
 
 /// How many submissions may wait for the thread.
 const MAX_WAITING: usize = 2;
+const MAX_WAITING_FOR_A_GPU: usize = 6;
 
 pub type Submitted = Result<wgpu::SubmissionIndex, DeviceError>;
+
+type Encoded = Result<wgpu::CommandBuffer, DeviceError>;
 
 pub struct HostSubmission {
     pub uploads: Uploads,
     pub encoder: wgpu::CommandEncoder,
 }
 
-impl HostSubmission {
-    pub fn send(self, device: &Device) -> Submitted {
-        device.checked(|_| {
-            let started = Instant::now();
-            let (uploads, staged) = (self.uploads.send(device)?, started.elapsed());
-            let (commands, encoded) = (self.encoder.finish(), started.elapsed());
-            let index = device.queue.submit(uploads.into_iter().chain([commands]));
-            tracing::trace!(uploads = self.uploads.list.len(), ?staged, ?encoded, sent = ?started.elapsed(), "submitted");
-            Ok(index)
-        })?
-    }
+pub fn encode(device: &Device, encoder: wgpu::CommandEncoder) -> Encoded {
+    let started = Instant::now();
+    let commands = device.checked(|_| encoder.finish());
+    tracing::trace!(time = ?started.elapsed(), "encoded");
+    commands
 }
+
+pub fn send(device: &Device, uploads: Uploads, commands: impl FnOnce() -> Encoded) -> Submitted {
+    let started = Instant::now();
+    let (first, staged) = (device.checked(|_| uploads.send(device)), started.elapsed());
+    let (commands, encoded) = (commands(), started.elapsed());
+    let both = first??.into_iter().chain([commands?]);
+    let index = device.checked(|_| device.queue.submit(both));
+    tracing::trace!(uploads = uploads.list.len(), ?staged, ?encoded, sent = ?started.elapsed(), "submitted");
+    index
+}
+
+type Waiting = (Uploads, Task<wgpu::CommandBuffer>);
 
 /// Sends submissions in the order in which it gets them.
 pub struct Submitter {
-    thread: Option<(SyncSender<HostSubmission>, JoinHandle<()>)>,
+    device: Device,
+    thread: Option<(SyncSender<Waiting>, JoinHandle<()>)>,
     results: Receiver<Submitted>,
     unanswered: usize,
 }
 
 impl Submitter {
     pub fn new(device: Device) -> Self {
-        let ((sender, submissions), (answer, results)) = (mpsc::sync_channel(MAX_WAITING), mpsc::channel());
-        let serve = move || submissions.into_iter().for_each(|it: HostSubmission| _ = answer.send(it.send(&device)));
-        Self { thread: Some((sender, std::thread::spawn(serve))), results, unanswered: 0 }
+        let most = if device.is_software() { MAX_WAITING } else { MAX_WAITING_FOR_A_GPU };
+        let ((sender, waiting), (answer, results), own) = (mpsc::sync_channel(most), mpsc::channel(), device.clone());
+        let thread = std::thread::spawn(move || {
+            waiting.into_iter().for_each(|(uploads, encoded): Waiting| {
+                _ = answer.send(send(&own, uploads, || encoded.wait()));
+            });
+        });
+        Self { device, thread: Some((sender, thread)), results, unanswered: 0 }
     }
 
-    pub fn hand_over(&mut self, submission: HostSubmission) {
+    pub fn hand_over(&mut self, HostSubmission { uploads, encoder }: HostSubmission) {
+        let encoded = Task::start(&self.device, |device| encode(device, encoder));
         self.unanswered += 1;
         // If the thread has ended, `catch_up` says so.
-        _ = self.thread.as_ref().map(|(sender, _)| sender.send(submission));
+        _ = self.thread.as_ref().map(|(sender, _)| sender.send((uploads, encoded)));
     }
 
     /// Waits until wgpu has all that was handed over, and gives what became of each submission.

@@ -233,11 +233,12 @@ fn an_event_of_three_stages_runs_its_compute_pass_before_its_render_pass() {
     let Some(EventCall::Dispatch(call)) = replayer.call() else { panic!("the event is no dispatch") };
     let dispatch = DispatchState::decode(replayer.registers(), call).unwrap();
     let draw = DrawState::decode(replayer.registers()).unwrap();
-    let report = replayer.renderer().run_event(|encoder, cx, report| {
+    let mut report = EventReport::default();
+    replayer.renderer().run_event(&mut report, |encoder, cx, report| {
         let mut plan = EventPlan::default();
         plan.add_dispatch(&mut encoder.planner, cx, &dispatch, report)?;
         plan.add_draw(&mut encoder.planner, cx, (&draw, &DrawCall { count: 3, instances: 1, indices: None }), report)?;
-        Ok(encoder.run(cx, EventId(1), &plan, None, report)?)
+        Ok(encoder.run(cx, EventId(1), &plan, report)?)
     });
     assert_eq!((&report.refusals[..], first_texel(&mut replayer, &target)), (&[][..], GREEN.to_vec()));
     let stages: Vec<_> = report.programs.iter().map(|used| (used.stage, used.translation.is_some())).collect();
@@ -265,7 +266,7 @@ fn a_frame_that_is_submitted_in_parts_has_the_same_picture_and_passes() {
     let capture = scene.finish();
     let [whole, in_parts] = [MAX_EVENTS, EVENTS_FOR_A_GPU].map(|events| {
         let mut replayer = replayer(&capture, Edits::default());
-        replayer.renderer().batch.events_per_submission = events;
+        replayer.renderer().batch.least_events_per_submission = events;
         replayer.seek(Position::End).unwrap();
         let passes: Vec<_> = replayer.journal().outcomes(EventId::ALL).map(|(_, outcome)| outcome.pass).collect();
         let plane = replayer.colour_plane(None).unwrap();

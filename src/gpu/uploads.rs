@@ -1,13 +1,13 @@
 //! The writes to buffers and new textures that run before a submission's commands.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, OnceLock};
 
 use wgpu::BufferUsages;
 use wgpu::util::{BufferInitDescriptor, DeviceExt};
 
 use super::device::{Device, DeviceError};
 use super::staging::StagingPool;
+use super::task::Task;
 use super::texture_upload::TextureUpload;
 use crate::capture::MemoryError;
 
@@ -39,7 +39,7 @@ impl BufferUpload {
 #[derive(Default)]
 pub struct Uploads {
     pub list: Vec<BufferUpload>,
-    textures: Vec<(TextureUpload, mpsc::Receiver<Result<wgpu::Buffer, DeviceError>>)>,
+    textures: Vec<(TextureUpload, Task<wgpu::Buffer>)>,
     staging: StagingPool,
     scatter: Arc<OnceLock<wgpu::ComputePipeline>>,
 }
@@ -57,11 +57,9 @@ impl Uploads {
         upload: TextureUpload,
         levels: impl FnOnce() -> Result<Vec<Vec<u8>>, MemoryError> + Send + 'static,
     ) {
-        let ((sender, staged), device, pool) = (mpsc::channel(), device.clone(), self.staging.clone());
-        self.textures.push((upload.clone(), staged));
-        let stage = move || upload.stage(&device, &pool, &levels().map_err(DeviceError::Memory)?);
-        // A panic would end the process here. Caught, it drops the sender, which fails the submission.
-        rayon_core::spawn(move || _ = catch_unwind(AssertUnwindSafe(|| sender.send(stage()))));
+        let (layout, pool) = (upload.clone(), self.staging.clone());
+        let stage = move |device: &Device| layout.stage(device, &pool, &levels().map_err(DeviceError::Memory)?);
+        self.textures.push((upload, Task::start(device, stage)));
     }
 
     /// Returns the commands that must be submitted first, if there are any.
@@ -74,7 +72,7 @@ impl Uploads {
             self.send_to_buffers(device, &mut encoder)?;
         }
         for (upload, staged) in &self.textures {
-            let buffer = staged.recv().map_err(|_| DeviceError::Lost("a texture could not be made".into()))??;
+            let buffer = staged.wait()?;
             upload.copy_from(&buffer, &mut encoder);
             self.staging.recall(&encoder, &buffer);
         }
@@ -128,12 +126,5 @@ impl Uploads {
         pass.set_pipeline(pipeline);
         pass.set_bind_group(0, &group, &[]);
         pass.dispatch_workgroups(words.len().div_ceil(GROUP) as u32, 1, 1);
-    }
-}
-
-impl Drop for Uploads {
-    /// A thread that is still in the driver when the process ends can crash it.
-    fn drop(&mut self) {
-        self.textures.iter().for_each(|(_, staged)| while staged.recv().is_ok() {});
     }
 }

@@ -111,6 +111,10 @@ impl DescriptorField {
         self.of(words) != 0
     }
 
+    pub const fn clear(self, words: &mut [u32]) {
+        words[self.word] &= !self.bits.mask();
+    }
+
     pub fn signed_of(self, words: &[u32]) -> i32 {
         words[self.word].signed_bits(self.bits.low, self.bits.high)
     }

@@ -11,6 +11,7 @@ use crate::gpu;
 const FRAMES_APART: u32 = 4;
 /// The same for frames with very many events, such as those that load a level.
 const EVENTS_APART: u32 = 4096;
+const EVENTS_BETWEEN_LOOKS: u32 = 64;
 /// A frame that took this many times as long as one shortly before it is probably loading. It gets a checkpoint.
 const SLOW_FRAME: u32 = 8;
 /// A seek that goes back leaves checkpoints this many events before its goal, so that the next steps back are short.
@@ -90,20 +91,14 @@ impl Checkpoints {
         self.saved.binary_search_by_key(&walk.rank(), |checkpoint| checkpoint.walk.rank()).is_ok()
     }
 
-    /// Whether `walk` is far enough past the checkpoint before it to deserve one. `frame_times` are the first pass's.
-    pub fn is_due(&self, walk: &SavedPosition, at_frame_end: bool, frame_times: &[Duration]) -> bool {
-        let before = self.last(|other| other.rank() <= walk.rank()).map(Checkpoint::place).unwrap_or_default();
+    /// Whether `walk` is far enough past the checkpoint before it to deserve one.
+    pub fn is_due(&self, walk: &SavedPosition, at_frame_end: bool) -> bool {
         let here = walk.cursor.place();
-        // The first frame has none to compare with, and often holds all the loading.
-        let follows_slow_frame = || match frames_before(walk, frame_times) {
-            [earlier @ .., last] => {
-                let mut recent = earlier.iter().rev().take(FRAMES_APART as usize);
-                earlier.is_empty() || recent.any(|&time| *last > time * SLOW_FRAME)
-            }
-            [] => false,
-        };
-        at_frame_end && (here.frame.0 >= before.frame.0 + FRAMES_APART || follows_slow_frame())
-            || here.event.0 - before.event.0 >= EVENTS_APART
+        if !at_frame_end && !here.event.0.is_multiple_of(EVENTS_BETWEEN_LOOKS) {
+            return false;
+        }
+        let before = self.last(|other| other.rank() <= walk.rank()).map(Checkpoint::place).unwrap_or_default();
+        at_frame_end && here.frame.0 >= before.frame.0 + FRAMES_APART || here.event.0 - before.event.0 >= EVENTS_APART
     }
 
     /// Where a seek back to `goal`, which replays from `start`, should leave checkpoints: after this many events.
@@ -194,6 +189,12 @@ impl Checkpoints {
         };
         (0..self.saved.len()).filter(|&index| !self.saved[index].is_nearby).min_by_key(|&index| worth(index))
     }
+}
+
+/// `frame_times` are the first pass's. The first frame has none to compare with, and often holds all the loading.
+pub fn follows_slow_frame(walk: &SavedPosition, frame_times: &[Duration]) -> bool {
+    let Some((last, earlier)) = frames_before(walk, frame_times).split_last() else { return false };
+    earlier.is_empty() || earlier.iter().rev().take(FRAMES_APART as usize).any(|&time| *last > time * SLOW_FRAME)
 }
 
 fn frames_before<'a>(walk: &SavedPosition, frame_times: &'a [Duration]) -> &'a [Duration] {

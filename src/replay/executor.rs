@@ -65,6 +65,12 @@ pub struct Executed {
 }
 
 impl Executed {
+    fn new_report(&mut self) -> &mut EventReport {
+        // Nearly every event has one.
+        self.reports.reserve_exact(usize::from(self.reports.is_empty()));
+        self.reports.push_mut(EventReport::default())
+    }
+
     pub(super) fn skipped() -> Self {
         Self { skipped: true, ..Self::default() }
     }
@@ -235,13 +241,13 @@ impl Backend for Renderer {
     ) -> Result<(), Refusal> {
         self.count_statistics(!walker.state().statistics_stopped);
         let mut draw = |this: &mut Self, walker: &mut Walker, call: &DrawCall| {
-            let report = this.draw(step.event, &walker.state().registers, call);
+            let report = executed.new_report();
+            this.draw(step.event, &walker.state().registers, call, report);
             report.geometry.iter().for_each(|counts| walker.add_streamed(counts.streamed_words));
-            executed.reports.push(report);
         };
         match &step.action {
             Action::Draw(call) => draw(self, walker, call),
-            Action::Dispatch(call) => executed.reports.push(self.dispatch(step.event, &walker.state().registers, call)),
+            Action::Dispatch(call) => self.dispatch(step.event, &walker.state().registers, call, executed.new_report()),
             Action::IndirectDraws(draws) => {
                 for index in 0..draws.count {
                     let call = walker.indirect_draw(draws, index, self)?;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::ahead::BuildAhead;
-use super::checkpoints::{Checkpoints, usual_budget};
+use super::checkpoints::{self, Checkpoints, usual_budget};
 use super::cursor::{Cursor, Stop};
 use super::journal::Refused;
 use super::{Executed, Journal, ReplayError, Settings, changes, outliner};
@@ -248,13 +248,15 @@ impl Replayer {
             Position::Before(event) | Position::After(event) => Some(self.journal().outline.frame_of(event)),
             Position::FrameEnd(_) | Position::End => None,
         };
+        let mut clock = Instant::now();
         while self.walk.position != Some(goal) {
             if self.walk.position == Some(Position::End) {
                 return self.ended_short_of(goal);
             }
-            self.go_on(goal_frame)?;
+            self.go_on(goal_frame, &mut clock)?;
             if matches!(self.walk.position, Some(Position::After(_))) && nearby.contains(&self.walk.events_done()) {
                 self.save_checkpoint(true);
+                clock = Instant::now();
             }
         }
         Ok(())
@@ -266,16 +268,29 @@ impl Replayer {
     }
 
     /// Goes on to the cursor's next stop, which need not be a position, and saves any checkpoint that is due there.
-    pub(super) fn go_on(&mut self, goal_frame: Option<FrameId>) -> Result<(), ReplayError> {
-        self.check_cancelled()?;
-        self.advance()?;
+    ///
+    /// `clock` is the time now, before and after. Reading it costs as much as running a packet.
+    pub(super) fn go_on(&mut self, goal_frame: Option<FrameId>, clock: &mut Instant) -> Result<(), ReplayError> {
+        if !self.walk.is_pending() {
+            self.check_cancelled()?;
+        }
+        // Outside a submission, the watcher or the capture's loader may have been waited for.
+        if !matches!(self.walk.position, Some(Position::Before(_) | Position::After(_))) {
+            *clock = Instant::now();
+        }
+        self.advance(clock)?;
         let at_frame_end = matches!(self.walk.position, Some(Position::FrameEnd(_)));
         let starts_goal_frame = at_frame_end && goal_frame == Some(self.walk.cursor.place().frame);
         if starts_goal_frame {
             self.checkpoints.want(&self.walk);
         }
-        if starts_goal_frame || self.checkpoints.is_due(&self.walk, at_frame_end, self.journal().frame_times()) {
+        let follows_slow_frame = || checkpoints::follows_slow_frame(&self.walk, self.journal().frame_times());
+        if starts_goal_frame
+            || at_frame_end && follows_slow_frame()
+            || self.checkpoints.is_due(&self.walk, at_frame_end)
+        {
             self.save_checkpoint(false);
+            *clock = Instant::now();
         }
         Ok(())
     }
@@ -284,7 +299,7 @@ impl Replayer {
     pub fn step(&mut self) -> Result<Position, ReplayError> {
         loop {
             self.check_cancelled()?;
-            self.advance()?;
+            self.advance(&mut Instant::now())?;
             if let Some(position) = self.walk.position {
                 return Ok(position);
             }
@@ -365,14 +380,15 @@ impl Replayer {
     }
 
     /// Carries out the pending event, or reads on to the next stop.
-    fn advance(&mut self) -> Result<(), ReplayError> {
-        let (started, first_pass) = (Instant::now(), self.is_at_frontier());
+    fn advance(&mut self, clock: &mut Instant) -> Result<(), ReplayError> {
+        let (started, first_pass) = (*clock, self.is_at_frontier());
         let (is_event, mut starved) = (self.walk.is_pending(), false);
         match is_event {
             true => self.execute(first_pass),
             false => starved = self.read_on()?,
         }
-        let mut time = started.elapsed();
+        *clock = Instant::now();
+        let mut time = *clock - started;
         *(if is_event { &mut self.spent.events } else { &mut self.spent.reading }) += time;
         if let Some(Position::FrameEnd(_)) = self.walk.position {
             self.renderer.end_frame()?;

@@ -16,6 +16,7 @@ pub mod choices;
 mod cross_lane;
 mod emit;
 mod flow;
+mod footprint;
 mod form;
 mod graph;
 mod inputs;
@@ -44,6 +45,7 @@ pub use self::bind::variant::Variant;
 pub use self::bind::vertex_fetch::{FetchStart, HostFetch};
 pub use self::bind::{Bindings, UniformValues};
 use self::flow::Flow;
+pub use self::footprint::AddressWords;
 pub use self::form::Form;
 use self::graph::{Graph, Node, ValueSet};
 pub use self::interface::*;
@@ -199,7 +201,8 @@ impl Lifted {
         self.binder.run(arguments, memory, uniform_values)
     }
 
-    /// Appends the words that decide all of the bindings but the buffers' places and sizes and the uniform words.
+    /// Appends the words that decide all of the bindings but the uniform words, the buffers' places and sizes, and the
+    /// textures' places.
     pub fn binding_key(&self, uniform_values: &UniformValues, key: &mut Vec<u32>) {
         self.binder.key(uniform_values, key);
     }

@@ -30,6 +30,8 @@ const MAX_DISPLACEMENTS: usize = 64;
 pub struct PageTable {
     /// The page number's low word, its second word, the page's word offset in the arena, and the next page's.
     pub entries: Vec<[u32; 4]>,
+    /// Where the entries start in their buffer.
+    pub first_entry: u32,
     /// By index, which is by rising address.
     pages: Vec<Address>,
     seed: u32,
@@ -66,7 +68,8 @@ impl PageTable {
             let (size, seed) = ((3 * listed.len()).max(2).next_power_of_two() << (attempts / 4), random.u32(..) | 1);
             if let Some(entries) = arrange(&listed, size, seed) {
                 let fault_bits = (16 * expected_faults).next_power_of_two().ilog2().clamp(10, 20);
-                return Self { entries, pages: pages.iter().map(|page| page.0).collect(), seed, fault_bits, stages };
+                let pages = pages.iter().map(|page| page.0).collect();
+                return Self { entries, first_entry: 0, pages, seed, fault_bits, stages };
             }
             attempts += 1;
         }
@@ -85,7 +88,14 @@ impl PageTable {
     pub(super) fn record(&self, stage: usize) -> PagingRecord<u32> {
         let [reads, writes] = [Usage::Read, Usage::Written].map(|usage| self.marks(stage, usage) as u32);
         let shift = 32 - self.entries.len().ilog2();
-        PagingRecord { seed: self.seed, shift, fault_bits: self.fault_bits, reads, writes }
+        PagingRecord {
+            seed: self.seed,
+            shift,
+            fault_bits: self.fault_bits,
+            reads,
+            writes,
+            first_entry: self.first_entry,
+        }
     }
 }
 

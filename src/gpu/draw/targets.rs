@@ -192,7 +192,7 @@ impl WrittenPlanes {
     }
 
     pub fn record(&self, cx: &mut GpuContext, event: EventId) {
-        self.0.iter().for_each(|&(id, plane)| cx.memory.drawn(cx.batch, event, id, plane));
+        self.0.iter().for_each(|&(id, plane)| cx.memory.drawn(event, id, plane));
     }
 }
 

@@ -15,12 +15,20 @@ use crate::translate::PAGE_BYTES;
 const FIRST_BYTES: u64 = 8 << 20;
 /// From this size the arena is emptied rather than grown, until half of it has had to be sent twice.
 const ROOMY_BYTES: u64 = 32 << 20;
+/// The same where the arena takes no RAM. A console's frame binds hundreds of megabytes.
+const DISCRETE_ROOMY_BYTES: u64 = 384 << 20;
 const MAX_BYTES: u64 = 1 << 30;
 
 #[derive(Clone, Copy)]
-struct ArenaRange {
-    span: Span,
+pub struct ArenaRange {
+    pub span: Span,
     offset: u64,
+}
+
+impl ArenaRange {
+    pub fn offset_of(self, span: Span) -> Option<u64> {
+        self.span.covers(span).then(|| self.offset + (span.start.get() - self.span.start.get()))
+    }
 }
 
 /// The offsets that hold no place.
@@ -109,8 +117,12 @@ impl Arena {
 
     /// Where `span` lies, if one place covers it.
     pub fn offset(&self, span: Span) -> Option<u64> {
-        let (_, range) = self.allocations.range(..=span.start).next_back()?;
-        range.span.covers(span).then(|| range.offset + (span.start.get() - range.span.start.get()))
+        self.place_before(span.start)?.offset_of(span)
+    }
+
+    /// The last place that starts at or before `address`.
+    pub fn place_before(&self, address: Address) -> Option<ArenaRange> {
+        self.allocations.range(..=address).next_back().map(|(_, &range)| range)
     }
 
     /// The places that overlap `span`, last first.
@@ -129,7 +141,8 @@ impl Arena {
     pub fn add(&mut self, batch: &mut CommandBatch, span: Span, evicted: bool) -> Result<bool, DeviceError> {
         let (offset, size) = (self.free.find(span.bytes), self.buffer.size().saturating_sub(self.temporary_bytes));
         // Most ranges are staging buffers that are never bound again, so evicting them is cheap.
-        let may_grow = evicted || size < ROOMY_BYTES || self.resent_bytes >= size / 2;
+        let roomy = if batch.device.is_discrete() { DISCRETE_ROOMY_BYTES } else { ROOMY_BYTES };
+        let may_grow = evicted || size < roomy || self.resent_bytes >= size / 2;
         if offset + span.bytes > if may_grow { self.limit } else { size.min(self.limit) } {
             return Ok(false);
         }

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::arena::ArenaRange;
 use super::{CoherentMemory, EVERYTHING, Owner};
 use crate::capture::{Address, EventId, Span};
 use crate::gpu::batch::CommandBatch;
@@ -14,7 +15,7 @@ use crate::translate::{PAGE_BYTES, Placement};
 const PIECE_BYTES: u64 = 2 << 20;
 /// A larger mapping is taken for a heap. The ranges in use lie far apart there, so its pieces are small.
 const MAX_BUFFER_BYTES: u64 = 32 << 20;
-const HEAP_PIECE_BYTES: u64 = 64 << 10;
+const HEAP_PIECE_BYTES: u64 = 16 << 10;
 /// A new place takes over an old one that it overlaps, unless that is this many times as large.
 const MAX_ABSORBED_RATIO: u64 = 4;
 /// Stale parts closer than this are sent as one: each upload has a fixed cost. Of many, that cost is less.
@@ -78,12 +79,29 @@ impl CoherentMemory {
 
     /// Where a span that was just placed lies.
     pub fn placement(&self, span: Span) -> Placement {
-        let offset = self.arena.offset(span).filter(|_| span.bytes > 0);
-        offset.map_or_else(Placement::default, |offset| Placement { offset: offset as u32, bytes: span.bytes as u32 })
+        self.placements()(span)
+    }
+
+    /// The same for many spans. It is quick where they lie together.
+    pub fn placements(&self) -> impl FnMut(Span) -> Placement {
+        let mut place = None::<ArenaRange>;
+        move |span| {
+            let offset = (span.bytes > 0).then(|| {
+                place = place.filter(|last| last.span.covers(span)).or_else(|| self.arena.place_before(span.start));
+                place?.offset_of(span)
+            });
+            let placed = |offset| Placement { offset: offset as u32, bytes: span.bytes as u32 };
+            offset.flatten().map_or_else(Placement::default, placed)
+        }
     }
 
     /// Records that `event` may have written anywhere in a placed span.
     pub fn written_in_arena(&mut self, event: EventId, span: Span) {
+        self.ledger.record(span, self.written_by(Writer::Event(event)));
+        // The CPU has then read none of it, so the epoch goes on.
+        if self.owners.within(span.aligned(4)).next() == Some((span.aligned(4), Owner::Arena)) {
+            return;
+        }
         let mut unowned = vec![span.aligned(4)];
         // A range that runs on over the draw's own target leaves that to the target.
         for (target, _) in self.owners.within(span.aligned(4)).filter(|(_, owner)| *owner != Owner::Arena) {
@@ -94,7 +112,6 @@ impl CoherentMemory {
         for part in unowned {
             self.give_to(Owner::Arena, part);
         }
-        self.ledger.record(span, self.written_by(Writer::Event(event)));
     }
 
     /// Nothing has asked for these bytes, so they are set aside.

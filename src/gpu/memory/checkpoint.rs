@@ -62,11 +62,9 @@ impl CoherentMemory {
 
     pub fn restore(&mut self, batch: &mut CommandBatch, saved: &SavedMemory) {
         batch.submit();
-        self.ledger.settle();
-        for span in self.ledger.differences(&saved.ledger).chain(self.owners.iter().map(|(span, _)| span)) {
+        for span in self.ledger.restore(&saved.ledger).into_iter().chain(self.owners.iter().map(|(span, _)| span)) {
             self.arena.invalidate(batch, span);
         }
-        self.ledger.restore(&saved.ledger);
         self.read_cache.end_epoch();
         self.last_touched = saved.last_touched.clone();
         (self.guest, self.frame, self.owners) = (saved.guest.clone(), saved.frame, RangeMap::default());

@@ -10,6 +10,7 @@ use crate::capture::{Address, FrameId, RangeMap, Span};
 use crate::gpu::report::{LastWrite, Writer};
 
 const CHUNK_BYTES: u64 = 256 << 10;
+const MAX_DRAWN: usize = 32;
 
 /// A point in the order of writes. A copy taken at one version is good until a later version touches its source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,11 +32,11 @@ struct LedgerChunk {
 pub struct Ledger {
     chunks: BTreeMap<u64, Arc<LedgerChunk>>,
     version: Version,
-    /// That of the newest stamp.
+    /// That of the newest stamp in the chunks.
     newest: Version,
-    /// The targets of render pass `pass`. Its later draws update only these, so their cost does not grow with the size.
+    /// Recent targets, which do not overlap. The chunks have the first draw to each, and later draws update only these.
+    /// So the cost of a draw does not grow with its targets' size.
     drawn: Vec<(Span, WriteStamp)>,
-    pass: u64,
     /// What events may have written, oldest first. It is kept only once somebody has asked for it.
     pub event_writes: Option<Vec<Span>>,
 }
@@ -49,24 +50,22 @@ impl Ledger {
 
     pub fn record(&mut self, span: Span, write: LastWrite) {
         self.log(span, write);
-        self.settle();
+        self.settle_around(span);
         self.stamp(span, WriteStamp { version: self.version, write });
     }
 
-    /// Records a draw into `span`. Nothing may copy a target while its pass is open, so a pass needs one version.
-    pub fn record_draw(&mut self, span: Span, write: LastWrite, pass: u64) {
-        self.log(span, write);
-        if self.pass != pass {
-            self.settle();
-            self.pass = pass;
+    /// As [`Self::record`], for an event's write to a target.
+    pub fn record_draw(&mut self, span: Span, write: LastWrite) {
+        let stamp = WriteStamp { version: self.version, write };
+        if let Some((_, known)) = self.drawn.iter_mut().rfind(|(drawn, _)| *drawn == span) {
+            *known = stamp;
+            return self.log(span, write);
         }
-        if let Some((_, stamp)) = self.drawn.iter_mut().find(|(drawn, _)| *drawn == span) {
-            stamp.write = write;
-        } else {
-            let stamp = WriteStamp { version: self.version, write };
-            self.stamp(span, stamp);
-            self.drawn.push((span, stamp));
+        if self.drawn.len() == MAX_DRAWN {
+            self.settle_around(self.drawn[0].0);
         }
+        self.record(span, write);
+        self.drawn.push((span, stamp));
     }
 
     fn log(&mut self, span: Span, write: LastWrite) {
@@ -75,7 +74,7 @@ impl Ledger {
 
     /// Forgets the writes to memory that is no longer mapped.
     pub fn forget(&mut self, span: Span) {
-        self.settle();
+        self.settle_around(span);
         let emptied = self.chunks.extract_if(chunk_indices(span), |_, chunk| {
             Arc::make_mut(chunk).stamps.remove(span);
             chunk.stamps.is_empty()
@@ -85,13 +84,13 @@ impl Ledger {
 
     pub fn last_write(&self, address: Address) -> Option<WriteStamp> {
         let byte = Span::new(address, 1);
-        let drawn = self.drawn.iter().find(|(span, _)| span.contains(address));
-        drawn.map(|&(_, stamp)| stamp).or_else(|| self.stamps(byte, None).next())
+        self.drawn_stamps(byte).chain(self.stamps(byte, None)).next()
     }
 
     /// Whether anything wrote to `span` after `since`; with `None`, at all.
     pub fn written(&self, span: Span, since: Option<Version>) -> bool {
-        Some(self.newest) > since && self.stamps(span, since).next().is_some()
+        self.drawn_stamps(span).any(|stamp| Some(stamp.version) > since)
+            || Some(self.newest) > since && self.stamps(span, since).next().is_some()
     }
 
     pub fn written_by_cpu(&self, span: Span, since: Version) -> bool {
@@ -101,13 +100,7 @@ impl Ledger {
     /// The frame of the newest write to `span` by an event, leaving out what has been overwritten.
     pub fn last_device_frame(&self, span: Span) -> Option<FrameId> {
         let by_events = self.stamps(span, None).filter(|stamp| stamp.write.writer != Writer::Cpu);
-        by_events.map(|stamp| stamp.write.frame).max()
-    }
-
-    /// Spans that cover every byte whose history differs between the two ledgers.
-    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Span> {
-        let only_theirs = other.chunks.iter().filter(|(index, _)| !self.chunks.contains_key(index));
-        self.chunks_apart_from(other).chain(only_theirs).map(|(&index, _)| chunk_span(index))
+        by_events.chain(self.drawn_stamps(span)).map(|stamp| stamp.write.frame).max()
     }
 
     /// The RAM that its records take and do not share with `other`.
@@ -116,20 +109,41 @@ impl Ledger {
     }
 
     fn chunks_apart_from<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'a u64, &'a Arc<LedgerChunk>)> {
-        let is_shared = |index, chunk| other.chunks.get(index).is_some_and(|theirs| Arc::ptr_eq(chunk, theirs));
-        self.chunks.iter().filter(move |&(index, chunk)| !is_shared(index, chunk))
+        let mut theirs = other.chunks.iter().peekable();
+        self.chunks.iter().filter(move |&(index, ours)| {
+            while theirs.next_if(|&(earlier, _)| earlier < index).is_some() {}
+            !theirs.peek().is_some_and(|&(_, theirs)| Arc::ptr_eq(ours, theirs))
+        })
     }
 
-    /// Goes back or forward to `saved`. Versions are never used twice.
-    pub fn restore(&mut self, saved: &Self) {
-        *self = Self { version: self.version.max(saved.version), ..saved.clone() };
+    /// Goes back or forward to `saved`, which was settled. Versions are never used twice. Returns spans that cover every
+    /// byte whose history differs between the two.
+    pub fn restore(&mut self, saved: &Self) -> Vec<Span> {
+        let mut differences = Vec::from_iter(self.drawn.drain(..).map(|(span, _)| span));
+        let ours = Vec::from_iter(self.chunks_apart_from(saved).map(|(&index, _)| index));
+        let theirs = Vec::from_iter(saved.chunks_apart_from(self).map(|(&index, chunk)| (index, Arc::clone(chunk))));
+        differences.extend(ours.iter().chain(theirs.iter().map(|(index, _)| index)).map(|&index| chunk_span(index)));
+        ours.iter().for_each(|index| _ = self.chunks.remove(index));
+        self.chunks.extend(theirs);
+        (self.version, self.newest) = (self.version.max(saved.version), saved.newest);
+        self.event_writes.clone_from(&saved.event_writes);
+        Span::merged(differences)
     }
 
-    /// Moves the stamps of the open pass's targets into the chunks.
+    /// Brings the chunks up to date, so that they can be compared with another ledger's.
     pub fn settle(&mut self) {
-        for (span, stamp) in std::mem::take(&mut self.drawn) {
-            self.stamp(span, stamp);
+        self.settle_around(super::EVERYTHING);
+    }
+
+    fn settle_around(&mut self, span: Span) {
+        while let Some(index) = self.drawn.iter().position(|(drawn, _)| drawn.overlaps(span)) {
+            let (drawn, stamp) = self.drawn.remove(index);
+            self.stamp(drawn, stamp);
         }
+    }
+
+    fn drawn_stamps(&self, span: Span) -> impl Iterator<Item = WriteStamp> {
+        self.drawn.iter().filter(move |(drawn, _)| drawn.overlaps(span)).map(|&(_, stamp)| stamp)
     }
 
     fn stamps(&self, span: Span, since: Option<Version>) -> impl Iterator<Item = WriteStamp> {
@@ -155,4 +169,42 @@ fn chunk_indices(span: Span) -> std::ops::Range<u64> {
 
 fn chunk_span(index: u64) -> Span {
     Span::new(Address::new(index * CHUNK_BYTES), CHUNK_BYTES)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::capture::EventId;
+
+    #[test]
+    fn draws_are_recorded_as_any_other_writes_are() {
+        let (mut random, [mut quick, mut plain]) = (fastrand::Rng::with_seed(1), <[Ledger; 2]>::default());
+        let span =
+            |random: &mut fastrand::Rng| Span::new(Address::new(random.u64(..200) << 16), random.u64(1..3) << 16);
+        let (targets, mut versions) = (Vec::from_iter((0..2 * MAX_DRAWN).map(|_| span(&mut random))), Vec::new());
+        for step in 0..3000 {
+            let (frame, other) = (FrameId(step / 50), span(&mut random));
+            versions.push([&mut quick, &mut plain].map(Ledger::mark)[0]);
+            match random.u8(..20) {
+                0 => [&mut quick, &mut plain].into_iter().for_each(|ledger| ledger.forget(other)),
+                1 => {
+                    let write = LastWrite { writer: Writer::Cpu, frame };
+                    [&mut quick, &mut plain].into_iter().for_each(|ledger| ledger.record(other, write));
+                }
+                _ => {
+                    let write = LastWrite { writer: Writer::Event(EventId(step)), frame };
+                    let target = *random.choice(&targets).unwrap();
+                    quick.record_draw(target, write);
+                    plain.record(target, write);
+                }
+            }
+            let (asked, since) =
+                (span(&mut random), *random.choice(&versions[versions.len().saturating_sub(90)..]).unwrap());
+            let answers = |ledger: &Ledger| {
+                let written = [ledger.written(asked, Some(since)), ledger.written_by_cpu(asked, since)];
+                (written, ledger.last_write(asked.start), ledger.last_device_frame(asked))
+            };
+            assert_eq!(answers(&quick), answers(&plain), "step {step}");
+        }
+    }
 }

@@ -206,7 +206,7 @@ impl CoherentMemory {
         self.frame = self.frame.next();
         self.drop_idle_mirrors(batch);
         self.spares = Spares::default();
-        batch.pace();
+        batch.end_frame();
     }
 
     /// Whether reading `span` would wait for the device.

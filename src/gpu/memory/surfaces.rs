@@ -147,10 +147,10 @@ impl CoherentMemory {
         self.mirrors[id].saved = None;
     }
 
-    /// Records that `event`, in the latest pass, drew to a plane that it [owns](Self::own).
-    pub fn drawn(&mut self, batch: &mut CommandBatch, event: EventId, id: MirrorId, plane: PlaneIndex) {
+    /// Records that `event` drew to a plane that it [owns](Self::own).
+    pub fn drawn(&mut self, event: EventId, id: MirrorId, plane: PlaneIndex) {
         let write = self.written_by(Writer::Event(event));
-        self.ledger.record_draw(self.mirrors[id].part(plane).span(plane), write, batch.pass_serial());
+        self.ledger.record_draw(self.mirrors[id].part(plane).span(plane), write);
     }
 
     /// Fills a plane with the value that `clear` has for its aspect, on behalf of `writer`.

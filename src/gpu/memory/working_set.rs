@@ -45,22 +45,28 @@ pub struct WorkingSet {
 }
 
 impl WorkingSet {
-    /// It starts with the pages of `likely`, and with what was last touched under the first of `keys` that is known.
-    pub fn new(
-        memory: &CoherentMemory,
-        keys: [u64; 2],
-        stages: usize,
-        bound: Vec<Span>,
-        likely: impl Iterator<Item = Span>,
-    ) -> Self {
+    /// It has no pages yet. What the event touches is remembered under `keys`.
+    pub fn new(memory: &CoherentMemory, keys: [u64; 2], stages: usize, bound: Vec<Span>) -> Self {
         let taken = RangeMap::from_iter(bound.iter().map(|span| span.aligned(PAGE_BYTES)));
         let room = memory.arena.limit.saturating_sub(taken.spans().map(|span| span.bytes).sum());
-        let mut set =
-            Self { keys, stages, bound, room, pages: RangeMap::default(), bytes: 0, runs: 0, expected_faults: 0 };
-        let last =
-            keys.iter().find_map(|key| memory.last_touched.0.get(key)).into_iter().flat_map(|pages| pages.spans());
-        likely.chain(last).for_each(|span| set.guess(memory, span, room));
-        set
+        Self { keys, stages, bound, room, pages: RangeMap::default(), bytes: 0, runs: 0, expected_faults: 0 }
+    }
+
+    /// Adds the pages of `likely`, and what was last touched under the first of its keys that is known.
+    pub fn add_likely(&mut self, memory: &CoherentMemory, likely: impl Iterator<Item = Span>) {
+        let last = self.keys.iter().find_map(|key| memory.last_touched.0.get(key));
+        let last = last.into_iter().flat_map(|pages| pages.spans());
+        likely.chain(last).for_each(|span| self.guess(memory, span, self.room));
+    }
+
+    /// Adds the pages that the event is known to touch. Adds none, and returns false, unless they are mapped and fit.
+    pub fn add_known(&mut self, memory: &CoherentMemory, touched: &[Touched]) -> bool {
+        touched.iter().for_each(|touched| self.add(touched.span.aligned(PAGE_BYTES)));
+        let serves = self.bytes <= self.room && touched.iter().all(|it| memory.guest.check(it.span).is_ok());
+        if !serves {
+            (self.pages, self.bytes) = Default::default();
+        }
+        serves
     }
 
     pub fn pages(&self) -> impl Iterator<Item = Span> {

@@ -22,10 +22,10 @@ pub struct Attached {
 }
 
 impl Attached {
-    /// With `reuses`, targets that are attached already are left as they are.
-    pub fn attach(&mut self, cx: &mut GpuContext, plan: &EventPlan, reuses: bool) -> Result<(), Refusal> {
+    /// For a kept plan, targets that are attached already are left as they are.
+    pub fn attach(&mut self, cx: &mut GpuContext, plan: &EventPlan) -> Result<(), Refusal> {
         let targets = match &plan.passes[..] {
-            [Pass { work: PassWork::Render(work), .. }] if reuses => Some(&work.targets),
+            [Pass { work: PassWork::Render(work), .. }] if plan.kept.is_some() => Some(&work.targets),
             _ => None,
         };
         let is_fresh = self.pass.is_some() && (self.pass, self.epoch) == (cx.batch.open_pass(), cx.memory.epoch());

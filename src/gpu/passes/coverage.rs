@@ -264,7 +264,7 @@ impl PassEncoder {
         };
         if plan.stages.iter().any(PlannedStage::is_paged) {
             let planes = Vec::from_iter(counter.counts.iter().chain(&counter.depth).map(AttachedPlane::only_one_of));
-            self.run_paged(cx, &mut bound, &planes, &record).map(drop)
+            self.run_paged(cx, (&mut bound, None), &planes, &record).map(drop)
         } else {
             record(self, cx, &bound)
         }

@@ -74,7 +74,7 @@ impl PassEncoder {
     ) -> Flow<()> {
         let first = plan(self, cx, state, report)?;
         if !first.stages.iter().any(|stage| stage.lifted.chooses_images()) {
-            return Ok(self.run(cx, event, &first, None, report)?);
+            return Ok(self.run(cx, event, &first, report)?);
         }
         let mut offers: Vec<_> =
             first.stages.iter().map(|it| Offers { stage: it.stage, pairs: Default::default() }).collect();
@@ -89,7 +89,7 @@ impl PassEncoder {
                 if is_probe {
                     plan.make_probe();
                 }
-                self.run(cx, event, &plan, None, report)?;
+                self.run(cx, event, &plan, report)?;
                 Ok(offers.iter_mut().try_fold(false, |any, offers| offers.add_requests(cx).map(|more| any || more))?)
             })
         };

@@ -6,6 +6,7 @@
 mod attached;
 mod coverage;
 mod draws;
+mod footprints;
 mod groups;
 mod host_fetch;
 mod images;
@@ -20,6 +21,7 @@ pub use coverage::{FragmentCounter, FragmentCounts, FragmentSet};
 
 use self::attached::Attached;
 pub use self::draws::needs_groups;
+use self::footprints::Footprints;
 pub use self::write_bases::may_write_elsewhere;
 use super::batch::{Attachments, DynamicState, OpenPass};
 use super::buffers::{PlacedRanges, SharedGroups, SideBuffer};
@@ -32,10 +34,9 @@ use super::pipelines::{
     HostFetches, HostPipeline, HostStage, PipelineLibrary, PlannedStage, Planner, SharedLayout, largest_program,
 };
 use super::plan::{EventPlan, Pass, PassWork};
-use super::policy::Tables;
 use super::report::{EventReport, Phases};
 use super::settings::Settings;
-use super::textures::{LastBind, ResidentTextures, TextureGroups};
+use super::textures::{ResidentTextures, TextureGroups};
 use crate::capture::EventId;
 use crate::refusal::Refusal;
 use crate::translate::{DrawUniforms, OverflowUse, binding};
@@ -51,6 +52,10 @@ pub struct PassEncoder {
     pub shared: SharedGroups,
     pub observation: Observation,
     attached: Option<Box<Attached>>,
+    /// `None` if reuse is off.
+    footprints: Option<Footprints>,
+    /// Where the last page table ends in its buffer.
+    tables_end: u64,
 }
 
 /// The buffers and textures of all of a plan's stages.
@@ -77,29 +82,29 @@ impl PassEncoder {
             observation: Observation::new(&library.device),
             shared: SharedGroups::new(&library.device),
             planner,
-            textures: ResidentTextures::new(Tables::new(settings.policy(), settings.limits)),
+            textures: ResidentTextures::new(&library.device, settings),
             fast_clears: FastClears::default(),
             attached: None,
+            footprints: settings.reuse.then(Footprints::default),
+            tables_end: 0,
         }
     }
 
-    /// A plan that is kept for later draws comes with its `last_bind`.
     pub fn run(
         &mut self,
         cx: &mut GpuContext,
         event: EventId,
         plan: &EventPlan,
-        last_bind: Option<&mut Option<LastBind>>,
         report: &mut EventReport,
     ) -> Result<(), Refusal> {
         self.fast_clears.resolve_images(cx, event, &plan.stages, &mut report.notes)?;
         let ranges = PlacedRanges::new(cx, plan, report)?;
         let mut attached = self.attached.take().unwrap_or_default();
-        attached.attach(cx, plan, last_bind.is_some())?;
+        attached.attach(cx, plan)?;
         let Attached { attachments, written, .. } = &*attached;
         let textures = match plan.is_probe {
             true => self.textures.bind_aside(cx, plan)?,
-            false => self.textures.bind(cx, (plan, attachments), last_bind, self.planner.edits(), report)?,
+            false => self.textures.bind(cx, (plan, attachments), self.planner.edits(), report)?,
         };
         let mut bound = BoundStages { ranges, textures, skips_pixels: false };
 
@@ -113,8 +118,8 @@ impl PassEncoder {
         if plan.stages.iter().any(PlannedStage::is_paged) {
             let planes: Vec<_> =
                 written.iter().flat_map(WrittenPlanes::planes).map(|&plane| cx.memory.attached(plane)).collect();
-            let (set, touched) = self.run_paged(cx, &mut bound, &planes, &record)?;
-            set.remember(cx.memory, &touched);
+            let key = self.footprints.as_mut().and_then(|footprints| footprints.key(plan));
+            let touched = self.run_paged(cx, (&mut bound, key), &planes, &record)?;
             paged::record_touched(cx, event, &plan.stages, &touched, report);
         } else {
             record(self, cx, &bound)?;
@@ -217,7 +222,7 @@ impl PassEncoder {
         let uniforms = DrawUniforms { tag: event.map_or(0, tag), ..pass.uniforms };
         let offsets = self.shared.push_uniforms(cx, &bound.ranges, pass.stages.clone(), &uniforms, list.len())?;
         let shared = self.shared.get(cx, &self.planner.library, layout, &self.observation.buffer);
-        let (list_buffer, list_offset) = cx.batch.push_indices(list);
+        let list_offset = cx.batch.push_indices(list);
         let query = work.counts_for.filter(|_| event.is_some()).map(|counts_for| cx.batch.occlusion.start(counts_for));
         let (open, timing) = cx.batch.render_pass(attachments, layout == SharedLayout::WritingDraw, event);
         set_dynamic_state(open, &work.dynamic);
@@ -229,25 +234,22 @@ impl PassEncoder {
         encoder.set_bind_group(binding::SHARED_GROUP, shared, &offsets);
         bound.texture_groups(pass).for_each(|(index, group)| encoder.set_bind_group(index, group, &[]));
         timing.iter().for_each(|(queries, before)| encoder.write_timestamp(queries, *before));
-        let first_index = match work.geometry {
+        let indices = match work.geometry {
             Geometry::Vertices(_) => None,
             Geometry::Triangles(_) => {
-                encoder.set_vertex_buffer(0, list_buffer.slice(u64::from(list_offset)..));
+                encoder.set_vertex_buffer(0, open.lists.slice(u64::from(list_offset)..));
                 None
             }
-            Geometry::Indices(format, _) => {
-                if open.dynamic.index_buffer.replace((format, false)) != Some((format, false)) {
-                    encoder.set_index_buffer(list_buffer.slice(..), format);
-                }
-                Some(list_offset / format.byte_size())
-            }
-            Geometry::GuestIndices(format, span) => {
-                if open.dynamic.index_buffer.replace((format, true)) != Some((format, true)) {
-                    encoder.set_index_buffer(cx.memory.arena_buffer().slice(..), format);
-                }
-                Some(cx.memory.placement(span).offset / format.byte_size())
-            }
+            Geometry::Indices(format, _) => Some((format, false, list_offset)),
+            Geometry::GuestIndices(format, span) => Some((format, true, cx.memory.placement(span).offset)),
         };
+        let first_index = indices.map(|(format, in_arena, offset)| {
+            if open.dynamic.index_buffer.replace((format, in_arena)) != Some((format, in_arena)) {
+                encoder
+                    .set_index_buffer(if in_arena { cx.memory.arena_buffer() } else { &open.lists }.slice(..), format);
+            }
+            offset / format.byte_size()
+        });
         // A draw that reaches no pixel still runs its vertex program.
         let scissors = if work.scissors.is_empty() || bound.skips_pixels { &[[0; 4]] } else { &work.scissors[..] };
         query.inspect(|&query| encoder.begin_occlusion_query(query));

@@ -1,9 +1,11 @@
 //! Runs an event that uses the page table until it has all its pages. A run that missed one is undone.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
 
+use super::footprints::FootprintKey;
 use super::{BoundStages, PassEncoder};
 use crate::capture::{EventId, Span};
 use crate::gpu::buffers::SideBuffer;
@@ -13,10 +15,13 @@ use crate::gpu::occlusion::Occlusion;
 use crate::gpu::pipelines::PlannedStage;
 use crate::gpu::report::{BoundRange, EventReport};
 use crate::refusal::{Refusal, Stage};
-use crate::translate::{AccessLog, PageTable, Usage};
+use crate::translate::{AccessLog, Usage};
 
 /// So much of a paged range's start is there for the first run.
 const LIKELY_BYTES: u64 = 16 << 10;
+/// Room for the tables of the events that share a submission.
+const TABLES_BYTES: u64 = 1 << 20;
+const ENTRY_BYTES: u64 = size_of::<[u32; 4]>() as u64;
 
 /// Records all passes of an event once.
 pub(super) type RecordPasses<'a> = &'a dyn Fn(&mut PassEncoder, &mut GpuContext, &BoundStages) -> Result<(), Refusal>;
@@ -26,10 +31,43 @@ impl PassEncoder {
     pub(super) fn run_paged(
         &mut self,
         cx: &mut GpuContext,
-        bound: &mut BoundStages,
+        (bound, key): (&mut BoundStages, Option<FootprintKey>),
         planes: &[AttachedPlane],
         record: RecordPasses,
-    ) -> Result<(WorkingSet, Vec<Touched>), Refusal> {
+    ) -> Result<Arc<[Touched]>, Refusal> {
+        let stages = bound.ranges.stages;
+        let paged = || stages.iter().filter(|stage| stage.is_paged());
+        let programs = FxBuildHasher.hash_one(Vec::from_iter(paged().map(|stage| stage.hash)));
+        let arguments = paged().map(|stage| (&stage.bindings.resources.ranges, stage.bindings.uniform_words()));
+        let keys = [FxBuildHasher.hash_one((programs, Vec::from_iter(arguments))), programs];
+        let mut set = WorkingSet::new(cx.memory, keys, paged().count(), bound.ranges.spans().collect());
+        let known = self.footprints.as_ref().zip(key).and_then(|(footprints, key)| footprints.get(key));
+        let touched = match known.filter(|touched| set.add_known(cx.memory, touched)) {
+            Some(touched) => {
+                self.upload_table(cx, &set, bound, true)?;
+                record(self, cx, bound)?;
+                touched
+            }
+            None => {
+                let (touched, had_faults) = self.run_until_whole(cx, (&mut set, bound), planes, record)?;
+                if let Some((footprints, key)) = self.footprints.as_mut().zip(key).filter(|_| !had_faults) {
+                    footprints.insert(key, &touched);
+                }
+                touched
+            }
+        };
+        set.remember(cx.memory, &touched);
+        Ok(touched)
+    }
+
+    /// Also says whether the last run still logged a fault, as an inactive lane may for a page that is not mapped.
+    fn run_until_whole(
+        &mut self,
+        cx: &mut GpuContext,
+        (set, bound): (&mut WorkingSet, &mut BoundStages),
+        planes: &[AttachedPlane],
+        record: RecordPasses,
+    ) -> Result<(Arc<[Touched]>, bool), Refusal> {
         let stages = bound.ranges.stages;
         let paged = || stages.iter().filter(|stage| stage.is_paged());
         // If no pixel program needs a page, the pages are found without pixels. That saves copying the targets.
@@ -39,15 +77,10 @@ impl PassEncoder {
                 .all(|it| if it.stage == Stage::Pixel { !it.is_paged() } else { !it.lifted.writes_memory() });
         let writes_pages = paged().any(|stage| stage.bindings.resources.lookups == Some(Usage::Written));
         let ranges = paged().flat_map(|stage| &stage.bindings.resources.ranges).filter(|range| range.paged);
-        let likely = ranges.map(|range| Span::new(range.address, range.bytes.min(LIKELY_BYTES)));
-        let programs = FxBuildHasher.hash_one(Vec::from_iter(paged().map(|stage| stage.hash)));
-        let arguments = paged().map(|stage| (&stage.bindings.resources.ranges, stage.bindings.uniform_words()));
-        let keys = [FxBuildHasher.hash_one((programs, Vec::from_iter(arguments))), programs];
-        let mut set = WorkingSet::new(cx.memory, keys, paged().count(), bound.ranges.spans().collect(), likely);
+        set.add_likely(cx.memory, ranges.map(|range| Span::new(range.address, range.bytes.min(LIKELY_BYTES))));
         loop {
-            let table = set.place(cx.memory, cx.batch)?;
-            let (log, log_bytes) = (self.upload_table(cx, &table)?, table.log_bytes());
-            bound.ranges.pages = Some(table);
+            let (log, log_bytes) = self.upload_table(cx, set, bound, false)?;
+            cx.batch.encoder().clear_buffer(&log, 0, Some(log_bytes));
             let written = bound.ranges.written_spans(0..stages.len()).chain(set.pages().filter(|_| writes_pages));
             let planes = if bound.skips_pixels { &[] } else { planes };
             let rollback = cx.memory.prepare_rollback(cx.batch, written, planes, &[&self.observation.buffer])?;
@@ -58,6 +91,7 @@ impl PassEncoder {
             cx.batch.encoder().copy_buffer_to_buffer(&log, 0, &readable, 0, log_bytes);
             let words: Vec<u32> = bytemuck::pod_collect_to_vec(&cx.batch.read(&readable));
             let log = bound.ranges.pages.as_ref().map(|table| AccessLog { table, words: &words });
+            let had_faults = log.is_some_and(|log| log.faults().next().is_some());
             let outcome = log.map_or(Ok(None), |log| set.update(cx.memory, log));
             if bound.skips_pixels || !matches!(outcome, Ok(Some(_))) {
                 rollback.apply(cx.batch);
@@ -72,20 +106,34 @@ impl PassEncoder {
             if std::mem::take(&mut bound.skips_pixels) {
                 record(self, cx, bound)?;
             }
-            return Ok((set, touched));
+            return Ok((touched.into(), had_faults));
         }
     }
 
-    /// Returns the log, which starts empty.
-    fn upload_table(&mut self, cx: &mut GpuContext, table: &PageTable) -> Result<wgpu::Buffer, Refusal> {
-        let (entries, device) = (bytemuck::cast_slice::<_, u8>(&table.entries), &cx.batch.device);
-        let buffer = self.shared.side_buffer(device, SideBuffer::PageTable, entries.len() as u64)?;
-        let log = self.shared.side_buffer(device, SideBuffer::AccessLog, table.log_bytes())?;
-        // An upload comes before the commands of its submission, and those so far may need the last table.
-        cx.batch.submit();
-        cx.batch.write_buffer(&buffer, 0, entries.to_vec());
-        cx.batch.encoder().clear_buffer(&log, 0, Some(table.log_bytes()));
-        Ok(log)
+    /// Places the set, and gives `bound` its table. Returns the log and its size.
+    ///
+    /// With `appends`, the table goes after the last one if there is room. An edited module may look only at the start.
+    fn upload_table(
+        &mut self,
+        cx: &mut GpuContext,
+        set: &WorkingSet,
+        bound: &mut BoundStages,
+        appends: bool,
+    ) -> Result<(wgpu::Buffer, u64), Refusal> {
+        let mut table = set.place(cx.memory, cx.batch)?;
+        let (entries, device) = (bytemuck::cast_slice::<_, u8>(&table.entries).to_vec(), &cx.batch.device);
+        let (bytes, log_bytes) = (entries.len() as u64, table.log_bytes());
+        let buffer = self.shared.side_buffer(device, SideBuffer::PageTable, bytes.max(TABLES_BYTES))?;
+        let log = self.shared.side_buffer(device, SideBuffer::AccessLog, log_bytes)?;
+        if !appends || self.tables_end + bytes > buffer.size() {
+            // An upload comes before the commands of its submission, and those so far may need the earlier tables.
+            cx.batch.submit();
+            self.tables_end = 0;
+        }
+        cx.batch.write_buffer(&buffer, self.tables_end, entries);
+        table.first_entry = (self.tables_end / ENTRY_BYTES) as u32;
+        (bound.ranges.pages, self.tables_end) = (Some(table), self.tables_end + bytes);
+        Ok((log, log_bytes))
     }
 }
 

@@ -74,6 +74,12 @@ pub struct Module {
     pub overflow: OverflowUse,
 }
 
+impl Module {
+    pub fn is_edit(&self) -> bool {
+        self.source.is_none()
+    }
+}
+
 pub enum HostPipeline {
     Render(wgpu::RenderPipeline),
     Compute(wgpu::ComputePipeline),
@@ -116,6 +122,8 @@ pub struct PipelineLibrary {
     pub device: Device,
     capabilities: Capabilities,
     shared_layouts: OnceMap<SharedLayout, wgpu::BindGroupLayout>,
+    /// With whether it is for a dispatch.
+    texture_layouts: OnceMap<(TextureLayout, bool), wgpu::BindGroupLayout>,
     programs: OnceMap<([ProgramHash; 2], u64, ProgramSetup, SlotOptions), Arc<Program>>,
     lifted: OnceMap<(ProgramHash, ProgramSetup, SlotOptions, LaunchState), Built<Lifted>>,
     unlimited: OnceMap<(ProgramHash, ProgramSetup, SlotOptions), Option<Arc<Program>>>,
@@ -130,6 +138,7 @@ impl PipelineLibrary {
             capabilities: capabilities(&device),
             device,
             shared_layouts: OnceMap::default(),
+            texture_layouts: OnceMap::default(),
             programs: OnceMap::default(),
             lifted: OnceMap::default(),
             unlimited: OnceMap::default(),
@@ -239,8 +248,12 @@ impl PipelineLibrary {
         desc: &PipelineDesc,
     ) -> (wgpu::PipelineLayout, Vec<Option<wgpu::BindGroupLayout>>) {
         let shared = self.shared_layout(desc.shared);
-        let textures: Vec<_> =
-            desc.textures.iter().map(|stage| (!stage.is_empty()).then(|| stage.create(device, desc.shared))).collect();
+        let layout = |stage: &TextureLayout| {
+            self.texture_layouts.get_or_make((stage.clone(), desc.shared == SharedLayout::Dispatch), || {
+                stage.create(device, desc.shared)
+            })
+        };
+        let textures: Vec<_> = desc.textures.iter().map(|stage| (!stage.is_empty()).then(|| layout(stage))).collect();
         let groups: Vec<_> = [Some(&shared)].into_iter().chain(textures.iter().map(Option::as_ref)).collect();
         let descriptor = wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: &groups, immediate_size: 0 };
         (device.create_pipeline_layout(&descriptor), textures)

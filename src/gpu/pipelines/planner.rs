@@ -25,8 +25,8 @@ use crate::pm4::Select;
 use crate::pm4::state::{StageProgram, VertexMode};
 use crate::refusal::{CodeOffset, Refusal, RefusalKind, Stage};
 use crate::translate::{
-    Bindings, DrawLink, Expansion, HostTexture, Inputs, LaunchState, Lifted, NumberKind, ProgramArguments,
-    ScalarMemory, StageInterface, TextureUse, UniformValues, Variant, ViewDimension,
+    AddressWords, Bindings, DrawLink, Expansion, HostTexture, Inputs, LaunchState, Lifted, NumberKind,
+    ProgramArguments, ScalarMemory, StageInterface, TextureUse, UniformValues, Variant, ViewDimension,
 };
 
 /// Nearly every program ends within this many words, so more are read only if it does not.
@@ -76,6 +76,10 @@ impl PlannedStage {
 
     pub fn ranges(&self) -> impl Iterator<Item = BoundRange> {
         bound_ranges(self.stage, &self.bindings)
+    }
+
+    pub fn address_words(&self) -> Option<AddressWords> {
+        self.lifted.address_words(&self.variant)
     }
 
     /// Whether it uses the page table.

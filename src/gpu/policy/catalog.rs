@@ -42,6 +42,7 @@ impl fmt::Display for MissReason {
     }
 }
 
+#[derive(Clone)]
 struct PipelineEntry {
     key: PipelineKey,
     novelty: MissReason,
@@ -62,6 +63,7 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn texture_id(&mut self, key: TextureKey) -> TextureId {
+        self.index_keys();
         *self.texture_ids.entry(key).or_insert_with(|| {
             self.textures.push(key);
             TextureId(self.textures.len() as u32 - 1)
@@ -69,6 +71,7 @@ impl Catalog {
     }
 
     pub fn pipeline_id(&mut self, key: &PipelineKey) -> PipelineId {
+        self.index_keys();
         if let Some(&id) = self.pipeline_ids.get(key) {
             return id;
         }
@@ -76,12 +79,12 @@ impl Catalog {
         let family = *self.families.entry((key.programs.clone(), key.state)).or_insert(id);
         let new_slot = key.textures.iter().position(|texture| !self.bound_textures.contains(texture));
         let novelty = match new_slot {
-            _ if self.seen_programs.insert(key.programs.clone()) => MissReason::Programs,
+            _ if family == id && self.seen_programs.insert(key.programs.clone()) => MissReason::Programs,
             _ if family == id => MissReason::State,
             Some(slot) => MissReason::Texture { slot: slot as u32 },
             None => MissReason::Combination,
         };
-        self.bound_textures.extend(&key.textures);
+        self.bound_textures.extend(&key.textures[new_slot.unwrap_or(key.textures.len())..]);
         self.pipelines.push(PipelineEntry { key: key.clone(), novelty, family });
         self.pipeline_ids.insert(key.clone(), id);
         id
@@ -98,21 +101,28 @@ impl Catalog {
 
     /// Takes in the keys that `ahead` has numbered since it last equalled this catalog.
     pub fn catch_up(&mut self, ahead: &Self) {
-        for &key in ahead.textures.iter().skip(self.textures.len()) {
-            self.texture_id(key);
-        }
-        for entry in ahead.pipelines.iter().skip(self.pipelines.len()) {
-            self.pipeline_id(&entry.key);
+        self.textures.extend(ahead.textures.iter().skip(self.textures.len()));
+        self.pipelines.extend(ahead.pipelines.iter().skip(self.pipelines.len()).cloned());
+    }
+
+    /// Most catalogs that catch up are only read, so their keys are indexed only once that is needed.
+    fn index_keys(&mut self) {
+        if self.texture_ids.len() < self.textures.len() || self.pipeline_ids.len() < self.pipelines.len() {
+            *self = self.first(self.textures.len(), self.pipelines.len());
         }
     }
 
     /// The catalog as it was when it had numbered the pipeline `last`.
     pub fn up_to(&self, last: Option<PipelineId>) -> Self {
-        let keys = || self.pipelines[..last.map_or(0, |last| last.0 as usize + 1)].iter().map(|entry| &entry.key);
-        let textures = keys().flat_map(|key| &key.textures).max().map_or(0, |last| last.0 as usize + 1);
+        let pipelines = last.map_or(0, |last| last.0 as usize + 1);
+        let textures = self.pipelines[..pipelines].iter().flat_map(|entry| &entry.key.textures).max();
+        self.first(textures.map_or(0, |last| last.0 as usize + 1), pipelines)
+    }
+
+    fn first(&self, textures: usize, pipelines: usize) -> Self {
         let mut earlier = Self::default();
         self.textures[..textures].iter().for_each(|&key| _ = earlier.texture_id(key));
-        keys().for_each(|key| _ = earlier.pipeline_id(key));
+        self.pipelines[..pipelines].iter().for_each(|entry| _ = earlier.pipeline_id(&entry.key));
         earlier
     }
 

@@ -5,6 +5,7 @@
 //! target until they are unmapped or the CPU writes them.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Instant;
 
 use rustc_hash::FxHashMap;
@@ -50,7 +51,8 @@ struct Identity {
 #[derive(Clone, Default)]
 pub struct Identities {
     known: FxHashMap<ImageView, Identity>,
-    by_span: SpanIndex<ImageView>,
+    /// It seldom changes, so checkpoints share it.
+    by_span: Arc<SpanIndex<ImageView>>,
 }
 
 impl ImageView {
@@ -147,12 +149,10 @@ impl ImageView {
 impl Identities {
     pub fn forget(&mut self, unmapped: Span) {
         for view in Vec::from_iter(self.by_span.overlapping(unmapped).cloned()) {
-            self.known.remove(&view).into_iter().for_each(|identity| self.by_span.remove(identity.span, &view));
+            if let Some(identity) = self.known.remove(&view) {
+                Arc::make_mut(&mut self.by_span).remove(identity.span, &view);
+            }
         }
-    }
-
-    pub fn span(&self, view: &ImageView) -> Option<Span> {
-        self.known.get(view).map(|identity| identity.span)
     }
 
     /// Whether a view of the surface at `base` had this hash, and has not been written since.
@@ -163,27 +163,31 @@ impl Identities {
         })
     }
 
-    /// The view's key, less the sampler, and its texels if they had to be read.
+    /// The view's key, less the sampler, its memory, and its texels if they had to be read.
     pub fn identify(
         &mut self,
         cx: &mut GpuContext,
         view: &ImageView,
         phases: &mut Phases,
-    ) -> Result<(TextureKey, Option<Levels>), Refusal> {
+    ) -> Result<(TextureKey, Span, Option<Levels>), Refusal> {
         let mut known = self.known.get_mut(view);
         if let Some(known) = &mut known
             && !matches!(known.state, IdentityState::WrittenIn(frame) if frame != cx.memory.frame)
             && !cx.memory.ledger.written(known.span, Some(known.checked))
         {
             known.checked = cx.memory.ledger.mark();
-            return Ok((known.key(view), None));
+            return Ok((known.key(view), known.span, None));
         }
         let started = Instant::now();
         let (identity, texels) = examine(cx, view, known.copied())?;
-        self.known.insert(view.clone(), identity).into_iter().for_each(|old| self.by_span.remove(old.span, view));
-        self.by_span.insert(identity.span, view.clone());
+        let old_span = self.known.insert(view.clone(), identity).map(|old| old.span);
+        if old_span != Some(identity.span) {
+            let by_span = Arc::make_mut(&mut self.by_span);
+            old_span.into_iter().for_each(|old| by_span.remove(old, view));
+            by_span.insert(identity.span, view.clone());
+        }
         phases.textures += started.elapsed();
-        Ok((identity.key(view), texels))
+        Ok((identity.key(view), identity.span, texels))
     }
 }
 

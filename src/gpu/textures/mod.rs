@@ -3,9 +3,11 @@
 //! What is held here is only a cache of what the policy says is held: after a seek, whatever is missing is made again
 //! from guest memory without being counted.
 
+mod groups;
 mod identity;
 mod repeat;
 mod samplers;
+mod store;
 mod upload;
 
 use std::time::{Duration, Instant};
@@ -14,21 +16,24 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use identity::{Identities, ImageView};
-pub use repeat::LastBind;
 
+use self::repeat::LastBinds;
 use self::samplers::Samplers;
+use self::store::TextureStore;
 use super::batch::Attachments;
 use super::context::GpuContext;
-use super::formats::{FormatUsage, HostFormat, view_dimension};
+use super::device::Device;
+use super::formats::{FormatUsage, HostFormat};
 use super::memory::MirrorKey;
 use super::pipelines::{Edits, PlannedStage};
 use super::plan::EventPlan;
 use super::policy::{Catalog, Decision, PipelineId, PipelineKey, Tables, TextureContent, TextureId};
 use super::report::{Bind, BoundTexture, EventReport};
+use super::settings::Settings;
 use crate::capture::Span;
 use crate::pm4::Numeric;
 use crate::refusal::Refusal;
-use crate::translate::{TextureUse, ViewDimension, binding};
+use crate::translate::{TextureUse, ViewDimension};
 
 const ISOTROPIC: &str = "textures are filtered without anisotropy";
 
@@ -46,6 +51,7 @@ enum TextureSlot {
     Table {
         id: TextureId,
         view: ImageView,
+        span: Span,
         texels: Option<Levels>,
     },
 }
@@ -62,37 +68,37 @@ pub struct ResidentTextures {
     pub catalog: Catalog,
     pub tables: Tables,
     pub identities: Identities,
-    /// Changes whenever texels can change with no write in the ledger: at an unmap and at a restore.
-    generation: u64,
-    kept: FxHashMap<TextureId, wgpu::Texture>,
+    last_binds: LastBinds,
+    store: TextureStore,
     cached: FxHashMap<PipelineId, CachedPipeline>,
     samplers: Samplers,
 }
 
 impl ResidentTextures {
-    pub fn new(tables: Tables) -> Self {
-        let (catalog, identities, kept, cached, samplers) = Default::default();
-        Self { catalog, tables, identities, generation: 0, kept, cached, samplers }
+    pub fn new(device: &Device, settings: &Settings) -> Self {
+        let (tables, store) = (Tables::new(settings.policy(), settings.limits), TextureStore::new(device, settings));
+        let (catalog, identities, last_binds, cached, samplers) = Default::default();
+        Self { catalog, tables, identities, last_binds, store, cached, samplers }
     }
 
-    /// With `saves_ram`, a jump back to a much smaller table releases the rest.
-    pub fn restore(&mut self, tables: &Tables, identities: &Identities, saves_ram: bool) {
+    /// Without a discrete GPU, a jump back to a much smaller table releases the rest, to save RAM.
+    pub fn restore(&mut self, device: &Device, tables: &Tables, identities: &Identities) {
         // Between two drains a table only grows. What it does not hold yet stays, so a jump forwards need not make it.
         let (from, to) = (self.tables.counts(), tables.counts());
-        let trims = saves_ram && to.kept_bytes < from.kept_bytes / 2;
-        if trims || from.texture_drains != to.texture_drains {
-            self.kept.retain(|&texture, _| tables.is_kept(texture));
+        let trims = !device.is_discrete() && to.kept_bytes < from.kept_bytes / 2;
+        if trims || from.texture_drains != to.texture_drains && !self.store.has_room(device) {
+            self.store.release(&self.catalog, tables);
         }
         if trims || (from.texture_drains, from.pipeline_drains) != (to.texture_drains, to.pipeline_drains) {
             self.cached.retain(|&pipeline, _| tables.is_cached(pipeline));
         }
         (self.tables, self.identities) = (tables.clone(), identities.clone());
-        self.generation += 1;
+        self.last_binds.forget();
     }
 
     pub fn forget(&mut self, unmapped: Span) {
         self.identities.forget(unmapped);
-        self.generation += 1;
+        self.last_binds.forget();
     }
 
     /// Finds what the plan's slots hold, asks the policy, and does what it says.
@@ -100,11 +106,10 @@ impl ResidentTextures {
         &mut self,
         cx: &mut GpuContext,
         (plan, attachments): (&EventPlan, &[Attachments]),
-        mut last: Option<&mut Option<LastBind>>,
         edits: &Edits,
         report: &mut EventReport,
     ) -> Result<TextureGroups, Refusal> {
-        if let Some(groups) = last.as_mut().and_then(|last| self.repeat(cx, last.as_mut()?, report)) {
+        if let Some(groups) = self.repeat(cx, plan, report) {
             return Ok(groups);
         }
         let earlier_notes = report.notes.len();
@@ -114,11 +119,9 @@ impl ResidentTextures {
             state: plan.passes.iter().fold(0, |state: u64, pass| state.rotate_left(1) ^ pass.pipeline.identity),
             textures: report.textures.iter().map(|bound| bound.texture).collect(),
         });
-        if let Some(last) = last {
-            *last = self.remember(cx, id, &slots, &report.textures, &report.notes[earlier_notes..]);
-        }
+        self.remember(cx, (plan, id), &slots, &report.textures, &report.notes[earlier_notes..]);
         self.decide(cx, id, report);
-        self.groups_of(cx, plan, (id, slots), edits, report)
+        self.groups_of(cx, plan, (id, slots), edits, &mut report.phases)
     }
 
     /// Finds what each slot holds, and adds it to the report. Targets are brought up to date.
@@ -139,7 +142,7 @@ impl ResidentTextures {
             };
             let sampler = texture.sampler.map(|index| stage.bindings.resources.samplers[index]);
             let view = ImageView::new(&image, sampler.as_ref(), texture.dimension).map_err(located)?;
-            let (mut key, texels) = self.identities.identify(cx, &view, &mut report.phases).map_err(located)?;
+            let (mut key, span, texels) = self.identities.identify(cx, &view, &mut report.phases).map_err(located)?;
             key.sampler = sampler;
             if sampler.is_some_and(|sampler| sampler.force_degamma) && view.surface.format.numeric != Numeric::Srgb {
                 report.notes.push(format!("FORCE_DEGAMMA is not applied to an image in {}", view.surface.format));
@@ -174,7 +177,7 @@ impl ResidentTextures {
                 TextureContent::Target(_) => {
                     TextureSlot::Target(sample_in_place(cx, &view, texture.dimension, attachments).map_err(located)?)
                 }
-                _ => TextureSlot::Table { id, view, texels },
+                _ => TextureSlot::Table { id, view, span, texels },
             });
         }
         slots.extend(read_targets(cx, stages, attachments)?.into_iter().map(TextureSlot::Target));
@@ -197,104 +200,16 @@ impl ResidentTextures {
         });
     }
 
-    /// The groups of a pipeline that the policy has cached. Whatever the device lacks is made.
-    fn groups_of(
-        &mut self,
-        cx: &mut GpuContext,
-        plan: &EventPlan,
-        (id, slots): (PipelineId, Vec<TextureSlot>),
-        edits: &Edits,
-        report: &mut EventReport,
-    ) -> Result<TextureGroups, Refusal> {
-        let targets =
-            || slots.iter().filter_map(|slot| if let TextureSlot::Target(view) = slot { Some(view) } else { None });
-        if let Some(cached) = self.cached.get(&id).filter(|cached| targets().eq(&cached.targets)) {
-            return Ok(cached.groups.clone());
-        }
-        let (started, targets) = (Instant::now(), targets().cloned().collect());
-        let mut own = self.cached.remove(&id).map(|stale| stale.own).unwrap_or_default();
-        let mut views = Vec::new();
-        let dimensions =
-            uses(&plan.stages).map(|(_, texture)| texture.dimension).chain(std::iter::repeat(ViewDimension::D2));
-        for (slot, dimension) in slots.into_iter().zip(dimensions) {
-            views.push(self.view(cx, slot, dimension, &mut own, edits)?);
-        }
-        let groups = self.groups(cx, plan, &views)?;
-        self.cached.insert(id, CachedPipeline { groups: groups.clone(), targets, own });
-        report.phases.textures += started.elapsed();
-        Ok(groups)
-    }
-
-    /// Binds every texture where it lives, and leaves the tables alone.
-    pub fn bind_aside(&mut self, cx: &mut GpuContext, plan: &EventPlan) -> Result<TextureGroups, Refusal> {
-        let views = uses(&plan.stages).map(|(stage, texture)| {
-            let Some(image) = texture.image else {
-                return Ok(upload::placeholder(&cx.batch.device, texture.dimension));
-            };
-            let sampler = texture.sampler.map(|index| &stage.bindings.resources.samplers[index]);
-            let view = ImageView::new(&image, sampler, texture.dimension)?;
-            sample_in_place(cx, &view, texture.dimension, &[])
-        });
-        let mut views = views.collect::<Result<Vec<_>, Refusal>>()?;
-        views.extend(read_targets(cx, &plan.stages, &[])?);
-        self.groups(cx, plan, &views)
-    }
-
     fn drain(&mut self, cx: &mut GpuContext, decision: &Decision) {
-        cx.batch.wait();
-        for drain in &decision.drains {
-            drain.pipelines.iter().for_each(|pipeline| _ = self.cached.remove(pipeline));
-            drain.textures.iter().for_each(|texture| _ = self.kept.remove(texture));
+        let drains = || decision.drains.iter();
+        let released = drains().flat_map(|drain| &drain.pipelines).filter_map(|pipeline| self.cached.remove(pipeline));
+        let frees_own = released.fold(false, |any, pipeline| any || !pipeline.own.is_empty());
+        if frees_own || !self.store.has_room(&cx.batch.device) {
+            cx.batch.wait();
+            if drains().any(|drain| !drain.textures.is_empty()) {
+                self.store.release(&self.catalog, &self.tables);
+            }
         }
-    }
-
-    fn view(
-        &mut self,
-        cx: &mut GpuContext,
-        slot: TextureSlot,
-        dimension: ViewDimension,
-        own: &mut FxHashMap<TextureId, wgpu::Texture>,
-        edits: &Edits,
-    ) -> Result<wgpu::TextureView, Refusal> {
-        let (id, view, texels) = match slot {
-            TextureSlot::Null => return Ok(upload::placeholder(&cx.batch.device, dimension)),
-            TextureSlot::Target(view) => return Ok(view),
-            TextureSlot::Table { id, view, texels } => (id, view, texels),
-        };
-        let home = if self.tables.is_kept(id) { &mut self.kept } else { own };
-        let made = match (home.get(&id), self.catalog[id].content) {
-            (Some(made), _) => made.clone(),
-            (None, TextureContent::Replacement(hash)) => upload::replacement(cx, &view, &edits.textures[&hash])?,
-            (None, _) => upload::texture(cx, &view, texels)?,
-        };
-        let descriptor =
-            wgpu::TextureViewDescriptor { dimension: Some(view_dimension(dimension)), ..Default::default() };
-        Ok(cx.batch.device.checked(|_| home.entry(id).or_insert(made).create_view(&descriptor))?)
-    }
-
-    /// `views` are those of all stages, in order.
-    fn groups(
-        &mut self,
-        cx: &GpuContext,
-        plan: &EventPlan,
-        mut views: &[wgpu::TextureView],
-    ) -> Result<TextureGroups, Refusal> {
-        let device = &cx.batch.device;
-        let layouts = plan.passes.iter().flat_map(|pass| &pass.pipeline.texture_layouts);
-        let groups = plan.stages.iter().zip(layouts).map(|(stage, layout)| {
-            let (resources, layout) = (&stage.bindings.resources, layout.as_ref()?);
-            let samplers: Vec<_> =
-                resources.samplers.iter().map(|sampler| self.samplers.get(device, sampler)).collect();
-            let own = views.split_off(..resources.textures.len() + stage.target_reads.len())?;
-            let textures = (0..).zip(own.iter().map(wgpu::BindingResource::TextureView));
-            let samplers = (binding::FIRST_SAMPLER..).zip(samplers.iter().map(wgpu::BindingResource::Sampler));
-            let entries: Vec<_> = textures
-                .chain(samplers)
-                .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
-                .collect();
-            Some(device.wgpu.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries }))
-        });
-        Ok(device.checked(|_| groups.collect())?)
     }
 }
 

@@ -14,10 +14,12 @@ const BASE_LEVEL_LOD: f32 = 0.25;
 pub struct Samplers(FxHashMap<SamplerDescriptor, wgpu::Sampler>);
 
 impl Samplers {
+    /// Forgets all if there are too many, and says so.
+    pub fn make_room(&mut self) -> bool {
+        (self.0.len() >= MAX_SAMPLERS).then(|| self.0.clear()).is_some()
+    }
+
     pub fn get(&mut self, device: &Device, guest: &SamplerDescriptor) -> wgpu::Sampler {
-        if self.0.len() >= MAX_SAMPLERS {
-            self.0.clear();
-        }
         self.0.entry(*guest).or_insert_with(|| device.wgpu.create_sampler(&descriptor(device, guest))).clone()
     }
 }

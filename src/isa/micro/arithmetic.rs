@@ -138,6 +138,7 @@ impl Unary {
         }
     }
 
+    #[inline]
     pub fn apply(self, operand: Type, bits: u64) -> u64 {
         let (word, f, d) = (bits as u32, float(bits), f64::from_bits(bits));
         match self {
@@ -198,6 +199,7 @@ impl Binary {
         }
     }
 
+    #[inline]
     pub fn apply(self, left: u64, right: u64) -> u64 {
         let (a, b) = (left as u32, right as u32);
         let (f, g) = (float(left), float(right));

@@ -89,11 +89,9 @@ impl ImageDescriptor {
         // On gfx10.3 an image without layers may give a pitch in place of its depth.
         let pitch = (PITCH_MSB.of(&words) << 13 | depth_field) + 1;
         let has_pitch = matches!(kind, Some(D1 | D2)) && swizzle.is_linear() && first == 0 && pitch > width;
-        let metadata = Address::new(
-            u64::from(META_DATA_ADDRESS.of(&words)) << 16 | u64::from(META_DATA_ADDRESS_LO.of(&words)) << 8,
-        );
+        let (base, metadata) = Self::places(words);
         Self {
-            base: Address::new(u64::from(BASE_ADDRESS_HI.of(&words)) << 40 | u64::from(BASE_ADDRESS.of(&words)) << 8),
+            base,
             kind,
             format: Format::from_code(FORMAT.of(&words)),
             format_code: FORMAT.of(&words),
@@ -115,10 +113,24 @@ impl ImageDescriptor {
             border_select: border_select(BC_SWIZZLE.of(&words)),
             swizzle,
             pitch: has_pitch.then_some(pitch),
-            metadata: COMPRESSION_EN.is_set(&words).then_some(metadata),
+            metadata,
             metadata_pipe_aligned: META_PIPE_ALIGNED.is_set(&words),
             alpha_is_on_msb: ALPHA_IS_ON_MSB.is_set(&words),
         }
+    }
+
+    /// The base and the metadata.
+    pub fn places(words: [u32; 8]) -> (Address, Option<Address>) {
+        let base = u64::from(BASE_ADDRESS_HI.of(&words)) << 40 | u64::from(BASE_ADDRESS.of(&words)) << 8;
+        let metadata = u64::from(META_DATA_ADDRESS.of(&words)) << 16 | u64::from(META_DATA_ADDRESS_LO.of(&words)) << 8;
+        (Address::new(base), COMPRESSION_EN.is_set(&words).then_some(Address::new(metadata)))
+    }
+
+    pub fn without_places(mut words: [u32; 8]) -> [u32; 8] {
+        for field in [BASE_ADDRESS, BASE_ADDRESS_HI, META_DATA_ADDRESS, META_DATA_ADDRESS_LO] {
+            field.clear(&mut words);
+        }
+        words
     }
 
     /// The fields of `words`, which this was decoded from, that a sample, load or store is replayed without.

@@ -148,6 +148,13 @@ pub struct Unreplayed {
     pub refusal: Option<RefusalKind>,
 }
 
+/// Whether the packet only sets registers at an offset, as most do. [`unreplayed`] then has nothing to find.
+pub fn is_plain_set(header: PacketHeader, opcode: PacketOpcode, body: &[u32]) -> bool {
+    matches!(opcode, PacketOpcode::SET_SH_REG | PacketOpcode::SET_CONTEXT_REG | PacketOpcode::SET_UCONFIG_REG)
+        && header.reserved_bits() == 0
+        && body.first().is_some_and(|first| first.bits(16, 31) == 0)
+}
+
 /// Everything in a packet that is not replayed, which is all of it if the table does not have it.
 pub fn unreplayed(header: PacketHeader, opcode: PacketOpcode, body: &[u32]) -> Vec<Unreplayed> {
     let Some(fields) = table::layout(opcode, body.len()) else {

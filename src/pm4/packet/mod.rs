@@ -7,7 +7,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub use field::unreplayed;
+pub use field::{is_plain_set, unreplayed};
 pub use listing::PacketField;
 pub use opcode::PacketOpcode;
 

@@ -1,7 +1,7 @@
 //! Tests of the packet table.
 
 use super::field::{FieldPosition, PacketFieldInfo};
-use super::{PacketHeader, PacketOpcode as Op, table, unreplayed};
+use super::{PacketHeader, PacketOpcode as Op, is_plain_set, table, unreplayed};
 
 /// Each packet that is run, in each of its forms: the opcode, the body's length and the fields.
 fn layouts() -> Vec<(Op, usize, &'static [PacketFieldInfo])> {
@@ -27,6 +27,18 @@ fn every_bit_of_every_body_word_has_one_verdict() {
             assert_eq!(covered, u32::MAX, "{opcode}: bits {:#x} of word {word} have no verdict", !covered);
         }
     }
+}
+
+#[test]
+fn a_plain_set_has_nothing_that_is_not_replayed() {
+    let one_bit = || (0..32).map(|bit| 1 << bit).chain([0]);
+    let packets =
+        (0..=255).flat_map(|opcode| one_bit().flat_map(move |low| one_bit().map(move |first| (opcode, low, first))));
+    let packets = packets.map(|(opcode, low, first)| (PacketHeader(low & 0xff), Op(opcode), [first, !0, !0]));
+    let plain = Vec::from_iter(packets.filter(|(header, opcode, body)| is_plain_set(*header, *opcode, body)));
+    assert!(
+        !plain.is_empty() && plain.iter().all(|(header, opcode, body)| unreplayed(*header, *opcode, body).is_empty())
+    );
 }
 
 #[test]

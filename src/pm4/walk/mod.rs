@@ -23,7 +23,7 @@ pub use queries::Counter;
 pub use queue::{PacketRef, QueueState};
 
 use self::stream::PacketStream;
-use super::packet::unreplayed;
+use super::packet::{is_plain_set, unreplayed};
 use super::state::{DispatchCall, DrawCall};
 use super::{Packet, PacketHeader, PacketOpcode as Op, Register};
 use crate::capture::{Address, EventId, GuestMemory, MemoryError, Queue, Span};
@@ -315,7 +315,9 @@ impl<M: CommandMemory> PacketRun<'_, M> {
     /// Notes or refuses whatever the packet table says is not replayed. The code that runs a packet counts on this.
     fn check_fields(&mut self) -> Result<(), Refusal> {
         let opcode = self.opcode;
-        if opcode.name().is_none() {
+        if is_plain_set(self.header, opcode, self.body) {
+            return Ok(());
+        } else if opcode.name().is_none() {
             return Err(Refusal::new(
                 RefusalKind::UnknownPacket,
                 format!("{opcode}, with {} words of body, is not a packet that Wavelens knows", self.body.len()),

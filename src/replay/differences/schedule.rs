@@ -1,5 +1,7 @@
 //! Walks the capture, and says at each stop which checks are due.
 
+use std::time::Instant;
+
 use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashMap;
@@ -37,7 +39,7 @@ impl Moment {
         while replayer.position() != Some(Position::End) {
             match replayer.walk.cursor.last_record() {
                 (end, false) if end >= offset => break,
-                _ => replayer.go_on(None)?,
+                _ => replayer.go_on(None, &mut Instant::now())?,
             }
         }
         Ok(())
@@ -78,7 +80,7 @@ impl Schedule {
         if self.is_over(replayer.position()) {
             return Ok(None);
         }
-        replayer.go_on(None)?;
+        replayer.go_on(None, &mut Instant::now())?;
         let (position, (record, is_running)) = (replayer.position(), replayer.walk.cursor.last_record());
         if !is_running {
             self.finished = record;

@@ -33,6 +33,13 @@ const FETCH_FORMATTED: &str = "
 
 const STORE: &str = "v_lshlrev_b32 v1, 2, v0; v_mov_b32 v2, s4; buffer_store_dword v2, v1, s[0:3], 0 offen";
 
+/// Copies words from s[0:1] to s[2:3], less the threads from s4 on. The second loads their offsets from the source.
+const GLOBAL_COPIES: [&str; 2] = [
+    "v_cmpx_gt_u32 s4, v0; v_lshlrev_b32 v1, 2, v0; global_load_dword v2, v1, s[0:1]; global_store_dword v1, v2, s[2:3]",
+    "v_cmpx_gt_u32 s4, v0; v_lshlrev_b32 v1, 2, v0; global_load_dword v2, v1, s[0:1]
+    v_bfe_u32 v3, v2, 20, 1; v_lshl_add_u32 v1, v3, 3, v1; global_store_dword v1, v2, s[2:3]",
+];
+
 fn random_vertices(random: &mut fastrand::Rng, count: u32) -> Vec<TestVertex> {
     let mut vertex = |_| {
         let position = [random.f32() * 3.0 - 1.5, random.f32() * 3.0 - 1.5, random.f32()];
@@ -92,12 +99,21 @@ fn changing_scene(seed: u64) -> (Vec<u8>, [Surface; 2]) {
             11 => scene.depth_test(usually(random, &[CompareFunction::Always, CompareFunction::Less]), random.bool()),
             12 => scene.instances(usually(random, &[1, 2])),
             13 | 14 => scene.end_frame(None),
+            15..=18 => {
+                let (from, to) = (usually(random, &[tints, tint]), usually(random, &[textures[1].base, vertices + 16]));
+                let user_data = [&pointer(from)[..], &pointer(to), &[usually(random, &[2, 1])]].concat();
+                scene.compute_program(random.choice(GLOBAL_COPIES).unwrap(), WaveSize::Wave32, [2, 1, 1], &user_data);
+                scene.dispatch([1, 1, 1]);
+            }
             _ => {}
         }
 
-        let first = vertices + usually(random, &[0, 2, 1 << 40]) + random.u64(..40) * u64::from(VERTEX_BYTES);
+        let records = usually(random, &[8, 4, 0, u32::MAX, u32::MAX]);
+        // Paged draws start at fewer places, so that some repeat.
+        let first = random.u64(..if records == u32::MAX { 2 } else { 40 }) * u64::from(VERTEX_BYTES);
+        let first = vertices + usually(random, &[0, 2, 1 << 40]) + first;
         let format = Format::new(usually(random, &[floats, halves]), Numeric::Float);
-        let buffer = descriptors::typed(first, format, VERTEX_BYTES, usually(random, &[8, 4, 0, u32::MAX]));
+        let buffer = descriptors::typed(first, format, VERTEX_BYTES, records);
         scene.vertex_program(FETCH_FORMATTED, &buffer);
         if random.u8(..4) == 0 {
             scene.pixel_program(programs::USER_COLOUR, &[(); 4].map(|()| random.f32().to_bits()));
@@ -151,7 +167,8 @@ fn observe(replayer: &mut Replayer, targets: [Surface; 2], event: u32) -> Observ
 
 #[test]
 fn reuse_and_seeks_change_no_pixel_count_or_report() {
-    for (seed, settings) in [(1, Settings::default()), (2, with_limits(3 * TEXTURE_BYTES, 12))] {
+    let draining = |drained_budget| Settings { drained_budget, ..with_limits(3 * TEXTURE_BYTES, 12) };
+    for (seed, settings) in (1..).zip([Settings::default(), draining(Some(0)), draining(Some(12 * TEXTURE_BYTES))]) {
         let (capture, targets) = changing_scene(seed);
         let mut afresh = replayer(&capture, Settings { reuse: false, ..settings.clone().without_checkpoints() });
         let expected = Vec::from_iter((0..DRAWS).map(|event| observe(&mut afresh, targets, event)));
@@ -168,4 +185,25 @@ fn reuse_and_seeks_change_no_pixel_count_or_report() {
         assert!(reusing.notes.all().eq(afresh.notes.all()) && reusing.refusals.all().eq(afresh.refusals.all()));
         assert!(reusing.residency.textures().eq(afresh.residency.textures()) && reusing.binds().eq(afresh.binds()));
     }
+}
+
+#[test]
+fn a_drain_frees_its_textures_unless_there_is_room_to_hold_on_to_them() {
+    let mut scene = Scene::new();
+    let textures = [0, 1, 2, 3, 4, 5].map(|red| plain_texture(&mut scene, [red, 0, 0, 255]));
+    scene.target(Format::RGBA8, SIDE, SIDE);
+    for texture in textures.iter().cycle().take(12) {
+        sample(&mut scene, texture, Filter::Nearest);
+        scene.draw_quad();
+    }
+    let capture = scene.finish();
+    let waits = |held: u64, reuse| {
+        let drained_budget = Some(held * TEXTURE_BYTES);
+        let mut replayer =
+            replayed(&capture, Settings { drained_budget, reuse, ..with_limits(2 * TEXTURE_BYTES, 512) });
+        let (tables, red) = (replayer.totals().tables, picture(&mut replayer).unwrap()[0]);
+        assert_eq!((tables.texture_drains, tables.texture_uploads, red), (5, 12, 5));
+        replayer.spent().waits.count
+    };
+    assert_eq!([waits(0, true), waits(4, true), waits(6, true), waits(6, false)], [5, 1, 0, 5]);
 }

@@ -48,7 +48,9 @@ impl Query for RoundsQuery {
     type Answer = [Rounds; 2];
 
     fn answer(self, replayer: &mut Replayer) -> Result<Self::Answer, ReplayError> {
-        let settings = Settings { device_timing: false, ..replayer.settings().clone() }.without_checkpoints();
+        // Each policy has to pay for its uploads.
+        let settings = Settings { device_timing: false, drained_budget: Some(0), ..replayer.settings().clone() }
+            .without_checkpoints();
         let mut results = <[Rounds; 2]>::default();
         replayer.with_twin(|twin| {
             twin.seek(Position::End)?;

@@ -1,9 +1,10 @@
 //! Global accesses and descriptors that claim everything, in memory that is far larger than the device's.
 
 use super::*;
-use crate::capture::{EventId, Span};
-use crate::gpu::Writer;
+use crate::capture::{Capture, EventId, Span};
+use crate::gpu::{Device, Writer};
 use crate::refusal::RefusalKind;
+use crate::replay::{Replayer, Settings};
 use crate::translate::Usage;
 
 const HEAP_BYTES: u64 = 8 << 30;
@@ -41,6 +42,52 @@ fn a_copy_between_unbounded_descriptors_reports_only_the_words_that_it_touched()
     assert_eq!([0, 16].map(|at| writer(&mut replayed, to + at)), [Some(Writer::Event(EventId(0))), None]);
     assert_eq!(touched(&mut replayed, 0, Usage::Read), [Span::new(from, 16)]);
     assert_eq!(touched(&mut replayed, 0, Usage::Written), [Span::new(to, 16)]);
+}
+
+#[test]
+fn only_an_event_whose_addresses_must_be_an_earlier_ones_goes_without_a_wait() {
+    let mut scene = Scene::new();
+    let heap = scene.allocate(HEAP_BYTES);
+    let (from, to) = (heap + (3 << 30), heap + (7 << 30));
+    let load = "v_lshl_add_u32 v1, s6, 2, s4; global_load_dword v2, v1, s[0:1]";
+    let add = format!("{load}; v_add_nc_u32 v2, s5, v2; global_store_dword v1, v2, s[2:3]");
+    let follow = format!("{load}; global_store_dword v2, v2, s[2:3]");
+    // The program, the word in memory, the offset, what is added, the groups; then the span written, and the wait.
+    let events = [
+        (&add, 8, 0, 1, 1, (0, 4), true),
+        (&add, 16, 0, 2, 1, (0, 4), false),
+        (&add, 16, 1 << 20, 2, 1, (1 << 20, 4), true),
+        (&add, 16, 0, 2, 2, (0, 8), true),
+        (&follow, 64, 0, 0, 1, (64, 4), true),
+        (&follow, 1 << 24, 0, 0, 1, (1 << 24, 4), true),
+        (&add, 32, 0, 3, 1, (0, 4), false),
+    ];
+    for (program, word, offset, added, groups, ..) in events {
+        scene.write::<u32>(from, &[word]);
+        dispatch(&mut scene, program, 1, groups, &[&pointer(from), &pointer(to), &[offset, added]]);
+    }
+    let capture = Capture::from_bytes(scene.finish()).unwrap();
+    let mut replayed = Replayed(Replayer::new(capture, Device::shared(), Settings::default()));
+    for (event, (.., (offset, bytes), waits)) in (0..).zip(events) {
+        assert_eq!(touched(&mut replayed, event, Usage::Written), [Span::new(to + offset, bytes)], "event {event}");
+        assert_eq!(replayed.0.report().unwrap().waits.count > 0, waits, "event {event}");
+    }
+    assert_eq!([0, 1 << 24].map(|offset| replayed.memory::<u32>(to + offset, 1)[0]), [35, 1 << 24]);
+}
+
+#[test]
+fn a_repeated_event_is_refused_once_its_memory_is_unmapped() {
+    let mut scene = Scene::new();
+    let (source, results) = (scene.upload(&[7u32]), scene.allocate(4));
+    let program = "global_load_dword v2, v0, s[4:5]; buffer_atomic_add v2, off, s[0:3], 0";
+    let add = |scene: &mut Scene| dispatch(scene, program, 1, 1, &[&descriptors::raw(results, 4), &pointer(source)]);
+    (0..2).for_each(|_| add(&mut scene));
+    scene.submit();
+    scene.writer().unmap(source).unwrap();
+    add(&mut scene);
+    let mut replayed = Replayed::of(scene.finish());
+    assert_eq!(Vec::from_iter(replayed.refusals().iter().map(|refusal| refusal.kind)), [RefusalKind::MissingMemory]);
+    assert_eq!(replayed.memory::<u32>(results, 1), [14]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Reads a draw's buffer descriptors.
 
 use super::constants::BufferRecord;
+use super::paging::MAX_UNBOUNDED_BYTES;
 use super::sites::{BufferOrigin, BufferSite};
 use super::uniform_program::UniformValues;
 use super::variant::BufferVariant;
@@ -46,7 +47,9 @@ impl Binder {
             BufferOrigin::FormatOnly(word) => key.extend(self.words([word], uniform_values)),
             BufferOrigin::Descriptor(words) if site.usage != Usage::Preloaded => {
                 let [low, high, records, flags] = self.words(words, uniform_values);
-                key.extend([low & 3 | u32::from(records != 0) << 2, high, flags]);
+                // A paged draw is not kept, and should not displace the plan of those that are.
+                let may_be_paged = u64::from(records) > MAX_UNBOUNDED_BYTES;
+                key.extend([low & 3 | u32::from(records != 0) << 2 | u32::from(may_be_paged) << 3, high, flags]);
             }
             _ => {}
         }

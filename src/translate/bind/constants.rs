@@ -70,8 +70,9 @@ record!(
 );
 
 record!(
-    /// The hash of [`crate::translate::PageTable`], the size of its set of faults, and the stage's marks in the log.
-    PagingRecord { seed, shift, fault_bits, reads, writes }
+    /// The hash of [`crate::translate::PageTable`], the size of its set of faults, the stage's marks in the log, and
+    /// where the table starts in its buffer.
+    PagingRecord { seed, shift, fault_bits, reads, writes, first_entry }
 );
 
 record!(

@@ -25,6 +25,7 @@ use super::interface::{
     UniformLoad, binding,
 };
 use crate::isa::micro::Value;
+use crate::pm4::ImageDescriptor;
 use crate::refusal::{Refusal, RefusalKind};
 
 pub struct Binder {
@@ -33,8 +34,6 @@ pub struct Binder {
     /// Where each draw-uniform value that the device uses lies in the uniform block.
     pub hoisted: FxHashMap<Value, u32>,
     hoisted_words: Vec<UniformIndex>,
-    /// The words of all image and sampler descriptors.
-    image_words: Vec<UniformIndex>,
     /// For each texture, whether the program itself needs it filtered texel by texel.
     pub by_texel: Vec<bool>,
     pub record_loads: Vec<RecordLoad>,
@@ -83,7 +82,6 @@ impl Binder {
                 _ => Vec::new(),
             },
             hoisted_words: values.iter().map(|&value| uniform_program.index_of(value)).collect(),
-            image_words: sites.image_words().map(|value| uniform_program.index_of(value)).collect(),
             hoisted: values.into_iter().zip(layout.hoisted..).collect(),
             by_texel: images::needing_texels(graph, &sites),
             sites,
@@ -131,13 +129,21 @@ impl Binder {
 
     pub fn key(&self, uniform_values: &UniformValues, key: &mut Vec<u32>) {
         self.sites.buffers.iter().for_each(|site| self.buffer_key(site, uniform_values, key));
-        key.extend(self.image_words.iter().map(|&word| uniform_values.word(word)));
+        for site in &self.sites.textures {
+            key.extend(ImageDescriptor::without_places(self.words(site.descriptor, uniform_values)));
+        }
+        key.extend(self.sites.sampler_and_stored_words().flat_map(|value| self.words([value], uniform_values)));
     }
 
     pub fn rebind(&self, uniform_values: &UniformValues, bindings: &mut Bindings) {
         for (index, site) in self.sites.buffers.iter().enumerate() {
             (bindings.resources.ranges[index], bindings.buffers[index]) =
                 self.buffer_range(site, bindings.variant.buffers[index].per_lane, uniform_values);
+        }
+        for (site, texture) in self.sites.textures.iter().zip(&mut bindings.resources.textures) {
+            if let Some(image) = &mut texture.image {
+                (image.base, image.metadata) = ImageDescriptor::places(self.words(site.descriptor, uniform_values));
+            }
         }
         bindings.hoisted.clear();
         bindings.hoisted.extend(self.hoisted_words.iter().map(|&word| uniform_values.word(word)));
@@ -160,7 +166,8 @@ impl Binder {
 impl Bindings {
     /// Whether [`crate::translate::Lifted::rebind`] can make these serve another draw.
     pub fn can_rebind(&self) -> bool {
-        !self.reads_borders && self.resources.lookups.is_none()
+        let binds_all_textures = self.resources.textures.len() == self.textures.len();
+        !self.reads_borders && self.resources.lookups.is_none() && binds_all_textures
     }
 
     /// The draw-uniform values that the module reads.

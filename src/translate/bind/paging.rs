@@ -1,21 +1,23 @@
 //! Chooses the ranges that a module reaches through the page table. The others are placed whole, which needs no wait.
 
 use super::Bindings;
-use super::constants::PagedBufferRecord;
+use super::constants::{PagedBufferRecord, UniformRecord};
 use crate::capture::{GuestMemory, RangeMap, Span};
 use crate::pm4::Bounds;
 use crate::pm4::on_chip::PassBuffer;
+use crate::translate::footprint::AddressWords;
 use crate::translate::interface::{GuestRange, Inputs, Usage};
 
 /// A range that runs past its mapping says nothing of its size. At most this much of it is placed on the chance.
-const MAX_UNBOUNDED_BYTES: u64 = 4 << 20;
+pub(super) const MAX_UNBOUNDED_BYTES: u64 = 4 << 20;
 
 impl Bindings {
     /// `room` is the most bytes that the stage may have placed whole.
     pub fn choose_paged(&mut self, memory: &GuestMemory, room: u64) {
-        let mapped = |range: &GuestRange| match range.usage == Usage::Preloaded || range.paged {
+        let mut mapped_start = memory.mapped_starts();
+        let mut mapped = |range: &GuestRange| match range.usage == Usage::Preloaded || range.paged {
             true => Span::default(),
-            false => Span::new(range.address, memory.mapped_bytes(Span::new(range.address, range.bytes))),
+            false => mapped_start(Span::new(range.address, range.bytes)),
         };
         // Textures that are read from the arena come last, and are never paged.
         let pageable = 0..self.buffers.len() + self.stored.len();
@@ -31,7 +33,8 @@ impl Bindings {
         loop {
             // Pages need room too.
             let (ranges, room) = (&self.resources.ranges, room - self.resources.lookups.map_or(0, |_| room / 4));
-            let together = || RangeMap::from_iter(ranges.iter().map(mapped)).spans().map(|it| it.bytes).sum::<u64>();
+            let mut together =
+                || RangeMap::from_iter(ranges.iter().map(&mut mapped)).spans().map(|it| it.bytes).sum::<u64>();
             if sum <= room || together() <= room {
                 return;
             }
@@ -62,6 +65,14 @@ impl Bindings {
             (true, None) if !matches!(self.inputs, Inputs::Compute { .. }) => placed.bytes > MAX_UNBOUNDED_BYTES,
             _ => placed.bytes > if range.usage == Usage::Written { 0 } else { MAX_UNBOUNDED_BYTES } || has_more(),
         }
+    }
+
+    /// Appends all that the module's paged accesses take from these bindings.
+    pub fn address_key(&self, AddressWords(words): &AddressWords, key: &mut Vec<u32>) {
+        let paged = self.resources.ranges.iter().filter(|range| range.paged);
+        paged.for_each(|range| buffer_record(range).write(key));
+        self.stored.iter().for_each(|record| record.write(key));
+        key.extend(words.iter().map(|&word| self.hoisted[word]));
     }
 
     fn page(&mut self, index: usize) {

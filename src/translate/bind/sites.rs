@@ -105,13 +105,14 @@ impl Sites {
             BufferOrigin::Table(words) => words.as_slice(),
             BufferOrigin::FormatOnly(word) => std::slice::from_ref(word),
         });
-        buffers.chain(self.buffers.iter().map(|site| &site.first_offset.0)).copied().chain(self.image_words())
+        let textures = self.textures.iter().flat_map(|site| &site.descriptor);
+        let offsets = self.buffers.iter().map(|site| &site.first_offset.0);
+        buffers.chain(offsets).chain(textures).copied().chain(self.sampler_and_stored_words())
     }
 
-    pub fn image_words(&self) -> impl Iterator<Item = Value> {
-        let textures = self.textures.iter().flat_map(|site| &site.descriptor);
+    pub fn sampler_and_stored_words(&self) -> impl Iterator<Item = Value> {
         let stored = self.stored.iter().flat_map(|site| site.descriptor.iter().chain([&site.level]));
-        textures.chain(self.samplers.as_flattened()).chain(stored).copied()
+        self.samplers.as_flattened().iter().chain(stored).copied()
     }
 }
 
@@ -128,7 +129,7 @@ fn scalar_offset(load: &Op, program: &Program, at: CodeOffset) -> Option<(Value,
     }
 }
 
-fn reaches_memory(op: &Op) -> bool {
+pub fn reaches_memory(op: &Op) -> bool {
     matches!(op, Op::Load { .. } | Op::Store { .. } | Op::Atomic { .. } | Op::Image(_))
         || matches!(op, Op::LoadFormatted { .. } | Op::StoreFormatted { .. })
 }

@@ -149,7 +149,7 @@ fn find_page(globals: &Globals, layout: UniformLayout) -> Handle<naga::Function>
     let mixed = (page_low + page_high * record.seed) * record.seed;
     let [first, second] = MULTIPLIERS.map(|multiplier| {
         let position = ((mixed ^ mixed >> 15) * multiplier) >> record.shift;
-        let entry = globals.get(&code, Global::PageTable).element(position).load();
+        let entry = globals.get(&code, Global::PageTable).element(record.first_entry + position).load();
         (entry, entry.at(0).equals(page_low) & entry.at(1).field(0, INDEX_SHIFT).equals(page_high | OCCUPIED))
     });
     let ([_, index, offset, next], is_present) = (first.1.pick(first.0, second.0).parts(), first.1 | second.1);
