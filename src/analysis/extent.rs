@@ -60,7 +60,7 @@ pub(super) fn follow_whole(words: &[u32], layout: &CodeLayout, setup: ProgramSet
 pub(super) fn follow(words: &[u32], layout: &CodeLayout, setup: ProgramSetup) -> ProgramExtent {
     let mut walk = ExtentSearch { words, layout, setup, covered: Vec::new(), found: Vec::new(), faults: Vec::new() };
     walk.run();
-    walk.found.sort_by_key(|instruction| instruction.offset);
+    walk.found.sort_unstable_by_key(|instruction| instruction.offset);
     let mut extent = ProgramExtent { instructions: Vec::new(), reachable: Vec::new(), faults: walk.faults };
     let mut straddled = Vec::new();
     if walk.covered.iter().all(|&covered| covered) {

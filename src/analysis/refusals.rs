@@ -5,7 +5,6 @@ use super::layout::Failure;
 use super::{MAX_WORDS, Program, can_be_no_op, is_jump, word_range};
 use crate::isa::micro::Body;
 use crate::isa::{DecodeProblem, Instruction, Opcode, Target, decode, semantics};
-use crate::pm4::Mode;
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
 
 pub(super) fn all(program: &Program, faults: &[(CodeOffset, CodeFault)]) -> Vec<Refusal> {
@@ -87,8 +86,7 @@ fn undecodable(program: &Program, instruction: &Instruction, problem: DecodeProb
 fn unsupported(program: &Program) -> impl Iterator<Item = Refusal> {
     let mut body = Body::default();
     program.reachable().filter(|instruction| instruction.opcode != Opcode::Unknown).filter_map(move |instruction| {
-        body.clear();
-        let why = semantics::lower(instruction, program.setup.wave, Mode::USUAL, &mut body).err()?;
+        let why = semantics::check(instruction, program.setup.wave, &mut body).err()?;
         let refusal = Refusal::new(
             RefusalKind::UnsupportedInstruction,
             format!("{} is not supported: {why}", program.cite(instruction)),

@@ -99,6 +99,10 @@ impl TracerState {
 
     /// Moves past one instruction. `table` names a table by its pointer.
     fn step(&mut self, instruction: &Instruction, table: impl FnOnce(Pointer) -> Option<TableId>) {
+        // Most instructions write only vector registers.
+        if self.lanes.is_empty() && !names_scalar(instruction) && instruction.opcode != Opcode::VWritelaneB32 {
+            return;
+        }
         let sources = &instruction.sources;
         let results: SmallVec<[TracedWord; 16]> = match (instruction.opcode, &instruction.fields) {
             (Opcode::SMovB32 | Opcode::SMovB64 | Opcode::SMovkI32, _) => {
@@ -158,6 +162,12 @@ impl TracerState {
     }
 }
 
+/// Whether a general scalar register may be among its destinations.
+fn names_scalar(instruction: &Instruction) -> bool {
+    let is_scalar = |destination: &Operand| matches!(destination.location, Location::Scalar(r) if r.is_general());
+    instruction.destinations.iter().any(is_scalar) || instruction.opcode.has(Traits::RELATIVE_DESTINATION)
+}
+
 pub(super) fn is_table_load(opcode: Opcode) -> bool {
     (Opcode::SLoadDword..=Opcode::SLoadDwordx16).contains(&opcode)
         || (Opcode::SBufferLoadDword..=Opcode::SBufferLoadDwordx16).contains(&opcode)
@@ -166,9 +176,8 @@ pub(super) fn is_table_load(opcode: Opcode) -> bool {
 /// The general scalar registers that an instruction may change: those that lose their own mark when the tracer steps
 /// over it. So `s_mov_b32 s1, s1` writes nothing, and `s_add_u32 s1, s1, 0` writes s1.
 pub fn may_write(instruction: &Instruction) -> RegisterSet {
-    let names_scalar = |destination: &Operand| matches!(destination.location, Location::Scalar(r) if r.is_general());
     let mut changed = RegisterSet::EMPTY;
-    if instruction.destinations.iter().any(names_scalar) || instruction.opcode.has(Traits::RELATIVE_DESTINATION) {
+    if names_scalar(instruction) {
         let mut marks = TracerState::with(TracedWord::Mark);
         marks.step(instruction, |_| None);
         let lost = |&register: &Sgpr| register.is_general() && marks.get(register) != TracedWord::Mark(register);

@@ -116,7 +116,7 @@ fn signature(graph: &Graph, node: &Node, own: Type, count: usize) -> Option<(Vec
         Node::Pure(_) => return None,
         Node::Ordered { ref op, .. } => {
             let mut operands = Vec::new();
-            op.clone().for_each_operand(|_| operands.push(Word));
+            op.for_each_operand(|_| operands.push(Word));
             operands.push(Bool);
             (operands, Word)
         }

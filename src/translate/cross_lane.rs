@@ -4,6 +4,8 @@
 //! A program has none if its masks only select lanes and skip code that no lane runs, and if every value that it reads
 //! from another lane is uniform or feeds a waterfall loop.
 
+use smallvec::SmallVec;
+
 use super::flow::Flow;
 use super::graph::{Graph, Input, Node, ValueSet};
 use crate::isa::micro::{Binary, MemoryOperand, Op, Unary, Value};
@@ -128,17 +130,19 @@ fn varies(node: &Node) -> bool {
 }
 
 /// Returns the operands of a bitwise operation, a select or a phi, and None for any other node.
-fn bitwise_operands(node: &Node) -> Option<Vec<Value>> {
+fn bitwise_operands(node: &Node) -> Option<SmallVec<[Value; 2]>> {
     match *node {
-        Node::Pure(Op::Unary(Unary::Not, a)) => Some(vec![a]),
-        Node::Pure(Op::Binary(Binary::And | Binary::Or | Binary::Xor, a, b) | Op::Select(_, a, b)) => Some(vec![a, b]),
+        Node::Pure(Op::Unary(Unary::Not, a)) => Some(SmallVec::from_buf_and_len([a; 2], 1)),
+        Node::Pure(Op::Binary(Binary::And | Binary::Or | Binary::Xor, a, b) | Op::Select(_, a, b)) => {
+            Some(SmallVec::from_buf([a, b]))
+        }
         Node::Phi(ref incoming) => Some(incoming.iter().map(|&(_, value)| value).collect()),
         _ => None,
     }
 }
 
 fn any_bitwise_operand(node: &Node, set: &ValueSet) -> bool {
-    bitwise_operands(node).is_some_and(|words| words.into_iter().any(|word| set.contains(word)))
+    bitwise_operands(node).is_some_and(|words| words.iter().any(|&word| set.contains(word)))
 }
 
 fn any_operand(node: &Node, set: &ValueSet) -> bool {

@@ -19,7 +19,7 @@ impl Lifted {
         let mut roots = graph.conditions.0.clone();
         for value in self.on_device.iter() {
             if let Some(op) = access(value).filter(|op| self.is_paged(value, op, variant)) {
-                without_data(op.clone()).for_each_operand(|operand| roots.push(*operand));
+                without_data(op.clone()).for_each_operand(|operand| roots.push(operand));
                 roots.extend(if let Node::Ordered { guard, .. } = *graph.node(value) { Some(guard) } else { None });
             }
         }

@@ -72,16 +72,12 @@ pub enum Node {
 }
 
 impl Node {
+    #[inline]
     pub fn for_each_operand(&self, mut visit: impl FnMut(Value)) {
         match self {
-            // These are most nodes, and need no clone.
-            Self::Pure(Op::Word(_) | Op::Bool(_)) => {}
-            Self::Pure(Op::Unary(_, a) | Op::Extract(a, _)) => visit(*a),
-            Self::Pure(Op::Binary(_, a, b)) => [*a, *b].into_iter().for_each(visit),
-            Self::Pure(Op::Ternary(_, a, b, c) | Op::Select(a, b, c)) => [*a, *b, *c].into_iter().for_each(visit),
-            Self::Pure(op) => op.clone().for_each_operand(|value| visit(*value)),
+            Self::Pure(op) => op.for_each_operand(visit),
             Self::Ordered { op, guard, .. } => {
-                op.clone().for_each_operand(|value| visit(*value));
+                op.for_each_operand(&mut visit);
                 if has_side_effect(op) {
                     visit(*guard);
                 }
@@ -95,6 +91,7 @@ impl Node {
 
     /// Visits the operands, and the guard of a load from guest memory. That does not change the load's value, but the
     /// page table must not log the addresses of inactive lanes.
+    #[inline]
     pub fn for_each_use(&self, mut visit: impl FnMut(Value)) {
         self.for_each_operand(&mut visit);
         match self {
@@ -156,6 +153,12 @@ impl Graph {
     pub const TRUE: Value = Value(2);
     pub const ZERO: Value = Value(3);
 
+    fn push(&mut self, node: Node, info: ValueInfo) -> Value {
+        self.info.push(info);
+        self.nodes.push(node);
+        Value(self.nodes.len() as u32 - 1)
+    }
+
     pub fn node(&self, value: Value) -> &Node {
         &self.nodes[value.index()]
     }
@@ -190,10 +193,15 @@ impl Graph {
     /// Returns `roots` and their transitive operands. It follows only the nodes that `enter` accepts.
     pub fn reach(&self, roots: impl Iterator<Item = Value>, enter: impl Fn(Value) -> bool) -> ValueSet {
         let mut marks = ValueSet::none(self);
-        let mut work: Vec<Value> = roots.collect();
-        while let Some(value) = work.pop() {
-            if marks.insert(value) && enter(value) {
-                self.node(value).for_each_use(|operand| work.push(operand));
+        roots.for_each(|root| _ = marks.insert(root));
+        // Operands come before their users, so one sweep backwards finds all but those that a loop's phi leads to.
+        let mut work = Vec::new();
+        for value in self.values().rev() {
+            work.extend(marks.contains(value).then_some(value));
+            while let Some(user) = work.pop() {
+                if enter(user) {
+                    self.node(user).for_each_use(|it| work.extend((marks.insert(it) && it > value).then_some(it)));
+                }
             }
         }
         marks
@@ -202,11 +210,14 @@ impl Graph {
     /// Adds the nodes that `belongs` accepts to a set, until the set stops growing.
     pub fn fixpoint(&self, belongs: impl Fn(&Node, &ValueSet) -> bool) -> ValueSet {
         let mut marks = ValueSet::none(self);
-        let phis: Vec<Value> = self.values().filter(|&value| matches!(self.node(value), Node::Phi(_))).collect();
+        let mut phis = Vec::new();
         loop {
-            for value in self.values() {
-                if belongs(self.node(value), &marks) {
+            phis.clear();
+            for (value, node) in self.values().zip(&self.nodes) {
+                if belongs(node, &marks) {
                     marks.insert(value);
+                } else if let Node::Phi(_) = node {
+                    phis.push(value);
                 }
             }
             // Only a phi looks at later nodes.
@@ -252,6 +263,7 @@ pub struct Builder<'a> {
     pub origin: CodeOffset,
     /// By the node's hash, which spares a copy of each node. Of two with one hash, the later is kept.
     known: FxHashMap<u64, Value>,
+    words: FxHashMap<u32, Value>,
 }
 
 impl<'a> Builder<'a> {
@@ -269,11 +281,12 @@ impl<'a> Builder<'a> {
             choosing: Vec::new(),
         };
         let known = FxHashMap::with_capacity_and_hasher(expected_nodes, Default::default());
-        let mut builder = Self { graph, flow, block: FlowBlock::ENTRY, origin: CodeOffset(0), known };
+        let mut builder =
+            Self { graph, flow, block: FlowBlock::ENTRY, origin: CodeOffset(0), known, words: FxHashMap::default() };
         builder.intern(Node::Undefined, Type::Word);
         builder.intern(Node::Pure(Op::Bool(false)), Type::Bool);
         builder.intern(Node::Pure(Op::Bool(true)), Type::Bool);
-        builder.intern(Node::Pure(Op::Word(0)), Type::Word);
+        builder.word(0);
         builder
     }
 
@@ -283,7 +296,17 @@ impl<'a> Builder<'a> {
         info.draw_uniform || self.flow.dominates(info.block, self.block)
     }
 
+    pub fn word(&mut self, word: u32) -> Value {
+        *self.words.entry(word).or_insert_with(|| {
+            self.graph.push(
+                Node::Pure(Op::Word(word)),
+                ValueInfo { ty: Type::Word, block: self.block, origin: self.origin, draw_uniform: true },
+            )
+        })
+    }
+
     /// Returns an equal node that is available here, or else appends this one.
+    #[inline]
     pub fn intern(&mut self, node: Node, ty: Type) -> Value {
         let hash = FxBuildHasher.hash_one(&node);
         if let Some(&value) = self.known.get(&hash)
@@ -302,9 +325,7 @@ impl<'a> Builder<'a> {
         if draw_uniform {
             node.for_each_operand(|operand| draw_uniform &= self.graph.is_draw_uniform(operand));
         }
-        self.graph.info.push(ValueInfo { ty, block: self.block, origin: self.origin, draw_uniform });
-        self.graph.nodes.push(node);
-        Value(self.graph.nodes.len() as u32 - 1)
+        self.graph.push(node, ValueInfo { ty, block: self.block, origin: self.origin, draw_uniform })
     }
 }
 

@@ -8,6 +8,7 @@ use super::lower::is_atomic;
 use super::{Lifted, barycentrics};
 use crate::isa::micro::{Op, Parameter, Value};
 use crate::pm4::state::{Distance, PositionFormat, ShadedLayout};
+use crate::refusal::Stage;
 
 /// The most clip distances that wgpu takes.
 const HOST_CLIPS: usize = 8;
@@ -118,8 +119,9 @@ pub struct Attributes {
 }
 
 impl Attributes {
-    pub fn find(graph: &Graph, live: &ValueSet) -> Self {
-        let mut found = Self { has_barycentrics: barycentrics::are_needed(graph, live), ..Self::default() };
+    pub fn find(graph: &Graph, live: &ValueSet, stage: Stage) -> Self {
+        let has_barycentrics = stage == Stage::Pixel && barycentrics::are_needed(graph, live);
+        let mut found = Self { has_barycentrics, ..Self::default() };
         if found.has_barycentrics {
             found.with_own_weights.extend(live.iter().filter_map(|value| match *graph.node(value) {
                 Node::Pure(Op::Interpolate { attribute, i, j }) if !are_plain(graph, [i, j]) => Some(attribute.index),

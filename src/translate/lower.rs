@@ -9,8 +9,10 @@ use super::structure::MAX_NESTED_LOOPS;
 use crate::analysis::{BlockId, Inputs, Program, ProgramSetup, Terminator, ThreadOutputs};
 use crate::isa::micro::{Body, ImageAction, Op};
 use crate::isa::{Instruction, Sgpr, semantics};
-use crate::pm4::Mode;
 use crate::refusal::{CodeOffset, Refusal, RefusalKind};
+
+/// Few programs average more for an instruction.
+const USUAL_OPS: usize = 8;
 
 pub struct LoweredInstruction {
     pub offset: CodeOffset,
@@ -40,7 +42,7 @@ impl LoweredProgram {
         let mut lowering = BlockLowering {
             modes,
             program,
-            body: Body::default(),
+            body: Body::with_capacity(USUAL_OPS * program.instructions.len()),
             instructions: Vec::with_capacity(program.instructions.len()),
             blocks: vec![Range::default()],
             exits: vec![entry],
@@ -54,7 +56,8 @@ impl LoweredProgram {
                 checked.push((id, last));
                 instructions = rest;
             }
-            instructions.iter().try_for_each(|instruction| lowering.instruction(instruction))?;
+            let first = program.block(id).instructions.start;
+            (first..first + instructions.len()).try_for_each(|index| lowering.instruction(index))?;
             lowering.end_block(match program.block(id).terminator {
                 Terminator::End | Terminator::Table(_) => BlockExit::End,
                 Terminator::Branch { taken, not_taken } if taken != not_taken => {
@@ -151,8 +154,8 @@ impl BlockLowering<'_> {
         result
     }
 
-    fn instruction(&mut self, instruction: &Instruction) -> Result<(), Refusal> {
-        let mode = self.program.index_at(instruction.offset).map_or(Mode::USUAL, |index| self.modes.of[index]);
+    fn instruction(&mut self, index: usize) -> Result<(), Refusal> {
+        let (instruction, mode) = (&self.program.instructions[index], self.modes.of[index]);
         self.add(instruction.offset, |body| semantics::lower(instruction, instruction.wave, mode, body)).map_err(
             |why| {
                 let message = format!("`{instruction}` at {} has no translation: {why}", instruction.offset);
@@ -175,7 +178,7 @@ impl BlockLowering<'_> {
             self.add(jump.offset, |body| semantics::lower_target_test(jump, offset.0, body));
             self.end_block(BlockExit::Branch { taken: FlowBlock(test + 1), not_taken: FlowBlock(test + 2) });
             // A call may write its return address over its target, so that comes after the test.
-            self.instruction(jump)?;
+            self.instruction(program.block(from).instructions.end - 1)?;
             self.end_block(BlockExit::Jump(renumbered(target)));
         }
         self.add(jump.offset, |body| body.push(Op::LostJump));

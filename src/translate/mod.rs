@@ -36,7 +36,7 @@ mod support;
 mod tests;
 mod wave_wide;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use self::alignment::Alignment;
 use self::bind::Binder;
@@ -58,7 +58,7 @@ pub use self::page_table::{AccessLog, PAGE_BYTES, PageTable};
 use self::scopes::ValueScopes;
 use self::structure::Structure;
 use crate::analysis::Program;
-use crate::isa::micro::{Export, ImageAction, Lod, Op};
+use crate::isa::micro::{Export, ImageAction, Lod, Op, Value};
 use crate::refusal::{Refusal, Stage};
 
 /// A program with everything worked out that does not depend on a draw.
@@ -74,7 +74,8 @@ pub struct Lifted {
     on_device: ValueSet,
     binder: Binder,
     attributes: Attributes,
-    alignment: Alignment,
+    /// Only a module that computes an offset needs it.
+    alignment: OnceLock<Alignment>,
     flow: Flow,
     structure: Structure,
     scopes: ValueScopes,
@@ -112,7 +113,7 @@ impl Lifted {
         let on_device = graph.reach(graph.roots(), |value| !graph.is_draw_uniform(value));
         let flow = Flow::new(&graph.exits);
         let binder = Binder::new(&graph, &flow, &on_device, sites, launch).map_err(|refusal| vec![refusal])?;
-        let (attributes, alignment) = (Attributes::find(&graph, &on_device), Alignment::new(&graph));
+        let attributes = Attributes::find(&graph, &on_device, program.setup.stage);
         let mut notes = modes.notes(&program, &graph, &on_device);
         notes.extend(inputs::notes(&program, &lowered, launch).into_iter().chain(note));
         let lanes = program.setup.wave.lanes();
@@ -135,7 +136,7 @@ impl Lifted {
             on_device,
             binder,
             attributes,
-            alignment,
+            alignment: OnceLock::new(),
             flow,
             structure,
             scopes,
@@ -144,6 +145,13 @@ impl Lifted {
 
     pub fn program(&self) -> &Arc<Program> {
         &self.program
+    }
+
+    fn is_whole_words(&self, offset: Value) -> bool {
+        match self.graph.constant(offset) {
+            Some(bytes) => bytes.is_multiple_of(4),
+            None => self.alignment.get_or_init(|| Alignment::new(&self.graph)).is_whole_words(offset),
+        }
     }
 
     pub fn form(&self) -> Form {

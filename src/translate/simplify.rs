@@ -10,10 +10,6 @@ const BIT_SEARCH: u32 = 160;
 const OWN_LANES: [u8; 4] = [0, 1, 2, 3];
 
 impl Builder<'_> {
-    pub fn word(&mut self, word: u32) -> Value {
-        self.intern(Node::Pure(Op::Word(word)), Type::Word)
-    }
-
     pub const fn truth(truth: bool) -> Value {
         if truth { Graph::TRUE } else { Graph::FALSE }
     }

@@ -7,6 +7,8 @@
 //! [`super::cross_lane`] looks at values alone, and so cannot see what a branch skipped. It also needs real ballots in
 //! the graph, which a vertex or pixel program's does not have.
 
+use std::cell::LazyCell;
+
 use super::flow::{BlockExit, ByBlock, FlowBlock};
 use super::graph::{Graph, Input, Node, ValueSet};
 use super::lower::LoweredProgram;
@@ -52,12 +54,15 @@ pub fn find(
     graph: &Graph,
     matters: impl Fn(Use) -> bool,
 ) -> Option<(CodeOffset, &'static str)> {
-    let varying = graph.fixpoint(|node, varying| {
-        let mut varies = differs_by_lane(node);
-        node.for_each_operand(|operand| varies |= varying.contains(operand));
-        varies
-    });
-    let search = TaintSearch { lowered, graph, varying, live: graph.live() };
+    let find_varying = || {
+        graph.fixpoint(|node, varying| {
+            let mut varies = differs_by_lane(node);
+            node.for_each_operand(|operand| varies |= varying.contains(operand));
+            varies
+        })
+    };
+    let find_live = || graph.live();
+    let search = TaintSearch { lowered, graph, varying: LazyCell::new(&find_varying), live: LazyCell::new(&find_live) };
     let (flow, skipped) = (&lowered.flow, search.divergent_scalars());
     let mut entering = ByBlock::filled([0; SCALARS], lowered.exits.0.len());
     let mut stale = ByBlock::filled(true, lowered.exits.0.len());
@@ -99,8 +104,9 @@ fn written_scalar(op: &Op) -> Option<usize> {
 struct TaintSearch<'a> {
     lowered: &'a LoweredProgram,
     graph: &'a Graph,
-    varying: ValueSet,
-    live: ValueSet,
+    /// Most programs need neither.
+    varying: LazyCell<ValueSet, &'a dyn Fn() -> ValueSet>,
+    live: LazyCell<ValueSet, &'a dyn Fn() -> ValueSet>,
 }
 
 impl TaintSearch<'_> {
@@ -114,6 +120,9 @@ impl TaintSearch<'_> {
     fn divergent_scalars(&self) -> ByBlock<[bool; SCALARS]> {
         let (flow, blocks) = (&self.lowered.flow, self.lowered.exits.0.len());
         let mut skipped = ByBlock::filled([false; SCALARS], blocks);
+        if !flow.order.iter().any(|&block| self.diverges(block)) {
+            return skipped;
+        }
         let mut in_loop = skipped.clone();
         // The position of the latest block, up to each one's end, that may have written the scalar.
         let mut latest = ByBlock::filled([0; SCALARS], blocks);
@@ -205,10 +214,13 @@ impl TaintSearch<'_> {
             }
             _ => {
                 let mut used = 0;
-                op.clone().for_each_operand(|operand| used |= taint_of(*operand));
+                op.for_each_operand(|operand| used |= taint_of(operand));
+                if used & (MASK | DIVERGENT) == 0 {
+                    return (0, None);
+                }
                 let found = [(MASK, Use::MaskAsNumber), (DIVERGENT, Use::DivergentScalar)];
                 // An operation with no result, such as a store, is never dead.
-                let counts = value == Graph::UNDEFINED || self.live.contains(value) || used & MASK != 0;
+                let counts = value == Graph::UNDEFINED || used & MASK != 0 || self.live.contains(value);
                 return (0, found.into_iter().find(|&(taint, _)| counts && used & taint != 0).map(|(_, found)| found));
             }
         };

@@ -203,7 +203,7 @@ impl ResidentTextures {
     fn drain(&mut self, cx: &mut GpuContext, decision: &Decision) {
         let drains = || decision.drains.iter();
         let released = drains().flat_map(|drain| &drain.pipelines).filter_map(|pipeline| self.cached.remove(pipeline));
-        let frees_own = released.fold(false, |any, pipeline| any || !pipeline.own.is_empty());
+        let frees_own = released.map(|pipeline| pipeline.own.len()).sum::<usize>() > 0;
         if frees_own || !self.store.has_room(&cx.batch.device) {
             cx.batch.wait();
             if drains().any(|drain| !drain.textures.is_empty()) {

@@ -234,6 +234,11 @@ pub struct Body {
 }
 
 impl Body {
+    pub fn with_capacity(ops: usize) -> Self {
+        Self { ops: Vec::with_capacity(ops) }
+    }
+
+    #[inline]
     pub fn push(&mut self, op: Op) -> Value {
         self.ops.push(op);
         Value(self.ops.len() as u32 - 1)
@@ -268,7 +273,23 @@ impl Op {
     }
 
     /// Visits each value that the operation uses.
-    pub fn for_each_operand(&mut self, mut visit: impl FnMut(&mut Value)) {
+    #[inline]
+    pub fn for_each_operand(&self, mut visit: impl FnMut(Value)) {
+        match *self {
+            // These are most operations, and need no clone.
+            Self::Word(_) | Self::Bool(_) | Self::ReadScalar(_) | Self::ReadVector(_) | Self::Active => {}
+            Self::Unary(_, a) | Self::Extract(a, _) | Self::WriteVector { value: a, only: None, .. } => visit(a),
+            Self::Binary(_, a, b) | Self::Interpolate { i: a, j: b, .. } => [a, b].into_iter().for_each(visit),
+            Self::Ternary(_, a, b, c) | Self::Select(a, b, c) => [a, b, c].into_iter().for_each(visit),
+            Self::Store { mut place, ref data, .. } => {
+                place.for_each_operand(&mut |value| visit(*value));
+                data.iter().copied().for_each(visit);
+            }
+            _ => self.clone().change_operands(|value| visit(*value)),
+        }
+    }
+
+    pub fn change_operands(&mut self, mut visit: impl FnMut(&mut Value)) {
         let visit = &mut visit;
         match self {
             Self::Word(_)

@@ -5,7 +5,7 @@ use std::array;
 use super::emit::Sign;
 use super::memory::{D16Format, WRONG_FIELDS, atomic_op, compares};
 use super::operands::OperandWords;
-use super::{LowerFn, LowerResult, Lowering, Unsupported};
+use super::{LowerFn, LowerResult, Lowering, Unsupported, fallible};
 use crate::isa::micro::{AtomicOp, CoordinateDim, Half, ImageAccess, ImageAction, Lod, Op, Sampling, Unary, Value};
 use crate::isa::{Fields, ImageDim, ImageFields, Opcode, Traits};
 
@@ -37,7 +37,7 @@ pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
         }
         _ => ImageOpKind::Atomic(atomic_op(name.strip_prefix("image_atomic_")?)?),
     };
-    Some(Box::new(move |l| match &l.instruction.fields {
+    Some(fallible(move |l| match &l.instruction.fields {
         Fields::Image(image) => lower(l, image, kind),
         _ => Err(WRONG_FIELDS),
     }))

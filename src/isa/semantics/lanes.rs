@@ -2,7 +2,7 @@
 
 use super::emit::Sign::Unsigned;
 use super::operands::vector2;
-use super::{LowerFn, LowerResult, Lowering, Unsupported, always, plain};
+use super::{LowerFn, LowerResult, Lowering, Unsupported, always, fallible, plain};
 use crate::isa::micro::{Op, Unary, Value};
 use crate::isa::{Dpp, DppControl, Fields, Opcode, Operand, Sgpr, Vgpr, WaveSize};
 
@@ -10,12 +10,12 @@ pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
     use Opcode::*;
     Some(match opcode {
         VReadfirstlaneB32 => plain(|l| l.write(&[l.push(Op::FirstLane(l.source(0)))])),
-        VReadlaneB32 => Box::new(|l| {
+        VReadlaneB32 => fallible(|l| {
             let register = source_register(l)?;
             l.write(&[l.push(Op::ReadLane { register, lane: uniform_source(l, 1)? })]);
             Ok(())
         }),
-        VWritelaneB32 => Box::new(|l| {
+        VWritelaneB32 => fallible(|l| {
             let (value, lane) = (uniform_source(l, 0)?, uniform_source(l, 1)?);
             l.push(Op::WriteLane { register: register(l.destination())?, lane, value });
             Ok(())
@@ -24,24 +24,24 @@ pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
         VMbcntHiU32B32 => vector2(|l, mask, start| l.add(lanes_before(l, mask, 32), start)),
         VPermlane16B32 => permute_rows(0),
         VPermlanex16B32 => permute_rows(16),
-        DsSwizzleB32 => Box::new(swizzle),
-        DsBpermuteB32 => Box::new(|l| {
+        DsSwizzleB32 => fallible(swizzle),
+        DsBpermuteB32 => fallible(|l| {
             let lane = l.in_own_group(32, l.shr(l.lds_address()?, 2));
             l.write(&[l.shuffle(l.zero_if_inactive(l.source(0)), lane)]);
             Ok(())
         }),
-        DsPermuteB32 => Box::new(scatter),
-        VMovrelsB32 => Box::new(|l| read_relative(l, l.sgpr(Sgpr::M0)).map(|value| l.write(&[value]))),
-        VMovreldB32 => Box::new(|l| write_relative(l, l.destination(), l.sgpr(Sgpr::M0), l.source(0))),
-        VMovrelsdB32 => Box::new(|l| move_relative(l, [l.sgpr(Sgpr::M0); 2])),
-        VMovrelsd2B32 => Box::new(|l| move_relative(l, l.split_index())),
-        VSwapB32 => Box::new(|l| {
+        DsPermuteB32 => fallible(scatter),
+        VMovrelsB32 => fallible(|l| read_relative(l, l.sgpr(Sgpr::M0)).map(|value| l.write(&[value]))),
+        VMovreldB32 => fallible(|l| write_relative(l, l.destination(), l.sgpr(Sgpr::M0), l.source(0))),
+        VMovrelsdB32 => fallible(|l| move_relative(l, [l.sgpr(Sgpr::M0); 2])),
+        VMovrelsd2B32 => fallible(|l| move_relative(l, l.split_index())),
+        VSwapB32 => fallible(|l| {
             let old = l.vgpr(register(l.destination())?);
             l.write(&[l.vgpr(source_register(l)?)]);
             l.write_to(&l.instruction.sources[0], &[old]);
             Ok(())
         }),
-        VSwaprelB32 => Box::new(|l| {
+        VSwaprelB32 => fallible(|l| {
             let [from, to] = l.split_index();
             let old = l.push(Op::ReadVectorAt { base: register(l.destination())?, index: to });
             move_relative(l, [from, to])?;

@@ -2,7 +2,7 @@
 
 use super::memory::{Transfer, WRONG_FIELDS, compares};
 use super::operands::OperandWords;
-use super::{LowerFn, LowerResult, Lowering, Unsupported, nothing};
+use super::{LowerFn, LowerResult, Lowering, Unsupported, fallible, nothing};
 use crate::isa::micro::{AtomicOp, BufferAddress, MemoryOperand, Op, Unary, Value};
 use crate::isa::{Fields, Lds, Opcode, Sgpr};
 use crate::pm4::on_chip::{GDS, raw_descriptor};
@@ -66,7 +66,7 @@ pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
         Opcode::DsNop => return Some(nothing()),
         Opcode::DsAppend => return Some(counter(AtomicOp::Add)),
         Opcode::DsConsume => return Some(counter(AtomicOp::Sub)),
-        Opcode::DsOrderedCount => return Some(Box::new(ordered_count)),
+        Opcode::DsOrderedCount => return Some(fallible(ordered_count)),
         _ => {}
     }
     let (verb, rest) = opcode.mnemonic().strip_prefix("ds_")?.split_once('_')?;
@@ -77,7 +77,7 @@ pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
         }
         None if verb == "read" || verb == "write" => {
             let (transfer, reads) = (Transfer::parse(type_name)?, verb == "read");
-            Some(Box::new(move |l| {
+            Some(fallible(move |l| {
                 place(l).map(|at| if reads { l.load(at, transfer) } else { l.store(at, transfer, 0) })
             }))
         }
@@ -87,7 +87,7 @@ pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
 
 /// Moves a counter by the number of active lanes, and gives each of them its old value.
 fn counter(op: AtomicOp) -> LowerFn {
-    Box::new(move |l| {
+    fallible(move |l| {
         let fields = l.lds_fields()?;
         let base = if fields.gds { l.constant(0) } else { l.and(l.sgpr(Sgpr::M0), 0xffff) };
         let halves = [Sgpr::EXEC_LO, Sgpr::EXEC_HI].into_iter().take(l.wave.lanes() as usize / 32);
@@ -124,7 +124,7 @@ fn two_addresses(verb: &str, transfer: Transfer, spacing: u32) -> Option<LowerFn
         },
         _ => return None,
     };
-    Some(Box::new(move |l| {
+    Some(fallible(move |l| {
         let places = places(l, spacing * transfer.unit.bytes())?;
         l.write_loaded(&[0, 1].into_iter().flat_map(|n| access(l, places[n], transfer, n)).collect::<OperandWords>());
         Ok(())
@@ -157,7 +157,7 @@ fn atomic_op(verb: &str, type_name: &str) -> Option<AtomicOp> {
 }
 
 fn atomic(op: AtomicOp) -> LowerFn {
-    Box::new(move |l| {
+    fallible(move |l| {
         let first = l.source_words(0);
         let second = l.instruction.sources.get(1).map(|operand| l.words(operand)).unwrap_or_default();
         // Unlike the other memories, LDS takes the value to compare with first.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::emit::Sign;
 use super::operands::OperandWords;
-use super::{LowerFn, LowerResult, Lowering, Unsupported, nothing};
+use super::{LowerFn, LowerResult, Lowering, Unsupported, fallible, nothing};
 use crate::isa::micro::{AccessWidth, AtomicOp, BufferAddress, Half, MemoryOperand, Op, Unary, Value};
 use crate::isa::{BufferFields, Encoding, Fields, Flat, Opcode};
 use crate::pm4::{Format, Numeric};
@@ -95,7 +95,7 @@ pub(super) fn vector_rule(opcode: Opcode) -> Option<LowerFn> {
     let (_, action) = opcode.mnemonic().split_once('_')?;
     if let Some(name) = action.strip_prefix("atomic_") {
         let op = atomic_op(name)?;
-        return Some(Box::new(move |l| {
+        return Some(fallible(move |l| {
             let words = l.words(l.instruction.sources.first().ok_or(STORE_FROM_LDS)?);
             let (data, compare) = words.split_at(if compares(op) { words.len() / 2 } else { words.len() });
             l.write_loaded(&l.atomic(place(l)?, op, data, compare));
@@ -105,15 +105,15 @@ pub(super) fn vector_rule(opcode: Opcode) -> Option<LowerFn> {
     let Some((verb, layout)) = action.split_once("_format_") else { return unformatted(action) };
     let (half, channels) = (d16_half(layout), layout.rsplit('_').next()?.len());
     let transfer = if verb == "load" { load_formatted } else { store_formatted };
-    Some(Box::new(move |l| transfer(l, channels, half)))
+    Some(fallible(move |l| transfer(l, channels, half)))
 }
 
 fn unformatted(action: &str) -> Option<LowerFn> {
     let (verb, name) = action.split_once('_')?;
     let transfer = Transfer::parse(name)?;
     match verb {
-        "load" => Some(Box::new(move |l| place(l).map(|place| l.load(place, transfer)))),
-        "store" => Some(Box::new(move |l| {
+        "load" => Some(fallible(move |l| place(l).map(|place| l.load(place, transfer)))),
+        "store" => Some(fallible(move |l| {
             if l.instruction.sources.is_empty() {
                 return Err(STORE_FROM_LDS);
             }

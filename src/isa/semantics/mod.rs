@@ -39,7 +39,11 @@ use crate::pm4::Mode;
 pub struct Unsupported(pub &'static str);
 
 type LowerResult = Result<(), Unsupported>;
-type LowerFn = Box<dyn Fn(&Lowering) -> LowerResult + Send + Sync>;
+
+enum LowerFn {
+    Always(Box<dyn Fn(&Lowering) + Send + Sync>),
+    Fallible(Box<dyn Fn(&Lowering) -> LowerResult + Send + Sync>),
+}
 
 /// The state for lowering one instruction. Methods take `&self`, so that calls can nest like formulas.
 struct Lowering<'a> {
@@ -53,6 +57,24 @@ struct Lowering<'a> {
 
 /// Appends the meaning of `instruction` to `body`. After an error, the body may hold a part of it.
 pub fn lower(instruction: &Instruction, wave: WaveSize, mode: Mode, body: &mut Body) -> Result<(), Unsupported> {
+    let lowering = Lowering { instruction, wave, mode, body: RefCell::new(body), enabled: Cell::new(None) };
+    match rule_for(instruction)? {
+        LowerFn::Always(lower) => lower(&lowering),
+        LowerFn::Fallible(lower) => lower(&lowering)?,
+    }
+    Ok(())
+}
+
+/// Fails as [`lower`] would. It may use `scratch` to find out.
+pub fn check(instruction: &Instruction, wave: WaveSize, scratch: &mut Body) -> Result<(), Unsupported> {
+    scratch.clear();
+    match rule_for(instruction)? {
+        LowerFn::Always(_) => Ok(()),
+        LowerFn::Fallible(_) => lower(instruction, wave, Mode::USUAL, scratch),
+    }
+}
+
+fn rule_for(instruction: &Instruction) -> Result<&'static LowerFn, Unsupported> {
     let rule = rule(instruction.opcode).ok_or_else(|| why_not(instruction.opcode))?;
     for source in &instruction.sources {
         match source.location {
@@ -61,7 +83,7 @@ pub fn lower(instruction: &Instruction, wave: WaveSize, mode: Mode, body: &mut B
             _ => {}
         }
     }
-    rule(&Lowering { instruction, wave, mode, body: RefCell::new(body), enabled: Cell::new(None) })
+    Ok(rule)
 }
 
 /// Appends a branch that is taken if `jump` goes to the instruction `target` bytes into the program.
@@ -146,10 +168,11 @@ pub fn why_not(opcode: Opcode) -> Unsupported {
 
 /// A rule that cannot fail.
 fn always(lower: impl Fn(&Lowering) + Send + Sync + 'static) -> LowerFn {
-    Box::new(move |l| {
-        lower(l);
-        Ok(())
-    })
+    LowerFn::Always(Box::new(lower))
+}
+
+fn fallible(lower: impl Fn(&Lowering) -> LowerResult + Send + Sync + 'static) -> LowerFn {
+    LowerFn::Fallible(Box::new(lower))
 }
 
 /// As [`always`], compiled once for all the rules that capture nothing.

@@ -2,7 +2,7 @@
 
 use super::floats::Floats;
 use super::memory::WRONG_FIELDS;
-use super::{LowerFn, LowerResult, Lowering, Unsupported, plain};
+use super::{LowerFn, LowerResult, Lowering, Unsupported, fallible, plain};
 use crate::isa::micro::{Aperture, Op, Unary, Value};
 use crate::isa::{Fields, Instruction, Opcode, OutputModifier};
 use crate::pm4::Mode;
@@ -15,8 +15,8 @@ pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
     Some(match opcode {
         SRoundMode => set_field(Mode::FP_ROUND),
         SDenormMode => set_field(Mode::FP_DENORM),
-        SSetregB32 | SSetregImm32B32 => Box::new(set_register),
-        SGetregB32 => Box::new(get_register),
+        SSetregB32 | SSetregImm32B32 => fallible(set_register),
+        SGetregB32 => fallible(get_register),
         SMemtime | SMemrealtime => plain(|l| l.write(&[l.instruction.offset.0, 0].map(|word| l.constant(word)))),
         _ => return None,
     })
@@ -30,7 +30,7 @@ fn immediate(l: &Lowering) -> Result<u32, Unsupported> {
 }
 
 fn set_field(mask: u32) -> LowerFn {
-    Box::new(move |l| {
+    fallible(move |l| {
         l.push(Op::WriteMode { mask, bits: l.constant(immediate(l)? << mask.trailing_zeros()) });
         Ok(())
     })

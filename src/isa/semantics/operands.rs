@@ -42,8 +42,9 @@ pub(super) fn vector(compute: impl Fn(&Lowering, &[Value]) -> Value + Send + Syn
             });
             l.write_word(l.pack(low, high));
         } else {
-            let inputs: OperandWords = (0..sources.len()).map(|n| l.source(n)).collect();
-            l.write_result(compute(l, &inputs));
+            let mut inputs = [Value(0); 4];
+            (0..sources.len()).for_each(|n| inputs[n] = l.source(n));
+            l.write_result(compute(l, &inputs[..sources.len()]));
         }
     })
 }

@@ -1,14 +1,14 @@
 //! What a program takes from the rasteriser and hands on: interpolation and exports.
 
 use super::memory::WRONG_FIELDS;
-use super::{LowerFn, LowerResult, Lowering};
+use super::{LowerFn, LowerResult, Lowering, fallible};
 use crate::isa::micro::{self, AttributeChannel, Op, Parameter};
 use crate::isa::{Fields, Opcode};
 
 pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
     match opcode {
-        Opcode::VInterpP1F32 | Opcode::VInterpP2F32 | Opcode::VInterpMovF32 => Some(Box::new(interpolate)),
-        Opcode::Exp => Some(Box::new(export)),
+        Opcode::VInterpP1F32 | Opcode::VInterpP2F32 | Opcode::VInterpMovF32 => Some(fallible(interpolate)),
+        Opcode::Exp => Some(fallible(export)),
         _ => None,
     }
 }

@@ -4,7 +4,7 @@ use std::array;
 
 use super::emit::Sign;
 use super::memory::WRONG_FIELDS;
-use super::{LowerFn, LowerResult, Lowering};
+use super::{LowerFn, LowerResult, Lowering, fallible};
 use crate::isa::micro::{AccessWidth, Binary, MemoryOperand, Unary, Value};
 use crate::isa::{Fields, Opcode};
 
@@ -27,7 +27,7 @@ struct Ray {
 
 pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
     matches!(opcode, Opcode::ImageBvhIntersectRay | Opcode::ImageBvh64IntersectRay)
-        .then(|| Box::new(intersect) as LowerFn)
+        .then(|| fallible(intersect) as LowerFn)
 }
 
 fn intersect(l: &Lowering) -> LowerResult {

@@ -2,7 +2,7 @@
 
 use super::emit::Sign::{self, Signed, Unsigned};
 use super::operands::OperandWords;
-use super::{LowerFn, Lowering, Unsupported, always, plain};
+use super::{LowerFn, Lowering, Unsupported, always, fallible, plain};
 use crate::isa::micro::{Op, Unary, Value};
 use crate::isa::{Opcode, Sgpr};
 
@@ -77,9 +77,9 @@ fn moves(opcode: Opcode) -> Option<LowerFn> {
         SPackLlB32B16 => quiet(|l, a, b| l.pack(a, b)),
         SPackLhB32B16 => quiet(|l, a, b| l.pack(a, l.shr(b, 16))),
         SPackHhB32B16 => quiet(|l, a, b| l.pack(l.shr(a, 16), l.shr(b, 16))),
-        SMovrelsB32 | SMovrelsB64 => Box::new(|l| read_relative(l, l.sgpr(Sgpr::M0)).map(|words| l.write(&words))),
+        SMovrelsB32 | SMovrelsB64 => fallible(|l| read_relative(l, l.sgpr(Sgpr::M0)).map(|words| l.write(&words))),
         SMovreldB32 | SMovreldB64 => plain(|l| write_relative(l, l.sgpr(Sgpr::M0), &l.source_words(0))),
-        SMovrelsd2B32 => Box::new(|l| {
+        SMovrelsd2B32 => fallible(|l| {
             let [from, to] = l.split_index();
             read_relative(l, from).map(|words| write_relative(l, to, &words))
         }),

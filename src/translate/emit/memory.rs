@@ -162,7 +162,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn skip(&self, range: AccessRange<'a>, offset: Value) -> AccessRange<'a> {
-        range.skip(self.word(offset), self.lifted.alignment.is_whole_words(offset))
+        range.skip(self.word(offset), self.lifted.is_whole_words(offset))
     }
 
     fn access_range(&self, place: MemoryOperand, site: Option<usize>, access: Access<'a, '_>) -> AccessRange<'a> {
@@ -249,7 +249,7 @@ impl<'a> Emitter<'a> {
         }
         for offset in [address.offset, address.scalar_offset] {
             if self.graph.constant(offset) != Some(0) {
-                at = at.plus(self.word(offset), self.lifted.alignment.is_whole_words(offset));
+                at = at.plus(self.word(offset), self.lifted.is_whole_words(offset));
                 raw_left = after(raw_left, self.word(offset));
             }
         }
@@ -278,8 +278,7 @@ impl<'a> Emitter<'a> {
             & (offset.below(stride) | bounds.equals(INDEX) | bounds.equals(UNCHECKED));
         let bytes_left =
             (bounds.equals(RAW) & stride.equals(0)).pick(after(records, within), in_range.pick(u32::MAX, 0));
-        let is_whole =
-            [address.offset, address.scalar_offset].iter().all(|&it| self.lifted.alignment.is_whole_words(it));
+        let is_whole = [address.offset, address.scalar_offset].iter().all(|&it| self.lifted.is_whole_words(it));
         GuestAccess { bytes_left, ..GuestAccess::unbounded([low, high], aligned).plus(within, is_whole) }
     }
 

@@ -48,13 +48,20 @@ impl Lifter<'_> {
                 self.write_vector(register, site.lane, result(value), only.map(result));
                 Graph::UNDEFINED
             }
+            Op::WriteScalar(register, value) => {
+                if site.lane == 0 {
+                    self.write_scalar(register, result(value));
+                }
+                Graph::UNDEFINED
+            }
+            Op::Active => self.is_active(site.lane),
             Op::Ballot(condition, half) => self.ballot(condition, half, site),
             Op::FirstLane(value) => self.first_lane(value, site),
             Op::Shuffle { value, lane } => self.shuffle(value, result(lane), site),
             Op::QuadShuffle { value, lanes } => self.quad_shuffle(value, lanes, site),
             _ => {
                 let mut op = op.clone();
-                op.for_each_operand(|value| *value = result(*value));
+                op.change_operands(|value| *value = result(*value));
                 self.rarer_operation(op, site)
             }
         }
@@ -83,7 +90,6 @@ impl Lifter<'_> {
                 self.pick(index, cells.vectors_from(base).map(|register| cells.vector(register, site.lane)))
             }
             Op::Lane => self.lane_number(site.lane),
-            Op::Active => self.is_active(site.lane),
             Op::LaneBit(low, high) => self.lane_bit([low, high], site.lane),
             Op::ReadLane { register, lane } => self.read_lane(register, lane),
             Op::CodeAddress { .. } | Op::Interpolate { .. } | Op::Parameter { .. } => {
@@ -132,7 +138,6 @@ impl Lifter<'_> {
             Op::WriteLane { register, lane: chosen, value } => self.write_lane(register, chosen, value, lane),
             // The rest happen once for the wave.
             _ if lane > 0 => {}
-            Op::WriteScalar(register, value) => self.write_scalar(register, value),
             Op::WriteScalarAt { base, index, value } => {
                 for (register, distance) in scalars_from(base).zip(0..) {
                     let chosen = self.build.with(Binary::Equal, index, distance);
@@ -173,7 +178,7 @@ impl Lifter<'_> {
 
     fn write_vector(&mut self, register: Vgpr, lane: usize, value: Value, only: Option<Value>) {
         let active = self.is_active(lane);
-        let written = self.build.binary(Binary::And, active, only.unwrap_or(Graph::TRUE));
+        let written = only.map_or(active, |only| self.build.binary(Binary::And, active, only));
         let cell = self.cells.vector(register, lane);
         self.state[cell] = if self.launch.first_shared_vgpr.is_some_and(|first| u16::from(register.0) >= first) {
             self.write_shared(written, value, self.state[cell])
@@ -236,9 +241,9 @@ impl Lifter<'_> {
         !matches!(self.model, LaneModel::Unrolled { live } if lane >= usize::from(live))
     }
 
-    fn scalar_access(&mut self, mut op: Op, lane: usize) -> Value {
+    fn scalar_access(&mut self, op: Op, lane: usize) -> Value {
         let mut on_cpu = matches!(op, Op::Load { .. });
-        op.for_each_operand(|value| on_cpu &= self.build.graph.is_draw_uniform(*value));
+        op.for_each_operand(|value| on_cpu &= self.build.graph.is_draw_uniform(value));
         match self.results.last() {
             Some(&first_lanes) if lane > 0 => first_lanes,
             _ if on_cpu => self.build.intern(Node::Pure(op), Type::Word),

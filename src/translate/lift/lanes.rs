@@ -77,6 +77,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn shuffle(&mut self, value: Value, from: Value, site: OpPosition) -> Value {
+        if let (LaneModel::Unrolled { .. }, Some(lane)) = (self.model, self.build.graph.constant(from)) {
+            return self.result(value, site.in_lane(lane as usize % self.cells.lanes));
+        }
         let values: Vec<_> = (0..self.cells.lanes).map(|lane| self.result(value, site.in_lane(lane))).collect();
         self.in_lane(&values, from)
     }
@@ -86,6 +89,7 @@ impl Lifter<'_> {
         let from = self.build.with(Binary::And, from, self.lowered.setup.wave.lanes() - 1);
         let (own, ty) = (values[0], self.build.graph.info(values[0]).ty);
         match self.model {
+            LaneModel::Unrolled { .. } if let Some(lane) = self.build.graph.constant(from) => values[lane as usize],
             LaneModel::Unrolled { .. } => values.iter().zip(0..).fold(own, |others, (&value, lane)| {
                 let chosen = self.build.with(Binary::Equal, from, lane);
                 self.build.select(chosen, value, others)
