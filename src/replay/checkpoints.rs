@@ -24,7 +24,7 @@ const EVENT_TIME: Duration = Duration::from_micros(10);
 
 /// Most of a checkpoint is copies of targets, and a discrete GPU keeps those out of RAM.
 pub fn usual_budget(device: &gpu::Device) -> u64 {
-    if device.is_discrete() { 768 << 20 } else { 192 << 20 }
+    if device.is_discrete() { 768 << 20 } else { 176 << 20 }
 }
 
 pub struct Checkpoint {

@@ -8,6 +8,8 @@ use crate::capture::{FrameId, GuestMemory, RangeMap};
 use crate::gpu::batch::CommandBatch;
 use crate::gpu::device::DeviceError;
 
+const MAX_USED_ONCE_BYTES: u64 = 16 << 20;
+
 #[derive(Clone)]
 struct SavedMirror {
     key: MirrorKey,
@@ -35,6 +37,13 @@ impl SavedMemory {
 impl CoherentMemory {
     pub fn save(&mut self, batch: &mut CommandBatch) -> SavedMemory {
         self.hand_back_whole_arena(batch);
+        // A level's textures are often uploaded by draws. In RAM, their copies would fill most of the budget.
+        let frame = self.frame;
+        let was_used_once = |mirror: &Mirror| !mirror.recurs && mirror.last_frame < frame;
+        let used_once = self.mirrors.ids().into_iter().map(|id| &self.mirrors[id]).filter(|it| was_used_once(it));
+        if !batch.device.is_discrete() && used_once.map(saved_bytes).sum::<u64>() > MAX_USED_ONCE_BYTES {
+            self.drop_mirrors(batch, was_used_once);
+        }
         let (mut mirrors, mut device_bytes) = (Vec::new(), 0);
         for id in self.mirrors.ids() {
             let mirror = &self.mirrors[id];
@@ -45,7 +54,7 @@ impl CoherentMemory {
             let texture = match mirror.saved.clone() {
                 Some(texture) => texture,
                 None => {
-                    device_bytes += mirror.parts.iter().map(|part| saved_bytes(mirror.key, part)).sum::<u64>();
+                    device_bytes += saved_bytes(mirror);
                     let copy = duplicate(batch, mirror);
                     let Some(copy) = batch.keep_failure(copy) else { continue };
                     copy
@@ -82,7 +91,8 @@ impl CoherentMemory {
             if mirror.saved.as_ref() != Some(texture) {
                 copy_all_levels(batch, texture, &mirror.texture);
             }
-            (mirror.saved, mirror.parts, mirror.drawn) = (Some(texture.clone()), parts.clone(), true);
+            (mirror.saved, mirror.parts) = (Some(texture.clone()), parts.clone());
+            (mirror.drawn, mirror.recurs) = (true, true);
             for plane in mirror.owned_planes() {
                 self.owners.insert(mirror.part(plane).span(plane), Owner::Mirror(id));
             }
@@ -90,8 +100,12 @@ impl CoherentMemory {
     }
 }
 
-fn saved_bytes(key: MirrorKey, part: &MirrorAspect) -> u64 {
-    if key.padded().is_some() { key.host_shape(part.surface()).level_bytes(0) } else { part.layout.bytes() }
+fn saved_bytes(mirror: &Mirror) -> u64 {
+    let bytes = |part: &MirrorAspect| match mirror.key.padded() {
+        Some(_) => mirror.key.host_shape(part.surface()).level_bytes(0),
+        None => part.layout.bytes(),
+    };
+    mirror.parts.iter().map(bytes).sum()
 }
 
 fn duplicate(batch: &mut CommandBatch, mirror: &Mirror) -> Result<wgpu::Texture, DeviceError> {

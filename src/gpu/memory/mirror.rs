@@ -188,6 +188,8 @@ pub struct Mirror {
     pub texture: wgpu::Texture,
     pub parts: Vec<MirrorAspect>,
     pub last_frame: FrameId,
+    /// Whether more than one frame has used it.
+    pub recurs: bool,
     /// Whether anything was ever drawn to it.
     pub drawn: bool,
     /// A checkpoint's copy of the texture, while the two are still equal.
@@ -198,13 +200,13 @@ pub struct Mirror {
 
 impl Mirror {
     /// `parts` is not empty.
-    pub fn new(device: &Device, key: MirrorKey, parts: Vec<MirrorAspect>) -> Self {
+    pub fn new(device: &Device, key: MirrorKey, parts: Vec<MirrorAspect>, frame: FrameId) -> Self {
         let format = key.texture_format(device);
         let allowed = device.format_features(format).map_or(TextureUsages::empty(), |format| format.allowed_usages);
         let usage = TextureUsages::COPY_SRC | (allowed & TextureUsages::RENDER_ATTACHMENT);
         let texture = new_texture(device, &key.host_shape(parts[0].surface()), format, usage);
         let (attachments, views) = Default::default();
-        Self { key, texture, parts, last_frame: FrameId(0), drawn: false, saved: None, attachments, views }
+        Self { key, texture, parts, last_frame: frame, recurs: false, drawn: false, saved: None, attachments, views }
     }
 
     pub fn part(&self, plane: PlaneIndex) -> &MirrorAspect {

@@ -53,7 +53,7 @@ use crate::translate::PAGE_BYTES;
 /// The largest surface, padding included.
 const MAX_SURFACE_BYTES: u64 = 2 << 30;
 const MAX_REMEMBERED_LAYOUTS: usize = 4096;
-const LEAST_SPILLED_BYTES: u64 = 64 << 10;
+const LEAST_SPILLED_BYTES: u64 = 16 << 10;
 
 /// Who has newer bytes than the CPU's copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -204,7 +204,8 @@ impl CoherentMemory {
 
     pub fn end_frame(&mut self, batch: &mut CommandBatch) {
         self.frame = self.frame.next();
-        self.drop_idle_mirrors(batch);
+        let frame = self.frame;
+        self.drop_mirrors(batch, |mirror| mirror.is_idle(frame));
         self.spares = Spares::default();
         batch.end_frame();
     }

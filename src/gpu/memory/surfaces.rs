@@ -85,10 +85,11 @@ impl CoherentMemory {
             None => {
                 let parts = parts(self)?;
                 let device = &batch.device;
-                self.mirrors.insert(device.checked(|_| Mirror::new(device, key, parts))?)
+                self.mirrors.insert(device.checked(|_| Mirror::new(device, key, parts, self.frame))?)
             }
         };
-        self.mirrors[id].last_frame = self.frame;
+        let mirror = &mut self.mirrors[id];
+        mirror.recurs |= std::mem::replace(&mut mirror.last_frame, self.frame) != self.frame;
         Ok(id)
     }
 
@@ -236,10 +237,11 @@ impl CoherentMemory {
         }
     }
 
-    pub(super) fn drop_idle_mirrors(&mut self, batch: &mut CommandBatch) {
+    /// Writes back and drops the mirrors that `is_unwanted` names, if guest memory can stand in for them.
+    pub(super) fn drop_mirrors(&mut self, batch: &mut CommandBatch, is_unwanted: impl Fn(&Mirror) -> bool) {
         for id in self.mirrors.ids() {
             let mirror = &self.mirrors[id];
-            if mirror.is_idle(self.frame) && mirror.is_replaceable() {
+            if is_unwanted(mirror) && mirror.is_replaceable() {
                 let planes = Vec::from_iter(mirror.owned_planes());
                 let spans = Vec::from_iter(planes.iter().map(|&plane| mirror.part(plane).span(plane)));
                 self.hand_back_planes(batch, id, &planes);
