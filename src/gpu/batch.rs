@@ -295,35 +295,21 @@ impl CommandBatch {
         self.uploads.list.push(BufferUpload { buffer: buffer.clone(), offset, bytes });
     }
 
-    /// Fills a new colour texture before any command of this batch runs. `levels` runs on another thread, and gives
-    /// tightly packed rows.
-    pub fn fill_texture(
+    /// Writes to a texture before any command of this batch runs. `levels` runs on another thread, and gives tightly
+    /// packed rows.
+    pub fn write_texture(
         &mut self,
-        texture: &wgpu::Texture,
+        upload: TextureUpload,
         levels: impl FnOnce() -> Result<Vec<Vec<u8>>, MemoryError> + Send + 'static,
     ) {
-        let upload = TextureUpload::new(texture);
         self.stage(upload.bytes());
         self.uploads.start(&self.device, upload, levels);
     }
 
-    /// Writes tightly packed rows to a texture before any command of this batch runs.
-    pub fn write_texture(&mut self, to: wgpu::TexelCopyTextureInfo<'_>, size: wgpu::Extent3d, bytes: &[u8]) {
-        let format = to.texture.format();
-        let size = size.physical_size(format);
-        let rows = size.height / format.block_dimensions().1;
-        let bytes_per_row = (bytes.len() / (rows * size.depth_or_array_layers) as usize) as u32;
-        let layout =
-            wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(bytes_per_row), rows_per_image: Some(rows) };
-        self.stage(bytes.len() as u64);
-        self.catch_up();
-        self.device.queue.write_texture(to, bytes, layout, size);
-    }
-
-    /// Writes tightly packed rows to a texture after the commands recorded so far.
-    pub fn copy_to_texture(&mut self, to: wgpu::TexelCopyTextureInfo<'_>, size: wgpu::Extent3d, bytes: &[u8]) {
+    /// Writes tightly packed rows to one slice of a texture's level, after the commands recorded so far.
+    pub fn copy_to_texture(&mut self, to: wgpu::TexelCopyTextureInfo<'_>, size: wgpu::Extent3d, bytes: Vec<u8>) {
         self.submit();
-        self.write_texture(to, size, bytes);
+        self.write_texture(TextureUpload::of_part(to, size), || Ok(vec![bytes]));
     }
 
     fn stage(&mut self, bytes: u64) {

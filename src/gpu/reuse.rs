@@ -180,8 +180,7 @@ impl KeptState {
         key.clear();
         for (guest, kept) in guests.into_iter().flatten().zip(&mut self.programs) {
             if is_new_epoch {
-                code.resize(kept.program.code.len(), 0);
-                if !cx.read_words(guest.address, code) || **code != *kept.program.code {
+                if !kept.program.lies_at(guest.address, |at, words| cx.read_words(at, words), code) {
                     return false;
                 }
                 kept.values.forget();

@@ -1,11 +1,12 @@
-//! Lays the levels of a new texture out in a staging buffer, and copies them from there.
+//! Lays texels out in a staging buffer, and copies them from there to a texture.
 
 use super::device::{Device, DeviceError};
 use super::staging::StagingPool;
 
 #[derive(Clone)]
 pub struct TextureUpload {
-    texture: wgpu::Texture,
+    /// Where the first of `levels` goes.
+    to: wgpu::TexelCopyTextureInfoBase<wgpu::Texture>,
     levels: Vec<StagedLevel>,
 }
 
@@ -27,18 +28,30 @@ impl StagedLevel {
 }
 
 impl TextureUpload {
-    pub fn new(texture: &wgpu::Texture) -> Self {
+    /// Of all levels of a colour texture.
+    pub fn of_whole(texture: &wgpu::Texture) -> Self {
+        let size = |level| texture.size().mip_level_size(level, texture.dimension());
+        Self::new(texture.as_image_copy(), (0..texture.mip_level_count()).map(size))
+    }
+
+    pub fn of_part(to: wgpu::TexelCopyTextureInfo<'_>, size: wgpu::Extent3d) -> Self {
+        Self::new(to, std::iter::once(size))
+    }
+
+    fn new(to: wgpu::TexelCopyTextureInfo<'_>, sizes: impl Iterator<Item = wgpu::Extent3d>) -> Self {
+        let wgpu::TexelCopyTextureInfo { texture, mip_level, origin, aspect } = to;
         let (format, mut offset) = (texture.format(), 0);
         let (block_width, block_height) = format.block_dimensions();
-        let level = |level| {
-            let size = texture.size().mip_level_size(level, texture.dimension()).physical_size(format);
-            let row_bytes = size.width / block_width * format.block_copy_size(None).unwrap_or(0);
+        let level = |size: wgpu::Extent3d| {
+            let size = size.physical_size(format);
+            let row_bytes = size.width / block_width * format.block_copy_size(Some(aspect)).unwrap_or(0);
             let pitch = row_bytes.next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
             let staged = StagedLevel { size, offset, row_bytes, pitch, rows_in_slice: size.height / block_height };
             offset = staged.end();
             staged
         };
-        Self { texture: texture.clone(), levels: (0..texture.mip_level_count()).map(level).collect() }
+        let to = wgpu::TexelCopyTextureInfoBase { texture: texture.clone(), mip_level, origin, aspect };
+        Self { to, levels: sizes.map(level).collect() }
     }
 
     pub fn bytes(&self) -> u64 {
@@ -54,10 +67,11 @@ impl TextureUpload {
     }
 
     pub fn copy_from(&self, buffer: &wgpu::Buffer, encoder: &mut wgpu::CommandEncoder) {
-        for (mip_level, &StagedLevel { size, offset, pitch, rows_in_slice, .. }) in (0..).zip(&self.levels) {
+        let wgpu::TexelCopyTextureInfoBase { ref texture, mip_level: first, origin, aspect } = self.to;
+        for (mip_level, &StagedLevel { size, offset, pitch, rows_in_slice, .. }) in (first..).zip(&self.levels) {
             let layout =
                 wgpu::TexelCopyBufferLayout { offset, bytes_per_row: Some(pitch), rows_per_image: Some(rows_in_slice) };
-            let to = wgpu::TexelCopyTextureInfo { mip_level, ..self.texture.as_image_copy() };
+            let to = wgpu::TexelCopyTextureInfo { texture, mip_level, origin, aspect };
             encoder.copy_buffer_to_texture(wgpu::TexelCopyBufferInfo { buffer, layout }, to, size);
         }
     }

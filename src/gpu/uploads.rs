@@ -1,4 +1,4 @@
-//! The writes to buffers and new textures that run before a submission's commands.
+//! The writes to buffers and textures that run before a submission's commands.
 
 use std::sync::{Arc, OnceLock};
 

@@ -96,15 +96,24 @@ impl LinkAssumptions {
     /// Whether `program` is the one that `guest` would run: the same targets, and the same words at each.
     pub fn hold(&self, program: &Program, guest: &mut Guest, scratch: &mut Vec<u32>) -> bool {
         let is_same = |query: &TargetQuery| query.resolve(&self.symbols, guest, program.setup) == query.resolution;
-        self.questions.iter().all(is_same)
-            && program.pieces().all(|(offset, words)| {
-                scratch.resize(words.len(), 0);
-                (guest.memory)(guest.entry + program.layout.distance(offset), scratch) && scratch == words
-            })
+        self.questions.iter().all(is_same) && program.lies_at(guest.entry, &mut guest.memory, scratch)
     }
 }
 
 impl Program {
+    /// Whether `read` finds its words, and those of its routines, from `entry` on.
+    pub fn lies_at(
+        &self,
+        entry: Address,
+        mut read: impl FnMut(Address, &mut [u32]) -> bool,
+        scratch: &mut Vec<u32>,
+    ) -> bool {
+        self.pieces().all(|(offset, words)| {
+            scratch.resize(words.len(), 0);
+            read(entry + self.layout.distance(offset), scratch) && scratch == words
+        })
+    }
+
     /// Analyses the program that starts at `words[0]`, with no draw. The slice may run on past its end.
     pub fn analyse(words: &[u32], setup: ProgramSetup, settings: SlotOptions) -> Self {
         let mut memory = |address: Address, into: &mut [u32]| {

@@ -31,6 +31,13 @@ impl ArenaRange {
     }
 }
 
+/// The words of `spans`, one after another.
+#[derive(Clone)]
+pub struct SavedWords {
+    pub spans: Vec<Span>,
+    buffer: wgpu::Buffer,
+}
+
 /// The offsets that hold no place.
 #[derive(Default)]
 struct FreeSpace {
@@ -131,9 +138,25 @@ impl Arena {
         self.allocations.range(..=last).rev().map(|(_, range)| range.span).take_while(move |range| range.overlaps(span))
     }
 
-    /// The parts of `span` that have no place.
-    pub fn unplaced(&self, span: Span) -> Vec<Span> {
-        RangeMap::from_iter(self.places_in(span)).gaps(span).collect()
+    /// The parts of `span` that lie in one place each, last first.
+    pub fn placed_parts(&self, span: Span) -> impl Iterator<Item = Span> {
+        self.places_in(span).filter_map(move |place| place.intersection(span))
+    }
+
+    /// Does as [`Self::add`] for those of the pages that have no place.
+    pub fn add_pages(
+        &mut self,
+        batch: &mut CommandBatch,
+        runs: impl Iterator<Item = Span>,
+        evicted: bool,
+    ) -> Result<bool, DeviceError> {
+        let unplaced = |run| Vec::from_iter(RangeMap::from_iter(self.places_in(run)).gaps(run));
+        for run in Vec::from_iter(runs.filter(|&run| self.offset(run).is_none()).flat_map(unplaced)) {
+            if !self.add(batch, run, evicted)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Places whole pages that have no place. Returns false if it does not fit. Unless the caller has
@@ -225,14 +248,45 @@ impl Arena {
     /// Waits for the device, and returns the words of each span, which must lie in one place, one after another.
     pub fn download(&self, batch: &mut CommandBatch, spans: &[Span]) -> Vec<u8> {
         let buffer = batch.readable_buffer(spans.iter().map(|span| span.bytes).sum());
+        self.for_each_packed(spans, |offset, at, bytes| {
+            batch.encoder().copy_buffer_to_buffer(&self.buffer, offset, &buffer, at, bytes);
+        });
+        batch.read(&buffer)
+    }
+
+    /// As [`Self::download`], but the words stay on the device.
+    pub fn save(&self, batch: &mut CommandBatch, spans: Vec<Span>) -> Result<SavedWords, DeviceError> {
+        let (bytes, usage) =
+            (spans.iter().map(|span| span.bytes).sum(), BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
+        let buffer = batch.device.checked(|_| batch.device.buffer("checkpoint", bytes, usage))?;
+        self.for_each_packed(&spans, |offset, at, bytes| {
+            batch.encoder().copy_buffer_to_buffer(&self.buffer, offset, &buffer, at, bytes);
+        });
+        Ok(SavedWords { spans, buffer })
+    }
+
+    /// Puts saved words back. It may evict everything, so the arena must own nothing.
+    pub fn restore(&mut self, batch: &mut CommandBatch, saved: &SavedWords) -> Result<(), DeviceError> {
+        let pages = RangeMap::from_iter(saved.spans.iter().map(|span| span.aligned(PAGE_BYTES)));
+        if !self.add_pages(batch, pages.spans(), false)? {
+            self.evict_all(batch);
+            self.add_pages(batch, pages.spans(), true)?.then_some(()).ok_or(DeviceError::OutOfMemory)?;
+        }
+        let in_places = |&span| Vec::from_iter(self.placed_parts(span)).into_iter().rev();
+        self.for_each_packed(&Vec::from_iter(saved.spans.iter().flat_map(in_places)), |offset, at, bytes| {
+            batch.encoder().copy_buffer_to_buffer(&saved.buffer, at, &self.buffer, offset, bytes);
+        });
+        saved.spans.iter().for_each(|&span| self.valid.insert(span, ()));
+        Ok(())
+    }
+
+    /// Gives each span's offset here, its offset when all lie one after another, and its size.
+    fn for_each_packed(&self, spans: &[Span], mut visit: impl FnMut(u64, u64, u64)) {
         let mut at = 0;
         for &span in spans {
-            if let Some(offset) = self.offset(span) {
-                batch.encoder().copy_buffer_to_buffer(&self.buffer, offset, &buffer, at, span.bytes);
-            }
+            self.offset(span).into_iter().for_each(|offset| visit(offset, at, span.bytes));
             at += span.bytes;
         }
-        batch.read(&buffer)
     }
 }
 

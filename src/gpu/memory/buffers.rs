@@ -49,14 +49,14 @@ impl CoherentMemory {
     ) -> Result<(), Refusal> {
         let spans = || spans.clone().filter(|span| span.bytes > 0);
         if !self.make_room(batch, spans(), pages, false)? {
-            self.hand_back_whole_arena(batch);
+            self.set_aside_from_arena(batch, &Vec::from_iter(self.owned_by_arena()));
             self.arena.evict_all(batch);
             if !self.make_room(batch, spans(), pages, true)? {
                 let all = spans().chain(pages.iter().copied()).map(|span| span.aligned(PAGE_BYTES));
                 return Err(self.too_much(join_overlapping(all.collect()).iter().map(|span| span.bytes).sum()));
             }
         }
-        let placed_pages = pages.iter().flat_map(|&run| self.placed_parts(run));
+        let placed_pages = pages.iter().flat_map(|&run| self.arena.placed_parts(run));
         for span in spans().chain(Vec::from_iter(placed_pages)) {
             if self.is_on_device(span) {
                 self.move_mirrors_to_arena(batch, span);
@@ -64,11 +64,6 @@ impl CoherentMemory {
             self.upload_stale(batch, span);
         }
         Ok(())
-    }
-
-    /// The parts of `span` that lie in one place each, last first.
-    pub(super) fn placed_parts(&self, span: Span) -> impl Iterator<Item = Span> {
-        self.arena.places_in(span).filter_map(move |place| place.intersection(span))
     }
 
     pub(super) fn too_much(&self, bytes: u64) -> Refusal {
@@ -114,24 +109,37 @@ impl CoherentMemory {
         }
     }
 
-    /// Nothing has asked for these bytes, so they are set aside.
-    pub(super) fn hand_back_whole_arena(&mut self, batch: &mut CommandBatch) {
-        let owned = Vec::from_iter(self.owners.iter().filter(|&(_, owner)| owner == Owner::Arena));
-        self.hand_back_arena(batch, EVERYTHING);
-        owned.into_iter().for_each(|(span, _)| self.set_aside(span));
+    /// What the arena owns, in parts that lie in one place each.
+    pub(super) fn owned_by_arena(&self) -> impl Iterator<Item = Span> {
+        self.owned_by_arena_in(EVERYTHING)
+    }
+
+    fn owned_by_arena_in(&self, span: Span) -> impl Iterator<Item = Span> {
+        let owned = self.owners.within(span).filter(|(_, owner)| *owner == Owner::Arena);
+        owned.flat_map(|(owned, _)| self.arena.placed_parts(owned)).map(|part| part.aligned(4))
+    }
+
+    /// Takes back `parts` that nothing has asked for.
+    pub(super) fn set_aside_from_arena(&mut self, batch: &mut CommandBatch, parts: &[Span]) {
+        self.take_from_arena(batch, parts);
+        Span::merged(parts.to_vec()).into_iter().for_each(|span| self.set_aside(span));
     }
 
     pub(super) fn hand_back_arena(&mut self, batch: &mut CommandBatch, span: Span) {
         // Small reads come in runs, and one wait can serve them all.
-        let owned = self.owners.within(span.aligned(64 << 10)).filter(|(_, owner)| *owner == Owner::Arena);
-        let parts: Vec<Span> =
-            owned.flat_map(|(owned, _)| self.placed_parts(owned)).map(|part| part.aligned(4)).collect();
-        if !parts.iter().any(|part| part.overlaps(span)) {
+        let parts = Vec::from_iter(self.owned_by_arena_in(span.aligned(64 << 10)));
+        if parts.iter().any(|part| part.overlaps(span)) {
+            self.take_from_arena(batch, &parts);
+        }
+    }
+
+    fn take_from_arena(&mut self, batch: &mut CommandBatch, parts: &[Span]) {
+        if parts.is_empty() {
             return;
         }
-        let downloaded = self.arena.download(batch, &parts);
+        let downloaded = self.arena.download(batch, parts);
         let mut rest = downloaded.as_slice();
-        for part in parts {
+        for &part in parts {
             self.store_padded(batch, part, rest.split_off(..part.bytes as usize).unwrap_or_default());
             self.owners.remove(part);
         }
@@ -163,12 +171,7 @@ impl CoherentMemory {
                 return Ok(false);
             }
         }
-        for run in Vec::from_iter(pages.iter().flat_map(|&run| self.arena.unplaced(run))) {
-            if !self.arena.add(batch, run, evicted)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        Ok(self.arena.add_pages(batch, pages.iter().copied(), evicted)?)
     }
 
     fn piece_around(&self, span: Span) -> Span {

@@ -1,14 +1,19 @@
 //! Saves and restores all of guest memory. Pages and ledger chunks are shared until written; targets are copied on the
 //! device, once for as long as nothing draws to them.
 
+use super::arena::SavedWords;
 use super::mirror::{Mirror, MirrorAspect, MirrorKey};
 use super::working_set::LastTouched;
 use super::{CoherentMemory, Ledger, Owner};
-use crate::capture::{FrameId, GuestMemory, RangeMap};
+use crate::capture::{FrameId, GuestMemory, RangeMap, Span};
 use crate::gpu::batch::CommandBatch;
 use crate::gpu::device::DeviceError;
 
 const MAX_USED_ONCE_BYTES: u64 = 16 << 20;
+/// Of the arena.
+const MAX_COPIED_BYTES: u64 = 1 << 20;
+const MAX_COPIED_BYTES_OUTSIDE_RAM: u64 = 32 << 20;
+const MAX_COPIED_PARTS: usize = 1024;
 
 #[derive(Clone)]
 struct SavedMirror {
@@ -23,8 +28,9 @@ pub struct SavedMemory {
     ledger: Ledger,
     frame: FrameId,
     last_touched: LastTouched,
+    arena: Option<SavedWords>,
     mirrors: Vec<SavedMirror>,
-    /// The size of the textures that were made for this checkpoint.
+    /// The size of the copies that were made for this checkpoint.
     pub device_bytes: u64,
 }
 
@@ -36,7 +42,6 @@ impl SavedMemory {
 
 impl CoherentMemory {
     pub fn save(&mut self, batch: &mut CommandBatch) -> SavedMemory {
-        self.hand_back_whole_arena(batch);
         // A level's textures are often uploaded by draws. In RAM, their copies would fill most of the budget.
         let frame = self.frame;
         let was_used_once = |mirror: &Mirror| !mirror.recurs && mirror.last_frame < frame;
@@ -44,7 +49,9 @@ impl CoherentMemory {
         if !batch.device.is_discrete() && used_once.map(saved_bytes).sum::<u64>() > MAX_USED_ONCE_BYTES {
             self.drop_mirrors(batch, was_used_once);
         }
-        let (mut mirrors, mut device_bytes) = (Vec::new(), 0);
+        let arena = self.save_arena(batch);
+        let (mut mirrors, mut device_bytes) =
+            (Vec::new(), arena.iter().flat_map(|it| &it.spans).map(|it| it.bytes).sum());
         for id in self.mirrors.ids() {
             let mirror = &self.mirrors[id];
 
@@ -66,7 +73,21 @@ impl CoherentMemory {
         batch.submit();
         self.ledger.settle();
         let (guest, ledger, last_touched) = (self.guest.clone(), self.ledger.clone(), self.last_touched.clone());
-        SavedMemory { guest, ledger, frame: self.frame, last_touched, mirrors, device_bytes }
+        SavedMemory { guest, ledger, frame: self.frame, last_touched, arena, mirrors, device_bytes }
+    }
+
+    /// What programs wrote lately is likely to be written again, so it is copied on the device, which needs no wait.
+    /// The rest goes back to the CPU, where checkpoints share it.
+    fn save_arena(&mut self, batch: &mut CommandBatch) -> Option<SavedWords> {
+        let is_recent = |&part: &Span| self.ledger.last_device_frame(part).is_some_and(|it| it.next() >= self.frame);
+        let (mut recent, mut others): (Vec<_>, Vec<_>) = self.owned_by_arena().partition(is_recent);
+        let most = if batch.device.is_discrete() { MAX_COPIED_BYTES_OUTSIDE_RAM } else { MAX_COPIED_BYTES };
+        if recent.len() > MAX_COPIED_PARTS || recent.iter().map(|part| part.bytes).sum::<u64>() > most {
+            others.append(&mut recent);
+        }
+        self.set_aside_from_arena(batch, &others);
+        let saved = (!recent.is_empty()).then(|| self.arena.save(batch, recent))?;
+        batch.keep_failure(saved)
     }
 
     pub fn restore(&mut self, batch: &mut CommandBatch, saved: &SavedMemory) {
@@ -77,6 +98,11 @@ impl CoherentMemory {
         self.read_cache.end_epoch();
         self.last_touched = saved.last_touched.clone();
         (self.guest, self.frame, self.owners) = (saved.guest.clone(), saved.frame, RangeMap::default());
+        if let Some(words) = &saved.arena {
+            let restored = self.arena.restore(batch, words);
+            batch.keep_failure(restored);
+            words.spans.iter().for_each(|&span| self.owners.insert(span, Owner::Arena));
+        }
         for id in self.mirrors.ids() {
             self.mirrors[id].parts.iter_mut().for_each(MirrorAspect::unload);
             self.mirrors[id].drawn = false;

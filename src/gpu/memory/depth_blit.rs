@@ -6,6 +6,7 @@ use wgpu::{TextureFormat, TextureUsages};
 use super::mirror::{PlaneIndex, ViewKey};
 use crate::gpu::batch::{Attachments, Clear, ColourAttachment, CommandBatch};
 use crate::gpu::device::Device;
+use crate::gpu::texture_upload::TextureUpload;
 
 /// A pipeline for each target format.
 #[derive(Default)]
@@ -42,12 +43,12 @@ impl DepthBlits {
     pub fn load_depth(
         &mut self,
         batch: &mut CommandBatch,
-        floats: &[u8],
+        floats: Vec<u8>,
         size: wgpu::Extent3d,
         target: wgpu::TextureView,
     ) {
         let source = float_texture(&batch.device, size, TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST);
-        batch.write_texture(source.as_image_copy(), size, floats);
+        batch.write_texture(TextureUpload::of_whole(&source), || Ok(vec![floats]));
         self.floats_to_depth(batch, &source, target);
     }
 

@@ -63,7 +63,7 @@ impl CoherentMemory {
         buffers: &[&wgpu::Buffer],
     ) -> Result<Rollback, DeviceError> {
         let spans = RangeMap::from_iter(spans.map(|span| span.aligned(4)));
-        let in_arena = spans.spans().flat_map(|span| self.placed_parts(span)).map(|part| SavedBytes {
+        let in_arena = spans.spans().flat_map(|span| self.arena.placed_parts(span)).map(|part| SavedBytes {
             buffer: self.arena.buffer.clone(),
             offset: self.placement(part).offset.into(),
             bytes: part.bytes,

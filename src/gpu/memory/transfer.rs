@@ -41,9 +41,21 @@ impl CoherentMemory {
         level: u32,
         slices: Range<u32>,
     ) -> Result<Vec<u8>, MemoryError> {
-        self.check_texels_mapped(layout, level, slices.clone())?;
-        self.hand_back(batch, level_span(layout, level, slices.clone()));
+        self.hand_back_texels(batch, layout, level, slices.clone())?;
         Ok(self.cpu_texels(batch, layout, level, slices))
+    }
+
+    /// Brings the CPU's copy of these slices of a level up to date, if they are mapped.
+    pub fn hand_back_texels(
+        &mut self,
+        batch: &mut CommandBatch,
+        layout: &SurfaceLayout,
+        level: u32,
+        slices: Range<u32>,
+    ) -> Result<(), MemoryError> {
+        self.check_texels_mapped(layout, level, slices.clone())?;
+        self.hand_back(batch, level_span(layout, level, slices));
+        Ok(())
     }
 
     /// Replaces the elements of one slice of a level with tightly packed ones.
@@ -186,9 +198,9 @@ impl CoherentMemory {
         let (size, copied) = (self.mirrors[id].plane_size(plane), self.mirrors[id].copy_size(plane));
         if plane.aspect == TextureAspect::DepthOnly {
             let (view, _) = self.mirrors[id].attachment(plane);
-            self.blits.load_depth(batch, &texels, size, view);
+            self.blits.load_depth(batch, texels, size, view);
         } else {
-            batch.copy_to_texture(self.mirrors[id].location(plane), copied, &resized(texels, size, copied));
+            batch.copy_to_texture(self.mirrors[id].location(plane), copied, resized(texels, size, copied));
         }
     }
 

@@ -27,7 +27,7 @@ impl PassEncoder {
         state: &mut DrawState,
         notes: &mut Vec<String>,
     ) -> Result<(), Refusal> {
-        let Some(from) = state.depth else { return Ok(()) };
+        let Some(from) = state.depth.filter(|_| may_write_elsewhere(state)) else { return Ok(()) };
         let [writes_depth, writes_stencil] = writes_depth_and_stencil(state);
         let mut destination = |name, surface: Option<Surface>, base, copies: bool, writes: bool| {
             let surface = surface.filter(|surface| surface.base != base && (copies || writes))?;

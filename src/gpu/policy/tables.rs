@@ -1,7 +1,6 @@
 //! The rule for one bind, under each policy.
 
-use std::collections::{BTreeMap, BTreeSet};
-
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Catalog, MissReason, PipelineId, TextureContent, TextureId};
@@ -104,8 +103,8 @@ pub struct Tables {
     policy: Policy,
     limits: Limits,
     /// Each kept texture, with the number of the bind that last used it (exact only where the policy asks).
-    kept: BTreeMap<TextureId, u64>,
-    cached: BTreeSet<PipelineId>,
+    kept: FxHashMap<TextureId, u64>,
+    cached: FxHashSet<PipelineId>,
     /// Ids are given in order of first appearance, so those below this have been built before.
     first_unseen: PipelineId,
     binds: u64,
@@ -178,24 +177,24 @@ impl Tables {
     /// The textures that a miss at or over the budget releases, in order of id.
     fn victims(&self, catalog: &Catalog) -> Vec<TextureId> {
         if self.policy != Policy::LeastRecentlyUsed {
-            return self.kept.keys().copied().collect();
+            return sorted(self.kept.keys().copied());
         }
         let mut idle: Vec<_> = self.kept.iter().filter(|&(_, &last_use)| last_use < self.binds).collect();
-        idle.sort_by_key(|&(_, &last_use)| last_use);
+        idle.sort_unstable_by_key(|&(&texture, &last_use)| (last_use, texture));
         let mut left = self.counts.kept_bytes;
         let oldest = idle.into_iter().map(|(&texture, _)| texture).take_while(|&texture| {
             let needed = left >= self.limits.texture_budget;
             left -= catalog[texture].bytes;
             needed
         });
-        oldest.collect::<BTreeSet<_>>().into_iter().collect()
+        sorted(oldest)
     }
 
     fn drain_textures(&mut self, catalog: &Catalog) -> Option<Drain> {
         let textures = Some(self.victims(catalog)).filter(|victims| !victims.is_empty())?;
         let released = |texture: &TextureId| textures.binary_search(texture).is_ok();
         let in_key = self.policy != Policy::TexturesOutOfKey;
-        let pipelines = self.cached.extract_if(.., |&id| in_key && catalog[id].textures.iter().any(released)).collect();
+        let pipelines = sorted(self.cached.extract_if(|&id| in_key && catalog[id].textures.iter().any(released)));
         self.kept.retain(|texture, _| !released(texture));
         let bytes = textures.iter().map(|&texture| catalog[texture].bytes).sum();
         self.counts.kept_bytes -= bytes;
@@ -205,7 +204,7 @@ impl Tables {
 
     fn drain_pipelines(&mut self) -> Drain {
         self.counts.pipeline_drains += 1;
-        let pipelines = std::mem::take(&mut self.cached).into_iter().collect();
+        let pipelines = sorted(self.cached.drain());
         Drain { cause: DrainCause::PipelineLimit, textures: Vec::new(), pipelines, bytes: 0 }
     }
 
@@ -228,4 +227,10 @@ impl Tables {
         }
         uploads
     }
+}
+
+fn sorted<T: Ord>(ids: impl Iterator<Item = T>) -> Vec<T> {
+    let mut ids = Vec::from_iter(ids);
+    ids.sort_unstable();
+    ids
 }

@@ -138,8 +138,7 @@ impl ImageView {
     ) -> Result<impl FnOnce() -> Result<Levels, MemoryError> + Send + use<>, Refusal> {
         let (layout, view) = (cx.memory.layout(&self.surface)?, self.clone());
         for level in self.levels.clone() {
-            cx.memory.check_texels_mapped(&layout, level, self.slices(level))?;
-            cx.memory.hand_back(cx.batch, level_span(&layout, level, self.slices(level)));
+            cx.memory.hand_back_texels(cx.batch, &layout, level, self.slices(level))?;
         }
         let memory = cx.memory.guest().part(self.span(&layout));
         Ok(move || view.levels.clone().map(|level| texels_in(&memory, &layout, level, view.slices(level))).collect())

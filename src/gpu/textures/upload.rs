@@ -8,6 +8,7 @@ use crate::gpu::context::GpuContext;
 use crate::gpu::device::Device;
 use crate::gpu::formats::{FormatUsage, HostFormat, view_dimension};
 use crate::gpu::memory::{host_levels, new_texture};
+use crate::gpu::texture_upload::TextureUpload;
 use crate::pm4::layout::{Surface, SurfaceDimension};
 use crate::pm4::{Format, Numeric, Packing};
 use crate::refusal::Refusal;
@@ -75,7 +76,7 @@ fn filled(
     let texture =
         batch.device.checked(|_| new_texture(&batch.device, surface, format.wgpu, wgpu::TextureUsages::empty()))?;
     let surface = *surface;
-    batch.fill_texture(&texture, move || {
+    batch.write_texture(TextureUpload::of_whole(&texture), move || {
         let packed = (0..).zip(levels()?).map(|(level, elements)| {
             let [width, height, _] = surface.level_extent(level);
             format.pack_for_host(elements, width, height)

@@ -138,7 +138,11 @@ impl Unary {
         }
     }
 
-    #[inline]
+    /// What [`Self::FFlush`] gives.
+    pub const fn flush(word: u32) -> u32 {
+        if f32::from_bits(word).is_subnormal() { word & 0x8000_0000 } else { word }
+    }
+
     pub fn apply(self, operand: Type, bits: u64) -> u64 {
         let (word, f, d) = (bits as u32, float(bits), f64::from_bits(bits));
         match self {
@@ -150,7 +154,7 @@ impl Unary {
             Self::TrailingZeros => word.trailing_zeros().into(),
             Self::FNeg => bits ^ 0x8000_0000,
             Self::FAbs => bits & 0x7fff_ffff,
-            Self::FFlush => bits & if f.is_subnormal() { 0x8000_0000 } else { u64::MAX },
+            Self::FFlush => Self::flush(word).into(),
             Self::FFloor => from_float(f.floor()),
             Self::FCeil => from_float(f.ceil()),
             Self::FTrunc => from_float(f.trunc()),
@@ -199,7 +203,6 @@ impl Binary {
         }
     }
 
-    #[inline]
     pub fn apply(self, left: u64, right: u64) -> u64 {
         let (a, b) = (left as u32, right as u32);
         let (f, g) = (float(left), float(right));

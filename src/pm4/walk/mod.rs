@@ -354,6 +354,7 @@ impl<M: CommandMemory> PacketRun<'_, M> {
         }
     }
 
+    #[inline]
     fn set(&mut self, register: Register, value: u32) {
         if let Some(bank) = self.opcode.register_base() {
             self.state.shadow.store(bank, register, value);
@@ -361,6 +362,7 @@ impl<M: CommandMemory> PacketRun<'_, M> {
         self.set_unshadowed(register, value);
     }
 
+    #[inline]
     fn set_unshadowed(&mut self, register: Register, value: u32) {
         self.state.set(register, value, self.site);
         if !self.opcode.sets_registers() && self.log.loaded.len() < limits::LISTED_WORDS {

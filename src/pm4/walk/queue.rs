@@ -88,15 +88,19 @@ impl QueueState {
         self.shadow.preset(register, value);
     }
 
+    #[inline]
     pub(super) fn set(&mut self, register: Register, value: u32, packet: PacketRef) {
         self.note_set(register, self.registers.get(register), packet);
         self.registers.set(register, value);
     }
 
+    #[inline]
     fn note_set(&mut self, register: Register, old: u32, packet: PacketRef) {
-        let fresh = LastSet { packet, calls: self.calls, earlier: old };
-        let last = self.last_sets.entry(register).or_insert(fresh);
-        *last = if last.calls == self.calls { LastSet { packet, ..*last } } else { fresh };
+        match self.last_sets.get_mut(&register) {
+            Some(last) if last.calls == self.calls => last.packet = packet,
+            Some(last) => (last.packet, last.calls, last.earlier) = (packet, self.calls, old),
+            None => _ = self.last_sets.insert(register, LastSet { packet, calls: self.calls, earlier: old }),
+        }
     }
 
     fn clear_context(&mut self, packet: PacketRef) {

@@ -21,13 +21,28 @@ struct LoadSite {
 enum UniformOp {
     UserData(u8),
     System(u8),
-    CodeAddress { offset: u32, half: Half },
+    CodeAddress {
+        offset: u32,
+        half: Half,
+    },
+    /// Most steps only flush a constant that was loaded.
+    Flush(UniformIndex),
     Unary(Unary, Type, UniformIndex),
     Binary(Binary, UniformIndex, UniformIndex),
     Ternary(Ternary, [UniformIndex; 3]),
     Select([UniformIndex; 3]),
-    Load { base: [UniformIndex; 2], offset: UniformIndex, words: u8, origin: LoadSite },
-    BufferLoad { descriptor: [UniformIndex; 4], offset: UniformIndex, words: u8, origin: LoadSite },
+    Load {
+        base: [UniformIndex; 2],
+        offset: UniformIndex,
+        words: u8,
+        origin: LoadSite,
+    },
+    BufferLoad {
+        descriptor: [UniformIndex; 4],
+        offset: UniformIndex,
+        words: u8,
+        origin: LoadSite,
+    },
 }
 
 /// A set of the inputs that change between draws with the same state: bit n is word n of the user data.
@@ -65,7 +80,7 @@ impl UniformOp {
         match *self {
             Self::UserData(word) => ALL_ELSE | 1 << word,
             Self::System(_) | Self::CodeAddress { .. } => ALL_ELSE,
-            Self::Unary(_, _, a) => any(&[a]),
+            Self::Flush(a) | Self::Unary(_, _, a) => any(&[a]),
             Self::Binary(_, a, b) => any(&[a, b]),
             Self::Ternary(_, words) | Self::Select(words) => any(&words),
             Self::Load { base, offset, .. } => any(&base) | any(&[offset]),
@@ -147,6 +162,7 @@ impl UniformProgram {
             Node::Input(Input::UserData(word)) => UniformOp::UserData(word),
             Node::Input(Input::System(number)) => UniformOp::System(number),
             Node::Pure(Op::CodeAddress { offset, half }) => UniformOp::CodeAddress { offset, half },
+            Node::Pure(Op::Unary(Unary::FFlush, a)) => UniformOp::Flush(place(a)),
             Node::Pure(Op::Unary(op, a)) => UniformOp::Unary(op, graph.info(a).ty, place(a)),
             Node::Pure(Op::Binary(op, a, b)) => UniformOp::Binary(op, place(a), place(b)),
             Node::Pure(Op::Ternary(op, a, b, c)) => UniformOp::Ternary(op, [a, b, c].map(place)),
@@ -204,6 +220,7 @@ impl UniformProgram {
                     (arguments.code + arguments.layout.distance(CodeOffset(offset))).get()
                         >> if half == Half::High { 32 } else { 0 }
                 }
+                UniformOp::Flush(a) => Unary::flush(uniform_values.word(a)).into(),
                 UniformOp::Unary(op, ty, a) => op.apply(ty, bits(a)),
                 UniformOp::Binary(op, a, b) => op.apply(bits(a), bits(b)),
                 UniformOp::Ternary(op, [a, b, c]) => op.apply(bits(a), bits(b), bits(c)),
