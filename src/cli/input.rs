@@ -75,7 +75,7 @@ pub struct ReplayOptions {
     /// Use the adapter whose name contains this; `wavelens doctor` lists them
     #[arg(long, value_name = "NAME")]
     pub adapter: Option<String>,
-    /// Decode and plan every draw afresh, which is slower and gives the same results
+    /// Take over no work of earlier events, not even uploads, which is slower and gives the same results
     #[arg(long)]
     no_reuse: bool,
 }

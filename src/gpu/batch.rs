@@ -175,9 +175,9 @@ impl CommandBatch {
         self.submissions + 1
     }
 
-    /// Names the render pass that is open.
+    /// Names the render pass that is open, if another draw could join it.
     pub fn open_pass(&self) -> Option<u64> {
-        self.open.as_ref().map(|_| self.passes)
+        self.open.as_ref().filter(|open| !open.writes_arena).map(|_| self.passes)
     }
 
     pub fn check(&mut self) -> Result<(), DeviceError> {

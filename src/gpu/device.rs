@@ -250,8 +250,11 @@ impl Device {
 
     /// wgpu does not tell how much memory is free, but survives a buffer that does not fit.
     pub(super) fn can_allocate(&self, bytes: u64) -> bool {
-        let size = bytes.min(self.limits.max_buffer_size);
-        self.checked(|_| self.buffer("probe", size, wgpu::BufferUsages::COPY_DST).destroy()).is_ok()
+        let size = self.limits.max_buffer_size.min(1 << 30);
+        let piece = |_| self.checked(|_| self.buffer("probe", size, wgpu::BufferUsages::COPY_DST)).ok();
+        let pieces = Vec::from_iter((0..bytes.div_ceil(size)).map_while(piece));
+        pieces.iter().for_each(wgpu::Buffer::destroy);
+        pieces.len() as u64 * size >= bytes
     }
 
     /// A two-dimensional texture of one level.

@@ -68,7 +68,7 @@ pub struct SavedRenderer {
 }
 
 impl SavedRenderer {
-    /// The size of the copies of targets that were made for it. Guest memory shares its pages.
+    /// The size of the copies of targets and buffers that were made for it. Guest memory shares its pages.
     pub fn bytes(&self) -> u64 {
         self.memory.device_bytes
     }

@@ -1,7 +1,7 @@
 //! Keeps the plans of earlier draws, so that a draw redoes only what depends on its user data and on memory.
 //!
 //! A state is found by the hash of all registers but the user data. Its programs' draw-uniform code then runs, and the
-//! descriptors that it gives, less the buffers' sizes and all places, find the plan.
+//! descriptors that it gives, less the buffers' sizes and all addresses, find the plan.
 
 use std::sync::Arc;
 

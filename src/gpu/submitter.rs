@@ -30,12 +30,12 @@ pub fn encode(device: &Device, encoder: wgpu::CommandEncoder) -> Encoded {
 }
 
 pub fn send(device: &Device, uploads: Uploads, commands: impl FnOnce() -> Encoded) -> Submitted {
-    let started = Instant::now();
+    let (started, count) = (Instant::now(), uploads.list.len());
     let (first, staged) = (device.checked(|_| uploads.send(device)), started.elapsed());
     let (commands, encoded) = (commands(), started.elapsed());
     let both = first??.into_iter().chain([commands?]);
     let index = device.checked(|_| device.queue.submit(both));
-    tracing::trace!(uploads = uploads.list.len(), ?staged, ?encoded, sent = ?started.elapsed(), "submitted");
+    tracing::trace!(uploads = count, ?staged, ?encoded, sent = ?started.elapsed(), "submitted");
     index
 }
 

@@ -16,8 +16,7 @@ impl<T: Send + 'static> Task<T> {
         Self(result)
     }
 
-    /// Call it once.
-    pub fn wait(&self) -> Result<T, DeviceError> {
+    pub fn wait(self) -> Result<T, DeviceError> {
         self.0.recv().unwrap_or_else(|_| Err(DeviceError::Lost("a thread that worked for it failed".into())))
     }
 }

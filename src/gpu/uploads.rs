@@ -63,7 +63,7 @@ impl Uploads {
     }
 
     /// Returns the commands that must be submitted first, if there are any.
-    pub fn send(&self, device: &Device) -> Result<Option<wgpu::CommandBuffer>, DeviceError> {
+    pub fn send(mut self, device: &Device) -> Result<Option<wgpu::CommandBuffer>, DeviceError> {
         if self.list.is_empty() && self.textures.is_empty() {
             return Ok(None);
         }
@@ -71,7 +71,7 @@ impl Uploads {
         if !self.list.is_empty() {
             self.send_to_buffers(device, &mut encoder)?;
         }
-        for (upload, staged) in &self.textures {
+        for (upload, staged) in self.textures.drain(..) {
             let buffer = staged.wait()?;
             upload.copy_from(&buffer, &mut encoder);
             self.staging.recall(&encoder, &buffer);

@@ -11,7 +11,8 @@ use crate::gpu;
 const FRAMES_APART: u32 = 4;
 /// The same for frames with very many events, such as those that load a level.
 const EVENTS_APART: u32 = 4096;
-const EVENTS_BETWEEN_LOOKS: u32 = 64;
+/// Within a frame, a checkpoint falls only at a multiple of this, which spares most events a search.
+const EVENT_ALIGNMENT: u32 = 64;
 /// A frame that took this many times as long as one shortly before it is probably loading. It gets a checkpoint.
 const SLOW_FRAME: u32 = 8;
 /// A seek that goes back leaves checkpoints this many events before its goal, so that the next steps back are short.
@@ -94,7 +95,7 @@ impl Checkpoints {
     /// Whether `walk` is far enough past the checkpoint before it to deserve one.
     pub fn is_due(&self, walk: &SavedPosition, at_frame_end: bool) -> bool {
         let here = walk.cursor.place();
-        if !at_frame_end && !here.event.0.is_multiple_of(EVENTS_BETWEEN_LOOKS) {
+        if !at_frame_end && !here.event.0.is_multiple_of(EVENT_ALIGNMENT) {
             return false;
         }
         let before = self.last(|other| other.rank() <= walk.rank()).map(Checkpoint::place).unwrap_or_default();

@@ -210,7 +210,7 @@ impl Lifted {
     }
 
     /// Appends the words that decide all of the bindings but the uniform words, the buffers' places and sizes, and the
-    /// textures' places.
+    /// textures' addresses.
     pub fn binding_key(&self, uniform_values: &UniformValues, key: &mut Vec<u32>) {
         self.binder.key(uniform_values, key);
     }

@@ -45,7 +45,9 @@ terms! {
          levels and sampler. Its address is not part of the key.",
     Budget "Texture budget":
         "The texel bytes that may be kept. A pipeline miss that finds this much or more kept causes a texture drain.",
-    Upload "Upload": "Making a texture on the device and copying its texels in.",
+    Upload "Upload":
+        "Making a texture on the device and copying its texels in. A discrete GPU with room to spare holds on to drained \
+         textures: their next upload is counted, but takes no time, and drains do not wait. --no-reuse turns that off.",
     Target "Target":
         "Texels that the device wrote, sampled in place. They are not hashed, and lie outside the budget.",
     PerPipeline "Per pipeline":

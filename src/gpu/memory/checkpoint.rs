@@ -1,5 +1,5 @@
 //! Saves and restores all of guest memory. Pages and ledger chunks are shared until written; targets are copied on the
-//! device, once for as long as nothing draws to them.
+//! device, once for as long as nothing draws to them, and so is what programs lately stored.
 
 use super::arena::SavedWords;
 use super::mirror::{Mirror, MirrorAspect, MirrorKey};

@@ -228,7 +228,13 @@ impl Mirror {
 
     /// Whether guest memory could stand in for it. A target in a wider host format keeps bits that the guest's drops.
     pub fn is_replaceable(&self) -> bool {
-        !self.drawn || !matches!(self.key, MirrorKey::Colour { format, .. } if format.is_converted())
+        let is_wider = match self.key {
+            MirrorKey::Colour { format, .. } => format.is_converted(),
+            MirrorKey::DepthStencil { depth, stencil, .. } => {
+                stencil.is_some() && depth.is_some_and(|depth| depth.format.packing == Packing::P16)
+            }
+        };
+        !(self.drawn && is_wider)
     }
 
     /// The level and slice of the texture that hold a plane.

@@ -32,7 +32,7 @@ pub use read_cache::Epoch;
 pub use rollback::AttachedPlane;
 pub use surfaces::{MirrorId, check_plane_exists};
 pub use transfer::{level_span, texels_in};
-pub use working_set::{Touched, WorkingSet};
+pub use working_set::{Touched, WorkingSet, is_free_of_mappings};
 
 use self::arena::Arena;
 use self::depth_blit::DepthBlits;

@@ -64,7 +64,7 @@ impl IndexMut<MirrorId> for Mirrors {
 }
 
 impl CoherentMemory {
-    /// Finds or makes a mirror. The id is good until the next unmap, end of frame or restore.
+    /// Finds or makes a mirror. The id is good until the next unmap, end of frame, checkpoint or restore.
     pub fn mirror(&mut self, batch: &mut CommandBatch, key: MirrorKey) -> Result<MirrorId, Refusal> {
         key.parts().try_for_each(|(surface, ..)| batch.device.check_extent(&key.host_shape(&surface)))?;
         self.mirror_of_parts(batch, key, |memory| {

@@ -159,7 +159,7 @@ impl WorkingSet {
     fn touched(&self, memory: &CoherentMemory, log: AccessLog) -> Result<Vec<Touched>, Refusal> {
         let mut all = Vec::new();
         for (stage, usage) in (0..self.stages).flat_map(|stage| [(stage, Usage::Read), (stage, Usage::Written)]) {
-            let is_exact = log.marked(stage, usage).nth(MAX_EXACT_SPANS).is_none();
+            let is_exact = is_listed_exactly(log, stage, usage);
             let (mut spans, mut mapped) = (Vec::<Span>::new(), Span::default());
             for words in log.marked(stage, usage) {
                 if !mapped.covers(words) {
@@ -175,6 +175,18 @@ impl WorkingSet {
         }
         Ok(all)
     }
+}
+
+fn is_listed_exactly(log: AccessLog, stage: usize, usage: Usage) -> bool {
+    log.marked(stage, usage).nth(MAX_EXACT_SPANS).is_none()
+}
+
+/// Whether what the first stage is said to have touched would be the same under any mappings that hold it. An inactive
+/// lane's fault, a join of near spans and a cut at a mapping's end all depend on them.
+pub fn is_free_of_mappings(log: AccessLog, touched: &[Touched]) -> bool {
+    log.faults().next().is_none()
+        && [Usage::Read, Usage::Written].into_iter().all(|usage| is_listed_exactly(log, 0, usage))
+        && touched.iter().all(|touched| touched.span.aligned(4) == touched.span)
 }
 
 fn page_at(start: Address) -> Span {

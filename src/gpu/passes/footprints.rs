@@ -56,10 +56,6 @@ impl Footprints {
     }
 
     pub fn insert(&mut self, key: FootprintKey, touched: &Arc<[Touched]>) {
-        // A span that ends inside a word was cut at the end of a mapping, which may be another next time.
-        if touched.iter().any(|touched| touched.span.aligned(4) != touched.span) {
-            return;
-        }
         if self.spans >= MAX_SPANS {
             (self.known, self.spans) = Default::default();
         }

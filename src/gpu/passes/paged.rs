@@ -10,7 +10,7 @@ use super::{BoundStages, PassEncoder};
 use crate::capture::{EventId, Span};
 use crate::gpu::buffers::SideBuffer;
 use crate::gpu::context::GpuContext;
-use crate::gpu::memory::{AttachedPlane, Touched, WorkingSet};
+use crate::gpu::memory::{AttachedPlane, Touched, WorkingSet, is_free_of_mappings};
 use crate::gpu::occlusion::Occlusion;
 use crate::gpu::pipelines::PlannedStage;
 use crate::gpu::report::{BoundRange, EventReport};
@@ -49,8 +49,8 @@ impl PassEncoder {
                 touched
             }
             None => {
-                let (touched, had_faults) = self.run_until_whole(cx, (&mut set, bound), planes, record)?;
-                if let Some((footprints, key)) = self.footprints.as_mut().zip(key).filter(|_| !had_faults) {
+                let (touched, may_repeat) = self.run_until_whole(cx, (&mut set, bound), planes, record)?;
+                if let Some((footprints, key)) = self.footprints.as_mut().zip(key).filter(|_| may_repeat) {
                     footprints.insert(key, &touched);
                 }
                 touched
@@ -60,7 +60,7 @@ impl PassEncoder {
         Ok(touched)
     }
 
-    /// Also says whether the last run still logged a fault, as an inactive lane may for a page that is not mapped.
+    /// Also says whether what it touched can serve as a footprint.
     fn run_until_whole(
         &mut self,
         cx: &mut GpuContext,
@@ -91,7 +91,6 @@ impl PassEncoder {
             cx.batch.encoder().copy_buffer_to_buffer(&log, 0, &readable, 0, log_bytes);
             let words: Vec<u32> = bytemuck::pod_collect_to_vec(&cx.batch.read(&readable));
             let log = bound.ranges.pages.as_ref().map(|table| AccessLog { table, words: &words });
-            let had_faults = log.is_some_and(|log| log.faults().next().is_some());
             let outcome = log.map_or(Ok(None), |log| set.update(cx.memory, log));
             if bound.skips_pixels || !matches!(outcome, Ok(Some(_))) {
                 rollback.apply(cx.batch);
@@ -103,10 +102,11 @@ impl PassEncoder {
                 _ => refusal,
             };
             let Some(touched) = outcome.map_err(in_stage)? else { continue };
+            let may_repeat = log.is_some_and(|log| is_free_of_mappings(log, &touched));
             if std::mem::take(&mut bound.skips_pixels) {
                 record(self, cx, bound)?;
             }
-            return Ok((touched.into(), had_faults));
+            return Ok((touched.into(), may_repeat));
         }
     }
 

@@ -1,7 +1,7 @@
 //! The device's side of the texture table and the pipeline cache. `policy` decides; this obeys.
 //!
-//! What is held here is only a cache of what the policy says is held: after a seek, whatever is missing is made again
-//! from guest memory without being counted.
+//! What is held here is only a cache. After a seek, whatever is missing is made again from guest memory without being
+//! counted, and the `store` may hold more than the policy says.
 
 mod groups;
 mod identity;
@@ -186,12 +186,9 @@ impl ResidentTextures {
 
     /// Asks the policy about the event whose textures are in the report, and drains if it says so.
     fn decide(&mut self, cx: &mut GpuContext, id: PipelineId, report: &mut EventReport) {
-        let (decision, mut drain_wait) = (self.tables.bind(&self.catalog, id), Duration::ZERO);
-        if !decision.drains.is_empty() {
-            let started = Instant::now();
-            self.drain(cx, &decision);
-            drain_wait = started.elapsed();
-        }
+        let decision = self.tables.bind(&self.catalog, id);
+        let started = (!decision.drains.is_empty()).then(Instant::now);
+        let drain_wait = started.filter(|_| self.drain(cx, &decision)).map_or(Duration::ZERO, |at| at.elapsed());
         report.binds.push(Bind {
             decision,
             textures: 0..report.textures.len(),
@@ -200,16 +197,19 @@ impl ResidentTextures {
         });
     }
 
-    fn drain(&mut self, cx: &mut GpuContext, decision: &Decision) {
+    /// Returns whether it waited, which it does only to free something.
+    fn drain(&mut self, cx: &mut GpuContext, decision: &Decision) -> bool {
         let drains = || decision.drains.iter();
         let released = drains().flat_map(|drain| &drain.pipelines).filter_map(|pipeline| self.cached.remove(pipeline));
-        let frees_own = released.map(|pipeline| pipeline.own.len()).sum::<usize>() > 0;
-        if frees_own || !self.store.has_room(&cx.batch.device) {
-            cx.batch.wait();
-            if drains().any(|drain| !drain.textures.is_empty()) {
-                self.store.release(&self.catalog, &self.tables);
-            }
+        let own_textures: usize = released.map(|pipeline| pipeline.own.len()).sum();
+        if own_textures == 0 && self.store.has_room(&cx.batch.device) {
+            return false;
         }
+        cx.batch.wait();
+        if drains().any(|drain| !drain.textures.is_empty()) {
+            self.store.release(&self.catalog, &self.tables);
+        }
+        true
     }
 }
 

@@ -76,9 +76,9 @@ impl ResidentTextures {
     ) -> Option<TextureGroups> {
         let last = self.last_binds.0.get_mut(&key(plan)?)?;
         // The plan fixes all else of a descriptor.
-        let places = uses(&plan.stages).filter_map(|(_, it)| it.image.as_ref()).map(|it| (it.base, it.metadata));
+        let addresses = uses(&plan.stages).filter_map(|(_, it)| it.image.as_ref()).map(|it| (it.base, it.metadata));
         let is_written = |&span| cx.memory.ledger.written(span, Some(last.checked));
-        if !places.eq(last.textures.iter().map(|bound| (bound.image.base, bound.image.metadata)))
+        if !addresses.eq(last.textures.iter().map(|bound| (bound.image.base, bound.image.metadata)))
             || !self.tables.is_cached(last.pipeline)
             || last.spans.iter().any(is_written)
         {

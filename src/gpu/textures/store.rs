@@ -12,7 +12,7 @@ use crate::gpu::settings::Settings;
 
 const DISCRETE_BUDGET: u64 = 2 << 30;
 /// What the device must have free besides, for targets, checkpoints and the arena.
-const HEADROOM_BYTES: u64 = 1 << 30;
+const HEADROOM_BYTES: u64 = 3 << 30;
 const MAX_GROUPS: usize = 1 << 14;
 
 /// All that a stage's bind group is made from. `None` is a null descriptor.
@@ -28,27 +28,25 @@ pub struct TextureStore {
     bytes: u64,
     /// `None` if reuse is off.
     groups: Option<FxHashMap<GroupKey, wgpu::BindGroup>>,
-    /// The most bytes that it may hold after a drain, and the most that the device was seen to have room for.
-    budget: u64,
-    known_to_fit: u64,
+    /// The most bytes that it may hold after a drain. `None` until a discrete GPU has been asked for room.
+    budget: Option<u64>,
 }
 
 impl TextureStore {
     pub fn new(device: &Device, settings: &Settings) -> Self {
-        let budget = settings.drained_budget.unwrap_or(if device.is_discrete() { DISCRETE_BUDGET } else { 0 });
-        let (groups, budget) = (settings.reuse.then(FxHashMap::default), if settings.reuse { budget } else { 0 });
-        Self { textures: FxHashMap::default(), bytes: 0, groups, budget, known_to_fit: 0 }
+        let budget = match settings.drained_budget {
+            _ if !settings.reuse => Some(0),
+            None if !device.is_discrete() => Some(0),
+            stated => stated,
+        };
+        Self { textures: FxHashMap::default(), bytes: 0, groups: settings.reuse.then(FxHashMap::default), budget }
     }
 
     /// Whether it may hold on to all that it has, at a drain.
     pub fn has_room(&mut self, device: &Device) -> bool {
-        let asked = (self.bytes + HEADROOM_BYTES / 2).min(self.budget);
-        if (self.known_to_fit + 1..=self.budget).contains(&self.bytes)
-            && device.can_allocate(asked - self.bytes + HEADROOM_BYTES)
-        {
-            self.known_to_fit = asked;
-        }
-        self.budget > 0 && self.bytes <= self.known_to_fit
+        let ask = || if device.can_allocate(DISCRETE_BUDGET + HEADROOM_BYTES) { DISCRETE_BUDGET } else { 0 };
+        let budget = *self.budget.get_or_insert_with(ask);
+        budget > 0 && self.bytes <= budget
     }
 
     pub fn get(&self, id: TextureId) -> Option<&wgpu::Texture> {

@@ -26,8 +26,7 @@ struct Ray {
 }
 
 pub(super) fn rule(opcode: Opcode) -> Option<LowerFn> {
-    matches!(opcode, Opcode::ImageBvhIntersectRay | Opcode::ImageBvh64IntersectRay)
-        .then(|| fallible(intersect) as LowerFn)
+    matches!(opcode, Opcode::ImageBvhIntersectRay | Opcode::ImageBvh64IntersectRay).then(|| fallible(intersect))
 }
 
 fn intersect(l: &Lowering) -> LowerResult {

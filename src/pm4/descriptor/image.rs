@@ -89,7 +89,7 @@ impl ImageDescriptor {
         // On gfx10.3 an image without layers may give a pitch in place of its depth.
         let pitch = (PITCH_MSB.of(&words) << 13 | depth_field) + 1;
         let has_pitch = matches!(kind, Some(D1 | D2)) && swizzle.is_linear() && first == 0 && pitch > width;
-        let (base, metadata) = Self::places(words);
+        let (base, metadata) = Self::addresses(words);
         Self {
             base,
             kind,
@@ -120,13 +120,13 @@ impl ImageDescriptor {
     }
 
     /// The base and the metadata.
-    pub fn places(words: [u32; 8]) -> (Address, Option<Address>) {
+    pub fn addresses(words: [u32; 8]) -> (Address, Option<Address>) {
         let base = u64::from(BASE_ADDRESS_HI.of(&words)) << 40 | u64::from(BASE_ADDRESS.of(&words)) << 8;
         let metadata = u64::from(META_DATA_ADDRESS.of(&words)) << 16 | u64::from(META_DATA_ADDRESS_LO.of(&words)) << 8;
         (Address::new(base), COMPRESSION_EN.is_set(&words).then_some(Address::new(metadata)))
     }
 
-    pub fn without_places(mut words: [u32; 8]) -> [u32; 8] {
+    pub fn without_addresses(mut words: [u32; 8]) -> [u32; 8] {
         for field in [BASE_ADDRESS, BASE_ADDRESS_HI, META_DATA_ADDRESS, META_DATA_ADDRESS_LO] {
             field.clear(&mut words);
         }

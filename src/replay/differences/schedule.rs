@@ -1,8 +1,7 @@
 //! Walks the capture, and says at each stop which checks are due.
 
-use std::time::Instant;
-
 use std::collections::{BTreeMap, VecDeque};
+use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 

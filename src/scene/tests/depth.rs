@@ -94,3 +94,47 @@ fn stencil_counts_draws_and_then_masks_one() {
     let mut replayed = scene.replay();
     assert_eq!((replayed.reds(&stencil), replayed.reds(&target)), (vec![3.0, 2.0, 1.0], vec![0.0, 1.0, 0.0]));
 }
+
+#[test]
+fn a_draw_tests_the_stencil_that_the_draw_before_stored() {
+    let mut scene = Scene::new();
+    let (target, depth, stencil) = (scene.target(FLOAT, 1, 1), scene.depth_surface(1, 1), scene.stencil_surface(1, 1));
+    scene.bind_depth(Some(&depth));
+    scene.bind_stencil(&stencil);
+    scene.set(Register::DB_DEPTH_CONTROL, (CompareFunction::Equal as u32) << 8 | 1);
+    scene.set_all(Register::DB_STENCIL_CONTROL, &[0, 0x0100_ff00]);
+    // One times the source plus one times the target.
+    scene.set(Register::CB_BLEND0_CONTROL, 1 << 30 | 1 << 8 | 1);
+    let program = "v_mov_b32 v9, s4; buffer_store_dword v9, off, s[0:3], 0
+        v_mov_b32 v8, 1.0; exp mrt0 v8, v8, v8, v8 done vm";
+    let plane = descriptors::raw(stencil.base, scene.layout(&stencil).bytes() as u32);
+    scene.vertices(&[[0.0, 0.0], [16.0, 0.0], [0.0, 16.0]].map(|corner| at(corner, 0.0)));
+    for stored in [0, 0, 0, 1, 1, 0, 0] {
+        scene.pixel_program(program, &[&plane[..], &[stored]].concat());
+        scene.draw(Primitive::Triangles, 3);
+    }
+    assert_eq!(scene.replay().reds(&target), [5.0]);
+}
+
+#[test]
+fn a_checkpoint_leaves_out_large_targets_that_were_used_once_but_rounds_no_depth() {
+    let mut scene = Scene::new();
+    let large = scene.target(FLOAT, 4096, 1280);
+    scene.viewport([0, 0, 1, 1]);
+    fill(&mut scene, [3.0; 4]);
+    let (target, stencil) = (scene.target(FLOAT, 4, 1), scene.stencil_surface(4, 1));
+    let depth = Surface { format: Format::from_depth_info(1).unwrap(), ..scene.depth_surface(4, 1) };
+    scene.bind_depth(Some(&depth));
+    scene.bind_stencil(&stencil);
+    for (compare, red) in [(CompareFunction::Always, 1.0f32), (CompareFunction::Equal, 2.0)] {
+        scene.depth_test(compare, true);
+        scene.pixel_program(programs::USER_COLOUR, &[red.to_bits(); 4]);
+        draw_slope(&mut scene, 0.3, 0.7);
+        scene.end_frame(None);
+    }
+    let mut replayed = scene.replay();
+    let (count, bytes) = replayed.0.checkpoint_use();
+    assert!(count > 0 && (bytes < 1 << 20 || replayed.0.renderer().device().is_discrete()), "{bytes} bytes");
+    let corner = replayed.plane(&large, 0, 0).texel(0, 0)[0];
+    assert_eq!((replayed.reds(&target), corner), (vec![2.0; 4], 3.0));
+}

@@ -47,7 +47,8 @@ impl Binder {
             BufferOrigin::FormatOnly(word) => key.extend(self.words([word], uniform_values)),
             BufferOrigin::Descriptor(words) if site.usage != Usage::Preloaded => {
                 let [low, high, records, flags] = self.words(words, uniform_values);
-                // A paged draw is not kept, and should not displace the plan of those that are.
+                // A paged draw is not kept, and should not displace the plan of those that are. A record has a
+                // byte or more.
                 let may_be_paged = u64::from(records) > MAX_UNBOUNDED_BYTES;
                 key.extend([low & 3 | u32::from(records != 0) << 2 | u32::from(may_be_paged) << 3, high, flags]);
             }

@@ -130,7 +130,7 @@ impl Binder {
     pub fn key(&self, uniform_values: &UniformValues, key: &mut Vec<u32>) {
         self.sites.buffers.iter().for_each(|site| self.buffer_key(site, uniform_values, key));
         for site in &self.sites.textures {
-            key.extend(ImageDescriptor::without_places(self.words(site.descriptor, uniform_values)));
+            key.extend(ImageDescriptor::without_addresses(self.words(site.descriptor, uniform_values)));
         }
         key.extend(self.sites.sampler_and_stored_words().flat_map(|value| self.words([value], uniform_values)));
     }
@@ -142,7 +142,7 @@ impl Binder {
         }
         for (site, texture) in self.sites.textures.iter().zip(&mut bindings.resources.textures) {
             if let Some(image) = &mut texture.image {
-                (image.base, image.metadata) = ImageDescriptor::places(self.words(site.descriptor, uniform_values));
+                (image.base, image.metadata) = ImageDescriptor::addresses(self.words(site.descriptor, uniform_values));
             }
         }
         bindings.hoisted.clear();

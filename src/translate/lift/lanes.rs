@@ -77,9 +77,6 @@ impl Lifter<'_> {
     }
 
     pub(super) fn shuffle(&mut self, value: Value, from: Value, site: OpPosition) -> Value {
-        if let (LaneModel::Unrolled { .. }, Some(lane)) = (self.model, self.build.graph.constant(from)) {
-            return self.result(value, site.in_lane(lane as usize % self.cells.lanes));
-        }
         let values: Vec<_> = (0..self.cells.lanes).map(|lane| self.result(value, site.in_lane(lane))).collect();
         self.in_lane(&values, from)
     }

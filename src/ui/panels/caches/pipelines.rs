@@ -226,10 +226,11 @@ fn explain_drain(ui: &mut Ui, cx: &mut PanelContext, record: &DrainRecord) {
     };
     ui.spacing_mut().item_spacing.x = 4.0;
     cx.link(ui, Link::Pipeline(record.trigger));
-    ui.label(format!(
-        "missed and found {found}. After waiting {} for the device, the drain released",
-        format::duration(record.waited)
-    ));
+    let wait = match record.waited.is_zero() {
+        true => "With no wait of its own".to_owned(),
+        false => format!("After waiting {} for the device", format::duration(record.waited)),
+    };
+    ui.label(format!("missed and found {found}. {wait}, the drain released"));
     if !drain.textures.is_empty() {
         cx.links(ui, &drain.textures.iter().copied().map(Link::Texture).collect::<Vec<_>>(), 2);
         ui.label("with");
