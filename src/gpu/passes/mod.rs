@@ -245,8 +245,8 @@ impl PassEncoder {
         };
         let first_index = indices.map(|(format, in_arena, offset)| {
             if open.dynamic.index_buffer.replace((format, in_arena)) != Some((format, in_arena)) {
-                encoder
-                    .set_index_buffer(if in_arena { cx.memory.arena_buffer() } else { &open.lists }.slice(..), format);
+                let buffer = if in_arena { cx.memory.arena_buffer() } else { &open.lists };
+                encoder.set_index_buffer(buffer.slice(..), format);
             }
             offset / format.byte_size()
         });

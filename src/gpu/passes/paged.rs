@@ -48,26 +48,20 @@ impl PassEncoder {
                 record(self, cx, bound)?;
                 touched
             }
-            None => {
-                let (touched, may_repeat) = self.run_until_whole(cx, (&mut set, bound), planes, record)?;
-                if let Some((footprints, key)) = self.footprints.as_mut().zip(key).filter(|_| may_repeat) {
-                    footprints.insert(key, &touched);
-                }
-                touched
-            }
+            None => self.run_until_whole(cx, (&mut set, bound, key), planes, record)?,
         };
         set.remember(cx.memory, &touched);
         Ok(touched)
     }
 
-    /// Also says whether what it touched can serve as a footprint.
+    /// What it touched is kept under `key`, if it can serve as a footprint.
     fn run_until_whole(
         &mut self,
         cx: &mut GpuContext,
-        (set, bound): (&mut WorkingSet, &mut BoundStages),
+        (set, bound, key): (&mut WorkingSet, &mut BoundStages, Option<FootprintKey>),
         planes: &[AttachedPlane],
         record: RecordPasses,
-    ) -> Result<(Arc<[Touched]>, bool), Refusal> {
+    ) -> Result<Arc<[Touched]>, Refusal> {
         let stages = bound.ranges.stages;
         let paged = || stages.iter().filter(|stage| stage.is_paged());
         // If no pixel program needs a page, the pages are found without pixels. That saves copying the targets.
@@ -101,12 +95,15 @@ impl PassEncoder {
                 [only] => refusal.in_stage(only.stage),
                 _ => refusal,
             };
-            let Some(touched) = outcome.map_err(in_stage)? else { continue };
-            let may_repeat = log.is_some_and(|log| is_free_of_mappings(log, &touched));
+            let Some(touched) = outcome.map_err(in_stage)?.map(Arc::<[Touched]>::from) else { continue };
+            let key = key.filter(|_| log.is_some_and(|log| is_free_of_mappings(log, &touched)));
             if std::mem::take(&mut bound.skips_pixels) {
                 record(self, cx, bound)?;
             }
-            return Ok((touched.into(), may_repeat));
+            if let Some((footprints, key)) = self.footprints.as_mut().zip(key) {
+                footprints.insert(key, &touched);
+            }
+            return Ok(touched);
         }
     }
 

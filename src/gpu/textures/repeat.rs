@@ -52,14 +52,13 @@ impl ResidentTextures {
         textures: &[BoundTexture],
         notes: &[String],
     ) {
+        let Some(key) = key(plan) else { return };
         let spans = slots.iter().map(|slot| match *slot {
             TextureSlot::Null => Some(Span::default()),
             TextureSlot::Target(_) => None,
             TextureSlot::Table { span, .. } => Some(span),
         });
-        let Some((spans, key)) = spans.collect::<Option<_>>().and_then(|spans| Some((spans, key(plan)?))) else {
-            return;
-        };
+        let Some(spans) = spans.collect() else { return };
         if self.last_binds.0.len() >= MAX_BINDS {
             self.last_binds.forget();
         }
